@@ -1,0 +1,77 @@
+/* Open addressing with linear probing, kept at most half full. */
+#include "engine/base/map.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/memory.h"
+
+#include <assert.h>
+#include <string.h>
+
+static size_t home_of(const struct map *map, uint64_t key)
+{
+    return (size_t)((key * HASH_GOLDEN) >> 32) & (map->capacity - 1);
+}
+
+static struct map_entry *probe(const struct map *map, uint64_t key)
+{
+    size_t slot = home_of(map, key);
+    while (map->entries[slot].value.number != 0 && map->entries[slot].key != key) {
+        slot = (slot + 1) & (map->capacity - 1);
+    }
+    return &map->entries[slot];
+}
+
+static void grow(struct map *map)
+{
+    struct map old = *map;
+    map->capacity = old.capacity == 0 ? 16 : old.capacity * 2;
+    map->entries = memory_resize(NULL, 0, map->capacity * sizeof *map->entries);
+    memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    for (size_t slot = 0; slot < old.capacity; slot++) {
+        if (old.entries[slot].value.number != 0) {
+            *probe(map, old.entries[slot].key) = old.entries[slot];
+        }
+    }
+    map_free(&old);
+}
+
+union map_value map_get(const struct map *map, uint64_t key)
+{
+    return map->count == 0 ? MAP_NUMBER(0) : probe(map, key)->value;
+}
+
+void map_put(struct map *map, uint64_t key, union map_value value)
+{
+    assert(value.number != 0);
+    if (map->count * 2 >= map->capacity) {
+        grow(map);
+    }
+    struct map_entry *entry = probe(map, key);
+    map->count += entry->value.number == 0;
+    *entry = (struct map_entry){key, value};
+}
+
+void map_remove(struct map *map, uint64_t key)
+{
+    if (map_get(map, key).number == 0) {
+        return;
+    }
+    /* Later entries of the same cluster move back into the hole, so no tombstone is needed. */
+    const size_t mask = map->capacity - 1;
+    size_t hole = (size_t)(probe(map, key) - map->entries);
+    for (size_t slot = (hole + 1) & mask; map->entries[slot].value.number != 0;
+         slot = (slot + 1) & mask) {
+        if (((slot - home_of(map, map->entries[slot].key)) & mask) >= ((slot - hole) & mask)) {
+            map->entries[hole] = map->entries[slot];
+            hole = slot;
+        }
+    }
+    map->entries[hole].value.number = 0;
+    map->count--;
+}
+
+void map_free(struct map *map)
+{
+    memory_resize(map->entries, map->capacity * sizeof *map->entries, 0);
+    *map = (struct map){0};
+}

@@ -1,0 +1,31 @@
+/* A hash table from a 64-bit key to a 64-bit value or a pointer. A zeroed one is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A value of zero (or NULL) means absent. */
+union map_value {
+    uint64_t number;
+    void *pointer;
+};
+
+struct map_entry {
+    uint64_t key;
+    union map_value value;
+};
+
+/* To visit every entry, walk `entries` up to `capacity` and skip those whose value is zero. */
+struct map {
+    struct map_entry *entries;
+    size_t count, capacity;
+};
+
+union map_value map_get(const struct map *map, uint64_t key);
+/* Adds or replaces an entry. The value must not be zero. */
+void map_put(struct map *map, uint64_t key, union map_value value);
+void map_remove(struct map *map, uint64_t key);
+void map_free(struct map *map);
+
+#define MAP_NUMBER(value) ((union map_value){.number = (value)})
+#define MAP_POINTER(value) ((union map_value){.pointer = (value)})

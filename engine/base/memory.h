@@ -1,0 +1,9 @@
+/* The allocator under the containers in this folder. The supervisor links one built on realloc and
+ * the engine one built on its own arenas, which keeps it off the heap of the program under test. */
+#pragma once
+
+#include <stddef.h>
+
+/* Grows, shrinks, creates (block is NULL) or frees (new_size is 0) a block. New bytes are not
+ * cleared. Never fails: running out of memory ends the process, or in the engine the run. */
+void *memory_resize(void *block, size_t old_size, size_t new_size);

@@ -1,0 +1,26 @@
+/* The string buffer. A zeroed one is empty. It may hold any bytes, and always ends in a NUL that
+ * `size` does not count. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))
+
+struct text {
+    char *bytes;
+    size_t size, capacity;
+};
+
+/* Never NULL. Valid until the text next changes. */
+const char *text_string(const struct text *text);
+void text_append(struct text *text, const char *string);
+void text_append_bytes(struct text *text, const void *bytes, size_t size);
+PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
+PRINTF_LIKE(2, 0) void text_format_list(struct text *text, const char *format, va_list arguments);
+/* Virtual time as every screen and message shows it: "4.210 ms". */
+void text_append_time(struct text *text, int64_t time_ns);
+/* Keeps the first `size` bytes. */
+void text_truncate(struct text *text, size_t size);
+void text_free(struct text *text);

@@ -1,0 +1,135 @@
+/* The memory that a worker shares with its supervisor.
+ *
+ * The supervisor makes a memfd of channel_size() bytes and a stream socket pair, fills in `version`
+ * and `limits`, and starts the test program with both descriptors in CHANNEL_VARIABLE as
+ * "memfd,socket". The two then take turns, handing over with one byte on the socket:
+ *
+ *   supervisor: fills in `job`, the input records and any prefix of picks, and sends BELL_GO.
+ *   worker:     sends BELL_FULL when the output needs emptying. The supervisor reads it, zeroes
+ *               `output_words` and answers BELL_GO.
+ *   worker:     sends BELL_DONE, with the rest of the output in place.
+ *
+ * The worker exits when the socket closes. If it dies, everything here is still true up to that
+ * moment. The program under test can overwrite any of it, so the supervisor checks all it reads. */
+#pragma once
+
+#include "engine/protocol/limits.h"
+#include "engine/protocol/record.h"
+
+#include <signal.h>
+
+#define CHANNEL_VARIABLE "BACKTICK_WORKER"
+/* Every test program has an ELF section of this name, holding CHANNEL_VERSION in 32 bits. */
+#define CHANNEL_SECTION ".backtick"
+
+enum {
+    CHANNEL_VERSION = 1,
+    CHANNEL_OUTPUT_WORDS = 1 << 18,
+    CHANNEL_INPUT_WORDS = 1 << 27,
+    /* Ends the current run as a `hang`, with a backtrace: for a tick that outlasts LIMIT_TICK_MS.
+     */
+    CHANNEL_HANG_SIGNAL = SIGXCPU,
+};
+
+enum bell {
+    BELL_GO = 'g',
+    BELL_FULL = 'f',
+    BELL_DONE = 'd'
+};
+
+enum job_kind {
+    JOB_LIST,     /* report the tests */
+    JOB_START,    /* begin a search; the input holds its choices and pins */
+    JOB_CONTINUE, /* go on with it; only run_limit and tick_limit are read again */
+};
+
+/* What answers the decisions that the prefix, the choices and the pins leave open. */
+enum strategy {
+    STRATEGY_PLAIN,         /* one run */
+    STRATEGY_DETERMINISTIC, /* one run */
+    STRATEGY_EXHAUSTIVE,    /* takes no prefix */
+    STRATEGY_FUZZ,
+    STRATEGY_COUNT
+};
+
+enum job_flag {
+    JOB_RECORDS = 1 << 0,      /* one run, told in full */
+    JOB_REPORTS_AXES = 1 << 1, /* and skips the assume predicates: a discovery run */
+    JOB_REPORTS_NAMES = 1 << 2,
+    JOB_KEEPS_GOING = 1 << 3,  /* stop only at a failure unlike those before it in this search */
+    JOB_GIVES_UP = 1 << 4,     /* exhaustive: stop once the space looks large or the seed matters */
+    JOB_KEEPS_SEED = 1 << 5,   /* fuzz: every run draws from `seed`; only the search varies */
+    JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
+};
+
+struct job {
+    uint64_t kind, flags, strategy;
+    uint64_t test;
+    /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
+    uint64_t seed;
+    uint64_t first_run; /* fuzz: the index to begin at */
+    /* The job ends once the search's totals reach either. A run is never cut short for it. */
+    uint64_t run_limit, tick_limit;
+    /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
+     * out of range is an `error`. */
+    uint64_t prefix_count;
+    /* Unless 0, the run ends as a `crash` once this many ticks have run: the replay of a kill. */
+    uint64_t kill_after_ticks;
+};
+
+/* Why a job ended. Any but JOB_LIST has a RECORD_END for its last run. */
+enum job_end {
+    JOB_SPENT,     /* a limit was reached, or `stop` was set */
+    JOB_EXHAUSTED, /* the strategy has no more runs */
+    JOB_GAVE_UP,
+    JOB_FAILED, /* the last run's verdict is `fail` or `error`; the search can be continued */
+    JOB_END_COUNT
+};
+
+/* Kept current while the worker runs. */
+struct progress {
+    /* Of the search, counting finished runs. */
+    uint64_t runs, ticks, halted_runs, failed_runs;
+    uint64_t drew; /* 1 once any run has drawn from its seed */
+    /* Of the current or last run. */
+    uint64_t run_seed;
+    uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
+    uint64_t run_decisions; /* each has an entry in channel_picks() */
+};
+
+struct channel {
+    uint64_t version;
+    struct limits limits;
+    struct job job;
+    uint64_t input_words, output_words;
+    uint64_t stop; /* the supervisor sets it at any time to end the job after the current run */
+    uint64_t job_end;
+    struct progress progress;
+    uint64_t output[CHANNEL_OUTPUT_WORDS];
+    uint64_t input[CHANNEL_INPUT_WORDS];
+    uint64_t logs[];
+};
+
+static inline uint64_t channel_tick_capacity(const struct limits *limits)
+{
+    return 2 * limits->of[LIMIT_TICKS];
+}
+
+/* Nearly all of it stays untouched, and so costs nothing. */
+static inline size_t channel_size(const struct limits *limits)
+{
+    return sizeof(struct channel) + limits->of[LIMIT_DECISIONS] * sizeof(uint64_t) +
+           channel_tick_capacity(limits) * sizeof(uint32_t);
+}
+
+/* A seed, the choices and these picks are enough to repeat a run. */
+static inline uint64_t *channel_picks(struct channel *channel)
+{
+    return channel->logs;
+}
+
+/* A running hash of the run as each tick ends. Recording does not change it. */
+static inline uint32_t *channel_hashes(struct channel *channel, const struct limits *limits)
+{
+    return (uint32_t *)(channel->logs + limits->of[LIMIT_DECISIONS]);
+}

@@ -1,0 +1,216 @@
+/* Records: all that a worker and its supervisor tell each other beyond the fixed fields of the
+ * channel. A record is a type, a few numbers and some text. The types up to RECORD_END tell the
+ * story of one run, and a trace stores them.
+ *
+ * Fields marked "string" hold the id of an earlier RECORD_STRING, or 0 for none. A *site* is a
+ * string of the form "path:line". A worker may instead give "@" and a code address in hex, which
+ * the supervisor turns into a source line before anything else sees it. */
+#pragma once
+
+#include "engine/protocol/words.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum record_type {
+    RECORD_STRING,   /* text: the next string. Ids count from 1, afresh in each job. */
+    RECORD_READY,    /* something joins the ready set (ready.h) */
+    RECORD_UNREADY,  /* something leaves it without running */
+    RECORD_TICK,     /* the next tick begins, and its actor leaves the ready set */
+    RECORD_YIELD,    /* this tick's actor stopped at a site and joins the set with occurrence + 1 */
+    RECORD_STOP,     /* this tick's actor stopped at a site */
+    RECORD_CLOCK,    /* time passes before the next tick */
+    RECORD_DECISION, /* any kind but `schedule`; text: see below */
+    RECORD_EVENT,    /* text: what happened */
+    RECORD_STATE,    /* an entry of the state changes; text: its new value */
+    RECORD_NOTE,     /* one line of detail on how the run ended; text: the line */
+    RECORD_END,      /* text: the message */
+
+    /* Worker to supervisor, never stored. */
+    RECORD_TEST,  /* answers JOB_LIST, in the order that `job.test` counts; text: the name */
+    RECORD_AXIS,  /* with JOB_REPORTS_AXES, at a named choice's first use; text: its name and then
+                     every option as `choose:` spells it (3, timeout), each ended by a NUL */
+    RECORD_TALLY, /* at the end of a job, what was counted since the last one; text: the label */
+    RECORD_FATE,  /* at the end of a job, one per pin; text: why it was prevented */
+
+    /* Supervisor to worker. */
+    RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
+    RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
+    RECORD_TYPE_COUNT
+};
+
+enum {
+    RECORD_FIELD_MAX = 8,
+    RECORD_TEXT_MAX = 1 << 20,
+    RECORD_OPTIONS_LISTED = 32,
+};
+
+enum decision_flag {
+    DECISION_IS_AXIS = 1,       /* a named choice that the leaf fixes: never a departure */
+    DECISION_PART_OF_SET = 2,   /* one lane of a batch; `part` names the lane */
+    DECISION_PART_OF_ORDER = 4, /* one place in a permutation; `part` counts places from 1 */
+};
+
+enum tally_kind {
+    TALLY_OUTCOME,   /* runs that gave this bt_outcome */
+    TALLY_SOMETIMES, /* times this BT_SOMETIMES held; 0 if it was reached in vain. JOB_LIST gives a
+                        0 for each one in the program. */
+    TALLY_HALT,      /* runs halted for this reason */
+    TALLY_ALLOW,     /* uses of bt_allow; the label is "site: reason" */
+    TALLY_FIXED,     /* something that the search held fixed: "one heap layout" */
+    TALLY_NAME,      /* with JOB_REPORTS_NAMES, a name that a pin could use */
+    TALLY_KIND_COUNT
+};
+
+/* From worst to best. */
+enum pin_fate {
+    PIN_UNKNOWN,   /* no run of the job used one of its names */
+    PIN_PREVENTED, /* its names exist, but the last run could not follow it */
+    PIN_FOLLOWED,  /* by the last run */
+    PIN_FATE_COUNT
+};
+
+struct record {
+    enum record_type type;
+    /* Followed by a NUL when it comes from record_read. May hold any bytes. */
+    const char *text;
+    size_t text_size;
+    union {
+        uint64_t fields[RECORD_FIELD_MAX];
+        struct {
+            uint64_t name, node; /* strings; a message's node is its receiver */
+            uint64_t occurrence; /* from 1: the 2 of first#2 */
+            uint64_t front;      /* 1 to join as the oldest */
+            uint64_t ticks_back; /* from the latest tick to the one that caused this */
+        } ready;
+        struct {
+            uint64_t option;
+        } unready;
+        /* A `schedule` decision, unless it is forced or nothing else is ready. */
+        struct {
+            uint64_t pick, forced;
+        } tick;
+        struct {
+            uint64_t site, front;
+        } yield;
+        struct {
+            uint64_t site;
+        } stop;
+        struct {
+            uint64_t elapsed_ns;
+        } clock;
+        /* Text: the option taken, then the first RECORD_OPTIONS_LISTED options, each ended by a
+         * NUL. A `random` decision lists only option 0, the seed's own value; its option k is that
+         * value plus k, wrapping at option_count. */
+        struct {
+            uint64_t point, site; /* strings */
+            uint64_t kind, flags;
+            uint64_t occurrence, part; /* part is 0 unless the flags say otherwise */
+            uint64_t pick, option_count;
+        } decision;
+        struct {
+            uint64_t site, peer; /* strings */
+            uint64_t kind;
+            uint64_t ticks_back; /* to the tick that caused it; 0 for none */
+        } event;
+        /* An entry is known by section, name and number. A number above 0 shows as name#number. */
+        struct {
+            uint64_t name; /* string */
+            uint64_t section, number;
+            uint64_t present; /* 0 removes it */
+        } state;
+        /* Frames are a backtrace, innermost first; the supervisor supplies function names as their
+         * text. Other notes are phrases: "first waits for second to end, since 0.000 ms". */
+        struct {
+            uint64_t site, is_frame;
+        } note;
+        struct {
+            uint64_t site;
+            uint64_t verdict, failure;
+        } end;
+        struct {
+            uint64_t site;
+            uint64_t mode, runs; /* as in BT_TEST; 0 runs means not given */
+        } test;
+        struct {
+            uint64_t pick, option_count;
+        } axis;
+        struct {
+            uint64_t kind, count;
+        } tally;
+        struct {
+            uint64_t pin; /* its place among the job's pins, from 0 */
+            uint64_t fate;
+            uint64_t rival_is_unknown; /* which name PIN_UNKNOWN is about */
+        } fate;
+        /* With a rival_occurrence of 0: name#occurrence(.part) takes the option that matches the
+         * value (option_matches). Among equal options it takes `pick` if that is one of them, else
+         * the first. Otherwise: name#occurrence runs before rival#rival_occurrence. When the rival
+         * is about to run, the first of its pins not yet followed runs its own actor instead, or
+         * holds the rival back until that can be done. */
+        struct {
+            uint64_t occurrence, part, pick, rival_occurrence;
+        } pin;
+    };
+};
+
+/* Each type's number of fields, how many of the first ones are strings, and whether it has text. */
+static const struct record_shape {
+    uint8_t field_count, string_count;
+    bool has_text;
+} record_shapes[RECORD_TYPE_COUNT] = {
+    [RECORD_STRING] = {0, 0, true},   [RECORD_READY] = {5, 2, false},
+    [RECORD_UNREADY] = {1, 0, false}, [RECORD_TICK] = {2, 0, false},
+    [RECORD_YIELD] = {2, 1, false},   [RECORD_STOP] = {1, 1, false},
+    [RECORD_CLOCK] = {1, 0, false},   [RECORD_DECISION] = {8, 2, true},
+    [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
+    [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {3, 1, true},
+    [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {2, 0, true},
+    [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
+    [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
+};
+
+/* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */
+static inline size_t record_word_count(const struct record *record)
+{
+    const struct record_shape shape = record_shapes[record->type];
+    return 1 + (size_t)shape.field_count + (shape.has_text ? record->text_size / 8 + 1 : 0);
+}
+
+/* `words` must have room for record_word_count(record). */
+static inline void record_write(uint64_t *words, const struct record *record)
+{
+    const struct record_shape shape = record_shapes[record->type];
+    words[0] = (uint64_t)record->type | (uint64_t)record->text_size << 8;
+    for (size_t field = 0; field < shape.field_count; field++) {
+        words[1 + field] = record->fields[field];
+    }
+    if (shape.has_text) {
+        uint64_t *text = words + 1 + shape.field_count;
+        text[record->text_size / 8] = 0;
+        if (record->text_size > 0) {
+            memcpy(text, record->text, record->text_size);
+        }
+    }
+}
+
+/* Returns the words used, or 0 if those available (at least one) do not start with a record. */
+static inline size_t record_read(const uint64_t *words, size_t available, struct record *record)
+{
+    if ((words[0] & 0xff) >= RECORD_TYPE_COUNT || words[0] >> 8 > RECORD_TEXT_MAX) {
+        return 0;
+    }
+    record->type = (enum record_type)(words[0] & 0xff);
+    const struct record_shape shape = record_shapes[record->type];
+    record->text_size = shape.has_text ? words[0] >> 8 : 0;
+    const size_t used = record_word_count(record);
+    if (used > available) {
+        return 0;
+    }
+    for (size_t field = 0; field < shape.field_count; field++) {
+        record->fields[field] = words[1 + field];
+    }
+    record->text = shape.has_text ? (const char *)(words + 1 + shape.field_count) : "";
+    return record->text[record->text_size] == '\0' ? used : 0;
+}

@@ -1,0 +1,94 @@
+/* The enumerations that the worker, the files and the screen share. Traces store their numbers, so
+ * each list only ever grows at its end. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+enum decision_kind {
+    DECISION_SCHEDULE,
+    DECISION_BATCH,
+    DECISION_SNAPSHOT,
+    DECISION_ORDER,
+    DECISION_CHOOSE,
+    DECISION_RANDOM,
+    DECISION_FAULT,
+    DECISION_KIND_COUNT
+};
+static const char *const decision_kind_words[DECISION_KIND_COUNT] = {
+    "schedule", "batch", "snapshot", "order", "choose", "random", "fault"};
+
+enum verdict {
+    VERDICT_PASS,
+    VERDICT_FAIL,
+    VERDICT_ERROR,
+    VERDICT_INCONCLUSIVE,
+    VERDICT_HALTED,
+    VERDICT_COUNT
+};
+static const char *const verdict_words[VERDICT_COUNT] = {"pass", "fail", "error", "inconclusive",
+                                                         "halted"};
+
+enum failure_kind {
+    FAILURE_NONE, /* any verdict but VERDICT_FAIL */
+    FAILURE_CHECK,
+    FAILURE_CRASH,
+    FAILURE_DEADLOCK,
+    FAILURE_HANG,
+    FAILURE_ALWAYS,
+    FAILURE_EVENTUALLY,
+    FAILURE_KIND_COUNT
+};
+static const char *const failure_kind_words[FAILURE_KIND_COUNT] = {
+    "none", "check", "crash", "deadlock", "hang", "always", "eventually"};
+
+/* In the order of BT_AUTO and its siblings. */
+enum mode {
+    MODE_AUTO,
+    MODE_PLAIN,
+    MODE_DETERMINISTIC,
+    MODE_EXHAUSTIVE,
+    MODE_FUZZ,
+    MODE_COUNT
+};
+static const char *const mode_words[MODE_COUNT] = {"auto", "plain", "deterministic", "exhaustive",
+                                                   "fuzz"};
+
+/* What a tick did besides deciding. An event's text reads as a phrase by itself ("push gets [7]",
+ * "send ping to b"), except that of a log or of output, which is the program's own. */
+enum event_kind {
+    EVENT_NOTE, /* anything without a kind of its own: spawn, push, cut, outcome */
+    EVENT_LOG,
+    EVENT_STDOUT,
+    EVENT_STDERR,
+    EVENT_SEND,    /* peer: the receiver */
+    EVENT_DELIVER, /* into the inbox; peer: the sender; cause: the send */
+    EVENT_RECEIVE, /* out of the inbox; peer: the sender; cause: the send */
+    EVENT_DROP,    /* peer: the other end; cause: the send */
+    EVENT_CRASH,   /* peer: the node */
+    EVENT_RESTART, /* peer: the node */
+    EVENT_KIND_COUNT
+};
+static const char *const event_kind_words[EVENT_KIND_COUNT] = {
+    "note", "log", "stdout", "stderr", "send", "deliver", "receive", "drop", "crash", "restart"};
+
+/* The parts of the state that a trace follows. */
+enum section {
+    SECTION_WATCH,
+    SECTION_BUFFER,  /* what a point or an inbox holds */
+    SECTION_MESSAGE, /* in flight */
+    SECTION_TIMER,
+    SECTION_WAIT, /* what a blocked task waits for */
+    SECTION_NODE, /* present while a node or link is not healthy */
+    SECTION_COUNT
+};
+static const char *const section_words[SECTION_COUNT] = {"watch", "buffer", "message",
+                                                         "timer", "wait",   "node"};
+
+/* An option is shown as a verb and a value: "reveal 2". Pins and `edit --value` may leave out the
+ * verb. */
+static inline bool option_matches(const char *option, const char *wanted)
+{
+    const char *space = strchr(option, ' ');
+    return strcmp(option, wanted) == 0 || (space != NULL && strcmp(space + 1, wanted) == 0);
+}

@@ -1,0 +1,84 @@
+#include "formats/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t size_max, struct text *contents, struct error *error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return error_set(error, "%s: %s", path, strerror(errno));
+    }
+    char block[1 << 16];
+    size_t total = 0;
+    while (total <= size_max && !feof(file) && !ferror(file)) {
+        const size_t size = fread(block, 1, sizeof block, file);
+        text_append_bytes(contents, block, size);
+        total += size;
+    }
+    const int cause = ferror(file) ? errno : 0;
+    fclose(file);
+    if (cause != 0) {
+        return error_set(error, "%s: %s", path, strerror(cause));
+    }
+    return total <= size_max ||
+           error_set(error, "%s: larger than the limit of %zu bytes", path, size_max);
+}
+
+static bool write_and_close(FILE *file, const void *bytes, size_t size)
+{
+    const bool written = fwrite(bytes, 1, size, file) == size;
+    return fclose(file) == 0 && written;
+}
+
+static bool replace(const char *path, const void *bytes, size_t size)
+{
+    struct text scratch = {0};
+    text_format(&scratch, "%s.%ld.part", path, (long)getpid());
+    FILE *file = fopen(text_string(&scratch), "wbe");
+    const bool replaced = file != NULL && write_and_close(file, bytes, size) &&
+                          rename(text_string(&scratch), path) == 0;
+    const int cause = errno;
+    if (!replaced) {
+        unlink(text_string(&scratch));
+    }
+    text_free(&scratch);
+    errno = cause;
+    return replaced;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    struct stat status;
+    bool written = false;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        FILE *file = fopen(path, "wbe");
+        written = file != NULL && write_and_close(file, bytes, size);
+    } else {
+        /* Through a symbolic link, it is the target that is replaced. */
+        char *target = realpath(path, NULL);
+        written = replace(target == NULL ? path : target, bytes, size);
+        free(target);
+    }
+    return written || error_set(error, "%s: %s", path, strerror(errno));
+}
+
+bool file_copy(const char *from, const char *to, struct error *error)
+{
+    struct text contents = {0};
+    const bool copied = file_read(from, SIZE_MAX - 1, &contents, error) &&
+                        file_write(to, text_string(&contents), contents.size, error);
+    text_free(&contents);
+    return copied;
+}
+
+bool file_is_same(const char *left, const char *right)
+{
+    struct stat first;
+    struct stat second;
+    return stat(left, &first) == 0 && stat(right, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

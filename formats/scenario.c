@@ -1,0 +1,30 @@
+#include "formats/scenario.h"
+
+#include <inttypes.h>
+
+void scenario_describe_leaf(const struct scenario *scenario, struct text *out)
+{
+    ARRAY_EACH (choice, &scenario->choices) {
+        text_format(out, "%s%s=%s", choice == scenario->choices.items ? "" : ", ", choice->axis,
+                    choice->value);
+    }
+}
+
+void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out)
+{
+    text_format(out, "%s#%" PRIu64, name, occurrence);
+    if (part != 0) {
+        text_format(out, ".%" PRIu64, part);
+    }
+}
+
+void pin_describe(const struct pin *pin, struct text *out)
+{
+    occurrence_describe(pin->name, pin->occurrence, pin->part, out);
+    if (pin->rival == NULL) {
+        text_format(out, ": %s", pin->value);
+    } else {
+        text_append(out, ": before ");
+        occurrence_describe(pin->rival, pin->rival_occurrence, 0, out);
+    }
+}

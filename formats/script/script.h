@@ -1,0 +1,26 @@
+/* A script: a schedule in YAML that a person can read and keep. */
+#pragma once
+
+#include "engine/protocol/words.h"
+#include "formats/error.h"
+#include "formats/pool.h"
+#include "formats/scenario.h"
+
+struct script {
+    struct pool pool;    /* holds every string */
+    const char *path;    /* NULL unless it was read from a file */
+    const char *program; /* a base name, or NULL for any program */
+    struct scenario scenario;
+    uint32_t test_line, choose_line; /* for messages */
+    bool has_mode;
+    enum mode mode;      /* for whatever the script leaves open */
+    uint64_t runs;       /* 0 when not given */
+    bool strict;         /* a prevented pin is an error */
+    const char *comment; /* written at the top; may be NULL */
+    pin_array pins;
+};
+
+/* Errors give path:line:column. Call script_free whatever the result. */
+bool script_read(struct script *script, const char *path, struct error *error);
+bool script_write(const struct script *script, struct text *out, struct error *error);
+void script_free(struct script *script);

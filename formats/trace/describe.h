@@ -1,0 +1,16 @@
+/* The words for a trace's parts, the same in every command and in the debugger. Each function
+ * appends to `out`. The result holds the program's own text, so escape it before showing it. */
+#pragma once
+
+#include "formats/trace/trace.h"
+
+/* "counter.c:31": the base name and the line. Nothing for no site. */
+void describe_site(struct site site, struct text *out);
+/* "count#1: reveal 1", "second#1: before first#2" */
+void describe_decision(const struct trace_decision *decision, struct text *out);
+/* "push gets [7]", "log \"checking reply\"" */
+void describe_event(const struct trace_event *event, struct text *out);
+/* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". */
+void describe_tick(const struct trace_tick *tick, struct text *out);
+/* "PASS after 10 ticks", "FAIL at tick 9: read 1 after ack 2" */
+void describe_verdict(const struct trace_summary *summary, struct text *out);

@@ -1,0 +1,88 @@
+#include "recorder/store.h"
+
+#include "formats/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STANDARD_FOLDER ".backtick"
+#define LAST_TRACE STANDARD_FOLDER "/last"
+
+enum {
+    STEM_LENGTH_MAX = 100
+};
+
+/* Only a folder that we made gets a .gitignore: --out may name one that the user tracks. */
+static bool make_folder(const char *folder, struct error *error)
+{
+    struct text path = {0};
+    text_append(&path, folder);
+    for (char *slash = strchr(path.bytes, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path.bytes, 0777);
+        *slash = '/';
+    }
+    bool made = true;
+    if (mkdir(folder, 0777) == 0) {
+        text_append(&path, "/.gitignore");
+        made = file_write(text_string(&path), "*\n", 2, error);
+    } else if (errno != EEXIST) {
+        made = error_set(error, "cannot create %s: %s", folder, strerror(errno));
+    }
+    text_free(&path);
+    return made;
+}
+
+static void append_safe_stem(struct text *path, const char *stem)
+{
+    static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    for (size_t at = 0; at < STEM_LENGTH_MAX && stem[at] != '\0'; at++) {
+        text_append_bytes(path, strchr(safe, stem[at]) == NULL ? "_" : stem + at, 1);
+    }
+}
+
+bool store_reserve(const char *folder, const char *stem, const char *extension, struct text *path,
+                   struct error *error)
+{
+    folder = folder == NULL ? STANDARD_FOLDER : folder;
+    if (!make_folder(folder, error)) {
+        return false;
+    }
+    const size_t start = path->size;
+    text_format(path, "%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
+    append_safe_stem(path, stem);
+    const size_t stem_end = path->size;
+    for (unsigned number = 2;; number++) {
+        text_append(path, extension);
+        const int held = open(path->bytes + start, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (held >= 0) {
+            close(held);
+            return true;
+        }
+        if (errno != EEXIST) {
+            return error_set(error, "%s: %s", path->bytes + start, strerror(errno));
+        }
+        text_truncate(path, stem_end);
+        text_format(path, "-%u", number);
+    }
+}
+
+bool store_remember(const char *trace_path, struct error *error)
+{
+    return make_folder(STANDARD_FOLDER, error) &&
+           file_write(LAST_TRACE, trace_path, strlen(trace_path), error);
+}
+
+bool store_last(struct text *path, struct error *error)
+{
+    if (access(LAST_TRACE, F_OK) != 0) {
+        return error_set(error, "no trace has been saved in this folder; name one, or make one "
+                                "with 'backtick run'");
+    }
+    return file_read(LAST_TRACE, PATH_MAX, path, error);
+}

@@ -1,0 +1,15 @@
+/* The output folder: .backtick/ in the current folder, unless --out names another. */
+#pragma once
+
+#include "formats/error.h"
+
+/* Creates the folder (NULL for the standard one) and appends to `path` a name in it that no file
+ * has and no other process will take: `stem`, made safe as a file name, then a number if needed,
+ * then `extension`. The name is held by an empty file, for the caller to replace or unlink. */
+bool store_reserve(const char *folder, const char *stem, const char *extension, struct text *path,
+                   struct error *error);
+
+/* Notes the trace that commands use when they are given none. */
+bool store_remember(const char *trace_path, struct error *error);
+/* Appends its path. The error says how to get one. */
+bool store_last(struct text *path, struct error *error);

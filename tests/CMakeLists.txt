@@ -1,0 +1,25 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# Each file in programs/ is built by `backtick build`, as a user would build it.
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+foreach(source IN LISTS program_sources)
+  get_filename_component(name ${source} NAME_WE)
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/programs/${name})
+  add_custom_command(OUTPUT ${program}
+    COMMAND backtick_program build ${source} -o ${program} -- -D_GNU_SOURCE -Wall -Wextra
+            $<$<BOOL:${BACKTICK_STRICT}>:-Werror>
+    DEPENDS ${source} backtick_library ${PROJECT_BINARY_DIR}/lib/libbacktick.a
+            ${PROJECT_SOURCE_DIR}/engine/include/backtick.h
+    COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND programs ${program})
+endforeach()
+add_custom_target(backtick_test_programs ALL DEPENDS ${programs})
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.c unit/*.c conformance/*.c end_to_end/*.c screen/*.c)
+add_executable(backtick_tests ${sources})
+target_link_libraries(backtick_tests PRIVATE backtick_recorder PkgConfig::CRITERION)
+target_compile_definitions(backtick_tests PRIVATE
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+add_dependencies(backtick_tests backtick_program backtick_test_programs)
+add_test(NAME backtick_tests COMMAND backtick_tests)

@@ -1,0 +1,193 @@
+#include "tui/command.h"
+
+#include "formats/parse.h"
+#include "recorder/store.h"
+#include "tui/print.h"
+
+#include <assert.h>
+#include <getopt.h>
+#include <stdlib.h>
+
+/* What getopt_long returns for an operand, and for the first flag that has no letter. */
+enum {
+    OPERAND = 1,
+    FIRST_CODE = 256
+};
+
+static size_t count_flags(const struct command *command)
+{
+    size_t count = 0;
+    while (command->flags != NULL && command->flags[count].name != NULL) {
+        count++;
+    }
+    return count;
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: backtick %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
+    for (size_t at = 0; at < count_flags(command); at++) {
+        const struct flag *flag = &command->flags[at];
+        struct text spelling = {0};
+        if (flag->letter != 0) {
+            text_format(&spelling, "-%c, ", flag->letter);
+        }
+        text_format(&spelling, "--%s %s", flag->name, flag->value == NULL ? "" : flag->value);
+        printf("  %-22s %s\n", text_string(&spelling), flag->help);
+        text_free(&spelling);
+    }
+    printf("  %-22s %s\n\nExample:\n  %s\n", "-h, --help", "show this", command->example);
+}
+
+static int code_of(const struct command *command, size_t flag)
+{
+    const char letter = command->flags[flag].letter;
+    return letter != 0 ? letter : FIRST_CODE + (int)flag;
+}
+
+static bool take_word(struct arguments *arguments, int code, const char *word, struct error *error)
+{
+    if (code == OPERAND) {
+        array_push(&arguments->operands, optarg);
+        return true;
+    }
+    for (size_t at = 0; at < count_flags(arguments->command); at++) {
+        if (code == code_of(arguments->command, at)) {
+            array_push(&arguments->values[at], optarg == NULL ? "" : optarg);
+            return true;
+        }
+    }
+    return error_set(error, code == ':' ? "%s needs a value" : "unknown flag %s", word);
+}
+
+static bool parse_flags(struct arguments *arguments, int count, char **words, bool *wants_help,
+                        struct error *error)
+{
+    const struct command *command = arguments->command;
+    ARRAY(struct option) options = {0};
+    struct text letters = {0};
+    text_append(&letters, "-:h");
+    for (size_t at = 0; at < count_flags(command); at++) {
+        const struct flag *flag = &command->flags[at];
+        array_push(&options,
+                   (struct option){flag->name, flag->value != NULL, NULL, code_of(command, at)});
+        if (flag->letter != 0) {
+            text_format(&letters, "%c%s", flag->letter, flag->value == NULL ? "" : ":");
+        }
+    }
+    array_push(&options, (struct option){"help", no_argument, NULL, 'h'});
+    array_push(&options, (struct option){0});
+
+    bool parsed = true;
+    while (parsed && !*wants_help) {
+        const char *word = words[optind];
+        const int code = getopt_long(count, words, text_string(&letters), options.items, NULL);
+        if (code == -1) {
+            break;
+        }
+        *wants_help = code == 'h';
+        parsed = *wants_help || take_word(arguments, code, word, error);
+    }
+    word_array *rest = command->takes_compiler_flags ? &arguments->passed_on : &arguments->operands;
+    for (int at = optind; at < count; at++) {
+        array_push(rest, words[at]);
+    }
+    array_free(&options);
+    text_free(&letters);
+    return parsed;
+}
+
+static bool check_operands(const struct arguments *arguments, struct error *error)
+{
+    const struct command *command = arguments->command;
+    if (arguments->operands.count < command->operands_min) {
+        return error_set(error, "usage: backtick %s %s", command->name, command->usage);
+    }
+    return arguments->operands.count <= command->operands_max ||
+           error_set(error, "unexpected '%s'", arguments->operands.items[command->operands_max]);
+}
+
+enum exit_code command_main(const struct command *command, int count, char **words)
+{
+    const size_t flag_count = count_flags(command);
+    struct arguments arguments = {command, .values = calloc(flag_count + 1, sizeof(word_array))};
+    struct error error = {0};
+    bool wants_help = false;
+    enum exit_code code = EXIT_ERROR;
+    if (!parse_flags(&arguments, count, words, &wants_help, &error) ||
+        (!wants_help && !check_operands(&arguments, &error))) {
+        print_line(stderr, "backtick: %s; see 'backtick %s --help'", error.message, command->name);
+    } else if (wants_help) {
+        print_help(command);
+        code = EXIT_FINE;
+    } else {
+        code = command->run(&arguments, &error);
+        if (code == EXIT_ERROR && error.message[0] != '\0') {
+            print_line(stderr, "backtick: %s", error.message);
+        }
+    }
+    for (size_t at = 0; at < flag_count; at++) {
+        array_free(&arguments.values[at]);
+    }
+    free(arguments.values);
+    array_free(&arguments.operands);
+    array_free(&arguments.passed_on);
+    return code;
+}
+
+const word_array *flag_values(const struct arguments *arguments, const char *name)
+{
+    size_t at = 0;
+    while (strcmp(arguments->command->flags[at].name, name) != 0) {
+        at++;
+        assert(arguments->command->flags[at].name != NULL);
+    }
+    return &arguments->values[at];
+}
+
+bool flag_is_set(const struct arguments *arguments, const char *name)
+{
+    return flag_values(arguments, name)->count > 0;
+}
+
+const char *flag_text(const struct arguments *arguments, const char *name)
+{
+    const word_array *values = flag_values(arguments, name);
+    return values->count == 0 ? NULL : array_last(values);
+}
+
+bool flag_number(const struct arguments *arguments, const char *name, uint64_t *number,
+                 struct error *error)
+{
+    const char *text = flag_text(arguments, name);
+    return text == NULL || parse_number(text, number, error) || error_prefix(error, "--%s", name);
+}
+
+bool flag_word(const struct arguments *arguments, const char *name, const char *const *words,
+               size_t word_count, size_t *index, struct error *error)
+{
+    const char *text = flag_text(arguments, name);
+    return text == NULL || parse_word(text, name, words, word_count, index, error);
+}
+
+bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,
+                        struct error *error)
+{
+    if (operand < arguments->operands.count) {
+        return trace_open(trace, arguments->operands.items[operand], error);
+    }
+    struct text path = {0};
+    const bool opened = store_last(&path, error) && trace_open(trace, text_string(&path), error);
+    text_free(&path);
+    return opened;
+}
+
+enum exit_code command_exit_code(enum verdict verdict)
+{
+    static const enum exit_code codes[VERDICT_COUNT] = {
+        [VERDICT_PASS] = EXIT_FINE,           [VERDICT_FAIL] = EXIT_FAILED,
+        [VERDICT_ERROR] = EXIT_ERROR,         [VERDICT_INCONCLUSIVE] = EXIT_INCONCLUSIVE,
+        [VERDICT_HALTED] = EXIT_INCONCLUSIVE,
+    };
+    return codes[verdict];
+}

@@ -1,0 +1,59 @@
+/* What every command shares: its description, its options and its ways of ending. */
+#pragma once
+
+#include "formats/error.h"
+#include "formats/trace/trace.h"
+
+enum exit_code {
+    EXIT_FINE,
+    EXIT_FAILED,
+    EXIT_ERROR,
+    EXIT_INCONCLUSIVE
+};
+
+struct flag {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* how help names its value, or NULL if it takes none */
+    const char *help;
+};
+
+typedef ARRAY(const char *) word_array;
+
+struct arguments {
+    const struct command *command;
+    word_array operands;
+    word_array passed_on; /* after "--", if the command takes compiler flags */
+    word_array *values;   /* per flag, each value that it was given */
+};
+
+struct command {
+    const char *name;
+    const char *usage; /* after the name */
+    const char *summary;
+    const char *example;
+    const struct flag *flags; /* ended by one without a name */
+    size_t operands_min, operands_max;
+    bool takes_compiler_flags;
+    /* With EXIT_ERROR, a message left in `error` is printed. */
+    enum exit_code (*run)(const struct arguments *arguments, struct error *error);
+};
+
+/* Parses argv, which starts at the command's name, and runs the command or prints its help. */
+enum exit_code command_main(const struct command *command, int count, char **words);
+
+/* Each takes the name of one of the command's flags. */
+const word_array *flag_values(const struct arguments *arguments, const char *name);
+bool flag_is_set(const struct arguments *arguments, const char *name);
+/* The last value given, or NULL. */
+const char *flag_text(const struct arguments *arguments, const char *name);
+/* These leave the result alone if the flag was not given. */
+bool flag_number(const struct arguments *arguments, const char *name, uint64_t *number,
+                 struct error *error);
+bool flag_word(const struct arguments *arguments, const char *name, const char *const *words,
+               size_t word_count, size_t *index, struct error *error);
+
+/* Opens the trace named by operand `operand`, or without one the last trace saved here. */
+bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,
+                        struct error *error);
+enum exit_code command_exit_code(enum verdict verdict);

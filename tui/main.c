@@ -1,0 +1,63 @@
+#include "formats/parse.h"
+#include "tui/command.h"
+#include "tui/print.h"
+
+#include <errno.h>
+#include <locale.h>
+
+/* Each is defined in commands/NAME.c. Help lists them in this order. */
+#define COMMANDS(X) X(run) X(build) X(debug) X(show) X(replay) X(edit) X(script) X(diff)
+
+#define DECLARE(name) extern const struct command name##_command __attribute__((weak));
+#define ADDRESS(name) &name##_command,
+#define NAME(name) #name,
+COMMANDS(DECLARE)
+static const struct command *const commands[] = {COMMANDS(ADDRESS)};
+static const char *const names[] = {COMMANDS(NAME)};
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: backtick COMMAND [ARGUMENTS]\n\n"
+          "A deterministic simulator for C programs, and a debugger for its runs.\n\n",
+          stream);
+    for (size_t at = 0; at < ARRAY_LENGTH(commands); at++) {
+        const char *summary = commands[at]->summary;
+        fprintf(stream, "  %-8s %.*s\n", names[at], (int)strcspn(summary, "\n"), summary);
+    }
+    fputs("\n'backtick COMMAND --help' gives a command's flags and an example.\n", stream);
+}
+
+static enum exit_code dispatch(int count, char **words)
+{
+    if (count < 2) {
+        print_overview(stderr);
+        return EXIT_ERROR;
+    }
+    if (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0 ||
+        strcmp(words[1], "help") == 0) {
+        print_overview(stdout);
+        return EXIT_FINE;
+    }
+    if (strcmp(words[1], "--version") == 0) {
+        puts("backtick " BACKTICK_VERSION);
+        return EXIT_FINE;
+    }
+    size_t index = 0;
+    struct error error;
+    if (!parse_word(words[1], "command", names, ARRAY_LENGTH(names), &index, &error)) {
+        print_line(stderr, "backtick: %s", error.message);
+        return EXIT_ERROR;
+    }
+    return command_main(commands[index], count - 1, words + 1);
+}
+
+int main(int count, char **words)
+{
+    setlocale(LC_CTYPE, "");
+    const enum exit_code code = dispatch(count, words);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        print_line(stderr, "backtick: cannot write the output: %s", strerror(errno));
+        return code == EXIT_FAILED ? EXIT_FAILED : EXIT_ERROR;
+    }
+    return (int)code;
+}
