@@ -36,7 +36,7 @@
 
 /* Declares `item` as a pointer to each item in turn. */
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item != NULL && item < (array)->items + (array)->count; item++)
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);

@@ -1,0 +1,16 @@
+/* Builds a test program from C files. */
+#pragma once
+
+#include "formats/error.h"
+
+struct compilation {
+    const char *const *sources;
+    size_t source_count;
+    const char *const *flags; /* the user's own, which come after ours and so win */
+    size_t flag_count;
+    const char *output;
+};
+
+/* Runs $CC, or cc, with the header and library that belong to this program. The compiler's messages
+ * go to stderr. The output is replaced atomically, so a program that is running is not harmed. */
+bool compile_program(const struct compilation *compilation, struct error *error);
