@@ -1,0 +1,248 @@
+#include "recorder/compile.h"
+
+#include "formats/file.h"
+#include "formats/pool.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LIBRARY "lib/libbacktick.a"
+
+static const char *const standard_flags[] = {
+    /* Unoptimised, every source line and memory access stays where it was written. */
+    "-g",
+    "-O0",
+    /* Addresses are the same in every run. */
+    "-no-pie",
+    "-pthread",
+    /* A large frame cannot leap over the guard page of a task's stack. */
+    "-fstack-clash-protection",
+    /* A read of an unset variable gives the same value in a search and in its replay. */
+    "-ftrivial-auto-var-init=pattern",
+    /* Lazy binding would write to memory, and to the stack, in the first run only. */
+    "-Wl,-z,now",
+    "-Wl,--build-id",
+};
+
+struct command_line {
+    struct pool pool;
+    ARRAY(char *) words;
+    char folder[PATH_MAX]; /* the current one */
+};
+
+static PRINTF_LIKE(2, 3) void add(struct command_line *line, const char *format, ...)
+{
+    struct text word = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&word, format, arguments);
+    va_end(arguments);
+    array_push(&line->words, pool_string(&line->pool, text_string(&word)));
+    text_free(&word);
+}
+
+/* __FILE__ repeats the compiler's arguments, and must lead to the source from any folder. */
+static void add_absolute(struct command_line *line, const char *flag, const char *path)
+{
+    if (path[0] == '/') {
+        add(line, "%s%s", flag, path);
+    } else {
+        add(line, "%s%s/%s", flag, line->folder, path);
+    }
+}
+
+/* As in make, $CC may hold several words: "ccache gcc". */
+static void add_compiler(struct command_line *line)
+{
+    const char *compiler = getenv("CC");
+    char *rest = pool_string(&line->pool, compiler == NULL ? "" : compiler);
+    while (rest != NULL) {
+        char *word = strsep(&rest, " \t");
+        if (word[0] != '\0') {
+            array_push(&line->words, word);
+        }
+    }
+    if (line->words.count == 0) {
+        add(line, "cc");
+    }
+}
+
+static void add_program_definition(struct command_line *line, const char *program)
+{
+    struct text literal = {0};
+    for (const char *at = program; *at != '\0'; at++) {
+        const unsigned char byte = (unsigned char)*at;
+        text_format(&literal, isalnum(byte) || byte == '/' ? "%c" : "\\%03o", byte);
+    }
+    add(line, "-DBACKTICK_PROGRAM=\"%s\"", text_string(&literal));
+    text_free(&literal);
+}
+
+/* lib/ and include/ are beside the program in a build tree, and beside its bin/ once installed. */
+static bool add_engine(struct command_line *line, struct error *error)
+{
+    char program[PATH_MAX];
+    if (realpath("/proc/self/exe", program) == NULL) {
+        return error_set(error, "cannot find this program's own file: %s", strerror(errno));
+    }
+    char *prefix = pool_string(&line->pool, program);
+    struct text library = {0};
+    bool found = false;
+    for (int level = 0; level < 2 && !found; level++) {
+        prefix = dirname(prefix);
+        text_truncate(&library, 0);
+        text_format(&library, "%s/" LIBRARY, prefix);
+        found = access(text_string(&library), R_OK) == 0;
+    }
+    add_program_definition(line, program);
+    add(line, "-I%s/include", prefix);
+    /* Shared libraries reach the engine's stand-ins for libc only if all of them are linked. */
+    add(line, "-Wl,--whole-archive");
+    add(line, "%s", text_string(&library));
+    add(line, "-Wl,--no-whole-archive");
+    text_free(&library);
+    return found || error_set(error, "no " LIBRARY " beside %s or beside its folder", program);
+}
+
+static void add_user_flags(struct command_line *line, const struct compilation *compilation)
+{
+    for (size_t at = 0; at < compilation->flag_count; at++) {
+        const char *flag = compilation->flags[at];
+        if (strcmp(flag, "-I") == 0 && at + 1 < compilation->flag_count) {
+            add_absolute(line, "-I", compilation->flags[++at]);
+        } else if (strncmp(flag, "-I", 2) == 0) {
+            add_absolute(line, "-I", flag + 2);
+        } else {
+            add(line, "%s", flag);
+        }
+    }
+}
+
+static bool compose(struct command_line *line, const struct compilation *compilation,
+                    const char *output, struct error *error)
+{
+    if (getcwd(line->folder, sizeof line->folder) == NULL) {
+        return error_set(error, "the current folder: %s", strerror(errno));
+    }
+    add_compiler(line);
+    for (size_t at = 0; at < ARRAY_LENGTH(standard_flags); at++) {
+        add(line, "%s", standard_flags[at]);
+    }
+    for (size_t at = 0; at < compilation->source_count; at++) {
+        add_absolute(line, "", compilation->sources[at]);
+    }
+    if (!add_engine(line, error)) {
+        return false;
+    }
+    add_user_flags(line, compilation);
+    add(line, "-lm");
+    add(line, "-o");
+    add_absolute(line, "", output);
+    array_push(&line->words, NULL);
+    return true;
+}
+
+static bool run_compiler(char *const *words, const struct compilation *compilation,
+                         struct error *error)
+{
+    /* Standard output belongs to the command's own report, which may be JSON. */
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    pid_t compiler = 0;
+    const int cause = posix_spawnp(&compiler, words[0], &actions, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (cause != 0) {
+        return error_set(error, "cannot run the compiler '%s': %s; CC names another", words[0],
+                         strerror(cause));
+    }
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(compiler, &status, 0)) < 0) {
+        return error_set(error, "waiting for %s: %s", words[0], strerror(errno));
+    }
+    if (WIFSIGNALED(status)) {
+        return error_set(error, "%s: %s", words[0], strsignal(WTERMSIG(status)));
+    }
+    return status == 0 ||
+           error_set(error, "%s%s did not compile", compilation->sources[0],
+                     compilation->source_count > 1 ? " and the files given with it" : "");
+}
+
+static bool check_sources(const struct compilation *compilation, struct error *error)
+{
+    for (size_t at = 0; at < compilation->source_count; at++) {
+        const char *source = compilation->sources[at];
+        struct stat status;
+        if (access(source, R_OK) != 0 || stat(source, &status) != 0) {
+            return error_set(error, "%s: %s", source, strerror(errno));
+        }
+        if (S_ISDIR(status.st_mode)) {
+            return error_set(error, "%s: %s", source, strerror(EISDIR));
+        }
+    }
+    return true;
+}
+
+static bool is_program(const char *path)
+{
+    Elf64_Ehdr header = {0};
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return false;
+    }
+    const bool whole = fread(&header, sizeof header, 1, file) == 1;
+    fclose(file);
+    /* Objects and shared libraries have no entry point. */
+    return whole && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_entry != 0;
+}
+
+/* Only the compiler knows every input, headers and libraries among them. None is a program. */
+static bool check_output(const char *output, struct error *error)
+{
+    struct stat status;
+    return stat(output, &status) != 0 ||
+           (S_ISREG(status.st_mode) && (status.st_size == 0 || is_program(output))) ||
+           error_set(error, "%s is not a program, so it will not be replaced by one", output);
+}
+
+/* Finds out before compiling whether the output can be written. */
+static bool create_scratch(const char *scratch, const char *output, struct error *error)
+{
+    FILE *file = fopen(scratch, "wbe");
+    return (file != NULL && fclose(file) == 0) ||
+           error_set(error, "%s: %s", output, strerror(errno));
+}
+
+bool compile_program(const struct compilation *compilation, struct error *error)
+{
+    const char *output = compilation->output;
+    if (!check_sources(compilation, error) || !check_output(output, error)) {
+        return false;
+    }
+    struct text name = {0};
+    text_format(&name, "%s.%ld.part", output, (long)getpid());
+    const char *scratch = text_string(&name);
+    struct command_line line = {0};
+    const bool built =
+        compose(&line, compilation, scratch, error) && create_scratch(scratch, output, error) &&
+        run_compiler(line.words.items, compilation, error) &&
+        (is_program(scratch) ||
+         error_set(error, "with these flags the compiler makes no program")) &&
+        (rename(scratch, output) == 0 || error_set(error, "%s: %s", output, strerror(errno)));
+    if (!built) {
+        unlink(scratch);
+    }
+    array_free(&line.words);
+    pool_free(&line.pool);
+    text_free(&name);
+    return built;
+}
