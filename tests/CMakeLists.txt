@@ -1,7 +1,7 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
-# Each file in programs/ is built by `backtick build`, as a user would build it.
-file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c)
+# Each file in programs/ and docs/examples/ is built by `backtick build`, as a user would build it.
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 foreach(source IN LISTS program_sources)
   get_filename_component(name ${source} NAME_WE)

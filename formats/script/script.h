@@ -6,6 +6,18 @@
 #include "formats/pool.h"
 #include "formats/scenario.h"
 
+enum {
+    SCRIPT_VERSION = 1
+};
+
+/* A pin whose text starts with this is an ordering. No option's verb does. */
+#define SCRIPT_ORDERING "before "
+
+static inline bool script_is_ordering(const char *text)
+{
+    return strncmp(text, SCRIPT_ORDERING, strlen(SCRIPT_ORDERING)) == 0;
+}
+
 struct script {
     struct pool pool;    /* holds every string */
     const char *path;    /* NULL unless it was read from a file */

@@ -1,0 +1,276 @@
+#include "formats/script/script.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/protocol/record.h"
+#include "formats/parse.h"
+#include "formats/yaml/value.h"
+
+#include <inttypes.h>
+
+#define PIN_EXAMPLES "'count#1: reveal 1' or 'second#1: before first#2'"
+
+enum key {
+    KEY_VERSION,
+    KEY_PROGRAM,
+    KEY_TEST,
+    KEY_SEED,
+    KEY_CHOOSE,
+    KEY_MODE,
+    KEY_RUNS,
+    KEY_LIMITS,
+    KEY_STRICT,
+    KEY_PINS,
+    KEY_COUNT
+};
+static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
+                                            "mode",     "runs",    "limits", "strict", "pins"};
+
+/* A name and a value travel to the worker in one record, with a NUL between them. */
+static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
+                       const struct yaml_node *value, struct error *error)
+{
+    return strlen(key->text) + strlen(value->text) < RECORD_TEXT_MAX ||
+           yaml_fail(tree, key, error, "a name and its value are limited to %d bytes together",
+                     RECORD_TEXT_MAX - 1);
+}
+
+/* Cuts "requests#2.3" into its name, left in `text`, and its numbers. A name may hold a '#' of its
+ * own. `part` is NULL where there can be none. */
+static bool cut_occurrence(char *text, uint64_t *occurrence, uint64_t *part, struct error *error)
+{
+    char *mark = strrchr(text, '#');
+    if (mark == NULL) {
+        return error_set(error, "'%.200s' needs the number of an occurrence, as in '%.200s#1'",
+                         text, text);
+    }
+    *mark = '\0';
+    char *dot = part == NULL ? NULL : strchr(mark + 1, '.');
+    if (dot != NULL) {
+        *dot = '\0';
+    }
+    if (!parse_number(mark + 1, occurrence, error) ||
+        (dot != NULL && !parse_number(dot + 1, part, error))) {
+        return error_prefix(error, "after '%.200s#'", text);
+    }
+    return (*occurrence != 0 && (dot == NULL || *part != 0)) ||
+           error_set(error, "the occurrences and parts of '%.200s' count from 1", text);
+}
+
+static bool read_rival(struct script *script, struct pin *pin, const char *text,
+                       struct error *error)
+{
+    char *rival = pool_string(&script->pool, text);
+    pin->rival = rival;
+    if (!cut_occurrence(rival, &pin->rival_occurrence, NULL, error)) {
+        return false;
+    }
+    if (pin->part != 0 || pin->pick != 0) {
+        return error_set(error, "an ordering has neither a part nor a pick");
+    }
+    return strcmp(pin->name, rival) != 0 || pin->occurrence != pin->rival_occurrence ||
+           error_set(error, "%.200s cannot run before itself", text);
+}
+
+/* A pin is a mapping of one pair, and perhaps a pick. Finds that pair. */
+static bool find_pair(const struct yaml_tree *tree, const struct yaml_node *item, size_t *pair,
+                      struct error *error)
+{
+    const size_t pick_count = yaml_find(item, "pick") != NULL;
+    if (item->kind != YAML_MAPPING || item->count == pick_count) {
+        return yaml_fail(tree, item, error,
+                         "a pin reads " PIN_EXAMPLES ", with a space after the ':' and none before "
+                         "the '#'");
+    }
+    *pair = strcmp(yaml_key(item, 0)->text, "pick") == 0;
+    for (size_t other = *pair + 1; other < item->count; other++) {
+        const struct yaml_node *key = yaml_key(item, other);
+        if (strcmp(key->text, "pick") != 0) {
+            return yaml_fail(tree, key, error,
+                             "unknown key '%.200s'; a pin may have a 'pick', and the next pin "
+                             "begins with '- '",
+                             key->text);
+        }
+    }
+    return true;
+}
+
+static bool read_pin(struct script *script, const struct yaml_tree *tree,
+                     const struct yaml_node *item, struct pin *pin, struct error *error)
+{
+    size_t pair = 0;
+    if (!find_pair(tree, item, &pair, error)) {
+        return false;
+    }
+    const struct yaml_node *key = yaml_key(item, pair);
+    const struct yaml_node *value = yaml_value(item, pair);
+    char *name = pool_string(&script->pool, key->text);
+    *pin = (struct pin){.name = name, .line = item->line};
+    if (!cut_occurrence(name, &pin->occurrence, &pin->part, error)) {
+        return yaml_locate(tree, key, error);
+    }
+    if (value->kind == YAML_LIST || value->kind == YAML_MAPPING) {
+        return yaml_fail(tree, value, error,
+                         "a pin's option is text, as in " PIN_EXAMPLES
+                         "; quote one that starts with a bracket");
+    }
+    if (!yaml_expect(tree, value, key->text, YAML_SCALAR, error) ||
+        !check_size(tree, key, value, error) ||
+        !yaml_number(tree, yaml_find(item, "pick"), "pick", 0, UINT64_MAX, &pin->pick, error)) {
+        return false;
+    }
+    if (!script_is_ordering(value->text)) {
+        pin->value = pool_string(&script->pool, value->text);
+        return true;
+    }
+    return read_rival(script, pin, value->text + strlen(SCRIPT_ORDERING), error) ||
+           yaml_locate(tree, value, error);
+}
+
+/* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */
+static const struct pin *note_decision(struct map *decided, struct pin *pin)
+{
+    for (uint64_t hash = hash_string(pin->name, hash_at(pin->occurrence, pin->part));; hash++) {
+        const struct pin *earlier = map_get(decided, hash).pointer;
+        if (earlier == NULL) {
+            map_put(decided, hash, MAP_POINTER(pin));
+            return NULL;
+        }
+        if (earlier->occurrence == pin->occurrence && earlier->part == pin->part &&
+            strcmp(earlier->name, pin->name) == 0) {
+            return earlier;
+        }
+    }
+}
+
+static bool read_pins(struct script *script, const struct yaml_tree *tree,
+                      const struct yaml_node *list, struct error *error)
+{
+    if (list == NULL || !yaml_expect(tree, list, "pins", YAML_LIST, error)) {
+        return list == NULL;
+    }
+    array_reserve(&script->pins, list->count);
+    struct map decided = {0};
+    bool read = true;
+    for (size_t at = 0; read && at < list->count; at++) {
+        struct pin *pin = &script->pins.items[at];
+        read = read_pin(script, tree, &list->items[at], pin, error);
+        script->pins.count += read;
+        const struct pin *twin = read && pin->rival == NULL ? note_decision(&decided, pin) : NULL;
+        if (twin != NULL) {
+            read = yaml_fail(tree, &list->items[at], error,
+                             "this decision is already pinned on line %u", twin->line);
+        }
+    }
+    map_free(&decided);
+    return read;
+}
+
+static bool read_choices(struct script *script, const struct yaml_tree *tree,
+                         const struct yaml_node *mapping, struct error *error)
+{
+    if (mapping == NULL || !yaml_expect(tree, mapping, "choose", YAML_MAPPING, error)) {
+        return mapping == NULL;
+    }
+    script->choose_line = mapping->line;
+    for (size_t pair = 0; pair < mapping->count; pair++) {
+        const struct yaml_node *key = yaml_key(mapping, pair);
+        const struct yaml_node *value = yaml_value(mapping, pair);
+        struct choice choice = {.axis = pool_string(&script->pool, key->text)};
+        if (!yaml_text(tree, value, key->text, &script->pool, &choice.value, error) ||
+            !check_size(tree, key, value, error)) {
+            return false;
+        }
+        array_push(&script->scenario.choices, choice);
+    }
+    return true;
+}
+
+static bool read_limits(struct limits *limits, const struct yaml_tree *tree,
+                        const struct yaml_node *mapping, struct error *error)
+{
+    const char *names[LIMIT_COUNT];
+    const struct yaml_node *values[LIMIT_COUNT];
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        names[limit] = limit_settings[limit].name;
+    }
+    bool read = yaml_fields(tree, mapping, "limits", names, LIMIT_COUNT, values, error);
+    for (size_t limit = 0; read && limit < LIMIT_COUNT; limit++) {
+        read = yaml_number(tree, values[limit], names[limit], limit_settings[limit].least,
+                           limit_settings[limit].most, &limits->of[limit], error);
+    }
+    return read;
+}
+
+/* This comes first, since a newer format may have keys that would only be called unknown. */
+static bool check_version(const struct yaml_tree *tree, struct error *error)
+{
+    const struct yaml_node *node = yaml_find(&tree->root, keys[KEY_VERSION]);
+    if (node == NULL) {
+        return yaml_fail(tree, &tree->root, error, "not a script: it has no 'backtick: %d'",
+                         SCRIPT_VERSION);
+    }
+    uint64_t version = 0;
+    return yaml_number(tree, node, "the format's version", 1, UINT64_MAX, &version, error) &&
+           (version <= SCRIPT_VERSION ||
+            yaml_fail(tree, node, error,
+                      "script format %" PRIu64 " is newer than backtick " BACKTICK_VERSION
+                      ", which reads format %d",
+                      version, SCRIPT_VERSION));
+}
+
+static bool read_target(struct script *script, const struct yaml_tree *tree,
+                        const struct yaml_node *program, const struct yaml_node *test,
+                        struct error *error)
+{
+    if (test == NULL) {
+        return yaml_fail(tree, &tree->root, error, "the script names no 'test'");
+    }
+    script->test_line = test->line;
+    if (!yaml_text(tree, test, "test", &script->pool, &script->scenario.test, error) ||
+        !yaml_text(tree, program, "program", &script->pool, &script->program, error)) {
+        return false;
+    }
+    /* A path would match no program, and so the script would be left out of a folder's run. */
+    return program == NULL || strchr(script->program, '/') == NULL ||
+           yaml_fail(tree, program, error, "program must be a base name, such as '%.200s'",
+                     basename(script->program));
+}
+
+static bool read_root(struct script *script, const struct yaml_tree *tree, struct error *error)
+{
+    struct scenario *scenario = &script->scenario;
+    const struct yaml_node *values[KEY_COUNT] = {0};
+    size_t mode = MODE_AUTO;
+    const bool read =
+        check_version(tree, error) &&
+        yaml_fields(tree, &tree->root, "a script", keys, KEY_COUNT, values, error) &&
+        read_target(script, tree, values[KEY_PROGRAM], values[KEY_TEST], error) &&
+        yaml_number(tree, values[KEY_SEED], "seed", 0, UINT64_MAX, &scenario->seed, error) &&
+        read_choices(script, tree, values[KEY_CHOOSE], error) &&
+        yaml_word(tree, values[KEY_MODE], "mode", mode_words, MODE_COUNT, &mode, error) &&
+        yaml_number(tree, values[KEY_RUNS], "runs", 1, UINT64_MAX, &script->runs, error) &&
+        read_limits(&scenario->limits, tree, values[KEY_LIMITS], error) &&
+        yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
+        read_pins(script, tree, values[KEY_PINS], error);
+    script->has_mode = values[KEY_MODE] != NULL;
+    script->mode = (enum mode)mode;
+    return read;
+}
+
+bool script_read(struct script *script, const char *path, struct error *error)
+{
+    *script = (struct script){.scenario = {.seed = 1, .limits = limits_standard()}};
+    script->path = pool_string(&script->pool, path);
+    struct yaml_tree tree;
+    const bool read = yaml_tree_read(&tree, path, error) && read_root(script, &tree, error);
+    yaml_tree_free(&tree);
+    return read;
+}
+
+void script_free(struct script *script)
+{
+    array_free(&script->scenario.choices);
+    array_free(&script->pins);
+    pool_free(&script->pool);
+}
