@@ -319,13 +319,21 @@ static bool report_syntax(struct loader *loader, const yaml_parser_t *parser,
                          "%s; YAML is text in UTF-8, or in UTF-16 with a byte order mark", problem);
     }
     const struct yaml_node at = node_at(YAML_NULL, parser->problem_mark);
+    if (strstr(problem, "cannot start any token") != NULL) {
+        return yaml_fail(loader->tree, &at, loader->error,
+                         "a tab, @, ` or %% cannot stand here; indent with spaces, and quote text "
+                         "that starts with one");
+    }
+    if (strstr(problem, "mapping values") != NULL) {
+        return yaml_fail(loader->tree, &at, loader->error,
+                         "a colon cannot stand here; check the indentation and that each key's "
+                         "colon has an ordinary space after it, and quote text that holds ': '");
+    }
     if (parser->context != NULL) {
         return yaml_fail(loader->tree, &at, loader->error, "%s %s from line %zu", problem,
                          parser->context, parser->context_mark.line + 1);
     }
-    const bool is_colon = strstr(problem, "mapping values") != NULL;
-    return yaml_fail(loader->tree, &at, loader->error, "%s%s", problem,
-                     is_colon ? "; check the indentation, and quote text that holds ': '" : "");
+    return yaml_fail(loader->tree, &at, loader->error, "%s", problem);
 }
 
 static bool load(struct loader *loader, const struct text *contents)

@@ -159,6 +159,7 @@ Test(script, a_mistake_is_named_with_its_place)
         {HEAD "pins:\n- a#1: \"x\\0y\"\n", "s.yaml:4:8: text cannot hold a NUL"},
         {HEAD "pins:\n- a#1: !bytes \"\\u0100\"\n", "s.yaml:4:8: !bytes takes only"},
         {HEAD "pins: &all [*all]\n", "s.yaml:3:13: no anchor &all ends before this alias"},
+        {HEAD "pins:\n\t- a#1: x\n", "s.yaml:4:1: a tab, @, ` or % cannot stand here"},
         {HEAD "pins: [\n", "s.yaml:4:1: did not find expected node content"},
         {HEAD "<<: [1]\n", "s.yaml:3:6: << can merge only mappings"},
         {HEAD "# caf\xe9 noir\n",
