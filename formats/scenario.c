@@ -1,7 +1,5 @@
 #include "formats/scenario.h"
 
-#include <inttypes.h>
-
 void scenario_describe_leaf(const struct scenario *scenario, struct text *out)
 {
     ARRAY_EACH (choice, &scenario->choices) {
@@ -12,9 +10,12 @@ void scenario_describe_leaf(const struct scenario *scenario, struct text *out)
 
 void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out)
 {
-    text_format(out, "%s#%" PRIu64, name, occurrence);
+    text_append(out, name);
+    text_append(out, "#");
+    text_append_number(out, occurrence);
     if (part != 0) {
-        text_format(out, ".%" PRIu64, part);
+        text_append(out, ".");
+        text_append_number(out, part);
     }
 }
 
@@ -22,7 +23,8 @@ void pin_describe(const struct pin *pin, struct text *out)
 {
     occurrence_describe(pin->name, pin->occurrence, pin->part, out);
     if (pin->rival == NULL) {
-        text_format(out, ": %s", pin->value);
+        text_append(out, ": ");
+        text_append(out, pin->value);
     } else {
         text_append(out, ": before ");
         occurrence_describe(pin->rival, pin->rival_occurrence, 0, out);

@@ -61,6 +61,17 @@ void text_format_list(struct text *text, const char *format, va_list arguments)
     text->bytes[text->size] = '\0';
 }
 
+void text_append_number(struct text *text, uint64_t number)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0);
+    text_append_bytes(text, digits + first, sizeof digits - first);
+}
+
 void text_append_time(struct text *text, int64_t time_ns)
 {
     const uint64_t time_us = (time_ns < 0 ? -(uint64_t)time_ns : (uint64_t)time_ns) / 1000;

@@ -19,6 +19,8 @@ void text_append(struct text *text, const char *string);
 void text_append_bytes(struct text *text, const void *bytes, size_t size);
 PRINTF_LIKE(2, 3) void text_format(struct text *text, const char *format, ...);
 PRINTF_LIKE(2, 0) void text_format_list(struct text *text, const char *format, va_list arguments);
+/* In decimal, several times quicker than text_format. */
+void text_append_number(struct text *text, uint64_t number);
 /* Virtual time as every screen and message shows it: "4.210 ms". */
 void text_append_time(struct text *text, int64_t time_ns);
 /* Keeps the first `size` bytes. */

@@ -10,6 +10,12 @@ void describe_site(struct site site, struct text *out);
 void describe_decision(const struct trace_decision *decision, struct text *out);
 /* "push gets [7]", "log \"checking reply\"" */
 void describe_event(const struct trace_event *event, struct text *out);
+/* "count", "ping#3" */
+void describe_entry_name(const struct trace_entry *entry, struct text *out);
+/* "count 1 -> 2", "count = 0" for a new entry, "ping#3 to b -> (gone)" */
+void describe_change(const struct trace_entry *change, struct text *out);
+/* "1 tick", "10 ticks" */
+void describe_count(uint64_t count, const char *noun, struct text *out);
 /* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". */
 void describe_tick(const struct trace_tick *tick, struct text *out);
 /* "PASS after 10 ticks", "FAIL at tick 9: read 1 after ack 2" */

@@ -104,8 +104,9 @@ const struct trace_summary *trace_summary(const struct trace *trace);
 const char *trace_source(struct trace *trace, const char *path, size_t *size);
 
 /* Makes tick `number` current and returns it, or NULL with an error. It lasts, with its strings,
- * until the next call that reads a tick or a decision. The next tick costs a few nanoseconds, and
- * any other at most one frame. */
+ * until the next call that reads a tick or a decision. The next tick, or one of the last few
+ * hundred, costs nanoseconds, and any other at most one frame. Records from before tick 0 belong to
+ * it. */
 const struct trace_tick *trace_read_tick(struct trace *trace, uint64_t number, struct error *error);
 /* The same for the tick that holds decision `index`. */
 const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t index,

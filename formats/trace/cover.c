@@ -1,0 +1,145 @@
+#include "formats/trace/cover.h"
+
+#include "formats/parse.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The header is a list of (key, name, value). Only keys that repeat use the name. */
+static void put_field(byte_array *out, const char *key, const char *name, const char *value)
+{
+    bytes_put_string(out, key);
+    bytes_put_string(out, name);
+    bytes_put_string(out, value);
+}
+
+static void put_number_field(byte_array *out, const char *key, const char *name, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    put_field(out, key, name, digits);
+}
+
+void cover_put_header(byte_array *out, const struct trace_header *header)
+{
+    const struct scenario *scenario = &header->scenario;
+    put_field(out, "program", "", header->program);
+    put_field(out, "build_id", "", header->build_id);
+    put_field(out, "test", "", scenario->test);
+    put_number_field(out, "seed", "", scenario->seed);
+    ARRAY_EACH (choice, &scenario->choices) {
+        put_field(out, "choice", choice->axis, choice->value);
+    }
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (scenario->limits.of[limit] != 0) {
+            put_number_field(out, "limit", limit_settings[limit].name, scenario->limits.of[limit]);
+        }
+    }
+}
+
+static bool take_limit(struct limits *limits, const char *name, const char *value,
+                       struct error *error)
+{
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        const struct limit_setting *setting = &limit_settings[limit];
+        uint64_t *number = &limits->of[limit];
+        if (strcmp(name, setting->name) == 0) {
+            return parse_number(value, number, error) &&
+                   ((*number >= setting->least && *number <= setting->most) ||
+                    error_set(error, "the limit %s=%s is out of range", name, value));
+        }
+    }
+    return true;
+}
+
+/* A key that this version does not know is passed over. */
+static bool take_field(struct trace_header *header, const char *key, const char *name,
+                       const char *value, struct error *error)
+{
+    struct scenario *scenario = &header->scenario;
+    if (strcmp(key, "program") == 0) {
+        header->program = value;
+    } else if (strcmp(key, "build_id") == 0) {
+        header->build_id = value;
+    } else if (strcmp(key, "test") == 0) {
+        scenario->test = value;
+    } else if (strcmp(key, "seed") == 0) {
+        return parse_number(value, &scenario->seed, error);
+    } else if (strcmp(key, "choice") == 0) {
+        array_push(&scenario->choices, (struct choice){name, value});
+    } else if (strcmp(key, "limit") == 0) {
+        return take_limit(&scenario->limits, name, value, error);
+    }
+    return true;
+}
+
+bool cover_get_header(struct input in, struct trace_header *header, struct error *error)
+{
+    *header = (struct trace_header){
+        .program = "", .build_id = "", .scenario = {.test = "", .limits = limits_standard()}};
+    for (size_t count = 0; input_left(&in) > 0; count++) {
+        const char *key = input_string(&in);
+        const char *name = input_string(&in);
+        const char *value = input_string(&in);
+        if (in.failed || count == FRAME_ITEMS_MAX) {
+            return error_set(error, "the header is damaged");
+        }
+        if (!take_field(header, key, name, value, error)) {
+            return error_prefix(error, "the header is damaged");
+        }
+    }
+    return true;
+}
+
+void cover_free_header(struct trace_header *header)
+{
+    array_free(&header->scenario.choices);
+}
+
+static void put_site(byte_array *out, struct site site)
+{
+    bytes_put_string(out, site.path);
+    bytes_put_number(out, site.line);
+}
+
+static struct site get_site(struct input *in)
+{
+    const char *path = input_string(in);
+    const uint32_t line = (uint32_t)input_below(in, (uint64_t)UINT32_MAX + 1);
+    return (struct site){path[0] == '\0' ? NULL : path, line};
+}
+
+void cover_put_end(byte_array *out, const struct record *end, struct site site)
+{
+    bytes_put_number(out, end->end.verdict);
+    bytes_put_number(out, end->end.failure);
+    put_site(out, site);
+    bytes_put_text(out, end->text, end->text_size);
+}
+
+void cover_put_note(byte_array *out, const struct trace_note *note)
+{
+    bytes_put_number(out, note->is_frame);
+    put_site(out, note->site);
+    bytes_put_string(out, note->text);
+}
+
+bool cover_get_summary(struct input in, struct trace_summary *summary, struct error *error)
+{
+    const struct totals totals = totals_get(&in);
+    *summary = (struct trace_summary){.complete = true,
+                                      .tick_count = totals.ticks,
+                                      .decision_count = totals.decisions,
+                                      .departure_count = totals.departures};
+    summary->verdict = (enum verdict)input_below(&in, VERDICT_COUNT);
+    summary->failure = (enum failure_kind)input_below(&in, FAILURE_KIND_COUNT);
+    summary->site = get_site(&in);
+    summary->message = input_string(&in);
+    while (input_left(&in) > 0 && summary->notes.count < FRAME_ITEMS_MAX) {
+        struct trace_note note = {.is_frame = input_below(&in, 2) != 0};
+        note.site = get_site(&in);
+        note.text = input_string(&in);
+        array_push(&summary->notes, note);
+    }
+    return (!in.failed && input_left(&in) == 0) || error_set(error, "the verdict is damaged");
+}

@@ -1,0 +1,17 @@
+/* The frames on either side of the ticks: the header, and the summary of how the run ended. Parsed
+ * strings point into the input. */
+#pragma once
+
+#include "formats/trace/layout.h"
+#include "formats/trace/trace.h"
+
+void cover_put_header(byte_array *out, const struct trace_header *header);
+/* Call cover_free_header whatever the result. */
+bool cover_get_header(struct input in, struct trace_header *header, struct error *error);
+void cover_free_header(struct trace_header *header);
+
+/* A summary is the totals, a RECORD_END, and then any number of RECORD_NOTE. */
+void cover_put_end(byte_array *out, const struct record *end, struct site site);
+void cover_put_note(byte_array *out, const struct trace_note *note);
+/* The caller frees the notes whatever the result. */
+bool cover_get_summary(struct input in, struct trace_summary *summary, struct error *error);

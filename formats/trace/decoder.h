@@ -1,0 +1,37 @@
+/* Turns one frame back into ticks, from its keyframe forwards. */
+#pragma once
+
+#include "formats/trace/layout.h"
+#include "formats/trace/roster.h"
+#include "formats/trace/state.h"
+#include "formats/trace/trace.h"
+
+struct decoded_string {
+    struct site site; /* a name has no line */
+    uint64_t counters[COUNTER_KINDS];
+};
+
+/* A zeroed decoder is ready for decoder_open, and must not move afterwards. */
+struct decoder {
+    struct totals frame_start, frame_end, totals;
+    struct input whole_columns[COLUMN_COUNT], columns[COLUMN_COUNT];
+    ARRAY(struct decoded_string) strings;
+    struct state state; /* after the latest tick */
+    /* As it was when the latest tick was picked, since those were its options. What the tick did to
+     * the set waits in `postponed`. */
+    struct roster roster;
+    ARRAY(struct record) postponed;
+    struct member *actor;
+};
+
+/* Each returns false if the frame makes no sense. Its content must outlast the ticks. */
+
+/* Reads the totals and the strings. */
+bool decoder_open(struct decoder *decoder, struct input content);
+/* Goes to the keyframe. */
+bool decoder_rewind(struct decoder *decoder);
+/* Fills `tick`, reusing its arrays, with tick number `totals.ticks`, which the frame must hold. */
+bool decoder_next(struct decoder *decoder, struct trace_tick *tick);
+
+const char *decoder_name(const struct decoder *decoder, uint64_t string);
+void decoder_free(struct decoder *decoder);

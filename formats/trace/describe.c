@@ -1,0 +1,136 @@
+#include "formats/trace/describe.h"
+
+#include <ctype.h>
+
+/* Wider than any screen. A tick can hold millions of records, and this is drawn for every row. */
+enum {
+    TICK_LINE_SIZE = 400
+};
+
+void describe_site(struct site site, struct text *out)
+{
+    if (site.path == NULL) {
+        return;
+    }
+    const char *slash = strrchr(site.path, '/');
+    text_append(out, slash == NULL ? site.path : slash + 1);
+    if (site.line != 0) {
+        text_append(out, ":");
+        text_append_number(out, site.line);
+    }
+}
+
+void describe_decision(const struct trace_decision *decision, struct text *out)
+{
+    const struct pin pin = {.name = decision->point,
+                            .occurrence = decision->occurrence,
+                            .part = decision->part,
+                            .value = decision->value,
+                            .rival = decision->rival.name,
+                            .rival_occurrence = decision->rival.occurrence};
+    pin_describe(&pin, out);
+}
+
+void describe_event(const struct trace_event *event, struct text *out)
+{
+    if (event->kind != EVENT_LOG && event->kind != EVENT_STDOUT && event->kind != EVENT_STDERR) {
+        text_append_bytes(out, event->text, event->text_size);
+        return;
+    }
+    const bool ends_line = event->text_size > 0 && event->text[event->text_size - 1] == '\n';
+    text_append(out, event_kind_words[event->kind]);
+    text_append(out, " \"");
+    text_append_bytes(out, event->text, event->text_size - ends_line);
+    text_append(out, "\"");
+}
+
+void describe_entry_name(const struct trace_entry *entry, struct text *out)
+{
+    if (entry->number == 0) {
+        text_append(out, entry->name);
+    } else {
+        occurrence_describe(entry->name, entry->number, 0, out);
+    }
+}
+
+void describe_change(const struct trace_entry *change, struct text *out)
+{
+    describe_entry_name(change, out);
+    if (change->was == NULL) {
+        text_append(out, " = ");
+    } else {
+        text_append(out, " ");
+        text_append(out, change->was);
+        text_append(out, " -> ");
+    }
+    text_append(out, change->value == NULL ? "(gone)" : change->value);
+}
+
+struct phrases {
+    struct text *out;
+    size_t start;
+    uint64_t left_out;
+};
+
+/* Returns whether the line has room for another phrase. */
+static bool begin_phrase(struct phrases *phrases)
+{
+    const size_t size = phrases->out->size - phrases->start;
+    if (size > TICK_LINE_SIZE) {
+        phrases->left_out++;
+        return false;
+    }
+    text_append(phrases->out, size == 0 ? "" : ", ");
+    return true;
+}
+
+void describe_tick(const struct trace_tick *tick, struct text *out)
+{
+    struct phrases phrases = {out, out->size, 0};
+    ARRAY_EACH (decision, &tick->decisions) {
+        if (decision->kind != DECISION_SCHEDULE && begin_phrase(&phrases)) {
+            text_append(out, decision->value);
+        }
+    }
+    ARRAY_EACH (event, &tick->events) {
+        if (begin_phrase(&phrases)) {
+            describe_event(event, out);
+        }
+    }
+    ARRAY_EACH (change, &tick->changes) {
+        if (change->section == SECTION_WATCH && begin_phrase(&phrases)) {
+            describe_change(change, out);
+        }
+    }
+    if (phrases.left_out > 0) {
+        text_append(out, ", and ");
+        text_append_number(out, phrases.left_out);
+        text_append(out, " more");
+    }
+}
+
+void describe_count(uint64_t count, const char *noun, struct text *out)
+{
+    text_append_number(out, count);
+    text_format(out, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+void describe_verdict(const struct trace_summary *summary, struct text *out)
+{
+    for (const char *at = summary->complete ? verdict_words[summary->verdict] : "incomplete";
+         *at != '\0'; at++) {
+        text_format(out, "%c", toupper((unsigned char)*at));
+    }
+    if (summary->verdict == VERDICT_PASS || summary->verdict == VERDICT_INCONCLUSIVE) {
+        text_append(out, " after ");
+        describe_count(summary->tick_count, "tick", out);
+    } else if (summary->tick_count == 0) {
+        text_append(out, " before the first tick");
+    } else {
+        text_append(out, " at tick ");
+        text_append_number(out, summary->tick_count - 1);
+    }
+    if (summary->message[0] != '\0') {
+        text_format(out, ": %s", summary->message);
+    }
+}

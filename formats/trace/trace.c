@@ -1,0 +1,403 @@
+/* Finds the frame that holds a tick, and walks the decoder to it.
+ *
+ * The decoder only goes forwards, so a step back means starting again from the keyframe. The last
+ * RECENT_COUNT ticks that it passed are kept, which makes a scan backwards, or a screen of ticks,
+ * pay for that once in a while and not for every tick. */
+#include "formats/trace/trace.h"
+
+#include "engine/base/hash.h"
+#include "formats/trace/container.h"
+#include "formats/trace/cover.h"
+#include "formats/trace/decoder.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum {
+    RECENT_COUNT = 256,
+    /* Arrays that one huge tick has grown beyond this are not kept for the next frame. */
+    RECENT_ITEMS_KEPT = 256,
+};
+
+struct source {
+    struct index_entry place;
+    struct frame frame; /* read at first use */
+    const char *path, *contents;
+    size_t size;
+};
+
+struct trace {
+    struct text path;
+    struct container container;
+    struct frame header_frame, end_frame;
+    struct trace_header header;
+    struct trace_summary summary;
+    index_array frames; /* of ticks, then one entry that holds the totals */
+    ARRAY(struct source) sources;
+
+    struct frame frame;
+    const struct index_entry *loaded; /* NULL if the decoder holds nothing sound */
+    struct decoder decoder;
+    struct trace_tick recent[RECENT_COUNT]; /* by number, modulo the count */
+    const struct trace_tick *current;
+};
+
+static bool read_frame_of_kind(struct trace *trace, uint64_t offset, enum frame_kind kind,
+                               struct frame *frame, struct error *error)
+{
+    return container_read_frame(&trace->container, offset, frame, error) &&
+           (frame->kind == kind ||
+            error_set(error, "damaged at byte %" PRIu64 ": the wrong kind of frame", offset));
+}
+
+static bool use_index(struct trace *trace, const index_array *index, struct error *error)
+{
+    if (index->count == 0) {
+        return error_set(error, "the index is damaged");
+    }
+    ARRAY_EACH (entry, index) {
+        if (entry->kind == FRAME_TICKS) {
+            array_push(&trace->frames, *entry);
+        } else if (entry->kind == FRAME_SOURCE) {
+            array_push(&trace->sources, (struct source){.place = *entry});
+        }
+    }
+    return read_frame_of_kind(trace, array_last(index).offset, FRAME_END, &trace->end_frame,
+                              error) &&
+           cover_get_summary(trace->end_frame.content, &trace->summary, error);
+}
+
+/* For a file without its index: takes frames for as long as each is whole and follows the last. */
+static void scan_frames(struct trace *trace)
+{
+    struct frame *frame = &trace->frame;
+    struct totals totals = {0};
+    struct error ignored;
+    for (uint64_t offset = trace->header_frame.next_offset;
+         container_read_frame(&trace->container, offset, frame, &ignored);
+         offset = frame->next_offset) {
+        if (frame->kind == FRAME_SOURCE) {
+            const uint64_t key = hash_string(input_string(&frame->content), 0);
+            array_push(&trace->sources, (struct source){.place = {FRAME_SOURCE, offset, key, 0}});
+        } else if (frame->kind == FRAME_TICKS && decoder_open(&trace->decoder, frame->content) &&
+                   memcmp(&trace->decoder.frame_start, &totals, sizeof totals) == 0) {
+            array_push(&trace->frames,
+                       (struct index_entry){FRAME_TICKS, offset, totals.ticks, totals.decisions});
+            totals = trace->decoder.frame_end;
+        } else {
+            break;
+        }
+    }
+    trace->summary = (struct trace_summary){.tick_count = totals.ticks,
+                                            .decision_count = totals.decisions,
+                                            .departure_count = totals.departures,
+                                            .verdict = VERDICT_INCONCLUSIVE,
+                                            .message = "the trace is cut short"};
+}
+
+/* Callers size their work from the totals, so each must be one that the frames could hold. */
+static bool check_frames(const index_array *frames, struct error *error)
+{
+    bool is_sound = frames->items[0].key == 0 && frames->items[0].first_decision == 0;
+    for (size_t at = 1; at < frames->count; at++) {
+        const struct index_entry *entry = &frames->items[at];
+        is_sound &= entry->key - entry[-1].key - 1 < FRAME_ITEMS_MAX &&
+                    entry->first_decision - entry[-1].first_decision <= FRAME_ITEMS_MAX;
+    }
+    return is_sound || error_set(error, "the index is damaged");
+}
+
+static bool read_outline(struct trace *trace, struct error *error)
+{
+    if (!read_frame_of_kind(trace, CONTAINER_FIRST_FRAME, FRAME_HEADER, &trace->header_frame,
+                            error) ||
+        !cover_get_header(trace->header_frame.content, &trace->header, error)) {
+        return false;
+    }
+    index_array index = {0};
+    bool is_sound = true;
+    if (container_read_index(&trace->container, &index)) {
+        is_sound = use_index(trace, &index, error);
+    } else {
+        scan_frames(trace);
+    }
+    array_free(&index);
+    array_push(&trace->frames, (struct index_entry){FRAME_END, 0, trace->summary.tick_count,
+                                                    trace->summary.decision_count});
+    return is_sound && check_frames(&trace->frames, error);
+}
+
+bool trace_open(struct trace **trace, const char *path, struct error *error)
+{
+    *trace = memset(memory_resize(NULL, 0, sizeof **trace), 0, sizeof **trace);
+    text_append(&(*trace)->path, path);
+    if (container_open(&(*trace)->container, path, error) && read_outline(*trace, error)) {
+        return true;
+    }
+    trace_close(*trace);
+    *trace = NULL;
+    return error_prefix(error, "%s", path);
+}
+
+static void free_recent(struct trace *trace, size_t items_kept)
+{
+    for (struct trace_tick *tick = trace->recent; tick < trace->recent + RECENT_COUNT; tick++) {
+        if (tick->decisions.capacity + tick->events.capacity + tick->changes.capacity >
+            items_kept) {
+            array_free(&tick->decisions);
+            array_free(&tick->events);
+            array_free(&tick->changes);
+        }
+    }
+}
+
+void trace_close(struct trace *trace)
+{
+    if (trace == NULL) {
+        return;
+    }
+    free_recent(trace, 0);
+    decoder_free(&trace->decoder);
+    ARRAY_EACH (source, &trace->sources) {
+        array_free(&source->frame.bytes);
+    }
+    array_free(&trace->sources);
+    array_free(&trace->frames);
+    array_free(&trace->summary.notes);
+    cover_free_header(&trace->header);
+    array_free(&trace->frame.bytes);
+    array_free(&trace->end_frame.bytes);
+    array_free(&trace->header_frame.bytes);
+    container_close(&trace->container);
+    text_free(&trace->path);
+    memory_resize(trace, sizeof *trace, 0);
+}
+
+const char *trace_path(const struct trace *trace)
+{
+    return text_string(&trace->path);
+}
+
+const struct trace_header *trace_header(const struct trace *trace)
+{
+    return &trace->header;
+}
+
+const struct trace_summary *trace_summary(const struct trace *trace)
+{
+    return &trace->summary;
+}
+
+static void load_source(struct trace *trace, struct source *source)
+{
+    struct error ignored;
+    source->path = "";
+    if (read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame, &ignored)) {
+        struct input *in = &source->frame.content;
+        source->path = input_string(in);
+        const char *contents = input_text(in, &source->size);
+        source->contents = in->failed ? NULL : contents;
+    }
+}
+
+const char *trace_source(struct trace *trace, const char *path, size_t *size)
+{
+    const uint64_t key = hash_string(path, 0);
+    ARRAY_EACH (source, &trace->sources) {
+        if (source->place.key == key) {
+            if (source->path == NULL) {
+                load_source(trace, source);
+            }
+            *size = source->size;
+            return strcmp(source->path, path) == 0 ? source->contents : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* The last frame that starts at or before a tick or a decision. */
+static const struct index_entry *find_frame(const struct trace *trace, uint64_t wanted,
+                                            bool by_decision)
+{
+    size_t low = 0;
+    size_t high = trace->frames.count - 1;
+    while (high - low > 1) {
+        const size_t middle = low + (high - low) / 2;
+        const struct index_entry *entry = &trace->frames.items[middle];
+        if ((by_decision ? entry->first_decision : entry->key) <= wanted) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    return &trace->frames.items[low];
+}
+
+static bool refuse_frame(struct trace *trace, const struct index_entry *entry, struct error *error)
+{
+    trace->loaded = NULL;
+    trace->current = NULL;
+    return error_set(error, "%s: damaged at byte %" PRIu64 ": the ticks there make no sense",
+                     trace_path(trace), entry->offset);
+}
+
+static bool load_frame(struct trace *trace, const struct index_entry *entry, struct error *error)
+{
+    if (entry == trace->loaded) {
+        return true;
+    }
+    trace->loaded = NULL;
+    trace->current = NULL;
+    free_recent(trace, RECENT_ITEMS_KEPT);
+    if (!read_frame_of_kind(trace, entry->offset, FRAME_TICKS, &trace->frame, error)) {
+        return error_prefix(error, "%s", trace_path(trace));
+    }
+    struct decoder *decoder = &trace->decoder;
+    trace->loaded = entry;
+    return (decoder_open(decoder, trace->frame.content) &&
+            decoder->frame_start.ticks == entry->key && decoder->frame_end.ticks == entry[1].key &&
+            decoder->frame_start.decisions == entry->first_decision &&
+            decoder->frame_end.decisions == entry[1].first_decision && decoder_rewind(decoder)) ||
+           refuse_frame(trace, entry, error);
+}
+
+/* Makes tick `number`, of the loaded frame, the decoder's latest. */
+static bool decode_until(struct trace *trace, uint64_t number)
+{
+    struct decoder *decoder = &trace->decoder;
+    if (decoder->totals.ticks > number + 1 && !decoder_rewind(decoder)) {
+        return false;
+    }
+    while (decoder->totals.ticks <= number) {
+        struct trace_tick *tick = &trace->recent[decoder->totals.ticks % RECENT_COUNT];
+        if (!decoder_next(decoder, tick)) {
+            return false;
+        }
+        if (tick->number + 1 == trace->summary.tick_count && trace->summary.site.path != NULL) {
+            tick->site = trace->summary.site;
+        }
+    }
+    return true;
+}
+
+const struct trace_tick *trace_read_tick(struct trace *trace, uint64_t number, struct error *error)
+{
+    if (number >= trace->summary.tick_count) {
+        error_set(error, "%s: there is no tick %" PRIu64 "; the trace has %" PRIu64,
+                  trace_path(trace), number, trace->summary.tick_count);
+        return NULL;
+    }
+    const struct index_entry *entry = trace->loaded;
+    if (entry == NULL || number < entry->key || number >= entry[1].key) {
+        entry = find_frame(trace, number, false);
+        if (!load_frame(trace, entry, error)) {
+            return NULL;
+        }
+    }
+    const uint64_t decoded = trace->decoder.totals.ticks;
+    if ((number >= decoded || decoded - number > RECENT_COUNT) && !decode_until(trace, number)) {
+        refuse_frame(trace, entry, error);
+        return NULL;
+    }
+    trace->current = &trace->recent[number % RECENT_COUNT];
+    return trace->current;
+}
+
+const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t index,
+                                                 struct error *error)
+{
+    if (index >= trace->summary.decision_count) {
+        error_set(error, "%s: there is no decision %" PRIu64 "; the trace has %" PRIu64,
+                  trace_path(trace), index, trace->summary.decision_count);
+        return NULL;
+    }
+    const struct index_entry *entry = find_frame(trace, index, true);
+    if (!load_frame(trace, entry, error)) {
+        return NULL;
+    }
+    /* Walks from the current tick towards the decision; the frame's totals say that it is there. */
+    uint64_t number = trace->current == NULL ? entry->key : trace->current->number;
+    bool goes_back = false;
+    for (;; number = goes_back ? number - 1 : number + 1) {
+        const struct trace_tick *tick = trace_read_tick(trace, number, error);
+        if (tick == NULL) {
+            return NULL;
+        }
+        if (tick->decisions.count == 0) {
+            /* With nothing to steer by, turn round at the frame's end. */
+            goes_back |= number + 1 == entry[1].key;
+            continue;
+        }
+        const uint64_t first = tick->decisions.items[0].index;
+        if (index - first < tick->decisions.count) {
+            return &tick->decisions.items[index - first];
+        }
+        goes_back = index < first;
+        if (goes_back && first - index > RECENT_COUNT) {
+            number = entry->key - 1;
+            goes_back = false;
+        }
+    }
+}
+
+/* Brings the decoder back to the current tick, if that came from among the recent ones. Each of
+ * them is filled again just as it was, so nothing that the caller holds moves. */
+static struct decoder *decoder_at_current(struct trace *trace)
+{
+    const bool decoded_before = decode_until(trace, trace->current->number);
+    assert(decoded_before);
+    return &trace->decoder;
+}
+
+void trace_state(struct trace *trace, trace_entry_array *entries)
+{
+    entries->count = 0;
+    if (trace->current == NULL) {
+        return;
+    }
+    const struct decoder *decoder = decoder_at_current(trace);
+    for (const struct state_entry *entry = state_next(&decoder->state, NULL); entry != NULL;
+         entry = state_next(&decoder->state, entry)) {
+        array_push(entries, (struct trace_entry){entry->section, decoder_name(decoder, entry->name),
+                                                 entry->number, entry->value, NULL});
+    }
+}
+
+static bool append_actor(struct trace *trace, const struct trace_decision *decision,
+                         uint64_t option, struct text *out)
+{
+    struct trace_actor actor = {decision->point, NULL, decision->occurrence};
+    if (option >= decision->option_count) {
+        return false;
+    }
+    if (option != decision->pick) {
+        if (trace->current == NULL || trace->current->number != decision->tick) {
+            return false;
+        }
+        const struct decoder *decoder = decoder_at_current(trace);
+        const struct member *member = roster_at(&decoder->roster, option);
+        actor = (struct trace_actor){decoder_name(decoder, member->name), NULL, member->occurrence};
+    }
+    text_append(out, "run ");
+    occurrence_describe(actor.name, actor.occurrence, 0, out);
+    return true;
+}
+
+bool trace_option(struct trace *trace, const struct trace_decision *decision, uint64_t option,
+                  struct text *out)
+{
+    if (decision->kind == DECISION_SCHEDULE) {
+        return append_actor(trace, decision, option, out);
+    }
+    if (option == decision->pick) {
+        text_append(out, decision->value);
+        return true;
+    }
+    for (size_t at = 0; at < decision->options_size; at += strlen(decision->options + at) + 1) {
+        if (option-- == 0) {
+            text_append(out, decision->options + at);
+            return true;
+        }
+    }
+    return false;
+}
