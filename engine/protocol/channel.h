@@ -102,7 +102,9 @@ struct channel {
     struct limits limits;
     struct job job;
     uint64_t input_words, output_words;
-    uint64_t stop; /* the supervisor sets it at any time to end the job after the current run */
+    /* The supervisor sets it at any time to end the job after the current run. Set beforehand, it
+     * gives exactly one run. */
+    uint64_t stop;
     uint64_t job_end;
     struct progress progress;
     uint64_t output[CHANNEL_OUTPUT_WORDS];

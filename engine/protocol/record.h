@@ -135,6 +135,7 @@ struct record {
         } test;
         struct {
             uint64_t pick, option_count;
+            uint64_t is_number; /* 0 for an axis of strings, even ones such as "503" */
         } axis;
         struct {
             uint64_t kind, count;
@@ -166,7 +167,7 @@ static const struct record_shape {
     [RECORD_CLOCK] = {1, 0, false},   [RECORD_DECISION] = {8, 2, true},
     [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
     [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {3, 1, true},
-    [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {2, 0, true},
+    [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
 };

@@ -1,0 +1,77 @@
+#include "formats/report.h"
+
+#include "engine/base/hash.h"
+
+static struct tally *find(const struct tallies *tallies, uint64_t key)
+{
+    const uint64_t place = map_get(&tallies->places, key).number;
+    return place == 0 ? NULL : &tallies->all.items[place - 1];
+}
+
+void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool)
+{
+    const uint64_t key = hash_string(label, 0);
+    struct tally *tally = find(tallies, key);
+    if (tally != NULL) {
+        tally->count += count;
+        return;
+    }
+    array_push(&tallies->all, (struct tally){pool_string(pool, label), count});
+    map_put(&tallies->places, key, MAP_NUMBER(tallies->all.count));
+}
+
+const struct tally *tallies_find(const struct tallies *tallies, const char *label)
+{
+    return find(tallies, hash_string(label, 0));
+}
+
+void tallies_free(struct tallies *tallies)
+{
+    array_free(&tallies->all);
+    map_free(&tallies->places);
+}
+
+enum verdict verdict_worse(enum verdict left, enum verdict right)
+{
+    static const int ranks[VERDICT_COUNT] = {[VERDICT_HALTED] = 0,
+                                             [VERDICT_PASS] = 1,
+                                             [VERDICT_INCONCLUSIVE] = 2,
+                                             [VERDICT_ERROR] = 3,
+                                             [VERDICT_FAIL] = 4};
+    return ranks[left] >= ranks[right] ? left : right;
+}
+
+enum verdict report_verdict(const struct report *report)
+{
+    enum verdict verdict = report->doubt == NULL ? VERDICT_PASS : VERDICT_INCONCLUSIVE;
+    ARRAY_EACH (test, &report->tests) {
+        verdict = verdict_worse(verdict, test->verdict);
+    }
+    return verdict;
+}
+
+static void test_result_free(struct test_result *test)
+{
+    for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
+        tallies_free(&test->tallies[kind]);
+    }
+    ARRAY_EACH (leaf, &test->leaves) {
+        array_free(&leaf->choices);
+    }
+    ARRAY_EACH (failure, &test->failures) {
+        array_free(&failure->notes);
+        array_free(&failure->last_departures);
+    }
+    array_free(&test->leaves);
+    array_free(&test->failures);
+    array_free(&test->prevented);
+}
+
+void report_free(struct report *report)
+{
+    ARRAY_EACH (test, &report->tests) {
+        test_result_free(test);
+    }
+    array_free(&report->tests);
+    pool_free(&report->pool);
+}

@@ -1,0 +1,107 @@
+/* What `backtick run` found, as data. */
+#pragma once
+
+#include "engine/base/map.h"
+#include "formats/pool.h"
+#include "formats/trace/trace.h"
+
+struct tally {
+    const char *label;
+    uint64_t count;
+};
+
+/* Counts by label, in the order first seen. A zeroed one is empty. */
+struct tallies {
+    ARRAY(struct tally) all;
+    struct map places;
+};
+
+struct leaf_choice {
+    const char *axis, *value;
+    bool is_number;
+};
+
+struct leaf_result {
+    uint64_t id;
+    ARRAY(struct leaf_choice) choices;
+    enum verdict verdict;
+    uint64_t runs;
+};
+
+enum {
+    FAILURE_DEPARTURES_KEPT = 4
+};
+
+struct departure {
+    uint64_t tick;
+    const char *text;
+    struct site site;
+};
+
+/* A run whose verdict is `fail` or `error`. */
+struct failure {
+    enum verdict verdict;
+    enum failure_kind kind;
+    const char *message; /* may have several lines */
+    size_t leaf;         /* its place among the test's leaves */
+    uint64_t seed;
+    uint64_t run;        /* from 1, within the leaf */
+    enum mode found_by;  /* never MODE_AUTO */
+    bool repeats_by_seed; /* with --mode fuzz --runs 1 */
+    const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
+    const char *why_no_trace;
+
+    struct site site;
+    uint64_t tick_count;
+    const char *task; /* that ran the last tick, or NULL */
+    ARRAY(struct trace_note) notes;
+    uint64_t departure_count;
+    ARRAY(struct departure) last_departures; /* the latest first */
+};
+
+struct prevented_pin {
+    const char *pin, *reason;
+    uint32_t line;
+};
+
+struct test_result {
+    const char *name;
+    const char *script; /* a path, or NULL */
+    enum verdict verdict;
+    const char *message; /* empty for a pass */
+    enum mode mode;
+    uint64_t seed;
+    bool complete;
+    bool drew, fuzzed; /* any run drew from its seed; any run was a fuzz run */
+    uint64_t runs, ticks, halted_runs, failed_runs;
+    uint64_t nearby_runs; /* of a script, after its exact schedule */
+    double seconds;
+    struct tallies tallies[TALLY_KIND_COUNT];
+    ARRAY(struct leaf_result) leaves;
+    ARRAY(struct failure) failures;
+    ARRAY(struct prevented_pin) prevented;
+    const char *trace;  /* from --record, or NULL */
+    const char *remark; /* or NULL */
+};
+
+/* A zeroed one is empty. Every string is in the pool. */
+struct report {
+    struct pool pool;
+    const char *program;
+    ARRAY(struct test_result) tests;
+    const char *doubt; /* why the whole is inconclusive even if every test passed, or NULL */
+};
+
+/* Adds to a label's count, copying a new label into `pool`. */
+void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool);
+/* NULL if the label was never added. */
+const struct tally *tallies_find(const struct tallies *tallies, const char *label);
+void tallies_free(struct tallies *tallies);
+
+/* The one that decides the exit code: fail, then error, inconclusive, pass and halted. */
+enum verdict verdict_worse(enum verdict left, enum verdict right);
+enum verdict report_verdict(const struct report *report);
+
+/* Appends one JSON object and a newline. */
+void report_write_json(const struct report *report, struct text *out);
+void report_free(struct report *report);

@@ -1,0 +1,95 @@
+#include "recorder/pins.h"
+
+enum {
+    /* Most names turn up at once, so the search for them starts small and grows by this much. */
+    GROWTH = 16
+};
+
+static void listen_for_names(void *context, const struct record *record)
+{
+    struct pin_survey *survey = context;
+    if (record->type == RECORD_TALLY && record->tally.kind == TALLY_NAME) {
+        tallies_add(&survey->names, record->text, 1, survey->pool);
+    }
+}
+
+static void listen_for_fates(void *context, const struct record *record)
+{
+    struct pin_survey *survey = context;
+    listen_for_names(context, record);
+    if (record->type == RECORD_FATE && record->fate.pin < survey->pins.count &&
+        record->fate.fate < PIN_FATE_COUNT) {
+        survey->pins.items[record->fate.pin] = (struct pin_result){
+            (enum pin_fate)record->fate.fate, record->fate.rival_is_unknown != 0,
+            record->text_size == 0 ? "" : pool_string(survey->pool, record->text)};
+    }
+}
+
+/* Returns how many are still unknown. */
+static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
+{
+    size_t unknown = 0;
+    for (size_t at = 0; at < pins->count; at++) {
+        struct pin_result *result = &survey->pins.items[at];
+        const struct pin *pin = &pins->items[at];
+        if (result->fate != PIN_UNKNOWN) {
+            continue;
+        }
+        const bool has_name = tallies_find(&survey->names, pin->name) != NULL;
+        if (has_name && (pin->rival == NULL || tallies_find(&survey->names, pin->rival) != NULL)) {
+            *result = (struct pin_result){PIN_PREVENTED, false, "this schedule never gets there"};
+        } else {
+            result->rival_is_unknown = has_name;
+            unknown++;
+        }
+    }
+    return unknown;
+}
+
+static bool search_for_names(struct pin_survey *survey, struct worker *worker,
+                             struct request request, uint64_t runs, struct error *error)
+{
+    request.job.strategy = STRATEGY_FUZZ;
+    request.job.flags = JOB_REPORTS_NAMES | JOB_KEEPS_GOING | JOB_LOOSENS_PINS;
+    request.listen = listen_for_names;
+    struct ending ending = {0};
+    while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < runs &&
+           ending.progress.ticks < request.job.tick_limit && !ending.died && !ending.hung &&
+           !cancel_is_requested(request.cancel)) {
+        const uint64_t before = ending.progress.runs;
+        request.job.run_limit = before < runs / GROWTH ? (before + 1) * GROWTH : runs;
+        if (!worker_run(worker, &request, &ending, error)) {
+            return false;
+        }
+        if (ending.progress.runs == before) {
+            break;
+        }
+        request.job.kind = JOB_CONTINUE;
+    }
+    return true;
+}
+
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
+                     uint64_t runs, uint64_t ticks, struct error *error)
+{
+    /* A run that loses its process reports no fates, and is a failure whatever they were. */
+    for (size_t at = 0; at < request.pins->count; at++) {
+        array_push(&survey->pins, (struct pin_result){PIN_FOLLOWED, false, ""});
+    }
+    request.job = (struct job){.kind = JOB_START,
+                               .flags = JOB_REPORTS_NAMES,
+                               .strategy = STRATEGY_PLAIN,
+                               .test = request.job.test,
+                               .run_limit = 1,
+                               .tick_limit = ticks};
+    request.listen = listen_for_fates;
+    request.context = survey;
+    return worker_run(worker, &request, &survey->exact, error) &&
+           search_for_names(survey, worker, request, runs, error);
+}
+
+void pin_survey_free(struct pin_survey *survey)
+{
+    array_free(&survey->pins);
+    tallies_free(&survey->names);
+}

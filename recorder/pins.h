@@ -1,0 +1,26 @@
+/* Learns what becomes of pins, from runs that count for nothing else. */
+#pragma once
+
+#include "formats/report.h"
+#include "recorder/worker.h"
+
+struct pin_result {
+    enum pin_fate fate;
+    bool rival_is_unknown;
+    const char *reason; /* if it was prevented */
+};
+
+/* Zero it and set `pool`, which gets the strings. */
+struct pin_survey {
+    struct pool *pool;
+    ARRAY(struct pin_result) pins;
+    struct tallies names; /* that any run used */
+    struct ending exact;  /* of the run that had the plain answer to all but the pins */
+};
+
+/* `request` gives the test, the scenario, the pins and the way to cancel. A fate is that of the exact
+ * run, except that a pin is unknown only if a search of up to `runs` and `ticks` never sees its name
+ * either. */
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
+                     uint64_t runs, uint64_t ticks, struct error *error);
+void pin_survey_free(struct pin_survey *survey);

@@ -1,0 +1,26 @@
+/* A worker's process and the channel that it shares with us. */
+#pragma once
+
+#include "engine/protocol/channel.h"
+#include "recorder/program.h"
+
+/* A zeroed one is closed. */
+struct process {
+    pid_t id;                /* 0 once it has ended */
+    struct channel *channel; /* stays mapped after the process ends, until it is closed */
+    struct limits limits;    /* our own copy, which the program cannot overwrite */
+    int socket, log;
+};
+
+/* Every process of a program starts alike: the same addresses, arguments and descriptors. It dies
+ * when we do, and the terminal's signals do not reach it. */
+bool process_start(struct process *process, const struct program *program,
+                   const struct limits *limits, struct error *error);
+/* Kills it unless it has ended, and returns its wait status. */
+int process_end(struct process *process);
+void process_close(struct process *process);
+
+/* Processor time used so far. */
+uint64_t process_time_ns(const struct process *process);
+/* Appends the end of what it printed outside any run. */
+void process_read_log(const struct process *process, struct text *out);

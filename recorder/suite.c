@@ -1,0 +1,238 @@
+#include "recorder/suite.h"
+
+#include "recorder/rehearsal.h"
+#include "recorder/store.h"
+#include "recorder/trial.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <inttypes.h>
+
+/* A test to run, by itself or from a script. */
+struct entry {
+    const struct test *test;
+    bool has_script;
+    struct script script;
+};
+
+struct suite {
+    struct session session;
+    ARRAY(struct entry) entries;
+};
+
+static bool is_selected(const struct run_options *options, const char *name)
+{
+    bool matches = options->pattern_count == 0;
+    for (size_t at = 0; at < options->pattern_count; at++) {
+        matches = matches || fnmatch(options->patterns[at], name, 0) == 0;
+    }
+    return matches;
+}
+
+/* Each pattern must match, or a misspelt one would quietly test less. */
+static bool check_patterns(const struct session *session, struct error *error)
+{
+    for (size_t at = 0; at < session->options->pattern_count; at++) {
+        const char *pattern = session->options->patterns[at];
+        bool matches = false;
+        ARRAY_EACH (test, &session->catalog.tests) {
+            matches = matches || fnmatch(pattern, test->name, 0) == 0;
+        }
+        if (!matches && catalog_find(&session->catalog, pattern, error) == NULL) {
+            return error_prefix(error, "--test matches no test");
+        }
+    }
+    return true;
+}
+
+/* A folder may serve several programs, but a script that is named is meant for this one. */
+static bool add_script(struct suite *suite, const char *path, bool was_named, struct error *error)
+{
+    struct session *session = &suite->session;
+    struct entry entry = {.has_script = true};
+    const struct script *script = &entry.script;
+    bool added = script_read(&entry.script, pool_string(&session->report->pool, path), error);
+    if (added && is_selected(session->options, script->scenario.test) &&
+        (was_named || script->program == NULL ||
+         strcmp(script->program, session->report->program) == 0)) {
+        entry.test = catalog_find(&session->catalog, script->scenario.test, error);
+        added = entry.test != NULL || error_prefix(error, "%s:%" PRIu32, path, script->test_line);
+    }
+    if (entry.test == NULL) {
+        script_free(&entry.script);
+    } else {
+        array_push(&suite->entries, entry);
+    }
+    return added;
+}
+
+static int compare_names(const FTSENT **left, const FTSENT **right)
+{
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+static bool add_scripts(struct suite *suite, const char *path, struct error *error)
+{
+    char *roots[] = {pool_string(&suite->session.report->pool, path), NULL};
+    FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    if (walk == NULL) {
+        return error_set(error, "--script '%s': %s", path, strerror(errno));
+    }
+    bool added = true;
+    for (FTSENT *found = fts_read(walk); added && found != NULL; found = fts_read(walk)) {
+        const bool was_named = found->fts_level == FTS_ROOTLEVEL;
+        if (found->fts_info == FTS_DNR || found->fts_info == FTS_ERR) {
+            added = error_set(error, "%s: %s", found->fts_path, strerror(found->fts_errno));
+        } else if (found->fts_info != FTS_D && found->fts_info != FTS_DP &&
+                   (was_named || fnmatch("*.y?(a)ml", found->fts_name,
+                                         FNM_EXTMATCH | FNM_PERIOD | FNM_CASEFOLD) == 0)) {
+            added = add_script(suite, found->fts_path, was_named, error);
+        }
+    }
+    fts_close(walk);
+    return added;
+}
+
+static bool choose_entries(struct suite *suite, struct error *error)
+{
+    const struct run_options *options = suite->session.options;
+    if (!check_patterns(&suite->session, error)) {
+        return false;
+    }
+    for (size_t at = 0; at < options->script_count; at++) {
+        if (!add_scripts(suite, options->scripts[at], error)) {
+            return false;
+        }
+    }
+    if (options->script_count > 0) {
+        return suite->entries.count > 0 ||
+               error_set(error, "%s holds no script for %s%s", options->scripts[0],
+                         options->pattern_count > 0 ? "those tests of " : "the program ",
+                         suite->session.report->program);
+    }
+    ARRAY_EACH (test, &suite->session.catalog.tests) {
+        if (is_selected(options, test->name)) {
+            array_push(&suite->entries, (struct entry){.test = test});
+        }
+    }
+    return true;
+}
+
+/* A BT_SOMETIMES that no test of the whole program reached, or NULL. */
+static const char *find_unreached(const struct suite *suite)
+{
+    const struct session *session = &suite->session;
+    if (session->options->script_count > 0 || session->options->leaf != NULL ||
+        session->report->tests.count < session->catalog.tests.count ||
+        report_verdict(session->report) != VERDICT_PASS) {
+        return NULL;
+    }
+    ARRAY_EACH (label, &session->catalog.sometimes) {
+        bool was_reached = false;
+        ARRAY_EACH (test, &session->report->tests) {
+            was_reached = was_reached || tallies_find(&test->tallies[TALLY_SOMETIMES], *label);
+        }
+        if (!was_reached) {
+            return *label;
+        }
+    }
+    return NULL;
+}
+
+/* Only in a program with one test is it clear whose label it is. */
+static void check_unreached(struct suite *suite, struct trial *latest)
+{
+    const char *label = find_unreached(suite);
+    if (label == NULL) {
+        return;
+    }
+    struct report *report = suite->session.report;
+    struct text doubt = {0};
+    text_format(&doubt, "BT_SOMETIMES \"%s\" was never reached", label);
+    if (report->tests.count == 1) {
+        trial_worsen(latest, VERDICT_INCONCLUSIVE, "%s", text_string(&doubt));
+    } else {
+        report->doubt = pool_string(&report->pool, text_string(&doubt));
+    }
+    text_free(&doubt);
+}
+
+static bool run_entry(struct suite *suite, const struct entry *entry, double deadline,
+                      struct error *error)
+{
+    struct session *session = &suite->session;
+    const struct run_options *options = session->options;
+    struct report *report = session->report;
+    const struct test_result fresh = {
+        .name = pool_string(&report->pool, entry->test->name),
+        .script = entry->has_script ? pool_string(&report->pool, entry->script.path) : NULL,
+        .message = "",
+        .mode = options->has_mode ? options->mode : entry->test->mode,
+        .seed = options->has_seed ? options->seed : 1,
+    };
+    array_push(&report->tests, fresh);
+    struct trial trial = {session, entry->test, &array_last(&report->tests), deadline, 1};
+    const double began = worker_clock();
+    if (cancel_is_requested(options->cancel)) {
+        trial_worsen(&trial, VERDICT_INCONCLUSIVE, "interrupted before it began");
+    } else if (entry->has_script ? !rehearsal_run(&trial, &entry->script, error)
+                                 : !trial_run(&trial, error)) {
+        trial_conclude(&trial);
+        trial_worsen(&trial, VERDICT_ERROR, "%s", error->message);
+        return false;
+    }
+    trial.result->seconds = worker_clock() - began;
+    check_unreached(suite, &trial);
+    if (options->on_result != NULL) {
+        options->on_result(options->context, trial.result);
+    }
+    return true;
+}
+
+/* So that `backtick debug` opens the failure that the report tells first. */
+static void remember_trace(const struct report *report)
+{
+    const char *failed = NULL;
+    const char *recorded = NULL;
+    ARRAY_EACH (test, &report->tests) {
+        ARRAY_EACH (failure, &test->failures) {
+            failed = failed == NULL ? failure->trace : failed;
+        }
+        recorded = recorded == NULL ? test->trace : recorded;
+    }
+    /* With --out, the current folder may well be read-only. */
+    struct error ignored;
+    if (failed != NULL || recorded != NULL) {
+        store_remember(failed == NULL ? recorded : failed, &ignored);
+    }
+}
+
+bool suite_run(const struct program *program, const struct run_options *options,
+               struct report *report, struct error *error)
+{
+    *report = (struct report){0};
+    report->program = pool_string(&report->pool, program_name(program));
+    const struct worker idle = {.program = program};
+    struct suite suite = {
+        .session = {options, report, .searcher = idle, .auditor = idle, .recorder = idle}};
+    struct session *session = &suite.session;
+    const struct limits limits = options_limits(options, limits_standard());
+    const double deadline = options->seconds == 0 ? 0 : worker_clock() + options->seconds;
+    bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
+               choose_entries(&suite, error);
+    for (size_t at = 0; ran && at < suite.entries.count; at++) {
+        ran = run_entry(&suite, &suite.entries.items[at],
+                        deadline_share(deadline, suite.entries.count - at), error);
+    }
+    remember_trace(report);
+    ARRAY_EACH (entry, &suite.entries) {
+        script_free(&entry->script);
+    }
+    array_free(&suite.entries);
+    catalog_free(&session->catalog);
+    worker_stop(&session->searcher);
+    worker_stop(&session->auditor);
+    worker_stop(&session->recorder);
+    return ran;
+}

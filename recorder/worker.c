@@ -1,0 +1,339 @@
+#include "recorder/worker.h"
+
+#include "recorder/watchdog.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum {
+    /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
+    LOOKS_TO_FINISH = 100 / WATCHDOG_PERIOD_MS
+};
+
+enum job_state {
+    RUNNING,
+    DONE,
+    GONE,
+    SPOILED,
+    STUCK,
+    CANCELLED
+};
+
+/* One job in progress. */
+struct exchange {
+    struct worker *worker;
+    const struct request *request;
+    struct ending *ending;
+    struct watchdog watchdog;
+    double next_look;
+    unsigned looks_since_cancel;
+    bool has_end;
+};
+
+double worker_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+bool cancel_is_requested(struct cancel cancel)
+{
+    return cancel.is_requested != NULL && cancel.is_requested(cancel.context);
+}
+
+/* The record's text is `first`, a NUL and `second`. */
+static bool add_input(struct channel *channel, size_t *used, struct record record,
+                      const char *first, const char *second)
+{
+    struct text text = {0};
+    text_append_bytes(&text, first, strlen(first) + 1);
+    text_append(&text, second);
+    record.text = text_string(&text);
+    record.text_size = text.size;
+    const size_t count = record_word_count(&record);
+    const bool fits = text.size <= RECORD_TEXT_MAX && count <= CHANNEL_INPUT_WORDS - *used;
+    if (fits) {
+        record_write(channel->input + *used, &record);
+        *used += count;
+    }
+    text_free(&text);
+    return fits;
+}
+
+static bool write_input(struct process *process, const struct request *request, struct error *error)
+{
+    struct channel *channel = process->channel;
+    size_t used = 0;
+    bool fits = true;
+    ARRAY_EACH (choice, &request->scenario->choices) {
+        fits = fits && add_input(channel, &used, (struct record){.type = RECORD_CHOICE},
+                                 choice->axis, choice->value);
+    }
+    for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
+        const struct pin *pin = &request->pins->items[at];
+        const struct record record = {
+            RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
+        fits = add_input(channel, &used, record, pin->name,
+                         pin->rival == NULL ? pin->value : pin->rival);
+    }
+    if (!fits) {
+        return error_set(error, "the pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
+    }
+    if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
+        return error_set(error, "the run has more decisions than its limit 'decisions' allows");
+    }
+    if (request->job.prefix_count > 0) {
+        memcpy(channel_picks(channel), request->prefix,
+               request->job.prefix_count * sizeof(uint64_t));
+    }
+    channel->input_words = used;
+    channel->progress = (struct progress){.run_seed = request->scenario->seed};
+    return true;
+}
+
+/* A worker that has gone is noticed when its answer is due. */
+static void ring(const struct process *process)
+{
+    const char bell = BELL_GO;
+    send(process->socket, &bell, 1, MSG_NOSIGNAL);
+}
+
+/* The copy cannot change while it is checked, and lets the worker go on while it is read. */
+static bool collect_output(struct worker *worker)
+{
+    struct channel *channel = worker->process.channel;
+    const size_t count = *(volatile uint64_t *)&channel->output_words;
+    worker->output.count = 0;
+    if (count > CHANNEL_OUTPUT_WORDS) {
+        return false;
+    }
+    array_reserve(&worker->output, count + 1);
+    memcpy(worker->output.items, channel->output, count * sizeof(uint64_t));
+    worker->output.count = count;
+    channel->output_words = 0;
+    return true;
+}
+
+static bool take_end(struct exchange *exchange, const struct record *record)
+{
+    if (record->end.verdict >= VERDICT_COUNT || record->end.failure >= FAILURE_KIND_COUNT) {
+        return false;
+    }
+    struct ending *ending = exchange->ending;
+    ending->verdict = (enum verdict)record->end.verdict;
+    ending->failure = (enum failure_kind)record->end.failure;
+    snprintf(ending->message, sizeof ending->message, "%s", record->text);
+    exchange->has_end = true;
+    return true;
+}
+
+static bool deliver_output(struct exchange *exchange)
+{
+    const struct request *request = exchange->request;
+    const uint64_t *words = exchange->worker->output.items;
+    const size_t count = exchange->worker->output.count;
+    struct record record = {0};
+    for (size_t at = 0; at < count;) {
+        const size_t used = record_read(words + at, count - at, &record);
+        if (used == 0 || (record.type == RECORD_END && !take_end(exchange, &record))) {
+            return false;
+        }
+        if (request->listen != NULL) {
+            request->listen(request->context, &record);
+        }
+        at += used;
+    }
+    return true;
+}
+
+static enum job_state answer_bell(struct exchange *exchange)
+{
+    struct process *process = &exchange->worker->process;
+    char bell = 0;
+    const ssize_t size = recv(process->socket, &bell, 1, 0);
+    if (size < 0 && errno == EINTR) {
+        return RUNNING;
+    }
+    if (size <= 0) {
+        return GONE;
+    }
+    if ((bell != BELL_FULL && bell != BELL_DONE) || !collect_output(exchange->worker)) {
+        return SPOILED;
+    }
+    if (bell == BELL_FULL) {
+        ring(process);
+    }
+    if (!deliver_output(exchange)) {
+        return SPOILED;
+    }
+    return bell == BELL_FULL ? RUNNING : DONE;
+}
+
+static enum job_state look(struct exchange *exchange)
+{
+    struct process *process = &exchange->worker->process;
+    if (exchange->looks_since_cancel > 0 || cancel_is_requested(exchange->request->cancel)) {
+        process->channel->stop = 1;
+        if (exchange->looks_since_cancel++ == LOOKS_TO_FINISH) {
+            return CANCELLED;
+        }
+    }
+    return watchdog_look(&exchange->watchdog, process) ? RUNNING : STUCK;
+}
+
+static enum job_state wait_for_job(struct exchange *exchange)
+{
+    struct process *process = &exchange->worker->process;
+    double deadline = exchange->request->deadline;
+    exchange->next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3;
+    enum job_state state = RUNNING;
+    while (state == RUNNING) {
+        const double now = worker_clock();
+        if (deadline != 0 && now >= deadline) {
+            process->channel->stop = 1;
+            deadline = 0;
+        }
+        if (now >= exchange->next_look) {
+            exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
+            state = look(exchange);
+            continue;
+        }
+        const double next = exchange->next_look;
+        const double wait = (deadline != 0 && deadline < next ? deadline : next) - now;
+        struct pollfd socket = {process->socket, POLLIN, 0};
+        if (ppoll(&socket, 1, &(struct timespec){0, (long)(wait * 1e9)}, NULL) > 0) {
+            state = answer_bell(exchange);
+        }
+    }
+    return state;
+}
+
+/* Leaves the ending's progress as it was if the channel no longer makes sense. */
+static bool take_progress(const struct process *process, struct ending *ending)
+{
+    const struct channel *channel = process->channel;
+    const struct progress progress = channel->progress;
+    const uint64_t end = channel->job_end;
+    if (channel->version != CHANNEL_VERSION ||
+        memcmp(&channel->limits, &process->limits, sizeof process->limits) != 0 ||
+        end >= JOB_END_COUNT || progress.runs < ending->progress.runs ||
+        progress.halted_runs > progress.runs || progress.failed_runs > progress.runs ||
+        progress.drew > 1 || progress.run_ticks > channel_tick_capacity(&process->limits) ||
+        progress.run_decisions > process->limits.of[LIMIT_DECISIONS]) {
+        return false;
+    }
+    ending->progress = progress;
+    ending->end = (enum job_end)end;
+    return true;
+}
+
+static void describe_death(const struct process *process, enum job_state state, int status,
+                           struct ending *ending)
+{
+    struct text message = {0};
+    text_append(&message, WORKER_DIED);
+    if (state == SPOILED) {
+        text_append(&message, "overwrote the memory that it shares with backtick");
+    } else if (state == STUCK) {
+        text_format(&message,
+                    "was stuck in one tick for over %" PRIu64 " ms (limit 'tick_ms'), and was killed",
+                    process->limits.of[LIMIT_TICK_MS]);
+    } else if (WIFSIGNALED(status)) {
+        const char *name = sigabbrev_np(WTERMSIG(status));
+        text_format(&message, "was killed by SIG%s", name == NULL ? "RT" : name);
+    } else {
+        text_format(&message, "exited with status %d", WEXITSTATUS(status));
+    }
+    struct text log = {0};
+    process_read_log(process, &log);
+    snprintf(ending->message, sizeof ending->message, "%s%s%s", text_string(&message),
+             log.size == 0 ? "" : "; it printed: ", text_string(&log));
+    text_free(&message);
+    text_free(&log);
+}
+
+static void conclude(struct exchange *exchange, enum job_state state)
+{
+    struct process *process = &exchange->worker->process;
+    struct ending *ending = exchange->ending;
+    ending->hung = exchange->watchdog.has_signalled;
+    if (state == DONE) {
+        const bool needs_end = exchange->request->job.kind != JOB_LIST;
+        if (take_progress(process, ending) && (exchange->has_end || !needs_end)) {
+            return;
+        }
+        state = SPOILED;
+    }
+    const int status = process_end(process);
+    if (!take_progress(process, ending)) {
+        state = state == CANCELLED ? CANCELLED : SPOILED;
+    } else if ((state == GONE || state == STUCK) && collect_output(exchange->worker)) {
+        deliver_output(exchange);
+    }
+    if (state == CANCELLED) {
+        ending->cancelled = true;
+        ending->end = JOB_SPENT;
+        ending->verdict = VERDICT_INCONCLUSIVE;
+        return;
+    }
+    ending->died = true;
+    ending->end = JOB_FAILED;
+    ending->verdict = VERDICT_FAIL;
+    ending->failure = state == STUCK ? FAILURE_HANG : FAILURE_CRASH;
+    ending->progress.runs++;
+    ending->progress.failed_runs++;
+    ending->progress.ticks += ending->progress.run_ticks;
+    describe_death(process, state, status, ending);
+}
+
+bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+                struct error *error)
+{
+    struct process *process = &worker->process;
+    const struct limits *limits = &request->scenario->limits;
+    if (process->id == 0 || memcmp(&process->limits, limits, sizeof *limits) != 0) {
+        process_close(process);
+        if (!process_start(process, worker->program, limits, error)) {
+            return false;
+        }
+    }
+    if (request->job.kind != JOB_CONTINUE && !write_input(process, request, error)) {
+        return false;
+    }
+    struct channel *channel = process->channel;
+    channel->job = request->job;
+    channel->job.seed = request->scenario->seed;
+    channel->stop = request->pauses;
+    channel->job_end = JOB_SPENT;
+    channel->output_words = 0;
+    *ending = (struct ending){.progress = {.run_seed = request->scenario->seed}};
+    take_progress(process, ending);
+
+    struct exchange exchange = {worker, request, ending,
+                                .watchdog = {.hung_after_ticks = request->hung_after_ticks}};
+    ring(process);
+    conclude(&exchange, wait_for_job(&exchange));
+    return true;
+}
+
+const uint64_t *worker_picks(const struct worker *worker)
+{
+    return channel_picks(worker->process.channel);
+}
+
+const uint32_t *worker_hashes(const struct worker *worker)
+{
+    return channel_hashes(worker->process.channel, &worker->process.limits);
+}
+
+void worker_stop(struct worker *worker)
+{
+    process_close(&worker->process);
+    array_free(&worker->output);
+}

@@ -1,0 +1,61 @@
+/* Gives jobs to a test program and checks what comes back. */
+#pragma once
+
+#include "formats/scenario.h"
+#include "recorder/process.h"
+
+/* How the message of a run begins when its process was lost. */
+#define WORKER_DIED "the test process "
+
+struct cancel {
+    bool (*is_requested)(void *context); /* may be NULL; polled about every 20 ms */
+    void *context;
+};
+
+/* Zero it and set `program`. The process starts when it is needed, and again after it is lost. */
+struct worker {
+    const struct program *program;
+    struct process process;
+    ARRAY(uint64_t) output;
+};
+
+struct request {
+    struct job job;                  /* its seed comes from the scenario */
+    const struct scenario *scenario; /* seed, choices and limits */
+    const pin_array *pins;           /* may be NULL */
+    const uint64_t *prefix;          /* job.prefix_count picks */
+    uint64_t hung_after_ticks;       /* see struct watchdog */
+    bool pauses;                     /* after one run, whatever the job's limits */
+    double deadline;                 /* by worker_clock, or 0: no run begins after it */
+    struct cancel cancel;
+    /* Gets each record, which lasts for the call. May be NULL. */
+    void (*listen)(void *context, const struct record *record);
+    void *context;
+};
+
+/* How a job ended, and with it the job's last run. Owns nothing. */
+struct ending {
+    enum job_end end;
+    struct progress progress; /* the run's counts fit the channel's logs */
+    enum verdict verdict;
+    enum failure_kind failure;
+    bool died;      /* the process was lost, which fails the run and ends the search */
+    bool hung;      /* the watchdog stepped in */
+    bool cancelled; /* the last run was abandoned, and means nothing */
+    char message[1024];
+};
+
+/* Fails only if the job could not be given. Whatever the program does is told in `ending`. */
+bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+                struct error *error);
+
+/* The last run's logs. They last until the next job. */
+const uint64_t *worker_picks(const struct worker *worker);
+const uint32_t *worker_hashes(const struct worker *worker);
+
+/* Ends the process. The worker can be used again, and is then fresh. */
+void worker_stop(struct worker *worker);
+
+/* Monotonic seconds. */
+double worker_clock(void);
+bool cancel_is_requested(struct cancel cancel);

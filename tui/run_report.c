@@ -1,0 +1,348 @@
+#include "tui/run_report.h"
+
+#include "formats/escape.h"
+#include "formats/trace/describe.h"
+#include "tui/print.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* With these, the story of one failure fits in 15 lines. */
+enum {
+    DETAIL_LINES_MAX = 4,
+    CAUSES_MAX = 10,
+    LABELS_MAX = 8,
+    PREVENTED_MAX = 5,
+    LEAF_IDS_MAX = 12,
+};
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void flush_line(struct text *line)
+{
+    print_line(stdout, "%s", text_string(line));
+    text_free(line);
+}
+
+static void append_site(struct text *line, const char *before, struct site site)
+{
+    if (site.path != NULL) {
+        text_append(line, before);
+        describe_site(site, line);
+    }
+}
+
+static void append_verdict_counts(struct text *line, const size_t *counts)
+{
+    const char *separator = ": ";
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        if (counts[verdict] > 0) {
+            text_format(line, "%s%zu %s", separator, counts[verdict], verdict_words[verdict]);
+            separator = ", ";
+        }
+    }
+}
+
+static void describe_coverage(const struct test_result *test, struct text *line)
+{
+    if (test->complete) {
+        text_append(line, ", complete");
+    } else if (test->verdict != VERDICT_PASS || test->script != NULL) {
+        return;
+    } else if (test->fuzzed) {
+        text_format(line, ", sampled from seed %" PRIu64, test->seed);
+    } else if (test->mode == MODE_PLAIN) {
+        text_append(line, ", the plain schedule only");
+    } else if (test->drew) {
+        text_format(line, ", not complete: it draws from seed %" PRIu64, test->seed);
+    } else {
+        text_append(line, ", not complete");
+    }
+}
+
+static void print_heading(const struct test_result *test)
+{
+    static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
+                                                      "HALTED"};
+    struct text line = {0};
+    text_format(&line, "%s  %s", labels[test->verdict], test->name);
+    if (test->script != NULL) {
+        text_format(&line, "  %s", test->script);
+    }
+    text_format(&line, "  (%" PRIu64 " run%s", test->runs, plural(test->runs));
+    if (test->failed_runs > 1) {
+        text_format(&line, ", %" PRIu64 " failed", test->failed_runs);
+    }
+    size_t counts[VERDICT_COUNT] = {0};
+    ARRAY_EACH (leaf, &test->leaves) {
+        counts[leaf->verdict]++;
+    }
+    if (test->leaves.count > 1) {
+        text_format(&line, "; %zu leaves", test->leaves.count);
+        append_verdict_counts(&line, counts);
+    } else if (test->halted_runs > 0) {
+        text_format(&line, ", %" PRIu64 " halted", test->halted_runs);
+    }
+    describe_coverage(test, &line);
+    text_format(&line, "; %.2f s)", test->seconds);
+    flush_line(&line);
+}
+
+/* The first line goes after what `line` holds. Returns how many more were printed. */
+static size_t print_message(struct text *line, const char *message)
+{
+    size_t extra = 0;
+    for (size_t size = strcspn(message, "\n");
+         message[size] != '\0' && message[size + 1] != '\0' && extra < DETAIL_LINES_MAX;
+         size = strcspn(message, "\n")) {
+        text_append_bytes(line, message, size);
+        flush_line(line);
+        text_append(line, "    ");
+        message += size + 1;
+        extra++;
+    }
+    text_append(line, message);
+    flush_line(line);
+    return extra;
+}
+
+static void print_cause(const struct failure *failure)
+{
+    struct text line = {0};
+    text_format(&line, "  %s",
+                failure->verdict != VERDICT_FAIL ? "error" : failure_kind_words[failure->kind]);
+    append_site(&line, " at ", failure->site);
+    text_append(&line, ": ");
+    const size_t room = DETAIL_LINES_MAX - print_message(&line, failure->message);
+    for (size_t at = 0; at < failure->notes.count && at < room; at++) {
+        const struct trace_note *note = &failure->notes.items[at];
+        text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
+        append_site(&line, "  ", note->site);
+        if (at + 1 == room && failure->notes.count > room) {
+            text_format(&line, "  (and %zu more in the trace)", failure->notes.count - room);
+        }
+        flush_line(&line);
+    }
+}
+
+static void print_place(const struct test_result *test, const struct failure *failure)
+{
+    struct text line = {0};
+    text_append(&line, "  ");
+    if (failure->task != NULL) {
+        text_format(&line, "tick %" PRIu64 ", in %s; ", failure->tick_count - 1, failure->task);
+    }
+    text_format(&line, "seed %" PRIu64 ", ", failure->seed);
+    if (test->script != NULL) {
+        text_append(&line, failure->run == 1 ? "the script's exact schedule"
+                                             : "not the script's schedule but one near it");
+    } else {
+        text_format(&line, "run %" PRIu64 " (%s)", failure->run, mode_words[failure->found_by]);
+    }
+    const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
+    if (leaf->choices.count > 0 && test->script == NULL) {
+        text_format(&line, "; leaf %" PRIu64 ":", leaf->id);
+        ARRAY_EACH (choice, &leaf->choices) {
+            text_format(&line, "%s %s=%s", choice == leaf->choices.items ? "" : ",", choice->axis,
+                        choice->value);
+        }
+    }
+    flush_line(&line);
+}
+
+static void print_departures(const struct failure *failure)
+{
+    const uint64_t count = failure->departure_count;
+    const size_t shown = failure->last_departures.count;
+    if (count == 0) {
+        print_line(stdout, "  no departures: the plain schedule leads there");
+    } else if (count == shown) {
+        print_line(stdout, "  %" PRIu64 " departure%s from the plain schedule:", count,
+                   plural(count));
+    } else {
+        print_line(stdout, "  %" PRIu64 " departures from the plain schedule, ending with:", count);
+    }
+    for (size_t at = shown; at-- > 0;) {
+        const struct departure *departure = &failure->last_departures.items[at];
+        struct text line = {0};
+        text_format(&line, "    tick %" PRIu64 "  %s", departure->tick, departure->text);
+        append_site(&line, "  ", departure->site);
+        flush_line(&line);
+    }
+}
+
+static void print_next_steps(const struct test_result *test, const struct failure *failure,
+                             const char *command)
+{
+    struct text line = {0};
+    if (failure->repeats_by_seed) {
+        const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
+        text_format(&line, "  repeat: %s --test ", command);
+        escape_for_shell(&line, test->name);
+        if (leaf->choices.count > 0) {
+            text_format(&line, " --leaf %" PRIu64, leaf->id);
+        }
+        text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1", failure->seed);
+        flush_line(&line);
+    }
+    if (failure->trace != NULL) {
+        print_line(stdout, "  trace:  %s", failure->trace);
+        text_append(&line, "  next:   backtick debug ");
+        escape_for_shell(&line, failure->trace);
+        flush_line(&line);
+    } else if (failure->why_no_trace != NULL) {
+        print_line(stdout, "  no trace was saved: %s", failure->why_no_trace);
+    }
+}
+
+/* Messages often hold values, so they count only where there is no line to go by. */
+static bool share_cause(const struct failure *left, const struct failure *right)
+{
+    if (left->verdict != right->verdict || left->kind != right->kind) {
+        return false;
+    }
+    if (left->site.path == NULL || right->site.path == NULL) {
+        return strcmp(left->message, right->message) == 0;
+    }
+    return left->site.line == right->site.line && strcmp(left->site.path, right->site.path) == 0;
+}
+
+/* Marks the later failures with the same cause as told, and names their leaves. */
+static void print_kin(const struct test_result *test, size_t first, bool *is_told)
+{
+    const struct failure *failures = test->failures.items;
+    struct text line = {0};
+    size_t count = 0;
+    size_t latest_leaf = failures[first].leaf;
+    for (size_t at = first + 1; at < test->failures.count; at++) {
+        if (is_told[at] || !share_cause(&failures[first], &failures[at])) {
+            continue;
+        }
+        is_told[at] = true;
+        if (failures[at].leaf != latest_leaf && count++ < LEAF_IDS_MAX) {
+            text_format(&line, "%s%" PRIu64, count == 1 ? "" : ", ",
+                        test->leaves.items[failures[at].leaf].id);
+        }
+        latest_leaf = failures[at].leaf;
+    }
+    if (count > 0) {
+        print_line(stdout, "  the same in %zu more %s: %s%s", count, count == 1 ? "leaf" : "leaves",
+                   text_string(&line), count > LEAF_IDS_MAX ? "..." : "");
+    }
+    text_free(&line);
+}
+
+static void print_failures(const struct test_result *test, const char *command)
+{
+    bool *is_told = calloc(test->failures.count + 1, sizeof *is_told);
+    size_t causes = 0;
+    size_t untold = 0;
+    for (size_t at = 0; at < test->failures.count; at++) {
+        const struct failure *failure = &test->failures.items[at];
+        if (is_told[at] || causes == CAUSES_MAX) {
+            untold += !is_told[at];
+            continue;
+        }
+        if (causes++ > 0) {
+            putchar('\n');
+        }
+        print_cause(failure);
+        print_place(test, failure);
+        print_kin(test, at, is_told);
+        if (failure->trace != NULL) {
+            print_departures(failure);
+        }
+        print_next_steps(test, failure, command);
+    }
+    if (untold > 0) {
+        print_line(stdout, "  and %zu more failure%s, which --json lists", untold, plural(untold));
+    }
+    free(is_told);
+}
+
+static void print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
+{
+    struct text line = {0};
+    for (size_t at = 0; at < tallies->all.count && at < LABELS_MAX; at++) {
+        text_format(&line, "%s%s", at == 0 ? "" : "; ", tallies->all.items[at].label);
+        if (with_counts) {
+            text_format(&line, " (x%" PRIu64 ")", tallies->all.items[at].count);
+        }
+    }
+    if (tallies->all.count > LABELS_MAX) {
+        text_format(&line, "; and %zu more", tallies->all.count - LABELS_MAX);
+    }
+    if (tallies->all.count > 0) {
+        print_line(stdout, "  %s: %s", title, text_string(&line));
+    }
+    text_free(&line);
+}
+
+static void print_script(const struct test_result *test)
+{
+    for (size_t at = 0; at < test->prevented.count && at < PREVENTED_MAX; at++) {
+        const struct prevented_pin *pin = &test->prevented.items[at];
+        print_line(stdout, "  prevented: '%s' (line %" PRIu32 "): %s", pin->pin, pin->line,
+                   pin->reason);
+    }
+    if (test->prevented.count > PREVENTED_MAX) {
+        print_line(stdout, "  and %zu more pins were prevented",
+                   test->prevented.count - PREVENTED_MAX);
+    }
+    if (test->verdict == VERDICT_PASS) {
+        print_line(stdout, "  tried the script's schedule and %" PRIu64 " nearby schedule%s",
+                   test->nearby_runs, plural(test->nearby_runs));
+    }
+}
+
+void run_report_print_test(const struct test_result *test, const char *command)
+{
+    print_heading(test);
+    if (test->failures.count == 0 && test->message[0] != '\0') {
+        struct text line = {0};
+        text_append(&line, "  ");
+        print_message(&line, test->message);
+    }
+    if (test->failures.count == 0 || test->failed_runs > 1) {
+        print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
+    }
+    if (test->failures.count == 0) {
+        if (test->script != NULL) {
+            print_script(test);
+        }
+        ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
+            print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
+        }
+        print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
+    }
+    if (test->remark != NULL) {
+        print_line(stdout, "  %s", test->remark);
+    }
+    if (test->trace != NULL &&
+        (test->failures.count == 0 || test->failures.items[0].trace != test->trace)) {
+        print_line(stdout, "  first run: %s", test->trace);
+    }
+    print_failures(test, command);
+    fflush(stdout);
+}
+
+void run_report_print_end(const struct report *report)
+{
+    if (report->doubt != NULL) {
+        print_line(stdout, "INCONCLUSIVE  %s", report->doubt);
+    }
+    if (report->tests.count < 2) {
+        return;
+    }
+    size_t counts[VERDICT_COUNT] = {0};
+    ARRAY_EACH (test, &report->tests) {
+        counts[test->verdict]++;
+    }
+    struct text line = {0};
+    text_format(&line, "%zu tests", report->tests.count);
+    append_verdict_counts(&line, counts);
+    flush_line(&line);
+}
