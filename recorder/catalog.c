@@ -48,6 +48,18 @@ const struct test *catalog_find(const struct catalog *catalog, const char *name,
     return found ? &catalog->tests.items[index] : NULL;
 }
 
+bool catalog_index_of(struct worker *worker, const struct scenario *scenario, uint64_t *index,
+                      struct error *error)
+{
+    struct catalog catalog;
+    const struct test *test = catalog_read(&catalog, worker, &scenario->limits, error)
+                                  ? catalog_find(&catalog, scenario->test, error)
+                                  : NULL;
+    *index = test == NULL ? 0 : test->index;
+    catalog_free(&catalog);
+    return test != NULL;
+}
+
 void catalog_free(struct catalog *catalog)
 {
     array_free(&catalog->tests);

@@ -24,3 +24,7 @@ bool catalog_read(struct catalog *catalog, struct worker *worker, const struct l
 const struct test *catalog_find(const struct catalog *catalog, const char *name,
                                 struct error *error);
 void catalog_free(struct catalog *catalog);
+
+/* Asks the worker for the index of the scenario's test, and leaves it running. */
+bool catalog_index_of(struct worker *worker, const struct scenario *scenario, uint64_t *index,
+                      struct error *error);

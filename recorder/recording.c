@@ -202,24 +202,12 @@ static void add_end(struct scribe *scribe, const struct ending *ending)
     trace_writer_add(scribe->writer, &end);
 }
 
-static bool find_test(struct worker *worker, const struct scenario *scenario, uint64_t *index,
-                      struct error *error)
-{
-    struct catalog catalog;
-    const struct test *test = catalog_read(&catalog, worker, &scenario->limits, error)
-                                  ? catalog_find(&catalog, scenario->test, error)
-                                  : NULL;
-    *index = test == NULL ? 0 : test->index;
-    catalog_free(&catalog);
-    return test != NULL;
-}
-
 bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
                      const char *name, struct ending *ending, struct error *error)
 {
     struct request request = recording->request;
     worker_stop(worker);
-    if (!find_test(worker, request.scenario, &request.job.test, error)) {
+    if (!catalog_index_of(worker, request.scenario, &request.job.test, error)) {
         return false;
     }
     const struct program *program = worker->program;

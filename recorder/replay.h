@@ -1,0 +1,19 @@
+/* Runs the program of a trace again. */
+#pragma once
+
+#include "recorder/compare.h"
+#include "recorder/program.h"
+
+typedef ARRAY(uint64_t) pick_array;
+
+/* Opens the program at `path`, or if that is NULL the one that the trace names. */
+bool replay_open_program(struct trace *trace, const char *path, struct program *program,
+                         struct error *error);
+bool replay_is_same_build(struct trace *trace, const struct program *program);
+/* Appends the picks of the first `count` decisions. */
+bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error);
+
+/* Repeats the run and checks every decision and event against the trace. Call mismatch_free
+ * whatever the result. */
+bool replay_run(struct trace *trace, const struct program *program, struct mismatch *mismatch,
+                struct error *error);

@@ -1,0 +1,102 @@
+#include "recorder/edit.h"
+#include "formats/file.h"
+#include "formats/trace/describe.h"
+#include "recorder/store.h"
+#include "tui/command.h"
+#include "tui/print.h"
+
+#include <inttypes.h>
+
+static bool read_edit(const struct arguments *arguments, struct edit *edit, struct error *error)
+{
+    *edit = (struct edit){.value = flag_text(arguments, "value"),
+                          .program = flag_text(arguments, "program")};
+    if (!flag_is_set(arguments, "decision")) {
+        return error_set(error, "edit needs --decision N; 'backtick show' numbers the decisions");
+    }
+    if (flag_is_set(arguments, "pick") == (edit->value != NULL)) {
+        return error_set(error, "edit needs either --pick K or --value TEXT");
+    }
+    return flag_number(arguments, "decision", &edit->decision, error) &&
+           flag_number(arguments, "pick", &edit->pick, error);
+}
+
+static bool check_output(const char *output, struct trace *trace, const struct edit *edit,
+                         struct error *error)
+{
+    if (output == NULL || output[0] == '\0') {
+        return error_set(error, "edit needs -o NEW, the trace to write");
+    }
+    const char *program = edit->program == NULL ? trace_header(trace)->program : edit->program;
+    return (!file_is_same(output, trace_path(trace)) && !file_is_same(output, program)) ||
+           error_set(error, "-o %s would overwrite an input of the edit", output);
+}
+
+static void append_decision(struct trace *trace, uint64_t index, struct text *out)
+{
+    struct error ignored;
+    const struct trace_decision *decision = trace_read_decision(trace, index, &ignored);
+    if (decision == NULL) {
+        text_append(out, "never made");
+    } else {
+        describe_decision(decision, out);
+    }
+}
+
+static void print_outcome(struct trace *before, struct trace *after, uint64_t decision,
+                          struct edit_outcome outcome)
+{
+    struct text change = {0};
+    append_decision(after, decision, &change);
+    text_append(&change, " (was ");
+    append_decision(before, decision, &change);
+    print_line(stdout, "decision %" PRIu64 ": %s)", decision, text_string(&change));
+    text_free(&change);
+    if (outcome.kept + outcome.dropped > 0) {
+        print_line(stdout, "later departures: %" PRIu64 " kept, %" PRIu64 " no longer apply",
+                   outcome.kept, outcome.dropped);
+    }
+    print_verdict(stdout, trace_summary(after));
+    print_line(stdout, "trace: %s", trace_path(after));
+}
+
+static enum exit_code edit_trace(const struct arguments *arguments, struct error *error)
+{
+    const char *output = flag_text(arguments, "output");
+    struct edit edit;
+    struct edit_outcome outcome;
+    struct trace *before = NULL;
+    struct trace *after = NULL;
+    enum exit_code code = EXIT_ERROR;
+    if (read_edit(arguments, &edit, error) && command_open_trace(arguments, 0, &before, error) &&
+        check_output(output, before, &edit, error) &&
+        edit_run(before, &edit, output, &outcome, error) && trace_open(&after, output, error)) {
+        struct error ignored;
+        store_remember(output, &ignored);
+        print_outcome(before, after, edit.decision, outcome);
+        code = command_exit_code(trace_summary(after)->verdict);
+    }
+    trace_close(before);
+    trace_close(after);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"decision", 0, "N", "the decision to change, as 'backtick show' numbers them"},
+    {"pick", 0, "K", "take its K-th option; 0 is the plain answer"},
+    {"value", 0, "TEXT", "take this option, such as 'reveal 2', or just 2"},
+    {"output", 'o', "NEW", "the trace to write"},
+    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {0},
+};
+
+const struct command edit_command = {
+    .name = "edit",
+    .usage = "[TRACE] --decision N (--pick K | --value TEXT) -o NEW",
+    .summary = "Change one decision of a trace, and run on from there.\n"
+               "The exit code is that of the new run's verdict.",
+    .example = "backtick edit bad.btrace --decision 3 --pick 0 -o good.btrace",
+    .flags = flags,
+    .operands_max = 1,
+    .run = edit_trace,
+};

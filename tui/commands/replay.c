@@ -1,0 +1,74 @@
+#include "recorder/replay.h"
+#include "formats/trace/describe.h"
+#include "tui/command.h"
+#include "tui/print.h"
+
+#include <inttypes.h>
+
+static void print_match(struct trace *trace)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    print_line(stdout, "%s replays exactly: %" PRIu64 " tick%s and %" PRIu64 " decision%s%s",
+               trace_path(trace), summary->tick_count, plural(summary->tick_count),
+               summary->decision_count, plural(summary->decision_count),
+               summary->complete ? "" : ", as far as the incomplete trace goes");
+    print_verdict(stdout, summary);
+}
+
+static void print_mismatch(struct trace *trace, const struct mismatch *mismatch)
+{
+    print_line(stdout, "%s does not replay: the first difference is at tick %" PRIu64 ", %s",
+               trace_path(trace), mismatch->tick, text_string(&mismatch->what));
+    print_line(stdout, "  trace:   %s", text_string(&mismatch->recorded));
+    print_line(stdout, "  program: %s", text_string(&mismatch->repeated));
+}
+
+static enum exit_code replay_trace(struct trace *trace, const char *path, struct error *error)
+{
+    struct program program;
+    if (!replay_open_program(trace, path, &program, error)) {
+        return EXIT_ERROR;
+    }
+    if (!replay_is_same_build(trace, &program)) {
+        print_line(stdout, "%s has changed since the trace was recorded (build id %.12s, was %.12s)",
+                   program_name(&program), program.build_id, trace_header(trace)->build_id);
+    }
+    struct mismatch mismatch;
+    enum exit_code code = EXIT_ERROR;
+    const bool replayed = replay_run(trace, &program, &mismatch, error);
+    if (replayed && mismatch.exists) {
+        print_mismatch(trace, &mismatch);
+    } else if (replayed) {
+        print_match(trace);
+        code = command_exit_code(trace_summary(trace)->verdict);
+    }
+    mismatch_free(&mismatch);
+    return code;
+}
+
+static enum exit_code replay(const struct arguments *arguments, struct error *error)
+{
+    struct trace *trace = NULL;
+    if (!command_open_trace(arguments, 0, &trace, error)) {
+        return EXIT_ERROR;
+    }
+    const enum exit_code code = replay_trace(trace, flag_text(arguments, "program"), error);
+    trace_close(trace);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {0},
+};
+
+const struct command replay_command = {
+    .name = "replay",
+    .usage = "[TRACE] [--program PROGRAM]",
+    .summary = "Run a trace again, and check each decision and event against it.\n"
+               "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
+    .example = "backtick replay .backtick/stale_read.btrace --program ./server_test",
+    .flags = flags,
+    .operands_max = 1,
+    .run = replay,
+};
