@@ -45,8 +45,8 @@ struct failure {
     const char *message; /* may have several lines */
     size_t leaf;         /* its place among the test's leaves */
     uint64_t seed;
-    uint64_t run;        /* from 1, within the leaf */
-    enum mode found_by;  /* never MODE_AUTO */
+    uint64_t run;         /* from 1, within the leaf */
+    enum mode found_by;   /* never MODE_AUTO */
     bool repeats_by_seed; /* with --mode fuzz --runs 1 */
     const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
     const char *why_no_trace;

@@ -128,10 +128,10 @@ void report_write_json(const struct report *report, struct text *out)
     ARRAY_EACH (test, &report->tests) {
         json_array_append_new(tests, test_json(test));
     }
-    json_t *root = json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
-                             verdict_words[report_verdict(report)], "message",
-                             string_or_null(report->doubt == NULL ? "" : report->doubt), "tests",
-                             tests);
+    json_t *root =
+        json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
+                  verdict_words[report_verdict(report)], "message",
+                  string_or_null(report->doubt == NULL ? "" : report->doubt), "tests", tests);
     json_dump_callback(root, append_json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     text_append(out, "\n");
     json_decref(root);

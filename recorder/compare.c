@@ -44,7 +44,8 @@ static bool same_change(const struct trace_tick *left, const struct trace_tick *
 
 /* SIZE_MAX if the two lists are the same. */
 static size_t first_unlike(const struct side *sides, size_t left_count, size_t right_count,
-                           bool (*same)(const struct trace_tick *, const struct trace_tick *, size_t))
+                           bool (*same)(const struct trace_tick *, const struct trace_tick *,
+                                        size_t))
 {
     size_t at = 0;
     while (at < left_count && at < right_count && same(sides[0].tick, sides[1].tick, at)) {
@@ -166,13 +167,9 @@ void compare_ends(struct trace *recorded, struct trace *repeated, struct mismatc
 {
     const struct trace_summary *left = trace_summary(recorded);
     const struct trace_summary *right = trace_summary(repeated);
-    /* A message may quote a source line, which means nothing in another build. */
-    const bool is_same_build =
-        strcmp(trace_header(recorded)->build_id, trace_header(repeated)->build_id) == 0;
     if (mismatch->exists ||
         (left->tick_count == right->tick_count && left->verdict == right->verdict &&
-         left->failure == right->failure &&
-         (!is_same_build || same_text(left->message, right->message)))) {
+         left->failure == right->failure && same_text(left->message, right->message))) {
         return;
     }
     mismatch->exists = true;

@@ -32,8 +32,8 @@ struct editor {
 
 static uint64_t listed_count(const struct trace_decision *decision)
 {
-    const bool lists_all = decision->kind == DECISION_SCHEDULE ||
-                           decision->option_count < RECORD_OPTIONS_LISTED;
+    const bool lists_all =
+        decision->kind == DECISION_SCHEDULE || decision->option_count < RECORD_OPTIONS_LISTED;
     return lists_all ? decision->option_count : RECORD_OPTIONS_LISTED;
 }
 
@@ -90,15 +90,17 @@ static bool read_decision(struct editor *editor, uint64_t *pick, struct error *e
         return error_set(error, "there is no decision %" PRIu64 "; they run from 0 to %" PRIu64,
                          edit->decision, count - 1);
     }
-    const struct trace_decision *decision = trace_read_decision(editor->trace, edit->decision, error);
+    const struct trace_decision *decision =
+        trace_read_decision(editor->trace, edit->decision, error);
     *pick = edit->pick;
     if (decision == NULL ||
         (edit->value != NULL && !find_value(editor->trace, decision, edit->value, pick, error))) {
         return false;
     }
     if (edit->value == NULL && *pick >= decision->option_count) {
-        return error_set(error, "decision %" PRIu64 " has no pick %" PRIu64 "; they run from 0 to %" PRIu64,
-                         edit->decision, *pick, decision->option_count - 1);
+        return error_set(
+            error, "decision %" PRIu64 " has no pick %" PRIu64 "; they run from 0 to %" PRIu64,
+            edit->decision, *pick, decision->option_count - 1);
     }
     editor->tick = decision->tick;
     if (decision->flags & DECISION_IS_AXIS) {
@@ -146,7 +148,8 @@ static bool set_axis(struct editor *editor, const struct axes *axes, uint64_t pi
     const char *local = strchr(point, '/');
     for (size_t at = 0; at < axes->used.count; at++) {
         const struct axis *axis = &axes->all.items[axes->used.items[at].axis];
-        if (strcmp(axis->name, point) != 0 && (local == NULL || strcmp(axis->name, local + 1) != 0)) {
+        if (strcmp(axis->name, point) != 0 &&
+            (local == NULL || strcmp(axis->name, local + 1) != 0)) {
             continue;
         }
         struct choice *choice = &editor->scenario.choices.items[at];
@@ -171,7 +174,8 @@ static bool change_axis(struct editor *editor, uint64_t pick, struct error *erro
 static bool prepare(struct editor *editor, struct error *error)
 {
     const struct scenario *recorded = &trace_header(editor->trace)->scenario;
-    editor->scenario = (struct scenario){recorded->test, recorded->seed, .limits = recorded->limits};
+    editor->scenario =
+        (struct scenario){recorded->test, recorded->seed, .limits = recorded->limits};
     ARRAY_EACH (choice, &recorded->choices) {
         array_push(&editor->scenario.choices, *choice);
     }

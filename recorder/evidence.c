@@ -33,7 +33,8 @@ static bool write_trace(struct session *session, const struct run *run, const ch
     return written;
 }
 
-/* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run. */
+/* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
+ */
 static bool save_trace(struct trial *trial, const struct run *run, size_t leaf, const char **kept,
                        struct text *difference, struct error *error)
 {

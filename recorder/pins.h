@@ -18,9 +18,9 @@ struct pin_survey {
     struct ending exact;  /* of the run that had the plain answer to all but the pins */
 };
 
-/* `request` gives the test, the scenario, the pins and the way to cancel. A fate is that of the exact
- * run, except that a pin is unknown only if a search of up to `runs` and `ticks` never sees its name
- * either. */
+/* `request` gives the test, the scenario, the pins and the way to cancel. A fate is that of the
+ * exact run, except that a pin is unknown only if a search of up to `runs` and `ticks` never sees
+ * its name either. */
 bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
                      uint64_t runs, uint64_t ticks, struct error *error);
 void pin_survey_free(struct pin_survey *survey);

@@ -67,7 +67,8 @@ static void report_unknown(struct rehearsal *rehearsal, const struct pin *pin, c
     array_free(&names);
 }
 
-/* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`. */
+/* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`.
+ */
 static void sort_pins(struct rehearsal *rehearsal, pin_array *followed)
 {
     struct trial *trial = rehearsal->trial;
@@ -100,8 +101,9 @@ static bool search_with(struct rehearsal *rehearsal, enum mode mode, uint64_t fl
         return true;
     }
     const struct ending *exact = &rehearsal->survey.exact;
-    struct search search = {trial, 0, &rehearsal->scenario, pins, mode, flags, rehearsal->budget,
-                            exact->hung ? exact->progress.run_ticks : 0};
+    struct search search = {
+        trial, 0,     &rehearsal->scenario, pins,
+        mode,  flags, rehearsal->budget,    exact->hung ? exact->progress.run_ticks : 0};
     search.budget.deadline = deadline_share(trial->deadline, searches_left);
     struct finding finding;
     if (!search_run(&search, &finding, error)) {
@@ -175,7 +177,10 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
         script,
         {trial->test->name, result->seed, script->scenario.choices,
          options_limits(options, script->scenario.limits)},
-        {{.test = trial->test->index}, &rehearsal.scenario, &script->pins, .cancel = options->cancel},
+        {{.test = trial->test->index},
+         &rehearsal.scenario,
+         &script->pins,
+         .cancel = options->cancel},
         {.pool = &session->report->pool},
         budget_of_each_search(trial, script),
     };

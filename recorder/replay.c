@@ -38,8 +38,8 @@ static struct ending ending_of(const struct trace_summary *summary)
         .progress = {.run_ticks = summary->tick_count, .run_decisions = summary->decision_count},
         .verdict = summary->verdict,
         .failure = summary->failure,
-        .died = !summary->complete ||
-                strncmp(summary->message, WORKER_DIED, strlen(WORKER_DIED)) == 0,
+        .died =
+            !summary->complete || strncmp(summary->message, WORKER_DIED, strlen(WORKER_DIED)) == 0,
     };
     snprintf(ending.message, sizeof ending.message, "%s", summary->message);
     return ending;

@@ -8,7 +8,8 @@ enum {
     STANDARD_TICKS = 10000000,
     EXHAUSTIVE_FACTOR = 5,
     LEAST_RUNS_PER_LEAF = 10,
-    /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon next to none. */
+    /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon next to none.
+     */
     AUDIT_SPACING = 16,
     /* A lost process or a stuck tick takes far longer than a run, so few are sat through. */
     COSTLY_FAILURES_MAX = 3,
@@ -76,16 +77,17 @@ static void listen(void *context, const struct record *record)
 /* A job stops at the next run that is due an audit, since only its last run can be repeated. */
 static struct request next_request(const struct sweep *sweep)
 {
-    static const enum strategy strategies[MODE_COUNT] = {
-        [MODE_PLAIN] = STRATEGY_PLAIN,
-        [MODE_DETERMINISTIC] = STRATEGY_DETERMINISTIC,
-        [MODE_EXHAUSTIVE] = STRATEGY_EXHAUSTIVE,
-        [MODE_FUZZ] = STRATEGY_FUZZ};
+    static const enum strategy strategies[MODE_COUNT] = {[MODE_PLAIN] = STRATEGY_PLAIN,
+                                                         [MODE_DETERMINISTIC] =
+                                                             STRATEGY_DETERMINISTIC,
+                                                         [MODE_EXHAUSTIVE] = STRATEGY_EXHAUSTIVE,
+                                                         [MODE_FUZZ] = STRATEGY_FUZZ};
     const struct search *search = sweep->search;
     struct trial *trial = search->trial;
     const struct run_options *options = trial->session->options;
     const uint64_t until_audit = larger(left_of(trial->next_audit, trial->result->runs), 1);
-    /* The worker gives up by comparing the space with the limit, which must then be the true one. */
+    /* The worker gives up by comparing the space with the limit, which must then be the true one.
+     */
     const bool gives_up = (sweep->flags & JOB_GIVES_UP) != 0;
     const uint64_t runs_left = sweep->budget.runs - sweep->runs;
     const struct job job = {
@@ -211,7 +213,8 @@ static struct finding sweep_finding(const struct sweep *sweep)
         finding.verdict = verdict_worse(finding.verdict, VERDICT_PASS);
     }
     if (sweep->runs == 0 || (sweep->search->mode == MODE_EXHAUSTIVE && !tried_all) ||
-        (!finding.complete && cancel_is_requested(sweep->search->trial->session->options->cancel))) {
+        (!finding.complete &&
+         cancel_is_requested(sweep->search->trial->session->options->cancel))) {
         finding.verdict = verdict_worse(finding.verdict, VERDICT_INCONCLUSIVE);
     }
     return finding;

@@ -29,8 +29,8 @@ struct finding {
 
 /* The whole budget of a test in this mode. `runs` is what was asked for, or 0. */
 struct budget budget_for(enum mode mode, uint64_t runs, double deadline);
-/* The first of `count` equal shares of what `result` has left of it. A number of runs that was asked
- * for is not shared: each gets it. */
+/* The first of `count` equal shares of what `result` has left of it. A number of runs that was
+ * asked for is not shared: each gets it. */
 struct budget budget_share(struct budget whole, const struct test_result *result, size_t count);
 
 /* Adds its runs, tallies and failures to the trial's result, and its verdict to the leaf's. */

@@ -21,8 +21,8 @@ struct code_place {
     const char *function; /* or NULL */
 };
 
-/* Notes what the process has loaded, and needs it no longer. NULL, which the other functions accept,
- * if that cannot be learned. */
+/* Notes what the process has loaded, and needs it no longer. NULL, which the other functions
+ * accept, if that cannot be learned. */
 struct symbols *symbols_open(pid_t process, const char *program);
 void symbols_close(struct symbols *symbols);
 

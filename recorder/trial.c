@@ -92,13 +92,14 @@ static bool search_leaves(struct trial *trial, const struct plan *plan, struct s
 {
     const struct run_options *options = trial->session->options;
     struct test_result *result = trial->result;
-    const uint64_t runs = options->runs != 0 || trial->deadline != 0 ? options->runs
-                                                                     : trial->test->runs;
+    const uint64_t runs =
+        options->runs != 0 || trial->deadline != 0 ? options->runs : trial->test->runs;
     const struct budget whole = budget_for(result->mode, runs, trial->deadline);
     result->complete = !plan->cancelled && plan->leaves.count == plan->leaf_total;
     for (size_t at = 0; at < plan->leaves.count; at++) {
         const struct leaf *leaf = &plan->leaves.items[at];
-        const struct step *steps = leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step];
+        const struct step *steps =
+            leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step];
         plan_choices(plan, leaf, &scenario->choices);
         const struct search search = {
             trial,

@@ -13,4 +13,5 @@ size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
 /* Sets the result's verdict and message from its leaves and failures. */
 void trial_conclude(struct trial *trial);
 /* Gives the result this verdict and message, unless it already has one as bad. */
-PRINTF_LIKE(3, 4) void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...);
+PRINTF_LIKE(3, 4)
+void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...);

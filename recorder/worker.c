@@ -83,7 +83,8 @@ static bool write_input(struct process *process, const struct request *request, 
                          pin->rival == NULL ? pin->value : pin->rival);
     }
     if (!fits) {
-        return error_set(error, "the pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
+        return error_set(error,
+                         "the pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
     if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
         return error_set(error, "the run has more decisions than its limit 'decisions' allows");
@@ -242,7 +243,8 @@ static void describe_death(const struct process *process, enum job_state state, 
         text_append(&message, "overwrote the memory that it shares with backtick");
     } else if (state == STUCK) {
         text_format(&message,
-                    "was stuck in one tick for over %" PRIu64 " ms (limit 'tick_ms'), and was killed",
+                    "was stuck in one tick for over %" PRIu64
+                    " ms (limit 'tick_ms'), and was killed",
                     process->limits.of[LIMIT_TICK_MS]);
     } else if (WIFSIGNALED(status)) {
         const char *name = sigabbrev_np(WTERMSIG(status));

@@ -1,6 +1,7 @@
 #include "tui/print.h"
 
 #include "formats/escape.h"
+#include "formats/trace/describe.h"
 
 void print_line(FILE *stream, const char *format, ...)
 {
@@ -15,4 +16,16 @@ void print_line(FILE *stream, const char *format, ...)
     fputs(text_string(&safe), stream);
     text_free(&raw);
     text_free(&safe);
+}
+
+void print_verdict(FILE *stream, const struct trace_summary *summary)
+{
+    struct text line = {0};
+    describe_verdict(summary, &line);
+    if (summary->site.path != NULL) {
+        text_append(&line, "  ");
+        describe_site(summary->site, &line);
+    }
+    print_line(stream, "%s", text_string(&line));
+    text_free(&line);
 }

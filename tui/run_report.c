@@ -16,11 +16,6 @@ enum {
     LEAF_IDS_MAX = 12,
 };
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void flush_line(struct text *line)
 {
     print_line(stdout, "%s", text_string(line));

@@ -70,7 +70,8 @@ static bool read_limit(const char *setting, struct limits *limits, struct error 
     struct text name = {0};
     text_append_bytes(&name, setting, (size_t)(equals - setting));
     size_t limit = 0;
-    const bool is_known = parse_word(text_string(&name), "limit", names, LIMIT_COUNT, &limit, error);
+    const bool is_known =
+        parse_word(text_string(&name), "limit", names, LIMIT_COUNT, &limit, error);
     text_free(&name);
     if (!is_known || !parse_number(equals + 1, &limits->of[limit], error)) {
         return false;
@@ -139,8 +140,10 @@ static bool find_program(const struct arguments *arguments, const char *out,
         return program_build(program, compilation, out, error);
     }
     if (operands->count > 1) {
-        return error_set(error, "unexpected '%s': give one program, or C files; to run one test, "
-                                "use --test", operands->items[1]);
+        return error_set(error,
+                         "unexpected '%s': give one program, or C files; to run one test, "
+                         "use --test",
+                         operands->items[1]);
     }
     if (arguments->passed_on.count > 0) {
         return error_set(error, "%s is not a C file, so there is no use for compiler flags",
