@@ -109,6 +109,14 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
     }
 }
 
+void describe_scenario(const struct scenario *scenario, struct text *out)
+{
+    text_format(out, "%s  ", scenario->test);
+    scenario_describe_leaf(scenario, out);
+    text_append(out, scenario->choices.count > 0 ? "  seed " : "seed ");
+    text_append_number(out, scenario->seed);
+}
+
 void describe_count(uint64_t count, const char *noun, struct text *out)
 {
     text_append_number(out, count);

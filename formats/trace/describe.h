@@ -14,6 +14,8 @@ void describe_event(const struct trace_event *event, struct text *out);
 void describe_entry_name(const struct trace_entry *entry, struct text *out);
 /* "count 1 -> 2", "count = 0" for a new entry, "ping#3 to b -> (gone)" */
 void describe_change(const struct trace_entry *change, struct text *out);
+/* "stale_read  retries=1  seed 42" */
+void describe_scenario(const struct scenario *scenario, struct text *out);
 /* "1 tick", "10 ticks" */
 void describe_count(uint64_t count, const char *noun, struct text *out);
 /* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". */

@@ -1,0 +1,146 @@
+/* `show --format text` */
+#include "formats/show/show.h"
+#include "formats/trace/describe.h"
+
+enum {
+    INDENT = 4,
+    OPTIONS_INDENT = 8,
+    /* A list of options goes on to a new line once it has passed this column. */
+    WRAP_COLUMN = 72,
+};
+
+static void append_site(struct site site, struct lines *out)
+{
+    if (site.path != NULL) {
+        text_append(&out->line, "  at ");
+        describe_site(site, &out->line);
+    }
+}
+
+static void begin(struct trace *trace, struct lines *out)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    describe_scenario(&trace_header(trace)->scenario, &out->line);
+    lines_end(out);
+    text_format(&out->line, "program %s", trace_header(trace)->program);
+    lines_end(out);
+    describe_count(summary->tick_count, "tick", &out->line);
+    text_append(&out->line, ", ");
+    describe_count(summary->decision_count, "decision", &out->line);
+    text_append(&out->line, ", ");
+    describe_count(summary->departure_count, "departure", &out->line);
+    text_append(&out->line, summary->departure_count > 0 ? " (marked *)" : "");
+    lines_end(out);
+    lines_end(out);
+}
+
+static void begin_option(struct lines *out)
+{
+    if (out->line.size > WRAP_COLUMN) {
+        lines_end(out);
+    }
+    lines_pad(out, out->line.size == 0 ? OPTIONS_INDENT : out->line.size + 2);
+}
+
+static void append_option(struct trace *trace, const struct trace_decision *decision,
+                          uint64_t option, struct lines *out)
+{
+    begin_option(out);
+    text_append(&out->line, option == decision->pick ? ">[" : "[");
+    text_append_number(&out->line, option);
+    text_append(&out->line, "] ");
+    trace_option(trace, decision, option, &out->line);
+}
+
+static void show_options(struct trace *trace, const struct trace_decision *decision,
+                         struct lines *out)
+{
+    uint64_t shown = show_listed_count(decision);
+    for (uint64_t option = 0; option < shown; option++) {
+        append_option(trace, decision, option, out);
+    }
+    if (decision->pick >= shown) {
+        append_option(trace, decision, decision->pick, out);
+        shown++;
+    }
+    if (shown != decision->option_count) {
+        begin_option(out);
+        text_append(&out->line, "and others up to [");
+        text_append_number(&out->line, decision->option_count - 1);
+        text_append(&out->line, "]");
+    }
+    lines_end(out);
+}
+
+static void show_decision(struct trace *trace, const struct trace_decision *decision,
+                          struct lines *out)
+{
+    text_append(&out->line, decision->is_departure ? "  * decision " : "    decision ");
+    text_append_number(&out->line, decision->index);
+    text_append(&out->line, "  ");
+    text_append(&out->line, decision_kind_words[decision->kind]);
+    text_append(&out->line, "  ");
+    describe_decision(decision, &out->line);
+    append_site(decision->site, out);
+    lines_end(out);
+    if (decision->option_count != 1) {
+        show_options(trace, decision, out);
+    }
+}
+
+static void show_tick(struct trace *trace, const struct trace_tick *tick, struct lines *out)
+{
+    text_append(&out->line, "tick ");
+    text_append_number(&out->line, tick->number);
+    text_append(&out->line, "  ");
+    text_append_time(&out->line, tick->time_ns);
+    text_append(&out->line, "  ");
+    occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, &out->line);
+    if (tick->site.path != NULL) {
+        text_append(&out->line, "  until ");
+        describe_site(tick->site, &out->line);
+    }
+    lines_end(out);
+    ARRAY_EACH (decision, &tick->decisions) {
+        show_decision(trace, decision, out);
+    }
+    ARRAY_EACH (event, &tick->events) {
+        lines_pad(out, INDENT);
+        describe_event(event, &out->line);
+        if (event->cause != tick->number) {
+            text_append(&out->line, "  from tick ");
+            text_append_number(&out->line, event->cause);
+        }
+        lines_end(out);
+    }
+    ARRAY_EACH (change, &tick->changes) {
+        lines_pad(out, INDENT);
+        text_append(&out->line, section_words[change->section]);
+        text_append(&out->line, " ");
+        describe_change(change, &out->line);
+        lines_end(out);
+    }
+}
+
+static void end(struct trace *trace, struct lines *out)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    if (summary->tick_count > 0) {
+        lines_end(out);
+    }
+    describe_verdict(summary, &out->line);
+    append_site(summary->site, out);
+    lines_end(out);
+    size_t depth = 0;
+    ARRAY_EACH (note, &summary->notes) {
+        lines_pad(out, INDENT);
+        if (note->is_frame) {
+            text_format(&out->line, "#%zu ", depth++);
+        }
+        text_append(&out->line, note->text);
+        append_site(note->site, out);
+        lines_end(out);
+    }
+}
+
+const struct show_format show_text = {begin, show_tick, end};

@@ -1,0 +1,39 @@
+#include "formats/show/show.h"
+#include "tui/command.h"
+
+/* Each is a show_NAME in formats/show/. The first is the default. */
+#define FORMATS(X) X(text) X(jsonl)
+
+#define ADDRESS(name) &show_##name,
+#define NAME(name) #name,
+static const struct show_format *const formats[] = {FORMATS(ADDRESS)};
+static const char *const format_names[] = {FORMATS(NAME)};
+
+static enum exit_code show(const struct arguments *arguments, struct error *error)
+{
+    size_t format = 0;
+    struct trace *trace = NULL;
+    const bool shown =
+        flag_word(arguments, "format", format_names, ARRAY_LENGTH(format_names), &format, error) &&
+        command_open_trace(arguments, 0, &trace, error) &&
+        show_trace(trace, formats[format], stdout, error);
+    trace_close(trace);
+    return shown ? EXIT_FINE : EXIT_ERROR;
+}
+
+static const struct flag flags[] = {
+    {"format", 0, "FORMAT", "text (the default), or jsonl for an object a line"},
+    {0},
+};
+
+const struct command show_command = {
+    .name = "show",
+    .usage = "[TRACE] [--format FORMAT]",
+    .summary = "Print a trace: its ticks, decisions, events, state changes and verdict\n"
+               "Decisions and their options are numbered as 'backtick edit' takes them.\n"
+               "Without TRACE, it is the last one saved here.",
+    .example = "backtick show --format jsonl | grep '\"departure\":true'",
+    .flags = flags,
+    .operands_max = 1,
+    .run = show,
+};
