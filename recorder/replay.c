@@ -2,6 +2,8 @@
 
 #include "recorder/audit.h"
 
+#include <stdio.h>
+
 bool replay_open_program(struct trace *trace, const char *path, struct program *program,
                          struct error *error)
 {
