@@ -2,18 +2,12 @@
 
 #include "engine/base/hash.h"
 
-static struct tally *find(const struct tallies *tallies, uint64_t key)
-{
-    const uint64_t place = map_get(&tallies->places, key).number;
-    return place == 0 ? NULL : &tallies->all.items[place - 1];
-}
-
 void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool)
 {
     const uint64_t key = hash_string(label, 0);
-    struct tally *tally = find(tallies, key);
-    if (tally != NULL) {
-        tally->count += count;
+    const uint64_t place = map_get(&tallies->places, key).number;
+    if (place != 0) {
+        tallies->all.items[place - 1].count += count;
         return;
     }
     array_push(&tallies->all, (struct tally){pool_string(pool, label), count});
@@ -22,7 +16,8 @@ void tallies_add(struct tallies *tallies, const char *label, uint64_t count, str
 
 const struct tally *tallies_find(const struct tallies *tallies, const char *label)
 {
-    return find(tallies, hash_string(label, 0));
+    const uint64_t place = map_get(&tallies->places, hash_string(label, 0)).number;
+    return place == 0 ? NULL : &tallies->all.items[place - 1];
 }
 
 void tallies_free(struct tallies *tallies)
