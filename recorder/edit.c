@@ -25,9 +25,10 @@ struct editor {
     uint64_t tick;
     /* The trace does not list the value, so the first pin asks the program for it. */
     bool is_pinned;
+    /* The first pins are the edit itself: that one, and one for each further value. */
+    size_t own_pin_count, own_pins_followed;
     const char *axis_point; /* if the decision is an axis */
     struct edit_outcome outcome;
-    bool pin_was_followed;
 };
 
 static uint64_t listed_count(const struct trace_decision *decision)
@@ -114,6 +115,23 @@ static bool read_decision(struct editor *editor, uint64_t *pick, struct error *e
     return true;
 }
 
+static bool pin_further_values(struct editor *editor, struct error *error)
+{
+    const struct edit *edit = editor->edit;
+    for (size_t at = 0; at < edit->further_count; at++) {
+        const struct trace_decision *part =
+            trace_read_decision(editor->trace, edit->decision + 1 + at, error);
+        if (part == NULL) {
+            return false;
+        }
+        array_push(&editor->pins,
+                   (struct pin){pool_string(&editor->pool, part->point), part->occurrence,
+                                part->part, .value = edit->further_values[at]});
+    }
+    editor->own_pin_count = editor->pins.count;
+    return true;
+}
+
 static struct request request_of(struct editor *editor)
 {
     return (struct request){
@@ -179,11 +197,15 @@ static bool prepare(struct editor *editor, struct error *error)
     ARRAY_EACH (choice, &recorded->choices) {
         array_push(&editor->scenario.choices, *choice);
     }
+    if (editor->edit->repeats) {
+        return export_departures(editor->trace, 0, &editor->pins, &editor->pool, error);
+    }
     const uint64_t decision = editor->edit->decision;
+    const uint64_t after = decision + 1 + editor->edit->further_count;
     uint64_t pick = 0;
-    if (!read_decision(editor, &pick, error) ||
+    if (!read_decision(editor, &pick, error) || !pin_further_values(editor, error) ||
         !replay_read_picks(editor->trace, decision, &editor->picks, error) ||
-        !export_departures(editor->trace, decision + 1, &editor->pins, &editor->pool, error)) {
+        !export_departures(editor->trace, after, &editor->pins, &editor->pool, error)) {
         return false;
     }
     if (editor->axis_point != NULL) {
@@ -195,15 +217,29 @@ static bool prepare(struct editor *editor, struct error *error)
     return true;
 }
 
+static void name_dropped(struct edit_outcome *outcome, const struct pin *pin)
+{
+    struct text names = {0};
+    text_format(&names, "%s%s", outcome->dropped_names,
+                outcome->dropped_names[0] == '\0' ? "" : "; ");
+    pin_describe(pin, &names);
+    if (names.size < sizeof outcome->dropped_names) {
+        memcpy(outcome->dropped_names, text_string(&names), names.size + 1);
+    }
+    text_free(&names);
+}
+
 static void count_fate(void *context, const struct record *record)
 {
     struct editor *editor = context;
     if (record->type != RECORD_FATE || record->fate.pin >= editor->pins.count) {
         return;
     }
-    if (editor->is_pinned && record->fate.pin == 0) {
-        editor->pin_was_followed = record->fate.fate == PIN_FOLLOWED;
-    } else if (record->fate.fate == PIN_FOLLOWED && editor->outcome.dropped > 0) {
+    if (record->fate.pin < editor->own_pin_count) {
+        editor->own_pins_followed += record->fate.fate == PIN_FOLLOWED;
+    } else if (record->fate.fate != PIN_FOLLOWED) {
+        name_dropped(&editor->outcome, &editor->pins.items[record->fate.pin]);
+    } else if (editor->outcome.dropped > 0) {
         editor->outcome.kept++;
         editor->outcome.dropped--;
     }
@@ -222,9 +258,14 @@ static bool check_new_run(struct editor *editor, struct trace *edited, const str
                              text_string(&mismatch.repeated));
     }
     mismatch_free(&mismatch);
-    return is_sound && (!editor->is_pinned || editor->pin_was_followed || ending->died ||
-                        error_set(error, "decision %" PRIu64 " has no option '%s'",
-                                  editor->edit->decision, editor->edit->value));
+    if (!is_sound || editor->own_pins_followed == editor->own_pin_count || ending->died) {
+        return is_sound;
+    }
+    if (editor->edit->further_count > 0) {
+        return error_set(error, "the program does not offer that combination");
+    }
+    return error_set(error, "decision %" PRIu64 " has no option '%s'", editor->edit->decision,
+                     editor->edit->value);
 }
 
 static bool record_edit(struct editor *editor, const char *path, struct error *error)
@@ -235,7 +276,7 @@ static bool record_edit(struct editor *editor, const char *path, struct error *e
     if (replay_is_same_build(editor->trace, editor->worker.program)) {
         recording.sibling = editor->trace;
     }
-    editor->outcome.dropped = editor->pins.count - editor->is_pinned;
+    editor->outcome.dropped = editor->pins.count - editor->own_pin_count;
     struct scratch_trace edited;
     struct ending ending;
     if (!recording_open(&recording, &editor->worker, &edited, &ending, error)) {

@@ -7,6 +7,12 @@ struct edit {
     uint64_t decision;
     const char *value; /* the new option (option_matches), or NULL to use `pick` */
     uint64_t pick;
+    /* For a subset or a permutation: the values of the parts that follow the decision. */
+    const char *const *further_values;
+    size_t further_count;
+    /* Changes no decision, and runs from the start with the departures as pins: for a program that
+     * has been rebuilt. */
+    bool repeats;
     const char *program; /* NULL for the one that the trace names */
     /* Polled about every 20 ms while the program runs; true abandons the edit. May be NULL. */
     bool (*is_cancelled)(void *context);
@@ -16,6 +22,7 @@ struct edit {
 /* What became of the departures after the edited decision. */
 struct edit_outcome {
     uint64_t kept, dropped;
+    char dropped_names[256]; /* as many as fit: "count#2: reveal 1; b#1: before a#2" */
 };
 
 /* Writes the new run to `path`, replacing it atomically. Everything before the decision is exactly

@@ -1,0 +1,84 @@
+/* Everything that the user can ask for. One table gives each action its name at the `:` prompt and
+ * in the settings, its standard keys, and its line in the help. */
+#pragma once
+
+#include "formats/error.h"
+
+/* X(constant, name, keys, argument, help). A HEADING starts a group in the help. */
+/* clang-format off */
+#define ACTIONS(X, HEADING) \
+    HEADING("Moving") \
+    X(DOWN, "down", "j Down", "", "next tick or row") \
+    X(UP, "up", "k Up", "", "previous tick or row") \
+    X(PAGE_DOWN, "page-down", "PgDn Space C-f", "", "a page down") \
+    X(PAGE_UP, "page-up", "PgUp b C-b", "", "a page up") \
+    X(START, "start", "g Home", "", "to the start") \
+    X(END, "end", "G End", "", "to the end") \
+    X(RIGHT, "right", "l Right", "", "next decision of this tick") \
+    X(LEFT, "left", "h Left", "", "previous decision of this tick") \
+    X(GOTO, "goto", "t", "TICK|TIME", "to a tick (120) or a time (4.2ms)") \
+    X(NEXT_DEPARTURE, "next-departure", "]", "", "to the next departure") \
+    X(PREVIOUS_DEPARTURE, "previous-departure", "[", "", "to the previous departure") \
+    X(NEXT_KIND, "next-kind", "}", "[KIND]", "to the next decision of this kind") \
+    X(PREVIOUS_KIND, "previous-kind", "{", "[KIND]", "to the previous decision of this kind") \
+    X(NEXT_CHANGE, "next-change", "W", "[NAME]", "to the marked state's next change") \
+    X(PREVIOUS_CHANGE, "previous-change", "w", "[NAME]", "to its previous change") \
+    X(CAUSE, "cause", "c", "", "to the send, or what woke this tick") \
+    X(EFFECT, "effect", "C", "", "to the receipt, or what this tick woke") \
+    X(BACK, "back", "Backspace C-o", "", "to where the last jump started") \
+    X(BOOKMARK, "bookmark", "m", "", "set or clear a bookmark") \
+    X(NEXT_BOOKMARK, "next-bookmark", "'", "", "to the next bookmark") \
+    HEADING("Finding (a query is text, node:N, task:T, kind:K, watch:W)") \
+    X(SEARCH, "search", "/", "QUERY", "search as you type") \
+    X(NEXT_MATCH, "next-match", "n", "", "to the next match") \
+    X(PREVIOUS_MATCH, "previous-match", "N", "", "to the previous match") \
+    X(FILTER, "filter", "f", "QUERY", "list only the ticks that match") \
+    X(HISTORY, "history", "H", "", "list only what led to this tick") \
+    X(OUTPUT, "output", "o", "", "list only logs and output") \
+    HEADING("Seeing") \
+    X(NEXT_PANE, "next-pane", "Tab", "", "give the keys to the next pane") \
+    X(PREVIOUS_PANE, "previous-pane", "S-Tab", "", "give the keys to the previous pane") \
+    X(ZOOM, "zoom", "z", "", "fill the screen with this pane, or stop") \
+    X(LANES, "lanes", "v", "", "swim lanes, or the tick list again") \
+    X(DIFF, "diff", "d", "[BRANCH]", "compare with the parent branch") \
+    X(BRANCHES, "branches", "B", "", "the tree of branches") \
+    HEADING("Editing") \
+    X(EDIT, "edit", "e", "[VALUE]", "change the marked decision") \
+    X(ACCEPT, "accept", "Enter", "", "take the marked row") \
+    X(UNDO, "undo", "u", "", "to the parent branch") \
+    X(REDO, "redo", "U C-r", "", "to the branch that undo left") \
+    X(RERUN, "rerun", "r", "[PROGRAM]", "run this branch on the rebuilt program") \
+    X(SAVE_SCRIPT, "save-script", "s", "FILE", "save this branch as a script") \
+    X(SAVE_TRACE, "save-trace", "S", "FILE", "save this branch as a trace") \
+    HEADING("Always") \
+    X(PROMPT, "prompt", ":", "", "type an action; Tab completes it") \
+    X(HELP, "help", "? F1", "", "this list") \
+    X(REDRAW, "redraw", "C-l", "", "draw the screen afresh") \
+    X(CANCEL, "cancel", "Esc", "", "stop waiting, close, or drop the filter") \
+    X(CLOSE, "close", "q", "", "close this view, or quit") \
+    X(QUIT, "quit", "Q C-c", "", "quit")
+/* clang-format on */
+
+#define ACTION_CONSTANT(constant, ...) ACTION_##constant,
+#define ACTION_SKIP(...)
+enum action {
+    ACTION_NONE,
+    ACTIONS(ACTION_CONSTANT, ACTION_SKIP) ACTION_COUNT
+};
+
+struct action_entry {
+    const char *heading; /* of the group that it starts, or NULL */
+    const char *name, *keys, *argument, *help;
+};
+
+/* `action` may be any but ACTION_COUNT. */
+const struct action_entry *action_entry(enum action action);
+bool action_parse(const char *name, enum action *action, struct error *error);
+
+/* Gives each action its standard keys. */
+void keys_reset(void);
+/* A key is spelled as a character, or as C-x, F5, Enter, PgDn and so on. */
+bool keys_bind(const char *key, const char *action, struct error *error);
+enum action keys_action(int key);
+/* Appends an action's keys, or the first `most` of them, or its prompt form if it has none. */
+void keys_describe(enum action action, size_t most, struct text *out);

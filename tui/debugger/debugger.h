@@ -1,0 +1,115 @@
+/* The debugger's state, and what its views and actions share.
+ *
+ * A key becomes an action (action.h). The view that has the keys sees it first; what it leaves goes
+ * to the handlers in moving.c and editing.c, and then to debugger.c. The whole screen is drawn
+ * afresh after each, from the few ticks that are in sight. */
+#pragma once
+
+#include "recorder/alternatives.h"
+#include "recorder/branches.h"
+#include "recorder/scan.h"
+#include "tui/debugger/list.h"
+#include "tui/debugger/terminal.h"
+
+enum view_id {
+    /* The panes of the main screen, in the order of Tab. The lanes take the place of the ticks. */
+    VIEW_TICKS,
+    VIEW_DECISIONS,
+    VIEW_STATE,
+    VIEW_DETAILS,
+    VIEW_SOURCE,
+    PANE_COUNT,
+    VIEW_LANES = PANE_COUNT,
+    /* These open over the main screen. */
+    VIEW_EDITOR,
+    VIEW_BRANCHES,
+    VIEW_DIFF,
+    VIEW_HELP,
+    VIEW_COUNT
+};
+
+struct debugger;
+
+/* One entry of the bottom line: "j/k tick". */
+struct hint {
+    enum action action, partner;
+    const char *label;
+};
+
+/* Only `draw` and `hints` are required. */
+struct view {
+    /* Fills the list's area, and appends the view's title. */
+    void (*draw)(struct debugger *debugger, struct list *list, struct text *title);
+    /* Returns whether it took the action. Moving within the list needs no handling. */
+    bool (*act)(struct debugger *debugger, struct list *list, enum action action);
+    /* For a view that keeps its own cursor, and so adds no rows to the list. */
+    void (*move)(struct debugger *debugger, int64_t distance);
+    void (*click)(struct debugger *debugger, int row);
+    void (*close)(struct debugger *debugger);
+    bool has_cursor;
+    const struct hint *hints; /* by importance, ended by one without a label */
+};
+
+extern const struct view ticks_view, decisions_view, state_view, details_view, source_view,
+    lanes_view, editor_view, branches_view, diff_view, help_view;
+extern const struct view *const views[VIEW_COUNT];
+
+struct debugger {
+    struct branches branches;
+    struct branch *branch;
+    const char *program; /* NULL for the one that the trace names */
+    struct pool pool;
+
+    uint64_t tick;
+    ARRAY(uint64_t) jumps;  /* where each started */
+    ARRAY(uint64_t) window; /* the ticks in sight */
+    struct tick_set filter;
+    struct text filter_label;
+    struct query search;
+    struct text search_label;
+
+    struct list lists[VIEW_COUNT];
+    enum view_id pane;    /* the one that has the keys when nothing is open over it */
+    enum view_id overlay; /* VIEW_COUNT for none; the help opens over even this */
+    bool shows_help, shows_lanes, is_zoomed;
+    struct area strip;
+
+    /* The source pane shows the line that this pane offers. */
+    enum view_id site_giver;
+    struct text site_path;
+    uint32_t site_line;
+    bool site_moved;
+
+    struct alternatives alternatives; /* while the editor is open */
+    struct text trial_path;
+    struct comparison *comparison; /* while the diff is open */
+
+    struct text status; /* takes the place of the hints until the next key */
+    enum style status_style;
+    int64_t status_due_ms; /* when a scan should next show its progress */
+    bool is_done;
+};
+
+/* Runs until the user quits, and takes over the traces. With `other`, it opens on their diff. */
+bool debugger_run(struct trace *trace, struct trace *other, const char *program,
+                  struct error *error);
+
+/* The view that has the keys, not counting the help. */
+enum view_id debugger_focus(const struct debugger *debugger);
+void debugger_open(struct debugger *debugger, enum view_id overlay);
+void debugger_close(struct debugger *debugger);
+/* `argument` is "" if none was typed; an action that needs one then asks for it. */
+void debugger_act(struct debugger *debugger, enum action action, const char *argument);
+/* Does background work until there is input, or KEY_NOTHING because the screen is out of date. */
+struct input debugger_wait(struct debugger *debugger);
+PRINTF_LIKE(3, 4)
+void debugger_say(struct debugger *debugger, enum style style, const char *format, ...);
+/* Shows the error and returns false. */
+bool debugger_complain(struct debugger *debugger, const struct error *error);
+
+/* These return NULL if the run has no such thing, or it cannot be read. What they return lasts
+ * until the trace is next read. */
+const struct trace_tick *debugger_read(struct debugger *debugger, uint64_t number);
+const struct trace_tick *debugger_tick(struct debugger *debugger);
+const struct trace_decision *debugger_decision(struct debugger *debugger);
+uint64_t debugger_tick_count(const struct debugger *debugger);

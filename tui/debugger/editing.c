@@ -1,0 +1,255 @@
+#include "tui/debugger/editing.h"
+
+#include "formats/file.h"
+#include "formats/trace/describe.h"
+#include "tui/debugger/moving.h"
+#include "tui/debugger/prompt.h"
+#include "tui/debugger/screen.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    WAIT_MS = 100
+};
+
+bool editing_has_program(const struct debugger *debugger, struct error *error)
+{
+    const char *program = debugger->program != NULL
+                              ? debugger->program
+                              : trace_header(debugger->branch->trace)->program;
+    return access(program, X_OK) == 0 ||
+           error_set(error,
+                     "Cannot re-run without the program (%s: %s). Name it with ':rerun "
+                     "PROGRAM' or --program.",
+                     program, strerror(errno));
+}
+
+static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
+                         struct edit_outcome *outcome, struct error *error)
+{
+    edit.program = debugger->program;
+    rerun_cancel(&debugger->alternatives.trial);
+    struct rerun rerun = {0};
+    if (!rerun_start(&rerun, debugger->branch->trace, &edit, path, error)) {
+        return false;
+    }
+    while (!rerun_has_ended(&rerun)) {
+        debugger_say(debugger, STYLE_WARNING, "Running; Esc cancels.");
+        screen_draw(debugger);
+        screen_show();
+        if (terminal_wants_cancel(WAIT_MS, rerun.descriptor)) {
+            rerun_cancel(&rerun);
+            return error_set(error, "The re-run was cancelled.");
+        }
+    }
+    return rerun_finish(&rerun, outcome, error);
+}
+
+static void announce(struct debugger *debugger, bool is_repeat)
+{
+    const struct branch *branch = debugger->branch;
+    const struct trace_summary *summary = trace_summary(branch->trace);
+    debugger_say(debugger, style_of_verdict(summary->verdict), "Branch %zu: %s.", branch->number,
+                 verdict_words[summary->verdict]);
+    struct text *status = &debugger->status;
+    if (is_repeat && strcmp(trace_header(branch->trace)->build_id,
+                            trace_header(branch->parent->trace)->build_id) == 0) {
+        text_append(status, " The program has not changed.");
+    }
+    if (branch->outcome.kept + branch->outcome.dropped > 0) {
+        text_format(status, " %s: %" PRIu64 " kept, %" PRIu64 " no longer possible",
+                    is_repeat ? "Departures" : "Later departures", branch->outcome.kept,
+                    branch->outcome.dropped);
+        text_format(status, branch->outcome.dropped_names[0] == '\0' ? "%s." : " (%s).",
+                    branch->outcome.dropped_names);
+    }
+    text_append(status, " ");
+    keys_describe(ACTION_DIFF, 1, status);
+    text_append(status, " shows what changed, ");
+    keys_describe(ACTION_UNDO, 1, status);
+    text_append(status, " undoes.");
+}
+
+static void make_branch(struct debugger *debugger, struct edit edit, const char *label)
+{
+    struct text path = {0};
+    struct edit_outcome outcome = {0};
+    struct error error;
+    struct branch *branch = NULL;
+    if (editing_has_program(debugger, &error) &&
+        branches_name_file(&debugger->branches, &path, &error) &&
+        run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
+        branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
+                                    edit.repeats ? 0 : debugger->tick, &error);
+    }
+    text_free(&path);
+    if (branch == NULL) {
+        debugger_complain(debugger, &error);
+        return;
+    }
+    if (!edit.repeats) {
+        text_format(&branch->label, "tick %" PRIu64 ", ", debugger->tick);
+    }
+    text_append(&branch->label, label);
+    branch->outcome = outcome;
+    const size_t marked = debugger->lists[VIEW_DECISIONS].cursor;
+    moving_switch_branch(debugger, branch);
+    if (!edit.repeats) {
+        debugger->lists[VIEW_DECISIONS].cursor = marked;
+    } else if (trace_summary(branch->trace)->verdict != VERDICT_PASS) {
+        moving_go(debugger, NO_TICK);
+    }
+    announce(debugger, edit.repeats);
+}
+
+void editing_take_row(struct debugger *debugger, size_t row)
+{
+    struct text label = {0};
+    const struct edit edit = alternatives_edit(&debugger->alternatives, row, &label);
+    make_branch(debugger, edit, text_string(&label));
+    text_free(&label);
+}
+
+void editing_take_value(struct debugger *debugger, const char *value)
+{
+    struct text label = {0};
+    text_format(&label, "%s: %s", debugger->alternatives.name, value);
+    make_branch(debugger,
+                (struct edit){.decision = debugger->alternatives.decision, .value = value},
+                text_string(&label));
+    text_free(&label);
+}
+
+static void open_editor(struct debugger *debugger, const char *value)
+{
+    const struct trace_decision *decision = debugger_decision(debugger);
+    if (decision == NULL) {
+        screen_suggest(debugger, "This tick decided nothing", ACTION_PREVIOUS_DEPARTURE,
+                       "goes back to the last departure");
+        return;
+    }
+    const uint64_t index = decision->index;
+    debugger_open(debugger, VIEW_EDITOR);
+    struct alternatives *alternatives = &debugger->alternatives;
+    struct error error;
+    if (!alternatives_read(alternatives, debugger->branch->trace, index, &error)) {
+        debugger_close(debugger);
+        debugger_complain(debugger, &error);
+        return;
+    }
+    debugger->site_giver = VIEW_DECISIONS;
+    debugger->lists[VIEW_EDITOR].cursor = index - alternatives->decision;
+    for (size_t row = 0; row < alternatives->rows.count; row++) {
+        if (alternatives->rows.items[row].is_recorded) {
+            debugger->lists[VIEW_EDITOR].cursor = row;
+        }
+    }
+    if (value[0] != '\0') {
+        alternatives->decision = index;
+        editing_take_value(debugger, value);
+        debugger_close(debugger);
+    } else if (!editing_has_program(debugger, &error) ||
+               !branches_name_file(&debugger->branches, &debugger->trial_path, &error)) {
+        debugger_complain(debugger, &error);
+    }
+}
+
+static void visit(struct debugger *debugger, struct branch *branch, const char *excuse)
+{
+    if (branch == NULL) {
+        debugger_say(debugger, STYLE_WARNING, "%s", excuse);
+        return;
+    }
+    moving_switch_branch(debugger, branch);
+    debugger_say(debugger, STYLE_PLAIN, "Branch %zu: %s", branch->number,
+                 text_string(&branch->label));
+}
+
+static void rerun_branch(struct debugger *debugger, const char *program)
+{
+    const char *before = debugger->program;
+    if (program[0] != '\0') {
+        debugger->program = pool_string(&debugger->pool, program);
+    }
+    const struct branch *parent = debugger->branch;
+    make_branch(debugger, (struct edit){.repeats = true}, "run again");
+    if (debugger->branch == parent) {
+        debugger->program = before;
+    }
+}
+
+static bool may_write(struct debugger *debugger, const char *path)
+{
+    ARRAY_EACH (branch, &debugger->branches.all) {
+        if (file_is_same(path, trace_path((*branch)->trace))) {
+            debugger_say(debugger, STYLE_WARNING, "%s is open as branch %zu; use another name.",
+                         path, (*branch)->number);
+            return false;
+        }
+    }
+    return access(path, F_OK) != 0 || prompt_confirm(debugger, "%s exists. Replace it?", path);
+}
+
+static void save(struct debugger *debugger, bool as_script, const char *argument)
+{
+    struct branch *branch = debugger->branch;
+    struct prompt prompt = {.label = as_script ? "Save script as: " : "Save trace as: "};
+    text_append(&prompt.answer, basename(trace_header(branch->trace)->scenario.test));
+    if (branch->number > 1) {
+        text_format(&prompt.answer, "-%zu", branch->number);
+    }
+    text_append(&prompt.answer, as_script ? ".yaml" : ".btrace");
+    struct text path = {0};
+    if (prompt_unless_given(debugger, &prompt, argument)) {
+        const char *typed = text_string(&prompt.answer);
+        const char *home = strncmp(typed, "~/", 2) == 0 ? getenv("HOME") : NULL;
+        text_format(&path, "%s%s", home == NULL ? "" : home, typed + (home != NULL));
+    }
+    if (path.size > 0 && may_write(debugger, text_string(&path))) {
+        struct error error;
+        if ((as_script ? branch_save_script : branch_save_trace)(branch, path.bytes, &error)) {
+            debugger_say(debugger, STYLE_PASS, "Saved %s.", text_string(&path));
+        } else {
+            debugger_complain(debugger, &error);
+        }
+    }
+    text_free(&path);
+    text_free(&prompt.answer);
+}
+
+void editing_quit(struct debugger *debugger)
+{
+    const size_t unsaved = branches_count_unsaved(&debugger->branches);
+    debugger->is_done =
+        unsaved == 0 || prompt_confirm(debugger, "Quit and lose %zu unsaved branch%s?", unsaved,
+                                       unsaved == 1 ? "" : "es");
+}
+
+bool editing_act(struct debugger *debugger, enum action action, const char *argument)
+{
+    switch (action) {
+    case ACTION_EDIT:
+    case ACTION_ACCEPT:
+        open_editor(debugger, argument);
+        break;
+    case ACTION_UNDO:
+        visit(debugger, debugger->branch->parent, "There is no edit to undo.");
+        break;
+    case ACTION_REDO:
+        visit(debugger, debugger->branch->redo, "There is no edit to redo.");
+        break;
+    case ACTION_RERUN:
+        rerun_branch(debugger, argument);
+        break;
+    case ACTION_SAVE_SCRIPT:
+    case ACTION_SAVE_TRACE:
+        save(debugger, action == ACTION_SAVE_SCRIPT, argument);
+        break;
+    default:
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* The actions that make, visit and save branches. */
+#pragma once
+
+#include "tui/debugger/debugger.h"
+
+/* Returns whether the action is one of these. */
+bool editing_act(struct debugger *debugger, enum action action, const char *argument);
+
+/* Whether the program is there to be run. The error says what to do if not. */
+bool editing_has_program(const struct debugger *debugger, struct error *error);
+/* Each re-runs with the editor's decision changed, and moves to the new branch. */
+void editing_take_row(struct debugger *debugger, size_t row);
+void editing_take_value(struct debugger *debugger, const char *value);
+/* Asks first if a branch is unsaved. */
+void editing_quit(struct debugger *debugger);

@@ -1,0 +1,312 @@
+#include "tui/debugger/screen.h"
+
+#include "formats/trace/describe.h"
+#include "tui/debugger/editing.h"
+
+#include <curses.h>
+#include <inttypes.h>
+
+enum {
+    /* From this width on, the ticks leave room for a column beside them. */
+    WIDE_COLUMNS = 120,
+    SIDE_COLUMNS_MAX = 80,
+    LEAST_COLUMNS = 40,
+    LEAST_LINES = 12,
+    STATUS_LINES_MAX = 4,
+};
+
+const char *landmark_sign(enum landmark landmark)
+{
+    static const char *const signs[LANDMARK_COUNT] = {" ", " ", "*", "X", "!"};
+    return signs[landmark];
+}
+
+enum style landmark_style(enum landmark landmark)
+{
+    static const enum style styles[LANDMARK_COUNT] = {STYLE_QUIET, STYLE_QUIET, STYLE_DEPARTURE,
+                                                      STYLE_WARNING, STYLE_FAIL};
+    return styles[landmark];
+}
+
+static void draw_heading(struct debugger *debugger, struct area area)
+{
+    const struct branch *branch = debugger->branch;
+    const struct scenario *scenario = &trace_header(branch->trace)->scenario;
+    const struct trace_summary *summary = trace_summary(branch->trace);
+    struct pen pen = pen_at(area, 0);
+    if (debugger->branches.all.count > 1) {
+        pen_right(&pen, STYLE_TITLE, "  branch %zu of %zu%s ", branch->number,
+                  debugger->branches.all.count, branch_is_unsaved(branch) ? ", unsaved" : "");
+    }
+    struct error error;
+    if (!editing_has_program(debugger, &error)) {
+        pen_right(&pen, STYLE_WARNING, "  no program ");
+    }
+    struct text text = {0};
+    scenario_describe_leaf(scenario, &text);
+    pen_format(&pen, STYLE_TITLE, " %s  ", scenario->test);
+    pen_format(&pen, STYLE_PLAIN, "%s%sseed %" PRIu64 "  %" PRIu64 " departure%s",
+               text_string(&text), text.size == 0 ? "" : "  ", scenario->seed,
+               summary->departure_count, summary->departure_count == 1 ? "" : "s");
+    text_truncate(&text, 0);
+    text_append(&text, " ");
+    describe_verdict(summary, &text);
+    pen = pen_at(area, 1);
+    pen_write_text(&pen, style_of_verdict(summary->verdict), &text);
+    text_free(&text);
+}
+
+uint64_t screen_strip_tick(const struct debugger *debugger, int column)
+{
+    return debugger_tick_count(debugger) * (uint64_t)column / (uint64_t)debugger->strip.width;
+}
+
+static bool has_bookmark_in(const struct branch *branch, uint64_t begin, uint64_t end)
+{
+    ARRAY_EACH (bookmark, &branch->bookmarks) {
+        if (*bookmark >= begin && *bookmark < end) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void draw_strip(struct debugger *debugger, struct area area)
+{
+    const uint64_t count = debugger_tick_count(debugger);
+    if (count == 0) {
+        return;
+    }
+    struct pen pen = pen_at(area, 0);
+    const int digits = number_width(count - 1);
+    pen_right(&pen, STYLE_PLAIN, " tick %*" PRIu64 " of %" PRIu64 " ", digits, debugger->tick,
+              count - 1);
+    pen_write(&pen, STYLE_BORDER, " [");
+    const int width = (uint64_t)pen_room(&pen) > count ? (int)count : pen_room(&pen) - 1;
+    debugger->strip = (struct area){pen.row, pen.column, 1, width};
+    const struct branch *branch = debugger->branch;
+    for (int column = 0; column < width; column++) {
+        const uint64_t begin = screen_strip_tick(debugger, column);
+        const uint64_t end = screen_strip_tick(debugger, column + 1);
+        const enum landmark landmark = survey_range(&branch->survey, branch->trace, begin, end);
+        const char *sign = landmark == LANDMARK_NONE ? "." : landmark_sign(landmark);
+        pen.is_cursor = debugger->tick >= begin && debugger->tick < end;
+        if (landmark < LANDMARK_DEPARTURE && pen.is_cursor) {
+            sign = "|";
+        } else if (landmark != LANDMARK_FAILURE && has_bookmark_in(branch, begin, end)) {
+            sign = "'";
+        }
+        pen_write(&pen, landmark_style(landmark), sign);
+    }
+    pen.is_cursor = false;
+    pen_write(&pen, STYLE_BORDER, "]");
+}
+
+static void draw_view(struct debugger *debugger, enum view_id id, struct area area)
+{
+    struct list *list = &debugger->lists[id];
+    struct pen rule = pen_at(area_cut_top(&area, 1), 0);
+    list->area = area;
+    list->has_cursor = views[id]->has_cursor;
+    list->is_focused = id == VIEW_HELP || id == debugger_focus(debugger);
+    struct text title = {0};
+    /* How long the list is shows only once it is drawn, and it may then have to scroll. */
+    for (int pass = 0; pass == 0 || (pass == 1 && list_settle(list)); pass++) {
+        area_clear(area);
+        text_truncate(&title, 0);
+        list->count = 0;
+        views[id]->draw(debugger, list, &title);
+    }
+    const size_t shown = list->top + (size_t)area.height;
+    if (id != VIEW_SOURCE && list->count > (size_t)area.height) {
+        pen_right(&rule, STYLE_BORDER, " %zu-%zu of %zu %s", list->top + 1, shown, list->count,
+                  glyph(GLYPH_ACROSS));
+    }
+    pen_write(&rule, STYLE_BORDER, glyph(GLYPH_ACROSS));
+    pen_format(&rule, list->is_focused ? STYLE_FOCUS : STYLE_PLAIN,
+               list->is_focused ? "[%s]" : " %s ", text_string(&title));
+    pen_fill(&rule, STYLE_BORDER, glyph(GLYPH_ACROSS));
+    text_free(&title);
+}
+
+/* Some views stacked in a column, each with its share of the height. */
+struct stack {
+    struct {
+        enum view_id view;
+        int share;
+    } parts[3];
+    struct area area;
+};
+
+static struct area place_in(const struct stack *stack, size_t wanted)
+{
+    int shares = 0;
+    for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
+        shares += stack->parts[at].share;
+    }
+    struct area rest = stack->area;
+    struct area place = rest;
+    for (size_t at = 0; at <= wanted; at++) {
+        const int share = stack->parts[at].share;
+        place = area_cut_top(&rest, share == 0 ? 0 : rest.height * share / shares);
+        shares -= share;
+    }
+    return place;
+}
+
+static bool has_rule_at(const struct stack *stack, int row)
+{
+    for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
+        if (stack->parts[at].share > 0 && place_in(stack, at).top == row) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void draw_stack(struct debugger *debugger, const struct stack *stack)
+{
+    for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
+        if (stack->parts[at].share > 0) {
+            draw_view(debugger, stack->parts[at].view, place_in(stack, at));
+        }
+    }
+}
+
+static void draw_columns(struct debugger *debugger, struct area area, int right_width,
+                         struct stack left, struct stack right)
+{
+    left.area = area_cut_left(&area, area.width - right_width - 1);
+    const struct area divider = area_cut_left(&area, 1);
+    right.area = area;
+    /* The source pane is last on the left, after all that may offer it a line. */
+    draw_stack(debugger, &right);
+    draw_stack(debugger, &left);
+    static const enum glyph joints[] = {GLYPH_DOWN, GLYPH_TEE_LEFT, GLYPH_TEE_RIGHT, GLYPH_CROSS};
+    for (int row = 0; row < divider.height; row++) {
+        const int joint =
+            has_rule_at(&left, divider.top + row) + 2 * has_rule_at(&right, divider.top + row);
+        struct pen pen = pen_at(divider, row);
+        pen_write(&pen, STYLE_BORDER, glyph(row == 0 ? GLYPH_TEE_DOWN : joints[joint]));
+    }
+}
+
+static void draw_panes(struct debugger *debugger, struct area area)
+{
+    const enum view_id timeline = debugger->shows_lanes ? VIEW_LANES : VIEW_TICKS;
+    const bool is_editing = debugger->overlay == VIEW_EDITOR;
+    if (area.width >= WIDE_COLUMNS) {
+        const struct stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
+        const struct stack right = {
+            .parts = {{VIEW_DETAILS, is_editing ? 0 : 3},
+                      {is_editing ? VIEW_EDITOR : VIEW_DECISIONS, is_editing ? 5 : 2},
+                      {VIEW_STATE, 5}}};
+        const int width = area.width * 2 / 5;
+        draw_columns(debugger, area, width < SIDE_COLUMNS_MAX ? width : SIDE_COLUMNS_MAX, left,
+                     right);
+        return;
+    }
+    draw_view(debugger, timeline, area_cut_top(&area, area.height * 9 / 20));
+    if (is_editing) {
+        draw_view(debugger, VIEW_EDITOR, area);
+        return;
+    }
+    draw_columns(debugger, area, area.width * 9 / 20,
+                 (struct stack){.parts = {{VIEW_DETAILS, 6}, {VIEW_SOURCE, 5}}},
+                 (struct stack){.parts = {{VIEW_DECISIONS, 4}, {VIEW_STATE, 7}}});
+}
+
+void screen_describe_hint(const struct hint *hint, struct text *out)
+{
+    keys_describe(hint->action, 1, out);
+    if (hint->partner != ACTION_NONE) {
+        text_append(out, "/");
+        keys_describe(hint->partner, 1, out);
+    }
+}
+
+static void draw_hints(struct pen pen, const struct hint *hints)
+{
+    struct text keys = {0};
+    keys_describe(ACTION_HELP, 1, &keys);
+    pen_right(&pen, STYLE_PLAIN, " help ");
+    pen_right(&pen, STYLE_KEY, "%s", text_string(&keys));
+    for (const struct hint *hint = hints; hint->label != NULL; hint++) {
+        text_truncate(&keys, 0);
+        screen_describe_hint(hint, &keys);
+        if (string_width(text_string(&keys)) + string_width(hint->label) + 3 > pen_room(&pen)) {
+            break;
+        }
+        pen_format(&pen, STYLE_KEY, " %s", text_string(&keys));
+        pen_format(&pen, STYLE_PLAIN, " %s ", hint->label);
+    }
+    text_free(&keys);
+}
+
+/* A long message grows upwards over the panes. */
+static void draw_status(struct debugger *debugger)
+{
+    struct list list = {.area = {.width = COLS}};
+    list_wrap(&list, debugger->status_style, &debugger->status);
+    const int height = list.count < STATUS_LINES_MAX ? (int)list.count : STATUS_LINES_MAX;
+    list = (struct list){.area = {LINES - height, 0, height, COLS}};
+    area_clear(list.area);
+    list_wrap(&list, debugger->status_style, &debugger->status);
+}
+
+struct pen screen_bottom_line(void)
+{
+    const struct area area = {LINES - 1, 0, 1, COLS};
+    area_clear(area);
+    return pen_at(area, 0);
+}
+
+void screen_draw(struct debugger *debugger)
+{
+    erase();
+    for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+        debugger->lists[id].area = (struct area){0};
+    }
+    debugger->strip = (struct area){0};
+    struct area area = area_of_screen();
+    if (area.width < LEAST_COLUMNS || area.height < LEAST_LINES) {
+        list_say(&(struct list){.area = area}, STYLE_WARNING, "The window must be at least %dx%d.",
+                 LEAST_COLUMNS, LEAST_LINES);
+        return;
+    }
+    area.height--;
+    const enum view_id focus = debugger->shows_help ? VIEW_HELP : debugger_focus(debugger);
+    if (focus != VIEW_HELP && focus != VIEW_DIFF) {
+        draw_heading(debugger, area_cut_top(&area, 2));
+        draw_strip(debugger, area_cut_top(&area, 1));
+    }
+    if (debugger->is_zoomed || focus > VIEW_EDITOR) {
+        draw_view(debugger, focus, area);
+    } else {
+        draw_panes(debugger, area);
+    }
+    if (debugger->status.size > 0) {
+        draw_status(debugger);
+    } else {
+        draw_hints(screen_bottom_line(), views[focus]->hints);
+    }
+}
+
+void screen_show(void)
+{
+    refresh();
+}
+
+void screen_forget(void)
+{
+    clearok(curscr, true);
+}
+
+void screen_suggest(struct debugger *debugger, const char *reason, enum action action,
+                    const char *help)
+{
+    struct text key = {0};
+    keys_describe(action, 1, &key);
+    debugger_say(debugger, STYLE_WARNING, "%s; %s %s.", reason, text_string(&key), help);
+    text_free(&key);
+}

@@ -1,0 +1,87 @@
+/* All that the current tick did, unabridged; in the last tick, first how the run ended. */
+#include "formats/trace/describe.h"
+#include "tui/debugger/views/source.h"
+
+#include <inttypes.h>
+
+/* Adds the text, and empties it. The source pane follows the marked item. */
+static void add_item(struct debugger *debugger, struct list *list, enum style style,
+                     struct text *text, struct site site)
+{
+    const size_t first = list->count;
+    list_wrap(list, style, text);
+    if (list->cursor >= first && list->cursor < list->count) {
+        source_view_offer(debugger, VIEW_DETAILS, site);
+    }
+    text_truncate(text, 0);
+}
+
+static void add_ending(struct debugger *debugger, struct list *list, struct text *text)
+{
+    const struct trace_summary *summary = trace_summary(debugger->branch->trace);
+    if (summary->verdict != VERDICT_PASS) {
+        text_append(text, summary->message);
+        add_item(debugger, list, style_of_verdict(summary->verdict), text, summary->site);
+    }
+    size_t frames = 0;
+    ARRAY_EACH (note, &summary->notes) {
+        if (note->is_frame) {
+            text_format(text, "#%zu ", frames++);
+        }
+        text_append(text, note->text);
+        text_append(text, note->site.path == NULL ? "" : " at ");
+        describe_site(note->site, text);
+        add_item(debugger, list, STYLE_PLAIN, text, note->site);
+    }
+}
+
+static void add_changes(struct debugger *debugger, struct list *list, const struct trace_tick *tick,
+                        struct text *text)
+{
+    ARRAY_EACH (change, &tick->changes) {
+        if (change->section == SECTION_WATCH) {
+            describe_change(change, text);
+            add_item(debugger, list, STYLE_CHANGED, text, tick->site);
+        }
+    }
+}
+
+static void draw(struct debugger *debugger, struct list *list, struct text *title)
+{
+    struct text text = {0};
+    if (debugger->tick + 1 >= debugger_tick_count(debugger)) {
+        add_ending(debugger, list, &text);
+    }
+    const struct trace_tick *tick = debugger_tick(debugger);
+    if (tick == NULL) {
+        text_append(title, "details");
+        text_free(&text);
+        return;
+    }
+    text_format(title, "tick %" PRIu64 ": ", tick->number);
+    occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, title);
+    ARRAY_EACH (event, &tick->events) {
+        describe_event(event, &text);
+        if (event->cause != tick->number) {
+            text_format(&text, " (from tick %" PRIu64 ")", event->cause);
+        }
+        add_item(debugger, list, event->peer == NULL ? STYLE_PLAIN : STYLE_MESSAGE, &text,
+                 event->site);
+    }
+    add_changes(debugger, list, tick, &text);
+    if (tick->cause != tick->number) {
+        text_format(&text, "ready since tick %" PRIu64, tick->cause);
+        add_item(debugger, list, STYLE_QUIET, &text, tick->site);
+    }
+    text_free(&text);
+}
+
+static const struct hint hints[] = {
+    {ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
+    {ACTION_ZOOM, ACTION_NONE, "zoom"},
+    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
+    {ACTION_CANCEL, ACTION_NONE, "ticks"},
+    {0},
+};
+
+const struct view details_view = {.draw = draw, .has_cursor = true, .hints = hints};

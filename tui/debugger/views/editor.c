@@ -1,0 +1,124 @@
+/* The alternatives of one decision: a list to pick from, lanes to set, or items to reorder. */
+#include "tui/debugger/editing.h"
+#include "tui/debugger/prompt.h"
+
+#include <inttypes.h>
+
+static void draw_option(const struct debugger *debugger, const struct alternative *row, int width,
+                        struct pen pen)
+{
+    const char *plain = debugger->alternatives.kind == DECISION_RANDOM ? "seed's" : "plain";
+    pen_field(&pen, STYLE_PLAIN, width, row->value);
+    pen.column++;
+    if (row->is_recorded) {
+        pen_field(&pen, STYLE_TITLE, 8, "recorded");
+    } else {
+        pen_field(&pen, STYLE_QUIET, 8, row->pick == 0 ? plain : "");
+    }
+    pen.column++;
+    if (row->ending != NULL) {
+        pen_write(&pen, style_of_verdict(row->verdict), row->ending);
+    } else if (debugger->trial_path.size > 0 &&
+               alternatives_have_untried(&debugger->alternatives)) {
+        pen_write(&pen, STYLE_QUIET, "trying");
+    }
+}
+
+static void draw_lane(const struct alternative *row, struct pen pen)
+{
+    pen_format(&pen, row->pick == 0 ? STYLE_PLAIN : STYLE_DEPARTURE, "[%s] %s",
+               row->pick == 0 ? "x" : " ", row->value);
+    if (row->options.count > 2) {
+        pen_format(&pen, STYLE_QUIET, "  option %" PRIu64 " of %zu", row->pick + 1,
+                   row->options.count);
+    }
+}
+
+static void draw_explanation(const struct alternatives *alternatives, struct text *title)
+{
+    text_format(title, "edit %s", alternatives->name);
+    if (alternatives->shape != SHAPE_LIST) {
+        text_append(title, ": ");
+        keys_describe(ACTION_LEFT, 1, title);
+        text_append(title, "/");
+        keys_describe(ACTION_RIGHT, 1, title);
+        text_append(title, alternatives->shape == SHAPE_SUBSET ? " releases or holds"
+                                                               : " moves up or down");
+    }
+}
+
+static void draw(struct debugger *debugger, struct list *list, struct text *title)
+{
+    const struct alternatives *alternatives = &debugger->alternatives;
+    draw_explanation(alternatives, title);
+    int width = 0;
+    ARRAY_EACH (row, &alternatives->rows) {
+        const int wanted = string_width(row->value);
+        width = wanted > width ? wanted : width;
+    }
+    width = width < list->area.width * 3 / 5 ? width : list->area.width * 3 / 5;
+    ARRAY_EACH (row, &alternatives->rows) {
+        struct pen pen = list_row(list);
+        if (alternatives->shape == SHAPE_LIST) {
+            draw_option(debugger, row, width, pen);
+        } else if (alternatives->shape == SHAPE_SUBSET) {
+            draw_lane(row, pen);
+        } else {
+            pen_format(&pen, STYLE_PLAIN, "%zu. %s", list->count, row->value);
+        }
+    }
+    if (alternatives_are_open(alternatives)) {
+        struct pen pen = list_row(list);
+        pen_format(&pen, STYLE_PLAIN, "type another of the %" PRIu64 " values",
+                   alternatives->option_count);
+    }
+}
+
+static void ask_for_value(struct debugger *debugger)
+{
+    struct prompt prompt = {.label = "Value: "};
+    if (prompt_unless_given(debugger, &prompt, "")) {
+        editing_take_value(debugger, text_string(&prompt.answer));
+    }
+    text_free(&prompt.answer);
+}
+
+static bool act(struct debugger *debugger, struct list *list, enum action action)
+{
+    struct alternatives *alternatives = &debugger->alternatives;
+    const bool is_row = list->cursor < alternatives->rows.count;
+    if (action == ACTION_LEFT || action == ACTION_RIGHT) {
+        if (is_row) {
+            list->cursor = alternatives_adjust(alternatives, list->cursor, action == ACTION_RIGHT);
+        }
+    } else if (action == ACTION_EDIT) {
+        debugger_close(debugger);
+    } else if (action != ACTION_ACCEPT) {
+        return false;
+    } else if (!is_row) {
+        ask_for_value(debugger);
+    } else if (alternatives->rows.items[list->cursor].is_recorded) {
+        debugger_close(debugger);
+        debugger_say(debugger, STYLE_PLAIN, "That is what this run did; nothing changed.");
+    } else {
+        editing_take_row(debugger, list->cursor);
+    }
+    return true;
+}
+
+static void close_editor(struct debugger *debugger)
+{
+    alternatives_free(&debugger->alternatives);
+    text_truncate(&debugger->trial_path, 0);
+    debugger->site_giver = debugger->pane == VIEW_DETAILS ? VIEW_DETAILS : VIEW_TICKS;
+}
+
+static const struct hint hints[] = {
+    {ACTION_DOWN, ACTION_UP, "row"},
+    {ACTION_ACCEPT, ACTION_NONE, "re-run with this"},
+    {ACTION_CANCEL, ACTION_NONE, "leave it as it is"},
+    {0},
+};
+
+const struct view editor_view = {
+    .draw = draw, .act = act, .close = close_editor, .has_cursor = true, .hints = hints};

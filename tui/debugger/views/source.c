@@ -1,0 +1,101 @@
+/* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
+#include "tui/debugger/views/source.h"
+
+#include "formats/trace/describe.h"
+
+enum {
+    TAB_WIDTH = 4
+};
+
+void source_view_offer(struct debugger *debugger, enum view_id giver, struct site site)
+{
+    const char *path = site.path == NULL ? "" : site.path;
+    if (giver != debugger->site_giver || (site.line == debugger->site_line &&
+                                          strcmp(path, text_string(&debugger->site_path)) == 0)) {
+        return;
+    }
+    text_truncate(&debugger->site_path, 0);
+    text_append(&debugger->site_path, path);
+    debugger->site_line = site.line;
+    debugger->site_moved = true;
+}
+
+static struct site site_of_tick(struct debugger *debugger)
+{
+    const struct trace_decision *decision = debugger_decision(debugger);
+    const struct site marked = decision == NULL ? (struct site){0} : decision->site;
+    const struct trace_tick *tick = debugger_tick(debugger);
+    if (tick == NULL) {
+        return trace_summary(debugger->branch->trace)->site;
+    }
+    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS || tick->site.path == NULL;
+    struct site site = prefers_decision && marked.path != NULL ? marked : tick->site;
+    ARRAY_EACH (event, &tick->events) {
+        site = site.path == NULL ? event->site : site;
+    }
+    return site;
+}
+
+static void draw_line(struct pen *pen, enum style style, const char *line, size_t size)
+{
+    struct text text = {0};
+    size -= size > 0 && line[size - 1] == '\r';
+    for (size_t at = 0; at < size; at++) {
+        if (line[at] == '\t') {
+            text_format(&text, "%*s", TAB_WIDTH - (int)(text.size % TAB_WIDTH), "");
+        } else {
+            text_append_bytes(&text, line + at, 1);
+        }
+    }
+    pen_write_text(pen, style, &text);
+    text_free(&text);
+}
+
+static void draw(struct debugger *debugger, struct list *list, struct text *title)
+{
+    if (debugger->site_giver != VIEW_DETAILS) {
+        source_view_offer(debugger, debugger->site_giver, site_of_tick(debugger));
+    }
+    const struct site site = {text_string(&debugger->site_path), debugger->site_line};
+    if (debugger->site_path.size == 0) {
+        text_append(title, "source");
+        list_say(list, STYLE_QUIET, "No line is known.");
+        return;
+    }
+    describe_site(site, title);
+    size_t size = 0;
+    const char *line = trace_source(debugger->branch->trace, site.path, &size);
+    if (line == NULL) {
+        list_say(list, STYLE_QUIET, "The trace does not hold %s.", site.path);
+        return;
+    }
+    if (debugger->site_moved) {
+        const size_t above = (size_t)list->area.height / 2 + 1;
+        list->top = site.line > above ? site.line - above : 0;
+        debugger->site_moved = false;
+    }
+    const int digits = number_width(list->top + (size_t)list->area.height);
+    for (const char *end = line + size; line < end;) {
+        const char *stop = memchr(line, '\n', (size_t)(end - line));
+        const size_t length = (size_t)((stop == NULL ? end : stop) - line);
+        struct pen pen = list_row(list);
+        if (pen_room(&pen) > 0) {
+            const bool is_current = list->count == site.line;
+            pen.column--;
+            pen_write(&pen, STYLE_FOCUS, is_current ? ">" : " ");
+            pen_format(&pen, STYLE_QUIET, " %*zu ", digits, list->count);
+            draw_line(&pen, is_current ? STYLE_TITLE : STYLE_PLAIN, line, length);
+        }
+        line += length + (stop != NULL);
+    }
+}
+
+static const struct hint hints[] = {
+    {ACTION_DOWN, ACTION_UP, "scroll"},
+    {ACTION_ZOOM, ACTION_NONE, "zoom"},
+    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
+    {ACTION_CANCEL, ACTION_NONE, "ticks"},
+    {0},
+};
+
+const struct view source_view = {.draw = draw, .hints = hints};
