@@ -124,7 +124,7 @@ void cover_put_note(byte_array *out, const struct trace_note *note)
     bytes_put_string(out, note->text);
 }
 
-bool cover_get_summary(struct input in, struct trace_summary *summary, struct error *error)
+bool cover_get_summary(struct input in, struct trace_summary *summary)
 {
     const struct totals totals = totals_get(&in);
     *summary = (struct trace_summary){.complete = true,
@@ -141,5 +141,5 @@ bool cover_get_summary(struct input in, struct trace_summary *summary, struct er
         note.text = input_string(&in);
         array_push(&summary->notes, note);
     }
-    return (!in.failed && input_left(&in) == 0) || error_set(error, "the verdict is damaged");
+    return !in.failed && input_left(&in) == 0;
 }

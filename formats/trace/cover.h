@@ -14,4 +14,4 @@ void cover_free_header(struct trace_header *header);
 void cover_put_end(byte_array *out, const struct record *end, struct site site);
 void cover_put_note(byte_array *out, const struct trace_note *note);
 /* The caller frees the notes whatever the result. */
-bool cover_get_summary(struct input in, struct trace_summary *summary, struct error *error);
+bool cover_get_summary(struct input in, struct trace_summary *summary);

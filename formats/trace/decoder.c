@@ -65,7 +65,7 @@ static bool read_roster(struct decoder *decoder, struct input *in)
 
 static void read_state(struct decoder *decoder, struct input *in)
 {
-    state_free(&decoder->state);
+    state_clear(&decoder->state);
     for (uint64_t left = input_below(in, FRAME_ITEMS_MAX + 1); left > 0 && !in->failed; left--) {
         const uint64_t name = input_below(in, decoder->strings.count);
         const enum section section = (enum section)input_below(in, SECTION_COUNT);

@@ -59,6 +59,14 @@ const struct state_entry *state_next(const struct state *state, const struct sta
     return place < SECTION_COUNT ? NULL : &state->entries.items[place];
 }
 
+void state_clear(struct state *state)
+{
+    state->entries.count = state->spare.count = state->places.count = 0;
+    if (state->places.capacity > 0) {
+        memset(state->places.entries, 0, state->places.capacity * sizeof *state->places.entries);
+    }
+}
+
 void state_free(struct state *state)
 {
     array_free(&state->entries);

@@ -25,4 +25,6 @@ const char *state_set(struct state *state, enum section section, uint64_t name, 
                       const char *value);
 /* The entry after `entry`, or the first after NULL; NULL at the end. */
 const struct state_entry *state_next(const struct state *state, const struct state_entry *entry);
+/* Empties the state and keeps its memory. */
+void state_clear(struct state *state);
 void state_free(struct state *state);

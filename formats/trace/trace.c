@@ -50,21 +50,28 @@ static bool read_frame_of_kind(struct trace *trace, uint64_t offset, enum frame_
             error_set(error, "damaged at byte %" PRIu64 ": the wrong kind of frame", offset));
 }
 
-static bool use_index(struct trace *trace, const index_array *index, struct error *error)
+/* Returns false if the index, or the verdict that it leads to, is missing or damaged. */
+static bool use_index(struct trace *trace)
 {
-    if (index->count == 0) {
-        return error_set(error, "the index is damaged");
+    index_array index = {0};
+    struct error ignored;
+    const bool is_intact = container_read_index(&trace->container, &index) && index.count > 0 &&
+                           read_frame_of_kind(trace, array_last(&index).offset, FRAME_END,
+                                              &trace->end_frame, &ignored) &&
+                           cover_get_summary(trace->end_frame.content, &trace->summary);
+    if (!is_intact) {
+        index.count = 0;
+        array_free(&trace->summary.notes);
     }
-    ARRAY_EACH (entry, index) {
+    ARRAY_EACH (entry, &index) {
         if (entry->kind == FRAME_TICKS) {
             array_push(&trace->frames, *entry);
         } else if (entry->kind == FRAME_SOURCE) {
             array_push(&trace->sources, (struct source){.place = *entry});
         }
     }
-    return read_frame_of_kind(trace, array_last(index).offset, FRAME_END, &trace->end_frame,
-                              error) &&
-           cover_get_summary(trace->end_frame.content, &trace->summary, error);
+    array_free(&index);
+    return is_intact;
 }
 
 /* For a file without its index: takes frames for as long as each is whole and follows the last. */
@@ -114,17 +121,12 @@ static bool read_outline(struct trace *trace, struct error *error)
         !cover_get_header(trace->header_frame.content, &trace->header, error)) {
         return false;
     }
-    index_array index = {0};
-    bool is_sound = true;
-    if (container_read_index(&trace->container, &index)) {
-        is_sound = use_index(trace, &index, error);
-    } else {
+    if (!use_index(trace)) {
         scan_frames(trace);
     }
-    array_free(&index);
     array_push(&trace->frames, (struct index_entry){FRAME_END, 0, trace->summary.tick_count,
                                                     trace->summary.decision_count});
-    return is_sound && check_frames(&trace->frames, error);
+    return check_frames(&trace->frames, error);
 }
 
 bool trace_open(struct trace **trace, const char *path, struct error *error)
