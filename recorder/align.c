@@ -1,12 +1,11 @@
 #include "recorder/align.h"
 
-#include <string.h>
-
 static void fill_with_none(number_array *numbers, size_t count)
 {
-    array_reserve(numbers, count + 1);
-    memset(numbers->items, UINT8_MAX, count * sizeof *numbers->items);
-    numbers->count = count;
+    array_reserve(numbers, count);
+    for (numbers->count = 0; numbers->count < count;) {
+        array_push(numbers, ALIGN_NONE);
+    }
 }
 
 /* The map holds a place plus one, so an absent key comes out as ALIGN_NONE. */
