@@ -23,7 +23,7 @@ struct answer {
 };
 
 struct run {
-    struct trace *trace;
+    struct scan scan;
     struct sequence step_keys, answer_keys;
     ARRAY(struct step) steps;
     ARRAY(struct answer) answers;
@@ -56,9 +56,9 @@ static bool answers_agree(struct answer left, struct answer right)
 
 static bool read_step(struct run *run, uint64_t number, struct error *error)
 {
-    const struct trace_tick *tick = trace_read_tick(run->trace, number, error);
+    const struct trace_tick *tick = scan_read_tick(&run->scan, number);
     if (tick == NULL) {
-        return false;
+        return error_set(error, "%s", run->scan.error.message);
     }
     struct step step = {0};
     ARRAY_EACH (decision, &tick->decisions) {
@@ -102,7 +102,7 @@ static bool only_steps_agree(const struct run *a, const struct run *b)
 
 static uint64_t tick_count(const struct run *run)
 {
-    return trace_summary(run->trace)->tick_count;
+    return trace_summary(run->scan.trace)->tick_count;
 }
 
 static bool read_runs(struct run *runs, struct diff *diff, struct error *error)
@@ -259,7 +259,7 @@ static bool find_first_decisions(const struct run *runs, struct diff *diff, stru
     const struct trace_tick *ticks[DIFF_SIDES] = {NULL, NULL};
     for (size_t side = 0; side < DIFF_SIDES; side++) {
         if (diff->first_divergence < tick_count(&runs[side])) {
-            ticks[side] = trace_read_tick(runs[side].trace, diff->first_divergence, error);
+            ticks[side] = trace_read_tick(runs[side].scan.trace, diff->first_divergence, error);
             if (ticks[side] == NULL) {
                 return false;
             }
@@ -282,8 +282,8 @@ static bool find_first_decisions(const struct run *runs, struct diff *diff, stru
 
 static bool conclude(const struct run *runs, struct diff *diff, struct error *error)
 {
-    const struct trace_summary *a = trace_summary(runs[DIFF_A].trace);
-    const struct trace_summary *b = trace_summary(runs[DIFF_B].trace);
+    const struct trace_summary *a = trace_summary(runs[DIFF_A].scan.trace);
+    const struct trace_summary *b = trace_summary(runs[DIFF_B].scan.trace);
     diff->same_verdict = a->complete == b->complete && a->verdict == b->verdict &&
                          a->failure == b->failure && strcmp(a->message, b->message) == 0;
     uint64_t row = diff->common_count;
@@ -295,7 +295,7 @@ static bool conclude(const struct run *runs, struct diff *diff, struct error *er
         return true;
     }
     diff->first_divergence = row - (row == diff->row_count && row > 0);
-    struct trace *const traces[DIFF_SIDES] = {runs[DIFF_A].trace, runs[DIFF_B].trace};
+    struct trace *const traces[DIFF_SIDES] = {runs[DIFF_A].scan.trace, runs[DIFF_B].scan.trace};
     const uint64_t last_ticks[DIFF_SIDES] = {a->tick_count - 1, b->tick_count - 1};
     return find_first_decisions(runs, diff, error) &&
            diff_watches_after(traces, last_ticks, &diff->final_watches, error);
@@ -303,8 +303,14 @@ static bool conclude(const struct run *runs, struct diff *diff, struct error *er
 
 bool diff_compare(struct trace *a, struct trace *b, struct diff *diff, struct error *error)
 {
+    return diff_compare_scans(&(struct scan){.trace = a}, &(struct scan){.trace = b}, diff, error);
+}
+
+bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff *diff,
+                        struct error *error)
+{
     *diff = (struct diff){.first_divergence = DIFF_NONE, .first_decisions = {DIFF_NONE, DIFF_NONE}};
-    struct run runs[DIFF_SIDES] = {{.trace = a}, {.trace = b}};
+    struct run runs[DIFF_SIDES] = {{.scan = *a}, {.scan = *b}};
     bool compared = read_runs(runs, diff, error);
     if (compared) {
         align_runs(runs, diff);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "formats/pool.h"
-#include "formats/trace/trace.h"
+#include "recorder/scan.h"
 
 #define DIFF_NONE UINT64_MAX
 
@@ -62,6 +62,9 @@ struct diff {
 
 /* Moves the current tick of both traces. Call diff_free whatever the result. */
 bool diff_compare(struct trace *a, struct trace *b, struct diff *diff, struct error *error);
+/* The same, and it can be cancelled while it reads. */
+bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff *diff,
+                        struct error *error);
 void diff_free(struct diff *diff);
 
 /* `row` must be below row_count. */

@@ -5,6 +5,7 @@
 #include "formats/file.h"
 #include "recorder/store.h"
 
+#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -89,6 +90,8 @@ static bool shelve(const char *scratch, const char *source, struct text *path, s
     mkdir(text_string(path), 0777);
     text_format(path, "/%016" PRIx64, hash);
     mkdir(text_string(path), 0777);
+    /* The folder's time says which build was asked for last. */
+    utimensat(AT_FDCWD, text_string(path), NULL, 0);
     const char *name = basename(source);
     const char *dot = strrchr(name, '.');
     text_append(path, "/");
@@ -120,6 +123,49 @@ bool program_build(struct program *program, struct compilation compilation, cons
     text_free(&scratch);
     text_free(&path);
     return built;
+}
+
+/* The length of FOLDER/programs if `path` is on a shelf, or else 0. */
+static size_t measure_shelf(const char *path)
+{
+    static const char shelf[] = "/programs/";
+    const size_t hash_digits = 16;
+    const size_t tail = strlen(shelf) + hash_digits + 1;
+    const size_t before_name = (size_t)(basename(path) - path);
+    if (before_name < tail || strncmp(path + before_name - tail, shelf, strlen(shelf)) != 0) {
+        return 0;
+    }
+    return before_name - hash_digits - 2;
+}
+
+void program_find_latest(const char *path, struct text *latest)
+{
+    text_append(latest, path);
+    struct text candidate = {0};
+    const size_t shelf_size = measure_shelf(path);
+    text_append_bytes(&candidate, path, shelf_size);
+    DIR *shelf = opendir(text_string(&candidate));
+    int64_t latest_ns = 0;
+    for (const struct dirent *entry; shelf != NULL && (entry = readdir(shelf)) != NULL;) {
+        text_truncate(&candidate, shelf_size);
+        text_format(&candidate, "/%s/%s", entry->d_name, basename(path));
+        struct stat status;
+        if (measure_shelf(text_string(&candidate)) == 0 ||
+            access(text_string(&candidate), X_OK) != 0 ||
+            fstatat(dirfd(shelf), entry->d_name, &status, 0) != 0) {
+            continue;
+        }
+        const int64_t time_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+        if (time_ns > latest_ns) {
+            latest_ns = time_ns;
+            text_truncate(latest, 0);
+            text_append(latest, text_string(&candidate));
+        }
+    }
+    if (shelf != NULL) {
+        closedir(shelf);
+    }
+    text_free(&candidate);
 }
 
 bool program_check_unchanged(const struct program *program, struct error *error)

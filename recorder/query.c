@@ -80,6 +80,17 @@ bool query_parse(struct query *query, const char *text, struct error *error)
     return true;
 }
 
+bool query_needs_departure(const struct query *query)
+{
+    ARRAY_EACH (term, &query->terms) {
+        if (term->field == QUERY_KIND && term->numbers.count == 1 &&
+            term->numbers.items[0] == KIND_DEPARTURE) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool has_kind(const struct trace_tick *tick, uint64_t kind)
 {
     ARRAY_EACH (decision, &tick->decisions) {

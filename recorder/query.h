@@ -35,5 +35,7 @@ bool query_parse(struct query *query, const char *text, struct error *error);
 /* Adds a term of one value, which may hold spaces and commas. */
 bool query_require(struct query *query, enum query_field field, const char *value,
                    struct error *error);
+/* Whether only a tick with a departure can match. */
+bool query_needs_departure(const struct query *query);
 bool query_matches(struct query *query, const struct trace_tick *tick);
 void query_free(struct query *query);

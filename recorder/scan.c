@@ -52,7 +52,7 @@ static void add_member(struct tick_set *set, uint64_t tick)
     set->words.items[tick / 64] |= UINT64_C(1) << tick % 64;
 }
 
-static const struct trace_tick *read_tick(struct scan *scan, uint64_t number)
+const struct trace_tick *scan_read_tick(struct scan *scan, uint64_t number)
 {
     if (number % POLL_INTERVAL == POLL_INTERVAL - 1 && scan->is_cancelled != NULL &&
         scan->is_cancelled(scan->context, number)) {
@@ -65,8 +65,15 @@ static const struct trace_tick *read_tick(struct scan *scan, uint64_t number)
 static bool find_in_block(struct scan *scan, struct query *query, const struct tick_set *among,
                           uint64_t begin, uint64_t end, bool first, uint64_t *found)
 {
+    const bool may_skip = scan->survey != NULL && query_needs_departure(query);
     for (uint64_t number = begin; number < end && !(first && *found != NO_TICK); number++) {
-        const struct trace_tick *tick = read_tick(scan, number);
+        const uint64_t clear_end =
+            may_skip ? survey_clear_until(scan->survey, scan->trace, number) : number;
+        if (clear_end > number) {
+            number = clear_end - 1;
+            continue;
+        }
+        const struct trace_tick *tick = scan_read_tick(scan, number);
         if (tick == NULL) {
             return false;
         }
@@ -100,7 +107,7 @@ bool scan_find_time(struct scan *scan, int64_t time_ns, uint64_t *found)
     uint64_t high = count == 0 ? 0 : count - 1;
     while (low < high) {
         const uint64_t middle = low + (high - low) / 2;
-        const struct trace_tick *tick = read_tick(scan, middle);
+        const struct trace_tick *tick = scan_read_tick(scan, middle);
         if (tick == NULL) {
             return false;
         }
@@ -119,7 +126,7 @@ bool scan_select(struct scan *scan, struct query *query, struct tick_set *set)
     start_set(set, scan->trace);
     const uint64_t count = trace_summary(scan->trace)->tick_count;
     for (uint64_t number = 0; number < count; number++) {
-        const struct trace_tick *tick = read_tick(scan, number);
+        const struct trace_tick *tick = scan_read_tick(scan, number);
         if (tick == NULL) {
             return false;
         }
@@ -141,7 +148,7 @@ static bool read_edges(struct scan *scan, uint64_t begin, uint64_t end, edge_arr
 {
     edges->count = 0;
     for (uint64_t number = begin; number < end; number++) {
-        const struct trace_tick *tick = read_tick(scan, number);
+        const struct trace_tick *tick = scan_read_tick(scan, number);
         if (tick == NULL) {
             return false;
         }

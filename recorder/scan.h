@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/query.h"
+#include "recorder/survey.h"
 
 #define NO_TICK UINT64_MAX
 
@@ -23,8 +24,13 @@ struct scan {
     /* Polled every few thousand ticks, with the one that the scan has reached. May be NULL. */
     bool (*is_cancelled)(void *context, uint64_t tick);
     void *context;
+    /* Lets a search for departures pass over what is known to hold none. May be NULL. */
+    const struct survey *survey;
     struct error error;
 };
+
+/* trace_read_tick, with the poll. */
+const struct trace_tick *scan_read_tick(struct scan *scan, uint64_t number);
 
 /* Sets `found` to the first (or else last) member of `among` in [begin, end) that matches, or to
  * NO_TICK. */

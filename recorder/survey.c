@@ -102,6 +102,14 @@ enum landmark survey_range(const struct survey *survey, const struct trace *trac
     return greatest;
 }
 
+uint64_t survey_clear_until(const struct survey *survey, const struct trace *trace, uint64_t tick)
+{
+    const uint64_t share = ticks_per_bucket(trace);
+    const uint64_t end = (tick / share + 1) * share;
+    /* The run's last bucket is never clear, since a failure there hides its tick's landmark. */
+    return end < survey->ticks_seen && survey->buckets[tick / share] == LANDMARK_NONE ? end : tick;
+}
+
 void survey_free(struct survey *survey)
 {
     array_free(&survey->nodes);

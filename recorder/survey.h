@@ -40,4 +40,6 @@ void survey_note_names(struct survey *survey, const struct trace_tick *tick);
 /* The greatest landmark among ticks [begin, end), to the nearest bucket. */
 enum landmark survey_range(const struct survey *survey, const struct trace *trace, uint64_t begin,
                            uint64_t end);
+/* A tick such that those from `tick` up to it are known to hold no landmark; at least `tick`. */
+uint64_t survey_clear_until(const struct survey *survey, const struct trace *trace, uint64_t tick);
 void survey_free(struct survey *survey);

@@ -53,10 +53,24 @@ void screen_enter(const char *text)
     text_free(&word);
 }
 
+/* In whichever of the two encodings the program asked for. */
+static void report_mouse(int button, bool is_release, int row, int column)
+{
+    if (screen_property("#{mouse_sgr_flag}")[0] == '1') {
+        shell_expect(0, TMUX "send-keys -l '\033[<%d;%d;%d%c'", button, column + 1, row + 1,
+                     is_release ? 'm' : 'M');
+    } else {
+        shell_expect(0, TMUX "send-keys -H 1b 5b 4d %x %x %x", ' ' + (is_release ? 3 : button),
+                     '!' + column, '!' + row);
+    }
+}
+
 void screen_mouse(int button, int row, int column)
 {
-    shell_expect(0, TMUX "send-keys -l '\033[<%d;%d;%dM%s'", button, column + 1, row + 1,
-                 button == 0 ? "\033[<0;1;1m" : "");
+    report_mouse(button, false, row, column);
+    if (button == 0) {
+        report_mouse(button, true, row, column);
+    }
 }
 
 static bool matches_here(const char *pattern, const char *text)

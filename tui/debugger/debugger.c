@@ -1,6 +1,7 @@
 #include "tui/debugger/debugger.h"
 
 #include "tui/debugger/editing.h"
+#include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
@@ -127,7 +128,7 @@ static void cancel(struct debugger *debugger)
     if (debugger->pane != VIEW_TICKS) {
         focus_pane(debugger, VIEW_TICKS);
     } else {
-        moving_drop_queries(debugger);
+        finding_drop_queries(debugger);
     }
 }
 
@@ -195,7 +196,8 @@ void debugger_act(struct debugger *debugger, enum action action, const char *arg
         return;
     }
     debugger->shows_help = action == ACTION_HELP;
-    if (!moving_act(debugger, action, argument) && !editing_act(debugger, action, argument)) {
+    if (!moving_act(debugger, action, argument) && !finding_act(debugger, action, argument) &&
+        !editing_act(debugger, action, argument)) {
         act_on_screen(debugger, action, argument);
     }
 }
@@ -238,7 +240,8 @@ struct input debugger_wait(struct debugger *debugger)
     if (debugger->overlay == VIEW_EDITOR && debugger->trial_path.size > 0 &&
         alternatives_have_untried(alternatives)) {
         const pid_t before = alternatives->trial.child;
-        alternatives_try(alternatives, debugger->program, text_string(&debugger->trial_path));
+        alternatives_try(alternatives, editing_program(debugger),
+                         text_string(&debugger->trial_path));
         return terminal_read(alternatives->trial.child == before && before != 0 ? IDLE_MS : 0,
                              alternatives->trial.child == 0 ? -1 : alternatives->trial.descriptor);
     }
@@ -279,9 +282,8 @@ static void take_input(struct debugger *debugger, struct input input)
 static void release(struct debugger *debugger)
 {
     debugger_close(debugger);
-    moving_drop_queries(debugger);
+    finding_drop_queries(debugger);
     branches_free(&debugger->branches);
-    pool_free(&debugger->pool);
     array_free(&debugger->jumps);
     array_free(&debugger->window);
     text_free(&debugger->site_path);

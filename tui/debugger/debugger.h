@@ -1,8 +1,8 @@
 /* The debugger's state, and what its views and actions share.
  *
  * A key becomes an action (action.h). The view that has the keys sees it first; what it leaves goes
- * to the handlers in moving.c and editing.c, and then to debugger.c. The whole screen is drawn
- * afresh after each, from the few ticks that are in sight. */
+ * to the handlers in moving.c, finding.c and editing.c, and then to debugger.c. The whole screen is
+ * drawn afresh after each, from the few ticks that are in sight. */
 #pragma once
 
 #include "recorder/alternatives.h"
@@ -57,8 +57,7 @@ extern const struct view *const views[VIEW_COUNT];
 struct debugger {
     struct branches branches;
     struct branch *branch;
-    const char *program; /* NULL for the one that the trace names */
-    struct pool pool;
+    const char *program; /* for the traces that were opened; NULL for the one that each names */
 
     uint64_t tick;
     ARRAY(uint64_t) jumps;  /* where each started */

@@ -2,6 +2,7 @@
 
 #include "formats/file.h"
 #include "formats/trace/describe.h"
+#include "recorder/program.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
@@ -15,11 +16,16 @@ enum {
     WAIT_MS = 100
 };
 
-bool editing_has_program(const struct debugger *debugger, struct error *error)
+const char *editing_program(const struct debugger *debugger)
 {
-    const char *program = debugger->program != NULL
-                              ? debugger->program
-                              : trace_header(debugger->branch->trace)->program;
+    const struct branch *branch = debugger->branch;
+    return debugger->program != NULL && branch->parent == NULL
+               ? debugger->program
+               : trace_header(branch->trace)->program;
+}
+
+static bool can_run(const char *program, struct error *error)
+{
     return access(program, X_OK) == 0 ||
            error_set(error,
                      "Cannot re-run without the program (%s: %s). Name it with ':rerun "
@@ -27,10 +33,14 @@ bool editing_has_program(const struct debugger *debugger, struct error *error)
                      program, strerror(errno));
 }
 
+bool editing_has_program(const struct debugger *debugger, struct error *error)
+{
+    return can_run(editing_program(debugger), error);
+}
+
 static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
                          struct edit_outcome *outcome, struct error *error)
 {
-    edit.program = debugger->program;
     rerun_cancel(&debugger->alternatives.trial);
     struct rerun rerun = {0};
     if (!rerun_start(&rerun, debugger->branch->trace, &edit, path, error)) {
@@ -55,9 +65,10 @@ static void announce(struct debugger *debugger, bool is_repeat)
     debugger_say(debugger, style_of_verdict(summary->verdict), "Branch %zu: %s.", branch->number,
                  verdict_words[summary->verdict]);
     struct text *status = &debugger->status;
-    if (is_repeat && strcmp(trace_header(branch->trace)->build_id,
-                            trace_header(branch->parent->trace)->build_id) == 0) {
-        text_append(status, " The program has not changed.");
+    if (is_repeat) {
+        const bool is_same = strcmp(trace_header(branch->trace)->build_id,
+                                    trace_header(branch->parent->trace)->build_id) == 0;
+        text_append(status, is_same ? " The program has not changed." : " This is a new build.");
     }
     if (branch->outcome.kept + branch->outcome.dropped > 0) {
         text_format(status, " %s: %" PRIu64 " kept, %" PRIu64 " no longer possible",
@@ -79,8 +90,8 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     struct edit_outcome outcome = {0};
     struct error error;
     struct branch *branch = NULL;
-    if (editing_has_program(debugger, &error) &&
-        branches_name_file(&debugger->branches, &path, &error) &&
+    edit.program = edit.program == NULL ? editing_program(debugger) : edit.program;
+    if (can_run(edit.program, &error) && branches_name_file(&debugger->branches, &path, &error) &&
         run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
         branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
                                     edit.repeats ? 0 : debugger->tick, &error);
@@ -170,15 +181,12 @@ static void visit(struct debugger *debugger, struct branch *branch, const char *
 
 static void rerun_branch(struct debugger *debugger, const char *program)
 {
-    const char *before = debugger->program;
-    if (program[0] != '\0') {
-        debugger->program = pool_string(&debugger->pool, program);
-    }
-    const struct branch *parent = debugger->branch;
-    make_branch(debugger, (struct edit){.repeats = true}, "run again");
-    if (debugger->branch == parent) {
-        debugger->program = before;
-    }
+    struct text latest = {0};
+    program_find_latest(editing_program(debugger), &latest);
+    const struct edit edit = {.repeats = true,
+                              .program = program[0] == '\0' ? text_string(&latest) : program};
+    make_branch(debugger, edit, "run again");
+    text_free(&latest);
 }
 
 static bool may_write(struct debugger *debugger, const char *path)

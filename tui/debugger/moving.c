@@ -1,17 +1,13 @@
 #include "tui/debugger/moving.h"
 
 #include "formats/parse.h"
+#include "tui/debugger/finding.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
-#include "tui/debugger/views/state.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum {
-    PROGRESS_INTERVAL_MS = 100
-};
 
 void moving_go(struct debugger *debugger, uint64_t tick)
 {
@@ -64,141 +60,16 @@ void moving_step(struct debugger *debugger, int64_t distance)
     moving_go(debugger, tick);
 }
 
-static void drop_filter(struct debugger *debugger)
-{
-    tick_set_free(&debugger->filter);
-    text_free(&debugger->filter_label);
-}
-
-void moving_drop_queries(struct debugger *debugger)
-{
-    drop_filter(debugger);
-    query_free(&debugger->search);
-    text_free(&debugger->search_label);
-}
-
 void moving_switch_branch(struct debugger *debugger, struct branch *branch)
 {
     debugger_close(debugger);
-    drop_filter(debugger);
+    finding_drop_filter(debugger);
     debugger->branch = branch;
     for (struct branch *child = branch; child->parent != NULL; child = child->parent) {
         child->parent->redo = child;
     }
     debugger->jumps.count = 0;
     moving_go(debugger, debugger->tick);
-}
-
-/* Only the bottom line is drawn: the panes would read the trace under the scan's feet. */
-bool moving_poll_scan(void *context, uint64_t tick)
-{
-    struct debugger *debugger = context;
-    if (terminal_clock_ms() >= debugger->status_due_ms) {
-        debugger->status_due_ms = terminal_clock_ms() + PROGRESS_INTERVAL_MS;
-        struct pen pen = screen_bottom_line();
-        pen_format(&pen, STYLE_WARNING, " Reading tick %" PRIu64 "; Esc cancels.", tick);
-        screen_show();
-    }
-    return terminal_wants_cancel(0, -1);
-}
-
-static struct scan start_scan(struct debugger *debugger)
-{
-    debugger->status_due_ms = terminal_clock_ms() + PROGRESS_INTERVAL_MS;
-    return (struct scan){debugger->branch->trace, moving_poll_scan, .context = debugger};
-}
-
-/* The nearest listed match after or before `from`; with `wraps`, going on from the other end. */
-static bool find(struct debugger *debugger, struct scan *scan, struct query *query, uint64_t from,
-                 bool forward, bool wraps, uint64_t *found)
-{
-    const uint64_t count = debugger_tick_count(debugger);
-    const uint64_t split = forward && from < count ? from + 1 : from;
-    for (int lap = 0; lap <= (int)wraps; lap++) {
-        const bool is_later = forward == (lap == 0);
-        if (!scan_find(scan, query, &debugger->filter, is_later ? split : 0,
-                       is_later ? count : split, forward, found)) {
-            return false;
-        }
-        if (*found != NO_TICK) {
-            break;
-        }
-    }
-    return true;
-}
-
-/* Jumps to the nearest match and returns true, or says that there is no such `what`. */
-static bool jump_to_match(struct debugger *debugger, struct query *query, bool forward, bool wraps,
-                          const char *what, const char *name)
-{
-    struct scan scan = start_scan(debugger);
-    uint64_t found = NO_TICK;
-    if (!find(debugger, &scan, query, debugger->tick, forward, wraps, &found)) {
-        return debugger_complain(debugger, &scan.error);
-    }
-    if (found == NO_TICK) {
-        const char *side = forward ? "later " : "earlier ";
-        debugger_say(debugger, STYLE_WARNING, "No %s%s%s%s.", wraps ? "" : side, what, name,
-                     debugger->filter_label.size > 0 ? " among the listed ticks" : "");
-        return false;
-    }
-    if (forward ? found <= debugger->tick : found >= debugger->tick) {
-        debugger_say(debugger, STYLE_QUIET, "Went on from the %s.", forward ? "start" : "end");
-    }
-    moving_jump(debugger, found);
-    return true;
-}
-
-static bool jump_to_term(struct debugger *debugger, enum query_field field, const char *value,
-                         bool forward, const char *what)
-{
-    struct query query = {0};
-    struct error error;
-    const bool jumped = query_require(&query, field, value, &error)
-                            ? jump_to_match(debugger, &query, forward, false, what,
-                                            query.terms.items->names.items[0])
-                            : debugger_complain(debugger, &error);
-    query_free(&query);
-    return jumped;
-}
-
-static void jump_to_kind(struct debugger *debugger, const char *kind, bool forward)
-{
-    const struct trace_decision *marked = debugger_decision(debugger);
-    if (kind[0] == '\0' && marked != NULL) {
-        kind = decision_kind_words[marked->kind];
-    }
-    struct prompt prompt = {.label = "Kind: "};
-    if (kind[0] == '\0') {
-        debugger_say(debugger, STYLE_QUIET, "schedule batch snapshot order choose random fault");
-    }
-    if (prompt_unless_given(debugger, &prompt, kind) &&
-        jump_to_term(debugger, QUERY_KIND, text_string(&prompt.answer), forward, "tick of kind ")) {
-        const struct trace_tick *tick = debugger_tick(debugger);
-        for (size_t at = tick == NULL ? 0 : tick->decisions.count; at-- > 0;) {
-            const struct trace_decision *decision = &tick->decisions.items[at];
-            if (decision->option_count > 1 &&
-                strcmp(decision_kind_words[decision->kind], text_string(&prompt.answer)) == 0) {
-                debugger->lists[VIEW_DECISIONS].cursor = at;
-            }
-        }
-    }
-    text_free(&prompt.answer);
-}
-
-static void jump_to_change(struct debugger *debugger, const char *argument, bool forward)
-{
-    struct text marked = {0};
-    text_append(&marked, argument);
-    if (marked.size == 0) {
-        state_view_marked_name(debugger, &marked);
-    }
-    struct prompt prompt = {.label = "Changes of: "};
-    if (prompt_unless_given(debugger, &prompt, text_string(&marked))) {
-        jump_to_term(debugger, QUERY_WATCH, text_string(&prompt.answer), forward, "change of ");
-    }
-    text_free(&prompt.answer);
-    text_free(&marked);
 }
 
 static void jump_to_cause(struct debugger *debugger)
@@ -217,151 +88,6 @@ static void jump_to_cause(struct debugger *debugger)
     moving_jump(debugger, cause);
 }
 
-static bool set_search(struct debugger *debugger, const char *text, struct error *error)
-{
-    query_free(&debugger->search);
-    text_truncate(&debugger->search_label, 0);
-    if (!query_parse(&debugger->search, text, error)) {
-        return false;
-    }
-    text_append(&debugger->search_label, text);
-    return true;
-}
-
-static void jump_to_search(struct debugger *debugger, bool forward)
-{
-    if (debugger->search_label.size == 0) {
-        screen_suggest(debugger, "There is no search to repeat", ACTION_SEARCH, "starts one");
-        return;
-    }
-    jump_to_match(debugger, &debugger->search, forward, true, "match for ",
-                  text_string(&debugger->search_label));
-}
-
-/* It becomes the search, since a broadcast has many receipts. */
-static void jump_to_effect(struct debugger *debugger)
-{
-    const struct trace_tick *tick = debugger_tick(debugger);
-    bool sends = false;
-    for (size_t at = 0; tick != NULL && at < tick->events.count; at++) {
-        sends |= tick->events.items[at].kind == EVENT_SEND;
-    }
-    struct text text = {0};
-    text_format(&text, "cause:%" PRIu64 "%s", debugger->tick, sends ? " kind:receive,drop" : "");
-    struct error error;
-    set_search(debugger, text_string(&text), &error);
-    text_free(&text);
-    if (jump_to_match(debugger, &debugger->search, true, false,
-                      sends ? "receipt of what this tick sent" : "tick that this one woke", "")) {
-        screen_suggest(debugger, "Its first effect", ACTION_NEXT_MATCH, "goes to the next");
-    }
-}
-
-static bool has_input(void *context, uint64_t tick)
-{
-    (void)context;
-    (void)tick;
-    return terminal_has_input();
-}
-
-/* The next key overtakes it. */
-static void search_so_far(struct debugger *debugger, const char *text, void *context)
-{
-    const uint64_t origin = *(const uint64_t *)context;
-    struct scan scan = {.trace = debugger->branch->trace, .is_cancelled = has_input};
-    uint64_t found = NO_TICK;
-    text_truncate(&debugger->status, 0);
-    if (set_search(debugger, text, &scan.error) && text[0] != '\0') {
-        struct pen pen = screen_bottom_line();
-        pen_write(&pen, STYLE_KEY, "/");
-        pen_write(&pen, STYLE_PLAIN, text);
-        screen_show();
-        if (find(debugger, &scan, &debugger->search, origin, true, true, &found) &&
-            found == NO_TICK) {
-            debugger_say(debugger, STYLE_WARNING, "no match");
-        }
-    }
-    moving_go(debugger, found == NO_TICK ? origin : found);
-}
-
-static void search(struct debugger *debugger, const char *argument)
-{
-    debugger_close(debugger);
-    uint64_t origin = debugger->tick;
-    struct prompt prompt = {.label = "/", .changed = search_so_far, .context = &origin};
-    const bool asked = prompt_unless_given(debugger, &prompt, argument);
-    const uint64_t reached = debugger->tick;
-    moving_go(debugger, origin);
-    struct error error;
-    if (!set_search(debugger, asked ? text_string(&prompt.answer) : "", &error)) {
-        debugger_complain(debugger, &error);
-    } else if (asked && reached != origin) {
-        moving_jump(debugger, reached);
-    } else if (asked) {
-        jump_to_search(debugger, true);
-    }
-    text_free(&prompt.answer);
-}
-
-/* Takes over the set. */
-static void set_filter(struct debugger *debugger, struct tick_set *set, const char *label)
-{
-    debugger_close(debugger);
-    drop_filter(debugger);
-    debugger->filter = *set;
-    *set = (struct tick_set){0};
-    text_append(&debugger->filter_label, label);
-    if (!tick_set_has(&debugger->filter, debugger->tick)) {
-        moving_step(debugger, -1);
-    }
-    if (!tick_set_has(&debugger->filter, debugger->tick)) {
-        moving_step(debugger, 1);
-    }
-    screen_suggest(debugger, "Filtered", ACTION_CANCEL, "lists every tick again");
-    debugger->status_style = STYLE_QUIET;
-}
-
-static void filter_by(struct debugger *debugger, const char *text)
-{
-    struct scan scan = start_scan(debugger);
-    struct query query;
-    struct tick_set set = {0};
-    if (!query_parse(&query, text, &scan.error) || !scan_select(&scan, &query, &set)) {
-        debugger_complain(debugger, &scan.error);
-    } else if (set.count == 0) {
-        debugger_say(debugger, STYLE_WARNING, "No match for %s.", text);
-    } else {
-        set_filter(debugger, &set, text);
-    }
-    tick_set_free(&set);
-    query_free(&query);
-}
-
-static void filter(struct debugger *debugger, const char *argument)
-{
-    struct prompt prompt = {.label = "Filter: "};
-    debugger_say(debugger, STYLE_QUIET, "text  node:NAME  task:NAME  kind:KIND  watch:NAME");
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        filter_by(debugger, text_string(&prompt.answer));
-    }
-    text_free(&prompt.answer);
-}
-
-static void filter_history(struct debugger *debugger)
-{
-    struct scan scan = start_scan(debugger);
-    struct tick_set set = {0};
-    struct text label = {0};
-    text_format(&label, "what led to tick %" PRIu64, debugger->tick);
-    if (scan_history(&scan, debugger->tick, &set)) {
-        set_filter(debugger, &set, text_string(&label));
-    } else {
-        debugger_complain(debugger, &scan.error);
-    }
-    tick_set_free(&set);
-    text_free(&label);
-}
-
 static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,
                        struct error *error)
 {
@@ -375,7 +101,7 @@ static bool find_place(struct debugger *debugger, const char *text, uint64_t *ti
     for (size_t at = 0; at < ARRAY_LENGTH(units) && isdigit((unsigned char)text[0]); at++) {
         if (strcmp(unit, units[at].name) == 0) {
             const double time_ns = amount * units[at].nanoseconds + 0.5;
-            struct scan scan = start_scan(debugger);
+            struct scan scan = finding_start_scan(debugger);
             return scan_find_time(&scan, time_ns < 0x1p63 ? (int64_t)time_ns : INT64_MAX, tick) ||
                    error_set(error, "%s", scan.error.message);
         }
@@ -439,23 +165,8 @@ bool moving_act(struct debugger *debugger, enum action action, const char *argum
     case ACTION_GOTO:
         go_to(debugger, argument);
         break;
-    case ACTION_NEXT_DEPARTURE:
-    case ACTION_PREVIOUS_DEPARTURE:
-        jump_to_term(debugger, QUERY_KIND, "departure", action == ACTION_NEXT_DEPARTURE, "");
-        break;
-    case ACTION_NEXT_KIND:
-    case ACTION_PREVIOUS_KIND:
-        jump_to_kind(debugger, argument, action == ACTION_NEXT_KIND);
-        break;
-    case ACTION_NEXT_CHANGE:
-    case ACTION_PREVIOUS_CHANGE:
-        jump_to_change(debugger, argument, action == ACTION_NEXT_CHANGE);
-        break;
     case ACTION_CAUSE:
         jump_to_cause(debugger);
-        break;
-    case ACTION_EFFECT:
-        jump_to_effect(debugger);
         break;
     case ACTION_BACK:
         go_back(debugger);
@@ -465,22 +176,6 @@ bool moving_act(struct debugger *debugger, enum action action, const char *argum
         break;
     case ACTION_NEXT_BOOKMARK:
         jump_to_bookmark(debugger);
-        break;
-    case ACTION_SEARCH:
-        search(debugger, argument);
-        break;
-    case ACTION_NEXT_MATCH:
-    case ACTION_PREVIOUS_MATCH:
-        jump_to_search(debugger, action == ACTION_NEXT_MATCH);
-        break;
-    case ACTION_FILTER:
-        filter(debugger, argument);
-        break;
-    case ACTION_HISTORY:
-        filter_history(debugger);
-        break;
-    case ACTION_OUTPUT:
-        filter_by(debugger, "kind:log,stdout,stderr");
         break;
     default:
         return false;

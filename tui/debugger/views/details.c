@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+/* A tick can hold millions of events. The rest appear as the cursor nears them. */
+enum {
+    ROWS_AHEAD_MAX = 2000
+};
+
 /* Adds the text, and empties it. The source pane follows the marked item. */
 static void add_item(struct debugger *debugger, struct list *list, enum style style,
                      struct text *text, struct site site)
@@ -61,6 +66,9 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     text_format(title, "tick %" PRIu64 ": ", tick->number);
     occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, title);
     ARRAY_EACH (event, &tick->events) {
+        if (list->count > list->cursor + ROWS_AHEAD_MAX) {
+            break;
+        }
         describe_event(event, &text);
         if (event->cause != tick->number) {
             text_format(&text, " (from tick %" PRIu64 ")", event->cause);

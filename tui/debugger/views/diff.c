@@ -4,6 +4,7 @@
 #include "formats/parse.h"
 #include "formats/trace/describe.h"
 #include "recorder/diff.h"
+#include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
 #include "tui/debugger/views/timeline.h"
@@ -68,16 +69,17 @@ void diff_view_open(struct debugger *debugger, const char *number)
     struct comparison *comparison = memory_resize(NULL, 0, sizeof *comparison);
     *comparison = (struct comparison){.side = other->number < debugger->branch->number};
     debugger->comparison = comparison;
+    struct scan scans[DIFF_SIDES];
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
         comparison->branches[side] = side == comparison->side ? debugger->branch : other;
         comparison->traces[side] = comparison->branches[side]->trace;
+        scans[side] = finding_start_scan(debugger);
+        scans[side].trace = comparison->traces[side];
+        scans[side].survey = NULL;
     }
     struct diff *diff = &comparison->diff;
-    struct pen pen = screen_bottom_line();
-    pen_write(&pen, STYLE_WARNING, " Comparing.");
-    screen_show();
     struct error error;
-    if (!diff_compare(comparison->traces[DIFF_A], comparison->traces[DIFF_B], diff, &error)) {
+    if (!diff_compare_scans(&scans[DIFF_A], &scans[DIFF_B], diff, &error)) {
         debugger_close(debugger);
         debugger_complain(debugger, &error);
     } else if (diff->first_divergence < diff->row_count) {

@@ -1,0 +1,13 @@
+/* The actions that scan the trace: searches, filters, and jumps to the next tick of some sort. */
+#pragma once
+
+#include "tui/debugger/debugger.h"
+
+/* Returns whether the action is one of these. */
+bool finding_act(struct debugger *debugger, enum action action, const char *argument);
+
+void finding_drop_filter(struct debugger *debugger);
+/* Drops the search as well. */
+void finding_drop_queries(struct debugger *debugger);
+/* A scan of the current branch that shows its progress, and that Esc cancels. */
+struct scan finding_start_scan(struct debugger *debugger);
