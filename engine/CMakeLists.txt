@@ -1,1 +1,31 @@
-# libbacktick
+# libbacktick is one object in which only the bt_ names and the stand-ins for libc are global, so
+# that nothing in it collides with the program under test.
+find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(backtick_objects OBJECT ${sources})
+target_link_libraries(backtick_objects PRIVATE backtick_options)
+# Without a PLT no call needs the dynamic linker, which could not run inside a fault handler.
+set(code_flags -O2 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  list(APPEND code_flags -flto -flto-partition=one)
+  set(link_flags -flinker-output=nolto-rel)
+endif()
+target_compile_options(backtick_objects PRIVATE ${code_flags} -fvisibility=hidden -U_FORTIFY_SOURCE)
+set_source_files_properties(sandbox/machine.c PROPERTIES COMPILE_OPTIONS -fno-lto)
+
+set(library ${PROJECT_BINARY_DIR}/lib/libbacktick.a)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_custom_command(OUTPUT ${library}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${code_flags} ${link_flags}
+          -T ${CMAKE_CURRENT_SOURCE_DIR}/library.ld $<TARGET_OBJECTS:backtick_objects>
+          ${BOOST_CONTEXT} -o backtick.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --localize-symbol=*_fcontext backtick.o
+  COMMAND ${CMAKE_AR} rcs ${library} backtick.o
+  DEPENDS backtick_objects $<TARGET_OBJECTS:backtick_objects> library.ld
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(backtick_library ALL DEPENDS ${library})
+
+foreach(header backtick.h backtick_detail.h)
+  configure_file(include/${header} ${PROJECT_BINARY_DIR}/include/${header} COPYONLY)
+endforeach()

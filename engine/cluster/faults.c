@@ -1,0 +1,302 @@
+/* While an offer stands, each tick is followed by a `fault` decision at the point "after ACTOR",
+ * with the actor's own occurrence. So "crash n1 right after its third append lands" has a name that
+ * does not depend on what else ran. */
+#include "engine/cluster/faults.h"
+
+#include "engine/cluster/link.h"
+#include "engine/core/decide.h"
+#include "engine/core/idle.h"
+#include "engine/core/story.h"
+#include "engine/sandbox/arena.h"
+
+enum fault {
+    FAULT_NONE,
+    FAULT_CRASH,
+    FAULT_RESTART,
+    FAULT_ISOLATE,
+    FAULT_HEAL,
+    FAULT_STALL_ACTOR,
+    FAULT_STALL_NODE,
+    FAULT_COUNT
+};
+
+struct stall {
+    struct alarm alarm;
+    struct actor *actor;
+    struct name *name;
+};
+
+static struct {
+    bt_fault_offer left;
+    bt_site site;
+    bool is_open;
+    uint64_t option_counts[FAULT_COUNT];
+    host_array crashed; /* by the search, and still down */
+    struct alarm deadline;
+    struct actor healer;
+} faults;
+
+bt_fault_offer *faults_left(void)
+{
+    return &faults.left;
+}
+
+/* The kind of an option, which becomes its number within that kind. */
+static enum fault split(uint64_t *option)
+{
+    enum fault fault = FAULT_NONE;
+    for (; *option >= faults.option_counts[fault]; fault++) {
+        *option -= faults.option_counts[fault];
+    }
+    return fault;
+}
+
+static struct host *target_of(enum fault fault, uint64_t option)
+{
+    return fault == FAULT_RESTART   ? faults.crashed.items[option]
+           : fault == FAULT_ISOLATE ? hosts.items[option]
+                                    : host_at(false, option);
+}
+
+static void describe(const struct point *point, uint64_t option, struct text *out)
+{
+    static const char *const verbs[FAULT_COUNT] = {"none", "crash ", "restart ",   "isolate ",
+                                                   "heal", "stall ", "stall node "};
+    (void)point;
+    const enum fault fault = split(&option);
+    text_append(out, verbs[fault]);
+    if (fault == FAULT_STALL_ACTOR) {
+        text_append(out, scheduler_ready_at(option)->name->text);
+    } else if (fault != FAULT_NONE && fault != FAULT_HEAL) {
+        text_append(out, target_of(fault, option)->node->name);
+    }
+}
+
+/* Each run gives each kind a rate of its own, from one tick in 2 to one in 2,048: no single rate
+ * suits both a test of ten ticks and one of ten thousand. Half of the faults hit the node that has
+ * just acted, since that is when it has something to lose. */
+static uint64_t sample(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    const enum fault fault = FAULT_CRASH + (enum fault)hash_below(bits << 32, FAULT_COUNT - 1);
+    const uint64_t halvings = hash_below(hash_at(run.search_seed, ~(uint64_t)fault), 10);
+    const uint64_t count = faults.option_counts[fault];
+    if (count == 0 || (bits >> 32) >> (32 - halvings) != 0) {
+        return 0;
+    }
+    uint64_t first = 0;
+    for (enum fault before = FAULT_NONE; before < fault; before++) {
+        first += faults.option_counts[before];
+    }
+    const uint64_t more_bits = hash_mix(bits);
+    const bool aims = (more_bits & 1) != 0 && fault != FAULT_HEAL;
+    for (uint64_t option = 0; aims && option < count; option++) {
+        if (fault == FAULT_STALL_ACTOR ? scheduler_ready_at(option)->name == run.actor
+                                       : target_of(fault, option)->node == run.node) {
+            return first + option;
+        }
+    }
+    return first + hash_below(more_bits, count);
+}
+
+static void describe_side(const struct point *point, uint64_t option, struct text *out)
+{
+    text_format(out, "%s %s", option == 0 ? "leave" : "take",
+                ((const bt_node *)point->context)->name);
+}
+
+/* Small minorities are the likelier, as they are in practice. */
+static uint64_t sample_side(const struct point *point, uint64_t bits)
+{
+    return hash_below(
+               bits, 2 + hash_below(hash_at(run.search_seed, point->occurrence), hosts.count)) == 0;
+}
+
+static void partition(struct host *first)
+{
+    struct name *name = name_get("partition");
+    struct point point = {.kind = DECISION_FAULT,
+                          .flags = DECISION_PART_OF_SET,
+                          .option_count = 2,
+                          .name = name,
+                          .site = faults.site,
+                          .occurrence = ++name->decisions,
+                          .describe = describe_side,
+                          .sample = sample_side};
+    link_end_partition();
+    link_isolate(first);
+    for (point.part = 1; point.part <= hosts.count + 1; point.part++) {
+        struct host *host =
+            point.part <= hosts.count ? hosts.items[point.part - 1] : host_of(node_of_test);
+        point.context = host->node;
+        if (host != first && decide(&point) == 1) {
+            link_isolate(host);
+        }
+    }
+}
+
+static void end_stall(struct alarm *alarm)
+{
+    struct stall *stall = CONTAINER_OF(alarm, struct stall, alarm);
+    STORY_UNSET(SECTION_NODE, story_name(stall->name), 0);
+    if (stall->actor->state == ACTOR_HELD && stall->actor->name == stall->name) {
+        scheduler_ready(stall->actor, alarm->cause);
+    }
+    arena_release(stall, sizeof *stall);
+}
+
+static bt_time decide_stall(struct name *victim)
+{
+    const bt_time time_left = faults.left.until - run.now;
+    const bt_time most = faults.left.until > 0 && time_left < faults.left.stall_max
+                             ? time_left
+                             : faults.left.stall_max;
+    return most -
+           (bt_time)decide_draw(name_around("", victim, " stall"), faults.site, (uint64_t)most);
+}
+
+static void stall_actor(struct actor *actor)
+{
+    const bt_time duration = decide_stall(actor->name);
+    struct stall *stall = ARENA_NEW(struct stall);
+    *stall = (struct stall){.actor = actor, .name = actor->name};
+    scheduler_withdraw(actor);
+    actor->state = ACTOR_HELD;
+    STORY_NOTE("stall %s for %s", actor->name->text, story_time(duration));
+    STORY_SET(SECTION_NODE, story_name(actor->name), 0, "stalled until %s",
+              story_time(clock_after(duration)));
+    clock_set(&stall->alarm, clock_after(duration), end_stall);
+}
+
+static void inject(enum fault fault, uint64_t option)
+{
+    run.site = faults.site;
+    if (fault == FAULT_HEAL) {
+        link_end_partition();
+        return;
+    }
+    if (fault == FAULT_STALL_ACTOR) {
+        stall_actor(scheduler_ready_at(option));
+        return;
+    }
+    struct host *host = target_of(fault, option);
+    if (fault == FAULT_CRASH) {
+        faults.left.crashes--;
+        host_crash(host);
+        host->was_crashed_by_search = true;
+        array_push(&faults.crashed, host);
+    } else if (fault == FAULT_RESTART) {
+        host_restart(host);
+    } else if (fault == FAULT_ISOLATE) {
+        faults.left.partitions--;
+        partition(host);
+    } else {
+        host_stall(host, decide_stall(host->name));
+    }
+}
+
+/* The test may have restarted some itself, or taken them over. */
+static void update_crashed(void)
+{
+    size_t kept = 0;
+    ARRAY_EACH (host, &faults.crashed) {
+        faults.crashed.items[kept] = *host;
+        kept += (*host)->was_crashed_by_search;
+    }
+    faults.crashed.count = kept;
+}
+
+static void heal_all(struct actor *actor)
+{
+    actor->state = ACTOR_IDLE;
+    run.site = faults.site;
+    STORY_NOTE("heal all that the search broke");
+    update_crashed();
+    ARRAY_EACH (host, &faults.crashed) {
+        host_restart(*host);
+    }
+    faults.crashed.count = 0;
+    link_end_partition();
+}
+
+/* Returns whether there is anything to heal. */
+static bool call_healer(void)
+{
+    update_crashed();
+    const bool is_needed = faults.crashed.count > 0 || link_has_partition();
+    if (is_needed && faults.healer.state == ACTOR_IDLE) {
+        scheduler_force(&faults.healer, run_tick());
+    }
+    return is_needed;
+}
+
+static void close_offer(struct alarm *alarm)
+{
+    (void)alarm;
+    faults.is_open = false;
+    faults.left = (bt_fault_offer){0};
+    call_healer();
+}
+
+static uint64_t count_options(void)
+{
+    const bt_fault_offer *left = &faults.left;
+    const bool may_crash =
+        left->crashes > 0 && (left->down_max == 0 || host_count(true) < (size_t)left->down_max);
+    uint64_t *counts = faults.option_counts;
+    update_crashed();
+    counts[FAULT_NONE] = 1;
+    counts[FAULT_CRASH] = may_crash ? host_count(false) : 0;
+    counts[FAULT_RESTART] = faults.crashed.count;
+    counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
+    counts[FAULT_HEAL] = link_has_partition();
+    counts[FAULT_STALL_ACTOR] =
+        left->stall_max > 0 && !scheduler_has_forced() ? scheduler_ready_count() : 0;
+    counts[FAULT_STALL_NODE] = left->stall_max > 0 ? host_count(false) : 0;
+    uint64_t total = 0;
+    for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
+        total += counts[fault];
+    }
+    return total;
+}
+
+static void after_tick(void)
+{
+    if (faults.is_open && run.is_in_grace) {
+        close_offer(NULL);
+    }
+    const uint64_t option_count = faults.is_open ? count_options() : 0;
+    if (option_count > 1) {
+        uint64_t option = decide(&(struct point){.kind = DECISION_FAULT,
+                                                 .option_count = option_count,
+                                                 .name = name_around("after ", run.actor, ""),
+                                                 .site = faults.site,
+                                                 .occurrence = run.occurrence,
+                                                 .describe = describe,
+                                                 .sample = sample});
+        const enum fault fault = split(&option);
+        if (fault != FAULT_NONE) {
+            inject(fault, option);
+        }
+    }
+}
+
+void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    if (offer.crashes < 0 || offer.down_max < 0 || offer.partitions < 0 || offer.disk_errors < 0 ||
+        offer.stall_max < 0 || offer.until < 0) {
+        run_error("bt_offer_faults takes no negative number");
+    }
+    if (faults.site == SITE_NONE) {
+        faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);
+        faults.healer.is_light = true;
+        scheduler_observe(after_tick);
+        idle_heal_with(call_healer);
+    }
+    faults.left = offer;
+    faults.site = site;
+    faults.is_open = true;
+    clock_cancel(&faults.deadline);
+    clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
+}

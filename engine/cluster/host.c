@@ -1,0 +1,222 @@
+#include "engine/cluster/host.h"
+
+#include "engine/base/map.h"
+#include "engine/cluster/inbox.h"
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+#include "engine/sandbox/arena.h"
+
+host_array hosts;
+static struct ready by_state[2]; /* up, down */
+static struct map by_name;
+
+struct host *host_of(bt_node *node)
+{
+    if (node->host == NULL) {
+        node->host = ARENA_NEW(struct host);
+        node->host->node = node;
+        node->host->name = name_get(node->name);
+    }
+    return node->host;
+}
+
+size_t host_count(bool is_down)
+{
+    return by_state[is_down].slots.count;
+}
+
+struct host *host_at(bool is_down, uint64_t option)
+{
+    return CONTAINER_OF(ready_at(&by_state[is_down], option), struct host, link);
+}
+
+static void show(const struct host *host)
+{
+    if (host->node->is_down) {
+        STORY_SET(SECTION_NODE, story_name(host->name), 0, "down since %s",
+                  story_time(host->changed_at));
+    } else if (host->node->is_stalled) {
+        STORY_SET(SECTION_NODE, story_name(host->name), 0, "stalled until %s",
+                  story_time(host->stalled_until));
+    } else {
+        STORY_UNSET(SECTION_NODE, story_name(host->name), 0);
+    }
+}
+
+static void set_down(struct host *host, bool is_down)
+{
+    ready_remove(&by_state[!is_down], &host->link);
+    ready_add(&by_state[is_down], &host->link, false);
+    host->node->is_down = is_down;
+    host->was_crashed_by_search = false;
+    host->changes++;
+    host->changed_at = run.now;
+    run_note(host->name->key + is_down);
+    STORY_EVENT(is_down ? EVENT_CRASH : EVENT_RESTART, host->node, run_tick(), "%s %s",
+                is_down ? "crash" : "restart", host->node->name);
+    show(host);
+}
+
+static void end_stall(struct alarm *alarm)
+{
+    struct host *host = CONTAINER_OF(alarm, struct host, stall);
+    bt_node *node = host->node;
+    node->is_stalled = false;
+    show(host);
+    ARRAY_EACH (actor, &node->held) {
+        if ((*actor)->state == ACTOR_HELD) {
+            scheduler_ready(*actor, alarm->cause);
+        }
+    }
+    node->held.count = 0;
+}
+
+void host_stall(struct host *host, bt_time duration)
+{
+    bt_node *node = host->node;
+    if (duration <= 0 || node->is_down ||
+        (node->is_stalled && clock_after(duration) <= host->stalled_until)) {
+        return;
+    }
+    node->is_stalled = true;
+    host->stalled_until = clock_after(duration);
+    STORY_NOTE("stall %s for %s", node->name, story_time(duration));
+    show(host);
+    for (struct actor *actor = scheduler_ready_count() == 0 ? NULL : scheduler_ready_at(0),
+                      *next = NULL;
+         actor != NULL; actor = next) {
+        next = scheduler_ready_after(actor);
+        if (actor->node == node) {
+            scheduler_withdraw(actor);
+            scheduler_ready(actor, run_tick());
+        }
+    }
+    clock_cancel(&host->stall);
+    clock_set(&host->stall, host->stalled_until, end_stall);
+}
+
+void host_crash(struct host *host)
+{
+    bt_node *node = host->node;
+    if (node->is_down) {
+        return;
+    }
+    set_down(host, true);
+    while (node->residents.first != NULL) {
+        struct resident *resident = CONTAINER_OF(node->residents.first, struct resident, link);
+        resident->evict(resident);
+    }
+    inbox_empty(host);
+    if (host->memory != NULL) {
+        memset(host->memory, 0, host->memory_size);
+    }
+    if (node->is_stalled) {
+        clock_cancel(&host->stall);
+        end_stall(&host->stall);
+    }
+}
+
+static void boot(struct host *host)
+{
+    if (host->boot != NULL) {
+        task_spawn(host->node, "main", host->boot, host->argument);
+    }
+}
+
+void host_restart(struct host *host)
+{
+    host_crash(host);
+    set_down(host, false);
+    boot(host);
+}
+
+bt_node *bt_node_start_at(bt_site site, const char *name, void (*boot_function)(void *), void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(name);
+    const uint64_t key = name_key(name);
+    const struct host *other = map_get(&by_name, key).pointer;
+    if (other != NULL) {
+        run_error("two nodes are named %s: at %s and at %s", name, site_text(other->site),
+                  site_text(site));
+    }
+    if (key == node_of_test->key || strchr(name, '/') != NULL) {
+        run_error(
+            "a node cannot be named \"%s\": \"test\" is the body's node, and / ends a node's name",
+            name);
+    }
+    if (hosts.count == 0) {
+        ready_clear(&by_state[0]);
+        ready_clear(&by_state[1]);
+    }
+    struct host *host = host_of(node_new(name));
+    host->boot = boot_function;
+    host->argument = arg;
+    host->site = site;
+    map_put(&by_name, key, MAP_POINTER(host));
+    array_push(&hosts, host);
+    ready_add(&by_state[0], &host->link, false);
+    boot(host);
+    return host->node;
+}
+
+void *bt_node_memory_at(bt_site site, bt_node *node, size_t size)
+{
+    RUN_ENTER(site, PHASE_ASIDE);
+    RUN_NEED(node);
+    /* A watch that allocated would make the recorded run differ from the one that was searched. */
+    if (node->host == NULL || node->host->memory == NULL) {
+        RUN_ENTER(site, PHASE_PROPERTY);
+        host_of(node)->memory = arena_allocate(size);
+        node->host->memory_size = size;
+    }
+    if (size > node->host->memory_size) {
+        run_error("the memory of %s is %zu bytes, as first asked for, and cannot grow to %zu",
+                  node->name, node->host->memory_size, size);
+    }
+    return node->host->memory;
+}
+
+void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    STORY_NOTE("skew the wall clock of %s by %s", node->name, story_time(offset));
+    node->skew = offset;
+}
+
+void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    host_stall(host_of(node), duration);
+    if (run.phase == PHASE_TASK && run.node->is_stalled) {
+        task_yield(false);
+    }
+}
+
+static struct host *mortal_host(bt_node *node)
+{
+    if (node == node_of_test) {
+        run_error("the node \"test\" runs the body, and cannot crash or restart");
+    }
+    return node->host;
+}
+
+void bt_node_crash_at(bt_site site, bt_node *node)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    host_crash(mortal_host(node));
+    /* It stays down until the test says otherwise. */
+    node->host->was_crashed_by_search = false;
+    task_leave_if_ended();
+}
+
+void bt_node_restart_at(bt_site site, bt_node *node)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    host_restart(mortal_host(node));
+    task_leave_if_ended();
+}

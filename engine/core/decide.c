@@ -1,0 +1,126 @@
+#include "engine/core/decide.h"
+
+#include "engine/core/pins.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/story.h"
+#include "engine/sandbox/layout.h"
+
+#include <inttypes.h>
+
+static LASTING uint64_t (*strategy_pick)(const struct point *point);
+
+void decide_with(const struct strategy_ops *strategy)
+{
+    strategy_pick = strategy->pick;
+}
+
+static uint64_t drawn_value(const struct point *point, uint64_t option)
+{
+    const uint64_t room = point->option_count - point->seeded;
+    return option < room ? point->seeded + option : option - room;
+}
+
+void point_describe(const struct point *point, uint64_t option, struct text *out)
+{
+    if (point->kind == DECISION_RANDOM) {
+        text_format(out, "draw %" PRIu64, drawn_value(point, option));
+    } else if (point->kind == DECISION_SCHEDULE) {
+        const struct actor *actor = scheduler_ready_at(option);
+        text_format(out, "run %s#%" PRIu64, actor->name->text, actor->occurrence);
+    } else {
+        point->describe(point, option, out);
+    }
+}
+
+static void tell(const struct point *point, uint64_t pick)
+{
+    static struct text options;
+    const uint64_t listed = point->kind == DECISION_RANDOM ? 1 : RECORD_OPTIONS_LISTED;
+    text_truncate(&options, 0);
+    point_describe(point, pick, &options);
+    text_append_bytes(&options, "", 1);
+    for (uint64_t option = 0; option < point->option_count && option < listed; option++) {
+        point_describe(point, option, &options);
+        text_append_bytes(&options, "", 1);
+    }
+    struct record record = {.type = RECORD_DECISION,
+                            .text = options.bytes,
+                            .text_size = options.size,
+                            .decision = {0, 0, point->kind, point->flags, point->occurrence,
+                                         point->part, pick, point->option_count}};
+    record.decision.point = story_name(point->name);
+    record.decision.site = job_write_site(point->site);
+    job_write(&record);
+}
+
+static uint64_t pick_from_prefix(const struct point *point)
+{
+    const uint64_t pick = channel_picks(channel)[run.decisions];
+    if (pick >= point->option_count) {
+        run_error("decision %" PRIu64 " (%s) has %" PRIu64
+                  " options, so it cannot take option %" PRIu64
+                  "; the program has changed, or does not repeat itself",
+                  run.decisions, point->name == NULL ? "schedule" : point->name->text,
+                  point->option_count, pick);
+    }
+    return pick;
+}
+
+static uint64_t pick_freely(const struct point *point)
+{
+    const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM;
+    return is_open && !run.is_in_grace ? strategy_pick(point) : 0;
+}
+
+static uint64_t answer(const struct point *point)
+{
+    const bool is_given = run.decisions < job.prefix_count;
+    if (point->kind == DECISION_SCHEDULE) {
+        if (is_given) {
+            return pick_from_prefix(point);
+        }
+        const uint64_t pick = pick_freely(point);
+        return pins_order_ticks() ? pins_redirect(pick) : pick;
+    }
+    const bool is_settled = is_given || point->is_answered;
+    uint64_t pick = is_given ? pick_from_prefix(point) : point->answer;
+    const bool is_pinned = point->name->is_pinned && pins_answer(point, is_settled, &pick);
+    return is_settled || is_pinned ? pick : pick_freely(point);
+}
+
+uint64_t decide(const struct point *point)
+{
+    if (run.decisions == limits.of[LIMIT_DECISIONS]) {
+        run_exceed(LIMIT_DECISIONS);
+    }
+    const uint64_t pick = answer(point);
+    channel_picks(channel)[run.decisions] = pick;
+    channel->progress.run_decisions = ++run.decisions;
+    /* A tick's own record and hash tell how it was scheduled. */
+    if (point->kind != DECISION_SCHEDULE) {
+        run_note(point->name->key + pick + (point->option_count << 32));
+        if (story_is_on()) {
+            tell(point, pick);
+        }
+    }
+    return pick;
+}
+
+uint64_t decide_stream_seed(uint64_t key)
+{
+    channel->progress.drew = 1;
+    return hash_mix(hash_mix(run.seed) ^ key);
+}
+
+uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound)
+{
+    const uint64_t occurrence = ++name->draws;
+    const uint64_t bits = bound == 1 ? 0 : hash_at(decide_stream_seed(name->key), occurrence);
+    const struct point point = {.kind = DECISION_RANDOM,
+                                .option_count = bound,
+                                .name = name,
+                                .site = site,
+                                .occurrence = occurrence,
+                                .seeded = hash_below(bits, bound)};
+    return drawn_value(&point, decide(&point));
+}

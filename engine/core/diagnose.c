@@ -1,0 +1,103 @@
+#include "engine/core/diagnose.h"
+
+#include "engine/core/idle.h"
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+
+#include <inttypes.h>
+
+enum {
+    TASKS_IN_MESSAGE = 3,
+    TASKS_IN_DETAIL = 100,
+};
+
+static const bt_task *task_at(const struct list_link *link)
+{
+    return CONTAINER_OF(link, bt_task, alive_link);
+}
+
+const char *diagnose_wait(const bt_task *task)
+{
+    const struct wait *wait = &task->wait;
+    struct text *text = story_scratch();
+    text_format(text, "%s%s%s", wait->before, wait->subject, wait->after);
+    if (wait->deadline != BT_FOREVER && wait->deadline > task->waiting_since) {
+        text_append(text, " until ");
+        text_append_time(text, wait->deadline);
+    }
+    return text->bytes;
+}
+
+void diagnose_absence(const char *name, uint64_t occurrence, struct text *out)
+{
+    LIST_EACH (link, &tasks_alive) {
+        const bt_task *task = task_at(link);
+        if (task->is_waiting && strcmp(task->actor.name->text, name) == 0) {
+            text_format(out, "%s %s", name, diagnose_wait(task));
+            return;
+        }
+    }
+    text_format(out, "%s#%" PRIu64 " was not ready", name, occurrence);
+}
+
+static bool is_spinning(const bt_task *task)
+{
+    return !task->is_waiting &&
+           (task->actor.yields > IDLE_YIELDS_TO_SPIN_AGAIN ||
+            task->actor.site == task->actor.spin_site) &&
+           task->actor.site != SITE_NONE;
+}
+
+static void describe(const bt_task *task, bool with_site, struct text *out)
+{
+    text_format(out, "%s %s", task->actor.name->text,
+                task->is_waiting    ? diagnose_wait(task)
+                : is_spinning(task) ? "spins, yielding without ever blocking"
+                                    : "is ready");
+    if (with_site && task->actor.site != SITE_NONE && !site_is_address(task->actor.site)) {
+        text_format(out, " at %s", site_text(task->actor.site));
+    }
+    if (task->is_waiting) {
+        text_format(out, ", since %s", story_time(task->waiting_since));
+    }
+}
+
+/* The message names the first few tasks, spinners before the rest; the details name more. */
+static const char *describe_tasks(void)
+{
+    struct text message = {0};
+    size_t count = 0;
+    run.site = SITE_NONE;
+    for (int spinners = 1; spinners >= 0; spinners--) {
+        LIST_EACH (link, &tasks_alive) {
+            const bt_task *task = task_at(link);
+            if (is_spinning(task) != spinners || ++count > TASKS_IN_DETAIL) {
+                continue;
+            }
+            run.site = run.site == SITE_NONE ? task->actor.site : run.site;
+            if (count <= TASKS_IN_MESSAGE) {
+                text_append(&message, count == 1 ? "" : "; ");
+                describe(task, true, &message);
+            }
+            struct text detail = {0};
+            describe(task, false, &detail);
+            story_detail(task->actor.site, "%s", detail.bytes);
+            text_free(&detail);
+        }
+    }
+    if (count > TASKS_IN_MESSAGE) {
+        text_format(&message, "; and %zu more", count - TASKS_IN_MESSAGE);
+    }
+    return text_string(&message);
+}
+
+void diagnose_deadlock(void)
+{
+    run_fail(FAILURE_DEADLOCK, "nothing can run: %s", describe_tasks());
+}
+
+void diagnose_hang(void)
+{
+    run_fail(FAILURE_HANG, "no end after %" PRIu64 " ticks (--limit ticks=N): %s", run.ticks,
+             describe_tasks());
+}

@@ -1,0 +1,131 @@
+#include "engine/core/job.h"
+
+#include "engine/base/array.h"
+#include "engine/base/map.h"
+#include "engine/sandbox/arena.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+LASTING struct job job;
+LASTING struct limits limits;
+LASTING struct channel *channel;
+
+static LASTING struct {
+    int socket;
+    ARRAY(uint64_t) input;
+    size_t output_words;
+    uint64_t string_count;
+    struct map site_ids;
+} port;
+
+void job_connect(const char *descriptors)
+{
+    char *rest = NULL;
+    const int memory = (int)strtol(descriptors, &rest, 10);
+    port.socket = (int)strtol(rest + (*rest == ','), NULL, 10);
+    struct stat status;
+    if (fstat(memory, &status) != 0 || (size_t)status.st_size < sizeof *channel) {
+        system_die(CHANNEL_VARIABLE " is set, but not by backtick");
+    }
+    channel = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (channel == MAP_FAILED) {
+        system_die("cannot map the memory shared with backtick: %m");
+    }
+    if (channel->version != CHANNEL_VERSION) {
+        system_die("this program was built for another version of backtick; build it again");
+    }
+    limits = channel->limits;
+}
+
+static void transfer_bell(long call, char bell)
+{
+    long result = -EINTR;
+    while (result == -EINTR) {
+        result = system_call(call, port.socket, (long)&bell, 1, 0, 0, 0);
+    }
+    if (result != 1) {
+        system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
+    }
+}
+
+enum job_kind job_await(void)
+{
+    transfer_bell(SYS_read, 0);
+    channel->output_words = port.output_words = 0;
+    port.string_count = 0;
+    map_free(&port.site_ids);
+    if (channel->job.kind == JOB_CONTINUE) {
+        job.run_limit = channel->job.run_limit;
+        job.tick_limit = channel->job.tick_limit;
+        return JOB_CONTINUE;
+    }
+    job = channel->job;
+    port.input.count = channel->input_words;
+    array_reserve(&port.input, port.input.count + 1);
+    memcpy(port.input.items, channel->input, port.input.count * sizeof(uint64_t));
+    return (enum job_kind)job.kind;
+}
+
+void job_finish(enum job_end end)
+{
+    channel->job_end = end;
+    transfer_bell(SYS_write, BELL_DONE);
+}
+
+bool job_read(size_t *position, struct record *record)
+{
+    const size_t left = port.input.count - *position;
+    const size_t used = left == 0 ? 0 : record_read(port.input.items + *position, left, record);
+    *position += used;
+    return used > 0;
+}
+
+__attribute__((noinline)) static void await_room(void)
+{
+    transfer_bell(SYS_write, BELL_FULL);
+    transfer_bell(SYS_read, 0);
+    port.output_words = 0;
+}
+
+void job_write(const struct record *record)
+{
+    struct record cut = *record;
+    cut.text_size = cut.text_size < RECORD_TEXT_MAX ? cut.text_size : RECORD_TEXT_MAX;
+    const size_t words = record_word_count(&cut);
+    if (port.output_words + words > CHANNEL_OUTPUT_WORDS) {
+        await_room();
+    }
+    record_write(channel->output + port.output_words, &cut);
+    /* A signal may end the run anywhere, and must find only whole records counted. */
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    channel->output_words = port.output_words += words;
+}
+
+uint64_t job_write_string(const char *text)
+{
+    job_write(&(struct record){.type = RECORD_STRING, .text = text, .text_size = strlen(text)});
+    return ++port.string_count;
+}
+
+uint64_t job_write_site(bt_site site)
+{
+    uint64_t id = site == SITE_NONE ? 0 : map_get(&port.site_ids, (uintptr_t)site).number;
+    if (id == 0 && site != SITE_NONE) {
+        char address[24];
+        if (site_is_address(site)) {
+            snprintf(address, sizeof address, "@%" PRIxPTR, (uintptr_t)site & ~SITE_ADDRESS_TAG);
+        }
+        id = job_write_string(site_is_address(site) ? address : site);
+        const bool lasted = arena_set_lasting(true);
+        map_put(&port.site_ids, (uintptr_t)site, MAP_NUMBER(id));
+        arena_set_lasting(lasted);
+    }
+    return id;
+}

@@ -1,0 +1,26 @@
+/* What the supervisor asked for, and the way to answer it. */
+#pragma once
+
+#include "engine/core/site.h"
+#include "engine/protocol/channel.h"
+
+/* Copies, out of reach of a stray write into the channel. */
+extern struct job job;
+extern struct limits limits;
+extern struct channel *channel;
+
+/* Maps the channel that CHANNEL_VARIABLE describes. */
+void job_connect(const char *descriptors);
+/* Waits for the next job and returns its kind. Exits if there will be none. */
+enum job_kind job_await(void);
+void job_finish(enum job_end end);
+
+/* Steps through the job's input from `*position`, which starts at 0. Texts last as long as the
+ * search does. */
+bool job_read(size_t *position, struct record *record);
+
+/* Text beyond RECORD_TEXT_MAX is cut. */
+void job_write(const struct record *record);
+/* These return a string's id. A site is sent once. */
+uint64_t job_write_string(const char *text);
+uint64_t job_write_site(bt_site site);

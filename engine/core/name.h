@@ -1,0 +1,29 @@
+/* Lasting names. Pins, diffs and random streams go by these and by their own counts, never by a
+ * position in the run. */
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/include/backtick.h"
+
+struct name {
+    uint64_t key; /* name_key(text) */
+    uint64_t decisions, draws;
+    uint64_t string_id; /* 0 until a recording has sent it */
+    uint32_t claims;
+    bool is_pinned;
+    char text[];
+};
+
+uint64_t name_key(const char *text);
+/* These make the name if it is new. It lasts for the run. */
+struct name *name_get(const char *text);
+PRINTF_LIKE(1, 2) struct name *name_format(const char *format, ...);
+/* Three texts end to end. `shortcut` is any hash that stands for just these three. */
+struct name *name_join(uint64_t shortcut, const char *first, const char *second, const char *third);
+/* "node/label", or only the label on the node "test". */
+struct name *name_on(const bt_node *node, const char *label);
+/* `before`, the name's text and `after`. Both must be string literals. */
+struct name *name_around(const char *before, const struct name *name, const char *after);
+
+/* A name that no other actor has: this one, or failing that "worker.2" and so on. */
+struct name *name_claim(struct name *name);

@@ -1,0 +1,41 @@
+/* What the core knows of a node: where things live, and what a crash must end. */
+#pragma once
+
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/core/run.h"
+
+/* Embedded in whatever does not survive its node's crash. */
+struct resident {
+    struct list_link link;
+    /* Must take the resident off the node's list. */
+    void (*evict)(struct resident *resident);
+};
+
+struct bt_node {
+    const char *name;
+    uint64_t key;
+    uint64_t string_id; /* 0 until a recording has sent the name */
+    bool is_down, is_stalled;
+    bt_time skew;
+    struct list residents;
+    ARRAY(struct actor *) held; /* ready but for the stall */
+    struct host *host;          /* the cluster's part; NULL until it is needed */
+};
+
+/* The body's node, which never crashes. */
+extern bt_node *node_of_test;
+
+bt_node *node_new(const char *name);
+
+static inline void node_admit(bt_node *node, struct resident *resident,
+                              void (*evict)(struct resident *))
+{
+    resident->evict = evict;
+    list_append(&node->residents, &resident->link);
+}
+
+static inline void node_dismiss(bt_node *node, struct resident *resident)
+{
+    list_remove(&node->residents, &resident->link);
+}

@@ -1,0 +1,157 @@
+#include "engine/core/property.h"
+
+#include "engine/core/story.h"
+#include "engine/core/tally.h"
+#include "engine/core/task.h"
+#include "engine/sandbox/arena.h"
+
+struct property {
+    struct list_link link;
+    const char *name;
+    bt_site site;
+    bool (*holds)(void *);
+    void *argument;
+    bt_time deadline;
+    struct list waiters;
+};
+
+static struct list invariants, pending;
+
+static struct property *property_at(struct list_link *link)
+{
+    return CONTAINER_OF(link, struct property, link);
+}
+
+static bool evaluate(const struct property *property)
+{
+    const bt_site site = run.site;
+    const enum phase phase = run_narrow(PHASE_PROPERTY);
+    const bool holds = property->holds(property->argument);
+    run.phase = phase;
+    run.site = site;
+    return holds;
+}
+
+static _Noreturn void miss(const struct property *property)
+{
+    run.site = property->site;
+    if (property->deadline == BT_FOREVER) {
+        run_fail(FAILURE_EVENTUALLY, "\"%s\" never held", property->name);
+    }
+    run_fail(FAILURE_EVENTUALLY, "\"%s\" did not hold by %s", property->name,
+             story_time(property->deadline));
+}
+
+void property_check(void)
+{
+    LIST_EACH (link, &invariants) {
+        if (!evaluate(property_at(link))) {
+            run.site = property_at(link)->site;
+            run_fail(FAILURE_ALWAYS, "\"%s\" does not hold", property_at(link)->name);
+        }
+    }
+    for (struct list_link *link = pending.first, *next = NULL; link != NULL; link = next) {
+        struct property *property = property_at(link);
+        next = link->next;
+        if (run.now > property->deadline) {
+            miss(property);
+        }
+        if (evaluate(property)) {
+            STORY_NOTE("\"%s\" holds", property->name);
+            list_remove(&pending, link);
+            task_wake_all(&property->waiters);
+        } else if (property->waiters.count > 0 && run.ticks + 1 == 2 * limits.of[LIMIT_TICKS] &&
+                   property->deadline == BT_FOREVER) {
+            miss(property);
+        }
+    }
+}
+
+void property_finish(void)
+{
+    property_check();
+    while (pending.first != NULL) {
+        struct property *property = property_at(pending.first);
+        run.site = property->site;
+        const enum wake wake = task_wait(&(struct wait){
+            "waits for \"", property->name, "\" to hold", &property->waiters, property->deadline,
+            WAIT_IS_LOCKSTEP | WAIT_THEN_SETTLES | WAIT_ENDS_IF_STUCK});
+        property_check();
+        if (wake != WAKE_SIGNALLED && pending.first == &property->link) {
+            miss(property);
+        }
+    }
+}
+
+static void add(struct list *list, const char *name, bool (*holds)(void *), void *argument,
+                bt_time deadline)
+{
+    struct property *property = ARENA_NEW(struct property);
+    *property = (struct property){.name = arena_string(name),
+                                  .site = run.site,
+                                  .holds = holds,
+                                  .argument = argument,
+                                  .deadline = deadline};
+    list_append(list, &property->link);
+    scheduler_observe(property_check);
+}
+
+void bt_always_at(bt_site site, const char *name, bool (*holds)(void *), void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(name);
+    RUN_NEED(holds);
+    STORY_NOTE("always \"%s\"", name);
+    add(&invariants, name, holds, arg, BT_FOREVER);
+}
+
+void bt_eventually_at(bt_site site, const char *name, bool (*holds)(void *), void *arg,
+                      bt_time within)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(name);
+    RUN_NEED(holds);
+    STORY_NOTE("eventually \"%s\"", name);
+    add(&pending, name, holds, arg, clock_after(within));
+}
+
+void bt_sometimes_at(bt_site site, bool condition, const char *label)
+{
+    if (run.phase < PHASE_PROPERTY) {
+        return;
+    }
+    run.site = site;
+    RUN_NEED_NAME(label);
+    if (condition) {
+        tally_add(TALLY_SOMETIMES, label);
+        STORY_NOTE("sometimes \"%s\" holds", label);
+    } else {
+        tally_mention(TALLY_SOMETIMES, label);
+    }
+}
+
+void bt_outcome_at(bt_site site, const char *format, ...)
+{
+    static struct text outcome;
+    RUN_ENTER(site, PHASE_PROPERTY);
+    RUN_NEED(format);
+    va_list arguments;
+    va_start(arguments, format);
+    text_truncate(&outcome, 0);
+    text_format_list(&outcome, format, arguments);
+    va_end(arguments);
+    run_note(hash_bytes(outcome.bytes, outcome.size, 0));
+    tally_add(TALLY_OUTCOME, outcome.bytes);
+    STORY_NOTE("outcome %s", outcome.bytes);
+}
+
+void bt_log_at(bt_site site, const char *format, ...)
+{
+    if (story_is_on() && run.phase >= PHASE_PROPERTY) {
+        run.site = site;
+        va_list arguments;
+        va_start(arguments, format);
+        story_event_list(EVENT_LOG, NULL, run_tick(), format, arguments);
+        va_end(arguments);
+    }
+}

@@ -1,0 +1,7 @@
+/* What must hold always, and what must hold in the end. */
+#pragma once
+
+/* The scheduler calls it after each tick; call it also before a run ends well. */
+void property_check(void);
+/* For the body when it has returned: waits for each pending bt_eventually. */
+void property_finish(void);

@@ -1,0 +1,206 @@
+#include "engine/core/run.h"
+
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/sandbox/context.h"
+#include "engine/sandbox/heap.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+#include "engine/sandbox/sandbox.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unwind.h>
+
+extern const char engine_code_start[] __asm__("__start_backtick_code");
+extern const char engine_code_end[] __asm__("__stop_backtick_code");
+
+struct run run;
+
+static LASTING struct ending ending;
+static LASTING void *worker_context;
+static LASTING void **rescue; /* where to go on if an aside would end the run */
+
+const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
+{
+    enum {
+        START_STACK_BYTES = 64 << 10
+    };
+    _Alignas(16) char start_stack[START_STACK_BYTES];
+    /* Gives the text its block now, so that it lasts. */
+    text_truncate(&ending.message, 0);
+    text_append(&ending.message, "");
+    sandbox_enter(&limits, seed);
+    run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
+    context_switch(&worker_context, context_new(start_stack + START_STACK_BYTES, start));
+    return &ending;
+}
+
+void run_close(void)
+{
+    run.phase = PHASE_OUTSIDE;
+    sandbox_leave();
+}
+
+bool run_aside(void (*function)(void *), void *argument)
+{
+    void *buffer[5];
+    void **const outer = rescue;
+    const int error_number = errno;
+    const bt_site site = run.site;
+    const enum phase phase = run.phase;
+    const bool diverted = heap_divert(true);
+    volatile bool finished = false;
+    run.phase = PHASE_ASIDE;
+    rescue = buffer;
+    if (__builtin_setjmp(buffer) == 0) {
+        function(argument);
+        finished = true;
+    }
+    rescue = outer;
+    heap_divert(diverted);
+    run.phase = phase;
+    run.site = site;
+    errno = error_number;
+    return finished;
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *unused)
+{
+    (void)unused;
+    int is_exact = 0;
+    const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact) - (is_exact == 0);
+    if (address + 1 > PAGE_BYTES &&
+        (address < (uintptr_t)engine_code_start || address >= (uintptr_t)engine_code_end)) {
+        ending.frames[ending.frame_count++] = address;
+    }
+    return ending.frame_count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void unwind(void *unused)
+{
+    _Unwind_Backtrace(add_frame, unused);
+}
+
+/* Begins the ending, unless an aside is to be abandoned instead. */
+__attribute__((noinline)) static void begin_ending(enum verdict verdict, enum failure_kind failure)
+{
+    if (rescue != NULL) {
+        __builtin_longjmp(rescue, 1);
+    }
+    heap_divert(true);
+    ending.verdict = verdict;
+    ending.failure = failure;
+    ending.site = run.site;
+    ending.frame_count = 0;
+    text_truncate(&ending.message, 0);
+}
+
+static _Noreturn void finish_ending(void)
+{
+    if (run.phase == PHASE_OUTSIDE) {
+        system_die("%s%s%s", ending.site == SITE_NONE ? "" : site_text(ending.site),
+                   ending.site == SITE_NONE ? "" : ": ", text_string(&ending.message));
+    }
+    const bool is_wrong = ending.verdict == VERDICT_FAIL || ending.verdict == VERDICT_ERROR;
+    if (is_wrong && (ending.site == SITE_NONE ||
+                     (ending.failure == FAILURE_CHECK && (job.flags & JOB_RECORDS) != 0))) {
+        /* A smashed stack can fault the unwinder; the frames up to there still count. */
+        run_aside(unwind, NULL);
+    }
+    context_leave(worker_context);
+}
+
+#define FORMAT_MESSAGE(format)                                                                     \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        text_format_list(&ending.message, format, arguments);                                      \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+void run_pass(void)
+{
+    begin_ending(VERDICT_PASS, FAILURE_NONE);
+    finish_ending();
+}
+
+void run_halt(const char *reason)
+{
+    begin_ending(VERDICT_HALTED, FAILURE_NONE);
+    text_append(&ending.message, reason);
+    finish_ending();
+}
+
+void run_error(const char *format, ...)
+{
+    begin_ending(VERDICT_ERROR, FAILURE_NONE);
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_fail(enum failure_kind failure, const char *format, ...)
+{
+    begin_ending(VERDICT_FAIL, failure);
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void bt_fail_at(bt_site site, const char *format, ...)
+{
+    run.site = site;
+    const bool is_misplaced = run.phase == PHASE_PREDICATE;
+    begin_ending(is_misplaced ? VERDICT_ERROR : VERDICT_FAIL,
+                 is_misplaced ? FAILURE_NONE : FAILURE_CHECK);
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_crash(const char *format, ...)
+{
+    run.site = SITE_NONE;
+    const bool is_in_predicate = run.phase == PHASE_PREDICATE;
+    begin_ending(is_in_predicate ? VERDICT_ERROR : VERDICT_FAIL,
+                 is_in_predicate ? FAILURE_NONE : FAILURE_CRASH);
+    text_format(&ending.message,
+                "%s crashed: ", is_in_predicate ? "a predicate" : run_actor_name());
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_exceed(enum limit limit)
+{
+    run.site = SITE_NONE;
+    run_error("%s went past the limit of %" PRIu64 " %s; raise it with --limit %s=N",
+              run_actor_name(), limits.of[limit], limit_settings[limit].name,
+              limit_settings[limit].name);
+}
+
+/* The length of a function's name as the program spelled it. */
+static int public_length(const char *function)
+{
+    const size_t length = strlen(function);
+    return (int)(length > 3 && strcmp(function + length - 3, "_at") == 0 ? length - 3 : length);
+}
+
+void run_refuse(const char *function)
+{
+    static const char *const places[PHASE_TASK] = {
+        [PHASE_OUTSIDE] = "outside a run",
+        [PHASE_PREDICATE] = "in an assume predicate, which may only read its choices",
+        [PHASE_ASIDE] = "in a function that prints a value",
+        [PHASE_PROPERTY] = "in a property or a hook's predicate, which may only read",
+        [PHASE_ATOMIC] = "in a slice, a stream's callback or bt_allow, which may not block",
+    };
+    run_error("%.*s cannot be called %s", public_length(function), function, places[run.phase]);
+}
+
+void run_lack(const char *function, const char *parameter)
+{
+    run_error("%.*s needs `%s`, and was given none", public_length(function), function, parameter);
+}
+
+const char *run_actor_name(void)
+{
+    return run.actor == NULL ? "the program" : run.actor->text;
+}

@@ -1,0 +1,97 @@
+/* One execution of a test: what it has done so far, what may be called now, and how it ends. */
+#pragma once
+
+#include "engine/base/hash.h"
+#include "engine/base/text.h"
+#include "engine/core/site.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/words.h"
+
+/* What kind of the program's code is running. Each may do all that those above it may. */
+enum phase {
+    PHASE_OUTSIDE,
+    PHASE_PREDICATE, /* reads the leaf's choices */
+    PHASE_ASIDE,     /* prints a value, which only a recording may ask for; reads the simulation */
+    PHASE_PROPERTY,  /* may also log and check */
+    PHASE_ATOMIC,    /* may also act and decide */
+    PHASE_TASK,      /* may also block */
+};
+
+struct run {
+    uint64_t seed;        /* of what the program draws */
+    uint64_t search_seed; /* of what the search picks */
+    uint64_t ticks;       /* begun */
+    uint64_t decisions;
+    uint64_t hash;
+    bt_time now;
+    bt_site site; /* of the call being served */
+    enum phase phase;
+    bool is_in_grace; /* past the tick limit: plain answers and no faults */
+    /* Whose tick it is, or was last. */
+    struct name *actor;
+    uint64_t occurrence;
+    bt_node *node;
+};
+extern struct run run;
+
+enum {
+    RUN_FRAMES_MAX = 48
+};
+
+struct ending {
+    enum verdict verdict;
+    enum failure_kind failure;
+    struct text message;
+    bt_site site; /* SITE_NONE if the frames say where */
+    size_t frame_count;
+    uintptr_t frames[RUN_FRAMES_MAX];
+};
+
+/* Runs `start`, which must end the run, in a fresh sandbox. The result, like all of the run's
+ * memory, lasts until the next. Asides may follow; then call run_close. */
+const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
+void run_close(void);
+
+/* These end the run at run.site, or without one wherever the program is. Outside a run they end the
+ * process. */
+_Noreturn void run_pass(void);
+_Noreturn void run_halt(const char *reason);
+PRINTF_LIKE(1, 2) _Noreturn void run_error(const char *format, ...);
+PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char *format, ...);
+/* These always end it wherever the program is, and name the actor. */
+PRINTF_LIKE(1, 2) _Noreturn void run_crash(const char *format, ...);
+_Noreturn void run_exceed(enum limit limit);
+
+/* Calls a function that only a recording calls. Returns false, and the run goes on, if it would
+ * have ended the run. */
+bool run_aside(void (*function)(void *), void *argument);
+
+/* Begins a function of the API that needs at least this phase. */
+#define RUN_ENTER(at, needed)                                                                      \
+    (run.site = (at), run.phase < (needed) ? run_refuse(__func__) : (void)0)
+#define RUN_NEED(pointer) ((pointer) == NULL ? run_lack(__func__, #pointer) : (void)0)
+#define RUN_NEED_NAME(text)                                                                        \
+    ((text) == NULL || *(text) == '\0' ? run_lack(__func__, #text) : (void)0)
+_Noreturn void run_refuse(const char *function);
+_Noreturn void run_lack(const char *function, const char *parameter);
+
+/* Returns the phase to put back. */
+static inline enum phase run_narrow(enum phase phase)
+{
+    const enum phase wider = run.phase;
+    run.phase = phase < wider ? phase : wider;
+    return wider;
+}
+
+/* Adds to what the audit compares. */
+static inline void run_note(uint64_t value)
+{
+    run.hash = (run.hash >> 29 ^ run.hash ^ value) * HASH_GOLDEN;
+}
+
+static inline uint64_t run_tick(void)
+{
+    return run.ticks - (run.ticks > 0);
+}
+
+const char *run_actor_name(void);

@@ -1,0 +1,303 @@
+#include "engine/core/scheduler.h"
+
+#include "engine/base/list.h"
+#include "engine/core/decide.h"
+#include "engine/core/diagnose.h"
+#include "engine/core/idle.h"
+#include "engine/core/node.h"
+#include "engine/core/pins.h"
+#include "engine/core/story.h"
+#include "engine/sandbox/context.h"
+#include "engine/sandbox/stack.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum {
+    OBSERVERS_MAX = 8
+};
+
+static struct {
+    struct ready ready;
+    struct actor *current, *forced;
+    struct point point;
+    uint32_t *hashes;
+    uint64_t checkpoint; /* the count of ticks at which a limit next applies */
+    size_t observer_count;
+    void (*observers[OBSERVERS_MAX])(void);
+} scheduler;
+
+static struct actor *actor_of(const struct ready_link *link)
+{
+    return CONTAINER_OF(link, struct actor, link);
+}
+
+struct actor *scheduler_current(void)
+{
+    return scheduler.current;
+}
+
+size_t scheduler_ready_count(void)
+{
+    return scheduler.ready.slots.count;
+}
+
+struct actor *scheduler_ready_at(uint64_t option)
+{
+    return actor_of(ready_at(&scheduler.ready, option));
+}
+
+uint64_t scheduler_option_of(const struct actor *actor)
+{
+    return ready_option_of(&scheduler.ready, &actor->link);
+}
+
+struct actor *scheduler_ready_after(const struct actor *actor)
+{
+    return actor->link.newer == &scheduler.ready.ends ? NULL : actor_of(actor->link.newer);
+}
+
+static void join_ready_set(struct actor *actor, bool front)
+{
+    actor->state = ACTOR_READY;
+    ready_add(&scheduler.ready, &actor->link, front);
+    if (actor->name->is_pinned) {
+        pins_note_ready(actor);
+    }
+}
+
+void scheduler_ready(struct actor *actor, uint64_t cause)
+{
+    if (actor->node->is_stalled) {
+        actor->state = ACTOR_HELD;
+        array_push(&actor->node->held, actor);
+        return;
+    }
+    join_ready_set(actor, false);
+    if (story_is_on()) {
+        const uint64_t name = story_name(actor->name);
+        job_write(&(struct record){
+            .type = RECORD_READY,
+            .ready = {name, story_node(actor->node), actor->occurrence, 0, run_tick() - cause}});
+    }
+}
+
+void scheduler_force(struct actor *actor, uint64_t cause)
+{
+    scheduler_ready(actor, cause);
+    if (actor->state == ACTOR_READY && scheduler.forced == NULL) {
+        scheduler.forced = actor;
+    }
+}
+
+bool scheduler_has_forced(void)
+{
+    return scheduler.forced != NULL;
+}
+
+void scheduler_withdraw(struct actor *actor)
+{
+    if (actor->state == ACTOR_READY) {
+        if (story_is_on()) {
+            job_write(
+                &(struct record){.type = RECORD_UNREADY, .unready = {scheduler_option_of(actor)}});
+        }
+        ready_remove(&scheduler.ready, &actor->link);
+        scheduler.forced = scheduler.forced == actor ? NULL : scheduler.forced;
+    }
+    actor->state = ACTOR_IDLE;
+}
+
+void scheduler_discard(struct actor *actor)
+{
+    scheduler_withdraw(actor);
+    if (actor->stack != NULL) {
+        stack_release(actor->stack);
+        actor->stack = NULL;
+    }
+}
+
+void scheduler_observe(void (*observer)(void))
+{
+    for (size_t at = 0; at < scheduler.observer_count; at++) {
+        if (scheduler.observers[at] == observer) {
+            return;
+        }
+    }
+    assert(scheduler.observer_count < OBSERVERS_MAX);
+    scheduler.observers[scheduler.observer_count++] = observer;
+}
+
+void scheduler_close_tick(void)
+{
+    if (run.ticks > 0) {
+        scheduler.hashes[run.ticks - 1] = (uint32_t)(run.hash >> 32);
+    }
+}
+
+static void set_checkpoint(void)
+{
+    const uint64_t limit = limits.of[LIMIT_TICKS] * (run.is_in_grace ? 2 : 1);
+    const uint64_t kill = job.kill_after_ticks;
+    scheduler.checkpoint = kill != 0 && kill < limit ? kill : limit;
+}
+
+__attribute__((cold)) static void reach_checkpoint(void)
+{
+    if (run.ticks == job.kill_after_ticks) {
+        run_fail(FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks", run.ticks);
+    }
+    if (run.is_in_grace) {
+        diagnose_hang();
+    }
+    run.is_in_grace = true;
+    set_checkpoint();
+}
+
+static inline void end_tick(void)
+{
+    for (size_t at = 0; at < scheduler.observer_count; at++) {
+        scheduler.observers[at]();
+    }
+    scheduler_close_tick();
+}
+
+static inline struct actor *begin_tick(void)
+{
+    if (run.ticks == scheduler.checkpoint) {
+        reach_checkpoint();
+    }
+    while (scheduler_ready_count() == 0) {
+        idle_move_on();
+    }
+    const bool is_forced = scheduler.forced != NULL;
+    uint64_t pick = 0;
+    if (is_forced) {
+        pick = scheduler_option_of(scheduler.forced);
+        scheduler.forced = NULL;
+    } else if (scheduler_ready_count() > 1) {
+        scheduler.point.option_count = scheduler_ready_count();
+        pick = decide(&scheduler.point);
+    }
+    struct actor *actor = scheduler_ready_at(pick);
+    run_note(actor->name->key + scheduler_ready_count());
+    ready_remove(&scheduler.ready, &actor->link);
+    actor->state = ACTOR_RUNNING;
+    scheduler.current = actor;
+    run.actor = actor->name;
+    run.occurrence = actor->occurrence;
+    run.node = actor->node;
+    channel->progress.run_ticks = ++run.ticks;
+    if (actor->name->is_pinned) {
+        pins_note_tick(actor);
+    }
+    actor->occurrence++;
+    if (story_is_on()) {
+        job_write(&(struct record){.type = RECORD_TICK, .tick = {pick, is_forced}});
+    }
+    return actor;
+}
+
+/* Ends this tick, and begins the next one that needs a stack. */
+static inline struct actor *next_actor(void)
+{
+    for (;;) {
+        end_tick();
+        struct actor *actor = begin_tick();
+        if (!actor->is_light) {
+            return actor;
+        }
+        actor->start(actor);
+    }
+}
+
+/* The bottom of every stack. An actor that finishes passes its stack on to one that is starting. */
+static void run_actors(void)
+{
+    struct actor *actor = scheduler.current;
+    struct stack *stack = actor->stack;
+    do {
+        actor->stack = stack;
+        actor->start(actor);
+        stack->tenancy++;
+        actor->stack = NULL;
+        actor->context = NULL;
+        actor = next_actor();
+    } while (actor->context == NULL);
+    stack_release(stack);
+    context_leave(actor->context);
+}
+
+static inline void *context_of(struct actor *actor)
+{
+    if (actor->context != NULL) {
+        return actor->context;
+    }
+    actor->stack = stack_acquire();
+    return context_new(actor->stack->top, run_actors);
+}
+
+void scheduler_start(void)
+{
+    context_leave(context_of(begin_tick()));
+}
+
+void scheduler_prepare(void)
+{
+    ready_clear(&scheduler.ready);
+    scheduler.hashes = channel_hashes(channel, &limits);
+    set_checkpoint();
+}
+
+/* Libraries may lie elsewhere in another process, but only by whole pages. */
+static inline void note_stop(struct actor *actor)
+{
+    actor->site = run.site;
+    run_note((uintptr_t)run.site % 4096);
+}
+
+/* One copy of the switch serves every caller, so the processor can predict the return from it. */
+__attribute__((noinline)) static void pass_on(struct actor *self)
+{
+    struct actor *next = next_actor();
+    if (next != self) {
+        context_switch(&self->context, context_of(next));
+    }
+}
+
+void scheduler_yield(bool front)
+{
+    struct actor *self = scheduler.current;
+    if (self->node->is_stalled) {
+        scheduler_ready(self, run_tick());
+        scheduler_suspend();
+        return;
+    }
+    note_stop(self);
+    join_ready_set(self, front);
+    if (story_is_on()) {
+        job_write(
+            &(struct record){.type = RECORD_YIELD, .yield = {job_write_site(run.site), front}});
+    }
+    idle_note_yield(self);
+    pass_on(self);
+}
+
+void scheduler_suspend(void)
+{
+    struct actor *self = scheduler.current;
+    note_stop(self);
+    self->yields = 0;
+    if (self->state == ACTOR_RUNNING) {
+        self->state = ACTOR_IDLE;
+    }
+    scheduler_note_site();
+    pass_on(self);
+}
+
+void scheduler_note_site(void)
+{
+    if (story_is_on()) {
+        job_write(&(struct record){.type = RECORD_STOP, .stop = {job_write_site(run.site)}});
+    }
+}

@@ -1,0 +1,77 @@
+/* Runs one ready actor a tick. An actor is anything that can have a tick: a task, a message, a
+ * slice or an order point.
+ *
+ * The scheduler has no stack of its own. Whoever stops running picks what runs next, so a tick
+ * costs at most one switch. */
+#pragma once
+
+#include "engine/core/name.h"
+#include "engine/core/run.h"
+#include "engine/protocol/ready.h"
+
+enum actor_state {
+    ACTOR_IDLE,
+    ACTOR_READY,
+    ACTOR_HELD, /* ready but for a stall */
+    ACTOR_RUNNING,
+};
+
+struct actor {
+    struct ready_link link;
+    struct name *name;
+    uint64_t occurrence; /* of its next tick, from 1 */
+    bt_node *node;
+    enum actor_state state;
+    /* It runs none of the program's code, so it needs no stack of its own. */
+    bool is_light;
+    /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
+    void (*start)(struct actor *actor);
+    void *context; /* while suspended */
+    struct stack *stack;
+    /* Since it last blocked or the clock last moved for it. */
+    uint32_t yields;
+    bt_site site;      /* where it last stopped */
+    bt_site spin_site; /* where it was last found to be spinning */
+};
+
+static inline struct actor actor_new(struct name *name, bt_node *node,
+                                     void (*start)(struct actor *))
+{
+    return (struct actor){.name = name, .occurrence = 1, .node = node, .start = start};
+}
+
+/* Comes first in a run. */
+void scheduler_prepare(void);
+/* Runs the actors that are ready, and never returns. */
+_Noreturn void scheduler_start(void);
+/* The actor whose tick it is. */
+struct actor *scheduler_current(void);
+
+/* `cause` is the tick that made it so. */
+void scheduler_ready(struct actor *actor, uint64_t cause);
+/* Makes it ready, and unless another was forced first, gives it the next tick with no decision. */
+void scheduler_force(struct actor *actor, uint64_t cause);
+bool scheduler_has_forced(void);
+/* Makes it idle, whatever it was. */
+void scheduler_withdraw(struct actor *actor);
+/* Withdraws it for good, and frees its stack. */
+void scheduler_discard(struct actor *actor);
+
+/* These end the running actor's tick at run.site, and return when it has another. With `front`,
+ * carrying on is the plain answer. */
+void scheduler_yield(bool front);
+void scheduler_suspend(void);
+/* Gives run.site as the line of a tick that ends without suspending. */
+void scheduler_note_site(void);
+
+/* The ready set, as the options of a `schedule` decision. */
+size_t scheduler_ready_count(void);
+struct actor *scheduler_ready_at(uint64_t option);
+uint64_t scheduler_option_of(const struct actor *actor);
+/* The next younger, or NULL. */
+struct actor *scheduler_ready_after(const struct actor *actor);
+
+/* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
+void scheduler_observe(void (*observer)(void));
+/* Stores the current tick's hash, for a run that ends in it. */
+void scheduler_close_tick(void);

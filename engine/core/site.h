@@ -1,0 +1,19 @@
+/* A place in the program: a bt_site, or a code address for calls that have no macro to give one. */
+#pragma once
+
+#include "engine/include/backtick.h"
+
+#define SITE_NONE ((bt_site)NULL)
+#define SITE_ADDRESS_TAG ((uintptr_t)1 << 63)
+/* Where the current function was called from. */
+#define SITE_OF_CALLER ((bt_site)(((uintptr_t)__builtin_return_address(0) - 1) | SITE_ADDRESS_TAG))
+
+static inline bool site_is_address(bt_site site)
+{
+    return ((uintptr_t)site & SITE_ADDRESS_TAG) != 0;
+}
+
+/* For a message: "counter.c:31". */
+const char *site_text(bt_site site);
+/* Lasts for the run. */
+bt_site site_of_line(const char *file, unsigned line);

@@ -1,0 +1,94 @@
+#include "engine/core/tally.h"
+
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/core/job.h"
+#include "engine/sandbox/arena.h"
+#include "engine/sandbox/layout.h"
+
+struct tally {
+    enum tally_kind kind;
+    bool is_in_run;
+    uint64_t runs;
+    size_t label_offset, label_size;
+    size_t earlier_in_run; /* a place in `all`, from 1 */
+};
+
+static LASTING struct {
+    ARRAY(struct tally) all;
+    struct map places; /* from 1 */
+    struct text labels;
+    size_t latest_in_run;
+} tallies;
+
+static size_t place_of(enum tally_kind kind, const char *label)
+{
+    const size_t size = strlen(label);
+    const uint64_t key = hash_bytes(label, size, kind);
+    size_t place = map_get(&tallies.places, key).number;
+    if (place == 0) {
+        const bool lasted = arena_set_lasting(true);
+        array_push(
+            &tallies.all,
+            (struct tally){.kind = kind, .label_offset = tallies.labels.size, .label_size = size});
+        text_append_bytes(&tallies.labels, label, size);
+        place = tallies.all.count;
+        map_put(&tallies.places, key, MAP_NUMBER(place));
+        arena_set_lasting(lasted);
+    }
+    return place;
+}
+
+void tally_add(enum tally_kind kind, const char *label)
+{
+    const size_t place = place_of(kind, label);
+    struct tally *tally = &tallies.all.items[place - 1];
+    if (!tally->is_in_run) {
+        tally->is_in_run = true;
+        tally->earlier_in_run = tallies.latest_in_run;
+        tallies.latest_in_run = place;
+    }
+}
+
+void tally_format(enum tally_kind kind, const char *format, ...)
+{
+    struct text label = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&label, format, arguments);
+    va_end(arguments);
+    tally_add(kind, text_string(&label));
+    text_free(&label);
+}
+
+void tally_mention(enum tally_kind kind, const char *label)
+{
+    place_of(kind, label);
+}
+
+void tally_end_run(bool is_halted)
+{
+    while (tallies.latest_in_run != 0) {
+        struct tally *tally = &tallies.all.items[tallies.latest_in_run - 1];
+        tally->runs +=
+            !is_halted || (tally->kind != TALLY_OUTCOME && tally->kind != TALLY_SOMETIMES);
+        tally->is_in_run = false;
+        tallies.latest_in_run = tally->earlier_in_run;
+    }
+}
+
+void tally_report(void)
+{
+    ARRAY_EACH (tally, &tallies.all) {
+        if (tally->runs > 0 || tally->kind == TALLY_SOMETIMES) {
+            job_write(&(struct record){.type = RECORD_TALLY,
+                                       .text = tallies.labels.bytes + tally->label_offset,
+                                       .text_size = tally->label_size,
+                                       .tally = {tally->kind, tally->runs}});
+        }
+    }
+    tallies.all.count = 0;
+    text_truncate(&tallies.labels, 0);
+    map_free(&tallies.places);
+}

@@ -1,0 +1,16 @@
+/* Counts, by kind and label, the runs in which something happened. */
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/protocol/record.h"
+
+/* Counts the current run, once however often it is called. */
+void tally_add(enum tally_kind kind, const char *label);
+PRINTF_LIKE(2, 3) void tally_format(enum tally_kind kind, const char *format, ...);
+/* Reports the label even if no run is ever counted for it. */
+void tally_mention(enum tally_kind kind, const char *label);
+
+/* A halted run shows nothing, so its outcomes and the conditions that held in it do not count. */
+void tally_end_run(bool is_halted);
+/* Reports the counts and forgets them. */
+void tally_report(void);

@@ -1,0 +1,222 @@
+#include "engine/core/task.h"
+
+#include "engine/core/diagnose.h"
+#include "engine/core/story.h"
+#include "engine/sandbox/arena.h"
+
+struct list tasks_alive;
+static struct list settling, waiting_for_the_end;
+static bt_task *body, *spare;
+
+static void start_task(struct actor *actor);
+
+bt_task *task_of(const struct actor *actor)
+{
+    return actor->start == start_task ? CONTAINER_OF(actor, bt_task, actor) : NULL;
+}
+
+bt_task *task_current(void)
+{
+    return CONTAINER_OF(scheduler_current(), bt_task, actor);
+}
+
+bt_task *task_body(void)
+{
+    return body;
+}
+
+static inline void note_first_stop(bt_task *task)
+{
+    void (*const callback)(bt_task *) = task->on_first_stop;
+    if (callback != NULL) {
+        task->on_first_stop = NULL;
+        callback(task);
+    }
+}
+
+static void start_task(struct actor *actor)
+{
+    bt_task *task = CONTAINER_OF(actor, bt_task, actor);
+    task->function(task->argument);
+    /* The stack goes on to whatever runs next. */
+    actor->stack = NULL;
+    task_end(task);
+    spare = task->is_unheld ? task : spare;
+}
+
+static void evict(struct resident *resident)
+{
+    task_end(CONTAINER_OF(resident, bt_task, resident));
+}
+
+bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), void *argument)
+{
+    if (tasks_alive.count == limits.of[LIMIT_TASKS]) {
+        run_exceed(LIMIT_TASKS);
+    }
+    bt_task *task = spare == NULL ? ARENA_NEW(bt_task) : memset(spare, 0, sizeof *spare);
+    spare = NULL;
+    task->actor = actor_new(name, node, start_task);
+    task->function = function;
+    task->argument = argument;
+    list_append(&tasks_alive, &task->alive_link);
+    node_admit(node, &task->resident, evict);
+    body = body == NULL ? task : body;
+    return task;
+}
+
+bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument)
+{
+    bt_task *task = task_new(name_claim(name_on(node, label)), node, function, argument);
+    STORY_NOTE("spawn %s", task->actor.name->text);
+    scheduler_ready(&task->actor, run_tick());
+    return task;
+}
+
+static void stop_waiting(bt_task *task)
+{
+    task->is_waiting = false;
+    clock_cancel(&task->alarm);
+    if (task->wait.queue != NULL) {
+        list_remove(task->wait.queue, &task->queue_link);
+    }
+    if (task->idle_list != NULL) {
+        list_remove(task->idle_list, &task->idle_link);
+        task->idle_list = NULL;
+    }
+}
+
+/* Takes the wait out of the state that a trace shows. */
+static void forget_wait(bt_task *task)
+{
+    if (task->wait.before != NULL) {
+        task->wait.before = NULL;
+        STORY_UNSET(SECTION_WAIT, story_name(task->actor.name), 0);
+    }
+}
+
+void task_end(bt_task *task)
+{
+    if (task->has_ended) {
+        return;
+    }
+    task->has_ended = true;
+    if (task->is_waiting) {
+        stop_waiting(task);
+    }
+    forget_wait(task);
+    scheduler_discard(&task->actor);
+    list_remove(&tasks_alive, &task->alive_link);
+    node_dismiss(task->actor.node, &task->resident);
+    task_wake_all(&task->joiners);
+    note_first_stop(task);
+}
+
+void task_leave_if_ended(void)
+{
+    const bt_task *task = task_of(scheduler_current());
+    if (task != NULL && task->has_ended) {
+        if (run.phase != PHASE_TASK) {
+            run_error("%s cannot be ended from inside its own callback or bt_allow",
+                      run_actor_name());
+        }
+        scheduler_suspend();
+    }
+}
+
+static void wake(bt_task *task, enum wake reason, uint64_t cause)
+{
+    stop_waiting(task);
+    task->wake = reason;
+    if (task == body && (task->wait.flags & WAIT_IS_LOCKSTEP) != 0) {
+        scheduler_force(&task->actor, cause);
+    } else {
+        scheduler_ready(&task->actor, cause);
+    }
+}
+
+void task_wake(bt_task *task)
+{
+    wake(task, WAKE_SIGNALLED, run_tick());
+    forget_wait(task);
+}
+
+void task_wake_all(struct list *queue)
+{
+    while (queue->first != NULL) {
+        task_wake(task_in_queue(queue->first));
+    }
+}
+
+static bool wake_first(const struct list *list, enum wake reason)
+{
+    const bool has_task = list->first != NULL;
+    if (has_task) {
+        wake(CONTAINER_OF(list->first, bt_task, idle_link), reason, run_tick());
+    }
+    return has_task;
+}
+
+bool task_wake_settled(void)
+{
+    return wake_first(&settling, WAKE_TIMED_OUT);
+}
+
+bool task_wake_stuck(void)
+{
+    return wake_first(&waiting_for_the_end, WAKE_STUCK);
+}
+
+static void join_idle_list(bt_task *task, struct list *list)
+{
+    if (task->idle_list != NULL) {
+        list_remove(task->idle_list, &task->idle_link);
+    }
+    task->idle_list = list;
+    list_append(list, &task->idle_link);
+}
+
+static void time_out(struct alarm *alarm)
+{
+    bt_task *task = CONTAINER_OF(alarm, bt_task, alarm);
+    if ((task->wait.flags & WAIT_THEN_SETTLES) != 0) {
+        join_idle_list(task, &settling);
+    } else {
+        wake(task, WAKE_TIMED_OUT, alarm->cause);
+    }
+}
+
+enum wake task_wait(const struct wait *wait)
+{
+    bt_task *task = task_current();
+    const bt_site site = run.site;
+    note_first_stop(task);
+    task->wait = *wait;
+    task->is_waiting = true;
+    task->waiting_since = run.now;
+    if (wait->queue != NULL) {
+        list_append(wait->queue, &task->queue_link);
+    }
+    if ((wait->flags & WAIT_ENDS_IF_STUCK) != 0) {
+        join_idle_list(task, &waiting_for_the_end);
+    }
+    STORY_SET(SECTION_WAIT, story_name(task->actor.name), 0, "%s", diagnose_wait(task));
+    clock_set(&task->alarm, wait->deadline, time_out);
+    scheduler_suspend();
+    forget_wait(task);
+    run.site = site;
+    return task->wake;
+}
+
+void task_yield(bool front)
+{
+    bt_task *task = task_current();
+    if (task->on_first_stop != NULL) {
+        /* That may rename it, which the short record of a yield cannot tell. */
+        note_first_stop(task);
+        scheduler_ready(&task->actor, run_tick());
+        scheduler_suspend();
+    } else {
+        scheduler_yield(front);
+    }
+}

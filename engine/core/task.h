@@ -1,0 +1,78 @@
+/* Tasks, and the one way in which they block. */
+#pragma once
+
+#include "engine/core/clock.h"
+#include "engine/core/node.h"
+#include "engine/core/scheduler.h"
+
+enum wake {
+    WAKE_SIGNALLED,
+    WAKE_TIMED_OUT,
+    WAKE_STUCK, /* nothing more can ever happen */
+};
+
+enum wait_flag {
+    WAIT_IS_LOCKSTEP = 1,   /* the body resumes with no decision */
+    WAIT_ENDS_IF_STUCK = 2, /* in place of a deadlock */
+    WAIT_THEN_SETTLES = 4,  /* after the deadline, until nothing else can run */
+};
+
+struct wait {
+    /* A phrase in three parts: "waits for ", "second", " to end". They must last. */
+    const char *before, *subject, *after;
+    struct list *queue; /* of tasks, by queue_link; may be NULL */
+    bt_time deadline;   /* BT_FOREVER for none */
+    unsigned flags;
+};
+
+struct bt_task {
+    struct actor actor;
+    struct resident resident;
+    struct list_link alive_link, queue_link, idle_link;
+    void (*function)(void *);
+    void *argument;
+    bool has_ended, is_waiting;
+    bool is_unheld; /* nobody has its handle, so it is used again once its function returns */
+    struct wait wait;
+    bt_time waiting_since;
+    enum wake wake;
+    struct list *idle_list;
+    struct alarm alarm;
+    struct list joiners;
+    uint64_t settles; /* how often bt_settle and bt_advance have returned */
+    /* Called, if set, when the task is about to stop running for the first time. */
+    void (*on_first_stop)(bt_task *task);
+    void *parcel;  /* for whoever wakes it to fill in */
+    void *message; /* the last one that it received */
+};
+
+/* Tasks that have not ended, oldest first, by alive_link. */
+extern struct list tasks_alive;
+
+/* The first task of a run is its body. The name must have been claimed. */
+bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), void *argument);
+/* A new task, named and made ready. */
+bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument);
+bt_task *task_body(void);
+/* Only in PHASE_TASK. */
+bt_task *task_current(void);
+/* The task that an actor is, or NULL. */
+bt_task *task_of(const struct actor *actor);
+/* If it is the running task, it must then call task_leave_if_ended. */
+void task_end(bt_task *task);
+void task_leave_if_ended(void);
+
+/* These stop at run.site. A wait whose deadline has passed still gives others a turn. */
+void task_yield(bool front);
+enum wake task_wait(const struct wait *wait);
+
+static inline bt_task *task_in_queue(struct list_link *link)
+{
+    return CONTAINER_OF(link, bt_task, queue_link);
+}
+
+void task_wake(bt_task *task);
+void task_wake_all(struct list *queue);
+/* Each wakes the first such task, and returns whether there was one. */
+bool task_wake_settled(void);
+bool task_wake_stuck(void);

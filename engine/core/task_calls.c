@@ -1,0 +1,85 @@
+/* The program's calls on tasks and time. */
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+
+bt_task *bt_spawn_at(bt_site site, const char *name, void (*function)(void *), void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    return bt_spawn_on_at(site, run.node, name, function, arg);
+}
+
+bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*function)(void *),
+                        void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    RUN_NEED_NAME(name);
+    RUN_NEED(function);
+    bt_task *task = task_spawn(node, name, function, arg);
+    /* With faults on offer a test cannot know that a node is up, so this is not an error. */
+    if (node->is_down) {
+        STORY_NOTE("%s never starts: %s is down", task->actor.name->text, node->name);
+        task_end(task);
+    }
+    return task;
+}
+
+void bt_join_at(bt_site site, bt_task *task)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    RUN_NEED(task);
+    if (!task->has_ended) {
+        task_wait(&(struct wait){"waits for ", task->actor.name->text, " to end", &task->joiners,
+                                 BT_FOREVER, 0});
+    }
+}
+
+void bt_cancel_at(bt_site site, bt_task *task)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(task);
+    STORY_NOTE("cancel %s", task->actor.name->text);
+    task_end(task);
+    task_leave_if_ended();
+}
+
+/* An annotation, so it does nothing where there is no task to stop. */
+void bt_yield_at(bt_site site)
+{
+    if (run.phase == PHASE_TASK) {
+        run.site = site;
+        task_yield(false);
+    }
+}
+
+void bt_sleep_at(bt_site site, bt_time duration)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    if (duration <= 0) {
+        task_yield(false);
+    } else {
+        task_wait(&(struct wait){"sleeps", "", "", NULL, clock_after(duration), 0});
+    }
+}
+
+static void settle_by(bt_time deadline)
+{
+    task_wait(&(struct wait){"waits for all else to settle", "", "", NULL, deadline,
+                             WAIT_IS_LOCKSTEP | WAIT_THEN_SETTLES});
+    task_current()->settles++;
+}
+
+void bt_settle_at(bt_site site)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    settle_by(run.now);
+}
+
+void bt_advance_at(bt_site site, bt_time duration)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    if (duration < 0 || clock_after(duration) == BT_FOREVER) {
+        run_error("bt_advance needs a duration that is neither negative nor endless");
+    }
+    settle_by(clock_after(duration));
+}

@@ -1,0 +1,178 @@
+/* Timers of one name on one node share a lane, which runs their callbacks one at a time and in
+ * order, each as a task under the lane's name. A callback that blocks leaves the lane and goes on
+ * under a numbered name of its own. */
+#include "engine/base/map.h"
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+#include "engine/sandbox/arena.h"
+
+struct lane {
+    struct name *name;
+    bt_node *node;
+    uint64_t firings, timers_made;
+    struct list due; /* of timers */
+    bt_task *task;   /* ready or running, if any timer is due */
+};
+
+struct bt_timer {
+    struct alarm alarm;
+    struct resident resident;
+    struct list_link due_link;
+    struct lane *lane;
+    uint64_t number;
+    uint64_t times_due; /* more than once if a periodic timer's node is stalled */
+    bt_time deadline, period;
+    bool is_live;
+    bt_site site;
+    void (*fire)(void *);
+    void *argument;
+};
+
+static struct map lanes;
+
+static void show(const bt_timer *timer)
+{
+    STORY_SET(SECTION_TIMER, story_name(timer->lane->name), timer->number, "due at %s",
+              story_time(timer->deadline));
+}
+
+static void retire(bt_timer *timer)
+{
+    timer->is_live = false;
+    node_dismiss(timer->lane->node, &timer->resident);
+    STORY_UNSET(SECTION_TIMER, story_name(timer->lane->name), timer->number);
+}
+
+static void fire_next(void *argument)
+{
+    struct lane *lane = argument;
+    bt_timer *timer = CONTAINER_OF(lane->due.first, bt_timer, due_link);
+    lane->firings++;
+    list_remove(&lane->due, &timer->due_link);
+    if (--timer->times_due > 0) {
+        list_append(&lane->due, &timer->due_link);
+    }
+    run.site = timer->site;
+    STORY_NOTE("timer fires");
+    if (timer->period == 0) {
+        retire(timer);
+    } else {
+        show(timer);
+    }
+    timer->fire(timer->argument);
+}
+
+static void serve(struct lane *lane, uint64_t cause);
+
+static void leave_lane(bt_task *task)
+{
+    struct lane *lane = task->argument;
+    lane->task = NULL;
+    if (!task->has_ended) {
+        task->actor.name = name_claim(lane->name);
+        task->actor.occurrence = 1;
+    }
+    serve(lane, run_tick());
+}
+
+static void serve(struct lane *lane, uint64_t cause)
+{
+    if (lane->task == NULL && lane->due.first != NULL && !lane->node->is_down) {
+        lane->task = task_new(lane->name, lane->node, fire_next, lane);
+        lane->task->on_first_stop = leave_lane;
+        lane->task->is_unheld = true;
+        lane->task->actor.occurrence = lane->firings + 1;
+        scheduler_ready(&lane->task->actor, cause);
+    }
+}
+
+static void ring(struct alarm *alarm)
+{
+    bt_timer *timer = CONTAINER_OF(alarm, bt_timer, alarm);
+    const uint64_t cause = alarm->cause;
+    if (timer->times_due++ == 0) {
+        list_append(&timer->lane->due, &timer->due_link);
+    }
+    if (timer->period > 0) {
+        timer->deadline = clock_after(timer->period);
+        clock_set(alarm, timer->deadline, ring);
+        alarm->cause = cause;
+    }
+    serve(timer->lane, cause);
+}
+
+static void cancel(bt_timer *timer)
+{
+    struct lane *lane = timer->lane;
+    retire(timer);
+    clock_cancel(&timer->alarm);
+    if (timer->times_due > 0) {
+        timer->times_due = 0;
+        list_remove(&lane->due, &timer->due_link);
+        if (lane->due.first == NULL && lane->task != NULL &&
+            lane->task->actor.state != ACTOR_RUNNING) {
+            task_end(lane->task);
+        }
+    }
+}
+
+static void evict(struct resident *resident)
+{
+    cancel(CONTAINER_OF(resident, bt_timer, resident));
+}
+
+static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*fire)(void *),
+                       void *argument)
+{
+    struct name *name = name_on(run.node, label);
+    struct lane *lane = map_get(&lanes, name->key).pointer;
+    if (lane == NULL) {
+        lane = ARENA_NEW(struct lane);
+        *lane = (struct lane){.name = name_claim(name), .node = run.node};
+        map_put(&lanes, name->key, MAP_POINTER(lane));
+    }
+    bt_timer *timer = ARENA_NEW(bt_timer);
+    *timer = (bt_timer){.lane = lane,
+                        .number = ++lane->timers_made,
+                        .deadline = clock_after(delay),
+                        .period = period,
+                        .is_live = !run.node->is_down,
+                        .site = run.site,
+                        .fire = fire,
+                        .argument = argument};
+    if (timer->is_live) {
+        node_admit(run.node, &timer->resident, evict);
+        show(timer);
+        clock_set(&timer->alarm, timer->deadline, ring);
+    }
+    return timer;
+}
+
+bt_timer *bt_after_at(bt_site site, const char *name, bt_time delay, void (*fire)(void *),
+                      void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(name);
+    RUN_NEED(fire);
+    return start(name, delay, 0, fire, arg);
+}
+
+bt_timer *bt_every_at(bt_site site, const char *name, bt_time period, void (*fire)(void *),
+                      void *arg)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(name);
+    RUN_NEED(fire);
+    if (period <= 0) {
+        run_error("bt_every needs a period above zero");
+    }
+    return start(name, period, period, fire, arg);
+}
+
+void bt_timer_cancel_at(bt_site site, bt_timer *timer)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    if (timer != NULL && timer->is_live) {
+        cancel(timer);
+    }
+}

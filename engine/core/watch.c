@@ -1,0 +1,141 @@
+#include "engine/core/watch.h"
+
+#include "engine/base/map.h"
+#include "engine/core/node.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/story.h"
+#include "engine/core/value.h"
+#include "engine/sandbox/stack.h"
+
+struct watch {
+    uint64_t name; /* a string's id */
+    const void *variable;
+    const bt_type *type; /* NULL if `shape` or `print` describes the variable */
+    struct bt_field shape;
+    void (*print)(char *, size_t, const void *);
+    /* The stack that the variable lives on, if any. Once it is vacated there is nothing to read. */
+    const struct stack *stack;
+    uint64_t tenancy;
+    /* The variable's bytes when last shown, if they alone decide its text. */
+    size_t bytes_size;
+    struct text bytes, shown;
+};
+
+static ARRAY(struct watch) watches;
+static struct map places; /* from 1 */
+static struct text fresh;
+
+static void print(void *argument)
+{
+    struct watch *watch = argument;
+    const bt_type shaped = {"", watch->shape.size, &watch->shape, 1, watch->print};
+    value_print(watch->type != NULL ? watch->type : &shaped, watch->variable, &fresh);
+    text_truncate(&watch->bytes, 0);
+    text_append_bytes(&watch->bytes, watch->variable, watch->bytes_size);
+}
+
+static void update(struct watch *watch)
+{
+    text_truncate(&fresh, 0);
+    if (!run_aside(print, watch)) {
+        text_truncate(&fresh, 0);
+        text_append(&fresh, "<unreadable>");
+    }
+    if (watch->shown.bytes == NULL || strcmp(watch->shown.bytes, text_string(&fresh)) != 0) {
+        text_truncate(&watch->shown, 0);
+        text_append(&watch->shown, text_string(&fresh));
+        story_set(SECTION_WATCH, watch->name, 0, "%s", watch->shown.bytes);
+    }
+}
+
+void watch_update(void)
+{
+    ARRAY_EACH (watch, &watches) {
+        const bool is_unchanged =
+            watch->bytes.size > 0 &&
+            memcmp(watch->bytes.bytes, watch->variable, watch->bytes.size) == 0;
+        if (!is_unchanged && (watch->stack == NULL || watch->stack->tenancy == watch->tenancy)) {
+            update(watch);
+        }
+    }
+}
+
+/* Watching a name again, as a restarted node does, replaces the variable. */
+static void add(const char *label, struct watch watch)
+{
+    struct text name = {0};
+    text_format(&name, "%s%s%s", run.node == node_of_test ? "" : run.node->name,
+                run.node == node_of_test ? "" : "/", label);
+    const uint64_t key = name_key(name.bytes);
+    size_t place = map_get(&places, key).number;
+    if (place == 0) {
+        array_push(&watches, (struct watch){.name = job_write_string(name.bytes)});
+        place = watches.count;
+        map_put(&places, key, MAP_NUMBER(place));
+    }
+    text_free(&name);
+    watch.name = watches.items[place - 1].name;
+    watch.shown = watches.items[place - 1].shown;
+    watch.stack = stack_holding(watch.variable);
+    watch.tenancy = watch.stack == NULL ? 0 : watch.stack->tenancy;
+    watches.items[place - 1] = watch;
+    scheduler_observe(watch_update);
+}
+
+static size_t size_if_self_contained(const bt_type *type)
+{
+    for (size_t at = 0; at < type->field_count; at++) {
+        if (type->fields[at].kind == BT_KIND_STRING) {
+            return 0;
+        }
+    }
+    return type->print == NULL ? type->size : 0;
+}
+
+void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt_field shape)
+{
+    if (run.phase == PHASE_OUTSIDE) {
+        return;
+    }
+    RUN_ENTER(site, PHASE_PROPERTY);
+    RUN_NEED_NAME(name);
+    RUN_NEED(variable);
+    const bt_type type = {name, shape.size, &shape, 1, NULL};
+    value_check_type(&type);
+    if (story_is_on()) {
+        add(name, (struct watch){.variable = variable,
+                                 .shape = shape,
+                                 .bytes_size = size_if_self_contained(&type)});
+    }
+}
+
+void bt_watch_as_at(bt_site site, const char *name, const void *variable, const bt_type *type)
+{
+    if (run.phase == PHASE_OUTSIDE) {
+        return;
+    }
+    RUN_ENTER(site, PHASE_PROPERTY);
+    RUN_NEED_NAME(name);
+    RUN_NEED(variable);
+    value_check_type(type);
+    if (story_is_on()) {
+        add(name, (struct watch){.variable = variable,
+                                 .type = type,
+                                 .bytes_size = size_if_self_contained(type)});
+    }
+}
+
+void bt_watch_with_at(bt_site site, const char *name, void (*printer)(char *, size_t, void *),
+                      void *arg)
+{
+    if (run.phase == PHASE_OUTSIDE) {
+        return;
+    }
+    RUN_ENTER(site, PHASE_PROPERTY);
+    RUN_NEED_NAME(name);
+    RUN_NEED(printer);
+    if (story_is_on()) {
+        add(name, (struct watch){.variable = arg,
+                                 .print = (void (*)(char *, size_t, const void *))printer});
+    }
+}

@@ -1,0 +1,46 @@
+/* Where the worker keeps things.
+ *
+ * An ordinary static variable belongs to the run: it is put back, with the program's own, before
+ * the next. One marked LASTING is not. Everything that the program can see the address of lives in
+ * a region at a fixed address, so that pointers are the same in every process. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define LASTING __attribute__((section("backtick_lasting")))
+/* A function of libc that the engine stands in for. */
+#define STAND_IN __attribute__((visibility("default"), used))
+
+enum {
+    PAGE_BYTES = 4096
+};
+
+enum region {
+    REGION_EARLY_HEAP, /* malloc before the first run */
+    REGION_HEAP,
+    REGION_OBJECTS,
+    REGION_CONTAINERS,
+    REGION_LASTING,
+    REGION_STACKS, /* last, because it is larger than the rest */
+};
+
+#define REGION_BYTES ((size_t)1 << 41)
+
+static inline char *region_start(enum region region)
+{
+    /* Above AddressSanitizer's shadow and below everything that the kernel places. */
+    return (char *)(uintptr_t)0x200000000000 + (size_t)region * REGION_BYTES;
+}
+
+static inline size_t round_up(size_t size, size_t power_of_two)
+{
+    return (size + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/* Reserves address space at the region's start, or ends the process saying why it cannot. */
+void region_map(enum region region, size_t size, int protection);
+/* The same, writable and wherever there is room. */
+void *region_map_anywhere(size_t size);
+/* Makes whole pages read as zero, and gives their memory back. */
+void region_discard(void *start, size_t size);

@@ -1,0 +1,33 @@
+/* All that depends on the processor: the engine's own way into the kernel, and what a signal
+ * handler reads from registers. */
+#pragma once
+
+#include "engine/base/text.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+enum {
+    SYSTEM_ARGUMENT_COUNT = 6
+};
+
+/* Is never trapped and leaves errno alone: a failure is a negative errno. */
+long system_call(long number, long first, long second, long third, long fourth, long fifth,
+                 long sixth);
+/* The code from which system calls are not trapped. */
+extern const char system_exempt_start[], system_exempt_end[];
+
+/* For trouble outside a run: says so on stderr and exits with 2. */
+PRINTF_LIKE(1, 2) _Noreturn void system_die(const char *format, ...);
+
+/* The handler runs on the alternate stack with no signal blocked, so it may leave by a jump. */
+void machine_handle_signal(int number, void (*handler)(int, siginfo_t *, void *));
+
+void machine_call_arguments(const ucontext_t *context, long arguments[SYSTEM_ARGUMENT_COUNT]);
+void machine_set_call_result(ucontext_t *context, long result);
+
+/* Makes reading the processor's cycle counter fault, or stop faulting. */
+void machine_trap_cycle_counter(bool traps);
+bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context);

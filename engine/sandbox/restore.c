@@ -1,0 +1,195 @@
+/* Writable segments are write-protected once. The first write to a page faults, and the handler
+ * saves the page and leaves it writable; from then on it is copied back before every run. Now and
+ * then the pages that a run left unchanged are protected again.
+ *
+ * Thread-local storage is always copied, because the kernel writes into the thread control block
+ * and kills a process in which it cannot. */
+#include "engine/sandbox/restore.h"
+
+#include "engine/base/array.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    /* Protecting a page and faulting on it again costs about as much as copying it 100 times. */
+    RUNS_BETWEEN_REVIEWS = 256
+};
+
+struct span {
+    char *start, *saved;
+    size_t size;
+    bool *is_writable; /* for each page */
+};
+
+struct page {
+    char *start, *saved;
+    bool *is_writable;
+};
+
+extern char lasting_start[] __asm__("__start_backtick_lasting");
+extern char lasting_end[] __asm__("__stop_backtick_lasting");
+
+static LASTING struct {
+    ARRAY(struct span) guarded, copied;
+    ARRAY(struct page) writable; /* has room for every page, since the fault handler adds to it */
+    unsigned runs;
+} memory;
+
+static bool protect(void *start, size_t size, int protection)
+{
+    return system_call(SYS_mprotect, (long)start, (long)size, protection, 0, 0, 0) == 0;
+}
+
+static void add_guarded(char *start, const char *end)
+{
+    if (start < end) {
+        const size_t size = (size_t)(end - start);
+        char *saved = region_map_anywhere(size + size / PAGE_BYTES);
+        array_push(&memory.guarded, (struct span){start, saved, size, (bool *)(saved + size)});
+    }
+}
+
+static void add_copied(char *start, size_t size)
+{
+    array_push(&memory.copied, (struct span){start, memory_resize(NULL, 0, size), size, NULL});
+}
+
+static char *page_of(uintptr_t address)
+{
+    return (char *)(address & ~(uintptr_t)(PAGE_BYTES - 1));
+}
+
+static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    const ElfW(Phdr) *headers_end = object->dlpi_phdr + object->dlpi_phnum;
+    char *read_only_end = NULL;
+    for (const ElfW(Phdr) *header = object->dlpi_phdr; header < headers_end; header++) {
+        if (header->p_type == PT_GNU_RELRO) {
+            read_only_end = page_of(object->dlpi_addr + header->p_vaddr + header->p_memsz);
+        } else if (header->p_type == PT_TLS && object->dlpi_tls_data != NULL) {
+            add_copied(object->dlpi_tls_data, header->p_memsz);
+        }
+    }
+    for (const ElfW(Phdr) *header = object->dlpi_phdr; header < headers_end; header++) {
+        if (header->p_type != PT_LOAD || (header->p_flags & PF_W) == 0) {
+            continue;
+        }
+        const uintptr_t address = object->dlpi_addr + header->p_vaddr;
+        char *start = page_of(address) < read_only_end ? read_only_end : page_of(address);
+        const char *end = page_of(address + header->p_memsz + PAGE_BYTES - 1);
+        if (start <= lasting_start && lasting_start < end) {
+            add_guarded(start, lasting_start);
+            start = lasting_end;
+        }
+        add_guarded(start, end);
+    }
+    return 0;
+}
+
+void restore_start(size_t early_heap_bytes)
+{
+    /* glibc publishes this for debuggers. */
+    const uint32_t *control_block_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
+    if (control_block_size == NULL) {
+        system_die("a test program must be linked dynamically, to glibc 2.34 or later");
+    }
+    add_copied(__builtin_thread_pointer(), *control_block_size);
+    dl_iterate_phdr(add_object, NULL);
+    add_guarded(region_start(REGION_EARLY_HEAP),
+                region_start(REGION_EARLY_HEAP) + early_heap_bytes);
+    size_t page_count = 0;
+    ARRAY_EACH (span, &memory.guarded) {
+        page_count += span->size / PAGE_BYTES;
+    }
+    array_reserve(&memory.writable, page_count);
+    ARRAY_EACH (span, &memory.copied) {
+        memcpy(span->saved, span->start, span->size);
+    }
+    ARRAY_EACH (span, &memory.guarded) {
+        if (!protect(span->start, span->size, PROT_READ)) {
+            system_die("cannot write-protect the program's data");
+        }
+    }
+}
+
+static void save_page(const struct span *span, size_t number)
+{
+    const struct page page = {span->start + number * PAGE_BYTES, span->saved + number * PAGE_BYTES,
+                              &span->is_writable[number]};
+    if (!*page.is_writable) {
+        memcpy(page.saved, page.start, PAGE_BYTES);
+        *page.is_writable = true;
+        memory.writable.items[memory.writable.count++] = page;
+    }
+}
+
+static void admit_span(const struct span *span)
+{
+    const size_t count_before = memory.writable.count;
+    for (size_t number = 0; number < span->size / PAGE_BYTES; number++) {
+        save_page(span, number);
+    }
+    if (memory.writable.count != count_before) {
+        protect(span->start, span->size, PROT_READ | PROT_WRITE);
+    }
+}
+
+bool restore_admit(const void *address)
+{
+    ARRAY_EACH (span, &memory.guarded) {
+        const size_t offset = (uintptr_t)address - (uintptr_t)span->start;
+        if (offset < span->size && !span->is_writable[offset / PAGE_BYTES]) {
+            if (protect(page_of((uintptr_t)address), PAGE_BYTES, PROT_READ | PROT_WRITE)) {
+                save_page(span, offset / PAGE_BYTES);
+            } else {
+                /* Scattered pages have used up the mappings that the kernel allows. */
+                admit_span(span);
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+void restore_admit_all(void)
+{
+    ARRAY_EACH (span, &memory.guarded) {
+        admit_span(span);
+    }
+}
+
+static void protect_unchanged_pages(void)
+{
+    size_t kept = 0;
+    ARRAY_EACH (page, &memory.writable) {
+        if (memcmp(page->start, page->saved, PAGE_BYTES) == 0 &&
+            protect(page->start, PAGE_BYTES, PROT_READ)) {
+            *page->is_writable = false;
+        } else {
+            memory.writable.items[kept++] = *page;
+        }
+    }
+    memory.writable.count = kept;
+}
+
+void restore_memory(void)
+{
+    if (++memory.runs % RUNS_BETWEEN_REVIEWS == 0) {
+        protect_unchanged_pages();
+    }
+    /* Hidden from the compiler, whose own expansion of a copy this size is slower than libc's. */
+    size_t page_bytes = PAGE_BYTES;
+    __asm__("" : "+r"(page_bytes));
+    ARRAY_EACH (page, &memory.writable) {
+        memcpy(page->start, page->saved, page_bytes);
+    }
+    ARRAY_EACH (span, &memory.copied) {
+        memcpy(span->start, span->saved, span->size);
+    }
+}

@@ -1,0 +1,83 @@
+#include "engine/sandbox/signals.h"
+
+#include "engine/base/array.h"
+#include "engine/core/job.h"
+#include "engine/core/run.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+#include "engine/sandbox/restore.h"
+#include "engine/sandbox/stack.h"
+
+#include <inttypes.h>
+
+enum {
+    HANDLER_STACK_BYTES = 1 << 20
+};
+
+void signals_crash(int number)
+{
+    run_crash("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
+}
+
+static void on_memory_fault(int number, siginfo_t *fault, void *context)
+{
+    if (fault->si_code == SEGV_ACCERR && restore_admit(fault->si_addr)) {
+        return;
+    }
+    switch (stack_admit(fault->si_addr)) {
+    case STACK_GREW:
+        return;
+    case STACK_OVERFLOWED:
+        run_crash("stack overflow: it used all %" PRIu64 " bytes; if that is not endless "
+                  "recursion, raise it with --limit stack_bytes=N",
+                  limits.of[LIMIT_STACK_BYTES]);
+    case STACK_ELSEWHERE:
+        break;
+    }
+    if (machine_read_cycle_counter(fault, context)) {
+        run_error("%s read the processor's cycle counter (rdtsc) at tick %" PRIu64
+                  ", which no seed controls; use bt_now or clock_gettime",
+                  run_actor_name(), run_tick());
+    }
+    if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {
+        signals_crash(number);
+    }
+    /* The libraries may lie elsewhere in another process, so only small addresses are told. */
+    if ((uintptr_t)fault->si_addr < PAGE_BYTES) {
+        run_crash("SIGSEGV (Segmentation fault) at address 0x%" PRIxPTR, (uintptr_t)fault->si_addr);
+    }
+    signals_crash(number);
+}
+
+static void on_crash(int number, siginfo_t *fault, void *context)
+{
+    (void)fault, (void)context;
+    signals_crash(number);
+}
+
+static void on_overdue_tick(int number, siginfo_t *fault, void *context)
+{
+    (void)number, (void)fault, (void)context;
+    if (run.phase != PHASE_OUTSIDE) {
+        run.site = SITE_NONE;
+        run_fail(FAILURE_HANG,
+                 "%s is in a loop that never yields: one tick took over %" PRIu64
+                 " ms (--limit tick_ms=N)",
+                 run_actor_name(), limits.of[LIMIT_TICK_MS]);
+    }
+}
+
+void signals_start(void)
+{
+    const stack_t stack = {.ss_sp = region_map_anywhere(HANDLER_STACK_BYTES),
+                           .ss_size = HANDLER_STACK_BYTES};
+    const uint64_t none = 0;
+    system_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0, 0);
+    system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none, 0, 0);
+    machine_handle_signal(SIGSEGV, on_memory_fault);
+    machine_handle_signal(CHANNEL_HANG_SIGNAL, on_overdue_tick);
+    static const int crashes[] = {SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
+    for (size_t at = 0; at < ARRAY_LENGTH(crashes); at++) {
+        machine_handle_signal(crashes[at], on_crash);
+    }
+}

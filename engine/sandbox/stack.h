@@ -1,0 +1,30 @@
+/* Stacks for tasks: at fixed addresses, guarded, and all zero when a run begins. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct stack {
+    char *top;
+    char *reached; /* the lowest address that is accessible; a fault below it moves it down */
+    struct stack *next_free;
+    size_t tenancy; /* its user counts it up whenever the variables on it die */
+};
+
+void stack_start(size_t stack_bytes, size_t count_max);
+/* Wipes the stacks that the last run used, and frees them all. */
+void stack_reset(void);
+
+struct stack *stack_acquire(void);
+/* Code may go on running on the stack until the next one is acquired. */
+void stack_release(struct stack *stack);
+
+enum stack_fault {
+    STACK_ELSEWHERE,
+    STACK_GREW,
+    STACK_OVERFLOWED
+};
+/* For the fault handler. */
+enum stack_fault stack_admit(const void *address);
+/* The stack that an address lies in, or NULL. */
+struct stack *stack_holding(const void *address);

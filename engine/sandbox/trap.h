@@ -1,0 +1,14 @@
+/* Catches every system call that a run makes, with the kernel's syscall user dispatch. */
+#pragma once
+
+#include <stdbool.h>
+
+void trap_start(void);
+/* False where the kernel, or a tool such as valgrind, does not offer it. */
+bool trap_is_available(void);
+
+/* Calls are trapped from one of these to the other. */
+void trap_close(void);
+void trap_open(void);
+/* True in a run, except inside bt_allow. A stand-in that finds it false goes to the real system. */
+bool trap_is_closed(void);

@@ -1,0 +1,10 @@
+/* The ways of answering what a run leaves open, one to a file. */
+#pragma once
+
+#include "engine/core/decide.h"
+
+extern const struct strategy_ops plain_strategy, deterministic_strategy, exhaustive_strategy,
+    fuzz_strategy;
+
+/* Roughly how many runs the whole exhaustive search will take, judging by those so far. */
+double exhaustive_estimate(uint64_t runs);

@@ -1,0 +1,281 @@
+/* The script is a schedule. Decisions for one tick of one slice form a group, one group is
+ * outstanding at a time, and whoever scripts the next waits for it to run. */
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+#include "engine/sandbox/arena.h"
+#include "engine/streams/hook.h"
+
+static struct {
+    ARRAY(struct hook *) hooks; /* a hook's id is its place, from 1 */
+    struct map ids;
+    ARRAY(struct hook *) group;
+    uint64_t group_ticks; /* run.ticks when it opened */
+    struct list group_waiters;
+} script;
+
+static bool is_built(const struct hook *hook)
+{
+    return hook->input != NULL && !hook->input->slice->is_gone;
+}
+
+static _Noreturn void report_missing(const struct hook *hook)
+{
+    struct text *points = story_scratch();
+    slice_list_points(points);
+    run_error("there is no point named %s; the points are: %s", hook->name->text, points->bytes);
+}
+
+static bool wait_in(struct list *queue, const char *before, const struct hook *hook,
+                    const char *after)
+{
+    return task_wait(&(struct wait){before, hook->name->text, after, queue, BT_FOREVER,
+                                    WAIT_IS_LOCKSTEP | WAIT_ENDS_IF_STUCK}) != WAKE_STUCK;
+}
+
+static void wait_for_point(struct hook *hook)
+{
+    while (!is_built(hook)) {
+        if (!wait_in(&hook->waiters, "waits for the point ", hook, " to be built")) {
+            report_missing(hook);
+        }
+    }
+}
+
+static bool wait_is_over(const struct hook *hook)
+{
+    const enum phase phase = run_narrow(PHASE_PROPERTY);
+    const bool is_over =
+        is_built(hook) && hook->is_ready(hook->input->lanes.items.count, hook->argument);
+    run.phase = phase;
+    return is_over;
+}
+
+static void check_not_forgotten(const struct hook *hook)
+{
+    if (is_built(hook) && hook->input->lanes.items.count > 0 && !hook->has_step &&
+        !hook->is_paused) {
+        run.site = task_body()->actor.site;
+        run_error("%s: scripted hook has buffered input but no decision; it holds %s. Script a "
+                  "decision, or pause it",
+                  hook->name->text, lanes_text(&hook->input->lanes));
+    }
+}
+
+static void after_tick(void)
+{
+    ARRAY_EACH (entry, &script.hooks) {
+        struct hook *hook = *entry;
+        if (is_built(hook)) {
+            slice_update(hook->input->slice);
+        }
+        if (hook->is_ready != NULL && wait_is_over(hook)) {
+            task_wake_all(&hook->waiters);
+        }
+    }
+    /* A forced tick is no pick: the body is about to script what comes next. */
+    if (!scheduler_has_forced()) {
+        ARRAY_EACH (hook, &script.hooks) {
+            check_not_forgotten(*hook);
+        }
+    }
+}
+
+static void bind(struct hook *hook, struct input *input)
+{
+    hook->input = input;
+    input->hook = hook;
+    task_wake_all(&hook->waiters);
+}
+
+void hook_note_point(struct input *input)
+{
+    const uint64_t id = map_get(&script.ids, input->name->key).number;
+    if (id != 0) {
+        bind(script.hooks.items[id - 1], input);
+    }
+}
+
+void hook_note_tick(const bt_slice *slice)
+{
+    if (script.group.count > 0 && script.group.items[0]->input->slice == slice) {
+        ARRAY_EACH (hook, &script.group) {
+            (*hook)->has_step = false;
+        }
+        script.group.count = 0;
+        task_wake_all(&script.group_waiters);
+    }
+}
+
+static _Noreturn void report_stuck_group(void)
+{
+    const struct hook *first = script.group.items[0];
+    if (!is_built(first)) {
+        run_error("%s: %s can never be honoured, since its node has crashed", first->name->text,
+                  step_text(first));
+    }
+    for (struct input *input = first->input->slice->inputs; input != NULL; input = input->next) {
+        if (input->hook != NULL && hook_outlook(input) == OUTLOOK_BLOCKED) {
+            if (!input->hook->has_step) {
+                run_error("%s: %s can never be honoured, since %s has revealed no version yet; it "
+                          "holds %s",
+                          first->name->text, step_text(first), input->name->text,
+                          lanes_text(&input->lanes));
+            }
+            run_error("%s: %s (%s) can never be honoured; it holds %s", input->name->text,
+                      step_text(input->hook), site_text(input->hook->step.site),
+                      lanes_text(&input->lanes));
+        }
+    }
+    run_error("%s: %s can never be honoured, since nothing can trigger the tick of %s; it holds %s",
+              first->name->text, step_text(first), first->input->slice->actor.name->text,
+              lanes_text(&first->input->lanes));
+}
+
+void hook_barrier(void)
+{
+    while (script.group.count > 0) {
+        if (!wait_in(&script.group_waiters, "waits for the scripted tick of ",
+                     script.group.items[0], "")) {
+            report_stuck_group();
+        }
+    }
+}
+
+void hook_finish(void)
+{
+    if (script.group.count > 0) {
+        run.site = script.group.items[0]->step.site;
+        hook_barrier();
+    }
+    ARRAY_EACH (hook, &script.hooks) {
+        if ((*hook)->input == NULL) {
+            run.site = (*hook)->site;
+            report_missing(*hook);
+        }
+    }
+}
+
+static bool joins_group(const struct hook *hook)
+{
+    return script.group.count > 0 && !hook->has_step && script.group_ticks == run.ticks &&
+           script.group.items[0]->input->slice == hook->input->slice;
+}
+
+static void script_decision(struct hook *hook, struct step step)
+{
+    wait_for_point(hook);
+    step_check(hook, &step);
+    if (!joins_group(hook)) {
+        hook_barrier();
+        script.group_ticks = run.ticks;
+    }
+    if (step.values.count > 0) {
+        char *copy = arena_copy(step.values.data, step.values.count * step.values.item_size);
+        for (size_t at = 0; at < step.values.count; at++) {
+            value_copy_strings(hook->input->lanes.type, copy + at * step.values.item_size);
+        }
+        step.values.data = copy;
+    }
+    hook->step = step;
+    hook->has_step = true;
+    hook->is_paused = hook->pauses_itself;
+    array_push(&script.group, hook);
+    STORY_NOTE("script %s: %s", hook->name->text, step_text(hook));
+    if (hook->input->kind != INPUT_BATCH_ORDER) {
+        /* A value that cannot match is an error now, not at the next wait. */
+        hook_outlook(hook->input);
+    }
+}
+
+static void pause_until(struct hook *hook, bool (*is_ready)(size_t, void *), void *argument,
+                        const char *what)
+{
+    const bt_site site = run.site;
+    hook->is_paused = true;
+    wait_for_point(hook);
+    hook_barrier();
+    hook->is_ready = is_ready;
+    hook->argument = argument;
+    while (!wait_is_over(hook)) {
+        run.site = site;
+        if (!wait_in(&hook->waiters, "waits for input at ", hook, "")) {
+            run_error("%s: the wait can never end: it is for %s, and the point holds %s",
+                      hook->name->text, what, lanes_text(&hook->input->lanes));
+        }
+    }
+    hook->is_ready = NULL;
+}
+
+static bool has_at_least(size_t buffered, void *count)
+{
+    return buffered >= *(const size_t *)count;
+}
+
+static struct hook *hook_of(bt_hook handle)
+{
+    if (handle.id == 0 || handle.id > script.hooks.count) {
+        run_error("this hook did not come from bt_hook_on in this run");
+    }
+    return script.hooks.items[handle.id - 1];
+}
+
+bt_hook bt_hook_on_at(bt_site site, const char *point)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED_NAME(point);
+    const bool names_own_node = strncmp(point, "test/", strlen("test/")) == 0;
+    struct name *name = strchr(point, '/') == NULL
+                            ? name_on(run.node, point)
+                            : name_get(point + (names_own_node ? strlen("test/") : 0));
+    if (map_get(&script.ids, name->key).number == 0) {
+        struct hook *hook = ARENA_NEW(struct hook);
+        *hook = (struct hook){.name = name, .site = site};
+        array_push(&script.hooks, hook);
+        map_put(&script.ids, name->key, MAP_NUMBER(script.hooks.count));
+        scheduler_observe(after_tick);
+        if (slice_find_point(name) != NULL) {
+            bind(hook, slice_find_point(name));
+        }
+    }
+    return (bt_hook){(uint32_t)map_get(&script.ids, name->key).number};
+}
+
+void bt_script_at(bt_site site, bt_hook handle, enum bt_verb verb, size_t count, bt_items values)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    struct hook *hook = hook_of(handle);
+    const struct step step = {verb, count, values, site};
+    if (verb < BT_VERB_PAUSE) {
+        script_decision(hook, step);
+    } else if (verb < BT_VERB_PAUSE_UNTIL_COUNT) {
+        hook->is_paused = verb != BT_VERB_RESUME;
+        hook->pauses_itself = verb == BT_VERB_PAUSE ? hook->pauses_itself : hook->is_paused;
+    } else {
+        struct text what = {0};
+        text_format(&what, "%zu %s", count,
+                    verb == BT_VERB_PAUSE_UNTIL_COUNT ? "items" : "versions");
+        hook->is_paused = true;
+        wait_for_point(hook);
+        step_check(hook, &step);
+        pause_until(hook, has_at_least, &count, what.bytes);
+        text_free(&what);
+    }
+}
+
+void bt_pause_while_at(bt_site site, bt_hook handle, void (*body)(void *), void *arg)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    RUN_NEED(body);
+    struct hook *hook = hook_of(handle);
+    hook->is_paused = true;
+    body(arg);
+    hook->is_paused = hook->pauses_itself;
+}
+
+void bt_pause_until_at(bt_site site, bt_hook handle, bool (*ready)(size_t buffered, void *),
+                       void *arg)
+{
+    RUN_ENTER(site, PHASE_TASK);
+    RUN_NEED(ready);
+    pause_until(hook_of(handle), ready, arg, "its predicate to hold");
+}

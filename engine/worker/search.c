@@ -1,0 +1,177 @@
+#include "engine/worker/search.h"
+
+#include "engine/base/map.h"
+#include "engine/core/choose.h"
+#include "engine/core/pins.h"
+#include "engine/core/property.h"
+#include "engine/core/story.h"
+#include "engine/core/tally.h"
+#include "engine/core/task.h"
+#include "engine/core/watch.h"
+#include "engine/sandbox/heap.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+#include "engine/sandbox/stack.h"
+#include "engine/sandbox/trap.h"
+#include "engine/search/strategies.h"
+#include "engine/streams/hook.h"
+#include "engine/worker/registry.h"
+
+static LASTING struct {
+    const struct bt_declaration *test;
+    const struct strategy_ops *strategy;
+    struct progress totals;
+    struct map causes; /* of the failures so far */
+    bool has_more, used_heap;
+} search;
+
+void search_start(void)
+{
+    static const struct strategy_ops *const strategies[STRATEGY_COUNT] = {
+        &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy};
+    search.test = registry_test(job.test);
+    if (search.test == NULL || job.strategy >= STRATEGY_COUNT) {
+        system_die("backtick asked for a test or a strategy that this program does not have");
+    }
+    search.strategy = strategies[job.strategy];
+    search.has_more = true;
+    channel->progress = search.totals = (struct progress){0};
+    map_free(&search.causes);
+    decide_with(search.strategy);
+    choose_load_leaf();
+    pins_load();
+}
+
+static void run_test(void *unused)
+{
+    (void)unused;
+    const struct bt_declaration *test = search.test;
+    const struct bt_declaration *other = NULL;
+    for (size_t at = 0; (other = registry_next(test, BT_DECLARES_AXIS, &at)) != NULL;) {
+        other->body();
+    }
+    for (size_t at = 0; (other = registry_next(test, BT_DECLARES_FILTER, &at)) != NULL;) {
+        choose_filter(other->site, other->name, other->assume);
+    }
+    if (test->assume != NULL) {
+        choose_filter(test->site, "the test's .assume", test->assume);
+    }
+    if (test->setup != NULL) {
+        choose_set_up(test->setup);
+    }
+    test->body();
+    task_body()->actor.stack->tenancy++;
+    hook_finish();
+    property_finish();
+    if (search.strategy->finish_body != NULL) {
+        search.strategy->finish_body();
+    }
+    run.site = test->site;
+    run_pass();
+}
+
+static void start_run(void)
+{
+    pins_begin_run();
+    scheduler_prepare();
+    node_of_test = node_new("test");
+    scheduler_force(&task_new(name_claim(name_get("test")), node_of_test, run_test, NULL)->actor,
+                    0);
+    scheduler_start();
+}
+
+static const struct ending *run_once(void)
+{
+    const uint64_t index = job.first_run + search.totals.runs;
+    const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
+    const uint64_t search_seed = is_later_fuzz ? hash_at(job.seed, index) : job.seed;
+    const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
+    struct progress *progress = &channel->progress;
+    progress->run_seed = seed;
+    progress->run_ticks = progress->run_decisions = 0;
+    if (search.strategy->begin_run != NULL) {
+        search.strategy->begin_run(search.totals.runs);
+    }
+    const struct ending *ending = run_execute(seed, hash_mix(search_seed), start_run);
+    run_note(ending->verdict);
+    scheduler_close_tick();
+    watch_update();
+    run_close();
+    search.used_heap |= heap_was_used();
+    tally_end_run(ending->verdict == VERDICT_HALTED);
+    progress->ticks = search.totals.ticks += run.ticks;
+    progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
+    progress->failed_runs = search.totals.failed_runs += ending->verdict == VERDICT_FAIL;
+    progress->runs = ++search.totals.runs;
+    search.has_more = search.strategy->has_more != NULL && search.strategy->has_more();
+    return ending;
+}
+
+/* Whether the job should stop for this run. Failures have one cause if they are of one kind and at
+ * one place. */
+static bool is_news(const struct ending *ending)
+{
+    if (ending->verdict != VERDICT_FAIL || (job.flags & JOB_KEEPS_GOING) == 0) {
+        return ending->verdict == VERDICT_FAIL || ending->verdict == VERDICT_ERROR;
+    }
+    const uint64_t place =
+        ending->site != SITE_NONE
+            ? (uintptr_t)ending->site
+            : hash_bytes(ending->frames, ending->frame_count * sizeof *ending->frames, 0);
+    const uint64_t cause = hash_at(place, ending->failure);
+    const bool is_new = map_get(&search.causes, cause).number == 0;
+    map_put(&search.causes, cause, MAP_NUMBER(1));
+    return is_new;
+}
+
+/* The estimate is rough, the more so the fewer runs it has seen. */
+static bool looks_too_large(void)
+{
+    const uint64_t runs = search.totals.runs;
+    if ((runs & (runs - 1)) != 0) {
+        return false;
+    }
+    const double slack = runs < 256 ? 1e4 : 30;
+    const double estimate = exhaustive_estimate(runs) / slack;
+    return estimate > (double)job.run_limit ||
+           estimate * (double)search.totals.ticks / (double)runs > (double)job.tick_limit;
+}
+
+static void report_what_was_fixed(void)
+{
+    if (search.used_heap && job.strategy != STRATEGY_FUZZ) {
+        tally_add(TALLY_FIXED, "one heap layout");
+    }
+    if (!trap_is_available()) {
+        tally_add(TALLY_FIXED, "system calls were not trapped, for want of syscall user dispatch");
+    }
+    search.used_heap = false;
+    tally_end_run(false);
+}
+
+enum job_end search_continue(void)
+{
+    const struct ending *ending = NULL;
+    enum job_end end = search.has_more ? JOB_SPENT : JOB_EXHAUSTED;
+    while (end == JOB_SPENT) {
+        ending = run_once();
+        if (is_news(ending)) {
+            end = JOB_FAILED;
+        } else if (!search.has_more || story_is_on()) {
+            end = JOB_EXHAUSTED;
+        } else if ((job.flags & JOB_GIVES_UP) != 0 &&
+                   (channel->progress.drew != 0 || looks_too_large())) {
+            end = JOB_GAVE_UP;
+        } else if (search.totals.runs >= job.run_limit || search.totals.ticks >= job.tick_limit ||
+                   __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0) {
+            break;
+        }
+    }
+    if (ending != NULL) {
+        story_end(ending);
+    }
+    report_what_was_fixed();
+    tally_report();
+    pins_report();
+    return end;
+}

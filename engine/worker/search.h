@@ -1,0 +1,8 @@
+/* The loop of runs that serves a job. */
+#pragma once
+
+#include "engine/protocol/channel.h"
+
+void search_start(void);
+/* Runs until the job ends, and reports on it. */
+enum job_end search_continue(void);
