@@ -8,7 +8,7 @@
 /* Each is defined in commands/NAME.c. Help lists them in this order. */
 #define COMMANDS(X) X(run) X(build) X(debug) X(show) X(replay) X(edit) X(script) X(diff)
 
-#define DECLARE(name) extern const struct command name##_command __attribute__((weak));
+#define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,
 #define NAME(name) #name,
 COMMANDS(DECLARE)
