@@ -88,6 +88,28 @@ static void show_decision(struct trace *trace, const struct trace_decision *deci
     }
 }
 
+/* Only a watch is worth repeating its old value; the others would drown the tick. */
+static void show_change(const struct trace_entry *change, struct lines *out)
+{
+    static const char *const gone_words[SECTION_COUNT] = {[SECTION_BUFFER] = "empty",
+                                                          [SECTION_MESSAGE] = "no longer in flight",
+                                                          [SECTION_TIMER] = "no longer pending",
+                                                          [SECTION_WAIT] = "over",
+                                                          [SECTION_NODE] = "healthy"};
+    lines_pad(out, INDENT);
+    text_append(&out->line, section_words[change->section]);
+    text_append(&out->line, " ");
+    if (change->section == SECTION_WATCH) {
+        describe_change(change, &out->line);
+    } else {
+        describe_entry_name(change, &out->line);
+        text_append(&out->line, ": ");
+        text_append(&out->line,
+                    change->value == NULL ? gone_words[change->section] : change->value);
+    }
+    lines_end(out);
+}
+
 static void show_tick(struct trace *trace, const struct trace_tick *tick, struct lines *out)
 {
     text_append(&out->line, "tick ");
@@ -114,11 +136,7 @@ static void show_tick(struct trace *trace, const struct trace_tick *tick, struct
         lines_end(out);
     }
     ARRAY_EACH (change, &tick->changes) {
-        lines_pad(out, INDENT);
-        text_append(&out->line, section_words[change->section]);
-        text_append(&out->line, " ");
-        describe_change(change, &out->line);
-        lines_end(out);
+        show_change(change, out);
     }
 }
 

@@ -105,3 +105,19 @@ Test(show, bad_input_gets_one_message)
     }
     expect_contains(shell_expect(2, "backtick show t.btrace --format json").err, "jsonl");
 }
+
+Test(show, two_recordings_of_a_real_run_read_alike)
+{
+    for (int copy = 1; copy <= 2; copy++) {
+        shell_expect(1, "backtick run \"$SOURCE/docs/examples/stale_read.c\" --out out%d", copy);
+        shell_expect(0, "backtick show --format jsonl | tail -n +2 > %d.jsonl", copy);
+    }
+    cr_assert_str_eq(shell_read("1.jsonl"), shell_read("2.jsonl"));
+    expect_contains(shell_read("1.jsonl"), "{\"type\":\"end\",\"verdict\":\"fail\"");
+    const char *out = shell_expect(0, "backtick show").out;
+    expect_contains(out, "  * decision 5  snapshot  stock#3: keep {deliveries: 1, crates: 5}");
+    expect_contains(out, "[0] reveal {deliveries: 2, crates: 8}  >[1] keep");
+    expect_contains(out, "    buffer asked: [2]\n");
+    expect_contains(out, "    buffer asked: empty\n");
+    shell_expect(0, "zstd -t out1/*.btrace");
+}
