@@ -37,7 +37,7 @@ void describe_event(const struct trace_event *event, struct text *out)
         text_append_bytes(out, event->text, event->text_size);
         return;
     }
-    const bool ends_line = event->text_size > 0 && event->text[event->text_size - 1] == '\n';
+    const bool ends_line = event->text_size > 1 && event->text[event->text_size - 1] == '\n';
     text_append(out, event_kind_words[event->kind]);
     text_append(out, " \"");
     text_append_bytes(out, event->text, event->text_size - ends_line);

@@ -91,7 +91,7 @@ Test(diff_command, names_the_edited_decision_of_a_real_run_and_works_across_buil
     expect_contains(out, "Decisions: 1 changed, 0 only in a, 0 only in b");
     expect_contains(out, "At the end, crates_seen is 8 in a and 5 in b");
 
-    shell_expect(0, "(echo; cat \"$SOURCE/docs/examples/stale_read.c\") > shifted.c");
+    shell_expect(0, "sed 1G \"$SOURCE/docs/examples/stale_read.c\" > shifted.c");
     shell_expect(1, "backtick run shifted.c --out new");
     expect_contains(shell_expect(0, "backtick diff old/*.btrace new/*.btrace").out,
                     "They come from different builds.\n\nThe runs are the same");
