@@ -154,7 +154,7 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
     if (run->ending.end == JOB_FAILED) {
         const enum verdict verdict = evidence_keep_failure(trial, run, place);
         sweep->worst = verdict_worse(sweep->worst, verdict);
-        sweep->is_over = verdict != run->ending.verdict || !trial->session->options->keeps_going;
+        sweep->is_over = verdict == VERDICT_ERROR || !trial->session->options->keeps_going;
         result->trace = keeps_trace ? array_last(&result->failures).trace : result->trace;
         return true;
     }

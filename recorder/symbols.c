@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -55,15 +56,6 @@ void symbols_close(struct symbols *symbols)
     }
 }
 
-/* The engine is compiled from the same tree as this file. */
-static bool is_engine_source(const char *path)
-{
-    const size_t root_size = sizeof __FILE__ - sizeof "recorder/symbols.c";
-    return strcmp(basename(path), "backtick.h") == 0 ||
-           (strncmp(path, __FILE__, root_size) == 0 &&
-            strncmp(path + root_size, "engine/", strlen("engine/")) == 0);
-}
-
 /* clang writes no .debug_aranges, which libdw's own look-up needs. */
 static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
 {
@@ -100,7 +92,7 @@ static struct site find_caller(Dwarf_Die *unit, Dwarf_Die *inlined)
 
 static bool is_user_source(const char *path)
 {
-    return path != NULL && !is_engine_source(path) &&
+    return path != NULL && fnmatch("backtick?(_detail).h", basename(path), FNM_EXTMATCH) != 0 &&
            strncmp(path, "/usr/include/", strlen("/usr/include/")) != 0;
 }
 
@@ -129,8 +121,8 @@ static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_pla
     if (is_user_source(site.path)) {
         place->owner = CODE_USER;
         place->site = site;
-    } else if (site.path != NULL && is_engine_source(site.path)) {
-        place->owner = CODE_ENGINE;
+    } else if (site.path != NULL) {
+        place->owner = CODE_HEADER;
     }
 }
 
@@ -147,10 +139,7 @@ struct code_place symbols_locate(struct symbols *symbols, uint64_t address)
         CODE_LIBRARY, {basename(file), 0}, dwfl_module_addrname(module, address)};
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = find_unit(module, address, &bias);
-    const char *unit_name = unit == NULL ? NULL : dwarf_diename(unit);
-    if (unit_name != NULL && is_engine_source(unit_name)) {
-        place.owner = CODE_ENGINE;
-    } else if (unit != NULL) {
+    if (unit != NULL) {
         find_user_place(unit, address - bias, &place);
     }
     return place;

@@ -9,7 +9,7 @@ struct symbols;
 
 enum code_owner {
     CODE_UNKNOWN, /* the address is in no loaded file */
-    CODE_ENGINE,
+    CODE_HEADER,  /* a function from our header or a system's */
     CODE_LIBRARY, /* no source line of the user's is known */
     CODE_USER,
 };

@@ -266,8 +266,9 @@ static void conclude(struct exchange *exchange, enum job_state state)
     struct ending *ending = exchange->ending;
     ending->hung = exchange->watchdog.has_signalled;
     if (state == DONE) {
-        const bool needs_end = exchange->request->job.kind != JOB_LIST;
-        if (take_progress(process, ending) && (exchange->has_end || !needs_end)) {
+        const uint64_t runs_before = ending->progress.runs;
+        if (take_progress(process, ending) &&
+            (exchange->has_end || ending->progress.runs == runs_before)) {
             return;
         }
         state = SPOILED;

@@ -77,7 +77,7 @@ struct job {
     uint64_t kill_after_ticks;
 };
 
-/* Why a job ended. Any but JOB_LIST has a RECORD_END for its last run. */
+/* Why a job ended. One that made any runs has a RECORD_END for the last. */
 enum job_end {
     JOB_SPENT,     /* a limit was reached, or `stop` was set */
     JOB_EXHAUSTED, /* the strategy has no more runs */

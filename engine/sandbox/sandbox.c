@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* The kernel's copy is on the first stack, which is not put back. */
 static void move_environment_to_heap(void)
@@ -26,9 +27,17 @@ static void move_environment_to_heap(void)
     environ = copy;
 }
 
+static _Unwind_Reason_Code skip_frame(struct _Unwind_Context *frame, void *unused)
+{
+    (void)frame, (void)unused;
+    return _URC_NO_REASON;
+}
+
 void sandbox_start(const struct limits *limits)
 {
     move_environment_to_heap();
+    /* The unwinder's first use makes a system call, which a run would refuse. */
+    _Unwind_Backtrace(skip_frame, NULL);
     /* Output belongs to the tick that wrote it. */
     fflush(stdout);
     setvbuf(stdout, NULL, _IONBF, 0);
