@@ -12,12 +12,13 @@ static const char *const field_words[QUERY_FIELD_COUNT] = {"node", "task", "kind
 enum {
     KIND_FIRST_EVENT = DECISION_KIND_COUNT,
     KIND_DEPARTURE = KIND_FIRST_EVENT + EVENT_KIND_COUNT,
+    KIND_DECISION, /* of any kind */
     KIND_COUNT
 };
 
 static bool parse_kind(const char *word, uint64_t *kind, struct error *error)
 {
-    const char *words[KIND_COUNT] = {[KIND_DEPARTURE] = "departure"};
+    const char *words[KIND_COUNT] = {[KIND_DEPARTURE] = "departure", [KIND_DECISION] = "decision"};
     memcpy((void *)words, (const void *)decision_kind_words, sizeof decision_kind_words);
     memcpy((void *)(words + KIND_FIRST_EVENT), (const void *)event_kind_words,
            sizeof event_kind_words);
@@ -94,8 +95,9 @@ bool query_needs_departure(const struct query *query)
 static bool has_kind(const struct trace_tick *tick, uint64_t kind)
 {
     ARRAY_EACH (decision, &tick->decisions) {
+        const bool is_of_kind = decision->kind == kind || kind == KIND_DECISION;
         if (kind == KIND_DEPARTURE ? decision->is_departure
-                                   : decision->kind == kind && decision->option_count > 1) {
+                                   : is_of_kind && decision->option_count > 1) {
             return true;
         }
     }

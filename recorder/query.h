@@ -10,7 +10,7 @@
 enum query_field {
     QUERY_NODE,  /* it ran there, or crashed, restarted or lost a message of that node */
     QUERY_TASK,  /* the actor's name, with or without its node */
-    QUERY_KIND,  /* of a decision that had a choice or of an event, or "departure" */
+    QUERY_KIND,  /* of an event or a real choice; or "departure", or "decision" for any choice */
     QUERY_WATCH, /* it changed this entry of the state */
     QUERY_CAUSE, /* that tick woke it, or sent what it handled */
     QUERY_FIELD_COUNT

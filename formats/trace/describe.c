@@ -88,7 +88,9 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
 {
     struct phrases phrases = {out, out->size, 0};
     ARRAY_EACH (decision, &tick->decisions) {
-        if (decision->kind != DECISION_SCHEDULE && begin_phrase(&phrases)) {
+        const bool is_no_fault = decision->kind == DECISION_FAULT && !decision->is_departure;
+        if (decision->kind != DECISION_SCHEDULE && decision->kind != DECISION_RANDOM &&
+            !is_no_fault && begin_phrase(&phrases)) {
             text_append(out, decision->value);
         }
     }
@@ -100,6 +102,12 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
     ARRAY_EACH (change, &tick->changes) {
         if (change->section == SECTION_WATCH && begin_phrase(&phrases)) {
             describe_change(change, out);
+        }
+    }
+    /* Last, since every send draws a delay and a narrow screen cuts the line short. */
+    ARRAY_EACH (decision, &tick->decisions) {
+        if (decision->kind == DECISION_RANDOM && begin_phrase(&phrases)) {
+            text_append(out, decision->value);
         }
     }
     if (phrases.left_out > 0) {

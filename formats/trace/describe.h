@@ -18,7 +18,8 @@ void describe_change(const struct trace_entry *change, struct text *out);
 void describe_scenario(const struct scenario *scenario, struct text *out);
 /* "1 tick", "10 ticks" */
 void describe_count(uint64_t count, const char *noun, struct text *out);
-/* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". */
+/* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". Faults that did not
+ * happen are left out. */
 void describe_tick(const struct trace_tick *tick, struct text *out);
 /* "PASS after 10 ticks", "FAIL at tick 9: read 1 after ack 2" */
 void describe_verdict(const struct trace_summary *summary, struct text *out);

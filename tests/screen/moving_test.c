@@ -10,18 +10,6 @@ static void open_cluster(int columns, int lines)
     screen_expect("tick 62 of 62");
 }
 
-static void press_for(const char *keys, const char *pattern)
-{
-    screen_press(keys);
-    screen_expect(pattern);
-}
-
-static void enter_for(const char *text, const char *pattern)
-{
-    screen_enter(text);
-    screen_expect(pattern);
-}
-
 Test(debugger, opens_at_the_failure_and_steps_back_through_the_state)
 {
     open_cluster(80, 24);
@@ -31,64 +19,64 @@ Test(debugger, opens_at_the_failure_and_steps_back_through_the_state)
     screen_expect("#0 check_acks at ping.c:11");
     screen_expect("[.......................*...!]");
     screen_expect("node n3 down");
-    press_for("k Up", "acked 20 was 19");
+    screen_press_for("k Up", "acked 20 was 19");
     screen_expect_no("node n3");
     screen_expect("> 7 receive_ping();");
-    press_for("k", "acked 19\n");
-    press_for("g", "tick 0 of 62");
-    press_for("k j Down", "tick 2 of 62");
-    press_for("NPage", "tick 9 of 62");
-    press_for("G BTab BTab j", "> 11 check_acks();");
+    screen_press_for("k", "acked 19\n");
+    screen_press_for("g", "tick 0 of 62");
+    screen_press_for("k j Down", "tick 2 of 62");
+    screen_press_for("NPage", "tick 9 of 62");
+    screen_press_for("G BTab BTab j", "> 11 check_acks();");
 }
 
 Test(debugger, jumps_and_comes_back)
 {
     open_cluster(80, 24);
-    press_for("'['", "> * n1->n3 ping#4: drop");
-    press_for("'['", "No earlier departure.");
-    press_for("c", "> 22 7.000 ms n1/main send ping 7");
-    press_for("C", "tick 23 of 62");
-    press_for("BSpace BSpace BSpace", "tick 62 of 62");
-    enter_for("t12.5ms", "> 38 13.000 ms");
-    press_for("m w", "> 36 12.000 ms");
-    press_for("c", "send ping 11...\n...deliver ping 11");
+    screen_press_for("'['", "> * n1->n3 ping#4: drop");
+    screen_press_for("'['", "No earlier departure.");
+    screen_press_for("c", "> 22 7.000 ms n1/main send ping 7");
+    screen_press_for("C", "tick 23 of 62");
+    screen_press_for("BSpace BSpace BSpace", "tick 62 of 62");
+    screen_enter_for("t12.5ms", "> 38 13.000 ms");
+    screen_press_for("m w", "> 36 12.000 ms");
+    screen_press_for("c", "send ping 11...\n...deliver ping 11");
     screen_expect("tick 34 of 62");
-    press_for("\"'\"", ">' 38");
-    enter_for(":previous-kind fault", "tick 23 of 62");
-    press_for("Tab Tab j w", "tick 0 of 62");
-    enter_for(":40", "tick 40 of 62");
-    enter_for(":63", "only 63 ticks");
-    enter_for(":goto soon", "'soon' is neither a tick");
-    enter_for(":lane", "the nearest is 'lanes'");
-    press_for(": n e x t - d Tab", ":next-departure\n");
+    screen_press_for("\"'\"", ">' 38");
+    screen_enter_for(":previous-kind fault", "tick 23 of 62");
+    screen_press_for("Tab Tab j w", "tick 0 of 62");
+    screen_enter_for(":40", "tick 40 of 62");
+    screen_enter_for(":63", "only 63 ticks");
+    screen_enter_for(":goto soon", "'soon' is neither a tick");
+    screen_enter_for(":lane", "the nearest is 'lanes'");
+    screen_press_for(": n e x t - d Tab", ":next-departure\n");
 }
 
 Test(debugger, searches_as_it_is_typed_and_filters)
 {
     open_cluster(80, 24);
-    press_for("/ t i m", "tick 24 of 62");
-    press_for("Escape", "tick 62 of 62");
-    enter_for("/got ping 1", "tick 6 of 62");
-    press_for("n", "tick 33 of 62");
-    press_for("N N", "Went on from the end.");
+    screen_press_for("/ t i m", "tick 24 of 62");
+    screen_press_for("Escape", "tick 62 of 62");
+    screen_enter_for("/got ping 1", "tick 6 of 62");
+    screen_press_for("n", "tick 33 of 62");
+    screen_press_for("N N", "Went on from the end.");
     screen_expect("tick 60 of 62");
-    enter_for("/absent", "No match for absent.");
-    enter_for("fnode:n1", "ticks: node:n1 (21 of 63)");
-    press_for("k", "> 55 18.000 ms n1/main send ping 18\n 58 ");
-    press_for("Escape", "[ticks]");
-    press_for("o", "(20 of 63)");
-    enter_for(":6", "tick 6 of 62");
-    press_for("H", "what led to tick 6 (5 of 63)");
+    screen_enter_for("/absent", "No match for absent.");
+    screen_enter_for("fnode:n1", "ticks: node:n1 (21 of 63)");
+    screen_press_for("k", "> 55 18.000 ms n1/main send ping 18\n 58 ");
+    screen_press_for("Escape", "[ticks]");
+    screen_press_for("o", "(20 of 63)");
+    screen_enter_for(":6", "tick 6 of 62");
+    screen_press_for("H", "what led to tick 6 (5 of 63)");
     screen_expect("send ping 0\n 4 ");
 }
 
 Test(debugger, lanes_show_messages_losses_and_crashes)
 {
     open_cluster(80, 24);
-    press_for("v", "test n1 n2 n3");
+    screen_press_for("v", "test n1 n2 n3");
     screen_expect("o │ │ X crash n3");
     screen_expect("o │ │ : a ping was never");
-    press_for("'['", "│ ├──────────x│ drop");
+    screen_press_for("'['", "│ ├──────────x│ drop");
     screen_expect("│ ├────>o │ deliver ping 6");
     screen_expect("│ o> │ │ send ping 7");
 }
@@ -109,19 +97,19 @@ Test(debugger, the_mouse_picks_ticks_and_the_wheel_steps)
 Test(debugger, without_the_program_it_says_why_it_cannot_run_and_still_saves)
 {
     open_cluster(80, 24);
-    press_for("e", "This tick decided nothing; [ goes back");
-    press_for("'[' e", "> drop recorded FAIL");
-    press_for("k Enter", "Cannot re-run without the program (/programs/story");
-    press_for("Escape", "[ticks]");
-    press_for("s Enter", "Saved story.yaml.");
+    screen_press_for("e", "This tick decided nothing; [ goes back");
+    screen_press_for("'[' e", "> drop recorded FAIL");
+    screen_press_for("k Enter", "Cannot re-run without the program (/programs/story");
+    screen_press_for("Escape", "[ticks]");
+    screen_press_for("s Enter", "Saved story.yaml.");
     expect_contains(shell_read("story.yaml"), "ping#4");
     shell_write("story.yaml", "mine");
-    press_for("s Enter", "story.yaml exists. Replace it? [y/N]");
-    press_for("n S Enter", "Saved story.btrace.");
+    screen_press_for("s Enter", "story.yaml exists. Replace it? [y/N]");
+    screen_press_for("n S Enter", "Saved story.btrace.");
     cr_assert_str_eq(shell_read("story.yaml"), "mine");
     shell_expect(0, "cmp story.btrace bad.btrace");
-    enter_for(":save-script bad.btrace", "bad.btrace is open as branch 1");
-    enter_for(":save-script absent/a.yaml", "absent/a.yaml: No such file");
+    screen_enter_for(":save-script bad.btrace", "bad.btrace is open as branch 1");
+    screen_enter_for(":save-script absent/a.yaml", "absent/a.yaml: No such file");
 }
 
 Test(debugger, two_traces_open_side_by_side_at_their_first_difference)
@@ -131,9 +119,9 @@ Test(debugger, two_traces_open_side_by_side_at_their_first_difference)
     screen_start(120, 30, "backtick debug a.btrace b.btrace");
     screen_expect("first difference at tick 23");
     screen_expect("># 23 n1->n3 ping drop, lose ping 7 │ # 23 n1->n3 ping deliver ping 7");
-    press_for("j", "acked = 7 │ acked = 8");
-    press_for("']'", "># 38 n1->n2 ping deliver ping 12");
-    press_for("']'", "No later difference.");
-    press_for("l Enter", "branch 2 of 2");
+    screen_press_for("j", "acked = 7 │ acked = 8");
+    screen_press_for("']'", "># 38 n1->n2 ping deliver ping 12");
+    screen_press_for("']'", "No later difference.");
+    screen_press_for("l Enter", "branch 2 of 2");
     screen_expect("> * 38 13.000 ms");
 }

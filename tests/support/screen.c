@@ -127,3 +127,15 @@ const char *screen_property(const char *format)
 {
     return shell_expect(0, TMUX "display-message -p '%s'", format).out;
 }
+
+void screen_press_for(const char *keys, const char *pattern)
+{
+    screen_press(keys);
+    screen_expect(pattern);
+}
+
+void screen_enter_for(const char *text, const char *pattern)
+{
+    screen_enter(text);
+    screen_expect(pattern);
+}

@@ -17,6 +17,9 @@ void screen_mouse(int button, int row, int column);
  * pattern, a space stands for one or more, and `...` for anything within the line. */
 const char *screen_expect(const char *pattern);
 const char *screen_expect_no(const char *pattern);
+/* screen_press or screen_enter, and then screen_expect. */
+void screen_press_for(const char *keys, const char *pattern);
+void screen_enter_for(const char *text, const char *pattern);
 /* The screen as it is, with the escape sequences of its colours. */
 const char *screen_colours(void);
 /* A tmux format of the pane, such as "#{alternate_on}", with a newline. */

@@ -44,6 +44,7 @@ Test(scan, terms_narrow_and_values_widen)
     expect_selected(&scan, "task:main kind:send", "1 4 7");
     expect_selected(&scan, "task:n2/main", "3 9");
     expect_selected(&scan, "kind:fault", "5");
+    expect_selected(&scan, "kind:decision", "5");
     expect_selected(&scan, "kind:departure,crash", "5 10");
     expect_selected(&scan, "watch:acked", "0 3 9");
     expect_selected(&scan, "cause:1 kind:receive", "3");

@@ -1,6 +1,7 @@
 #include "tui/debugger/editing.h"
 
 #include "formats/file.h"
+#include "formats/parse.h"
 #include "formats/trace/describe.h"
 #include "recorder/program.h"
 #include "tui/debugger/moving.h"
@@ -134,12 +135,31 @@ void editing_take_value(struct debugger *debugger, const char *value)
     text_free(&label);
 }
 
+void editing_hold_back(struct debugger *debugger, const char *count)
+{
+    const struct alternatives *alternatives = &debugger->alternatives;
+    struct edit edit = {.decision = alternatives->decision};
+    struct error error;
+    if (!parse_number(count, &edit.pick, &error) || edit.pick >= alternatives->option_count) {
+        debugger_say(debugger, STYLE_WARNING, "'%s' is not a number from 0 to %" PRIu64 ".", count,
+                     alternatives->option_count - 1);
+        return;
+    }
+    struct text label = {0};
+    text_format(&label, "%s: hold back %s", alternatives->name, count);
+    make_branch(debugger, edit, text_string(&label));
+    text_free(&label);
+}
+
 static void open_editor(struct debugger *debugger, const char *value)
 {
     const struct trace_decision *decision = debugger_decision(debugger);
     if (decision == NULL) {
-        screen_suggest(debugger, "This tick decided nothing", ACTION_PREVIOUS_DEPARTURE,
-                       "goes back to the last departure");
+        const bool departs = trace_summary(debugger->branch->trace)->departure_count > 0;
+        screen_suggest(debugger, "This tick decided nothing",
+                       departs ? ACTION_PREVIOUS_DEPARTURE : ACTION_PREVIOUS_KIND,
+                       departs ? "goes back to the last departure"
+                               : "goes back to the last decision");
         return;
     }
     const uint64_t index = decision->index;

@@ -13,5 +13,6 @@ bool editing_has_program(const struct debugger *debugger, struct error *error);
 /* Each re-runs with the editor's decision changed, and moves to the new branch. */
 void editing_take_row(struct debugger *debugger, size_t row);
 void editing_take_value(struct debugger *debugger, const char *value);
+void editing_hold_back(struct debugger *debugger, const char *count);
 /* Asks first if a branch is unsaved. */
 void editing_quit(struct debugger *debugger);

@@ -100,26 +100,20 @@ static bool jump_to_term(struct debugger *debugger, enum query_field field, cons
 
 static void jump_to_kind(struct debugger *debugger, const char *kind, bool forward)
 {
-    const struct trace_decision *marked = debugger_decision(debugger);
-    if (kind[0] == '\0' && marked != NULL) {
-        kind = decision_kind_words[marked->kind];
-    }
-    struct prompt prompt = {.label = "Kind: "};
     if (kind[0] == '\0') {
-        debugger_say(debugger, STYLE_QUIET, "schedule batch snapshot order choose random fault");
+        const struct trace_decision *marked = debugger_decision(debugger);
+        kind = marked == NULL ? "decision" : decision_kind_words[marked->kind];
     }
-    if (prompt_unless_given(debugger, &prompt, kind) &&
-        jump_to_term(debugger, QUERY_KIND, text_string(&prompt.answer), forward, "tick of kind ")) {
-        const struct trace_tick *tick = debugger_tick(debugger);
-        for (size_t at = tick == NULL ? 0 : tick->decisions.count; at-- > 0;) {
-            const struct trace_decision *decision = &tick->decisions.items[at];
-            if (decision->option_count > 1 &&
-                strcmp(decision_kind_words[decision->kind], text_string(&prompt.answer)) == 0) {
-                debugger->lists[VIEW_DECISIONS].cursor = at;
-            }
+    if (!jump_to_term(debugger, QUERY_KIND, kind, forward, "tick of kind ")) {
+        return;
+    }
+    const struct trace_tick *tick = debugger_tick(debugger);
+    for (size_t at = tick == NULL ? 0 : tick->decisions.count; at-- > 0;) {
+        const struct trace_decision *decision = &tick->decisions.items[at];
+        if (decision->option_count > 1 && strcmp(decision_kind_words[decision->kind], kind) == 0) {
+            debugger->lists[VIEW_DECISIONS].cursor = at;
         }
     }
-    text_free(&prompt.answer);
 }
 
 static void jump_to_change(struct debugger *debugger, const char *argument, bool forward)

@@ -196,7 +196,13 @@ bool prompt_confirm(struct debugger *debugger, const char *format, ...)
 
 static void run_line(struct debugger *debugger, char *line)
 {
+    for (size_t size = strlen(line); size > 0 && line[size - 1] == ' '; size--) {
+        line[size - 1] = '\0';
+    }
     line += strspn(line, " ");
+    if (line[0] == '\0') {
+        return;
+    }
     if (isdigit((unsigned char)line[0])) {
         debugger_act(debugger, ACTION_GOTO, line);
         return;

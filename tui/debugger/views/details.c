@@ -65,6 +65,12 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
     text_format(title, "tick %" PRIu64 ": ", tick->number);
     occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, title);
+    ARRAY_EACH (decision, &tick->decisions) {
+        if (decision->is_departure && list->count <= list->cursor + ROWS_AHEAD_MAX) {
+            describe_decision(decision, &text);
+            add_item(debugger, list, STYLE_DEPARTURE, &text, decision->site);
+        }
+    }
     ARRAY_EACH (event, &tick->events) {
         if (list->count > list->cursor + ROWS_AHEAD_MAX) {
             break;

@@ -69,16 +69,23 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
     if (alternatives_are_open(alternatives)) {
         struct pen pen = list_row(list);
-        pen_format(&pen, STYLE_PLAIN, "type another of the %" PRIu64 " values",
-                   alternatives->option_count);
+        pen_format(&pen, STYLE_KEY, "another of the %" PRIu64 " options: type %s",
+                   alternatives->option_count,
+                   alternatives->kind == DECISION_BATCH ? "how many to hold back" : "its value");
     }
 }
 
+/* A long batch is easier to give by its length than by its items. Option k holds back k of them. */
 static void ask_for_value(struct debugger *debugger)
 {
-    struct prompt prompt = {.label = "Value: "};
+    const struct alternatives *alternatives = &debugger->alternatives;
+    const bool is_batch = alternatives->kind == DECISION_BATCH;
+    if (is_batch || alternatives->kind == DECISION_RANDOM) {
+        debugger_say(debugger, STYLE_QUIET, "0 to %" PRIu64, alternatives->option_count - 1);
+    }
+    struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
     if (prompt_unless_given(debugger, &prompt, "")) {
-        editing_take_value(debugger, text_string(&prompt.answer));
+        (is_batch ? editing_hold_back : editing_take_value)(debugger, text_string(&prompt.answer));
     }
     text_free(&prompt.answer);
 }

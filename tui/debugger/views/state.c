@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static const char *const headings[SECTION_COUNT] = {"",       "buffer ", "flying ",
-                                                    "timer ", "waits ",  "node "};
+                                                    "timer ", "task ",   "node "};
 
 /* The first, whose `was` is from before the tick. */
 static const struct trace_entry *change_of(const struct trace_tick *tick,

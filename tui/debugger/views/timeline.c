@@ -137,8 +137,8 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
     }
     if (text.size > 0) {
         pen_write_text(pen, landmark == LANDMARK_NONE ? style : landmark_style(landmark), &text);
-    } else if (tick->site.path != NULL) {
-        text_append(&text, "runs to ");
+    } else {
+        text_append(&text, tick->site.path == NULL ? "runs" : "runs to ");
         describe_site(tick->site, &text);
         pen_write_text(pen, STYLE_QUIET, &text);
     }
