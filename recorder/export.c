@@ -101,7 +101,12 @@ static void describe_pin(struct trace *trace, const struct trace_tick *tick,
         text_truncate(out, out->size == size ? size - strlen(": ") : out->size);
     } else if (decision->pick != 0) {
         text_append(out, ": instead of ");
+        const size_t size = out->size;
         trace_option(trace, decision, 0, out);
+        if (strcmp(out->bytes + size, decision->value) == 0) {
+            text_truncate(out, size);
+            text_append(out, "the plain answer, which reads the same");
+        }
     } else if (decision->kind == DECISION_RANDOM) {
         text_append(out, ": the seed's own value");
     } else {

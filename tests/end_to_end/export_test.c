@@ -14,7 +14,7 @@ Test(export, a_script_fails_as_its_trace_did_until_the_bug_is_fixed)
 {
     shell_expect(1, "backtick run \"$PROGRAMS/stale_read\"");
     expect_contains(shell_expect(0, "backtick script -o 'a bug.yaml'").err,
-                    "stale_read --script 'a bug.yaml'\n");
+                    " --script 'a bug.yaml'\n");
     const char *recorded = shell_expect(0, DECISIONS).out;
     shell_expect(1, "rm -r .backtick; backtick run \"$PROGRAMS/stale_read\" --script a*.yaml");
     cr_assert_str_eq(shell_expect(0, DECISIONS).out, recorded);

@@ -1,20 +1,22 @@
 #include "formats/escape.h"
 #include "formats/file.h"
+#include "formats/trace/describe.h"
 #include "recorder/export.h"
 #include "tui/command.h"
 #include "tui/print.h"
 
-/* This goes to stderr, since the script itself may be on its way to /dev/stdout. */
-static void announce(const struct trace *trace, const struct script *script, const char *path)
+/* This goes to stderr, since the script itself may be on its way to /dev/stdout. It does not name
+ * the trace's program, which may be a saved build that no fix would ever reach. */
+static void announce(const struct script *script, const char *path)
 {
-    struct text command = {0};
-    escape_for_shell(&command, trace_header(trace)->program);
-    text_append(&command, " --script ");
-    escape_for_shell(&command, path);
-    print_line(stderr, "Wrote %s, with %zu pin%s. To run it:", path, script->pins.count,
-               script->pins.count == 1 ? "" : "s");
-    print_line(stderr, "  backtick run %s", text_string(&command));
-    text_free(&command);
+    struct text pins = {0};
+    struct text word = {0};
+    describe_count(script->pins.count, "pin", &pins);
+    escape_for_shell(&word, path);
+    print_line(stderr, "Wrote a script of %s. To run it, give 'backtick run' the flag --script %s",
+               text_string(&pins), text_string(&word));
+    text_free(&pins);
+    text_free(&word);
 }
 
 static bool write_script(struct trace *trace, const struct arguments *arguments,
@@ -33,7 +35,7 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
     if (written && path == NULL) {
         fputs(text_string(&yaml), stdout);
     } else if (written) {
-        announce(trace, &script, path);
+        announce(&script, path);
     }
     text_free(&yaml);
     script_free(&script);
