@@ -67,6 +67,8 @@ static uint64_t first_difference(const struct run *run, const uint32_t *hashes,
 struct sides {
     uint64_t tick;
     struct text task, first, second;
+    uint32_t second_hash;
+    struct text third; /* a repeat unlike both, to show if the first is never seen again */
 };
 
 static void describe_side(struct trace *trace, struct sides *sides, struct text *side)
@@ -107,8 +109,17 @@ static void catch_sides(const struct run *run, struct worker *worker, struct sid
             sides->tick = tick;
             text_truncate(&sides->first, 0);
             text_truncate(&sides->second, 0);
+            text_truncate(&sides->third, 0);
         }
-        describe_side(scratch.trace, sides, tick == sides->tick ? &sides->second : &sides->first);
+        const uint32_t hash = worker_hashes(worker)[sides->tick];
+        if (tick != sides->tick) {
+            describe_side(scratch.trace, sides, &sides->first);
+        } else if (sides->second.size == 0) {
+            describe_side(scratch.trace, sides, &sides->second);
+            sides->second_hash = hash;
+        } else if (hash != sides->second_hash) {
+            describe_side(scratch.trace, sides, &sides->third);
+        }
         scratch_trace_close(&scratch);
     }
 }
@@ -135,16 +146,18 @@ void audit_compare(const struct run *run, struct worker *worker, const struct en
         return;
     }
     catch_sides(run, worker, &sides);
-    describe_unseen(&run->ending, sides.tick, &sides.first);
+    struct text *other = sides.first.size == 0 ? &sides.third : &sides.first;
+    describe_unseen(&run->ending, sides.tick, other);
     describe_unseen(repeat, sides.tick, &sides.second);
     text_format(difference,
                 "the test is not deterministic: two runs with the same seed and decisions first "
-                "differ at tick %" PRIu64 "%s\nfirst run: %s\nrepeat:    %s",
-                sides.tick, text_string(&sides.task), text_string(&sides.first),
+                "differ at tick %" PRIu64 "%s\none run: %s\nanother: %s",
+                sides.tick, text_string(&sides.task), text_string(other),
                 text_string(&sides.second));
     text_free(&sides.task);
     text_free(&sides.first);
     text_free(&sides.second);
+    text_free(&sides.third);
 }
 
 bool audit_run(const struct run *run, struct worker *worker, struct cancel cancel,

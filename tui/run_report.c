@@ -7,9 +7,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* With these, the story of one failure fits in 15 lines. */
 enum {
-    DETAIL_LINES_MAX = 4,
+    /* For a test and its first failure. Details get whatever the rest leaves. */
+    REPORT_LINES = 15,
     CAUSES_MAX = 10,
     LABELS_MAX = 8,
     PREVENTED_MAX = 5,
@@ -87,11 +87,11 @@ static void print_heading(const struct test_result *test)
 }
 
 /* The first line goes after what `line` holds. Returns how many more were printed. */
-static size_t print_message(struct text *line, const char *message)
+static size_t print_message(struct text *line, const char *message, size_t room)
 {
     size_t extra = 0;
     for (size_t size = strcspn(message, "\n");
-         message[size] != '\0' && message[size + 1] != '\0' && extra < DETAIL_LINES_MAX;
+         message[size] != '\0' && message[size + 1] != '\0' && extra < room;
          size = strcspn(message, "\n")) {
         text_append_bytes(line, message, size);
         flush_line(line);
@@ -104,15 +104,40 @@ static size_t print_message(struct text *line, const char *message)
     return extra;
 }
 
-static void print_cause(const struct failure *failure)
+static bool share_site(struct site left, struct site right)
+{
+    return left.path != NULL && right.path != NULL && left.line == right.line &&
+           strcmp(left.path, right.path) == 0;
+}
+
+/* A backtrace of one frame only says the line again. */
+static size_t count_useful_notes(const struct failure *failure)
+{
+    const struct trace_note *first = failure->notes.items;
+    const bool is_echo =
+        failure->notes.count == 1 && first->is_frame && share_site(first->site, failure->site);
+    return is_echo ? 0 : failure->notes.count;
+}
+
+static size_t room_for_details(const struct test_result *test, const struct failure *failure)
+{
+    /* The heading, the cause, the place, the departures' title, the trace and the next command. */
+    const size_t always = 6;
+    const size_t used = always + (test->failed_runs > 1) + (test->leaves.count > 1) +
+                        (test->tallies[TALLY_ALLOW].all.count > 0) + (test->trace != NULL) +
+                        failure->last_departures.count + failure->repeats_by_seed;
+    return REPORT_LINES - used;
+}
+
+static void print_cause(const struct failure *failure, size_t room)
 {
     struct text line = {0};
     text_format(&line, "  %s",
                 failure->verdict != VERDICT_FAIL ? "error" : failure_kind_words[failure->kind]);
     append_site(&line, " at ", failure->site);
     text_append(&line, ": ");
-    const size_t room = DETAIL_LINES_MAX - print_message(&line, failure->message);
-    for (size_t at = 0; at < failure->notes.count && at < room; at++) {
+    room -= print_message(&line, failure->message, room);
+    for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
         text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
         append_site(&line, "  ", note->site);
@@ -202,7 +227,7 @@ static bool share_cause(const struct failure *left, const struct failure *right)
     if (left->site.path == NULL || right->site.path == NULL) {
         return strcmp(left->message, right->message) == 0;
     }
-    return left->site.line == right->site.line && strcmp(left->site.path, right->site.path) == 0;
+    return share_site(left->site, right->site);
 }
 
 /* Marks the later failures with the same cause as told, and names their leaves. */
@@ -244,7 +269,7 @@ static void print_failures(const struct test_result *test, const char *command)
         if (causes++ > 0) {
             putchar('\n');
         }
-        print_cause(failure);
+        print_cause(failure, room_for_details(test, failure));
         print_place(test, failure);
         print_kin(test, at, is_told);
         if (failure->trace != NULL) {
@@ -299,7 +324,7 @@ void run_report_print_test(const struct test_result *test, const char *command)
     if (test->failures.count == 0 && test->message[0] != '\0') {
         struct text line = {0};
         text_append(&line, "  ");
-        print_message(&line, test->message);
+        print_message(&line, test->message, REPORT_LINES);
     }
     if (test->failures.count == 0 || test->failed_runs > 1) {
         print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
@@ -312,6 +337,8 @@ void run_report_print_test(const struct test_result *test, const char *command)
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
         print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
+    } else {
+        print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
     }
     if (test->remark != NULL) {
         print_line(stdout, "  %s", test->remark);

@@ -71,7 +71,9 @@ Test(mishap, the_audit_names_the_first_tick_that_differs)
         shell_expect(2, "backtick run $PROGRAMS/mishaps --test reads_the_real_clock");
     expect_contains(result.out, "not deterministic");
     expect_contains(result.out, "at tick 2 (task wanderer)");
-    expect_contains(result.out, "repeat:    draw ");
+    expect_contains(result.out, "one run: draw ");
+    expect_contains(result.out, "another: draw ");
+    expect_contains(result.out, "to differ");
 }
 
 Test(mishap, an_interrupt_still_reports_and_saves)
