@@ -28,8 +28,10 @@ static struct site site_of_tick(struct debugger *debugger)
     if (tick == NULL) {
         return trace_summary(debugger->branch->trace)->site;
     }
-    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS || tick->site.path == NULL ||
- (decision != NULL && decision->is_departure && debugger->tick + 1 < debugger_tick_count(debugger));
+    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS ||
+                                  tick->site.path == NULL ||
+                                  (decision != NULL && decision->is_departure &&
+                                   debugger->tick + 1 < debugger_tick_count(debugger));
     struct site site = prefers_decision && marked.path != NULL ? marked : tick->site;
     ARRAY_EACH (event, &tick->events) {
         site = site.path == NULL ? event->site : site;
