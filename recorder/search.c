@@ -147,8 +147,10 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
         .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL,
     };
     const bool keeps_trace = trial->session->options->records && result->runs == 1;
-    const bool is_due = result->runs >= trial->next_audit;
-    if (is_due) {
+    /* A small space would otherwise have only its plain run audited. */
+    bool is_due = run->ending.end == JOB_EXHAUSTED && sweep->runs > 1 && search->leaf == 0;
+    if (result->runs >= trial->next_audit) {
+        is_due = true;
         trial->next_audit = result->runs * AUDIT_SPACING;
     }
     if (run->ending.end == JOB_FAILED) {

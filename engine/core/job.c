@@ -89,9 +89,13 @@ bool job_read(size_t *position, struct record *record)
 
 __attribute__((noinline)) static void await_room(void)
 {
+    /* A run that ended between the two bells would leave the sides out of step. */
+    const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
+    system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
     transfer_bell(SYS_write, BELL_FULL);
     transfer_bell(SYS_read, 0);
     port.output_words = 0;
+    system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
 }
 
 void job_write(const struct record *record)

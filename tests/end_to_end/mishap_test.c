@@ -50,6 +50,15 @@ Test(mishap, a_tick_that_never_ends_is_a_hang)
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
+Test(mishap, a_hang_may_strike_while_the_worker_hands_over_its_records)
+{
+    const struct result result =
+        shell_expect(1, "backtick run $PROGRAMS/mishaps --test logs_for_ever --limit tick_ms=40");
+    expect_contains(result.out, "hang at mishaps.c:");
+    expect_contains(result.out, "tick 0, in test");
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
+}
+
 Test(mishap, a_tick_that_blocks_for_good_is_a_hang)
 {
     expect_contains(
@@ -71,9 +80,22 @@ Test(mishap, the_audit_names_the_first_tick_that_differs)
         shell_expect(2, "backtick run $PROGRAMS/mishaps --test reads_the_real_clock");
     expect_contains(result.out, "not deterministic");
     expect_contains(result.out, "at tick 2 (task wanderer)");
-    expect_contains(result.out, "one run: draw ");
-    expect_contains(result.out, "another: draw ");
-    expect_contains(result.out, "to differ");
+    expect_contains(result.out, "one run: reach the real system: to differ, draw ");
+    expect_contains(result.out, "another: reach the real system: to differ, draw ");
+    expect_contains(result.out, "  allowed: ");
+}
+
+Test(mishap, the_audit_samples_later_runs_too)
+{
+    shell_expect(0, "backtick run $PROGRAMS/mishaps --test strays_later --mode plain");
+    expect_contains(shell_expect(2, "backtick run $PROGRAMS/mishaps --test strays_later "
+                                    "--mode exhaustive")
+                        .out,
+                    "run 2 (exhaustive)");
+    expect_contains(shell_expect(2, "backtick run $PROGRAMS/mishaps --test strays_later "
+                                    "--mode fuzz --runs 5000")
+                        .out,
+                    "not deterministic");
 }
 
 Test(mishap, an_interrupt_still_reports_and_saves)

@@ -48,6 +48,13 @@ BT_TEST(never_yields)
     }
 }
 
+BT_TEST(logs_for_ever)
+{
+    for (;;) {
+        bt_log("still here");
+    }
+}
+
 BT_TEST(blocks)
 {
     bt_allow("to wait for nothing", syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0));
@@ -86,6 +93,13 @@ static void wanderer(void *unused)
 BT_TEST(reads_the_real_clock)
 {
     bt_join(bt_spawn("wanderer", wanderer, NULL));
+}
+
+BT_TEST(strays_later)
+{
+    if (!bt_nondet()) {
+        wanderer(NULL);
+    }
 }
 
 /* Says through the pipe "begun" that the search has got here, and then goes on for a long time. */
