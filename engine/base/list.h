@@ -19,12 +19,19 @@ struct list {
 #define LIST_EACH(link, list)                                                                      \
     for (struct list_link *link = (list)->first; link != NULL; link = link->next)
 
+/* Puts `link` in front of `next`, or last if that is NULL. */
+static inline void list_insert(struct list *list, struct list_link *link, struct list_link *next)
+{
+    *link =
+        (struct list_link){.previous = next != NULL ? next->previous : list->last, .next = next};
+    *(link->previous != NULL ? &link->previous->next : &list->first) = link;
+    *(next != NULL ? &next->previous : &list->last) = link;
+    list->count++;
+}
+
 static inline void list_append(struct list *list, struct list_link *link)
 {
-    *link = (struct list_link){.previous = list->last};
-    *(list->last != NULL ? &list->last->next : &list->first) = link;
-    list->last = link;
-    list->count++;
+    list_insert(list, link, NULL);
 }
 
 static inline void list_remove(struct list *list, struct list_link *link)

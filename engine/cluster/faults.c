@@ -31,7 +31,9 @@ static struct {
     bt_site site;
     bool is_open;
     uint64_t option_counts[FAULT_COUNT];
-    host_array crashed; /* by the search, and still down */
+    /* How a sampling search behaves in this run. */
+    uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
+    bt_time calm_until;
     struct alarm deadline;
     struct actor healer;
 } faults;
@@ -53,9 +55,9 @@ static enum fault split(uint64_t *option)
 
 static struct host *target_of(enum fault fault, uint64_t option)
 {
-    return fault == FAULT_RESTART   ? faults.crashed.items[option]
+    return fault == FAULT_RESTART   ? host_at(HOST_CRASHED, option)
            : fault == FAULT_ISOLATE ? hosts.items[option]
-                                    : host_at(false, option);
+                                    : host_at(HOST_UP, option);
 }
 
 static void describe(const struct point *point, uint64_t option, struct text *out)
@@ -72,31 +74,64 @@ static void describe(const struct point *point, uint64_t option, struct text *ou
     }
 }
 
-/* Each run gives each kind a rate of its own, from one tick in 2 to one in 2,048: no single rate
- * suits both a test of ten ticks and one of ten thousand. Half of the faults hit the node that has
- * just acted, since that is when it has something to lose. */
+/* No single rate suits both a test of ten ticks and one of a million, so each run gives each kind a
+ * rate of its own: from one tick in 12 to one in 6,000, and now and then far less. High rates spend
+ * the budget at once, so half the runs begin with a calm. And a third restart a node within a few
+ * ticks, while what it was doing is still under way on the others. */
+static void draw_habits(void)
+{
+    const uint64_t seed = hash_mix(~run.search_seed);
+    faults.total_rate = 0;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const uint64_t bits = hash_at(seed, fault);
+        const uint64_t halvings = hash_below(bits, 10) + (bits % 8 == 0 ? 10 : 0);
+        const bool is_prompt = fault == FAULT_RESTART && hash_mix(bits) % 3 == 0;
+        faults.rates[fault] = is_prompt ? UINT64_MAX / 2 : UINT64_MAX / 12 >> halvings;
+        faults.total_rate += faults.rates[fault];
+    }
+    const uint64_t bits = hash_at(seed, FAULT_NONE);
+    const bool has_calm = faults.left.until > run.now && bits % 2 == 0;
+    faults.calm_until =
+        has_calm ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now)) : 0;
+}
+
+/* Half of the faults hit the node that has just acted, or what has just become ready, since that is
+ * when there is something to lose. */
+static uint64_t sample_target(enum fault fault, uint64_t bits)
+{
+    const struct host *host = run.node == node_of_test ? NULL : run.node->host;
+    if (bits % 2 == 0 && fault == FAULT_STALL_ACTOR) {
+        return scheduler_option_of(scheduler_ready_newest());
+    }
+    if (bits % 2 == 0 && host != NULL && fault == FAULT_ISOLATE) {
+        return host->index;
+    }
+    if (bits % 2 == 0 && host != NULL && host->state == HOST_UP &&
+        (fault == FAULT_CRASH || fault == FAULT_STALL_NODE)) {
+        return host_option(host);
+    }
+    return hash_below(bits, faults.option_counts[fault]);
+}
+
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
     (void)point;
-    const enum fault fault = FAULT_CRASH + (enum fault)hash_below(bits << 32, FAULT_COUNT - 1);
-    const uint64_t halvings = hash_below(hash_at(run.search_seed, ~(uint64_t)fault), 10);
-    const uint64_t count = faults.option_counts[fault];
-    if (count == 0 || (bits >> 32) >> (32 - halvings) != 0) {
+    if (bits >= faults.total_rate || run.now < faults.calm_until) {
         return 0;
     }
-    uint64_t first = 0;
-    for (enum fault before = FAULT_NONE; before < fault; before++) {
-        first += faults.option_counts[before];
-    }
     const uint64_t more_bits = hash_mix(bits);
-    const bool aims = (more_bits & 1) != 0 && fault != FAULT_HEAL;
-    for (uint64_t option = 0; aims && option < count; option++) {
-        if (fault == FAULT_STALL_ACTOR ? scheduler_ready_at(option)->name == run.actor
-                                       : target_of(fault, option)->node == run.node) {
-            return first + option;
-        }
+    enum fault fault = FAULT_NONE;
+    uint64_t first = 0;
+    for (; bits >= faults.rates[fault]; fault++) {
+        bits -= faults.rates[fault];
+        first += faults.option_counts[fault];
     }
-    return first + hash_below(more_bits, count);
+    /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
+    const bool is_too_costly =
+        fault == FAULT_STALL_NODE && hash_below(hash_mix(more_bits), scheduler_ready_count()) >= 32;
+    return faults.option_counts[fault] == 0 || is_too_costly
+               ? 0
+               : first + sample_target(fault, more_bits);
 }
 
 static void describe_side(const struct point *point, uint64_t option, struct text *out)
@@ -133,6 +168,7 @@ static void partition(struct host *first)
             link_isolate(host);
         }
     }
+    link_show_partition();
 }
 
 static void end_stall(struct alarm *alarm)
@@ -182,9 +218,7 @@ static void inject(enum fault fault, uint64_t option)
     struct host *host = target_of(fault, option);
     if (fault == FAULT_CRASH) {
         faults.left.crashes--;
-        host_crash(host);
-        host->was_crashed_by_search = true;
-        array_push(&faults.crashed, host);
+        host_crash(host, HOST_CRASHED);
     } else if (fault == FAULT_RESTART) {
         host_restart(host);
     } else if (fault == FAULT_ISOLATE) {
@@ -195,35 +229,21 @@ static void inject(enum fault fault, uint64_t option)
     }
 }
 
-/* The test may have restarted some itself, or taken them over. */
-static void update_crashed(void)
-{
-    size_t kept = 0;
-    ARRAY_EACH (host, &faults.crashed) {
-        faults.crashed.items[kept] = *host;
-        kept += (*host)->was_crashed_by_search;
-    }
-    faults.crashed.count = kept;
-}
-
 static void heal_all(struct actor *actor)
 {
     actor->state = ACTOR_IDLE;
     run.site = faults.site;
     STORY_NOTE("heal all that the search broke");
-    update_crashed();
-    ARRAY_EACH (host, &faults.crashed) {
-        host_restart(*host);
+    while (host_count(HOST_CRASHED) > 0) {
+        host_restart(host_at(HOST_CRASHED, 0));
     }
-    faults.crashed.count = 0;
     link_end_partition();
 }
 
 /* Returns whether there is anything to heal. */
 static bool call_healer(void)
 {
-    update_crashed();
-    const bool is_needed = faults.crashed.count > 0 || link_has_partition();
+    const bool is_needed = host_count(HOST_CRASHED) > 0 || link_has_partition();
     if (is_needed && faults.healer.state == ACTOR_IDLE) {
         scheduler_force(&faults.healer, run_tick());
     }
@@ -241,18 +261,18 @@ static void close_offer(struct alarm *alarm)
 static uint64_t count_options(void)
 {
     const bt_fault_offer *left = &faults.left;
+    const size_t down = hosts.count - host_count(HOST_UP);
     const bool may_crash =
-        left->crashes > 0 && (left->down_max == 0 || host_count(true) < (size_t)left->down_max);
+        left->crashes > 0 && (left->down_max == 0 || down < (size_t)left->down_max);
     uint64_t *counts = faults.option_counts;
-    update_crashed();
     counts[FAULT_NONE] = 1;
-    counts[FAULT_CRASH] = may_crash ? host_count(false) : 0;
-    counts[FAULT_RESTART] = faults.crashed.count;
+    counts[FAULT_CRASH] = may_crash ? host_count(HOST_UP) : 0;
+    counts[FAULT_RESTART] = host_count(HOST_CRASHED);
     counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
     counts[FAULT_HEAL] = link_has_partition();
     counts[FAULT_STALL_ACTOR] =
         left->stall_max > 0 && !scheduler_has_forced() ? scheduler_ready_count() : 0;
-    counts[FAULT_STALL_NODE] = left->stall_max > 0 ? host_count(false) : 0;
+    counts[FAULT_STALL_NODE] = left->stall_max > 0 ? host_count(HOST_UP) : 0;
     uint64_t total = 0;
     for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
         total += counts[fault];
@@ -297,6 +317,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
     faults.left = offer;
     faults.site = site;
     faults.is_open = true;
+    draw_habits();
     clock_cancel(&faults.deadline);
     clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
 }

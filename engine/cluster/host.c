@@ -7,7 +7,7 @@
 #include "engine/sandbox/arena.h"
 
 host_array hosts;
-static struct ready by_state[2]; /* up, down */
+static struct ready by_state[HOST_STATE_COUNT];
 static struct map by_name;
 
 struct host *host_of(bt_node *node)
@@ -20,14 +20,19 @@ struct host *host_of(bt_node *node)
     return node->host;
 }
 
-size_t host_count(bool is_down)
+size_t host_count(enum host_state state)
 {
-    return by_state[is_down].slots.count;
+    return by_state[state].slots.count;
 }
 
-struct host *host_at(bool is_down, uint64_t option)
+struct host *host_at(enum host_state state, uint64_t option)
 {
-    return CONTAINER_OF(ready_at(&by_state[is_down], option), struct host, link);
+    return CONTAINER_OF(ready_at(&by_state[state], option), struct host, link);
+}
+
+uint64_t host_option(const struct host *host)
+{
+    return ready_option_of(&by_state[host->state], &host->link);
 }
 
 static void show(const struct host *host)
@@ -43,12 +48,16 @@ static void show(const struct host *host)
     }
 }
 
-static void set_down(struct host *host, bool is_down)
+static void set_state(struct host *host, enum host_state state)
 {
-    ready_remove(&by_state[!is_down], &host->link);
-    ready_add(&by_state[is_down], &host->link, false);
+    const bool is_down = state != HOST_UP;
+    ready_remove(&by_state[host->state], &host->link);
+    ready_add(&by_state[state], &host->link, false);
+    host->state = state;
+    if (host->node->is_down == is_down) {
+        return;
+    }
     host->node->is_down = is_down;
-    host->was_crashed_by_search = false;
     host->changes++;
     host->changed_at = run.now;
     run_note(host->name->key + is_down);
@@ -95,13 +104,10 @@ void host_stall(struct host *host, bt_time duration)
     clock_set(&host->stall, host->stalled_until, end_stall);
 }
 
-void host_crash(struct host *host)
+void host_crash(struct host *host, enum host_state state)
 {
     bt_node *node = host->node;
-    if (node->is_down) {
-        return;
-    }
-    set_down(host, true);
+    set_state(host, state);
     while (node->residents.first != NULL) {
         struct resident *resident = CONTAINER_OF(node->residents.first, struct resident, link);
         resident->evict(resident);
@@ -125,8 +131,8 @@ static void boot(struct host *host)
 
 void host_restart(struct host *host)
 {
-    host_crash(host);
-    set_down(host, false);
+    host_crash(host, HOST_DOWN);
+    set_state(host, HOST_UP);
     boot(host);
 }
 
@@ -145,17 +151,17 @@ bt_node *bt_node_start_at(bt_site site, const char *name, void (*boot_function)(
             "a node cannot be named \"%s\": \"test\" is the body's node, and / ends a node's name",
             name);
     }
-    if (hosts.count == 0) {
-        ready_clear(&by_state[0]);
-        ready_clear(&by_state[1]);
+    for (int state = 0; state < HOST_STATE_COUNT && hosts.count == 0; state++) {
+        ready_clear(&by_state[state]);
     }
     struct host *host = host_of(node_new(name));
     host->boot = boot_function;
     host->argument = arg;
     host->site = site;
+    host->index = hosts.count;
     map_put(&by_name, key, MAP_POINTER(host));
     array_push(&hosts, host);
-    ready_add(&by_state[0], &host->link, false);
+    ready_add(&by_state[HOST_UP], &host->link, false);
     boot(host);
     return host->node;
 }
@@ -207,9 +213,7 @@ void bt_node_crash_at(bt_site site, bt_node *node)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(node);
-    host_crash(mortal_host(node));
-    /* It stays down until the test says otherwise. */
-    node->host->was_crashed_by_search = false;
+    host_crash(mortal_host(node), HOST_DOWN);
     task_leave_if_ended();
 }
 

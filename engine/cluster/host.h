@@ -5,8 +5,17 @@
 #include "engine/core/node.h"
 #include "engine/protocol/ready.h"
 
+enum host_state {
+    HOST_UP,
+    HOST_DOWN,    /* until the test restarts it */
+    HOST_CRASHED, /* by the search, which may restart it */
+    HOST_STATE_COUNT
+};
+
 struct host {
-    struct ready_link link; /* among the hosts that are up, or those that are down */
+    struct ready_link link; /* among the hosts in its state */
+    enum host_state state;
+    size_t index; /* in `hosts` */
     bt_node *node;
     struct name *name;
     void (*boot)(void *);
@@ -14,7 +23,6 @@ struct host {
     bt_site site;
     uint64_t changes; /* crashes and restarts so far */
     bt_time changed_at;
-    bool was_crashed_by_search;
     bool is_isolated; /* on the far side of the search's partition */
     void *memory;
     size_t memory_size;
@@ -29,11 +37,13 @@ typedef ARRAY(struct host *) host_array;
 extern host_array hosts;
 
 struct host *host_of(bt_node *node);
-/* Those that are up or down, as options. "test" is in neither. */
-size_t host_count(bool is_down);
-struct host *host_at(bool is_down, uint64_t option);
+/* The hosts in one state, as options. "test" is in none. */
+size_t host_count(enum host_state state);
+struct host *host_at(enum host_state state, uint64_t option);
+uint64_t host_option(const struct host *host);
 
 /* The running task may be among those that a crash ends: see task_leave_if_ended. */
-void host_crash(struct host *host);
+void host_crash(struct host *host, enum host_state state);
 void host_restart(struct host *host);
+/* Takes time in proportion to the number of actors that are ready. */
 void host_stall(struct host *host, bt_time duration);

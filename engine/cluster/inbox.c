@@ -54,14 +54,18 @@ static struct message *take(struct host *host, struct message *message)
     return message;
 }
 
+static void lose(struct message *message)
+{
+    bt_node *sender = message->route->from->node;
+    STORY_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (the inbox is lost)",
+                message_text(message), sender->name);
+    message_free(message);
+}
+
 void inbox_empty(struct host *host)
 {
     while (host->inbox.first != NULL) {
-        struct message *message = take(host, message_in_inbox(host->inbox.first));
-        STORY_EVENT(EVENT_DROP, message->route->from->node, message->sent_tick,
-                    "drop %s from %s (the inbox is lost)", message_text(message),
-                    message->route->from->node->name);
-        message_free(message);
+        lose(take(host, message_in_inbox(host->inbox.first)));
     }
 }
 
@@ -79,6 +83,15 @@ static void describe_receiver(const struct point *point, uint64_t option, struct
     text_format(out, "wake %s", receiver_at(point->context, option)->actor.name->text);
 }
 
+/* Finding a receiver takes a step for each one before it, so a long queue is mostly served from
+ * near its front. */
+static uint64_t sample_receiver(const struct point *point, uint64_t bits)
+{
+    const uint64_t near = 16;
+    const bool is_any = hash_below(hash_mix(bits), point->option_count) < near;
+    return hash_below(bits, is_any ? point->option_count : near);
+}
+
 static uint64_t decide_receiver(const struct route *route, size_t count)
 {
     struct name *name = name_around("", route->to->name, " inbox");
@@ -87,7 +100,31 @@ static uint64_t decide_receiver(const struct route *route, size_t count)
                                   .name = name,
                                   .occurrence = ++name->decisions,
                                   .describe = describe_receiver,
+                                  .sample = sample_receiver,
                                   .context = route});
+}
+
+/* Keeps the order of landing, which only a message that was given back can be out of. */
+static void keep(struct list *list, struct message *message, size_t link_offset)
+{
+    struct list_link *next = NULL;
+    for (struct list_link *link = list->last;
+         link != NULL && ((struct message *)(void *)((char *)link - link_offset))->landed_tick >
+                             message->landed_tick;
+         link = link->previous) {
+        next = link;
+    }
+    list_insert(list, (struct list_link *)(void *)((char *)message + link_offset), next);
+}
+
+/* The task was woken for a message, and has ended before it could take it. */
+static void give_back(bt_task *task)
+{
+    if (task->actor.node->is_down) {
+        lose(task->parcel);
+    } else {
+        inbox_deliver(task->parcel);
+    }
 }
 
 void inbox_deliver(struct message *message)
@@ -99,14 +136,15 @@ void inbox_deliver(struct message *message)
         bt_task *task =
             receiver_at(route, receiver_count == 1 ? 0 : decide_receiver(route, receiver_count));
         task->parcel = message;
+        task->on_next_stop = give_back;
         task_wake(task);
         return;
     }
     if (host->inbox.count == limits.of[LIMIT_BUFFERED_ITEMS]) {
         run_exceed(LIMIT_BUFFERED_ITEMS);
     }
-    list_append(&host->inbox, &message->link);
-    list_append(&route->mailbox->messages, &message->mailbox_link);
+    keep(&host->inbox, message, offsetof(struct message, link));
+    keep(&route->mailbox->messages, message, offsetof(struct message, mailbox_link));
     if (story_is_on()) {
         show(host);
     }
@@ -134,6 +172,7 @@ bool bt_receive_label_at(bt_site site, bt_message *result, const char *label, bt
             "waits for a message", mailbox == NULL ? "" : " labelled ",
             mailbox == NULL ? "" : mailbox->label,
             mailbox == NULL ? &host->receivers : &mailbox->receivers, clock_after(timeout), 0});
+        task->on_next_stop = NULL;
         message = wake == WAKE_SIGNALLED ? task->parcel : take_first(host, mailbox);
     }
     if (message == NULL) {

@@ -96,6 +96,10 @@ void link_isolate(struct host *host)
 {
     host->is_isolated = true;
     array_push(&network.isolated, host);
+}
+
+void link_show_partition(void)
+{
     struct name *name = name_get("partition");
     if (story_is_on()) {
         struct text *names = story_scratch();
@@ -103,12 +107,14 @@ void link_isolate(struct host *host)
             text_format(names, "%s%s", names->size == 0 ? "" : ", ", (*each)->node->name);
         }
         story_set(SECTION_NODE, story_name(name), 0, "%s cut off from the rest", names->bytes);
+        STORY_NOTE("cut %s off from the rest", names->bytes);
     }
 }
 
 void link_end_partition(void)
 {
     if (link_has_partition()) {
+        STORY_NOTE("the partition ends");
         STORY_UNSET(SECTION_NODE, story_name(name_get("partition")), 0);
     }
     ARRAY_EACH (host, &network.isolated) {

@@ -27,7 +27,7 @@ struct message {
     struct list_link link, mailbox_link;
     struct route *route;
     const bt_type *type; /* or NULL */
-    uint64_t sent_tick, receiver_changes;
+    uint64_t sent_tick, landed_tick, receiver_changes;
     bt_time due;
     bool is_due, is_in_order;
     size_t size;

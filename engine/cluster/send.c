@@ -55,9 +55,12 @@ static uint64_t sample_fate(const struct point *point, uint64_t bits)
 
 static enum fate decide_fate(const struct route *route, const struct link_settings *settings)
 {
-    /* A link that loses everything leaves nothing to decide. */
+    /* A certainty leaves nothing to decide. */
     if (settings->drop_rate == UINT64_MAX) {
         return FATE_DROP;
+    }
+    if (settings->duplicate_rate == UINT64_MAX && settings->drop_rate == 0) {
+        return FATE_DUPLICATE;
     }
     const uint64_t count = 1U + (settings->drop_rate > 0) + (settings->duplicate_rate > 0);
     return count == 1 ? FATE_DELIVER
@@ -107,6 +110,7 @@ static void land(struct actor *actor)
     } else {
         STORY_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",
                     message_text(message), sender->name);
+        message->landed_tick = run_tick();
         inbox_deliver(message);
     }
     struct message *next = first_in_order(link);

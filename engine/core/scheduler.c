@@ -52,6 +52,11 @@ uint64_t scheduler_option_of(const struct actor *actor)
     return ready_option_of(&scheduler.ready, &actor->link);
 }
 
+struct actor *scheduler_ready_newest(void)
+{
+    return actor_of(scheduler.ready.ends.older);
+}
+
 struct actor *scheduler_ready_after(const struct actor *actor)
 {
     return actor->link.newer == &scheduler.ready.ends ? NULL : actor_of(actor->link.newer);

@@ -68,6 +68,7 @@ void scheduler_note_site(void);
 size_t scheduler_ready_count(void);
 struct actor *scheduler_ready_at(uint64_t option);
 uint64_t scheduler_option_of(const struct actor *actor);
+struct actor *scheduler_ready_newest(void);
 /* The next younger, or NULL. */
 struct actor *scheduler_ready_after(const struct actor *actor);
 

@@ -25,11 +25,11 @@ bt_task *task_body(void)
     return body;
 }
 
-static inline void note_first_stop(bt_task *task)
+static inline void note_next_stop(bt_task *task)
 {
-    void (*const callback)(bt_task *) = task->on_first_stop;
+    void (*const callback)(bt_task *) = task->on_next_stop;
     if (callback != NULL) {
-        task->on_first_stop = NULL;
+        task->on_next_stop = NULL;
         callback(task);
     }
 }
@@ -109,7 +109,7 @@ void task_end(bt_task *task)
     list_remove(&tasks_alive, &task->alive_link);
     node_dismiss(task->actor.node, &task->resident);
     task_wake_all(&task->joiners);
-    note_first_stop(task);
+    note_next_stop(task);
 }
 
 void task_leave_if_ended(void)
@@ -190,7 +190,7 @@ enum wake task_wait(const struct wait *wait)
 {
     bt_task *task = task_current();
     const bt_site site = run.site;
-    note_first_stop(task);
+    note_next_stop(task);
     task->wait = *wait;
     task->is_waiting = true;
     task->waiting_since = run.now;
@@ -211,9 +211,9 @@ enum wake task_wait(const struct wait *wait)
 void task_yield(bool front)
 {
     bt_task *task = task_current();
-    if (task->on_first_stop != NULL) {
+    if (task->on_next_stop != NULL) {
         /* That may rename it, which the short record of a yield cannot tell. */
-        note_first_stop(task);
+        note_next_stop(task);
         scheduler_ready(&task->actor, run_tick());
         scheduler_suspend();
     } else {

@@ -40,8 +40,8 @@ struct bt_task {
     struct alarm alarm;
     struct list joiners;
     uint64_t settles; /* how often bt_settle and bt_advance have returned */
-    /* Called, if set, when the task is about to stop running for the first time. */
-    void (*on_first_stop)(bt_task *task);
+    /* Called once, if set, when the task next stops running or ends. */
+    void (*on_next_stop)(bt_task *task);
     void *parcel;  /* for whoever wakes it to fill in */
     void *message; /* the last one that it received */
 };

@@ -79,7 +79,7 @@ static void serve(struct lane *lane, uint64_t cause)
 {
     if (lane->task == NULL && lane->due.first != NULL && !lane->node->is_down) {
         lane->task = task_new(lane->name, lane->node, fire_next, lane);
-        lane->task->on_first_stop = leave_lane;
+        lane->task->on_next_stop = leave_lane;
         lane->task->is_unheld = true;
         lane->task->actor.occurrence = lane->firings + 1;
         scheduler_ready(&lane->task->actor, cause);
