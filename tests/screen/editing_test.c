@@ -96,6 +96,7 @@ Test(editing, a_crash_is_a_verdict_and_a_spin_can_be_cancelled)
     screen_press_for("Escape", "The re-run was cancelled.");
     screen_press_for("k Enter", "Branch 2: fail.");
     screen_expect("FAIL at tick 0: test crashed: SIGSEGV");
+    screen_expect("bt_test_crash_or_spin at debugged.c:");
 }
 
 Test(editing, it_names_the_later_departures_that_could_not_be_kept)

@@ -125,3 +125,40 @@ Test(debugger, two_traces_open_side_by_side_at_their_first_difference)
     screen_press_for("l Enter", "branch 2 of 2");
     screen_expect("> * 38 13.000 ms");
 }
+
+static void write_steps(const char *path, const char *names)
+{
+    struct story story = story_begin(path);
+    for (const char *name = names; *name != '\0'; name++) {
+        story_step(&story, (char[]){*name, '\0'}, 1);
+    }
+    story_end(&story, NULL);
+}
+
+Test(debugger, a_diff_tells_moved_ticks_from_added_and_removed_ones)
+{
+    write_steps("a.btrace", "mabcxd");
+    write_steps("b.btrace", "abcmdy");
+    screen_start(80, 24, "backtick debug a.btrace b.btrace");
+    screen_expect(">~ 0 m runs │ (at tick 3)");
+    screen_expect(" 1 a runs │ 0 a runs");
+    screen_expect("- 4 x runs │\n");
+    screen_expect("│ + 5 y runs");
+}
+
+Test(debugger, the_marked_watch_stays_marked_as_others_come_and_go)
+{
+    struct story story = story_begin("a.btrace");
+    story_step(&story, "a", 1);
+    story_watch(&story, "n2/term", "1");
+    story_step(&story, "a", 2);
+    story_watch(&story, "n2/term", "2");
+    story_step(&story, "a", 3);
+    story_watch(&story, "n1/term", "7");
+    story_end(&story, "wrong");
+    screen_start(80, 24, "backtick debug a.btrace");
+    screen_expect("> n1/term 7 new");
+    screen_press_for("Tab Tab j w", "> n2/term 2 was 1");
+    screen_press_for("BSpace", "n1/term 7 new");
+    screen_expect("> n2/term 2");
+}

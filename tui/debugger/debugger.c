@@ -287,6 +287,7 @@ static void release(struct debugger *debugger)
     array_free(&debugger->jumps);
     array_free(&debugger->window);
     text_free(&debugger->site_path);
+    text_free(&debugger->marked_state);
     text_free(&debugger->trial_path);
     text_free(&debugger->status);
 }

@@ -42,7 +42,7 @@ struct view {
     void (*draw)(struct debugger *debugger, struct list *list, struct text *title);
     /* Returns whether it took the action. Moving within the list needs no handling. */
     bool (*act)(struct debugger *debugger, struct list *list, enum action action);
-    /* For a view that keeps its own cursor, and so adds no rows to the list. */
+    /* For a view whose cursor is more than a row of the list. */
     void (*move)(struct debugger *debugger, int64_t distance);
     void (*click)(struct debugger *debugger, int row);
     void (*close)(struct debugger *debugger);
@@ -72,6 +72,7 @@ struct debugger {
     enum view_id overlay; /* VIEW_COUNT for none; the help opens over even this */
     bool shows_help, shows_lanes, is_zoomed;
     struct area strip;
+    struct text marked_state;
 
     /* The source pane shows the line that this pane offers. */
     enum view_id site_giver;

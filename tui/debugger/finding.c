@@ -118,17 +118,12 @@ static void jump_to_kind(struct debugger *debugger, const char *kind, bool forwa
 
 static void jump_to_change(struct debugger *debugger, const char *argument, bool forward)
 {
-    struct text marked = {0};
-    text_append(&marked, argument);
-    if (marked.size == 0) {
-        state_view_marked_name(debugger, &marked);
-    }
+    const char *name = argument[0] == '\0' ? state_view_marked_name(debugger) : argument;
     struct prompt prompt = {.label = "Changes of: "};
-    if (prompt_unless_given(debugger, &prompt, text_string(&marked))) {
+    if (prompt_unless_given(debugger, &prompt, name)) {
         jump_to_term(debugger, QUERY_WATCH, text_string(&prompt.answer), forward, "change of ");
     }
     text_free(&prompt.answer);
-    text_free(&marked);
 }
 
 static bool set_search(struct debugger *debugger, const char *text, struct error *error)

@@ -19,24 +19,80 @@ static const struct trace_entry *change_of(const struct trace_tick *tick,
     return NULL;
 }
 
+static bool is_of_later_node(const struct trace_entry *left, const struct trace_entry *right)
+{
+    const size_t left_size = strchr(left->name, '/') == NULL ? 0 : strcspn(left->name, "/");
+    const size_t right_size = strchr(right->name, '/') == NULL ? 0 : strcspn(right->name, "/");
+    return left_size != right_size ? left_size > right_size
+                                   : strncmp(left->name, right->name, left_size) > 0;
+}
+
+/* By age alone, a node's watches would change places whenever it restarts. */
+static void group_watches(trace_entry_array *entries)
+{
+    struct trace_entry *all = entries->items;
+    for (size_t next = 1; next < entries->count && all[next].section == SECTION_WATCH; next++) {
+        const struct trace_entry entry = all[next];
+        size_t at = next;
+        for (; at > 0 && is_of_later_node(&all[at - 1], &entry); at--) {
+            all[at] = all[at - 1];
+        }
+        all[at] = entry;
+    }
+}
+
 static const struct trace_tick *read_state(struct debugger *debugger, trace_entry_array *entries)
 {
     const struct trace_tick *tick = debugger_tick(debugger);
     if (tick != NULL) {
         trace_state(debugger->branch->trace, entries);
+        group_watches(entries);
     }
     return tick;
 }
 
-void state_view_marked_name(struct debugger *debugger, struct text *out)
+/* Entries come and go, so the mark is a name, and the cursor follows it. */
+static void mark_row(struct debugger *debugger, size_t row)
 {
     trace_entry_array entries = {0};
     read_state(debugger, &entries);
-    const size_t at = debugger->lists[VIEW_STATE].cursor;
-    if (at < entries.count) {
-        text_append(out, entries.items[at].name);
+    if (row < entries.count) {
+        debugger->lists[VIEW_STATE].cursor = row;
+        text_truncate(&debugger->marked_state, 0);
+        text_append(&debugger->marked_state, entries.items[row].name);
     }
     array_free(&entries);
+}
+
+static void follow_mark(const char *name, const trace_entry_array *entries, struct list *list)
+{
+    /* From the cursor on, since messages of one link share a name. */
+    for (size_t step = 0; step < entries->count; step++) {
+        const size_t at = (list->cursor + step) % entries->count;
+        if (strcmp(entries->items[at].name, name) == 0) {
+            list->cursor = at;
+            return;
+        }
+    }
+}
+
+const char *state_view_marked_name(struct debugger *debugger)
+{
+    if (debugger->marked_state.size == 0) {
+        mark_row(debugger, debugger->lists[VIEW_STATE].cursor);
+    }
+    return text_string(&debugger->marked_state);
+}
+
+static void move(struct debugger *debugger, int64_t distance)
+{
+    list_move(&debugger->lists[VIEW_STATE], distance);
+    mark_row(debugger, debugger->lists[VIEW_STATE].cursor);
+}
+
+static void click(struct debugger *debugger, int row)
+{
+    mark_row(debugger, debugger->lists[VIEW_STATE].top + (size_t)row);
 }
 
 static void draw_entry(const struct trace_tick *tick, const struct trace_entry *entry,
@@ -64,6 +120,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     text_append(title, "state");
     trace_entry_array entries = {0};
     const struct trace_tick *tick = read_state(debugger, &entries);
+    follow_mark(text_string(&debugger->marked_state), &entries, list);
     int name_width = 0;
     ARRAY_EACH (entry, &entries) {
         const int width = entry->section == SECTION_WATCH ? string_width(entry->name) : 0;
@@ -91,4 +148,5 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view state_view = {.draw = draw, .has_cursor = true, .hints = hints};
+const struct view state_view = {
+    .draw = draw, .move = move, .click = click, .has_cursor = true, .hints = hints};

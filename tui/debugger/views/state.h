@@ -2,5 +2,5 @@
 
 #include "tui/debugger/debugger.h"
 
-/* Appends the name of the marked entry, if there is one. */
-void state_view_marked_name(struct debugger *debugger, struct text *out);
+/* The name of the entry last marked, which this tick may lack, or "" if there is none. */
+const char *state_view_marked_name(struct debugger *debugger);
