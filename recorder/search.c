@@ -144,7 +144,7 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
         .seed = run->scenario.seed,
         .run = result->leaves.items[search->leaf].runs,
         .found_by = sweep->mode,
-        .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL,
+        .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run->ending.died,
     };
     const bool keeps_trace = trial->session->options->records && result->runs == 1;
     /* A small space would otherwise have only its plain run audited. */
