@@ -172,7 +172,7 @@ static struct message *message_new(struct route *route, const bt_type *type, con
         run_exceed(LIMIT_MESSAGE_BYTES);
     }
     struct message *message = arena_allocate_raw(sizeof *message + size);
-    message->alarm.place = 0;
+    message->alarm.link.place = 0;
     message->route = route;
     message->type = type;
     message->sent_tick = run_tick();

@@ -1,47 +1,10 @@
 #include "engine/core/clock.h"
 
-#include "engine/base/array.h"
+#include "engine/base/list.h"
 #include "engine/core/story.h"
 
-/* Heaps are not stable, so the order of setting is part of the key. */
-struct entry {
-    bt_time deadline;
-    uint64_t sequence;
-    struct alarm *alarm;
-};
-
-static ARRAY(struct entry) heap;
+static struct queue alarms;
 static uint64_t alarms_set;
-
-static bool rings_before(const struct entry *left, const struct entry *right)
-{
-    return left->deadline != right->deadline ? left->deadline < right->deadline
-                                             : left->sequence < right->sequence;
-}
-
-static void put(size_t at, struct entry entry)
-{
-    heap.items[at] = entry;
-    entry.alarm->place = at + 1;
-}
-
-/* Fills the hole at `at`, wherever the entry then belongs. */
-static void settle(size_t at, struct entry entry)
-{
-    while (at > 0 && rings_before(&entry, &heap.items[(at - 1) / 2])) {
-        put(at, heap.items[(at - 1) / 2]);
-        at = (at - 1) / 2;
-    }
-    for (size_t child = 2 * at + 1; child < heap.count; child = 2 * at + 1) {
-        child += child + 1 < heap.count && rings_before(&heap.items[child + 1], &heap.items[child]);
-        if (!rings_before(&heap.items[child], &entry)) {
-            break;
-        }
-        put(at, heap.items[child]);
-        at = child;
-    }
-    put(at, entry);
-}
 
 void clock_set(struct alarm *alarm, bt_time deadline, void (*ring)(struct alarm *))
 {
@@ -50,39 +13,30 @@ void clock_set(struct alarm *alarm, bt_time deadline, void (*ring)(struct alarm 
     if (deadline <= run.now) {
         ring(alarm);
     } else if (deadline != BT_FOREVER) {
-        array_reserve(&heap, heap.count + 1);
-        heap.count++;
-        settle(heap.count - 1, (struct entry){deadline, alarms_set++, alarm});
+        queue_add(&alarms, (struct queue_entry){(uint64_t)deadline, alarms_set++, &alarm->link});
     }
 }
 
 void clock_cancel(struct alarm *alarm)
 {
-    if (alarm->place != 0) {
-        const size_t hole = alarm->place - 1;
-        alarm->place = 0;
-        if (hole < --heap.count) {
-            settle(hole, heap.items[heap.count]);
-        }
-    }
+    queue_remove(&alarms, &alarm->link);
 }
 
 bool clock_has_alarms(void)
 {
-    return heap.count > 0;
+    return alarms.count > 0;
 }
 
 void clock_advance(void)
 {
-    const bt_time deadline = heap.items[0].deadline;
+    const uint64_t deadline = alarms.items[0].key;
     if (story_is_on()) {
-        job_write(
-            &(struct record){.type = RECORD_CLOCK, .clock = {(uint64_t)(deadline - run.now)}});
+        job_write(&(struct record){.type = RECORD_CLOCK, .clock = {deadline - (uint64_t)run.now}});
     }
-    run.now = deadline;
-    run_note((uint64_t)deadline);
-    while (heap.count > 0 && heap.items[0].deadline == deadline) {
-        struct alarm *alarm = heap.items[0].alarm;
+    run.now = (bt_time)deadline;
+    run_note(deadline);
+    while (alarms.count > 0 && alarms.items[0].key == deadline) {
+        struct alarm *alarm = CONTAINER_OF(alarms.items[0].link, struct alarm, link);
         clock_cancel(alarm);
         alarm->ring(alarm);
     }

@@ -1,13 +1,14 @@
 /* Virtual time: alarms, rung in the order of their deadlines and then of their setting. */
 #pragma once
 
+#include "engine/core/queue.h"
 #include "engine/core/run.h"
 
 /* Embed one, zeroed. */
 struct alarm {
     /* Called between ticks. It may make actors ready and set alarms, and nothing else. */
     void (*ring)(struct alarm *alarm);
-    size_t place;   /* from 1; 0 while it is not set */
+    struct queue_link link;
     uint64_t cause; /* the tick that set it */
 };
 

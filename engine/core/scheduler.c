@@ -19,6 +19,7 @@ enum {
 
 static struct {
     struct ready ready;
+    struct queue ranking;
     struct actor *current, *forced;
     struct point point;
     uint32_t *hashes;
@@ -62,7 +63,24 @@ struct actor *scheduler_ready_after(const struct actor *actor)
     return actor->link.newer == &scheduler.ready.ends ? NULL : actor_of(actor->link.newer);
 }
 
-static void join_ready_set(struct actor *actor, bool front)
+struct actor *scheduler_ready_before(const struct actor *actor)
+{
+    return actor_of(actor == NULL ? scheduler.ready.ends.older : actor->link.older);
+}
+
+struct queue *scheduler_ranking(void)
+{
+    return &scheduler.ranking;
+}
+
+static inline void unrank(struct actor *actor)
+{
+    if (actor->rank.place != 0) {
+        queue_remove(&scheduler.ranking, &actor->rank);
+    }
+}
+
+static inline void join_ready_set(struct actor *actor, bool front)
 {
     actor->state = ACTOR_READY;
     ready_add(&scheduler.ready, &actor->link, front);
@@ -110,6 +128,7 @@ void scheduler_withdraw(struct actor *actor)
         ready_remove(&scheduler.ready, &actor->link);
         scheduler.forced = scheduler.forced == actor ? NULL : scheduler.forced;
     }
+    unrank(actor);
     actor->state = ACTOR_IDLE;
 }
 
@@ -187,6 +206,10 @@ static inline struct actor *begin_tick(void)
     struct actor *actor = scheduler_ready_at(pick);
     run_note(actor->name->key + scheduler_ready_count());
     ready_remove(&scheduler.ready, &actor->link);
+    /* A task that resumes is likely to yield again, and keeps its rank unless it blocks or ends. */
+    if (actor->context == NULL) {
+        unrank(actor);
+    }
     actor->state = ACTOR_RUNNING;
     scheduler.current = actor;
     run.actor = actor->name;
@@ -292,6 +315,7 @@ void scheduler_suspend(void)
 {
     struct actor *self = scheduler.current;
     note_stop(self);
+    unrank(self);
     self->yields = 0;
     if (self->state == ACTOR_RUNNING) {
         self->state = ACTOR_IDLE;

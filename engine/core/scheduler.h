@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/core/name.h"
+#include "engine/core/queue.h"
 #include "engine/core/run.h"
 #include "engine/protocol/ready.h"
 
@@ -18,6 +19,8 @@ enum actor_state {
 
 struct actor {
     struct ready_link link;
+    struct queue_link rank;
+    uintptr_t role; /* the code that it runs, where several actors may run the same; or 0 */
     struct name *name;
     uint64_t occurrence; /* of its next tick, from 1 */
     bt_node *node;
@@ -71,6 +74,10 @@ uint64_t scheduler_option_of(const struct actor *actor);
 struct actor *scheduler_ready_newest(void);
 /* The next younger, or NULL. */
 struct actor *scheduler_ready_after(const struct actor *actor);
+/* The next older, or given NULL the youngest. The oldest has none. */
+struct actor *scheduler_ready_before(const struct actor *actor);
+/* For a strategy to fill, by `rank`. At a decision it holds only actors that are ready. */
+struct queue *scheduler_ranking(void);
 
 /* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
 void scheduler_observe(void (*observer)(void));

@@ -57,6 +57,7 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     bt_task *task = spare == NULL ? ARENA_NEW(bt_task) : memset(spare, 0, sizeof *spare);
     spare = NULL;
     task->actor = actor_new(name, node, start_task);
+    task->actor.role = (uintptr_t)function;
     task->function = function;
     task->argument = argument;
     list_append(&tasks_alive, &task->alive_link);
@@ -101,6 +102,7 @@ void task_end(bt_task *task)
         return;
     }
     task->has_ended = true;
+    task->last_tick = run_tick();
     if (task->is_waiting) {
         stop_waiting(task);
     }

@@ -39,6 +39,7 @@ struct bt_task {
     struct list *idle_list;
     struct alarm alarm;
     struct list joiners;
+    uint64_t last_tick; /* once it has ended */
     uint64_t settles; /* how often bt_settle and bt_advance have returned */
     /* Called once, if set, when the task next stops running or ends. */
     void (*on_next_stop)(bt_task *task);

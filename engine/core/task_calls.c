@@ -32,6 +32,7 @@ void bt_join_at(bt_site site, bt_task *task)
         task_wait(&(struct wait){"waits for ", task->actor.name->text, " to end", &task->joiners,
                                  BT_FOREVER, 0});
     }
+    STORY_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
 }
 
 void bt_cancel_at(bt_site site, bt_task *task)

@@ -81,6 +81,7 @@ static void serve(struct lane *lane, uint64_t cause)
         lane->task = task_new(lane->name, lane->node, fire_next, lane);
         lane->task->on_next_stop = leave_lane;
         lane->task->is_unheld = true;
+        lane->task->actor.role = 0;
         lane->task->actor.occurrence = lane->firings + 1;
         scheduler_ready(&lane->task->actor, cause);
     }

@@ -64,6 +64,7 @@ enum job_flag {
 
 struct job {
     uint64_t kind, flags, strategy;
+    uint64_t tactic; /* of a fuzz */
     uint64_t test;
     /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
     uint64_t seed;

@@ -54,6 +54,19 @@ enum mode {
 static const char *const mode_words[MODE_COUNT] = {"auto", "plain", "deterministic", "exhaustive",
                                                    "fuzz"};
 
+/* How a fuzz schedules. The portfolio lets each run's seed pick among the others. */
+enum tactic {
+    TACTIC_PORTFOLIO,
+    TACTIC_UNIFORM,
+    TACTIC_PCT,
+    TACTIC_SPARSE,
+    TACTIC_STARVE,
+    TACTIC_CLASSES,
+    TACTIC_COUNT
+};
+static const char *const tactic_words[TACTIC_COUNT] = {"portfolio", "uniform", "pct",
+                                                       "sparse",    "starve",  "classes"};
+
 /* What a tick did besides deciding. An event's text reads as a phrase by itself ("push gets [7]",
  * "send ping to b"), except that of a log or of output, which is the program's own. */
 enum event_kind {

@@ -1,19 +1,80 @@
 /* Seeded search. A run's picks are a function of its search seed alone. */
-#include "engine/core/run.h"
+#include "engine/base/map.h"
+#include "engine/core/job.h"
 #include "engine/search/strategies.h"
+#include "engine/search/tactics.h"
 
-static uint64_t schedule_picks;
+static struct {
+    uint64_t draws;
+    tactic_pick pick_actor; /* NULL until the run's first decision */
+    /* One in this many batches, snapshots and orders is picked at random, and the rest are plain.
+     */
+    uint64_t rarity;
+    struct map classes; /* by role */
+} fuzz;
+
+uint64_t tactic_bits(void)
+{
+    return hash_at(run.search_seed, ++fuzz.draws);
+}
+
+uint64_t tactic_scale(unsigned least, unsigned most)
+{
+    return UINT64_C(1) << (least + hash_below(tactic_bits(), most - least + 1));
+}
+
+/* A class takes the key of its first member's name, since an address differs from build to build.
+ */
+uint64_t tactic_class_of(const struct actor *actor)
+{
+    uint64_t key = actor->role == 0 ? actor->name->key : map_get(&fuzz.classes, actor->role).number;
+    if (key == 0) {
+        key = actor->name->key | 1;
+        map_put(&fuzz.classes, actor->role, MAP_NUMBER(key));
+    }
+    return key;
+}
+
+static uint64_t pick_uniformly(uint64_t count)
+{
+    return hash_below(tactic_bits(), count);
+}
+
+static void choose_tactic(void)
+{
+    static const enum tactic portfolio[] = {TACTIC_UNIFORM, TACTIC_UNIFORM, TACTIC_PCT,
+                                            TACTIC_PCT,     TACTIC_SPARSE,  TACTIC_STARVE,
+                                            TACTIC_CLASSES, TACTIC_CLASSES};
+    const enum tactic drawn = portfolio[hash_below(tactic_bits(), ARRAY_LENGTH(portfolio))];
+    const enum tactic tactic = job.tactic == TACTIC_PORTFOLIO ? drawn : (enum tactic)job.tactic;
+    fuzz.rarity = tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES ? tactic_scale(1, 6) : 1;
+    if (tactic == TACTIC_PCT || (tactic == TACTIC_CLASSES && tactic_bits() % 2 == 0)) {
+        fuzz.pick_actor = priorities_begin(tactic == TACTIC_CLASSES);
+    } else if (tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES) {
+        fuzz.pick_actor = sparse_begin(tactic == TACTIC_CLASSES);
+    } else {
+        fuzz.pick_actor = tactic == TACTIC_STARVE ? starve_begin() : pick_uniformly;
+    }
+}
+
+/* By name and occurrence, so that a change at one point moves no other. */
+__attribute__((noinline)) static uint64_t pick_at(const struct point *point)
+{
+    const uint64_t stream = hash_mix(run.search_seed ^ point->name->key) + point->part;
+    const uint64_t bits = hash_at(stream, point->occurrence);
+    if (point->sample != NULL) {
+        return point->sample(point, bits);
+    }
+    const bool stays_plain = point->kind != DECISION_CHOOSE && (bits & (fuzz.rarity - 1)) != 0;
+    return stays_plain ? 0 : hash_below(bits, point->option_count);
+}
 
 static uint64_t pick(const struct point *point)
 {
-    if (point->kind == DECISION_SCHEDULE) {
-        return hash_below(hash_at(run.search_seed, ++schedule_picks), point->option_count);
+    if (fuzz.pick_actor == NULL) {
+        choose_tactic();
     }
-    /* By name and occurrence, so that a change at one point moves no other. */
-    const uint64_t stream = hash_mix(run.search_seed ^ point->name->key) + point->part;
-    const uint64_t bits = hash_at(stream, point->occurrence);
-    return point->sample != NULL ? point->sample(point, bits)
-                                 : hash_below(bits, point->option_count);
+    return point->kind == DECISION_SCHEDULE ? fuzz.pick_actor(point->option_count) : pick_at(point);
 }
 
 static bool has_more(void)
