@@ -31,6 +31,16 @@ static void leave(void)
     pool_free(&pool);
 }
 
+/* Through a link, so that commands need no quotes even if the checkout's path has a space. */
+static void export_folder(const char *variable, const char *folder)
+{
+    struct text link = {0};
+    text_format(&link, "%s/%s", root, variable);
+    cr_assert(symlink(folder, text_string(&link)) == 0);
+    setenv(variable, text_string(&link), 1);
+    text_free(&link);
+}
+
 void shell_enter(void)
 {
     static bool entered;
@@ -47,8 +57,8 @@ void shell_enter(void)
     text_free(&path);
     setenv("HOME", root, 1);
     setenv("LC_ALL", "C.UTF-8", 1);
-    setenv("SOURCE", SOURCE_FOLDER, 1);
-    setenv("PROGRAMS", BUILD_FOLDER "/tests/programs", 1);
+    export_folder("SOURCE", SOURCE_FOLDER);
+    export_folder("PROGRAMS", BUILD_FOLDER "/tests/programs");
 }
 
 static PRINTF_LIKE(1, 0) struct result run(const char *format, va_list arguments)
