@@ -27,7 +27,7 @@ enum {
 
 static bool is_scalar(const bt_type *type)
 {
-    return type->fields != NULL && type->fields[0].name == NULL;
+    return type->field_count > 0 && type->fields[0].name == NULL;
 }
 
 enum bt_kind value_kind(const bt_type *type)
