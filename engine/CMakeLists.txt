@@ -5,6 +5,16 @@ find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(backtick_objects OBJECT ${sources})
 target_link_libraries(backtick_objects PRIVATE backtick_options)
+
+# The names of the system calls, for messages, as this system's headers give them.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null
+  OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" calls "${macros}")
+list(TRANSFORM calls REPLACE "#define __NR_(.*)" "[__NR_\\1] = \"\\1\",\n")
+list(JOIN calls "" calls)
+file(CONFIGURE OUTPUT generated/call_names.inc CONTENT "${calls}")
+target_include_directories(backtick_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # Without a PLT no call needs the dynamic linker, which could not run inside a fault handler.
 set(code_flags -O2 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -20,7 +20,9 @@ struct bt_node {
     bt_time skew;
     struct list residents;
     ARRAY(struct actor *) held; /* ready but for the stall */
-    struct host *host;          /* the cluster's part; NULL until it is needed */
+    uint64_t entropy_draws;
+    struct generators *generators; /* libc's rand and drand48; NULL until they are needed */
+    struct host *host;             /* the cluster's part; NULL until it is needed */
 };
 
 /* The body's node, which never crashes. */

@@ -38,8 +38,8 @@ const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*sta
 
 void run_close(void)
 {
-    run.phase = PHASE_OUTSIDE;
     sandbox_leave();
+    run.phase = PHASE_OUTSIDE;
 }
 
 bool run_aside(void (*function)(void *), void *argument)

@@ -1,82 +1,135 @@
 #include "engine/libc/calls.h"
 
-#include "engine/base/hash.h"
+#include "engine/base/array.h"
 #include "engine/core/run.h"
-#include "engine/core/story.h"
-#include "engine/sandbox/heap.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/machine.h"
-#include "engine/sandbox/signals.h"
+#include "engine/libc/answers.h"
+#include "engine/libc/refusal.h"
+#include "engine/sandbox/trap.h"
 
-#include <assert.h>
 #include <errno.h>
-#include <sys/mman.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
-enum {
-    PROCESS_ID = 4242
+static const struct entry {
+    answer *answer;
+    /* Only a stand-in may make it, since a trapped call cannot give up its task's turn. */
+    bool blocks;
+} table[] = {
+    [SYS_clock_gettime] = {clocks_gettime, false},
+    [SYS_clock_getres] = {clocks_getres, false},
+    [SYS_gettimeofday] = {clocks_gettimeofday, false},
+    [SYS_times] = {clocks_times, false},
+    [SYS_getrusage] = {clocks_getrusage, false},
+
+    [SYS_nanosleep] = {sleeps_nanosleep, true},
+    [SYS_clock_nanosleep] = {sleeps_clock_nanosleep, true},
+    [SYS_ppoll] = {sleeps_ppoll, true},
+    [SYS_pselect6] = {sleeps_pselect, true},
+    [SYS_sched_yield] = {sleeps_yield, true},
+
+    [SYS_getrandom] = {entropy_getrandom, false},
+
+    [SYS_openat] = {descriptors_openat, false},
+    [SYS_close] = {descriptors_close, false},
+    [SYS_read] = {descriptors_read, false},
+    [SYS_readv] = {descriptors_readv, false},
+    [SYS_write] = {descriptors_write, false},
+    [SYS_writev] = {descriptors_writev, false},
+    [SYS_fstat] = {descriptors_fstat, false},
+    [SYS_newfstatat] = {descriptors_fstatat, false},
+    [SYS_faccessat] = {descriptors_faccessat, false},
+    [SYS_fcntl] = {descriptors_fcntl, false},
+    [SYS_ioctl] = {descriptors_ioctl, false},
+    [SYS_lseek] = {descriptors_lseek, false},
+    [SYS_fsync] = {descriptors_sync, false},
+    [SYS_fdatasync] = {descriptors_sync, false},
+
+    [SYS_getpid] = {identity_process, false},
+    [SYS_gettid] = {identity_process, false},
+    [SYS_getpgid] = {identity_process, false},
+    [SYS_getsid] = {identity_process, false},
+    [SYS_getppid] = {identity_parent, false},
+    [SYS_getuid] = {identity_user, false},
+    [SYS_geteuid] = {identity_user, false},
+    [SYS_getgid] = {identity_user, false},
+    [SYS_getegid] = {identity_user, false},
+    [SYS_getresuid] = {identity_users, false},
+    [SYS_getresgid] = {identity_users, false},
+    [SYS_uname] = {identity_uname, false},
+    [SYS_sysinfo] = {identity_sysinfo, false},
+    [SYS_sched_getaffinity] = {identity_affinity, false},
+    [SYS_getcpu] = {identity_getcpu, false},
+    [SYS_prlimit64] = {identity_prlimit, false},
+
+    [SYS_mmap] = {mappings_mmap, false},
+    [SYS_munmap] = {mappings_munmap, false},
+    [SYS_mremap] = {mappings_mremap, false},
+    [SYS_mprotect] = {mappings_mprotect, false},
+    [SYS_madvise] = {mappings_madvise, false},
+
+    [SYS_rt_sigaction] = {process_sigaction, false},
+    [SYS_rt_sigprocmask] = {process_sigprocmask, false},
+    [SYS_sigaltstack] = {process_sigaltstack, false},
+    [SYS_kill] = {process_kill, false},
+    [SYS_tkill] = {process_kill, false},
+    [SYS_tgkill] = {process_tgkill, false},
+    [SYS_exit] = {process_exit, false},
+    [SYS_exit_group] = {process_exit, false},
+    [SYS_futex] = {process_futex, false},
+
+#ifdef SYS_open /* Newer processors lack these older forms. */
+    [SYS_open] = {descriptors_open, false},
+    [SYS_access] = {descriptors_access, false},
+    [SYS_time] = {clocks_time, false},
+    [SYS_getpgrp] = {identity_process, false},
+#endif
 };
 
-static _Noreturn void refuse(long number)
+static struct system_request serving;
+
+void calls_refuse(void)
 {
-    run_error("%s made system call %ld, which would leave the simulation", run_actor_name(),
-              number);
+    refusal_end_run(&serving, NULL);
 }
 
-static long write_output(long descriptor, const char *bytes, size_t size)
+void calls_refuse_with(const char *advice)
 {
-    if (descriptor != STDOUT_FILENO && descriptor != STDERR_FILENO) {
-        return -EBADF;
-    }
-    if (run.phase != PHASE_ASIDE) {
-        run_note(hash_bytes(bytes, size, 0));
-        story_output(descriptor == STDOUT_FILENO ? EVENT_STDOUT : EVENT_STDERR, bytes, size);
-    }
-    return (long)size;
+    refusal_end_run(&serving, advice);
 }
 
-static long write_pieces(long descriptor, const struct iovec *pieces, long count)
+static long serve(bt_site site, struct system_request request)
 {
-    long total = 0;
-    for (long at = 0; at < count && total >= 0; at++) {
-        total += write_output(descriptor, pieces[at].iov_base, pieces[at].iov_len);
+    serving = request;
+    const struct entry *entry =
+        (size_t)request.number < ARRAY_LENGTH(table) ? &table[request.number] : NULL;
+    if (entry == NULL || entry->answer == NULL) {
+        calls_refuse();
     }
-    return total;
+    if (entry->blocks && request.address != NULL) {
+        calls_refuse_with("a raw system call cannot wait in virtual time, so call libc's function");
+    }
+    const bt_site outer = run.site;
+    run.site = site;
+    const long result = entry->answer(request.arguments);
+    run.site = outer;
+    return result;
 }
 
-long calls_answer(long number, const long *arguments)
+long calls_answer(long number, const long *arguments, const void *address)
 {
-    switch (number) {
-    case SYS_write:
-        return write_output(arguments[0], (const char *)arguments[1], (size_t)arguments[2]);
-    case SYS_writev:
-        return write_pieces(arguments[0], (const struct iovec *)arguments[1], arguments[2]);
-    case SYS_getpid:
-    case SYS_gettid:
-        return PROCESS_ID;
-    case SYS_rt_sigprocmask:
-    case SYS_munmap:
-        return 0;
-    case SYS_mmap:
-        if ((arguments[3] & MAP_ANONYMOUS) == 0) {
-            refuse(number);
-        }
-        return (long)heap_map((size_t)arguments[1]);
-    case SYS_tgkill:
-        signals_crash((int)arguments[2]);
-    case SYS_exit:
-    case SYS_exit_group:
-        run_crash("the program exited with status %d before the test ended", (int)arguments[0]);
-    default:
-        refuse(number);
-    }
+    return serve(SITE_NONE, (struct system_request){number, arguments, address});
 }
 
-STAND_IN void __assert_fail(const char *condition, const char *file, unsigned line,
-                            const char *function)
+long calls_result(long result)
 {
-    (void)function;
-    run.site = site_of_line(file, line);
-    run_fail(FAILURE_CHECK, "assert(%s) failed", condition);
+    if (result < 0) {
+        errno = (int)-result;
+        return -1;
+    }
+    return result;
+}
+
+long calls_make(bt_site site, long number, const long *arguments)
+{
+    return calls_result(trap_is_closed()
+                            ? serve(site, (struct system_request){number, arguments, NULL})
+                            : system_call_with(number, arguments));
 }

@@ -109,12 +109,6 @@ bool heap_divert(bool diverts)
     return diverted;
 }
 
-void *heap_map(size_t size)
-{
-    extend(-(uintptr_t)heap.next % PAGE_BYTES);
-    return extend(round_up(size < REGION_BYTES ? size : REGION_BYTES, PAGE_BYTES));
-}
-
 static struct header *take_slot(struct size_class *size_class, size_t bytes, uint64_t bits)
 {
     if (size_class->unused_slots == 0) {
@@ -166,7 +160,7 @@ static struct header *header_of(void *block, const char *call)
 {
     struct header *header = (struct header *)block - 1;
     if (header->state == BLOCK_FREE) {
-        run_crash("%s of a block that was already freed", call);
+        run_crash("double free: %s was given a block that was already freed", call);
     }
     if (header->state != BLOCK_ALIGNED && header->state != BLOCK_DIVERTED &&
         (header->state != BLOCK_LIVE || header->size_class >= SIZE_CLASS_COUNT)) {

@@ -15,6 +15,3 @@ bool heap_was_used(void);
 /* While diverted, malloc leaves the run's heap alone: for code that only a recording calls. Returns
  * the setting that it replaces. */
 bool heap_divert(bool diverts);
-
-/* Zeroed pages that last for the run. */
-void *heap_map(size_t size);

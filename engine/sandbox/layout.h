@@ -9,8 +9,9 @@
 #include <stdint.h>
 
 #define LASTING __attribute__((section("backtick_lasting")))
-/* A function of libc that the engine stands in for. */
-#define STAND_IN __attribute__((visibility("default"), used))
+#define EXPORTED __attribute__((visibility("default"), used))
+/* A function of libc that the engine stands in for. As with libc's, a program may have its own. */
+#define STAND_IN EXPORTED __attribute__((weak))
 
 enum {
     PAGE_BYTES = 4096
@@ -22,7 +23,8 @@ enum region {
     REGION_OBJECTS,
     REGION_CONTAINERS,
     REGION_LASTING,
-    REGION_STACKS, /* last, because it is larger than the rest */
+    REGION_MAPPINGS, /* the program's own */
+    REGION_STACKS,   /* last, because it is larger than the rest */
 };
 
 #define REGION_BYTES ((size_t)1 << 41)

@@ -84,6 +84,19 @@ void machine_set_call_result(ucontext_t *context, long result)
     context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
+void machine_prepare_to_unwind_clone(ucontext_t *context)
+{
+    enum {
+        SYSCALL_BYTES = 2
+    };
+    context->uc_mcontext.gregs[REG_RIP] -= SYSCALL_BYTES + 1;
+}
+
+void machine_fix_stack_canary(void)
+{
+    __asm__ volatile("movq %0, %%fs:0x28" : : "r"(UINT64_C(0x9d3c5b7e41f6a200)));
+}
+
 void machine_trap_cycle_counter(bool traps)
 {
     system_call(SYS_prctl, PR_SET_TSC, traps ? PR_TSC_SIGSEGV : PR_TSC_ENABLE, 0, 0, 0, 0);

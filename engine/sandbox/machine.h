@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#define MACHINE_NAME "x86_64"
+
 enum {
     SYSTEM_ARGUMENT_COUNT = 6
 };
@@ -16,6 +18,11 @@ enum {
 /* Is never trapped and leaves errno alone: a failure is a negative errno. */
 long system_call(long number, long first, long second, long third, long fourth, long fifth,
                  long sixth);
+static inline long system_call_with(long number, const long *arguments)
+{
+    return system_call(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                       arguments[5]);
+}
 /* The code from which system calls are not trapped. */
 extern const char system_exempt_start[], system_exempt_end[];
 
@@ -27,6 +34,13 @@ void machine_handle_signal(int number, void (*handler)(int, siginfo_t *, void *)
 
 void machine_call_arguments(const ucontext_t *context, long arguments[SYSTEM_ARGUMENT_COUNT]);
 void machine_set_call_result(ucontext_t *context, long result);
+/* libc's unwind table stops just short of that call, so a backtrace would end there. This moves
+ * the context back inside it, after which it cannot be resumed. */
+void machine_prepare_to_unwind_clone(ucontext_t *context);
+
+/* Makes it the same in every process, since it ends up in padding and in unset variables. No
+ * function that checks the old one may return afterwards. */
+void machine_fix_stack_canary(void);
 
 /* Makes reading the processor's cycle counter fault, or stop faulting. */
 void machine_trap_cycle_counter(bool traps);

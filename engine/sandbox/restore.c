@@ -34,6 +34,8 @@ struct page {
 extern char lasting_start[] __asm__("__start_backtick_lasting");
 extern char lasting_end[] __asm__("__stop_backtick_lasting");
 
+void *find_thread_local(const size_t module_and_offset[2]) __asm__("__tls_get_addr");
+
 static LASTING struct {
     ARRAY(struct span) guarded, copied;
     ARRAY(struct page) writable; /* has room for every page, since the fault handler adds to it */
@@ -45,7 +47,7 @@ static bool protect(void *start, size_t size, int protection)
     return system_call(SYS_mprotect, (long)start, (long)size, protection, 0, 0, 0) == 0;
 }
 
-static void add_guarded(char *start, const char *end)
+void restore_include(char *start, const char *end)
 {
     if (start < end) {
         const size_t size = (size_t)(end - start);
@@ -72,8 +74,10 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
     for (const ElfW(Phdr) *header = object->dlpi_phdr; header < headers_end; header++) {
         if (header->p_type == PT_GNU_RELRO) {
             read_only_end = page_of(object->dlpi_addr + header->p_vaddr + header->p_memsz);
-        } else if (header->p_type == PT_TLS && object->dlpi_tls_data != NULL) {
-            add_copied(object->dlpi_tls_data, header->p_memsz);
+        } else if (header->p_type == PT_TLS && header->p_memsz > 0) {
+            /* An object from dlopen is given its block on first use, which must not be in a run. */
+            add_copied(find_thread_local((const size_t[]){object->dlpi_tls_modid, 0}),
+                       header->p_memsz);
         }
     }
     for (const ElfW(Phdr) *header = object->dlpi_phdr; header < headers_end; header++) {
@@ -84,15 +88,15 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
         char *start = page_of(address) < read_only_end ? read_only_end : page_of(address);
         const char *end = page_of(address + header->p_memsz + PAGE_BYTES - 1);
         if (start <= lasting_start && lasting_start < end) {
-            add_guarded(start, lasting_start);
+            restore_include(start, lasting_start);
             start = lasting_end;
         }
-        add_guarded(start, end);
+        restore_include(start, end);
     }
     return 0;
 }
 
-void restore_start(size_t early_heap_bytes)
+void restore_find_objects(void)
 {
     /* glibc publishes this for debuggers. */
     const uint32_t *control_block_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
@@ -101,8 +105,12 @@ void restore_start(size_t early_heap_bytes)
     }
     add_copied(__builtin_thread_pointer(), *control_block_size);
     dl_iterate_phdr(add_object, NULL);
-    add_guarded(region_start(REGION_EARLY_HEAP),
-                region_start(REGION_EARLY_HEAP) + early_heap_bytes);
+}
+
+void restore_start(size_t early_heap_bytes)
+{
+    restore_include(region_start(REGION_EARLY_HEAP),
+                    region_start(REGION_EARLY_HEAP) + early_heap_bytes);
     size_t page_count = 0;
     ARRAY_EACH (span, &memory.guarded) {
         page_count += span->size / PAGE_BYTES;

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Adds whole pages to the snapshot that is to be taken. */
+void restore_include(char *start, const char *end);
+/* Adds every loaded object. This may allocate. */
+void restore_find_objects(void);
 /* Takes the snapshot. The fault handler must be in place. */
 void restore_start(size_t early_heap_bytes);
 void restore_memory(void);

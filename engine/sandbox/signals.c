@@ -16,6 +16,9 @@ enum {
 
 void signals_crash(int number)
 {
+    if (sigabbrev_np(number) == NULL) {
+        run_crash("real-time signal %d", number);
+    }
     run_crash("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
 }
 
@@ -35,6 +38,7 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
         break;
     }
     if (machine_read_cycle_counter(fault, context)) {
+        run.site = SITE_NONE;
         run_error("%s read the processor's cycle counter (rdtsc) at tick %" PRIu64
                   ", which no seed controls; use bt_now or clock_gettime",
                   run_actor_name(), run_tick());
@@ -69,8 +73,11 @@ static void on_overdue_tick(int number, siginfo_t *fault, void *context)
 
 void signals_start(void)
 {
-    const stack_t stack = {.ss_sp = region_map_anywhere(HANDLER_STACK_BYTES),
-                           .ss_size = HANDLER_STACK_BYTES};
+    static LASTING stack_t stack;
+    if (stack.ss_sp == NULL) {
+        stack = (stack_t){.ss_sp = region_map_anywhere(HANDLER_STACK_BYTES),
+                          .ss_size = HANDLER_STACK_BYTES};
+    }
     const uint64_t none = 0;
     system_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0, 0);
     system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none, 0, 0);

@@ -1,6 +1,7 @@
 /* Turns faults into verdicts, apart from those that the sandbox arranged itself. */
 #pragma once
 
+/* Installs the handlers, their stack and an empty mask. It may be called again to repair them. */
 void signals_start(void);
 /* Ends the run as a crash by this signal. */
 _Noreturn void signals_crash(int number);

@@ -29,7 +29,7 @@ static _Noreturn void start_supervisor(int count, char **words)
     system_die("%s: this is a test program, and needs `backtick` on the PATH to run it", words[0]);
 }
 
-STAND_IN int main(int count, char **words)
+EXPORTED int main(int count, char **words)
 {
     const char *descriptors = getenv(CHANNEL_VARIABLE);
     if (descriptors == NULL) {

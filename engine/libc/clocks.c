@@ -1,0 +1,210 @@
+/* The kernel serves clocks without a system call, so each of libc's ways to one needs a stand-in.
+ */
+#include "engine/libc/clocks.h"
+
+#include "engine/core/node.h"
+#include "engine/core/tally.h"
+#include "engine/libc/answers.h"
+#include "engine/libc/calls.h"
+#include "engine/sandbox/layout.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/times.h>
+
+#define SECOND BT_SECONDS(1)
+#define TIMES_UNIT BT_MS(10)
+
+static bool was_read, was_date_read;
+
+static bool is_vdso_function(const void *address)
+{
+    Dl_info place;
+    return dladdr(address, &place) != 0 &&
+           (uintptr_t)place.dli_fbase == getauxval(AT_SYSINFO_EHDR) && place.dli_saddr == address;
+}
+
+/* Calls within libc, such as mkstemp's, pass by the stand-ins. They reach the vDSO through pointers
+ * in the loader's settings, and with those cleared they make system calls, which are trapped. */
+void clocks_start(void)
+{
+    void **settings = dlsym(RTLD_DEFAULT, "_rtld_global_ro");
+    const ElfW(Sym) *symbol = NULL;
+    Dl_info place;
+    if (dladdr1(settings, &place, (void **)&symbol, RTLD_DL_SYMENT) == 0 || symbol == NULL) {
+        return;
+    }
+    const size_t offset = (uintptr_t)settings % PAGE_BYTES;
+    char *page = (char *)settings - offset;
+    if (mprotect(page, offset + symbol->st_size, PROT_READ | PROT_WRITE) == 0) {
+        for (size_t at = 0; at < symbol->st_size / sizeof *settings; at++) {
+            settings[at] = is_vdso_function(settings[at]) ? NULL : settings[at];
+        }
+        mprotect(page, offset + symbol->st_size, PROT_READ);
+    }
+}
+
+bool clocks_were_read(void)
+{
+    return was_read;
+}
+
+static bt_time add_up_to_limit(bt_time time, bt_time more)
+{
+    bt_time sum = 0;
+    return __builtin_add_overflow(time, more, &sum) ? BT_FOREVER : sum;
+}
+
+static bt_time wall_time(void)
+{
+    if (!was_date_read && run.phase != PHASE_ASIDE) {
+        was_date_read = true;
+        tally_add(TALLY_FIXED, "one starting date");
+    }
+    const bt_time start = add_up_to_limit(BT_SECONDS(CLOCKS_EPOCH_SECONDS), run.node->skew);
+    const bt_time time = add_up_to_limit(start, run.now);
+    /* The kernel's clock cannot be set before 1970 either. */
+    return time < 0 ? 0 : time;
+}
+
+bool clocks_read(clockid_t clock, bt_time *time)
+{
+    was_read |= run.phase != PHASE_ASIDE;
+    switch (clock) {
+    case CLOCK_REALTIME:
+    case CLOCK_REALTIME_COARSE:
+    case CLOCK_REALTIME_ALARM:
+    case CLOCK_TAI:
+        *time = wall_time();
+        return true;
+    default:
+        /* Negative ones measure the processor time of some process or thread. */
+        *time = run.now;
+        return clock <= CLOCK_BOOTTIME_ALARM;
+    }
+}
+
+bt_time clocks_duration_of(const struct timespec *time)
+{
+    if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= SECOND) {
+        return -1;
+    }
+    return time->tv_sec >= BT_FOREVER / SECOND ? BT_FOREVER : time->tv_sec * SECOND + time->tv_nsec;
+}
+
+static bt_time read_clock(clockid_t clock)
+{
+    bt_time time = 0;
+    clocks_read(clock, &time);
+    return time;
+}
+
+static struct timeval timeval_of(bt_time time)
+{
+    return (struct timeval){time / SECOND, time % SECOND / BT_US(1)};
+}
+
+long clocks_gettime(const long *arguments)
+{
+    bt_time time = 0;
+    if (!clocks_read((clockid_t)arguments[0], &time)) {
+        return -EINVAL;
+    }
+    *(struct timespec *)arguments[1] = (struct timespec){time / SECOND, time % SECOND};
+    return 0;
+}
+
+long clocks_getres(const long *arguments)
+{
+    const clockid_t clock = (clockid_t)arguments[0];
+    if (clock > CLOCK_BOOTTIME_ALARM && clock != CLOCK_TAI) {
+        return -EINVAL;
+    }
+    if (arguments[1] != 0) {
+        *(struct timespec *)arguments[1] = (struct timespec){0, 1};
+    }
+    return 0;
+}
+
+long clocks_gettimeofday(const long *arguments)
+{
+    if (arguments[0] != 0) {
+        *(struct timeval *)arguments[0] = timeval_of(read_clock(CLOCK_REALTIME));
+    }
+    if (arguments[1] != 0) {
+        *(struct timezone *)arguments[1] = (struct timezone){0};
+    }
+    return 0;
+}
+
+long clocks_time(const long *arguments)
+{
+    return time((time_t *)arguments[0]);
+}
+
+long clocks_times(const long *arguments)
+{
+    const clock_t units = read_clock(CLOCK_PROCESS_CPUTIME_ID) / TIMES_UNIT;
+    if (arguments[0] != 0) {
+        *(struct tms *)arguments[0] = (struct tms){.tms_utime = units};
+    }
+    return units;
+}
+
+long clocks_getrusage(const long *arguments)
+{
+    const int who = (int)arguments[0];
+    if (who != RUSAGE_SELF && who != RUSAGE_THREAD && who != RUSAGE_CHILDREN) {
+        return -EINVAL;
+    }
+    const bt_time used = who == RUSAGE_CHILDREN ? 0 : read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    *(struct rusage *)arguments[1] = (struct rusage){.ru_utime = timeval_of(used)};
+    return 0;
+}
+
+STAND_IN int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    return (int)CALL(SYS_clock_gettime, clock, (long)time);
+}
+
+STAND_IN int clock_getres(clockid_t clock, struct timespec *resolution)
+{
+    return (int)CALL(SYS_clock_getres, clock, (long)resolution);
+}
+
+STAND_IN int gettimeofday(struct timeval *restrict time, void *restrict zone)
+{
+    return (int)CALL(SYS_gettimeofday, (long)time, (long)zone);
+}
+
+STAND_IN time_t time(time_t *result)
+{
+    struct timespec now = {0};
+    CALL(SYS_clock_gettime, CLOCK_REALTIME, (long)&now);
+    if (result != NULL) {
+        *result = now.tv_sec;
+    }
+    return now.tv_sec;
+}
+
+STAND_IN int timespec_get(struct timespec *time, int base)
+{
+    return base == TIME_UTC && CALL(SYS_clock_gettime, CLOCK_REALTIME, (long)time) == 0 ? base : 0;
+}
+
+STAND_IN int timespec_getres(struct timespec *time, int base)
+{
+    return base == TIME_UTC && CALL(SYS_clock_getres, CLOCK_REALTIME, (long)time) == 0 ? base : 0;
+}
+
+STAND_IN clock_t clock(void)
+{
+    struct timespec used = {0};
+    CALL(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, (long)&used);
+    return clocks_duration_of(&used) / (SECOND / CLOCKS_PER_SEC);
+}

@@ -1,0 +1,220 @@
+/* Mappings are real, and placed one after another in a region that nothing else uses. */
+#include "engine/libc/mappings.h"
+
+#include "engine/core/job.h"
+#include "engine/core/run.h"
+#include "engine/libc/answers.h"
+#include "engine/libc/calls.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/trap.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    FIXED_FLAGS = MAP_FIXED | MAP_FIXED_NOREPLACE
+};
+
+/* Offsets in the region. */
+static LASTING struct {
+    size_t first; /* a run's own start here */
+    size_t next, reached;
+    size_t accessible_bytes;
+    bool is_sealed, is_heap_protected;
+} mappings;
+
+static bool lies_in(enum region region, size_t from, size_t to, long start, long size)
+{
+    const size_t offset = (size_t)start - (uintptr_t)region_start(region);
+    return offset >= from && offset <= to && (size_t)size <= to - offset;
+}
+
+static bool is_the_runs(long start, long size)
+{
+    return lies_in(REGION_MAPPINGS, mappings.first, mappings.reached, start, size);
+}
+
+static bool is_in_heap(long start, long size)
+{
+    return lies_in(REGION_HEAP, 0, REGION_BYTES, start, size);
+}
+
+static void need_own(long start, long size)
+{
+    if (!is_the_runs(start, size)) {
+        calls_refuse_with("a run may change only the mappings that it made");
+    }
+}
+
+/* 0 if there is no room. */
+static long find_room(long size)
+{
+    if ((size_t)size > REGION_BYTES - mappings.next || run.phase == PHASE_ASIDE) {
+        return 0;
+    }
+    const long start = (long)(region_start(REGION_MAPPINGS) + mappings.next);
+    mappings.next += round_up((size_t)size, PAGE_BYTES);
+    mappings.reached = mappings.next > mappings.reached ? mappings.next : mappings.reached;
+    return start;
+}
+
+static void count_in(long size)
+{
+    mappings.accessible_bytes += (size_t)size;
+    if (mappings.is_sealed && mappings.accessible_bytes > limits.of[LIMIT_HEAP_BYTES]) {
+        run_exceed(LIMIT_HEAP_BYTES);
+    }
+}
+
+static void count_out(long size)
+{
+    const size_t counted = mappings.accessible_bytes;
+    mappings.accessible_bytes -= (size_t)size < counted ? (size_t)size : counted;
+}
+
+static long place(const long *arguments)
+{
+    const long size = arguments[1];
+    const long start = find_room(size);
+    if (start == 0) {
+        return -ENOMEM;
+    }
+    count_in((int)arguments[2] == PROT_NONE ? 0 : size);
+    /* With NORESERVE the answer does not depend on how much memory the machine has. */
+    return system_call(SYS_mmap, start, size, arguments[2],
+                       arguments[3] | MAP_FIXED | MAP_NORESERVE, arguments[4], arguments[5]);
+}
+
+long mappings_mmap(const long *arguments)
+{
+    if ((arguments[3] & MAP_ANONYMOUS) == 0) {
+        calls_refuse_with("files are not simulated, so wrap the statement in bt_allow");
+    }
+    if ((arguments[3] & FIXED_FLAGS) == 0) {
+        return place(arguments);
+    }
+    need_own(arguments[0], arguments[1]);
+    return system_call_with(SYS_mmap, arguments);
+}
+
+long mappings_munmap(const long *arguments)
+{
+    need_own(arguments[0], arguments[1]);
+    const long result = system_call_with(SYS_munmap, arguments);
+    const size_t offset = (size_t)arguments[0] - (uintptr_t)region_start(REGION_MAPPINGS);
+    if (result == 0) {
+        count_out(arguments[1]);
+        if (offset + round_up((size_t)arguments[1], PAGE_BYTES) == mappings.next) {
+            mappings.next = offset;
+        }
+    }
+    return result;
+}
+
+long mappings_mremap(const long *arguments)
+{
+    const long old_size = arguments[1];
+    const long new_size = arguments[2];
+    long flags = (int)arguments[3];
+    long target = arguments[4];
+    need_own(arguments[0], old_size);
+    if ((flags & MREMAP_FIXED) != 0) {
+        need_own(target, new_size);
+    } else if (round_up((size_t)new_size, PAGE_BYTES) > round_up((size_t)old_size, PAGE_BYTES)) {
+        target = (flags & MREMAP_MAYMOVE) != 0 ? find_room(new_size) : 0;
+        flags |= MREMAP_FIXED;
+        if (target == 0) {
+            return -ENOMEM;
+        }
+    } else {
+        /* With no flag the kernel picks no address. */
+        flags = 0;
+    }
+    count_out(old_size);
+    count_in(new_size);
+    return system_call(SYS_mremap, arguments[0], old_size, new_size, flags, target, 0);
+}
+
+long mappings_mprotect(const long *arguments)
+{
+    if (is_in_heap(arguments[0], arguments[1])) {
+        mappings.is_heap_protected = true;
+    } else {
+        need_own(arguments[0], arguments[1]);
+    }
+    return system_call_with(SYS_mprotect, arguments);
+}
+
+long mappings_madvise(const long *arguments)
+{
+    const int advice = (int)arguments[2];
+    /* The rest are hints. MADV_FREE is one that the kernel would follow when it pleased. */
+    if (advice != MADV_DONTNEED && advice != MADV_REMOVE) {
+        return 0;
+    }
+    if (!is_in_heap(arguments[0], arguments[1])) {
+        need_own(arguments[0], arguments[1]);
+    }
+    return system_call_with(SYS_madvise, arguments);
+}
+
+void mappings_seal(void (*keep)(char *start, const char *end))
+{
+    mappings.is_sealed = true;
+    mappings.first = mappings.reached;
+    /* The kernel knows best what is left of them, and how it is protected. */
+    FILE *list = mappings.first == 0 ? NULL : fopen("/proc/self/maps", "r");
+    if (list == NULL) {
+        return;
+    }
+    char *const region = region_start(REGION_MAPPINGS);
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, list) > 0) {
+        char *rest = NULL;
+        char *start = (char *)strtoul(line, &rest, 16);
+        const char *end = (const char *)strtoul(rest + 1, &rest, 16);
+        /* It lists a mapping as one with a neighbour in the region before. */
+        start = start < region ? region : start;
+        if (strncmp(rest, " rw-", 4) == 0 && start < end && end <= region + mappings.first) {
+            keep(start, end);
+        }
+    }
+    free(line);
+    fclose(list);
+}
+
+void mappings_reset(void)
+{
+    if (mappings.reached != mappings.first) {
+        system_call(SYS_munmap, (long)(region_start(REGION_MAPPINGS) + mappings.first),
+                    (long)(mappings.reached - mappings.first), 0, 0, 0, 0);
+    }
+    if (mappings.is_heap_protected) {
+        system_call(SYS_mprotect, (long)region_start(REGION_HEAP), (long)REGION_BYTES,
+                    PROT_READ | PROT_WRITE, 0, 0, 0);
+    }
+    mappings.next = mappings.reached = mappings.first;
+    mappings.accessible_bytes = 0;
+    mappings.is_heap_protected = false;
+}
+
+/* What bt_allow maps is undone with the rest, and what a constructor maps joins the snapshot. */
+STAND_IN void *mmap(void *start, size_t size, int protection, int flags, int descriptor,
+                    off_t offset)
+{
+    const long arguments[] = {(long)start, (long)size, protection, flags, descriptor, offset};
+    const bool is_ours = run.phase != PHASE_OUTSIDE || (flags & MAP_ANONYMOUS) != 0;
+    if (!trap_is_closed() && is_ours && (flags & FIXED_FLAGS) == 0) {
+        return (void *)calls_result(place(arguments));
+    }
+    return (void *)calls_make(SITE_OF_CALLER, SYS_mmap, arguments);
+}
+
+STAND_IN void *mmap64(void *start, size_t size, int protection, int flags, int descriptor,
+                      off64_t offset)
+{
+    return mmap(start, size, protection, flags, descriptor, offset);
+}

@@ -1,0 +1,9 @@
+/* The program's own memory mappings, at addresses that are the same in every run. */
+#pragma once
+
+#include <stddef.h>
+
+/* Ends the time before the first run, and passes on each writable range that was mapped in it. */
+void mappings_seal(void (*keep)(char *start, const char *end));
+/* Undoes what the last run mapped or protected. */
+void mappings_reset(void);
