@@ -5,6 +5,7 @@
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/heap.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,7 @@ enum {
 
 static bool is_scalar(const bt_type *type)
 {
+    assert(type->field_count == 0 || type->fields != NULL);
     return type->field_count > 0 && type->fields[0].name == NULL;
 }
 
