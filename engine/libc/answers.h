@@ -13,10 +13,10 @@ answer sleeps_nanosleep, sleeps_clock_nanosleep, sleeps_ppoll, sleeps_pselect, s
 
 answer entropy_getrandom;
 
-answer descriptors_open, descriptors_openat, descriptors_close, descriptors_read, descriptors_readv,
-    descriptors_write, descriptors_writev, descriptors_fstat, descriptors_fstatat,
-    descriptors_faccessat, descriptors_access, descriptors_fcntl, descriptors_ioctl,
-    descriptors_lseek, descriptors_sync;
+answer descriptors_open, descriptors_openat, descriptors_close, descriptors_dup,
+    descriptors_dup_onto, descriptors_read, descriptors_readv, descriptors_write,
+    descriptors_writev, descriptors_fstat, descriptors_fstatat, descriptors_faccessat,
+    descriptors_access, descriptors_fcntl, descriptors_ioctl, descriptors_lseek, descriptors_sync;
 
 answer identity_process, identity_parent, identity_user, identity_users, identity_uname,
     identity_sysinfo, identity_affinity, identity_getcpu, identity_prlimit;

@@ -29,6 +29,8 @@ static const struct entry {
 
     [SYS_openat] = {descriptors_openat, false},
     [SYS_close] = {descriptors_close, false},
+    [SYS_dup] = {descriptors_dup, false},
+    [SYS_dup3] = {descriptors_dup_onto, false},
     [SYS_read] = {descriptors_read, false},
     [SYS_readv] = {descriptors_readv, false},
     [SYS_write] = {descriptors_write, false},
@@ -78,6 +80,7 @@ static const struct entry {
 #ifdef SYS_open /* Newer processors lack these older forms. */
     [SYS_open] = {descriptors_open, false},
     [SYS_access] = {descriptors_access, false},
+    [SYS_dup2] = {descriptors_dup_onto, false},
     [SYS_time] = {clocks_time, false},
     [SYS_getpgrp] = {identity_process, false},
 #endif

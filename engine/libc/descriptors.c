@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
@@ -43,6 +44,8 @@ static const struct device {
 /* A place in `devices`, from 1; 0 if it is not open. */
 static unsigned char opened[IDENTITY_DESCRIPTORS_MAX] = {1, 2, 3};
 static LASTING int first_passing;
+static LASTING char folder[PATH_MAX];
+static LASTING mode_t creation_mask;
 
 static bool is_real(int descriptor)
 {
@@ -51,6 +54,9 @@ static bool is_real(int descriptor)
 
 void descriptors_start(void)
 {
+    system_call(SYS_getcwd, (long)folder, sizeof folder, 0, 0, 0, 0);
+    creation_mask = umask(0);
+    umask(creation_mask);
     first_passing = FIRST_SIMULATED;
     while (first_passing > 0 && !is_real(first_passing - 1)) {
         first_passing--;
@@ -62,9 +68,11 @@ void descriptors_start(void)
     }
 }
 
-void descriptors_close_real(void)
+void descriptors_reset_real(void)
 {
     system_call(SYS_close_range, first_passing, UINT32_MAX, 0, 0, 0, 0);
+    system_call(SYS_chdir, (long)folder, 0, 0, 0, 0, 0);
+    umask(creation_mask);
 }
 
 /* NULL if the descriptor is not open. */
@@ -129,6 +137,23 @@ long descriptors_close(const long *arguments)
     }
     opened[(unsigned)arguments[0]] = 0;
     return 0;
+}
+
+long descriptors_dup(const long *arguments)
+{
+    const struct device *device = device_of(arguments[0]);
+    return device == NULL ? -EBADF : open_device(device);
+}
+
+long descriptors_dup_onto(const long *arguments)
+{
+    const struct device *device = device_of(arguments[0]);
+    const unsigned target = (unsigned)arguments[1];
+    if (device == NULL || target >= ARRAY_LENGTH(opened) || run.phase == PHASE_ASIDE) {
+        return -EBADF;
+    }
+    opened[target] = opened[(unsigned)arguments[0]];
+    return target;
 }
 
 long descriptors_read(const long *arguments)
@@ -214,6 +239,9 @@ static long if_open(long descriptor, long result)
 long descriptors_fcntl(const long *arguments)
 {
     const int command = (int)arguments[1];
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC) {
+        return descriptors_dup(arguments);
+    }
     if (command != F_GETFD && command != F_SETFD && command != F_GETFL && command != F_SETFL) {
         calls_refuse();
     }

@@ -61,13 +61,9 @@ static char **find(const char *name, size_t length)
 
 /* libc would take the longer list from the run's heap, and so move every later block by an amount
  * that depends on the user's shell. */
-STAND_IN int putenv(char *assignment)
+static void assign(char *assignment, size_t name_length)
 {
-    const char *equals = strchr(assignment, '=');
-    if (equals == NULL) {
-        return unsetenv(assignment);
-    }
-    char **entry = find(assignment, (size_t)(equals - assignment));
+    char **entry = find(assignment, name_length);
     if (entry == NULL) {
         const size_t count = count_variables();
         const size_t size = (count + 2) * sizeof(char *);
@@ -80,6 +76,15 @@ STAND_IN int putenv(char *assignment)
         entry = &longer[count];
     }
     *entry = assignment;
+}
+
+STAND_IN int putenv(char *assignment)
+{
+    const char *equals = strchr(assignment, '=');
+    if (equals == NULL) {
+        return unsetenv(assignment);
+    }
+    assign(assignment, (size_t)(equals - assignment));
     return 0;
 }
 
@@ -94,5 +99,6 @@ STAND_IN int setenv(const char *name, const char *value, int replaces)
     }
     char *assignment = malloc(length + strlen(value) + sizeof "=");
     stpcpy(stpcpy(stpcpy(assignment, name), "="), value);
-    return putenv(assignment);
+    assign(assignment, length);
+    return 0;
 }

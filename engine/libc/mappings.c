@@ -22,7 +22,7 @@ static LASTING struct {
     size_t first; /* a run's own start here */
     size_t next, reached;
     size_t accessible_bytes;
-    bool is_sealed, is_heap_protected;
+    bool is_sealed, has_wrapped, is_heap_protected;
 } mappings;
 
 static bool lies_in(enum region region, size_t from, size_t to, long start, long size)
@@ -48,16 +48,32 @@ static void need_own(long start, long size)
     }
 }
 
-/* 0 if there is no room. */
+static bool reserve(long start, long size)
+{
+    return system_call(SYS_mmap, start, size, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
+                       0) != -EEXIST;
+}
+
+/* 0 if there is none. At the end of the region it starts over, and from then on looks for gaps. */
 static long find_room(long size)
 {
-    if ((size_t)size > REGION_BYTES - mappings.next || run.phase == PHASE_ASIDE) {
+    if (run.phase == PHASE_ASIDE) {
         return 0;
     }
-    const long start = (long)(region_start(REGION_MAPPINGS) + mappings.next);
-    mappings.next += round_up((size_t)size, PAGE_BYTES);
-    mappings.reached = mappings.next > mappings.reached ? mappings.next : mappings.reached;
-    return start;
+    for (int pass = 0; pass < 2; pass++) {
+        while ((size_t)size <= REGION_BYTES - mappings.next) {
+            const long start = (long)(region_start(REGION_MAPPINGS) + mappings.next);
+            mappings.next += round_up((size_t)size, PAGE_BYTES);
+            mappings.reached = mappings.next > mappings.reached ? mappings.next : mappings.reached;
+            if (!mappings.has_wrapped || reserve(start, size)) {
+                return start;
+            }
+        }
+        mappings.has_wrapped = true;
+        mappings.next = mappings.first;
+    }
+    return 0;
 }
 
 static void count_in(long size)
@@ -198,7 +214,7 @@ void mappings_reset(void)
     }
     mappings.next = mappings.reached = mappings.first;
     mappings.accessible_bytes = 0;
-    mappings.is_heap_protected = false;
+    mappings.has_wrapped = mappings.is_heap_protected = false;
 }
 
 /* What bt_allow maps is undone with the rest, and what a constructor maps joins the snapshot. */

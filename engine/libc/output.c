@@ -3,6 +3,8 @@
 #include "engine/libc/output.h"
 
 #include "engine/core/story.h"
+#include "engine/libc/answers.h"
+#include "engine/libc/calls.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/trap.h"
 
@@ -68,8 +70,8 @@ static size_t put(FILE *stream, const void *items, size_t size, size_t count)
     if (!is_traced(stream) || size * count == 0) {
         return real_fwrite(items, size, count, stream);
     }
-    output_write(stream->_fileno, items, size * count);
-    return count;
+    const long arguments[] = {stream->_fileno, (long)items, (long)(size * count)};
+    return calls_result(descriptors_write(arguments)) < 0 ? 0 : count;
 }
 
 PRINTF_LIKE(2, 0) static int print(FILE *stream, const char *format, va_list arguments)

@@ -36,7 +36,7 @@ static const struct {
     {"@(brk|shm*|memfd_*)", "use malloc or an anonymous mmap"},
     {"@(open*|creat|*stat*|*access*|*link*|*dir*|rename*|*truncate|*chmod*|*chown*|getcwd|getdents*"
      "|"
-     "mknod*|*sync*|utime*|*xattr|flock|fallocate|?(p)read*|?(p)write*|dup*|sendfile|inotify_*)",
+     "mknod*|*sync*|utime*|*xattr|flock|fallocate|?(p)read*|?(p)write*|sendfile|inotify_*)",
      for_files},
 };
 

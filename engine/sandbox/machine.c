@@ -97,6 +97,19 @@ void machine_fix_stack_canary(void)
     __asm__ volatile("movq %0, %%fs:0x28" : : "r"(UINT64_C(0x9d3c5b7e41f6a200)));
 }
 
+void machine_clear_float_flags(void)
+{
+    const unsigned flags = 0x3f;
+    const unsigned control = __builtin_ia32_stmxcsr();
+    uint16_t status = 0;
+    __asm__ volatile("fnstsw %0" : "=a"(status));
+    /* Looking is much quicker than clearing. */
+    if (((control | status) & flags) != 0) {
+        __builtin_ia32_ldmxcsr(control & ~flags);
+        __asm__ volatile("fnclex");
+    }
+}
+
 void machine_trap_cycle_counter(bool traps)
 {
     system_call(SYS_prctl, PR_SET_TSC, traps ? PR_TSC_SIGSEGV : PR_TSC_ENABLE, 0, 0, 0, 0);

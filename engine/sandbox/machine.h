@@ -42,6 +42,9 @@ void machine_prepare_to_unwind_clone(ucontext_t *context);
  * function that checks the old one may return afterwards. */
 void machine_fix_stack_canary(void);
 
+/* Clears the sticky flags that floating-point operations raise, and keeps the modes. */
+void machine_clear_float_flags(void);
+
 /* Makes reading the processor's cycle counter fault, or stop faulting. */
 void machine_trap_cycle_counter(bool traps);
 bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context);

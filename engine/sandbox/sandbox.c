@@ -40,6 +40,7 @@ void sandbox_enter(const struct limits *limits, uint64_t seed)
     mappings_reset();
     heap_reset(seed, limits->of[LIMIT_HEAP_BYTES]);
     arena_reset(limits->of[LIMIT_HEAP_BYTES]);
+    machine_clear_float_flags();
     trap_close();
 }
 

@@ -81,7 +81,7 @@ void trap_end_run(void)
     if (has_allowed) {
         has_allowed = false;
         take_back_signals();
-        descriptors_close_real();
+        descriptors_reset_real();
     }
 }
 

@@ -25,9 +25,11 @@ Test(seams, libc_answers_from_the_simulation)
         {"heap_order", "pass", .outcomes = "falling; rising; "},
         {"each_run_starts_afresh", "pass", .outcomes = "key 0, descriptor 512; "},
         {"mappings_are_undone", "pass", .outcomes = "0x2a0000004000; "},
+        {"address_space_is_used_again", "pass", .runs = 1},
         {"addresses", "pass", .runs = 1},
         {"sweep", "fail", .says = {"mark != 0"}},
         {"output", "fail", .says = {"SIGABRT"}},
+        {"a_printer_disturbs_nothing", "fail", .says = {"SIGABRT"}},
         {"padding", "pass", .runs = 0},
         {"a_large_local", "pass", .runs = 0},
         {"allowed_reads", "pass", .outcomes = "descriptor 5 at 0x2a0000001000; "},
@@ -84,8 +86,10 @@ Test(seams, output_is_recorded_at_its_tick_however_it_was_buffered)
 {
     shell_expect(1, "backtick run " SEAMS " --test output");
     const char *rest = shell_expect(0, RECORDS).out;
-    static const char *const in_order[] = {"one 1\\n", "two\\n",  "\"3\"", "\"tick\"",
-                                           " four\\n", "five\\n", "six\\n"};
+    expect_lacks(rest, "silenced");
+    static const char *const in_order[] = {
+        "one 1\\n", "two\\n", "\"3\"", "\"tick\"", " four\\n", "five\\n", "missing: No such file",
+        "six\\n"};
     for (size_t at = 0; at < ARRAY_LENGTH(in_order); at++) {
         expect_contains(rest, in_order[at]);
         rest = strstr(rest, in_order[at]);

@@ -277,6 +277,10 @@ BT_TEST(each_run_starts_afresh, .mode = BT_FUZZ, .runs = 600)
     BT_CHECK(action.sa_handler == SIG_DFL && raise(SIGPIPE) == 0);
     sigfillset(&all);
     BT_CHECK(sigprocmask(SIG_SETMASK, &all, &mask) == 0 && !sigismember(&mask, SIGINT));
+    uint16_t float_status = 0;
+    volatile long double third = 1;
+    __asm__ volatile("fnstsw %0" : "=a"(float_status));
+    BT_CHECK((float_status & 0x3f) == 0 && (third /= 3) < 1);
     BT_CHECK(backtrace(frames, 8) > 0);
     bt_outcome("key %u, descriptor %d", key, open("/dev/null", O_WRONLY));
     errno = EIO;
@@ -294,6 +298,19 @@ BT_TEST(mappings_are_undone, .mode = BT_FUZZ, .runs = 50)
     block[0] = 1;
     BT_CHECK(mprotect(block, PAGE, PROT_NONE) == 0);
     bt_outcome("%p", (void *)pages);
+}
+
+BT_TEST(address_space_is_used_again)
+{
+    const size_t size = (size_t)64 << 30;
+    char *kept = mmap(NULL, PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *older = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *kept = 1;
+    for (int round = 0; round < 200; round++) {
+        char *newer = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        BT_CHECK(newer != MAP_FAILED && munmap(older, size) == 0 && *kept == 1);
+        older = newer;
+    }
 }
 
 static void wander(void *unused)
@@ -332,7 +349,31 @@ BT_TEST(output)
     bt_sleep(1);
     fprintf(stderr, "%300s\n", "four");
     BT_CHECK(write(STDOUT_FILENO, "five\n", 5) == 5);
+    errno = ENOENT;
+    perror("missing");
+    BT_CHECK(dup2(open("/dev/null", O_WRONLY), STDERR_FILENO) == STDERR_FILENO);
+    fputs("silenced", stderr);
     fputs("six\n", fdopen(STDOUT_FILENO, "w"));
+    abort();
+}
+
+static void print_with_libc(char *text, size_t size, const void *value)
+{
+    printf("printing\n");
+    snprintf(text, size, "%d %d %u", *(const int *)value, rand(), arc4random());
+}
+
+BT_TYPE(noisy, int, print_with_libc);
+
+/* Only a recording prints the watch, and it must still be the run that failed. */
+BT_TEST(a_printer_disturbs_nothing)
+{
+    static int steps;
+    bt_watch_as("steps", &steps, &noisy_type);
+    for (; steps < 3; steps++) {
+        printf("%d %u\n", rand(), arc4random());
+        bt_yield();
+    }
     abort();
 }
 
@@ -384,6 +425,7 @@ BT_TEST(allowed_reads, .mode = BT_FUZZ, .runs = 300)
     }
     bt_allow("map it", mapped = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, descriptor, 0));
     bt_allow("print the date", printf("%ld\n", (long)(real = time(NULL))));
+    bt_allow("move", BT_CHECK(access("self", F_OK) != 0 && chdir("/proc") == 0));
     BT_CHECK(mapped[1] == 'E' && real != time(NULL));
     bt_outcome("descriptor %d at %p", descriptor, (const void *)mapped);
 }
