@@ -45,6 +45,15 @@ enum verdict report_verdict(const struct report *report)
     return verdict;
 }
 
+enum leaf_state leaf_state(const struct leaf_result *leaf)
+{
+    if (leaf->verdict != VERDICT_HALTED || leaf->reason == NULL) {
+        return LEAF_PLANNED;
+    }
+    return strncmp(leaf->reason, HALT_FILTERED, strlen(HALT_FILTERED)) == 0 ? LEAF_FILTERED
+                                                                            : LEAF_HALTED;
+}
+
 static void test_result_free(struct test_result *test)
 {
     for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
@@ -57,6 +66,7 @@ static void test_result_free(struct test_result *test)
         array_free(&failure->notes);
         array_free(&failure->last_departures);
     }
+    array_free(&test->axes);
     array_free(&test->leaves);
     array_free(&test->failures);
     array_free(&test->prevented);

@@ -16,6 +16,13 @@ struct tallies {
     struct map places;
 };
 
+struct axis {
+    const char *name;
+    const char **options;
+    uint32_t option_count;
+    bool is_number;
+};
+
 struct leaf_choice {
     const char *axis, *value;
     bool is_number;
@@ -26,6 +33,7 @@ struct leaf_result {
     ARRAY(struct leaf_choice) choices;
     enum verdict verdict;
     uint64_t runs;
+    const char *reason; /* why its last run halted, or NULL */
 };
 
 enum {
@@ -50,6 +58,7 @@ struct failure {
     bool repeats_by_seed; /* with --mode fuzz --runs 1 */
     const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
     const char *why_no_trace;
+    const char *script; /* the path of the trace's script, or NULL */
 
     struct site site;
     uint64_t tick_count;
@@ -77,6 +86,7 @@ struct test_result {
     uint64_t nearby_runs; /* of a script, after its exact schedule */
     double seconds;
     struct tallies tallies[TALLY_KIND_COUNT];
+    ARRAY(struct axis) axes;
     ARRAY(struct leaf_result) leaves;
     ARRAY(struct failure) failures;
     ARRAY(struct prevented_pin) prevented;
@@ -88,6 +98,7 @@ struct test_result {
 struct report {
     struct pool pool;
     const char *program;
+    const char *bundle; /* the folder that holds its traces and scripts, or NULL */
     ARRAY(struct test_result) tests;
     const char *doubt; /* why the whole is inconclusive even if every test passed, or NULL */
 };
@@ -102,6 +113,21 @@ void tallies_free(struct tallies *tallies);
 enum verdict verdict_worse(enum verdict left, enum verdict right);
 enum verdict report_verdict(const struct report *report);
 
-/* Appends one JSON object and a newline. */
-void report_write_json(const struct report *report, struct text *out);
+enum leaf_state {
+    LEAF_PLANNED,
+    LEAF_HALTED,
+    LEAF_FILTERED,
+    LEAF_STATE_COUNT
+};
+static const char *const leaf_state_words[LEAF_STATE_COUNT] = {"planned", "halted", "filtered"};
+enum leaf_state leaf_state(const struct leaf_result *leaf);
+
+enum report_paths {
+    PATHS_FROM_HERE,
+    PATHS_FROM_BUNDLE
+};
+
+/* Each appends one JSON object and a newline. */
+void report_write_json(const struct report *report, enum report_paths paths, struct text *out);
+void report_write_plan(const struct report *report, struct text *out);
 void report_free(struct report *report);

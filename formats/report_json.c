@@ -1,8 +1,19 @@
+/* A plan may have a million leaves, which as a tree of JSON values would take gigabytes. So the
+ * outer levels are written as text, with one member or item on each line. */
+#include "engine/base/hash.h"
 #include "formats/escape.h"
 #include "formats/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+struct writer {
+    struct text *out;
+    enum report_paths paths;
+    bool is_plan;
+    struct map choices; /* each as JSON, by the addresses of its strings */
+    struct pool pool;
+};
 
 static json_t *string_or_null(const char *string)
 {
@@ -36,27 +47,28 @@ static json_t *tallies_json(const struct tallies *tallies)
     return object;
 }
 
-static json_t *leaf_json(const struct leaf_result *leaf)
+static json_t *path_json(const struct writer *writer, const char *path)
 {
-    json_t *choices = json_object();
-    ARRAY_EACH (choice, &leaf->choices) {
-        set_escaped(choices, choice->axis,
-                    choice->is_number ? json_integer(strtoll(choice->value, NULL, 10))
-                                      : string_or_null(choice->value));
-    }
-    return json_pack("{so so ss so}", "id", count_json(leaf->id), "choices", choices, "verdict",
-                     verdict_words[leaf->verdict], "runs", count_json(leaf->runs));
+    return string_or_null(path != NULL && writer->paths == PATHS_FROM_BUNDLE ? basename(path)
+                                                                             : path);
 }
 
-static json_t *failure_json(const struct test_result *test, const struct failure *failure)
+static json_t *option_json(const char *option, bool is_number)
+{
+    return is_number ? json_integer(strtoll(option, NULL, 10)) : string_or_null(option);
+}
+
+static json_t *failure_json(const struct writer *writer, const struct test_result *test,
+                            const struct failure *failure)
 {
     const char *kind = failure->verdict == VERDICT_FAIL ? failure_kind_words[failure->kind]
                                                         : verdict_words[failure->verdict];
     json_t *object = json_pack(
         "{ss so so so so so ss}", "kind", kind, "message", string_or_null(failure->message), "seed",
         seed_json(failure->seed), "run", count_json(failure->run), "trace",
-        string_or_null(failure->trace), "leaf", count_json(test->leaves.items[failure->leaf].id),
+        path_json(writer, failure->trace), "leaf", count_json(test->leaves.items[failure->leaf].id),
         "mode", mode_words[failure->found_by]);
+    json_object_set_new(object, "script", path_json(writer, failure->script));
     if (failure->trace != NULL) {
         json_object_set_new(object, "file", string_or_null(failure->site.path));
         json_object_set_new(object, "line", count_json(failure->site.line));
@@ -79,7 +91,7 @@ static void add_script(json_t *object, const struct test_result *test)
     json_object_set_new(object, "prevented", prevented);
 }
 
-static json_t *test_json(const struct test_result *test)
+static json_t *test_json(const struct writer *writer, const struct test_result *test)
 {
     json_t *object = json_pack(
         "{so ss so sb ss so so so so so sf}", "name", string_or_null(test->name), "verdict",
@@ -95,18 +107,13 @@ static json_t *test_json(const struct test_result *test)
     ARRAY_EACH (tally, &test->tallies[TALLY_FIXED].all) {
         json_array_append_new(fixed, string_or_null(tally->label));
     }
-    json_t *leaves = json_array();
-    ARRAY_EACH (leaf, &test->leaves) {
-        json_array_append_new(leaves, leaf_json(leaf));
-    }
     json_t *failures = json_array();
     ARRAY_EACH (failure, &test->failures) {
-        json_array_append_new(failures, failure_json(test, failure));
+        json_array_append_new(failures, failure_json(writer, test, failure));
     }
     json_object_set_new(object, "held_fixed", fixed);
-    json_object_set_new(object, "leaves", leaves);
     json_object_set_new(object, "failures", failures);
-    json_object_set_new(object, "trace", string_or_null(test->trace));
+    json_object_set_new(object, "trace", path_json(writer, test->trace));
     if (test->remark != NULL) {
         json_object_set_new(object, "remark", string_or_null(test->remark));
     }
@@ -116,23 +123,124 @@ static json_t *test_json(const struct test_result *test)
     return object;
 }
 
+static json_t *plan_json(const struct test_result *test)
+{
+    json_t *axes = json_array();
+    ARRAY_EACH (axis, &test->axes) {
+        json_t *options = json_array();
+        for (size_t at = 0; at < axis->option_count; at++) {
+            json_array_append_new(options, option_json(axis->options[at], axis->is_number));
+        }
+        json_array_append_new(
+            axes, json_pack("{so so}", "name", string_or_null(axis->name), "options", options));
+    }
+    return json_pack("{so ss so}", "name", string_or_null(test->name), "mode",
+                     mode_words[test->mode], "axes", axes);
+}
+
 static int append_json(const char *bytes, size_t size, void *out)
 {
     text_append_bytes(out, bytes, size);
     return 0;
 }
 
-void report_write_json(const struct report *report, struct text *out)
+static void write_value(const json_t *value, size_t flags, struct text *out)
 {
-    json_t *tests = json_array();
-    ARRAY_EACH (test, &report->tests) {
-        json_array_append_new(tests, test_json(test));
+    json_dump_callback(value, append_json, out, flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+}
+
+/* Takes the object. Every member is followed by a comma. */
+static void write_members(json_t *object, const char *indent, struct text *out)
+{
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
+        const json_t *value = json_object_iter_value(at);
+        text_format(out, "%s\"%s\": ", indent, json_object_iter_key(at));
+        if (json_is_object(json_array_get(value, 0))) {
+            for (size_t item = 0; item < json_array_size(value); item++) {
+                text_format(out, "%s\n%s  ", item == 0 ? "[" : ",", indent);
+                write_value(json_array_get(value, item), 0, out);
+            }
+            text_format(out, "\n%s]", indent);
+        } else {
+            write_value(value, 0, out);
+        }
+        text_append(out, ",\n");
     }
-    json_t *root =
-        json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
-                  verdict_words[report_verdict(report)], "message",
-                  string_or_null(report->doubt == NULL ? "" : report->doubt), "tests", tests);
-    json_dump_callback(root, append_json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    text_append(out, "\n");
-    json_decref(root);
+    json_decref(object);
+}
+
+static const char *spell_choice(struct writer *writer, const struct leaf_choice *choice)
+{
+    const uint64_t key = hash_at((uintptr_t)choice->axis, (uintptr_t)choice->value);
+    char *spelling = map_get(&writer->choices, key).pointer;
+    if (spelling == NULL) {
+        json_t *pair = json_object();
+        set_escaped(pair, choice->axis, option_json(choice->value, choice->is_number));
+        struct text text = {0};
+        write_value(pair, JSON_EMBED, &text);
+        spelling = pool_string(&writer->pool, text_string(&text));
+        map_put(&writer->choices, key, MAP_POINTER(spelling));
+        text_free(&text);
+        json_decref(pair);
+    }
+    return spelling;
+}
+
+static void write_leaf(struct writer *writer, const struct leaf_result *leaf)
+{
+    struct text *out = writer->out;
+    text_format(out, "\n        {\"id\": %" PRIu64 ", \"choices\": {", leaf->id);
+    ARRAY_EACH (choice, &leaf->choices) {
+        text_append(out, choice == leaf->choices.items ? "" : ", ");
+        text_append(out, spell_choice(writer, choice));
+    }
+    if (writer->is_plan) {
+        text_format(out, "}, \"state\": \"%s\"", leaf_state_words[leaf_state(leaf)]);
+    } else {
+        text_format(out, "}, \"verdict\": \"%s\", \"runs\": %" PRIu64, verdict_words[leaf->verdict],
+                    leaf->runs);
+    }
+    if (leaf_state(leaf) != LEAF_PLANNED) {
+        json_t *reason = string_or_null(leaf->reason);
+        text_append(out, ", \"reason\": ");
+        write_value(reason, 0, out);
+        json_decref(reason);
+    }
+    text_append(out, "}");
+}
+
+static void write_report(struct writer writer, const struct report *report, json_t *head)
+{
+    struct text *out = writer.out;
+    text_append(out, "{\n");
+    write_members(head, "  ", out);
+    text_append(out, "  \"tests\": [");
+    ARRAY_EACH (test, &report->tests) {
+        text_append(out, test == report->tests.items ? "\n    {\n" : ",\n    {\n");
+        write_members(writer.is_plan ? plan_json(test) : test_json(&writer, test), "      ", out);
+        text_append(out, "      \"leaves\": [");
+        ARRAY_EACH (leaf, &test->leaves) {
+            text_append(out, leaf == test->leaves.items ? "" : ",");
+            write_leaf(&writer, leaf);
+        }
+        text_append(out, "\n      ]\n    }");
+    }
+    text_append(out, "\n  ]\n}\n");
+    map_free(&writer.choices);
+    pool_free(&writer.pool);
+}
+
+void report_write_json(const struct report *report, enum report_paths paths, struct text *out)
+{
+    write_report((struct writer){out, .paths = paths}, report,
+                 json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
+                           verdict_words[report_verdict(report)], "message",
+                           string_or_null(report->doubt == NULL ? "" : report->doubt), "bundle",
+                           string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle)));
+}
+
+void report_write_plan(const struct report *report, struct text *out)
+{
+    write_report((struct writer){out, .is_plan = true}, report,
+                 json_pack("{so}", "program", string_or_null(report->program)));
 }

@@ -1,16 +1,8 @@
 /* Learns a test's named choices from discovery runs. */
 #pragma once
 
-#include "engine/base/map.h"
-#include "formats/pool.h"
+#include "formats/report.h"
 #include "recorder/worker.h"
-
-struct axis {
-    const char *name;
-    const char **options;
-    uint32_t option_count;
-    bool is_number;
-};
 
 /* An axis with a value. */
 struct step {

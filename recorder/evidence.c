@@ -1,7 +1,7 @@
 #include "recorder/evidence.h"
 
 #include "formats/trace/describe.h"
-#include "recorder/store.h"
+#include "recorder/bundle.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 
 enum {
     /* For each test. A plan whose every leaf fails would otherwise fill the folder. */
-    TRACES_MAX = 200
+    TRACES_MAX = 1000
 };
 
 static bool write_trace(struct session *session, const struct run *run, const char *path,
@@ -45,7 +45,7 @@ static bool save_trace(struct trial *trial, const struct run *run, size_t leaf, 
     if (run->scenario.choices.count > 0 && trial->result->script == NULL) {
         text_format(&stem, "-leaf%" PRIu64, trial->result->leaves.items[leaf].id);
     }
-    bool saved = store_reserve(session->options->out, text_string(&stem), ".btrace", &path, error);
+    bool saved = bundle_reserve(session, text_string(&stem), ".btrace", &path, error);
     if (saved) {
         saved = write_trace(session, run, text_string(&path), difference, error);
         if (saved && difference->size == 0) {

@@ -147,6 +147,13 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
         .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run->ending.died,
     };
     const bool keeps_trace = trial->session->options->records && result->runs == 1;
+    if (run->ending.verdict == VERDICT_HALTED) {
+        struct tallies *halts = &result->tallies[TALLY_HALT];
+        const struct tally *known = tallies_find(halts, run->ending.message);
+        result->leaves.items[search->leaf].reason =
+            known != NULL ? known->label
+                          : pool_string(&trial->session->report->pool, run->ending.message);
+    }
     /* A small space would otherwise have only its plain run audited. */
     bool is_due = run->ending.end == JOB_EXHAUSTED && sweep->runs > 1 && search->leaf == 0;
     if (result->runs >= trial->next_audit) {

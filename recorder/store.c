@@ -1,9 +1,12 @@
 #include "recorder/store.h"
 
 #include "formats/file.h"
+#include "formats/parse.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,15 +49,58 @@ static void append_safe_stem(struct text *path, const char *stem)
     }
 }
 
+/* Makes the folder, and appends its path and a slash. */
+static bool enter_folder(const char *folder, struct text *path, struct error *error)
+{
+    folder = folder == NULL ? STANDARD_FOLDER : folder;
+    text_format(path, "%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
+    return make_folder(folder, error);
+}
+
+static uint64_t highest_number_in(const char *folder)
+{
+    uint64_t highest = 0;
+    DIR *listing = opendir(folder);
+    if (listing == NULL) {
+        return 0;
+    }
+    for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
+        uint64_t number = 0;
+        struct error ignored;
+        if (parse_number(entry->d_name, &number, &ignored) && number > highest) {
+            highest = number;
+        }
+    }
+    closedir(listing);
+    return highest;
+}
+
+bool store_reserve_folder(const char *folder, struct text *path, struct error *error)
+{
+    const size_t start = path->size;
+    if (!enter_folder(folder, path, error)) {
+        return false;
+    }
+    const size_t parent_end = path->size;
+    for (uint64_t number = highest_number_in(path->bytes + start) + 1;; number++) {
+        text_truncate(path, parent_end);
+        text_format(path, "%" PRIu64, number);
+        if (mkdir(path->bytes + start, 0777) == 0) {
+            return true;
+        }
+        if (errno != EEXIST) {
+            return error_set(error, "%s: %s", path->bytes + start, strerror(errno));
+        }
+    }
+}
+
 bool store_reserve(const char *folder, const char *stem, const char *extension, struct text *path,
                    struct error *error)
 {
-    folder = folder == NULL ? STANDARD_FOLDER : folder;
-    if (!make_folder(folder, error)) {
+    const size_t start = path->size;
+    if (!enter_folder(folder, path, error)) {
         return false;
     }
-    const size_t start = path->size;
-    text_format(path, "%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
     append_safe_stem(path, stem);
     const size_t stem_end = path->size;
     for (unsigned number = 2;; number++) {

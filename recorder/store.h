@@ -9,6 +9,9 @@
 bool store_reserve(const char *folder, const char *stem, const char *extension, struct text *path,
                    struct error *error);
 
+/* Makes a new folder inside that one, named by the next free number, and appends its path. */
+bool store_reserve_folder(const char *folder, struct text *path, struct error *error);
+
 /* Notes the trace that commands use when they are given none. */
 bool store_remember(const char *trace_path, struct error *error);
 /* Appends its path. The error says how to get one. */

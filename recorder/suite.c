@@ -1,5 +1,6 @@
 #include "recorder/suite.h"
 
+#include "recorder/bundle.h"
 #include "recorder/rehearsal.h"
 #include "recorder/store.h"
 #include "recorder/trial.h"
@@ -226,6 +227,10 @@ bool suite_run(const struct program *program, const struct run_options *options,
                         deadline_share(deadline, suite.entries.count - at), error);
     }
     remember_trace(report);
+    struct error unsaved;
+    if ((ran || report->bundle != NULL) && !bundle_finish(session, &unsaved)) {
+        ran = ran && error_set(error, "the results were not all saved: %s", unsaved.message);
+    }
     ARRAY_EACH (entry, &suite.entries) {
         script_free(&entry->script);
     }

@@ -147,6 +147,9 @@ bool trial_run(struct trial *trial, struct error *error)
                !plan_select(&plan, options->leaf, error)) {
         ran = error_prefix(error, "--leaf, in test %s", trial->test->name);
     } else {
+        ARRAY_EACH (axis, &plan.axes.all) {
+            array_push(&trial->result->axes, *axis);
+        }
         ran = search_leaves(trial, &plan, &scenario, error);
         trial_conclude(trial);
         check_sometimes(trial);

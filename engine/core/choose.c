@@ -282,7 +282,7 @@ void choose_filter(bt_site site, const char *name, bool (*accepts)(const bt_choi
         run.site = site;
         if (!is_accepted) {
             struct text reason = {0};
-            text_format(&reason, "filtered by %s", name);
+            text_format(&reason, HALT_FILTERED "%s", name);
             halt(reason.bytes);
         }
     }

@@ -29,6 +29,9 @@ enum verdict {
 static const char *const verdict_words[VERDICT_COUNT] = {"pass", "fail", "error", "inconclusive",
                                                          "halted"};
 
+/* How the message of a run begins when a predicate halted it. */
+#define HALT_FILTERED "filtered by "
+
 enum failure_kind {
     FAILURE_NONE, /* any verdict but VERDICT_FAIL */
     FAILURE_CHECK,

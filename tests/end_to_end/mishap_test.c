@@ -7,7 +7,7 @@ Test(mishap, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_the_
                     "crash at mishaps.c:16");
     struct trace *trace = NULL;
     struct error error;
-    cr_assert(trace_open(&trace, ".backtick/segfaults.btrace", &error), "%s", error.message);
+    cr_assert(trace_open(&trace, ".backtick/1/segfaults.btrace", &error), "%s", error.message);
     const struct trace_summary *summary = trace_summary(trace);
     cr_assert(summary->failure == FAILURE_CRASH && summary->notes.count == 2);
     cr_assert_str_eq(summary->notes.items[0].text, "scribble");
@@ -29,7 +29,7 @@ Test(mishap, a_killed_worker_leaves_a_trace_that_replays_to_the_same_tick)
     expect_contains(result.out, "killed by SIGKILL");
     expect_contains(result.out, "2 tests: 2 fail");
     shell_write("spare", "");
-    const struct result replay = shell_expect(1, "backtick replay .backtick/is_killed.btrace");
+    const struct result replay = shell_expect(1, "backtick replay .backtick/1/is_killed.btrace");
     expect_contains(replay.out, "replays exactly: 4 ticks");
 }
 

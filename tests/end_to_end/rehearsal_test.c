@@ -13,8 +13,8 @@ Test(rehearsal, an_exported_script_fails_the_same_way)
     export_failure("stock");
     json_t *test = run_json(1, "$PROGRAMS/stock --script kept/stock.yaml");
     expect_json(test, "runs", "1");
-    shell_expect(0, "backtick diff .backtick/sees_every_delivery.btrace "
-                    ".backtick/sees_every_delivery-2.btrace");
+    shell_expect(0, "backtick diff .backtick/1/sees_every_delivery.btrace "
+                    ".backtick/2/sees_every_delivery.btrace");
 }
 
 Test(rehearsal, passes_once_the_bug_is_gone_and_says_how_far_it_looked)

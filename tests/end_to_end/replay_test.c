@@ -14,7 +14,7 @@ Test(replay, a_trace_finds_its_own_build_after_the_source_has_changed)
     shell_expect(1, "cp \"$SOURCE/tests/programs/tickets.c\" . && backtick run tickets.c");
     shell_expect(0, "backtick run tickets.c -- -DFIXED");
     const struct result result =
-        shell_expect(1, "cd / && backtick replay \"$OLDPWD\"/.backtick/*.btrace");
+        shell_expect(1, "cd / && backtick replay \"$OLDPWD\"/.backtick/1/*.btrace");
     expect_contains(result.out, "replays exactly");
     expect_lacks(result.out, "has changed");
 }
@@ -43,7 +43,7 @@ Test(replay, repeats_a_choice_that_mode_deterministic_refused)
 Test(edit, by_value_and_by_pick_give_the_same_passing_run)
 {
     shell_expect(1, "backtick run $PROGRAMS/stock");
-    shell_expect(0, "cp .backtick/*.btrace bad");
+    shell_expect(0, "cp .backtick/1/*.btrace bad");
     const long decision = decision_at("stock");
     shell_expect(0, "backtick edit bad --decision %ld --value 15 -o by_value", decision);
     shell_expect(0, "backtick edit bad --decision %ld --pick 0 -o by_pick", decision);
@@ -88,7 +88,7 @@ Test(edit, refuses_what_it_cannot_do_and_writes_nothing)
         {"--decision 0 --value 7 -o new", "it has choose 1, choose 2, choose 3"},
         {"--decision 0 -o new", "either --pick K or --value TEXT"},
         {"--decision 0 --pick 1", "needs -o NEW"},
-        {"--decision 0 --pick 1 -o .backtick/six_ways.btrace", "would overwrite"},
+        {"--decision 0 --pick 1 -o .backtick/1/six_ways.btrace", "would overwrite"},
         {"--decision 0 --pick 1 -o missing/new", "missing/new: No such file"},
     };
     for (size_t at = 0; at < sizeof cases / sizeof cases[0]; at++) {

@@ -8,7 +8,7 @@ Test(run, tells_a_failure_in_fifteen_lines_and_its_last_line_is_the_next_command
     expect_contains(result.out, "check at stock.c:39: told of ");
     expect_contains(result.out, "seed 1,");
     expect_contains(result.out, "stock#1: reveal ");
-    expect_contains(result.out, "next:   backtick debug .backtick/sees_every_delivery.btrace\n");
+    expect_contains(result.out, "next:   backtick debug .backtick/1/sees_every_delivery.btrace\n");
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
@@ -86,7 +86,7 @@ Test(run, numbers_leaves_with_the_first_axis_fastest)
         expect_json(json_item(test, "leaves", id), "verdict", verdicts[id]);
     }
     expect_json(json_item(test, "leaves", 4), "choices", "{'copies':2,'status':'404'}");
-    expect_json(json_item(test, "failures", 1), "trace", "'.backtick/grid-leaf5.btrace'");
+    expect_json(json_item(test, "failures", 1), "trace", "'.backtick/1/grid-leaf5.btrace'");
     expect_contains(shell_expect(1, "backtick run $PROGRAMS/searches --test grid").out,
                     "the same in 1 more leaf: 5");
 }
@@ -113,8 +113,8 @@ Test(run, the_printed_command_repeats_a_fuzz_failure_in_one_run)
 {
     shell_expect(1, "backtick run $PROGRAMS/searches --test rare_draw --runs 5000 >report");
     expect_contains(shell_expect(1, "eval \"$(sed -n 's/^  repeat: //p' report)\"").out, "(1 run;");
-    shell_expect(0, "backtick diff .backtick/rare_draw-leaf1.btrace "
-                    ".backtick/rare_draw-leaf1-2.btrace");
+    shell_expect(0, "backtick diff .backtick/1/rare_draw-leaf1.btrace "
+                    ".backtick/2/rare_draw-leaf1.btrace");
 }
 
 Test(run, keeps_going_and_keeps_one_trace_for_each_cause)
@@ -138,7 +138,7 @@ Test(run, a_failure_that_only_discovery_met_is_reported)
 Test(run, records_a_passing_run_where_it_is_told_to)
 {
     expect_json(run_json(0, "$PROGRAMS/searches --test six_ways --record --out 'my runs'"), "trace",
-                "'my runs/six_ways.btrace'");
+                "'my runs/1/six_ways.btrace'");
     expect_contains(shell_expect(0, "backtick replay").out, "PASS");
 }
 

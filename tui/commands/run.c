@@ -191,7 +191,7 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     const bool has_failed = report_verdict(&report) == VERDICT_FAIL;
     if (wants_json && (ran || has_failed)) {
         struct text json = {0};
-        report_write_json(&report, &json);
+        report_write_json(&report, PATHS_FROM_HERE, &json);
         fputs(text_string(&json), stdout);
         text_free(&json);
     } else if (ran) {
