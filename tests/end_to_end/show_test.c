@@ -119,5 +119,5 @@ Test(show, two_recordings_of_a_real_run_read_alike)
     expect_contains(out, "[0] reveal {deliveries: 2, crates: 8}  >[1] keep");
     expect_contains(out, "    buffer asked: [2]\n");
     expect_contains(out, "    buffer asked: empty\n");
-    shell_expect(0, "zstd -t out1/*.btrace");
+    shell_expect(0, "zstd -t out1/1/*.btrace");
 }
