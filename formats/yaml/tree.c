@@ -356,17 +356,26 @@ static bool load(struct loader *loader, const struct text *contents)
     return loaded;
 }
 
-bool yaml_tree_read(struct yaml_tree *tree, const char *path, struct error *error)
+bool yaml_tree_parse(struct yaml_tree *tree, const char *path, const struct text *contents,
+                     struct error *error)
 {
     *tree = (struct yaml_tree){.root = node_at(YAML_NULL, (yaml_mark_t){0})};
     tree->path = pool_string(&tree->pool, path);
     struct loader loader = {.tree = tree, .error = error};
-    struct text contents = {0};
-    const bool read = file_read(path, YAML_BYTES_MAX, &contents, error) && load(&loader, &contents);
-    text_free(&contents);
+    const bool loaded = load(&loader, contents);
     array_free(&loader.stack);
     array_free(&loader.open);
     map_free(&loader.anchors);
+    return loaded;
+}
+
+bool yaml_tree_read(struct yaml_tree *tree, const char *path, struct error *error)
+{
+    *tree = (struct yaml_tree){0};
+    struct text contents = {0};
+    const bool read = file_read(path, YAML_BYTES_MAX, &contents, error) &&
+                      yaml_tree_parse(tree, path, &contents, error);
+    text_free(&contents);
     return read;
 }
 

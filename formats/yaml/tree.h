@@ -40,6 +40,9 @@ struct yaml_tree {
 
 /* Call yaml_tree_free whatever the result. */
 bool yaml_tree_read(struct yaml_tree *tree, const char *path, struct error *error);
+/* The same from memory. `path` is for messages. */
+bool yaml_tree_parse(struct yaml_tree *tree, const char *path, const struct text *contents,
+                     struct error *error);
 void yaml_tree_free(struct yaml_tree *tree);
 
 /* Puts the node's place in front of the error's message, and returns false. */

@@ -1,0 +1,60 @@
+# The rules of `backtick lint`, built into the program. Copy this file and pass it to --rules to
+# change them. docs/lint.md describes the keys.
+
+# What no seed controls. These always fail.
+escapes:
+  - advice: send messages between nodes with bt_send and bt_receive
+    calls: [socket, socketpair, bind, listen, accept, accept4, connect, send, sendto, sendmsg,
+            sendmmsg, recv, recvfrom, recvmsg, recvmmsg, getaddrinfo, getnameinfo, gethostbyname,
+            gethostbyaddr, getifaddrs]
+  - advice: wait for a message with bt_receive, or for a stream with bt_await
+    calls: [epoll_create, epoll_create1, epoll_wait, epoll_pwait, pipe, pipe2, eventfd, mq_open,
+            msgget, io_setup, io_uring_setup, io_uring_queue_init, aio_read, aio_write,
+            inotify_init, inotify_init1]
+  - advice: model another process as a node, with bt_node_start
+    calls: [fork, vfork, _Fork, forkpty, clone, daemon, system, popen, posix_spawn, posix_spawnp,
+            execl, execle, execlp, execv, execve, execvp, execvpe, fexecve, wait, waitpid, waitid,
+            wait4, shmget, shm_open, semget]
+  - advice: use bt_after or bt_every, which run in virtual time
+    calls: [alarm, ualarm, setitimer, timer_create, timerfd_create]
+  - advice: signals are not delivered, so call the handler, or use bt_cancel or bt_node_crash
+    calls: [kill, killpg, tgkill, pthread_kill, sigqueue, sigwait, sigwaitinfo, sigtimedwait,
+            sigsuspend, signalfd, pause]
+  - advice: set a node's wall clock with bt_node_skew
+    calls: [settimeofday, clock_settime, adjtime, adjtimex]
+  - advice: link the library, or load it before the first run
+    calls: [dlopen, dlmopen]
+  - advice: call the libc function, or wrap the statement in bt_allow
+    calls: [syscall]
+    instructions: [syscall, sysenter, svc]
+  - advice: read the time with bt_now or clock_gettime
+    calls: [__rdtsc, __rdtscp, _rdtsc, __rdpmc, __builtin_ia32_rdtsc, __builtin_ia32_rdtscp,
+            __builtin_readcyclecounter]
+    instructions: [rdtsc, rdtscp, rdpmc, cntvct_el0]
+  - advice: draw with bt_random or getrandom
+    calls: [_rdrand16_step, _rdrand32_step, _rdrand64_step, _rdseed16_step, _rdseed32_step,
+            _rdseed64_step, __builtin_ia32_rdrand32_step, __builtin_ia32_rdrand64_step, __rndr]
+    instructions: [rdrand, rdseed, rndr]
+  - advice: the answer depends on the machine, so pass it in as a setting
+    calls: [__cpuid, __cpuid_count, __get_cpuid, __get_cpuid_count, _rdpid_u32]
+    instructions: [cpuid, rdpid]
+
+# What the engine answers inside a run. These fail only with --strict.
+rerouted:
+  - advice: use bt_now
+    calls: [time, clock, clock_gettime, gettimeofday, timespec_get, ftime, times, getrusage]
+  - advice: use bt_sleep
+    calls: [sleep, usleep, nanosleep, clock_nanosleep, thrd_sleep, poll, ppoll, select, pselect]
+  - advice: use bt_yield
+    calls: [sched_yield, thrd_yield]
+  - advice: use bt_random
+    calls: [rand, srand, random, srandom, drand48, lrand48, mrand48, srand48, getrandom, getentropy,
+            arc4random, arc4random_buf, arc4random_uniform]
+    strings: [/dev/urandom, /dev/random]
+  - advice: use bt_node_self or bt_node_name
+    calls: [getpid, getppid, gettid, gethostname, uname]
+  - advice: use bt_spawn and bt_join
+    calls: [pthread_create, pthread_join, pthread_detach, thrd_create, thrd_join]
+  - advice: keep the data in memory
+    calls: [open, openat, creat, fopen, freopen, opendir, stat, lstat, access, mkdir, rmdir, rename,
+            unlink, remove, truncate, ftruncate, fsync, fdatasync, mkstemp, tmpfile]
