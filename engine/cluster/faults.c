@@ -174,7 +174,9 @@ static void partition(struct host *first)
 static void end_stall(struct alarm *alarm)
 {
     struct stall *stall = CONTAINER_OF(alarm, struct stall, alarm);
-    STORY_UNSET(SECTION_NODE, story_name(stall->name), 0);
+    if (story_is_on()) {
+        story_unset_next_tick(SECTION_NODE, story_name(stall->name));
+    }
     if (stall->actor->state == ACTOR_HELD && stall->actor->name == stall->name) {
         scheduler_ready(stall->actor, alarm->cause);
     }

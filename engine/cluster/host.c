@@ -66,18 +66,24 @@ static void set_state(struct host *host, enum host_state state)
     show(host);
 }
 
-static void end_stall(struct alarm *alarm)
+static void release_held(bt_node *node, uint64_t cause)
 {
-    struct host *host = CONTAINER_OF(alarm, struct host, stall);
-    bt_node *node = host->node;
     node->is_stalled = false;
-    show(host);
     ARRAY_EACH (actor, &node->held) {
         if ((*actor)->state == ACTOR_HELD) {
-            scheduler_ready(*actor, alarm->cause);
+            scheduler_ready(*actor, cause);
         }
     }
     node->held.count = 0;
+}
+
+static void end_stall(struct alarm *alarm)
+{
+    struct host *host = CONTAINER_OF(alarm, struct host, stall);
+    if (story_is_on()) {
+        story_unset_next_tick(SECTION_NODE, story_name(host->name));
+    }
+    release_held(host->node, alarm->cause);
 }
 
 void host_stall(struct host *host, bt_time duration)
@@ -118,7 +124,7 @@ void host_crash(struct host *host, enum host_state state)
     }
     if (node->is_stalled) {
         clock_cancel(&host->stall);
-        end_stall(&host->stall);
+        release_held(node, run_tick());
     }
 }
 

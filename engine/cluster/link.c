@@ -4,6 +4,8 @@
 #include "engine/core/story.h"
 #include "engine/sandbox/arena.h"
 
+#include <inttypes.h>
+
 static struct {
     struct map links;
     struct link_settings common;
@@ -43,8 +45,9 @@ static struct link_settings checked(bt_link_settings given)
 {
     const bt_time latency_max = given.latency_max == 0 ? given.latency_min : given.latency_max;
     if (given.latency_min < 0 || latency_max < given.latency_min) {
-        run_error("a link needs 0 <= .latency_min <= .latency_max, and was given %s and %s",
-                  story_time(given.latency_min), story_time(given.latency_max));
+        run_error("a link needs 0 <= .latency_min <= .latency_max, and was given %" PRId64
+                  " and %" PRId64 " ns",
+                  given.latency_min, given.latency_max);
     }
     return (struct link_settings){given.latency_min, latency_max, rate_of(given.drop, "drop"),
                                   rate_of(given.duplicate, "duplicate"), given.reorder};

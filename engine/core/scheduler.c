@@ -222,6 +222,7 @@ static inline struct actor *begin_tick(void)
     actor->occurrence++;
     if (story_is_on()) {
         job_write(&(struct record){.type = RECORD_TICK, .tick = {pick, is_forced}});
+        story_begin_tick();
     }
     return actor;
 }

@@ -5,7 +5,13 @@
 
 #include <inttypes.h>
 
+struct entry {
+    enum section section;
+    uint64_t name;
+};
+
 static struct text line;
+static ARRAY(struct entry) expired;
 
 uint64_t story_name(struct name *name)
 {
@@ -76,6 +82,19 @@ void story_set(enum section section, uint64_t name, uint64_t number, const char 
 void story_unset(enum section section, uint64_t name, uint64_t number)
 {
     job_write(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 0}});
+}
+
+void story_unset_next_tick(enum section section, uint64_t name)
+{
+    array_push(&expired, (struct entry){section, name});
+}
+
+void story_begin_tick(void)
+{
+    ARRAY_EACH (entry, &expired) {
+        story_unset(entry->section, entry->name, 0);
+    }
+    expired.count = 0;
 }
 
 void story_detail(bt_site site, const char *format, ...)

@@ -29,6 +29,9 @@ void story_output(enum event_kind kind, const char *bytes, size_t size);
 PRINTF_LIKE(4, 5)
 void story_set(enum section section, uint64_t name, uint64_t number, const char *format, ...);
 void story_unset(enum section section, uint64_t name, uint64_t number);
+/* For an alarm: what changes as the clock moves belongs to the tick that follows. */
+void story_unset_next_tick(enum section section, uint64_t name);
+void story_begin_tick(void);
 #define STORY_SET(...) (story_is_on() ? story_set(__VA_ARGS__) : (void)0)
 #define STORY_UNSET(...) (story_is_on() ? story_unset(__VA_ARGS__) : (void)0)
 

@@ -1,0 +1,209 @@
+#include "tests/support/report.h"
+
+#define CLUSTER "backtick run \"$PROGRAMS/cluster\" "
+#define TIMING "backtick run \"$PROGRAMS/timing\" "
+
+/* The last trace's events and the changes to its nodes, as "TIME ms  ACTOR  TEXT". */
+static const char *story(void)
+{
+    return shell_expect(0, "backtick show | awk -F '  +' '"
+                           "/^tick/ { time = $2; sub(/\\.000/, \"\", time); actor = $3; "
+                           "sub(/#.*/, \"\", actor) } "
+                           "$2 ~ /^(send|drop|receive|log|crash|restart|cut|heal|stall|node)/ "
+                           "{ print time \"  \" actor \"  \" $2 }'")
+        .out;
+}
+
+static void expect_story(const char *test, const char *expected)
+{
+    shell_expect(0, CLUSTER "--test %s --mode plain --record", test);
+    const char *told = story();
+    cr_assert(strcmp(told, expected) == 0, "the story of %s is:\n%s", test, told);
+}
+
+Test(cluster, the_tests_that_check_themselves_pass)
+{
+    shell_expect(0, CLUSTER "--test 'passes_*' --runs 500");
+    shell_expect(0, CLUSTER "--test 'passes_*' --mode fuzz --runs 500");
+}
+
+Test(cluster, a_cut_drops_a_message_in_flight)
+{
+    expect_story("cut_in_flight", "0 ms  a/pinger  send ping 1 to b\n"
+                                  "5 ms  test  cut a->b\n"
+                                  "5 ms  test  node a->b: cut since 5.000 ms\n"
+                                  "10 ms  a->b ping  drop ping 1 from a (the link is cut)\n"
+                                  "20 ms  test  heal\n"
+                                  "20 ms  test  node a->b: healthy\n");
+}
+
+Test(cluster, a_cut_is_one_way_and_a_partition_both)
+{
+    expect_story("one_way_cut", "0 ms  test  cut b->a\n"
+                                "0 ms  test  node b->a: cut since 0.000 ms\n"
+                                "0 ms  a/pinger  send ping 1 to b\n"
+                                "10 ms  b/main  receive ping 1 from a\n"
+                                "10 ms  test  cut a->b\n"
+                                "10 ms  test  node a->b: cut since 10.000 ms\n"
+                                "10 ms  a/pinger.2  send ping 1 to b\n"
+                                "10 ms  a/pinger.2  drop ping to b (the link is cut)\n");
+}
+
+Test(cluster, nothing_of_a_crashed_node_reaches_its_next_life)
+{
+    expect_story("crash_and_restart",
+                 "0 ms  test  send old 1 to a\n"
+                 "0 ms  a/main  log \"boot with 0 in memory\"\n"
+                 "5 ms  test  crash a\n"
+                 "5 ms  test  drop old 1 from test (the inbox is lost)\n"
+                 "5 ms  test  send late 2 to a\n"
+                 "5 ms  test  node a: down since 5.000 ms\n"
+                 "5 ms  test->a late  drop late 2 from test (the node is down)\n"
+                 "6 ms  test  restart a\n"
+                 "6 ms  test  node a: healthy\n"
+                 "6 ms  a/main.2  log \"boot with 0 in memory\"\n");
+    shell_expect(0, CLUSTER "--test crash_and_restart");
+}
+
+Test(cluster, a_stall_holds_messages_and_is_never_shortened)
+{
+    expect_story("stall", "0 ms  test  stall b for 30.000 ms\n"
+                          "0 ms  test  send ping 1 to b\n"
+                          "0 ms  test  node b: stalled until 30.000 ms\n"
+                          "30 ms  test->b ping  node b: healthy\n"
+                          "30 ms  b/main  receive ping 1 from test\n");
+}
+
+Test(cluster, any_receiver_that_takes_the_label_may_get_a_message)
+{
+    expect_json(run_json(0, "\"$PROGRAMS/cluster\" --test several_receivers"), "outcomes",
+                "{'any got red':6,'red got red':6}");
+}
+
+Test(cluster, each_offered_fault_can_be_pinned_and_edited)
+{
+    static const char *const cases[][2] = {
+        {"crash n1", "25 ms  faults  restart n1\n"},
+        {"isolate n3", "10 ms  n1/main  drop append to n3 (the link is cut)\n"},
+        {"stall node n2", "1 ms  n1->n2 append  stall n2 for "},
+        {"stall n2/main", "1 ms  n1->n2 append  stall n2/main for "},
+    };
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        shell_expect(0,
+                     "printf 'backtick: 1\\ntest: offered\\npins:\\n"
+                     "  - after n1->n2 append#1: %s\\n' >s.yaml && " CLUSTER
+                     "--script s.yaml --strict --record",
+                     cases[at][0]);
+        const char *pinned = story();
+        expect_contains(pinned, cases[at][1]);
+        shell_expect(0,
+                     CLUSTER
+                     "--test offered --record && backtick edit -o e.btrace --value '%s' "
+                     "--decision $(backtick show | awk '/after n1->n2 append#1:/ {print $2}')",
+                     cases[at][0]);
+        cr_assert_str_eq(story(), pinned);
+    }
+}
+
+Test(cluster, a_script_can_repair_faults_and_set_their_details)
+{
+    shell_write("s.yaml", "backtick: 1\ntest: offered\npins:\n"
+                          "  - after n1->n2 append#1: crash n1\n"
+                          "  - after n2->n3 append#1: restart n1\n"
+                          "  - after n3->n3 append#1: isolate n3\n"
+                          "  - partition#1.2: take n2\n"
+                          "  - after n3->n2 append#2: heal\n"
+                          "  - after n3->n3 append#2: stall node n3\n"
+                          "  - n3 stall#1: draw 0\n");
+    shell_expect(0, CLUSTER "--script s.yaml --strict --record");
+    const char *told = story();
+    expect_contains(told, "1 ms  n2->n3 append  restart n1\n");
+    expect_contains(told, "1 ms  n3->n3 append  cut n3, n2 off from the rest\n");
+    expect_contains(told, "11 ms  n3->n2 append  node partition: healthy\n");
+    expect_contains(told, "11 ms  n3->n3 append  stall n3 for 14.000 ms\n");
+}
+
+Test(cluster, draws_and_faults_on_one_node_move_nothing_on_another)
+{
+    for (int seed = 1; seed <= 3; seed++) {
+        for (int busy = 0; busy <= 1; busy++) {
+            shell_expect(0,
+                         CLUSTER "--test neighbours --seed %d --leaf busy=%d --record && backtick "
+                                 "show | grep -oE '(fault|random)  b[/-].*' | sort >%d",
+                         seed, busy, busy);
+        }
+        shell_expect(0, "grep -q ': drop' 0 && grep -q 'b/luck#20' 0 && diff 0 1");
+    }
+}
+
+Test(cluster, misuse_is_an_error_that_names_the_cause)
+{
+    const char *report = shell_expect(2, CLUSTER "--test misuse").out;
+    expect_contains(report, "two nodes are named a: at cluster.c:");
+    expect_contains(report, "the node \"test\" runs the body, and cannot crash");
+    expect_contains(report, ".drop is a chance from 0 to 1, and cannot be 5");
+    expect_contains(report, "<= .latency_max, and was given 2 and 1 ns");
+    expect_contains(report, "4 bytes, as first asked for, and cannot grow to 8");
+    expect_contains(report, "bt_send needs `to`");
+}
+
+Test(cluster, a_thousand_nodes_run_ten_thousand_tasks)
+{
+    shell_expect(0, "backtick run \"$PROGRAMS/ring\" --test ring_with_faults");
+}
+
+Test(timing, the_tests_that_check_themselves_pass)
+{
+    shell_expect(0, TIMING "--test 'passes_*'");
+}
+
+Test(timing, derived_seeds_are_frozen_and_consume_nothing)
+{
+    const char *report = shell_expect(0, TIMING "--test derived_seeds").out;
+    expect_contains(report, "derived 13988757578969858303.");
+    expect_contains(report, "drew 15219524087427154987.");
+    expect_contains(shell_expect(0, TIMING "--test no_derived_seeds").out,
+                    "drew 15219524087427154987.");
+    expect_lacks(shell_expect(0, TIMING "--test derived_seeds --seed 2").out,
+                 "derived 13988757578969858303.");
+}
+
+Test(timing, the_schedule_changes_no_draw)
+{
+    json_t *plain = run_json(0, "\"$PROGRAMS/timing\" --test draws --seed 5 --mode plain");
+    json_t *fuzz =
+        run_json(0, "\"$PROGRAMS/timing\" --test draws --seed 5 --mode fuzz --runs 1 --record");
+    shell_expect(0, "backtick show | grep -q '[*] decision'");
+    cr_assert_eq(json_object_size(json_object_get(plain, "outcomes")), 8);
+    cr_assert(json_equal(json_object_get(plain, "outcomes"), json_object_get(fuzz, "outcomes")));
+}
+
+static void expect_diagnosis(const char *test, const char *pattern)
+{
+    shell_expect(1, TIMING "--test %s --limit ticks=2000 --limit tick_ms=200 >report", test);
+    shell_expect(0, "cat report && grep -qE '%s' report", pattern);
+}
+
+Test(timing, each_way_of_not_ending_has_its_own_diagnosis)
+{
+#define AT " at timing.c:[0-9]+"
+#define WAIT "client waits for a message labelled reply" AT ", since 3.000 ms"
+    expect_diagnosis("deadlock", "deadlock" AT ": nothing can run: test waits for client.*" WAIT);
+    expect_diagnosis("hang", "hang" AT ": no end after 4000 ticks.*" WAIT);
+    expect_diagnosis("spin_that_yields", "spinner spins, yielding without ever blocking" AT);
+    expect_diagnosis("loop_that_never_yields", "hang" AT ": looper is in a loop that never yields");
+}
+
+Test(timing, a_spin_on_a_sleeper_passes_in_every_mode)
+{
+    shell_expect(0, "for mode in plain deterministic exhaustive 'fuzz --runs 20' 'auto --runs 20'; "
+                    "do " TIMING "--test spin_on_a_sleeper --mode $mode || exit; done");
+}
+
+Test(timing, only_a_stall_makes_a_lease_run_out)
+{
+    shell_expect(0, TIMING "--test lease --leaf stall=0");
+    const char *report = shell_expect(1, TIMING "--test lease --leaf stall=50").out;
+    expect_contains(report, "acted after the lease ran out");
+    expect_contains(report, "after holder#1: stall holder");
+}
