@@ -123,6 +123,21 @@ Test(cluster, a_script_can_repair_faults_and_set_their_details)
     expect_contains(told, "11 ms  n3->n3 append  stall n3 for 14.000 ms\n");
 }
 
+Test(cluster, a_script_can_set_the_fate_and_delay_of_a_message)
+{
+    shell_write("s.yaml", "backtick: 1\ntest: lossy\npins:\n"
+                          "  - a->b ping#1: drop\n"
+                          "  - a->b ping#2: duplicate\n"
+                          "  - a->b ping delay#2: draw 1000000\n"
+                          "  - a->b ping copy delay#2: draw 2000000\n");
+    shell_expect(0, CLUSTER "--script s.yaml --strict --record");
+    cr_assert_str_eq(story(), "0 ms  a/first  send ping 1 to b\n"
+                              "0 ms  a/first  drop ping to b (lost)\n"
+                              "0 ms  a/second  send ping 1 to b\n"
+                              "2 ms  b/main  receive ping 1 from a\n"
+                              "3 ms  b/main  receive ping 1 from a\n");
+}
+
 Test(cluster, draws_and_faults_on_one_node_move_nothing_on_another)
 {
     for (int seed = 1; seed <= 3; seed++) {

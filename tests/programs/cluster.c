@@ -381,6 +381,23 @@ BT_TEST(offered, .setup = start_trio, .mode = BT_PLAIN)
     bt_advance(BT_MS(30));
 }
 
+BT_TEST(passes_faults_late_in_a_long_run, .setup = start_trio)
+{
+    bt_offer_faults(.crashes = 1, .until = BT_SECONDS(2));
+    bt_advance(BT_MS(1900));
+    const bool was_spared = boots == 3 && count_down() == 0;
+    bt_advance(BT_MS(100));
+    BT_SOMETIMES(was_spared && boots == 4, "the one crash comes in the last twentieth");
+}
+
+BT_TEST(lossy, .setup = start_pair, .mode = BT_PLAIN)
+{
+    bt_link(a, b, .latency_min = BT_MS(1), .latency_max = BT_MS(5), .drop = 0.1, .duplicate = 0.1);
+    bt_spawn_on(a, "first", ping_b, NULL);
+    bt_spawn_on(a, "second", ping_b, NULL);
+    bt_advance(BT_MS(10));
+}
+
 static void note_luck(void *unused)
 {
     (void)unused;
