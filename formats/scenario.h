@@ -3,6 +3,7 @@
 
 #include "engine/base/array.h"
 #include "engine/base/text.h"
+#include "engine/protocol/cue.h"
 #include "engine/protocol/limits.h"
 
 /* None of these types owns its strings; whatever holds one says how long they last. */
@@ -13,11 +14,24 @@ struct choice {
 };
 typedef ARRAY(struct choice) choice_array;
 
+/* What a step of a script says to one point. */
+struct cue {
+    const char *point;
+    enum bt_verb verb;
+    uint64_t count;
+    const char *operand; /* as protocol/cue.h spells it; empty unless the verb takes values */
+    uint32_t line;
+    bool joins; /* the step of the cue before it */
+};
+typedef ARRAY(struct cue) cue_array;
+
 struct scenario {
     const char *test;
     uint64_t seed;
     choice_array choices;
     struct limits limits;
+    cue_array cues;
+    const char *steps_path; /* of the script that the cues came from */
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */

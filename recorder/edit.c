@@ -192,8 +192,8 @@ static bool change_axis(struct editor *editor, uint64_t pick, struct error *erro
 static bool prepare(struct editor *editor, struct error *error)
 {
     const struct scenario *recorded = &trace_header(editor->trace)->scenario;
-    editor->scenario =
-        (struct scenario){recorded->test, recorded->seed, .limits = recorded->limits};
+    editor->scenario = *recorded;
+    editor->scenario.choices = (choice_array){0};
     ARRAY_EACH (choice, &recorded->choices) {
         array_push(&editor->scenario.choices, *choice);
     }

@@ -1,5 +1,7 @@
 #include "recorder/export.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
 #include "formats/trace/describe.h"
 
 #include <inttypes.h>
@@ -17,6 +19,7 @@ struct selection {
     uint64_t first_plain; /* from this decision on, plain answers to real choices as well */
     bool everything;
     bool for_reading;
+    struct map hooked; /* by steps, which repeat its decisions themselves */
 };
 
 struct pin export_pin(struct trace *trace, const struct trace_decision *decision, struct pool *pool)
@@ -37,6 +40,14 @@ struct pin export_pin(struct trace *trace, const struct trace_decision *decision
     return pin;
 }
 
+static bool is_hooked(const struct selection *selection, const struct trace_decision *decision)
+{
+    const bool takes_steps = decision->kind == DECISION_BATCH ||
+                             decision->kind == DECISION_SNAPSHOT ||
+                             decision->kind == DECISION_ORDER;
+    return takes_steps && map_get(&selection->hooked, hash_string(decision->point, 0)).number != 0;
+}
+
 /* The seed settles a draw, and the leaf an axis. */
 static bool is_real_choice(const struct trace_decision *decision)
 {
@@ -46,7 +57,8 @@ static bool is_real_choice(const struct trace_decision *decision)
 
 static bool is_selected(const struct selection *selection, const struct trace_decision *decision)
 {
-    if (decision->index < selection->first || (decision->flags & DECISION_IS_AXIS) != 0) {
+    if (decision->index < selection->first || (decision->flags & DECISION_IS_AXIS) != 0 ||
+        is_hooked(selection, decision)) {
         return false;
     }
     return selection->everything || decision->pick != 0 ||
@@ -157,7 +169,7 @@ bool export_departures(struct trace *trace, uint64_t first, pin_array *pins, str
 }
 
 /* Finds the decision at which the last RECENT_CHOICES real choices begin. */
-static bool find_recent_choices(struct trace *trace, uint64_t *first, struct error *error)
+static bool find_recent_choices(struct trace *trace, struct selection *selection, struct error *error)
 {
     uint64_t recent[RECENT_CHOICES] = {0};
     uint64_t count = 0;
@@ -167,12 +179,12 @@ static bool find_recent_choices(struct trace *trace, uint64_t *first, struct err
             return false;
         }
         ARRAY_EACH (decision, &tick->decisions) {
-            if (is_real_choice(decision)) {
+            if (is_real_choice(decision) && !is_hooked(selection, decision)) {
                 recent[count++ % RECENT_CHOICES] = decision->index;
             }
         }
     }
-    *first = recent[count % RECENT_CHOICES];
+    selection->first_plain = recent[count % RECENT_CHOICES];
     return true;
 }
 
@@ -187,6 +199,12 @@ static void copy_scenario(const struct scenario *from, struct script *script)
         array_push(&script->scenario.choices,
                    (struct choice){pool_string(&script->pool, choice->axis),
                                    pool_string(&script->pool, choice->value)});
+    }
+    ARRAY_EACH (cue, &from->cues) {
+        struct cue copy = *cue;
+        copy.point = pool_string(&script->pool, cue->point);
+        copy.operand = pool_string(&script->pool, cue->operand);
+        array_push(&script->scenario.cues, copy);
     }
 }
 
@@ -213,6 +231,12 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->comment = describe_run(trace_summary(trace), &script->pool);
     copy_scenario(&header->scenario, script);
     struct selection selection = {.everything = full, .for_reading = true};
-    return (full || find_recent_choices(trace, &selection.first_plain, error)) &&
-           collect(trace, &selection, &script->pins, &script->pool, error);
+    for (size_t at = 0; !full && at < script->scenario.cues.count; at++) {
+        map_put(&selection.hooked, hash_string(script->scenario.cues.items[at].point, 0),
+                MAP_NUMBER(1));
+    }
+    const bool exported = (full || find_recent_choices(trace, &selection, error)) &&
+                          collect(trace, &selection, &script->pins, &script->pool, error);
+    map_free(&selection.hooked);
+    return exported;
 }

@@ -1,8 +1,13 @@
 #include "recorder/pins.h"
 
+#include "formats/parse.h"
+
 enum {
     /* Most names turn up at once, so the search for them starts small and grows by this much. */
-    GROWTH = 16
+    GROWTH = 16,
+    /* Whether a name exists must not depend on how small a budget was asked for. */
+    NAME_RUNS = 60000,
+    NAME_TICKS = 3000000,
 };
 
 static void listen_for_names(void *context, const struct record *record)
@@ -47,17 +52,17 @@ static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
 }
 
 static bool search_for_names(struct pin_survey *survey, struct worker *worker,
-                             struct request request, uint64_t runs, struct error *error)
+                             struct request request, struct error *error)
 {
     request.job.strategy = STRATEGY_FUZZ;
     request.job.flags = JOB_REPORTS_NAMES | JOB_KEEPS_GOING | JOB_LOOSENS_PINS;
     request.listen = listen_for_names;
     struct ending ending = {0};
-    while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < runs &&
+    while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < NAME_RUNS &&
            ending.progress.ticks < request.job.tick_limit && !ending.died && !ending.hung &&
            !cancel_is_requested(request.cancel)) {
         const uint64_t before = ending.progress.runs;
-        request.job.run_limit = before < runs / GROWTH ? (before + 1) * GROWTH : runs;
+        request.job.run_limit = before < NAME_RUNS / GROWTH ? (before + 1) * GROWTH : NAME_RUNS;
         if (!worker_run(worker, &request, &ending, error)) {
             return false;
         }
@@ -69,8 +74,7 @@ static bool search_for_names(struct pin_survey *survey, struct worker *worker,
     return true;
 }
 
-bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
-                     uint64_t runs, uint64_t ticks, struct error *error)
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request, struct error *error)
 {
     /* A run that loses its process reports no fates, and is a failure whatever they were. */
     for (size_t at = 0; at < request.pins->count; at++) {
@@ -81,11 +85,25 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
                                .strategy = STRATEGY_PLAIN,
                                .test = request.job.test,
                                .run_limit = 1,
-                               .tick_limit = ticks};
+                               .tick_limit = NAME_TICKS};
     request.listen = listen_for_fates;
     request.context = survey;
     return worker_run(worker, &request, &survey->exact, error) &&
-           search_for_names(survey, worker, request, runs, error);
+           search_for_names(survey, worker, request, error);
+}
+
+void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
+                                const struct pin_result *result, struct error *explanation)
+{
+    ARRAY(const char *) names = {0};
+    ARRAY_EACH (tally, &survey->names.all) {
+        array_push(&names, tally->label);
+    }
+    size_t index = 0;
+    error_set(explanation, "the program never uses one of its names");
+    parse_word(result->rival_is_unknown ? pin->rival : pin->name, "name", names.items, names.count,
+               &index, explanation);
+    array_free(&names);
 }
 
 void pin_survey_free(struct pin_survey *survey)

@@ -1,6 +1,5 @@
 #include "recorder/rehearsal.h"
 
-#include "formats/parse.h"
 #include "recorder/pins.h"
 #include "recorder/search.h"
 #include "recorder/trial.h"
@@ -53,18 +52,14 @@ static bool check_choices(struct rehearsal *rehearsal, struct error *error)
     return true;
 }
 
-static void report_unknown(struct rehearsal *rehearsal, const struct pin *pin, const char *name)
+static void report_unknown(struct rehearsal *rehearsal, const struct pin *pin,
+                           const struct pin_result *result)
 {
-    ARRAY(const char *) names = {0};
-    ARRAY_EACH (tally, &rehearsal->survey.names.all) {
-        array_push(&names, tally->label);
-    }
-    struct error unknown = {0};
-    size_t index = 0;
-    parse_word(name, "name", names.items, names.count, &index, &unknown);
-    trial_worsen(rehearsal->trial, VERDICT_ERROR, "%s:%" PRIu32 ": %s", rehearsal->script->path,
-                 pin->line, unknown.message);
-    array_free(&names);
+    struct error unknown;
+    pin_survey_explain_unknown(&rehearsal->survey, pin, result, &unknown);
+    trial_worsen(rehearsal->trial, VERDICT_ERROR,
+                 "%s:%" PRIu32 ": %s. If a change removed it, 'backtick script --refit' drops its pins",
+                 rehearsal->script->path, pin->line, unknown.message);
 }
 
 /* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`.
@@ -86,7 +81,7 @@ static void sort_pins(struct rehearsal *rehearsal, pin_array *followed)
                        (struct prevented_pin){described, result->reason, pin->line});
         } else if (rehearsal->survey.exact.verdict != VERDICT_ERROR &&
                    !cancel_is_requested(rehearsal->request.cancel)) {
-            report_unknown(rehearsal, pin, result->rival_is_unknown ? pin->rival : pin->name);
+            report_unknown(rehearsal, pin, result);
         }
     }
     text_free(&text);
@@ -175,8 +170,7 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
     struct rehearsal rehearsal = {
         trial,
         script,
-        {trial->test->name, result->seed, script->scenario.choices,
-         options_limits(options, script->scenario.limits)},
+        script->scenario,
         {{.test = trial->test->index},
          &rehearsal.scenario,
          &script->pins,
@@ -184,12 +178,11 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
         {.pool = &session->report->pool},
         budget_of_each_search(trial, script),
     };
-    /* Whether a name exists must not depend on how small a budget was asked for. */
-    const struct budget names = budget_share(budget_for(MODE_FUZZ, 0, 0), result, SEARCH_COUNT);
+    rehearsal.scenario.seed = result->seed;
+    rehearsal.scenario.limits = options_limits(options, script->scenario.limits);
     bool ran = check_choices(&rehearsal, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
-        ran = pin_survey_make(&rehearsal.survey, &session->searcher, rehearsal.request, names.runs,
-                              names.ticks, error);
+        ran = pin_survey_make(&rehearsal.survey, &session->searcher, rehearsal.request, error);
     }
     pin_array followed = {0};
     sort_pins(&rehearsal, &followed);

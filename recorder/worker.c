@@ -48,12 +48,14 @@ bool cancel_is_requested(struct cancel cancel)
 }
 
 /* The record's text is `first`, a NUL and `second`. */
+/* The record's text is `parts`, which end at a NULL, with a NUL between each two. */
 static bool add_input(struct channel *channel, size_t *used, struct record record,
-                      const char *first, const char *second)
+                      const char *const *parts)
 {
     struct text text = {0};
-    text_append_bytes(&text, first, strlen(first) + 1);
-    text_append(&text, second);
+    for (; *parts != NULL; parts++) {
+        text_append_bytes(&text, *parts, strlen(*parts) + (parts[1] != NULL));
+    }
     record.text = text_string(&text);
     record.text_size = text.size;
     const size_t count = record_word_count(&record);
@@ -66,25 +68,41 @@ static bool add_input(struct channel *channel, size_t *used, struct record recor
     return fits;
 }
 
+static bool add_cues(struct channel *channel, size_t *used, const struct scenario *scenario)
+{
+    struct text site = {0};
+    bool fits = true;
+    ARRAY_EACH (cue, &scenario->cues) {
+        text_truncate(&site, 0);
+        text_append(&site, scenario->steps_path);
+        text_append(&site, ":");
+        text_append_number(&site, cue->line);
+        const struct record record = {RECORD_CUE, .cue = {cue->verb, cue->count, cue->joins}};
+        fits = fits && add_input(channel, used, record,
+                                 (const char *[]){cue->point, site.bytes, cue->operand, NULL});
+    }
+    text_free(&site);
+    return fits;
+}
+
 static bool write_input(struct process *process, const struct request *request, struct error *error)
 {
     struct channel *channel = process->channel;
     size_t used = 0;
-    bool fits = true;
+    bool fits = add_cues(channel, &used, request->scenario);
     ARRAY_EACH (choice, &request->scenario->choices) {
         fits = fits && add_input(channel, &used, (struct record){.type = RECORD_CHOICE},
-                                 choice->axis, choice->value);
+                                 (const char *[]){choice->axis, choice->value, NULL});
     }
     for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
         const struct pin *pin = &request->pins->items[at];
         const struct record record = {
             RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
-        fits = add_input(channel, &used, record, pin->name,
-                         pin->rival == NULL ? pin->value : pin->rival);
+        fits = add_input(channel, &used, record, (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
     }
     if (!fits) {
         return error_set(error,
-                         "the pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
+                         "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
     if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
         return error_set(error, "the run has more decisions than its limit 'decisions' allows");

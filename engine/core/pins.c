@@ -158,7 +158,7 @@ static bool find_option(const struct point *point, const struct pin *pin, uint64
     if (point->kind == DECISION_RANDOM) {
         const uint64_t value = strtoull(pin->value + strcspn(pin->value, "0123456789"), NULL, 10);
         *option = value - point->seeded + (value < point->seeded ? point->option_count : 0);
-        return value < point->option_count && is_option(point, *option, pin->value);
+        return value <= point->option_count - 1 && is_option(point, *option, pin->value);
     }
     *option = pin->pick;
     if (*option < point->option_count && is_option(point, *option, pin->value)) {

@@ -20,6 +20,12 @@ struct run run;
 static LASTING struct ending ending;
 static LASTING void *worker_context;
 static LASTING void **rescue; /* where to go on if an aside would end the run */
+static void (*blame_for)(enum failure_kind failure);
+
+void run_blame_with(void (*blame)(enum failure_kind failure))
+{
+    blame_for = blame;
+}
 
 const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
 {
@@ -89,6 +95,9 @@ __attribute__((noinline)) static void begin_ending(enum verdict verdict, enum fa
         __builtin_longjmp(rescue, 1);
     }
     heap_divert(true);
+    if (verdict == VERDICT_FAIL && blame_for != NULL) {
+        blame_for(failure);
+    }
     ending.verdict = verdict;
     ending.failure = failure;
     ending.site = run.site;

@@ -62,6 +62,9 @@ PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char 
 PRINTF_LIKE(1, 2) _Noreturn void run_crash(const char *format, ...);
 _Noreturn void run_exceed(enum limit limit);
 
+/* `blame` is called as the run is about to fail, and may end it as an error instead. */
+void run_blame_with(void (*blame)(enum failure_kind failure));
+
 /* Calls a function that only a recording calls. Returns false, and the run goes on, if it would
  * have ended the run. */
 bool run_aside(void (*function)(void *), void *argument);

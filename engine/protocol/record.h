@@ -37,6 +37,7 @@ enum record_type {
     /* Supervisor to worker. */
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
     RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
+    RECORD_CUE,    /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
     RECORD_TYPE_COUNT
 };
 
@@ -153,6 +154,10 @@ struct record {
         struct {
             uint64_t occurrence, part, pick, rival_occurrence;
         } pin;
+        struct {
+            uint64_t verb, count;
+            uint64_t joins; /* the step of the cue before it */
+        } cue;
     };
 };
 
@@ -170,6 +175,7 @@ static const struct record_shape {
     [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
+    [RECORD_CUE] = {3, 0, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

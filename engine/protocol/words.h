@@ -101,6 +101,18 @@ enum section {
 static const char *const section_words[SECTION_COUNT] = {"watch", "buffer", "message",
                                                          "timer", "wait",   "node"};
 
+/* 1 or 0 for the words that YAML has for true and false, in any case, and otherwise -1. */
+static inline int truth_of(const char *text)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (int at = 0; at < (int)(sizeof words / sizeof *words); at++) {
+        if (strcasecmp(text, words[at]) == 0) {
+            return at % 2;
+        }
+    }
+    return -1;
+}
+
 /* An option is shown as a verb and a value: "reveal 2". Pins and `edit --value` may leave out the
  * verb. */
 static inline bool option_matches(const char *option, const char *wanted)

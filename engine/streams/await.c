@@ -3,6 +3,7 @@
 #include "engine/core/story.h"
 #include "engine/core/task.h"
 #include "engine/sandbox/arena.h"
+#include "engine/streams/cues.h"
 #include "engine/streams/hook.h"
 #include "engine/streams/slice.h"
 
@@ -15,6 +16,7 @@ static struct {
 
 void await_check_push(void)
 {
+    cues_note_end(false);
     if (forcing.task != NULL && run.phase == PHASE_TASK && forcing.task == task_current() &&
         forcing.task->settles == forcing.settles) {
         run_error(
@@ -42,6 +44,7 @@ static const void *next_item(bt_stream *stream)
                                      BT_FOREVER, WAIT_IS_LOCKSTEP | WAIT_ENDS_IF_STUCK}) ==
             WAKE_STUCK) {
             STORY_NOTE("%s has ended", stream->name);
+            cues_note_end(true);
             return NULL;
         }
     }
@@ -101,7 +104,7 @@ static void expect(bt_stream *stream, bt_items items)
             run_fail(FAILURE_CHECK, "%s: still expected %s, but nothing more can arrive",
                      stream->name, lanes_text(&expected));
         }
-        struct lane *lane = lanes_find(&expected, item);
+        struct lane *lane = lanes_find(&expected, stream->type, item);
         if (lane == NULL) {
             run_fail(FAILURE_CHECK, "%s: got %s, expected one of %s", stream->name,
                      value_text(stream->type, item), lanes_text(&expected));

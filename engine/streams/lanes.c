@@ -9,17 +9,17 @@ void lanes_start(struct lanes *lanes, const bt_type *type, enum lane_rule rule)
     ready_clear(&lanes->fronts);
 }
 
-static uint64_t key_of(const struct lanes *lanes, const void *value)
+static uint64_t key_of(const struct lanes *lanes, const bt_type *type, const void *value)
 {
     return lanes->rule == LANES_ONE       ? 0
-           : lanes->rule == LANES_PER_KEY ? value_hash_key(lanes->type, value)
-                                          : value_hash(lanes->type, value);
+           : lanes->rule == LANES_PER_KEY ? value_hash_key(type, value)
+                                          : value_hash(type, value);
 }
 
 static struct lane *lane_for(struct lanes *lanes, const void *value)
 {
     const bool is_shared = lanes->rule != LANES_PER_ITEM;
-    const uint64_t key = is_shared ? key_of(lanes, value) : 0;
+    const uint64_t key = is_shared ? key_of(lanes, lanes->type, value) : 0;
     struct lane *lane = map_get(&lanes->by_key, key).pointer;
     if (lane == NULL) {
         lane = ARENA_NEW(struct lane);
@@ -66,15 +66,22 @@ const void *lanes_take(struct lanes *lanes, struct lane *lane)
     return value;
 }
 
-struct lane *lanes_find(const struct lanes *lanes, const void *value)
+bool lanes_match(const struct lanes *lanes, const void *buffered, const bt_type *type, const void *value)
+{
+    return type == lanes->type
+               ? value_equals(type, buffered, value)
+               : strcmp(value_text(lanes->type, buffered), value_text(type, value)) == 0;
+}
+
+struct lane *lanes_find(const struct lanes *lanes, const bt_type *type, const void *value)
 {
     if (lanes->rule != LANES_PER_ITEM) {
-        struct lane *lane = map_get(&lanes->by_key, key_of(lanes, value)).pointer;
+        struct lane *lane = map_get(&lanes->by_key, key_of(lanes, type, value)).pointer;
         return lane != NULL && lane->taking < lane->count ? lane : NULL;
     }
     LIST_EACH (link, &lanes->items) {
         const struct item *item = item_of(link);
-        if (item->lane->taking == 0 && value_equals(lanes->type, item->value, value)) {
+        if (item->lane->taking == 0 && lanes_match(lanes, item->value, type, value)) {
             return item->lane;
         }
     }

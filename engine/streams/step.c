@@ -1,85 +1,74 @@
 #include "engine/core/story.h"
-#include "engine/core/task.h"
 #include "engine/streams/hook.h"
-
-enum operand {
-    OPERAND_NONE,
-    OPERAND_COUNT,
-    OPERAND_ONE,
-    OPERAND_LIST
-};
 
 #define ON(kind) (1U << INPUT_##kind)
 #define ON_BUFFERS (ON(BATCH) | ON(SNAPSHOT) | ON(ORDER))
 
-static const struct verb {
-    const char *word;
-    unsigned kinds;
-    enum operand operand;
-} verbs[] = {
-    [BT_VERB_RELEASE] = {"release", ON(BATCH), OPERAND_COUNT},
-    [BT_VERB_RELEASE_VALUES] = {"release_values", ON(BATCH), OPERAND_LIST},
-    [BT_VERB_RELEASE_ALL] = {"release_all", ON(BATCH), OPERAND_NONE},
-    [BT_VERB_RELEASE_EMPTY] = {"release_empty", ON(BATCH), OPERAND_NONE},
-    [BT_VERB_REVEAL] = {"reveal", ON(SNAPSHOT), OPERAND_ONE},
-    [BT_VERB_REVEAL_NEXT] = {"reveal_next", ON(SNAPSHOT), OPERAND_NONE},
-    [BT_VERB_REVEAL_LATEST] = {"reveal_latest", ON(SNAPSHOT), OPERAND_NONE},
-    [BT_VERB_KEEP] = {"keep", ON(SNAPSHOT), OPERAND_NONE},
-    [BT_VERB_NEXT] = {"next", ON(ORDER), OPERAND_ONE},
-    [BT_VERB_ORDER] = {"order", ON(BATCH_ORDER), OPERAND_LIST},
-    [BT_VERB_PAUSE] = {"pause", ON_BUFFERS, OPERAND_NONE},
-    [BT_VERB_RESUME] = {"resume", ON_BUFFERS, OPERAND_NONE},
-    [BT_VERB_AUTO_PAUSE] = {"auto_pause", ON_BUFFERS, OPERAND_NONE},
-    [BT_VERB_PAUSE_UNTIL_COUNT] = {"pause_until_count", ON(BATCH) | ON(ORDER), OPERAND_COUNT},
-    [BT_VERB_PAUSE_UNTIL_VERSIONS] = {"pause_until_versions", ON(SNAPSHOT), OPERAND_COUNT},
+/* The kinds of point that take each verb. */
+static const unsigned takers[VERB_COUNT] = {
+    [BT_VERB_RELEASE] = ON(BATCH),
+    [BT_VERB_RELEASE_VALUES] = ON(BATCH),
+    [BT_VERB_RELEASE_ALL] = ON(BATCH),
+    [BT_VERB_RELEASE_EMPTY] = ON(BATCH),
+    [BT_VERB_REVEAL] = ON(SNAPSHOT),
+    [BT_VERB_REVEAL_NEXT] = ON(SNAPSHOT),
+    [BT_VERB_REVEAL_LATEST] = ON(SNAPSHOT),
+    [BT_VERB_KEEP] = ON(SNAPSHOT),
+    [BT_VERB_NEXT] = ON(ORDER),
+    [BT_VERB_ORDER] = ON(BATCH_ORDER),
+    [BT_VERB_PAUSE] = ON_BUFFERS,
+    [BT_VERB_RESUME] = ON_BUFFERS,
+    [BT_VERB_AUTO_PAUSE] = ON_BUFFERS,
+    [BT_VERB_PAUSE_UNTIL_COUNT] = ON(BATCH) | ON(ORDER),
+    [BT_VERB_PAUSE_UNTIL_VERSIONS] = ON(SNAPSHOT),
 };
 
-static _Noreturn void refuse_verb(const struct input *input, const struct verb *verb)
+static _Noreturn void refuse_verb(const struct input *input, enum bt_verb verb)
 {
     static const char *const kinds[INPUT_KIND_COUNT] = {"a batch point", "a snapshot point",
                                                         "an order point", "an in-tick order point"};
     struct text *words = story_scratch();
-    for (const struct verb *other = verbs; other < verbs + ARRAY_LENGTH(verbs); other++) {
-        if ((other->kinds & 1U << input->kind) != 0) {
-            text_format(words, "%s%s", words->size == 0 ? "" : ", ", other->word);
+    for (size_t other = 0; other < VERB_COUNT; other++) {
+        if ((takers[other] & 1U << input->kind) != 0) {
+            text_format(words, "%s%s", words->size == 0 ? "" : ", ", verb_words[other]);
         }
     }
     run_error("%s is %s, so it cannot %s; it takes %s", input->name->text, kinds[input->kind],
-              verb->word, text_string(words));
+              verb_words[verb], text_string(words));
 }
 
-void step_check(const struct hook *hook, const struct step *step)
+void step_check_verb(const struct hook *hook, enum bt_verb verb, size_t count)
 {
     const struct input *input = hook->input;
-    const struct verb *verb = &verbs[step->verb];
-    if ((verb->kinds & 1U << input->kind) == 0) {
+    if ((takers[verb] & 1U << input->kind) == 0) {
         refuse_verb(input, verb);
     }
-    if (verb->operand == OPERAND_ONE && step->values.count != 1) {
-        run_error("%s: %s takes one value, and was given %zu", input->name->text, verb->word,
-                  step->values.count);
-    }
-    if (step->verb == BT_VERB_RELEASE && step->count > 0 && input->lanes.rule != LANES_ONE) {
+    if (verb == BT_VERB_RELEASE && count > 0 && input->lanes.rule != LANES_ONE) {
         run_error("%s is not ordered, so a count does not say which items; use release_values",
                   input->name->text);
     }
-    value_check_items(input->lanes.type, step->values, input->name->text);
 }
 
 const char *step_text(const struct hook *hook)
 {
     const struct step *step = &hook->step;
-    const struct verb *verb = &verbs[step->verb];
-    const bt_type *type = hook->input->lanes.type;
+    const enum operand operand = verb_operands[step->verb];
     struct text *text = story_scratch();
-    text_append(text, verb->word);
-    if (verb->operand == OPERAND_COUNT) {
+    text_append(text, verb_words[step->verb]);
+    if (operand == OPERAND_COUNT) {
         text_format(text, " %zu", step->count);
-    } else if (verb->operand != OPERAND_NONE) {
+    } else if (operand != OPERAND_NONE) {
         text_format(text, " %s",
-                    verb->operand == OPERAND_ONE ? value_text(type, step->values.data)
-                                                 : value_items_text(type, step->values));
+                    operand == OPERAND_ONE ? value_text(step->type, step->values.data)
+                                           : value_items_text(step->type, step->values));
     }
+    return text->bytes;
+}
+
+const char *step_wait_text(enum bt_verb verb, size_t count)
+{
+    struct text *text = story_scratch();
+    text_format(text, "%zu %s", count, verb == BT_VERB_PAUSE_UNTIL_COUNT ? "items" : "versions");
     return text->bytes;
 }
 
@@ -93,11 +82,11 @@ static struct lane *lane_giving(const struct input *input, size_t index)
 {
     const struct step *step = &input->hook->step;
     const void *wanted = value_at(step->values, index);
-    struct lane *lane = lanes_find(&input->lanes, wanted);
+    struct lane *lane = lanes_find(&input->lanes, step->type, wanted);
     const struct item *item = lane == NULL        ? NULL
                               : lane->taking == 0 ? lane->first
                                                   : lane->taken->next;
-    if (item != NULL && !value_equals(input->lanes.type, item->value, wanted)) {
+    if (item != NULL && !lanes_match(&input->lanes, item->value, step->type, wanted)) {
         run.site = step->site;
         run_error("%s: %s does not match: item %zu is %s; it holds %s", input->name->text,
                   step_text(input->hook), index, value_text(input->lanes.type, item->value),
@@ -140,7 +129,7 @@ static enum outlook plan_snapshot(struct input *input, const struct step *step)
     if (step->verb == BT_VERB_REVEAL) {
         LIST_EACH (link, &input->lanes.items) {
             input->planned_versions++;
-            if (value_equals(input->lanes.type, item_of(link)->value, step->values.data)) {
+            if (lanes_match(&input->lanes, item_of(link)->value, step->type, step->values.data)) {
                 return OUTLOOK_FRESH;
             }
         }
@@ -180,7 +169,7 @@ void hook_check_permutation(const struct input *ordering)
         refuse_permutation(ordering);
     }
     if (!hook->has_step && ordering->lanes.fronts.slots.count > 1) {
-        run.site = task_body()->actor.site;
+        run.site = hook_waiting_site(hook);
         run_error("%s: the order of %s is a choice the script did not make; give it with order",
                   ordering->name->text, lanes_text(&ordering->lanes));
     }

@@ -14,6 +14,7 @@
 #include "engine/sandbox/stack.h"
 #include "engine/sandbox/trap.h"
 #include "engine/search/strategies.h"
+#include "engine/streams/cues.h"
 #include "engine/streams/hook.h"
 #include "engine/worker/registry.h"
 
@@ -40,6 +41,7 @@ void search_start(void)
     decide_with(search.strategy);
     choose_load_leaf();
     pins_load();
+    cues_load();
 }
 
 static void run_test(void *unused)
@@ -75,6 +77,7 @@ static void start_run(void)
     pins_begin_run();
     scheduler_prepare();
     node_of_test = node_new("test");
+    cues_begin_run();
     scheduler_force(&task_new(name_claim(name_get("test")), node_of_test, run_test, NULL)->actor,
                     0);
     scheduler_start();

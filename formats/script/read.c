@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "engine/protocol/record.h"
 #include "formats/parse.h"
+#include "formats/script/steps.h"
 #include "formats/yaml/value.h"
 
 #include <inttypes.h>
@@ -20,11 +21,12 @@ enum key {
     KEY_RUNS,
     KEY_LIMITS,
     KEY_STRICT,
+    KEY_STEPS,
     KEY_PINS,
     KEY_COUNT
 };
 static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
-                                            "mode",     "runs",    "limits", "strict", "pins"};
+                                            "mode",     "runs",    "limits", "strict", "steps", "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -127,6 +129,19 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
            yaml_locate(tree, value, error);
 }
 
+/* A label counts its draws apart from the decisions of a point that has the same name. */
+static bool is_draw(const struct pin *pin)
+{
+    return strncmp(pin->value, "draw ", strlen("draw ")) == 0;
+}
+
+static bool may_be_one_decision(const struct pin *left, const struct pin *right)
+{
+    const bool has_verbs = strchr(left->value, ' ') != NULL && strchr(right->value, ' ') != NULL;
+    return left->occurrence == right->occurrence && left->part == right->part &&
+           strcmp(left->name, right->name) == 0 && !(has_verbs && is_draw(left) != is_draw(right));
+}
+
 /* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */
 static const struct pin *note_decision(struct map *decided, struct pin *pin)
 {
@@ -136,8 +151,7 @@ static const struct pin *note_decision(struct map *decided, struct pin *pin)
             map_put(decided, hash, MAP_POINTER(pin));
             return NULL;
         }
-        if (earlier->occurrence == pin->occurrence && earlier->part == pin->part &&
-            strcmp(earlier->name, pin->name) == 0) {
+        if (may_be_one_decision(earlier, pin)) {
             return earlier;
         }
     }
@@ -252,18 +266,25 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         yaml_number(tree, values[KEY_RUNS], "runs", 1, UINT64_MAX, &script->runs, error) &&
         read_limits(&scenario->limits, tree, values[KEY_LIMITS], error) &&
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
+        steps_read(script, tree, values[KEY_STEPS], error) &&
         read_pins(script, tree, values[KEY_PINS], error);
     script->has_mode = values[KEY_MODE] != NULL;
     script->mode = (enum mode)mode;
     return read;
 }
 
-bool script_read(struct script *script, const char *path, struct error *error)
+bool script_from_tree(struct script *script, const struct yaml_tree *tree, struct error *error)
 {
     *script = (struct script){.scenario = {.seed = 1, .limits = limits_standard()}};
-    script->path = pool_string(&script->pool, path);
+    script->path = pool_string(&script->pool, tree->path);
+    return read_root(script, tree, error);
+}
+
+bool script_read(struct script *script, const char *path, struct error *error)
+{
+    *script = (struct script){0};
     struct yaml_tree tree;
-    const bool read = yaml_tree_read(&tree, path, error) && read_root(script, &tree, error);
+    const bool read = yaml_tree_read(&tree, path, error) && script_from_tree(script, &tree, error);
     yaml_tree_free(&tree);
     return read;
 }
@@ -271,6 +292,7 @@ bool script_read(struct script *script, const char *path, struct error *error)
 void script_free(struct script *script)
 {
     array_free(&script->scenario.choices);
+    array_free(&script->scenario.cues);
     array_free(&script->pins);
     pool_free(&script->pool);
 }

@@ -5,6 +5,7 @@
 #include "formats/error.h"
 #include "formats/pool.h"
 #include "formats/scenario.h"
+#include "formats/yaml/tree.h"
 
 enum {
     SCRIPT_VERSION = 1
@@ -12,6 +13,9 @@ enum {
 
 /* A pin whose text starts with this is an ordering. No option's verb does. */
 #define SCRIPT_ORDERING "before "
+
+/* With a number after it, how the comment of an exported pin begins. */
+#define SCRIPT_PIN_COMMENT "# tick "
 
 static inline bool script_is_ordering(const char *text)
 {
@@ -34,5 +38,6 @@ struct script {
 
 /* Errors give path:line:column. Call script_free whatever the result. */
 bool script_read(struct script *script, const char *path, struct error *error);
+bool script_from_tree(struct script *script, const struct yaml_tree *tree, struct error *error);
 bool script_write(const struct script *script, struct text *out, struct error *error);
 void script_free(struct script *script);

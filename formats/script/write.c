@@ -1,5 +1,6 @@
 #include "formats/script/script.h"
 
+#include "formats/script/steps.h"
 #include "formats/yaml/emit.h"
 #include "formats/yaml/tree.h"
 
@@ -123,7 +124,10 @@ bool script_write(const struct script *script, struct text *out, struct error *e
                       YAML_NODES_MAX;
     if (fits) {
         write_heading(script, out);
-        write_pins(&script->pins, out);
+        steps_write(&script->scenario.cues, out);
+        if (script->pins.count > 0 || script->scenario.cues.count == 0) {
+            write_pins(&script->pins, out);
+        }
     }
     return (fits && out->size - start <= YAML_BYTES_MAX) ||
            error_set(error,

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The header is a list of (key, name, value). Only keys that repeat use the name. */
 static void put_field(byte_array *out, const char *key, const char *name, const char *value)
@@ -20,6 +21,43 @@ static void put_number_field(byte_array *out, const char *key, const char *name,
     put_field(out, key, name, digits);
 }
 
+/* "line joins verb count operand" */
+static void put_cues(byte_array *out, const struct scenario *scenario)
+{
+    struct text value = {0};
+    if (scenario->cues.count > 0) {
+        put_field(out, "steps", "", scenario->steps_path);
+    }
+    ARRAY_EACH (cue, &scenario->cues) {
+        const uint64_t numbers[] = {cue->line, cue->joins, cue->verb, cue->count};
+        text_truncate(&value, 0);
+        for (size_t at = 0; at < ARRAY_LENGTH(numbers); at++) {
+            text_append_number(&value, numbers[at]);
+            text_append(&value, " ");
+        }
+        text_append(&value, cue->operand);
+        put_field(out, "cue", cue->point, text_string(&value));
+    }
+    text_free(&value);
+}
+
+static bool take_cue(cue_array *cues, const char *point, const char *value, struct error *error)
+{
+    const uint64_t most[] = {UINT32_MAX, cues->count > 0, VERB_COUNT - 1, UINT32_MAX};
+    uint64_t numbers[ARRAY_LENGTH(most)];
+    for (size_t at = 0; at < ARRAY_LENGTH(most); at++) {
+        char *end = NULL;
+        numbers[at] = strtoull(value, &end, 10);
+        if (*end != ' ' || numbers[at] > most[at]) {
+            return error_set(error, "a step cannot be read");
+        }
+        value = end + 1;
+    }
+    array_push(cues, (struct cue){point, (enum bt_verb)numbers[2], numbers[3], value,
+                                  (uint32_t)numbers[0], numbers[1] != 0});
+    return true;
+}
+
 void cover_put_header(byte_array *out, const struct trace_header *header)
 {
     const struct scenario *scenario = &header->scenario;
@@ -30,6 +68,7 @@ void cover_put_header(byte_array *out, const struct trace_header *header)
     ARRAY_EACH (choice, &scenario->choices) {
         put_field(out, "choice", choice->axis, choice->value);
     }
+    put_cues(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
             put_number_field(out, "limit", limit_settings[limit].name, scenario->limits.of[limit]);
@@ -67,6 +106,10 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         return parse_number(value, &scenario->seed, error);
     } else if (strcmp(key, "choice") == 0) {
         array_push(&scenario->choices, (struct choice){name, value});
+    } else if (strcmp(key, "steps") == 0) {
+        scenario->steps_path = value;
+    } else if (strcmp(key, "cue") == 0) {
+        return take_cue(&scenario->cues, name, value, error);
     } else if (strcmp(key, "limit") == 0) {
         return take_limit(&scenario->limits, name, value, error);
     }
@@ -76,7 +119,7 @@ static bool take_field(struct trace_header *header, const char *key, const char 
 bool cover_get_header(struct input in, struct trace_header *header, struct error *error)
 {
     *header = (struct trace_header){
-        .program = "", .build_id = "", .scenario = {.test = "", .limits = limits_standard()}};
+        .program = "", .build_id = "", .scenario = {.test = "", .limits = limits_standard(), .steps_path = ""}};
     for (size_t count = 0; input_left(&in) > 0; count++) {
         const char *key = input_string(&in);
         const char *name = input_string(&in);
@@ -94,6 +137,7 @@ bool cover_get_header(struct input in, struct trace_header *header, struct error
 void cover_free_header(struct trace_header *header)
 {
     array_free(&header->scenario.choices);
+    array_free(&header->scenario.cues);
 }
 
 static void put_site(byte_array *out, struct site site)

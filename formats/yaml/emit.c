@@ -86,9 +86,9 @@ static void quote(struct text *out, const char *text, bool as_bytes)
     text_free(&wide);
 }
 
-void yaml_emit_scalar(struct text *out, const char *text)
+static void emit(struct text *out, const char *text, bool is_plain)
 {
-    if (can_be_plain(text)) {
+    if (is_plain) {
         text_append(out, text);
         return;
     }
@@ -97,7 +97,17 @@ void yaml_emit_scalar(struct text *out, const char *text)
     quote(out, text, as_bytes);
 }
 
-void yaml_emit_pair(struct text *out, size_t indent, const char *key, const char *value)
+void yaml_emit_scalar(struct text *out, const char *text)
+{
+    emit(out, text, can_be_plain(text));
+}
+
+void yaml_emit_flow_scalar(struct text *out, const char *text)
+{
+    emit(out, text, can_be_plain(text) && strpbrk(text, ",[]{}:?") == NULL);
+}
+
+void yaml_emit_key(struct text *out, size_t indent, const char *key)
 {
     const size_t start = out->size;
     yaml_emit_scalar(out, key);
@@ -108,6 +118,11 @@ void yaml_emit_pair(struct text *out, size_t indent, const char *key, const char
         text_format(out, "\n%*s", (int)indent, "");
     }
     text_append(out, ": ");
+}
+
+void yaml_emit_pair(struct text *out, size_t indent, const char *key, const char *value)
+{
+    yaml_emit_key(out, indent, key);
     yaml_emit_scalar(out, value);
 }
 

@@ -6,7 +6,10 @@
 
 /* Quoted only if it must be. yaml_tree_read gives back exactly these bytes. */
 void yaml_emit_scalar(struct text *out, const char *text);
-/* "key: value", with no line end. The key begins `indent` columns into its line. */
+/* The same, between brackets or braces. */
+void yaml_emit_flow_scalar(struct text *out, const char *text);
+/* "key: " and "key: value", with no line end. The key begins `indent` columns into its line. */
+void yaml_emit_key(struct text *out, size_t indent, const char *key);
 void yaml_emit_pair(struct text *out, size_t indent, const char *key, const char *value);
 /* "# text", with no line end. */
 void yaml_emit_comment(struct text *out, const char *text);

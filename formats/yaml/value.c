@@ -1,5 +1,6 @@
 #include "formats/yaml/value.h"
 
+#include "engine/protocol/words.h"
 #include "formats/parse.h"
 
 #include <inttypes.h>
@@ -99,15 +100,10 @@ bool yaml_word(const struct yaml_tree *tree, const struct yaml_node *node, const
 bool yaml_truth(const struct yaml_tree *tree, const struct yaml_node *node, const char *what,
                 bool *truth, struct error *error)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     if (node == NULL || !yaml_expect(tree, node, what, YAML_SCALAR, error)) {
         return node == NULL;
     }
-    for (size_t at = 0; at < ARRAY_LENGTH(words); at++) {
-        if (strcasecmp(node->text, words[at]) == 0) {
-            *truth = at % 2 == 1;
-            return true;
-        }
-    }
-    return yaml_fail(tree, node, error, "%s must be true or false, not '%.80s'", what, node->text);
+    *truth = truth_of(node->text) == 1;
+    return truth_of(node->text) >= 0 ||
+           yaml_fail(tree, node, error, "%s must be true or false, not '%.80s'", what, node->text);
 }

@@ -33,7 +33,7 @@ static void expect_outcomes(json_t *test, const struct expected_case *expected)
     text_free(&list);
 }
 
-static void expect_case(json_t *test, const struct expected_case *expected)
+void expect_case(json_t *test, const struct expected_case *expected)
 {
     const char *message = string_of(test, "message");
     cr_assert_str_eq(string_of(test, "name"), expected->test);

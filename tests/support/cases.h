@@ -11,5 +11,7 @@ struct expected_case {
     const char *outcomes; /* sorted, each followed by "; ". NULL if they do not matter. */
 };
 
+/* Checks one item of "tests" in what `backtick run --json` printed. */
+void expect_case(json_t *test, const struct expected_case *expected);
 /* Runs a program from tests/programs once. The table must have a row for each of its tests. */
 void expect_cases(const char *program, const struct expected_case *cases, size_t count);

@@ -1,9 +1,13 @@
 #include "formats/escape.h"
 #include "formats/file.h"
+#include "formats/script/prune.h"
 #include "formats/trace/describe.h"
 #include "recorder/export.h"
+#include "recorder/refit.h"
 #include "tui/command.h"
 #include "tui/print.h"
+
+#include <unistd.h>
 
 /* This goes to stderr, since the script itself may be on its way to /dev/stdout. It does not name
  * the trace's program, which may be a saved build that no fix would ever reach. */
@@ -42,8 +46,97 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
     return written;
 }
 
+/* Writing a script afresh loses its comments, so the old file is kept first. */
+static bool write_afresh(const struct script *script, const struct text *old, struct text *yaml,
+                         struct error *error)
+{
+    struct text copy = {0};
+    text_format(&copy, "%s.orig", script->path);
+    for (unsigned number = 2; access(copy.bytes, F_OK) == 0; number++) {
+        text_truncate(&copy, 0);
+        text_format(&copy, "%s.%u.orig", script->path, number);
+    }
+    text_truncate(yaml, 0);
+    const bool written =
+        script_write(script, yaml, error) && file_write(copy.bytes, old->bytes, old->size, error);
+    if (written) {
+        print_line(stdout,
+                   "What must go has no lines of its own, so the script is written afresh, without "
+                   "its comments. The old file is kept as %s",
+                   copy.bytes);
+    }
+    text_free(&copy);
+    return written;
+}
+
+static void announce_refit(const struct script *script, const struct refit *refit,
+                           const struct program *program)
+{
+    ARRAY_EACH (dropped, &refit->dropped) {
+        print_line(stdout, "dropped '%s' (line %u): %s", dropped->what, dropped->line,
+                   dropped->reason);
+    }
+    struct text pins = {0};
+    describe_count(script->pins.count, "pin", &pins);
+    print_line(stdout, "%s %s, with %s. Its exact schedule %s%s", script->path,
+               refit->dropped.count == 0 ? "already fits" : "now fits", text_string(&pins),
+               refit->exact.verdict == VERDICT_FAIL     ? "fails: "
+               : refit->exact.verdict == VERDICT_HALTED ? "halts: "
+                                                        : "passes.",
+               refit->exact.message);
+    if (script->program != NULL && strcmp(script->program, program_name(program)) != 0) {
+        print_line(stdout, "It is still for the program '%s', so a folder's run of %s leaves it out.",
+                   script->program, program_name(program));
+    }
+    text_free(&pins);
+}
+
+static bool refit_file(const char *path, const char *program_path, struct error *error)
+{
+    struct program program;
+    struct text old = {0};
+    struct text yaml = {0};
+    struct yaml_tree tree = {0};
+    struct script script = {0};
+    struct refit refit = {0};
+    bool fits = program_open(&program, program_path, error) &&
+                file_read(path, YAML_BYTES_MAX, &old, error) &&
+                yaml_tree_parse(&tree, path, &old, error) &&
+                script_from_tree(&script, &tree, error) &&
+                refit_script(&refit, &script, &program, error);
+    if (fits && refit.dropped.count > 0) {
+        fits = (script_prune(&tree, &old, &script, &yaml) ||
+                write_afresh(&script, &old, &yaml, error)) &&
+               file_write(path, yaml.bytes, yaml.size, error);
+    }
+    if (fits) {
+        announce_refit(&script, &refit, &program);
+    }
+    array_free(&refit.dropped);
+    script_free(&script);
+    yaml_tree_free(&tree);
+    text_free(&yaml);
+    text_free(&old);
+    return fits;
+}
+
+static bool run_refit(const struct arguments *arguments, struct error *error)
+{
+    if (!flag_is_set(arguments, "refit") || !flag_is_set(arguments, "program")) {
+        return error_set(error, "--refit FILE and --program PROGRAM go together");
+    }
+    if (arguments->operands.count > 0 || flag_is_set(arguments, "output") ||
+        flag_is_set(arguments, "full") || flag_values(arguments, "refit")->count > 1) {
+        return error_set(error, "--refit rewrites one script in place, and takes only --program");
+    }
+    return refit_file(flag_text(arguments, "refit"), flag_text(arguments, "program"), error);
+}
+
 static enum exit_code run(const struct arguments *arguments, struct error *error)
 {
+    if (flag_is_set(arguments, "refit") || flag_is_set(arguments, "program")) {
+        return run_refit(arguments, error) ? EXIT_FINE : EXIT_ERROR;
+    }
     struct trace *trace = NULL;
     const bool written =
         command_open_trace(arguments, 0, &trace, error) && write_script(trace, arguments, error);
@@ -54,12 +147,14 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "where to write it, in place of standard output"},
     {"full", 0, NULL, "pin every decision, strictly: an exact record of one run"},
+    {"refit", 0, "FILE", "drop from a script what no longer applies, and list it"},
+    {"program", 0, "PROGRAM", "the built program to refit it to"},
     {0},
 };
 
 const struct command script_command = {
     .name = "script",
-    .usage = "[TRACE] [-o FILE] [--full]",
+    .usage = "[TRACE] [-o FILE] [--full] | --refit FILE --program PROGRAM",
     .summary = "Turn a trace into a YAML script, to keep as a regression test.\n"
                "'backtick run PROGRAM --script FILE' fails while the bug is there.\n"
                "Without TRACE it takes the last one saved here.",

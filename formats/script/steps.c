@@ -1,0 +1,142 @@
+#include "formats/script/steps.h"
+
+#include "engine/protocol/record.h"
+#include "formats/yaml/emit.h"
+#include "formats/yaml/value.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#define STEP_EXAMPLES "'count: {reveal: 1}' or 'count: pause'"
+
+enum {
+    /* The rest of a record is for the script's path and line. */
+    CUE_BYTES_MAX = RECORD_TEXT_MAX - 2 * PATH_MAX
+};
+
+/* The tree's depth is limited. NOLINTNEXTLINE(misc-no-recursion) */
+static void encode(const struct yaml_node *node, struct text *out)
+{
+    if (node->kind == YAML_NULL) {
+        text_append(out, "~");
+    } else if (node->kind == YAML_SCALAR) {
+        text_append_number(out, strlen(node->text));
+        text_append(out, ":");
+        text_append(out, node->text);
+    } else {
+        const bool is_list = node->kind == YAML_LIST;
+        text_append(out, is_list ? "[" : "{");
+        for (size_t at = 0; at < (size_t)node->count * (is_list ? 1 : 2); at++) {
+            encode(&node->items[at], out);
+        }
+        text_append(out, is_list ? "]" : "}");
+    }
+}
+
+static bool read_operand(struct script *script, const struct yaml_tree *tree,
+                         const struct yaml_node *word, const struct yaml_node *node,
+                         struct cue *cue, struct error *error)
+{
+    static const char *const examples[] = {
+        [OPERAND_COUNT] = "2", [OPERAND_ONE] = "7", [OPERAND_LIST] = "[7, 8]"};
+    const enum operand operand = verb_operands[cue->verb];
+    if (operand == OPERAND_NONE) {
+        return node == NULL || node->kind == YAML_NULL ||
+               yaml_fail(tree, node, error, "%s takes no value; write '%.200s: %s'", word->text,
+                         cue->point, word->text);
+    }
+    /* A null that is spelled out is a value: a string that is NULL. */
+    if (node == NULL || (node->kind == YAML_NULL && (operand != OPERAND_ONE || !*node->text))) {
+        return yaml_fail(tree, word, error, "%s needs a value, as in '%.200s: {%s: %s}'",
+                         word->text, cue->point, word->text, examples[operand]);
+    }
+    if (operand == OPERAND_COUNT) {
+        return yaml_number(tree, node, word->text, 0, UINT32_MAX, &cue->count, error);
+    }
+    if (operand == OPERAND_LIST && !yaml_expect(tree, node, word->text, YAML_LIST, error)) {
+        return false;
+    }
+    struct text encoded = {0};
+    encode(node, &encoded);
+    cue->operand = pool_string(&script->pool, text_string(&encoded));
+    text_free(&encoded);
+    return true;
+}
+
+static bool read_cue(struct script *script, const struct yaml_tree *tree,
+                     const struct yaml_node *key, const struct yaml_node *value, struct cue *cue,
+                     struct error *error)
+{
+    const bool has_operand = value->kind == YAML_MAPPING;
+    if (key->text[0] == '\0' || (has_operand ? value->count != 1 : value->kind != YAML_SCALAR)) {
+        return yaml_fail(tree, key, error, "a point takes one verb in a step, as in " STEP_EXAMPLES);
+    }
+    const struct yaml_node *word = has_operand ? yaml_key(value, 0) : value;
+    size_t verb = 0;
+    if (!yaml_word(tree, word, "verb", verb_words, VERB_COUNT, &verb, error)) {
+        return false;
+    }
+    cue->point = pool_string(&script->pool, key->text);
+    cue->verb = (enum bt_verb)verb;
+    return read_operand(script, tree, word, has_operand ? yaml_value(value, 0) : NULL, cue,
+                        error) &&
+           (strlen(cue->point) + strlen(cue->operand) <= CUE_BYTES_MAX ||
+            yaml_fail(tree, key, error, "a point and its values are limited to %d bytes together",
+                      CUE_BYTES_MAX));
+}
+
+bool steps_read(struct script *script, const struct yaml_tree *tree, const struct yaml_node *list,
+                struct error *error)
+{
+    if (list == NULL || !yaml_expect(tree, list, "steps", YAML_LIST, error)) {
+        return list == NULL;
+    }
+    script->scenario.steps_path = script->path;
+    for (size_t at = 0; at < list->count; at++) {
+        const struct yaml_node *step = &list->items[at];
+        if (step->kind != YAML_MAPPING || step->count == 0) {
+            return yaml_fail(tree, step, error,
+                             "a step reads " STEP_EXAMPLES ", with a space after each ':'");
+        }
+        for (size_t pair = 0; pair < step->count; pair++) {
+            const struct yaml_node *key = yaml_key(step, pair);
+            /* The keys of an alias stand at its anchor, which says nothing of how far a run got. */
+            struct cue cue = {.operand = "",
+                              .line = key->line > step->line ? key->line : step->line,
+                              .joins = pair > 0};
+            if (!read_cue(script, tree, key, yaml_value(step, pair), &cue, error)) {
+                return false;
+            }
+            array_push(&script->scenario.cues, cue);
+        }
+    }
+    return true;
+}
+
+static void spell(struct token token, struct text *out)
+{
+    struct text scalar = {0};
+    text_append_bytes(&scalar, token.bytes, token.size);
+    yaml_emit_flow_scalar(out, text_string(&scalar));
+    text_free(&scalar);
+}
+
+void steps_write(const cue_array *cues, struct text *out)
+{
+    text_append(out, cues->count == 0 ? "" : "steps:\n");
+    ARRAY_EACH (cue, cues) {
+        text_append(out, cue->joins ? "    " : "  - ");
+        yaml_emit_key(out, strlen("  - "), cue->point);
+        const char *word = verb_words[cue->verb];
+        if (verb_operands[cue->verb] == OPERAND_NONE) {
+            text_format(out, "%s\n", word);
+        } else if (verb_operands[cue->verb] == OPERAND_COUNT) {
+            text_format(out, "{%s: %" PRIu64 "}\n", word, cue->count);
+        } else {
+            const char *rest = cue->operand;
+            text_format(out, "{%s: ", word);
+            operand_print(&rest, spell, out);
+            text_append(out, "}\n");
+        }
+    }
+}
