@@ -49,6 +49,11 @@ Test(hooks, a_script_is_followed_or_refused)
          .says = {"named batch", "at components.h:", "at hooks.c:"}},
         {"the_wrong_verb", "error", .says = {"cannot reveal", "release, release_values"}},
         {"one_component_on_two_nodes", "pass", .runs = 1},
+        {"a_paused_hook_brings_nothing_new", "pass", .runs = 1},
+        {"an_await_is_a_barrier", "pass", .runs = 1},
+        {"a_reply_overtakes_the_next_message", "pass", .runs = 1},
+        {"an_in_tick_fold_that_does_not_commute", "pass", .runs = 1},
+        {"every_placement_of_a_scripted_tick", "pass", .outcomes = "1; 3; 7; "},
         {"a_push_after_a_forced_end", "error", .says = {"call bt_settle"}},
         {"a_push_after_settling", "pass", .runs = 1},
     };

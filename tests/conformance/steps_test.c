@@ -190,7 +190,7 @@ Test(steps, travel_in_the_trace_so_that_it_replays_edits_and_exports_by_itself)
     shell_expect(0, "rm s.yaml; cp .backtick/*.btrace t.btrace; backtick script -o again.yaml");
     expect_lacks(shell_read("again.yaml"), "pins");
     expect_contains(shell_expect(1, "backtick replay").out, "a fragile parcel");
-    shell_expect(0, "backtick edit t.btrace --decision 1 --pick 0 -o edited.btrace");
+    shell_expect(0, "backtick edit t.btrace --decision 0 --pick 0 -o edited.btrace");
     expect_contains(shell_expect(0, "backtick script edited.btrace").out, "steps:");
     shell_expect(1, "rm -r .backtick; backtick run " STEPPED " --script again.yaml");
     cr_assert_str_eq(shell_expect(0, DECISIONS).out, recorded);

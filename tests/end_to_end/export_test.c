@@ -57,12 +57,12 @@ Test(export, the_short_form_keeps_the_last_twenty_choices_and_the_full_form_all)
 
 Test(export, random_runs_come_back_decision_for_decision_in_both_forms)
 {
-    for (int seed = 1; seed <= 8; seed++) {
-        shell_expect(1, "backtick run " EXPORTED " --test tangle --mode fuzz --seed %d", seed);
+    for (int seed = 1; seed <= 16; seed++) {
+        shell_expect(1, "backtick run \"$PROGRAMS/generated\" --mode fuzz --seed %d", seed);
         const char *recorded = shell_expect(0, DECISIONS).out;
         shell_expect(0, "backtick script -o short.yaml && backtick script --full -o full.yaml");
         for (int full = 0; full <= 1; full++) {
-            shell_expect(1, "rm -r .backtick; backtick run " EXPORTED " --strict --script %s.yaml",
+            shell_expect(1, "rm -r .backtick; backtick run \"$PROGRAMS/generated\" --strict --script %s.yaml",
                          full ? "full" : "short");
             cr_assert_str_eq(shell_expect(0, DECISIONS).out, recorded, "seed %d, full %d", seed,
                              full);

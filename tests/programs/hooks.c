@@ -433,6 +433,77 @@ SCRIPTED(one_component_on_two_nodes)
     bt_expect_only(sums[0]->out, BT_INTS(1));
 }
 
+SCRIPTED(a_paused_hook_brings_nothing_new)
+{
+    start_tally(BT_INTS(1, 1), BT_INTS(7, 8));
+    bt_reveal(count, BT_INTS(1));
+    bt_release(reads, 1);
+    bt_pause(count);
+    bt_release(reads, 1);
+    bt_expect_only(tally->answers, BT_ITEMS(struct answer, {7, 1}, {8, 1}));
+}
+
+SCRIPTED(an_await_is_a_barrier)
+{
+    start_sum(BT_INTS(1, 2));
+    bt_push(sum->out, BT_INTS(100));
+    bt_release(batch, 2);
+    bt_expect(sum->out, BT_INTS(100));
+    BT_CHECK(bt_batch_items(sum->batch).count == 2);
+}
+
+static void reply_to_requests(const void *item, void *in)
+{
+    if (*(const int64_t *)item < 10) {
+        bt_push(in, BT_INTS(*(const int64_t *)item + 10));
+    }
+}
+
+SCRIPTED(a_reply_overtakes_the_next_message)
+{
+    bt_stream *in = integers("in", BT_UNORDERED);
+    bt_stream *out = bt_assume_ordering("order", in);
+    bt_for_each(out, reply_to_requests, in);
+    const bt_hook order = bt_hook_on("order");
+    bt_push(in, BT_INTS(1, 2));
+    bt_next(order, BT_INTS(1));
+    bt_next(order, BT_INTS(11));
+    bt_next(order, BT_INTS(2));
+    bt_next(order, BT_INTS(12));
+    bt_expect_only(out, BT_INTS(1, 11, 2, 12));
+}
+
+static void emit_digits(void *unused)
+{
+    (void)unused;
+    const bt_items items = bt_batch_items(sum->batch);
+    int64_t number = 0;
+    for (size_t at = 0; at < items.count; at++) {
+        number = number * 10 + ((const int64_t *)items.data)[at];
+    }
+    bt_push(sum->out, BT_INTS(number));
+}
+
+SCRIPTED(an_in_tick_fold_that_does_not_commute)
+{
+    start_batcher(BT_UNORDERED, emit_digits, BT_INTS(1, 2, 3));
+    bt_use_ordering(sum->batch, "proof");
+    bt_release_values(batch, BT_INTS(1, 2, 3));
+    bt_order(bt_hook_on("proof"), BT_INTS(2, 3, 1));
+    bt_expect_only(sum->out, BT_INTS(231));
+}
+
+BT_TEST(every_placement_of_a_scripted_tick, .mode = BT_FUZZ, .runs = 200)
+{
+    const struct batcher *first = batcher_new("first", integers("in", BT_ORDERED), emit_items, BT_ORDERED);
+    sum = batcher_new("batch", first->out, emit_sum, BT_ORDERED);
+    batch = bt_hook_on("batch");
+    bt_auto_pause(batch);
+    bt_push(first->in, BT_INTS(1, 2, 4));
+    bt_release_all(batch);
+    bt_for_each(sum->out, report_sum, NULL);
+}
+
 BT_TEST(a_push_after_a_forced_end)
 {
     sum = sum_new("batch");

@@ -193,7 +193,7 @@ BT_TYPE(span, struct span, print_span);
 
 STEPPED(spans)
 {
-    bt_stream *in = bt_stream_new("in", &span_type, BT_KEYED);
+    bt_stream *in = bt_stream_new("in", &span_type, BT_UNORDERED);
     bt_stream *out = bt_assume_ordering("order", in);
     bt_push(in, BT_ITEMS(struct span, {{1, 2}}, {{3, 3}}));
     struct span first = {0};
