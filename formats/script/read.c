@@ -135,11 +135,10 @@ static bool is_draw(const struct pin *pin)
     return strncmp(pin->value, "draw ", strlen("draw ")) == 0;
 }
 
-static bool may_be_one_decision(const struct pin *left, const struct pin *right)
+static bool is_one_decision(const struct pin *left, const struct pin *right)
 {
-    const bool has_verbs = strchr(left->value, ' ') != NULL && strchr(right->value, ' ') != NULL;
     return left->occurrence == right->occurrence && left->part == right->part &&
-           strcmp(left->name, right->name) == 0 && !(has_verbs && is_draw(left) != is_draw(right));
+           strcmp(left->name, right->name) == 0 && is_draw(left) == is_draw(right);
 }
 
 /* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */
@@ -151,7 +150,7 @@ static const struct pin *note_decision(struct map *decided, struct pin *pin)
             map_put(decided, hash, MAP_POINTER(pin));
             return NULL;
         }
-        if (may_be_one_decision(earlier, pin)) {
+        if (is_one_decision(earlier, pin)) {
             return earlier;
         }
     }

@@ -67,7 +67,7 @@ static void digress(void)
     REVISION(bug, _fixed, FIX)
 
 /* A seat is booked twice if the slow agent looks just while the quick one is booking. The fix is a
- * lock. The half fix looks again, but still lets others run before it books. */
+ * lock. */
 static struct {
     int bookings;
     bt_stream *key;
@@ -84,12 +84,7 @@ static void book(void *delay)
     }
     if (seat.bookings == 0) {
         bt_yield();
-        if (!(changes & HALF_FIX)) {
-            seat.bookings++;
-        } else if (seat.bookings == 0) {
-            bt_yield();
-            seat.bookings++;
-        }
+        seat.bookings++;
     }
     bt_push(seat.key, BT_INTS(1));
 }
@@ -105,10 +100,9 @@ static void booking(void)
     BT_CHECK(seat.bookings == 1, "booked twice");
 }
 REVISIONS(booking)
-REVISION(booking, _half_fixed, HALF_FIX)
 
 /* A read may see a version from before a write that was acknowledged. The fix holds each read until
- * the version that it needs is there. */
+ * the version that it needs is there. The half fix does so for all but the first. */
 static struct {
     bt_stream *writes, *reads, *answers;
     bt_batch *batch;
@@ -122,7 +116,8 @@ static void serve(void *unused)
     const int64_t total = *(const int64_t *)bt_snapshot_value(store.total);
     const bt_items reads = bt_batch_items(store.batch);
     store.held = reads.count > 0 ? *(const int64_t *)reads.data : store.held;
-    if (store.held > 0 && (!(changes & FIX) || total >= store.held)) {
+    const bool is_careful = (changes & FIX) || ((changes & HALF_FIX) && store.held > 1);
+    if (store.held > 0 && (!is_careful || total >= store.held)) {
         bt_push(store.answers, BT_INTS(total));
         store.held = 0;
     }
@@ -147,6 +142,7 @@ static void reading(void)
     }
 }
 REVISIONS(reading)
+REVISION(reading, _half_fixed, HALF_FIX)
 
 /* The primary acknowledges a write that the backup may not have yet. The fix waits for its word. */
 static struct {
