@@ -169,7 +169,8 @@ bool export_departures(struct trace *trace, uint64_t first, pin_array *pins, str
 }
 
 /* Finds the decision at which the last RECENT_CHOICES real choices begin. */
-static bool find_recent_choices(struct trace *trace, struct selection *selection, struct error *error)
+static bool find_recent_choices(struct trace *trace, struct selection *selection,
+                                struct error *error)
 {
     uint64_t recent[RECENT_CHOICES] = {0};
     uint64_t count = 0;

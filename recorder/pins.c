@@ -74,7 +74,8 @@ static bool search_for_names(struct pin_survey *survey, struct worker *worker,
     return true;
 }
 
-bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request, struct error *error)
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
+                     struct error *error)
 {
     /* A run that loses its process reports no fates, and is a failure whatever they were. */
     for (size_t at = 0; at < request.pins->count; at++) {

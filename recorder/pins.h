@@ -20,7 +20,8 @@ struct pin_survey {
 
 /* `request` gives the test, the scenario, the pins and the way to cancel. A fate is that of the
  * exact run, except that a pin is unknown only if a search never sees its name either. */
-bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request, struct error *error);
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
+                     struct error *error);
 /* For a pin whose fate is unknown: the name that is missing, the nearest, and those that exist. */
 void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
                                 const struct pin_result *result, struct error *explanation);

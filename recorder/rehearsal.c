@@ -58,7 +58,8 @@ static void report_unknown(struct rehearsal *rehearsal, const struct pin *pin,
     struct error unknown;
     pin_survey_explain_unknown(&rehearsal->survey, pin, result, &unknown);
     trial_worsen(rehearsal->trial, VERDICT_ERROR,
-                 "%s:%" PRIu32 ": %s. If a change removed it, 'backtick script --refit' drops its pins",
+                 "%s:%" PRIu32
+                 ": %s. If a change removed it, 'backtick script --refit' drops its pins",
                  rehearsal->script->path, pin->line, unknown.message);
 }
 

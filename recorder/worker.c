@@ -98,11 +98,13 @@ static bool write_input(struct process *process, const struct request *request, 
         const struct pin *pin = &request->pins->items[at];
         const struct record record = {
             RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
-        fits = add_input(channel, &used, record, (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
+        fits = add_input(
+            channel, &used, record,
+            (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
     }
     if (!fits) {
-        return error_set(error,
-                         "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
+        return error_set(
+            error, "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
     if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
         return error_set(error, "the run has more decisions than its limit 'decisions' allows");

@@ -16,10 +16,21 @@ enum {
 };
 
 /* In the order of enum bt_verb. */
-static const char *const verb_words[VERB_COUNT] = {
-    "release", "release_values", "release_all", "release_empty", "reveal", "reveal_next",
-    "reveal_latest", "keep", "next", "order", "pause", "resume", "auto_pause",
-    "pause_until_count", "pause_until_versions"};
+static const char *const verb_words[VERB_COUNT] = {"release",
+                                                   "release_values",
+                                                   "release_all",
+                                                   "release_empty",
+                                                   "reveal",
+                                                   "reveal_next",
+                                                   "reveal_latest",
+                                                   "keep",
+                                                   "next",
+                                                   "order",
+                                                   "pause",
+                                                   "resume",
+                                                   "auto_pause",
+                                                   "pause_until_count",
+                                                   "pause_until_versions"};
 
 enum operand {
     OPERAND_NONE,
@@ -38,43 +49,43 @@ static const enum operand verb_operands[VERB_COUNT] = {
     [BT_VERB_PAUSE_UNTIL_VERSIONS] = OPERAND_COUNT,
 };
 
-enum token_kind {
-    TOKEN_END = '\0', /* or whatever is not a token */
-    TOKEN_SCALAR = ':',
-    TOKEN_NULL = '~',
-    TOKEN_LIST = '[',
-    TOKEN_LIST_END = ']',
-    TOKEN_MAPPING = '{',
-    TOKEN_MAPPING_END = '}',
+enum piece_kind {
+    PIECE_END = '\0', /* or whatever is not a piece */
+    PIECE_SCALAR = ':',
+    PIECE_NULL = '~',
+    PIECE_LIST = '[',
+    PIECE_LIST_END = ']',
+    PIECE_MAPPING = '{',
+    PIECE_MAPPING_END = '}',
 };
 
-struct token {
-    enum token_kind kind;
+struct piece {
+    enum piece_kind kind;
     const char *bytes; /* of a scalar, with no NUL after them */
     size_t size;
 };
 
-/* Moves `*rest` past its first token. Safe on any string. */
-static inline struct token token_take(const char **rest)
+/* Moves `*rest` past its first piece. Safe on any string. */
+static inline struct piece piece_take(const char **rest)
 {
     const char *at = *rest;
     if (*at != '\0' && strchr("~[]{}", *at) != NULL) {
         *rest = at + 1;
-        return (struct token){(enum token_kind)at[0], "", 0};
+        return (struct piece){(enum piece_kind)at[0], "", 0};
     }
     size_t size = 0;
     for (; *at >= '0' && *at <= '9'; at++) {
         size = size * 10 + (size_t)(*at - '0');
     }
     if (*at != ':' || size > INT32_MAX || strnlen(at + 1, size) < size) {
-        return (struct token){TOKEN_END, "", 0};
+        return (struct piece){PIECE_END, "", 0};
     }
     *rest = at + 1 + size;
-    return (struct token){TOKEN_SCALAR, at + 1, size};
+    return (struct piece){PIECE_SCALAR, at + 1, size};
 }
 
 /* Appends the next value in YAML's flow style, with `spell` for each scalar. */
-static inline void operand_print(const char **rest, void (*spell)(struct token, struct text *),
+static inline void operand_print(const char **rest, void (*spell)(struct piece, struct text *),
                                  struct text *out)
 {
     /* A bit for each open collection: whether it is a mapping, and whether it is within a pair. */
@@ -83,23 +94,23 @@ static inline void operand_print(const char **rest, void (*spell)(struct token, 
     size_t depth = 0;
     bool is_first = true;
     do {
-        const struct token token = token_take(rest);
-        if (token.kind == TOKEN_END) {
+        const struct piece piece = piece_take(rest);
+        if (piece.kind == PIECE_END) {
             return;
         }
-        const bool closes = token.kind == TOKEN_LIST_END || token.kind == TOKEN_MAPPING_END;
+        const bool closes = piece.kind == PIECE_LIST_END || piece.kind == PIECE_MAPPING_END;
         if (!closes) {
             text_append(out, is_first ? "" : (pairs & 1) != 0 ? ": " : ", ");
             pairs ^= mappings & 1;
         }
-        is_first = token.kind == TOKEN_LIST || token.kind == TOKEN_MAPPING;
-        if (token.kind == TOKEN_SCALAR) {
-            spell(token, out);
+        is_first = piece.kind == PIECE_LIST || piece.kind == PIECE_MAPPING;
+        if (piece.kind == PIECE_SCALAR) {
+            spell(piece, out);
         } else {
-            text_append(out, token.kind == TOKEN_NULL ? "null" : (char[]){(char)token.kind, '\0'});
+            text_append(out, piece.kind == PIECE_NULL ? "null" : (char[]){(char)piece.kind, '\0'});
         }
         if (is_first) {
-            mappings = mappings << 1 | (token.kind == TOKEN_MAPPING);
+            mappings = mappings << 1 | (piece.kind == PIECE_MAPPING);
             pairs <<= 1;
             depth++;
         } else if (closes && depth > 0) {

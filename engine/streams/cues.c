@@ -40,10 +40,10 @@ void cues_load(void)
                 const uint64_t number = places.count + 1;
                 map_put(&places, key, MAP_NUMBER(number));
             }
-            array_push(&cues, (struct cue){record.text, site + strlen(site) + 1, site,
-                                           (enum bt_verb)record.cue.verb, record.cue.count,
-                                           record.cue.joins != 0,
-                                           map_get(&places, key).number - 1});
+            array_push(&cues,
+                       (struct cue){record.text, site + strlen(site) + 1, site,
+                                    (enum bt_verb)record.cue.verb, record.cue.count,
+                                    record.cue.joins != 0, map_get(&places, key).number - 1});
         }
     }
     point_count = places.count;
@@ -86,7 +86,8 @@ static void reach_next_step(void)
 /* The first cue of the waiting step that cannot be given yet, or NULL. */
 static const struct cue *find_obstacle(void)
 {
-    EACH_WAITING (cue) {
+    EACH_WAITING(cue)
+    {
         const struct hook *hook = hook_of(cue);
         if (!is_decision(cue) && !is_wait(cue)) {
             continue;
@@ -132,7 +133,8 @@ void cues_advance(void)
 {
     const bt_site site = run.site;
     while (progress.first < progress.end && find_obstacle() == NULL) {
-        EACH_WAITING (cue) {
+        EACH_WAITING(cue)
+        {
             if (is_decision(cue)) {
                 give_decision(cue);
             }

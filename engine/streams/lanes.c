@@ -66,7 +66,8 @@ const void *lanes_take(struct lanes *lanes, struct lane *lane)
     return value;
 }
 
-bool lanes_match(const struct lanes *lanes, const void *buffered, const bt_type *type, const void *value)
+bool lanes_match(const struct lanes *lanes, const void *buffered, const bt_type *type,
+                 const void *value)
 {
     return type == lanes->type
                ? value_equals(type, buffered, value)

@@ -55,7 +55,8 @@ void lanes_add(struct lanes *lanes, const void *value);
 const void *lanes_take(struct lanes *lanes, struct lane *lane);
 
 /* Whether a buffered value equals another. Their types may differ if both are made by BT_TYPE. */
-bool lanes_match(const struct lanes *lanes, const void *buffered, const bt_type *type, const void *value);
+bool lanes_match(const struct lanes *lanes, const void *buffered, const bt_type *type,
+                 const void *value);
 /* The lane in which an equal item would be next after those being taken, or NULL. With a lane per
  * item it is one that holds such an item. */
 struct lane *lanes_find(const struct lanes *lanes, const bt_type *type, const void *value);

@@ -22,9 +22,9 @@ static void print_as_written(char *text, size_t size, const void *value)
 /* No value of a BT_TYPE can be made from text, so the text stands in for it. */
 BT_TYPE(written, const char *, print_as_written);
 
-static void spell_bare(struct token token, struct text *out)
+static void spell_bare(struct piece piece, struct text *out)
 {
-    text_append_bytes(out, token.bytes, token.size);
+    text_append_bytes(out, piece.bytes, piece.size);
 }
 
 /* The next value as text, which lasts until the next call. */
@@ -36,16 +36,16 @@ static const char *take_text(struct reader *reader)
     return text_string(&text);
 }
 
-static enum token_kind peek(const struct reader *reader)
+static enum piece_kind peek(const struct reader *reader)
 {
     const char *rest = reader->rest;
-    return token_take(&rest).kind;
+    return piece_take(&rest).kind;
 }
 
 static bool is_at_end(const struct reader *reader)
 {
-    const enum token_kind kind = peek(reader);
-    return kind == TOKEN_LIST_END || kind == TOKEN_MAPPING_END || kind == TOKEN_END;
+    const enum piece_kind kind = peek(reader);
+    return kind == PIECE_LIST_END || kind == PIECE_MAPPING_END || kind == PIECE_END;
 }
 
 static _Noreturn void refuse(struct reader *reader, const char *wanted)
@@ -123,13 +123,13 @@ static const char *describe_element(const struct bt_field *field)
 static void read_element(struct reader *reader, const struct bt_field *field, char *place)
 {
     struct reader start = *reader;
-    const enum token_kind kind = peek(reader);
+    const enum piece_kind kind = peek(reader);
     const char *text = take_text(reader);
-    bool is_read = kind == TOKEN_SCALAR;
+    bool is_read = kind == PIECE_SCALAR;
     if (field->kind == BT_KIND_STRING) {
         const char *string = is_read ? arena_string(text) : NULL;
         memcpy(place, &string, sizeof string);
-        is_read |= kind == TOKEN_NULL;
+        is_read |= kind == PIECE_NULL;
     } else if (is_read) {
         is_read = field->kind == BT_KIND_BOOL    ? parse_bool(text, place)
                   : field->kind == BT_KIND_FLOAT ? parse_float(text, field->element_size, place)
@@ -143,18 +143,18 @@ static void read_element(struct reader *reader, const struct bt_field *field, ch
 static void read_array(struct reader *reader, const struct bt_field *field, char *place)
 {
     struct reader start = *reader;
-    const struct token token = token_take(&reader->rest);
+    const struct piece piece = piece_take(&reader->rest);
     const bool is_string = field->kind == BT_KIND_CHAR;
-    if (is_string && token.kind == TOKEN_SCALAR && token.size <= field->size) {
-        memcpy(place, token.bytes, token.size);
+    if (is_string && piece.kind == PIECE_SCALAR && piece.size <= field->size) {
+        memcpy(place, piece.bytes, piece.size);
         return;
     }
     size_t done = 0;
-    for (; !is_string && token.kind == TOKEN_LIST && done < field->size && !is_at_end(reader);
+    for (; !is_string && piece.kind == PIECE_LIST && done < field->size && !is_at_end(reader);
          done += field->element_size) {
         read_element(reader, field, place + done);
     }
-    if (done < field->size || token_take(&reader->rest).kind != TOKEN_LIST_END) {
+    if (done < field->size || piece_take(&reader->rest).kind != PIECE_LIST_END) {
         struct text *wanted = story_scratch();
         text_format(wanted, is_string ? "a string of at most %zu bytes" : "a list of %zu",
                     field->size / field->element_size);
@@ -184,7 +184,7 @@ static const struct bt_field *take_field(struct reader *reader, const bt_type *t
 static void read_struct(struct reader *reader, const bt_type *type, char *value)
 {
     struct reader start = *reader;
-    bool fits = token_take(&reader->rest).kind == TOKEN_MAPPING;
+    bool fits = piece_take(&reader->rest).kind == PIECE_MAPPING;
     size_t count = 0;
     for (; fits && !is_at_end(reader); count++) {
         const struct bt_field *field = take_field(reader, type);
@@ -201,7 +201,7 @@ static void read_struct(struct reader *reader, const bt_type *type, char *value)
         }
         refuse(&start, text_string(wanted));
     }
-    token_take(&reader->rest);
+    piece_take(&reader->rest);
 }
 
 static void read_value(struct reader *reader, const bt_type *type, char *value)
@@ -222,7 +222,7 @@ void operand_read(const char *operand, const struct input *input, struct step *s
     struct reader reader = {operand, input, NULL};
     size_t count = verb_operands[step->verb] == OPERAND_ONE;
     if (verb_operands[step->verb] == OPERAND_LIST) {
-        token_take(&reader.rest);
+        piece_take(&reader.rest);
         for (struct reader counter = reader; !is_at_end(&counter); count++) {
             take_text(&counter);
         }

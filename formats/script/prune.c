@@ -63,8 +63,8 @@ static void keep_comment(const char *line, const char *end, struct text *out)
 {
     const char *comment = find_comment(line, end);
     const size_t size = strlen(SCRIPT_PIN_COMMENT);
-    const bool is_exported = strncmp(comment, SCRIPT_PIN_COMMENT, size) == 0 &&
-                             isdigit((unsigned char)comment[size]);
+    const bool is_exported =
+        strncmp(comment, SCRIPT_PIN_COMMENT, size) == 0 && isdigit((unsigned char)comment[size]);
     if (comment < end && !is_exported) {
         text_append_bytes(out, line, strspn(line, " "));
         text_append_bytes(out, comment, (size_t)(end - comment));

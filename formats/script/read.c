@@ -25,8 +25,9 @@ enum key {
     KEY_PINS,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
-                                            "mode",     "runs",    "limits", "strict", "steps", "pins"};
+static const char *const keys[KEY_COUNT] = {"backtick", "program", "test", "seed",
+                                            "choose",   "mode",    "runs", "limits",
+                                            "strict",   "steps",   "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,

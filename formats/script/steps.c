@@ -69,7 +69,8 @@ static bool read_cue(struct script *script, const struct yaml_tree *tree,
 {
     const bool has_operand = value->kind == YAML_MAPPING;
     if (key->text[0] == '\0' || (has_operand ? value->count != 1 : value->kind != YAML_SCALAR)) {
-        return yaml_fail(tree, key, error, "a point takes one verb in a step, as in " STEP_EXAMPLES);
+        return yaml_fail(tree, key, error,
+                         "a point takes one verb in a step, as in " STEP_EXAMPLES);
     }
     const struct yaml_node *word = has_operand ? yaml_key(value, 0) : value;
     size_t verb = 0;
@@ -113,10 +114,10 @@ bool steps_read(struct script *script, const struct yaml_tree *tree, const struc
     return true;
 }
 
-static void spell(struct token token, struct text *out)
+static void spell(struct piece piece, struct text *out)
 {
     struct text scalar = {0};
-    text_append_bytes(&scalar, token.bytes, token.size);
+    text_append_bytes(&scalar, piece.bytes, piece.size);
     yaml_emit_flow_scalar(out, text_string(&scalar));
     text_free(&scalar);
 }

@@ -119,7 +119,9 @@ static bool take_field(struct trace_header *header, const char *key, const char 
 bool cover_get_header(struct input in, struct trace_header *header, struct error *error)
 {
     *header = (struct trace_header){
-        .program = "", .build_id = "", .scenario = {.test = "", .limits = limits_standard(), .steps_path = ""}};
+        .program = "",
+        .build_id = "",
+        .scenario = {.test = "", .limits = limits_standard(), .steps_path = ""}};
     for (size_t count = 0; input_left(&in) > 0; count++) {
         const char *key = input_string(&in);
         const char *name = input_string(&in);

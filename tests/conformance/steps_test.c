@@ -28,8 +28,8 @@ static void expect_rows(const struct row *rows, size_t count)
         snprintf(path, sizeof path, "%02u.yaml", (unsigned)at);
         write_row(path, &rows[at]);
     }
-    json_t *tests =
-        json_object_get(shell_json(shell("backtick run --json " STEPPED " --script .").out), "tests");
+    json_t *tests = json_object_get(
+        shell_json(shell("backtick run --json " STEPPED " --script .").out), "tests");
     cr_assert_eq(json_array_size(tests), count);
     for (size_t at = 0; at < count; at++) {
         json_t *test = json_array_get(tests, at);
@@ -67,7 +67,8 @@ Test(steps, are_followed)
         {"", "- batch: {release: 2}\n- batch: {release_values: [4]}",
          .expected = {"sum_in_rounds", "pass"}},
         {"in: 12", "- batch: {release_values: [1, 2]}", GIVES("sum_left_running", "3")},
-        {"in: 12", "- batch: {release: 1}\n- batch: {release: 1}", GIVES("sum_left_running", "1; 2")},
+        {"in: 12", "- batch: {release: 1}\n- batch: {release: 1}",
+         GIVES("sum_left_running", "1; 2")},
         {"in: 124", "- batch: auto_pause\n- batch: {release: 2}", GIVES("sum", "3")},
         {"in: 124", "- batch: {pause_until_count: 3}\n- batch: {release: 3}", GIVES("sum", "7")},
         {"in: 1241", "- batch: {release_values: [4, 1, 1]}\n- batch: pause", GIVES("bag", "1 4 1")},
@@ -131,8 +132,8 @@ Test(steps, that_cannot_be_honoured_are_errors_at_their_line)
 #define NEXT(fields) "- order: auto_pause\n- order: {next: {" fields "}}"
 #define PLAIN "large: 0, weight: 0, is_fragile: no, code: '', "
 #define FRAGILE                                                                                    \
-    "- order: auto_pause\n- order:\n    next:\n      sides:\n        - '1'\n        - 2.0\n"        \
-    "      code: 007\n      note: |\n        a: \"b\", #c\n      is_fragile: True\n"                \
+    "- order: auto_pause\n- order:\n    next:\n      sides:\n        - '1'\n        - 2.0\n"       \
+    "      code: 007\n      note: |\n        a: \"b\", #c\n      is_fragile: True\n"               \
     "      weight: 1e-1\n      large: 0xffffffffffffffff\n      small: \"-128\""
 
 Test(steps, values_are_read_by_the_type_of_their_point)

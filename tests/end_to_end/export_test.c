@@ -62,8 +62,10 @@ Test(export, random_runs_come_back_decision_for_decision_in_both_forms)
         const char *recorded = shell_expect(0, DECISIONS).out;
         shell_expect(0, "backtick script -o short.yaml && backtick script --full -o full.yaml");
         for (int full = 0; full <= 1; full++) {
-            shell_expect(1, "rm -r .backtick; backtick run \"$PROGRAMS/generated\" --strict --script %s.yaml",
-                         full ? "full" : "short");
+            shell_expect(
+                1,
+                "rm -r .backtick; backtick run \"$PROGRAMS/generated\" --strict --script %s.yaml",
+                full ? "full" : "short");
             cr_assert_str_eq(shell_expect(0, DECISIONS).out, recorded, "seed %d, full %d", seed,
                              full);
         }

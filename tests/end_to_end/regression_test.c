@@ -103,10 +103,18 @@ Test(regression, a_written_pin_reaches_every_kind_of_decision)
 Test(regression, no_pin_goes_unused_in_silence)
 {
     static const char *const pins[] = {
-        "second#9: before first#1", "second#1: before first#9", "test choice#1: 4",
-        "die#1: 1000",              "die#2: 1",                 "prefix#1: release [2]",
-        "subset#1: hold 20",        "subset#1.9: hold 20",      "first#1: drop",
-        "n1->n2 copy#2: drop",      "after n1/main#1: crash n9", "die#1: before first#1",
+        "second#9: before first#1",
+        "second#1: before first#9",
+        "test choice#1: 4",
+        "die#1: 1000",
+        "die#2: 1",
+        "prefix#1: release [2]",
+        "subset#1: hold 20",
+        "subset#1.9: hold 20",
+        "first#1: drop",
+        "n1->n2 copy#2: drop",
+        "after n1/main#1: crash n9",
+        "die#1: before first#1",
     };
     for (size_t at = 0; at < ARRAY_LENGTH(pins); at++) {
         const struct result result = run_pins(pins[at], "--runs 5");

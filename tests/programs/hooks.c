@@ -495,7 +495,8 @@ SCRIPTED(an_in_tick_fold_that_does_not_commute)
 
 BT_TEST(every_placement_of_a_scripted_tick, .mode = BT_FUZZ, .runs = 200)
 {
-    const struct batcher *first = batcher_new("first", integers("in", BT_ORDERED), emit_items, BT_ORDERED);
+    const struct batcher *first =
+        batcher_new("first", integers("in", BT_ORDERED), emit_items, BT_ORDERED);
     sum = batcher_new("batch", first->out, emit_sum, BT_ORDERED);
     batch = bt_hook_on("batch");
     bt_auto_pause(batch);

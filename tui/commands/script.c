@@ -85,7 +85,8 @@ static void announce_refit(const struct script *script, const struct refit *refi
                                                         : "passes.",
                refit->exact.message);
     if (script->program != NULL && strcmp(script->program, program_name(program)) != 0) {
-        print_line(stdout, "It is still for the program '%s', so a folder's run of %s leaves it out.",
+        print_line(stdout,
+                   "It is still for the program '%s', so a folder's run of %s leaves it out.",
                    script->program, program_name(program));
     }
     text_free(&pins);
@@ -99,11 +100,10 @@ static bool refit_file(const char *path, const char *program_path, struct error 
     struct yaml_tree tree = {0};
     struct script script = {0};
     struct refit refit = {0};
-    bool fits = program_open(&program, program_path, error) &&
-                file_read(path, YAML_BYTES_MAX, &old, error) &&
-                yaml_tree_parse(&tree, path, &old, error) &&
-                script_from_tree(&script, &tree, error) &&
-                refit_script(&refit, &script, &program, error);
+    bool fits =
+        program_open(&program, program_path, error) &&
+        file_read(path, YAML_BYTES_MAX, &old, error) && yaml_tree_parse(&tree, path, &old, error) &&
+        script_from_tree(&script, &tree, error) && refit_script(&refit, &script, &program, error);
     if (fits && refit.dropped.count > 0) {
         fits = (script_prune(&tree, &old, &script, &yaml) ||
                 write_afresh(&script, &old, &yaml, error)) &&
