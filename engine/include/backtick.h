@@ -344,7 +344,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
 #define bt_watch(...) BT_DISCARD(__VA_ARGS__)
 #define bt_watch_as(...) BT_DISCARD(__VA_ARGS__)
 #define bt_watch_with(...) BT_DISCARD(__VA_ARGS__)
-#define bt_fault(label) (BT_DISCARD(label), false)
+#define bt_fault(label) (BT_DISCARD(label), bt_never())
 #define bt_yield() ((void)0)
 #define bt_allow(reason, ...)                                                                      \
     do {                                                                                           \

@@ -69,6 +69,11 @@ static inline int bt_discard(int first, ...)
     return first;
 }
 #define BT_DISCARD(...) (0 ? (void)bt_discard(0, __VA_ARGS__) : (void)0)
+/* False, and unlike the constant it may go unused without a warning. */
+static inline bool bt_never(void)
+{
+    return false;
+}
 
 enum bt_kind {
     BT_KIND_UNKNOWN,

@@ -188,7 +188,8 @@ Test(steps, travel_in_the_trace_so_that_it_replays_edits_and_exports_by_itself)
     write_row("s.yaml", &(struct row){"", FRAGILE, .expected = {"parcels"}});
     shell_expect(1, "backtick run " STEPPED " --script s.yaml");
     const char *recorded = shell_expect(0, DECISIONS).out;
-    shell_expect(0, "rm s.yaml; cp .backtick/*.btrace t.btrace; backtick script -o again.yaml");
+    shell_expect(0, "rm s.yaml; cp $(find .backtick -name '*.btrace') t.btrace && backtick script "
+                    "-o again.yaml");
     expect_lacks(shell_read("again.yaml"), "pins");
     expect_contains(shell_expect(1, "backtick replay").out, "a fragile parcel");
     shell_expect(0, "backtick edit t.btrace --decision 0 --pick 0 -o edited.btrace");
