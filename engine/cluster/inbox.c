@@ -135,6 +135,10 @@ void inbox_deliver(struct message *message)
     if (receiver_count > 0) {
         bt_task *task =
             receiver_at(route, receiver_count == 1 ? 0 : decide_receiver(route, receiver_count));
+        /* Among thousands of tasks, one that has waited its turn has left the cache. */
+        __builtin_prefetch(task->actor.context);
+        __builtin_prefetch((char *)task->actor.context + 128);
+        __builtin_prefetch(task->message);
         task->parcel = message;
         task->on_next_stop = give_back;
         task_wake(task);
