@@ -123,7 +123,9 @@ static bool search_around(struct rehearsal *rehearsal, const pin_array *followed
         /* The one schedule that was asked for no longer exists, so it shows nothing. */
         mode = MODE_AUTO;
     }
-    return (followed->count == 0 || search_with(rehearsal, mode, 0, followed, 3, error)) &&
+    return (all->count == 0 || search_with(rehearsal, MODE_FUZZ,
+                                           JOB_KEEPS_SEED | JOB_SPLICES_YIELDS, all, 4, error)) &&
+           (followed->count == 0 || search_with(rehearsal, mode, 0, followed, 3, error)) &&
            (all->count == 0 ||
             search_with(rehearsal, MODE_FUZZ, JOB_KEEPS_SEED | JOB_LOOSENS_PINS, all, 2, error)) &&
            ((followed->count > 0 && !was_prevented) ||

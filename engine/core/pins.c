@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/splice.h"
 #include "engine/core/story.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/layout.h"
@@ -80,7 +81,7 @@ void pins_load(void)
         text_free(&pin->reason);
     }
     pins.all.count = 0;
-    pins.order_ticks = false;
+    pins.order_ticks = (job.flags & JOB_SPLICES_YIELDS) != 0;
     map_free(&pins.chains);
     map_free(&pins.names);
     struct record record;
@@ -186,10 +187,28 @@ static void list_options(const struct point *point, struct text *out)
     text_append(out, point->option_count > OPTIONS_SHOWN ? "; ..." : "");
 }
 
+/* The point "after ACTOR" goes by its actor's count. Returns 0, which no pin has, in mid-tick. */
+static uint64_t occurrence_at(const struct point *point)
+{
+    const char *name = point->name->text;
+    const bool follows_actor = (job.flags & JOB_SPLICES_YIELDS) != 0 &&
+                               strncmp(name, "after ", strlen("after ")) == 0 &&
+                               strcmp(name + strlen("after "), run.actor->text) == 0;
+    return !follows_actor       ? point->occurrence
+           : splice_is_midway() ? 0
+                                : point->occurrence - run.actor->splices;
+}
+
+static uint64_t occurrence_of(const struct actor *actor)
+{
+    return actor->occurrence - actor->name->splices;
+}
+
 bool pins_answer(const struct point *point, bool is_settled, uint64_t *pick)
 {
     bool is_pinned = false;
-    for (struct pin *pin = chain_of(ROLE_VALUE, point->name->key, point->occurrence, point->part);
+    for (struct pin *pin =
+             chain_of(ROLE_VALUE, point->name->key, occurrence_at(point), point->part);
          pin != NULL; pin = pin->next[ROLE_VALUE]) {
         uint64_t option = 0;
         if (pin->progress.state == STATE_LEFT_OUT || pin->progress.state == STATE_FOLLOWED) {
@@ -219,7 +238,7 @@ bool pins_order_ticks(void)
 }
 
 #define EACH_PIN_ON(pin, role, actor)                                                              \
-    for (struct pin *pin = chain_of(role, (actor)->name->key, (actor)->occurrence, 0);             \
+    for (struct pin *pin = chain_of(role, (actor)->name->key, occurrence_of(actor), 0);            \
          pin != NULL; pin = pin->next[role])
 
 /* The first pin that wants something else to run before this actor. */
@@ -244,7 +263,7 @@ static const struct actor *runs_in_place_of(const struct actor *actor)
         }
         actor = pin->progress.subject;
         if (actor == NULL || actor->state != ACTOR_READY || actor->name->key != pin->key ||
-            actor->occurrence != pin->occurrence) {
+            occurrence_of(actor) != pin->occurrence) {
             pin->progress.held_ticks++;
             return NULL;
         }
@@ -254,7 +273,12 @@ static const struct actor *runs_in_place_of(const struct actor *actor)
 
 uint64_t pins_redirect(uint64_t pick)
 {
-    const struct actor *actor = runs_in_place_of(scheduler_ready_at(pick));
+    /* The grace period is fair, or a pin could turn a correct wait into a hang. */
+    if (run.is_in_grace) {
+        return pick;
+    }
+    const struct actor *actor = splice_next();
+    actor = actor != NULL ? actor : runs_in_place_of(scheduler_ready_at(pick));
     for (const struct actor *other = scheduler_ready_at(0); actor == NULL && other != NULL;
          other = scheduler_ready_after(other)) {
         actor = runs_in_place_of(other);

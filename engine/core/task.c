@@ -1,6 +1,7 @@
 #include "engine/core/task.h"
 
 #include "engine/core/diagnose.h"
+#include "engine/core/splice.h"
 #include "engine/core/story.h"
 #include "engine/sandbox/arena.h"
 
@@ -213,6 +214,9 @@ enum wake task_wait(const struct wait *wait)
 void task_yield(bool front)
 {
     bt_task *task = task_current();
+    if ((job.flags & JOB_SPLICES_YIELDS) != 0) {
+        splice_note_yield(&task->actor, task->on_next_stop != NULL);
+    }
     if (task->on_next_stop != NULL) {
         /* That may rename it, which the short record of a yield cannot tell. */
         note_next_stop(task);

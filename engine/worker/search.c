@@ -4,6 +4,7 @@
 #include "engine/core/choose.h"
 #include "engine/core/pins.h"
 #include "engine/core/property.h"
+#include "engine/core/splice.h"
 #include "engine/core/story.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
@@ -34,7 +35,8 @@ void search_start(void)
     if (search.test == NULL || job.strategy >= STRATEGY_COUNT) {
         system_die("backtick asked for a test or a strategy that this program does not have");
     }
-    search.strategy = strategies[job.strategy];
+    search.strategy =
+        (job.flags & JOB_SPLICES_YIELDS) != 0 ? &splice_strategy : strategies[job.strategy];
     search.has_more = true;
     channel->progress = search.totals = (struct progress){0};
     map_free(&search.causes);

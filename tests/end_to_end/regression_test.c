@@ -38,6 +38,22 @@ Test(regression, a_script_outlives_unrelated_edits_and_passes_once_its_bug_is_fi
     }
 }
 
+Test(regression, a_rare_failure_is_found_again_when_a_new_yield_shifts_its_counts)
+{
+    shell_write("s.yaml", "backtick: 1\ntest: tearing\npins: [after n1/main#2999: crash n1]\n");
+    expect_json(run_json(1, REVISED " --script s.yaml"), "runs", "1");
+    shell_expect(0, "sed -i s/tearing/tearing_yield/ s.yaml");
+    shell_expect(0, "backtick run " REVISED " --script s.yaml --mode plain");
+    expect_json(run_json(1, REVISED " --script s.yaml --runs 3"), "runs", "3");
+}
+
+Test(regression, a_pin_never_turns_a_correct_wait_into_a_hang)
+{
+    shell_write("s.yaml", "backtick: 1\ntest: spinning\nlimits: {ticks: 100}\nruns: 20\n"
+                          "pins: [test#5000: before raiser#1]\n");
+    expect_contains(shell_expect(0, "backtick run " REVISED " --script s.yaml").out, "prevented");
+}
+
 Test(regression, a_script_outlives_moved_lines)
 {
     shell_expect(1, "backtick run \"$PROGRAMS/tickets\"");
@@ -97,6 +113,19 @@ Test(regression, a_written_pin_reaches_every_kind_of_decision)
         const struct result result = run_pins(rows[at][0], "--strict --record");
         cr_assert_eq(result.code, 0, "%s: %s%s", rows[at][0], result.out, result.err);
         expect_contains(shell_expect(0, "backtick script --full").out, rows[at][1]);
+    }
+}
+
+Test(regression, a_misspelt_verb_is_an_error_and_not_a_prevented_pin)
+{
+    static const char *const rows[][2] = {{"n1->n2 copy#1: dorp", "'drop'"},
+                                          {"after n1/main#1: crsh n1", "'crash'"},
+                                          {"prefix#1: relaese [1]", "'release'"}};
+    for (size_t at = 0; at < ARRAY_LENGTH(rows); at++) {
+        const struct result result = run_pins(rows[at][0], "");
+        cr_assert_eq(result.code, 2, "%s", result.out);
+        expect_contains(result.out, "s.yaml:4: unknown verb");
+        expect_contains(result.out, rows[at][1]);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Three bugs, each in several revisions. A revision is a test, so a script is turned on it by
+/* Bugs, each in several revisions. A revision is a test, so a script is turned on it by
  * changing the name. */
 #include "components.h"
 
@@ -191,6 +191,48 @@ static void copying(void)
     BT_CHECK(pair.has_copy, "acknowledged too soon");
 }
 REVISIONS(copying)
+
+/* One page among thousands is written in two halves, and a crash between them tears it. */
+static bool is_torn;
+
+static void write_pages(void *unused)
+{
+    (void)unused;
+    for (int page = 1; page <= 2000; page++) {
+        digress();
+        is_torn = page == 1500;
+        bt_sleep(BT_MS(1));
+        is_torn = false;
+        /* This yield is in every revision, so the script's counts include it. */
+        bt_yield();
+    }
+}
+
+static void tearing(void)
+{
+    bt_offer_faults(.crashes = 1);
+    bt_node_start("n1", write_pages, NULL);
+    bt_advance(BT_SECONDS(3));
+    BT_CHECK(!is_torn, "a torn page");
+}
+REVISION(tearing, , 0)
+REVISION(tearing, _yield, YIELD)
+
+static bool is_raised;
+
+static void raise_flag(void *unused)
+{
+    (void)unused;
+    is_raised = true;
+}
+
+BT_TEST(spinning)
+{
+    bt_spawn("raiser", raise_flag, NULL);
+    while (!is_raised) {
+        bt_yield();
+    }
+}
 
 static void note_turn(void *name)
 {
