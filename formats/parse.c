@@ -25,7 +25,7 @@ bool parse_number(const char *text, uint64_t *number, struct error *error)
 }
 
 /* Levenshtein's distance, a row at a time. */
-static size_t distance(const char *left, const char *right)
+size_t word_distance(const char *left, const char *right)
 {
     const size_t width = strnlen(right, COMPARED_LENGTH);
     size_t row[COMPARED_LENGTH + 1];
@@ -58,7 +58,7 @@ bool parse_word(const char *text, const char *what, const char *const *words, si
     size_t least = SIZE_MAX;
     struct text all = {0};
     for (size_t at = 0; at < word_count; at++) {
-        const size_t apart = distance(text, words[at]);
+        const size_t apart = word_distance(text, words[at]);
         if (apart < least) {
             least = apart;
             nearest = words[at];

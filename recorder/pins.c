@@ -2,6 +2,8 @@
 
 #include "formats/parse.h"
 
+#include <stdio.h>
+
 enum {
     /* Most names turn up at once, so the search for them starts small and grows by this much. */
     GROWTH = 16,
@@ -105,6 +107,33 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     parse_word(result->rival_is_unknown ? pin->rival : pin->name, "name", names.items, names.count,
                &index, explanation);
     array_free(&names);
+}
+
+/* A pin may leave out its verb, so a strange word is no fault until its point has refused it. */
+bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
+                     struct error *explanation)
+{
+    static const char *const verbs[] = {
+        "release", "hold",    "reveal",  "keep",    "next",  "place",     "choose",
+        "draw",    "succeed", "fail",    "deliver", "drop",  "duplicate", "none",
+        "crash",   "restart", "isolate", "heal",    "stall", "leave",     "take"};
+    char word[16] = "";
+    if (pin->value == NULL || sscanf(pin->value, "%15[A-Za-z]", word) != 1 || strlen(word) < 3) {
+        return false;
+    }
+    const char *meant = NULL;
+    for (size_t at = 0; at < ARRAY_LENGTH(verbs); at++) {
+        const size_t apart = word_distance(word, verbs[at]);
+        if (apart == 0) {
+            return false;
+        }
+        meant = apart <= 2 && strstr(result->reason, verbs[at]) != NULL ? verbs[at] : meant;
+    }
+    if (meant != NULL) {
+        error_set(explanation, "unknown verb '%s'; the nearest is '%s' (%s)", word, meant,
+                  result->reason);
+    }
+    return meant != NULL;
 }
 
 void pin_survey_free(struct pin_survey *survey)

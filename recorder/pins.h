@@ -25,4 +25,7 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
 /* For a pin whose fate is unknown: the name that is missing, the nearest, and those that exist. */
 void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
                                 const struct pin_result *result, struct error *explanation);
+/* Whether a prevented pin begins with a slip for a verb that its point offers. */
+bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
+                     struct error *explanation);
 void pin_survey_free(struct pin_survey *survey);

@@ -72,8 +72,12 @@ static void sort_pins(struct rehearsal *rehearsal, pin_array *followed)
     for (size_t at = 0; at < rehearsal->survey.pins.count; at++) {
         const struct pin *pin = &rehearsal->script->pins.items[at];
         const struct pin_result *result = &rehearsal->survey.pins.items[at];
+        struct error slip;
         if (result->fate == PIN_FOLLOWED) {
             array_push(followed, *pin);
+        } else if (result->fate == PIN_PREVENTED && pin_is_misspelt(pin, result, &slip)) {
+            trial_worsen(trial, VERDICT_ERROR, "%s:%" PRIu32 ": %s", rehearsal->script->path,
+                         pin->line, slip.message);
         } else if (result->fate == PIN_PREVENTED) {
             text_truncate(&text, 0);
             pin_describe(pin, &text);
