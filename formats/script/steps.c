@@ -40,20 +40,22 @@ static bool read_operand(struct script *script, const struct yaml_tree *tree,
     static const char *const examples[] = {
         [OPERAND_COUNT] = "2", [OPERAND_ONE] = "7", [OPERAND_LIST] = "[7, 8]"};
     const enum operand operand = verb_operands[cue->verb];
+    const char *verb = verb_words[cue->verb];
     if (operand == OPERAND_NONE) {
         return node == NULL || node->kind == YAML_NULL ||
-               yaml_fail(tree, node, error, "%s takes no value; write '%.200s: %s'", word->text,
-                         cue->point, word->text);
+               yaml_fail(tree, node, error, "%s takes no value; write '%.200s: %s'", verb,
+                         cue->point, verb);
     }
     /* A null that is spelled out is a value: a string that is NULL. */
-    if (node == NULL || (node->kind == YAML_NULL && (operand != OPERAND_ONE || !*node->text))) {
-        return yaml_fail(tree, word, error, "%s needs a value, as in '%.200s: {%s: %s}'",
-                         word->text, cue->point, word->text, examples[operand]);
+    if (node == NULL ||
+        (node->kind == YAML_NULL && (operand != OPERAND_ONE || node->text[0] == '\0'))) {
+        return yaml_fail(tree, word, error, "%s needs a value, as in '%.200s: {%s: %s}'", verb,
+                         cue->point, verb, examples[operand]);
     }
     if (operand == OPERAND_COUNT) {
-        return yaml_number(tree, node, word->text, 0, UINT32_MAX, &cue->count, error);
+        return yaml_number(tree, node, verb, 0, UINT32_MAX, &cue->count, error);
     }
-    if (operand == OPERAND_LIST && !yaml_expect(tree, node, word->text, YAML_LIST, error)) {
+    if (operand == OPERAND_LIST && !yaml_expect(tree, node, verb, YAML_LIST, error)) {
         return false;
     }
     struct text encoded = {0};

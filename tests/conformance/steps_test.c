@@ -65,7 +65,7 @@ Test(steps, are_followed)
          "- {count: reveal_next, reads: release_all}",
          GIVES("tally", "1 1")},
         {"", "- batch: {release: 2}\n- batch: {release_values: [4]}",
-         .expected = {"sum_in_rounds", "pass"}},
+         .expected = {.test = "sum_in_rounds", .verdict = "pass"}},
         {"in: 12", "- batch: {release_values: [1, 2]}", GIVES("sum_left_running", "3")},
         {"in: 12", "- batch: {release: 1}\n- batch: {release: 1}",
          GIVES("sum_left_running", "1; 2")},
@@ -106,7 +106,8 @@ Test(steps, that_cannot_be_honoured_are_errors_at_their_line)
         {"in: 12", "- batch: {release: 3}\nlimits: {ticks: 50}",
          REFUSED("sum_with_a_heartbeat", 5, NEVER)},
         {"in: 12", "- batch: {release: 3}", REFUSED("sum_then_deadlock", 5, NEVER)},
-        {"in: 12", "- batch: {release: 2}", .expected = {"sum_then_deadlock", "fail"}},
+        {"in: 12", "- batch: {release: 2}",
+         .expected = {.test = "sum_then_deadlock", .verdict = "fail"}},
         {"in: 12", "- batch: {pause_until_count: 3}",
          REFUSED("sum", 5, "the wait can never end", "3 items", "[1, 2]")},
         {"in: 19", "- batch: {release_values: [1, 2]}", REFUSED("sum", 5, "item 1 is 9")},
@@ -177,7 +178,7 @@ Test(steps, bad_ones_are_refused_with_their_column)
         {"- batch: pause\n  batch: resume", ":6:3: duplicate key"},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(rows); at++) {
-        write_row("s.yaml", &(struct row){"", rows[at][0], .expected = {"sum"}});
+        write_row("s.yaml", &(struct row){"", rows[at][0], .expected = {.test = "sum"}});
         expect_contains(shell_expect(2, "backtick run " STEPPED " --script s.yaml").err,
                         rows[at][1]);
     }
@@ -185,7 +186,7 @@ Test(steps, bad_ones_are_refused_with_their_column)
 
 Test(steps, travel_in_the_trace_so_that_it_replays_edits_and_exports_by_itself)
 {
-    write_row("s.yaml", &(struct row){"", FRAGILE, .expected = {"parcels"}});
+    write_row("s.yaml", &(struct row){"", FRAGILE, .expected = {.test = "parcels"}});
     shell_expect(1, "backtick run " STEPPED " --script s.yaml");
     const char *recorded = shell_expect(0, DECISIONS).out;
     shell_expect(0, "rm s.yaml; cp $(find .backtick -name '*.btrace') t.btrace && backtick script "
