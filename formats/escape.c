@@ -71,3 +71,46 @@ json_t *escape_for_json(const char *bytes, size_t size)
     text_free(&ascii);
     return string;
 }
+
+/* The length of the character at `at`, in valid UTF-8, if a page must not hold it; otherwise 0. */
+static size_t unfit_length(const unsigned char *at)
+{
+    if (at[0] < ' ' || at[0] == 0x7f) {
+        return 1;
+    }
+    if (at[0] == 0xc2 && at[1] < 0xa0) {
+        return 2;
+    }
+    const bool reorders = at[0] == 0xe2 && ((at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
+                                            (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9));
+    return reorders || (at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe) ? 3 : 0;
+}
+
+static void escape_unicode(struct text *out, const char *bytes, size_t size, bool is_markup)
+{
+    json_t *string = escape_for_json(bytes, size);
+    const char *end = json_string_value(string) + json_string_length(string);
+    for (const char *at = json_string_value(string); at < end;) {
+        const size_t unfit = unfit_length((const unsigned char *)at);
+        if (is_markup && *at != '\0' && strchr("<>&\"'\n", *at) != NULL) {
+            text_format(out, "&#%d;", *at++);
+        } else if (unfit == 0) {
+            text_append_bytes(out, at++, 1);
+        } else {
+            for (size_t byte = 0; byte < unfit; byte++) {
+                append_byte_code(out, *at++);
+            }
+        }
+    }
+    json_decref(string);
+}
+
+void escape_for_page(struct text *out, const char *bytes, size_t size)
+{
+    escape_unicode(out, bytes, size, false);
+}
+
+void escape_for_markup(struct text *out, const char *string)
+{
+    escape_unicode(out, string, strlen(string), true);
+}

@@ -12,3 +12,8 @@ void escape_for_terminal(struct text *out, const char *bytes, size_t size);
 void escape_for_shell(struct text *out, const char *word);
 /* A new JSON string. If the bytes are not UTF-8, those above 127 become \xNN. */
 json_t *escape_for_json(const char *bytes, size_t size);
+/* One line of UTF-8 in any locale: as escape_for_json, and control characters, those that reorder
+ * text and those that XML forbids become \n, \t or \xNN. */
+void escape_for_page(struct text *out, const char *bytes, size_t size);
+/* The same as the text or a quoted attribute of HTML or XML. Newlines stay, as references. */
+void escape_for_markup(struct text *out, const char *string);

@@ -1,64 +1,6 @@
-/* `show --format jsonl`. Lines are spelled out and not built as Jansson objects, which would take
- * ten times as long; Jansson still writes any string that needs escaping. */
-#include "formats/escape.h"
+/* `show --format jsonl` */
+#include "formats/show/json.h"
 #include "formats/show/show.h"
-
-static int append_dumped(const char *bytes, size_t size, void *line)
-{
-    text_append_bytes(line, bytes, size);
-    return 0;
-}
-
-static void put_bytes(struct text *line, const char *bytes, size_t size)
-{
-    size_t plain = 0;
-    while (plain < size && bytes[plain] >= ' ' && bytes[plain] <= '~' && bytes[plain] != '"' &&
-           bytes[plain] != '\\') {
-        plain++;
-    }
-    if (plain == size) {
-        text_append_bytes(line, "\"", 1);
-        text_append_bytes(line, bytes, size);
-        text_append_bytes(line, "\"", 1);
-        return;
-    }
-    json_t *string = escape_for_json(bytes, size);
-    json_dump_callback(string, append_dumped, line, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    json_decref(string);
-}
-
-/* What goes between a member and the value of the next. */
-#define KEY(name) ",\"" name "\":"
-
-static void put_string(struct text *line, const char *key, const char *string)
-{
-    text_append(line, key);
-    if (string == NULL) {
-        text_append(line, "null");
-    } else {
-        put_bytes(line, string, strlen(string));
-    }
-}
-
-static void put_number(struct text *line, const char *key, uint64_t number)
-{
-    text_append(line, key);
-    text_append_number(line, number);
-}
-
-static void put_flag(struct text *line, const char *key, bool flag)
-{
-    text_append(line, key);
-    text_append(line, flag ? "true" : "false");
-}
-
-static void put_site(struct text *line, struct site site)
-{
-    if (site.path != NULL) {
-        put_string(line, KEY("file"), site.path);
-        put_number(line, KEY("line"), site.line);
-    }
-}
 
 static void end_object(struct lines *out)
 {
@@ -159,8 +101,9 @@ static void show_change(const struct trace_entry *change, uint64_t tick, struct 
     end_object(out);
 }
 
-static void show_tick(struct trace *trace, const struct trace_tick *tick, struct lines *out)
+static void show_tick(struct trace *trace, const struct trace_tick *tick, void *context)
 {
+    struct lines *out = context;
     struct text *line = &out->line;
     put_number(line, "{\"type\":\"tick\"" KEY("tick"), tick->number);
     put_number(line, KEY("time_ns"), (uint64_t)tick->time_ns);
@@ -203,4 +146,12 @@ static void end(struct trace *trace, struct lines *out)
     end_object(out);
 }
 
-const struct show_format show_jsonl = {begin, show_tick, end};
+bool show_jsonl(struct trace *trace, struct lines *out, struct error *error)
+{
+    begin(trace, out);
+    if (!show_ticks(trace, show_tick, out, out, error)) {
+        return false;
+    }
+    end(trace, out);
+    return true;
+}

@@ -1,20 +1,15 @@
 #include "formats/show/show.h"
 
-bool show_trace(struct trace *trace, const struct show_format *format, FILE *stream,
+bool show_ticks(struct trace *trace, show_visitor *visit, void *context, const struct lines *out,
                 struct error *error)
 {
-    struct lines out = {.stream = stream};
-    format->begin(trace, &out);
-    for (uint64_t number = 0; number < trace_summary(trace)->tick_count && !out.failed; number++) {
+    for (uint64_t number = 0; number < trace_summary(trace)->tick_count && !out->failed; number++) {
         const struct trace_tick *tick = trace_read_tick(trace, number, error);
         if (tick == NULL) {
-            lines_close(&out);
             return false;
         }
-        format->tick(trace, tick, &out);
+        visit(trace, tick, context);
     }
-    format->end(trace, &out);
-    lines_close(&out);
     return true;
 }
 

@@ -4,18 +4,14 @@
 #include "formats/show/lines.h"
 #include "formats/trace/trace.h"
 
-/* A format is told the run from start to end. */
-struct show_format {
-    void (*begin)(struct trace *trace, struct lines *out);
-    void (*tick)(struct trace *trace, const struct trace_tick *tick, struct lines *out);
-    void (*end)(struct trace *trace, struct lines *out);
-};
-
-extern const struct show_format show_text, show_jsonl;
-
-/* Returns false at a damaged frame, having written the ticks before it. It stops early if the
+/* Returns false at a damaged frame, having written what came before it. It stops early if the
  * stream fails, which is the caller's to notice. */
-bool show_trace(struct trace *trace, const struct show_format *format, FILE *stream,
+typedef bool show_format(struct trace *trace, struct lines *out, struct error *error);
+show_format show_text, show_jsonl, show_perfetto, show_mermaid;
+
+/* Visits every tick in order, until `out` fails. */
+typedef void show_visitor(struct trace *trace, const struct trace_tick *tick, void *context);
+bool show_ticks(struct trace *trace, show_visitor *visit, void *context, const struct lines *out,
                 struct error *error);
 
 /* How many of a decision's options, from option 0 on, a format lists. */

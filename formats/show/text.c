@@ -110,8 +110,9 @@ static void show_change(const struct trace_entry *change, struct lines *out)
     lines_end(out);
 }
 
-static void show_tick(struct trace *trace, const struct trace_tick *tick, struct lines *out)
+static void show_tick(struct trace *trace, const struct trace_tick *tick, void *context)
 {
+    struct lines *out = context;
     text_append(&out->line, "tick ");
     text_append_number(&out->line, tick->number);
     text_append(&out->line, "  ");
@@ -161,4 +162,12 @@ static void end(struct trace *trace, struct lines *out)
     }
 }
 
-const struct show_format show_text = {begin, show_tick, end};
+bool show_text(struct trace *trace, struct lines *out, struct error *error)
+{
+    begin(trace, out);
+    if (!show_ticks(trace, show_tick, out, out, error)) {
+        return false;
+    }
+    end(trace, out);
+    return true;
+}

@@ -2,27 +2,29 @@
 #include "tui/command.h"
 
 /* Each is a show_NAME in formats/show/. The first is the default. */
-#define FORMATS(X) X(text) X(jsonl)
+#define FORMATS(X) X(text) X(jsonl) X(perfetto) X(mermaid)
 
 #define ADDRESS(name) &show_##name,
 #define NAME(name) #name,
-static const struct show_format *const formats[] = {FORMATS(ADDRESS)};
+static show_format *const formats[] = {FORMATS(ADDRESS)};
 static const char *const format_names[] = {FORMATS(NAME)};
 
 static enum exit_code show(const struct arguments *arguments, struct error *error)
 {
     size_t format = 0;
     struct trace *trace = NULL;
+    struct lines out = {.stream = stdout};
     const bool shown =
         flag_word(arguments, "format", format_names, ARRAY_LENGTH(format_names), &format, error) &&
         command_open_trace(arguments, 0, &trace, error) &&
-        show_trace(trace, formats[format], stdout, error);
+        formats[format](trace, &out, error);
+    lines_close(&out);
     trace_close(trace);
     return shown ? EXIT_FINE : EXIT_ERROR;
 }
 
 static const struct flag flags[] = {
-    {"format", 0, "FORMAT", "text (the default), or jsonl for an object a line"},
+    {"format", 0, "FORMAT", "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"},
     {0},
 };
 
