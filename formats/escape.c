@@ -1,5 +1,6 @@
 #include "formats/escape.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>

@@ -1,0 +1,41 @@
+/* The results of earlier invocations of `run`: read back, and written for CI and for people. */
+#pragma once
+
+#include "formats/report.h"
+
+#define RESULTS_FILE "results.json"
+
+/* A report for each program. A zeroed one is empty. */
+struct results {
+    ARRAY(struct report) programs;
+    size_t bundle_count;
+};
+
+/* Reads the bundle in `folder` into a zeroed report, to be freed whatever the result. Nothing in it
+ * is trusted: a verdict is no better than its parts, and every trace and script is a path from here
+ * to a regular file in that folder, or NULL. A failure's notes and departures stay in its trace. */
+bool results_read(const char *folder, struct report *report, struct error *error);
+enum verdict results_verdict(const struct results *results);
+void results_free(struct results *results);
+
+/* These append text that may be the program's own. */
+/* "retries=1, fault=timeout" */
+void results_describe_leaf(const struct leaf_result *leaf, struct text *out);
+/* "check at counter.c:31" */
+void results_describe_cause(const struct failure *failure, struct text *out);
+/* "4 leaves: 1 fail, 3 pass", the worst first. */
+void results_describe_counts(const size_t *counts, const char *one, const char *many,
+                             struct text *out);
+/* "212 runs, complete; 4 leaves: 4 pass" */
+void results_describe_test(const struct test_result *test, struct text *out);
+/* "2 tests: 1 fail, 1 pass (from 3 bundles)" */
+void results_describe(const struct results *results, struct text *out);
+/* The shell command that opens a failure's trace, or why there is none. */
+void results_describe_next_step(const struct failure *failure, struct text *out);
+
+static const enum verdict verdicts_worst_first[VERDICT_COUNT] = {
+    VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_PASS, VERDICT_HALTED};
+
+/* Each appends a whole document. The page opens the failures' traces. */
+void results_write_junit(const struct results *results, struct text *out);
+void results_write_html(const struct results *results, struct text *out);

@@ -1,0 +1,9 @@
+/* Several bundles as one result. */
+#pragma once
+
+#include "formats/results/results.h"
+
+/* Adds a bundle's report, and leaves it empty. A test of one program and script that is in several
+ * bundles becomes one, and so does a leaf: runs add up, every failure is kept, and the worst
+ * verdict stands. */
+void merge_report(struct results *results, struct report *report);

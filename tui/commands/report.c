@@ -1,0 +1,132 @@
+#include "formats/file.h"
+#include "recorder/collect.h"
+#include "tui/command.h"
+#include "tui/print.h"
+
+enum {
+    FAILURES_PRINTED = 3
+};
+
+static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
+                                                  "HALTED"};
+
+static void flush_line(struct text *line)
+{
+    print_line(stdout, "%s", text_string(line));
+    text_free(line);
+}
+
+static void print_failure(const struct test_result *test, const struct failure *failure)
+{
+    const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
+    struct text line = {0};
+    text_append(&line, "  ");
+    results_describe_leaf(leaf, &line);
+    text_append(&line, leaf->choices.count > 0 ? ": " : "");
+    results_describe_cause(failure, &line);
+    text_format(&line, ": %s", failure->message);
+    flush_line(&line);
+    text_append(&line, "    ");
+    results_describe_next_step(failure, &line);
+    flush_line(&line);
+}
+
+static void print_test(const struct test_result *test)
+{
+    struct text line = {0};
+    text_format(&line, "%s  %s  ", labels[test->verdict], test->name);
+    if (test->script != NULL) {
+        text_format(&line, "%s  ", test->script);
+    }
+    text_append(&line, "(");
+    results_describe_test(test, &line);
+    text_append(&line, ")");
+    flush_line(&line);
+    const size_t count = test->failures.count;
+    if (count == 0 && test->message[0] != '\0') {
+        print_line(stdout, "  %s", test->message);
+    }
+    for (size_t at = 0; at < count && at < FAILURES_PRINTED; at++) {
+        print_failure(test, &test->failures.items[at]);
+    }
+    if (count > FAILURES_PRINTED) {
+        print_line(stdout, "  and %zu more, which --html shows", count - FAILURES_PRINTED);
+    }
+}
+
+static void print_summary(const struct results *results)
+{
+    ARRAY_EACH (program, &results->programs) {
+        if (results->programs.count > 1) {
+            print_line(stdout, "%s:", program->program);
+        }
+        ARRAY_EACH (test, &program->tests) {
+            print_test(test);
+        }
+        if (program->doubt != NULL) {
+            print_line(stdout, "%s  %s", labels[VERDICT_INCONCLUSIVE], program->doubt);
+        }
+    }
+    struct text line = {0};
+    results_describe(results, &line);
+    flush_line(&line);
+}
+
+/* Does nothing without a path. */
+static bool save(const char *path, void (*write)(const struct results *, struct text *),
+                 const struct results *results)
+{
+    if (path == NULL) {
+        return true;
+    }
+    struct text document = {0};
+    struct error error;
+    write(results, &document);
+    const bool saved = file_write(path, document.bytes, document.size, &error);
+    if (!saved) {
+        print_line(stderr, "backtick: %s", error.message);
+    }
+    text_free(&document);
+    return saved;
+}
+
+static enum exit_code report(const struct arguments *arguments, struct error *error)
+{
+    const char *html = flag_text(arguments, "html");
+    const char *junit = flag_text(arguments, "junit");
+    if (html != NULL && junit != NULL && (strcmp(html, junit) == 0 || file_is_same(html, junit))) {
+        error_set(error, "--html and --junit name the same file");
+        return EXIT_ERROR;
+    }
+    struct results results = {0};
+    enum verdict verdict = VERDICT_ERROR;
+    if (collect_bundles(arguments->operands.items, arguments->operands.count, &results, error)) {
+        if (html == NULL && junit == NULL) {
+            print_summary(&results);
+        }
+        bool saved = save(junit, results_write_junit, &results);
+        saved = save(html, results_write_html, &results) && saved;
+        verdict = verdict_worse(results_verdict(&results), saved ? VERDICT_PASS : VERDICT_ERROR);
+    }
+    results_free(&results);
+    return command_exit_code(verdict);
+}
+
+static const struct flag flags[] = {
+    {"html", 0, "FILE", "write one page that needs no network, with a diagram of each failure"},
+    {"junit", 0, "FILE", "write JUnit XML, with a test case for each leaf"},
+    {0},
+};
+
+const struct command report_command = {
+    .name = "report",
+    .usage = "DIR... [--html FILE] [--junit FILE]",
+    .summary = "Merge the results of earlier runs into a summary, a page or JUnit XML\n"
+               "Each DIR is a bundle that 'backtick run' left, or a folder with bundles in it.\n"
+               "With neither flag it prints the summary. It exits as one run of them all would.",
+    .example = "backtick report .backtick --html report.html --junit junit.xml",
+    .flags = flags,
+    .operands_min = 1,
+    .operands_max = SIZE_MAX,
+    .run = report,
+};
