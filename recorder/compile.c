@@ -6,11 +6,13 @@
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -128,7 +130,7 @@ static void add_user_flags(struct command_line *line, const struct compilation *
 }
 
 static bool compose(struct command_line *line, const struct compilation *compilation,
-                    const char *output, struct error *error)
+                    struct error *error)
 {
     if (getcwd(line->folder, sizeof line->folder) == NULL) {
         return error_set(error, "the current folder: %s", strerror(errno));
@@ -145,19 +147,23 @@ static bool compose(struct command_line *line, const struct compilation *compila
     }
     add_user_flags(line, compilation);
     add(line, "-lm");
-    add(line, "-o");
-    add_absolute(line, "", output);
-    array_push(&line->words, NULL);
     return true;
 }
 
-static bool run_compiler(char *const *words, const struct compilation *compilation,
-                         struct error *error)
+/* With `capture` of -1, all that it prints goes to stderr, since standard output belongs to the
+ * command's own report. Otherwise its output goes to that descriptor and its messages nowhere. */
+static bool run_compiler(struct command_line *line, int capture, int *status, struct error *error)
 {
-    /* Standard output belongs to the command's own report, which may be JSON. */
+    array_push(&line->words, NULL);
+    line->words.count--;
+    char *const *words = line->words.items;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, capture < 0 ? STDERR_FILENO : capture,
+                                     STDOUT_FILENO);
+    if (capture >= 0) {
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    }
     pid_t compiler = 0;
     const int cause = posix_spawnp(&compiler, words[0], &actions, NULL, words, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -165,16 +171,85 @@ static bool run_compiler(char *const *words, const struct compilation *compilati
         return error_set(error, "cannot run the compiler '%s': %s; CC names another", words[0],
                          strerror(cause));
     }
-    int status = 0;
-    if (TEMP_FAILURE_RETRY(waitpid(compiler, &status, 0)) < 0) {
+    if (TEMP_FAILURE_RETRY(waitpid(compiler, status, 0)) < 0) {
         return error_set(error, "waiting for %s: %s", words[0], strerror(errno));
     }
-    if (WIFSIGNALED(status)) {
-        return error_set(error, "%s: %s", words[0], strsignal(WTERMSIG(status)));
+    return !WIFSIGNALED(*status) ||
+           error_set(error, "%s: %s", words[0], strsignal(WTERMSIG(*status)));
+}
+
+/* The sources with their headers and macros. Errors in them are left for the real compilation. */
+static bool preprocess(struct command_line *line, struct text *source, struct error *error)
+{
+    const size_t count = line->words.count;
+    const int capture = memfd_create("preprocessed", MFD_CLOEXEC);
+    if (capture < 0) {
+        return error_set(error, "memfd_create: %s", strerror(errno));
     }
-    return status == 0 ||
-           error_set(error, "%s%s did not compile", compilation->sources[0],
-                     compilation->source_count > 1 ? " and the files given with it" : "");
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", capture);
+    add(line, "-E");
+    add(line, "-dD");
+    add(line, "-w");
+    int status = 0;
+    const bool done =
+        run_compiler(line, capture, &status, error) && file_read(path, SIZE_MAX, source, error);
+    close(capture);
+    line->words.count = count;
+    return done;
+}
+
+/* Anywhere but in its declaration, which comes after its type. */
+static bool uses_function(const char *source, const char *name)
+{
+    const size_t type_size = strlen("int ");
+    for (const char *at = strstr(source, name); at != NULL; at = strstr(at + 1, name)) {
+        const bool is_declared =
+            at >= source + type_size && strncmp(at - type_size, "int ", type_size) == 0;
+        if (!is_declared && !isalnum((unsigned char)at[strlen(name)])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The thread sanitizer's calls without its runtime: -Wp gives a flag to the compiler proper, and
+ * keeps it from the driver that links. */
+static bool add_race_points(struct command_line *line, enum races races, struct error *error)
+{
+    struct text text = {0};
+    const bool is_read = races == RACES_NOWHERE || preprocess(line, &text, error);
+    const char *source = text_string(&text);
+    if (races == RACES_EVERYWHERE || uses_function(source, "pthread_create") ||
+        uses_function(source, "thrd_create")) {
+        add(line, "-Wp,-fsanitize=thread");
+        /* With it, gcc drops the calls. */
+        add(line, "-fno-lto");
+        /* clang would otherwise leave out the read of a read and write, and hide a lost update. */
+        add(line, strstr(source, "#define __clang__ ") != NULL
+                      ? "-Wp,-mllvm,-tsan-instrument-read-before-write"
+                      : "-Wno-tsan");
+    }
+    if (races == RACES_EVERYWHERE) {
+        add(line, "-Wl,--defsym=bt_every_task_races=bt_declare");
+    }
+    text_free(&text);
+    return is_read;
+}
+
+static bool compile_to(struct command_line *line, const struct compilation *compilation,
+                       const char *output, struct error *error)
+{
+    int status = 0;
+    if (!compose(line, compilation, error) || !add_race_points(line, compilation->races, error)) {
+        return false;
+    }
+    add(line, "-o");
+    add_absolute(line, "", output);
+    return run_compiler(line, -1, &status, error) &&
+           (status == 0 ||
+            error_set(error, "%s%s did not compile", compilation->sources[0],
+                      compilation->source_count > 1 ? " and the files given with it" : ""));
 }
 
 static bool check_sources(const struct compilation *compilation, struct error *error)
@@ -233,8 +308,7 @@ bool compile_program(const struct compilation *compilation, struct error *error)
     const char *scratch = text_string(&name);
     struct command_line line = {0};
     const bool built =
-        compose(&line, compilation, scratch, error) && create_scratch(scratch, output, error) &&
-        run_compiler(line.words.items, compilation, error) &&
+        create_scratch(scratch, output, error) && compile_to(&line, compilation, scratch, error) &&
         (is_program(scratch) ||
          error_set(error, "with these flags the compiler makes no program")) &&
         (rename(scratch, output) == 0 || error_set(error, "%s: %s", output, strerror(errno)));

@@ -3,12 +3,20 @@
 
 #include "formats/error.h"
 
+/* Whether memory accesses are scheduling points. */
+enum races {
+    RACES_IN_THREADS, /* for pthreads, if the sources create any */
+    RACES_EVERYWHERE,
+    RACES_NOWHERE
+};
+
 struct compilation {
     const char *const *sources;
     size_t source_count;
     const char *const *flags; /* the user's own, which come after ours and so win */
     size_t flag_count;
     const char *output;
+    enum races races;
 };
 
 /* Runs $CC, or cc, with the header and library that belong to this program. The compiler's messages

@@ -101,7 +101,7 @@ static uint64_t sample_target(enum fault fault, uint64_t bits)
 {
     const struct host *host = run.node == node_of_test ? NULL : run.node->host;
     if (bits % 2 == 0 && fault == FAULT_STALL_ACTOR) {
-        return scheduler_option_of(scheduler_ready_newest());
+        return scheduler_option_of(scheduler_ready_before(NULL));
     }
     if (bits % 2 == 0 && host != NULL && fault == FAULT_ISOLATE) {
         return host->index;

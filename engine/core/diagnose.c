@@ -21,6 +21,9 @@ const char *diagnose_wait(const bt_task *task)
     const struct wait *wait = &task->wait;
     struct text *text = story_scratch();
     text_format(text, "%s%s%s", wait->before, wait->subject, wait->after);
+    if (task->obstacle != NULL) {
+        task->obstacle->describe(task->obstacle, text);
+    }
     if (wait->deadline != BT_FOREVER && wait->deadline > task->waiting_since) {
         text_append(text, " until ");
         text_append_time(text, wait->deadline);
@@ -62,42 +65,93 @@ static void describe(const bt_task *task, bool with_site, struct text *out)
     }
 }
 
-/* The message names the first few tasks, spinners before the rest; the details name more. */
+/* The message names the first few tasks and the details name more. The run ends at the first's
+ * line. */
+static void report(const bt_task *task, size_t place, struct text *message)
+{
+    run.site = place == 1 || run.site == SITE_NONE ? task->actor.site : run.site;
+    if (place <= TASKS_IN_MESSAGE) {
+        text_append(message, place == 1 ? "" : "; ");
+        describe(task, true, message);
+    }
+    if (place <= TASKS_IN_DETAIL) {
+        struct text detail = {0};
+        describe(task, false, &detail);
+        story_detail(task->actor.site, "%s", detail.bytes);
+        text_free(&detail);
+    }
+}
+
+static const char *end_report(size_t count, struct text *message)
+{
+    if (count > TASKS_IN_MESSAGE) {
+        text_format(message, "; and %zu more", count - TASKS_IN_MESSAGE);
+    }
+    return text_string(message);
+}
+
+/* Those that spin or wait for a lock are nearer the cause than those that wait for them. */
 static const char *describe_tasks(void)
 {
     struct text message = {0};
     size_t count = 0;
-    run.site = SITE_NONE;
-    for (int spinners = 1; spinners >= 0; spinners--) {
+    for (int suspects = 1; suspects >= 0; suspects--) {
         LIST_EACH (link, &tasks_alive) {
             const bt_task *task = task_at(link);
-            if (is_spinning(task) != spinners || ++count > TASKS_IN_DETAIL) {
-                continue;
+            if ((is_spinning(task) || task->obstacle != NULL) == suspects) {
+                report(task, ++count, &message);
             }
-            run.site = run.site == SITE_NONE ? task->actor.site : run.site;
-            if (count <= TASKS_IN_MESSAGE) {
-                text_append(&message, count == 1 ? "" : "; ");
-                describe(task, true, &message);
-            }
-            struct text detail = {0};
-            describe(task, false, &detail);
-            story_detail(task->actor.site, "%s", detail.bytes);
-            text_free(&detail);
         }
     }
-    if (count > TASKS_IN_MESSAGE) {
-        text_format(&message, "; and %zu more", count - TASKS_IN_MESSAGE);
+    return end_report(count, &message);
+}
+
+static const bt_task *holder_awaited_by(const bt_task *task)
+{
+    return task != NULL && task->is_waiting && task->obstacle != NULL ? task->obstacle->holder
+                                                                      : NULL;
+}
+
+/* A task in a ring of tasks, each waiting for a lock that the next holds; or NULL. */
+static const bt_task *find_cycle(void)
+{
+    LIST_EACH (link, &tasks_alive) {
+        const bt_task *slow = task_at(link);
+        for (const bt_task *fast = holder_awaited_by(slow); fast != NULL;
+             fast = holder_awaited_by(holder_awaited_by(fast))) {
+            if (fast == slow) {
+                return slow;
+            }
+            slow = holder_awaited_by(slow);
+        }
     }
-    return text_string(&message);
+    return NULL;
+}
+
+/* A cycle is a deadlock whatever else still runs. */
+static void diagnose_cycle(void)
+{
+    const bt_task *first = find_cycle();
+    if (first == NULL) {
+        return;
+    }
+    struct text message = {0};
+    size_t count = 0;
+    for (const bt_task *task = first; count == 0 || task != first; task = holder_awaited_by(task)) {
+        report(task, ++count, &message);
+    }
+    run_fail(FAILURE_DEADLOCK, "a lock cycle: %s", end_report(count, &message));
 }
 
 void diagnose_deadlock(void)
 {
+    diagnose_cycle();
     run_fail(FAILURE_DEADLOCK, "nothing can run: %s", describe_tasks());
 }
 
 void diagnose_hang(void)
 {
+    diagnose_cycle();
     run_fail(FAILURE_HANG, "no end after %" PRIu64 " ticks (--limit ticks=N): %s", run.ticks,
              describe_tasks());
 }

@@ -19,6 +19,7 @@ struct bt_node {
     bool is_down, is_stalled;
     bt_time skew;
     struct list residents;
+    size_t task_count;
     ARRAY(struct actor *) held; /* ready but for the stall */
     uint64_t entropy_draws;
     struct generators *generators; /* libc's rand and drand48; NULL until they are needed */

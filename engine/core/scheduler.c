@@ -8,9 +8,11 @@
 #include "engine/core/pins.h"
 #include "engine/core/story.h"
 #include "engine/sandbox/context.h"
+#include "engine/sandbox/locals.h"
 #include "engine/sandbox/stack.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <inttypes.h>
 
 enum {
@@ -20,6 +22,8 @@ enum {
 static struct {
     struct ready ready;
     struct queue ranking;
+    size_t ready_threads;
+    int *error_number; /* errno, where tasks share it */
     struct actor *current, *forced;
     struct point point;
     uint32_t *hashes;
@@ -53,11 +57,6 @@ uint64_t scheduler_option_of(const struct actor *actor)
     return ready_option_of(&scheduler.ready, &actor->link);
 }
 
-struct actor *scheduler_ready_newest(void)
-{
-    return actor_of(scheduler.ready.ends.older);
-}
-
 struct actor *scheduler_ready_after(const struct actor *actor)
 {
     return actor->link.newer == &scheduler.ready.ends ? NULL : actor_of(actor->link.newer);
@@ -80,10 +79,22 @@ static inline void unrank(struct actor *actor)
     }
 }
 
+bool scheduler_has_only_threads(void)
+{
+    return scheduler.ready_threads > 0 && scheduler.ready_threads == scheduler_ready_count();
+}
+
+static inline void leave_ready_set(struct actor *actor)
+{
+    ready_remove(&scheduler.ready, &actor->link);
+    scheduler.ready_threads -= actor->is_thread;
+}
+
 static inline void join_ready_set(struct actor *actor, bool front)
 {
     actor->state = ACTOR_READY;
     ready_add(&scheduler.ready, &actor->link, front);
+    scheduler.ready_threads += actor->is_thread;
     if (actor->name->is_pinned) {
         pins_note_ready(actor);
     }
@@ -91,17 +102,22 @@ static inline void join_ready_set(struct actor *actor, bool front)
 
 void scheduler_ready(struct actor *actor, uint64_t cause)
 {
+    scheduler_admit(actor, cause, false);
+}
+
+void scheduler_admit(struct actor *actor, uint64_t cause, bool front)
+{
     if (actor->node->is_stalled) {
         actor->state = ACTOR_HELD;
         array_push(&actor->node->held, actor);
         return;
     }
-    join_ready_set(actor, false);
+    join_ready_set(actor, front);
     if (story_is_on()) {
         const uint64_t name = story_name(actor->name);
-        job_write(&(struct record){
-            .type = RECORD_READY,
-            .ready = {name, story_node(actor->node), actor->occurrence, 0, run_tick() - cause}});
+        job_write(&(struct record){.type = RECORD_READY,
+                                   .ready = {name, story_node(actor->node), actor->occurrence,
+                                             front, run_tick() - cause}});
     }
 }
 
@@ -125,7 +141,7 @@ void scheduler_withdraw(struct actor *actor)
             job_write(
                 &(struct record){.type = RECORD_UNREADY, .unready = {scheduler_option_of(actor)}});
         }
-        ready_remove(&scheduler.ready, &actor->link);
+        leave_ready_set(actor);
         scheduler.forced = scheduler.forced == actor ? NULL : scheduler.forced;
     }
     unrank(actor);
@@ -135,6 +151,10 @@ void scheduler_withdraw(struct actor *actor)
 void scheduler_discard(struct actor *actor)
 {
     scheduler_withdraw(actor);
+    if (actor->locals != NULL) {
+        locals_free(actor->locals);
+        actor->locals = NULL;
+    }
     if (actor->stack != NULL) {
         stack_release(actor->stack);
         actor->stack = NULL;
@@ -205,7 +225,7 @@ static inline struct actor *begin_tick(void)
     }
     struct actor *actor = scheduler_ready_at(pick);
     run_note(actor->name->key + scheduler_ready_count());
-    ready_remove(&scheduler.ready, &actor->link);
+    leave_ready_set(actor);
     /* A task that resumes is likely to yield again, and keeps its rank unless it blocks or ends. */
     if (actor->context == NULL) {
         unrank(actor);
@@ -247,6 +267,8 @@ static void run_actors(void)
     struct stack *stack = actor->stack;
     do {
         actor->stack = stack;
+        locals_enter(NULL);
+        *scheduler.error_number = 0;
         actor->start(actor);
         stack->tenancy++;
         actor->stack = NULL;
@@ -275,6 +297,7 @@ void scheduler_prepare(void)
 {
     ready_clear(&scheduler.ready);
     scheduler.hashes = channel_hashes(channel, &limits);
+    scheduler.error_number = &errno;
     set_checkpoint();
 }
 
@@ -288,10 +311,13 @@ static inline void note_stop(struct actor *actor)
 /* One copy of the switch serves every caller, so the processor can predict the return from it. */
 __attribute__((noinline)) static void pass_on(struct actor *self)
 {
+    const int error_number = *scheduler.error_number;
     struct actor *next = next_actor();
     if (next != self) {
         context_switch(&self->context, context_of(next));
+        locals_enter(self->locals);
     }
+    *scheduler.error_number = error_number;
 }
 
 void scheduler_yield(bool front)

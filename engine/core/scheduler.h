@@ -27,6 +27,10 @@ struct actor {
     enum actor_state state;
     /* It runs none of the program's code, so it needs no stack of its own. */
     bool is_light;
+    /* A pthread, or a task that has created one. It may change only while the actor is not ready.
+     */
+    bool is_thread;
+    void *locals; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);
     void *context; /* while suspended */
@@ -52,6 +56,8 @@ struct actor *scheduler_current(void);
 
 /* `cause` is the tick that made it so. */
 void scheduler_ready(struct actor *actor, uint64_t cause);
+/* The same, and with `front` as the oldest. */
+void scheduler_admit(struct actor *actor, uint64_t cause, bool front);
 /* Makes it ready, and unless another was forced first, gives it the next tick with no decision. */
 void scheduler_force(struct actor *actor, uint64_t cause);
 bool scheduler_has_forced(void);
@@ -69,9 +75,10 @@ void scheduler_note_site(void);
 
 /* The ready set, as the options of a `schedule` decision. */
 size_t scheduler_ready_count(void);
+/* Whether something is ready, and all that is ready is a thread. */
+bool scheduler_has_only_threads(void);
 struct actor *scheduler_ready_at(uint64_t option);
 uint64_t scheduler_option_of(const struct actor *actor);
-struct actor *scheduler_ready_newest(void);
 /* The next younger, or NULL. */
 struct actor *scheduler_ready_after(const struct actor *actor);
 /* The next older, or given NULL the youngest. The oldest has none. */

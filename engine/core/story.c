@@ -1,5 +1,6 @@
 #include "engine/core/story.h"
 
+#include "engine/base/map.h"
 #include "engine/core/node.h"
 #include "engine/sandbox/heap.h"
 
@@ -19,6 +20,16 @@ uint64_t story_name(struct name *name)
         name->string_id = job_write_string(name->text);
     }
     return name->string_id;
+}
+
+uint64_t story_label(const char *text)
+{
+    static struct map ids;
+    const uint64_t key = name_key(text);
+    if (map_get(&ids, key).number == 0) {
+        map_put(&ids, key, MAP_NUMBER(job_write_string(text)));
+    }
+    return map_get(&ids, key).number;
 }
 
 uint64_t story_node(bt_node *node)

@@ -13,6 +13,8 @@ static inline bool story_is_on(void)
 
 uint64_t story_name(struct name *name);
 uint64_t story_node(bt_node *node);
+/* For any other text that may come again. */
+uint64_t story_label(const char *text);
 
 /* An event at run.site. `peer` may be NULL; `cause` is a tick. The macros evaluate their arguments
  * only in a recording. */

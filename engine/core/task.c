@@ -4,6 +4,7 @@
 #include "engine/core/splice.h"
 #include "engine/core/story.h"
 #include "engine/sandbox/arena.h"
+#include "engine/sandbox/locals.h"
 
 struct list tasks_alive;
 static struct list settling, waiting_for_the_end;
@@ -38,7 +39,14 @@ static inline void note_next_stop(bt_task *task)
 static void start_task(struct actor *actor)
 {
     bt_task *task = CONTAINER_OF(actor, bt_task, actor);
+    if (locals_are_split() && task != body) {
+        actor->locals = locals_new();
+        locals_enter(actor->locals);
+    }
     task->function(task->argument);
+    if (task->on_end != NULL) {
+        task->on_end(task, false);
+    }
     /* The stack goes on to whatever runs next. */
     actor->stack = NULL;
     task_end(task);
@@ -63,6 +71,7 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     task->argument = argument;
     list_append(&tasks_alive, &task->alive_link);
     node_admit(node, &task->resident, evict);
+    node->task_count++;
     body = body == NULL ? task : body;
     return task;
 }
@@ -111,6 +120,10 @@ void task_end(bt_task *task)
     scheduler_discard(&task->actor);
     list_remove(&tasks_alive, &task->alive_link);
     node_dismiss(task->actor.node, &task->resident);
+    task->actor.node->task_count--;
+    if (task->on_end != NULL) {
+        task->on_end(task, true);
+    }
     task_wake_all(&task->joiners);
     note_next_stop(task);
 }
@@ -220,7 +233,7 @@ void task_yield(bool front)
     if (task->on_next_stop != NULL) {
         /* That may rename it, which the short record of a yield cannot tell. */
         note_next_stop(task);
-        scheduler_ready(&task->actor, run_tick());
+        scheduler_admit(&task->actor, run_tick(), front);
         scheduler_suspend();
     } else {
         scheduler_yield(front);

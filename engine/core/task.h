@@ -25,6 +25,12 @@ struct wait {
     unsigned flags;
 };
 
+/* Something that a task waits for and another may hold. */
+struct obstacle {
+    void (*describe)(const struct obstacle *obstacle, struct text *out);
+    const bt_task *holder; /* or NULL */
+};
+
 struct bt_task {
     struct actor actor;
     struct resident resident;
@@ -34,17 +40,21 @@ struct bt_task {
     bool has_ended, is_waiting;
     bool is_unheld; /* nobody has its handle, so it is used again once its function returns */
     struct wait wait;
+    const struct obstacle *obstacle; /* ends the phrase of its wait, if set */
     bt_time waiting_since;
     enum wake wake;
     struct list *idle_list;
     struct alarm alarm;
     struct list joiners;
     uint64_t last_tick; /* once it has ended */
-    uint64_t settles; /* how often bt_settle and bt_advance have returned */
+    uint64_t settles;   /* how often bt_settle and bt_advance have returned */
     /* Called once, if set, when the task next stops running or ends. */
     void (*on_next_stop)(bt_task *task);
-    void *parcel;  /* for whoever wakes it to fill in */
-    void *message; /* the last one that it received */
+    /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
+    void (*on_end)(bt_task *task, bool was_killed);
+    struct thread *thread; /* NULL until it uses pthreads */
+    void *parcel;          /* for whoever wakes it to fill in */
+    void *message;         /* the last one that it received */
 };
 
 /* Tasks that have not ended, oldest first, by alive_link. */

@@ -323,7 +323,8 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
 /* Annotations, which may stay in production code. */
 #ifndef BACKTICK_OFF
 /* BT_CHECK(condition) or BT_CHECK(condition, format, ...) fails the run, as assert() does. */
-#define BT_CHECK(...) BT_IF_SEVERAL(BT_CHECK_SAYING, BT_CHECK_ALONE, __VA_ARGS__)(__VA_ARGS__)
+#define BT_CHECK(...)                                                                              \
+    BT_IF_SEVERAL(BT_CHECK_SAYING, BT_CHECK_ALONE, __VA_ARGS__)(#__VA_ARGS__, __VA_ARGS__)
 /* Must hold in at least one run, or the test is inconclusive. */
 #define BT_SOMETIMES(condition, label) BT_SOMETIMES_LISTED(condition, label)
 /* Formats nothing unless the run is being recorded. */

@@ -230,8 +230,9 @@ void bt_declare(const struct bt_declaration *declaration);
     struct bt_declaration
 
 BT_NORETURN BT_PRINTF(2, 3) void bt_fail_at(bt_site site, const char *format, ...);
-#define BT_CHECK_SAYING(condition, ...) ((condition) ? (void)0 : bt_fail_at(BT_HERE, __VA_ARGS__))
-#define BT_CHECK_ALONE(condition) BT_CHECK_SAYING(condition, "%s is false", #condition)
+#define BT_CHECK_SAYING(text, condition, ...)                                                      \
+    ((condition) ? (void)0 : bt_fail_at(BT_HERE, __VA_ARGS__))
+#define BT_CHECK_ALONE(text, condition) BT_CHECK_SAYING(text, condition, "%s is false", text)
 
 /* Constant labels go into a section, so that one that no run reaches is still known. */
 void bt_sometimes_at(bt_site site, bool condition, const char *label);

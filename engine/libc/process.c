@@ -6,6 +6,7 @@
 #include "engine/libc/identity.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/signals.h"
+#include "engine/worker/program.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -100,7 +101,7 @@ long process_tgkill(const long *arguments)
 
 long process_exit(const long *arguments)
 {
-    run_crash("the program exited with status %d before the test ended", (int)arguments[0]);
+    program_exit((int)arguments[0]);
 }
 
 /* libc wakes waiters after pthread_once and the like. There are none. */

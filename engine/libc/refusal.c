@@ -13,7 +13,7 @@ static const char *const names[] = {
 #include "call_names.inc"
 };
 
-static const char for_threads[] = "threads are not simulated, so use bt_spawn and bt_join";
+static const char for_threads[] = "use pthreads or <threads.h>, which are simulated";
 static const char for_processes[] = "model another process as a node, with bt_node_start";
 static const char for_files[] =
     "files are not simulated, so keep the data in memory, or wrap the statement in bt_allow";
@@ -73,7 +73,8 @@ static _Noreturn void refuse_clone(const char *name, uint64_t flags)
     const bool is_thread = (flags & CLONE_THREAD) != 0;
     const char *function = (flags & CLONE_VFORK) != 0 ? "system, popen or posix_spawn" : "fork";
     struct text call = {0};
-    text_format(&call, "%s (system call %s)", is_thread ? "pthread_create" : function, name);
+    text_format(&call, "%s (system call %s)", is_thread ? "for a thread of its own" : function,
+                name);
     refuse(call.bytes, is_thread ? for_threads : for_processes);
 }
 

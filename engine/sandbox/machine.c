@@ -122,3 +122,9 @@ bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *contex
     return fault->si_code == SI_KERNEL && code[0] == 0x0f &&
            (code[1] == 0x31 || (code[1] == 0x01 && code[2] == 0xf9));
 }
+
+/* Linux has let programs do this since 5.9. */
+void machine_set_thread_pointer(void *control_block)
+{
+    __asm__ volatile("wrfsbase %0" : : "r"(control_block) : "memory");
+}

@@ -48,3 +48,5 @@ void machine_clear_float_flags(void);
 /* Makes reading the processor's cycle counter fault, or stop faulting. */
 void machine_trap_cycle_counter(bool traps);
 bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context);
+
+void machine_set_thread_pointer(void *control_block);

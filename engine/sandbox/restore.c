@@ -96,14 +96,19 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
     return 0;
 }
 
-void restore_find_objects(void)
+size_t restore_control_block_size(void)
 {
     /* glibc publishes this for debuggers. */
     const uint32_t *control_block_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
     if (control_block_size == NULL) {
         system_die("a test program must be linked dynamically, to glibc 2.34 or later");
     }
-    add_copied(__builtin_thread_pointer(), *control_block_size);
+    return *control_block_size;
+}
+
+void restore_find_objects(void)
+{
+    add_copied(__builtin_thread_pointer(), restore_control_block_size());
     dl_iterate_phdr(add_object, NULL);
 }
 

@@ -18,3 +18,6 @@ void restore_memory(void);
 bool restore_admit(const void *address);
 /* Admits every page. The kernel's own writes do not fault; they fail. */
 void restore_admit_all(void);
+
+/* The bytes of glibc's thread control block. */
+size_t restore_control_block_size(void);

@@ -7,6 +7,7 @@
 #include "engine/libc/output.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/heap.h"
+#include "engine/sandbox/locals.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/signals.h"
@@ -24,6 +25,7 @@ void sandbox_start(const struct limits *limits)
     machine_fix_stack_canary();
     mappings_seal(restore_include);
     restore_find_objects();
+    locals_start();
     environment_move_to_heap();
     /* One more than the tasks, for slices. */
     stack_start(limits->of[LIMIT_STACK_BYTES], limits->of[LIMIT_TASKS] + 1);
@@ -46,6 +48,7 @@ void sandbox_enter(const struct limits *limits, uint64_t seed)
 
 void sandbox_leave(void)
 {
+    locals_enter(NULL);
     output_finish();
     trap_end_run();
     heap_divert(true);

@@ -4,9 +4,11 @@
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/sandbox.h"
+#include "engine/worker/program.h"
 #include "engine/worker/registry.h"
 #include "engine/worker/search.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -29,8 +31,22 @@ static _Noreturn void start_supervisor(int count, char **words)
     system_die("%s: this is a test program, and needs `backtick` on the PATH to run it", words[0]);
 }
 
-EXPORTED int main(int count, char **words)
+static LASTING program_main *linked_main;
+
+static int no_main(int count, char **words, char **environment)
 {
+    (void)count, (void)words, (void)environment;
+    return 0;
+}
+STAND_IN int main(int count, char **words, char **environment) __attribute__((alias("no_main")));
+
+/* By now the constructors have declared the tests. */
+static int serve(int count, char **words, char **environment)
+{
+    (void)environment;
+    if (registry_test(0) == NULL && linked_main != no_main) {
+        program_declare(linked_main);
+    }
     const char *descriptors = getenv(CHANNEL_VARIABLE);
     if (descriptors == NULL) {
         start_supervisor(count, words);
@@ -47,4 +63,17 @@ EXPORTED int main(int count, char **words)
         }
         job_finish(kind == JOB_LIST ? JOB_EXHAUSTED : search_continue());
     }
+}
+
+/* Taking over here, and not as main, leaves that name to a program that has its own. */
+typedef int start_function(program_main *entry, int count, char **words, void (*init)(void),
+                           void (*finish)(void), void (*loader_finish)(void), void *stack_end);
+start_function __libc_start_main;
+
+EXPORTED int __libc_start_main(program_main *entry, int count, char **words, void (*init)(void),
+                               void (*finish)(void), void (*loader_finish)(void), void *stack_end)
+{
+    start_function *real = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
+    linked_main = entry;
+    return real(serve, count, words, init, finish, loader_finish, stack_end);
 }

@@ -17,6 +17,7 @@
 #include "engine/search/strategies.h"
 #include "engine/streams/cues.h"
 #include "engine/streams/hook.h"
+#include "engine/worker/program.h"
 #include "engine/worker/registry.h"
 
 static LASTING struct {
@@ -65,12 +66,17 @@ static void run_test(void *unused)
     }
     test->body();
     task_body()->actor.stack->tenancy++;
+    search_finish_test();
+}
+
+void search_finish_test(void)
+{
     hook_finish();
     property_finish();
     if (search.strategy->finish_body != NULL) {
         search.strategy->finish_body();
     }
-    run.site = test->site;
+    run.site = search.test->site;
     run_pass();
 }
 
@@ -80,7 +86,9 @@ static void start_run(void)
     scheduler_prepare();
     node_of_test = node_new("test");
     cues_begin_run();
-    scheduler_force(&task_new(name_claim(name_get("test")), node_of_test, run_test, NULL)->actor,
+    scheduler_force(&task_new(name_claim(name_get(program_is_the_test() ? "main" : "test")),
+                              node_of_test, run_test, NULL)
+                         ->actor,
                     0);
     scheduler_start();
 }

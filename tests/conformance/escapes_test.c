@@ -30,7 +30,7 @@ Test(escapes, a_refusal_names_the_call_the_task_the_line_and_another_way)
         {"fork", "culprit called fork ", "bt_node_start"},
         {"system", "culprit called system,", "bt_node_start"},
         {"exec", "culprit called execve on \"/bin/true\"", "bt_node_start"},
-        {"thread", "culprit called pthread_create ", "bt_spawn"},
+        {"thread", "culprit called pthread_cancel,", "check a flag"},
         {"file", "culprit called openat on \"notes.txt\"", "bt_allow"},
         {"temporary_file", "culprit called openat on \"scratch", "bt_allow"},
         {"alarm", "culprit called alarm,", "bt_after"},

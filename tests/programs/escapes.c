@@ -30,11 +30,6 @@
         bt_join(bt_spawn("culprit", name##_task, NULL));                                           \
     }
 
-static void *do_nothing(void *unused)
-{
-    return unused;
-}
-
 static void on_signal(int number)
 {
     (void)number;
@@ -96,7 +91,6 @@ __attribute__((target("rdrnd"))) static unsigned long long processor_draw(void)
 
 static int *volatile nowhere;
 static void *volatile block;
-static pthread_t thread;
 static char untouched[3 * 4096];
 static int number;
 
@@ -104,7 +98,7 @@ ESCAPE(socket, socket(AF_UNIX, SOCK_STREAM, 0))
 ESCAPE(fork, fork())
 ESCAPE(system, number = system("true"))
 ESCAPE(exec, execl("/bin/true", "true", NULL))
-ESCAPE(thread, pthread_create(&thread, NULL, do_nothing, NULL))
+ESCAPE(thread, pthread_cancel(pthread_self()))
 ESCAPE(file, fopen("notes.txt", "w"))
 ESCAPE(temporary_file, mkstemp((char[]){"scratchXXXXXX"}))
 ESCAPE(alarm, alarm(1))

@@ -1,15 +1,12 @@
-#include "recorder/compile.h"
-#include "tui/command.h"
+#include "tui/compiling.h"
 
 static enum exit_code build(const struct arguments *arguments, struct error *error)
 {
-    const struct compilation compilation = {
-        .sources = arguments->operands.items,
-        .source_count = arguments->operands.count,
-        .flags = arguments->passed_on.items,
-        .flag_count = arguments->passed_on.count,
-        .output = flag_text(arguments, "output"),
-    };
+    struct compilation compilation;
+    if (!compiling_read(arguments, &compilation, error)) {
+        return EXIT_ERROR;
+    }
+    compilation.output = flag_text(arguments, "output");
     if (compilation.output == NULL || compilation.output[0] == '\0') {
         error_set(error, "build needs -o PROGRAM, the file to write");
         return EXIT_ERROR;
@@ -19,12 +16,13 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
 
 static const struct flag flags[] = {
     {"output", 'o', "PROGRAM", "the test program to write"},
+    COMPILING_FLAGS,
     {0},
 };
 
 const struct command build_command = {
     .name = "build",
-    .usage = "FILE.c... -o PROGRAM [-- COMPILER FLAGS]",
+    .usage = "FILE.c... -o PROGRAM [--races | --no-races] [-- COMPILER FLAGS]",
     .summary = "Compile C files into a test program.\n"
                "The compiler is $CC, or cc. Flags after -- come last, and so win.",
     .example = "backtick build store_test.c store.c -o store_test -- -Iinclude -lsqlite3",

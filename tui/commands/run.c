@@ -2,6 +2,7 @@
 #include "formats/parse.h"
 #include "recorder/suite.h"
 #include "tui/command.h"
+#include "tui/compiling.h"
 #include "tui/print.h"
 #include "tui/run_report.h"
 
@@ -134,10 +135,9 @@ static bool find_program(const struct arguments *arguments, const char *out,
 {
     const word_array *operands = &arguments->operands;
     if (is_source(operands->items[0])) {
-        const struct compilation compilation = {operands->items, operands->count,
-                                                arguments->passed_on.items,
-                                                .flag_count = arguments->passed_on.count};
-        return program_build(program, compilation, out, error);
+        struct compilation compilation;
+        return compiling_read(arguments, &compilation, error) &&
+               program_build(program, compilation, out, error);
     }
     if (operands->count > 1) {
         return error_set(error,
@@ -145,7 +145,7 @@ static bool find_program(const struct arguments *arguments, const char *out,
                          "use --test",
                          operands->items[1]);
     }
-    if (arguments->passed_on.count > 0) {
+    if (compiling_has_flags(arguments)) {
         return error_set(error, "%s is not a C file, so there is no use for compiler flags",
                          operands->items[0]);
     }
@@ -157,7 +157,7 @@ static void describe_command(const struct arguments *arguments, const struct pro
                              struct text *command)
 {
     const char *first = arguments->operands.items[0];
-    const bool is_simple = arguments->operands.count == 1 && arguments->passed_on.count == 0;
+    const bool is_simple = arguments->operands.count == 1 && !compiling_has_flags(arguments);
     text_append(command, "backtick run ");
     escape_for_shell(command, is_simple ? first : program->path);
     ARRAY_EACH (setting, flag_values(arguments, "limit")) {
@@ -222,6 +222,7 @@ static const struct flag flags[] = {
     {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},
     {"out", 0, "DIR", "where traces and builds go; .backtick by default"},
     {"json", 0, NULL, "print the report as one JSON object"},
+    COMPILING_FLAGS,
     {0},
 };
 

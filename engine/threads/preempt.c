@@ -1,0 +1,115 @@
+#include "engine/threads/preempt.h"
+
+#include "engine/core/decide.h"
+#include "engine/core/idle.h"
+#include "engine/core/story.h"
+
+enum {
+    /* Even the plain schedule is fair: after this many points a thread goes to the back. */
+    TIME_SLICE_POINTS = 1024,
+    /* In the grace period only one point in this many ends a tick, so that a long computation is
+     * not taken for a hang. */
+    GRACE_POINTS_PER_TICK = 256,
+    ROUND_STEPS_MAX = 32,
+    LIKE_ROUNDS_TO_SPIN = 2,
+};
+
+static bool is_instrumented;
+
+bool preempt_is_instrumented(void)
+{
+    return is_instrumented;
+}
+
+void preempt_note_instrumented(void)
+{
+    is_instrumented = true;
+}
+
+void preempt_note(const void *address, bool is_read, uint64_t value)
+{
+    struct repetition *loop = &thread_current()->repetition;
+    const uint64_t access = hash_at((uintptr_t)address, (uintptr_t)run.site);
+    if (access == loop->anchor) {
+        const bool is_alike = loop->has_read && loop->round == loop->last_round;
+        *loop = (struct repetition){access, .last_round = loop->round,
+                                    .like_rounds = is_alike ? loop->like_rounds + 1 : 0};
+    } else if (++loop->steps > ROUND_STEPS_MAX || (loop->anchor == 0 && is_read)) {
+        *loop = (struct repetition){.anchor = access};
+    }
+    loop->round = (loop->round ^ access) * HASH_GOLDEN + value;
+    loop->has_read |= is_read;
+}
+
+/* A spinner is sent to the back once a round, and is not held against the clock's moving. */
+static bool spins(struct actor *actor, struct repetition *loop)
+{
+    if (loop->like_rounds < LIKE_ROUNDS_TO_SPIN || loop->steps != 0) {
+        actor->spin_site =
+            loop->like_rounds == 0 && loop->anchor != 0 ? SITE_NONE : actor->spin_site;
+        return false;
+    }
+    loop->steps++;
+    actor->spin_site = run.site;
+    actor->yields |= IDLE_YIELDS_TO_SPIN_AGAIN - 1;
+    return true;
+}
+
+void preempt(void)
+{
+    if (run.phase != PHASE_TASK) {
+        return;
+    }
+    const bt_site site = run.site;
+    struct thread *thread = thread_current();
+    struct actor *actor = &thread->task->actor;
+    const uint32_t passed = ++thread->points_passed;
+    if (spins(actor, &thread->repetition) || passed % TIME_SLICE_POINTS == 0) {
+        task_yield(false);
+    } else if (run.node->task_count == 1) {
+        /* Nodes are separate machines, so there is nobody to switch to. */
+        actor->yields++;
+    } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
+        task_yield(true);
+    }
+    run.site = site;
+}
+
+void preempt_unless_instrumented(void)
+{
+    if (!is_instrumented) {
+        preempt();
+    }
+}
+
+static void describe_stall(const struct point *point, uint64_t option, struct text *out)
+{
+    (void)point;
+    text_append(out, option == 0 ? "none" : "stall all threads");
+}
+
+/* Each run has a rate of its own: never, or from one tick in 2 to one in 128. */
+static uint64_t sample_stall(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    const uint64_t halvings = hash_below(hash_mix(~run.search_seed), 10);
+    return halvings >= 3 && bits >> (66 - halvings) == 0;
+}
+
+static void after_tick(void)
+{
+    if (clock_has_alarms() && scheduler_has_only_threads() &&
+        decide(&(struct point){.kind = DECISION_FAULT,
+                               .option_count = 2,
+                               .name = name_around("clock after ", run.actor, ""),
+                               .occurrence = run.occurrence,
+                               .describe = describe_stall,
+                               .sample = sample_stall}) == 1) {
+        clock_advance();
+    }
+}
+
+void preempt_offer_stalls(void)
+{
+    scheduler_observe(after_tick);
+}

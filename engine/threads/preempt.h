@@ -1,0 +1,19 @@
+/* The places where another thread may run, although this one has not asked for it. */
+#pragma once
+
+#include "engine/threads/thread.h"
+
+/* A scheduling point at run.site, where the plain answer is to keep running. */
+void preempt(void);
+/* One that is needed only where memory accesses are not points themselves. */
+void preempt_unless_instrumented(void);
+
+/* Tells the search for spin-waits what the thread has just done at run.site. */
+void preempt_note(const void *address, bool is_read, uint64_t value);
+
+/* Whether any of the program was compiled with race points. */
+bool preempt_is_instrumented(void);
+void preempt_note_instrumented(void);
+
+/* Threads have no timing guarantee: from now on time may pass while they are ready. */
+void preempt_offer_stalls(void);

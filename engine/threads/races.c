@@ -1,0 +1,221 @@
+/* Race points: the calls that -fsanitize=thread puts before each memory access, and in place of
+ * each atomic operation, answered here and not by its runtime. One task runs at a time, so every
+ * access is sequentially consistent and the memory orders mean nothing. */
+#include "engine/core/story.h"
+#include "engine/threads/preempt.h"
+#include "engine/threads/symbols.h"
+
+#include <inttypes.h>
+
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+/* The linker defines it for --races. Otherwise tasks from bt_spawn stay cooperative, so that
+ * threads in one test of a file do not change what its other tests mean. */
+extern const char every_task_races[] __asm__("bt_every_task_races")
+    __attribute__((weak, visibility("default")));
+
+enum access {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_UPDATE
+};
+
+/* A global that was about to be written. Its new value is shown once that has happened. */
+static struct {
+    const void *address;
+    size_t size;
+} unshown;
+
+static uint64_t value_at(const void *address, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, address, size < sizeof value ? size : sizeof value);
+    return value;
+}
+
+/* Its type is not known. Small numbers are likely to be integers, and large ones pointers. */
+static const char *value_text(const void *address, size_t size)
+{
+    const size_t spare_bits = size < 8 ? 64 - 8 * size : 0;
+    const uint64_t bits = value_at(address, size);
+    const int64_t number = (int64_t)(bits << spare_bits) >> spare_bits;
+    struct text *text = story_scratch();
+    if (size > 8) {
+        text_format(text, "%zu bytes", size);
+    } else if (size == 8 && (symbols_is_global((const void *)bits) || bits >> 44 != 0) &&
+               bits >> 47 == 0) {
+        text_append(text, "&");
+        symbols_describe((const void *)bits, text);
+    } else {
+        text_format(text, "%" PRId64, number);
+    }
+    return text->bytes;
+}
+
+static void show_write(void)
+{
+    if (unshown.address != NULL) {
+        story_set(SECTION_WATCH, story_label(symbols_text(unshown.address)), 0, "%s",
+                  value_text(unshown.address, unshown.size));
+        unshown.address = NULL;
+    }
+}
+
+static void tell(enum access access, const void *address, size_t size)
+{
+    show_write();
+    if (access == ACCESS_WRITE) {
+        story_event(EVENT_NOTE, NULL, run_tick(), "write %s", symbols_text(address));
+    } else {
+        story_event(EVENT_NOTE, NULL, run_tick(), "%s %s: %s",
+                    access == ACCESS_READ ? "read" : "update", symbols_text(address),
+                    value_text(address, size));
+    }
+    if (access != ACCESS_READ && size <= 8 && symbols_is_global(address)) {
+        unshown.address = address;
+        unshown.size = size;
+        scheduler_observe(show_write);
+    }
+}
+
+static inline void meet(bt_site site, enum access access, const volatile void *place, size_t size)
+{
+    if (run.phase == PHASE_TASK && (scheduler_current()->is_thread || every_task_races != NULL)) {
+        const void *address = (const void *)place;
+        run.site = site;
+        preempt();
+        preempt_note(address, access != ACCESS_WRITE,
+                     access == ACCESS_WRITE ? 0 : value_at(address, size));
+        if (story_is_on() && run.node->task_count > 1 && !run.is_in_grace) {
+            tell(access, address, size);
+        }
+    }
+}
+
+#define MEET(...) meet(SITE_OF_CALLER, __VA_ARGS__)
+
+STAND_IN void __tsan_init(void)
+{
+    preempt_note_instrumented();
+}
+
+#define IGNORED(function, ...)                                                                     \
+    STAND_IN void __tsan_##function(__VA_ARGS__)                                                   \
+    {                                                                                              \
+    }
+
+IGNORED(func_entry, void *caller)
+IGNORED(func_exit, void)
+IGNORED(atomic_thread_fence, int order)
+IGNORED(atomic_signal_fence, int order)
+IGNORED(vptr_update, void **place, void *table)
+IGNORED(vptr_read, void **place)
+IGNORED(ignore_thread_begin, void)
+IGNORED(ignore_thread_end, void)
+
+#define PLAIN(function, access, size)                                                              \
+    STAND_IN void __tsan_##function(void *address)                                                 \
+    {                                                                                              \
+        MEET(access, address, size);                                                               \
+    }
+#define PLAIN_OF_SIZE(size)                                                                        \
+    PLAIN(read##size, ACCESS_READ, size)                                                           \
+    PLAIN(write##size, ACCESS_WRITE, size)                                                         \
+    PLAIN(unaligned_read##size, ACCESS_READ, size)                                                 \
+    PLAIN(unaligned_write##size, ACCESS_WRITE, size)
+
+PLAIN_OF_SIZE(1)
+PLAIN_OF_SIZE(2)
+PLAIN_OF_SIZE(4)
+PLAIN_OF_SIZE(8)
+PLAIN_OF_SIZE(16)
+
+STAND_IN void __tsan_read_range(void *address, long size)
+{
+    if (size > 0) {
+        MEET(ACCESS_READ, address, (size_t)size);
+    }
+}
+
+STAND_IN void __tsan_write_range(void *address, long size)
+{
+    if (size > 0) {
+        MEET(ACCESS_WRITE, address, (size_t)size);
+    }
+}
+
+/* Newer clangs call these for copies of whole structs. */
+#define BLOCK(function, source_type)                                                               \
+    STAND_IN void *__tsan_##function(void *target, source_type source, size_t size)                \
+    {                                                                                              \
+        if (size > 0) {                                                                            \
+            MEET(ACCESS_WRITE, target, size);                                                      \
+        }                                                                                          \
+        return function(target, source, size);                                                     \
+    }
+
+BLOCK(memcpy, const void *)
+BLOCK(memmove, const void *)
+BLOCK(memset, int)
+
+#define UPDATE(bits, type, function, result)                                                       \
+    STAND_IN type __tsan_atomic##bits##_##function(volatile type *place, type operand, int order)  \
+    {                                                                                              \
+        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        const type old = *place;                                                                   \
+        *place = (type)(result);                                                                   \
+        return old;                                                                                \
+    }
+
+#define COMPARE(bits, type, function)                                                              \
+    STAND_IN int __tsan_atomic##bits##_##function(volatile type *place, type *expected,            \
+                                                  type wanted, int order, int failure_order)       \
+    {                                                                                              \
+        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        const bool matches = *place == *expected;                                                  \
+        if (matches) {                                                                             \
+            *place = wanted;                                                                       \
+        } else {                                                                                   \
+            *expected = *place;                                                                    \
+        }                                                                                          \
+        return matches;                                                                            \
+    }
+
+#define ATOMICS(bits, type)                                                                        \
+    STAND_IN type __tsan_atomic##bits##_load(const volatile type *place, int order)                \
+    {                                                                                              \
+        MEET(ACCESS_READ, place, sizeof(type));                                                    \
+        return *place;                                                                             \
+    }                                                                                              \
+    STAND_IN void __tsan_atomic##bits##_store(volatile type *place, type value, int order)         \
+    {                                                                                              \
+        MEET(ACCESS_WRITE, place, sizeof(type));                                                   \
+        *place = value;                                                                            \
+    }                                                                                              \
+    STAND_IN type __tsan_atomic##bits##_compare_exchange_val(                                      \
+        volatile type *place, type expected, type wanted, int order, int failure_order)            \
+    {                                                                                              \
+        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        const type old = *place;                                                                   \
+        *place = old == expected ? wanted : old;                                                   \
+        return old;                                                                                \
+    }                                                                                              \
+    COMPARE(bits, type, compare_exchange_strong)                                                   \
+    COMPARE(bits, type, compare_exchange_weak)                                                     \
+    UPDATE(bits, type, exchange, operand)                                                          \
+    UPDATE(bits, type, fetch_add, old + operand)                                                   \
+    UPDATE(bits, type, fetch_sub, old - operand)                                                   \
+    UPDATE(bits, type, fetch_and, old &operand)                                                    \
+    UPDATE(bits, type, fetch_or, old | operand)                                                    \
+    UPDATE(bits, type, fetch_xor, old ^ operand)                                                   \
+    UPDATE(bits, type, fetch_nand, ~(old & operand))
+
+ATOMICS(8, uint8_t)
+ATOMICS(16, uint16_t)
+ATOMICS(32, uint32_t)
+ATOMICS(64, uint64_t)
+ATOMICS(128, __uint128_t)
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,153 @@
+#include "engine/threads/symbols.h"
+
+#include "engine/base/map.h"
+#include "engine/core/story.h"
+#include "engine/core/task.h"
+#include "engine/sandbox/arena.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+#include "engine/sandbox/stack.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
+extern const char program_end[] __asm__("_end");
+
+static LASTING struct {
+    const ElfW(Sym) * first, *end;
+    const char *strings;
+    bool is_loaded;
+    struct map found;     /* by address */
+    struct map functions; /* their names, by address */
+} table;
+
+/* The file stays mapped. Without it, or stripped, the program has no names. */
+static void load(void)
+{
+    const long file = system_call(SYS_openat, AT_FDCWD, (long)"/proc/self/exe", O_RDONLY, 0, 0, 0);
+    const long size = system_call(SYS_lseek, file, 0, SEEK_END, 0, 0, 0);
+    const long mapped = system_call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
+    system_call(SYS_close, file, 0, 0, 0, 0, 0);
+    table.is_loaded = true;
+    for (size_t at = 0; mapped > 0 && at < program_header.e_shnum; at++) {
+        const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(mapped + (long)program_header.e_shoff);
+        if (sections[at].sh_type == SHT_SYMTAB) {
+            table.first = (const ElfW(Sym) *)(mapped + (long)sections[at].sh_offset);
+            table.end = table.first + sections[at].sh_size / sizeof *table.first;
+            table.strings = (const char *)mapped + sections[sections[at].sh_link].sh_offset;
+        }
+    }
+}
+
+static uintptr_t start_of(const ElfW(Sym) * symbol)
+{
+    return symbol->st_value + (program_header.e_type == ET_DYN ? (uintptr_t)&program_header : 0);
+}
+
+static void remember(struct map *map, const void *address, const void *value)
+{
+    const bool lasted = arena_set_lasting(true);
+    map_put(map, (uintptr_t)address, MAP_POINTER((void *)value));
+    arena_set_lasting(lasted);
+}
+
+static const ElfW(Sym) * symbol_at(const void *address)
+{
+    static const ElfW(Sym) * latest;
+    if ((const char *)address < (const char *)&program_header ||
+        (const char *)address >= program_end) {
+        return NULL;
+    }
+    if (latest != NULL && (uintptr_t)address - start_of(latest) < latest->st_size) {
+        return latest;
+    }
+    if (!table.is_loaded) {
+        load();
+    }
+    latest = map_get(&table.found, (uintptr_t)address).pointer;
+    for (const ElfW(Sym) *symbol = table.first; latest == NULL && symbol < table.end; symbol++) {
+        if ((uintptr_t)address - start_of(symbol) < symbol->st_size &&
+            ELF64_ST_TYPE(symbol->st_info) != STT_TLS) {
+            latest = symbol;
+            remember(&table.found, address, symbol);
+        }
+    }
+    return latest;
+}
+
+/* Compilers add ".0" to a static local, and the like to a function that they have cloned. clang
+ * puts "function." in front of a static local. */
+static void append_name(const ElfW(Sym) * symbol, struct text *out)
+{
+    const char *name = table.strings + symbol->st_name;
+    const char *dot = strchr(name, '.');
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && dot != NULL && dot[1] > '9' &&
+        strncmp(dot, ".lto_", strlen(".lto_")) != 0) {
+        name = dot + 1;
+    }
+    text_append_bytes(out, name, strcspn(name, ".@"));
+}
+
+const char *symbols_function(const void *address)
+{
+    const char *name = map_get(&table.functions, (uintptr_t)address).pointer;
+    if (name == NULL) {
+        const ElfW(Sym) *symbol = symbol_at(address);
+        struct text text = {0};
+        const bool lasted = arena_set_lasting(true);
+        if (symbol != NULL) {
+            append_name(symbol, &text);
+        }
+        arena_set_lasting(lasted);
+        name = symbol == NULL ? "thread" : text.bytes;
+        remember(&table.functions, address, name);
+    }
+    return name;
+}
+
+bool symbols_is_global(const void *address)
+{
+    return symbol_at(address) != NULL;
+}
+
+static void describe_local(const struct stack *stack, const void *address, struct text *out)
+{
+    const char *owner = "an ended task";
+    LIST_EACH (link, &tasks_alive) {
+        const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        if (task->actor.stack == stack) {
+            owner = task->actor.name->text;
+            break;
+        }
+    }
+    text_format(out, "stack of %s-0x%tx", owner, stack->top - (const char *)address);
+}
+
+void symbols_describe(const void *address, struct text *out)
+{
+    const ElfW(Sym) *symbol = symbol_at(address);
+    const uintptr_t heap_offset = (uintptr_t)address - (uintptr_t)region_start(REGION_HEAP);
+    if (symbol != NULL) {
+        append_name(symbol, out);
+        if ((uintptr_t)address != start_of(symbol)) {
+            text_format(out, "+%zu", (uintptr_t)address - start_of(symbol));
+        }
+    } else if (stack_holding(address) != NULL) {
+        describe_local(stack_holding(address), address, out);
+    } else if (heap_offset < REGION_BYTES) {
+        text_format(out, "heap+0x%zx", heap_offset);
+    } else {
+        /* A library may lie elsewhere in another process, but only by whole pages. */
+        text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);
+    }
+}
+
+const char *symbols_text(const void *address)
+{
+    struct text *text = story_scratch();
+    symbols_describe(address, text);
+    return text->bytes;
+}

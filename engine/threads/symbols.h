@@ -1,0 +1,14 @@
+/* Names for addresses, from the test program's own symbol table. */
+#pragma once
+
+#include "engine/base/text.h"
+
+#include <stdbool.h>
+
+/* "thread" if the function has no symbol. Lasts for good. */
+const char *symbols_function(const void *address);
+bool symbols_is_global(const void *address);
+/* "counter", "accounts+40", "heap+0x1a0", "stack of main-0x44" */
+void symbols_describe(const void *address, struct text *out);
+/* The same, in scratch space. */
+const char *symbols_text(const void *address);

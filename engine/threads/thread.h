@@ -1,0 +1,43 @@
+/* A task as pthreads see it. Any task gets this side when it first uses them. */
+#pragma once
+
+#include "engine/core/task.h"
+#include "engine/sandbox/layout.h"
+
+/* Finds a loop that keeps reading the same values. */
+struct repetition {
+    uint64_t anchor;             /* one access, whose return ends a round */
+    uint64_t round, last_round;  /* hashes of the accesses and values in a round */
+    uint32_t steps, like_rounds; /* since the anchor; rounds in a row that were alike */
+    bool has_read;
+};
+
+struct thread {
+    bt_task *task; /* NULL once it has ended */
+    struct name *name;
+    void *(*start)(void *);
+    int (*start_c11)(void *);
+    void *argument, *result;
+    bool is_detached, is_joined, was_woken_spuriously;
+    struct list joiners;
+    uint64_t last_tick;
+    ARRAY(struct lock *) held;
+    const void **specifics;
+    void *cleanup; /* the innermost pthread_cleanup_push */
+    uint32_t points_passed;
+    struct repetition repetition;
+};
+
+/* Begins a stand-in. It is false where there is no task to act for: before the first run, and in
+ * code that may only read the simulation. Locks then do nothing. */
+#define THREAD_ENTER() (run.phase >= PHASE_ATOMIC && (run.site = SITE_OF_CALLER, true))
+
+/* A slice's tick acts as one thread of its own. */
+struct thread *thread_current(void);
+const char *thread_name(const struct thread *thread);
+/* Fails the run at the call: the program did what POSIX leaves undefined. */
+#define THREAD_MISUSE(format, ...)                                                                 \
+    run_fail(FAILURE_CHECK, "%s " format, run_actor_name(), __VA_ARGS__)
+
+/* Runs the destructors of the thread's keys. */
+void keys_finish(struct thread *thread);

@@ -1,0 +1,77 @@
+#include "engine/worker/program.h"
+
+#include "engine/core/property.h"
+#include "engine/sandbox/layout.h"
+#include "engine/threads/preempt.h"
+#include "engine/worker/search.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static LASTING program_main *own_main;
+static LASTING struct bt_declaration declaration;
+static bool has_returned;
+
+bool program_is_the_test(void)
+{
+    return own_main != NULL;
+}
+
+void program_exit(int status)
+{
+    if (!program_is_the_test()) {
+        run_crash("the program exited with status %d before the test ended", status);
+    }
+    run.site = has_returned ? declaration.site : SITE_NONE;
+    if (status % 256 != 0) {
+        run_fail(FAILURE_CHECK, "%s %s %d", run_actor_name(),
+                 has_returned ? "returned" : "exited with status", status);
+    }
+    property_check();
+    run_pass();
+}
+
+void program_finish(void)
+{
+    if (program_is_the_test()) {
+        exit(0);
+    }
+    search_finish_test();
+}
+
+/* Runs after the program's own exit handlers, and in place of the rest of exit(). */
+static void on_program_exit(int status, void *unused)
+{
+    (void)unused;
+    run.site = declaration.site;
+    preempt();
+    fflush(NULL);
+    if (status % 256 == 0 && run.phase == PHASE_TASK) {
+        search_finish_test();
+    }
+    program_exit(status);
+}
+
+static void run_main(void)
+{
+    char name[] = "program";
+    char *words[] = {name, NULL};
+    on_exit(on_program_exit, NULL);
+    const int status = own_main(1, words, environ);
+    run.site = declaration.site;
+    preempt();
+    has_returned = true;
+    exit(status);
+}
+
+void program_declare(program_main *main)
+{
+    own_main = main;
+    declaration = (struct bt_declaration){.declares = BT_DECLARES_TEST,
+                                          .name = "main",
+                                          .unit = "",
+                                          .site = (bt_site)((uintptr_t)main | SITE_ADDRESS_TAG),
+                                          .body = run_main};
+    bt_declare(&declaration);
+}
