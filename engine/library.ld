@@ -2,8 +2,8 @@
  * sections __start_ and __stop_ symbols. */
 SECTIONS
 {
-  /* Backtraces leave out what is in here. */
-  backtick_code : { *(.text .text.*) }
+  /* Backtraces leave out what is in here. Whole pages, so that gdb can be led to all other code. */
+  backtick_code : ALIGN(4096) { *(.text .text.*) . = ALIGN(4096); }
   /* Whole pages, so that putting memory back between runs can skip them. */
   backtick_lasting : ALIGN(4096) { *(backtick_lasting) . = ALIGN(4096); }
 }

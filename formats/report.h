@@ -59,6 +59,8 @@ struct failure {
     const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
     const char *why_no_trace;
     const char *script; /* the path of the trace's script, or NULL */
+    const char *original;  /* the trace as found, if `trace` is of a simpler run; or NULL */
+    const char *shrinking; /* what it achieved, or NULL if there is nothing to say */
 
     struct site site;
     uint64_t tick_count;

@@ -11,7 +11,7 @@ static void fill_with_none(number_array *numbers, size_t count)
 /* The map holds a place plus one, so an absent key comes out as ALIGN_NONE. */
 static void index_keys(struct sequence *sequence, number_array *next_with_key)
 {
-    for (size_t place = sequence->keys.count; place-- > 0;) {
+    for (size_t place = sequence->keys.count; place-- > 0 && scan_goes_on(sequence->scan, place);) {
         const uint64_t key = sequence->keys.items[place];
         if (next_with_key != NULL) {
             next_with_key->items[place] = map_get(&sequence->first_places, key).number - 1;
@@ -35,7 +35,7 @@ void align_pair(struct sequence *a, struct sequence *b)
     number_array next = {0};
     fill_with_none(&next, a->keys.count);
     index_keys(a, &next);
-    for (size_t place = 0; place < b->keys.count; place++) {
+    for (size_t place = 0; place < b->keys.count && scan_goes_on(a->scan, place); place++) {
         const uint64_t first = align_find(a, b->keys.items[place]);
         uint64_t partner = first;
         if (first != ALIGN_NONE && a->partners.items[first] != ALIGN_NONE) {
@@ -60,7 +60,7 @@ void align_in_order(const struct sequence *a, number_array *places)
     number_array previous = {0};
     fill_with_none(&previous, a->keys.count);
     tops->count = 0;
-    for (size_t place = 0; place < a->keys.count; place++) {
+    for (size_t place = 0; place < a->keys.count && scan_goes_on(a->scan, place); place++) {
         if (partners[place] == ALIGN_NONE) {
             continue;
         }

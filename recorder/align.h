@@ -3,6 +3,7 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "recorder/scan.h"
 
 #include <stdbool.h>
 
@@ -10,8 +11,10 @@
 
 typedef ARRAY(uint64_t) number_array;
 
-/* Fill in `keys` and zero the rest. */
+/* Fill in `keys` and `scan`, and zero the rest. Once the scan is cancelled, each function returns
+ * promptly and its result means nothing. */
 struct sequence {
+    struct scan *scan;
     number_array keys;
     number_array partners; /* per key, its place in the other sequence or ALIGN_NONE */
     struct map first_places;

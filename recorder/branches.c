@@ -124,6 +124,8 @@ void branches_free(struct branches *branches)
         trace_close(branch->trace);
         text_free(&branch->label);
         text_free(&branch->saved_as);
+        explanation_free(&branch->explanation);
+        sentences_free(&branch->sentences);
         survey_free(&branch->survey);
         array_free(&branch->bookmarks);
         memory_resize(branch, sizeof *branch, 0);
@@ -135,7 +137,8 @@ void branches_free(struct branches *branches)
 
 bool branch_is_unsaved(const struct branch *branch)
 {
-    return branch->parent != NULL && branch->saved_as.size == 0;
+    /* A twin is not the user's work, and explaining gives the same one again. */
+    return branch->parent != NULL && branch->parent->twin != branch && branch->saved_as.size == 0;
 }
 
 static void note_saved(struct branch *branch, const char *path)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/edit.h"
+#include "recorder/explain_report.h"
 #include "recorder/survey.h"
 
 struct branch {
@@ -16,6 +17,10 @@ struct branch {
     struct survey survey;
     struct branch *redo; /* the child last visited */
     ARRAY(uint64_t) bookmarks;
+    /* These are empty until it has been explained. */
+    struct explanation explanation;
+    struct sentences sentences;
+    struct branch *twin; /* the child that passes, or NULL */
 };
 
 /* A zeroed one is empty. Branches do not move. */

@@ -135,7 +135,7 @@ static bool read_runs(struct run *runs, struct diff *diff, struct error *error)
 /* Comparing picks would not do: one more ready task renumbers the options of every tick. */
 static void mark_reversals(struct run *run, struct run *other)
 {
-    for (size_t at = 0; at < run->steps.count; at++) {
+    for (size_t at = 0; at < run->steps.count && scan_goes_on(run->step_keys.scan, at); at++) {
         struct step *step = &run->steps.items[at];
         const uint64_t partner = run->step_keys.partners.items[at];
         if (step->overtaken != 0 && partner != ALIGN_NONE &&
@@ -150,7 +150,7 @@ static void judge_answers(struct run *runs, enum diff_side side, struct diff *di
 {
     struct run *run = &runs[side];
     const struct run *other = &runs[!side];
-    for (size_t at = 0; at < run->answers.count; at++) {
+    for (size_t at = 0; at < run->answers.count && scan_goes_on(run->step_keys.scan, at); at++) {
         const struct answer answer = run->answers.items[at];
         struct step *step = &run->steps.items[answer.step];
         const uint64_t partner = run->answer_keys.partners.items[at];
@@ -204,7 +204,8 @@ static void add_rows(const struct run *runs, struct diff *diff)
 {
     const struct run *a = &runs[DIFF_A];
     const struct run *b = &runs[DIFF_B];
-    for (size_t in_a = 0, in_b = 0; in_a < a->steps.count || in_b < b->steps.count;) {
+    for (size_t in_a = 0, in_b = 0; (in_a < a->steps.count || in_b < b->steps.count) &&
+                                    scan_goes_on(a->step_keys.scan, diff->rows.count);) {
         if (in_a < a->steps.count && !a->steps.items[in_a].is_in_order) {
             add_lone_row(runs, DIFF_A, in_a++, diff);
         } else if (in_a == a->steps.count || in_b < a->step_keys.partners.items[in_a]) {
@@ -226,6 +227,7 @@ static void align_runs(struct run *runs, struct diff *diff)
 {
     struct run *a = &runs[DIFF_A];
     struct run *b = &runs[DIFF_B];
+    a->step_keys.scan = a->answer_keys.scan = b->step_keys.scan = b->answer_keys.scan = &a->scan;
     align_pair(&a->step_keys, &b->step_keys);
     align_pair(&a->answer_keys, &b->answer_keys);
     number_array in_order = {0};
@@ -314,7 +316,8 @@ bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff 
     bool compared = read_runs(runs, diff, error);
     if (compared) {
         align_runs(runs, diff);
-        compared = conclude(runs, diff, error);
+        compared = runs[DIFF_A].scan.was_cancelled ? error_set(error, "cancelled")
+                                                   : conclude(runs, diff, error);
     }
     for (struct run *run = runs; run < runs + DIFF_SIDES; run++) {
         align_free(&run->step_keys);

@@ -62,7 +62,7 @@ struct diff {
 
 /* Moves the current tick of both traces. Call diff_free whatever the result. */
 bool diff_compare(struct trace *a, struct trace *b, struct diff *diff, struct error *error);
-/* The same, and it can be cancelled while it reads. */
+/* The same, and it can be cancelled at any stage. */
 bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff *diff,
                         struct error *error);
 void diff_free(struct diff *diff);

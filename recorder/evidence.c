@@ -2,6 +2,7 @@
 
 #include "formats/trace/describe.h"
 #include "recorder/bundle.h"
+#include "recorder/shrink_failure.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -149,6 +150,11 @@ enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
         failure.why_no_trace = pool_string(pool, error.message);
     }
     if (failure.trace != NULL) {
+        /* A script names its run, and each try at a stuck tick would wait for the watchdog. */
+        if (!trial->session->options->skips_shrinking && trial->result->script == NULL &&
+            !run->ending.hung) {
+            shrink_failure(trial, &failure);
+        }
         describe_from_trace(&failure, pool);
     }
     if (difference.size > 0) {

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    /* A bug may need no departure at all, so the choices that led up to the end are pinned too. */
+    /* A bug may need no departure at all, so unless shrinking has marked the plain decisions
+     * that matter, the choices that led up to the end are pinned too. */
     RECENT_CHOICES = 20,
     /* A comment fits on a line. */
     COMMENT_BYTES = 90,
@@ -17,6 +18,7 @@ enum {
 struct selection {
     uint64_t first;
     uint64_t first_plain; /* from this decision on, plain answers to real choices as well */
+    const struct trace_marks *marks; /* may be NULL */
     bool everything;
     bool for_reading;
     struct map hooked; /* by steps, which repeat its decisions themselves */
@@ -60,6 +62,11 @@ static bool is_selected(const struct selection *selection, const struct trace_de
     if (decision->index < selection->first || (decision->flags & DECISION_IS_AXIS) != 0 ||
         is_hooked(selection, decision)) {
         return false;
+    }
+    for (size_t at = 0; selection->marks != NULL && at < selection->marks->needed.count; at++) {
+        if (selection->marks->needed.items[at] == decision->index) {
+            return true;
+        }
     }
     return selection->everything || decision->pick != 0 ||
            (decision->index >= selection->first_plain && is_real_choice(decision));
@@ -231,12 +238,12 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->program = pool_string(&script->pool, basename(header->program));
     script->comment = describe_run(trace_summary(trace), &script->pool);
     copy_scenario(&header->scenario, script);
-    struct selection selection = {.everything = full, .for_reading = true};
+    struct selection selection = {.first_plain = UINT64_MAX, .marks = &header->marks, .everything = full, .for_reading = true};
     for (size_t at = 0; !full && at < script->scenario.cues.count; at++) {
         map_put(&selection.hooked, hash_string(script->scenario.cues.items[at].point, 0),
                 MAP_NUMBER(1));
     }
-    const bool exported = (full || find_recent_choices(trace, &selection, error)) &&
+    const bool exported = (full || header->marks.exist || find_recent_choices(trace, &selection, error)) &&
                           collect(trace, &selection, &script->pins, &script->pool, error);
     map_free(&selection.hooked);
     return exported;

@@ -52,7 +52,7 @@ static _Noreturn void become_worker(const struct program *program, pid_t parent,
 }
 
 /* The seals keep the program from shrinking the memory under us. */
-static struct channel *map_channel(int memory, const struct limits *limits)
+struct channel *process_map_channel(int memory, const struct limits *limits)
 {
     if (memory < 0 || ftruncate(memory, (off_t)channel_size(limits)) != 0 ||
         fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
@@ -78,7 +78,7 @@ bool process_start(struct process *process, const struct program *program,
     const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const int log = memfd_create("backtick-log", MFD_CLOEXEC);
     int sockets[2] = {-1, -1};
-    struct channel *channel = map_channel(memory, limits);
+    struct channel *channel = process_map_channel(memory, limits);
     const bool is_prepared = channel != NULL && log >= 0 &&
                              socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
     const pid_t id = is_prepared ? fork() : -1;

@@ -211,7 +211,8 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
         return false;
     }
     const struct program *program = worker->program;
-    const struct trace_header header = {program->path, program->build_id, *request.scenario};
+    const struct trace_header header = {program->path, program->build_id, *request.scenario,
+                                        .marks = recording->marks};
     struct scribe scribe = {recording, trace_writer_open(descriptor, name, &header),
                             .symbols = symbols_open(worker->process.id, program->path)};
     request.job.kind = JOB_START;

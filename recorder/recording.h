@@ -12,6 +12,7 @@ struct recording {
     const struct ending *death;
     /* An earlier trace of the same build, whose sources are truer than the files. May be NULL. */
     struct trace *sibling;
+    struct trace_marks marks;
 };
 
 /* Writes to `descriptor`, which `name` stands for in messages. The worker is stopped first, and

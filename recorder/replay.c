@@ -1,7 +1,5 @@
 #include "recorder/replay.h"
 
-#include "recorder/audit.h"
-
 #include <stdio.h>
 
 bool replay_open_program(struct trace *trace, const char *path, struct program *program,
@@ -47,6 +45,14 @@ static struct ending ending_of(const struct trace_summary *summary)
     return ending;
 }
 
+bool replay_read_run(struct trace *trace, pick_array *picks, struct run *run, struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    const bool was_read = replay_read_picks(trace, summary->decision_count, picks, error);
+    *run = (struct run){0, trace_header(trace)->scenario, picks->items, NULL, ending_of(summary)};
+    return was_read;
+}
+
 static bool check_repeat(struct trace *trace, const struct run *run, struct trace *repeat,
                          const struct ending *ending, struct mismatch *mismatch,
                          struct error *error)
@@ -67,12 +73,10 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
                 struct error *error)
 {
     *mismatch = (struct mismatch){0};
-    const struct trace_summary *summary = trace_summary(trace);
     struct worker worker = {.program = program};
     pick_array picks = {0};
-    bool replayed = replay_read_picks(trace, summary->decision_count, &picks, error);
-    const struct run run = {0, trace_header(trace)->scenario, picks.items, NULL,
-                            ending_of(summary)};
+    struct run run;
+    bool replayed = replay_read_run(trace, &picks, &run, error);
     const struct recording recording = run_repeat(&run);
     struct scratch_trace repeat;
     struct ending ending;

@@ -52,6 +52,15 @@ static void add_member(struct tick_set *set, uint64_t tick)
     set->words.items[tick / 64] |= UINT64_C(1) << tick % 64;
 }
 
+bool scan_goes_on(struct scan *scan, uint64_t step)
+{
+    if (step % POLL_INTERVAL == POLL_INTERVAL - 1 && !scan->was_cancelled &&
+        scan->is_cancelled != NULL) {
+        scan->was_cancelled = scan->is_cancelled(scan->context, NO_TICK);
+    }
+    return !scan->was_cancelled;
+}
+
 const struct trace_tick *scan_read_tick(struct scan *scan, uint64_t number)
 {
     if (number % POLL_INTERVAL == POLL_INTERVAL - 1 && scan->is_cancelled != NULL &&

@@ -27,7 +27,12 @@ struct scan {
     /* Lets a search for departures pass over what is known to hold none. May be NULL. */
     const struct survey *survey;
     struct error error;
+    bool was_cancelled; /* as scan_goes_on found */
 };
+
+/* The poll for step `step` of work that reads no tick, so `is_cancelled` gets NO_TICK. Once false,
+ * it stays so. */
+bool scan_goes_on(struct scan *scan, uint64_t step);
 
 /* trace_read_tick, with the poll. */
 const struct trace_tick *scan_read_tick(struct scan *scan, uint64_t number);

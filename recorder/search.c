@@ -164,7 +164,10 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
         const enum verdict verdict = evidence_keep_failure(trial, run, place);
         sweep->worst = verdict_worse(sweep->worst, verdict);
         sweep->is_over = verdict == VERDICT_ERROR || !trial->session->options->keeps_going;
-        result->trace = keeps_trace ? array_last(&result->failures).trace : result->trace;
+        if (keeps_trace) {
+            const struct failure *first = &array_last(&result->failures);
+            result->trace = first->original == NULL ? first->trace : first->original;
+        }
         return true;
     }
     if (is_due && !evidence_audit(trial, run, place, keeps_trace, &sweep->is_over, error)) {

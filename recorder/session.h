@@ -19,7 +19,9 @@ struct run_options {
     struct limits limits;
     const char *out;
     bool records, keeps_going, strict;
+    bool skips_shrinking;
     struct cancel cancel;
+    void (*show_progress)(void *context, const char *line); /* as in struct effort; NULL ends it */
     /* Called as each test ends. May be NULL. */
     void (*on_result)(void *context, const struct test_result *result);
     void *context;

@@ -6,9 +6,11 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
@@ -343,6 +345,26 @@ bool worker_run(struct worker *worker, const struct request *request, struct end
     ring(process);
     conclude(&exchange, wait_for_job(&exchange));
     return true;
+}
+
+int worker_leave_job(const struct request *request, struct error *error)
+{
+    const struct limits *limits = &request->scenario->limits;
+    const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct process process = {.channel = process_map_channel(memory, limits), .limits = *limits};
+    bool is_left = false;
+    if (process.channel == NULL) {
+        error_set(error, "cannot make a channel: %s", strerror(errno));
+    } else {
+        is_left = write_input(&process, request, error);
+        process.channel->job = request->job;
+        process.channel->job.seed = request->scenario->seed;
+        munmap(process.channel, channel_size(limits));
+    }
+    if (!is_left) {
+        close(memory);
+    }
+    return is_left ? memory : -1;
 }
 
 const uint64_t *worker_picks(const struct worker *worker)

@@ -49,6 +49,10 @@ struct ending {
 bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
                 struct error *error);
 
+/* Puts a job in a new channel, for a worker that someone else will start. Returns the channel's
+ * descriptor, or -1. */
+int worker_leave_job(const struct request *request, struct error *error);
+
 /* The last run's logs. They last until the next job. */
 const uint64_t *worker_picks(const struct worker *worker);
 const uint32_t *worker_hashes(const struct worker *worker);

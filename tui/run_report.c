@@ -125,7 +125,8 @@ static size_t room_for_details(const struct test_result *test, const struct fail
     const size_t always = 6;
     const size_t used = always + (test->failed_runs > 1) + (test->leaves.count > 1) +
                         (test->tallies[TALLY_ALLOW].all.count > 0) + (test->trace != NULL) +
-                        failure->last_departures.count + failure->repeats_by_seed;
+                        failure->last_departures.count + failure->repeats_by_seed +
+                        (failure->shrinking != NULL);
     return REPORT_LINES - used;
 }
 
@@ -198,6 +199,11 @@ static void print_next_steps(const struct test_result *test, const struct failur
                              const char *command)
 {
     struct text line = {0};
+    if (failure->shrinking != NULL) {
+        print_line(stdout, "  %s%s%s", failure->shrinking,
+                   failure->original == NULL ? "" : "; the original is ",
+                   failure->original == NULL ? "" : failure->original);
+    }
     if (failure->repeats_by_seed) {
         const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
         text_format(&line, "  repeat: %s --test ", command);

@@ -57,7 +57,9 @@ static void transfer_bell(long call, char bell)
 
 enum job_kind job_await(void)
 {
-    transfer_bell(SYS_read, 0);
+    if ((channel->job.flags & JOB_IN_GDB) == 0) {
+        transfer_bell(SYS_read, 0);
+    }
     channel->output_words = port.output_words = 0;
     port.string_count = 0;
     map_free(&port.site_ids);

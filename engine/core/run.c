@@ -3,6 +3,7 @@
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/sandbox/context.h"
+#include "engine/sandbox/gdb.h"
 #include "engine/sandbox/heap.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
@@ -112,10 +113,14 @@ static _Noreturn void finish_ending(void)
                    ending.site == SITE_NONE ? "" : ": ", text_string(&ending.message));
     }
     const bool is_wrong = ending.verdict == VERDICT_FAIL || ending.verdict == VERDICT_ERROR;
-    if (is_wrong && (ending.site == SITE_NONE ||
+    const bool is_in_gdb = (job.flags & JOB_IN_GDB) != 0;
+    if (is_wrong && (ending.site == SITE_NONE || is_in_gdb ||
                      (ending.failure == FAILURE_CHECK && (job.flags & JOB_RECORDS) != 0))) {
         /* A smashed stack can fault the unwinder; the frames up to there still count. */
         run_aside(unwind, NULL);
+    }
+    if (is_in_gdb) {
+        gdb_end_run(is_wrong, text_string(&ending.message), ending.frames, ending.frame_count);
     }
     context_leave(worker_context);
 }

@@ -8,6 +8,7 @@
 #include "engine/core/pins.h"
 #include "engine/core/story.h"
 #include "engine/sandbox/context.h"
+#include "engine/sandbox/gdb.h"
 #include "engine/sandbox/locals.h"
 #include "engine/sandbox/stack.h"
 
@@ -179,23 +180,30 @@ void scheduler_close_tick(void)
     }
 }
 
-static void set_checkpoint(void)
+/* `next` is the least count of ticks that it may be. */
+static void set_checkpoint(uint64_t next)
 {
     const uint64_t limit = limits.of[LIMIT_TICKS] * (run.is_in_grace ? 2 : 1);
     const uint64_t kill = job.kill_after_ticks;
     scheduler.checkpoint = kill != 0 && kill < limit ? kill : limit;
+    if ((job.flags & JOB_IN_GDB) != 0 && next <= job.gdb_tick) {
+        scheduler.checkpoint =
+            job.gdb_tick < scheduler.checkpoint ? job.gdb_tick : scheduler.checkpoint;
+    } else if ((job.flags & JOB_IN_GDB) != 0 && gdb_await_user_code()) {
+        scheduler.checkpoint = next;
+    }
 }
 
 __attribute__((cold)) static void reach_checkpoint(void)
 {
-    if (run.ticks == job.kill_after_ticks) {
+    if (job.kill_after_ticks != 0 && run.ticks == job.kill_after_ticks) {
         run_fail(FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks", run.ticks);
     }
-    if (run.is_in_grace) {
+    if (run.ticks == 2 * limits.of[LIMIT_TICKS]) {
         diagnose_hang();
     }
-    run.is_in_grace = true;
-    set_checkpoint();
+    run.is_in_grace |= run.ticks == limits.of[LIMIT_TICKS];
+    set_checkpoint(run.ticks + 1);
 }
 
 static inline void end_tick(void)
@@ -298,7 +306,7 @@ void scheduler_prepare(void)
     ready_clear(&scheduler.ready);
     scheduler.hashes = channel_hashes(channel, &limits);
     scheduler.error_number = &errno;
-    set_checkpoint();
+    set_checkpoint(0);
 }
 
 /* Libraries may lie elsewhere in another process, but only by whole pages. */

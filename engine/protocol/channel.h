@@ -61,6 +61,8 @@ enum job_flag {
     JOB_KEEPS_SEED = 1 << 5,   /* fuzz: every run draws from `seed`; only the search varies */
     JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
     JOB_SPLICES_YIELDS = 1 << 7, /* fuzz: plain runs in its place, as core/splice.h describes */
+    /* gdb started the worker, with the job in place. It waits for no bell, and exits when done. */
+    JOB_IN_GDB = 1 << 10,
 };
 
 struct job {
@@ -77,6 +79,7 @@ struct job {
     uint64_t prefix_count;
     /* Unless 0, the run ends as a `crash` once this many ticks have run: the replay of a kill. */
     uint64_t kill_after_ticks;
+    uint64_t gdb_tick; /* with JOB_IN_GDB, where to stop */
 };
 
 /* Why a job ended. One that made any runs has a RECORD_END for the last. */

@@ -128,3 +128,13 @@ void machine_set_thread_pointer(void *control_block)
 {
     __asm__ volatile("wrfsbase %0" : : "r"(control_block) : "memory");
 }
+
+bool machine_has_just_called(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP] % 16 == 8;
+}
+
+void machine_break(void)
+{
+    __asm__ volatile("int3");
+}

@@ -50,3 +50,8 @@ void machine_trap_cycle_counter(bool traps);
 bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context);
 
 void machine_set_thread_pointer(void *control_block);
+
+/* Whether the signal came at a function's first instruction, as opposed to just after a return. */
+bool machine_has_just_called(const ucontext_t *context);
+/* Stops in the debugger. */
+void machine_break(void);

@@ -3,6 +3,7 @@
 #include "engine/base/array.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/sandbox/gdb.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
@@ -24,7 +25,8 @@ void signals_crash(int number)
 
 static void on_memory_fault(int number, siginfo_t *fault, void *context)
 {
-    if (fault->si_code == SEGV_ACCERR && restore_admit(fault->si_addr)) {
+    if (fault->si_code == SEGV_ACCERR &&
+        (restore_admit(fault->si_addr) || gdb_admit(fault->si_addr, context))) {
         return;
     }
     switch (stack_admit(fault->si_addr)) {

@@ -74,6 +74,12 @@ void cover_put_header(byte_array *out, const struct trace_header *header)
             put_number_field(out, "limit", limit_settings[limit].name, scenario->limits.of[limit]);
         }
     }
+    if (header->marks.exist) {
+        put_field(out, "marked", "", "");
+    }
+    ARRAY_EACH (decision, &header->marks.needed) {
+        put_number_field(out, "needed", "", *decision);
+    }
 }
 
 static bool take_limit(struct limits *limits, const char *name, const char *value,
@@ -112,6 +118,11 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         return take_cue(&scenario->cues, name, value, error);
     } else if (strcmp(key, "limit") == 0) {
         return take_limit(&scenario->limits, name, value, error);
+    } else if (strcmp(key, "marked") == 0) {
+        header->marks.exist = true;
+    } else if (strcmp(key, "needed") == 0) {
+        array_push(&header->marks.needed, 0);
+        return parse_number(value, &array_last(&header->marks.needed), error);
     }
     return true;
 }
@@ -140,6 +151,7 @@ void cover_free_header(struct trace_header *header)
 {
     array_free(&header->scenario.choices);
     array_free(&header->scenario.cues);
+    array_free(&header->marks.needed);
 }
 
 static void put_site(byte_array *out, struct site site)

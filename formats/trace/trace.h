@@ -8,10 +8,17 @@
 
 struct trace;
 
+/* What shrinking learned of a failure. */
+struct trace_marks {
+    bool exist;
+    ARRAY(uint64_t) needed; /* the plain decisions that it depends on */
+};
+
 struct trace_header {
     const char *program;  /* an absolute path */
     const char *build_id; /* in hex; empty if the program has none */
     struct scenario scenario;
+    struct trace_marks marks;
 };
 
 /* A source line. `path` is NULL when there is none, and `line` is 0 when only the file is known. */

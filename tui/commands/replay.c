@@ -1,5 +1,6 @@
 #include "recorder/replay.h"
 #include "formats/trace/describe.h"
+#include "recorder/gdb.h"
 #include "tui/command.h"
 #include "tui/print.h"
 
@@ -47,29 +48,51 @@ static enum exit_code replay_trace(struct trace *trace, const char *path, struct
     return code;
 }
 
+static enum exit_code replay_in_gdb(struct trace *trace, const struct arguments *arguments,
+                                    struct error *error)
+{
+    struct program program;
+    struct gdb_visit visit = {trace_summary(trace)->tick_count - 1, arguments->passed_on.items,
+                              arguments->passed_on.count};
+    const bool ran = flag_number(arguments, "tick", &visit.tick, error) &&
+                     replay_open_program(trace, flag_text(arguments, "program"), &program, error) &&
+                     gdb_run(trace, &program, visit, error);
+    return ran ? EXIT_FINE : EXIT_ERROR;
+}
+
 static enum exit_code replay(const struct arguments *arguments, struct error *error)
 {
+    const bool wants_gdb = flag_is_set(arguments, "gdb");
+    if (!wants_gdb && (flag_is_set(arguments, "tick") || arguments->passed_on.count > 0)) {
+        error_set(error, "--tick, and flags after '--', go with --gdb");
+        return EXIT_ERROR;
+    }
     struct trace *trace = NULL;
     if (!command_open_trace(arguments, 0, &trace, error)) {
         return EXIT_ERROR;
     }
-    const enum exit_code code = replay_trace(trace, flag_text(arguments, "program"), error);
+    const enum exit_code code = wants_gdb
+                                    ? replay_in_gdb(trace, arguments, error)
+                                    : replay_trace(trace, flag_text(arguments, "program"), error);
     trace_close(trace);
     return code;
 }
 
 static const struct flag flags[] = {
     {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
+    {"tick", 0, "N", "that tick; the last by default"},
     {0},
 };
 
 const struct command replay_command = {
     .name = "replay",
-    .usage = "[TRACE] [--program PROGRAM]",
+    .usage = "[TRACE] [--program PROGRAM] [--gdb [--tick N] [-- GDB FLAGS]]",
     .summary = "Run a trace again, and check each decision and event against it.\n"
                "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
     .example = "backtick replay .backtick/stale_read.btrace --program ./server_test",
     .flags = flags,
     .operands_max = 1,
+    .takes_compiler_flags = true,
     .run = replay,
 };

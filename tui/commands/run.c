@@ -4,26 +4,13 @@
 #include "tui/command.h"
 #include "tui/compiling.h"
 #include "tui/print.h"
+#include "tui/progress.h"
 #include "tui/run_report.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
-
-static volatile sig_atomic_t was_interrupted;
-
-static void note_interrupt(int number)
-{
-    (void)number;
-    was_interrupted = 1;
-}
-
-static bool is_interrupted(void *unused)
-{
-    (void)unused;
-    return was_interrupted != 0;
-}
 
 static bool read_seed(const struct arguments *arguments, struct run_options *options,
                       struct error *error)
@@ -99,7 +86,8 @@ static bool read_options(const struct arguments *arguments, struct run_options *
         .records = flag_is_set(arguments, "record"),
         .keeps_going = flag_is_set(arguments, "keep-going"),
         .strict = flag_is_set(arguments, "strict"),
-        .cancel = {is_interrupted, NULL},
+        .skips_shrinking = flag_is_set(arguments, "no-shrink"),
+        .show_progress = progress_show,
     };
     size_t mode = MODE_AUTO;
     if (!flag_word(arguments, "mode", mode_words, MODE_COUNT, &mode, error) ||
@@ -183,8 +171,7 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     describe_command(arguments, &program, &command);
     options.on_result = wants_json ? NULL : print_result;
     options.context = &command;
-    signal(SIGINT, note_interrupt);
-    signal(SIGTERM, note_interrupt);
+    options.cancel = progress_catch_interrupts();
 
     struct report report;
     const bool ran = suite_run(&program, &options, &report, error);
@@ -218,6 +205,7 @@ static const struct flag flags[] = {
     {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},
     {"strict", 0, NULL, "make a prevented pin an error"},
     {"keep-going", 0, NULL, "search on past a leaf's first failure"},
+    {"no-shrink", 0, NULL, "keep each failure as it was found"},
     {"record", 0, NULL, "keep a trace of the first run even if it passes"},
     {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},
     {"out", 0, "DIR", "where traces and builds go; .backtick by default"},

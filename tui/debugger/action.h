@@ -42,6 +42,10 @@
     X(LANES, "lanes", "v", "", "swim lanes, or the tick list again") \
     X(DIFF, "diff", "d", "[BRANCH]", "compare with the parent branch") \
     X(BRANCHES, "branches", "B", "", "the tree of branches") \
+    HEADING("Explaining") \
+    X(EXPLAIN, "explain", "x", "", "say what the failure depends on") \
+    X(SHRINK, "shrink", "X", "", "find a simpler run that fails alike") \
+    X(GDB, "gdb", "D", "", "open gdb at the start of this tick") \
     HEADING("Editing") \
     X(EDIT, "edit", "e", "[VALUE]", "change the marked decision") \
     X(ACCEPT, "accept", "Enter", "", "take the marked row") \

@@ -3,6 +3,7 @@
 #include "tui/debugger/editing.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
+#include "tui/debugger/probing.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
 #include "tui/debugger/views/diff.h"
@@ -17,8 +18,8 @@ enum {
 };
 
 const struct view *const views[VIEW_COUNT] = {
-    &ticks_view, &decisions_view, &state_view,    &details_view, &source_view,
-    &lanes_view, &editor_view,    &branches_view, &diff_view,    &help_view};
+    &ticks_view,  &decisions_view, &state_view,       &details_view, &source_view, &lanes_view,
+    &editor_view, &branches_view,  &explanation_view, &diff_view,    &help_view};
 
 void debugger_say(struct debugger *debugger, enum style style, const char *format, ...)
 {
@@ -197,7 +198,7 @@ void debugger_act(struct debugger *debugger, enum action action, const char *arg
     }
     debugger->shows_help = action == ACTION_HELP;
     if (!moving_act(debugger, action, argument) && !finding_act(debugger, action, argument) &&
-        !editing_act(debugger, action, argument)) {
+        !editing_act(debugger, action, argument) && !probing_act(debugger, action)) {
         act_on_screen(debugger, action, argument);
     }
 }

@@ -1,8 +1,8 @@
 /* The debugger's state, and what its views and actions share.
  *
  * A key becomes an action (action.h). The view that has the keys sees it first; what it leaves goes
- * to the handlers in moving.c, finding.c and editing.c, and then to debugger.c. The whole screen is
- * drawn afresh after each, from the few ticks that are in sight. */
+ * to the handlers in moving.c, finding.c, editing.c and probing.c, and then to debugger.c. The
+ * whole screen is drawn afresh after each, from the few ticks that are in sight. */
 #pragma once
 
 #include "recorder/alternatives.h"
@@ -23,6 +23,7 @@ enum view_id {
     /* These open over the main screen. */
     VIEW_EDITOR,
     VIEW_BRANCHES,
+    VIEW_EXPLANATION,
     VIEW_DIFF,
     VIEW_HELP,
     VIEW_COUNT
@@ -51,7 +52,7 @@ struct view {
 };
 
 extern const struct view ticks_view, decisions_view, state_view, details_view, source_view,
-    lanes_view, editor_view, branches_view, diff_view, help_view;
+    lanes_view, editor_view, branches_view, explanation_view, diff_view, help_view;
 extern const struct view *const views[VIEW_COUNT];
 
 struct debugger {

@@ -31,7 +31,11 @@ static bool poll_scan(void *context, uint64_t tick)
     if (terminal_clock_ms() >= debugger->status_due_ms) {
         debugger->status_due_ms = terminal_clock_ms() + PROGRESS_INTERVAL_MS;
         struct pen pen = screen_bottom_line();
-        pen_format(&pen, STYLE_WARNING, " Reading tick %" PRIu64 "; Esc cancels.", tick);
+        if (tick == NO_TICK) {
+            pen_write(&pen, STYLE_WARNING, " Aligning the runs; Esc cancels.");
+        } else {
+            pen_format(&pen, STYLE_WARNING, " Reading tick %" PRIu64 "; Esc cancels.", tick);
+        }
         screen_show();
     }
     return terminal_wants_cancel(0, -1);

@@ -102,6 +102,27 @@ static void draw_strip(struct debugger *debugger, struct area area)
     pen_write(&pen, STYLE_BORDER, "]");
 }
 
+/* Under each column of the strip, the tenths of the runs that fail if they go on at random from its
+ * end. */
+static void draw_shares(const struct debugger *debugger, struct area area)
+{
+    static const char *const signs[] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "#"};
+    struct pen pen = pen_at(area, 0);
+    pen.column = debugger->strip.left;
+    for (int column = 0; column < debugger->strip.width; column++) {
+        const struct sample *sample = explanation_sample_at(
+            &debugger->branch->explanation, screen_strip_tick(debugger, column + 1));
+        const unsigned tenths = sample == NULL ? 0 : sample_percent(sample) / 10;
+        pen_write(&pen, tenths < 5 ? STYLE_QUIET : STYLE_FAIL,
+                  sample == NULL ? " " : signs[tenths]);
+    }
+    const struct sample *here =
+        explanation_sample_at(&debugger->branch->explanation, debugger->tick + 1);
+    if (here != NULL) {
+        pen_right(&pen, STYLE_PLAIN, "%u%% fail ", sample_percent(here));
+    }
+}
+
 static void draw_view(struct debugger *debugger, enum view_id id, struct area area)
 {
     struct list *list = &debugger->lists[id];
@@ -279,6 +300,9 @@ void screen_draw(struct debugger *debugger)
     if (focus != VIEW_HELP && focus != VIEW_DIFF) {
         draw_heading(debugger, area_cut_top(&area, 2));
         draw_strip(debugger, area_cut_top(&area, 1));
+        if (debugger->branch->explanation.samples.count > 0) {
+            draw_shares(debugger, area_cut_top(&area, 1));
+        }
     }
     if (debugger->is_zoomed || focus > VIEW_EDITOR) {
         draw_view(debugger, focus, area);

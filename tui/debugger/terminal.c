@@ -17,6 +17,7 @@ enum {
 
 static SCREEN *screen;
 static pid_t owner;
+static struct sigaction on_suspend;
 static volatile sig_atomic_t ending_signal, interrupted;
 static struct input typed[TYPED_AHEAD_MAX];
 static size_t typed_count;
@@ -97,6 +98,20 @@ void terminal_close(void)
         delscreen(screen);
         screen = NULL;
     }
+}
+
+/* The handler of ncurses would draw the screen when the job is resumed. */
+void terminal_lend(void)
+{
+    endwin();
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &on_suspend);
+}
+
+void terminal_take_back(void)
+{
+    sigaction(SIGTSTP, &on_suspend, NULL);
+    clearok(curscr, true);
+    refresh();
 }
 
 void terminal_obey_signal(void)

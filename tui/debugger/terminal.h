@@ -25,6 +25,9 @@ struct input {
 
 bool terminal_open(struct error *error);
 void terminal_close(void);
+/* Between these two, another program has the terminal. */
+void terminal_lend(void);
+void terminal_take_back(void);
 /* If a signal asked the process to end, ends it by that signal. */
 void terminal_obey_signal(void);
 

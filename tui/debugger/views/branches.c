@@ -13,7 +13,7 @@ static void draw_branch(const struct debugger *debugger, const struct branch *br
     text_format(&text, "%*s%zu  %s", indent, "", branch->number, text_string(&branch->label));
     pen_field(&pen, branch == debugger->branch ? STYLE_TITLE : STYLE_PLAIN, width,
               text_string(&text));
-    if (branch->parent != NULL) {
+    if (branch_is_unsaved(branch) || branch->saved_as.size > 0) {
         pen_right(&pen, STYLE_QUIET, "  %s ",
                   branch_is_unsaved(branch) ? "unsaved" : basename(branch->saved_as.bytes));
     }

@@ -62,9 +62,13 @@ static struct branch *find_other(struct debugger *debugger, const char *number)
 void diff_view_open(struct debugger *debugger, const char *number)
 {
     struct branch *other = find_other(debugger, number);
-    if (other == NULL) {
-        return;
+    if (other != NULL) {
+        diff_view_compare(debugger, other);
     }
+}
+
+void diff_view_compare(struct debugger *debugger, struct branch *other)
+{
     debugger_open(debugger, VIEW_DIFF);
     struct comparison *comparison = memory_resize(NULL, 0, sizeof *comparison);
     *comparison = (struct comparison){.side = other->number < debugger->branch->number};

@@ -55,6 +55,8 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
              "* a departure from the plain schedule   ! the failure   ' a bookmark");
     list_say(list, STYLE_PLAIN,
              "X a crash   ^ a restart   : down   o runs   --> arrives   --x is lost");
+    list_say(list, STYLE_PLAIN,
+             "Under the strip: tenths of runs that fail from there on at random; # is all");
     list_say(list, STYLE_PLAIN, "In a diff: # differs   - only left   + only right   ~ moved");
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
         add_action(list, action, &text);

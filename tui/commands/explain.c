@@ -1,0 +1,59 @@
+#include "recorder/explain_report.h"
+#include "tui/command.h"
+#include "tui/print.h"
+#include "tui/progress.h"
+
+static void print_explanation(const struct explanation *explanation, struct trace *trace)
+{
+    struct sentences sentences = {0};
+    explanation_tell(explanation, trace, &sentences);
+    ARRAY_EACH (sentence, &sentences.all) {
+        print_line(stdout, "%s%s", sentence->is_item ? "  " : "", sentence->text);
+    }
+    sentences_free(&sentences);
+}
+
+static bool explain_trace(struct trace *trace, const struct arguments *arguments,
+                          struct error *error)
+{
+    struct program program;
+    struct explanation explanation = {0};
+    const bool explained =
+        replay_open_program(trace, flag_text(arguments, "program"), &program, error) &&
+        (explain_run(trace, &program, progress_catch_interrupts(), progress_show, NULL,
+                     &explanation, error) ||
+         error_prefix(error, "cannot explain %s", trace_path(trace)));
+    progress_show(NULL, NULL);
+    if (explained && flag_is_set(arguments, "json")) {
+        explanation_write_json(&explanation, trace, stdout);
+    } else if (explained) {
+        print_explanation(&explanation, trace);
+    }
+    explanation_free(&explanation);
+    return explained;
+}
+
+static enum exit_code run(const struct arguments *arguments, struct error *error)
+{
+    struct trace *trace = NULL;
+    const bool explained =
+        command_open_trace(arguments, 0, &trace, error) && explain_trace(trace, arguments, error);
+    trace_close(trace);
+    return explained ? EXIT_FINE : EXIT_ERROR;
+}
+
+static const struct flag flags[] = {
+    {"json", 0, NULL, "print one JSON object"},
+    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {0},
+};
+
+const struct command explain_command = {
+    .name = "explain",
+    .usage = "[TRACE] [--json]",
+    .summary = "Say what a failure depends on, by running variations of it.",
+    .example = "backtick explain .backtick/stale_read.btrace",
+    .flags = flags,
+    .operands_max = 1,
+    .run = run,
+};

@@ -1,0 +1,74 @@
+#include "recorder/shrink.h"
+#include "formats/file.h"
+#include "recorder/store.h"
+#include "tui/command.h"
+#include "tui/print.h"
+#include "tui/progress.h"
+
+static bool report(struct trace *before, const char *path, struct shrink_outcome outcome,
+                   struct error *error)
+{
+    struct trace *after = NULL;
+    if (!trace_open(&after, path, error)) {
+        return false;
+    }
+    struct error ignored;
+    store_remember(path, &ignored);
+    struct text line = {0};
+    shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
+    print_line(stdout, "%s", text_string(&line));
+    print_verdict(stdout, trace_summary(after));
+    print_line(stdout, "trace: %s", path);
+    text_free(&line);
+    trace_close(after);
+    return true;
+}
+
+static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
+                         struct error *error)
+{
+    const char *path = flag_text(arguments, "output");
+    struct program program;
+    if (path == NULL || path[0] == '\0') {
+        return error_set(error, "shrink needs -o NEW, the trace to write");
+    }
+    if (!replay_open_program(trace, flag_text(arguments, "program"), &program, error)) {
+        return false;
+    }
+    if (file_is_same(path, trace_path(trace)) || file_is_same(path, program.path)) {
+        return error_set(error, "%s is the trace or its program; give -o another file", path);
+    }
+    const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, progress_catch_interrupts(),
+                                  progress_show};
+    struct shrink_outcome outcome;
+    const bool shrunk = shrink_run(trace, &program, effort, path, &outcome, error);
+    progress_show(NULL, NULL);
+    return shrunk ? report(trace, path, outcome, error)
+                  : error_prefix(error, "cannot shrink %s", trace_path(trace));
+}
+
+static enum exit_code run(const struct arguments *arguments, struct error *error)
+{
+    struct trace *trace = NULL;
+    const bool shrunk =
+        command_open_trace(arguments, 0, &trace, error) && shrink_trace(trace, arguments, error);
+    trace_close(trace);
+    return shrunk ? EXIT_FINE : EXIT_ERROR;
+}
+
+static const struct flag flags[] = {
+    {"output", 'o', "NEW", "the trace to write"},
+    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {0},
+};
+
+const struct command shrink_command = {
+    .name = "shrink",
+    .usage = "[TRACE] -o NEW",
+    .summary = "Find a simpler run that fails in the same way.\n"
+               "It tries far longer than 'backtick run' does. Ctrl-C keeps the best so far.",
+    .example = "backtick shrink long.btrace -o short.btrace",
+    .flags = flags,
+    .operands_max = 1,
+    .run = run,
+};

@@ -1,0 +1,9 @@
+/* Long work at the command line: a line of progress, and Ctrl-C as a request to stop. */
+#pragma once
+
+#include "recorder/worker.h"
+
+/* From now on SIGINT and SIGTERM only make the result say that it is requested. */
+struct cancel progress_catch_interrupts(void);
+/* Replaces the line if standard error is a terminal. NULL removes it. */
+void progress_show(void *unused, const char *line);
