@@ -58,7 +58,7 @@ struct failure {
     bool repeats_by_seed; /* with --mode fuzz --runs 1 */
     const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
     const char *why_no_trace;
-    const char *script; /* the path of the trace's script, or NULL */
+    const char *script;    /* the path of the trace's script, or NULL */
     const char *original;  /* the trace as found, if `trace` is of a simpler run; or NULL */
     const char *shrinking; /* what it achieved, or NULL if there is nothing to say */
 

@@ -20,6 +20,7 @@ struct branch {
     /* These are empty until it has been explained. */
     struct explanation explanation;
     struct sentences sentences;
+    size_t marked_sentence;
     struct branch *twin; /* the child that passes, or NULL */
 };
 

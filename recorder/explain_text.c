@@ -44,13 +44,29 @@ static void tell_failure(struct teller *teller)
     finish(teller, tick, false);
 }
 
-/* The side that a node takes means little until the partition is seen whole. */
-static void append_partition(struct teller *teller, const struct turn *turn)
+static bool is_side(const struct turn *turn)
 {
+    return turn->kind == DECISION_FAULT && turn->pin.part != 0;
+}
+
+/* Whether the need is a node taking a side in the partition that the need before it is part of. */
+static bool joins_partition(const struct explanation *explanation, const struct need *need)
+{
+    return need > explanation->needs.items && need <= &array_last(&explanation->needs) &&
+           is_side(need->turn) && need[-1].turn->tick == need->turn->tick &&
+           need[-1].turn->kind == DECISION_FAULT && need->finding != FINDING_SAME &&
+           need[-1].finding != FINDING_SAME;
+}
+
+/* A partition is a decision for each node, and means little until it is seen whole. */
+static void append_partition(struct teller *teller, const struct need *need)
+{
+    for (; joins_partition(teller->explanation, need + 1); need++) {
+        text_format(&teller->text, ", %s", need[1].turn->pin.value);
+    }
     struct error ignored;
-    const struct trace_tick *tick = turn->kind == DECISION_FAULT && turn->pin.part != 0
-                                        ? trace_read_tick(teller->trace, turn->tick, &ignored)
-                                        : NULL;
+    const struct trace_tick *tick =
+        is_side(need->turn) ? trace_read_tick(teller->trace, need->turn->tick, &ignored) : NULL;
     if (tick != NULL && tick->events.count > 0) {
         text_append(&teller->text, ", to ");
         describe_event(&array_last(&tick->events), &teller->text);
@@ -61,7 +77,7 @@ static void tell_need(struct teller *teller, const struct need *need)
 {
     text_format(&teller->text, "tick %" PRIu64 ", ", need->turn->tick);
     pin_describe(&need->turn->pin, &teller->text);
-    append_partition(teller, need->turn);
+    append_partition(teller, need);
     append_site(&teller->text, need->turn->site);
     if (need->finding == FINDING_OTHER) {
         text_format(&teller->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
@@ -109,7 +125,8 @@ static void tell_needs(struct teller *teller)
         finish(teller, SENTENCE_NO_TICK, true);
     }
     ARRAY_EACH (need, &teller->explanation->needs) {
-        if (need->finding != FINDING_SAME && needed-- <= NEEDS_LISTED) {
+        if (need->finding != FINDING_SAME && needed-- <= NEEDS_LISTED &&
+            !joins_partition(teller->explanation, need)) {
             tell_need(teller, need);
         }
     }
@@ -136,11 +153,16 @@ static void tell_rise(struct teller *teller, const struct sample *after)
     const uint64_t last = after->tick - 1;
     struct error ignored;
     const struct trace_tick *tick = trace_read_tick(teller->trace, last, &ignored);
-    text_format(&teller->text, "%u%% to %u%% ", sample_percent(after - 1), sample_percent(after));
-    if (after[-1].tick < last || tick == NULL) {
-        text_format(&teller->text, "between ticks %" PRIu64 " and %" PRIu64, after[-1].tick, last);
+    const bool is_one_tick = after[-1].tick == last && tick != NULL;
+    if (is_one_tick) {
+        text_format(&teller->text, "tick %" PRIu64, last);
     } else {
-        text_format(&teller->text, "at tick %" PRIu64 ", %s: ", last, tick->actor.name);
+        text_format(&teller->text, "ticks %" PRIu64 " to %" PRIu64, after[-1].tick, last);
+    }
+    text_format(&teller->text, ", from %u%% to %u%%", sample_percent(after - 1),
+                sample_percent(after));
+    if (is_one_tick) {
+        text_format(&teller->text, ", in %s: ", tick->actor.name);
         /* Events read as a story, and say what most of the decisions did. */
         struct trace_tick story = *tick;
         story.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
@@ -167,10 +189,9 @@ static void tell_samples(struct teller *teller)
         rises += is_rise(explanation, sample);
     }
     text_format(&teller->text,
-                "With the same seed and all other decisions made at random, %" PRIu64 " of %" PRIu64
-                " runs fail.%s",
+                "With the same seed and random decisions, %" PRIu64 " of %" PRIu64 " runs fail.%s",
                 first->failures, first->runs,
-                rises == 0 ? "" : " Keeping more of this run raises that share from");
+                rises == 0 ? "" : " If they first follow this run, that share jumps after:");
     finish(teller, SENTENCE_NO_TICK, false);
     ARRAY_EACH (sample, &explanation->samples) {
         if (is_rise(explanation, sample)) {

@@ -238,13 +238,17 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->program = pool_string(&script->pool, basename(header->program));
     script->comment = describe_run(trace_summary(trace), &script->pool);
     copy_scenario(&header->scenario, script);
-    struct selection selection = {.first_plain = UINT64_MAX, .marks = &header->marks, .everything = full, .for_reading = true};
+    struct selection selection = {.first_plain = UINT64_MAX,
+                                  .marks = &header->marks,
+                                  .everything = full,
+                                  .for_reading = true};
     for (size_t at = 0; !full && at < script->scenario.cues.count; at++) {
         map_put(&selection.hooked, hash_string(script->scenario.cues.items[at].point, 0),
                 MAP_NUMBER(1));
     }
-    const bool exported = (full || header->marks.exist || find_recent_choices(trace, &selection, error)) &&
-                          collect(trace, &selection, &script->pins, &script->pool, error);
+    const bool exported =
+        (full || header->marks.exist || find_recent_choices(trace, &selection, error)) &&
+        collect(trace, &selection, &script->pins, &script->pool, error);
     map_free(&selection.hooked);
     return exported;
 }

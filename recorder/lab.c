@@ -8,6 +8,7 @@ enum {
     WORK_PER_JOB = 200,
     WORK_PER_PIN = 4,
     WORK_PER_PROCESS = 20000,
+    WORK_PER_HANG = 10000000, /* waiting for the watchdog */
     SHOWS_PER_SECOND = 10,
 };
 
@@ -66,6 +67,7 @@ static bool give(struct lab *lab, struct request request, struct ending *ending)
     const bool ran = lab_goes_on(lab) && worker_run(&lab->worker, &request, ending, &ignored) &&
                      !ending->cancelled;
     lab->work_done += ran && ending->died ? WORK_PER_PROCESS : WORK_PER_JOB;
+    lab->work_done += ran && ending->hung ? WORK_PER_HANG : 0;
     return ran;
 }
 

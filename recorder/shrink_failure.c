@@ -25,8 +25,8 @@ static bool keep_original(const struct trial *trial, const char *path, struct te
     struct error ignored;
     text_append_bytes(&stem, basename(path), strlen(basename(path)) - strlen(".btrace"));
     text_append(&stem, "-original");
-    const bool is_reserved = bundle_reserve(trial->session, text_string(&stem),
-                                           ".btrace", original, &ignored);
+    const bool is_reserved =
+        bundle_reserve(trial->session, text_string(&stem), ".btrace", original, &ignored);
     text_free(&stem);
     if (!is_reserved) {
         text_truncate(original, 0);

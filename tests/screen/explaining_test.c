@@ -15,7 +15,7 @@ Test(explaining, the_explanation_leads_to_its_ticks_and_to_the_passing_twin)
     screen_expect("## 100% fail");
     screen_press_for("d", "first difference at tick 5");
     screen_expect("PASS after 7 ticks");
-    screen_press_for("q x j j j Enter", "> * stock#3: keep");
+    screen_press_for("q x j j Enter", "> * stock#3: keep");
     screen_press_for("q", "code 0");
 }
 

@@ -10,9 +10,9 @@ struct story story_begin(const char *path)
     shell_enter();
     struct choice choice = {"retries", "1"};
     const struct trace_header header = {
-        "/programs/story",
-        "c0ffee",
-        {.test = "story", .seed = 42, .choices = {&choice, 1, 1}, .limits = limits_standard()}};
+        "/programs/story", "c0ffee",
+        .scenario = {
+            .test = "story", .seed = 42, .choices = {&choice, 1, 1}, .limits = limits_standard()}};
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     cr_assert_geq(descriptor, 0);
     return (struct story){trace_writer_open(descriptor, path, &header), descriptor, 0};

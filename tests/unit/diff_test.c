@@ -190,8 +190,9 @@ static size_t uses_before(const struct sequence *sequence, size_t place, uint64_
 Test(align, agrees_with_quadratic_pairing_and_ordering)
 {
     for (uint64_t seed = 1; seed <= 200; seed++) {
-        struct sequence a = {0};
-        struct sequence b = {0};
+        struct scan scan = {0};
+        struct sequence a = {.scan = &scan};
+        struct sequence b = {.scan = &scan};
         for (uint64_t at = 0; at < KEY_COUNT; at++) {
             array_push(&a.keys, hash_below(hash_at(seed, 2 * at), seed % 30 + 1));
             array_push(&b.keys, hash_below(hash_at(seed, 2 * at + 1), seed % 30 + 1));
@@ -228,4 +229,30 @@ Test(align, agrees_with_quadratic_pairing_and_ordering)
         align_free(&a);
         align_free(&b);
     }
+}
+
+static bool cancel_alignment(void *polls, uint64_t tick)
+{
+    *(int *)polls += tick == NO_TICK;
+    return tick == NO_TICK;
+}
+
+Test(align, can_be_cancelled_once_both_runs_are_read)
+{
+    static char letters[20000];
+    memset(letters, 'a', sizeof letters - 1);
+    write_letters("a.btrace", letters, NULL);
+    letters[0] = 'b';
+    write_letters("b.btrace", letters, NULL);
+    int polls = 0;
+    const struct scan a = {story_open("a.btrace"), cancel_alignment, .context = &polls};
+    const struct scan b = {story_open("b.btrace"), cancel_alignment, .context = &polls};
+    struct diff diff;
+    struct error error;
+    cr_assert_not(diff_compare_scans(&a, &b, &diff, &error));
+    cr_assert_str_eq(error.message, "cancelled");
+    cr_assert(polls == 1 && diff.rows.count == 0);
+    diff_free(&diff);
+    trace_close(a.trace);
+    trace_close(b.trace);
 }

@@ -84,9 +84,7 @@ static bool explain(struct debugger *debugger, struct error *error)
         explanation_tell(&branch->explanation, branch->trace, &branch->sentences);
     }
     text_truncate(&debugger->status, 0);
-    const size_t cursor = debugger->lists[VIEW_EXPLANATION].cursor;
     debugger_open(debugger, VIEW_EXPLANATION);
-    debugger->lists[VIEW_EXPLANATION].cursor = cursor;
     return true;
 }
 

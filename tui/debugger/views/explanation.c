@@ -8,26 +8,46 @@ enum {
     READABLE_DEPARTURES = 12
 };
 
-/* Adds the rows, and returns the sentence that has the cursor, or NULL. */
-static const struct sentence *list_sentences(const struct branch *branch, struct list *list)
+/* Adds the rows of the first `count` sentences, and returns the row where the last begins. */
+static size_t list_sentences(const struct branch *branch, size_t count, struct list *list)
 {
-    const struct sentence *marked = NULL;
-    ARRAY_EACH (sentence, &branch->sentences.all) {
-        if (!sentence->is_item && list->count > 0) {
+    size_t first = 0;
+    for (size_t at = 0; at < count; at++) {
+        const struct sentence *sentence = &branch->sentences.all.items[at];
+        if (!sentence->is_item && at > 0) {
             list_row(list);
         }
-        const size_t first = list->count;
+        first = list->count;
         list_say(list, sentence->is_item ? STYLE_DEPARTURE : STYLE_PLAIN, "%s%s",
                  sentence->is_item ? "- " : "", sentence->text);
-        marked = list->cursor >= first && list->cursor < list->count ? sentence : marked;
     }
-    return marked;
+    return first;
+}
+
+static void move(struct debugger *debugger, int64_t distance)
+{
+    struct branch *branch = debugger->branch;
+    const int64_t last = (int64_t)branch->sentences.all.count - 1;
+    const int64_t wanted = (int64_t)branch->marked_sentence + distance;
+    branch->marked_sentence = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
+}
+
+/* Puts the cursor on the marked sentence, with all of it in sight. */
+static void show_marked(const struct branch *branch, struct list *list)
+{
+    struct list unseen = {.area = {.width = list->area.width}, .has_cursor = true};
+    list->cursor = list_sentences(branch, branch->marked_sentence + 1, &unseen);
+    if (unseen.count > list->top + (size_t)list->area.height) {
+        list->top = unseen.count - (size_t)list->area.height;
+    }
+    list->top = list->top < list->cursor ? list->top : list->cursor;
 }
 
 static void draw(struct debugger *debugger, struct list *list, struct text *title)
 {
     text_append(title, "explanation");
-    list_sentences(debugger->branch, list);
+    show_marked(debugger->branch, list);
+    list_sentences(debugger->branch, debugger->branch->sentences.all.count, list);
     if (trace_summary(debugger->branch->trace)->departure_count > READABLE_DEPARTURES &&
         !trace_header(debugger->branch->trace)->marks.exist) {
         text_append(title, ": ");
@@ -36,12 +56,11 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-static void open_marked(struct debugger *debugger, const struct list *list)
+static void open_marked(struct debugger *debugger)
 {
-    struct list unseen = {
-        .area = {.width = list->area.width}, .cursor = list->cursor, .has_cursor = true};
-    const struct sentence *marked = list_sentences(debugger->branch, &unseen);
-    if (marked == NULL || marked->tick == SENTENCE_NO_TICK) {
+    const struct branch *branch = debugger->branch;
+    const struct sentence *marked = &branch->sentences.all.items[branch->marked_sentence];
+    if (marked->tick == SENTENCE_NO_TICK) {
         debugger_say(debugger, STYLE_WARNING, "This line is not about one tick.");
         return;
     }
@@ -51,8 +70,9 @@ static void open_marked(struct debugger *debugger, const struct list *list)
 
 static bool act(struct debugger *debugger, struct list *list, enum action action)
 {
+    (void)list;
     if (action == ACTION_ACCEPT) {
-        open_marked(debugger, list);
+        open_marked(debugger);
     } else if (action == ACTION_EXPLAIN) {
         debugger_close(debugger);
     } else if (action == ACTION_DIFF && debugger->branch->twin != NULL) {
@@ -72,4 +92,5 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view explanation_view = {.draw = draw, .act = act, .has_cursor = true, .hints = hints};
+const struct view explanation_view = {
+    .draw = draw, .act = act, .move = move, .has_cursor = true, .hints = hints};
