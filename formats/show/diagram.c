@@ -166,6 +166,11 @@ static void add_event(struct builder *builder, const struct trace_event *event, 
         describe_event(event, &builder->phrase);
         add_row(builder, DIAGRAM_FAULT, event->peer, event->peer);
     } else if (kind != EVENT_RECEIVE) {
+        /* A node's lane does not tell its tasks and timers apart. */
+        const char *task = strchr(builder->tick->actor.name, '/');
+        if (builder->by_node && task != NULL && strcmp(task, "/main") != 0) {
+            text_format(&builder->phrase, "%s: ", task + 1);
+        }
         describe_event(event, &builder->phrase);
         add_row(builder, DIAGRAM_NOTE, here, here);
     }

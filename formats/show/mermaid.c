@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-/* Mermaid gives a meaning to comments, directives, tags, formulas, "wrap:" and "style...:#" even
- * inside a label, and marks its own entities with the ligature fl and the pilcrow. */
+/* Mermaid gives a meaning to comments, directives, tags, formulas, \n, "wrap:" and "style...:#"
+ * even inside a label, and marks its own entities with the ligature fl and the pilcrow. */
 static void end_with_label(struct lines *out, const char *label)
 {
     for (const char *at = label; *at != '\0'; at++) {
@@ -16,7 +16,8 @@ static void end_with_label(struct lines *out, const char *label)
         } else if (strncmp(at, "\xc2\xb6", 2) == 0) {
             text_append(&out->line, "#182;");
             at++;
-        } else if (strchr("#;%<>&$`\"@:", *at) != NULL && !is_plain_colon) {
+        } else if ((strchr("#;%<>&$`\"@:", *at) != NULL && !is_plain_colon) ||
+                   strncmp(at, "\\n", 2) == 0) {
             text_format(&out->line, "#%d;", *at);
         } else {
             text_append_bytes(&out->line, at, 1);

@@ -15,7 +15,7 @@ enum {
 
 struct canvas {
     struct text *out;
-    int lane_width, width;
+    int lane_width, width, label_width_max;
 };
 
 static int lane_x(const struct canvas *canvas, size_t lane)
@@ -32,17 +32,22 @@ static int label_width(const char *label)
     return width;
 }
 
-/* Centred on `x`, as far as the edges allow. */
+/* Centred on `x`, as far as the edges allow, and squeezed if it is too wide. */
 static void draw_label(const struct canvas *canvas, int x, int y, const char *label, bool is_boxed)
 {
-    const int half = label_width(label) / 2;
+    const int width = label_width(label);
+    const int half = (width < canvas->label_width_max ? width : canvas->label_width_max) / 2;
     x = x + half > canvas->width - 2 ? canvas->width - 2 - half : x;
     x = x - half < MARGIN ? MARGIN + half : x;
     if (is_boxed) {
         text_format(canvas->out, "<rect x='%d' y='%d' width='%d' height='20' rx='4'/>", x - half,
                     y - 14, 2 * half);
     }
-    text_format(canvas->out, "<text x='%d' y='%d'>", x, y);
+    text_format(canvas->out, "<text x='%d' y='%d'", x, y);
+    if (width > canvas->label_width_max) {
+        text_format(canvas->out, " textLength='%d' lengthAdjust='spacingAndGlyphs'", 2 * half - 8);
+    }
+    text_append(canvas->out, ">");
     escape_for_markup(canvas->out, label);
     text_append(canvas->out, "</text>");
 }
@@ -94,6 +99,7 @@ void diagram_write_svg(const struct diagram *diagram, struct text *out)
                 "<g class='when'><text x='52' y='22'>tick</text>"
                 "<text x='%d' y='22'>time</text></g>\n",
                 canvas.width, bottom + ROW_HEIGHT + 12, MARGIN - 10);
+    canvas.label_width_max = canvas.lane_width - 4;
     for (size_t lane = 0; lane < diagram->lanes.count; lane++) {
         const int x = lane_x(&canvas, lane);
         text_format(out, "<g class='lane'><path d='M%d 22V%d'/>", x, bottom - 12);
@@ -101,6 +107,7 @@ void diagram_write_svg(const struct diagram *diagram, struct text *out)
         draw_label(&canvas, x, bottom - 6, diagram->lanes.items[lane], true);
         text_append(out, "</g>\n");
     }
+    canvas.label_width_max = canvas.width - MARGIN - 4;
     int y = TOP + 16;
     ARRAY_EACH (row, &diagram->rows) {
         draw_row(&canvas, row, row == diagram->rows.items || row[-1].tick != row->tick, y);
