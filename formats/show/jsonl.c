@@ -101,7 +101,7 @@ static void show_change(const struct trace_entry *change, uint64_t tick, struct 
     end_object(out);
 }
 
-static void show_tick(struct trace *trace, const struct trace_tick *tick, void *context)
+void show_jsonl_tick(struct trace *trace, const struct trace_tick *tick, void *context)
 {
     struct lines *out = context;
     struct text *line = &out->line;
@@ -149,7 +149,7 @@ static void end(struct trace *trace, struct lines *out)
 bool show_jsonl(struct trace *trace, struct lines *out, struct error *error)
 {
     begin(trace, out);
-    if (!show_ticks(trace, show_tick, out, out, error)) {
+    if (!show_ticks(trace, show_jsonl_tick, out, out, error)) {
         return false;
     }
     end(trace, out);

@@ -39,7 +39,7 @@ static uint64_t hash_tick(struct trace *trace, const struct trace_tick *tick)
     short_tick.events.count = 0;
     short_tick.site.path = NULL;
     struct lines lines = {0};
-    show_jsonl.tick(trace, &short_tick, &lines);
+    show_jsonl_tick(trace, &short_tick, &lines);
     uint64_t hash = hash_string(text_string(&lines.block), 0);
     ARRAY_EACH (event, &tick->events) {
         hash = hash_bytes(event->text, event->text_size, hash);
