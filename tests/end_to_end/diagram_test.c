@@ -49,12 +49,12 @@ Test(diagram, mermaid_shows_the_end_of_a_long_run_and_says_what_it_left_out)
 {
     cluster_story_write("t.btrace", 2000, 1998);
     const char *out = shell_expect(0, "backtick show t.btrace --format mermaid").out;
-    expect_contains(out, "    participant L0 as test\n    participant L1 as n1\n");
+    expect_contains(out, "    participant L0 as n1\n    participant L1 as n2\n");
     expect_contains(out, " to 6002. Left out: 59");
-    expect_contains(out, "    L1-xL2: [5996] lose ping 1998\n");
-    expect_contains(out, "    L1->>L3: [5999] ping 1999 (sent at 5998)\n");
-    expect_contains(out, "    Note over L3: [6001] crash n3\n"
-                         "    Note over L0,L3: FAIL at tick 6002: a ping was never acknowledged\n");
+    expect_contains(out, "    L0-xL1: [5996] lose ping 1998\n");
+    expect_contains(out, "    L0->>L2: [5999] ping 1999 (sent at 5998)\n");
+    expect_contains(out, "    Note over L2: [6001] crash n3\n"
+                         "    Note over L0,L2: FAIL at tick 6002: a ping was never acknowledged\n");
     expect_lacks(out, "in flight");
     cr_assert_lt(strlen(out), 5000);
 }

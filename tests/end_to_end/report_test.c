@@ -50,7 +50,7 @@ Test(report, the_page_puts_failures_first_with_a_diagram_and_a_command)
     expect_contains(html, "backtick debug &#39;it&#39;\\&#39;&#39;s here/1/talk.btrace&#39;");
     expect_lacks(html, "http:");
 
-    shell_expect(0, "echo words > it*/1/talk.btrace && rm it*/1/grid*.btrace");
+    shell_expect(0, "cd it*/1 && echo words > talk.btrace && rm grid*.btrace");
     shell_expect(1, "backtick report it* --html r.html");
     expect_contains(shell_read("r.html"), "talk.btrace: not a backtick trace");
     expect_contains(shell_read("r.html"), "no trace is in the bundle");
