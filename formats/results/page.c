@@ -58,7 +58,7 @@ const char page_script[] =
     "    next.disabled = last == kept.length;\n"
     "  };\n"
     "  find('input').oninput = event => {\n"
-    "    cells ??= rows.map(row => row.split(/<td[^>]*>/).slice(1).map(plain));\n"
+    "    cells ||= rows.map(row => row.split(/<td[^>]*>/).slice(1).map(plain));\n"
     "    const terms = event.target.value.split(/[\\s,]+/).filter(Boolean).map(word => {\n"
     "      const at = heads.findIndex(head => word.startsWith(head + '='));\n"
     "      const value = at < 0 ? word : word.slice(heads[at].length + 1);\n"

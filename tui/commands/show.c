@@ -16,15 +16,15 @@ static enum exit_code show(const struct arguments *arguments, struct error *erro
     struct lines out = {.stream = stdout};
     const bool shown =
         flag_word(arguments, "format", format_names, ARRAY_LENGTH(format_names), &format, error) &&
-        command_open_trace(arguments, 0, &trace, error) &&
-        formats[format](trace, &out, error);
+        command_open_trace(arguments, 0, &trace, error) && formats[format](trace, &out, error);
     lines_close(&out);
     trace_close(trace);
     return shown ? EXIT_FINE : EXIT_ERROR;
 }
 
 static const struct flag flags[] = {
-    {"format", 0, "FORMAT", "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"},
+    {"format", 0, "FORMAT",
+     "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"},
     {0},
 };
 
