@@ -197,7 +197,7 @@ static uint64_t find_gap(const struct explanation *explanation)
 static bool find_samples(struct explainer *explainer, struct error *error)
 {
     const uint64_t ticks = trace_summary(explainer->trace)->tick_count;
-    const uint64_t affordable = WORK / 4 / (SAMPLES + REFINEMENTS) / (ticks + 1);
+    const uint64_t affordable = WORK / 2 / (SAMPLES + REFINEMENTS) / (ticks + 1);
     explainer->sample_runs = affordable > SAMPLE_RUNS_MOST    ? SAMPLE_RUNS_MOST
                              : affordable < SAMPLE_RUNS_LEAST ? SAMPLE_RUNS_LEAST
                                                               : affordable;

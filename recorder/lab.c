@@ -76,7 +76,9 @@ static struct observation observe(struct lab *lab, struct attempt attempt, uint6
     struct listener listener = {.pins = attempt.pins};
     const struct request request = {
         .job = {.kind = JOB_START,
-                .strategy = STRATEGY_PLAIN,
+                .flags = JOB_KEEPS_SEED,
+                .strategy = attempt.fuzz_run == 0 ? STRATEGY_PLAIN : STRATEGY_FUZZ,
+                .first_run = attempt.fuzz_run,
                 .run_limit = 1,
                 .prefix_count = attempt.prefix_count,
                 .kill_after_ticks = attempt.ticks_max},

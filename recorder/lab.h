@@ -40,6 +40,7 @@ struct attempt {
     uint64_t prefix_count;
     const pin_array *pins; /* may be NULL */
     uint64_t ticks_max;    /* unless 0, a longer run is abandoned */
+    uint64_t fuzz_run;     /* unless 0, which run of a fuzz answers in place of the plain answer */
 };
 
 enum finding {

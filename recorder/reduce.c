@@ -15,6 +15,9 @@ enum {
     /* Fewer departures may take more ticks, but a candidate that never ends must not be costly. */
     TICKS_GROWTH = 4,
     TICKS_SLACK = 20000,
+    AFRESH_DEPARTURES = 16,
+    /* The plain start is none of the run, a half, three quarters, and so on. */
+    AFRESH_HALVINGS = 6,
 };
 
 bool reduce_is_better(const struct observation *left, const struct observation *right)
@@ -86,6 +89,31 @@ void reduce_tail(struct reducer *reducer)
             low = count + 1;
         }
     }
+}
+
+static bool is_beyond_budget(const struct reducer *reducer)
+{
+    const struct observation *best = &reducer->best;
+    return best->departures > AFRESH_DEPARTURES &&
+           best->ending.progress.run_ticks > reducer->lab.effort.work / 4 / best->departures;
+}
+
+void reduce_afresh(struct reducer *reducer)
+{
+    struct lab *lab = &reducer->lab;
+    /* A prefix would answer the axes too, and so change the leaf. */
+    const bool has_axes = lab->original.scenario.choices.count > 0;
+    const size_t most = has_axes ? 0 : reducer->picks.count;
+    uint64_t *plain = calloc(most + 1, sizeof *plain);
+    for (uint64_t run = 1; plain != NULL && is_beyond_budget(reducer) && lab_goes_on(lab) &&
+                           lab->work_done < lab->effort.work / 2;
+         run++) {
+        const uint64_t count = most - (most >> run % AFRESH_HALVINGS);
+        const struct observation seen =
+            try(reducer, (struct attempt){plain, count, .fuzz_run = run});
+        keep(reducer, &seen, true);
+    }
+    free(plain);
 }
 
 void reduce_adopt_outline(struct reducer *reducer)

@@ -18,6 +18,9 @@ struct reducer {
 
 /* Needs no pins: it gives the plain answer from as early a decision as it can. */
 void reduce_tail(struct reducer *reducer);
+/* For a run with more departures than the lab could try: it looks for the failure anew, at random
+ * after a long plain start. In such a run, leaving out an early departure upsets all the later. */
+void reduce_afresh(struct reducer *reducer);
 /* Takes the pins from the outline, which must be of the best run. */
 void reduce_adopt_outline(struct reducer *reducer);
 /* Leaves pins out: long stretches, then single ones, then pairs. */

@@ -99,6 +99,7 @@ static bool search(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
     reduce_tail(reducer);
+    reduce_afresh(reducer);
     bool lowers_draws = false;
     for (int round = 0; round < ROUNDS_MAX && can_outline(reducer); round++) {
         if (!outline_best(shrinker, error)) {

@@ -23,7 +23,7 @@ typedef ARRAY(const char *) word_array;
 struct arguments {
     const struct command *command;
     word_array operands;
-    word_array passed_on; /* after "--", if the command takes compiler flags */
+    word_array passed_on; /* after "--", if the command takes flags for a compiler or for gdb */
     word_array *values;   /* per flag, each value that it was given */
 };
 
