@@ -175,7 +175,8 @@ static void tell_rise(struct teller *teller, const struct sample *after)
 static bool is_rise(const struct explanation *explanation, const struct sample *sample)
 {
     return sample > explanation->samples.items &&
-           sample_percent(sample) >= sample_percent(sample - 1) + RISE_PERCENT_LEAST && sample->failures >= sample[-1].failures + RISE_FAILURES_LEAST;
+           sample_percent(sample) >= sample_percent(sample - 1) + RISE_PERCENT_LEAST &&
+           sample->failures >= sample[-1].failures + RISE_FAILURES_LEAST;
 }
 
 static void tell_samples(struct teller *teller)
