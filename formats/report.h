@@ -32,6 +32,7 @@ struct leaf_result {
     uint64_t id;
     ARRAY(struct leaf_choice) choices;
     enum verdict verdict;
+    bool complete;
     uint64_t runs;
     const char *reason; /* why its last run halted, or NULL */
 };
@@ -94,6 +95,9 @@ struct test_result {
     ARRAY(struct prevented_pin) prevented;
     const char *trace;  /* from --record, or NULL */
     const char *remark; /* or NULL */
+    /* From `backtick plan`: about the most that a real search would take. */
+    uint64_t estimated_runs;
+    double estimated_seconds;
 };
 
 /* A zeroed one is empty. Every string is in the pool. */
@@ -102,7 +106,7 @@ struct report {
     const char *program;
     const char *bundle; /* the folder that holds its traces and scripts, or NULL */
     ARRAY(struct test_result) tests;
-    const char *doubt; /* why the whole is inconclusive even if every test passed, or NULL */
+    const char *doubt; /* why a bundle is inconclusive even if every test in it passed, or NULL */
 };
 
 /* Adds to a label's count, copying a new label into `pool`. */
@@ -131,5 +135,6 @@ enum report_paths {
 
 /* Each appends one JSON object and a newline. */
 void report_write_json(const struct report *report, enum report_paths paths, struct text *out);
-void report_write_plan(const struct report *report, struct text *out);
+/* Outside a bundle it is for `backtick plan`, and has estimates and failures. */
+void report_write_plan(const struct report *report, enum report_paths paths, struct text *out);
 void report_free(struct report *report);

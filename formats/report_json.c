@@ -79,6 +79,15 @@ static json_t *failure_json(const struct writer *writer, const struct test_resul
     return object;
 }
 
+static json_t *failures_json(const struct writer *writer, const struct test_result *test)
+{
+    json_t *failures = json_array();
+    ARRAY_EACH (failure, &test->failures) {
+        json_array_append_new(failures, failure_json(writer, test, failure));
+    }
+    return failures;
+}
+
 static void add_script(json_t *object, const struct test_result *test)
 {
     json_t *prevented = json_array();
@@ -108,12 +117,8 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
     ARRAY_EACH (tally, &test->tallies[TALLY_FIXED].all) {
         json_array_append_new(fixed, string_or_null(tally->label));
     }
-    json_t *failures = json_array();
-    ARRAY_EACH (failure, &test->failures) {
-        json_array_append_new(failures, failure_json(writer, test, failure));
-    }
     json_object_set_new(object, "held_fixed", fixed);
-    json_object_set_new(object, "failures", failures);
+    json_object_set_new(object, "failures", failures_json(writer, test));
     json_object_set_new(object, "trace", path_json(writer, test->trace));
     if (test->remark != NULL) {
         json_object_set_new(object, "remark", string_or_null(test->remark));
@@ -124,7 +129,7 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
     return object;
 }
 
-static json_t *plan_json(const struct test_result *test)
+static json_t *plan_json(const struct writer *writer, const struct test_result *test)
 {
     json_t *axes = json_array();
     ARRAY_EACH (axis, &test->axes) {
@@ -135,8 +140,18 @@ static json_t *plan_json(const struct test_result *test)
         json_array_append_new(
             axes, json_pack("{so so}", "name", string_or_null(axis->name), "options", options));
     }
-    return json_pack("{so ss so}", "name", string_or_null(test->name), "mode",
-                     mode_words[test->mode], "axes", axes);
+    json_t *object = json_pack("{so ss so so}", "name", string_or_null(test->name), "mode",
+                               mode_words[test->mode], "axes", axes, "leaf_count",
+                               count_json(test->leaves.count));
+    if (writer->paths == PATHS_FROM_HERE) {
+        json_object_set_new(object, "estimate",
+                            json_pack("{so sf}", "runs", count_json(test->estimated_runs),
+                                      "seconds", test->estimated_seconds));
+        json_object_set_new(object, "verdict", json_string(verdict_words[test->verdict]));
+        json_object_set_new(object, "message", string_or_null(test->message));
+        json_object_set_new(object, "failures", failures_json(writer, test));
+    }
+    return object;
 }
 
 static int append_json(const char *bytes, size_t size, void *out)
@@ -218,7 +233,8 @@ static void write_report(struct writer writer, const struct report *report, json
     text_append(out, "  \"tests\": [");
     ARRAY_EACH (test, &report->tests) {
         text_append(out, test == report->tests.items ? "\n    {\n" : ",\n    {\n");
-        write_members(writer.is_plan ? plan_json(test) : test_json(&writer, test), "      ", out);
+        write_members(writer.is_plan ? plan_json(&writer, test) : test_json(&writer, test),
+                      "      ", out);
         text_append(out, "      \"leaves\": [");
         ARRAY_EACH (leaf, &test->leaves) {
             text_append(out, leaf == test->leaves.items ? "" : ",");
@@ -240,8 +256,8 @@ void report_write_json(const struct report *report, enum report_paths paths, str
                            string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle)));
 }
 
-void report_write_plan(const struct report *report, struct text *out)
+void report_write_plan(const struct report *report, enum report_paths paths, struct text *out)
 {
-    write_report((struct writer){out, .is_plan = true}, report,
+    write_report((struct writer){out, paths, .is_plan = true}, report,
                  json_pack("{so}", "program", string_or_null(report->program)));
 }

@@ -25,9 +25,8 @@ static bool add_axis(struct axes *axes, const struct record *record)
     return true;
 }
 
-static void listen(void *context, const struct record *record)
+void axes_hear(struct axes *axes, const struct record *record)
 {
-    struct axes *axes = context;
     if (record->type != RECORD_AXIS || record->axis.pick >= record->axis.option_count) {
         return;
     }
@@ -43,15 +42,26 @@ static void listen(void *context, const struct record *record)
     array_push(&axes->used, (struct step){(uint32_t)place - 1, (uint32_t)record->axis.pick});
 }
 
+static void listen(void *axes, const struct record *record)
+{
+    axes_hear(axes, record);
+}
+
+struct job axes_job(struct job base)
+{
+    base.kind = JOB_START;
+    base.flags = JOB_REPORTS_AXES;
+    base.strategy = STRATEGY_PLAIN;
+    base.run_limit = 1;
+    base.tick_limit = UINT64_MAX;
+    return base;
+}
+
 bool axes_discover(struct axes *axes, struct worker *worker, struct request request,
                    struct ending *ending, struct error *error)
 {
     axes->used.count = 0;
-    request.job.kind = JOB_START;
-    request.job.flags = JOB_REPORTS_AXES;
-    request.job.strategy = STRATEGY_PLAIN;
-    request.job.run_limit = 1;
-    request.job.tick_limit = UINT64_MAX;
+    request.job = axes_job(request.job);
     request.listen = listen;
     request.context = axes;
     return worker_run(worker, &request, ending, error);

@@ -22,6 +22,10 @@ struct axes {
 /* Makes the request's run a discovery run, with the plain answer to whatever it leaves open. */
 bool axes_discover(struct axes *axes, struct worker *worker, struct request request,
                    struct ending *ending, struct error *error);
+/* The parts of that, for a job of several leaves. Empty `used` before each leaf's records. */
+struct job axes_job(struct job base);
+void axes_hear(struct axes *axes, const struct record *record);
+
 struct choice axes_choice(const struct axes *axes, struct step step);
 /* Fails, listing what there is, unless the axis has been seen and offers the value. */
 bool axes_check_choice(const struct axes *axes, struct choice choice, struct error *error);

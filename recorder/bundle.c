@@ -23,6 +23,9 @@ static bool make_folder(struct session *session, struct error *error)
 bool bundle_reserve(struct session *session, const char *stem, const char *extension,
                     struct text *path, struct error *error)
 {
+    if (session->options->only_plans) {
+        return store_reserve(session->options->out, stem, extension, path, error);
+    }
     return make_folder(session, error) &&
            store_reserve(session->report->bundle, stem, extension, path, error);
 }
@@ -75,7 +78,7 @@ bool bundle_finish(struct session *session, struct error *error)
         }
     }
     struct text json = {0};
-    report_write_plan(report, &json);
+    report_write_plan(report, PATHS_FROM_BUNDLE, &json);
     written = write_json(report, "plan.json", &json, error) && written;
     report_write_json(report, PATHS_FROM_BUNDLE, &json);
     return write_json(report, "results.json", &json, error) && written;

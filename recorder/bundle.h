@@ -3,7 +3,8 @@
 
 #include "recorder/session.h"
 
-/* As store_reserve, inside the session's bundle, which is made when it is first needed. */
+/* As store_reserve, inside the session's bundle, which is made when it is first needed. The runs of
+ * `backtick plan` are no search, so they make no bundle. */
 bool bundle_reserve(struct session *session, const char *stem, const char *extension,
                     struct text *path, struct error *error);
 

@@ -11,6 +11,19 @@ enum {
     LEAVES_BEFORE_ESTIMATE = 4096
 };
 
+/* A depth-first walk, with a discovery run for each path. What follows a path is known only once it
+ * has run, so a job's later leaves are guesses: that each run uses the axes of the one before. */
+struct walk {
+    struct plan *plan;
+    step_array path;  /* of the next run; axes beyond its end take their first options */
+    step_array whole; /* the last path, as its run extended it */
+    choice_array guesses[WORKER_BATCH_MAX];
+    size_t guess_count, confirmed;
+    bool is_astray; /* a guess was wrong, so the rest of the job means nothing */
+    bool is_over, is_refused;
+    struct error *error;
+};
+
 static const struct axis *axis_of(const struct plan *plan, struct step step)
 {
     return &plan->axes.all.items[step.axis];
@@ -128,33 +141,105 @@ static void number_leaves(struct plan *plan)
     }
 }
 
+static void copy_path(step_array *to, const step_array *from)
+{
+    to->count = 0;
+    ARRAY_EACH (step, from) {
+        array_push(to, *step);
+    }
+}
+
+static void guess_paths(struct walk *walk, size_t wanted)
+{
+    step_array path = {0};
+    copy_path(&path, &walk->path);
+    walk->guess_count = walk->confirmed = 0;
+    walk->is_astray = false;
+    do {
+        choice_array *guess = &walk->guesses[walk->guess_count++];
+        guess->count = 0;
+        ARRAY_EACH (step, &path) {
+            array_push(guess, axes_choice(&walk->plan->axes, *step));
+        }
+        while (path.count < walk->whole.count) {
+            const struct step first = {walk->whole.items[path.count].axis, 0};
+            array_push(&path, first);
+        }
+    } while (walk->guess_count < wanted && advance_path(walk->plan, &path));
+    array_free(&path);
+}
+
+static bool is_next_guess_right(const struct walk *walk)
+{
+    if (walk->confirmed == walk->guess_count) {
+        return false;
+    }
+    const choice_array *guess = &walk->guesses[walk->confirmed];
+    bool is_right = guess->count == walk->path.count;
+    for (size_t at = 0; is_right && at < guess->count; at++) {
+        is_right =
+            guess->items[at].value == axes_choice(&walk->plan->axes, walk->path.items[at]).value;
+    }
+    return is_right;
+}
+
+static void hear(void *context, const struct record *record)
+{
+    struct walk *walk = context;
+    if (!walk->is_astray) {
+        axes_hear(&walk->plan->axes, record);
+    }
+}
+
+static void take_run(void *context, const struct ending *ending)
+{
+    struct walk *walk = context;
+    struct plan *plan = walk->plan;
+    if (walk->is_astray) {
+        return;
+    }
+    extend_path(plan, &walk->path);
+    plan->axes.used.count = 0;
+    add_leaf(plan, &walk->path, ending);
+    copy_path(&walk->whole, &walk->path);
+    walk->is_refused = !check_size(plan, &walk->path, walk->error);
+    walk->is_over = walk->is_refused || !advance_path(plan, &walk->path);
+    walk->confirmed++;
+    walk->is_astray = walk->is_over || !is_next_guess_right(walk);
+}
+
 bool plan_make(struct plan *plan, struct worker *worker, const struct request *base,
                struct pool *pool, struct error *error)
 {
     *plan = (struct plan){.axes = {.pool = pool}};
+    struct walk walk = {plan, .error = error};
     struct scenario scenario = {.seed = base->scenario->seed, .limits = base->scenario->limits};
-    struct request request = *base;
-    request.scenario = &scenario;
-    step_array path = {0};
+    struct request request = {axes_job(base->job),    &scenario,
+                              .cancel = base->cancel, .listen = hear,
+                              .context = &walk,       .later_leaves = walk.guesses + 1,
+                              .on_leaf = take_run,    .onlooker = base->onlooker};
     bool made = true;
-    do {
-        scenario.choices.count = 0;
-        ARRAY_EACH (step, &path) {
-            array_push(&scenario.choices, axes_choice(&plan->axes, *step));
-        }
+    for (size_t wanted = 1; made && !walk.is_over && !plan->cancelled;) {
+        guess_paths(&walk, wanted < WORKER_BATCH_MAX ? wanted : WORKER_BATCH_MAX);
+        scenario.choices = walk.guesses[0];
+        request.later_leaf_count = walk.guess_count - 1;
+        plan->axes.used.count = 0;
         struct ending ending;
-        made = axes_discover(&plan->axes, worker, request, &ending, error);
-        plan->cancelled = cancel_is_requested(base->cancel);
-        if (made && !plan->cancelled) {
-            extend_path(plan, &path);
-            add_leaf(plan, &path, &ending);
-            made = check_size(plan, &path, error);
+        made = worker_run(worker, &request, &ending, error);
+        /* It is not known which of several leaves spoiled the channel. */
+        if (made && !ending.cancelled && (!ending.spoiled || walk.guess_count == 1)) {
+            take_run(&walk, &ending);
         }
-    } while (made && !plan->cancelled && advance_path(plan, &path));
-    array_free(&path);
-    array_free(&scenario.choices);
+        wanted = walk.confirmed == 0 ? 1 : 2 * walk.confirmed;
+        plan->cancelled = !walk.is_over && cancel_is_requested(base->cancel);
+    }
+    array_free(&walk.path);
+    array_free(&walk.whole);
+    for (size_t at = 0; at < WORKER_BATCH_MAX; at++) {
+        array_free(&walk.guesses[at]);
+    }
     number_leaves(plan);
-    return made;
+    return made && !walk.is_refused;
 }
 
 static bool leaf_has(const struct plan *plan, const struct leaf *leaf, struct choice wanted)

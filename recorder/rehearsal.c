@@ -101,9 +101,14 @@ static bool search_with(struct rehearsal *rehearsal, enum mode mode, uint64_t fl
         return true;
     }
     const struct ending *exact = &rehearsal->survey.exact;
-    struct search search = {
-        trial, 0,     &rehearsal->scenario, pins,
-        mode,  flags, rehearsal->budget,    exact->hung ? exact->progress.run_ticks : 0};
+    struct search search = {trial,
+                            0,
+                            &rehearsal->scenario,
+                            pins,
+                            mode,
+                            flags,
+                            rehearsal->budget,
+                            .hung_after_ticks = exact->hung ? exact->progress.run_ticks : 0};
     search.budget.deadline = deadline_share(trial->deadline, searches_left);
     struct finding finding;
     if (!search_run(&search, &finding, error)) {
@@ -157,23 +162,11 @@ static bool perform(struct rehearsal *rehearsal, const pin_array *followed, stru
     return true;
 }
 
-static struct budget budget_of_each_search(const struct trial *trial, const struct script *script)
-{
-    uint64_t runs = trial->session->options->runs;
-    if (runs == 0 && trial->deadline == 0) {
-        runs = script->runs != 0 ? script->runs : trial->test->runs;
-    }
-    return budget_share(budget_for(trial->result->mode, runs, trial->deadline), trial->result,
-                        SEARCH_COUNT);
-}
-
 bool rehearsal_run(struct trial *trial, const struct script *script, struct error *error)
 {
     struct session *session = trial->session;
     const struct run_options *options = session->options;
     struct test_result *result = trial->result;
-    result->seed = options->has_seed ? options->seed : script->scenario.seed;
-    result->mode = script->has_mode && !options->has_mode ? script->mode : result->mode;
     struct rehearsal rehearsal = {
         trial,
         script,
@@ -183,10 +176,10 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
          &script->pins,
          .cancel = options->cancel},
         {.pool = &session->report->pool},
-        budget_of_each_search(trial, script),
+        budget_share(trial_budget(trial), result, SEARCH_COUNT),
     };
     rehearsal.scenario.seed = result->seed;
-    rehearsal.scenario.limits = options_limits(options, script->scenario.limits);
+    rehearsal.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
     bool ran = check_choices(&rehearsal, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
         ran = pin_survey_make(&rehearsal.survey, &session->searcher, rehearsal.request, error);

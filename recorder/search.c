@@ -1,6 +1,7 @@
 #include "recorder/search.h"
 
 #include "recorder/evidence.h"
+#include "recorder/pulse.h"
 
 enum {
     /* About a second, whether runs are short or long. */
@@ -17,7 +18,8 @@ enum {
 
 /* One strategy's turn at the leaf. */
 struct sweep {
-    const struct search *search;
+    struct search *search; /* it and its scenario move on as a batch leaves leaves behind */
+    struct scenario *scenario;
     enum mode mode; /* never MODE_AUTO */
     uint64_t flags;
     struct budget budget;
@@ -67,15 +69,23 @@ struct budget budget_share(struct budget whole, const struct test_result *result
 
 static void listen(void *context, const struct record *record)
 {
-    struct trial *trial = context;
+    struct trial *trial = ((struct sweep *)context)->search->trial;
     if (record->type == RECORD_TALLY && record->tally.kind < TALLY_KIND_COUNT) {
         tallies_add(&trial->result->tallies[record->tally.kind], record->text, record->tally.count,
                     &trial->session->report->pool);
     }
 }
 
-/* A job stops at the next run that is due an audit, since only its last run can be repeated. */
-static struct request next_request(const struct sweep *sweep)
+static struct cancel cancel_of(const struct search *search)
+{
+    return search->ignores_cancel ? (struct cancel){0} : search->trial->session->options->cancel;
+}
+
+static void leave_leaf(void *context, const struct ending *ending);
+
+/* A job stops at the next run that is due an audit, since only its last run can be repeated. After
+ * a batch, the audit comes a little late. */
+static struct request next_request(struct sweep *sweep)
 {
     static const enum strategy strategies[MODE_COUNT] = {[MODE_PLAIN] = STRATEGY_PLAIN,
                                                          [MODE_DETERMINISTIC] =
@@ -84,16 +94,20 @@ static struct request next_request(const struct sweep *sweep)
                                                          [MODE_FUZZ] = STRATEGY_FUZZ};
     const struct search *search = sweep->search;
     struct trial *trial = search->trial;
-    const struct run_options *options = trial->session->options;
-    const uint64_t until_audit = larger(left_of(trial->next_audit, trial->result->runs), 1);
+    const struct profile *profile = &trial->session->options->profile;
+    const uint64_t until_audit = search->later_leaf_count > 0
+                                     ? UINT64_MAX
+                                     : larger(left_of(trial->next_audit, trial->result->runs), 1);
     /* The worker gives up by comparing the space with the limit, which must then be the true one.
      */
     const bool gives_up = (sweep->flags & JOB_GIVES_UP) != 0;
     const uint64_t runs_left = sweep->budget.runs - sweep->runs;
     const struct job job = {
         .kind = sweep->counted.runs == 0 ? JOB_START : JOB_CONTINUE,
-        .flags = sweep->flags | (options->keeps_going ? JOB_KEEPS_GOING : 0),
+        .flags = sweep->flags | (profile->keeps_going ? JOB_KEEPS_GOING : 0),
         .strategy = strategies[sweep->mode],
+        .tactic = profile->tactic,
+        .rates = profile->rates,
         .test = trial->test->index,
         .first_run = sweep->runs,
         .run_limit = sweep->counted.runs + (gives_up ? runs_left : smaller(runs_left, until_audit)),
@@ -106,15 +120,20 @@ static struct request next_request(const struct sweep *sweep)
         .hung_after_ticks = sweep->mode == MODE_FUZZ ? 0 : search->hung_after_ticks,
         .pauses = gives_up && until_audit == 1,
         .deadline = sweep->budget.deadline,
-        .cancel = options->cancel,
+        .cancel = cancel_of(search),
         .listen = listen,
-        .context = trial,
+        .context = sweep,
+        .later_leaves = search->later_leaves,
+        .later_leaf_count = search->later_leaf_count,
+        .on_leaf = leave_leaf,
+        .onlooker = pulse_onlooker(trial),
     };
 }
 
 /* Returns how many runs the job finished. */
-static uint64_t count_progress(struct sweep *sweep, const struct progress *now)
+static uint64_t count_progress(struct sweep *sweep, const struct ending *ending)
 {
+    const struct progress *now = &ending->progress;
     struct test_result *result = sweep->search->trial->result;
     const uint64_t runs = left_of(now->runs, sweep->counted.runs);
     const uint64_t ticks = left_of(now->ticks, sweep->counted.ticks);
@@ -131,6 +150,14 @@ static uint64_t count_progress(struct sweep *sweep, const struct progress *now)
     result->fuzzed = result->fuzzed || sweep->mode == MODE_FUZZ;
     result->leaves.items[sweep->search->leaf].runs += runs;
     sweep->counted = *now;
+    sweep->end = ending->end;
+    if (runs > 0 && ending->verdict == VERDICT_HALTED) {
+        const struct tally *known = tallies_find(&result->tallies[TALLY_HALT], ending->message);
+        result->leaves.items[sweep->search->leaf].reason =
+            known != NULL
+                ? known->label
+                : pool_string(&sweep->search->trial->session->report->pool, ending->message);
+    }
     return runs;
 }
 
@@ -147,13 +174,6 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
         .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run->ending.died,
     };
     const bool keeps_trace = trial->session->options->records && result->runs == 1;
-    if (run->ending.verdict == VERDICT_HALTED) {
-        struct tallies *halts = &result->tallies[TALLY_HALT];
-        const struct tally *known = tallies_find(halts, run->ending.message);
-        result->leaves.items[search->leaf].reason =
-            known != NULL ? known->label
-                          : pool_string(&trial->session->report->pool, run->ending.message);
-    }
     /* A small space would otherwise have only its plain run audited. */
     bool is_due = run->ending.end == JOB_EXHAUSTED && sweep->runs > 1 && search->leaf == 0;
     if (result->runs >= trial->next_audit) {
@@ -163,7 +183,7 @@ static bool examine_last_run(struct sweep *sweep, const struct run *run, struct 
     if (run->ending.end == JOB_FAILED) {
         const enum verdict verdict = evidence_keep_failure(trial, run, place);
         sweep->worst = verdict_worse(sweep->worst, verdict);
-        sweep->is_over = verdict == VERDICT_ERROR || !trial->session->options->keeps_going;
+        sweep->is_over = verdict == VERDICT_ERROR || !trial->session->options->profile.keeps_going;
         if (keeps_trace) {
             const struct failure *first = &array_last(&result->failures);
             result->trace = first->original == NULL ? first->trace : first->original;
@@ -182,7 +202,7 @@ static bool has_budget(const struct sweep *sweep)
     const struct budget *budget = &sweep->budget;
     return sweep->runs < budget->runs && sweep->ticks < budget->ticks &&
            (budget->deadline == 0 || sweep->runs == 0 || worker_clock() < budget->deadline) &&
-           !cancel_is_requested(sweep->search->trial->session->options->cancel);
+           !cancel_is_requested(cancel_of(sweep->search));
 }
 
 static bool sweep_run(struct sweep *sweep, struct error *error)
@@ -191,12 +211,16 @@ static bool sweep_run(struct sweep *sweep, struct error *error)
     sweep->worst = VERDICT_HALTED;
     while (!sweep->is_over && has_budget(sweep)) {
         const struct request request = next_request(sweep);
+        sweep->search->trial->pulse.counted = sweep->counted;
         struct ending ending;
         if (!worker_run(worker, &request, &ending, error)) {
             return false;
         }
-        sweep->end = ending.end;
-        if (count_progress(sweep, &ending.progress) == 0 || ending.cancelled) {
+        sweep->search->later_leaf_count = 0;
+        if (ending.spoiled && request.later_leaf_count > 0) {
+            continue; /* it is not known which leaf did it */
+        }
+        if (count_progress(sweep, &ending) == 0 || ending.cancelled) {
             break;
         }
         const struct run run = run_from_job(worker, &request, &ending);
@@ -220,23 +244,46 @@ static struct finding sweep_finding(const struct sweep *sweep)
     const bool tried_all = sweep->mode == MODE_DETERMINISTIC
                                ? sweep->runs == 1 && sweep->worst != VERDICT_ERROR
                                : sweep->mode == MODE_EXHAUSTIVE && sweep->end == JOB_EXHAUSTED;
-    struct finding finding = {sweep->worst, tried_all && !sweep->drew && !sweep->is_over};
+    struct finding finding = {sweep->worst, tried_all && !sweep->drew && !sweep->is_over,
+                              sweep->search->leaf};
     if (sweep->runs > sweep->halted_runs) {
         finding.verdict = verdict_worse(finding.verdict, VERDICT_PASS);
     }
-    if (sweep->runs == 0 || (sweep->search->mode == MODE_EXHAUSTIVE && !tried_all) ||
-        (!finding.complete &&
-         cancel_is_requested(sweep->search->trial->session->options->cancel))) {
+    const bool must_try_all = sweep->search->mode == MODE_EXHAUSTIVE &&
+                              !sweep->search->trial->session->options->only_plans;
+    if (sweep->runs == 0 || (must_try_all && !tried_all) ||
+        (!finding.complete && cancel_is_requested(cancel_of(sweep->search)))) {
         finding.verdict = verdict_worse(finding.verdict, VERDICT_INCONCLUSIVE);
     }
     return finding;
 }
 
+static void settle_leaf(const struct search *search, struct finding finding)
+{
+    struct leaf_result *leaf = &search->trial->result->leaves.items[search->leaf];
+    leaf->verdict = verdict_worse(leaf->verdict, finding.verdict);
+    leaf->complete = finding.complete;
+}
+
+static void leave_leaf(void *context, const struct ending *ending)
+{
+    struct sweep *sweep = context;
+    struct search *search = sweep->search;
+    count_progress(sweep, ending);
+    settle_leaf(search, sweep_finding(sweep));
+    search->leaf++;
+    sweep->scenario->choices = *search->later_leaves++;
+    *sweep = (struct sweep){search,       sweep->scenario, sweep->mode,
+                            sweep->flags, sweep->budget,   .worst = VERDICT_HALTED};
+}
+
 /* Exhaustive while the space looks small and the seed plays no part, and then fuzz. */
-static bool search_auto(const struct search *search, struct finding *finding, struct error *error)
+static bool search_auto(struct search *search, struct scenario *scenario, struct finding *finding,
+                        struct error *error)
 {
     const struct budget whole = search->budget;
-    struct sweep probe = {search, MODE_EXHAUSTIVE, search->flags | JOB_GIVES_UP, .budget = whole};
+    struct sweep probe = {search, scenario, MODE_EXHAUSTIVE, search->flags | JOB_GIVES_UP,
+                          .budget = whole};
     if (whole.runs == UINT64_MAX) {
         probe.budget = budget_for(MODE_AUTO, 0, 0);
     }
@@ -248,7 +295,7 @@ static bool search_auto(const struct search *search, struct finding *finding, st
     if (finding->complete || probe.is_over || probe.costly_failures == COSTLY_FAILURES_MAX) {
         return true;
     }
-    struct sweep fuzz = {search, MODE_FUZZ, search->flags, .budget = whole};
+    struct sweep fuzz = {search, scenario, MODE_FUZZ, search->flags, .budget = whole};
     fuzz.budget.runs = left_of(whole.runs, probe.runs);
     fuzz.budget.ticks = left_of(whole.ticks, probe.ticks);
     if (whole.is_standard) {
@@ -265,14 +312,19 @@ static bool search_auto(const struct search *search, struct finding *finding, st
     return true;
 }
 
-bool search_run(const struct search *search, struct finding *finding, struct error *error)
+bool search_run(const struct search *first, struct finding *finding, struct error *error)
 {
+    struct scenario scenario = *first->scenario;
+    struct search current = *first;
+    struct search *search = &current;
+    search->scenario = &scenario;
     if (search->mode == MODE_AUTO) {
-        if (!search_auto(search, finding, error)) {
+        if (!search_auto(search, &scenario, finding, error)) {
             return false;
         }
     } else {
-        struct sweep sweep = {search, search->mode, search->flags, .budget = search->budget};
+        struct sweep sweep = {search, &scenario, search->mode, search->flags,
+                              .budget = search->budget};
         if (search->mode == MODE_PLAIN || search->mode == MODE_DETERMINISTIC) {
             sweep.budget.runs = 1;
         }
@@ -281,7 +333,6 @@ bool search_run(const struct search *search, struct finding *finding, struct err
         }
         *finding = sweep_finding(&sweep);
     }
-    struct leaf_result *leaf = &search->trial->result->leaves.items[search->leaf];
-    leaf->verdict = verdict_worse(leaf->verdict, finding->verdict);
+    settle_leaf(search, *finding);
     return true;
 }

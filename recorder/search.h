@@ -18,6 +18,10 @@ struct search {
     uint64_t flags; /* more of enum job_flag */
     struct budget budget;
     uint64_t hung_after_ticks; /* of the plain run, if that is known to hang */
+    /* The choices of the leaves after it, if it may go on to some of them with the same budget. */
+    const choice_array *later_leaves;
+    size_t later_leaf_count;
+    bool ignores_cancel;
 };
 
 struct finding {
@@ -25,6 +29,7 @@ struct finding {
      * exhaustive ran out of budget. */
     enum verdict verdict;
     bool complete;
+    size_t leaf; /* which it is about; any before it were searched to their end */
 };
 
 /* The whole budget of a test in this mode. `runs` is what was asked for, or 0. */
@@ -34,4 +39,4 @@ struct budget budget_for(enum mode mode, uint64_t runs, double deadline);
 struct budget budget_share(struct budget whole, const struct test_result *result, size_t count);
 
 /* Adds its runs, tallies and failures to the trial's result, and its verdict to the leaf's. */
-bool search_run(const struct search *search, struct finding *finding, struct error *error);
+bool search_run(const struct search *first, struct finding *finding, struct error *error);

@@ -1,6 +1,7 @@
 /* One invocation of `backtick run`: what it was asked, and what its parts share. */
 #pragma once
 
+#include "formats/profile.h"
 #include "formats/report.h"
 #include "recorder/catalog.h"
 
@@ -11,15 +12,11 @@ struct run_options {
     const char *const *scripts; /* files, and folders of them */
     size_t script_count;
     const char *leaf;
-    bool has_mode, has_seed;
-    enum mode mode;
-    uint64_t seed;
-    uint64_t runs;  /* per leaf */
-    double seconds; /* for everything */
-    struct limits limits;
+    struct profile profile; /* from the flags */
+    struct profile config;  /* for what they and a script leave open */
     const char *out;
-    bool records, keeps_going, strict;
-    bool skips_shrinking;
+    bool records, strict, skips_shrinking;
+    bool only_plans; /* each leaf gets one run, and there is no bundle */
     struct cancel cancel;
     void (*show_progress)(void *context, const char *line); /* as in struct effort; NULL ends it */
     /* Called as each test ends. May be NULL. */
@@ -28,10 +25,20 @@ struct run_options {
 };
 
 struct session {
+    /* While a test runs, their `profile` is all that applies to it. */
     const struct run_options *options;
     struct report *report;
     struct catalog catalog;
     struct worker searcher, auditor, recorder;
+};
+
+/* What the line of progress needs besides the result. */
+struct pulse {
+    double began, next_line;    /* by worker_clock */
+    const size_t *leaves_found; /* during discovery, or NULL */
+    size_t leaves_done;
+    uint64_t runs_allowed, ticks_allowed; /* 0 if it is not known */
+    struct progress counted;              /* how much of the running job is in the result */
 };
 
 /* One test, or one script of it, as it is being run. */
@@ -41,18 +48,9 @@ struct trial {
     struct test_result *result;
     double deadline;     /* by worker_clock, or 0 */
     uint64_t next_audit; /* the run that brings the result's total to this is repeated */
+    double seconds; /* in place of the deadline, if it only plans: its share of the time, or 0 */
+    struct pulse pulse;
 };
-
-/* `limits`, except where the options give others. */
-static inline struct limits options_limits(const struct run_options *options, struct limits limits)
-{
-    for (int limit = 0; limit < LIMIT_COUNT; limit++) {
-        if (options->limits.of[limit] != 0) {
-            limits.of[limit] = options->limits.of[limit];
-        }
-    }
-    return limits;
-}
 
 /* The end of the first of `count` equal shares of the time left. */
 static inline double deadline_share(double deadline, size_t count)

@@ -1,6 +1,7 @@
 #include "recorder/suite.h"
 
 #include "recorder/bundle.h"
+#include "recorder/pulse.h"
 #include "recorder/rehearsal.h"
 #include "recorder/store.h"
 #include "recorder/trial.h"
@@ -125,6 +126,7 @@ static const char *find_unreached(const struct suite *suite)
 {
     const struct session *session = &suite->session;
     if (session->options->script_count > 0 || session->options->leaf != NULL ||
+        session->options->only_plans ||
         session->report->tests.count < session->catalog.tests.count ||
         report_verdict(session->report) != VERDICT_PASS) {
         return NULL;
@@ -141,7 +143,8 @@ static const char *find_unreached(const struct suite *suite)
     return NULL;
 }
 
-/* Only in a program with one test is it clear whose label it is. */
+/* In a program of several tests the label is nobody's in particular, so it gets a result of its
+ * own. */
 static void check_unreached(struct suite *suite, struct trial *latest)
 {
     const char *label = find_unreached(suite);
@@ -149,44 +152,89 @@ static void check_unreached(struct suite *suite, struct trial *latest)
         return;
     }
     struct report *report = suite->session.report;
-    struct text doubt = {0};
-    text_format(&doubt, "BT_SOMETIMES \"%s\" was never reached", label);
-    if (report->tests.count == 1) {
-        trial_worsen(latest, VERDICT_INCONCLUSIVE, "%s", text_string(&doubt));
-    } else {
-        report->doubt = pool_string(&report->pool, text_string(&doubt));
+    struct trial owner = *latest;
+    if (report->tests.count > 1) {
+        array_push(&report->tests, (struct test_result){.name = "BT_SOMETIMES"});
+        owner.result = &array_last(&report->tests);
     }
-    text_free(&doubt);
+    trial_worsen(&owner, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"%s\" was never reached", label);
 }
 
+/* The flags, then a script's own keys, its `config:`, and last the configuration. */
+static struct profile profile_for(const struct run_options *options, const struct entry *entry)
+{
+    struct profile profile = options->profile;
+    if (entry->has_script) {
+        const struct script *script = &entry->script;
+        struct profile own = {.has_mode = script->has_mode,
+                              .mode = script->mode,
+                              .has_seed = true,
+                              .seed = script->scenario.seed,
+                              .runs = script->runs};
+        for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+            const uint64_t value = script->scenario.limits.of[limit];
+            own.limits.of[limit] = value == limit_settings[limit].standard ? 0 : value;
+        }
+        profile_fill(&profile, &own);
+        profile_fill(&profile, &script->config);
+    }
+    profile_fill(&profile, &options->config);
+    return profile;
+}
+
+static bool run_trial(struct trial *trial, const struct entry *entry, struct error *error)
+{
+    const double began = worker_clock();
+    pulse_begin(trial);
+    bool ran = true;
+    if (cancel_is_requested(trial->session->options->cancel)) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted before it began");
+    } else if (entry->has_script ? !rehearsal_run(trial, &entry->script, error)
+                                 : !trial_run(trial, error)) {
+        trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
+        trial_conclude(trial);
+        ran = false;
+    }
+    pulse_end(trial);
+    trial->result->seconds = worker_clock() - began;
+    return ran;
+}
+
+/* `deadline` is the entry's share of the time that the flags or the configuration give. */
 static bool run_entry(struct suite *suite, const struct entry *entry, double deadline,
                       struct error *error)
 {
     struct session *session = &suite->session;
-    const struct run_options *options = session->options;
+    const struct run_options *given = session->options;
+    struct run_options options = *given;
+    options.profile = profile_for(given, entry);
+    const struct profile *profile = &options.profile;
     struct report *report = session->report;
     const struct test_result fresh = {
         .name = pool_string(&report->pool, entry->test->name),
         .script = entry->has_script ? pool_string(&report->pool, entry->script.path) : NULL,
         .message = "",
-        .mode = options->has_mode ? options->mode : entry->test->mode,
-        .seed = options->has_seed ? options->seed : 1,
+        .mode = profile->has_mode ? profile->mode : entry->test->mode,
+        .seed = profile->has_seed ? profile->seed : 1,
     };
     array_push(&report->tests, fresh);
-    struct trial trial = {session, entry->test, &array_last(&report->tests), deadline, 1};
-    const double began = worker_clock();
-    if (cancel_is_requested(options->cancel)) {
-        trial_worsen(&trial, VERDICT_INCONCLUSIVE, "interrupted before it began");
-    } else if (entry->has_script ? !rehearsal_run(&trial, &entry->script, error)
-                                 : !trial_run(&trial, error)) {
-        trial_conclude(&trial);
-        trial_worsen(&trial, VERDICT_ERROR, "%s", error->message);
+    const size_t place = report->tests.count - 1;
+    struct trial trial = {session, entry->test, &array_last(&report->tests), .next_audit = 1};
+    if (options.only_plans) {
+        trial.seconds = profile->seconds / (double)suite->entries.count;
+    } else if (profile->seconds != 0) {
+        const double own = worker_clock() + profile->seconds;
+        trial.deadline = deadline != 0 && deadline < own ? deadline : own;
+    }
+    session->options = &options;
+    const bool ran = run_trial(&trial, entry, error);
+    session->options = given;
+    if (!ran) {
         return false;
     }
-    trial.result->seconds = worker_clock() - began;
     check_unreached(suite, &trial);
-    if (options->on_result != NULL) {
-        options->on_result(options->context, trial.result);
+    for (size_t at = place; options.on_result != NULL && at < report->tests.count; at++) {
+        options.on_result(options.context, &report->tests.items[at]);
     }
     return true;
 }
@@ -218,8 +266,9 @@ bool suite_run(const struct program *program, const struct run_options *options,
     struct suite suite = {
         .session = {options, report, .searcher = idle, .auditor = idle, .recorder = idle}};
     struct session *session = &suite.session;
-    const struct limits limits = options_limits(options, limits_standard());
-    const double deadline = options->seconds == 0 ? 0 : worker_clock() + options->seconds;
+    const struct profile profile = profile_for(options, &(struct entry){0});
+    const struct limits limits = profile_limits(&profile, limits_standard());
+    const double deadline = profile.seconds == 0 ? 0 : worker_clock() + profile.seconds;
     bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
                choose_entries(&suite, error);
     for (size_t at = 0; ran && at < suite.entries.count; at++) {
@@ -228,7 +277,8 @@ bool suite_run(const struct program *program, const struct run_options *options,
     }
     remember_trace(report);
     struct error unsaved;
-    if ((ran || report->bundle != NULL) && !bundle_finish(session, &unsaved)) {
+    if (!options->only_plans && (ran || report->bundle != NULL) &&
+        !bundle_finish(session, &unsaved)) {
         ran = ran && error_set(error, "the results were not all saved: %s", unsaved.message);
     }
     ARRAY_EACH (entry, &suite.entries) {

@@ -1,9 +1,25 @@
 #include "recorder/trial.h"
 
+#include "recorder/estimate.h"
 #include "recorder/plan.h"
-#include "recorder/search.h"
+#include "recorder/pulse.h"
 
 #include <inttypes.h>
+
+enum {
+    /* The first leaves are searched one by one, so that a small plan shares out its budget exactly.
+     */
+    LEAVES_BEFORE_BATCHES = 32,
+    RUNS_PER_BATCH = 4096,
+};
+
+struct budget trial_budget(const struct trial *trial)
+{
+    const double deadline = trial->seconds != 0 ? worker_clock() + trial->seconds : trial->deadline;
+    const uint64_t asked = trial->session->options->profile.runs;
+    return budget_for(trial->result->mode, asked != 0 || deadline != 0 ? asked : trial->test->runs,
+                      deadline);
+}
 
 size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
                       const struct step *steps, size_t step_count)
@@ -58,7 +74,7 @@ void trial_conclude(struct trial *trial)
                      "the budget ran out before every combination was tried; raise it with --runs, "
                      "or sample with --mode fuzz");
     }
-    if (counts[VERDICT_HALTED] == result->leaves.count) {
+    if (counts[VERDICT_HALTED] == result->leaves.count && !trial->session->options->only_plans) {
         const struct tallies *halts = &result->tallies[TALLY_HALT];
         trial_worsen(trial, VERDICT_INCONCLUSIVE, "every %s halted%s%s",
                      result->leaves.count > 1 ? "leaf" : "run", halts->all.count == 0 ? "" : ": ",
@@ -66,59 +82,148 @@ void trial_conclude(struct trial *trial)
     }
 }
 
-/* A fuzz may never come upon the plain run, which discovery saw fail. Only a single fuzz run is
- * left as it is, since that is how a run is repeated from its seed. */
+static bool is_wrong(enum verdict verdict)
+{
+    return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
+}
+
+static void remark_on_filtered(struct trial *trial, uint64_t id)
+{
+    struct text text = {0};
+    text_format(&text,
+                "leaf %" PRIu64
+                " is ruled out, but its discovery run, which skips the predicates, failed",
+                id);
+    if (trial->result->remark == NULL) {
+        trial->result->remark = pool_string(&trial->session->report->pool, text_string(&text));
+    }
+    text_free(&text);
+}
+
+/* Discovery saw the plain run fail, but a fuzz may never come upon that run, and time may have run
+ * out. Only a single fuzz run is left as it is, since that is how a run is repeated from its seed.
+ */
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
-    struct test_result *result = search.trial->result;
-    const enum verdict found = result->leaves.items[search.leaf].verdict;
-    if (search.mode != MODE_FUZZ || found == VERDICT_FAIL || found == VERDICT_ERROR ||
-        (leaf->plain_verdict != VERDICT_FAIL && leaf->plain_verdict != VERDICT_ERROR)) {
+    struct trial *trial = search.trial;
+    struct leaf_result *found = &trial->result->leaves.items[search.leaf];
+    if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict)) {
         return true;
     }
-    if (search.budget.runs == 1) {
-        if (found == VERDICT_PASS) {
-            result->remark = "this seed's run passes, but the plain run does not: see --mode plain";
-        }
+    if (leaf_state(found) == LEAF_FILTERED) {
+        remark_on_filtered(trial, leaf->id);
+        return true;
+    }
+    if (search.mode == MODE_FUZZ && search.budget.runs == 1 && found->verdict == VERDICT_PASS) {
+        trial->result->remark =
+            "this seed's run passes, but the plain run does not: see --mode plain";
+        return true;
+    }
+    /* After Ctrl-C, one failure is worth the wait. */
+    if (cancel_is_requested(trial->session->options->cancel) && trial->result->failures.count > 0) {
         return true;
     }
     search.mode = MODE_PLAIN;
+    search.ignores_cancel = true;
     struct finding finding;
-    return search_run(&search, &finding, error);
-}
-
-static bool search_leaves(struct trial *trial, const struct plan *plan, struct scenario *scenario,
-                          struct error *error)
-{
-    const struct run_options *options = trial->session->options;
-    struct test_result *result = trial->result;
-    const uint64_t runs =
-        options->runs != 0 || trial->deadline != 0 ? options->runs : trial->test->runs;
-    const struct budget whole = budget_for(result->mode, runs, trial->deadline);
-    result->complete = !plan->cancelled && plan->leaves.count == plan->leaf_total;
-    for (size_t at = 0; at < plan->leaves.count; at++) {
-        const struct leaf *leaf = &plan->leaves.items[at];
-        const struct step *steps =
-            leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step];
-        plan_choices(plan, leaf, &scenario->choices);
-        const struct search search = {
-            trial,
-            trial_add_leaf(trial, leaf->id, &plan->axes, steps, leaf->step_count),
-            scenario,
-            .mode = result->mode,
-            .budget = budget_share(whole, result, plan->leaves.count - at),
-            .hung_after_ticks = leaf->hung_after_ticks,
-        };
-        struct finding finding = {VERDICT_INCONCLUSIVE, false};
-        if (at > 0 && trial->deadline != 0 && worker_clock() >= trial->deadline) {
-            result->leaves.items[at].verdict = VERDICT_INCONCLUSIVE;
-        } else if (!search_run(&search, &finding, error) ||
-                   !follow_up_discovery(search, leaf, error)) {
-            return false;
-        }
-        result->complete = result->complete && finding.complete;
+    if (!search_run(&search, &finding, error)) {
+        return false;
+    }
+    if (!is_wrong(finding.verdict)) {
+        found->verdict = VERDICT_ERROR;
+        trial_worsen(trial, VERDICT_ERROR,
+                     "not deterministic: the plain run of leaf %" PRIu64
+                     " failed during discovery, but not when it was run again",
+                     leaf->id);
     }
     return true;
+}
+
+/* How many leaves from this one on to give to one job. Time is shared out leaf by leaf, and a leaf
+ * whose discovery run failed needs a follow-up. */
+static size_t batch_size(const struct trial *trial, const struct plan *plan, size_t first,
+                         size_t most)
+{
+    if (first < LEAVES_BEFORE_BATCHES || trial->deadline != 0) {
+        return 1;
+    }
+    const uint64_t affordable = RUNS_PER_BATCH * first / (trial->result->runs + 1);
+    size_t count = 0;
+    while (count < most && count < affordable && count < WORKER_BATCH_MAX &&
+           first + count < plan->leaves.count &&
+           !is_wrong(plan->leaves.items[first + count].plain_verdict)) {
+        count++;
+    }
+    return count == 0 ? 1 : count;
+}
+
+static bool search_leaves(struct trial *trial, const struct plan *plan, struct scenario scenario,
+                          struct error *error)
+{
+    const bool only_plans = trial->session->options->only_plans;
+    struct test_result *result = trial->result;
+    const struct budget whole =
+        only_plans ? budget_for(MODE_EXHAUSTIVE, 1, 0) : trial_budget(trial);
+    pulse_begin(trial);
+    trial->pulse.ticks_allowed = whole.is_standard ? whole.ticks : 0;
+    if (__builtin_mul_overflow(whole.runs, whole.is_standard ? 1 : plan->leaves.count,
+                               &trial->pulse.runs_allowed)) {
+        trial->pulse.runs_allowed = 0;
+    }
+    choice_array choices[WORKER_BATCH_MAX] = {0};
+    bool ran = true;
+    for (size_t at = 0, most = 1; ran && at < plan->leaves.count;) {
+        const size_t count = batch_size(trial, plan, at, most);
+        for (size_t member = 0; member < count; member++) {
+            plan_choices(plan, &plan->leaves.items[at + member], &choices[member]);
+        }
+        scenario.choices = choices[0];
+        const struct leaf *leaf = &plan->leaves.items[at];
+        const struct search search = {
+            trial,
+            at,
+            &scenario,
+            .mode = only_plans ? MODE_EXHAUSTIVE : result->mode,
+            .budget = budget_share(whole, result, plan->leaves.count - at),
+            .hung_after_ticks = leaf->hung_after_ticks,
+            .later_leaves = choices + 1,
+            .later_leaf_count = count - 1,
+        };
+        struct finding finding = {.leaf = at};
+        if (at > 0 && trial->deadline != 0 && worker_clock() >= trial->deadline) {
+            result->leaves.items[at].verdict = VERDICT_INCONCLUSIVE;
+        } else {
+            ran = search_run(&search, &finding, error);
+        }
+        ran = ran && follow_up_discovery(search, leaf, error);
+        most = 2 * (finding.leaf + 1 - at);
+        at = trial->pulse.leaves_done = finding.leaf + 1;
+    }
+    for (size_t at = 0; at < WORKER_BATCH_MAX; at++) {
+        array_free(&choices[at]);
+    }
+    return ran;
+}
+
+static bool follow_plan(struct trial *trial, const struct plan *plan, struct scenario scenario,
+                        struct error *error)
+{
+    struct test_result *result = trial->result;
+    ARRAY_EACH (axis, &plan->axes.all) {
+        array_push(&result->axes, *axis);
+    }
+    ARRAY_EACH (leaf, &plan->leaves) {
+        trial_add_leaf(trial, leaf->id, &plan->axes,
+                       leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
+                       leaf->step_count);
+    }
+    const bool ran = search_leaves(trial, plan, scenario, error);
+    result->complete = !plan->cancelled && plan->leaves.count == plan->leaf_total;
+    ARRAY_EACH (leaf, &result->leaves) {
+        result->complete = result->complete && leaf->complete;
+    }
+    trial_conclude(trial);
+    return ran;
 }
 
 static void check_sometimes(struct trial *trial)
@@ -136,25 +241,28 @@ bool trial_run(struct trial *trial, struct error *error)
     struct session *session = trial->session;
     const struct run_options *options = session->options;
     struct scenario scenario = {trial->test->name, trial->result->seed,
-                                .limits = options_limits(options, limits_standard())};
-    const struct request base = {
-        .job = {.test = trial->test->index}, .scenario = &scenario, .cancel = options->cancel};
+                                .limits = profile_limits(&options->profile, limits_standard())};
+    const struct request base = {.job = {.test = trial->test->index},
+                                 .scenario = &scenario,
+                                 .cancel = options->cancel,
+                                 .onlooker = pulse_onlooker(trial)};
+    const double began = worker_clock();
     struct plan plan;
+    trial->pulse.leaves_found = &plan.leaves.count;
     bool ran = true;
     if (!plan_make(&plan, &session->searcher, &base, &session->report->pool, error)) {
         trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {
         ran = error_prefix(error, "--leaf, in test %s", trial->test->name);
+    } else if (options->only_plans) {
+        ran = follow_plan(trial, &plan, scenario, error) &&
+              estimate_cost(trial, &plan, scenario, worker_clock() - began, error);
     } else {
-        ARRAY_EACH (axis, &plan.axes.all) {
-            array_push(&trial->result->axes, *axis);
-        }
-        ran = search_leaves(trial, &plan, &scenario, error);
-        trial_conclude(trial);
+        ran = follow_plan(trial, &plan, scenario, error);
         check_sometimes(trial);
     }
+    trial->pulse.leaves_found = NULL;
     plan_free(&plan);
-    array_free(&scenario.choices);
     return ran;
 }

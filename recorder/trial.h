@@ -2,11 +2,13 @@
 #pragma once
 
 #include "recorder/axes.h"
-#include "recorder/session.h"
+#include "recorder/search.h"
 
 /* Fills in the trial's result. Fails only for bad usage or when a worker cannot be run. */
 bool trial_run(struct trial *trial, struct error *error);
 
+/* The whole test's. */
+struct budget trial_budget(const struct trial *trial);
 /* Adds a leaf to the result, as yet without runs, and returns its place. */
 size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
                       const struct step *steps, size_t step_count);

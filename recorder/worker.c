@@ -34,6 +34,7 @@ struct exchange {
     struct watchdog watchdog;
     double next_look;
     unsigned looks_since_cancel;
+    size_t leaves_left_behind;
     bool has_end;
 };
 
@@ -49,7 +50,6 @@ bool cancel_is_requested(struct cancel cancel)
     return cancel.is_requested != NULL && cancel.is_requested(cancel.context);
 }
 
-/* The record's text is `first`, a NUL and `second`. */
 /* The record's text is `parts`, which end at a NULL, with a NUL between each two. */
 static bool add_input(struct channel *channel, size_t *used, struct record record,
                       const char *const *parts)
@@ -87,15 +87,22 @@ static bool add_cues(struct channel *channel, size_t *used, const struct scenari
     return fits;
 }
 
+static bool add_choices(struct channel *channel, size_t *used, const choice_array *choices)
+{
+    bool fits = true;
+    ARRAY_EACH (choice, choices) {
+        fits = fits && add_input(channel, used, (struct record){.type = RECORD_CHOICE},
+                                 (const char *[]){choice->axis, choice->value, NULL});
+    }
+    return fits;
+}
+
 static bool write_input(struct process *process, const struct request *request, struct error *error)
 {
     struct channel *channel = process->channel;
     size_t used = 0;
-    bool fits = add_cues(channel, &used, request->scenario);
-    ARRAY_EACH (choice, &request->scenario->choices) {
-        fits = fits && add_input(channel, &used, (struct record){.type = RECORD_CHOICE},
-                                 (const char *[]){choice->axis, choice->value, NULL});
-    }
+    bool fits = add_cues(channel, &used, request->scenario) &&
+                add_choices(channel, &used, &request->scenario->choices);
     for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
         const struct pin *pin = &request->pins->items[at];
         const struct record record = {
@@ -103,6 +110,11 @@ static bool write_input(struct process *process, const struct request *request, 
         fits = add_input(
             channel, &used, record,
             (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
+    }
+    for (size_t at = 0; fits && at < request->later_leaf_count; at++) {
+        fits = add_input(channel, &used, (struct record){.type = RECORD_LEAF},
+                         (const char *[]){NULL}) &&
+               add_choices(channel, &used, &request->later_leaves[at]);
     }
     if (!fits) {
         return error_set(
@@ -156,6 +168,26 @@ static bool take_end(struct exchange *exchange, const struct record *record)
     return true;
 }
 
+static bool take_leaf(struct exchange *exchange, const struct record *record)
+{
+    const struct request *request = exchange->request;
+    if (!exchange->has_end || exchange->leaves_left_behind == request->later_leaf_count ||
+        record->leaf.end >= JOB_FAILED || record->leaf.halted_runs > record->leaf.runs) {
+        return false;
+    }
+    struct ending ending = *exchange->ending;
+    ending.end = (enum job_end)record->leaf.end;
+    ending.progress = (struct progress){.runs = record->leaf.runs,
+                                        .ticks = record->leaf.ticks,
+                                        .halted_runs = record->leaf.halted_runs,
+                                        .drew = record->leaf.drew != 0};
+    ending.hung = false;
+    exchange->leaves_left_behind++;
+    exchange->has_end = false;
+    request->on_leaf(request->context, &ending);
+    return true;
+}
+
 static bool deliver_output(struct exchange *exchange)
 {
     const struct request *request = exchange->request;
@@ -164,7 +196,8 @@ static bool deliver_output(struct exchange *exchange)
     struct record record = {0};
     for (size_t at = 0; at < count;) {
         const size_t used = record_read(words + at, count - at, &record);
-        if (used == 0 || (record.type == RECORD_END && !take_end(exchange, &record))) {
+        if (used == 0 || (record.type == RECORD_END && !take_end(exchange, &record)) ||
+            (record.type == RECORD_LEAF && !take_leaf(exchange, &record))) {
             return false;
         }
         if (request->listen != NULL) {
@@ -198,9 +231,17 @@ static enum job_state answer_bell(struct exchange *exchange)
     return bell == BELL_FULL ? RUNNING : DONE;
 }
 
+static void tell_onlooker(const struct request *request, const struct progress *progress)
+{
+    if (request->onlooker.look != NULL) {
+        request->onlooker.look(request->onlooker.context, progress);
+    }
+}
+
 static enum job_state look(struct exchange *exchange)
 {
     struct process *process = &exchange->worker->process;
+    tell_onlooker(exchange->request, &process->channel->progress);
     if (exchange->looks_since_cancel > 0 || cancel_is_requested(exchange->request->cancel)) {
         process->channel->stop = 1;
         if (exchange->looks_since_cancel++ == LOOKS_TO_FINISH) {
@@ -308,6 +349,7 @@ static void conclude(struct exchange *exchange, enum job_state state)
         return;
     }
     ending->died = true;
+    ending->spoiled = state == SPOILED;
     ending->end = JOB_FAILED;
     ending->verdict = VERDICT_FAIL;
     ending->failure = state == STUCK ? FAILURE_HANG : FAILURE_CRASH;
@@ -342,6 +384,7 @@ bool worker_run(struct worker *worker, const struct request *request, struct end
 
     struct exchange exchange = {worker, request, ending,
                                 .watchdog = {.hung_after_ticks = request->hung_after_ticks}};
+    tell_onlooker(request, &ending->progress);
     ring(process);
     conclude(&exchange, wait_for_job(&exchange));
     return true;

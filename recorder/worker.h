@@ -19,6 +19,19 @@ struct worker {
     ARRAY(uint64_t) output;
 };
 
+enum {
+    /* Handing over a job costs as much as dozens of short runs, so leaves go in batches. */
+    WORKER_BATCH_MAX = 512
+};
+
+struct ending;
+
+/* Sees the progress, unchecked, as a job begins and then about every 20 ms. */
+struct onlooker {
+    void (*look)(void *context, const struct progress *progress); /* may be NULL */
+    void *context;
+};
+
 struct request {
     struct job job;                  /* its seed comes from the scenario */
     const struct scenario *scenario; /* seed, choices and limits */
@@ -31,6 +44,13 @@ struct request {
     /* Gets each record, which lasts for the call. May be NULL. */
     void (*listen)(void *context, const struct record *record);
     void *context;
+    /* The choices of further leaves for the job to go on to (see struct job). Each leaf that it
+     * leaves behind is told to `on_leaf`, after its records, and the job's ending is of the last.
+     */
+    const choice_array *later_leaves;
+    size_t later_leaf_count;
+    void (*on_leaf)(void *context, const struct ending *ending);
+    struct onlooker onlooker;
 };
 
 /* How a job ended, and with it the job's last run. Owns nothing. */
@@ -40,6 +60,7 @@ struct ending {
     enum verdict verdict;
     enum failure_kind failure;
     bool died;      /* the process was lost, which fails the run and ends the search */
+    bool spoiled;   /* it died by overwriting the channel, so records may have been lost */
     bool hung;      /* the watchdog stepped in */
     bool cancelled; /* the last run was abandoned, and means nothing */
     char message[1024];

@@ -3,6 +3,9 @@
 #include "formats/escape.h"
 #include "formats/trace/describe.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 void print_line(FILE *stream, const char *format, ...)
 {
     struct text raw = {0};
@@ -16,6 +19,37 @@ void print_line(FILE *stream, const char *format, ...)
     fputs(text_string(&safe), stream);
     text_free(&raw);
     text_free(&safe);
+}
+
+const char *verdict_colour(enum verdict verdict)
+{
+    static const char *const colours[VERDICT_COUNT] = {[VERDICT_PASS] = "32",
+                                                       [VERDICT_FAIL] = "1;31",
+                                                       [VERDICT_ERROR] = "1;35",
+                                                       [VERDICT_INCONCLUSIVE] = "33",
+                                                       [VERDICT_HALTED] = "2"};
+    return verdict < VERDICT_COUNT ? colours[verdict] : NULL;
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return (refusal == NULL || refusal[0] == '\0') && terminal != NULL &&
+           strcmp(terminal, "dumb") != 0 && isatty(STDOUT_FILENO);
+}
+
+void print_in_colour(const char *colour, const char *start, const char *rest)
+{
+    if (colour == NULL || !wants_colour()) {
+        print_line(stdout, "%s%s", start, rest);
+        return;
+    }
+    struct text safe = {0};
+    escape_for_terminal(&safe, start, strlen(start));
+    printf("\033[%sm%s\033[m", colour, text_string(&safe));
+    text_free(&safe);
+    print_line(stdout, "%s", rest);
 }
 
 void print_verdict(FILE *stream, const struct trace_summary *summary)

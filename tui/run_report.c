@@ -63,7 +63,7 @@ static void print_heading(const struct test_result *test)
     static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
                                                       "HALTED"};
     struct text line = {0};
-    text_format(&line, "%s  %s", labels[test->verdict], test->name);
+    text_format(&line, "  %s", test->name);
     if (test->script != NULL) {
         text_format(&line, "  %s", test->script);
     }
@@ -83,7 +83,8 @@ static void print_heading(const struct test_result *test)
     }
     describe_coverage(test, &line);
     text_format(&line, "; %.2f s)", test->seconds);
-    flush_line(&line);
+    print_in_colour(verdict_colour(test->verdict), labels[test->verdict], text_string(&line));
+    text_free(&line);
 }
 
 /* The first line goes after what `line` holds. Returns how many more were printed. */
@@ -126,8 +127,24 @@ static size_t room_for_details(const struct test_result *test, const struct fail
     const size_t used = always + (test->failed_runs > 1) + (test->leaves.count > 1) +
                         (test->tallies[TALLY_ALLOW].all.count > 0) + (test->trace != NULL) +
                         failure->last_departures.count + failure->repeats_by_seed +
-                        (failure->shrinking != NULL);
+                        (failure->shrinking != NULL) + (test->remark != NULL);
     return REPORT_LINES - used;
+}
+
+/* The message of a deadlock or a hang ends in a list of tasks, which the notes give in full. */
+static void append_message(struct text *out, const struct failure *failure)
+{
+    const char *list = NULL;
+    if ((failure->kind == FAILURE_DEADLOCK || failure->kind == FAILURE_HANG) &&
+        failure->notes.count > 0 && !failure->notes.items[0].is_frame) {
+        const char *note = failure->notes.items[0].text;
+        text_append(out, ": ");
+        text_append_bytes(out, note, strcspn(note, " "));
+        list = strstr(failure->message, text_string(out));
+        text_truncate(out, 0);
+    }
+    text_append_bytes(out, failure->message,
+                      list == NULL ? strlen(failure->message) : (size_t)(list - failure->message));
 }
 
 static void print_cause(const struct failure *failure, size_t room)
@@ -137,7 +154,10 @@ static void print_cause(const struct failure *failure, size_t room)
                 failure->verdict != VERDICT_FAIL ? "error" : failure_kind_words[failure->kind]);
     append_site(&line, " at ", failure->site);
     text_append(&line, ": ");
-    room -= print_message(&line, failure->message, room);
+    struct text message = {0};
+    append_message(&message, failure);
+    room -= print_message(&line, text_string(&message), room);
+    text_free(&message);
     for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
         text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
@@ -255,7 +275,7 @@ static void print_kin(const struct test_result *test, size_t first, bool *is_tol
         latest_leaf = failures[at].leaf;
     }
     if (count > 0) {
-        print_line(stdout, "  the same in %zu more %s: %s%s", count, count == 1 ? "leaf" : "leaves",
+        print_line(stdout, "  the same in %zu more %s: %s%s", count, leaves_word(count),
                    text_string(&line), count > LEAF_IDS_MAX ? "..." : "");
     }
     text_free(&line);
@@ -342,6 +362,7 @@ void run_report_print_test(const struct test_result *test, const char *command)
         ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
+        print_tallies("halted", &test->tallies[TALLY_HALT], true);
         print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
     } else {
         print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
@@ -359,18 +380,29 @@ void run_report_print_test(const struct test_result *test, const char *command)
 
 void run_report_print_end(const struct report *report)
 {
-    if (report->doubt != NULL) {
-        print_line(stdout, "INCONCLUSIVE  %s", report->doubt);
-    }
     if (report->tests.count < 2) {
         return;
     }
-    size_t counts[VERDICT_COUNT] = {0};
+    size_t tests[VERDICT_COUNT] = {0};
+    size_t leaves[VERDICT_COUNT] = {0};
+    size_t leaf_count = 0;
     ARRAY_EACH (test, &report->tests) {
-        counts[test->verdict]++;
+        tests[test->verdict]++;
+        leaf_count += test->leaves.count;
+        ARRAY_EACH (leaf, &test->leaves) {
+            leaves[leaf->verdict]++;
+        }
     }
-    struct text line = {0};
-    text_format(&line, "%zu tests", report->tests.count);
-    append_verdict_counts(&line, counts);
-    flush_line(&line);
+    struct text counts = {0};
+    struct text rest = {0};
+    text_format(&counts, "%zu tests", report->tests.count);
+    append_verdict_counts(&counts, tests);
+    if (leaf_count > report->tests.count || leaves[VERDICT_HALTED] > 0) {
+        text_format(&rest, "; %zu leaves", leaf_count);
+        append_verdict_counts(&rest, leaves);
+    }
+    print_in_colour(verdict_colour(report_verdict(report)), text_string(&counts),
+                    text_string(&rest));
+    text_free(&counts);
+    text_free(&rest);
 }

@@ -74,6 +74,40 @@ static void describe(const struct point *point, uint64_t option, struct text *ou
     }
 }
 
+static const enum rate rate_of[FAULT_COUNT] = {
+    [FAULT_CRASH] = RATE_CRASH, [FAULT_RESTART] = RATE_RESTART,   [FAULT_ISOLATE] = RATE_PARTITION,
+    [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL};
+
+/* A tick has one fault at most, so if the rates that the job sets add up to more than that, they
+ * are scaled down. Drawn rates fit into the room that is left. */
+static void impose_rates(void)
+{
+    double shares[FAULT_COUNT] = {0};
+    double set = 0;
+    double drawn = 0;
+    bool is_any_set = false;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const enum rate rate = rate_of[fault];
+        const bool is_set = job.rates.is_set[rate];
+        shares[fault] = is_set ? job.rates.of[rate] / (rate == RATE_STALL ? 2 : 1)
+                               : (double)faults.rates[fault] * 0x1p-64;
+        *(is_set ? &set : &drawn) += shares[fault];
+        is_any_set = is_any_set || is_set;
+    }
+    if (!is_any_set) {
+        return;
+    }
+    const double set_scale = set > 1 ? 1 / set : 1;
+    const double drawn_scale = set >= 1 ? 0 : set + drawn > 1 ? (1 - set) / drawn : 1;
+    faults.total_rate = 0;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const double scale = job.rates.is_set[rate_of[fault]] ? set_scale : drawn_scale;
+        /* A little under 2^64, so that rounding cannot overflow the total. */
+        faults.rates[fault] = (uint64_t)(shares[fault] * scale * 0x1.ffffffffffp63);
+        faults.total_rate += faults.rates[fault];
+    }
+}
+
 /* No single rate suits both a test of ten ticks and one of a million, so each run gives each kind a
  * rate of its own: from one tick in 12 to one in 6,000, and now and then far less. High rates spend
  * the budget at once, so half the runs begin with a calm. And a third restart a node within a few
@@ -89,6 +123,7 @@ static void draw_habits(void)
         faults.rates[fault] = is_prompt ? UINT64_MAX / 2 : UINT64_MAX / 12 >> halvings;
         faults.total_rate += faults.rates[fault];
     }
+    impose_rates();
     const uint64_t bits = hash_at(seed, FAULT_NONE);
     const bool has_calm = faults.left.until > run.now && bits % 2 == 0;
     faults.calm_until =
@@ -116,7 +151,7 @@ static uint64_t sample_target(enum fault fault, uint64_t bits)
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
     (void)point;
-    if (bits >= faults.total_rate || run.now < faults.calm_until) {
+    if (bits >= faults.total_rate) {
         return 0;
     }
     const uint64_t more_bits = hash_mix(bits);
@@ -125,6 +160,9 @@ static uint64_t sample(const struct point *point, uint64_t bits)
     for (; bits >= faults.rates[fault]; fault++) {
         bits -= faults.rates[fault];
         first += faults.option_counts[fault];
+    }
+    if (run.now < faults.calm_until && !job.rates.is_set[rate_of[fault]]) {
+        return 0;
     }
     /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
     const bool is_too_costly =
@@ -319,6 +357,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
     faults.left = offer;
     faults.site = site;
     faults.is_open = true;
+    run.offers_stalls |= offer.stall_max > 0;
     draw_habits();
     clock_cancel(&faults.deadline);
     clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);

@@ -1,5 +1,6 @@
 /* The program's own draws and faults. */
 #include "engine/core/decide.h"
+#include "engine/core/job.h"
 #include "engine/core/run.h"
 
 uint64_t bt_random_at(bt_site site, const char *label, uint64_t bound)
@@ -31,6 +32,9 @@ static void describe_fault(const struct point *point, uint64_t option, struct te
  * "Swarm Testing", 2012). */
 static uint64_t sample_fault(const struct point *point, uint64_t bits)
 {
+    if (job.rates.is_set[RATE_FAULT]) {
+        return (double)(bits >> 11) * 0x1p-53 < job.rates.of[RATE_FAULT];
+    }
     const uint64_t halvings = hash_at(run.search_seed, point->name->key) % 8;
     return halvings > 0 && bits >> (64 - halvings) == 0;
 }

@@ -20,6 +20,7 @@ LASTING struct channel *channel;
 static LASTING struct {
     int socket;
     ARRAY(uint64_t) input;
+    size_t leaf_start; /* in the input */
     size_t output_words;
     uint64_t string_count;
     struct map site_ids;
@@ -69,6 +70,7 @@ enum job_kind job_await(void)
         return JOB_CONTINUE;
     }
     job = channel->job;
+    port.leaf_start = 0;
     port.input.count = channel->input_words;
     array_reserve(&port.input, port.input.count + 1);
     memcpy(port.input.items, channel->input, port.input.count * sizeof(uint64_t));
@@ -83,10 +85,21 @@ void job_finish(enum job_end end)
 
 bool job_read(size_t *position, struct record *record)
 {
-    const size_t left = port.input.count - *position;
-    const size_t used = left == 0 ? 0 : record_read(port.input.items + *position, left, record);
+    const size_t start = port.leaf_start + *position;
+    const size_t left = port.input.count - start;
+    const size_t used = left == 0 ? 0 : record_read(port.input.items + start, left, record);
     *position += used;
-    return used > 0;
+    return used > 0 && record->type != RECORD_LEAF;
+}
+
+bool job_next_leaf(void)
+{
+    struct record record = {0};
+    size_t position = 0;
+    while (job_read(&position, &record)) {
+    }
+    port.leaf_start += record.type == RECORD_LEAF ? position : 0;
+    return record.type == RECORD_LEAF;
 }
 
 __attribute__((noinline)) static void await_room(void)

@@ -19,6 +19,9 @@ void job_finish(enum job_end end);
  * search does. */
 bool job_read(size_t *position, struct record *record);
 
+/* Makes job_read give the next leaf's input. Returns false if there is none. */
+bool job_next_leaf(void);
+
 /* Text beyond RECORD_TEXT_MAX is cut. */
 void job_write(const struct record *record);
 /* These return a string's id. A site is sent once. */

@@ -26,7 +26,8 @@ struct run {
     bt_time now;
     bt_site site; /* of the call being served */
     enum phase phase;
-    bool is_in_grace; /* past the tick limit: plain answers and no faults */
+    bool is_in_grace;                /* past the tick limit: plain answers and no faults */
+    bool offers_stalls, has_spawned; /* for the report of what was held fixed */
     /* Whose tick it is, or was last. */
     struct name *actor;
     uint64_t occurrence;

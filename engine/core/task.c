@@ -79,6 +79,7 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
 bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument)
 {
     bt_task *task = task_new(name_claim(name_on(node, label)), node, function, argument);
+    run.has_spawned = true;
     STORY_NOTE("spawn %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     return task;

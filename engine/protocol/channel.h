@@ -65,9 +65,18 @@ enum job_flag {
     JOB_IN_GDB = 1 << 10,
 };
 
+/* A chance that is not set is drawn anew for each run. */
+struct rates {
+    bool is_set[RATE_COUNT];
+    double of[RATE_COUNT]; /* from 0 to 1 */
+};
+
+/* A job whose input has several leaves searches each in turn, with the same settings. It ends at
+ * the first that fails or, with JOB_GIVES_UP, that is not searched completely. */
 struct job {
     uint64_t kind, flags, strategy;
-    uint64_t tactic; /* of a fuzz */
+    uint64_t tactic;    /* of a fuzz */
+    struct rates rates; /* of a fuzz */
     uint64_t test;
     /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
     uint64_t seed;
@@ -93,6 +102,7 @@ enum job_end {
 
 /* Kept current while the worker runs. */
 struct progress {
+    uint64_t leaf; /* how many the job has left behind */
     /* Of the search, counting finished runs. */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t drew; /* 1 once any run has drawn from its seed */

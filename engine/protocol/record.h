@@ -38,6 +38,10 @@ enum record_type {
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
     RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
     RECORD_CUE,    /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
+
+    /* Both ways. In the input it parts one leaf's choices from the next one's. In the output it
+     * says that the search of a leaf is over, and that the job has gone on to the next. */
+    RECORD_LEAF,
     RECORD_TYPE_COUNT
 };
 
@@ -155,6 +159,10 @@ struct record {
             uint64_t occurrence, part, pick, rival_occurrence;
         } pin;
         struct {
+            uint64_t end; /* enum job_end */
+            uint64_t runs, ticks, halted_runs, drew;
+        } leaf;
+        struct {
             uint64_t verb, count;
             uint64_t joins; /* the step of the cue before it */
         } cue;
@@ -175,7 +183,7 @@ static const struct record_shape {
     [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
-    [RECORD_CUE] = {3, 0, true},
+    [RECORD_LEAF] = {5, 0, false},    [RECORD_CUE] = {3, 0, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

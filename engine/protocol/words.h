@@ -70,6 +70,20 @@ enum tactic {
 static const char *const tactic_words[TACTIC_COUNT] = {"portfolio", "uniform", "pct",
                                                        "sparse",    "starve",  "classes"};
 
+/* The faults whose chance in a fuzz can be set: of each bt_fault call, and of the rest after each
+ * tick. */
+enum rate {
+    RATE_FAULT,
+    RATE_CRASH,
+    RATE_RESTART,
+    RATE_PARTITION,
+    RATE_HEAL,
+    RATE_STALL,
+    RATE_COUNT
+};
+static const char *const rate_words[RATE_COUNT] = {"fault",     "crash", "restart",
+                                                   "partition", "heal",  "stall"};
+
 /* What a tick did besides deciding. An event's text reads as a phrase by itself ("push gets [7]",
  * "send ping to b"), except that of a log or of output, which is the program's own. */
 enum event_kind {

@@ -111,5 +111,6 @@ static void after_tick(void)
 
 void preempt_offer_stalls(void)
 {
+    run.offers_stalls = true;
     scheduler_observe(after_tick);
 }

@@ -17,3 +17,8 @@ void preempt_note_instrumented(void);
 
 /* Threads have no timing guarantee: from now on time may pass while they are ready. */
 void preempt_offer_stalls(void);
+
+/* The linker defines it for --races. Otherwise tasks from bt_spawn stay cooperative, so that
+ * threads in one test of a file do not change what its other tests mean. */
+extern const char every_task_races[] __asm__("bt_every_task_races")
+    __attribute__((weak, visibility("default")));

@@ -11,11 +11,6 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-/* The linker defines it for --races. Otherwise tasks from bt_spawn stay cooperative, so that
- * threads in one test of a file do not change what its other tests mean. */
-extern const char every_task_races[] __asm__("bt_every_task_races")
-    __attribute__((weak, visibility("default")));
-
 enum access {
     ACCESS_READ,
     ACCESS_WRITE,

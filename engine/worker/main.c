@@ -56,12 +56,12 @@ static int serve(int count, char **words, char **environment)
     sandbox_start(&limits);
     for (;;) {
         const enum job_kind kind = job_await();
-        if (kind == JOB_START) {
-            search_start();
-        } else if (kind == JOB_LIST) {
+        if (kind == JOB_LIST) {
             registry_report();
+            job_finish(JOB_EXHAUSTED);
+        } else {
+            job_finish(kind == JOB_START ? search_start() : search_continue());
         }
-        job_finish(kind == JOB_LIST ? JOB_EXHAUSTED : search_continue());
     }
 }
 

@@ -17,18 +17,21 @@
 #include "engine/search/strategies.h"
 #include "engine/streams/cues.h"
 #include "engine/streams/hook.h"
+#include "engine/threads/preempt.h"
 #include "engine/worker/program.h"
 #include "engine/worker/registry.h"
+
+#include <stdio.h>
 
 static LASTING struct {
     const struct bt_declaration *test;
     const struct strategy_ops *strategy;
     struct progress totals;
     struct map causes; /* of the failures so far */
-    bool has_more, used_heap;
+    bool has_more, used_heap, moved_clock, had_tasks;
 } search;
 
-void search_start(void)
+static void begin_leaf(uint64_t leaf)
 {
     static const struct strategy_ops *const strategies[STRATEGY_COUNT] = {
         &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy};
@@ -39,7 +42,7 @@ void search_start(void)
     search.strategy =
         (job.flags & JOB_SPLICES_YIELDS) != 0 ? &splice_strategy : strategies[job.strategy];
     search.has_more = true;
-    channel->progress = search.totals = (struct progress){0};
+    channel->progress = search.totals = (struct progress){.leaf = leaf, .run_seed = job.seed};
     map_free(&search.causes);
     decide_with(search.strategy);
     choose_load_leaf();
@@ -111,6 +114,8 @@ static const struct ending *run_once(void)
     watch_update();
     run_close();
     search.used_heap |= heap_was_used();
+    search.moved_clock |= run.now > 0 && !run.offers_stalls;
+    search.had_tasks |= run.has_spawned;
     tally_end_run(ending->verdict == VERDICT_HALTED);
     progress->ticks = search.totals.ticks += run.ticks;
     progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
@@ -158,7 +163,20 @@ static void report_what_was_fixed(void)
     if (!trap_is_available()) {
         tally_add(TALLY_FIXED, "system calls were not trapped, for want of syscall user dispatch");
     }
-    search.used_heap = false;
+    if (search.moved_clock) {
+        tally_add(TALLY_FIXED, "no stalls offered");
+    }
+    if (search.had_tasks && every_task_races == NULL) {
+        tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
+    }
+    for (int rate = 0; job.strategy == STRATEGY_FUZZ && rate < RATE_COUNT; rate++) {
+        if (job.rates.is_set[rate] && job.rates.of[rate] == 0) {
+            char label[40];
+            snprintf(label, sizeof label, "the rate of %s is 0", rate_words[rate]);
+            tally_add(TALLY_FIXED, label);
+        }
+    }
+    search.used_heap = search.moved_clock = search.had_tasks = false;
     tally_end_run(false);
 }
 
@@ -186,5 +204,27 @@ enum job_end search_continue(void)
     report_what_was_fixed();
     tally_report();
     pins_report();
+    return end;
+}
+
+static bool is_leaf_over(enum job_end end)
+{
+    const bool is_complete = end == JOB_EXHAUSTED && channel->progress.drew == 0;
+    return end != JOB_FAILED && (is_complete || (job.flags & JOB_GIVES_UP) == 0);
+}
+
+enum job_end search_start(void)
+{
+    begin_leaf(0);
+    enum job_end end = search_continue();
+    while (is_leaf_over(end) && __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) == 0 &&
+           job_next_leaf()) {
+        const struct progress *totals = &search.totals;
+        job_write(
+            &(struct record){RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks,
+                                                   totals->halted_runs, channel->progress.drew}});
+        begin_leaf(totals->leaf + 1);
+        end = search_continue();
+    }
     return end;
 }

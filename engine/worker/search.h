@@ -3,8 +3,8 @@
 
 #include "engine/protocol/channel.h"
 
-void search_start(void);
-/* Runs until the job ends, and reports on it. */
+/* Each runs until the job ends, and reports on it. */
+enum job_end search_start(void);
 enum job_end search_continue(void);
 
 /* In a run whose body is done: waits for what is still owed, and passes. */

@@ -20,14 +20,15 @@ enum key {
     KEY_MODE,
     KEY_RUNS,
     KEY_LIMITS,
+    KEY_CONFIG,
     KEY_STRICT,
     KEY_STEPS,
     KEY_PINS,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"backtick", "program", "test", "seed",
-                                            "choose",   "mode",    "runs", "limits",
-                                            "strict",   "steps",   "pins"};
+static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",  "seed",
+                                            "choose",   "mode",    "runs",  "limits",
+                                            "config",   "strict",  "steps", "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -216,6 +217,18 @@ static bool read_limits(struct limits *limits, const struct yaml_tree *tree,
     return read;
 }
 
+/* A profile in place, or the name of one. */
+static bool read_config(struct script *script, const struct yaml_tree *tree,
+                        const struct yaml_node *node, struct error *error)
+{
+    script->has_config = node != NULL;
+    if (node == NULL || node->kind != YAML_SCALAR) {
+        return profile_read(&script->config, tree, node, error);
+    }
+    return profile_load(&script->config, node->text, tree->path, error) ||
+           yaml_locate(tree, node, error);
+}
+
 /* This comes first, since a newer format may have keys that would only be called unknown. */
 static bool check_version(const struct yaml_tree *tree, struct error *error)
 {
@@ -265,6 +278,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         yaml_word(tree, values[KEY_MODE], "mode", mode_words, MODE_COUNT, &mode, error) &&
         yaml_number(tree, values[KEY_RUNS], "runs", 1, UINT64_MAX, &script->runs, error) &&
         read_limits(&scenario->limits, tree, values[KEY_LIMITS], error) &&
+        read_config(script, tree, values[KEY_CONFIG], error) &&
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&
         read_pins(script, tree, values[KEY_PINS], error);

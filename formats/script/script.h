@@ -4,6 +4,7 @@
 #include "engine/protocol/words.h"
 #include "formats/error.h"
 #include "formats/pool.h"
+#include "formats/profile.h"
 #include "formats/scenario.h"
 #include "formats/yaml/tree.h"
 
@@ -29,10 +30,12 @@ struct script {
     struct scenario scenario;
     uint32_t test_line, choose_line; /* for messages */
     bool has_mode;
-    enum mode mode;      /* for whatever the script leaves open */
-    uint64_t runs;       /* 0 when not given */
-    bool strict;         /* a prevented pin is an error */
-    const char *comment; /* written at the top; may be NULL */
+    enum mode mode; /* for whatever the script leaves open */
+    uint64_t runs;  /* 0 when not given */
+    bool has_config;
+    struct profile config; /* weaker than the keys above */
+    bool strict;           /* a prevented pin is an error */
+    const char *comment;   /* written at the top; may be NULL */
     pin_array pins;
 };
 

@@ -58,6 +58,11 @@ static void write_heading(const struct script *script, struct text *out)
         text_format(out, "runs: %" PRIu64 "\n", script->runs);
     }
     write_limits(&scenario->limits, out);
+    if (script->has_config) {
+        text_append(out, "config: ");
+        profile_write(&script->config, out);
+        text_append(out, "\n");
+    }
     text_append(out, script->strict ? "strict: true\n" : "");
 }
 

@@ -196,16 +196,17 @@ Test(timing, the_schedule_changes_no_draw)
 static void expect_diagnosis(const char *test, const char *pattern)
 {
     shell_expect(1, TIMING "--test %s --limit ticks=2000 --limit tick_ms=200 >report", test);
-    shell_expect(0, "cat report && grep -qE '%s' report", pattern);
+    shell_expect(0, "cat report && grep -zqE '%s' report", pattern);
 }
 
 Test(timing, each_way_of_not_ending_has_its_own_diagnosis)
 {
 #define AT " at timing.c:[0-9]+"
-#define WAIT "client waits for a message labelled reply" AT ", since 3.000 ms"
-    expect_diagnosis("deadlock", "deadlock" AT ": nothing can run: test waits for client.*" WAIT);
+#define SITE "  timing.c:[0-9]+"
+#define WAIT "client waits for a message labelled reply, since 3.000 ms" SITE
+    expect_diagnosis("deadlock", "deadlock" AT ": nothing can run\\s+test waits for client.*" WAIT);
     expect_diagnosis("hang", "hang" AT ": no end after 4000 ticks.*" WAIT);
-    expect_diagnosis("spin_that_yields", "spinner spins, yielding without ever blocking" AT);
+    expect_diagnosis("spin_that_yields", "spinner spins, yielding without ever blocking" SITE);
     expect_diagnosis("loop_that_never_yields", "hang" AT ": looper is in a loop that never yields");
 }
 

@@ -1,0 +1,132 @@
+#include "tui/suite_command.h"
+
+#include "formats/escape.h"
+#include "tui/print.h"
+#include "tui/progress.h"
+
+#include <unistd.h>
+
+#define STANDARD_CONFIG "backtick.yaml"
+
+static bool read_pairs(const struct arguments *arguments, const char *flag,
+                       bool (*set)(struct profile *, const char *, const char *, struct error *),
+                       struct profile *profile, struct error *error)
+{
+    struct text name = {0};
+    bool read = true;
+    ARRAY_EACH (pair, flag_values(arguments, flag)) {
+        const size_t size = strcspn(*pair, "=");
+        text_truncate(&name, 0);
+        text_append_bytes(&name, *pair, size);
+        read = read && ((*pair)[size] == '='
+                            ? set(profile, text_string(&name), *pair + size + 1, error)
+                            : error_set(error, "'%s' is not of the form NAME=VALUE", *pair));
+    }
+    text_free(&name);
+    return read || error_prefix(error, "--%s", flag);
+}
+
+static bool read_profile(const struct arguments *arguments, struct profile *profile,
+                         struct error *error)
+{
+    static const char *const keys[] = {"mode", "tactic", "seed", "runs", "time"};
+    for (size_t at = 0; at < ARRAY_LENGTH(keys); at++) {
+        const char *value = flag_text(arguments, keys[at]);
+        if (value != NULL && !profile_set(profile, keys[at], value, error)) {
+            return error_prefix(error, "--%s", keys[at]);
+        }
+    }
+    return read_pairs(arguments, "limit", profile_set_limit, profile, error) &&
+           read_pairs(arguments, "rate", profile_set_rate, profile, error);
+}
+
+static bool has_standard_config(void)
+{
+    return access(STANDARD_CONFIG, F_OK) == 0;
+}
+
+static bool read_config(const char *name, struct profile *config, struct error *error)
+{
+    if (name == NULL) {
+        return !has_standard_config() || profile_load(config, STANDARD_CONFIG, NULL, error);
+    }
+    return strcmp(name, "none") == 0 || profile_load(config, name, NULL, error);
+}
+
+static bool is_source(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot != NULL && strcmp(dot, ".c") == 0;
+}
+
+static bool find_program(const struct arguments *arguments, const char *out,
+                         struct program *program, struct error *error)
+{
+    const word_array *operands = &arguments->operands;
+    if (is_source(operands->items[0])) {
+        struct compilation compilation;
+        return compiling_read(arguments, &compilation, error) &&
+               program_build(program, compilation, out, error);
+    }
+    if (operands->count > 1) {
+        return error_set(error,
+                         "unexpected '%s': give one program, or C files; to run one test, "
+                         "use --test",
+                         operands->items[1]);
+    }
+    if (compiling_has_flags(arguments)) {
+        return error_set(error, "%s is not a C file, so there is no use for compiler flags",
+                         operands->items[0]);
+    }
+    return program_open(program, operands->items[0], error);
+}
+
+/* Settings are spelled out, so that the command outlives a change to the configuration. */
+static void describe_repeat(struct suite_command *command, const struct arguments *arguments)
+{
+    const bool is_simple = arguments->operands.count == 1 && !compiling_has_flags(arguments);
+    text_append(&command->repeat, "backtick run ");
+    escape_for_shell(&command->repeat,
+                     is_simple ? arguments->operands.items[0] : command->program.path);
+    text_append(&command->repeat, has_standard_config() ? " --config none" : "");
+    struct profile profile = command->options.profile;
+    profile_fill(&profile, &command->options.config);
+    profile_describe_flags(&profile, &command->repeat);
+}
+
+bool suite_command_prepare(struct suite_command *command, const struct arguments *arguments,
+                           struct error *error)
+{
+    struct run_options *options = &command->options;
+    const word_array *patterns = flag_values(arguments, "test");
+    options->patterns = patterns->items;
+    options->pattern_count = patterns->count;
+    options->leaf = flag_text(arguments, "leaf");
+    options->out = flag_text(arguments, "out");
+    options->show_progress = progress_show;
+    options->context = command;
+    if (options->out != NULL && options->out[0] == '\0') {
+        return error_set(error, "--out needs the name of a folder");
+    }
+    if (!read_profile(arguments, &options->profile, error) ||
+        !read_config(flag_text(arguments, "config"), &options->config, error) ||
+        !find_program(arguments, options->out, &command->program, error)) {
+        return false;
+    }
+    describe_repeat(command, arguments);
+    options->cancel = progress_catch_interrupts();
+    return true;
+}
+
+enum exit_code suite_command_finish(struct suite_command *command, bool ran, struct error *error)
+{
+    const enum verdict verdict = report_verdict(&command->report);
+    if (!ran) {
+        fflush(stdout);
+        print_line(stderr, "backtick: %s", error->message);
+    }
+    error->message[0] = '\0';
+    report_free(&command->report);
+    text_free(&command->repeat);
+    return ran || verdict == VERDICT_FAIL ? command_exit_code(verdict) : EXIT_ERROR;
+}

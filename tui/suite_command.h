@@ -1,0 +1,36 @@
+/* What `run` and `plan` share: their flags, their program and their way of ending. */
+#pragma once
+
+#include "recorder/suite.h"
+#include "tui/compiling.h"
+
+/* The flags that suite_command_prepare reads. */
+#define SUITE_FLAGS                                                                                \
+    {"test", 0, "GLOB", "only the tests that match; may be repeated"},                             \
+        {"leaf", 0, "ID|a=1,b=x", "only that leaf"},                                               \
+        {"config", 0, "FILE|NAME",                                                                 \
+         "a profile, or quick, ci, soak or none; backtick.yaml by default"},                       \
+        {"mode", 0, "MODE", "auto (the default), plain, deterministic, exhaustive or fuzz"},       \
+        {"seed", 0, "N|random", "the seed; 1 by default"},                                         \
+        {"runs", 0, "N", "the most runs for each leaf"},                                           \
+        {"time", 0, "30s", "search for this long in all"},                                         \
+        {"tactic", 0, "NAME", "how a fuzz schedules: uniform, pct, sparse, starve or classes"},    \
+        {"rate", 0, "NAME=CHANCE", "fix how often a fuzz injects a fault, such as crash=0.01"},    \
+        {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},     \
+        {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},                    \
+    {                                                                                              \
+        "json", 0, NULL, "print one JSON object"                                                   \
+    }
+
+struct suite_command {
+    struct run_options options;
+    struct program program;
+    struct text repeat; /* the start of a command that runs the same build with the same settings */
+    struct report report;
+};
+
+/* Adds to the options, and finds or builds the program. */
+bool suite_command_prepare(struct suite_command *command, const struct arguments *arguments,
+                           struct error *error);
+/* Prints the error unless the suite `ran`, frees the command and returns its exit code. */
+enum exit_code suite_command_finish(struct suite_command *command, bool ran, struct error *error);
