@@ -70,7 +70,7 @@ static json_t *failure_json(const struct writer *writer, const struct test_resul
         "mode", mode_words[failure->found_by]);
     json_object_set_new(object, "script", path_json(writer, failure->script));
     if (failure->trace != NULL) {
-        json_object_set_new(object, "original", string_or_null(failure->original));
+        json_object_set_new(object, "original", path_json(writer, failure->original));
         json_object_set_new(object, "file", string_or_null(failure->site.path));
         json_object_set_new(object, "line", count_json(failure->site.line));
         json_object_set_new(object, "ticks", count_json(failure->tick_count));

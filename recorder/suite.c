@@ -268,9 +268,9 @@ bool suite_run(const struct program *program, const struct run_options *options,
     struct session *session = &suite.session;
     const struct profile profile = profile_for(options, &(struct entry){0});
     const struct limits limits = profile_limits(&profile, limits_standard());
-    const double deadline = profile.seconds == 0 ? 0 : worker_clock() + profile.seconds;
     bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
                choose_entries(&suite, error);
+    const double deadline = profile.seconds == 0 ? 0 : worker_clock() + profile.seconds;
     for (size_t at = 0; ran && at < suite.entries.count; at++) {
         ran = run_entry(&suite, &suite.entries.items[at],
                         deadline_share(deadline, suite.entries.count - at), error);

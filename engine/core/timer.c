@@ -78,6 +78,7 @@ static void leave_lane(bt_task *task)
 static void serve(struct lane *lane, uint64_t cause)
 {
     if (lane->task == NULL && lane->due.first != NULL && !lane->node->is_down) {
+        run.has_spawned = true;
         lane->task = task_new(lane->name, lane->node, fire_next, lane);
         lane->task->on_next_stop = leave_lane;
         lane->task->is_unheld = true;
