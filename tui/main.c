@@ -9,8 +9,8 @@
 #define COMMANDS(X)                                                                                \
     X(run)                                                                                         \
     X(plan)                                                                                        \
-    X(build) X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report)   \
-        X(lint)
+    X(build)                                                                                       \
+    X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report) X(lint)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,
