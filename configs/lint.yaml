@@ -55,6 +55,6 @@ rerouted:
     calls: [getpid, getppid, gettid, gethostname, uname]
   - advice: use bt_spawn and bt_join
     calls: [pthread_create, pthread_join, pthread_detach, thrd_create, thrd_join]
-  - advice: keep the data in memory
+  - advice: pass the storage in, or rely on the node's simulated disk
     calls: [open, openat, creat, fopen, freopen, opendir, stat, lstat, access, mkdir, rmdir, rename,
             unlink, remove, truncate, ftruncate, fsync, fdatasync, mkstemp, tmpfile]

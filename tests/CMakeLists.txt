@@ -3,12 +3,14 @@ pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 # Each file in programs/ and docs/examples/ is built by `backtick build`, as a user would build it.
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+# What a program links is named after it.
+set(sqlite_power_loss_libraries -lsqlite3)
 foreach(source IN LISTS program_sources)
   get_filename_component(name ${source} NAME_WE)
   set(program ${CMAKE_CURRENT_BINARY_DIR}/programs/${name})
   add_custom_command(OUTPUT ${program}
     COMMAND backtick_program build ${source} -o ${program} -- -D_GNU_SOURCE -Wall -Wextra
-            $<$<BOOL:${BACKTICK_STRICT}>:-Werror>
+            $<$<BOOL:${BACKTICK_STRICT}>:-Werror> ${${name}_libraries}
     DEPENDS ${source} backtick_library ${PROJECT_BINARY_DIR}/lib/libbacktick.a
             ${PROJECT_SOURCE_DIR}/engine/include/backtick.h
     COMMAND_EXPAND_LISTS VERBATIM)

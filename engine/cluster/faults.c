@@ -43,6 +43,24 @@ bt_fault_offer *faults_left(void)
     return &faults.left;
 }
 
+bool faults_may_crash(void)
+{
+    const bt_fault_offer *left = &faults.left;
+    const size_t down = hosts.count - host_count(HOST_UP);
+    return left->crashes > 0 && (left->down_max == 0 || down < (size_t)left->down_max);
+}
+
+void faults_crash(bt_node *node)
+{
+    faults.left.crashes--;
+    host_crash(node->host, HOST_CRASHED);
+}
+
+bool faults_are_calm(void)
+{
+    return run.now < faults.calm_until;
+}
+
 /* The kind of an option, which becomes its number within that kind. */
 static enum fault split(uint64_t *option)
 {
@@ -161,7 +179,7 @@ static uint64_t sample(const struct point *point, uint64_t bits)
         bits -= faults.rates[fault];
         first += faults.option_counts[fault];
     }
-    if (run.now < faults.calm_until && !job.rates.is_set[rate_of[fault]]) {
+    if (faults_are_calm() && !job.rates.is_set[rate_of[fault]]) {
         return 0;
     }
     /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
@@ -257,8 +275,7 @@ static void inject(enum fault fault, uint64_t option)
     }
     struct host *host = target_of(fault, option);
     if (fault == FAULT_CRASH) {
-        faults.left.crashes--;
-        host_crash(host, HOST_CRASHED);
+        faults_crash(host->node);
     } else if (fault == FAULT_RESTART) {
         host_restart(host);
     } else if (fault == FAULT_ISOLATE) {
@@ -301,12 +318,9 @@ static void close_offer(struct alarm *alarm)
 static uint64_t count_options(void)
 {
     const bt_fault_offer *left = &faults.left;
-    const size_t down = hosts.count - host_count(HOST_UP);
-    const bool may_crash =
-        left->crashes > 0 && (left->down_max == 0 || down < (size_t)left->down_max);
     uint64_t *counts = faults.option_counts;
     counts[FAULT_NONE] = 1;
-    counts[FAULT_CRASH] = may_crash ? host_count(HOST_UP) : 0;
+    counts[FAULT_CRASH] = faults_may_crash() ? host_count(HOST_UP) : 0;
     counts[FAULT_RESTART] = host_count(HOST_CRASHED);
     counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
     counts[FAULT_HEAL] = link_has_partition();

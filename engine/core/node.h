@@ -23,6 +23,7 @@ struct bt_node {
     ARRAY(struct actor *) held; /* ready but for the stall */
     uint64_t entropy_draws;
     struct generators *generators; /* libc's rand and drand48; NULL until they are needed */
+    struct disk *disk;             /* NULL until it is needed */
     struct host *host;             /* the cluster's part; NULL until it is needed */
 };
 

@@ -13,9 +13,6 @@
 #include <inttypes.h>
 #include <unwind.h>
 
-extern const char engine_code_start[] __asm__("__start_backtick_code");
-extern const char engine_code_end[] __asm__("__stop_backtick_code");
-
 struct run run;
 
 static LASTING struct ending ending;
@@ -77,8 +74,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *unused
     (void)unused;
     int is_exact = 0;
     const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact) - (is_exact == 0);
-    if (address + 1 > PAGE_BYTES &&
-        (address < (uintptr_t)engine_code_start || address >= (uintptr_t)engine_code_end)) {
+    if (address + 1 > PAGE_BYTES && !site_is_in_engine(address)) {
         ending.frames[ending.frame_count++] = address;
     }
     return ending.frame_count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;

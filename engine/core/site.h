@@ -13,6 +13,11 @@ static inline bool site_is_address(bt_site site)
     return ((uintptr_t)site & SITE_ADDRESS_TAG) != 0;
 }
 
+bool site_is_in_engine(uintptr_t address);
+/* The site, or if it is missing or in a library, the program's own call that led here. It unwinds
+ * the stack, so it is for recordings. */
+bt_site site_in_program(bt_site site);
+
 /* For a message: "counter.c:31". */
 const char *site_text(bt_site site);
 /* Lasts for the run. */

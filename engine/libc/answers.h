@@ -13,10 +13,21 @@ answer sleeps_nanosleep, sleeps_clock_nanosleep, sleeps_ppoll, sleeps_pselect, s
 
 answer entropy_getrandom;
 
-answer descriptors_open, descriptors_openat, descriptors_close, descriptors_dup,
-    descriptors_dup_onto, descriptors_read, descriptors_readv, descriptors_write,
-    descriptors_writev, descriptors_fstat, descriptors_fstatat, descriptors_faccessat,
-    descriptors_access, descriptors_fcntl, descriptors_ioctl, descriptors_lseek, descriptors_sync;
+answer descriptors_close, descriptors_dup, descriptors_dup3, descriptors_fstat, descriptors_fcntl,
+    descriptors_dup2;
+
+answer files_read, files_readv, files_pread, files_preadv, files_write, files_writev, files_pwrite,
+    files_pwritev, files_lseek, files_ioctl, files_fsync, files_fdatasync, files_sync, files_syncfs,
+    files_advise, files_ftruncate, files_fallocate, files_flock, files_getdents, files_mmap;
+
+answer paths_openat, paths_fstatat, paths_statx, paths_faccessat, paths_faccessat2,
+    paths_readlinkat, paths_truncate, paths_fchmod, paths_fchmodat, paths_fchown, paths_fchownat,
+    paths_utimensat, paths_statfs, paths_fstatfs, paths_getcwd, paths_chdir, paths_fchdir,
+    paths_umask, paths_open, paths_creat, paths_stat, paths_lstat, paths_access, paths_readlink,
+    paths_chmod, paths_chown, paths_lchown;
+
+answer tree_mkdirat, tree_symlinkat, tree_linkat, tree_unlinkat, tree_renameat, tree_renameat2,
+    tree_mkdir, tree_symlink, tree_link, tree_unlink, tree_rmdir, tree_rename;
 
 answer identity_process, identity_parent, identity_user, identity_users, identity_uname,
     identity_sysinfo, identity_affinity, identity_getcpu, identity_prlimit;

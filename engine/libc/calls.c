@@ -27,22 +27,59 @@ static const struct entry {
 
     [SYS_getrandom] = {entropy_getrandom, false},
 
-    [SYS_openat] = {descriptors_openat, false},
     [SYS_close] = {descriptors_close, false},
     [SYS_dup] = {descriptors_dup, false},
-    [SYS_dup3] = {descriptors_dup_onto, false},
-    [SYS_read] = {descriptors_read, false},
-    [SYS_readv] = {descriptors_readv, false},
-    [SYS_write] = {descriptors_write, false},
-    [SYS_writev] = {descriptors_writev, false},
+    [SYS_dup3] = {descriptors_dup3, false},
     [SYS_fstat] = {descriptors_fstat, false},
-    [SYS_newfstatat] = {descriptors_fstatat, false},
-    [SYS_faccessat] = {descriptors_faccessat, false},
     [SYS_fcntl] = {descriptors_fcntl, false},
-    [SYS_ioctl] = {descriptors_ioctl, false},
-    [SYS_lseek] = {descriptors_lseek, false},
-    [SYS_fsync] = {descriptors_sync, false},
-    [SYS_fdatasync] = {descriptors_sync, false},
+
+    [SYS_read] = {files_read, false},
+    [SYS_readv] = {files_readv, false},
+    [SYS_pread64] = {files_pread, false},
+    [SYS_preadv] = {files_preadv, false},
+    [SYS_write] = {files_write, false},
+    [SYS_writev] = {files_writev, false},
+    [SYS_pwrite64] = {files_pwrite, false},
+    [SYS_pwritev] = {files_pwritev, false},
+    [SYS_lseek] = {files_lseek, false},
+    [SYS_ioctl] = {files_ioctl, false},
+    [SYS_fsync] = {files_fsync, false},
+    [SYS_fdatasync] = {files_fdatasync, false},
+    [SYS_sync] = {files_sync, false},
+    [SYS_syncfs] = {files_syncfs, false},
+    [SYS_sync_file_range] = {files_advise, false},
+    [SYS_fadvise64] = {files_advise, false},
+    [SYS_readahead] = {files_advise, false},
+    [SYS_ftruncate] = {files_ftruncate, false},
+    [SYS_fallocate] = {files_fallocate, false},
+    [SYS_flock] = {files_flock, false},
+    [SYS_getdents64] = {files_getdents, false},
+
+    [SYS_openat] = {paths_openat, false},
+    [SYS_newfstatat] = {paths_fstatat, false},
+    [SYS_statx] = {paths_statx, false},
+    [SYS_faccessat] = {paths_faccessat, false},
+    [SYS_faccessat2] = {paths_faccessat2, false},
+    [SYS_readlinkat] = {paths_readlinkat, false},
+    [SYS_truncate] = {paths_truncate, false},
+    [SYS_fchmod] = {paths_fchmod, false},
+    [SYS_fchmodat] = {paths_fchmodat, false},
+    [SYS_fchown] = {paths_fchown, false},
+    [SYS_fchownat] = {paths_fchownat, false},
+    [SYS_utimensat] = {paths_utimensat, false},
+    [SYS_statfs] = {paths_statfs, false},
+    [SYS_fstatfs] = {paths_fstatfs, false},
+    [SYS_getcwd] = {paths_getcwd, false},
+    [SYS_chdir] = {paths_chdir, false},
+    [SYS_fchdir] = {paths_fchdir, false},
+    [SYS_umask] = {paths_umask, false},
+
+    [SYS_mkdirat] = {tree_mkdirat, false},
+    [SYS_symlinkat] = {tree_symlinkat, false},
+    [SYS_linkat] = {tree_linkat, false},
+    [SYS_unlinkat] = {tree_unlinkat, false},
+    [SYS_renameat] = {tree_renameat, false},
+    [SYS_renameat2] = {tree_renameat2, false},
 
     [SYS_getpid] = {identity_process, false},
     [SYS_gettid] = {identity_process, false},
@@ -61,7 +98,7 @@ static const struct entry {
     [SYS_getcpu] = {identity_getcpu, false},
     [SYS_prlimit64] = {identity_prlimit, false},
 
-    [SYS_mmap] = {mappings_mmap, false},
+    [SYS_mmap] = {files_mmap, false},
     [SYS_munmap] = {mappings_munmap, false},
     [SYS_mremap] = {mappings_mremap, false},
     [SYS_mprotect] = {mappings_mprotect, false},
@@ -78,9 +115,22 @@ static const struct entry {
     [SYS_futex] = {process_futex, false},
 
 #ifdef SYS_open /* Newer processors lack these older forms. */
-    [SYS_open] = {descriptors_open, false},
-    [SYS_access] = {descriptors_access, false},
-    [SYS_dup2] = {descriptors_dup_onto, false},
+    [SYS_open] = {paths_open, false},
+    [SYS_creat] = {paths_creat, false},
+    [SYS_stat] = {paths_stat, false},
+    [SYS_lstat] = {paths_lstat, false},
+    [SYS_access] = {paths_access, false},
+    [SYS_readlink] = {paths_readlink, false},
+    [SYS_chmod] = {paths_chmod, false},
+    [SYS_chown] = {paths_chown, false},
+    [SYS_lchown] = {paths_lchown, false},
+    [SYS_mkdir] = {tree_mkdir, false},
+    [SYS_symlink] = {tree_symlink, false},
+    [SYS_link] = {tree_link, false},
+    [SYS_unlink] = {tree_unlink, false},
+    [SYS_rmdir] = {tree_rmdir, false},
+    [SYS_rename] = {tree_rename, false},
+    [SYS_dup2] = {descriptors_dup2, false},
     [SYS_time] = {clocks_time, false},
     [SYS_getpgrp] = {identity_process, false},
 #endif
@@ -98,6 +148,13 @@ void calls_refuse_with(const char *advice)
     refusal_end_run(&serving, advice);
 }
 
+void calls_need_stand_in(void)
+{
+    if (serving.address != NULL) {
+        calls_refuse_with("a raw system call cannot wait in virtual time, so call libc's function");
+    }
+}
+
 static long serve(bt_site site, struct system_request request)
 {
     serving = request;
@@ -106,8 +163,8 @@ static long serve(bt_site site, struct system_request request)
     if (entry == NULL || entry->answer == NULL) {
         calls_refuse();
     }
-    if (entry->blocks && request.address != NULL) {
-        calls_refuse_with("a raw system call cannot wait in virtual time, so call libc's function");
+    if (entry->blocks) {
+        calls_need_stand_in();
     }
     const bt_site outer = run.site;
     run.site = site;

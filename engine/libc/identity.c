@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 enum {
-    USER = 1000,
     PROCESSOR_COUNT = 4,
     MEMORY_PAGES = 4 << 20,
     CACHE_LINE_BYTES = 64,
@@ -47,12 +46,12 @@ long identity_parent(const long *arguments)
 long identity_user(const long *arguments)
 {
     (void)arguments;
-    return USER;
+    return IDENTITY_USER;
 }
 
 long identity_users(const long *arguments)
 {
-    *(uid_t *)arguments[0] = *(uid_t *)arguments[1] = *(uid_t *)arguments[2] = USER;
+    *(uid_t *)arguments[0] = *(uid_t *)arguments[1] = *(uid_t *)arguments[2] = IDENTITY_USER;
     return 0;
 }
 

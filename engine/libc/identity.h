@@ -5,6 +5,7 @@
 
 enum {
     IDENTITY_PROCESS = 4242,
+    IDENTITY_USER = 1000, /* and group */
     IDENTITY_DESCRIPTORS_MAX = 1024,
 };
 

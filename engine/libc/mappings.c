@@ -105,9 +105,6 @@ static long place(const long *arguments)
 
 long mappings_mmap(const long *arguments)
 {
-    if ((arguments[3] & MAP_ANONYMOUS) == 0) {
-        calls_refuse_with("files are not simulated, so wrap the statement in bt_allow");
-    }
     if ((arguments[3] & FIXED_FLAGS) == 0) {
         return place(arguments);
     }

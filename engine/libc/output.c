@@ -71,7 +71,7 @@ static size_t put(FILE *stream, const void *items, size_t size, size_t count)
         return real_fwrite(items, size, count, stream);
     }
     const long arguments[] = {stream->_fileno, (long)items, (long)(size * count)};
-    return calls_result(descriptors_write(arguments)) < 0 ? 0 : count;
+    return calls_result(files_write(arguments)) < 0 ? 0 : count;
 }
 
 PRINTF_LIKE(2, 0) static int print(FILE *stream, const char *format, va_list arguments)

@@ -15,8 +15,6 @@ static const char *const names[] = {
 
 static const char for_threads[] = "use pthreads or <threads.h>, which are simulated";
 static const char for_processes[] = "model another process as a node, with bt_node_start";
-static const char for_files[] =
-    "files are not simulated, so keep the data in memory, or wrap the statement in bt_allow";
 
 /* The patterns are fnmatch's, extended. */
 static const struct {
@@ -34,10 +32,9 @@ static const struct {
      "bt_node_crash"},
     {"@(settimeofday|clock_settime|*adjtime*)", "set a node's wall clock with bt_node_skew"},
     {"@(brk|shm*|memfd_*)", "use malloc or an anonymous mmap"},
-    {"@(open*|creat|*stat*|*access*|*link*|*dir*|rename*|*truncate|*chmod*|*chown*|getcwd|getdents*"
-     "|"
-     "mknod*|*sync*|utime*|*xattr|flock|fallocate|?(p)read*|?(p)write*|sendfile|inotify_*)",
-     for_files},
+    {"@(sendfile|copy_file_range|splice|p@(read|write)v2)", "use read, write and fsync"},
+    {"@(mknod*|*xattr|?notify_*|fanotify_*)",
+     "the simulated disk lacks that, so wrap the statement in bt_allow"},
 };
 
 static const char *advice_for(const char *name)

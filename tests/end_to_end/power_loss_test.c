@@ -1,0 +1,53 @@
+#include "tests/support/shell.h"
+
+#define SAVE "\"$SOURCE/docs/examples/atomic_save.c\""
+#define BANK "\"$SOURCE/docs/examples/sqlite_power_loss.c\""
+
+Test(power_loss, a_save_with_both_syncs_is_proved)
+{
+    expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/atomic_save\"").out, "complete");
+}
+
+static void expect_found(const char *bug, const char *message, const char *cause)
+{
+    const char *report = shell_expect(1, "backtick run " SAVE " -- -D%s", bug).out;
+    expect_contains(report, message);
+    expect_contains(report, cause);
+    shell_expect(1, "backtick replay");
+    shell_expect(0, "backtick script -o lost.yaml");
+    shell_expect(1, "backtick run " SAVE " --script lost.yaml -- -D%s", bug);
+    shell_expect(0, "backtick run \"$PROGRAMS/atomic_save\" --script lost.yaml");
+}
+
+Test(power_loss, a_save_without_the_file_sync_loses_its_bytes)
+{
+    expect_found("BUG_SKIPS_FILE_SYNC", "hold nothing",
+                 "lose write settings.new 0..2  atomic_save.c:19");
+}
+
+Test(power_loss, a_save_without_the_folder_sync_is_undone)
+{
+    expect_found("BUG_SKIPS_FOLDER_SYNC", "came back", "undo rename settings.new to settings");
+    expect_contains(shell_expect(0, "backtick show").out, "    fsync settings.new\n");
+}
+
+Test(power_loss, sqlite_keeps_every_acknowledged_commit)
+{
+    shell_expect(0, "backtick run \"$PROGRAMS/sqlite_power_loss\" --runs 2000");
+    expect_lacks(shell_expect(0, "ls").out, "bank.db");
+}
+
+Test(power_loss, sqlite_without_syncs_is_damaged)
+{
+    shell_expect(1, "backtick run " BANK " -- -lsqlite3 -DSYNCHRONOUS=OFF");
+    shell_expect(1, "backtick replay");
+    shell_expect(0, "backtick show | grep -E '^ +[*] decision .*: (lose|tear) write bank.db'");
+}
+
+Test(power_loss, sqlite_without_the_last_folder_sync_loses_a_commit)
+{
+    const char *report =
+        shell_expect(1, "backtick run " BANK " -- -lsqlite3 -DSYNCHRONOUS=FULL").out;
+    expect_contains(report, "were acknowledged, but");
+    expect_contains(report, "undo unlink bank.db-journal");
+}
