@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/protocol/cue.h"
 #include "engine/protocol/limits.h"
+#include "engine/protocol/words.h"
 
 /* None of these types owns its strings; whatever holds one says how long they last. */
 
@@ -31,7 +32,8 @@ struct scenario {
     choice_array choices;
     struct limits limits;
     cue_array cues;
-    const char *steps_path; /* of the script that the cues came from */
+    const char *steps_path;       /* of the script that the cues came from */
+    enum race_points race_points; /* that the program has, or for a script must have */
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */

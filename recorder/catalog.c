@@ -6,10 +6,10 @@ static void listen(void *context, const struct record *record)
 {
     struct catalog *catalog = context;
     if (record->type == RECORD_TEST) {
-        const struct test test = {pool_string(&catalog->pool, record->text), catalog->tests.count,
-                                  record->test.mode < MODE_COUNT ? (enum mode)record->test.mode
-                                                                 : MODE_AUTO,
-                                  record->test.runs};
+        const struct test test = {
+            pool_string(&catalog->pool, record->text), catalog->tests.count,
+            record->test.mode < MODE_COUNT ? (enum mode)record->test.mode : MODE_AUTO,
+            record->test.runs, (enum race_points)(record->test.race_points % RACE_POINTS_COUNT)};
         array_push(&catalog->tests, test);
     } else if (record->type == RECORD_TALLY && record->tally.kind == TALLY_SOMETIMES) {
         array_push(&catalog->sometimes, pool_string(&catalog->pool, record->text));

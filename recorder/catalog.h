@@ -9,6 +9,7 @@ struct test {
     uint64_t index; /* for job.test */
     enum mode mode;
     uint64_t runs; /* 0 when not given */
+    enum race_points race_points;
 };
 
 struct catalog {

@@ -202,6 +202,7 @@ static void copy_scenario(const struct scenario *from, struct script *script)
         .test = pool_string(&script->pool, from->test),
         .seed = from->seed,
         .limits = from->limits,
+        .race_points = from->race_points,
     };
     ARRAY_EACH (choice, &from->choices) {
         array_push(&script->scenario.choices,

@@ -180,6 +180,15 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
     };
     rehearsal.scenario.seed = result->seed;
     rehearsal.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
+    rehearsal.scenario.race_points = trial->test->race_points;
+    /* Without them its pins would all be prevented, and it would pass with the bug still there. */
+    if (trial->test->race_points < script->scenario.race_points) {
+        return error_set(
+            error,
+            "%s has `races: %s`, but %s was built without those race points; build it with --races",
+            script->path, race_points_words[script->scenario.race_points],
+            session->report->program);
+    }
     bool ran = check_choices(&rehearsal, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
         ran = pin_survey_make(&rehearsal.survey, &session->searcher, rehearsal.request, error);

@@ -241,7 +241,8 @@ bool trial_run(struct trial *trial, struct error *error)
     struct session *session = trial->session;
     const struct run_options *options = session->options;
     struct scenario scenario = {trial->test->name, trial->result->seed,
-                                .limits = profile_limits(&options->profile, limits_standard())};
+                                .limits = profile_limits(&options->profile, limits_standard()),
+                                .race_points = trial->test->race_points};
     const struct request base = {.job = {.test = trial->test->index},
                                  .scenario = &scenario,
                                  .cancel = options->cancel,

@@ -1,6 +1,7 @@
 #include "tui/suite_command.h"
 
 #include "formats/escape.h"
+#include "formats/script/script.h"
 #include "tui/print.h"
 #include "tui/progress.h"
 
@@ -59,14 +60,32 @@ static bool is_source(const char *path)
     return dot != NULL && strcmp(dot, ".c") == 0;
 }
 
-static bool find_program(const struct arguments *arguments, const char *out,
+/* A script that cannot be read is reported when it is run. */
+static enum races races_for(const struct run_options *options, enum races given)
+{
+    if (given != RACES_IN_THREADS || options->script_count != 1) {
+        return given;
+    }
+    struct script script;
+    struct error ignored;
+    const bool has_races = script_read(&script, options->scripts[0], &ignored) && script.has_races;
+    const enum race_points needed =
+        has_races ? script.scenario.race_points : RACE_POINTS_IN_THREADS;
+    script_free(&script);
+    return needed == RACE_POINTS_EVERYWHERE ? RACES_EVERYWHERE
+           : needed == RACE_POINTS_NOWHERE  ? RACES_NOWHERE
+                                            : given;
+}
+
+static bool find_program(const struct arguments *arguments, const struct run_options *options,
                          struct program *program, struct error *error)
 {
     const word_array *operands = &arguments->operands;
     if (is_source(operands->items[0])) {
         struct compilation compilation;
-        return compiling_read(arguments, &compilation, error) &&
-               program_build(program, compilation, out, error);
+        const bool is_read = compiling_read(arguments, &compilation, error);
+        compilation.races = races_for(options, compilation.races);
+        return is_read && program_build(program, compilation, options->out, error);
     }
     if (operands->count > 1) {
         return error_set(error,
@@ -110,7 +129,7 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
     }
     if (!read_profile(arguments, &options->profile, error) ||
         !read_config(flag_text(arguments, "config"), &options->config, error) ||
-        !find_program(arguments, options->out, &command->program, error)) {
+        !find_program(arguments, options, &command->program, error)) {
         return false;
     }
     describe_repeat(command, arguments);

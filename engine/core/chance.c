@@ -33,7 +33,7 @@ static void describe_fault(const struct point *point, uint64_t option, struct te
 static uint64_t sample_fault(const struct point *point, uint64_t bits)
 {
     if (job.rates.is_set[RATE_FAULT]) {
-        return (double)(bits >> 11) * 0x1p-53 < job.rates.of[RATE_FAULT];
+        return decide_chance(bits, job.rates.of[RATE_FAULT]);
     }
     const uint64_t halvings = hash_at(run.search_seed, point->name->key) % 8;
     return halvings > 0 && bits >> (64 - halvings) == 0;

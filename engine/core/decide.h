@@ -46,3 +46,9 @@ uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound);
 uint64_t decide_stream_seed(uint64_t key);
 
 void point_describe(const struct point *point, uint64_t option, struct text *out);
+
+/* For a point's `sample`: true with that chance, from 0 to 1. */
+static inline bool decide_chance(uint64_t bits, double chance)
+{
+    return (double)(bits >> 11) * 0x1p-53 < chance;
+}

@@ -9,7 +9,7 @@ enum {
     /* A task that yields this often without blocking is taken for a spinner. It is well above what
      * a counted loop in a test is likely to do. */
     IDLE_YIELDS_TO_SPIN = 10000,
-    /* The same, at a line where it has spun before. */
+    /* The same, at a line where it has spun before, or past the tick limit. */
     IDLE_YIELDS_TO_SPIN_AGAIN = 16,
 };
 
@@ -22,8 +22,8 @@ void idle_check_spinners(void);
 
 static inline bool idle_is_spinning(const struct actor *actor)
 {
-    return actor->yields >=
-           (actor->site == actor->spin_site ? IDLE_YIELDS_TO_SPIN_AGAIN : IDLE_YIELDS_TO_SPIN);
+    const bool is_hasty = actor->site == actor->spin_site || run.is_in_grace;
+    return actor->yields >= (is_hasty ? IDLE_YIELDS_TO_SPIN_AGAIN : IDLE_YIELDS_TO_SPIN);
 }
 
 static inline void idle_note_yield(struct actor *actor)

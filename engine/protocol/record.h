@@ -137,6 +137,7 @@ struct record {
         struct {
             uint64_t site;
             uint64_t mode, runs; /* as in BT_TEST; 0 runs means not given */
+            uint64_t race_points;
         } test;
         struct {
             uint64_t pick, option_count;
@@ -180,7 +181,7 @@ static const struct record_shape {
     [RECORD_CLOCK] = {1, 0, false},   [RECORD_DECISION] = {8, 2, true},
     [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
     [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {3, 1, true},
-    [RECORD_TEST] = {3, 1, true},     [RECORD_AXIS] = {3, 0, true},
+    [RECORD_TEST] = {4, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
     [RECORD_LEAF] = {5, 0, false},    [RECORD_CUE] = {3, 0, true},

@@ -84,6 +84,16 @@ enum rate {
 static const char *const rate_words[RATE_COUNT] = {"fault",     "crash", "restart",
                                                    "partition", "heal",  "stall"};
 
+/* Where a program's memory accesses are scheduling points. Each has all that those before it have.
+ */
+enum race_points {
+    RACE_POINTS_NOWHERE,
+    RACE_POINTS_IN_THREADS,
+    RACE_POINTS_EVERYWHERE,
+    RACE_POINTS_COUNT
+};
+static const char *const race_points_words[RACE_POINTS_COUNT] = {"false", "threads", "true"};
+
 /* What a tick did besides deciding. An event's text reads as a phrase by itself ("push gets [7]",
  * "send ping to b"), except that of a log or of output, which is the program's own. */
 enum event_kind {

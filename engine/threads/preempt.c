@@ -16,9 +16,11 @@ enum {
 
 static bool is_instrumented;
 
-bool preempt_is_instrumented(void)
+enum race_points preempt_race_points(void)
 {
-    return is_instrumented;
+    return !is_instrumented           ? RACE_POINTS_NOWHERE
+           : every_task_races != NULL ? RACE_POINTS_EVERYWHERE
+                                      : RACE_POINTS_IN_THREADS;
 }
 
 void preempt_note_instrumented(void)
@@ -92,6 +94,9 @@ static void describe_stall(const struct point *point, uint64_t option, struct te
 static uint64_t sample_stall(const struct point *point, uint64_t bits)
 {
     (void)point;
+    if (job.rates.is_set[RATE_STALL]) {
+        return decide_chance(bits, job.rates.of[RATE_STALL]);
+    }
     const uint64_t halvings = hash_below(hash_mix(~run.search_seed), 10);
     return halvings >= 3 && bits >> (66 - halvings) == 0;
 }

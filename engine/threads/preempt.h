@@ -11,8 +11,8 @@ void preempt_unless_instrumented(void);
 /* Tells the search for spin-waits what the thread has just done at run.site. */
 void preempt_note(const void *address, bool is_read, uint64_t value);
 
-/* Whether any of the program was compiled with race points. */
-bool preempt_is_instrumented(void);
+enum race_points preempt_race_points(void);
+/* Some of the program was compiled with them. */
 void preempt_note_instrumented(void);
 
 /* Threads have no timing guarantee: from now on time may pass while they are ready. */

@@ -84,7 +84,7 @@ int thread_create(pthread_t *handle, struct thread model)
     STORY_NOTE("create %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     preempt_offer_stalls();
-    if (!preempt_is_instrumented()) {
+    if (preempt_race_points() == RACE_POINTS_NOWHERE) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
     preempt_unless_instrumented();

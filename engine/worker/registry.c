@@ -4,6 +4,7 @@
 #include "engine/core/job.h"
 #include "engine/core/tally.h"
 #include "engine/sandbox/layout.h"
+#include "engine/threads/preempt.h"
 
 extern const char *const labels_start[] __asm__("__start_bt_sometimes");
 extern const char *const labels_end[] __asm__("__stop_bt_sometimes");
@@ -30,11 +31,11 @@ void registry_report(void)
 {
     ARRAY_EACH (entry, &declared[BT_DECLARES_TEST]) {
         const struct bt_declaration *test = *entry;
-        job_write(&(struct record){
-            .type = RECORD_TEST,
-            .text = test->name,
-            .text_size = strlen(test->name),
-            .test = {job_write_site(test->site), (uint64_t)test->mode, test->runs}});
+        job_write(&(struct record){.type = RECORD_TEST,
+                                   .text = test->name,
+                                   .text_size = strlen(test->name),
+                                   .test = {job_write_site(test->site), (uint64_t)test->mode,
+                                            test->runs, preempt_race_points()}});
     }
     for (const char *const *label = labels_start; label < labels_end; label++) {
         if (*label != NULL) {

@@ -21,14 +21,15 @@ enum key {
     KEY_RUNS,
     KEY_LIMITS,
     KEY_CONFIG,
+    KEY_RACES,
     KEY_STRICT,
     KEY_STEPS,
     KEY_PINS,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",  "seed",
-                                            "choose",   "mode",    "runs",  "limits",
-                                            "config",   "strict",  "steps", "pins"};
+static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
+                                            "mode",     "runs",    "limits", "config", "races",
+                                            "strict",   "steps",   "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -217,6 +218,20 @@ static bool read_limits(struct limits *limits, const struct yaml_tree *tree,
     return read;
 }
 
+static bool read_races(struct script *script, const struct yaml_tree *tree,
+                       const struct yaml_node *node, struct error *error)
+{
+    bool has_them = false;
+    const bool in_threads = node != NULL && node->kind == YAML_SCALAR &&
+                            strcmp(node->text, race_points_words[RACE_POINTS_IN_THREADS]) == 0;
+    const bool read = in_threads || yaml_truth(tree, node, "races", &has_them, error);
+    script->has_races = node != NULL;
+    script->scenario.race_points = in_threads ? RACE_POINTS_IN_THREADS
+                                   : has_them ? RACE_POINTS_EVERYWHERE
+                                              : RACE_POINTS_NOWHERE;
+    return read;
+}
+
 /* A profile in place, or the name of one. */
 static bool read_config(struct script *script, const struct yaml_tree *tree,
                         const struct yaml_node *node, struct error *error)
@@ -279,6 +294,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         yaml_number(tree, values[KEY_RUNS], "runs", 1, UINT64_MAX, &script->runs, error) &&
         read_limits(&scenario->limits, tree, values[KEY_LIMITS], error) &&
         read_config(script, tree, values[KEY_CONFIG], error) &&
+        read_races(script, tree, values[KEY_RACES], error) &&
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&
         read_pins(script, tree, values[KEY_PINS], error);

@@ -32,7 +32,7 @@ struct script {
     bool has_mode;
     enum mode mode; /* for whatever the script leaves open */
     uint64_t runs;  /* 0 when not given */
-    bool has_config;
+    bool has_config, has_races;
     struct profile config; /* weaker than the keys above */
     bool strict;           /* a prevented pin is an error */
     const char *comment;   /* written at the top; may be NULL */

@@ -63,6 +63,9 @@ static void write_heading(const struct script *script, struct text *out)
         profile_write(&script->config, out);
         text_append(out, "\n");
     }
+    if (script->has_races || script->scenario.race_points != RACE_POINTS_NOWHERE) {
+        text_format(out, "races: %s\n", race_points_words[script->scenario.race_points]);
+    }
     text_append(out, script->strict ? "strict: true\n" : "");
 }
 

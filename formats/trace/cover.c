@@ -68,6 +68,9 @@ void cover_put_header(byte_array *out, const struct trace_header *header)
     ARRAY_EACH (choice, &scenario->choices) {
         put_field(out, "choice", choice->axis, choice->value);
     }
+    if (scenario->race_points != RACE_POINTS_NOWHERE) {
+        put_field(out, "races", "", race_points_words[scenario->race_points]);
+    }
     put_cues(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
@@ -110,6 +113,12 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         scenario->test = value;
     } else if (strcmp(key, "seed") == 0) {
         return parse_number(value, &scenario->seed, error);
+    } else if (strcmp(key, "races") == 0) {
+        size_t index = 0;
+        const bool is_known =
+            parse_word(value, "races", race_points_words, RACE_POINTS_COUNT, &index, error);
+        scenario->race_points = (enum race_points)index;
+        return is_known;
     } else if (strcmp(key, "choice") == 0) {
         array_push(&scenario->choices, (struct choice){name, value});
     } else if (strcmp(key, "steps") == 0) {

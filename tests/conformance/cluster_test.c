@@ -214,6 +214,7 @@ Test(timing, a_spin_on_a_sleeper_passes_in_every_mode)
 {
     shell_expect(0, "for mode in plain deterministic exhaustive 'fuzz --runs 20' 'auto --runs 20'; "
                     "do " TIMING "--test spin_on_a_sleeper --mode $mode || exit; done");
+    shell_expect(0, TIMING "--test spin_on_a_sleeper --runs 20 --limit ticks=2000");
 }
 
 Test(timing, only_a_stall_makes_a_lease_run_out)

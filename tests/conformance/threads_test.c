@@ -149,3 +149,27 @@ Test(threads, a_shared_library_has_thread_locals_too)
     shell_expect(0,
                  "cc -shared -fPIC own.c -o libown.so && backtick run use.c -- \"$PWD/libown.so\"");
 }
+
+#define THREADS "\"$SOURCE/tests/programs/threads.c\" "
+#define UNDER_READ_LOCK "\"$SOURCE/tests/classics/write_under_read_lock.c\" "
+
+Test(threads, a_script_carries_the_race_points_that_it_needs)
+{
+    shell_expect(1, "backtick run " THREADS "--races --test '*cooperative' -- -D_GNU_SOURCE");
+    shell_expect(0, "backtick script -o race.yaml");
+    expect_contains(shell_read("race.yaml"), "races: true");
+    shell_expect(1, "backtick run " THREADS "--script race.yaml -- -D_GNU_SOURCE");
+    expect_contains(shell_expect(2, "backtick run \"$PROGRAMS/threads\" --script race.yaml").err,
+                    "build it with --races");
+}
+
+Test(threads, a_fix_by_a_lock_turns_the_script_green)
+{
+    shell_expect(1, "backtick run " UNDER_READ_LOCK);
+    shell_expect(0, "backtick script -o race.yaml");
+    shell_expect(1, "backtick run " UNDER_READ_LOCK "--script race.yaml");
+    const char *out =
+        shell_expect(0, "backtick run " UNDER_READ_LOCK "--script race.yaml -- -DFIXED").out;
+    expect_contains(out, "prevented");
+    expect_contains(out, "waits for the rwlock lock");
+}
