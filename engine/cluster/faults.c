@@ -3,6 +3,7 @@
  * does not depend on what else ran. */
 #include "engine/cluster/faults.h"
 
+#include "engine/cluster/ambush.h"
 #include "engine/cluster/link.h"
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
@@ -34,6 +35,7 @@ static struct {
     /* How a sampling search behaves in this run. */
     uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
     bt_time calm_until;
+    bool is_ambush;
     struct alarm deadline;
     struct actor healer;
 } faults;
@@ -97,8 +99,8 @@ static const enum rate rate_of[FAULT_COUNT] = {
     [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL};
 
 /* A tick has one fault at most, so if the rates that the job sets add up to more than that, they
- * are scaled down. Drawn rates fit into the room that is left. */
-static void impose_rates(void)
+ * are scaled down. Drawn rates fit into the room that is left. Returns whether it sets any. */
+static bool impose_rates(void)
 {
     double shares[FAULT_COUNT] = {0};
     double set = 0;
@@ -113,7 +115,7 @@ static void impose_rates(void)
         is_any_set = is_any_set || is_set;
     }
     if (!is_any_set) {
-        return;
+        return false;
     }
     const double set_scale = set > 1 ? 1 / set : 1;
     const double drawn_scale = set >= 1 ? 0 : set + drawn > 1 ? (1 - set) / drawn : 1;
@@ -124,6 +126,7 @@ static void impose_rates(void)
         faults.rates[fault] = (uint64_t)(shares[fault] * scale * 0x1.ffffffffffp63);
         faults.total_rate += faults.rates[fault];
     }
+    return true;
 }
 
 /* No single rate suits both a test of ten ticks and one of a million, so each run gives each kind a
@@ -141,34 +144,68 @@ static void draw_habits(void)
         faults.rates[fault] = is_prompt ? UINT64_MAX / 2 : UINT64_MAX / 12 >> halvings;
         faults.total_rate += faults.rates[fault];
     }
-    impose_rates();
+    const bool has_set_rates = impose_rates();
     const uint64_t bits = hash_at(seed, FAULT_NONE);
     const bool has_calm = faults.left.until > run.now && bits % 2 == 0;
     faults.calm_until =
         has_calm ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now)) : 0;
+    const uint64_t ambush_seed = hash_at(seed, FAULT_COUNT);
+    faults.is_ambush = !has_set_rates && faults.left.until > run.now && ambush_seed % 2 == 0;
+    if (faults.is_ambush) {
+        ambush_begin(ambush_seed, faults.left.until - run.now);
+    }
 }
 
-/* Half of the faults hit the node that has just acted, or what has just become ready, since that is
- * when there is something to lose. */
-static uint64_t sample_target(enum fault fault, uint64_t bits)
+/* A fault that is aimed hits the node that has just acted, or what has just become ready, since
+ * that is when there is something to lose. */
+static uint64_t sample_target(enum fault fault, bool is_aimed, uint64_t bits)
 {
     const struct host *host = run.node == node_of_test ? NULL : run.node->host;
-    if (bits % 2 == 0 && fault == FAULT_STALL_ACTOR) {
+    if (is_aimed && fault == FAULT_STALL_ACTOR) {
         return scheduler_option_of(scheduler_ready_before(NULL));
     }
-    if (bits % 2 == 0 && host != NULL && fault == FAULT_ISOLATE) {
+    if (is_aimed && host != NULL && fault == FAULT_ISOLATE) {
         return host->index;
     }
-    if (bits % 2 == 0 && host != NULL && host->state == HOST_UP &&
+    if (is_aimed && host != NULL && host->state == HOST_UP &&
         (fault == FAULT_CRASH || fault == FAULT_STALL_NODE)) {
         return host_option(host);
     }
     return hash_below(bits, faults.option_counts[fault]);
 }
 
+static uint64_t weight_of(enum fault fault)
+{
+    return faults.option_counts[fault] > 0 ? faults.rates[fault] : 0;
+}
+
+/* The run's rates only weigh the kinds that are possible now against each other. */
+static uint64_t sample_ambush(const struct point *point, uint64_t bits)
+{
+    if (!ambush_is_due(point->name, bits)) {
+        return 0;
+    }
+    uint64_t total = 0;
+    for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
+        total += weight_of(fault);
+    }
+    enum fault fault = FAULT_NONE;
+    uint64_t first = 0;
+    for (uint64_t rest = hash_below(hash_at(bits, 1), total); rest >= weight_of(fault); fault++) {
+        rest -= weight_of(fault);
+        first += faults.option_counts[fault];
+    }
+    if (fault != FAULT_RESTART && fault != FAULT_HEAL) {
+        ambush_lie_low(hash_at(bits, 2));
+    }
+    return first + sample_target(fault, true, hash_at(bits, 3));
+}
+
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
-    (void)point;
+    if (faults.is_ambush) {
+        return sample_ambush(point, bits);
+    }
     if (bits >= faults.total_rate) {
         return 0;
     }
@@ -187,7 +224,7 @@ static uint64_t sample(const struct point *point, uint64_t bits)
         fault == FAULT_STALL_NODE && hash_below(hash_mix(more_bits), scheduler_ready_count()) >= 32;
     return faults.option_counts[fault] == 0 || is_too_costly
                ? 0
-               : first + sample_target(fault, more_bits);
+               : first + sample_target(fault, more_bits % 2 == 0, more_bits);
 }
 
 static void describe_side(const struct point *point, uint64_t option, struct text *out)
@@ -196,11 +233,13 @@ static void describe_side(const struct point *point, uint64_t option, struct tex
                 ((const bt_node *)point->context)->name);
 }
 
-/* Small minorities are the likelier, as they are in practice. */
+/* Small minorities are the likelier, as they are in practice. An ambush mostly cuts off one node.
+ */
 static uint64_t sample_side(const struct point *point, uint64_t bits)
 {
-    return hash_below(
-               bits, 2 + hash_below(hash_at(run.search_seed, point->occurrence), hosts.count)) == 0;
+    const uint64_t shape = hash_at(run.search_seed, point->occurrence);
+    const bool is_alone = faults.is_ambush && shape % 4 != 0;
+    return !is_alone && hash_below(bits, 2 + hash_below(shape, hosts.count)) == 0;
 }
 
 static void partition(struct host *first)

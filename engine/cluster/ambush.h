@@ -1,0 +1,14 @@
+/* A way of timing faults for a fuzz: lie low for a while, then strike at the next unusual tick.
+ *
+ * Most ticks of a cluster are heartbeats, and faults at a fixed rate a tick fall among them, often
+ * so close together that nothing happens between. Deep bugs need several faults that each interrupt
+ * something rare, such as an election or a write, with time to recover from one before the next. */
+#pragma once
+
+#include "engine/core/name.h"
+
+/* `window` is how long faults are on offer. */
+void ambush_begin(uint64_t seed, bt_time window);
+/* Whether to strike now. To be called after every tick, with the name of its fault point. */
+bool ambush_is_due(struct name *point, uint64_t bits);
+void ambush_lie_low(uint64_t bits);
