@@ -1,12 +1,18 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # Each file in programs/ and docs/examples/ is built by `backtick build`, as a user would build it.
+# The files of a folder in docs/examples/ make one program.
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
+list(APPEND program_sources ${PROJECT_SOURCE_DIR}/docs/examples/raft)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 # What a program links is named after it.
+set(raft_libraries -lraft)
 set(sqlite_power_loss_libraries -lsqlite3)
 foreach(source IN LISTS program_sources)
   get_filename_component(name ${source} NAME_WE)
+  if(IS_DIRECTORY ${source})
+    file(GLOB source CONFIGURE_DEPENDS ${source}/*.c)
+  endif()
   set(program ${CMAKE_CURRENT_BINARY_DIR}/programs/${name})
   add_custom_command(OUTPUT ${program}
     COMMAND backtick_program build ${source} -o ${program} -- -D_GNU_SOURCE -Wall -Wextra
