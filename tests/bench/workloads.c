@@ -84,3 +84,8 @@ BT_TEST(unordered_batch, .mode = BT_EXHAUSTIVE)
 {
     run_batch(BT_UNORDERED, 7);
 }
+
+BT_TEST(recording, .mode = BT_FUZZ)
+{
+    run_yielders(5, 1000000);
+}

@@ -1,0 +1,1 @@
+hydro_lang::setup!();

@@ -1,0 +1,53 @@
+# Runs and time to the first failure of each planted bug, from each of 20 seeds.
+seeds=${SEEDS:-20}
+runs_max=20000
+
+# search ROW COLUMN COMMAND... gives the command each seed as its last word. It stops once so many
+# have missed that the median is a miss.
+search() {
+    row=$1 column=$2 misses=0
+    shift 2
+    for seed in $(seq "$seeds"); do
+        measure "$row" "$column" '0 1' "$@" "$seed"
+        [ "$status" -eq 1 ] || misses=$((misses + 1))
+        [ "$misses" -le $((seeds / 2)) ] || break
+    done
+}
+
+fuzz='--mode fuzz --jobs 1 --no-shrink --json'
+
+# shellcheck disable=SC2086 # $fuzz is a list of words
+tactics() {
+    bug=$1 file=$2
+    shift 2
+    is_wanted "$bug" || return 0
+    compile "$file" "$bug" "$@"
+    for tactic in portfolio uniform pct sparse starve classes; do
+        search "$bug" "$tactic" backtick run "$bug" $fuzz --runs "$runs_max" --tactic "$tactic" --seed
+    done
+    rm -rf .backtick
+}
+
+for file in "$root"/tests/classics/*.c "$root"/docs/examples/*.c; do
+    ! grep -q 'def FIXED' "$file" || tactics "$(basename "$file" .c)" "$file"
+    for flag in $(grep -o 'BUG_[A-Z_]*' "$file" | sort -u); do
+        tactics "$(basename "$file" .c)_$(echo "${flag#BUG_}" | tr '[:upper:]' '[:lower:]')" \
+            "$file" "-D$flag"
+    done
+done
+table tactics
+
+# A search for one of these takes far less than starting a process, so the cost of a run is taken
+# from a long search of the corrected program.
+# shellcheck disable=SC2086
+for bug in aba check_then_act lock_order lost_wake_up wrong_waiter; do
+    if ! is_wanted "$bug" || ! has_peer shuttle; then continue; fi
+    compile "$root/tests/classics/$bug.c" "$bug-fixed" -DFIXED
+    search "$bug" backtick backtick run "$bug" $fuzz --runs "$runs_max" --seed
+    measure "$bug" 'backtick fixed' 0 backtick run "$bug-fixed" $fuzz --runs 50000
+    for scheduler in random pct; do
+        search "$bug" "$scheduler" "$release/shuttle" "$bug" "$runs_max" "$scheduler"
+        measure "$bug" "$scheduler fixed" 0 "$release/shuttle" "$bug" 20000 "$scheduler" 1 fixed
+    done
+done
+table ports

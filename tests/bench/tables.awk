@@ -1,0 +1,141 @@
+# Turns lines of ROW|COLUMN|KEY|VALUE into the Markdown table that the variable `table` names.
+BEGIN { MISSED = 1e18 }
+
+{
+    if ($3 == clock) $3 = "seconds"
+    if (!($1 in width)) rows[++row_count] = $1
+    if (!(($1, $2) in is_known)) columns[$1, ++width[$1]] = $2
+    is_known[$1, $2]
+    if (table == "tactics" || table == "ports") {
+        if ($3 == "status") has_missed = $4 == 0 && $2 !~ /fixed/
+        if (has_missed) $4 = MISSED
+    }
+    key = $1 SUBSEP $2 SUBSEP $3
+    for (at = ++count[key]; at > 1 && sorted[key, at - 1] > $4 + 0; at--)
+        sorted[key, at] = sorted[key, at - 1]
+    sorted[key, at] = $4 + 0
+}
+
+# These three read the samples of the current row. A median of none is 0.
+function median(column, key,    n) {
+    n = count[row, column, key]
+    return (sorted[row, column, key, int((n + 1) / 2)] + sorted[row, column, key, int(n / 2) + 1]) / 2
+}
+
+function most(column, key) {
+    return sorted[row, column, key, count[row, column, key]]
+}
+
+function spread(column, key) {
+    return sprintf("%.0f%%", 100 * (most(column, key) - sorted[row, column, key, 1]) / median(column, key))
+}
+
+function short(number) {
+    return sprintf(number < 1 ? "%.2f" : number < 10 ? "%.1f" : "%.0f", number)
+}
+
+function duration(seconds) {
+    if (seconds >= MISSED / 1e9) return "missed"
+    if (seconds == 0) return "failed"
+    return seconds < 0.001 ? short(seconds * 1e6) " µs" : seconds < 1 ? short(seconds * 1000) " ms" : short(seconds) " s"
+}
+
+function rate(number) {
+    return number < 1e6 ? short(number / 1000) " k/s" : short(number / 1e6) " M/s"
+}
+
+function memory(column) {
+    return short(most(column, "kilobytes") / 1024) " MB"
+}
+
+function runs(column) {
+    return median(column, "runs") >= MISSED / 2 ? "missed" : sprintf("%.0f", median(column, "runs"))
+}
+
+function heading(titles,    rule) {
+    if (row != rows[1]) return
+    rule = "|" titles "|"
+    gsub(/[^|]+/, "---", rule)
+    print "| " titles " |\n" rule
+}
+
+function peers(    at, side, key, units, each, ours, extra) {
+    heading("Workload | Side | Median | Spread | backtick's speed over it | Work")
+    for (at = 1; at <= width[row]; at++) {
+        side = columns[row, at]
+        key = median(side, "own_seconds") ? "own_seconds" : "seconds"
+        units = median(side, "units")
+        each = median(side, key) / units
+        if (at == 1) ours = each
+        extra = units == 1 ? runs(side) " runs" : ""
+        if (median(side, "bytes")) extra = short(median(side, "bytes") / units) " bytes a tick"
+        printf "| %s | %s | ", at == 1 ? row : "", side
+        if (each == 0) print "failed | | | |"
+        else print (units == 1 ? duration(each) : rate(1 / each)) " | " spread(side, key) " | " \
+            (at > 1 && ours ? short(each / ours) "x" : "") " | " extra " |"
+    }
+}
+
+function growth(    at, seconds, before) {
+    heading("Work | " columns[row, 1] " | " columns[row, 2] " | " columns[row, 3] " | Last step")
+    printf "| %s", row
+    for (at = 1; at <= 3; at++) {
+        before = seconds
+        seconds = median(columns[row, at], "seconds")
+        printf " | %s, %s", duration(seconds), memory(columns[row, at])
+    }
+    print " | " (before && seconds ? short(seconds / before) "x" : "") " |"
+}
+
+function debugger(    at, names, n) {
+    heading("Action | Median | Slowest")
+    n = split("open step_back step_forward jump search_in_vain", names, " ")
+    for (at = 1; at <= n; at++)
+        print "| " names[at] " | " duration(median("trace", names[at])) " | " duration(most("trace", names[at])) " |"
+    print "\nPeak memory " memory("trace") "; the trace is " short(most("trace", "bytes") / 2 ^ 20) " MB."
+}
+
+function soak(    seconds) {
+    heading("Search | Time | Runs | Peak memory")
+    seconds = median("soak", "seconds")
+    print "| " row " | " duration(seconds) " | " rate(median("soak", "runs") / seconds) " | " memory("soak") " |"
+}
+
+function tactics(    at, titles, cells, tactic, best) {
+    best = MISSED
+    for (at = 1; at <= width[row]; at++) {
+        tactic = columns[row, at]
+        titles = titles " | " tactic
+        cells = cells " | " runs(tactic)
+        if (runs(tactic) != "missed") cells = cells ", " duration(median(tactic, "seconds"))
+        if (at > 1 && median(tactic, "runs") < best) best = median(tactic, "runs")
+    }
+    heading("Bug" titles " | Portfolio's runs over the best")
+    print "| " row cells " | " (runs("portfolio") == "missed" ? "" : short(median("portfolio", "runs") / best) "x") " |"
+}
+
+function ports(    at, sides, side, each) {
+    heading("Bug | backtick | Shuttle, random | Shuttle, PCT")
+    split("backtick random pct", sides, " ")
+    printf "| %s", row
+    for (at = 1; at <= 3; at++) {
+        side = sides[at]
+        each = median(side " fixed", "seconds") / (median(side " fixed", "runs") + 1)
+        if (runs(side) == "missed") printf " | missed"
+        else printf " | %s runs, %s (%s)", runs(side), duration(each * median(side, "runs")), duration(median(side, "seconds"))
+    }
+    print " |"
+}
+
+END {
+    for (number = 1; number <= row_count; number++) {
+        row = rows[number]
+        if (table == "peers") peers()
+        if (table == "growth") growth()
+        if (table == "debugger") debugger()
+        if (table == "soak") soak()
+        if (table == "tactics") tactics()
+        if (table == "ports") ports()
+    }
+    print ""
+}
