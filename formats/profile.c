@@ -16,13 +16,14 @@ enum key {
     KEY_SEED,
     KEY_RUNS,
     KEY_TIME,
+    KEY_JOBS,
     KEY_KEEP_GOING,
     KEY_LIMITS,
     KEY_RATES,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"mode", "tactic",     "seed",   "runs",
-                                            "time", "keep_going", "limits", "rates"};
+static const char *const keys[KEY_COUNT] = {"mode", "tactic",     "seed",   "runs", "time",
+                                            "jobs", "keep_going", "limits", "rates"};
 
 static const struct {
     const char *name, *yaml;
@@ -78,6 +79,10 @@ bool profile_set(struct profile *profile, const char *key, const char *value, st
     case KEY_RUNS:
         return parse_number(value, &profile->runs, error) &&
                (profile->runs > 0 || error_set(error, "must be 1 or more"));
+    case KEY_JOBS:
+        return parse_number(value, &profile->jobs, error) &&
+               ((profile->jobs > 0 && profile->jobs <= PROFILE_JOBS_MAX) ||
+                error_set(error, "must be from 1 to %d", PROFILE_JOBS_MAX));
     default:
         return set_time(profile, value, error);
     }
@@ -222,6 +227,7 @@ void profile_fill(struct profile *profile, const struct profile *weaker)
         profile->runs = weaker->runs;
         profile->seconds = weaker->seconds;
     }
+    profile->jobs = profile->jobs == 0 ? weaker->jobs : profile->jobs;
     profile->limits = profile_limits(profile, weaker->limits);
     for (int rate = 0; rate < RATE_COUNT; rate++) {
         if (!profile->rates.is_set[rate]) {

@@ -4,6 +4,10 @@
 #include "engine/protocol/channel.h"
 #include "formats/yaml/tree.h"
 
+enum {
+    PROFILE_JOBS_MAX = 1024
+};
+
 /* Owns nothing. Zero means not given, where no flag beside it says so. */
 struct profile {
     bool has_mode, has_tactic, has_seed, has_keep_going;
@@ -13,11 +17,12 @@ struct profile {
     bool keeps_going;
     uint64_t runs;  /* for each leaf */
     double seconds; /* for everything */
+    uint64_t jobs;  /* workers at once; no result depends on it */
     struct limits limits;
     struct rates rates;
 };
 
-/* Sets `mode`, `tactic`, `seed`, `runs` or `time` from its text. */
+/* Sets `mode`, `tactic`, `seed`, `runs`, `time` or `jobs` from its text. */
 bool profile_set(struct profile *profile, const char *key, const char *value, struct error *error);
 bool profile_set_limit(struct profile *profile, const char *name, const char *value,
                        struct error *error);
@@ -38,5 +43,5 @@ struct limits profile_limits(const struct profile *profile, struct limits limits
 
 /* Appends the flags, each after a space, that a fuzz run depends on besides its seed. */
 void profile_describe_flags(const struct profile *profile, struct text *out);
-/* Appends all but the seed, as a YAML mapping on one line. */
+/* Appends all but the seed and the jobs, as a YAML mapping on one line. */
 void profile_write(const struct profile *profile, struct text *out);

@@ -30,7 +30,7 @@ static bool read_pairs(const struct arguments *arguments, const char *flag,
 static bool read_profile(const struct arguments *arguments, struct profile *profile,
                          struct error *error)
 {
-    static const char *const keys[] = {"mode", "tactic", "seed", "runs", "time"};
+    static const char *const keys[] = {"mode", "tactic", "seed", "runs", "time", "jobs"};
     for (size_t at = 0; at < ARRAY_LENGTH(keys); at++) {
         const char *value = flag_text(arguments, keys[at]);
         if (value != NULL && !profile_set(profile, keys[at], value, error)) {

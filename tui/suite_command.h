@@ -14,6 +14,7 @@
         {"seed", 0, "N|random", "the seed; 1 by default"},                                         \
         {"runs", 0, "N", "the most runs for each leaf"},                                           \
         {"time", 0, "30s", "search for this long in all"},                                         \
+        {"jobs", 0, "N", "how many workers search at once; one for each core by default"},         \
         {"tactic", 0, "NAME", "how a fuzz schedules: uniform, pct, sparse, starve or classes"},    \
         {"rate", 0, "NAME=CHANCE", "fix how often a fuzz injects a fault, such as crash=0.01"},    \
         {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},     \
