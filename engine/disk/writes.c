@@ -36,13 +36,14 @@ static struct write *log_write(struct inode *inode, uint64_t offset, uint64_t si
     if (disk->node == node_of_test) {
         return NULL;
     }
-    if (inode->unsynced.count == 0) {
+    const char *label = inode_label(inode);
+    const bool is_first = inode->unsynced.count == 0;
+    if (is_first) {
         list_append(&disk->dirty, &inode->dirty_link);
     }
-    const char *label = inode_label(inode);
-    const struct write *last = inode->unsynced.count == 0 ? NULL : &array_last(&inode->unsynced);
-    struct name *name =
-        last != NULL && last->label == label ? last->name : mishap_loss_name(disk, label);
+    struct name *name = !is_first && array_last(&inode->unsynced).label == label
+                            ? array_last(&inode->unsynced).name
+                            : mishap_loss_name(disk, label);
     array_push(&inode->unsynced, (struct write){.name = name,
                                                 .label = label,
                                                 .site = disk_site(),

@@ -312,7 +312,7 @@ typedef struct {
     int crashes;
     int down_max; /* nodes down at once; 0 for any number */
     int partitions;
-    int disk_errors; /* EIO, ENOSPC and short writes */
+    int disk_errors;   /* EIO, ENOSPC and short writes */
     bt_time stall_max; /* how long a task, slice or node that is ready may be kept waiting */
     bt_time until;     /* when the clock reads this, all is healed and restarted; 0 for never */
 } bt_fault_offer;
