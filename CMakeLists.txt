@@ -1,7 +1,9 @@
-cmake_minimum_required(VERSION 3.20)
-project(backtick VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+project(backtick VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Deterministic simulator and record-and-replay debugger for C programs")
 
 option(BACKTICK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(BACKTICK_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LEVEL})
 option(BACKTICK_STRICT "Treat warnings as errors" OFF)
 option(BACKTICK_SANITIZE "Build everything but the engine with ASan and UBSan" OFF)
 
@@ -32,10 +34,32 @@ if(BACKTICK_SANITIZE)
   target_link_options(backtick_host_options INTERFACE -fsanitize=address,undefined)
 endif()
 
+include(configs/cmake/flags.cmake)
 add_subdirectory(engine)
 add_subdirectory(formats)
 add_subdirectory(recorder)
 add_subdirectory(tui)
+
+# Headers are named from the root, so nothing else stops one from being included against the layers.
+file(GLOB_RECURSE layered_files CONFIGURE_DEPENDS
+  engine/*.[ch] formats/*.[ch] recorder/*.[ch] tui/*.[ch])
+add_custom_command(OUTPUT layers.checked
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+          -P ${PROJECT_SOURCE_DIR}/configs/cmake/layers.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+  DEPENDS ${layered_files} configs/cmake/layers.cmake
+  COMMENT "Checking the direction of dependencies" VERBATIM)
+add_custom_target(backtick_layers ALL DEPENDS layers.checked)
+
+# A project that has this one as a subfolder gets what find_package would give it.
+include(configs/cmake/testing.cmake)
+add_executable(backtick::program ALIAS backtick_program)
+_backtick_import_library(${PROJECT_BINARY_DIR} $<TARGET_FILE:backtick_program> GLOBAL)
+add_dependencies(backtick::backtick backtick_library backtick_program)
+
+if(BACKTICK_INSTALL)
+  add_subdirectory(configs)
+endif()
 if(BACKTICK_TESTS)
   enable_testing()
   add_subdirectory(tests)

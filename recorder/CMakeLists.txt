@@ -10,4 +10,14 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lint_rules})
 file(READ ${lint_rules} bytes HEX)
 string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
 file(CONFIGURE OUTPUT lint_rules.inc CONTENT "${bytes}\n")
-set_source_files_properties(lint/rules.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
+# Each list of flags becomes a macro of C strings: backtick_link_flags is LINK_FLAGS.
+set(macros "")
+foreach(name compile_flags link_flags libraries supervisor_flag gcc_race_flags clang_race_flags
+             every_task_flag)
+  string(TOUPPER ${name} macro)
+  list(JOIN backtick_${name} "\", \"" words)
+  string(APPEND macros "#define ${macro} \"${words}\"\n")
+endforeach()
+file(CONFIGURE OUTPUT flags.inc CONTENT "${macros}")
+target_include_directories(backtick_recorder PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

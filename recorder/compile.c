@@ -19,21 +19,8 @@
 
 #define LIBRARY "lib/libbacktick.a"
 
-static const char *const standard_flags[] = {
-    /* Unoptimised, every source line and memory access stays where it was written. */
-    "-g",
-    "-O0",
-    /* Addresses are the same in every run. */
-    "-no-pie",
-    "-pthread",
-    /* A large frame cannot leap over the guard page of a task's stack. */
-    "-fstack-clash-protection",
-    /* A read of an unset variable gives the same value in a search and in its replay. */
-    "-ftrivial-auto-var-init=pattern",
-    /* Lazy binding would write to memory, and to the stack, in the first run only. */
-    "-Wl,-z,now",
-    "-Wl,--build-id",
-};
+/* Made from configs/cmake/flags.cmake, which gives the reason for each. */
+#include "flags.inc"
 
 struct command_line {
     struct pool pool;
@@ -51,6 +38,14 @@ static PRINTF_LIKE(2, 3) void add(struct command_line *line, const char *format,
     array_push(&line->words, pool_string(&line->pool, text_string(&word)));
     text_free(&word);
 }
+
+static void add_words(struct command_line *line, const char *const *words)
+{
+    for (; *words != NULL; words++) {
+        add(line, "%s", *words);
+    }
+}
+#define ADD_WORDS(line, ...) add_words(line, (const char *const[]){__VA_ARGS__, NULL})
 
 /* __FILE__ repeats the compiler's arguments, and must lead to the source from any folder. */
 static void add_absolute(struct command_line *line, const char *flag, const char *path)
@@ -78,17 +73,6 @@ static void add_compiler(struct command_line *line)
     }
 }
 
-static void add_program_definition(struct command_line *line, const char *program)
-{
-    struct text literal = {0};
-    for (const char *at = program; *at != '\0'; at++) {
-        const unsigned char byte = (unsigned char)*at;
-        text_format(&literal, isalnum(byte) || byte == '/' ? "%c" : "\\%03o", byte);
-    }
-    add(line, "-DBACKTICK_PROGRAM=\"%s\"", text_string(&literal));
-    text_free(&literal);
-}
-
 /* lib/ and include/ are beside the program in a build tree, and beside its bin/ once installed. */
 static bool add_engine(struct command_line *line, struct error *error)
 {
@@ -105,12 +89,10 @@ static bool add_engine(struct command_line *line, struct error *error)
         text_format(&library, "%s/" LIBRARY, prefix);
         found = access(text_string(&library), R_OK) == 0;
     }
-    add_program_definition(line, program);
+    add(line, "-Xlinker");
+    add(line, SUPERVISOR_FLAG "%s", program);
     add(line, "-I%s/include", prefix);
-    /* Shared libraries reach the engine's stand-ins for libc only if all of them are linked. */
-    add(line, "-Wl,--whole-archive");
     add(line, "%s", text_string(&library));
-    add(line, "-Wl,--no-whole-archive");
     text_free(&library);
     return found || error_set(error, "no " LIBRARY " beside %s or beside its folder", program);
 }
@@ -136,9 +118,7 @@ static bool compose(struct command_line *line, const struct compilation *compila
         return error_set(error, "the current folder: %s", strerror(errno));
     }
     add_compiler(line);
-    for (size_t at = 0; at < ARRAY_LENGTH(standard_flags); at++) {
-        add(line, "%s", standard_flags[at]);
-    }
+    ADD_WORDS(line, COMPILE_FLAGS, LINK_FLAGS);
     for (size_t at = 0; at < compilation->source_count; at++) {
         add_absolute(line, "", compilation->sources[at]);
     }
@@ -146,7 +126,7 @@ static bool compose(struct command_line *line, const struct compilation *compila
         return false;
     }
     add_user_flags(line, compilation);
-    add(line, "-lm");
+    ADD_WORDS(line, LIBRARIES);
     return true;
 }
 
@@ -213,8 +193,6 @@ static bool uses_function(const char *source, const char *name)
     return false;
 }
 
-/* The thread sanitizer's calls without its runtime: -Wp gives a flag to the compiler proper, and
- * keeps it from the driver that links. */
 static bool add_race_points(struct command_line *line, enum races races, struct error *error)
 {
     struct text text = {0};
@@ -222,16 +200,14 @@ static bool add_race_points(struct command_line *line, enum races races, struct 
     const char *source = text_string(&text);
     if (races == RACES_EVERYWHERE || uses_function(source, "pthread_create") ||
         uses_function(source, "thrd_create")) {
-        add(line, "-Wp,-fsanitize=thread");
-        /* With it, gcc drops the calls. */
-        add(line, "-fno-lto");
-        /* clang would otherwise leave out the read of a read and write, and hide a lost update. */
-        add(line, strstr(source, "#define __clang__ ") != NULL
-                      ? "-Wp,-mllvm,-tsan-instrument-read-before-write"
-                      : "-Wno-tsan");
+        if (strstr(source, "#define __clang__ ") != NULL) {
+            ADD_WORDS(line, CLANG_RACE_FLAGS);
+        } else {
+            ADD_WORDS(line, GCC_RACE_FLAGS);
+        }
     }
     if (races == RACES_EVERYWHERE) {
-        add(line, "-Wl,--defsym=bt_every_task_races=bt_declare");
+        add(line, EVERY_TASK_FLAG);
     }
     text_free(&text);
     return is_read;

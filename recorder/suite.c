@@ -291,3 +291,36 @@ bool suite_run(const struct program *program, const struct run_options *options,
     worker_stop(&session->recorder);
     return ran;
 }
+
+bool suite_list(const struct program *program, const struct run_options *options,
+                struct listing *listing, struct error *error)
+{
+    struct report report = {.program = program_name(program)};
+    struct suite suite = {.session = {options, &report, .searcher = {.program = program}}};
+    struct session *session = &suite.session;
+    const struct limits limits = limits_standard();
+    const bool listed = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
+                        choose_entries(&suite, error);
+    struct pool *pool = &listing->pool;
+    ARRAY_EACH (entry, &suite.entries) {
+        const char *script = entry->has_script ? pool_string(pool, entry->script.path) : NULL;
+        const struct listed_test test = {pool_string(pool, entry->test->name), script};
+        array_push(&listing->tests, test);
+        script_free(&entry->script);
+    }
+    ARRAY_EACH (label, &session->catalog.sometimes) {
+        array_push(&listing->sometimes, pool_string(pool, *label));
+    }
+    array_free(&suite.entries);
+    catalog_free(&session->catalog);
+    worker_stop(&session->searcher);
+    report_free(&report);
+    return listed;
+}
+
+void listing_free(struct listing *listing)
+{
+    array_free(&listing->tests);
+    array_free(&listing->sometimes);
+    pool_free(&listing->pool);
+}

@@ -1,5 +1,7 @@
 #include "formats/parse.h"
 #include "tui/command.h"
+#include "tui/completion.h"
+#include "tui/manual.h"
 #include "tui/print.h"
 
 #include <errno.h>
@@ -9,8 +11,8 @@
 #define COMMANDS(X)                                                                                \
     X(run)                                                                                         \
     X(plan)                                                                                        \
-    X(build)                                                                                       \
-    X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report) X(lint)
+    X(list) X(build) X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff)     \
+        X(report) X(lint)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,
@@ -44,6 +46,14 @@ static enum exit_code dispatch(int count, char **words)
     }
     if (strcmp(words[1], "--version") == 0) {
         puts("backtick " BACKTICK_VERSION);
+        return EXIT_FINE;
+    }
+    if (strcmp(words[1], "--manual") == 0) {
+        manual_print(commands, ARRAY_LENGTH(commands));
+        return EXIT_FINE;
+    }
+    if (strcmp(words[1], "--complete") == 0) {
+        completion_print(commands, ARRAY_LENGTH(commands), words + 2, (size_t)count - 2);
         return EXIT_FINE;
     }
     size_t index = 0;

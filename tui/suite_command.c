@@ -77,8 +77,9 @@ static enum races races_for(const struct run_options *options, enum races given)
                                             : given;
 }
 
-static bool find_program(const struct arguments *arguments, const struct run_options *options,
-                         struct program *program, struct error *error)
+bool suite_command_find_program(const struct arguments *arguments,
+                                const struct run_options *options, struct program *program,
+                                struct error *error)
 {
     const word_array *operands = &arguments->operands;
     if (is_source(operands->items[0])) {
@@ -129,7 +130,7 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
     }
     if (!read_profile(arguments, &options->profile, error) ||
         !read_config(flag_text(arguments, "config"), &options->config, error) ||
-        !find_program(arguments, options, &command->program, error)) {
+        !suite_command_find_program(arguments, options, &command->program, error)) {
         return false;
     }
     describe_repeat(command, arguments);

@@ -30,6 +30,10 @@ struct suite_command {
     struct report report;
 };
 
+/* Opens the program that the operands name, or builds it from them. */
+bool suite_command_find_program(const struct arguments *arguments,
+                                const struct run_options *options, struct program *program,
+                                struct error *error);
 /* Adds to the options, and finds or builds the program. */
 bool suite_command_prepare(struct suite_command *command, const struct arguments *arguments,
                            struct error *error);

@@ -185,7 +185,6 @@ struct bt_declaration {
     const char *name, *unit;
     bt_site site;
     int line;
-    const char *supervisor; /* the backtick that built the program, or NULL */
     void (*body)(void);
     int mode;
     uint64_t runs;
@@ -193,10 +192,6 @@ struct bt_declaration {
     bool (*assume)(const bt_choices *);
 };
 void bt_declare(const struct bt_declaration *declaration);
-
-#ifndef BACKTICK_PROGRAM
-#define BACKTICK_PROGRAM NULL
-#endif
 
 #define BT_DECLARE(unique, what, title, function, ...)                                             \
     __attribute__((constructor)) static void BT_JOIN(bt_declare_, unique)(void)                    \
@@ -206,7 +201,6 @@ void bt_declare(const struct bt_declaration *declaration);
                                                           .unit = __BASE_FILE__,                   \
                                                           .site = BT_HERE,                         \
                                                           .line = __LINE__,                        \
-                                                          .supervisor = BACKTICK_PROGRAM,          \
                                                           .body = (function),                      \
                                                           __VA_ARGS__};                            \
         bt_declare(&declaration);                                                                  \

@@ -9,11 +9,24 @@
 #include "engine/worker/search.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 __attribute__((used, retain, section(CHANNEL_SECTION))) static const uint32_t version =
     CHANNEL_VERSION;
+
+/* The link flags leave the path of the library's own backtick as the program's soname. */
+static const char *linked_supervisor(void)
+{
+    const char *strings = NULL;
+    const Elf64_Dyn *soname = NULL;
+    for (const Elf64_Dyn *entry = _DYNAMIC; entry->d_tag != DT_NULL; entry++) {
+        strings = entry->d_tag == DT_STRTAB ? (const char *)entry->d_un.d_ptr : strings;
+        soname = entry->d_tag == DT_SONAME ? entry : soname;
+    }
+    return strings == NULL || soname == NULL ? "" : strings + soname->d_un.d_val;
+}
 
 static _Noreturn void start_supervisor(int count, char **words)
 {
@@ -24,8 +37,8 @@ static _Noreturn void start_supervisor(int count, char **words)
     for (int at = 1; at <= count; at++) {
         array_push(&command, words[at]);
     }
-    if (registry_supervisor() != NULL) {
-        execv(registry_supervisor(), (char **)command.items);
+    if (linked_supervisor()[0] == '/') {
+        execv(linked_supervisor(), (char **)command.items);
     }
     execvp("backtick", (char **)command.items);
     system_die("%s: this is a test program, and needs `backtick` on the PATH to run it", words[0]);

@@ -62,8 +62,3 @@ const struct bt_declaration *registry_next(const struct bt_declaration *test,
     }
     return NULL;
 }
-
-const char *registry_supervisor(void)
-{
-    return registry_test(0) == NULL ? NULL : registry_test(0)->supervisor;
-}

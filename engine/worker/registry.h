@@ -11,5 +11,3 @@ const struct bt_declaration *registry_test(uint64_t index);
  */
 const struct bt_declaration *registry_next(const struct bt_declaration *test,
                                            enum bt_declares declares, size_t *position);
-/* The path of the backtick that built the program, or NULL. */
-const char *registry_supervisor(void);

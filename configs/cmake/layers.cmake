@@ -1,0 +1,28 @@
+# cmake -DROOT=CHECKOUT -P layers.cmake fails if a file includes from a folder that is above its own.
+cmake_minimum_required(VERSION 3.21)
+
+function(check_layer folder allowed)
+  file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/${folder}/*.[ch]")
+  list(JOIN allowed "|" pattern)
+  list(JOIN allowed ", " names)
+  foreach(file IN LISTS files)
+    file(STRINGS "${ROOT}/${file}" lines
+      REGEX "^ *# *include *[\"<](engine|formats|recorder|tui|tests|\\.\\.?)/")
+    foreach(line IN LISTS lines)
+      string(REGEX REPLACE "^[^\"<]*.([^\">]*).*" "\\1" header "${line}")
+      cmake_path(NORMAL_PATH header)
+      if(NOT header MATCHES "^(${pattern})/")
+        message(SEND_ERROR " ${file} includes ${header}, but ${folder} may use only ${names}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+check_layer(engine engine)
+check_layer(engine/base engine/base)
+check_layer(engine/protocol "engine/base;engine/include;engine/protocol")
+set(below engine/base engine/protocol)
+foreach(folder formats recorder tui)
+  list(APPEND below ${folder})
+  check_layer(${folder} "${below}")
+endforeach()

@@ -1,0 +1,3 @@
+backtick: 1
+program: till_test
+test: one_clerk
