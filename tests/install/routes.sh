@@ -75,6 +75,7 @@ route_pkgconfig() {
     in_home 'export PKG_CONFIG_PATH="$HOME/a prefix/lib/pkgconfig"
         check_pkg_config "a prefix/bin/backtick" gcc backtick
         check_pkg_config "a prefix/bin/backtick" clang backtick-clang
+        eval "expect 1 error gcc -c shop/till.c $(pkg-config --cflags backtick-clang)"
         eval "expect 1 error clang -c shop/till.c $(pkg-config --cflags backtick)"'
 }
 
@@ -85,20 +86,19 @@ route_shells() {
         trap "tmux -L shells kill-server" EXIT
         # Types the keys and a Tab, and waits for the text.
         completes() {
-            tmux -L shells send-keys C-u C-l "$1" Tab
+            tmux -L shells send-keys -t "$shell" C-u C-l "$1" Tab
             for _ in $(seq 100); do
-                tmux -L shells capture-pane -p | grep -qF -e "$2" && return
+                tmux -L shells capture-pane -t "$shell" -p | grep -qF -e "$2" && return
                 sleep 0.1
             done
-            tmux -L shells capture-pane -p
+            tmux -L shells capture-pane -t "$shell" -p
             exit 1
         }
         expect 0 "--keep-going" man backtick
         echo ". ~/a*/share/bash-completion/completions/backtick" >.bashrc
         echo "fpath+=(~/a*/share/zsh/site-functions); autoload compinit; compinit -u" >.zshrc
         for shell in bash zsh; do
-            tmux -L shells new-session -d "$shell" -i
-            completes "" ""
+            tmux -L shells new-session -d -s "$shell" "$shell" -i
             completes "backtick expl" "backtick explain"
             completes "backtick run --kee" "--keep-going"
             completes "backtick run --mode exh" "--mode exhaustive"
