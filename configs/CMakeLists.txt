@@ -51,7 +51,7 @@ time and injected faults, and records a failing run for its terminal debugger.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The oldest compilers with -ftrivial-auto-var-init and all of the race flags.
+# -ftrivial-auto-var-init came with gcc 12, and clang 14 is the oldest that we test.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc (>= 4:12) | clang (>= 1:14), libc6-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, gdb, pkg-config")
 include(CPack)

@@ -108,11 +108,13 @@ route_shells() {
         done'
 }
 
+# The project's own settings are ones that backtick's sources could not be built with.
 route_fetch() {
     prepare_home
     git clone -q --bare --no-hardlinks "$checkout" "$home/backtick.git"
     in_home 'rm -r "a prefix"
         check_project "$HOME/shop build/_deps/backtick-build/backtick" \
+            -DCMAKE_C_FLAGS=-Werror=declaration-after-statement -DCMAKE_UNITY_BUILD=ON \
             -DREPOSITORY="file://$HOME/backtick.git" -DCOMMIT="$(git -C backtick.git rev-parse HEAD)"'
 }
 
