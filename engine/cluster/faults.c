@@ -45,11 +45,16 @@ bt_fault_offer *faults_left(void)
     return &faults.left;
 }
 
-bool faults_may_crash(void)
+static bool may_crash_any(void)
 {
     const bt_fault_offer *left = &faults.left;
-    const size_t down = hosts.count - host_count(HOST_UP);
+    const size_t down = host_count(HOST_DOWN) + host_count(HOST_CRASHED);
     return left->crashes > 0 && (left->down_max == 0 || down < (size_t)left->down_max);
+}
+
+bool faults_may_crash(const bt_node *node)
+{
+    return node != node_of_test && !node->host->is_spared && may_crash_any();
 }
 
 void faults_crash(bt_node *node)
@@ -359,7 +364,7 @@ static uint64_t count_options(void)
     const bt_fault_offer *left = &faults.left;
     uint64_t *counts = faults.option_counts;
     counts[FAULT_NONE] = 1;
-    counts[FAULT_CRASH] = faults_may_crash() ? host_count(HOST_UP) : 0;
+    counts[FAULT_CRASH] = may_crash_any() ? host_count(HOST_UP) : 0;
     counts[FAULT_RESTART] = host_count(HOST_CRASHED);
     counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
     counts[FAULT_HEAL] = link_has_partition();

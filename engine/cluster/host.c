@@ -50,7 +50,7 @@ static void show(const struct host *host)
 
 static void set_state(struct host *host, enum host_state state)
 {
-    const bool is_down = state != HOST_UP;
+    const bool is_down = state == HOST_DOWN || state == HOST_CRASHED;
     ready_remove(&by_state[host->state], &host->link);
     ready_add(&by_state[state], &host->link, false);
     host->state = state;
@@ -138,7 +138,7 @@ static void boot(struct host *host)
 void host_restart(struct host *host)
 {
     host_crash(host, HOST_DOWN);
-    set_state(host, HOST_UP);
+    set_state(host, host->is_spared ? HOST_SPARED : HOST_UP);
     boot(host);
 }
 
@@ -204,6 +204,19 @@ void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration)
     host_stall(host_of(node), duration);
     if (run.phase == PHASE_TASK && run.node->is_stalled) {
         task_yield(false);
+    }
+}
+
+void bt_node_spare_at(bt_site site, bt_node *node)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    if (node == node_of_test) {
+        return;
+    }
+    node->host->is_spared = true;
+    if (node->host->state == HOST_UP) {
+        set_state(node->host, HOST_SPARED);
     }
 }
 

@@ -7,6 +7,7 @@
 
 enum host_state {
     HOST_UP,
+    HOST_SPARED,  /* up, and out of the search's reach */
     HOST_DOWN,    /* until the test restarts it */
     HOST_CRASHED, /* by the search, which may restart it */
     HOST_STATE_COUNT
@@ -24,6 +25,7 @@ struct host {
     uint64_t changes; /* crashes and restarts so far */
     bt_time changed_at;
     bool is_isolated; /* on the far side of the search's partition */
+    bool is_spared;
     void *memory;
     size_t memory_size;
     struct alarm stall;

@@ -67,8 +67,7 @@ static uint64_t sample(const struct point *point, uint64_t bits)
 enum mishap mishap_decide(const char *call, const char *label, unsigned possible)
 {
     /* Only a task can be ended halfway. */
-    const bool may_crash =
-        run.phase == PHASE_TASK && run.node != node_of_test && faults_may_crash();
+    const bool may_crash = run.phase == PHASE_TASK && faults_may_crash(run.node);
     const unsigned errors = faults_left()->disk_errors > 0 ? ~(unsigned)MISHAP_POWER : 0;
     const unsigned offered = possible & (errors | (may_crash ? MISHAP_POWER : 0));
     /* A task that moves data is getting somewhere, however often it gives way. */

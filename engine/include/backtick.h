@@ -260,6 +260,9 @@ bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*ru
 void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset);
 #define bt_node_stall(...) bt_node_stall_at(BT_HERE, __VA_ARGS__)
 void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration);
+/* Offered faults never crash this node, nor stall it as a whole. They may still cut it off. */
+#define bt_node_spare(...) bt_node_spare_at(BT_HERE, __VA_ARGS__)
+void bt_node_spare_at(bt_site site, bt_node *node);
 /* Ends the node's tasks, timers and slices, frees their locks and empties its inbox. */
 #define bt_node_crash(...) bt_node_crash_at(BT_HERE, __VA_ARGS__)
 void bt_node_crash_at(bt_site site, bt_node *node);

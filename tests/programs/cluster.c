@@ -1,6 +1,7 @@
 /* Nodes, links and offered faults. A test named passes_* checks itself under every schedule. */
 #include <backtick.h>
 
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -355,6 +356,32 @@ BT_TEST(passes_budgets_and_healing, .setup = start_trio)
     fired = 0;
     bt_advance(BT_MS(10));
     BT_CHECK(fired == 9, "%d of a round's 9 messages came after the healing", fired);
+}
+
+static void write_files(void *unused)
+{
+    (void)unused;
+    for (int round = 0; round < 5; round++) {
+        FILE *file = fopen("spared", "w");
+        BT_CHECK(file != NULL && fputs("text", file) >= 0 && fclose(file) == 0);
+    }
+}
+
+static bool the_first_is_up(void *unused)
+{
+    (void)unused;
+    BT_SOMETIMES(count_down() == 2, "both others down");
+    return bt_node_is_up(trio[0]);
+}
+
+BT_TEST(passes_a_spared_node_never_crashing, .setup = start_trio)
+{
+    bt_node_spare(trio[0]);
+    bt_node_restart(trio[0]);
+    bt_offer_faults(.crashes = 4, .down_max = 2);
+    bt_always("n1 is up", the_first_is_up, NULL);
+    bt_spawn_on(trio[0], "writer", write_files, NULL);
+    bt_advance(BT_MS(30));
 }
 
 BT_TEST(passes_a_crash_by_the_test_outlasting_the_offer, .setup = start_trio)
