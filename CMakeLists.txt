@@ -6,6 +6,7 @@ option(BACKTICK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(BACKTICK_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LEVEL})
 option(BACKTICK_STRICT "Treat warnings as errors" OFF)
 option(BACKTICK_SANITIZE "Build everything but the engine with ASan and UBSan" OFF)
+option(BACKTICK_FUZZ "Link the libFuzzer targets; needs clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -43,6 +44,9 @@ if(BACKTICK_SANITIZE)
   target_compile_options(backtick_host_options INTERFACE
     -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(backtick_host_options INTERFACE -fsanitize=address,undefined)
+endif()
+if(BACKTICK_FUZZ)
+  target_compile_options(backtick_host_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
 include(configs/cmake/flags.cmake)

@@ -31,3 +31,5 @@ target_compile_definitions(backtick_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 add_dependencies(backtick_tests backtick_program backtick_test_programs)
 add_test(NAME backtick_tests COMMAND backtick_tests)
+
+add_subdirectory(fuzz)

@@ -1,0 +1,22 @@
+# Every build of the tests compiles the targets, so that they keep up. `./dev fuzz` links them.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(NOT BACKTICK_FUZZ)
+  add_library(backtick_fuzz_targets OBJECT ${sources})
+  target_link_libraries(backtick_fuzz_targets PRIVATE backtick_recorder)
+  return()
+endif()
+
+list(FILTER sources EXCLUDE REGEX "/fuzz\\.c$")
+add_custom_target(backtick_fuzz_targets)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source} fuzz.c)
+  target_link_libraries(fuzz_${name} PRIVATE backtick_recorder)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(backtick_fuzz_targets fuzz_${name})
+endforeach()
+
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+set(debugger ${PROJECT_SOURCE_DIR}/tui/debugger)
+target_sources(fuzz_config PRIVATE ${debugger}/action.c ${debugger}/settings.c ${debugger}/style.c)
+target_link_libraries(fuzz_config PRIVATE PkgConfig::NCURSES)
