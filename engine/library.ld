@@ -4,6 +4,7 @@ SECTIONS
 {
   /* Backtraces leave out what is in here. Whole pages, so that gdb can be led to all other code. */
   backtick_code : ALIGN(4096) { *(.text .text.*) . = ALIGN(4096); }
-  /* Whole pages, so that putting memory back between runs can skip them. */
-  backtick_lasting : ALIGN(4096) { *(backtick_lasting) . = ALIGN(4096); }
+  /* Whole pages, so that putting memory back between runs can skip them. The first and the last
+   * are empty, and are made read-only to stop a write that runs off one of the program's globals. */
+  backtick_lasting : ALIGN(4096) { . += 4096; *(backtick_lasting) . = ALIGN(4096) + 4096; }
 }

@@ -28,26 +28,58 @@ bool file_read(const char *path, size_t size_max, struct text *contents, struct 
            error_set(error, "%s: larger than the limit of %zu bytes", path, size_max);
 }
 
+/* Processes in different containers can have one id, and a link may lie in wait under the name. */
+FILE *file_create_beside(const char *path, struct text *scratch)
+{
+    for (unsigned number = 0;; number++) {
+        text_truncate(scratch, 0);
+        text_append_bytes(scratch, path, (size_t)(basename(path) - path));
+        text_format(scratch, ".backtick-%ld-%u.part", (long)getpid(), number);
+        FILE *file = fopen(text_string(scratch), "wbxe");
+        if (file != NULL || errno != EEXIST) {
+            return file;
+        }
+    }
+}
+
+void file_make_parents(char *path, mode_t mode)
+{
+    for (char *slash = strchr(path, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, mode);
+        *slash = '/';
+    }
+}
+
 static bool write_and_close(FILE *file, const void *bytes, size_t size)
 {
     const bool written = fwrite(bytes, 1, size, file) == size;
     return fclose(file) == 0 && written;
 }
 
+/* Returns false with errno set. The new file keeps the old one's permissions. */
 static bool replace(const char *path, const void *bytes, size_t size)
 {
     struct text scratch = {0};
-    text_format(&scratch, "%s.%ld.part", path, (long)getpid());
-    FILE *file = fopen(text_string(&scratch), "wbe");
+    FILE *file = file_create_beside(path, &scratch);
+    struct stat old;
+    if (file != NULL && lstat(path, &old) == 0 && S_ISREG(old.st_mode)) {
+        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    }
     const bool replaced = file != NULL && write_and_close(file, bytes, size) &&
                           rename(text_string(&scratch), path) == 0;
     const int cause = errno;
-    if (!replaced) {
+    if (file != NULL && !replaced) {
         unlink(text_string(&scratch));
     }
     text_free(&scratch);
     errno = cause;
     return replaced;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, struct error *error)
+{
+    return replace(path, bytes, size) || error_set(error, "%s: %s", path, strerror(errno));
 }
 
 bool file_write(const char *path, const void *bytes, size_t size, struct error *error)

@@ -266,9 +266,9 @@ static bool check_output(const char *output, struct error *error)
 }
 
 /* Finds out before compiling whether the output can be written. */
-static bool create_scratch(const char *scratch, const char *output, struct error *error)
+static bool create_scratch(struct text *scratch, const char *output, struct error *error)
 {
-    FILE *file = fopen(scratch, "wbe");
+    FILE *file = file_create_beside(output, scratch);
     return (file != NULL && fclose(file) == 0) ||
            error_set(error, "%s: %s", output, strerror(errno));
 }
@@ -280,11 +280,11 @@ bool compile_program(const struct compilation *compilation, struct error *error)
         return false;
     }
     struct text name = {0};
-    text_format(&name, "%s.%ld.part", output, (long)getpid());
+    const bool is_writable = create_scratch(&name, output, error);
     const char *scratch = text_string(&name);
     struct command_line line = {0};
     const bool built =
-        create_scratch(scratch, output, error) && compile_to(&line, compilation, scratch, error) &&
+        is_writable && compile_to(&line, compilation, scratch, error) &&
         (is_program(scratch) ||
          error_set(error, "with these flags the compiler makes no program")) &&
         (rename(scratch, output) == 0 || error_set(error, "%s: %s", output, strerror(errno)));

@@ -86,7 +86,10 @@ bool process_start(struct process *process, const struct program *program,
         become_worker(program, parent, log, memory, sockets[1]);
     }
     if (id < 0) {
-        error_set(error, "cannot start %s: %s", program->path, strerror(errno));
+        error_set(error, "cannot start %s: %s", program->path,
+                  errno == EFBIG ? "the limit on file size (ulimit -f) also counts the memory "
+                                   "shared with the program, which reserves about 2 GiB"
+                                 : strerror(errno));
     }
     close(memory);
     close(sockets[1]);

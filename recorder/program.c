@@ -75,17 +75,33 @@ bool program_open(struct program *program, const char *path, struct error *error
     return opened;
 }
 
+/* An equal build that is already there may be in use, so it stays. Anything else under that name
+ * came from elsewhere, with a checkout perhaps, and must not be run in place of the sources. */
+static bool put_in_place(const char *scratch, const struct text *contents, const char *path)
+{
+    if (renameat2(AT_FDCWD, scratch, AT_FDCWD, path, RENAME_NOREPLACE) == 0) {
+        return true;
+    }
+    struct text there = {0};
+    struct error ignored;
+    const bool is_equal = access(path, X_OK) == 0 &&
+                          file_read(path, contents->size, &there, &ignored) &&
+                          there.size == contents->size &&
+                          memcmp(text_string(&there), text_string(contents), there.size) == 0;
+    text_free(&there);
+    return (is_equal ? unlink(scratch) : rename(scratch, path)) == 0;
+}
+
 /* Moves FOLDER/scratch to FOLDER/programs/HASH/NAME. Scripts know a program by its base name, so
  * it is the folder that tells builds apart. */
 static bool shelve(const char *scratch, const char *source, struct text *path, struct error *error)
 {
     struct text contents = {0};
-    const bool was_read = file_read(scratch, SIZE_MAX - 1, &contents, error);
-    const uint64_t hash = hash_bytes(text_string(&contents), contents.size, 0);
-    text_free(&contents);
-    if (!was_read) {
+    if (!file_read(scratch, SIZE_MAX - 1, &contents, error)) {
+        text_free(&contents);
         return false;
     }
+    const uint64_t hash = hash_bytes(text_string(&contents), contents.size, 0);
     text_format(path, "%.*sprograms", (int)(basename(scratch) - scratch), scratch);
     mkdir(text_string(path), 0777);
     text_format(path, "/%016" PRIx64, hash);
@@ -96,13 +112,10 @@ static bool shelve(const char *scratch, const char *source, struct text *path, s
     const char *dot = strrchr(name, '.');
     text_append(path, "/");
     text_append_bytes(path, name, dot == NULL || dot == name ? strlen(name) : (size_t)(dot - name));
-    /* An equal build that is already there may be in use, so it stays. */
-    if (access(text_string(path), X_OK) == 0) {
-        unlink(scratch);
-        return true;
-    }
-    return rename(scratch, text_string(path)) == 0 ||
-           error_set(error, "%s: %s", text_string(path), strerror(errno));
+    const bool is_shelved = put_in_place(scratch, &contents, text_string(path)) ||
+                            error_set(error, "%s: %s", text_string(path), strerror(errno));
+    text_free(&contents);
+    return is_shelved;
 }
 
 bool program_build(struct program *program, struct compilation compilation, const char *folder,

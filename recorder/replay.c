@@ -1,15 +1,14 @@
 #include "recorder/replay.h"
 
+#include "recorder/trust.h"
+
 #include <stdio.h>
 
 bool replay_open_program(struct trace *trace, const char *path, struct program *program,
                          struct error *error)
 {
-    if (path != NULL) {
-        return program_open(program, path, error);
-    }
-    return program_open(program, trace_header(trace)->program, error) ||
-           error_prefix(error, "cannot run the trace's program (name another with --program)");
+    return program_open(program, path == NULL ? trace_header(trace)->program : path, error) &&
+           trust_check(program, error);
 }
 
 bool replay_is_same_build(struct trace *trace, const struct program *program)

@@ -7,7 +7,8 @@
 
 typedef ARRAY(uint64_t) pick_array;
 
-/* Opens the program at `path`, or if that is NULL the one that the trace names. */
+/* Opens the program at `path`, or if that is NULL the one that the trace names. Either must
+ * pass trust_check. */
 bool replay_open_program(struct trace *trace, const char *path, struct program *program,
                          struct error *error);
 bool replay_is_same_build(struct trace *trace, const struct program *program);

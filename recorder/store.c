@@ -25,11 +25,7 @@ static bool make_folder(const char *folder, struct error *error)
 {
     struct text path = {0};
     text_append(&path, folder);
-    for (char *slash = strchr(path.bytes, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path.bytes, 0777);
-        *slash = '/';
-    }
+    file_make_parents(path.bytes, 0777);
     bool made = true;
     if (mkdir(folder, 0777) == 0) {
         text_append(&path, "/.gitignore");
@@ -121,7 +117,7 @@ bool store_reserve(const char *folder, const char *stem, const char *extension, 
 bool store_remember(const char *trace_path, struct error *error)
 {
     return make_folder(STANDARD_FOLDER, error) &&
-           file_write(LAST_TRACE, trace_path, strlen(trace_path), error);
+           file_replace(LAST_TRACE, trace_path, strlen(trace_path), error);
 }
 
 bool store_last(struct text *path, struct error *error)

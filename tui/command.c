@@ -1,12 +1,15 @@
 #include "tui/command.h"
 
+#include "formats/escape.h"
 #include "formats/parse.h"
 #include "recorder/store.h"
+#include "recorder/trust.h"
 #include "tui/print.h"
 
 #include <assert.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* What getopt_long returns for an operand, and for the first flag that has no letter. */
 enum {
@@ -180,6 +183,42 @@ bool command_open_trace(const struct arguments *arguments, size_t operand, struc
     const bool opened = store_last(&path, error) && trace_open(trace, text_string(&path), error);
     text_free(&path);
     return opened;
+}
+
+/* `error` holds the doubt. */
+static bool confirm_program(const struct program *program, struct error *error)
+{
+    if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
+        char answer[16];
+        print_line(stderr, "The trace names a program, and %s.", error->message);
+        fputs("It could do anything that you can. Run it? [y/N] ", stderr);
+        return (fgets(answer, sizeof answer, stdin) != NULL && rpmatch(answer) == 1) ||
+               error_set(error, "the program was not run");
+    }
+    const struct error doubt = *error;
+    struct text word = {0};
+    escape_for_shell(&word, program->path);
+    error_set(error, "%s, and there is no terminal to ask on; if you trust it, add --program %s",
+              doubt.message, text_string(&word));
+    text_free(&word);
+    return false;
+}
+
+bool command_open_program(const struct arguments *arguments, struct trace *trace,
+                          struct program *program, struct error *error)
+{
+    const char *chosen = flag_text(arguments, "program");
+    if (!program_open(program, chosen == NULL ? trace_header(trace)->program : chosen, error)) {
+        return chosen == NULL &&
+               error_prefix(error, "cannot run the trace's program (name another with --program)");
+    }
+    struct error doubt;
+    if (chosen == NULL && !trust_check(program, &doubt) && !confirm_program(program, &doubt)) {
+        *error = doubt;
+        return false;
+    }
+    trust_grant(program);
+    return true;
 }
 
 enum exit_code command_exit_code(enum verdict verdict)

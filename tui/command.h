@@ -3,6 +3,7 @@
 
 #include "formats/error.h"
 #include "formats/trace/trace.h"
+#include "recorder/program.h"
 
 enum exit_code {
     EXIT_FINE,
@@ -56,4 +57,8 @@ bool flag_word(const struct arguments *arguments, const char *name, const char *
 /* Opens the trace named by operand `operand`, or without one the last trace saved here. */
 bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,
                         struct error *error);
+/* Opens the program of --program, or else the trace's. If the user has not run that one before, it
+ * asks at the terminal, or fails. */
+bool command_open_program(const struct arguments *arguments, struct trace *trace,
+                          struct program *program, struct error *error);
 enum exit_code command_exit_code(enum verdict verdict);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 
 /* Each is defined in commands/NAME.c. Help lists them in this order. */
 #define COMMANDS(X)                                                                                \
@@ -65,10 +66,22 @@ static enum exit_code dispatch(int count, char **words)
     return command_main(commands[index], count - 1, words + 1);
 }
 
+static void let_the_write_fail(int number)
+{
+    (void)number;
+}
+
 int main(int count, char **words)
 {
     setlocale(LC_CTYPE, "");
+    /* A closed pipe must not cost a search its traces. Unlike SIG_IGN, a handler is not passed on
+     * to the compiler or to gdb. */
+    signal(SIGPIPE, let_the_write_fail);
+    signal(SIGXFSZ, let_the_write_fail);
     const enum exit_code code = dispatch(count, words);
+    if (ferror(stdout)) {
+        putchar('\n'); /* to fail again, since errno has long been overwritten */
+    }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_line(stderr, "backtick: cannot write the output: %s", strerror(errno));
         return code == EXIT_FAILED ? EXIT_FAILED : EXIT_ERROR;

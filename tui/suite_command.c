@@ -2,6 +2,7 @@
 
 #include "formats/escape.h"
 #include "formats/script/script.h"
+#include "recorder/trust.h"
 #include "tui/print.h"
 #include "tui/progress.h"
 
@@ -133,6 +134,7 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
         !suite_command_find_program(arguments, options, &command->program, error)) {
         return false;
     }
+    trust_grant(&command->program);
     describe_repeat(command, arguments);
     options->cancel = progress_catch_interrupts();
     return true;

@@ -32,6 +32,7 @@ struct host {
     bt_time stalled_until;
     /* The inbox, and the tasks that wait for any label. */
     struct list inbox, receivers;
+    size_t in_flight; /* messages on their way here */
 };
 
 /* Every node but "test", in the order of their starting. */

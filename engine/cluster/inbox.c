@@ -144,9 +144,6 @@ void inbox_deliver(struct message *message)
         task_wake(task);
         return;
     }
-    if (host->inbox.count == limits.of[LIMIT_BUFFERED_ITEMS]) {
-        run_exceed(LIMIT_BUFFERED_ITEMS);
-    }
     keep(&host->inbox, message, offsetof(struct message, link));
     keep(&route->mailbox->messages, message, offsetof(struct message, mailbox_link));
     if (story_is_on()) {

@@ -96,6 +96,7 @@ static void land(struct actor *actor)
     struct message *message = CONTAINER_OF(actor, struct message, actor);
     struct link *link = message->route->link;
     bt_node *sender = link->from->node;
+    message->route->to->in_flight--;
     actor->state = ACTOR_IDLE;
     run.site = actor->site;
     STORY_UNSET(SECTION_MESSAGE, story_name(actor->name), run.occurrence);
@@ -142,6 +143,9 @@ static void launch(struct message *message, struct name *name, struct name **del
     struct route *route = message->route;
     struct link *link = route->link;
     const struct link_settings *settings = link_settings(link);
+    if (route->to->in_flight++ + route->to->inbox.count >= limits.of[LIMIT_BUFFERED_ITEMS]) {
+        run_exceed(LIMIT_BUFFERED_ITEMS);
+    }
     bt_time delay = settings->latency_min;
     if (settings->latency_max > delay) {
         *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");

@@ -83,6 +83,11 @@ void job_finish(enum job_end end)
     transfer_bell(SYS_write, BELL_DONE);
 }
 
+void job_die_overwritten(void)
+{
+    system_die("a wild write in the program overwrote the simulator's own memory");
+}
+
 bool job_read(size_t *position, struct record *record)
 {
     const size_t start = port.leaf_start + *position;

@@ -92,6 +92,16 @@ void machine_prepare_to_unwind_clone(ucontext_t *context)
     context->uc_mcontext.gregs[REG_RIP] -= SYSCALL_BYTES + 1;
 }
 
+void machine_prepare_to_unwind_wild_call(const siginfo_t *fault, ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    if (fault->si_code > 0 && (greg_t)fault->si_addr == registers[REG_RIP] &&
+        machine_has_just_called(context)) {
+        registers[REG_RIP] = *(const greg_t *)registers[REG_RSP] - 1;
+        registers[REG_RSP] += (greg_t)sizeof(greg_t);
+    }
+}
+
 void machine_fix_stack_canary(void)
 {
     __asm__ volatile("movq %0, %%fs:0x28" : : "r"(UINT64_C(0x9d3c5b7e41f6a200)));

@@ -38,6 +38,10 @@ void machine_set_call_result(ucontext_t *context, long result);
  * the context back inside it, after which it cannot be resumed. */
 void machine_prepare_to_unwind_clone(ucontext_t *context);
 
+/* After a call to where there is no code, moves the context back to the call, so that a backtrace
+ * can start there. It cannot then be resumed. Any other fault is left alone. */
+void machine_prepare_to_unwind_wild_call(const siginfo_t *fault, ucontext_t *context);
+
 /* Makes it the same in every process, since it ends up in padding and in unset variables. No
  * function that checks the old one may return afterwards. */
 void machine_fix_stack_canary(void);

@@ -129,6 +129,8 @@ void restore_start(size_t early_heap_bytes)
             system_die("cannot write-protect the program's data");
         }
     }
+    protect(lasting_start, PAGE_BYTES, PROT_READ);
+    protect(lasting_end - PAGE_BYTES, PAGE_BYTES, PROT_READ);
 }
 
 static void save_page(const struct span *span, size_t number)

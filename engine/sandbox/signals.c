@@ -8,6 +8,7 @@
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/stack.h"
+#include "engine/sandbox/trap.h"
 
 #include <inttypes.h>
 
@@ -45,6 +46,7 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
                   ", which no seed controls; use bt_now or clock_gettime",
                   run_actor_name(), run_tick());
     }
+    machine_prepare_to_unwind_wild_call(fault, context);
     if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {
         signals_crash(number);
     }
@@ -66,10 +68,10 @@ static void on_overdue_tick(int number, siginfo_t *fault, void *context)
     (void)number, (void)fault, (void)context;
     if (run.phase != PHASE_OUTSIDE) {
         run.site = SITE_NONE;
-        run_fail(FAILURE_HANG,
-                 "%s is in a loop that never yields: one tick took over %" PRIu64
-                 " ms (--limit tick_ms=N)",
-                 run_actor_name(), limits.of[LIMIT_TICK_MS]);
+        run_fail(FAILURE_HANG, "%s is %s: one tick took over %" PRIu64 " ms (--limit tick_ms=N)",
+                 run_actor_name(),
+                 trap_is_closed() ? "in a loop that never yields" : "blocked or busy in bt_allow",
+                 limits.of[LIMIT_TICK_MS]);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "engine/core/tally.h"
 #include "engine/sandbox/layout.h"
 #include "engine/search/strategies.h"
+#include "engine/core/job.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,10 @@ static LASTING struct {
     ARRAY(struct wheel) wheels;
     size_t depth;
 } search;
+
+/* A wild write that shortened the odometer would pass for a finished search, so the run keeps its
+ * own count of the wheels that it has passed, far from the other. */
+static size_t depth_of_run;
 
 static void begin_run(uint64_t index)
 {
@@ -46,6 +51,7 @@ static uint64_t pick(const struct point *point)
         array_push(&search.wheels, (struct wheel){0, point->option_count});
     }
     const struct wheel *wheel = &search.wheels.items[search.depth++];
+    depth_of_run++;
     if (wheel->option_count != point->option_count) {
         run_error("the program does not repeat itself: after the same decisions, tick %" PRIu64
                   " of %s had %" PRIu64 " options and now has %" PRIu64,
@@ -56,6 +62,9 @@ static uint64_t pick(const struct point *point)
 
 static bool has_more(void)
 {
+    if (search.depth != depth_of_run) {
+        job_die_overwritten();
+    }
     search.wheels.count = search.depth;
     while (search.wheels.count > 0 &&
            ++array_last(&search.wheels).pick == array_last(&search.wheels).option_count) {

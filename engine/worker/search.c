@@ -96,6 +96,22 @@ static void start_run(void)
     scheduler_start();
 }
 
+/* A run changes neither the job nor the count of runs, and a wild write to them could end the search
+ * early, as a pass. */
+static const struct ending *execute_sealed(uint64_t seed, uint64_t search_seed)
+{
+    const struct job job_before = job;
+    const struct progress totals_before = search.totals;
+    const struct strategy_ops *strategy_before = search.strategy;
+    const struct ending *ending = run_execute(seed, search_seed, start_run);
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
+    if (memcmp(&job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
+        memcmp(&totals_before, &search.totals, sizeof totals_before) != 0) {
+        job_die_overwritten();
+    }
+    return ending;
+}
+
 static const struct ending *run_once(void)
 {
     const uint64_t index = job.first_run + search.totals.runs;
@@ -108,7 +124,7 @@ static const struct ending *run_once(void)
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(search.totals.runs);
     }
-    const struct ending *ending = run_execute(seed, hash_mix(search_seed), start_run);
+    const struct ending *ending = execute_sealed(seed, hash_mix(search_seed));
     run_note(ending->verdict);
     scheduler_close_tick();
     watch_update();

@@ -17,6 +17,11 @@ enum {
     RECENT_COUNT = 256,
     /* Arrays that one huge tick has grown beyond this are not kept for the next frame. */
     RECENT_ITEMS_KEPT = 256,
+    /* A file without its index is expanded as it opens: so much, and so many times its own size. */
+    SCAN_BYTES_FREE = 512 << 20,
+    SCAN_RATIO_MAX = 64,
+    /* Sources stay in memory once they are read. */
+    SOURCE_BYTES_MAX = 256 << 20,
 };
 
 struct source {
@@ -34,6 +39,7 @@ struct trace {
     struct trace_summary summary;
     index_array frames; /* of ticks, then one entry that holds the totals */
     ARRAY(struct source) sources;
+    size_t source_bytes;
 
     struct frame frame;
     const struct index_entry *loaded; /* NULL if the decoder holds nothing sound */
@@ -80,9 +86,13 @@ static void scan_frames(struct trace *trace)
     struct frame *frame = &trace->frame;
     struct totals totals = {0};
     struct error ignored;
+    const uint64_t expanded_max = SCAN_BYTES_FREE + SCAN_RATIO_MAX * trace->container.size;
+    uint64_t expanded = 0;
     for (uint64_t offset = trace->header_frame.next_offset;
+         expanded < expanded_max &&
          container_read_frame(&trace->container, offset, frame, &ignored);
          offset = frame->next_offset) {
+        expanded += frame->bytes.count;
         if (frame->kind == FRAME_SOURCE) {
             const uint64_t key = hash_string(input_string(&frame->content), 0);
             array_push(&trace->sources, (struct source){.place = {FRAME_SOURCE, offset, key, 0}});
@@ -100,6 +110,10 @@ static void scan_frames(struct trace *trace)
                                             .departure_count = totals.departures,
                                             .verdict = VERDICT_INCONCLUSIVE,
                                             .message = "the trace is cut short"};
+    if (expanded >= expanded_max) {
+        trace->summary.message = "the trace is cut short, and was read only as far as the limit "
+                                 "on expanding it: 512 MiB, and 64 times the size of the file";
+    }
 }
 
 /* Callers size their work from the totals, so each must be one that the frames could hold. */
@@ -194,12 +208,14 @@ static void load_source(struct trace *trace, struct source *source)
 {
     struct error ignored;
     source->path = "";
-    if (read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame, &ignored)) {
+    if (trace->source_bytes < SOURCE_BYTES_MAX &&
+        read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame, &ignored)) {
         struct input *in = &source->frame.content;
         source->path = input_string(in);
         const char *contents = input_text(in, &source->size);
         source->contents = in->failed ? NULL : contents;
     }
+    trace->source_bytes += source->frame.bytes.count;
 }
 
 const char *trace_source(struct trace *trace, const char *path, size_t *size)

@@ -78,6 +78,7 @@ Test(escapes, however_a_run_ends_its_trace_opens_and_replays)
         {"exit", "", "culprit crashed: the program exited with status 3", true},
         {"quick_exit", "", "culprit crashed: the program exited with status 0", true},
         {"allowed_exit", "", "exited with status 4", false},
+        {"null_call", "", "culprit crashed: SIGSEGV (Segmentation fault) at address 0x0", true},
         {"terminate", "", "culprit crashed: SIGTERM", true},
         {"killed", "", "SIGKILL", false},
         {"recursion", "", "culprit crashed: stack overflow", false},
@@ -109,7 +110,7 @@ Test(escapes, a_limit_names_the_task_and_the_setting_that_raises_it)
         {"tasks", "culprit", "tasks", 20},
         {"heap", "culprit", "heap_bytes", 1000000},
         {"mapping", "culprit", "heap_bytes", 1000000},
-        {"items", "test->test note", "buffered_items", 100},
+        {"items", "culprit", "buffered_items", 100},
         {"message", "culprit", "message_bytes", 9},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {

@@ -63,7 +63,7 @@ Test(mishap, a_tick_that_blocks_for_good_is_a_hang)
 {
     expect_contains(
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test blocks --limit tick_ms=50").out,
-        "  hang");
+        "test is blocked or busy in bt_allow: one tick took over 50 ms (--limit tick_ms=N)");
 }
 
 Test(mishap, a_wild_write_into_the_channel_fails_only_its_own_test)

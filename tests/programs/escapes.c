@@ -79,7 +79,6 @@ static void send_many(size_t size)
 {
     for (;;) {
         bt_send(bt_node_self(), "note", "0123456789", size);
-        bt_yield();
     }
 }
 
@@ -123,6 +122,8 @@ ESCAPE(rdrand, printf("%llu\n", processor_draw()))
 
 ESCAPE(abort, abort())
 ESCAPE(null, *nowhere = 1)
+static void (*volatile no_function)(void);
+ESCAPE(null_call, no_function(), number++)
 ESCAPE(exit, exit(3))
 ESCAPE(quick_exit, _exit(0))
 ESCAPE(allowed_exit, bt_allow("leave", exit(4)))

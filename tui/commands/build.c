@@ -1,3 +1,4 @@
+#include "recorder/trust.h"
 #include "tui/compiling.h"
 
 static enum exit_code build(const struct arguments *arguments, struct error *error)
@@ -11,7 +12,18 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
         error_set(error, "build needs -o PROGRAM, the file to write");
         return EXIT_ERROR;
     }
-    return compile_program(&compilation, error) ? EXIT_FINE : EXIT_ERROR;
+    /* The user's own rebuild of a program that they have run is still that program. */
+    struct program program;
+    struct error ignored;
+    const bool was_trusted =
+        program_open(&program, compilation.output, &ignored) && trust_check(&program, &ignored);
+    if (!compile_program(&compilation, error)) {
+        return EXIT_ERROR;
+    }
+    if (was_trusted && program_open(&program, compilation.output, &ignored)) {
+        trust_grant(&program);
+    }
+    return EXIT_FINE;
 }
 
 static const struct flag flags[] = {

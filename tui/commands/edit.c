@@ -65,11 +65,13 @@ static enum exit_code edit_trace(const struct arguments *arguments, struct error
     const char *output = flag_text(arguments, "output");
     struct edit edit;
     struct edit_outcome outcome;
+    struct program program;
     struct trace *before = NULL;
     struct trace *after = NULL;
     enum exit_code code = EXIT_ERROR;
     if (read_edit(arguments, &edit, error) && command_open_trace(arguments, 0, &before, error) &&
         check_output(output, before, &edit, error) &&
+        command_open_program(arguments, before, &program, error) &&
         edit_run(before, &edit, output, &outcome, error) && trace_open(&after, output, error)) {
         struct error ignored;
         store_remember(output, &ignored);

@@ -18,11 +18,10 @@ static bool explain_trace(struct trace *trace, const struct arguments *arguments
 {
     struct program program;
     struct explanation explanation = {0};
-    const bool explained =
-        replay_open_program(trace, flag_text(arguments, "program"), &program, error) &&
-        (explain_run(trace, &program, progress_catch_interrupts(), progress_show, NULL,
-                     &explanation, error) ||
-         error_prefix(error, "cannot explain %s", trace_path(trace)));
+    const bool explained = command_open_program(arguments, trace, &program, error) &&
+                           (explain_run(trace, &program, progress_catch_interrupts(), progress_show,
+                                        NULL, &explanation, error) ||
+                            error_prefix(error, "cannot explain %s", trace_path(trace)));
     progress_show(NULL, NULL);
     if (explained && flag_is_set(arguments, "json")) {
         explanation_write_json(&explanation, trace, stdout);

@@ -24,10 +24,11 @@ static void print_mismatch(struct trace *trace, const struct mismatch *mismatch)
     print_line(stdout, "  program: %s", text_string(&mismatch->repeated));
 }
 
-static enum exit_code replay_trace(struct trace *trace, const char *path, struct error *error)
+static enum exit_code replay_trace(struct trace *trace, const struct arguments *arguments,
+                                   struct error *error)
 {
     struct program program;
-    if (!replay_open_program(trace, path, &program, error)) {
+    if (!command_open_program(arguments, trace, &program, error)) {
         return EXIT_ERROR;
     }
     if (!replay_is_same_build(trace, &program)) {
@@ -55,7 +56,7 @@ static enum exit_code replay_in_gdb(struct trace *trace, const struct arguments 
     struct gdb_visit visit = {trace_summary(trace)->tick_count - 1, arguments->passed_on.items,
                               arguments->passed_on.count};
     const bool ran = flag_number(arguments, "tick", &visit.tick, error) &&
-                     replay_open_program(trace, flag_text(arguments, "program"), &program, error) &&
+                     command_open_program(arguments, trace, &program, error) &&
                      gdb_run(trace, &program, visit, error);
     return ran ? EXIT_FINE : EXIT_ERROR;
 }
@@ -71,9 +72,8 @@ static enum exit_code replay(const struct arguments *arguments, struct error *er
     if (!command_open_trace(arguments, 0, &trace, error)) {
         return EXIT_ERROR;
     }
-    const enum exit_code code = wants_gdb
-                                    ? replay_in_gdb(trace, arguments, error)
-                                    : replay_trace(trace, flag_text(arguments, "program"), error);
+    const enum exit_code code =
+        wants_gdb ? replay_in_gdb(trace, arguments, error) : replay_trace(trace, arguments, error);
     trace_close(trace);
     return code;
 }

@@ -3,6 +3,8 @@
 #include "tui/command.h"
 #include "tui/print.h"
 
+#include <stdlib.h>
+
 enum {
     FAILURES_PRINTED = 3
 };
@@ -90,6 +92,30 @@ static bool save(const char *path, void (*write)(const struct results *, struct 
     return saved;
 }
 
+static bool is_input(const char *path, const struct results *results)
+{
+    char target[PATH_MAX];
+    if (path == NULL || realpath(path, target) == NULL) {
+        return false;
+    }
+    bool is_read = strcmp(basename(target), RESULTS_FILE) == 0;
+    ARRAY_EACH (program, &results->programs) {
+        ARRAY_EACH (test, &program->tests) {
+            ARRAY_EACH (failure, &test->failures) {
+                is_read |= (failure->trace != NULL && file_is_same(path, failure->trace)) ||
+                           (failure->script != NULL && file_is_same(path, failure->script));
+            }
+        }
+    }
+    return is_read;
+}
+
+static bool check_output(const char *path, const struct results *results, struct error *error)
+{
+    return !is_input(path, results) ||
+           error_set(error, "%s is part of a bundle; write the report to another file", path);
+}
+
 static enum exit_code report(const struct arguments *arguments, struct error *error)
 {
     const char *html = flag_text(arguments, "html");
@@ -100,7 +126,8 @@ static enum exit_code report(const struct arguments *arguments, struct error *er
     }
     struct results results = {0};
     enum verdict verdict = VERDICT_ERROR;
-    if (collect_bundles(arguments->operands.items, arguments->operands.count, &results, error)) {
+    if (collect_bundles(arguments->operands.items, arguments->operands.count, &results, error) &&
+        check_output(html, &results, error) && check_output(junit, &results, error)) {
         if (html == NULL && junit == NULL) {
             print_summary(&results);
         }

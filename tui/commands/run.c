@@ -1,12 +1,27 @@
+#include "tui/print.h"
 #include "tui/run_report.h"
 #include "tui/suite_command.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static void print_result(void *context, const struct test_result *result)
 {
     const struct suite_command *command = context;
     run_report_print_test(result, text_string(&command->repeat));
+}
+
+/* For when the report itself could not be written. */
+static void print_seeds(const struct report *report)
+{
+    ARRAY_EACH (test, &report->tests) {
+        if (test->failures.count > 0) {
+            const struct failure *failure = &test->failures.items[0];
+            print_line(stderr, "backtick: %s: %s with seed %" PRIu64 "; trace: %s", test->name,
+                       verdict_words[failure->verdict], failure->seed,
+                       failure->trace == NULL ? "none" : failure->trace);
+        }
+    }
 }
 
 static enum exit_code run(const struct arguments *arguments, struct error *error)
@@ -39,6 +54,9 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
         text_free(&json);
     } else if (ran) {
         run_report_print_end(&command.report);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        print_seeds(&command.report);
     }
     return suite_command_finish(&command, ran, error);
 }

@@ -32,7 +32,7 @@ static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
     if (path == NULL || path[0] == '\0') {
         return error_set(error, "shrink needs -o NEW, the trace to write");
     }
-    if (!replay_open_program(trace, flag_text(arguments, "program"), &program, error)) {
+    if (!command_open_program(arguments, trace, &program, error)) {
         return false;
     }
     if (file_is_same(path, trace_path(trace)) || file_is_same(path, program.path)) {

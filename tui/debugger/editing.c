@@ -4,6 +4,7 @@
 #include "formats/parse.h"
 #include "formats/trace/describe.h"
 #include "recorder/program.h"
+#include "recorder/trust.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
@@ -37,6 +38,22 @@ static bool can_run(const char *program, struct error *error)
 bool editing_has_program(const struct debugger *debugger, struct error *error)
 {
     return can_run(editing_program(debugger), error);
+}
+
+bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
+                          struct program *program, struct error *error)
+{
+    if (!can_run(path, error) || !program_open(program, path, error)) {
+        return false;
+    }
+    const bool was_chosen =
+        was_typed || (debugger->program != NULL && file_is_same(path, debugger->program));
+    if (!was_chosen && !trust_check(program, error) &&
+        !prompt_confirm(debugger, "Run it? %s.", error->message)) {
+        return error_set(error, "The program was not run.");
+    }
+    trust_grant(program);
+    return true;
 }
 
 static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
@@ -91,8 +108,10 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     struct edit_outcome outcome = {0};
     struct error error;
     struct branch *branch = NULL;
+    struct program program;
     edit.program = edit.program == NULL ? editing_program(debugger) : edit.program;
-    if (can_run(edit.program, &error) && branches_name_file(&debugger->branches, &path, &error) &&
+    if (editing_open_program(debugger, edit.program, false, &program, &error) &&
+        branches_name_file(&debugger->branches, &path, &error) &&
         run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
         branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
                                     edit.repeats ? 0 : debugger->tick, &error);
@@ -163,6 +182,7 @@ static void open_editor(struct debugger *debugger, const char *value)
         return;
     }
     const uint64_t index = decision->index;
+    struct program program;
     debugger_open(debugger, VIEW_EDITOR);
     struct alternatives *alternatives = &debugger->alternatives;
     struct error error;
@@ -182,7 +202,8 @@ static void open_editor(struct debugger *debugger, const char *value)
         alternatives->decision = index;
         editing_take_value(debugger, value);
         debugger_close(debugger);
-    } else if (!editing_has_program(debugger, &error) ||
+    } else if (!editing_open_program(debugger, editing_program(debugger), false, &program,
+                                     &error) ||
                !branches_name_file(&debugger->branches, &debugger->trial_path, &error)) {
         debugger_complain(debugger, &error);
     }
@@ -199,13 +220,19 @@ static void visit(struct debugger *debugger, struct branch *branch, const char *
                  text_string(&branch->label));
 }
 
-static void rerun_branch(struct debugger *debugger, const char *program)
+static void rerun_branch(struct debugger *debugger, const char *typed)
 {
     struct text latest = {0};
+    struct program program;
+    struct error error;
     program_find_latest(editing_program(debugger), &latest);
-    const struct edit edit = {.repeats = true,
-                              .program = program[0] == '\0' ? text_string(&latest) : program};
-    make_branch(debugger, edit, "run again");
+    const bool was_typed = typed[0] != '\0';
+    if (editing_open_program(debugger, was_typed ? typed : text_string(&latest), was_typed,
+                             &program, &error)) {
+        make_branch(debugger, (struct edit){.repeats = true, .program = program.path}, "run again");
+    } else {
+        debugger_complain(debugger, &error);
+    }
     text_free(&latest);
 }
 

@@ -10,6 +10,9 @@ bool editing_act(struct debugger *debugger, enum action action, const char *argu
 const char *editing_program(const struct debugger *debugger);
 /* Whether the program is there to be run. The error says what to do if not. */
 bool editing_has_program(const struct debugger *debugger, struct error *error);
+/* Asks first, unless the user has named that program or has run it before. */
+bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
+                          struct program *program, struct error *error);
 /* Each re-runs with the editor's decision changed, and moves to the new branch. */
 void editing_take_row(struct debugger *debugger, size_t row);
 void editing_take_value(struct debugger *debugger, const char *value);
