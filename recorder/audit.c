@@ -166,7 +166,8 @@ bool audit_run(const struct run *run, struct worker *worker, struct cancel cance
     struct request request = run_repeat(run).request;
     request.cancel = cancel;
     struct ending repeat;
-    if (!worker_run(worker, &request, &repeat, error)) {
+    if (!worker_run(worker, &request, &repeat, error) ||
+        (run_repeat_was_lost(run, &repeat) && !worker_run(worker, &request, &repeat, error))) {
         return false;
     }
     if (!repeat.cancelled) {

@@ -18,6 +18,12 @@ struct run run_from_job(const struct worker *worker, const struct request *reque
 /* What repeats it. It borrows from `run`. */
 struct recording run_repeat(const struct run *run);
 
+/* A repeat that was killed from outside says nothing of the run, and is worth one more try. */
+static inline bool run_repeat_was_lost(const struct run *run, const struct ending *repeat)
+{
+    return repeat->killed && !run->ending.died;
+}
+
 /* Checks the worker's last run, which ended with `repeat`, against `run`. If they differ, appends
  * the first tick that does, its task and both sides to `difference`, using the worker to learn
  * them. */

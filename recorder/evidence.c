@@ -14,19 +14,26 @@ enum {
     TRACES_MAX = 1000
 };
 
-static bool write_trace(struct session *session, const struct run *run, const char *path,
-                        struct text *difference, struct error *error)
+static bool record_to(struct session *session, const struct run *run, const char *path,
+                      struct ending *repeat, struct error *error)
 {
-    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    const int file = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (file < 0) {
         return error_set(error, "%s: %s", path, strerror(errno));
     }
     const struct recording recording = run_repeat(run);
-    struct ending repeat;
-    bool written = recording_write(&recording, &session->recorder, file, path, &repeat, error);
-    if (close(file) != 0 && written) {
-        written = error_set(error, "%s: %s", path, strerror(errno));
-    }
+    const bool written = recording_write(&recording, &session->recorder, file, path, repeat, error);
+    return close(file) == 0 ? written
+                            : written && error_set(error, "%s: %s", path, strerror(errno));
+}
+
+static bool write_trace(struct session *session, const struct run *run, const char *path,
+                        struct text *difference, struct error *error)
+{
+    struct ending repeat = {0};
+    const bool written =
+        record_to(session, run, path, &repeat, error) &&
+        (!run_repeat_was_lost(run, &repeat) || record_to(session, run, path, &repeat, error));
     if (written) {
         audit_compare(run, &session->recorder, &repeat, difference);
     }

@@ -349,6 +349,7 @@ static void conclude(struct exchange *exchange, enum job_state state)
         return;
     }
     ending->died = true;
+    ending->killed = state == GONE && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     ending->spoiled = state == SPOILED;
     ending->end = JOB_FAILED;
     ending->verdict = VERDICT_FAIL;

@@ -60,6 +60,7 @@ struct ending {
     enum verdict verdict;
     enum failure_kind failure;
     bool died;      /* the process was lost, which fails the run and ends the search */
+    bool killed;    /* it died of a SIGKILL that was not ours: from a user, or for want of memory */
     bool spoiled;   /* it died by overwriting the channel, so records may have been lost */
     bool hung;      /* the watchdog stepped in */
     bool cancelled; /* the last run was abandoned, and means nothing */

@@ -14,7 +14,8 @@ void job_connect(const char *descriptors);
 /* Waits for the next job and returns its kind. Exits if there will be none. */
 enum job_kind job_await(void);
 void job_finish(enum job_end end);
-/* Ends the process, which fails the run, since nothing that it went on to report could be trusted. */
+/* Ends the process, which fails the run, since nothing that it went on to report could be trusted.
+ */
 _Noreturn void job_die_overwritten(void);
 
 /* Steps through the job's input from `*position`, which starts at 0. Texts last as long as the

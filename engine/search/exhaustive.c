@@ -1,9 +1,9 @@
 /* Every combination once, depth first: an odometer with a wheel for each open decision of a run. */
 #include "engine/core/idle.h"
+#include "engine/core/job.h"
 #include "engine/core/tally.h"
 #include "engine/sandbox/layout.h"
 #include "engine/search/strategies.h"
-#include "engine/core/job.h"
 
 #include <inttypes.h>
 

@@ -96,8 +96,8 @@ static void start_run(void)
     scheduler_start();
 }
 
-/* A run changes neither the job nor the count of runs, and a wild write to them could end the search
- * early, as a pass. */
+/* A run changes neither the job nor the count of runs, and a wild write to them could end the
+ * search early, as a pass. */
 static const struct ending *execute_sealed(uint64_t seed, uint64_t search_seed)
 {
     const struct job job_before = job;

@@ -106,12 +106,9 @@ Test(escapes, a_limit_names_the_task_and_the_setting_that_raises_it)
         const char *test, *actor, *limit;
         int value;
     } cases[] = {
-        {"decisions", "culprit", "decisions", 100},
-        {"tasks", "culprit", "tasks", 20},
-        {"heap", "culprit", "heap_bytes", 1000000},
-        {"mapping", "culprit", "heap_bytes", 1000000},
-        {"items", "culprit", "buffered_items", 100},
-        {"message", "culprit", "message_bytes", 9},
+        {"decisions", "culprit", "decisions", 100},  {"tasks", "culprit", "tasks", 20},
+        {"heap", "culprit", "heap_bytes", 1000000},  {"mapping", "culprit", "heap_bytes", 1000000},
+        {"items", "culprit", "buffered_items", 100}, {"message", "culprit", "message_bytes", 9},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
         char flags[64];

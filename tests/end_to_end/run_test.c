@@ -1,3 +1,4 @@
+#include "recorder/worker.h"
 #include "tests/support/report.h"
 
 Test(run, tells_a_failure_in_fifteen_lines_and_its_last_line_is_the_next_command)
@@ -144,8 +145,12 @@ Test(run, records_a_passing_run_where_it_is_told_to)
 
 Test(run, time_replaces_the_budget_of_runs)
 {
-    json_t *test = run_json(0, "$PROGRAMS/mishaps --test is_interrupted --leaf 1 --time 50ms");
-    cr_assert(json_real_value(json_object_get(test, "seconds")) >= 0.04);
+    /* The test's own budget would take hours. A busy machine can only lengthen the time, as seen
+     * from outside; the test's own share of it may be any length. */
+    const double began = worker_clock();
+    expect_json(run_json(0, "$PROGRAMS/mishaps --test is_interrupted --leaf 1 --time 300ms"),
+                "verdict", "'pass'");
+    cr_assert(worker_clock() - began >= 0.3);
 }
 
 Test(run, an_unwritable_folder_does_not_hide_the_failure)

@@ -56,6 +56,7 @@ void shell_enter(void)
     setenv("PATH", text_string(&path), 1);
     text_free(&path);
     setenv("HOME", root, 1);
+    unsetenv("XDG_STATE_HOME");
     setenv("LC_ALL", "C.UTF-8", 1);
     export_folder("SOURCE", SOURCE_FOLDER);
     export_folder("PROGRAMS", BUILD_FOLDER "/tests/programs");

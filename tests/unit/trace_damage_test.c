@@ -121,6 +121,7 @@ Test(trace_damage, a_cut_at_any_byte_leaves_the_whole_frames_before_it)
         }
         previous = part;
     }
+    cr_log_info("%zu cuts", file.size);
     cr_assert_str_eq(text_string(&counts), " 0 2 4 6");
     text_free(&counts);
     text_free(&file);
@@ -139,6 +140,7 @@ static void flip_bits(size_t padding, size_t stride)
         }
         bytes[bit / 8] ^= (uint8_t)(1U << bit % 8);
     }
+    cr_log_info("%zu flips", (file.size * 8 + stride - 1) / stride);
     text_free(&file);
 }
 
@@ -220,4 +222,46 @@ Test(trace_damage, a_newer_version_and_a_huge_frame_are_refused_by_name)
         "bad.btrace: trace format 2 is newer than format 1, which backtick " BACKTICK_VERSION
         " reads");
     text_free(&file);
+}
+
+/* A trace with no index whose frames, of 256 MiB each, would expand to 100 GiB. */
+static void write_bomb(const char *path)
+{
+    struct text file = sample_bytes(0);
+    struct container container;
+    struct frame header = {0};
+    struct error error;
+    cr_assert(container_open(&container, "whole.btrace", &error) &&
+              container_read_frame(&container, CONTAINER_FIRST_FRAME, &header, &error));
+    text_truncate(&file, header.next_offset);
+
+    const size_t size = (size_t)FRAME_MIB_MAX << 20;
+    char *content = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    content[0] = FRAME_SOURCE;
+    static char frame[1 << 14];
+    ZSTD_CCtx *context = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    const size_t frame_size = ZSTD_compress2(context, frame, sizeof frame, content, size);
+    cr_assert_not(ZSTD_isError(frame_size));
+    for (int copy = 0; copy < 400; copy++) {
+        text_append_bytes(&file, frame, frame_size);
+    }
+    cr_assert(file_write(path, file.bytes, file.size, &error));
+    ZSTD_freeCCtx(context);
+    munmap(content, size);
+    array_free(&header.bytes);
+    container_close(&container);
+    text_free(&file);
+}
+
+Test(trace_damage, a_small_file_cannot_take_much_memory_or_time)
+{
+    /* The cap is on processor time, so a busy machine does not matter. ASan reserves terabytes. */
+    const char *caps = shell("nm $(command -v backtick) | grep -q __asan_init").code == 0
+                           ? "--cpu=20"
+                           : "--cpu=5 --as=600000000";
+    write_bomb("bomb.btrace");
+    expect_contains(
+        shell_expect(0, "prlimit %s backtick show bomb.btrace --format jsonl", caps).out,
+        "the limit on expanding it: 512 MiB, and 64 times the size of the file");
 }
