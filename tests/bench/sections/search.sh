@@ -14,7 +14,7 @@ search() {
     done
 }
 
-fuzz='--mode fuzz --jobs 1 --no-shrink --json'
+fuzz='--mode fuzz --no-shrink --json'
 
 # shellcheck disable=SC2086 # $fuzz is a list of words
 tactics() {
@@ -28,6 +28,7 @@ tactics() {
     rm -rf .backtick
 }
 
+pinned=''
 for file in "$root"/tests/classics/*.c "$root"/docs/examples/*.c; do
     ! grep -q 'def FIXED' "$file" || tactics "$(basename "$file" .c)" "$file"
     for flag in $(grep -o 'BUG_[A-Z_]*' "$file" | sort -u); do
@@ -36,6 +37,7 @@ for file in "$root"/tests/classics/*.c "$root"/docs/examples/*.c; do
     done
 done
 table tactics
+pinned=$one_core fuzz="$fuzz --jobs 1"
 
 # A search for one of these takes far less than starting a process, so the cost of a run is taken
 # from a long search of the corrected program.
