@@ -3,11 +3,11 @@
 
 # Ctrl-L follows each action, so that the tick's number is drawn whole and can be waited for.
 keys() {
-    printf 'open||tick %s of\n' "$last"
-    for back in $(seq 20); do printf 'step_back|k\f|tick %s of\n' $((last - back)); done
-    for back in $(seq 19 -1 0); do printf 'step_forward|j\f|tick %s of\n' $((last - back)); done
+    printf 'open|| %s of\n' "$last"
+    for back in $(seq 20); do printf 'step_back|k\f| %s of\n' $((last - back)); done
+    for back in $(seq 19 -1 0); do printf 'step_forward|j\f| %s of\n' $((last - back)); done
     for tick in $(seq 20 | awk '{ print $1 * 3819661 % 10000000 }'); do
-        printf 'jump|t%s\r\f|tick %s of\n' "$tick" "$tick"
+        printf 'jump|t%s\r\f| %s of\n' "$tick" "$tick"
     done
     printf 'search_in_vain|/no such words\r|No match\nquit|Q|\n'
 }
