@@ -17,7 +17,7 @@ Test(lint, the_manual_shows_what_it_prints)
     shell_write("server.c",
                 "int listen_on(void)\n{\n    srand(1);\n    return socket(2, 1, 0);\n}\n");
     const char *manual = shell_read(SOURCE_FOLDER "/docs/lint.md");
-    shell_expect(0, "cp $(command -v backtick) moved");
+    shell_expect(0, "cp \"$(command -v backtick)\" moved");
     expect_contains(manual, shell_expect(1, "./moved lint server.c").out);
     expect_contains(manual, shell_expect(1, "./moved lint --strict server.c").out);
 }

@@ -257,7 +257,7 @@ static void write_bomb(const char *path)
 Test(trace_damage, a_small_file_cannot_take_much_memory_or_time)
 {
     /* The cap is on processor time, so a busy machine does not matter. ASan reserves terabytes. */
-    const char *caps = shell("nm $(command -v backtick) | grep -q __asan_init").code == 0
+    const char *caps = shell("nm \"$(command -v backtick)\" | grep -q __asan_init").code == 0
                            ? "--cpu=20"
                            : "--cpu=5 --as=600000000";
     write_bomb("bomb.btrace");
