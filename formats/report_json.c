@@ -162,7 +162,8 @@ static int append_json(const char *bytes, size_t size, void *out)
 
 static void write_value(const json_t *value, size_t flags, struct text *out)
 {
-    json_dump_callback(value, append_json, out, flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    json_dump_callback(value, append_json, out,
+                       flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 }
 
 /* Takes the object. Every member is followed by a comma. */

@@ -130,6 +130,7 @@ Test(trust, hostile_names_stay_text_in_every_command)
         {1, "run \"$P\" --test '*owned*'"},
         {1, "run \"$P\" --test '*owned*' --json"},
         {0, "plan \"$P\""},
+        {0, "list \"$P\""},
         {0, "plan \"$P\" --json"},
         {0, "show"},
         {0, "show --format jsonl"},

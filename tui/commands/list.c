@@ -19,7 +19,7 @@ static void print_json(const struct listing *listing)
         json_array_append_new(labels, string_or_null(*label));
     }
     json_t *all = json_pack("{soso}", "tests", tests, "sometimes", labels);
-    json_dumpf(all, stdout, 0);
+    json_dumpf(all, stdout, JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(all);
 }
