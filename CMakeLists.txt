@@ -5,8 +5,8 @@ project(backtick VERSION 0.1.0 LANGUAGES C
 option(BACKTICK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(BACKTICK_INSTALL "Add the install rules and the package" ${PROJECT_IS_TOP_LEVEL})
 option(BACKTICK_STRICT "Treat warnings as errors" OFF)
-option(BACKTICK_SANITIZE "Build everything but the engine with ASan and UBSan" OFF)
 option(BACKTICK_FUZZ "Link the libFuzzer targets; needs clang" OFF)
+option(BACKTICK_SANITIZE "Build the engine with UBSan, and all else with ASan too" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)

@@ -21,13 +21,20 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   list(APPEND code_flags -flto)
   set(link_flags -flto-partition=one -flinker-output=nolto-rel)
 endif()
+# The engine cannot take ASan, whose shadow it puts back, nor a runtime that makes system calls in a
+# run. Its UBSan checks are trapping instructions, which the worker reports as its own fault.
+if(BACKTICK_SANITIZE)
+  list(APPEND code_flags -fsanitize=undefined -fsanitize-undefined-trap-on-error)
+endif()
 target_compile_options(backtick_objects PRIVATE ${code_flags} -fvisibility=hidden -U_FORTIFY_SOURCE)
+set_source_files_properties(threads/mutex.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 set_source_files_properties(sandbox/machine.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 set(library ${PROJECT_BINARY_DIR}/lib/libbacktick.a)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_custom_command(OUTPUT ${library}
   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${code_flags} ${link_flags}
+          -Wl,--force-group-allocation
           -T ${CMAKE_CURRENT_SOURCE_DIR}/library.ld $<TARGET_OBJECTS:backtick_objects>
           ${BOOST_CONTEXT} -o backtick.o
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --localize-symbol=*_fcontext backtick.o

@@ -2,6 +2,7 @@
 
 #include "formats/trace/describe.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 /* One of the two runs, at the tick being compared. */
@@ -16,39 +17,91 @@ static bool same_text(const char *left, const char *right)
     return left == NULL || right == NULL ? left == right : strcmp(left, right) == 0;
 }
 
-static bool same_decision(const struct trace_tick *left, const struct trace_tick *right, size_t at)
+static bool is_one_build(struct trace *left, struct trace *right)
 {
-    const struct trace_decision *one = &left->decisions.items[at];
-    const struct trace_decision *two = &right->decisions.items[at];
+    return strcmp(trace_header(left)->build_id, trace_header(right)->build_id) == 0;
+}
+
+/* The length of the engine's words for a place that has no name, if the text starts with them. */
+static size_t address_length(const char *text, const char *end)
+{
+    static const char *const starts[] = {"-0x", "heap+0x", "memory ending 0x"};
+    for (size_t at = 0; at < ARRAY_LENGTH(starts); at++) {
+        size_t length = strlen(starts[at]);
+        if ((size_t)(end - text) > length && memcmp(text, starts[at], length) == 0) {
+            while (text + length < end && isxdigit((unsigned char)text[length])) {
+                length++;
+            }
+            return length;
+        }
+    }
+    return 0;
+}
+
+/* Another build, such as one with a sanitizer, lays out its stacks and heap differently. */
+static bool same_bytes(const struct side *sides, const char *left, size_t left_size,
+                       const char *right, size_t right_size)
+{
+    if (left_size == right_size && memcmp(left, right, left_size) == 0) {
+        return true;
+    }
+    if (is_one_build(sides[0].trace, sides[1].trace)) {
+        return false;
+    }
+    const char *left_end = left + left_size;
+    const char *right_end = right + right_size;
+    while (left < left_end && right < right_end) {
+        const size_t left_length = address_length(left, left_end);
+        const size_t right_length = address_length(right, right_end);
+        if (left_length > 0 && right_length > 0) {
+            left += left_length;
+            right += right_length;
+        } else if (*left++ != *right++) {
+            return false;
+        }
+    }
+    return left == left_end && right == right_end;
+}
+
+static bool same_words(const struct side *sides, const char *left, const char *right)
+{
+    return left == NULL || right == NULL
+               ? left == right
+               : same_bytes(sides, left, strlen(left), right, strlen(right));
+}
+
+static bool same_decision(const struct side *sides, size_t at)
+{
+    const struct trace_decision *one = &sides[0].tick->decisions.items[at];
+    const struct trace_decision *two = &sides[1].tick->decisions.items[at];
     return one->kind == two->kind && one->pick == two->pick &&
            one->option_count == two->option_count && one->occurrence == two->occurrence &&
            one->part == two->part && same_text(one->point, two->point) &&
            same_text(one->value, two->value);
 }
 
-static bool same_event(const struct trace_tick *left, const struct trace_tick *right, size_t at)
+static bool same_event(const struct side *sides, size_t at)
 {
-    const struct trace_event *one = &left->events.items[at];
-    const struct trace_event *two = &right->events.items[at];
-    return one->kind == two->kind && one->text_size == two->text_size &&
-           memcmp(one->text, two->text, one->text_size) == 0;
+    const struct trace_event *one = &sides[0].tick->events.items[at];
+    const struct trace_event *two = &sides[1].tick->events.items[at];
+    return one->kind == two->kind &&
+           same_bytes(sides, one->text, one->text_size, two->text, two->text_size);
 }
 
-static bool same_change(const struct trace_tick *left, const struct trace_tick *right, size_t at)
+static bool same_change(const struct side *sides, size_t at)
 {
-    const struct trace_entry *one = &left->changes.items[at];
-    const struct trace_entry *two = &right->changes.items[at];
+    const struct trace_entry *one = &sides[0].tick->changes.items[at];
+    const struct trace_entry *two = &sides[1].tick->changes.items[at];
     return one->section == two->section && one->number == two->number &&
-           same_text(one->name, two->name) && same_text(one->value, two->value);
+           same_text(one->name, two->name) && same_words(sides, one->value, two->value);
 }
 
 /* SIZE_MAX if the two lists are the same. */
 static size_t first_unlike(const struct side *sides, size_t left_count, size_t right_count,
-                           bool (*same)(const struct trace_tick *, const struct trace_tick *,
-                                        size_t))
+                           bool (*same)(const struct side *, size_t))
 {
     size_t at = 0;
-    while (at < left_count && at < right_count && same(sides[0].tick, sides[1].tick, at)) {
+    while (at < left_count && at < right_count && same(sides, at)) {
         at++;
     }
     return at == left_count && at == right_count ? SIZE_MAX : at;
@@ -167,9 +220,10 @@ void compare_ends(struct trace *recorded, struct trace *repeated, struct mismatc
 {
     const struct trace_summary *left = trace_summary(recorded);
     const struct trace_summary *right = trace_summary(repeated);
+    const struct side sides[] = {{recorded, NULL, NULL}, {repeated, NULL, NULL}};
     if (mismatch->exists ||
         (left->tick_count == right->tick_count && left->verdict == right->verdict &&
-         left->failure == right->failure && same_text(left->message, right->message))) {
+         left->failure == right->failure && same_words(sides, left->message, right->message))) {
         return;
     }
     mismatch->exists = true;

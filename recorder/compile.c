@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <spawn.h>
@@ -25,6 +26,7 @@
 struct command_line {
     struct pool pool;
     ARRAY(char *) words;
+    size_t compiler_words;
     char folder[PATH_MAX]; /* the current one */
 };
 
@@ -57,10 +59,25 @@ static void add_absolute(struct command_line *line, const char *flag, const char
     }
 }
 
-/* As in make, $CC may hold several words: "ccache gcc". */
-static void add_compiler(struct command_line *line)
+static bool is_c(const char *path)
 {
-    const char *compiler = getenv("CC");
+    return fnmatch("*.c", path, 0) == 0;
+}
+
+static bool is_cpp(const char *path)
+{
+    return fnmatch("*.@(cpp|cc|cxx|C)", path, FNM_EXTMATCH) == 0;
+}
+
+bool compile_is_source(const char *path)
+{
+    return is_c(path) || is_cpp(path);
+}
+
+/* As in make, $CC and $CXX may hold several words: "ccache gcc". */
+static void add_compiler(struct command_line *line, bool has_cpp)
+{
+    const char *compiler = getenv(has_cpp ? "CXX" : "CC");
     char *rest = pool_string(&line->pool, compiler == NULL ? "" : compiler);
     while (rest != NULL) {
         char *word = strsep(&rest, " \t");
@@ -69,8 +86,9 @@ static void add_compiler(struct command_line *line)
         }
     }
     if (line->words.count == 0) {
-        add(line, "cc");
+        add(line, has_cpp ? "c++" : "cc");
     }
+    line->compiler_words = line->words.count;
 }
 
 /* lib/ and include/ are beside the program in a build tree, and beside its bin/ once installed. */
@@ -117,10 +135,22 @@ static bool compose(struct command_line *line, const struct compilation *compila
     if (getcwd(line->folder, sizeof line->folder) == NULL) {
         return error_set(error, "the current folder: %s", strerror(errno));
     }
-    add_compiler(line);
+    bool has_cpp = false;
+    for (size_t at = 0; at < compilation->source_count; at++) {
+        has_cpp |= is_cpp(compilation->sources[at]);
+    }
+    add_compiler(line, has_cpp);
     ADD_WORDS(line, COMPILE_FLAGS, LINK_FLAGS);
     for (size_t at = 0; at < compilation->source_count; at++) {
+        /* A C++ compiler takes a C file for C++ unless it is told. */
+        const bool needs_telling = has_cpp && is_c(compilation->sources[at]);
+        if (needs_telling) {
+            add(line, "-xc");
+        }
         add_absolute(line, "", compilation->sources[at]);
+        if (needs_telling) {
+            add(line, "-xnone");
+        }
     }
     if (!add_engine(line, error)) {
         return false;
@@ -148,8 +178,8 @@ static bool run_compiler(struct command_line *line, int capture, int *status, st
     const int cause = posix_spawnp(&compiler, words[0], &actions, NULL, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (cause != 0) {
-        return error_set(error, "cannot run the compiler '%s': %s; CC names another", words[0],
-                         strerror(cause));
+        return error_set(error, "cannot run the compiler '%s': %s; CC or CXX names another",
+                         words[0], strerror(cause));
     }
     if (TEMP_FAILURE_RETRY(waitpid(compiler, status, 0)) < 0) {
         return error_set(error, "waiting for %s: %s", words[0], strerror(errno));
@@ -158,22 +188,24 @@ static bool run_compiler(struct command_line *line, int capture, int *status, st
            error_set(error, "%s: %s", words[0], strsignal(WTERMSIG(*status)));
 }
 
-/* The sources with their headers and macros. Errors in them are left for the real compilation. */
-static bool preprocess(struct command_line *line, struct text *source, struct error *error)
+/* What the compiler prints when given `flags` too, which end at a NULL. Errors in the sources are
+ * left for the real compilation. */
+static bool ask_compiler(struct command_line *line, const char *const *flags, struct text *answer,
+                         struct error *error)
 {
     const size_t count = line->words.count;
-    const int capture = memfd_create("preprocessed", MFD_CLOEXEC);
+    const int capture = memfd_create("answer", MFD_CLOEXEC);
     if (capture < 0) {
         return error_set(error, "memfd_create: %s", strerror(errno));
     }
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", capture);
-    add(line, "-E");
-    add(line, "-dD");
-    add(line, "-w");
+    for (; *flags != NULL; flags++) {
+        add(line, "%s", *flags);
+    }
     int status = 0;
     const bool done =
-        run_compiler(line, capture, &status, error) && file_read(path, SIZE_MAX, source, error);
+        run_compiler(line, capture, &status, error) && file_read(path, SIZE_MAX, answer, error);
     close(capture);
     line->words.count = count;
     return done;
@@ -193,35 +225,122 @@ static bool uses_function(const char *source, const char *name)
     return false;
 }
 
-static bool add_race_points(struct command_line *line, enum races races, struct error *error)
+/* Nearly every C++ header includes gthr-default.h, which mentions all of pthreads. */
+static bool creates_threads(char *source)
 {
-    struct text text = {0};
-    const bool is_read = races == RACES_NOWHERE || preprocess(line, &text, error);
-    const char *source = text_string(&text);
-    if (races == RACES_EVERYWHERE || uses_function(source, "pthread_create") ||
-        uses_function(source, "thrd_create")) {
-        if (strstr(source, "#define __clang__ ") != NULL) {
-            ADD_WORDS(line, CLANG_RACE_FLAGS);
-        } else {
-            ADD_WORDS(line, GCC_RACE_FLAGS);
+    for (char *at = strstr(source, "/gthr-default.h\""); at != NULL;
+         at = strstr(at, "/gthr-default.h\"")) {
+        const char *end = strstr(at, "\n# ");
+        memset(at, ' ', end == NULL ? strlen(at) : (size_t)(end - at));
+    }
+    return uses_function(source, "pthread_create") || uses_function(source, "thrd_create") ||
+           uses_function(source, "_M_start_thread");
+}
+
+static bool has_flag(const struct command_line *line, const char *pattern)
+{
+    ARRAY_EACH (word, &line->words) {
+        if (fnmatch(pattern, *word, FNM_EXTMATCH) == 0) {
+            return true;
         }
+    }
+    return false;
+}
+
+/* gcc refuses to make both kinds of call. The race points stay, and the engine has ASan's runtime
+ * check each of them, which leaves out only the red zones around variables. */
+static void keep_asan_runtime_alone(struct command_line *line)
+{
+    add(line, "-fno-sanitize=address");
+    add(line, "-Wl,--defsym=bt_asan_is_partial=bt_declare");
+    /* It must be the first library. */
+    add(line, "-Wl,--push-state,--no-as-needed,-lasan,--pop-state");
+    char *library = array_last(&line->words);
+    char **first = line->words.items + line->compiler_words;
+    memmove(first + 1, first, (line->words.count - line->compiler_words - 1) * sizeof *first);
+    *first = library;
+}
+
+static void add_race_points(struct command_line *line, enum races races, bool is_clang)
+{
+    if (is_clang) {
+        ADD_WORDS(line, CLANG_RACE_FLAGS);
+    } else {
+        ADD_WORDS(line, GCC_RACE_FLAGS);
     }
     if (races == RACES_EVERYWHERE) {
         add(line, EVERY_TASK_FLAG);
     }
-    text_free(&text);
-    return is_read;
+}
+
+/* clang's is static unless asked, and would then come before the engine's stand-ins for libc. */
+static bool share_asan_runtime(struct command_line *line, struct error *error)
+{
+    struct text folder = {0};
+    const bool is_told =
+        ask_compiler(line, (const char *[]){"-print-runtime-dir", NULL}, &folder, error);
+    add(line, "-shared-libsan");
+    add(line, "-Wl,-rpath,%.*s", (int)strcspn(text_string(&folder), "\n"), text_string(&folder));
+    text_free(&folder);
+    return is_told;
+}
+
+static void add_coverage(struct command_line *line, const char *output, bool is_clang)
+{
+    /* One task runs at a time. */
+    add(line, "-fprofile-update=single");
+    if (!is_clang) {
+        /* gcc would name its files after the output, which is a scratch file. */
+        add(line, "-dumpdir");
+        add(line, "%.*s", (int)(strrchr(output, '/') - output + 1), output);
+    }
+}
+
+static bool add_instruments(struct command_line *line, enum races races, const char *output,
+                            struct error *error)
+{
+    if (has_flag(line, "-fsanitize=?(*,)@(thread|memory|leak|hwaddress)?(,*)")) {
+        return error_set(error, "of the sanitizers, only address and undefined work in a test "
+                                "program; in place of thread, use --races");
+    }
+    const bool wants_asan = has_flag(line, "-fsanitize=?(*,)address?(,*)");
+    const bool wants_coverage = has_flag(line, "@(?(-)-coverage|-fprofile-arcs)");
+    struct text source = {0};
+    text_append(&source, "");
+    bool is_done = (races == RACES_NOWHERE && !wants_asan && !wants_coverage) ||
+                   ask_compiler(line, (const char *[]){"-E", "-dD", "-w", NULL}, &source, error);
+    const bool is_clang = strstr(text_string(&source), "#define __clang__ ") != NULL;
+    if (is_done && races != RACES_NOWHERE &&
+        (races == RACES_EVERYWHERE || creates_threads(source.bytes))) {
+        if (!is_clang && strstr(source.bytes, "#define __SANITIZE_ADDRESS__ ") != NULL) {
+            keep_asan_runtime_alone(line);
+        }
+        add_race_points(line, races, is_clang);
+    }
+    if (is_done && wants_asan && is_clang) {
+        is_done = share_asan_runtime(line, error);
+    }
+    if (wants_coverage) {
+        add_coverage(line, output, is_clang);
+    }
+    text_free(&source);
+    return is_done;
 }
 
 static bool compile_to(struct command_line *line, const struct compilation *compilation,
                        const char *output, struct error *error)
 {
     int status = 0;
-    if (!compose(line, compilation, error) || !add_race_points(line, compilation->races, error)) {
+    if (!compose(line, compilation, error)) {
+        return false;
+    }
+    add_absolute(line, "", output);
+    const char *path = line->words.items[--line->words.count];
+    if (!add_instruments(line, compilation->races, path, error)) {
         return false;
     }
     add(line, "-o");
-    add_absolute(line, "", output);
+    add(line, "%s", path);
     return run_compiler(line, -1, &status, error) &&
            (status == 0 ||
             error_set(error, "%s%s did not compile", compilation->sources[0],

@@ -1,4 +1,4 @@
-/* Builds a test program from C files. */
+/* Builds a test program from C and C++ files. */
 #pragma once
 
 #include "formats/error.h"
@@ -19,6 +19,10 @@ struct compilation {
     enum races races;
 };
 
-/* Runs $CC, or cc, with the header and library that belong to this program. The compiler's messages
- * go to stderr. The output is replaced atomically, so a program that is running is not harmed. */
+/* By its name. */
+bool compile_is_source(const char *path);
+
+/* Runs $CC or cc, or if any source is C++ $CXX or c++, with the header and library that belong to
+ * this program. The compiler's messages go to stderr. The output is replaced atomically, so a
+ * program that is running is not harmed. */
 bool compile_program(const struct compilation *compilation, struct error *error);

@@ -55,12 +55,6 @@ static bool read_config(const char *name, struct profile *config, struct error *
     return strcmp(name, "none") == 0 || profile_load(config, name, NULL, error);
 }
 
-static bool is_source(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot != NULL && strcmp(dot, ".c") == 0;
-}
-
 /* A script that cannot be read is reported when it is run. */
 static enum races races_for(const struct run_options *options, enum races given)
 {
@@ -83,7 +77,7 @@ bool suite_command_find_program(const struct arguments *arguments,
                                 struct error *error)
 {
     const word_array *operands = &arguments->operands;
-    if (is_source(operands->items[0])) {
+    if (compile_is_source(operands->items[0])) {
         struct compilation compilation;
         const bool is_read = compiling_read(arguments, &compilation, error);
         compilation.races = races_for(options, compilation.races);

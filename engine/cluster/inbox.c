@@ -137,7 +137,7 @@ void inbox_deliver(struct message *message)
             receiver_at(route, receiver_count == 1 ? 0 : decide_receiver(route, receiver_count));
         /* Among thousands of tasks, one that has waited its turn has left the cache. */
         __builtin_prefetch(task->actor.context);
-        __builtin_prefetch((char *)task->actor.context + 128);
+        __builtin_prefetch((void *)((uintptr_t)task->actor.context + 128));
         __builtin_prefetch(task->message);
         task->parcel = message;
         task->on_next_stop = give_back;

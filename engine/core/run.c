@@ -8,6 +8,7 @@
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/sandbox.h"
+#include "engine/tools/sanitizer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -57,11 +58,17 @@ bool run_aside(void (*function)(void *), void *argument)
     volatile bool finished = false;
     run.phase = PHASE_ASIDE;
     rescue = buffer;
+    if (sanitizer_checks_addresses()) {
+        sanitizer_mark();
+    }
     if (__builtin_setjmp(buffer) == 0) {
         function(argument);
         finished = true;
     }
     rescue = outer;
+    if (!finished && sanitizer_checks_addresses()) {
+        sanitizer_return_to_mark(__builtin_frame_address(0));
+    }
     heap_divert(diverted);
     run.phase = phase;
     run.site = site;
@@ -69,12 +76,18 @@ bool run_aside(void (*function)(void *), void *argument)
     return finished;
 }
 
+bool run_is_in_aside(void)
+{
+    return rescue != NULL;
+}
+
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *unused)
 {
     (void)unused;
     int is_exact = 0;
     const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact) - (is_exact == 0);
-    if (address + 1 > PAGE_BYTES && !site_is_in_engine(address)) {
+    if (address + 1 > PAGE_BYTES && !site_is_in_engine(address) &&
+        !sanitizer_owns((const void *)address)) {
         ending.frames[ending.frame_count++] = address;
     }
     return ending.frame_count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;

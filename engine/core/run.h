@@ -69,6 +69,7 @@ void run_blame_with(void (*blame)(enum failure_kind failure));
 /* Calls a function that only a recording calls. Returns false, and the run goes on, if it would
  * have ended the run. */
 bool run_aside(void (*function)(void *), void *argument);
+bool run_is_in_aside(void);
 
 /* Begins a function of the API that needs at least this phase. */
 #define RUN_ENTER(at, needed)                                                                      \

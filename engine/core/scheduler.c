@@ -11,6 +11,7 @@
 #include "engine/sandbox/gdb.h"
 #include "engine/sandbox/locals.h"
 #include "engine/sandbox/stack.h"
+#include "engine/tools/sanitizer.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -268,6 +269,13 @@ static inline struct actor *next_actor(void)
     }
 }
 
+static inline void announce_switch(struct stack *from, const struct actor *to)
+{
+    if (sanitizer_checks_addresses()) {
+        sanitizer_switch(from, to->stack);
+    }
+}
+
 /* The bottom of every stack. An actor that finishes passes its stack on to one that is starting. */
 static void run_actors(void)
 {
@@ -284,21 +292,25 @@ static void run_actors(void)
         actor = next_actor();
     } while (actor->context == NULL);
     stack_release(stack);
+    announce_switch(stack, actor);
     context_leave(actor->context);
 }
 
-static inline void *context_of(struct actor *actor)
+/* For a switch that follows at once. */
+static inline void *context_of(struct actor *actor, struct stack *from)
 {
-    if (actor->context != NULL) {
-        return actor->context;
+    void *context = actor->context;
+    if (context == NULL) {
+        actor->stack = stack_acquire();
+        context = context_new(actor->stack->top, run_actors);
     }
-    actor->stack = stack_acquire();
-    return context_new(actor->stack->top, run_actors);
+    announce_switch(from, actor);
+    return context;
 }
 
 void scheduler_start(void)
 {
-    context_leave(context_of(begin_tick()));
+    context_leave(context_of(begin_tick(), NULL));
 }
 
 void scheduler_prepare(void)
@@ -322,7 +334,7 @@ __attribute__((noinline)) static void pass_on(struct actor *self)
     const int error_number = *scheduler.error_number;
     struct actor *next = next_actor();
     if (next != self) {
-        context_switch(&self->context, context_of(next));
+        context_switch(&self->context, context_of(next, self->stack));
         locals_enter(self->locals);
     }
     *scheduler.error_number = error_number;

@@ -6,6 +6,7 @@
 #include "engine/core/story.h"
 #include "engine/core/value.h"
 #include "engine/sandbox/stack.h"
+#include "engine/tools/sanitizer.h"
 
 struct watch {
     uint64_t name; /* a string's id */
@@ -51,8 +52,9 @@ static void update(struct watch *watch)
 void watch_update(void)
 {
     ARRAY_EACH (watch, &watches) {
+        /* Under ASan it may have been freed, so it is only read in an aside. */
         const bool is_unchanged =
-            watch->bytes.size > 0 &&
+            watch->bytes.size > 0 && !sanitizer_checks_addresses() &&
             memcmp(watch->bytes.bytes, watch->variable, watch->bytes.size) == 0;
         if (!is_unchanged && (watch->stack == NULL || watch->stack->tenancy == watch->tenancy)) {
             update(watch);

@@ -12,6 +12,9 @@
 #include "backtick_detail.h"
 
 #pragma GCC visibility push(default)
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* Tests. BT_TEST(name, options...) { body } registers itself, so the program needs no main().
  *   .mode    one of enum bt_mode
@@ -66,9 +69,9 @@ typedef struct {
     enum bt_kind kind; /* may be left 0 */
 } bt_items;
 
-#define BT_ITEMS(type, ...) BT_ITEMS_OF(BT_KIND(*(type *)0), type, __VA_ARGS__)
-#define BT_INTS(...) BT_ITEMS_OF(BT_INTS_KIND(__VA_ARGS__), int64_t, __VA_ARGS__)
-#define BT_NONE ((bt_items){NULL, 0, 0, BT_KIND_UNKNOWN})
+#define BT_ITEMS(type, ...) BT_ITEMS_OF(type, __VA_ARGS__)
+#define BT_INTS(...) BT_INTS_OF(__VA_ARGS__)
+#define BT_NONE BT_NO_ITEMS
 
 /* Choices. A name makes an axis of the plan; NULL makes a decision like any other. */
 #define bt_choose(name, ...) bt_choose_at(BT_HERE, name, BT_INTS(__VA_ARGS__))
@@ -286,9 +289,10 @@ typedef struct {
 } bt_link_settings;
 
 /* Each replaces all the settings: of every link, or of the one from one node to another. */
-#define bt_network(...) bt_network_at(BT_HERE, (bt_link_settings){__VA_ARGS__})
+#define bt_network(...) bt_network_at(BT_HERE, BT_SETTINGS(bt_link_settings, __VA_ARGS__))
 void bt_network_at(bt_site site, bt_link_settings settings);
-#define bt_link(from, to, ...) bt_link_at(BT_HERE, from, to, (bt_link_settings){__VA_ARGS__})
+#define bt_link(from, to, ...)                                                                     \
+    bt_link_at(BT_HERE, from, to, BT_SETTINGS(bt_link_settings, __VA_ARGS__))
 void bt_link_at(bt_site site, bt_node *from, bt_node *to, bt_link_settings settings);
 
 #define bt_send(...) bt_send_at(BT_HERE, __VA_ARGS__)
@@ -320,7 +324,7 @@ typedef struct {
     bt_time until;     /* when the clock reads this, all is healed and restarted; 0 for never */
 } bt_fault_offer;
 
-#define bt_offer_faults(...) bt_offer_faults_at(BT_HERE, (bt_fault_offer){__VA_ARGS__})
+#define bt_offer_faults(...) bt_offer_faults_at(BT_HERE, BT_SETTINGS(bt_fault_offer, __VA_ARGS__))
 void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
 
 /* Annotations, which may stay in production code. */
@@ -365,6 +369,9 @@ void bt_watch_with_at(bt_site site, const char *name,
 bool bt_fault_at(bt_site site, const char *label);
 void bt_yield_at(bt_site site);
 
+#ifdef __cplusplus
+}
+#endif
 #pragma GCC visibility pop
 
 #endif

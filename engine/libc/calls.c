@@ -5,6 +5,7 @@
 #include "engine/libc/answers.h"
 #include "engine/libc/refusal.h"
 #include "engine/sandbox/trap.h"
+#include "engine/tools/sanitizer.h"
 
 #include <errno.h>
 
@@ -189,6 +190,11 @@ long calls_result(long result)
 
 long calls_make(bt_site site, long number, const long *arguments)
 {
+    /* A stand-in comes in front of ASan's own check of the buffer. */
+    const bool fills = number == SYS_read || number == SYS_pread64;
+    if (sanitizer_checks_addresses() && (fills || number == SYS_write || number == SYS_pwrite64)) {
+        sanitizer_check((const void *)arguments[1], (size_t)arguments[2], fills);
+    }
     return calls_result(trap_is_closed()
                             ? serve(site, (struct system_request){number, arguments, NULL})
                             : system_call_with(number, arguments));

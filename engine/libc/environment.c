@@ -3,6 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
 #include "engine/libc/calls.h"
+#include "engine/sandbox/heap.h"
 #include "engine/sandbox/layout.h"
 
 #include <errno.h>
@@ -42,9 +43,10 @@ void environment_settle(void)
 void environment_move_to_heap(void)
 {
     const size_t count = count_variables();
-    char **copy = calloc(count + 1, sizeof *copy);
+    char **copy = heap_allocate_unchecked((count + 1) * sizeof *copy);
     for (size_t at = 0; at < count; at++) {
-        copy[at] = strdup(environ[at]);
+        const size_t size = strlen(environ[at]) + 1;
+        copy[at] = memcpy(heap_allocate_unchecked(size), environ[at], size);
     }
     environ = copy;
 }
@@ -67,7 +69,8 @@ static void assign(char *assignment, size_t name_length)
     if (entry == NULL) {
         const size_t count = count_variables();
         const size_t size = (count + 2) * sizeof(char *);
-        char **longer = run.phase == PHASE_OUTSIDE ? malloc(size) : memory_resize(NULL, 0, size);
+        char **longer = run.phase == PHASE_OUTSIDE ? heap_allocate_unchecked(size)
+                                                   : memory_resize(NULL, 0, size);
         for (size_t at = 0; at < count; at++) {
             longer[at] = environ[at];
         }

@@ -7,6 +7,7 @@
 #include "engine/libc/calls.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/trap.h"
+#include "engine/tools/sanitizer.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -67,6 +68,9 @@ static bool is_traced(FILE *stream)
 
 static size_t put(FILE *stream, const void *items, size_t size, size_t count)
 {
+    if (sanitizer_checks_addresses()) {
+        sanitizer_check(items, size * count, false);
+    }
     if (!is_traced(stream) || size * count == 0) {
         return real_fwrite(items, size, count, stream);
     }

@@ -104,6 +104,11 @@ void arena_release(void *object, size_t size)
     give_back(&objects, object, size);
 }
 
+const void *bt_hold(const void *bytes, size_t size)
+{
+    return size == 0 ? NULL : memcpy(memory_resize(NULL, 0, size), bytes, size);
+}
+
 void *memory_resize(void *block, size_t old_size, size_t new_size)
 {
     const bool lasts =

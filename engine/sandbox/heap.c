@@ -7,6 +7,7 @@
 #include "engine/core/run.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/size_class.h"
+#include "engine/tools/sanitizer.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -125,7 +126,34 @@ static struct header *take_slot(struct size_class *size_class, size_t bytes, uin
     return (struct header *)(void *)(size_class->slots + slot * bytes);
 }
 
-static void *allocate(size_t size, bool zeroed)
+/* With ASan linked in, its allocator serves the program, since that is how it knows of blocks. */
+static bool forwards(void)
+{
+    return sanitizer_checks_addresses() && !heap.is_diverted;
+}
+
+static bool is_forwarded(const void *block)
+{
+    return sanitizer_checks_addresses() && !region_holds(REGION_EARLY_HEAP, block) &&
+           !region_holds(REGION_CONTAINERS, block) && !region_holds(REGION_LASTING, block);
+}
+
+/* A block holds what it would in a plain build, so that a run that reads it goes the same way. */
+__attribute__((noinline)) static void *allocate_checked(size_t alignment, size_t size, bool zeroed)
+{
+    /* Asks for a frame pointer, by which ASan finds the caller. */
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
+    const uint64_t bits = hash_at(heap.seed, ++heap.draws);
+    if (zeroed) {
+        return asan_calloc(1, size);
+    }
+    void *block = alignment == 0 ? asan_malloc(size) : asan_memalign(alignment, size);
+    return block == NULL ? NULL
+                         : memset(block, (int)(bits & 0xff),
+                                  size < FILLED_BYTES_MAX ? size : FILLED_BYTES_MAX);
+}
+
+static void *allocate_own(size_t size, bool zeroed)
 {
     if (size >= REGION_BYTES) {
         errno = ENOMEM;
@@ -154,6 +182,17 @@ static void *allocate(size_t size, bool zeroed)
     const size_t filled =
         size < FILLED_BYTES_MAX || (zeroed && is_reused) ? size : FILLED_BYTES_MAX;
     return memset(header + 1, zeroed ? 0 : (int)(bits & 0xff), filled);
+}
+
+static inline void *allocate(size_t size, bool zeroed)
+{
+    return forwards() && size < REGION_BYTES ? allocate_checked(0, size, zeroed)
+                                             : allocate_own(size, zeroed);
+}
+
+void *heap_allocate_unchecked(size_t size)
+{
+    return allocate_own(size, true);
 }
 
 static struct header *header_of(void *block, const char *call)
@@ -204,6 +243,9 @@ static void *allocate_aligned(size_t alignment, size_t size)
         errno = EINVAL;
         return NULL;
     }
+    if (forwards() && size < REGION_BYTES) {
+        return allocate_checked(alignment, size, false);
+    }
     char *block = allocate(size < REGION_BYTES ? size + alignment : size, false);
     const size_t offset = -(uintptr_t)block & (alignment - 1);
     if (offset == 0) {
@@ -227,7 +269,9 @@ STAND_IN void *calloc(size_t count, size_t size)
 
 STAND_IN void free(void *block)
 {
-    if (block != NULL) {
+    if (is_forwarded(block)) {
+        asan_free(block);
+    } else if (block != NULL) {
         release(block);
     }
 }
@@ -236,6 +280,9 @@ STAND_IN void *realloc(void *block, size_t size)
 {
     if (block == NULL) {
         return allocate(size, false);
+    }
+    if (is_forwarded(block)) {
+        return asan_realloc(block, size);
     }
     const size_t old_size = size_of(block, "realloc");
     if (size == 0) {
@@ -258,6 +305,9 @@ STAND_IN void *realloc(void *block, size_t size)
 
 STAND_IN size_t malloc_usable_size(void *block)
 {
+    if (is_forwarded(block)) {
+        return asan_usable_size(block);
+    }
     return block == NULL ? 0 : size_of(block, "malloc_usable_size");
 }
 

@@ -12,6 +12,9 @@ size_t heap_seal(void);
 void heap_reset(uint64_t seed, size_t limit);
 bool heap_was_used(void);
 
+/* Zeroed, and never from ASan, whose later addresses would depend on it. Before the first run. */
+void *heap_allocate_unchecked(size_t size);
+
 /* While diverted, malloc leaves the run's heap alone: for code that only a recording calls. Returns
  * the setting that it replaces. */
 bool heap_divert(bool diverts);

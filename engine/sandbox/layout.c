@@ -16,6 +16,17 @@ static void *map(void *start, size_t size, int protection, int flags)
     return (void *)result;
 }
 
+/* Past the stacks, with room for a copy of ASan's shadow before its allocator's space. */
+#define SPARE_START ((char *)(uintptr_t)0x380000000000)
+
+static LASTING char *spare = SPARE_START;
+
+bool region_any_holds(const void *address)
+{
+    return region_start(REGION_EARLY_HEAP) <= (const char *)address &&
+           (const char *)address < spare;
+}
+
 void region_map(enum region region, size_t size, int protection)
 {
     map(region_start(region), size, protection, MAP_FIXED_NOREPLACE);
@@ -23,7 +34,9 @@ void region_map(enum region region, size_t size, int protection)
 
 void *region_map_anywhere(size_t size)
 {
-    return map(NULL, size, PROT_READ | PROT_WRITE, 0);
+    char *wanted = spare;
+    spare += round_up(size, PAGE_BYTES) + PAGE_BYTES;
+    return map(wanted, size, PROT_READ | PROT_WRITE, 0);
 }
 
 void region_discard(void *start, size_t size)

@@ -5,6 +5,7 @@
  * a region at a fixed address, so that pointers are the same in every process. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,7 @@ enum region {
     REGION_STACKS,   /* last, because it is larger than the rest */
 };
 
+#define ADDRESS_SPACE_BYTES ((size_t)1 << 47)
 #define REGION_BYTES ((size_t)1 << 41)
 
 static inline char *region_start(enum region region)
@@ -34,6 +36,14 @@ static inline char *region_start(enum region region)
     /* Above AddressSanitizer's shadow and below everything that the kernel places. */
     return (char *)(uintptr_t)0x200000000000 + (size_t)region * REGION_BYTES;
 }
+
+static inline bool region_holds(enum region region, const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)region_start(region) < REGION_BYTES;
+}
+
+/* Whether the engine mapped it, in a region or by region_map_anywhere. */
+bool region_any_holds(const void *address);
 
 static inline size_t round_up(size_t size, size_t power_of_two)
 {

@@ -7,11 +7,14 @@
 #include "engine/sandbox/restore.h"
 
 #include "engine/base/array.h"
+#include "engine/sandbox/arena.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -24,6 +27,7 @@ struct span {
     char *start, *saved;
     size_t size;
     bool *is_writable; /* for each page */
+    bool is_vast;
 };
 
 struct page {
@@ -52,13 +56,15 @@ void restore_include(char *start, const char *end)
     if (start < end) {
         const size_t size = (size_t)(end - start);
         char *saved = region_map_anywhere(size + size / PAGE_BYTES);
-        array_push(&memory.guarded, (struct span){start, saved, size, (bool *)(saved + size)});
+        array_push(&memory.guarded,
+                   (struct span){start, saved, size, (bool *)(saved + size), false});
     }
 }
 
 static void add_copied(char *start, size_t size)
 {
-    array_push(&memory.copied, (struct span){start, memory_resize(NULL, 0, size), size, NULL});
+    array_push(&memory.copied,
+               (struct span){start, memory_resize(NULL, 0, size), size, NULL, false});
 }
 
 static char *page_of(uintptr_t address)
@@ -112,6 +118,67 @@ void restore_find_objects(void)
     dl_iterate_phdr(add_object, NULL);
 }
 
+static const struct span *span_holding(const char *address)
+{
+    ARRAY_EACH (span, &memory.guarded) {
+        if ((uintptr_t)address - (uintptr_t)span->start < span->size) {
+            return span;
+        }
+    }
+    return NULL;
+}
+
+bool restore_covers(const void *address)
+{
+    return span_holding(address) != NULL;
+}
+
+static bool is_left_over(const char *page)
+{
+    ARRAY_EACH (span, &memory.copied) {
+        if (span->start < page + PAGE_BYTES && page < span->start + span->size) {
+            return false;
+        }
+    }
+    return !restore_covers(page) && (page < lasting_start || page >= lasting_end);
+}
+
+static void include_left_over(char *start, const char *end)
+{
+    for (char *page = start; page <= end; page += PAGE_BYTES) {
+        if (page == end || !is_left_over(page)) {
+            restore_include(start, page);
+            start = page + PAGE_BYTES;
+        }
+    }
+}
+
+void restore_include_the_rest(const char *vast_start, const char *vast_end)
+{
+    /* Nothing in the loop may allocate, or the list could change as it is read. */
+    char line[2 * PAGE_BYTES];
+    FILE *list = fopen("/proc/self/maps", "re");
+    if (list == NULL) {
+        system_die("cannot read /proc/self/maps: %m");
+    }
+    while (fgets(line, sizeof line, list) != NULL) {
+        char *rest = NULL;
+        char *start = (char *)strtoul(line, &rest, 16);
+        const char *end = (const char *)strtoul(rest + 1, &rest, 16);
+        if (strncmp(rest, " rw-p", 5) != 0 || strstr(rest, "[stack]") != NULL ||
+            region_any_holds(start)) {
+            continue;
+        }
+        if (start < vast_end && end > vast_start) {
+            restore_include(start, end);
+            memory.guarded.items[memory.guarded.count - 1].is_vast = true;
+        } else {
+            include_left_over(start, end);
+        }
+    }
+    fclose(list);
+}
+
 void restore_start(size_t early_heap_bytes)
 {
     restore_include(region_start(REGION_EARLY_HEAP),
@@ -120,9 +187,9 @@ void restore_start(size_t early_heap_bytes)
     ARRAY_EACH (span, &memory.guarded) {
         page_count += span->size / PAGE_BYTES;
     }
-    array_reserve(&memory.writable, page_count);
+    memory.writable.items = region_map_anywhere(page_count * sizeof *memory.writable.items);
     ARRAY_EACH (span, &memory.copied) {
-        memcpy(span->saved, span->start, span->size);
+        restore_copy(span->saved, span->start, span->size);
     }
     ARRAY_EACH (span, &memory.guarded) {
         if (!protect(span->start, span->size, PROT_READ)) {
@@ -138,7 +205,7 @@ static void save_page(const struct span *span, size_t number)
     const struct page page = {span->start + number * PAGE_BYTES, span->saved + number * PAGE_BYTES,
                               &span->is_writable[number]};
     if (!*page.is_writable) {
-        memcpy(page.saved, page.start, PAGE_BYTES);
+        restore_copy(page.saved, page.start, PAGE_BYTES);
         *page.is_writable = true;
         memory.writable.items[memory.writable.count++] = page;
     }
@@ -146,6 +213,9 @@ static void save_page(const struct span *span, size_t number)
 
 static void admit_span(const struct span *span)
 {
+    if (span->is_vast) {
+        system_die("the kernel allows no more mappings; raise vm.max_map_count");
+    }
     const size_t count_before = memory.writable.count;
     for (size_t number = 0; number < span->size / PAGE_BYTES; number++) {
         save_page(span, number);
@@ -175,16 +245,60 @@ bool restore_admit(const void *address)
 void restore_admit_all(void)
 {
     ARRAY_EACH (span, &memory.guarded) {
-        admit_span(span);
+        if (!span->is_vast) {
+            admit_span(span);
+        }
     }
+}
+
+static bool is_marked(const struct restore_mark *mark, const struct page *page)
+{
+    return mark->start < page->start + PAGE_BYTES && page->start < mark->end;
+}
+
+void restore_set_mark(struct restore_mark *mark, const char *start, const char *end)
+{
+    *mark = (struct restore_mark){start, end, memory.writable.count, mark->bytes};
+    const bool lasted = arena_set_lasting(true);
+    size_t size = 0;
+    ARRAY_EACH (page, &memory.writable) {
+        if (is_marked(mark, page)) {
+            mark->bytes.count = size;
+            array_reserve(&mark->bytes, size + PAGE_BYTES);
+            restore_copy(mark->bytes.items + size, page->start, PAGE_BYTES);
+            size += PAGE_BYTES;
+        }
+    }
+    arena_set_lasting(lasted);
+}
+
+void restore_to_mark(const struct restore_mark *mark)
+{
+    const char *bytes = mark->bytes.items;
+    for (size_t at = 0; at < memory.writable.count; at++) {
+        const struct page *page = &memory.writable.items[at];
+        if (is_marked(mark, page)) {
+            restore_copy(page->start, at < mark->page_count ? bytes : page->saved, PAGE_BYTES);
+            bytes += at < mark->page_count ? PAGE_BYTES : 0;
+        }
+    }
+}
+
+/* memcmp is intercepted too. */
+static bool is_unchanged(const struct page *page)
+{
+    char differences = 0;
+    for (size_t at = 0; at < PAGE_BYTES; at++) {
+        differences |= (char)(page->start[at] ^ page->saved[at]);
+    }
+    return differences == 0;
 }
 
 static void protect_unchanged_pages(void)
 {
     size_t kept = 0;
     ARRAY_EACH (page, &memory.writable) {
-        if (memcmp(page->start, page->saved, PAGE_BYTES) == 0 &&
-            protect(page->start, PAGE_BYTES, PROT_READ)) {
+        if (is_unchanged(page) && protect(page->start, PAGE_BYTES, PROT_READ)) {
             *page->is_writable = false;
         } else {
             memory.writable.items[kept++] = *page;
@@ -198,13 +312,10 @@ void restore_memory(void)
     if (++memory.runs % RUNS_BETWEEN_REVIEWS == 0) {
         protect_unchanged_pages();
     }
-    /* Hidden from the compiler, whose own expansion of a copy this size is slower than libc's. */
-    size_t page_bytes = PAGE_BYTES;
-    __asm__("" : "+r"(page_bytes));
     ARRAY_EACH (page, &memory.writable) {
-        memcpy(page->start, page->saved, page_bytes);
+        restore_copy(page->start, page->saved, PAGE_BYTES);
     }
     ARRAY_EACH (span, &memory.copied) {
-        memcpy(span->start, span->saved, span->size);
+        restore_copy(span->start, span->saved, span->size);
     }
 }

@@ -13,6 +13,8 @@
 #include "engine/sandbox/signals.h"
 #include "engine/sandbox/stack.h"
 #include "engine/sandbox/trap.h"
+#include "engine/tools/coverage.h"
+#include "engine/tools/sanitizer.h"
 
 #include <errno.h>
 
@@ -31,13 +33,22 @@ void sandbox_start(const struct limits *limits)
     stack_start(limits->of[LIMIT_STACK_BYTES], limits->of[LIMIT_TASKS] + 1);
     signals_start();
     trap_start();
+    coverage_start();
+    sanitizer_start();
     errno = 0;
     restore_start(heap_seal());
 }
 
 void sandbox_enter(const struct limits *limits, uint64_t seed)
 {
-    restore_memory();
+    if (coverage_is_on()) {
+        coverage_keep_across(restore_memory);
+    } else {
+        restore_memory();
+    }
+    if (sanitizer_checks_addresses()) {
+        sanitizer_reset();
+    }
     stack_reset();
     mappings_reset();
     heap_reset(seed, limits->of[LIMIT_HEAP_BYTES]);

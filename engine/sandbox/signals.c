@@ -59,7 +59,10 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
 
 static void on_crash(int number, siginfo_t *fault, void *context)
 {
-    (void)fault, (void)context;
+    (void)context;
+    if (number == SIGILL && site_is_in_engine((uintptr_t)fault->si_addr)) {
+        system_die("a bug in backtick: its own check failed at %p in this program", fault->si_addr);
+    }
     signals_crash(number);
 }
 

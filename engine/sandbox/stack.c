@@ -5,6 +5,7 @@
 #include "engine/core/run.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
+#include "engine/tools/sanitizer.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -70,6 +71,9 @@ struct stack *stack_acquire(void)
     struct stack *stack = stacks.free;
     if (stack != NULL) {
         stacks.free = stack->next_free;
+        if (sanitizer_checks_addresses()) {
+            sanitizer_clear(stack);
+        }
         return stack;
     }
     if (stacks.used == stacks.count_max) {
@@ -83,6 +87,7 @@ struct stack *stack_acquire(void)
         stacks.made++;
     }
     stacks.used++;
+    stack->moved_frames = NULL;
     return stack;
 }
 

@@ -11,6 +11,7 @@
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/signals.h"
 #include "engine/sandbox/stack.h"
+#include "engine/tools/sanitizer.h"
 
 #include <link.h>
 #include <sys/prctl.h>
@@ -25,6 +26,10 @@ static void on_call(int number, siginfo_t *call, void *context)
     (void)number;
     long arguments[SYSTEM_ARGUMENT_COUNT];
     machine_call_arguments(context, arguments);
+    if (sanitizer_owns(call->si_call_addr)) {
+        machine_set_call_result(context, sanitizer_answer(call->si_syscall, arguments));
+        return;
+    }
     if (call->si_syscall == SYS_clone || call->si_syscall == SYS_clone3) {
         machine_prepare_to_unwind_clone(context);
     }
@@ -83,6 +88,12 @@ void trap_end_run(void)
         take_back_signals();
         descriptors_reset_real();
     }
+}
+
+void trap_open_for_good(void)
+{
+    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    machine_trap_cycle_counter(false);
 }
 
 bool trap_is_closed(void)

@@ -1,6 +1,7 @@
 /* Thread-specific values. Keys may be made before the first run, so their table is a plain static.
  */
 #include "engine/threads/thread.h"
+#include "engine/tools/sanitizer.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -83,7 +84,11 @@ STAND_IN int pthread_key_delete(pthread_key_t key)
 
 STAND_IN void *pthread_getspecific(pthread_key_t key)
 {
-    return key < PTHREAD_KEYS_MAX ? (void *)own_values()[key] : NULL;
+    /* To ASan, every task is a fiber of the one thread. */
+    const bool is_shared =
+        sanitizer_checks_addresses() && sanitizer_owns(__builtin_return_address(0));
+    return key < PTHREAD_KEYS_MAX ? (void *)(is_shared ? keys.first_values : own_values())[key]
+                                  : NULL;
 }
 
 STAND_IN int pthread_setspecific(pthread_key_t key, const void *value)

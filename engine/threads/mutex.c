@@ -128,13 +128,23 @@ void mutex_abandon(struct thread *thread, bool was_killed)
     }
 }
 
+static void end_once(struct lock **lock)
+{
+    if (*lock != NULL) {
+        lock_give_up(*lock, thread_current());
+        task_wake_all(&(*lock)->waiters);
+    }
+}
+
 int once_run(int *control, void (*function)(void))
 {
     const bool has_task = run.phase >= PHASE_ATOMIC;
     if (*control == ONCE_DONE) {
         return 0;
     }
-    struct lock *lock = has_task ? lock_of(control, "once control") : NULL;
+    /* A C++ function may leave by an exception, and the next caller then has its turn. */
+    __attribute__((cleanup(end_once))) struct lock *lock =
+        has_task ? lock_of(control, "once control") : NULL;
     if (has_task) {
         preempt();
         while (lock->holds > 0) {
@@ -148,10 +158,6 @@ int once_run(int *control, void (*function)(void))
         function();
         *control = ONCE_DONE;
         run.site = site;
-    }
-    if (has_task) {
-        lock_give_up(lock, thread_current());
-        task_wake_all(&lock->waiters);
     }
     return 0;
 }

@@ -4,6 +4,8 @@
 #include "engine/core/story.h"
 #include "engine/threads/preempt.h"
 #include "engine/threads/symbols.h"
+#include "engine/tools/coverage.h"
+#include "engine/tools/sanitizer.h"
 
 #include <inttypes.h>
 
@@ -77,10 +79,19 @@ static void tell(enum access access, const void *address, size_t size)
 
 static inline void meet(bt_site site, enum access access, const volatile void *place, size_t size)
 {
-    if (run.phase == PHASE_TASK && (scheduler_current()->is_thread || every_task_races != NULL)) {
-        const void *address = (const void *)place;
+    const void *address = (const void *)place;
+    const bool is_point = run.phase == PHASE_TASK &&
+                          (scheduler_current()->is_thread || every_task_races != NULL) &&
+                          !(coverage_is_on() && coverage_is_counter(address));
+    if (is_point) {
         run.site = site;
         preempt();
+    }
+    /* ASan never sees an atomic operation, and gcc cannot put its checks beside these calls. */
+    if (sanitizer_checks_addresses()) {
+        sanitizer_check(address, size, access != ACCESS_READ);
+    }
+    if (is_point) {
         preempt_note(address, access != ACCESS_WRITE,
                      access == ACCESS_WRITE ? 0 : value_at(address, size));
         if (story_is_on() && run.node->task_count > 1 && !run.is_in_grace) {

@@ -108,6 +108,18 @@ const char *symbols_function(const void *address)
     return name;
 }
 
+void symbols_visit_variables(void (*visit)(const char *name, char *start, size_t size))
+{
+    if (!table.is_loaded) {
+        load();
+    }
+    for (const ElfW(Sym) *symbol = table.first; symbol < table.end; symbol++) {
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size > 0) {
+            visit(table.strings + symbol->st_name, (char *)start_of(symbol), symbol->st_size);
+        }
+    }
+}
+
 bool symbols_is_global(const void *address)
 {
     return symbol_at(address) != NULL;

@@ -12,3 +12,4 @@ bool symbols_is_global(const void *address);
 void symbols_describe(const void *address, struct text *out);
 /* The same, in scratch space. */
 const char *symbols_text(const void *address);
+void symbols_visit_variables(void (*visit)(const char *name, char *start, size_t size));

@@ -4,6 +4,7 @@
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/sandbox.h"
+#include "engine/tools/coverage.h"
 #include "engine/worker/program.h"
 #include "engine/worker/registry.h"
 #include "engine/worker/search.h"
@@ -73,7 +74,9 @@ static int serve(int count, char **words, char **environment)
             registry_report();
             job_finish(JOB_EXHAUSTED);
         } else {
-            job_finish(kind == JOB_START ? search_start() : search_continue());
+            const enum job_end end = kind == JOB_START ? search_start() : search_continue();
+            coverage_write();
+            job_finish(end);
         }
     }
 }

@@ -13,6 +13,7 @@ __attribute__((used, section("bt_sometimes"))) static const char *const no_label
 
 typedef ARRAY(const struct bt_declaration *) declaration_array;
 static LASTING declaration_array declared[BT_DECLARES_FILTER + 1];
+static LASTING ARRAY(const char *) listed_labels;
 
 void bt_declare(const struct bt_declaration *declaration)
 {
@@ -24,6 +25,13 @@ void bt_declare(const struct bt_declaration *declaration)
          at--) {
         all->items[at] = all->items[at - 1];
         all->items[at - 1] = declaration;
+    }
+}
+
+void bt_list_label(const char *label)
+{
+    if (label != NULL) {
+        array_push(&listed_labels, label);
     }
 }
 
@@ -41,6 +49,9 @@ void registry_report(void)
         if (*label != NULL) {
             tally_mention(TALLY_SOMETIMES, *label);
         }
+    }
+    ARRAY_EACH (label, &listed_labels) {
+        tally_mention(TALLY_SOMETIMES, *label);
     }
     tally_report();
 }

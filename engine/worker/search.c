@@ -171,6 +171,10 @@ static bool looks_too_large(void)
            estimate * (double)search.totals.ticks / (double)runs > (double)job.tick_limit;
 }
 
+/* The linker defines it where gcc's race points have taken the place of ASan's own checks. */
+extern const char asan_is_partial[] __asm__("bt_asan_is_partial")
+    __attribute__((weak, visibility("default")));
+
 static void report_what_was_fixed(void)
 {
     if (search.used_heap && job.strategy != STRATEGY_FUZZ) {
@@ -191,6 +195,9 @@ static void report_what_was_fixed(void)
             snprintf(label, sizeof label, "the rate of %s is 0", rate_words[rate]);
             tally_add(TALLY_FIXED, label);
         }
+    }
+    if (asan_is_partial != NULL) {
+        tally_add(TALLY_FIXED, "no ASan red zones around variables (use clang, or --no-races)");
     }
     search.used_heap = search.moved_clock = search.had_tasks = false;
     tally_end_run(false);
