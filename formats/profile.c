@@ -34,7 +34,8 @@ static const struct {
 static bool set_seed(struct profile *profile, const char *text, struct error *error)
 {
     profile->has_seed = true;
-    if (strcmp(text, "random") != 0) {
+    profile->seed_is_random = strcmp(text, "random") == 0;
+    if (!profile->seed_is_random) {
         return parse_number(text, &profile->seed, error);
     }
     return getrandom(&profile->seed, sizeof profile->seed, 0) == sizeof profile->seed ||
@@ -218,6 +219,7 @@ void profile_fill(struct profile *profile, const struct profile *weaker)
     if (!profile->has_seed) {
         profile->has_seed = weaker->has_seed;
         profile->seed = weaker->seed;
+        profile->seed_is_random = weaker->seed_is_random;
     }
     if (!profile->has_keep_going) {
         profile->has_keep_going = weaker->has_keep_going;

@@ -14,7 +14,7 @@ struct profile {
     enum mode mode;
     enum tactic tactic;
     uint64_t seed;
-    bool keeps_going;
+    bool seed_is_random, keeps_going;
     uint64_t runs;  /* for each leaf */
     double seconds; /* for everything */
     uint64_t jobs;  /* workers at once; no result depends on it */

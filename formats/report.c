@@ -2,6 +2,8 @@
 
 #include "engine/base/hash.h"
 
+#include <stdlib.h>
+
 void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool)
 {
     const uint64_t key = hash_string(label, 0);
@@ -54,6 +56,22 @@ enum leaf_state leaf_state(const struct leaf_result *leaf)
                                                                             : LEAF_HALTED;
 }
 
+static int compare_failures(const void *left, const void *right)
+{
+    const struct failure *first = left;
+    const struct failure *second = right;
+    return first->leaf != second->leaf ? (first->leaf > second->leaf) - (first->leaf < second->leaf)
+                                       : (first->run > second->run) - (first->run < second->run);
+}
+
+void test_sort_failures(struct test_result *test, size_t first)
+{
+    if (test->failures.count > first) {
+        qsort(test->failures.items + first, test->failures.count - first, sizeof(struct failure),
+              compare_failures);
+    }
+}
+
 static void test_result_free(struct test_result *test)
 {
     for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
@@ -78,5 +96,6 @@ void report_free(struct report *report)
         test_result_free(test);
     }
     array_free(&report->tests);
+    array_free(&report->labels_to_reach);
     pool_free(&report->pool);
 }

@@ -76,6 +76,15 @@ struct prevented_pin {
     uint32_t line;
 };
 
+/* One of `count` parts of a search, from 0. A count of 0 is the whole, never cut up. */
+struct shard {
+    uint64_t index, count;
+};
+
+enum {
+    SHARDS_MAX = 10000
+};
+
 struct test_result {
     const char *name;
     const char *script; /* a path, or NULL */
@@ -83,7 +92,7 @@ struct test_result {
     const char *message; /* empty for a pass */
     enum mode mode;
     uint64_t seed;
-    bool complete;
+    bool complete;     /* in a shard's report, as far as its part goes */
     bool drew, fuzzed; /* any run drew from its seed; any run was a fuzz run */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t nearby_runs; /* of a script, after its exact schedule */
@@ -107,6 +116,10 @@ struct report {
     const char *bundle; /* the folder that holds its traces and scripts, or NULL */
     ARRAY(struct test_result) tests;
     const char *doubt; /* why a bundle is inconclusive even if every test in it passed, or NULL */
+    /* The labels of BT_SOMETIMES that some test must reach: none unless all were run. */
+    ARRAY(const char *) labels_to_reach;
+    struct shard shard;
+    const char *build, *settings; /* of a shard: those that belong together have the same */
 };
 
 /* Adds to a label's count, copying a new label into `pool`. */
@@ -118,6 +131,9 @@ void tallies_free(struct tallies *tallies);
 /* The one that decides the exit code: fail, then error, inconclusive, pass and halted. */
 enum verdict verdict_worse(enum verdict left, enum verdict right);
 enum verdict report_verdict(const struct report *report);
+
+/* Those from `first` on, by leaf and then by run. */
+void test_sort_failures(struct test_result *test, size_t first);
 
 enum leaf_state {
     LEAF_PLANNED,

@@ -10,7 +10,7 @@
 struct writer {
     struct text *out;
     enum report_paths paths;
-    bool is_plan;
+    bool is_plan, is_shard;
     struct map choices; /* each as JSON, by the addresses of its strings */
     struct pool pool;
 };
@@ -103,12 +103,13 @@ static void add_script(json_t *object, const struct test_result *test)
 
 static json_t *test_json(const struct writer *writer, const struct test_result *test)
 {
-    json_t *object = json_pack(
-        "{so ss so sb ss so so so so so sf}", "name", string_or_null(test->name), "verdict",
-        verdict_words[test->verdict], "message", string_or_null(test->message), "complete",
-        test->complete, "mode", mode_words[test->mode], "seed", seed_json(test->seed), "runs",
-        count_json(test->runs), "failed_runs", count_json(test->failed_runs), "halted_runs",
-        count_json(test->halted_runs), "ticks", count_json(test->ticks), "seconds", test->seconds);
+    json_t *object =
+        json_pack("{so ss so sb ss so so so so so sf}", "name", string_or_null(test->name),
+                  "verdict", verdict_words[test->verdict], "message", string_or_null(test->message),
+                  "complete", test->complete && !writer->is_shard, "mode", mode_words[test->mode],
+                  "seed", seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
+                  count_json(test->failed_runs), "halted_runs", count_json(test->halted_runs),
+                  "ticks", count_json(test->ticks), "seconds", test->seconds);
     json_object_set_new(object, "outcomes", tallies_json(&test->tallies[TALLY_OUTCOME]));
     json_object_set_new(object, "sometimes", tallies_json(&test->tallies[TALLY_SOMETIMES]));
     json_object_set_new(object, "halts", tallies_json(&test->tallies[TALLY_HALT]));
@@ -120,6 +121,9 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
     json_object_set_new(object, "held_fixed", fixed);
     json_object_set_new(object, "failures", failures_json(writer, test));
     json_object_set_new(object, "trace", path_json(writer, test->trace));
+    if (writer->is_shard) {
+        json_object_set_new(object, "part_complete", json_boolean(test->complete));
+    }
     if (test->remark != NULL) {
         json_object_set_new(object, "remark", string_or_null(test->remark));
     }
@@ -248,13 +252,27 @@ static void write_report(struct writer writer, const struct report *report, json
     pool_free(&writer.pool);
 }
 
+static json_t *shard_json(const struct report *report)
+{
+    json_t *labels = json_array();
+    ARRAY_EACH (label, &report->labels_to_reach) {
+        json_array_append_new(labels, string_or_null(*label));
+    }
+    return json_pack("{so so so so so}", "number", count_json(report->shard.index + 1), "count",
+                     count_json(report->shard.count), "build", string_or_null(report->build),
+                     "settings", string_or_null(report->settings), "labels_to_reach", labels);
+}
+
 void report_write_json(const struct report *report, enum report_paths paths, struct text *out)
 {
-    write_report((struct writer){out, .paths = paths}, report,
-                 json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
-                           verdict_words[report_verdict(report)], "message",
-                           string_or_null(report->doubt == NULL ? "" : report->doubt), "bundle",
-                           string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle)));
+    json_t *head = json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
+                             verdict_words[report_verdict(report)], "message",
+                             string_or_null(report->doubt == NULL ? "" : report->doubt), "bundle",
+                             string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle));
+    if (report->shard.count > 0) {
+        json_object_set_new(head, "shard", shard_json(report));
+    }
+    write_report((struct writer){out, paths, .is_shard = report->shard.count > 0}, report, head);
 }
 
 void report_write_plan(const struct report *report, enum report_paths paths, struct text *out)

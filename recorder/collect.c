@@ -2,6 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "recorder/merge.h"
+#include "recorder/shards.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,7 +15,8 @@ struct collector {
     struct error *error;
     struct text path;
     struct map seen; /* bundles, by device and inode */
-    size_t found;    /* counting repeats */
+    struct shards shards;
+    size_t found; /* counting repeats */
 };
 
 static bool add_bundle(struct collector *collector, const struct stat *status, bool is_finished)
@@ -34,7 +36,12 @@ static bool add_bundle(struct collector *collector, const struct stat *status, b
         report_free(&report);
         return false;
     }
-    merge_report(collector->results, &report);
+    collector->results->bundle_count++;
+    if (report.shard.count > 0) {
+        shards_add(&collector->shards, &report, folder);
+    } else {
+        merge_report(collector->results, &report);
+    }
     return true;
 }
 
@@ -113,6 +120,7 @@ bool collect_bundles(const char *const *folders, size_t count, struct results *r
                                   folders[at]);
         }
     }
+    shards_finish(&collector.shards, results);
     text_free(&collector.path);
     map_free(&collector.seen);
     return collected;

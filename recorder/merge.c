@@ -43,8 +43,13 @@ static void merge_leaves(struct test_result *into, struct test_result *from)
     map_free(&places);
 }
 
-static void merge_test(struct test_result *into, struct test_result *from)
+static void merge_test(struct test_result *into, struct test_result *from, struct pool *pool)
 {
+    for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
+        ARRAY_EACH (tally, &from->tallies[kind].all) {
+            tallies_add(&into->tallies[kind], tally->label, tally->count, pool);
+        }
+    }
     if (verdict_worse(into->verdict, from->verdict) != into->verdict) {
         into->verdict = from->verdict;
         into->message = from->message;
@@ -74,9 +79,19 @@ static struct report *find_program(struct results *results, const char *program)
     return &array_last(&results->programs);
 }
 
-void merge_report(struct results *results, struct report *report)
+void merge_doubt(struct report *report, const char *doubt)
 {
-    struct report *into = find_program(results, report->program);
+    struct text all = {0};
+    if (report->doubt != NULL) {
+        text_format(&all, "%s; ", report->doubt);
+    }
+    text_append(&all, doubt);
+    report->doubt = pool_string(&report->pool, text_string(&all));
+    text_free(&all);
+}
+
+void merge_into(struct report *into, struct report *report)
+{
     struct map places = {0};
     for (size_t at = 0; at < into->tests.count; at++) {
         map_put(&places, test_key(&into->tests.items[at]), MAP_NUMBER(at + 1));
@@ -87,16 +102,22 @@ void merge_report(struct results *results, struct report *report)
             array_push(&into->tests, *test);
             *test = (struct test_result){0};
         } else {
-            merge_test(&into->tests.items[place - 1], test);
+            merge_test(&into->tests.items[place - 1], test, &into->pool);
         }
     }
     map_free(&places);
-    into->doubt = into->doubt == NULL ? report->doubt : into->doubt;
+    if (report->doubt != NULL) {
+        merge_doubt(into, report->doubt);
+    }
     ARRAY_EACH (block, &report->pool.blocks) {
         array_push(&into->pool.blocks, *block);
     }
     array_free(&report->pool.blocks);
     report_free(report);
     *report = (struct report){0};
-    results->bundle_count++;
+}
+
+void merge_report(struct results *results, struct report *report)
+{
+    merge_into(find_program(results, report->program), report);
 }

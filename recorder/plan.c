@@ -8,7 +8,9 @@
 enum {
     /* Axes that depend on one another can have a huge product and few leaves, so the product is
      * believed only once this many leaves have borne it out. */
-    LEAVES_BEFORE_ESTIMATE = 4096
+    LEAVES_BEFORE_ESTIMATE = 4096,
+    /* However short the time, a small plan is found whole, and so are its plain failures. */
+    LEAVES_BEFORE_DEADLINE = 8,
 };
 
 /* A depth-first walk, with a discovery run for each path. What follows a path is known only once it
@@ -223,6 +225,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
         guess_paths(&walk, wanted < WORKER_BATCH_MAX ? wanted : WORKER_BATCH_MAX);
         scenario.choices = walk.guesses[0];
         request.later_leaf_count = walk.guess_count - 1;
+        request.deadline = plan->leaves.count < LEAVES_BEFORE_DEADLINE ? 0 : base->deadline;
         plan->axes.used.count = 0;
         struct ending ending;
         made = worker_run(worker, &request, &ending, error);
@@ -231,7 +234,9 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
             take_run(&walk, &ending);
         }
         wanted = walk.confirmed == 0 ? 1 : 2 * walk.confirmed;
-        plan->cancelled = !walk.is_over && cancel_is_requested(base->cancel);
+        plan->cancelled =
+            !walk.is_over && (cancel_is_requested(base->cancel) ||
+                              (request.deadline != 0 && worker_clock() >= request.deadline));
     }
     array_free(&walk.path);
     array_free(&walk.whole);

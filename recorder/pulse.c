@@ -23,14 +23,13 @@ static void append_time(struct text *line, double seconds)
     }
 }
 
-static void describe_search(const struct trial *trial, const struct progress *job, double now,
-                            struct text *line)
+static void describe_search(const struct trial *trial, double now, struct text *line)
 {
     const struct pulse *pulse = &trial->pulse;
     const struct test_result *result = trial->result;
     const double elapsed = now - pulse->began;
-    const double runs = (double)result->runs + (double)job->runs - (double)pulse->counted.runs;
-    const double ticks = (double)result->ticks + (double)job->ticks - (double)pulse->counted.ticks;
+    const double runs = (double)result->runs;
+    const double ticks = (double)result->ticks;
     text_format(line, "%.0f runs, %.0f/s", runs, runs / elapsed);
     if (result->leaves.count > 1) {
         text_format(line, ", %zu of %zu leaves", pulse->leaves_done, result->leaves.count);
@@ -49,7 +48,7 @@ static void describe_search(const struct trial *trial, const struct progress *jo
     }
 }
 
-static void look(void *context, const struct progress *job)
+static void look(void *context)
 {
     struct trial *trial = context;
     const double now = worker_clock();
@@ -62,7 +61,7 @@ static void look(void *context, const struct progress *job)
     if (trial->pulse.leaves_found != NULL) {
         text_format(&line, "finding leaves, %zu so far", *trial->pulse.leaves_found);
     } else {
-        describe_search(trial, job, now, &line);
+        describe_search(trial, now, &line);
     }
     const struct run_options *options = trial->session->options;
     options->show_progress(options->context, text_string(&line));

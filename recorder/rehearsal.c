@@ -101,20 +101,16 @@ static bool search_with(struct rehearsal *rehearsal, enum mode mode, uint64_t fl
         return true;
     }
     const struct ending *exact = &rehearsal->survey.exact;
-    struct search search = {trial,
-                            0,
-                            &rehearsal->scenario,
-                            pins,
-                            mode,
-                            flags,
-                            rehearsal->budget,
-                            .hung_after_ticks = exact->hung ? exact->progress.run_ticks : 0};
+    const struct target target = {rehearsal->scenario.choices,
+                                  exact->hung ? exact->progress.run_ticks : 0};
+    struct search search = {
+        trial,           &rehearsal->scenario, pins,           &target,
+        .leaf_count = 1, .mode = mode,         .flags = flags, .budget = rehearsal->budget};
     search.budget.deadline = deadline_share(trial->deadline, searches_left);
-    struct finding finding;
-    if (!search_run(&search, &finding, error)) {
+    if (!search_run(&search, error)) {
         return false;
     }
-    trial->result->complete = finding.complete && pins->count == 0;
+    trial->result->complete = trial->result->leaves.items[0].complete && pins->count == 0;
     return true;
 }
 

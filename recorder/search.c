@@ -1,7 +1,6 @@
 #include "recorder/search.h"
 
-#include "recorder/evidence.h"
-#include "recorder/pulse.h"
+#include "recorder/sweep.h"
 
 enum {
     /* About a second, whether runs are short or long. */
@@ -9,27 +8,6 @@ enum {
     STANDARD_TICKS = 10000000,
     EXHAUSTIVE_FACTOR = 5,
     LEAST_RUNS_PER_LEAF = 10,
-    /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon next to none.
-     */
-    AUDIT_SPACING = 16,
-    /* A lost process or a stuck tick takes far longer than a run, so few are sat through. */
-    COSTLY_FAILURES_MAX = 3,
-};
-
-/* One strategy's turn at the leaf. */
-struct sweep {
-    struct search *search; /* it and its scenario move on as a batch leaves leaves behind */
-    struct scenario *scenario;
-    enum mode mode; /* never MODE_AUTO */
-    uint64_t flags;
-    struct budget budget;
-
-    uint64_t runs, ticks, halted_runs;
-    struct progress counted; /* how much of the worker's progress is in those */
-    unsigned costly_failures;
-    enum verdict worst; /* of its failures, or `halted` */
-    enum job_end end;
-    bool drew, is_over;
 };
 
 struct budget budget_for(enum mode mode, uint64_t runs, double deadline)
@@ -39,21 +17,6 @@ struct budget budget_for(enum mode mode, uint64_t runs, double deadline)
     }
     const uint64_t factor = mode == MODE_EXHAUSTIVE ? EXHAUSTIVE_FACTOR : 1;
     return (struct budget){STANDARD_RUNS * factor, STANDARD_TICKS * factor, true, 0};
-}
-
-static uint64_t left_of(uint64_t limit, uint64_t used)
-{
-    return limit > used ? limit - used : 0;
-}
-
-static uint64_t larger(uint64_t left, uint64_t right)
-{
-    return left > right ? left : right;
-}
-
-static uint64_t smaller(uint64_t left, uint64_t right)
-{
-    return left < right ? left : right;
 }
 
 struct budget budget_share(struct budget whole, const struct test_result *result, size_t count)
@@ -67,272 +30,138 @@ struct budget budget_share(struct budget whole, const struct test_result *result
     return share;
 }
 
-static void listen(void *context, const struct record *record)
+bool search_owns(const struct search *search, size_t leaf)
 {
-    struct trial *trial = ((struct sweep *)context)->search->trial;
-    if (record->type == RECORD_TALLY && record->tally.kind < TALLY_KIND_COUNT) {
-        tallies_add(&trial->result->tallies[record->tally.kind], record->text, record->tally.count,
-                    &trial->session->report->pool);
-    }
+    const struct shard shard = search->shard;
+    return shard.count == 0 || (search->trial->test->index + leaf) % shard.count == shard.index;
 }
 
-static struct cancel cancel_of(const struct search *search)
+static struct sweep sweep_for(const struct search *search, enum mode mode, double deadline)
 {
-    return search->ignores_cancel ? (struct cancel){0} : search->trial->session->options->cancel;
+    const struct run_options *options = search->trial->session->options;
+    return (struct sweep){search,
+                          mode,
+                          search->flags | (options->profile.keeps_going ? JOB_KEEPS_GOING : 0),
+                          deadline,
+                          search->ignores_cancel ? (struct cancel){0} : options->cancel,
+                          .seeds = {0, 1}};
 }
 
-static void leave_leaf(void *context, const struct ending *ending);
-
-/* A job stops at the next run that is due an audit, since only its last run can be repeated. After
- * a batch, the audit comes a little late. */
-static struct request next_request(struct sweep *sweep)
-{
-    static const enum strategy strategies[MODE_COUNT] = {[MODE_PLAIN] = STRATEGY_PLAIN,
-                                                         [MODE_DETERMINISTIC] =
-                                                             STRATEGY_DETERMINISTIC,
-                                                         [MODE_EXHAUSTIVE] = STRATEGY_EXHAUSTIVE,
-                                                         [MODE_FUZZ] = STRATEGY_FUZZ};
-    const struct search *search = sweep->search;
-    struct trial *trial = search->trial;
-    const struct profile *profile = &trial->session->options->profile;
-    const uint64_t until_audit = search->later_leaf_count > 0
-                                     ? UINT64_MAX
-                                     : larger(left_of(trial->next_audit, trial->result->runs), 1);
-    /* The worker gives up by comparing the space with the limit, which must then be the true one.
-     */
-    const bool gives_up = (sweep->flags & JOB_GIVES_UP) != 0;
-    const uint64_t runs_left = sweep->budget.runs - sweep->runs;
-    const struct job job = {
-        .kind = sweep->counted.runs == 0 ? JOB_START : JOB_CONTINUE,
-        .flags = sweep->flags | (profile->keeps_going ? JOB_KEEPS_GOING : 0),
-        .strategy = strategies[sweep->mode],
-        .tactic = profile->tactic,
-        .rates = profile->rates,
-        .test = trial->test->index,
-        .first_run = sweep->runs,
-        .run_limit = sweep->counted.runs + (gives_up ? runs_left : smaller(runs_left, until_audit)),
-        .tick_limit = sweep->counted.ticks + (sweep->budget.ticks - sweep->ticks),
-    };
-    return (struct request){
-        job,
-        search->scenario,
-        search->pins,
-        .hung_after_ticks = sweep->mode == MODE_FUZZ ? 0 : search->hung_after_ticks,
-        .pauses = gives_up && until_audit == 1,
-        .deadline = sweep->budget.deadline,
-        .cancel = cancel_of(search),
-        .listen = listen,
-        .context = sweep,
-        .later_leaves = search->later_leaves,
-        .later_leaf_count = search->later_leaf_count,
-        .on_leaf = leave_leaf,
-        .onlooker = pulse_onlooker(trial),
-    };
-}
-
-/* Returns how many runs the job finished. */
-static uint64_t count_progress(struct sweep *sweep, const struct ending *ending)
-{
-    const struct progress *now = &ending->progress;
-    struct test_result *result = sweep->search->trial->result;
-    const uint64_t runs = left_of(now->runs, sweep->counted.runs);
-    const uint64_t ticks = left_of(now->ticks, sweep->counted.ticks);
-    const uint64_t halted_runs = left_of(now->halted_runs, sweep->counted.halted_runs);
-    sweep->runs += runs;
-    sweep->ticks += ticks;
-    sweep->halted_runs += halted_runs;
-    sweep->drew = sweep->drew || now->drew;
-    result->runs += runs;
-    result->ticks += ticks;
-    result->halted_runs += halted_runs;
-    result->failed_runs += left_of(now->failed_runs, sweep->counted.failed_runs);
-    result->drew = result->drew || now->drew;
-    result->fuzzed = result->fuzzed || sweep->mode == MODE_FUZZ;
-    result->leaves.items[sweep->search->leaf].runs += runs;
-    sweep->counted = *now;
-    sweep->end = ending->end;
-    if (runs > 0 && ending->verdict == VERDICT_HALTED) {
-        const struct tally *known = tallies_find(&result->tallies[TALLY_HALT], ending->message);
-        result->leaves.items[sweep->search->leaf].reason =
-            known != NULL
-                ? known->label
-                : pool_string(&sweep->search->trial->session->report->pool, ending->message);
-    }
-    return runs;
-}
-
-static bool examine_last_run(struct sweep *sweep, const struct run *run, struct error *error)
+static void add_turn(struct sweep *sweep, size_t leaf, struct budget budget, uint64_t earlier_runs)
 {
     const struct search *search = sweep->search;
-    struct trial *trial = search->trial;
-    struct test_result *result = trial->result;
-    const struct failure place = {
-        .leaf = search->leaf,
-        .seed = run->scenario.seed,
-        .run = result->leaves.items[search->leaf].runs,
-        .found_by = sweep->mode,
-        .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run->ending.died,
-    };
-    const bool keeps_trace = trial->session->options->records && result->runs == 1;
-    /* A small space would otherwise have only its plain run audited. */
-    bool is_due = run->ending.end == JOB_EXHAUSTED && sweep->runs > 1 && search->leaf == 0;
-    if (result->runs >= trial->next_audit) {
-        is_due = true;
-        trial->next_audit = result->runs * AUDIT_SPACING;
+    struct turn turn = {leaf, &search->targets[leaf - search->first_leaf],
+                        .limits = {budget.runs, budget.ticks}, .earlier_runs = earlier_runs,
+                        .worst = VERDICT_HALTED};
+    if (sweep->mode == MODE_PLAIN || sweep->mode == MODE_DETERMINISTIC) {
+        turn.limits.runs = search_owns(search, leaf);
+    } else if (sweep->mode == MODE_FUZZ && search->shard.count > 1) {
+        const struct shard seeds = sweep->seeds = search->shard;
+        turn.limits.runs = budget.runs / seeds.count + (seeds.index < budget.runs % seeds.count);
+        turn.limits.ticks = budget.ticks / seeds.count + 1;
     }
-    if (run->ending.end == JOB_FAILED) {
-        const enum verdict verdict = evidence_keep_failure(trial, run, place);
-        sweep->worst = verdict_worse(sweep->worst, verdict);
-        sweep->is_over = verdict == VERDICT_ERROR || !trial->session->options->profile.keeps_going;
-        if (keeps_trace) {
-            const struct failure *first = &array_last(&result->failures);
-            result->trace = first->original == NULL ? first->trace : first->original;
-        }
-        return true;
-    }
-    if (is_due && !evidence_audit(trial, run, place, keeps_trace, &sweep->is_over, error)) {
-        return false;
-    }
-    sweep->worst = sweep->is_over ? verdict_worse(sweep->worst, VERDICT_ERROR) : sweep->worst;
-    return true;
+    array_push(&sweep->turns, turn);
 }
 
-static bool has_budget(const struct sweep *sweep)
+static uint64_t runs_so_far(const struct search *search, size_t leaf)
 {
-    const struct budget *budget = &sweep->budget;
-    return sweep->runs < budget->runs && sweep->ticks < budget->ticks &&
-           (budget->deadline == 0 || sweep->runs == 0 || worker_clock() < budget->deadline) &&
-           !cancel_is_requested(cancel_of(sweep->search));
+    return search->trial->result->leaves.items[leaf].runs;
 }
 
-static bool sweep_run(struct sweep *sweep, struct error *error)
+static bool is_complete(const struct sweep *sweep, const struct turn *turn)
 {
-    struct worker *worker = &sweep->search->trial->session->searcher;
-    sweep->worst = VERDICT_HALTED;
-    while (!sweep->is_over && has_budget(sweep)) {
-        const struct request request = next_request(sweep);
-        sweep->search->trial->pulse.counted = sweep->counted;
-        struct ending ending;
-        if (!worker_run(worker, &request, &ending, error)) {
-            return false;
-        }
-        sweep->search->later_leaf_count = 0;
-        if (ending.spoiled && request.later_leaf_count > 0) {
-            continue; /* it is not known which leaf did it */
-        }
-        if (count_progress(sweep, &ending) == 0 || ending.cancelled) {
-            break;
-        }
-        const struct run run = run_from_job(worker, &request, &ending);
-        if (!examine_last_run(sweep, &run, error)) {
-            return false;
-        }
-        sweep->costly_failures += ending.died || ending.hung;
-        /* Only a fuzz can be taken up again by a new process. */
-        if (ending.end == JOB_EXHAUSTED || ending.end == JOB_GAVE_UP ||
-            sweep->costly_failures == COSTLY_FAILURES_MAX ||
-            (ending.died && sweep->mode != MODE_FUZZ)) {
-            break;
-        }
-        sweep->counted = ending.died ? (struct progress){0} : sweep->counted;
-    }
-    return true;
+    return (sweep->mode == MODE_EXHAUSTIVE || sweep->mode == MODE_DETERMINISTIC) &&
+           turn->tried_all && !turn->drew && !turn->is_over;
 }
 
-static struct finding sweep_finding(const struct sweep *sweep)
+static void settle(const struct sweep *sweep, const struct turn *turn)
 {
-    const bool tried_all = sweep->mode == MODE_DETERMINISTIC
-                               ? sweep->runs == 1 && sweep->worst != VERDICT_ERROR
-                               : sweep->mode == MODE_EXHAUSTIVE && sweep->end == JOB_EXHAUSTED;
-    struct finding finding = {sweep->worst, tried_all && !sweep->drew && !sweep->is_over,
-                              sweep->search->leaf};
-    if (sweep->runs > sweep->halted_runs) {
-        finding.verdict = verdict_worse(finding.verdict, VERDICT_PASS);
+    const struct search *search = sweep->search;
+    struct leaf_result *leaf = &search->trial->result->leaves.items[turn->leaf];
+    leaf->complete = is_complete(sweep, turn);
+    if (!turn->is_muted) {
+        leaf->verdict = verdict_worse(leaf->verdict, turn->worst);
+        if (turn->runs > turn->halted_runs) {
+            leaf->verdict = verdict_worse(leaf->verdict, VERDICT_PASS);
+        }
     }
-    const bool must_try_all = sweep->search->mode == MODE_EXHAUSTIVE &&
-                              !sweep->search->trial->session->options->only_plans;
-    if (sweep->runs == 0 || (must_try_all && !tried_all) ||
-        (!finding.complete && cancel_is_requested(cancel_of(sweep->search)))) {
-        finding.verdict = verdict_worse(finding.verdict, VERDICT_INCONCLUSIVE);
+    const bool must_try_all =
+        search->mode == MODE_EXHAUSTIVE && !search->trial->session->options->only_plans;
+    if ((!turn->tried_all && (must_try_all || turn->earlier_runs + turn->runs == 0)) ||
+        (!leaf->complete && cancel_is_requested(sweep->cancel))) {
+        leaf->verdict = verdict_worse(leaf->verdict, VERDICT_INCONCLUSIVE);
     }
-    return finding;
 }
 
-static void settle_leaf(const struct search *search, struct finding finding)
+static bool run_and_settle(struct sweep *sweep, struct error *error)
 {
-    struct leaf_result *leaf = &search->trial->result->leaves.items[search->leaf];
-    leaf->verdict = verdict_worse(leaf->verdict, finding.verdict);
-    leaf->complete = finding.complete;
+    const bool ran = sweep_run(sweep, error);
+    ARRAY_EACH (turn, &sweep->turns) {
+        settle(sweep, turn);
+    }
+    return ran;
 }
 
-static void leave_leaf(void *context, const struct ending *ending)
+static struct budget budget_after_probe(struct budget whole, const struct turn *probe)
 {
-    struct sweep *sweep = context;
-    struct search *search = sweep->search;
-    count_progress(sweep, ending);
-    settle_leaf(search, sweep_finding(sweep));
-    search->leaf++;
-    sweep->scenario->choices = *search->later_leaves++;
-    *sweep = (struct sweep){search,       sweep->scenario, sweep->mode,
-                            sweep->flags, sweep->budget,   .worst = VERDICT_HALTED};
-}
-
-/* Exhaustive while the space looks small and the seed plays no part, and then fuzz. */
-static bool search_auto(struct search *search, struct scenario *scenario, struct finding *finding,
-                        struct error *error)
-{
-    const struct budget whole = search->budget;
-    struct sweep probe = {search, scenario, MODE_EXHAUSTIVE, search->flags | JOB_GIVES_UP,
-                          .budget = whole};
-    if (whole.runs == UINT64_MAX) {
-        probe.budget = budget_for(MODE_AUTO, 0, 0);
-    }
-    probe.budget.deadline = deadline_share(whole.deadline, 2);
-    if (!sweep_run(&probe, error)) {
-        return false;
-    }
-    *finding = sweep_finding(&probe);
-    if (finding->complete || probe.is_over || probe.costly_failures == COSTLY_FAILURES_MAX) {
-        return true;
-    }
-    struct sweep fuzz = {search, scenario, MODE_FUZZ, search->flags, .budget = whole};
-    fuzz.budget.runs = left_of(whole.runs, probe.runs);
-    fuzz.budget.ticks = left_of(whole.ticks, probe.ticks);
+    struct budget left = whole;
+    left.runs = left_of(whole.runs, probe->runs);
+    left.ticks = left_of(whole.ticks, probe->ticks);
     if (whole.is_standard) {
         /* A depth-first search that did not finish has only seen one corner of the space. */
-        fuzz.budget.runs = larger(fuzz.budget.runs, whole.runs / 2);
-        fuzz.budget.ticks = larger(fuzz.budget.ticks, whole.ticks / 2 + 1);
+        left.runs = larger(left.runs, whole.runs / 2);
+        left.ticks = larger(left.ticks, whole.ticks / 2 + 1);
     }
-    if (!sweep_run(&fuzz, error)) {
-        return false;
-    }
-    if (fuzz.runs > 0) {
-        finding->verdict = verdict_worse(finding->verdict, sweep_finding(&fuzz).verdict);
-    }
-    return true;
+    return left;
 }
 
-bool search_run(const struct search *first, struct finding *finding, struct error *error)
+/* Exhaustive while the space looks small and the seed plays no part, and then fuzz. Shards cannot
+ * confer, so each makes the whole probe to come to the same decision, and one of them counts it. */
+static bool search_auto(const struct search *search, struct error *error)
 {
-    struct scenario scenario = *first->scenario;
-    struct search current = *first;
-    struct search *search = &current;
-    search->scenario = &scenario;
-    if (search->mode == MODE_AUTO) {
-        if (!search_auto(search, &scenario, finding, error)) {
-            return false;
-        }
-    } else {
-        struct sweep sweep = {search, &scenario, search->mode, search->flags,
-                              .budget = search->budget};
-        if (search->mode == MODE_PLAIN || search->mode == MODE_DETERMINISTIC) {
-            sweep.budget.runs = 1;
-        }
-        if (!sweep_run(&sweep, error)) {
-            return false;
-        }
-        *finding = sweep_finding(&sweep);
+    struct budget allowed = search->budget;
+    if (allowed.runs == UINT64_MAX) {
+        allowed = budget_for(MODE_AUTO, 0, 0);
     }
-    settle_leaf(search, *finding);
-    return true;
+    struct sweep probe =
+        sweep_for(search, MODE_EXHAUSTIVE, deadline_share(search->budget.deadline, 2));
+    probe.flags |= JOB_GIVES_UP;
+    for (size_t at = 0; at < search->leaf_count; at++) {
+        const size_t leaf = search->first_leaf + at;
+        add_turn(&probe, leaf, allowed, runs_so_far(search, leaf));
+        array_last(&probe.turns).is_muted = !search_owns(search, leaf);
+    }
+    bool ran = run_and_settle(&probe, error);
+    struct sweep fuzz = sweep_for(search, MODE_FUZZ, search->budget.deadline);
+    ARRAY_EACH (turn, &probe.turns) {
+        if (turn->runs > 0 && turn_leaves_room_for_fuzz(turn)) {
+            add_turn(&fuzz, turn->leaf, budget_after_probe(search->budget, turn),
+                     turn->earlier_runs + turn->runs);
+        }
+    }
+    ran = ran && run_and_settle(&fuzz, error);
+    array_free(&probe.turns);
+    array_free(&fuzz.turns);
+    return ran;
+}
+
+bool search_run(const struct search *search, struct error *error)
+{
+    struct test_result *result = search->trial->result;
+    const size_t known = result->failures.count;
+    bool ran = true;
+    if (search->mode == MODE_AUTO) {
+        ran = search_auto(search, error);
+    } else {
+        struct sweep sweep = sweep_for(search, search->mode, search->budget.deadline);
+        sweep.divides_tree = search->mode == MODE_EXHAUSTIVE && search->shard.count > 1;
+        for (size_t at = 0; at < search->leaf_count; at++) {
+            const size_t leaf = search->first_leaf + at;
+            add_turn(&sweep, leaf, search->budget, runs_so_far(search, leaf));
+        }
+        ran = run_and_settle(&sweep, error);
+        array_free(&sweep.turns);
+    }
+    test_sort_failures(result, known);
+    return ran;
 }

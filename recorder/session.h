@@ -14,6 +14,7 @@ struct run_options {
     const char *leaf;
     struct profile profile; /* from the flags */
     struct profile config;  /* for what they and a script leave open */
+    struct shard shard;
     const char *out;
     bool records, strict, skips_shrinking;
     bool only_plans; /* each leaf gets one run, and there is no bundle */
@@ -30,6 +31,9 @@ struct session {
     struct report *report;
     struct catalog catalog;
     struct worker searcher, auditor, recorder;
+    /* Those that search beside the searcher, each allocated when it is first needed. */
+    ARRAY(struct worker *) helpers;
+    size_t core_count;
 };
 
 /* What the line of progress needs besides the result. */
@@ -38,7 +42,12 @@ struct pulse {
     const size_t *leaves_found; /* during discovery, or NULL */
     size_t leaves_done;
     uint64_t runs_allowed, ticks_allowed; /* 0 if it is not known */
-    struct progress counted;              /* how much of the running job is in the result */
+};
+
+/* How fast a test's runs go. It decides how work is cut up, and never what is found. */
+struct pace {
+    uint64_t slice; /* runs for one job */
+    double seconds; /* that its jobs have taken */
 };
 
 /* One test, or one script of it, as it is being run. */
@@ -50,6 +59,7 @@ struct trial {
     uint64_t next_audit; /* the run that brings the result's total to this is repeated */
     double seconds; /* in place of the deadline, if it only plans: its share of the time, or 0 */
     struct pulse pulse;
+    struct pace pace;
 };
 
 /* The end of the first of `count` equal shares of the time left. */

@@ -1,15 +1,20 @@
 #include "recorder/suite.h"
 
+#include "engine/base/hash.h"
+#include "formats/file.h"
 #include "recorder/bundle.h"
+#include "recorder/cores.h"
 #include "recorder/pulse.h"
 #include "recorder/rehearsal.h"
 #include "recorder/store.h"
 #include "recorder/trial.h"
+#include "recorder/verdict.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 #include <fts.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* A test to run, by itself or from a script. */
 struct entry {
@@ -121,43 +126,17 @@ static bool choose_entries(struct suite *suite, struct error *error)
     return true;
 }
 
-/* A BT_SOMETIMES that no test of the whole program reached, or NULL. */
-static const char *find_unreached(const struct suite *suite)
+static void list_labels_to_reach(struct suite *suite)
 {
     const struct session *session = &suite->session;
-    if (session->options->script_count > 0 || session->options->leaf != NULL ||
-        session->options->only_plans ||
-        session->report->tests.count < session->catalog.tests.count ||
-        report_verdict(session->report) != VERDICT_PASS) {
-        return NULL;
-    }
-    ARRAY_EACH (label, &session->catalog.sometimes) {
-        bool was_reached = false;
-        ARRAY_EACH (test, &session->report->tests) {
-            was_reached = was_reached || tallies_find(&test->tallies[TALLY_SOMETIMES], *label);
-        }
-        if (!was_reached) {
-            return *label;
+    const struct run_options *options = session->options;
+    if (options->script_count == 0 && options->leaf == NULL && !options->only_plans &&
+        suite->entries.count == session->catalog.tests.count) {
+        ARRAY_EACH (label, &session->catalog.sometimes) {
+            array_push(&session->report->labels_to_reach,
+                       pool_string(&session->report->pool, *label));
         }
     }
-    return NULL;
-}
-
-/* In a program of several tests the label is nobody's in particular, so it gets a result of its
- * own. */
-static void check_unreached(struct suite *suite, struct trial *latest)
-{
-    const char *label = find_unreached(suite);
-    if (label == NULL) {
-        return;
-    }
-    struct report *report = suite->session.report;
-    struct trial owner = *latest;
-    if (report->tests.count > 1) {
-        array_push(&report->tests, (struct test_result){.name = "BT_SOMETIMES"});
-        owner.result = &array_last(&report->tests);
-    }
-    trial_worsen(&owner, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"%s\" was never reached", label);
 }
 
 /* The flags, then a script's own keys, its `config:`, and last the configuration. */
@@ -182,6 +161,46 @@ static struct profile profile_for(const struct run_options *options, const struc
     return profile;
 }
 
+/* A script's searches depend on one another, so one shard runs them all. */
+static bool is_another_shards(const struct trial *trial, const struct entry *entry)
+{
+    const struct shard shard = trial->session->options->shard;
+    const size_t place = trial->session->report->tests.count - 1;
+    return entry->has_script && shard.count > 0 && place % shard.count != shard.index;
+}
+
+/* Notes all that another shard must have in common with this one. */
+static bool describe_shard(struct suite *suite, const struct program *program, struct error *error)
+{
+    const struct run_options *options = suite->session.options;
+    struct report *report = suite->session.report;
+    const struct profile profile = profile_for(options, &(struct entry){0});
+    if (profile.seed_is_random && options->shard.count > 1) {
+        return error_set(
+            error, "each shard would pick its own random seed; give them all one with --seed N");
+    }
+    struct text text = {0};
+    bool is_read = true;
+    uint64_t tests = options->strict;
+    ARRAY_EACH (entry, &suite->entries) {
+        text_truncate(&text, 0);
+        is_read = is_read &&
+                  (!entry->has_script || file_read(entry->script.path, SIZE_MAX / 2, &text, error));
+        text_append(&text, entry->has_script ? entry->script.path : "");
+        tests = hash_bytes(text_string(&text), text.size, hash_string(entry->test->name, tests));
+    }
+    text_truncate(&text, 0);
+    text_format(&text, "seed %" PRIu64 ", tests %016" PRIx64 ", leaf %s, ",
+                profile.has_seed ? profile.seed : 1, tests,
+                options->leaf == NULL ? "any" : options->leaf);
+    profile_write(&profile, &text);
+    report->shard = options->shard;
+    report->build = pool_string(&report->pool, program->build_id);
+    report->settings = pool_string(&report->pool, text_string(&text));
+    text_free(&text);
+    return is_read;
+}
+
 static bool run_trial(struct trial *trial, const struct entry *entry, struct error *error)
 {
     const double began = worker_clock();
@@ -189,6 +208,8 @@ static bool run_trial(struct trial *trial, const struct entry *entry, struct err
     bool ran = true;
     if (cancel_is_requested(trial->session->options->cancel)) {
         trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted before it began");
+    } else if (is_another_shards(trial, entry)) {
+        trial->result->complete = true;
     } else if (entry->has_script ? !rehearsal_run(trial, &entry->script, error)
                                  : !trial_run(trial, error)) {
         trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
@@ -232,7 +253,9 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
     if (!ran) {
         return false;
     }
-    check_unreached(suite, &trial);
+    if (entry == &array_last(&suite->entries) && options.shard.count == 0) {
+        verdict_judge_labels(report);
+    }
     for (size_t at = place; options.on_result != NULL && at < report->tests.count; at++) {
         options.on_result(options.context, &report->tests.items[at]);
     }
@@ -263,13 +286,15 @@ bool suite_run(const struct program *program, const struct run_options *options,
     *report = (struct report){0};
     report->program = pool_string(&report->pool, program_name(program));
     const struct worker idle = {.program = program};
-    struct suite suite = {
-        .session = {options, report, .searcher = idle, .auditor = idle, .recorder = idle}};
+    struct suite suite = {.session = {options, report, .searcher = idle, .auditor = idle,
+                                      .recorder = idle, .core_count = cores_available()}};
     struct session *session = &suite.session;
     const struct profile profile = profile_for(options, &(struct entry){0});
     const struct limits limits = profile_limits(&profile, limits_standard());
     bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
-               choose_entries(&suite, error);
+               choose_entries(&suite, error) &&
+               (options->shard.count == 0 || describe_shard(&suite, program, error));
+    list_labels_to_reach(&suite);
     const double deadline = profile.seconds == 0 ? 0 : worker_clock() + profile.seconds;
     for (size_t at = 0; ran && at < suite.entries.count; at++) {
         ran = run_entry(&suite, &suite.entries.items[at],
@@ -287,6 +312,11 @@ bool suite_run(const struct program *program, const struct run_options *options,
     array_free(&suite.entries);
     catalog_free(&session->catalog);
     worker_stop(&session->searcher);
+    ARRAY_EACH (helper, &session->helpers) {
+        worker_stop(*helper);
+        free(*helper);
+    }
+    array_free(&session->helpers);
     worker_stop(&session->auditor);
     worker_stop(&session->recorder);
     return ran;

@@ -3,15 +3,23 @@
 #include "recorder/estimate.h"
 #include "recorder/plan.h"
 #include "recorder/pulse.h"
+#include "recorder/verdict.h"
 
 #include <inttypes.h>
 
 enum {
-    /* The first leaves are searched one by one, so that a small plan shares out its budget exactly.
-     */
-    LEAVES_BEFORE_BATCHES = 32,
-    RUNS_PER_BATCH = 4096,
+    ROUND_LEAVES_MAX = 2048,
+    /* A round takes at most this part of the leaves left, so that what it does not spend goes to
+     * others. */
+    ROUNDS_AHEAD = 8,
+    LEAVES_BEFORE_PACE_IS_KNOWN = 32,
+    /* With this many leaves for each shard, a shard takes whole ones and not a part of each. */
+    LEAVES_TO_DEAL = 16,
 };
+
+/* The last leaves of a plan have so little time that any delay would otherwise cost them their run.
+ */
+#define GRACE_SECONDS 0.05
 
 struct budget trial_budget(const struct trial *trial)
 {
@@ -36,17 +44,12 @@ size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
 
 void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...)
 {
-    struct test_result *result = trial->result;
-    if (verdict_worse(result->verdict, verdict) == result->verdict) {
-        return;
-    }
     struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&message, format, arguments);
     va_end(arguments);
-    result->verdict = verdict;
-    result->message = pool_string(&trial->session->report->pool, text_string(&message));
+    verdict_worsen(trial->session->report, trial->result, verdict, text_string(&message));
     text_free(&message);
 }
 
@@ -60,7 +63,7 @@ void trial_conclude(struct trial *trial)
     size_t never_run = 0;
     ARRAY_EACH (leaf, &result->leaves) {
         counts[leaf->verdict]++;
-        never_run += leaf->runs == 0;
+        never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
     }
     if (!result->complete && cancel_is_requested(trial->session->options->cancel)) {
         trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted");
@@ -74,11 +77,9 @@ void trial_conclude(struct trial *trial)
                      "the budget ran out before every combination was tried; raise it with --runs, "
                      "or sample with --mode fuzz");
     }
-    if (counts[VERDICT_HALTED] == result->leaves.count && !trial->session->options->only_plans) {
-        const struct tallies *halts = &result->tallies[TALLY_HALT];
-        trial_worsen(trial, VERDICT_INCONCLUSIVE, "every %s halted%s%s",
-                     result->leaves.count > 1 ? "leaf" : "run", halts->all.count == 0 ? "" : ": ",
-                     halts->all.count == 0 ? "" : halts->all.items[0].label);
+    const struct run_options *options = trial->session->options;
+    if (options->shard.count == 0 && !options->only_plans) {
+        verdict_judge_runs(trial->session->report, trial->result);
     }
 }
 
@@ -106,8 +107,9 @@ static void remark_on_filtered(struct trial *trial, uint64_t id)
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
     struct trial *trial = search.trial;
-    struct leaf_result *found = &trial->result->leaves.items[search.leaf];
-    if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict)) {
+    struct leaf_result *found = &trial->result->leaves.items[search.first_leaf];
+    if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict) ||
+        !search_owns(&search, search.first_leaf)) {
         return true;
     }
     if (leaf_state(found) == LEAF_FILTERED) {
@@ -124,12 +126,13 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
         return true;
     }
     search.mode = MODE_PLAIN;
+    search.shard = (struct shard){0};
+    search.budget.deadline = 0;
     search.ignores_cancel = true;
-    struct finding finding;
-    if (!search_run(&search, &finding, error)) {
+    if (!search_run(&search, error)) {
         return false;
     }
-    if (!is_wrong(finding.verdict)) {
+    if (!is_wrong(found->verdict)) {
         found->verdict = VERDICT_ERROR;
         trial_worsen(trial, VERDICT_ERROR,
                      "not deterministic: the plain run of leaf %" PRIu64
@@ -139,76 +142,144 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
     return true;
 }
 
-/* How many leaves from this one on to give to one job. Time is shared out leaf by leaf, and a leaf
- * whose discovery run failed needs a follow-up. */
-static size_t batch_size(const struct trial *trial, const struct plan *plan, size_t first,
-                         size_t most)
+/* The leaves of a round get equal budgets, and so do not wait for one another. Its size depends on
+ * the plan alone. */
+static size_t round_size(size_t done, size_t left)
 {
-    if (first < LEAVES_BEFORE_BATCHES || trial->deadline != 0) {
-        return 1;
-    }
-    const uint64_t affordable = RUNS_PER_BATCH * first / (trial->result->runs + 1);
-    size_t count = 0;
-    while (count < most && count < affordable && count < WORKER_BATCH_MAX &&
-           first + count < plan->leaves.count &&
-           !is_wrong(plan->leaves.items[first + count].plain_verdict)) {
-        count++;
-    }
-    return count == 0 ? 1 : count;
+    return (size_t)larger(smaller(smaller(done, left / ROUNDS_AHEAD), ROUND_LEAVES_MAX), 1);
 }
 
-static bool search_leaves(struct trial *trial, const struct plan *plan, struct scenario scenario,
-                          struct error *error)
+/* A share of time that is too short to keep by the clock becomes a number of runs. */
+static struct budget round_budget(const struct trial *trial, struct budget whole,
+                                  struct shard parts, size_t done, size_t count)
 {
-    const bool only_plans = trial->session->options->only_plans;
+    const size_t left = trial->result->leaves.count - done;
+    /* Shards that share a leaf must agree on its budget, and each knows only its own spending. */
+    struct budget budget = parts.count > 1
+                               ? budget_share(whole, &(struct test_result){0}, done + left)
+                               : budget_share(whole, trial->result, left);
+    if (whole.deadline == 0) {
+        return budget;
+    }
+    const double now = worker_clock();
+    const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
+    budget.deadline = now + share * (double)count;
+    if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 && done >= LEAVES_BEFORE_PACE_IS_KNOWN) {
+        const double runs = share * (double)trial->result->runs / (now - trial->pulse.began);
+        budget.runs = smaller(budget.runs, (uint64_t)runs + 1);
+        budget.deadline = whole.deadline;
+    }
+    return budget;
+}
+
+static bool search_round(struct search search, const struct plan *plan, struct target *targets,
+                         struct error *error)
+{
+    const struct leaf *leaves = &plan->leaves.items[search.first_leaf];
+    const size_t count = search.leaf_count;
+    for (size_t at = 0; at < count; at++) {
+        plan_choices(plan, &leaves[at], &targets[at].choices);
+        targets[at].hung_after_ticks = leaves[at].hung_after_ticks;
+    }
+    search.targets = targets;
+    bool ran = search_run(&search, error);
+    search.leaf_count = 1;
+    for (size_t at = 0; ran && at < count; at++, search.first_leaf++, search.targets++) {
+        ran = follow_up_discovery(search, &leaves[at], error);
+    }
+    return ran;
+}
+
+/* `parts` is the shard that takes a part of each leaf, if any does. */
+static bool search_leaves(struct trial *trial, const struct plan *plan,
+                          const struct scenario *scenario, struct shard parts, struct error *error)
+{
+    const struct run_options *options = trial->session->options;
     struct test_result *result = trial->result;
-    const struct budget whole =
-        only_plans ? budget_for(MODE_EXHAUSTIVE, 1, 0) : trial_budget(trial);
+    const enum mode mode = options->only_plans ? MODE_EXHAUSTIVE : result->mode;
+    struct budget whole = options->only_plans ? budget_for(mode, 1, 0) : trial_budget(trial);
+    if (whole.is_standard && options->shard.count > parts.count && mode != MODE_EXHAUSTIVE) {
+        whole.runs /= options->shard.count;
+        whole.ticks /= options->shard.count;
+    }
     pulse_begin(trial);
     trial->pulse.ticks_allowed = whole.is_standard ? whole.ticks : 0;
     if (__builtin_mul_overflow(whole.runs, whole.is_standard ? 1 : plan->leaves.count,
                                &trial->pulse.runs_allowed)) {
         trial->pulse.runs_allowed = 0;
     }
-    choice_array choices[WORKER_BATCH_MAX] = {0};
+    ARRAY(struct target) targets = {0};
     bool ran = true;
-    for (size_t at = 0, most = 1; ran && at < plan->leaves.count;) {
-        const size_t count = batch_size(trial, plan, at, most);
-        for (size_t member = 0; member < count; member++) {
-            plan_choices(plan, &plan->leaves.items[at + member], &choices[member]);
+    for (size_t at = 0, count = 0; ran && at < plan->leaves.count; at += count) {
+        count = round_size(at, plan->leaves.count - at);
+        while (targets.count < count) {
+            array_push(&targets, (struct target){0});
         }
-        scenario.choices = choices[0];
-        const struct leaf *leaf = &plan->leaves.items[at];
         const struct search search = {
             trial,
-            at,
-            &scenario,
-            .mode = only_plans ? MODE_EXHAUSTIVE : result->mode,
-            .budget = budget_share(whole, result, plan->leaves.count - at),
-            .hung_after_ticks = leaf->hung_after_ticks,
-            .later_leaves = choices + 1,
-            .later_leaf_count = count - 1,
+            scenario,
+            .first_leaf = at,
+            .leaf_count = count,
+            .mode = mode,
+            .budget = round_budget(trial, whole, parts, at, count),
+            .last_call = trial->deadline == 0 ? 0 : trial->deadline + GRACE_SECONDS,
+            .shard = parts,
         };
-        struct finding finding = {.leaf = at};
-        if (at > 0 && trial->deadline != 0 && worker_clock() >= trial->deadline) {
-            result->leaves.items[at].verdict = VERDICT_INCONCLUSIVE;
-        } else {
-            ran = search_run(&search, &finding, error);
-        }
-        ran = ran && follow_up_discovery(search, leaf, error);
-        most = 2 * (finding.leaf + 1 - at);
-        at = trial->pulse.leaves_done = finding.leaf + 1;
+        ran = search_round(search, plan, targets.items, error);
     }
-    for (size_t at = 0; at < WORKER_BATCH_MAX; at++) {
-        array_free(&choices[at]);
+    ARRAY_EACH (target, &targets) {
+        array_free(&target->choices);
     }
+    array_free(&targets);
     return ran;
 }
 
-static bool follow_plan(struct trial *trial, const struct plan *plan, struct scenario scenario,
+/* Each hand begins one shard further on, or a shard might get one value of the first axis. */
+static void deal_leaves(struct plan *plan, struct shard shard)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < plan->leaves.count; at++) {
+        if ((at + at / shard.count) % shard.count == shard.index) {
+            plan->leaves.items[kept++] = plan->leaves.items[at];
+        }
+    }
+    plan->leaves.count = kept;
+}
+
+/* Those of which this shard's part turned out to be empty. */
+static void drop_idle_leaves(struct test_result *result)
+{
+    size_t kept = 0;
+    size_t failure = 0;
+    for (size_t at = 0; at < result->leaves.count; at++) {
+        struct leaf_result *leaf = &result->leaves.items[at];
+        for (; failure < result->failures.count && result->failures.items[failure].leaf == at;
+             failure++) {
+            result->failures.items[failure].leaf = kept;
+        }
+        if (leaf->runs == 0 && leaf->verdict == VERDICT_HALTED) {
+            array_free(&leaf->choices);
+        } else {
+            result->leaves.items[kept++] = *leaf;
+        }
+    }
+    result->leaves.count = kept;
+}
+
+static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario scenario,
                         struct error *error)
 {
     struct test_result *result = trial->result;
+    const bool has_every_leaf = !plan->cancelled && plan->leaves.count == plan->leaf_total;
+    if (plan->cancelled && !cancel_is_requested(trial->session->options->cancel)) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE,
+                     "time ran out with %zu leaves found and more to find", plan->leaves.count);
+    }
+    struct shard parts = trial->session->options->shard;
+    if (parts.count > 1 && plan->leaves.count >= LEAVES_TO_DEAL * parts.count) {
+        deal_leaves(plan, parts);
+        parts = (struct shard){0};
+    }
     ARRAY_EACH (axis, &plan->axes.all) {
         array_push(&result->axes, *axis);
     }
@@ -217,23 +288,16 @@ static bool follow_plan(struct trial *trial, const struct plan *plan, struct sce
                        leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
                        leaf->step_count);
     }
-    const bool ran = search_leaves(trial, plan, scenario, error);
-    result->complete = !plan->cancelled && plan->leaves.count == plan->leaf_total;
+    const bool ran = search_leaves(trial, plan, &scenario, parts, error);
+    result->complete = has_every_leaf;
     ARRAY_EACH (leaf, &result->leaves) {
         result->complete = result->complete && leaf->complete;
     }
+    if (parts.count > 1) {
+        drop_idle_leaves(result);
+    }
     trial_conclude(trial);
     return ran;
-}
-
-static void check_sometimes(struct trial *trial)
-{
-    ARRAY_EACH (tally, &trial->result->tallies[TALLY_SOMETIMES].all) {
-        if (tally->count == 0) {
-            trial_worsen(trial, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"%s\" never held",
-                         tally->label);
-        }
-    }
 }
 
 bool trial_run(struct trial *trial, struct error *error)
@@ -245,6 +309,7 @@ bool trial_run(struct trial *trial, struct error *error)
                                 .race_points = trial->test->race_points};
     const struct request base = {.job = {.test = trial->test->index},
                                  .scenario = &scenario,
+                                 .deadline = trial->deadline,
                                  .cancel = options->cancel,
                                  .onlooker = pulse_onlooker(trial)};
     const double began = worker_clock();
@@ -261,7 +326,6 @@ bool trial_run(struct trial *trial, struct error *error)
               estimate_cost(trial, &plan, scenario, worker_clock() - began, error);
     } else {
         ran = follow_plan(trial, &plan, scenario, error);
-        check_sometimes(trial);
     }
     trial->pulse.leaves_found = NULL;
     plan_free(&plan);

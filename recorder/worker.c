@@ -1,7 +1,5 @@
 #include "recorder/worker.h"
 
-#include "recorder/watchdog.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -24,18 +22,6 @@ enum job_state {
     SPOILED,
     STUCK,
     CANCELLED
-};
-
-/* One job in progress. */
-struct exchange {
-    struct worker *worker;
-    const struct request *request;
-    struct ending *ending;
-    struct watchdog watchdog;
-    double next_look;
-    unsigned looks_since_cancel;
-    size_t leaves_left_behind;
-    bool has_end;
 };
 
 double worker_clock(void)
@@ -97,6 +83,40 @@ static bool add_choices(struct channel *channel, size_t *used, const choice_arra
     return fits;
 }
 
+static bool add_numbers(struct channel *channel, size_t *used, struct record record)
+{
+    return add_input(channel, used, record, (const char *[]){NULL});
+}
+
+static bool add_place(struct channel *channel, size_t *used, const struct request *request)
+{
+    bool fits = true;
+    for (size_t at = 0; fits && request->wheels != NULL && at < request->wheels->count; at++) {
+        fits = add_numbers(channel, used,
+                           (struct record){RECORD_WHEEL, .wheel = request->wheels->items[at]});
+    }
+    for (size_t at = 0; fits && at < request->cause_count; at++) {
+        fits =
+            add_numbers(channel, used, (struct record){RECORD_CAUSE, .cause = request->causes[at]});
+    }
+    return fits;
+}
+
+static bool add_later_leaves(struct channel *channel, size_t *used, const struct request *request)
+{
+    bool fits = true;
+    for (size_t at = 0; fits && at < request->later_leaf_count; at++) {
+        struct record record = {.type = RECORD_LEAF};
+        if (request->later_limits != NULL) {
+            record.leaf.runs = request->later_limits[at].runs;
+            record.leaf.ticks = request->later_limits[at].ticks;
+        }
+        fits = add_numbers(channel, used, record) &&
+               add_choices(channel, used, &request->later_leaves[at]);
+    }
+    return fits;
+}
+
 static bool write_input(struct process *process, const struct request *request, struct error *error)
 {
     struct channel *channel = process->channel;
@@ -111,12 +131,8 @@ static bool write_input(struct process *process, const struct request *request, 
             channel, &used, record,
             (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
     }
-    for (size_t at = 0; fits && at < request->later_leaf_count; at++) {
-        fits = add_input(channel, &used, (struct record){.type = RECORD_LEAF},
-                         (const char *[]){NULL}) &&
-               add_choices(channel, &used, &request->later_leaves[at]);
-    }
-    if (!fits) {
+    if (!fits || !add_place(channel, &used, request) ||
+        !add_later_leaves(channel, &used, request)) {
         return error_set(
             error, "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
@@ -231,17 +247,17 @@ static enum job_state answer_bell(struct exchange *exchange)
     return bell == BELL_FULL ? RUNNING : DONE;
 }
 
-static void tell_onlooker(const struct request *request, const struct progress *progress)
+static void tell_onlooker(const struct request *request)
 {
     if (request->onlooker.look != NULL) {
-        request->onlooker.look(request->onlooker.context, progress);
+        request->onlooker.look(request->onlooker.context);
     }
 }
 
 static enum job_state look(struct exchange *exchange)
 {
     struct process *process = &exchange->worker->process;
-    tell_onlooker(exchange->request, &process->channel->progress);
+    tell_onlooker(exchange->request);
     if (exchange->looks_since_cancel > 0 || cancel_is_requested(exchange->request->cancel)) {
         process->channel->stop = 1;
         if (exchange->looks_since_cancel++ == LOOKS_TO_FINISH) {
@@ -251,30 +267,20 @@ static enum job_state look(struct exchange *exchange)
     return watchdog_look(&exchange->watchdog, process) ? RUNNING : STUCK;
 }
 
-static enum job_state wait_for_job(struct exchange *exchange)
+/* Does what is due, and brings `wake` forward to when more will be. */
+static enum job_state tend(struct exchange *exchange, double now, double *wake)
 {
-    struct process *process = &exchange->worker->process;
-    double deadline = exchange->request->deadline;
-    exchange->next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3;
     enum job_state state = RUNNING;
-    while (state == RUNNING) {
-        const double now = worker_clock();
-        if (deadline != 0 && now >= deadline) {
-            process->channel->stop = 1;
-            deadline = 0;
-        }
-        if (now >= exchange->next_look) {
-            exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
-            state = look(exchange);
-            continue;
-        }
-        const double next = exchange->next_look;
-        const double wait = (deadline != 0 && deadline < next ? deadline : next) - now;
-        struct pollfd socket = {process->socket, POLLIN, 0};
-        if (ppoll(&socket, 1, &(struct timespec){0, (long)(wait * 1e9)}, NULL) > 0) {
-            state = answer_bell(exchange);
-        }
+    if (exchange->deadline != 0 && now >= exchange->deadline) {
+        exchange->worker->process.channel->stop = 1;
+        exchange->deadline = 0;
     }
+    if (now >= exchange->next_look) {
+        exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
+        state = look(exchange);
+    }
+    *wake = exchange->next_look < *wake ? exchange->next_look : *wake;
+    *wake = exchange->deadline != 0 && exchange->deadline < *wake ? exchange->deadline : *wake;
     return state;
 }
 
@@ -360,8 +366,8 @@ static void conclude(struct exchange *exchange, enum job_state state)
     describe_death(process, state, status, ending);
 }
 
-bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
-                struct error *error)
+bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
+                  struct ending *ending, struct error *error)
 {
     struct process *process = &worker->process;
     const struct limits *limits = &request->scenario->limits;
@@ -383,11 +389,53 @@ bool worker_run(struct worker *worker, const struct request *request, struct end
     *ending = (struct ending){.progress = {.run_seed = request->scenario->seed}};
     take_progress(process, ending);
 
-    struct exchange exchange = {worker, request, ending,
-                                .watchdog = {.hung_after_ticks = request->hung_after_ticks}};
-    tell_onlooker(request, &ending->progress);
+    *exchange = (struct exchange){worker,
+                                  request,
+                                  ending,
+                                  {.hung_after_ticks = request->hung_after_ticks},
+                                  request->deadline,
+                                  .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
+    tell_onlooker(request);
     ring(process);
-    conclude(&exchange, wait_for_job(&exchange));
+    return true;
+}
+
+struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
+{
+    struct pollfd sockets[count];
+    for (size_t at = 0; at < count; at++) {
+        sockets[at] = (struct pollfd){exchanges[at]->worker->process.socket, POLLIN, 0};
+    }
+    for (;;) {
+        const double now = worker_clock();
+        double wake = now + WATCHDOG_PERIOD_MS / 1e3;
+        for (size_t at = 0; at < count; at++) {
+            enum job_state state = sockets[at].revents != 0 ? answer_bell(exchanges[at]) : RUNNING;
+            state = state == RUNNING ? tend(exchanges[at], now, &wake) : state;
+            sockets[at].revents = 0;
+            if (state != RUNNING) {
+                conclude(exchanges[at], state);
+                return exchanges[at];
+            }
+        }
+        ppoll(sockets, count, &(struct timespec){0, (long)((wake - now) * 1e9)}, NULL);
+    }
+}
+
+void worker_abandon(struct exchange *exchange)
+{
+    exchange->worker->process.channel->stop = 1;
+    exchange->looks_since_cancel += exchange->looks_since_cancel == 0;
+}
+
+bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+                struct error *error)
+{
+    struct exchange exchange;
+    if (!worker_begin(&exchange, worker, request, ending, error)) {
+        return false;
+    }
+    worker_await((struct exchange *[]){&exchange}, 1);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/scenario.h"
-#include "recorder/process.h"
+#include "recorder/watchdog.h"
 
 /* How the message of a run begins when its process was lost. */
 #define WORKER_DIED "the test process "
@@ -25,10 +25,15 @@ enum {
 };
 
 struct ending;
+typedef ARRAY(struct wheel) wheel_array;
 
-/* Sees the progress, unchecked, as a job begins and then about every 20 ms. */
+struct leaf_limits {
+    uint64_t runs, ticks;
+};
+
+/* Is called as a job begins and then about every 20 ms. */
 struct onlooker {
-    void (*look)(void *context, const struct progress *progress); /* may be NULL */
+    void (*look)(void *context); /* may be NULL */
     void *context;
 };
 
@@ -51,6 +56,10 @@ struct request {
     size_t later_leaf_count;
     void (*on_leaf)(void *context, const struct ending *ending);
     struct onlooker onlooker;
+    const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
+    const wheel_array *wheels;              /* where the first leaf begins; may be NULL */
+    const uint64_t *causes;                 /* that the first leaf has failed by already */
+    size_t cause_count;
 };
 
 /* How a job ended, and with it the job's last run. Owns nothing. */
@@ -70,6 +79,26 @@ struct ending {
 /* Fails only if the job could not be given. Whatever the program does is told in `ending`. */
 bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
                 struct error *error);
+
+/* A job in progress. Its fields are for worker.c. */
+struct exchange {
+    struct worker *worker;
+    const struct request *request;
+    struct ending *ending;
+    struct watchdog watchdog;
+    double deadline, next_look;
+    unsigned looks_since_cancel;
+    size_t leaves_left_behind;
+    bool has_end;
+};
+
+/* The two halves of worker_run, for several workers at once. The request and the ending must last
+ * until worker_await has returned the exchange, which it does for the first of them to end. */
+bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
+                  struct ending *ending, struct error *error);
+struct exchange *worker_await(struct exchange *const *exchanges, size_t count);
+/* As if the request had been cancelled. */
+void worker_abandon(struct exchange *exchange);
 
 /* Puts a job in a new channel, for a worker that someone else will start. Returns the channel's
  * descriptor, or -1. */

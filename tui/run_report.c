@@ -41,9 +41,11 @@ static void append_verdict_counts(struct text *line, const size_t *counts)
     }
 }
 
-static void describe_coverage(const struct test_result *test, struct text *line)
+static void describe_coverage(const struct test_result *test, struct shard shard, struct text *line)
 {
-    if (test->complete) {
+    if (shard.count > 0) {
+        text_format(line, ", shard %" PRIu64 "/%" PRIu64, shard.index + 1, shard.count);
+    } else if (test->complete) {
         text_append(line, ", complete");
     } else if (test->verdict != VERDICT_PASS || test->script != NULL) {
         return;
@@ -58,7 +60,7 @@ static void describe_coverage(const struct test_result *test, struct text *line)
     }
 }
 
-static void print_heading(const struct test_result *test)
+static void print_heading(const struct test_result *test, struct shard shard)
 {
     static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
                                                       "HALTED"};
@@ -81,7 +83,7 @@ static void print_heading(const struct test_result *test)
     } else if (test->halted_runs > 0) {
         text_format(&line, ", %" PRIu64 " halted", test->halted_runs);
     }
-    describe_coverage(test, &line);
+    describe_coverage(test, shard, &line);
     text_format(&line, "; %.2f s)", test->seconds);
     print_in_colour(verdict_colour(test->verdict), labels[test->verdict], text_string(&line));
     text_free(&line);
@@ -309,7 +311,7 @@ static void print_failures(const struct test_result *test, const char *command)
     free(is_told);
 }
 
-static void print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
+void run_report_print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
 {
     struct text line = {0};
     for (size_t at = 0; at < tallies->all.count && at < LABELS_MAX; at++) {
@@ -344,16 +346,20 @@ static void print_script(const struct test_result *test)
     }
 }
 
-void run_report_print_test(const struct test_result *test, const char *command)
+void run_report_print_test(const struct test_result *test, struct shard shard, const char *command)
 {
-    print_heading(test);
+    print_heading(test, shard);
+    if (shard.count > 0 && test->leaves.count == 0 && test->verdict == VERDICT_PASS) {
+        print_line(stdout, "  left to the other shards");
+        return;
+    }
     if (test->failures.count == 0 && test->message[0] != '\0') {
         struct text line = {0};
         text_append(&line, "  ");
         print_message(&line, test->message, REPORT_LINES);
     }
     if (test->failures.count == 0 || test->failed_runs > 1) {
-        print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
+        run_report_print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
     }
     if (test->failures.count == 0) {
         if (test->script != NULL) {
@@ -362,10 +368,10 @@ void run_report_print_test(const struct test_result *test, const char *command)
         ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
-        print_tallies("halted", &test->tallies[TALLY_HALT], true);
-        print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
+        run_report_print_tallies("halted", &test->tallies[TALLY_HALT], true);
+        run_report_print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
     } else {
-        print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
+        run_report_print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
     }
     if (test->remark != NULL) {
         print_line(stdout, "  %s", test->remark);
@@ -380,6 +386,12 @@ void run_report_print_test(const struct test_result *test, const char *command)
 
 void run_report_print_end(const struct report *report)
 {
+    if (report->shard.count > 0) {
+        print_line(stdout,
+                   "This is one shard of %" PRIu64
+                   ": 'backtick report' on the bundles of all gives the verdict.",
+                   report->shard.count);
+    }
     if (report->tests.count < 2) {
         return;
     }

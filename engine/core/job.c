@@ -103,8 +103,13 @@ bool job_next_leaf(void)
     size_t position = 0;
     while (job_read(&position, &record)) {
     }
-    port.leaf_start += record.type == RECORD_LEAF ? position : 0;
-    return record.type == RECORD_LEAF;
+    if (record.type != RECORD_LEAF) {
+        return false;
+    }
+    port.leaf_start += position;
+    job.run_limit = record.leaf.runs == 0 ? job.run_limit : record.leaf.runs;
+    job.tick_limit = record.leaf.ticks == 0 ? job.tick_limit : record.leaf.ticks;
+    return true;
 }
 
 __attribute__((noinline)) static void await_room(void)

@@ -22,7 +22,8 @@ _Noreturn void job_die_overwritten(void);
  * search does. */
 bool job_read(size_t *position, struct record *record);
 
-/* Makes job_read give the next leaf's input. Returns false if there is none. */
+/* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is none.
+ */
 bool job_next_leaf(void);
 
 /* Text beyond RECORD_TEXT_MAX is cut. */

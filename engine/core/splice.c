@@ -23,10 +23,25 @@ static struct {
     bool is_renamed;
 } splice;
 
+static void take_up(void)
+{
+    search.site_count = 0;
+    struct record record;
+    for (size_t at = 0; job_read(&at, &record);) {
+        if (record.type == RECORD_WHEEL) {
+            search.site_count = record.wheel.option_count;
+        }
+    }
+}
+
+static void hand_back(void)
+{
+    job_write(&(struct record){RECORD_WHEEL, .wheel = {.option_count = search.site_count}});
+}
+
 static void begin_run(uint64_t index)
 {
     search.index = index;
-    search.site_count = index == 0 ? 0 : search.site_count;
 }
 
 static uint64_t pick(const struct point *point)
@@ -42,8 +57,11 @@ static bool has_more(void)
                                                          : 1 + count + (1 << SITES_ENUMERATED));
 }
 
-const struct strategy_ops splice_strategy = {
-    .begin_run = begin_run, .pick = pick, .has_more = has_more};
+const struct strategy_ops splice_strategy = {.take_up = take_up,
+                                             .hand_back = hand_back,
+                                             .begin_run = begin_run,
+                                             .pick = pick,
+                                             .has_more = has_more};
 
 /* Run 0 splices every site, which also counts them. */
 static bool is_spliced(uint64_t site)

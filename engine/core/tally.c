@@ -10,7 +10,7 @@
 struct tally {
     enum tally_kind kind;
     bool is_in_run;
-    uint64_t runs;
+    uint64_t key, runs;
     size_t label_offset, label_size;
     size_t earlier_in_run; /* a place in `all`, from 1 */
 };
@@ -29,9 +29,10 @@ static size_t place_of(enum tally_kind kind, const char *label)
     size_t place = map_get(&tallies.places, key).number;
     if (place == 0) {
         const bool lasted = arena_set_lasting(true);
-        array_push(
-            &tallies.all,
-            (struct tally){.kind = kind, .label_offset = tallies.labels.size, .label_size = size});
+        array_push(&tallies.all, (struct tally){.kind = kind,
+                                                .key = key,
+                                                .label_offset = tallies.labels.size,
+                                                .label_size = size});
         text_append_bytes(&tallies.labels, label, size);
         place = tallies.all.count;
         map_put(&tallies.places, key, MAP_NUMBER(place));
@@ -73,6 +74,10 @@ void tally_end_run(bool is_halted)
         struct tally *tally = &tallies.all.items[tallies.latest_in_run - 1];
         tally->runs +=
             !is_halted || (tally->kind != TALLY_OUTCOME && tally->kind != TALLY_SOMETIMES);
+        /* Labels come in the order in which they first counted, wherever a job began. */
+        if (tally->runs == 0 && tally->kind == TALLY_OUTCOME) {
+            map_remove(&tallies.places, tally->key);
+        }
         tally->is_in_run = false;
         tallies.latest_in_run = tally->earlier_in_run;
     }

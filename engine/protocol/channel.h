@@ -72,7 +72,7 @@ struct rates {
 };
 
 /* A job whose input has several leaves searches each in turn, with the same settings. It ends at
- * the first that fails or, with JOB_GIVES_UP, that is not searched completely. */
+ * the first that fails. */
 struct job {
     uint64_t kind, flags, strategy;
     uint64_t tactic;    /* of a fuzz */
@@ -80,9 +80,14 @@ struct job {
     uint64_t test;
     /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
     uint64_t seed;
-    uint64_t first_run; /* fuzz: the index to begin at */
-    /* The job ends once the search's totals reach either. A run is never cut short for it. */
+    /* The index to begin at, and how many to pass over after each run. */
+    uint64_t first_run, skipped_runs;
+    uint64_t first_tick; /* with JOB_GIVES_UP, how many the runs before `first_run` took */
+    /* A leaf's search ends once its totals reach either. A run is never cut short for it. */
     uint64_t run_limit, tick_limit;
+    /* Unless 0, the job ends after this many runs over all its leaves, and however it ends, it
+     * hands back the wheels from which any worker can go on. */
+    uint64_t slice;
     /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
      * out of range is an `error`. */
     uint64_t prefix_count;
@@ -93,10 +98,9 @@ struct job {
 
 /* Why a job ended. One that made any runs has a RECORD_END for the last. */
 enum job_end {
-    JOB_SPENT,     /* a limit was reached, or `stop` was set */
+    JOB_SPENT,     /* a limit was reached, it gave up, or `stop` was set */
     JOB_EXHAUSTED, /* the strategy has no more runs */
-    JOB_GAVE_UP,
-    JOB_FAILED, /* the last run's verdict is `fail` or `error`; the search can be continued */
+    JOB_FAILED,    /* the last run's verdict is `fail` or `error`; the search can be continued */
     JOB_END_COUNT
 };
 
@@ -106,6 +110,9 @@ struct progress {
     /* Of the search, counting finished runs. */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t drew; /* 1 once any run has drawn from its seed */
+    /* As of the last finished run, whatever its verdict: 1 or 0. */
+    uint64_t has_more, gave_up;
+    uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */
     /* Of the current or last run. */
     uint64_t run_seed;
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */

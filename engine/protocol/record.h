@@ -38,10 +38,14 @@ enum record_type {
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
     RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
     RECORD_CUE,    /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
+    RECORD_CAUSE,  /* with JOB_KEEPS_GOING, one that the job need not stop for */
 
-    /* Both ways. In the input it parts one leaf's choices from the next one's. In the output it
-     * says that the search of a leaf is over, and that the job has gone on to the next. */
+    /* Both ways. In the input it parts one leaf's choices from the next one's, and its runs and
+     * ticks, unless 0, are the next one's limits. In the output it says that the search of a leaf
+     * is over, and that the job has gone on to the next. */
     RECORD_LEAF,
+    /* Both ways. Together they say where a strategy begins, or where it would go on. */
+    RECORD_WHEEL,
     RECORD_TYPE_COUNT
 };
 
@@ -74,6 +78,12 @@ enum pin_fate {
     PIN_PREVENTED, /* its names exist, but the last run could not follow it */
     PIN_FOLLOWED,  /* by the last run */
     PIN_FATE_COUNT
+};
+
+/* One open decision of an exhaustive search, which has the options from `pick` to before `end`
+ * still to try. */
+struct wheel {
+    uint64_t pick, end, option_count;
 };
 
 struct record {
@@ -167,6 +177,8 @@ struct record {
             uint64_t verb, count;
             uint64_t joins; /* the step of the cue before it */
         } cue;
+        uint64_t cause;
+        struct wheel wheel;
     };
 };
 
@@ -185,6 +197,7 @@ static const struct record_shape {
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
     [RECORD_LEAF] = {5, 0, false},    [RECORD_CUE] = {3, 0, true},
+    [RECORD_CAUSE] = {1, 0, false},   [RECORD_WHEEL] = {3, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

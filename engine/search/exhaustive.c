@@ -12,10 +12,6 @@ enum {
     YIELDS_EXPLORED = 1000
 };
 
-struct wheel {
-    uint64_t pick, option_count;
-};
-
 static LASTING struct {
     ARRAY(struct wheel) wheels;
     size_t depth;
@@ -25,12 +21,28 @@ static LASTING struct {
  * own count of the wheels that it has passed, far from the other. */
 static size_t depth_of_run;
 
+static void take_up(void)
+{
+    array_reserve(&search.wheels, 1);
+    search.wheels.count = 0;
+    struct record record;
+    for (size_t at = 0; job_read(&at, &record);) {
+        if (record.type == RECORD_WHEEL) {
+            array_push(&search.wheels, record.wheel);
+        }
+    }
+}
+
+static void hand_back(void)
+{
+    ARRAY_EACH (wheel, &search.wheels) {
+        job_write(&(struct record){RECORD_WHEEL, .wheel = *wheel});
+    }
+}
+
 static void begin_run(uint64_t index)
 {
-    if (index == 0) {
-        array_reserve(&search.wheels, 1);
-        search.wheels.count = 0;
-    }
+    (void)index;
     search.depth = 0;
 }
 
@@ -48,7 +60,7 @@ static uint64_t pick(const struct point *point)
         return scheduler_ready_at(0) == scheduler_current();
     }
     if (search.depth == search.wheels.count) {
-        array_push(&search.wheels, (struct wheel){0, point->option_count});
+        array_push(&search.wheels, (struct wheel){0, point->option_count, point->option_count});
     }
     const struct wheel *wheel = &search.wheels.items[search.depth++];
     depth_of_run++;
@@ -67,7 +79,7 @@ static bool has_more(void)
     }
     search.wheels.count = search.depth;
     while (search.wheels.count > 0 &&
-           ++array_last(&search.wheels).pick == array_last(&search.wheels).option_count) {
+           ++array_last(&search.wheels).pick >= array_last(&search.wheels).end) {
         search.wheels.count--;
     }
     return search.wheels.count > 0;
@@ -79,12 +91,15 @@ double exhaustive_estimate(uint64_t runs)
 {
     double done = 0;
     double share = 1;
-    for (size_t at = 0; at < search.wheels.count && share > 1e-30; at++) {
+    for (size_t at = 0; at < search.depth && share > 1e-30; at++) {
         share /= (double)search.wheels.items[at].option_count;
         done += share * (double)search.wheels.items[at].pick;
     }
-    return (double)runs / (done > 1e-30 ? done : 1e-30);
+    return (double)runs / (done + share > 1e-30 ? done + share : 1e-30);
 }
 
-const struct strategy_ops exhaustive_strategy = {
-    .begin_run = begin_run, .pick = pick, .has_more = has_more};
+const struct strategy_ops exhaustive_strategy = {.take_up = take_up,
+                                                 .hand_back = hand_back,
+                                                 .begin_run = begin_run,
+                                                 .pick = pick,
+                                                 .has_more = has_more};

@@ -6,5 +6,6 @@
 extern const struct strategy_ops plain_strategy, deterministic_strategy, exhaustive_strategy,
     fuzz_strategy;
 
-/* Roughly how many runs the whole exhaustive search will take, judging by those so far. */
+/* Roughly how many runs the whole exhaustive search will take, judging by those so far. Ask
+ * after a run and before has_more. */
 double exhaustive_estimate(uint64_t runs);

@@ -21,14 +21,16 @@
 #include "engine/worker/program.h"
 #include "engine/worker/registry.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 static LASTING struct {
     const struct bt_declaration *test;
     const struct strategy_ops *strategy;
     struct progress totals;
+    uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
-    bool has_more, used_heap, moved_clock, had_tasks;
+    bool has_more, gave_up, used_heap, moved_clock, had_tasks;
 } search;
 
 static void begin_leaf(uint64_t leaf)
@@ -44,6 +46,15 @@ static void begin_leaf(uint64_t leaf)
     search.has_more = true;
     channel->progress = search.totals = (struct progress){.leaf = leaf, .run_seed = job.seed};
     map_free(&search.causes);
+    struct record record;
+    for (size_t at = 0; job_read(&at, &record);) {
+        if (record.type == RECORD_CAUSE) {
+            map_put(&search.causes, record.cause, MAP_NUMBER(1));
+        }
+    }
+    if (search.strategy->take_up != NULL) {
+        search.strategy->take_up();
+    }
     decide_with(search.strategy);
     choose_load_leaf();
     pins_load();
@@ -112,9 +123,24 @@ static const struct ending *execute_sealed(uint64_t seed, uint64_t search_seed)
     return ending;
 }
 
+/* The estimate is rough, the more so the fewer runs it has seen. It is made only at powers of two,
+ * so that a job that does not know its `first_run` seldom passes one. */
+static bool looks_too_large(void)
+{
+    const uint64_t runs = job.first_run + search.totals.runs;
+    if ((runs & (runs - 1)) != 0) {
+        return false;
+    }
+    const double slack = runs < 256 ? 1e4 : 30;
+    const double estimate = exhaustive_estimate(runs) / slack;
+    const double ticks_per_run = (double)(job.first_tick + search.totals.ticks) / (double)runs;
+    return estimate > (double)(job.first_run + job.run_limit) ||
+           estimate * ticks_per_run > (double)(job.first_tick + job.tick_limit);
+}
+
 static const struct ending *run_once(void)
 {
-    const uint64_t index = job.first_run + search.totals.runs;
+    const uint64_t index = job.first_run + search.totals.runs * (job.skipped_runs + 1);
     const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
     const uint64_t search_seed = is_later_fuzz ? hash_at(job.seed, index) : job.seed;
     const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
@@ -122,7 +148,7 @@ static const struct ending *run_once(void)
     progress->run_seed = seed;
     progress->run_ticks = progress->run_decisions = 0;
     if (search.strategy->begin_run != NULL) {
-        search.strategy->begin_run(search.totals.runs);
+        search.strategy->begin_run(index);
     }
     const struct ending *ending = execute_sealed(seed, hash_mix(search_seed));
     run_note(ending->verdict);
@@ -137,38 +163,53 @@ static const struct ending *run_once(void)
     progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
     progress->failed_runs = search.totals.failed_runs += ending->verdict == VERDICT_FAIL;
     progress->runs = ++search.totals.runs;
-    search.has_more = search.strategy->has_more != NULL && search.strategy->has_more();
+    search.job_runs++;
+    progress->gave_up = search.gave_up =
+        (job.flags & JOB_GIVES_UP) != 0 && (progress->drew != 0 || looks_too_large());
+    progress->has_more = search.has_more =
+        search.strategy->has_more != NULL && search.strategy->has_more();
     return ending;
 }
 
-/* Whether the job should stop for this run. Failures have one cause if they are of one kind and at
- * one place. */
+/* Where addresses cannot be kept from being random, they differ from worker to worker. */
+static uint64_t hash_address(uintptr_t address, uint64_t hash)
+{
+    Dl_info object;
+    const bool is_known = dladdr((void *)address, &object) != 0;
+    return hash_at(hash, address - (is_known ? (uintptr_t)object.dli_fbase : 0));
+}
+
+/* Failures have one cause if they are of one kind and at one place. */
+static uint64_t cause_of(const struct ending *ending)
+{
+    uint64_t cause = hash_mix(ending->failure);
+    if (site_is_address(ending->site)) {
+        return hash_address((uintptr_t)ending->site & ~SITE_ADDRESS_TAG, cause);
+    }
+    if (ending->site != SITE_NONE) {
+        return hash_string(ending->site, cause);
+    }
+    for (size_t at = 0; at < ending->frame_count; at++) {
+        cause = hash_address(ending->frames[at], cause);
+    }
+    return cause;
+}
+
+/* Whether the job should stop for this run. */
 static bool is_news(const struct ending *ending)
 {
     if (ending->verdict != VERDICT_FAIL || (job.flags & JOB_KEEPS_GOING) == 0) {
         return ending->verdict == VERDICT_FAIL || ending->verdict == VERDICT_ERROR;
     }
-    const uint64_t place =
-        ending->site != SITE_NONE
-            ? (uintptr_t)ending->site
-            : hash_bytes(ending->frames, ending->frame_count * sizeof *ending->frames, 0);
-    const uint64_t cause = hash_at(place, ending->failure);
+    const uint64_t cause = channel->progress.cause = cause_of(ending);
     const bool is_new = map_get(&search.causes, cause).number == 0;
     map_put(&search.causes, cause, MAP_NUMBER(1));
     return is_new;
 }
 
-/* The estimate is rough, the more so the fewer runs it has seen. */
-static bool looks_too_large(void)
+static bool must_pause(void)
 {
-    const uint64_t runs = search.totals.runs;
-    if ((runs & (runs - 1)) != 0) {
-        return false;
-    }
-    const double slack = runs < 256 ? 1e4 : 30;
-    const double estimate = exhaustive_estimate(runs) / slack;
-    return estimate > (double)job.run_limit ||
-           estimate * (double)search.totals.ticks / (double)runs > (double)job.tick_limit;
+    return search.job_runs == job.slice || __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0;
 }
 
 /* The linker defines it where gcc's race points have taken the place of ASan's own checks. */
@@ -213,11 +254,8 @@ enum job_end search_continue(void)
             end = JOB_FAILED;
         } else if (!search.has_more || story_is_on()) {
             end = JOB_EXHAUSTED;
-        } else if ((job.flags & JOB_GIVES_UP) != 0 &&
-                   (channel->progress.drew != 0 || looks_too_large())) {
-            end = JOB_GAVE_UP;
-        } else if (search.totals.runs >= job.run_limit || search.totals.ticks >= job.tick_limit ||
-                   __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0) {
+        } else if (search.gave_up || search.totals.runs >= job.run_limit ||
+                   search.totals.ticks >= job.tick_limit || must_pause()) {
             break;
         }
     }
@@ -230,24 +268,21 @@ enum job_end search_continue(void)
     return end;
 }
 
-static bool is_leaf_over(enum job_end end)
-{
-    const bool is_complete = end == JOB_EXHAUSTED && channel->progress.drew == 0;
-    return end != JOB_FAILED && (is_complete || (job.flags & JOB_GIVES_UP) == 0);
-}
-
 enum job_end search_start(void)
 {
+    search.job_runs = 0;
     begin_leaf(0);
     enum job_end end = search_continue();
-    while (is_leaf_over(end) && __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) == 0 &&
-           job_next_leaf()) {
+    while (end != JOB_FAILED && !must_pause() && job_next_leaf()) {
         const struct progress *totals = &search.totals;
         job_write(
             &(struct record){RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks,
                                                    totals->halted_runs, channel->progress.drew}});
         begin_leaf(totals->leaf + 1);
         end = search_continue();
+    }
+    if (job.slice != 0 && search.has_more && search.strategy->hand_back != NULL) {
+        search.strategy->hand_back();
     }
     return end;
 }

@@ -158,23 +158,73 @@ static bool read_failure(struct reader *reader, const json_t *object, struct tes
     return true;
 }
 
+static void read_tallies(struct reader *reader, const json_t *object, struct test_result *test)
+{
+    static const char *const keys[TALLY_KIND_COUNT] = {[TALLY_OUTCOME] = "outcomes",
+                                                       [TALLY_SOMETIMES] = "sometimes",
+                                                       [TALLY_HALT] = "halts",
+                                                       [TALLY_ALLOW] = "allowed"};
+    struct pool *pool = &reader->report->pool;
+    for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
+        json_t *counts = keys[kind] == NULL ? NULL : json_object_get(object, keys[kind]);
+        for (void *at = json_object_iter(counts); at != NULL;
+             at = json_object_iter_next(counts, at)) {
+            const char *label = json_object_iter_key(at);
+            tallies_add(&test->tallies[kind], label, get_count(counts, label), pool);
+        }
+    }
+    const json_t *fixed = json_object_get(object, "held_fixed");
+    for (size_t at = 0; at < json_array_size(fixed); at++) {
+        const char *label = json_string_value(json_array_get(fixed, at));
+        if (label != NULL) {
+            tallies_add(&test->tallies[TALLY_FIXED], label, 1, pool);
+        }
+    }
+}
+
+static bool read_shard(struct reader *reader, const json_t *object)
+{
+    struct report *report = reader->report;
+    if (object == NULL) {
+        return true;
+    }
+    report->shard = (struct shard){get_count(object, "number") - 1, get_count(object, "count")};
+    report->build = get_text(reader, object, "build");
+    report->settings = get_text(reader, object, "settings");
+    const json_t *labels = json_object_get(object, "labels_to_reach");
+    for (size_t at = 0; at < json_array_size(labels); at++) {
+        const char *label = keep(reader, json_string_value(json_array_get(labels, at)));
+        if (label != NULL) {
+            array_push(&report->labels_to_reach, label);
+        }
+    }
+    return require(reader, object, "build", JSON_STRING) &&
+           require(reader, object, "settings", JSON_STRING) &&
+           ((report->shard.index < report->shard.count && report->shard.count <= SHARDS_MAX) ||
+            error_set(reader->error,
+                      "'shard' needs a 'number' from 1 to its 'count', which is at most %d",
+                      SHARDS_MAX));
+}
+
 static bool read_test(struct reader *reader, const json_t *object)
 {
     if (!require(reader, object, "name", JSON_STRING)) {
         return false;
     }
     const char *message = get_text(reader, object, "message");
+    const char *complete = reader->report->shard.count > 0 ? "part_complete" : "complete";
     array_push(&reader->report->tests,
                (struct test_result){.name = get_text(reader, object, "name"),
                                     .script = get_text(reader, object, "script"),
                                     .message = message == NULL ? "" : message,
-                                    .complete = json_is_true(json_object_get(object, "complete")),
+                                    .complete = json_is_true(json_object_get(object, complete)),
                                     .runs = get_count(object, "runs"),
                                     .ticks = get_count(object, "ticks"),
                                     .failed_runs = get_count(object, "failed_runs"),
                                     .halted_runs = get_count(object, "halted_runs")});
     struct test_result *test = &array_last(&reader->report->tests);
     test->seconds = json_number_value(json_object_get(object, "seconds"));
+    read_tallies(reader, object, test);
     bool read = read_verdict(reader, object, &test->verdict) &&
                 require(reader, object, "leaves", JSON_ARRAY) &&
                 require(reader, object, "failures", JSON_ARRAY);
@@ -196,7 +246,9 @@ static bool read_root(struct reader *reader, const json_t *root)
     struct report *report = reader->report;
     enum verdict verdict = VERDICT_PASS;
     bool read = require(reader, root, "program", JSON_STRING) &&
-                require(reader, root, "tests", JSON_ARRAY) && read_verdict(reader, root, &verdict);
+                require(reader, root, "tests", JSON_ARRAY) &&
+                read_verdict(reader, root, &verdict) &&
+                read_shard(reader, json_object_get(root, "shard"));
     report->program = get_text(reader, root, "program");
     const json_t *tests = json_object_get(root, "tests");
     for (size_t at = 0; read && at < json_array_size(tests); at++) {

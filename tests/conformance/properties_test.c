@@ -43,7 +43,7 @@ Test(properties, show_in_a_trace)
 Test(properties, a_pass_says_what_was_held_fixed)
 {
     expect_json(run_json(0, "$PROGRAMS/properties --test holds_at_the_deadline"), "held_fixed",
-                "['no stalls offered','memory accesses not explored (build with --races)']");
+                "['memory accesses not explored (build with --races)','no stalls offered']");
     expect_json(run_json(0, "$PROGRAMS/properties --test sometimes_in_one_leaf"), "held_fixed",
                 "[]");
 }

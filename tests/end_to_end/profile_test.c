@@ -36,7 +36,7 @@ Test(profile, rates_reach_the_search)
     json_t *test = run_json(0, BOOTS " --rate crash=0");
     expect_json(test, "outcomes", "{'steady':50}");
     expect_json(test, "held_fixed",
-                "['no stalls offered','memory accesses not explored (build with --races)','the "
+                "['memory accesses not explored (build with --races)','no stalls offered','the "
                 "rate of crash is 0']");
 }
 

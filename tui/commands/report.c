@@ -2,6 +2,7 @@
 #include "recorder/collect.h"
 #include "tui/command.h"
 #include "tui/print.h"
+#include "tui/run_report.h"
 
 #include <stdlib.h>
 
@@ -47,6 +48,9 @@ static void print_test(const struct test_result *test)
     const size_t count = test->failures.count;
     if (count == 0 && test->message[0] != '\0') {
         print_line(stdout, "  %s", test->message);
+    }
+    if (count == 0) {
+        run_report_print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
     }
     for (size_t at = 0; at < count && at < FAILURES_PRINTED; at++) {
         print_failure(test, &test->failures.items[at]);

@@ -1,3 +1,4 @@
+#include "formats/parse.h"
 #include "tui/print.h"
 #include "tui/run_report.h"
 #include "tui/suite_command.h"
@@ -8,7 +9,25 @@
 static void print_result(void *context, const struct test_result *result)
 {
     const struct suite_command *command = context;
-    run_report_print_test(result, text_string(&command->repeat));
+    run_report_print_test(result, command->options.shard, text_string(&command->repeat));
+}
+
+static bool read_shard(const char *text, struct shard *shard, struct error *error)
+{
+    if (text == NULL) {
+        return true;
+    }
+    const size_t size = strcspn(text, "/");
+    struct text first = {0};
+    text_append_bytes(&first, text, size);
+    uint64_t number = 0;
+    const bool is_read = text[size] == '/' && parse_number(text_string(&first), &number, error) &&
+                         parse_number(text + size + 1, &shard->count, error);
+    text_free(&first);
+    shard->index = number - 1;
+    return (is_read && shard->index < shard->count && shard->count <= SHARDS_MAX) ||
+           error_set(error, "--shard: '%s' is not I/N, with I from 1 to N and N at most %d", text,
+                     SHARDS_MAX);
 }
 
 /* For when the report itself could not be written. */
@@ -43,7 +62,8 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
         error_set(error, "--leaf cannot go with --script, since a script names its own leaf");
         return EXIT_ERROR;
     }
-    if (!suite_command_prepare(&command, arguments, error)) {
+    if (!read_shard(flag_text(arguments, "shard"), &command.options.shard, error) ||
+        !suite_command_prepare(&command, arguments, error)) {
         return EXIT_ERROR;
     }
     const bool ran = suite_run(&command.program, &command.options, &command.report, error);
@@ -64,6 +84,7 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
 static const struct flag flags[] = {
     SUITE_FLAGS,
     {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},
+    {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},
     {"strict", 0, NULL, "make a prevented pin an error"},
     {"keep-going", 0, NULL, "search on past a leaf's first failure"},
     {"no-shrink", 0, NULL, "keep each failure as it was found"},
