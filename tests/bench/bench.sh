@@ -54,10 +54,11 @@ note() {
     printf '%s|%s|%s|%s\n' "$@" >>samples
 }
 
-# table NAME prints the samples so far in that form, and forgets them.
+# table FORM TITLE prints the samples so far in that form, and forgets them.
 table() {
-    [ ! -s samples ] ||
-        awk -F'|' -v table="$1" -v clock="${CLOCK:-wall}" -f "$bench/tables.awk" samples
+    [ -s samples ] || return 0
+    printf '### %s\n\n' "$2"
+    awk -F'|' -v table="$1" -v clock="${CLOCK:-wall}" -f "$bench/tables.awk" samples
     : >samples
 }
 

@@ -238,7 +238,7 @@ BT_TEST(libc_mmap)
 {
     static char *pages[SIZE / 100];
     REPEAT(SIZE / 100) pages[at] = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REPEAT(SIZE / 100) *pages[at] = 1;
+    REPEAT(SIZE / 100) * pages[at] = 1;
     REPEAT(SIZE / 100) munmap(pages[at], 1);
 }
 

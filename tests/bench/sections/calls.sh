@@ -9,4 +9,4 @@ for file in calls threads; do
         done
     done
 done
-table growth
+table growth Calls

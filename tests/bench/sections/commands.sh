@@ -66,4 +66,4 @@ grow shrink_faults faults 100 faults '0 1' shrink faults.btrace -o shrunk.btrace
 grow explain ticks 1000 story '0 1' explain story.btrace
 grow report leaves 1000 bundle 0 report bundle --html page.html --junit junit.xml
 grow lint lines 5000 sources 0 lint sources
-table growth
+table growth Commands

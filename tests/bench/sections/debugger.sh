@@ -9,16 +9,17 @@ keys() {
     for tick in $(seq 20 | awk '{ print $1 * 3819661 % 10000000 }'); do
         printf 'jump|t%s\r\f| %s of\n' "$tick" "$tick"
     done
-    printf 'search_in_vain|/no such words\r|No match\nquit|Q|\n'
+    [ "$round" -gt 1 ] || printf 'search_in_vain|/no such words\r|No match\n'
+    echo 'quit|Q|'
 }
 
 enter 10000000 story
 last=$(sed -n 's/^ *tick \([0-9]*\),.*/\1/p' story.done)
-keys >keys
 typing=-t
-for _ in $(seq "$rounds"); do
+for round in $(seq "$rounds"); do
+    keys >keys
     measure debugger trace 0 env TERM=screen backtick debug story.btrace <keys
 done
 note debugger trace bytes "$(wc -c <story.btrace)"
 cd ..
-table debugger
+table debugger 'The debugger'

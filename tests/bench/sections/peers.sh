@@ -78,8 +78,9 @@ recording() {
     ours 5000000 --runs 1 --record --limit ticks=6000000
     note "$title" backtick bytes "$(cat .backtick/*/*.btrace | wc -c)"
     side shuttle 2000000 "$release/shuttle" recording 2000000
-    side spin 500000 sh -c 'spin -p -n1 -u500000 "$0" >log && echo bytes $(wc -c <log)' \
-        "$bench/peers/yielders.pml"
+    # Each line of Spin's log names the file, so the name is kept short.
+    cp "$bench/peers/yielders.pml" y.pml
+    side spin 500000 sh -c 'spin -p -n1 -u500000 y.pml >log && echo bytes $(wc -c <log)'
 }
 
 for workload in few_tasks many_tasks lost_update all_schedules ordered_batch unordered_batch ring \
@@ -87,4 +88,4 @@ for workload in few_tasks many_tasks lost_update all_schedules ordered_batch uno
     is_wanted "$workload" || continue
     for _ in $(seq "$rounds"); do "$workload"; done
 done
-table peers
+table peers 'Beside the peers'

@@ -30,13 +30,15 @@ tactics() {
 
 pinned=''
 for file in "$root"/tests/classics/*.c "$root"/docs/examples/*.c; do
-    ! grep -q 'def FIXED' "$file" || tactics "$(basename "$file" .c)" "$file"
+    ! grep -q 'FIXED' "$file" || tactics "$(basename "$file" .c)" "$file"
     for flag in $(grep -o 'BUG_[A-Z_]*' "$file" | sort -u); do
         tactics "$(basename "$file" .c)_$(echo "${flag#BUG_}" | tr '[:upper:]' '[:lower:]')" \
             "$file" "-D$flag"
     done
 done
-table tactics
+tactics last_ticket "$root/docs/examples/last_ticket.c"
+tactics sqlite_power_loss "$root/docs/examples/sqlite_power_loss.c" -lsqlite3 -DSYNCHRONOUS=OFF
+table tactics 'Search power'
 pinned=$one_core fuzz="$fuzz --jobs 1"
 
 # A search for one of these takes far less than starting a process, so the cost of a run is taken
@@ -52,4 +54,4 @@ for bug in aba check_then_act lock_order lost_wake_up wrong_waiter; do
         measure "$bug" "$scheduler fixed" 0 "$release/shuttle" "$bug" 20000 "$scheduler" 1 fixed
     done
 done
-table ports
+table ports 'Search beside Shuttle'

@@ -8,4 +8,4 @@ soak() {
 soak 5000000 1
 soak 5000000 "$(nproc)"
 soak 100000000 "$(nproc)"
-table soak
+table soak Soak
