@@ -2,6 +2,7 @@
 
 #include "engine/core/clock.h"
 #include "engine/core/diagnose.h"
+#include "engine/core/job.h"
 #include "engine/core/task.h"
 
 static bool (*healer)(void);
@@ -32,9 +33,14 @@ void idle_move_on(void)
 
 void idle_check_spinners(void)
 {
+    /* Moving the clock under a thread that computes is only a stall, but to say that all has
+     * settled would be false. So that is put off until well into the grace period. */
+    const uint64_t limit = limits.of[LIMIT_TICKS];
+    const bool is_patient = task_is_settling() && run.ticks < limit + limit / 16;
     const size_t count = scheduler_ready_count();
     for (size_t option = 0; option < count; option++) {
-        if (!idle_is_spinning(scheduler_ready_at(option))) {
+        const struct actor *actor = scheduler_ready_at(option);
+        if (!idle_is_spinning(actor) || (is_patient && actor->may_be_computing)) {
             return;
         }
     }

@@ -7,6 +7,7 @@
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
 #include "engine/core/story.h"
+#include "engine/core/tally.h"
 #include "engine/sandbox/context.h"
 #include "engine/sandbox/gdb.h"
 #include "engine/sandbox/locals.h"
@@ -203,7 +204,12 @@ __attribute__((cold)) static void reach_checkpoint(void)
     if (run.ticks == 2 * limits.of[LIMIT_TICKS]) {
         diagnose_hang();
     }
-    run.is_in_grace |= run.ticks == limits.of[LIMIT_TICKS];
+    if (run.ticks == limits.of[LIMIT_TICKS]) {
+        run.is_in_grace = true;
+        channel->progress.drew = 1;
+        tally_add(TALLY_FIXED,
+                  "the plain schedule and no faults past the tick limit (--limit ticks=N)");
+    }
     set_checkpoint(run.ticks + 1);
 }
 

@@ -30,6 +30,8 @@ struct actor {
     /* A pthread, or a task that has created one. It may change only while the actor is not ready.
      */
     bool is_thread;
+    /* Its yields are forced on it, so their number does not show that it waits for something. */
+    bool may_be_computing;
     void *locals; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);

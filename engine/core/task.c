@@ -174,6 +174,11 @@ static bool wake_first(const struct list *list, enum wake reason)
     return has_task;
 }
 
+bool task_is_settling(void)
+{
+    return settling.first != NULL;
+}
+
 bool task_wake_settled(void)
 {
     return wake_first(&settling, WAKE_TIMED_OUT);

@@ -84,6 +84,8 @@ static inline bt_task *task_in_queue(struct list_link *link)
 
 void task_wake(bt_task *task);
 void task_wake_all(struct list *queue);
+/* Whether a task waits for all else to settle, and so the clock must stay put. */
+bool task_is_settling(void);
 /* Each wakes the first such task, and returns whether there was one. */
 bool task_wake_settled(void);
 bool task_wake_stuck(void);

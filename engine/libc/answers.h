@@ -29,10 +29,10 @@ answer paths_openat, paths_fstatat, paths_statx, paths_faccessat, paths_faccessa
 answer tree_mkdirat, tree_symlinkat, tree_linkat, tree_unlinkat, tree_renameat, tree_renameat2,
     tree_mkdir, tree_symlink, tree_link, tree_unlink, tree_rmdir, tree_rename;
 
-answer identity_process, identity_parent, identity_user, identity_users, identity_uname,
-    identity_sysinfo, identity_affinity, identity_getcpu, identity_prlimit;
+answer identity_process, identity_thread, identity_parent, identity_user, identity_users,
+    identity_uname, identity_sysinfo, identity_affinity, identity_getcpu, identity_prlimit;
 
 answer mappings_mmap, mappings_munmap, mappings_mremap, mappings_mprotect, mappings_madvise;
 
-answer process_sigaction, process_sigprocmask, process_sigaltstack, process_kill, process_tgkill,
-    process_exit, process_futex;
+answer process_sigaction, process_sigprocmask, process_sigaltstack, process_kill, process_tkill,
+    process_tgkill, process_exit, process_futex;

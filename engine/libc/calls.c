@@ -83,7 +83,7 @@ static const struct entry {
     [SYS_renameat2] = {tree_renameat2, false},
 
     [SYS_getpid] = {identity_process, false},
-    [SYS_gettid] = {identity_process, false},
+    [SYS_gettid] = {identity_thread, false},
     [SYS_getpgid] = {identity_process, false},
     [SYS_getsid] = {identity_process, false},
     [SYS_getppid] = {identity_parent, false},
@@ -109,7 +109,7 @@ static const struct entry {
     [SYS_rt_sigprocmask] = {process_sigprocmask, false},
     [SYS_sigaltstack] = {process_sigaltstack, false},
     [SYS_kill] = {process_kill, false},
-    [SYS_tkill] = {process_kill, false},
+    [SYS_tkill] = {process_tkill, false},
     [SYS_tgkill] = {process_tgkill, false},
     [SYS_exit] = {process_exit, false},
     [SYS_exit_group] = {process_exit, false},

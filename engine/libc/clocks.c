@@ -7,6 +7,8 @@
 #include "engine/libc/answers.h"
 #include "engine/libc/calls.h"
 #include "engine/sandbox/layout.h"
+#include "engine/threads/preempt.h"
+#include "engine/worker/program.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -109,8 +111,19 @@ static struct timeval timeval_of(bt_time time)
     return (struct timeval){time / SECOND, time % SECOND / BT_US(1)};
 }
 
+/* Other tasks are promised that nothing runs until they yield. A call that was trapped inside libc
+ * has no site, and cannot wait. */
+static void let_time_pass(void)
+{
+    if (run.phase == PHASE_TASK && run.site != SITE_NONE &&
+        (scheduler_current()->is_thread || program_is_the_test())) {
+        preempt_note_clock_read();
+    }
+}
+
 long clocks_gettime(const long *arguments)
 {
+    let_time_pass();
     bt_time time = 0;
     if (!clocks_read((clockid_t)arguments[0], &time)) {
         return -EINVAL;
@@ -133,6 +146,7 @@ long clocks_getres(const long *arguments)
 
 long clocks_gettimeofday(const long *arguments)
 {
+    let_time_pass();
     if (arguments[0] != 0) {
         *(struct timeval *)arguments[0] = timeval_of(read_clock(CLOCK_REALTIME));
     }

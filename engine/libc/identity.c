@@ -6,6 +6,7 @@
 #include "engine/libc/calls.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/trap.h"
+#include "engine/threads/thread.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -36,6 +37,11 @@ long identity_process(const long *arguments)
     (void)arguments;
     was_read |= run.phase != PHASE_ASIDE;
     return IDENTITY_PROCESS;
+}
+
+long identity_thread(const long *arguments)
+{
+    return identity_process(arguments) + (run.phase >= PHASE_ATOMIC ? thread_current()->number : 0);
 }
 
 long identity_parent(const long *arguments)

@@ -94,9 +94,15 @@ long process_kill(const long *arguments)
     signals_crash(number);
 }
 
+long process_tkill(const long *arguments)
+{
+    const bool is_own = (pid_t)arguments[0] == identity_thread(NULL);
+    return process_kill((const long[]){is_own ? IDENTITY_PROCESS : arguments[0], arguments[1]});
+}
+
 long process_tgkill(const long *arguments)
 {
-    return process_kill(arguments + 1);
+    return process_tkill(arguments + 1);
 }
 
 long process_exit(const long *arguments)

@@ -26,7 +26,11 @@ static long sleep_for(const struct timespec *time)
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that sleeps");
     }
-    bt_sleep_at(run.site, duration);
+    /* A thread may oversleep. Past the tick limit it does, so that short naps can outlast another's
+     * long sleep. */
+    const bool oversleeps = run.is_in_grace && scheduler_current()->is_thread && duration > 0;
+    const bt_time least = !oversleeps ? 0 : run.now < BT_SECONDS(64) ? run.now / 64 : BT_SECONDS(1);
+    bt_sleep_at(run.site, duration > least ? duration : least);
     return 0;
 }
 

@@ -35,11 +35,13 @@ static uint64_t rank_of(const struct actor *actor)
     return demotion != 0 ? UINT64_C(1) << 63 | demotion : hash_mix(run.search_seed + group) >> 1;
 }
 
+/* A demotion also shuffles a class, or a spinner would starve another of its own class for ever. */
 static void enter(struct actor *actor)
 {
-    const uint64_t tie =
-        hash_at(run.search_seed ^ actor->name->key, actor->is_light ? actor->occurrence : 0);
-    queue_add(scheduler_ranking(), (struct queue_entry){rank_of(actor), tie, &actor->rank});
+    const uint64_t rank = rank_of(actor);
+    const uint64_t turn = actor->is_light ? actor->occurrence : rank >> 63 != 0 ? rank : 0;
+    const uint64_t tie = hash_at(run.search_seed ^ actor->name->key, turn);
+    queue_add(scheduler_ranking(), (struct queue_entry){rank, tie, &actor->rank});
 }
 
 /* Actors join the ready set only at its ends, so those not yet ranked are near them. */

@@ -177,10 +177,21 @@ static void report_stuck_step(void)
     }
 }
 
+static bool is_withholding(void)
+{
+    ARRAY_EACH (hook, &progress.hooks) {
+        if (hook_is_built(*hook) && (*hook)->input->lanes.items.count > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A run that stops for want of a step's output shows nothing about the program. */
 static void take_blame(enum failure_kind failure)
 {
     if (failure == FAILURE_DEADLOCK || (failure == FAILURE_HANG && run.is_in_grace) ||
+        (failure == FAILURE_EVENTUALLY && is_withholding()) ||
         (failure == FAILURE_CHECK && progress.has_seen_an_end)) {
         report_stuck_step();
     }

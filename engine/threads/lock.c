@@ -131,6 +131,7 @@ void lock_take(struct lock *lock, bool is_shared)
     lock->owner = is_shared ? NULL : thread;
     lock->obstacle.holder = is_shared ? NULL : thread->task;
     lock->holds++;
+    thread->section_start = thread->held.count == 0 ? thread->points_passed : thread->section_start;
     array_push(&thread->held, lock);
     if (run.node->task_count > 1) {
         STORY_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s", symbols_text(lock->address),

@@ -111,7 +111,7 @@ int mutex_unlock(pthread_mutex_t *mutex)
 {
     preempt();
     const int result = mutex_release(mutex);
-    preempt_unless_instrumented();
+    preempt();
     return result;
 }
 

@@ -5,14 +5,23 @@
 #include "engine/core/story.h"
 
 enum {
-    /* Even the plain schedule is fair: after this many points a thread goes to the back. */
+    /* Even the plain schedule is fair: within this many points a thread goes to the back. */
     TIME_SLICE_POINTS = 1024,
     /* In the grace period only one point in this many ends a tick, so that a long computation is
      * not taken for a hang. */
     GRACE_POINTS_PER_TICK = 256,
     ROUND_STEPS_MAX = 32,
     LIKE_ROUNDS_TO_SPIN = 2,
+    BUSY_TICKS_LEAST = 80,
+    BUSY_DOUBLINGS_MAX = 7,
+    CLOCK_READS_TO_WAIT = 1000,
 };
+
+static struct {
+    bt_time instant;
+    int ticks;      /* at that instant, with only threads ready and an alarm set */
+    unsigned times; /* that the clock has been moved for this, since all were last at rest */
+} busy;
 
 static bool is_instrumented;
 
@@ -46,15 +55,35 @@ void preempt_note(const void *address, bool is_read, uint64_t value)
 /* A spinner is sent to the back once a round, and is not held against the clock's moving. */
 static bool spins(struct actor *actor, struct repetition *loop)
 {
-    if (loop->like_rounds < LIKE_ROUNDS_TO_SPIN || loop->steps != 0) {
+    if (loop->like_rounds < LIKE_ROUNDS_TO_SPIN || loop->has_given_way) {
         actor->spin_site =
             loop->like_rounds == 0 && loop->anchor != 0 ? SITE_NONE : actor->spin_site;
         return false;
     }
-    loop->steps++;
+    loop->has_given_way = true;
     actor->spin_site = run.site;
     actor->yields |= IDLE_YIELDS_TO_SPIN_AGAIN - 1;
     return true;
+}
+
+/* Slices differ in length, or a loop could be stopped at the same place in it every time. */
+static bool has_used_its_slice(struct thread *thread)
+{
+    if (thread->points_passed - thread->slice_start < TIME_SLICE_POINTS - ROUND_STEPS_MAX) {
+        return false;
+    }
+    thread->slice_start = thread->points_passed - hash_mix(thread->points_passed) % 128;
+    return true;
+}
+
+/* To give way with a lock in hand is of no use to those that want it, so a short critical section
+ * is finished first. */
+static bool gives_way(struct thread *thread)
+{
+    if (thread->held.count > 0 && thread->points_passed - thread->section_start < ROUND_STEPS_MAX) {
+        return false;
+    }
+    return spins(&thread->task->actor, &thread->repetition) || has_used_its_slice(thread);
 }
 
 void preempt(void)
@@ -65,8 +94,9 @@ void preempt(void)
     const bt_site site = run.site;
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
-    const uint32_t passed = ++thread->points_passed;
-    if (spins(actor, &thread->repetition) || passed % TIME_SLICE_POINTS == 0) {
+    const uint64_t passed = ++thread->points_passed;
+    actor->may_be_computing = thread->repetition.like_rounds < IDLE_YIELDS_TO_SPIN;
+    if (gives_way(thread)) {
         task_yield(false);
     } else if (run.node->task_count == 1) {
         /* Nodes are separate machines, so there is nobody to switch to. */
@@ -75,13 +105,6 @@ void preempt(void)
         task_yield(true);
     }
     run.site = site;
-}
-
-void preempt_unless_instrumented(void)
-{
-    if (!is_instrumented) {
-        preempt();
-    }
 }
 
 static void describe_stall(const struct point *point, uint64_t option, struct text *out)
@@ -101,9 +124,29 @@ static uint64_t sample_stall(const struct point *point, uint64_t bits)
     return halvings >= 3 && bits >> (66 - halvings) == 0;
 }
 
+/* Threads that keep each other busy must not stop the clock for one that sleeps. The first wait is
+ * long, so that the plain schedule sees few timeouts. The later ones go 1, 2, 1, 4, 1, 2, 1, 8 and
+ * so on: short on the whole, and now and then as long as the first. */
+static bool has_been_busy_too_long(void)
+{
+    if (busy.instant != run.now) {
+        busy.instant = run.now;
+        busy.ticks = 0;
+    }
+    if (++busy.ticks < BUSY_TICKS_LEAST << __builtin_ctz(busy.times | 1U << BUSY_DOUBLINGS_MAX)) {
+        return false;
+    }
+    busy.times++;
+    return true;
+}
+
 static void after_tick(void)
 {
-    if (clock_has_alarms() && scheduler_has_only_threads() &&
+    busy.times = scheduler_ready_count() == 0 ? 0 : busy.times;
+    if (!clock_has_alarms() || !scheduler_has_only_threads() || task_is_settling()) {
+        return;
+    }
+    if (has_been_busy_too_long() ||
         decide(&(struct point){.kind = DECISION_FAULT,
                                .option_count = 2,
                                .name = name_around("clock after ", run.actor, ""),
@@ -111,6 +154,17 @@ static void after_tick(void)
                                .describe = describe_stall,
                                .sample = sample_stall}) == 1) {
         clock_advance();
+    }
+}
+
+void preempt_note_clock_read(void)
+{
+    struct clock_watch *watch = &thread_current()->clock_watch;
+    watch->reads = watch->instant == run.now ? watch->reads + 1 : 1;
+    watch->instant = run.now;
+    if (watch->reads >= (watch->step == 0 ? CLOCK_READS_TO_WAIT : IDLE_YIELDS_TO_SPIN_AGAIN)) {
+        watch->step = watch->step < BT_MS(500) ? 2 * watch->step + BT_US(1) : watch->step;
+        task_wait(&(struct wait){"watches the clock", "", "", NULL, clock_after(watch->step), 0});
     }
 }
 

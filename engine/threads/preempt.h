@@ -3,13 +3,16 @@
 
 #include "engine/threads/thread.h"
 
-/* A scheduling point at run.site, where the plain answer is to keep running. */
+/* A scheduling point at run.site, where the plain answer is to keep running. A call that lets
+ * another thread go needs one after it too, since what follows may be libc's code, which has none.
+ */
 void preempt(void);
-/* One that is needed only where memory accesses are not points themselves. */
-void preempt_unless_instrumented(void);
 
 /* Tells the search for spin-waits what the thread has just done at run.site. */
 void preempt_note(const void *address, bool is_read, uint64_t value);
+/* The thread is about to read a clock. If it keeps finding the same time it is waiting for a later
+ * one, and is put to sleep for longer and longer. */
+void preempt_note_clock_read(void);
 
 enum race_points preempt_race_points(void);
 /* Some of the program was compiled with them. */

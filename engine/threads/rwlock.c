@@ -40,7 +40,7 @@ static int release(const volatile void *address, const char *kind)
     if (lock->holds == 0) {
         task_wake_all(&lock->waiters);
     }
-    preempt_unless_instrumented();
+    preempt();
     return 0;
 }
 

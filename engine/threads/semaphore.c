@@ -92,7 +92,7 @@ STAND_IN int sem_post(sem_t *semaphore)
     if (has_task) {
         STORY_NOTE("post %s, making %u", symbols_text(semaphore), counter->value);
         lock_wake_one(lock_of(semaphore, semaphore_kind));
-        preempt_unless_instrumented();
+        preempt();
     }
     return 0;
 }
@@ -143,6 +143,6 @@ STAND_IN int pthread_barrier_wait(pthread_barrier_t *barrier)
     }
     STORY_NOTE("open %s", lock_text(lock));
     task_wake_all(&lock->waiters);
-    preempt_unless_instrumented();
+    preempt();
     return PTHREAD_BARRIER_SERIAL_THREAD;
 }

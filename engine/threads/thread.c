@@ -14,6 +14,7 @@
 #include <setjmp.h>
 
 static struct map threads;
+static long threads_made;
 static struct thread *thread_of_slices;
 
 const char *thread_name(const struct thread *thread)
@@ -73,10 +74,11 @@ int thread_create(pthread_t *handle, struct thread model)
     const void *function =
         model.start != NULL ? (const void *)model.start : (const void *)model.start_c11;
     const char *function_name = symbols_function(function);
-    scheduler_current()->is_thread = run.phase == PHASE_TASK;
+    scheduler_current()->is_thread |= run.phase == PHASE_TASK;
     struct name *name = name_join(hash_at(run.actor->key, (uintptr_t)function), run.actor->text,
                                   ":", function_name);
     bt_task *task = task_new(name_claim(name), run.node, start, NULL);
+    model.number = ++threads_made;
     task->argument = adopt(task, model);
     task->actor.role = (uintptr_t)function;
     task->actor.is_thread = true;
@@ -87,7 +89,7 @@ int thread_create(pthread_t *handle, struct thread model)
     if (preempt_race_points() == RACE_POINTS_NOWHERE) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
-    preempt_unless_instrumented();
+    preempt();
     return 0;
 }
 

@@ -9,12 +9,18 @@ struct repetition {
     uint64_t anchor;             /* one access, whose return ends a round */
     uint64_t round, last_round;  /* hashes of the accesses and values in a round */
     uint32_t steps, like_rounds; /* since the anchor; rounds in a row that were alike */
-    bool has_read;
+    bool has_read, has_given_way;
+};
+
+struct clock_watch {
+    bt_time instant, step;
+    uint32_t reads; /* at that instant */
 };
 
 struct thread {
     bt_task *task; /* NULL once it has ended */
     struct name *name;
+    long number; /* in the order of creation, from 1; 0 for a task that was not made as a thread */
     void *(*start)(void *);
     int (*start_c11)(void *);
     void *argument, *result;
@@ -24,7 +30,9 @@ struct thread {
     ARRAY(struct lock *) held;
     const void **specifics;
     void *cleanup; /* the innermost pthread_cleanup_push */
-    uint32_t points_passed;
+    uint64_t points_passed;
+    uint64_t slice_start, section_start; /* in points; a section starts with its outermost lock */
+    struct clock_watch clock_watch;
     struct repetition repetition;
 };
 

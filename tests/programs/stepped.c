@@ -78,6 +78,28 @@ STEPPED(sum_with_a_heartbeat)
     bt_expect(fed(sum_new("batch"))->out, BT_INTS(3));
 }
 
+static bool has_summed;
+
+static void note_sum(const void *item, void *unused)
+{
+    (void)item;
+    (void)unused;
+    has_summed = true;
+}
+
+static bool is_summed(void *unused)
+{
+    (void)unused;
+    return has_summed;
+}
+
+STEPPED(sum_eventually)
+{
+    bt_for_each(fed(sum_new("batch"))->out, note_sum, NULL);
+    bt_eventually("summed", is_summed, NULL, BT_MS(1));
+    bt_sleep(BT_MS(2));
+}
+
 STEPPED(sum_then_deadlock)
 {
     bt_message message;
