@@ -123,6 +123,13 @@ __attribute__((noinline)) static void await_room(void)
     system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
 }
 
+/* A signal may end the run anywhere, and must find only whole records counted. */
+static void count_written(size_t words)
+{
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    channel->output_words = port.output_words += words;
+}
+
 void job_write(const struct record *record)
 {
     struct record cut = *record;
@@ -132,9 +139,22 @@ void job_write(const struct record *record)
         await_room();
     }
     record_write(channel->output + port.output_words, &cut);
-    /* A signal may end the run anywhere, and must find only whole records counted. */
-    __atomic_signal_fence(__ATOMIC_RELEASE);
-    channel->output_words = port.output_words += words;
+    count_written(words);
+}
+
+void job_write_pair(enum record_type type, uint64_t first, uint64_t second)
+{
+    enum {
+        WORDS = 3
+    };
+    if (port.output_words + WORDS > CHANNEL_OUTPUT_WORDS) {
+        await_room();
+    }
+    uint64_t *words = channel->output + port.output_words;
+    words[0] = type;
+    words[1] = first;
+    words[2] = second;
+    count_written(WORDS);
 }
 
 uint64_t job_write_string(const char *text)

@@ -28,6 +28,8 @@ bool job_next_leaf(void);
 
 /* Text beyond RECORD_TEXT_MAX is cut. */
 void job_write(const struct record *record);
+/* Quicker, for the types that come with every tick: two fields and no text. */
+void job_write_pair(enum record_type type, uint64_t first, uint64_t second);
 /* These return a string's id. A site is sent once. */
 uint64_t job_write_string(const char *text);
 uint64_t job_write_site(bt_site site);

@@ -256,7 +256,7 @@ static inline struct actor *begin_tick(void)
     }
     actor->occurrence++;
     if (story_is_on()) {
-        job_write(&(struct record){.type = RECORD_TICK, .tick = {pick, is_forced}});
+        job_write_pair(RECORD_TICK, pick, is_forced);
         story_begin_tick();
     }
     return actor;
@@ -357,8 +357,7 @@ void scheduler_yield(bool front)
     note_stop(self);
     join_ready_set(self, front);
     if (story_is_on()) {
-        job_write(
-            &(struct record){.type = RECORD_YIELD, .yield = {job_write_site(run.site), front}});
+        job_write_pair(RECORD_YIELD, job_write_site(run.site), front);
     }
     idle_note_yield(self);
     pass_on(self);
