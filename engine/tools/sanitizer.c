@@ -1,5 +1,5 @@
 /* A runtime's memory is put back between runs like the program's: its data, its allocator's heap
- * and ASan's shadow are all in the snapshot. That is about a hundred times quicker than a fork for
+ * and ASan's shadow are all in the snapshot. That is far quicker than a fork for
  * each run, and the search goes on in one process as it does in a plain build. */
 #include "engine/tools/sanitizer.h"
 
