@@ -33,13 +33,13 @@ build_peer() {
     esac
 }
 
-# has_peer NAME: whether it builds and is not in $SKIP. Its version is then in the file NAME.version.
+# has_peer NAME: whether it builds and is not in $SKIP. Its name and version are then in NAME.version.
 has_peer() {
     case " ${SKIP:-} " in *" $1 "*) return 1 ;; esac
     if [ ! -f "$1.log" ]; then
         say "building $1"
         if version=$(cd "$kept/peers" && build_peer "$1" 2>"$work/$1.log"); then
-            echo "$version" >"$1.version"
+            echo "$1${version:+ $version}" >"$1.version"
         else
             printf '%s did not build, and is left out.\n\n' "$1"
             tail -n 5 "$1.log" >&2

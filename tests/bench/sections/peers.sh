@@ -6,7 +6,7 @@ side() {
     shift 2
     if [ "$name" != backtick ]; then
         has_peer "$name" || return 0
-        name="$name $(cat "$name.version")"
+        name=$(cat "$name.version")
     fi
     measure "$title" "$name" 0 "$@"
     note "$title" "$name" units "$units"

@@ -1,4 +1,5 @@
 //! Every schedule of three threads of three steps. loom reorders only steps that touch shared state.
+//! The main thread is one of the three and joins none, since joins multiply loom's runs.
 use loom::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::Arc;
 
@@ -8,17 +9,14 @@ fn main() {
     loom::model(|| {
         RUNS.fetch_add(1, SeqCst);
         let steps = Arc::new(AtomicUsize::new(0));
-        let threads = [(); 3].map(|()| {
-            let steps = steps.clone();
-            loom::thread::spawn(move || {
-                for _ in 0..3 {
-                    steps.fetch_add(1, SeqCst);
-                }
-            })
-        });
-        for thread in threads {
-            thread.join().unwrap();
-        }
+        let take_steps = move || {
+            for _ in 0..3 {
+                steps.fetch_add(1, SeqCst);
+            }
+        };
+        loom::thread::spawn(take_steps.clone());
+        loom::thread::spawn(take_steps.clone());
+        take_steps();
     });
     println!("runs {}", RUNS.load(SeqCst));
 }
