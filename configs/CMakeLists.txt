@@ -37,7 +37,7 @@ install(CODE [[
   endif()]])
 install(FILES completion/backtick.zsh DESTINATION "share/zsh/\${zsh_folder}" RENAME _backtick)
 
-file(GLOB shipped_configs CONFIGURE_DEPENDS *.yaml)
+file(GLOB shipped_configs CONFIGURE_DEPENDS *.yaml *.sbatch)
 install(FILES ${shipped_configs} DESTINATION share/backtick)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/backtick)
 install(DIRECTORY ../docs DESTINATION share/doc/backtick PATTERN .backtick EXCLUDE)

@@ -101,6 +101,13 @@ function soak(    seconds) {
     print "| " row " | " duration(seconds) " | " rate(median("soak", "runs") / seconds) " | " memory("soak") " |"
 }
 
+function jobs(    one, all) {
+    heading("Search | Runs | --jobs 1 | Every core | Speed-up")
+    one = median("one", "seconds")
+    all = median("all", "seconds")
+    printf "| %s | %s | %s | %s | %.2fx |\n", row, runs("all"), duration(one), duration(all), all ? one / all : 0
+}
+
 function tactics(    at, titles, cells, tactic, best) {
     best = MISSED
     for (at = 1; at <= width[row]; at++) {
@@ -133,6 +140,7 @@ END {
         if (table == "peers") peers()
         if (table == "growth") growth()
         if (table == "debugger") debugger()
+        if (table == "jobs") jobs()
         if (table == "soak") soak()
         if (table == "tactics") tactics()
         if (table == "ports") ports()

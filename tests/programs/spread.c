@@ -2,6 +2,7 @@
 #include <backtick.h>
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -97,7 +98,7 @@ BT_TEST(lottery, .mode = BT_FUZZ)
         (void)bt_nondet();
     }
     bt_outcome("%d", (int)(ticket % 3));
-    BT_CHECK(ticket != 123456, "ticket %d", (int)ticket);
+    BT_CHECK(ticket != 5781, "ticket %d", (int)ticket);
 }
 
 BT_TEST(is_sometimes_killed)
@@ -105,9 +106,15 @@ BT_TEST(is_sometimes_killed)
     const uint64_t path = walk(7, 8);
     take_time();
     bt_outcome("%d", (int)(path % 5));
-    if (path % 1499 == 0) {
+    if (path % 397 == 0) {
         bt_allow("to be killed", syscall(SYS_kill, syscall(SYS_getpid), SIGKILL));
     }
+}
+
+BT_TEST(draws_and_allocates)
+{
+    void *volatile block = malloc(1 + bt_random("size", 100));
+    free(block);
 }
 
 BT_TEST(rare_sight)
