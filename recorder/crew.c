@@ -17,7 +17,7 @@
 enum {
     SLICE_GROWTH_MAX = 16,
     /* For each worker: how far they may get ahead of a unit that is slow. */
-    JOBS_AHEAD_MAX = 16,
+    JOBS_AHEAD_MAX = 4,
     BATCH_LOG_MAX = 9,
     GRAIN_LOG_MAX = 16,
 };
