@@ -91,6 +91,12 @@ void search_finish_test(void)
         search.strategy->finish_body();
     }
     run.site = search.test->site;
+    /* Otherwise a body that forgets to wait would pass, and completely, having tested nothing. */
+    if (run.ticks == 1 && scheduler_ready_count() > 0 && !program_is_the_test()) {
+        run_error("the body returned before %s or anything else had run; wait with bt_settle, "
+                  "bt_advance or bt_join",
+                  scheduler_ready_at(0)->name->text);
+    }
     run_pass();
 }
 
