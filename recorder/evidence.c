@@ -100,9 +100,10 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
             if (decision != NULL) {
                 text_truncate(&line, 0);
                 describe_decision(decision, &line);
-                array_push(&failure->last_departures,
-                           (struct departure){decision->tick, pool_string(pool, text_string(&line)),
-                                              copy_site(decision->site, pool)});
+                struct departure departure = {decision->tick,
+                                              .text = pool_string(pool, text_string(&line))};
+                departure.site = copy_site(describe_locate_decision(trace, decision->index), pool);
+                array_push(&failure->last_departures, departure);
             }
         }
         end = start;

@@ -79,7 +79,7 @@ static void tell_need(struct teller *teller, const struct need *need)
     text_format(&teller->text, "tick %" PRIu64 ", ", need->turn->tick);
     pin_describe(&need->turn->pin, &teller->text);
     append_partition(teller, need);
-    append_site(&teller->text, need->turn->site);
+    append_site(&teller->text, describe_locate_decision(teller->trace, need->turn->index));
     if (need->finding == FINDING_OTHER) {
         text_format(&teller->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
                     need->instead);
@@ -97,7 +97,10 @@ static void open_needs(struct teller *teller, size_t needed)
     } else if (tried == 0) {
         text_format(text, "Its %" PRIu64 " departures are too many to try one by one.", total);
     } else if (needed == total) {
-        text_format(text, total == 1 ? "It needs its one departure" : "It needs all %zu departures",
+        text_format(text,
+                    total == 1   ? "It needs its one departure"
+                    : total == 2 ? "It needs both departures"
+                                 : "It needs all %zu departures",
                     needed);
         text_append(text, " from the plain schedule:");
     } else {
@@ -142,7 +145,7 @@ static void tell_decisive(struct teller *teller)
         return;
     }
     text_format(&teller->text, "The last chance to pass is at tick %" PRIu64, turn->tick);
-    append_site(&teller->text, turn->site);
+    append_site(&teller->text, describe_locate_decision(teller->trace, turn->index));
     text_append(&teller->text, ": change '");
     pin_describe(&turn->pin, &teller->text);
     text_format(&teller->text, "' to '%s'.", teller->explanation->passing_text);
