@@ -4,6 +4,9 @@
 #include "engine/protocol/channel.h"
 #include "formats/yaml/tree.h"
 
+/* The profile that is read from the current folder, unless another is named. */
+#define PROFILE_STANDARD_FILE "backtick.yaml"
+
 enum {
     PROFILE_JOBS_MAX = 1024
 };

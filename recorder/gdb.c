@@ -17,6 +17,8 @@
 /* A constant: nothing from a trace is ever part of a command. engine/sandbox/gdb.c has the names.
  */
 #define FACT(name) "*(unsigned long *)&bt_gdb_" #name
+#define QUIETLY(command) "pipe " command " | cat >/dev/null\n"
+
 /* clang-format off */
 static const char commands[] =
     "set startup-with-shell off\n"
@@ -25,10 +27,10 @@ static const char commands[] =
     "set print thread-events off\n"
     "set confirm off\n"
     "handle SIGSEGV SIGSYS SIGBUS SIGFPE SIGILL SIGABRT nostop noprint pass\n"
-    "skip -rfunction ^bt_.*_at$\n"
-    "skip -gfile engine/libc/*.c\n"
-    "skip -gfile engine/sandbox/*.c\n"
-    "break *bt_gdb_land\n"
+    QUIETLY("skip -rfunction ^bt_.*_at$")
+    QUIETLY("skip -gfile engine/libc/*.c")
+    QUIETLY("skip -gfile engine/sandbox/*.c")
+    QUIETLY("break *bt_gdb_land")
     "commands\n"
     "  silent\n"
     "  if " FACT(tick) " != " FACT(wanted) "\n"
@@ -46,7 +48,7 @@ static const char commands[] =
     "  end\n"
     "  continue\n"
     "end\n"
-    "break *bt_gdb_end\n"
+    QUIETLY("break *bt_gdb_end")
     "commands\n"
     "  silent\n"
     "  set var " FACT(was_told) " = 1\n"

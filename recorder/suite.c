@@ -60,10 +60,14 @@ static bool add_script(struct suite *suite, const char *path, bool was_named, st
     struct entry entry = {.has_script = true};
     const struct script *script = &entry.script;
     bool added = script_read(&entry.script, pool_string(&session->report->pool, path), error);
-    if (added && is_selected(session->options, script->scenario.test) &&
-        (was_named || script->program == NULL ||
-         strcmp(script->program, session->report->program) == 0)) {
+    const bool is_ours = added && (script->program == NULL ||
+                                   strcmp(script->program, session->report->program) == 0);
+    if (added && is_selected(session->options, script->scenario.test) && (was_named || is_ours)) {
         entry.test = catalog_find(&session->catalog, script->scenario.test, error);
+        if (entry.test == NULL && !is_ours) {
+            error_set(error, "this script is for the program %s, and %s has no test '%s'",
+                      script->program, session->report->program, script->scenario.test);
+        }
         added = entry.test != NULL || error_prefix(error, "%s:%" PRIu32, path, script->test_line);
     }
     if (entry.test == NULL) {
@@ -91,9 +95,13 @@ static bool add_scripts(struct suite *suite, const char *path, struct error *err
         const bool was_named = found->fts_level == FTS_ROOTLEVEL;
         if (found->fts_info == FTS_DNR || found->fts_info == FTS_ERR) {
             added = error_set(error, "%s: %s", found->fts_path, strerror(found->fts_errno));
+        } else if (!was_named && (found->fts_name[0] == '.' ||
+                                  strcmp(found->fts_name, PROFILE_STANDARD_FILE) == 0)) {
+            /* .backtick holds a script for every failure that there ever was. */
+            fts_set(walk, found, FTS_SKIP);
         } else if (found->fts_info != FTS_D && found->fts_info != FTS_DP &&
-                   (was_named || fnmatch("*.y?(a)ml", found->fts_name,
-                                         FNM_EXTMATCH | FNM_PERIOD | FNM_CASEFOLD) == 0)) {
+                   (was_named ||
+                    fnmatch("*.y?(a)ml", found->fts_name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)) {
             added = add_script(suite, found->fts_path, was_named, error);
         }
     }

@@ -60,7 +60,12 @@ static bool take_word(struct arguments *arguments, int code, const char *word, s
             return true;
         }
     }
-    return error_set(error, code == ':' ? "%s needs a value" : "unknown flag %s", word);
+    if (code == ':') {
+        return error_set(error, "%s needs a value", word);
+    }
+    const bool may_be_passed_on = arguments->command->takes_compiler_flags && word[1] != '-';
+    return error_set(error, "unknown flag %s%s", word,
+                     may_be_passed_on ? " (flags to pass on go last, after '--')" : "");
 }
 
 static bool parse_flags(struct arguments *arguments, int count, char **words, bool *wants_help,

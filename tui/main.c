@@ -13,8 +13,8 @@
     X(run)                                                                                         \
     X(plan)                                                                                        \
     X(list)                                                                                        \
-    X(build) X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report)   \
-        X(lint)
+    X(build)                                                                                       \
+    X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report) X(lint)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,
@@ -35,11 +35,25 @@ static void print_overview(FILE *stream)
     fputs("\n'backtick COMMAND --help' gives a command's flags and an example.\n", stream);
 }
 
+static enum exit_code start(int count, char **words)
+{
+    size_t index = 0;
+    struct error error;
+    if (!parse_word(words[0], "command", names, ARRAY_LENGTH(names), &index, &error)) {
+        print_line(stderr, "backtick: %s", error.message);
+        return EXIT_ERROR;
+    }
+    return command_main(commands[index], count, words);
+}
+
 static enum exit_code dispatch(int count, char **words)
 {
     if (count < 2) {
         print_overview(stderr);
         return EXIT_ERROR;
+    }
+    if (strcmp(words[1], "help") == 0 && count > 2) {
+        return start(2, (char *[]){words[2], (char[]){"--help"}, NULL});
     }
     if (strcmp(words[1], "--help") == 0 || strcmp(words[1], "-h") == 0 ||
         strcmp(words[1], "help") == 0) {
@@ -58,13 +72,7 @@ static enum exit_code dispatch(int count, char **words)
         completion_print(commands, ARRAY_LENGTH(commands), words + 2, (size_t)count - 2);
         return EXIT_FINE;
     }
-    size_t index = 0;
-    struct error error;
-    if (!parse_word(words[1], "command", names, ARRAY_LENGTH(names), &index, &error)) {
-        print_line(stderr, "backtick: %s", error.message);
-        return EXIT_ERROR;
-    }
-    return command_main(commands[index], count - 1, words + 1);
+    return start(count - 1, words + 1);
 }
 
 static void let_the_write_fail(int number)

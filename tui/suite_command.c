@@ -6,9 +6,8 @@
 #include "tui/print.h"
 #include "tui/progress.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
-
-#define STANDARD_CONFIG "backtick.yaml"
 
 static bool read_pairs(const struct arguments *arguments, const char *flag,
                        bool (*set)(struct profile *, const char *, const char *, struct error *),
@@ -44,15 +43,38 @@ static bool read_profile(const struct arguments *arguments, struct profile *prof
 
 static bool has_standard_config(void)
 {
-    return access(STANDARD_CONFIG, F_OK) == 0;
+    return access(PROFILE_STANDARD_FILE, F_OK) == 0;
 }
 
 static bool read_config(const char *name, struct profile *config, struct error *error)
 {
     if (name == NULL) {
-        return !has_standard_config() || profile_load(config, STANDARD_CONFIG, NULL, error);
+        return !has_standard_config() || profile_load(config, PROFILE_STANDARD_FILE, NULL, error);
     }
     return strcmp(name, "none") == 0 || profile_load(config, name, NULL, error);
+}
+
+static bool is_named_like(const char *pattern, const char *path)
+{
+    return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
+}
+
+/* These would otherwise reach the linker, which takes any text for a script of its own. */
+static bool check_operands(const word_array *operands, struct error *error)
+{
+    ARRAY_EACH (operand, operands) {
+        if (is_named_like("*.y?(a)ml", *operand)) {
+            return error_set(error,
+                             "%s is not a program; give a script with --script, or a "
+                             "profile with --config",
+                             *operand);
+        }
+        if (is_named_like("*.btrace", *operand)) {
+            return error_set(error, "%s is not a program; 'backtick replay' runs a trace again",
+                             *operand);
+        }
+    }
+    return true;
 }
 
 /* A script that cannot be read is reported when it is run. */
@@ -77,6 +99,9 @@ bool suite_command_find_program(const struct arguments *arguments,
                                 struct error *error)
 {
     const word_array *operands = &arguments->operands;
+    if (!check_operands(operands, error)) {
+        return false;
+    }
     if (compile_is_source(operands->items[0])) {
         struct compilation compilation;
         const bool is_read = compiling_read(arguments, &compilation, error);

@@ -28,13 +28,24 @@ Test(loss, a_few_kills_in_a_recording)
                     "supervisor: 2 kills survived");
 }
 
+/* Leaves in "kept" a small file of the kind that the writer may replace. */
+static void keep_own_kind(const struct writer *writer)
+{
+    if (strstr(writer->words, "report") != NULL) {
+        shell_write("kept", "<kept/>\n");
+    } else {
+        shell("rm -f kept; backtick %s kept", writer->words);
+    }
+    shell_expect(0, "test -s kept");
+}
+
 /* `command` runs with the file system that `options` describe on "disk", holding the file "old". */
 static struct result run_on_disk(int code, const char *preparation, const char *command,
                                  const char *path)
 {
     return shell_expect(code,
                         "unshare -rm sh -c 'mount -t tmpfs -o size=16k none disk && "
-                        "echo kept >disk/old && %s; backtick %s %s; code=$?; ls -A disk >listing;"
+                        "cp kept disk/old && %s; backtick %s %s; code=$?; ls -A disk >listing;"
                         "cp disk/old .; exit $code'",
                         preparation, command, path);
 }
@@ -47,9 +58,10 @@ Test(loss, a_full_disk_is_named_and_keeps_the_old_file)
     }
     record_failure();
     for (const struct writer *each = writers; each < writers + ARRAY_LENGTH(writers); each++) {
+        keep_own_kind(each);
         expect_contains(run_on_disk(each->code, fill, each->words, "disk/old").err,
                         "disk/old: No space left on device");
-        cr_assert_str_eq(shell_read("old"), "kept\n");
+        shell_expect(0, "cmp old kept");
         cr_assert_str_eq(shell_read("listing"), "filler\nold\n");
     }
     struct result result = run_on_disk(1, fill, "run tickets --out", "disk");
@@ -81,8 +93,10 @@ Test(loss, a_read_only_folder_is_named)
     /* Root is bound by permissions once it lacks these. */
     const char *user = geteuid() == 0 ? "setpriv --bounding-set=-dac_override,-fowner" : "";
     record_failure();
-    shell_expect(0, "mkdir locked && echo kept >locked/old && chmod a-w locked");
+    shell_expect(0, "mkdir locked && touch locked/old && chmod a-w locked");
     for (const struct writer *each = writers; each < writers + ARRAY_LENGTH(writers); each++) {
+        keep_own_kind(each);
+        shell_expect(0, "cp kept locked/old");
         expect_contains(
             shell_expect(each->code, "%s backtick %s locked/old", user, each->words).err,
             "locked/old: Permission denied");
@@ -94,7 +108,7 @@ Test(loss, a_read_only_folder_is_named)
         shell_expect(2, "%s backtick build $SOURCE/tests/programs/tickets.c -o locked/new", user)
             .err,
         "locked/new: Permission denied");
-    cr_assert_str_eq(shell_read("locked/old"), "kept\n");
+    shell_expect(0, "cmp locked/old kept");
     shell_expect(0, "chmod u+w locked");
 }
 

@@ -30,7 +30,7 @@ const struct command debug_command = {
     .summary = "Step through a run, change its decisions, and compare the results.\n"
                "With no TRACE, opens the last one saved here; with two, opens their diff.\n"
                "Press ? for the keys.",
-    .example = "backtick debug .backtick/stale_read.btrace",
+    .example = "backtick debug .backtick/1/stale_read.btrace",
     .flags = flags,
     .operands_max = 2,
     .run = run,

@@ -42,7 +42,7 @@ static const struct flag flags[] = {
 const struct command diff_command = {
     .name = "diff",
     .usage = "A B [--context N] [--brief] [--json]",
-    .summary = "Compare two traces: where they part, and what differs from there\n"
+    .summary = "Compare two traces: where they part, and what differs from there.\n"
                "Ticks and decisions are matched by name, so the runs may come from different\n"
                "builds. Lines marked - and + differ; lines marked < and > only moved.\n"
                "Exits 0 if decisions, watches and verdict are the same, and 1 if not.",

@@ -3,6 +3,7 @@
 #include "formats/trace/describe.h"
 #include "recorder/store.h"
 #include "tui/command.h"
+#include "tui/output.h"
 #include "tui/print.h"
 
 #include <inttypes.h>
@@ -28,8 +29,10 @@ static bool check_output(const char *output, struct trace *trace, const struct e
         return error_set(error, "edit needs -o NEW, the trace to write");
     }
     const char *program = edit->program == NULL ? trace_header(trace)->program : edit->program;
-    return (!file_is_same(output, trace_path(trace)) && !file_is_same(output, program)) ||
-           error_set(error, "-o %s would overwrite an input of the edit", output);
+    if (file_is_same(output, trace_path(trace)) || file_is_same(output, program)) {
+        return error_set(error, "-o %s would overwrite an input of the edit", output);
+    }
+    return output_check(output, OUTPUT_TRACE, error);
 }
 
 static void append_decision(struct trace *trace, uint64_t index, struct text *out)

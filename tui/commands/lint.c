@@ -56,7 +56,7 @@ static const struct flag flags[] = {
 const struct command lint_command = {
     .name = "lint",
     .usage = "PATH... [--strict] [--rules FILE]",
-    .summary = "Find calls in C files that would escape the seed\n"
+    .summary = "Find calls in C files that would escape the seed.\n"
                "A folder stands for the .c and .h files under it. To excuse a line, put\n"
                "`determinism-gate: allow - REASON` in a comment on it or above it.",
     .example = "backtick lint src include",

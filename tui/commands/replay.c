@@ -90,7 +90,7 @@ const struct command replay_command = {
     .usage = "[TRACE] [--program PROGRAM] [--gdb [--tick N] [-- GDB FLAGS]]",
     .summary = "Run a trace again, and check each decision and event against it.\n"
                "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
-    .example = "backtick replay .backtick/stale_read.btrace --program ./server_test",
+    .example = "backtick replay .backtick/1/stale_read.btrace --program ./server_test",
     .flags = flags,
     .operands_max = 1,
     .takes_compiler_flags = true,

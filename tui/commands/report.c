@@ -1,6 +1,7 @@
 #include "formats/file.h"
 #include "recorder/collect.h"
 #include "tui/command.h"
+#include "tui/output.h"
 #include "tui/print.h"
 #include "tui/run_report.h"
 
@@ -88,7 +89,8 @@ static bool save(const char *path, void (*write)(const struct results *, struct 
     struct text document = {0};
     struct error error;
     write(results, &document);
-    const bool saved = file_write(path, document.bytes, document.size, &error);
+    const bool saved = output_check(path, OUTPUT_REPORT, &error) &&
+                       file_write(path, document.bytes, document.size, &error);
     if (!saved) {
         print_line(stderr, "backtick: %s", error.message);
     }
@@ -152,7 +154,7 @@ static const struct flag flags[] = {
 const struct command report_command = {
     .name = "report",
     .usage = "DIR... [--html FILE] [--junit FILE]",
-    .summary = "Merge the results of earlier runs into a summary, a page or JUnit XML\n"
+    .summary = "Merge the results of earlier runs into a summary, a page or JUnit XML.\n"
                "Each DIR is a bundle that 'backtick run' left, or a folder with bundles in it.\n"
                "With neither flag it prints the summary. It exits as one run of them all would.",
     .example = "backtick report .backtick --html report.html --junit junit.xml",

@@ -5,6 +5,7 @@
 #include "recorder/export.h"
 #include "recorder/refit.h"
 #include "tui/command.h"
+#include "tui/output.h"
 #include "tui/print.h"
 
 #include <unistd.h>
@@ -30,6 +31,9 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
     if (path != NULL && (file_is_same(path, trace_path(trace)) ||
                          file_is_same(path, trace_header(trace)->program))) {
         return error_set(error, "%s is the trace or its program; give -o another file", path);
+    }
+    if (!output_check(path, OUTPUT_SCRIPT, error)) {
+        return false;
     }
     struct script script;
     struct text yaml = {0};

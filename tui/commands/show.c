@@ -31,7 +31,7 @@ static const struct flag flags[] = {
 const struct command show_command = {
     .name = "show",
     .usage = "[TRACE] [--format FORMAT]",
-    .summary = "Print a trace: its ticks, decisions, events, state changes and verdict\n"
+    .summary = "Print a trace: its ticks, decisions, events, state changes and verdict.\n"
                "Decisions and their options are numbered as 'backtick edit' takes them.\n"
                "Without TRACE, it is the last one saved here.",
     .example = "backtick show --format jsonl | grep '\"departure\":true'",

@@ -2,6 +2,7 @@
 #include "formats/file.h"
 #include "recorder/store.h"
 #include "tui/command.h"
+#include "tui/output.h"
 #include "tui/print.h"
 #include "tui/progress.h"
 
@@ -37,6 +38,9 @@ static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
     }
     if (file_is_same(path, trace_path(trace)) || file_is_same(path, program.path)) {
         return error_set(error, "%s is the trace or its program; give -o another file", path);
+    }
+    if (!output_check(path, OUTPUT_TRACE, error)) {
+        return false;
     }
     const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, progress_catch_interrupts(),
                                   progress_show};

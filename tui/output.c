@@ -1,0 +1,53 @@
+#include "tui/output.h"
+
+#include "formats/script/script.h"
+#include "formats/trace/trace.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+static bool is_trace(const char *path)
+{
+    struct trace *trace = NULL;
+    struct error ignored;
+    const bool opened = trace_open(&trace, path, &ignored);
+    trace_close(trace);
+    return opened;
+}
+
+static bool is_script(const char *path)
+{
+    struct script script;
+    struct error ignored;
+    const bool was_read = script_read(&script, path, &ignored);
+    script_free(&script);
+    return was_read;
+}
+
+static bool is_markup(const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (file == NULL) {
+        return false;
+    }
+    const int first = fgetc(file);
+    fclose(file);
+    return first == '<';
+}
+
+bool output_check(const char *path, enum output_kind kind, struct error *error)
+{
+    static const struct {
+        const char *noun;
+        bool (*matches)(const char *path);
+    } kinds[] = {
+        [OUTPUT_TRACE] = {"trace", is_trace},
+        [OUTPUT_SCRIPT] = {"script", is_script},
+        [OUTPUT_REPORT] = {"report", is_markup},
+    };
+    struct stat status;
+    return path == NULL || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+           status.st_size == 0 || kinds[kind].matches(path) ||
+           error_set(error, "%s is not a %s, so it will not be replaced by one", path,
+                     kinds[kind].noun);
+}
