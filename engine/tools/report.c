@@ -95,8 +95,9 @@ STAND_IN void on_asan_report(void)
               size == 1 ? "" : "s");
 }
 
+/* Not weak, or it would lose to the empty one in a static runtime, which is clang's default. */
 void on_ubsan_report(void) __asm__("__ubsan_on_report");
-STAND_IN void on_ubsan_report(void)
+EXPORTED void on_ubsan_report(void)
 {
     /* Left alone, the runtime unlocks itself and goes on, and what an aside prints is dropped. */
     if (run_is_in_aside()) {

@@ -48,6 +48,16 @@ Test(sanitizers, clang_finds_faults_and_nothing_else)
     expect_findings("clang");
 }
 
+Test(sanitizers, the_static_runtime_of_ubsan_alone_fails_a_run_too)
+{
+    shell_write("t.c", "#include <backtick.h>\n"
+                       "BT_TEST(over) { volatile int most = 2147483647; most = most + 1; }\n"
+                       "BT_TEST(fine) {}\n");
+    const char *out = shell_expect(1, "CC=clang backtick run t.c -- -fsanitize=undefined").out;
+    expect_contains(out, "signed integer overflow");
+    expect_contains(out, "PASS  fine");
+}
+
 Test(sanitizers, a_plain_trace_replays_with_its_race_points)
 {
     static const char *const builds[][2] = {
