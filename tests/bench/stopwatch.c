@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 enum {
-    SECONDS_MAX = 120,
+    SECONDS_MAX = 600,
+    TYPING_SECONDS_MAX = 120,
     TEXT_MAX = 256
 };
 
@@ -73,7 +74,7 @@ int main(int argc, char **argv)
     const pid_t child = types ? forkpty(&terminal, NULL, NULL, &size) : fork();
     if (child <= 0) {
         if (child == 0) {
-            alarm(SECONDS_MAX);
+            alarm(types ? TYPING_SECONDS_MAX : SECONDS_MAX);
             execvp(words[1], words + 1);
         }
         err(2, "%s", words[1]);
