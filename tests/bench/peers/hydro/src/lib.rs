@@ -1,1 +1,2 @@
+#[cfg(stageleft_runtime)]
 hydro_lang::setup!();
