@@ -1,4 +1,5 @@
 #include "recorder/process.h"
+#include "formats/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -136,6 +137,20 @@ uint64_t process_time_ns(const struct process *process)
         clock_gettime(clock, &used);
     }
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+bool process_is_runnable(const struct process *process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)process->id);
+    struct text line = {0};
+    struct error ignored;
+    file_read(path, PIPE_BUF, &line, &ignored);
+    /* The state follows the program's name, which is in brackets and may hold any. */
+    const char *rest = strrchr(text_string(&line), ')');
+    const bool is_runnable = rest != NULL && strncmp(rest, ") R", 3) == 0;
+    text_free(&line);
+    return is_runnable;
 }
 
 void process_read_log(const struct process *process, struct text *out)

@@ -24,5 +24,7 @@ void process_close(struct process *process);
 
 /* Processor time used so far. */
 uint64_t process_time_ns(const struct process *process);
+/* Whether it is ready to run, and so at most waits for a processor. */
+bool process_is_runnable(const struct process *process);
 /* Appends the end of what it printed outside any run. */
 void process_read_log(const struct process *process, struct text *out);

@@ -20,6 +20,10 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
         watchdog->tick_began_ns = used_ns;
         watchdog->idle_looks = watchdog->looks_since_signal = 0;
     }
+    /* Time spent waiting for a busy machine is no fault of the program's. */
+    if (used_ns == watchdog->latest_ns && process_is_runnable(process)) {
+        return true;
+    }
     watchdog->idle_looks = used_ns == watchdog->latest_ns ? watchdog->idle_looks + 1 : 0;
     watchdog->latest_ns = used_ns;
     if (watchdog->looks_since_signal > 0) {

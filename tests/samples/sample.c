@@ -71,10 +71,13 @@ BT_TEST(relay)
     bt_spawn("chatter", chatter, NULL);
     bt_task *idle = bt_spawn("idle", chatter, NULL);
     bt_cancel(idle);
+    bt_after("alarm", BT_SECONDS(1), chatter, NULL);
+    bt_log("derived %llu", (unsigned long long)bt_derive_seed("salt"));
     bt_send(node, "ping", "1", 1);
     bt_send(node, "ping", "2", 1);
     bt_sleep(BT_MS(10));
     bt_node_restart(node);
+    bt_cut(node, bt_node_self());
     const bool is_full = bt_fault("disk full");
     const int64_t retries = bt_choose(NULL, 0, 3);
     bt_sleep(BT_MS(1));
