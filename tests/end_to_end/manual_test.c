@@ -141,6 +141,16 @@ Test(manual, files)
     follow_page("files.md");
 }
 
+Test(manual, determinism)
+{
+    follow_page("determinism.md");
+}
+
+Test(manual, sanitizers)
+{
+    follow_page("sanitizers.md");
+}
+
 Test(manual, show_and_diff)
 {
     follow_page("show-and-diff.md");
