@@ -77,7 +77,8 @@ Test(build, bad_usage_gets_one_line)
         {"backtick build . -o t", "backtick: .: Is a directory\n"},
         {"backtick build t.c -o no/t", "backtick: no/t: No such file or directory\n"},
         {"CC=./no backtick build t.c -o t",
-         "backtick: cannot run the compiler './no': No such file or directory; CC names another\n"},
+         "backtick: cannot run the compiler './no': No such file or directory; "
+         "CC or CXX names another\n"},
     };
     shell_write("t.c", passing);
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
