@@ -92,8 +92,9 @@ struct test_result {
     const char *message; /* empty for a pass */
     enum mode mode;
     uint64_t seed;
-    bool complete;     /* in a shard's report, as far as its part goes */
-    bool drew, fuzzed; /* any run drew from its seed; any run was a fuzz run */
+    bool complete; /* in a shard's report, as far as its part goes */
+    uint64_t gaps; /* enum gap, of any run */
+    bool fuzzed;   /* any run was a fuzz run */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t nearby_runs; /* of a script, after its exact schedule */
     double seconds;

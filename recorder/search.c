@@ -71,7 +71,7 @@ static uint64_t runs_so_far(const struct search *search, size_t leaf)
 static bool is_complete(const struct sweep *sweep, const struct turn *turn)
 {
     return (sweep->mode == MODE_EXHAUSTIVE || sweep->mode == MODE_DETERMINISTIC) &&
-           turn->tried_all && !turn->drew && !turn->is_over;
+           turn->tried_all && turn->gaps == 0 && !turn->is_over;
 }
 
 static void settle(const struct sweep *sweep, const struct turn *turn)

@@ -40,7 +40,8 @@ static bool is_valid(const struct clerk *clerk, const struct unit *unit)
     const bool passes_power_of_two = (turn->runs ^ runs) > turn->runs;
     return unit->is_exact ||
            (runs <= turn->limits.runs && turn->ticks + made->ticks < turn->limits.ticks &&
-            ((clerk->sweep->flags & JOB_GIVES_UP) == 0 || (!passes_power_of_two && !made->drew)));
+            ((clerk->sweep->flags & JOB_GIVES_UP) == 0 ||
+             (!passes_power_of_two && made->gaps == 0)));
 }
 
 static bool is_last_of_turn(const struct unit *unit)
@@ -68,7 +69,7 @@ static void add_to_result(struct clerk *clerk, const struct unit *unit)
     result->ticks += made->ticks;
     result->halted_runs += made->halted_runs;
     result->failed_runs += made->failed_runs;
-    result->drew = result->drew || made->drew;
+    result->gaps |= made->gaps;
     result->fuzzed = result->fuzzed || clerk->sweep->mode == MODE_FUZZ;
     leaf->runs += made->runs;
     if (made->runs > 0 && ending->verdict == VERDICT_HALTED) {
@@ -152,7 +153,7 @@ static bool count_unit(struct clerk *clerk, const struct unit *unit, struct erro
     turn->runs += ending->progress.runs;
     turn->ticks += ending->progress.ticks;
     turn->halted_runs += ending->progress.halted_runs;
-    turn->drew = turn->drew || ending->progress.drew;
+    turn->gaps |= ending->progress.gaps;
     turn->costly_failures += ending->died || ending->hung;
     turn->is_cut = unit->is_cut;
     turn->gave_up = ending->progress.gave_up != 0;

@@ -26,7 +26,8 @@ struct turn {
     uint64_t runs, ticks, halted_runs;
     unsigned costly_failures;
     enum verdict worst; /* of its failures, or `halted` */
-    bool drew, tried_all;
+    uint64_t gaps;      /* enum gap */
+    bool tried_all;
     bool is_over; /* a failure ends the search of the leaf */
     bool is_cut;  /* it ends here, with runs left that no unit covers */
     bool gave_up;
@@ -56,7 +57,7 @@ bool sweep_run(struct sweep *sweep, struct error *error);
 /* Of auto's exhaustive turn. */
 static inline bool turn_leaves_room_for_fuzz(const struct turn *turn)
 {
-    return (!turn->tried_all || turn->drew) && !turn->is_over &&
+    return (!turn->tried_all || turn->gaps != 0) && !turn->is_over &&
            turn->costly_failures < TURN_COSTLY_FAILURES_MAX;
 }
 

@@ -196,7 +196,7 @@ static bool take_leaf(struct exchange *exchange, const struct record *record)
     ending.progress = (struct progress){.runs = record->leaf.runs,
                                         .ticks = record->leaf.ticks,
                                         .halted_runs = record->leaf.halted_runs,
-                                        .drew = record->leaf.drew != 0};
+                                        .gaps = record->leaf.gaps & GAPS_ALL};
     ending.hung = false;
     exchange->leaves_left_behind++;
     exchange->has_end = false;
@@ -294,7 +294,7 @@ static bool take_progress(const struct process *process, struct ending *ending)
         memcmp(&channel->limits, &process->limits, sizeof process->limits) != 0 ||
         end >= JOB_END_COUNT || progress.runs < ending->progress.runs ||
         progress.halted_runs > progress.runs || progress.failed_runs > progress.runs ||
-        progress.drew > 1 || progress.run_ticks > channel_tick_capacity(&process->limits) ||
+        progress.gaps > GAPS_ALL || progress.run_ticks > channel_tick_capacity(&process->limits) ||
         progress.run_decisions > process->limits.of[LIMIT_DECISIONS]) {
         return false;
     }

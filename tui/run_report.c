@@ -53,7 +53,7 @@ static void describe_coverage(const struct test_result *test, struct shard shard
         text_format(line, ", sampled from seed %" PRIu64, test->seed);
     } else if (test->mode == MODE_PLAIN) {
         text_append(line, ", the plain schedule only");
-    } else if (test->drew) {
+    } else if ((test->gaps & GAP_SEED) != 0) {
         text_format(line, ", not complete: it draws from seed %" PRIu64, test->seed);
     } else {
         text_append(line, ", not complete");

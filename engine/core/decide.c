@@ -108,7 +108,7 @@ uint64_t decide(const struct point *point)
 
 uint64_t decide_stream_seed(uint64_t key)
 {
-    channel->progress.drew = 1;
+    channel->progress.gaps |= GAP_SEED;
     return hash_mix(hash_mix(run.seed) ^ key);
 }
 

@@ -67,6 +67,16 @@ void property_check(void)
     }
 }
 
+void property_finish_at_once(void)
+{
+    property_check();
+    if (pending.first != NULL) {
+        run.site = property_at(pending.first)->site;
+        run_fail(FAILURE_EVENTUALLY, "\"%s\" had not held when the program exited",
+                 property_at(pending.first)->name);
+    }
+}
+
 void property_finish(void)
 {
     property_check();

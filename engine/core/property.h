@@ -5,3 +5,5 @@
 void property_check(void);
 /* For the body when it has returned: waits for each pending bt_eventually. */
 void property_finish(void);
+/* For a run that cannot go on: it fails if any is pending. */
+void property_finish_at_once(void);

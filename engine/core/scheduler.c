@@ -206,7 +206,7 @@ __attribute__((cold)) static void reach_checkpoint(void)
     }
     if (run.ticks == limits.of[LIMIT_TICKS]) {
         run.is_in_grace = true;
-        channel->progress.drew = 1;
+        channel->progress.gaps |= GAP_SCHEDULES;
         tally_add(TALLY_FIXED,
                   "the plain schedule and no faults past the tick limit (--limit ticks=N)");
     }

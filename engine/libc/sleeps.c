@@ -4,6 +4,7 @@
 #include "engine/libc/calls.h"
 #include "engine/libc/clocks.h"
 #include "engine/sandbox/layout.h"
+#include "engine/threads/preempt.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -26,11 +27,7 @@ static long sleep_for(const struct timespec *time)
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that sleeps");
     }
-    /* A thread may oversleep. Past the tick limit it does, so that short naps can outlast another's
-     * long sleep. */
-    const bool oversleeps = run.is_in_grace && scheduler_current()->is_thread && duration > 0;
-    const bt_time least = !oversleeps ? 0 : run.now < BT_SECONDS(64) ? run.now / 64 : BT_SECONDS(1);
-    bt_sleep_at(run.site, duration > least ? duration : least);
+    bt_sleep_at(run.site, preempt_stretch(duration));
     return 0;
 }
 

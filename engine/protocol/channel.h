@@ -109,7 +109,7 @@ struct progress {
     uint64_t leaf; /* how many the job has left behind */
     /* Of the search, counting finished runs. */
     uint64_t runs, ticks, halted_runs, failed_runs;
-    uint64_t drew; /* 1 once any run has drawn from its seed */
+    uint64_t gaps; /* enum gap, of any run so far */
     /* As of the last finished run, whatever its verdict: 1 or 0. */
     uint64_t has_more, gave_up;
     uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */

@@ -171,7 +171,7 @@ struct record {
         } pin;
         struct {
             uint64_t end; /* enum job_end */
-            uint64_t runs, ticks, halted_runs, drew;
+            uint64_t runs, ticks, halted_runs, gaps;
         } leaf;
         struct {
             uint64_t verb, count;

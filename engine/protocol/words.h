@@ -32,6 +32,13 @@ static const char *const verdict_words[VERDICT_COUNT] = {"pass", "fail", "error"
 /* How the message of a run begins when a predicate halted it. */
 #define HALT_FILTERED "filtered by "
 
+/* What keeps a search that has run out of combinations from being complete. */
+enum gap {
+    GAP_SEED = 1,      /* a run drew from its seed */
+    GAP_SCHEDULES = 2, /* a spinner was made to give way, or a run passed the tick limit */
+    GAPS_ALL = 3
+};
+
 enum failure_kind {
     FAILURE_NONE, /* any verdict but VERDICT_FAIL */
     FAILURE_CHECK,

@@ -57,7 +57,7 @@ static uint64_t pick(const struct point *point)
 {
     if (follows_a_spin(point)) {
         tally_add(TALLY_FIXED, "a task that keeps yielding lets others go first");
-        channel->progress.drew = 1;
+        channel->progress.gaps |= GAP_SCHEDULES;
         return scheduler_ready_at(0) == scheduler_current();
     }
     if (search.depth == search.wheels.count) {

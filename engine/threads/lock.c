@@ -4,6 +4,7 @@
 #include "engine/core/decide.h"
 #include "engine/core/story.h"
 #include "engine/libc/clocks.h"
+#include "engine/threads/preempt.h"
 #include "engine/threads/symbols.h"
 
 enum {
@@ -179,5 +180,8 @@ bt_time lock_deadline(clockid_t clock, const struct timespec *time)
     const bt_time then =
         clocks_duration_of(&(struct timespec){time->tv_sec < 0 ? 0 : time->tv_sec, time->tv_nsec});
     run.site = site;
-    return !is_known || then < 0 ? -1 : then == BT_FOREVER ? BT_FOREVER : clock_after(then - now);
+    if (!is_known || then < 0) {
+        return -1;
+    }
+    return then == BT_FOREVER ? BT_FOREVER : clock_after(preempt_stretch(then - now));
 }

@@ -157,6 +157,15 @@ static void after_tick(void)
     }
 }
 
+bt_time preempt_stretch(bt_time duration)
+{
+    if (!run.is_in_grace || !scheduler_current()->is_thread || duration <= 0) {
+        return duration;
+    }
+    const bt_time least = run.now < BT_SECONDS(64) ? run.now / 64 : BT_SECONDS(1);
+    return duration > least ? duration : least;
+}
+
 void preempt_note_clock_read(void)
 {
     struct clock_watch *watch = &thread_current()->clock_watch;

@@ -1,5 +1,6 @@
 /* Read-write locks, and the spin locks and stream locks that are their simplest cases. As in glibc,
- * a reader does not wait for writers that are only waiting. */
+ * a reader does not wait for writers that are only waiting, unless the lock is of the kind for
+ * that. */
 #include "engine/threads/mutex.h"
 #include "engine/threads/preempt.h"
 
@@ -7,6 +8,21 @@
 #include <stdio.h>
 
 static const char rwlock[] = "rwlock", spinlock[] = "spin lock", stream_lock[] = "stream";
+
+static bool defers_to_a_writer(const struct lock *lock)
+{
+    const pthread_rwlock_t *object = lock->address;
+    if (object->__data.__flags != PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ||
+        lock->holds == 0) {
+        return false;
+    }
+    LIST_EACH (link, &lock->waiters) {
+        if (!task_in_queue(link)->thread->wants_to_share) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static int acquire(const volatile void *address, const char *kind, bool is_shared, bt_time deadline)
 {
@@ -16,13 +32,20 @@ static int acquire(const volatile void *address, const char *kind, bool is_share
     if (is_own && kind == rwlock && deadline != MUTEX_TRY) {
         return EDEADLK;
     }
-    while (is_shared ? lock->owner != NULL : lock->holds > 0 && !(is_own && kind == stream_lock)) {
+    thread_current()->wants_to_share = is_shared;
+    while (is_shared ? lock->owner != NULL || defers_to_a_writer(lock)
+                     : lock->holds > 0 && !(is_own && kind == stream_lock)) {
         if (deadline == MUTEX_TRY) {
             preempt_note(lock->address, true, 0);
             return EBUSY;
         }
-        if (deadline < 0 || !lock_wait(lock, deadline)) {
-            return deadline < 0 ? EINVAL : ETIMEDOUT;
+        if (deadline < 0) {
+            return EINVAL;
+        }
+        if (!lock_wait(lock, deadline)) {
+            /* Readers may have been waiting only for this writer. */
+            task_wake_all(&lock->waiters);
+            return ETIMEDOUT;
         }
     }
     lock_take(lock, is_shared);
@@ -49,10 +72,14 @@ static int release(const volatile void *address, const char *kind)
 STAND_IN int pthread_rwlock_init(pthread_rwlock_t *restrict lock,
                                  const pthread_rwlockattr_t *restrict attributes)
 {
-    (void)attributes;
+    int preference = PTHREAD_RWLOCK_DEFAULT_NP;
+    if (attributes != NULL) {
+        pthread_rwlockattr_getkind_np(attributes, &preference);
+    }
     if (THREAD_ENTER()) {
         lock_forget(lock);
     }
+    *lock = (pthread_rwlock_t){.__data.__flags = (unsigned)preference};
     return 0;
 }
 

@@ -25,6 +25,7 @@ struct thread {
     int (*start_c11)(void *);
     void *argument, *result;
     bool is_detached, is_joined, was_woken_spuriously;
+    bool wants_to_share; /* the rwlock that it waits for */
     struct list joiners;
     uint64_t last_tick;
     ARRAY(struct lock *) held;

@@ -28,7 +28,7 @@ void program_exit(int status)
         run_fail(FAILURE_CHECK, "%s %s %d", run_actor_name(),
                  has_returned ? "returned" : "exited with status", status);
     }
-    property_check();
+    property_finish_at_once();
     run_pass();
 }
 

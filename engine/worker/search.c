@@ -171,7 +171,7 @@ static const struct ending *run_once(void)
     progress->runs = ++search.totals.runs;
     search.job_runs++;
     progress->gave_up = search.gave_up =
-        (job.flags & JOB_GIVES_UP) != 0 && (progress->drew != 0 || looks_too_large());
+        (job.flags & JOB_GIVES_UP) != 0 && (progress->gaps != 0 || looks_too_large());
     progress->has_more = search.has_more =
         search.strategy->has_more != NULL && search.strategy->has_more();
     return ending;
@@ -283,7 +283,7 @@ enum job_end search_start(void)
         const struct progress *totals = &search.totals;
         job_write(
             &(struct record){RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks,
-                                                   totals->halted_runs, channel->progress.drew}});
+                                                   totals->halted_runs, channel->progress.gaps}});
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }

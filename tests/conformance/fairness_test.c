@@ -11,6 +11,7 @@ Test(fairness, busy_threads_starve_nobody_and_hide_no_bug)
         CORRECT(time_passes_while_threads_take_turns),
         CORRECT(a_thread_may_watch_the_clock),
         {"short_naps_last_through_a_long_sleep", .verdict = "pass"},
+        {"short_waits_last_through_a_long_sleep", .verdict = "pass"},
         CORRECT(polling_with_a_deadline_that_has_passed),
         CORRECT(a_poller_lets_go_of_its_mutex),
         CORRECT(readers_that_poll_let_a_writer_in),
@@ -22,6 +23,7 @@ Test(fairness, busy_threads_starve_nobody_and_hide_no_bug)
         CORRECT(threads_have_ids_of_their_own),
         {"spinners_of_one_kind", .verdict = "pass"},
         {"a_few_tries_are_not_a_wait", "fail", .says = {"gave up"}},
+        {"reading_twice_behind_a_writer", "fail", .says = {"waits for the rwlock"}},
         {"libc_fills_a_buffer_after_the_thread_starts", "fail", .says = {"read too soon"}},
         {"libc_fills_a_buffer_after_the_unlock", "fail", .says = {"read too soon"}},
     };
@@ -36,11 +38,11 @@ Test(fairness, no_tactic_lets_a_spinner_use_up_the_tick_limit)
 Test(fairness, a_search_that_passed_over_schedules_is_not_complete)
 {
     expect_contains(shell_expect(0, BUSY_THREADS "--test 'a_few_tries*' --mode exhaustive").out,
-                    "not complete");
+                    "not complete;");
     shell_write("late.c", "#include <backtick.h>\nBT_TEST(late) { for (int n = 0; n < 15; n++) "
                           "bt_yield(); BT_CHECK(bt_nondet()); }\n");
     expect_contains(shell_expect(0, "backtick run late.c --mode exhaustive --limit ticks=10").out,
-                    "not complete");
+                    "not complete;");
 }
 
 Test(chaos, legal_calls_at_awkward_moments_neither_fail_nor_differ_when_recorded)

@@ -60,3 +60,12 @@ Test(properties, a_label_that_nothing_reaches_shows_in_a_verdict)
     expect_json(label, "name", "'BT_SOMETIMES'");
     expect_json(label, "verdict", "'inconclusive'");
 }
+
+Test(properties, one_that_is_pending_fails_a_program_that_exits_at_once)
+{
+    shell_write("leave.c",
+                "#include <backtick.h>\n#include <unistd.h>\n"
+                "static bool never(void *unused) { return false; }\n"
+                "int main(void) { bt_eventually(\"done\", never, NULL, 5); _exit(0); }\n");
+    expect_contains(shell_expect(1, "backtick run leave.c").out, "\"done\" had not held");
+}

@@ -95,6 +95,25 @@ BT_TEST(short_naps_last_through_a_long_sleep, .mode = BT_PLAIN)
     join_all();
 }
 
+static void *wait_briefly(void *unused)
+{
+    for (struct timespec soon; !stop; counter++) {
+        clock_gettime(CLOCK_REALTIME, &soon);
+        soon.tv_nsec += soon.tv_nsec < 999990000 ? 10000 : 999999999 - soon.tv_nsec;
+        sem_timedwait(&turns[0], &soon);
+    }
+    return unused;
+}
+
+BT_TEST(short_waits_last_through_a_long_sleep, .mode = BT_PLAIN)
+{
+    sem_init(&turns[0], 0, 0);
+    start(wait_briefly, NULL);
+    sleep(60);
+    stop = true;
+    join_all();
+}
+
 static void *poll_with_no_patience(void *unused)
 {
     for (const struct timespec past = {0}; sem_timedwait(&turns[0], &past) != 0;) {
@@ -283,6 +302,24 @@ BT_TEST(a_few_tries_are_not_a_wait)
         tries++;
     }
     BT_CHECK(tries < 8, "gave up");
+    join_all();
+}
+
+static void *write_once(void *lock)
+{
+    pthread_rwlock_wrlock(lock);
+    pthread_rwlock_unlock(lock);
+    return NULL;
+}
+
+BT_TEST(reading_twice_behind_a_writer)
+{
+    pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    start(write_once, &lock);
+    pthread_rwlock_rdlock(&lock);
+    pthread_rwlock_rdlock(&lock);
+    pthread_rwlock_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
     join_all();
 }
 
