@@ -337,7 +337,7 @@ BT_TEST(libc_fills_a_buffer_after_the_thread_starts)
     const char *source = greeting;
     pthread_t thread;
     pthread_create(&thread, NULL, read_text, NULL);
-    memcpy(text, source, strlen(source));
+    memcpy(text, source, strlen(source) + 1);
     pthread_join(thread, NULL);
 }
 
@@ -355,6 +355,6 @@ BT_TEST(libc_fills_a_buffer_after_the_unlock)
     pthread_mutex_lock(&mutex);
     start(lock_and_read_text, NULL);
     pthread_mutex_unlock(&mutex);
-    memcpy(text, source, strlen(source));
+    memcpy(text, source, strlen(source) + 1);
     join_all();
 }
