@@ -343,8 +343,11 @@ static void take_ending(const struct sweep *sweep, struct hand *hand)
     unit->state = UNIT_DONE;
     unit->ends_job = true;
     unit->ending = *ending;
-    if (ending->spoiled && unit->slice > 1) {
-        return;
+    if (ending->spoiled) {
+        unit->tallies.count = 0;
+        if (unit->slice > 1) {
+            return;
+        }
     }
     /* Only a fuzz can be taken up again without the process. */
     unit->is_cut =

@@ -19,7 +19,7 @@ enum {
 
 /* The last leaves of a plan have so little time that any delay would otherwise cost them their run.
  */
-#define GRACE_SECONDS 0.05
+#define GRACE_SECONDS 0.25
 
 struct budget trial_budget(const struct trial *trial)
 {
