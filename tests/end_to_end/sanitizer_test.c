@@ -87,9 +87,9 @@ Test(sanitizers, builds_that_cannot_work_are_refused)
 {
     expect_contains(shell_expect(2, "backtick run " SANITIZED " -- -fsanitize=thread").err,
                     "use --races");
-    shell_expect(0, "clang -fsanitize=address -I" BUILD_FOLDER "/include " SANITIZED
-                    " -o by_hand -Wl,--whole-archive " BUILD_FOLDER
-                    "/lib/libbacktick.a -Wl,--no-whole-archive -lm");
+    shell_expect(0, "clang -fsanitize=address -I'" BUILD_FOLDER "/include' " SANITIZED
+                    " -o by_hand -Wl,--whole-archive '" BUILD_FOLDER
+                    "/lib/libbacktick.a' -Wl,--no-whole-archive -lm");
     expect_contains(shell_expect(2, "backtick run by_hand 2>&1").out, "-shared-libsan");
 }
 
