@@ -13,8 +13,8 @@ compare() {
 }
 compare 'Fuzz, short runs' workloads --test lost_update --runs 2000000
 compare 'Fuzz, long runs' workloads --test few_tasks --runs 5000
-compare 'Exhaustive' jobs --test interleavings --mode exhaustive --runs 10000000
+compare 'Exhaustive' jobs --test interleavings --mode exhaustive --runs 2000000
 compare 'Auto, default budget' jobs --test interleavings
 compare '4,096 leaves of 200 runs' jobs --test leaves --runs 200
 compare 'A small test' workloads --test all_schedules
-table jobs
+table jobs 'Several cores'
