@@ -2,6 +2,12 @@
 
 #include <stdbool.h>
 
+enum {
+    /* Each move writes to a member, which in a large heap is a cache miss. This halves the moves.
+     */
+    CHILD_COUNT = 4
+};
+
 static bool is_less(const struct queue_entry *left, const struct queue_entry *right)
 {
     return ((__uint128_t)left->key << 64 | left->tie) <
@@ -14,16 +20,26 @@ static void put(struct queue *heap, size_t at, struct queue_entry entry)
     entry.link->place = at + 1;
 }
 
+static size_t least_child(const struct queue *heap, size_t first)
+{
+    const size_t end = first + CHILD_COUNT < heap->count ? first + CHILD_COUNT : heap->count;
+    size_t least = first;
+    for (size_t child = first + 1; child < end; child++) {
+        least = is_less(&heap->items[child], &heap->items[least]) ? child : least;
+    }
+    return least;
+}
+
 /* Fills the hole at `at`, wherever the entry then belongs. */
 static void settle(struct queue *heap, size_t at, struct queue_entry entry)
 {
     const struct queue_entry *items = heap->items;
-    while (at > 0 && is_less(&entry, &items[(at - 1) / 2])) {
-        put(heap, at, items[(at - 1) / 2]);
-        at = (at - 1) / 2;
+    while (at > 0 && is_less(&entry, &items[(at - 1) / CHILD_COUNT])) {
+        put(heap, at, items[(at - 1) / CHILD_COUNT]);
+        at = (at - 1) / CHILD_COUNT;
     }
-    for (size_t child = 2 * at + 1; child < heap->count; child = 2 * at + 1) {
-        child += child + 1 < heap->count && is_less(&items[child + 1], &items[child]);
+    while (CHILD_COUNT * at + 1 < heap->count) {
+        const size_t child = least_child(heap, CHILD_COUNT * at + 1);
         if (!is_less(&items[child], &entry)) {
             break;
         }
