@@ -104,8 +104,9 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     }
     size_t index = 0;
     error_set(explanation, "the program never uses one of its names");
-    parse_word(result->rival_is_unknown ? pin->rival : pin->name, "name", names.items, names.count,
-               &index, explanation);
+    const char *second = pin->rival != NULL ? pin->rival : option_node(pin->value);
+    parse_word(result->rival_is_unknown && second != NULL ? second : pin->name, "name", names.items,
+               names.count, &index, explanation);
     array_free(&names);
 }
 

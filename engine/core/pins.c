@@ -34,7 +34,7 @@ enum pin_state {
 
 struct pin {
     const char *name, *value; /* in an ordering, the value is the rival's name */
-    uint64_t key, rival_key;
+    uint64_t key, rival_key;  /* the second is also that of a node which the value names */
     uint64_t occurrence, part, pick, rival_occurrence;
     /* Pins on the same occurrence of a name, in the order given. */
     struct pin *next[ROLE_COUNT];
@@ -105,6 +105,9 @@ void pins_load(void)
         if (is_ordering) {
             chain(pin, ROLE_RIVAL, pin->rival_key, pin->rival_occurrence);
             pins.order_ticks = true;
+        } else if (option_node(pin->value) != NULL) {
+            pin->rival_key = name_key(option_node(pin->value));
+            map_put(&pins.names, pin->rival_key, MAP_NUMBER(NAME_UNSEEN));
         }
     }
 }
@@ -316,8 +319,8 @@ static enum pin_fate fate_of(struct pin *pin, bool *rival_is_unknown)
 {
     const bool is_ordering = pin->rival_occurrence != 0;
     const bool is_known = map_get(&pins.names, pin->key).number == NAME_SEEN;
-    *rival_is_unknown =
-        is_known && is_ordering && map_get(&pins.names, pin->rival_key).number != NAME_SEEN;
+    *rival_is_unknown = is_known && (is_ordering || option_node(pin->value) != NULL) &&
+                        map_get(&pins.names, pin->rival_key).number != NAME_SEEN;
     if (!is_known || *rival_is_unknown) {
         return PIN_UNKNOWN;
     }

@@ -151,3 +151,15 @@ static inline bool option_matches(const char *option, const char *wanted)
     const char *space = strchr(option, ' ');
     return strcmp(option, wanted) == 0 || (space != NULL && strcmp(space + 1, wanted) == 0);
 }
+
+/* The node that an option such as "crash n1" names, or NULL. */
+static inline const char *option_node(const char *option)
+{
+    static const char *const verbs[] = {"crash ", "restart ", "isolate ", "stall node "};
+    for (size_t at = 0; at < sizeof verbs / sizeof *verbs; at++) {
+        if (strncmp(option, verbs[at], strlen(verbs[at])) == 0) {
+            return option + strlen(verbs[at]);
+        }
+    }
+    return NULL;
+}

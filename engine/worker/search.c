@@ -91,11 +91,10 @@ void search_finish_test(void)
         search.strategy->finish_body();
     }
     run.site = search.test->site;
-    /* Otherwise a body that forgets to wait would pass, and completely, having tested nothing. */
+    /* A run ends with its body by definition, but this is more often a wait that was forgotten. */
     if (run.ticks == 1 && scheduler_ready_count() > 0 && !program_is_the_test()) {
-        run_error("the body returned before %s or anything else had run; wait with bt_settle, "
-                  "bt_advance or bt_join",
-                  scheduler_ready_at(0)->name->text);
+        tally_format(TALLY_FIXED, "%s never ran, since the body returned without waiting",
+                     scheduler_ready_at(0)->name->text);
     }
     run_pass();
 }

@@ -224,3 +224,12 @@ Test(timing, only_a_stall_makes_a_lease_run_out)
     expect_contains(report, "acted after the lease ran out");
     expect_contains(report, "after holder#1: stall holder");
 }
+
+Test(cluster, a_pin_on_a_node_that_does_not_exist_is_an_error)
+{
+    shell_write("s.yaml",
+                "backtick: 1\ntest: offered\npins:\n  - after n1->n2 append#1: crash n7\n");
+    const char *report = shell_expect(2, CLUSTER "--script s.yaml --runs 20").out;
+    expect_contains(report, "s.yaml:4");
+    expect_contains(report, "'n7'");
+}

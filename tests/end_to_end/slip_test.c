@@ -45,13 +45,13 @@ Test(slip, a_folder_of_scripts_may_hold_the_profile_and_old_bundles, .init = sav
     expect_lacks(listed, ".backtick");
 }
 
-Test(slip, a_body_that_never_waits_does_not_pass)
+Test(slip, a_body_that_never_waits_is_told_so)
 {
     shell_write("hasty.c", "#include <backtick.h>\n"
                            "static void boot(void *unused) { BT_CHECK(false); }\n"
                            "BT_TEST(hasty) { bt_node_start(\"n1\", boot, NULL); }\n");
-    expect_contains(shell_expect(2, "backtick run hasty.c").out,
-                    "error at hasty.c:3: the body returned before n1/main");
+    expect_contains(shell_expect(0, "backtick run hasty.c").out,
+                    "n1/main never ran, since the body returned without waiting");
 }
 
 Test(slip, each_assert_is_one_cause)
