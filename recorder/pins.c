@@ -32,6 +32,12 @@ static void listen_for_fates(void *context, const struct record *record)
     }
 }
 
+/* The rival of an ordering, or the node that a value names; or NULL. */
+static const char *second_name(const struct pin *pin)
+{
+    return pin->rival != NULL ? pin->rival : option_node(pin->value);
+}
+
 /* Returns how many are still unknown. */
 static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
 {
@@ -43,7 +49,8 @@ static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
             continue;
         }
         const bool has_name = tallies_find(&survey->names, pin->name) != NULL;
-        if (has_name && (pin->rival == NULL || tallies_find(&survey->names, pin->rival) != NULL)) {
+        const char *second = second_name(pin);
+        if (has_name && (second == NULL || tallies_find(&survey->names, second) != NULL)) {
             *result = (struct pin_result){PIN_PREVENTED, false, "this schedule never gets there"};
         } else {
             result->rival_is_unknown = has_name;
@@ -104,7 +111,7 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     }
     size_t index = 0;
     error_set(explanation, "the program never uses one of its names");
-    const char *second = pin->rival != NULL ? pin->rival : option_node(pin->value);
+    const char *second = second_name(pin);
     parse_word(result->rival_is_unknown && second != NULL ? second : pin->name, "name", names.items,
                names.count, &index, explanation);
     array_free(&names);

@@ -1,6 +1,7 @@
 #include "engine/core/clock.h"
 
 #include "engine/base/list.h"
+#include "engine/core/idle.h"
 #include "engine/core/story.h"
 
 static struct queue alarms;
@@ -42,9 +43,28 @@ void clock_advance(void)
     }
 }
 
+static void do_nothing(struct alarm *alarm)
+{
+    (void)alarm;
+}
+
+/* A spinner may be waiting for the clock itself, which moves only to an alarm. */
+static void nudge(void)
+{
+    static struct alarm alarm;
+    static bt_time step;
+    if (alarm.link.place == 0) {
+        step = step < BT_MS(1) ? 2 * step + BT_US(1) : run.now / 64 + BT_MS(1);
+        clock_set(&alarm, clock_after(step), do_nothing);
+    }
+}
+
 bt_time bt_now_at(bt_site site)
 {
     RUN_ENTER(site, PHASE_ASIDE);
+    if (run.phase == PHASE_TASK && idle_is_spinning(scheduler_current())) {
+        nudge();
+    }
     return run.now;
 }
 

@@ -233,3 +233,11 @@ Test(cluster, a_pin_on_a_node_that_does_not_exist_is_an_error)
     expect_contains(report, "s.yaml:4");
     expect_contains(report, "'n7'");
 }
+
+Test(timing, a_task_that_spins_on_the_clock_sees_it_move)
+{
+    shell_write("watcher.c", "#include <backtick.h>\nBT_TEST(watcher) {\n"
+                             "    while (bt_now() < BT_SECONDS(60)) bt_yield();\n"
+                             "    BT_CHECK(bt_now() < BT_SECONDS(62));\n}\n");
+    shell_expect(0, "backtick run watcher.c");
+}
