@@ -3,6 +3,7 @@
 #include "engine/threads/preempt.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* In the field where glibc's static initialisers put the type. */
 enum {
@@ -41,7 +42,8 @@ int mutex_init(pthread_mutex_t *mutex, int type)
     if (run.phase >= PHASE_ATOMIC) {
         lock_forget(mutex);
     }
-    *mutex = (pthread_mutex_t){.__data.__kind = type};
+    memset(mutex, 0, sizeof(pthread_mutex_t));
+    mutex->__data.__kind = type;
     return 0;
 }
 

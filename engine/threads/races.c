@@ -25,7 +25,8 @@ static struct {
     size_t size;
 } unshown;
 
-static uint64_t value_at(const void *address, size_t size)
+/* The address is the program's, so a bad one must fault as its own access would. */
+__attribute__((no_sanitize("undefined"))) static uint64_t value_at(const void *address, size_t size)
 {
     uint64_t value = 0;
     memcpy(&value, address, size < sizeof value ? size : sizeof value);

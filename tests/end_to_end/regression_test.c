@@ -142,7 +142,7 @@ Test(regression, no_pin_goes_unused_in_silence)
         "subset#1.9: hold 20",
         "first#1: drop",
         "n1->n2 copy#2: drop",
-        "after n1/main#1: crash n9",
+        "after n1/main#1: restart n1",
         "die#1: before first#1",
     };
     for (size_t at = 0; at < ARRAY_LENGTH(pins); at++) {

@@ -29,6 +29,7 @@ static void listen_once(void *unused)
     (void)unused;
     bt_message message;
     bt_receive(&message, BT_SECONDS(1));
+    /* NOLINTNEXTLINE(misc-misleading-bidirectional): reports must withstand it */
     bt_log("%s", "wrap: style a:#b; end <br> `x` \xef\xac\x82\xc2\xb0 \xef\xbf\xbf \xe2\x80\xae");
 }
 

@@ -63,6 +63,7 @@ BT_TEST(overflow)
 {
     volatile int total = INT_MAX;
     total += (int)bt_choose(NULL, 0, 1); /* too large */
+    (void)total;
 }
 
 static void print_dangling(char *text, size_t size, void *block)

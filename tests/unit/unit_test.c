@@ -58,7 +58,7 @@ Test(unit, however_a_tree_is_cut_its_paths_come_once_each_and_in_order)
         path_array cut = {0};
         run_tree(seed, &wheels, UINT64_MAX, &whole);
         run_in_units(seed, &cut);
-        cr_assert(cut.count == whole.count &&
+        cr_assert(whole.count > 0 && cut.count == whole.count &&
                       memcmp(cut.items, whole.items, whole.count * sizeof(uint64_t)) == 0,
                   "seed %d", (int)seed);
         array_free(&wheels);

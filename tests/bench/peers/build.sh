@@ -9,7 +9,7 @@ release=$CARGO_TARGET_DIR/release
 export CARGO_PROFILE_DEV_OPT_LEVEL=3 CARGO_PROFILE_DEV_DEBUG=false \
     CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false CARGO_PROFILE_DEV_OVERFLOW_CHECKS=false \
     CARGO_PROFILE_DEV_BUILD_OVERRIDE_OPT_LEVEL=0
-hydro="cargo run --quiet --release --manifest-path $kept/peers/hydro/Cargo.toml --example hydro"
+hydro="env -C $kept/peers/hydro cargo run --quiet --release --example hydro"
 # A peer that finds a bug should not spend its time on a backtrace.
 export RUST_BACKTRACE=0
 
