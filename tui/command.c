@@ -2,8 +2,8 @@
 
 #include "formats/escape.h"
 #include "formats/parse.h"
-#include "recorder/store.h"
-#include "recorder/trust.h"
+#include "recorder/program/store.h"
+#include "recorder/program/trust.h"
 #include "tui/print.h"
 
 #include <assert.h>

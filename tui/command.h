@@ -3,7 +3,7 @@
 
 #include "formats/error.h"
 #include "formats/trace/trace.h"
-#include "recorder/program.h"
+#include "recorder/program/program.h"
 
 enum exit_code {
     EXIT_FINE,

@@ -1,7 +1,7 @@
 /* What the commands that compile have in common. */
 #pragma once
 
-#include "recorder/compile.h"
+#include "recorder/program/compile.h"
 #include "tui/command.h"
 
 #define COMPILING_FLAGS                                                                            \

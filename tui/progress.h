@@ -1,7 +1,7 @@
 /* Long work at the command line: a line of progress, and Ctrl-C as a request to stop. */
 #pragma once
 
-#include "recorder/worker.h"
+#include "recorder/worker/worker.h"
 
 /* From now on SIGINT and SIGTERM only make the result say that it is requested. */
 struct cancel progress_catch_interrupts(void);

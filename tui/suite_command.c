@@ -2,7 +2,7 @@
 
 #include "formats/escape.h"
 #include "formats/script/script.h"
-#include "recorder/trust.h"
+#include "recorder/program/trust.h"
 #include "tui/print.h"
 #include "tui/progress.h"
 

@@ -1,5 +1,5 @@
 /* What a run does for gdb (JOB_IN_GDB). The engine finds the places to stop at, and the commands in
- * recorder/gdb.c stop there. */
+ * recorder/replay/gdb.c stop there. */
 #pragma once
 
 #include <stdbool.h>

@@ -131,7 +131,7 @@ Test(install, an_include_against_the_layers_is_refused)
         {"recorder/a.c", "\"formats/error.h\"", 0},
         {"tui/a.c", "\"engine/core/run.h\"", 1},
         {"recorder/a.h", "<tui/print.h>", 1},
-        {"formats/a.c", "\"../recorder/store.h\"", 1},
+        {"formats/a.c", "\"../recorder/program/store.h\"", 1},
         {"engine/core/a.c", "\"formats/error.h\"", 1},
         {"engine/base/a.c", "\"engine/base/../core/run.h\"", 1},
     };

@@ -1,4 +1,4 @@
-#include "recorder/worker.h"
+#include "recorder/worker/worker.h"
 #include "tests/support/report.h"
 
 Test(run, tells_a_failure_in_fifteen_lines_and_its_last_line_is_the_next_command)

@@ -1,6 +1,6 @@
 #include "tests/support/report.h"
 
-#include "recorder/collect.h"
+#include "recorder/merge/collect.h"
 
 #define SPREAD "backtick run $PROGRAMS/spread --no-shrink "
 

@@ -1,4 +1,4 @@
-#include "recorder/unit.h"
+#include "recorder/run/unit.h"
 
 #include "engine/base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "recorder/trust.h"
+#include "recorder/program/trust.h"
 #include "tui/compiling.h"
 
 static enum exit_code build(const struct arguments *arguments, struct error *error)

@@ -1,4 +1,4 @@
-#include "recorder/diff_report.h"
+#include "recorder/diff/diff_report.h"
 #include "tui/command.h"
 
 enum {

@@ -1,6 +1,6 @@
-#include "recorder/replay.h"
+#include "recorder/replay/replay.h"
 #include "formats/trace/describe.h"
-#include "recorder/gdb.h"
+#include "recorder/replay/gdb.h"
 #include "tui/command.h"
 #include "tui/print.h"
 

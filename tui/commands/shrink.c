@@ -1,6 +1,6 @@
-#include "recorder/shrink.h"
+#include "recorder/explain/shrink.h"
 #include "formats/file.h"
-#include "recorder/store.h"
+#include "recorder/program/store.h"
 #include "tui/command.h"
 #include "tui/output.h"
 #include "tui/print.h"

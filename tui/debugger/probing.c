@@ -1,7 +1,7 @@
 #include "tui/debugger/probing.h"
 
-#include "recorder/gdb.h"
-#include "recorder/shrink.h"
+#include "recorder/explain/shrink.h"
+#include "recorder/replay/gdb.h"
 #include "tui/debugger/editing.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"

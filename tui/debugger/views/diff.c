@@ -3,7 +3,7 @@
 
 #include "formats/parse.h"
 #include "formats/trace/describe.h"
-#include "recorder/diff.h"
+#include "recorder/diff/diff.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"

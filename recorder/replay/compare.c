@@ -1,0 +1,241 @@
+#include "recorder/replay/compare.h"
+
+#include "formats/trace/describe.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/* One of the two runs, at the tick being compared. */
+struct side {
+    struct trace *trace;
+    const struct trace_tick *tick;
+    struct text *description;
+};
+
+static bool same_text(const char *left, const char *right)
+{
+    return left == NULL || right == NULL ? left == right : strcmp(left, right) == 0;
+}
+
+static bool is_one_build(struct trace *left, struct trace *right)
+{
+    return strcmp(trace_header(left)->build_id, trace_header(right)->build_id) == 0;
+}
+
+/* The length of the engine's words for a place that has no name, if the text starts with them. */
+static size_t address_length(const char *text, const char *end)
+{
+    static const char *const starts[] = {"-0x", "heap+0x", "memory ending 0x"};
+    for (size_t at = 0; at < ARRAY_LENGTH(starts); at++) {
+        size_t length = strlen(starts[at]);
+        if ((size_t)(end - text) > length && memcmp(text, starts[at], length) == 0) {
+            while (text + length < end && isxdigit((unsigned char)text[length])) {
+                length++;
+            }
+            return length;
+        }
+    }
+    return 0;
+}
+
+/* Another build, such as one with a sanitizer, lays out its stacks and heap differently. */
+static bool same_bytes(const struct side *sides, const char *left, size_t left_size,
+                       const char *right, size_t right_size)
+{
+    if (left_size == right_size && memcmp(left, right, left_size) == 0) {
+        return true;
+    }
+    if (is_one_build(sides[0].trace, sides[1].trace)) {
+        return false;
+    }
+    const char *left_end = left + left_size;
+    const char *right_end = right + right_size;
+    while (left < left_end && right < right_end) {
+        const size_t left_length = address_length(left, left_end);
+        const size_t right_length = address_length(right, right_end);
+        if (left_length > 0 && right_length > 0) {
+            left += left_length;
+            right += right_length;
+        } else if (*left++ != *right++) {
+            return false;
+        }
+    }
+    return left == left_end && right == right_end;
+}
+
+static bool same_words(const struct side *sides, const char *left, const char *right)
+{
+    return left == NULL || right == NULL
+               ? left == right
+               : same_bytes(sides, left, strlen(left), right, strlen(right));
+}
+
+static bool same_decision(const struct side *sides, size_t at)
+{
+    const struct trace_decision *one = &sides[0].tick->decisions.items[at];
+    const struct trace_decision *two = &sides[1].tick->decisions.items[at];
+    return one->kind == two->kind && one->pick == two->pick &&
+           one->option_count == two->option_count && one->occurrence == two->occurrence &&
+           one->part == two->part && same_text(one->point, two->point) &&
+           same_text(one->value, two->value);
+}
+
+static bool same_event(const struct side *sides, size_t at)
+{
+    const struct trace_event *one = &sides[0].tick->events.items[at];
+    const struct trace_event *two = &sides[1].tick->events.items[at];
+    return one->kind == two->kind &&
+           same_bytes(sides, one->text, one->text_size, two->text, two->text_size);
+}
+
+static bool same_change(const struct side *sides, size_t at)
+{
+    const struct trace_entry *one = &sides[0].tick->changes.items[at];
+    const struct trace_entry *two = &sides[1].tick->changes.items[at];
+    return one->section == two->section && one->number == two->number &&
+           same_text(one->name, two->name) && same_words(sides, one->value, two->value);
+}
+
+/* SIZE_MAX if the two lists are the same. */
+static size_t first_unlike(const struct side *sides, size_t left_count, size_t right_count,
+                           bool (*same)(const struct side *, size_t))
+{
+    size_t at = 0;
+    while (at < left_count && at < right_count && same(sides, at)) {
+        at++;
+    }
+    return at == left_count && at == right_count ? SIZE_MAX : at;
+}
+
+static void tell_nothing(struct side side)
+{
+    const struct trace_summary *summary = trace_summary(side.trace);
+    text_append(side.description, "none");
+    if (side.tick == NULL || side.tick->number + 1 == summary->tick_count) {
+        text_append(side.description, "; the run ends: ");
+        describe_verdict(summary, side.description);
+    }
+}
+
+static void tell_actor(struct side side, size_t unused)
+{
+    (void)unused;
+    if (side.tick == NULL) {
+        tell_nothing(side);
+        return;
+    }
+    occurrence_describe(side.tick->actor.name, side.tick->actor.occurrence, 0, side.description);
+    text_append(side.description, " at ");
+    text_append_time(side.description, side.tick->time_ns);
+}
+
+static void tell_decision(struct side side, size_t at)
+{
+    if (at >= side.tick->decisions.count) {
+        tell_nothing(side);
+        return;
+    }
+    const struct trace_decision *decision = &side.tick->decisions.items[at];
+    describe_decision(decision, side.description);
+    text_format(side.description, " (pick %" PRIu64 " of %" PRIu64 " options)", decision->pick,
+                decision->option_count);
+}
+
+static void tell_event(struct side side, size_t at)
+{
+    if (at >= side.tick->events.count) {
+        tell_nothing(side);
+        return;
+    }
+    describe_event(&side.tick->events.items[at], side.description);
+}
+
+static void tell_change(struct side side, size_t at)
+{
+    if (at >= side.tick->changes.count) {
+        tell_nothing(side);
+        return;
+    }
+    const struct trace_entry *change = &side.tick->changes.items[at];
+    text_format(side.description, "%s %s becomes %s", section_words[change->section], change->name,
+                change->value == NULL ? "absent" : change->value);
+}
+
+static bool tell_both(const struct side *sides, void (*tell)(struct side, size_t), size_t at)
+{
+    tell(sides[0], at);
+    tell(sides[1], at);
+    return true;
+}
+
+static bool tick_differs(const struct side *sides, uint64_t decisions_before, struct text *what)
+{
+    const struct trace_tick *left = sides[0].tick;
+    const struct trace_tick *right = sides[1].tick;
+    if (right == NULL || left->time_ns != right->time_ns ||
+        left->actor.occurrence != right->actor.occurrence ||
+        !same_text(left->actor.name, right->actor.name)) {
+        text_append(what, "what runs");
+        return tell_both(sides, tell_actor, 0);
+    }
+    size_t at = first_unlike(sides, left->decisions.count, right->decisions.count, same_decision);
+    if (at != SIZE_MAX) {
+        text_format(what, "decision %" PRIu64 ", in %s", decisions_before + at, left->actor.name);
+        return tell_both(sides, tell_decision, at);
+    }
+    at = first_unlike(sides, left->events.count, right->events.count, same_event);
+    if (at != SIZE_MAX) {
+        text_format(what, "an event in %s", left->actor.name);
+        return tell_both(sides, tell_event, at);
+    }
+    at = first_unlike(sides, left->changes.count, right->changes.count, same_change);
+    if (at != SIZE_MAX) {
+        text_format(what, "a change of state in %s", left->actor.name);
+        return tell_both(sides, tell_change, at);
+    }
+    return false;
+}
+
+bool compare_ticks(struct trace *recorded, struct trace *repeated, uint64_t tick_count,
+                   struct mismatch *mismatch, struct error *error)
+{
+    struct side sides[] = {{recorded, NULL, &mismatch->recorded},
+                           {repeated, NULL, &mismatch->repeated}};
+    const uint64_t repeated_count = trace_summary(repeated)->tick_count;
+    uint64_t decisions = 0;
+    for (uint64_t number = 0; number < tick_count && !mismatch->exists; number++) {
+        sides[0].tick = trace_read_tick(recorded, number, error);
+        sides[1].tick = number < repeated_count ? trace_read_tick(repeated, number, error) : NULL;
+        if (sides[0].tick == NULL || (sides[1].tick == NULL && number < repeated_count)) {
+            return false;
+        }
+        mismatch->exists = tick_differs(sides, decisions, &mismatch->what);
+        mismatch->tick = number;
+        decisions += sides[0].tick->decisions.count;
+    }
+    return true;
+}
+
+void compare_ends(struct trace *recorded, struct trace *repeated, struct mismatch *mismatch)
+{
+    const struct trace_summary *left = trace_summary(recorded);
+    const struct trace_summary *right = trace_summary(repeated);
+    const struct side sides[] = {{recorded, NULL, NULL}, {repeated, NULL, NULL}};
+    if (mismatch->exists ||
+        (left->tick_count == right->tick_count && left->verdict == right->verdict &&
+         left->failure == right->failure && same_words(sides, left->message, right->message))) {
+        return;
+    }
+    mismatch->exists = true;
+    mismatch->tick = left->tick_count - (left->tick_count > 0);
+    text_append(&mismatch->what, "how the run ends");
+    describe_verdict(left, &mismatch->recorded);
+    describe_verdict(right, &mismatch->repeated);
+}
+
+void mismatch_free(struct mismatch *mismatch)
+{
+    text_free(&mismatch->what);
+    text_free(&mismatch->recorded);
+    text_free(&mismatch->repeated);
+}

@@ -1,0 +1,181 @@
+/* The worker is gdb's own child. Its job is in the channel before it starts and it talks to nobody,
+ * so there is no watchdog, and gdb's `run` starts the same run again. */
+#include "recorder/replay/gdb.h"
+
+#include "recorder/replay/replay.h"
+#include "recorder/worker/catalog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A constant: nothing from a trace is ever part of a command. engine/sandbox/gdb.c has the names.
+ */
+#define FACT(name) "*(unsigned long *)&bt_gdb_" #name
+#define QUIETLY(command) "pipe " command " | cat >/dev/null\n"
+
+/* clang-format off */
+static const char commands[] =
+    "set startup-with-shell off\n"
+    "unset environment LINES\n"
+    "unset environment COLUMNS\n"
+    "set print thread-events off\n"
+    "set confirm off\n"
+    "handle SIGSEGV SIGSYS SIGBUS SIGFPE SIGILL SIGABRT nostop noprint pass\n"
+    QUIETLY("skip -rfunction ^bt_.*_at$")
+    QUIETLY("skip -gfile engine/libc/*.c")
+    QUIETLY("skip -gfile engine/sandbox/*.c")
+    QUIETLY("break *bt_gdb_land")
+    "commands\n"
+    "  silent\n"
+    "  if " FACT(tick) " != " FACT(wanted) "\n"
+    "    printf \"Tick %lu runs none of your code; the next that does is tick %lu.\\n\", "
+             FACT(wanted) ", " FACT(tick) "\n"
+    "  end\n"
+    "  printf \"At the start of tick %lu. 'continue' goes on to the end of the run.\\n\", "
+           FACT(tick) "\n"
+    "  eval \"tbreak *%#lx\", " FACT(address) "\n"
+    "  if " FACT(is_call) "\n"
+    "    commands\n"
+    "      silent\n"
+    "      next\n"
+    "    end\n"
+    "  end\n"
+    "  continue\n"
+    "end\n"
+    QUIETLY("break *bt_gdb_end")
+    "commands\n"
+    "  silent\n"
+    "  set var " FACT(was_told) " = 1\n"
+    "  if " FACT(wanted) " != -1\n"
+    "    printf \"Tick %lu runs none of your code, and no later tick does.\\n\", "
+             FACT(wanted) "\n"
+    "  end\n"
+    "  printf \"The run ends at tick %lu\", " FACT(tick) "\n"
+    "  if " FACT(is_wrong) "\n"
+    "    echo :\\040\n"
+    "    with print address off -- output *(char **)&bt_gdb_message\n"
+    "  end\n"
+    "  echo \\n\n"
+    "  if " FACT(address) " != 0\n"
+    "    while (unsigned long)$pc - " FACT(address) " > 1\n"
+    "      up-silently\n"
+    "    end\n"
+    "    frame\n"
+    "  end\n"
+    "end\n";
+/* clang-format on */
+
+static bool check_replay(struct trace *trace, const struct program *program, uint64_t tick,
+                         struct error *error)
+{
+    const uint64_t count = trace_summary(trace)->tick_count;
+    if (tick >= count) {
+        return count == 0
+                   ? error_set(error, "the run has no ticks")
+                   : error_set(error, "there is no tick %" PRIu64 "; they run from 0 to %" PRIu64,
+                               tick, count - 1);
+    }
+    struct mismatch mismatch;
+    const bool is_sound =
+        replay_run(trace, program, &mismatch, error) &&
+        (!mismatch.exists || mismatch.tick >= tick ||
+         error_set(error,
+                   "%s does not repeat the run as far as tick %" PRIu64 ": at tick %" PRIu64
+                   " the trace has %s, and the program %s",
+                   program_name(program), tick, mismatch.tick, text_string(&mismatch.recorded),
+                   text_string(&mismatch.repeated)));
+    mismatch_free(&mismatch);
+    return is_sound;
+}
+
+/* Returns the descriptor of a channel that holds the job, or -1. */
+static int prepare_job(struct trace *trace, const struct program *program, uint64_t tick,
+                       struct error *error)
+{
+    struct worker worker = {.program = program};
+    pick_array picks = {0};
+    struct run run;
+    int memory = -1;
+    if (replay_read_run(trace, &picks, &run, error) &&
+        catalog_index_of(&worker, &run.scenario, &run.test, error)) {
+        struct request request = run_repeat(&run).request;
+        request.job.flags |= JOB_IN_GDB;
+        request.job.gdb_tick = tick;
+        memory = worker_leave_job(&request, error);
+    }
+    worker_stop(&worker);
+    array_free(&picks);
+    return memory;
+}
+
+/* Ctrl-C is for gdb, as it would be under system(). */
+static bool spawn_and_wait(const char *const *words, struct error *error)
+{
+    struct sigaction before;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+    sigset_t defaults;
+    sigemptyset(&defaults);
+    sigaddset(&defaults, SIGINT);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &defaults);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    pid_t child = 0;
+    int status = 0;
+    const int failure =
+        posix_spawnp(&child, words[0], NULL, &attributes, (char *const *)words, environ);
+    if (failure == 0) {
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    }
+    posix_spawnattr_destroy(&attributes);
+    sigaction(SIGINT, &before, NULL);
+    if (failure != 0) {
+        return error_set(error, "cannot start gdb: %s", strerror(failure));
+    }
+    return status == 0 || error_set(error, "gdb ended with an error");
+}
+
+static bool start(const struct program *program, struct gdb_visit visit, int memory, int script,
+                  struct error *error)
+{
+    char script_path[32];
+    char variable[64];
+    snprintf(script_path, sizeof script_path, "/proc/self/fd/%d", script);
+    snprintf(variable, sizeof variable, "set environment " CHANNEL_VARIABLE "=%d,-1", memory);
+    const char *const ours[] = {"gdb",       "-q",  "-se",    program->path, "-x",
+                                script_path, "-ex", variable, "-ex",         "run"};
+    ARRAY(const char *) words = {0};
+    for (size_t at = 0; at < ARRAY_LENGTH(ours) + visit.flag_count; at++) {
+        array_push(&words,
+                   at < ARRAY_LENGTH(ours) ? ours[at] : visit.flags[at - ARRAY_LENGTH(ours)]);
+    }
+    array_push(&words, NULL);
+    fflush(NULL);
+    const bool ran = spawn_and_wait(words.items, error);
+    array_free(&words);
+    return ran;
+}
+
+bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visit visit,
+             struct error *error)
+{
+    const int memory = check_replay(trace, program, visit.tick, error)
+                           ? prepare_job(trace, program, visit.tick, error)
+                           : -1;
+    if (memory < 0) {
+        return false;
+    }
+    const int script = memfd_create("backtick-gdb", 0);
+    const bool is_prepared = fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0;
+    const bool ran = is_prepared ? start(program, visit, memory, script, error)
+                                 : error_set(error, "cannot prepare gdb: %s", strerror(errno));
+    close(script);
+    close(memory);
+    return ran;
+}

@@ -1,0 +1,90 @@
+#include "recorder/replay/replay.h"
+
+#include "recorder/program/trust.h"
+
+#include <stdio.h>
+
+bool replay_open_program(struct trace *trace, const char *path, struct program *program,
+                         struct error *error)
+{
+    return program_open(program, path == NULL ? trace_header(trace)->program : path, error) &&
+           trust_check(program, error);
+}
+
+bool replay_is_same_build(struct trace *trace, const struct program *program)
+{
+    return strcmp(trace_header(trace)->build_id, program->build_id) == 0;
+}
+
+bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error)
+{
+    for (uint64_t number = 0; picks->count < count; number++) {
+        const struct trace_tick *tick = trace_read_tick(trace, number, error);
+        if (tick == NULL) {
+            return false;
+        }
+        for (size_t at = 0; at < tick->decisions.count && picks->count < count; at++) {
+            array_push(picks, tick->decisions.items[at].pick);
+        }
+    }
+    return true;
+}
+
+/* A trace that was cut short is repeated like a run that was killed there. */
+static struct ending ending_of(const struct trace_summary *summary)
+{
+    struct ending ending = {
+        .progress = {.run_ticks = summary->tick_count, .run_decisions = summary->decision_count},
+        .verdict = summary->verdict,
+        .failure = summary->failure,
+        .died =
+            !summary->complete || strncmp(summary->message, WORKER_DIED, strlen(WORKER_DIED)) == 0,
+    };
+    snprintf(ending.message, sizeof ending.message, "%s", summary->message);
+    return ending;
+}
+
+bool replay_read_run(struct trace *trace, pick_array *picks, struct run *run, struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    const bool was_read = replay_read_picks(trace, summary->decision_count, picks, error);
+    *run = (struct run){0, trace_header(trace)->scenario, picks->items, NULL, ending_of(summary)};
+    return was_read;
+}
+
+static bool check_repeat(struct trace *trace, const struct run *run, struct trace *repeat,
+                         const struct ending *ending, struct mismatch *mismatch,
+                         struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    /* A tick that was stopped from outside got no further than chance allowed. */
+    const bool last_is_cut = summary->tick_count > 0 && (run->ending.died || ending->hung);
+    if (!compare_ticks(trace, repeat, summary->tick_count - last_is_cut, mismatch, error)) {
+        return false;
+    }
+    if (summary->complete) {
+        compare_ends(trace, repeat, mismatch);
+    }
+    return true;
+}
+
+bool replay_run(struct trace *trace, const struct program *program, struct mismatch *mismatch,
+                struct error *error)
+{
+    *mismatch = (struct mismatch){0};
+    struct worker worker = {.program = program};
+    pick_array picks = {0};
+    struct run run;
+    bool replayed = replay_read_run(trace, &picks, &run, error);
+    const struct recording recording = run_repeat(&run);
+    struct scratch_trace repeat;
+    struct ending ending;
+    replayed = replayed && recording_open(&recording, &worker, &repeat, &ending, error);
+    if (replayed) {
+        replayed = check_repeat(trace, &run, repeat.trace, &ending, mismatch, error);
+        scratch_trace_close(&repeat);
+    }
+    worker_stop(&worker);
+    array_free(&picks);
+    return replayed;
+}

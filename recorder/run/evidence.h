@@ -1,0 +1,16 @@
+/* Keeps what a search finds: each run is recorded afresh, checked, and described for the report. */
+#pragma once
+
+#include "recorder/run/audit.h"
+#include "recorder/run/session.h"
+
+/* Adds a run that failed to the trial's failures, with its trace. `failure` says where in the
+ * search it was. Returns its verdict, which is `error` if the run did not repeat. A trace that
+ * cannot be written does not lose the failure. */
+enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
+                                   struct failure failure);
+
+/* Audits a run that did not fail, and with `keeps_trace` makes it the result's trace. If it does
+ * not repeat, adds that to the trial's failures and sets `differs`. */
+bool evidence_audit(struct trial *trial, const struct run *run, struct failure place,
+                    bool keeps_trace, bool *differs, struct error *error);

@@ -1,0 +1,168 @@
+#include "recorder/worker/process.h"
+#include "formats/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* Standard input, output and error, then the two that CHANNEL_VARIABLE names. */
+    DESCRIPTOR_COUNT = 5,
+    LOG_TAIL_BYTES = 600,
+    EXEC_FAILED = 127,
+};
+
+static _Noreturn void become_worker(const struct program *program, pid_t parent, int log,
+                                    int memory, int socket)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) {
+        _exit(EXEC_FAILED);
+    }
+    setpgid(0, 0);
+    /* Some containers forbid this. The audit then catches any run that depends on an address. */
+    personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        signal(number, SIG_DFL);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    /* By way of higher numbers, since one may already sit where another must go. */
+    int descriptors[DESCRIPTOR_COUNT] = {open("/dev/null", O_RDONLY), log, log, memory, socket};
+    for (int at = 0; at < DESCRIPTOR_COUNT; at++) {
+        descriptors[at] = fcntl(descriptors[at], F_DUPFD, DESCRIPTOR_COUNT);
+    }
+    for (int at = 0; at < DESCRIPTOR_COUNT; at++) {
+        dup2(descriptors[at], at);
+    }
+    closefrom(DESCRIPTOR_COUNT);
+    setenv(CHANNEL_VARIABLE, "3,4", 1);
+    execl(program->path, program_name(program), (char *)NULL);
+    dprintf(STDERR_FILENO, "%s", strerror(errno));
+    _exit(EXEC_FAILED);
+}
+
+/* The seals keep the program from shrinking the memory under us. */
+struct channel *process_map_channel(int memory, const struct limits *limits)
+{
+    if (memory < 0 || ftruncate(memory, (off_t)channel_size(limits)) != 0 ||
+        fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
+        return NULL;
+    }
+    struct channel *channel =
+        mmap(NULL, channel_size(limits), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    if (channel == MAP_FAILED) {
+        return NULL;
+    }
+    channel->version = CHANNEL_VERSION;
+    channel->limits = *limits;
+    return channel;
+}
+
+bool process_start(struct process *process, const struct program *program,
+                   const struct limits *limits, struct error *error)
+{
+    if (!program_check_unchanged(program, error)) {
+        return false;
+    }
+    const pid_t parent = getpid();
+    const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    const int log = memfd_create("backtick-log", MFD_CLOEXEC);
+    int sockets[2] = {-1, -1};
+    struct channel *channel = process_map_channel(memory, limits);
+    const bool is_prepared = channel != NULL && log >= 0 &&
+                             socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
+    const pid_t id = is_prepared ? fork() : -1;
+    if (id == 0) {
+        become_worker(program, parent, log, memory, sockets[1]);
+    }
+    if (id < 0) {
+        error_set(error, "cannot start %s: %s", program->path,
+                  errno == EFBIG ? "the limit on file size (ulimit -f) also counts the memory "
+                                   "shared with the program, which reserves about 2 GiB"
+                                 : strerror(errno));
+    }
+    close(memory);
+    close(sockets[1]);
+    if (id < 0) {
+        close(log);
+        close(sockets[0]);
+        if (channel != NULL) {
+            munmap(channel, channel_size(limits));
+        }
+        return false;
+    }
+    *process = (struct process){id, channel, *limits, sockets[0], log};
+    return true;
+}
+
+int process_end(struct process *process)
+{
+    int status = 0;
+    if (process->id > 0) {
+        kill(process->id, SIGKILL);
+        while (waitpid(process->id, &status, 0) < 0 && errno == EINTR) {
+        }
+        process->id = 0;
+    }
+    return status;
+}
+
+void process_close(struct process *process)
+{
+    if (process->channel != NULL) {
+        process_end(process);
+        munmap(process->channel, channel_size(&process->limits));
+        close(process->socket);
+        close(process->log);
+    }
+    *process = (struct process){0};
+}
+
+uint64_t process_time_ns(const struct process *process)
+{
+    clockid_t clock = 0;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(process->id, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+bool process_is_runnable(const struct process *process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)process->id);
+    struct text line = {0};
+    struct error ignored;
+    file_read(path, PIPE_BUF, &line, &ignored);
+    /* The state follows the program's name, which is in brackets and may hold any. */
+    const char *rest = strrchr(text_string(&line), ')');
+    const bool is_runnable = rest != NULL && strncmp(rest, ") R", 3) == 0;
+    text_free(&line);
+    return is_runnable;
+}
+
+void process_read_log(const struct process *process, struct text *out)
+{
+    char tail[LOG_TAIL_BYTES];
+    const off_t end = lseek(process->log, 0, SEEK_END);
+    ssize_t size =
+        pread(process->log, tail, sizeof tail, end > LOG_TAIL_BYTES ? end - LOG_TAIL_BYTES : 0);
+    while (size > 0 && tail[size - 1] == '\n') {
+        size--;
+    }
+    if (size > 0) {
+        text_append_bytes(out, tail, (size_t)size);
+    }
+}

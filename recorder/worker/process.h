@@ -1,0 +1,30 @@
+/* A worker's process and the channel that it shares with us. */
+#pragma once
+
+#include "engine/protocol/channel.h"
+#include "recorder/program/program.h"
+
+/* A zeroed one is closed. */
+struct process {
+    pid_t id;                /* 0 once it has ended */
+    struct channel *channel; /* stays mapped after the process ends, until it is closed */
+    struct limits limits;    /* our own copy, which the program cannot overwrite */
+    int socket, log;
+};
+
+/* Every process of a program starts alike: the same addresses, arguments and descriptors. It dies
+ * when we do, and the terminal's signals do not reach it. */
+bool process_start(struct process *process, const struct program *program,
+                   const struct limits *limits, struct error *error);
+/* Makes a channel of a new memfd that allows seals. NULL, with errno set, if it cannot. */
+struct channel *process_map_channel(int memory, const struct limits *limits);
+/* Kills it unless it has ended, and returns its wait status. */
+int process_end(struct process *process);
+void process_close(struct process *process);
+
+/* Processor time used so far. */
+uint64_t process_time_ns(const struct process *process);
+/* Whether it is ready to run, and so at most waits for a processor. */
+bool process_is_runnable(const struct process *process);
+/* Appends the end of what it printed outside any run. */
+void process_read_log(const struct process *process, struct text *out);

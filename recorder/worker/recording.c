@@ -1,0 +1,259 @@
+#include "recorder/worker/recording.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "formats/file.h"
+#include "formats/trace/writer.h"
+#include "recorder/worker/catalog.h"
+#include "recorder/worker/symbols.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SOURCE_SIZE_MAX = 8 << 20
+};
+
+struct string {
+    const char *text;
+    bool is_address;
+    struct code_place place; /* if it is an address */
+    bool was_used_as_site;
+};
+
+/* Stands between the worker and the trace writer. */
+struct scribe {
+    const struct recording *recording;
+    struct trace_writer *writer;
+    struct symbols *symbols;
+    struct pool pool;
+    ARRAY(struct string) strings;
+    struct map sources; /* hashes of the paths that have been looked for */
+    uint64_t innermost_user_site;
+    struct record end;
+};
+
+/* Of several addresses, the first in the user's own source wins. Returns false for other text. */
+static bool locate(struct symbols *symbols, const char *text, struct code_place *place)
+{
+    if (text[0] != '@' || text[1] == '\0' || text[1 + strspn(text + 1, "0123456789abcdefx ")]) {
+        return false;
+    }
+    char *rest = NULL;
+    *place = symbols_locate(symbols, strtoull(text + 1, &rest, 16));
+    while (place->owner != CODE_USER && *rest == ' ') {
+        const struct code_place outer = symbols_locate(symbols, strtoull(rest + 1, &rest, 16));
+        if (outer.owner == CODE_USER || place->owner != CODE_LIBRARY) {
+            *place = outer;
+        }
+    }
+    return true;
+}
+
+static void add_string(struct scribe *scribe, struct record record)
+{
+    struct string string = {0};
+    string.is_address = locate(scribe->symbols, record.text, &string.place);
+    struct text site = {0};
+    if (string.place.owner != CODE_UNKNOWN) {
+        text_append(&site, string.place.site.path);
+        if (string.place.site.line != 0) {
+            text_format(&site, ":%" PRIu32, string.place.site.line);
+        }
+        record.text = text_string(&site);
+        record.text_size = site.size;
+    }
+    string.text = pool_copy(&scribe->pool, record.text, record.text_size);
+    array_push(&scribe->strings, string);
+    trace_writer_add(scribe->writer, &record);
+    text_free(&site);
+}
+
+static void keep_source(struct scribe *scribe, const char *name)
+{
+    struct trace *sibling = scribe->recording->sibling;
+    size_t size = 0;
+    const char *kept = sibling == NULL ? NULL : trace_source(sibling, name, &size);
+    if (kept != NULL) {
+        trace_writer_add_source(scribe->writer, name, kept, size);
+        return;
+    }
+    struct text path = {0};
+    struct text contents = {0};
+    struct stat status;
+    struct error ignored;
+    symbols_find_source(scribe->symbols, name, &path);
+    if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
+        file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, &ignored)) {
+        trace_writer_add_source(scribe->writer, name, text_string(&contents), contents.size);
+    }
+    text_free(&path);
+    text_free(&contents);
+}
+
+static void note_site(struct scribe *scribe, struct string *site)
+{
+    site->was_used_as_site = true;
+    const char *colon = strrchr(site->text, ':');
+    if (colon == NULL) {
+        return;
+    }
+    const size_t size = (size_t)(colon - site->text);
+    const uint64_t key = hash_bytes(site->text, size, 0);
+    if (map_get(&scribe->sources, key).number == 0) {
+        map_put(&scribe->sources, key, MAP_NUMBER(1));
+        keep_source(scribe, pool_copy(&scribe->pool, site->text, size));
+    }
+}
+
+/* The id for the trace: 0 for an address that means nothing to the user. The writer refuses an id
+ * that is out of range. */
+static uint64_t use_site(struct scribe *scribe, uint64_t id)
+{
+    if (id - 1 >= scribe->strings.count) {
+        return id;
+    }
+    struct string *site = &scribe->strings.items[id - 1];
+    if (site->is_address && site->place.owner < CODE_LIBRARY) {
+        return 0;
+    }
+    if (!site->was_used_as_site) {
+        note_site(scribe, site);
+    }
+    return id;
+}
+
+static void add_note(struct scribe *scribe, struct record note)
+{
+    note.note.site = use_site(scribe, note.note.site);
+    if (note.note.is_frame) {
+        if (note.note.site - 1 >= scribe->strings.count) {
+            return;
+        }
+        const struct code_place *place = &scribe->strings.items[note.note.site - 1].place;
+        if (place->owner == CODE_USER && scribe->innermost_user_site == 0) {
+            scribe->innermost_user_site = note.note.site;
+        }
+        note.text = place->function == NULL ? "?" : place->function;
+        note.text_size = strlen(note.text);
+    }
+    trace_writer_add(scribe->writer, &note);
+}
+
+static void add_with_site(struct scribe *scribe, const struct record *record, size_t field)
+{
+    const uint64_t site = use_site(scribe, record->fields[field]);
+    if (site == record->fields[field]) {
+        trace_writer_add(scribe->writer, record);
+        return;
+    }
+    struct record changed = *record;
+    changed.fields[field] = site;
+    trace_writer_add(scribe->writer, &changed);
+}
+
+static void listen(void *context, const struct record *record)
+{
+    struct scribe *scribe = context;
+    const struct request *request = &scribe->recording->request;
+    switch (record->type) {
+    case RECORD_STRING:
+        add_string(scribe, *record);
+        break;
+    case RECORD_YIELD:
+    case RECORD_STOP:
+    case RECORD_EVENT:
+        add_with_site(scribe, record, 0);
+        break;
+    case RECORD_DECISION:
+        add_with_site(scribe, record, 1);
+        break;
+    case RECORD_NOTE:
+        add_note(scribe, *record);
+        break;
+    case RECORD_END:
+        scribe->end = *record;
+        scribe->end.text = pool_copy(&scribe->pool, record->text, record->text_size);
+        break;
+    default:
+        if (record->type < RECORD_END) {
+            trace_writer_add(scribe->writer, record);
+        } else if (request->listen != NULL) {
+            request->listen(request->context, record);
+        }
+    }
+}
+
+static void add_end(struct scribe *scribe, const struct ending *ending)
+{
+    const struct ending *death = ending->died ? ending : scribe->recording->death;
+    struct record end = scribe->end;
+    if (death != NULL) {
+        end = (struct record){RECORD_END, death->message, strlen(death->message),
+                              .end = {0, death->verdict, death->failure}};
+    }
+    end.end.site = use_site(scribe, end.end.site);
+    if (end.end.site == 0) {
+        end.end.site = scribe->innermost_user_site;
+    }
+    trace_writer_add(scribe->writer, &end);
+}
+
+bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
+                     const char *name, struct ending *ending, struct error *error)
+{
+    struct request request = recording->request;
+    worker_stop(worker);
+    if (!catalog_index_of(worker, request.scenario, &request.job.test, error)) {
+        return false;
+    }
+    const struct program *program = worker->program;
+    const struct trace_header header = {program->path, program->build_id, *request.scenario,
+                                        .marks = recording->marks};
+    struct scribe scribe = {recording, trace_writer_open(descriptor, name, &header),
+                            .symbols = symbols_open(worker->process.id, program->path)};
+    request.job.kind = JOB_START;
+    request.job.flags |= JOB_RECORDS;
+    request.job.run_limit = 1;
+    request.job.tick_limit = UINT64_MAX;
+    request.listen = listen;
+    request.context = &scribe;
+    bool written = worker_run(worker, &request, ending, error) &&
+                   (!ending->cancelled || error_set(error, "cancelled"));
+    if (written) {
+        add_end(&scribe, ending);
+    }
+    struct error later;
+    written = trace_writer_close(scribe.writer, written ? error : &later) && written;
+    symbols_close(scribe.symbols);
+    array_free(&scribe.strings);
+    map_free(&scribe.sources);
+    pool_free(&scribe.pool);
+    return written;
+}
+
+bool recording_open(const struct recording *recording, struct worker *worker,
+                    struct scratch_trace *scratch, struct ending *ending, struct error *error)
+{
+    *scratch = (struct scratch_trace){NULL, memfd_create("backtick-trace", MFD_CLOEXEC)};
+    if (scratch->descriptor < 0) {
+        return error_set(error, "cannot hold a trace in memory: %s", strerror(errno));
+    }
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", scratch->descriptor);
+    if (!recording_write(recording, worker, scratch->descriptor, "the new run", ending, error) ||
+        !trace_open(&scratch->trace, path, error)) {
+        close(scratch->descriptor);
+        return false;
+    }
+    return true;
+}
+
+void scratch_trace_close(struct scratch_trace *scratch)
+{
+    trace_close(scratch->trace);
+    close(scratch->descriptor);
+}

@@ -1,0 +1,32 @@
+/* Runs a test once, in a fresh process, and writes its trace. */
+#pragma once
+
+#include "formats/trace/trace.h"
+#include "recorder/worker/worker.h"
+
+struct recording {
+    /* What to run. The test is found by its name in the scenario. `listen` gets only the records
+     * that a trace does not store. */
+    struct request request;
+    /* For the repeat of a run whose process was lost: how the trace is to say that it ended. */
+    const struct ending *death;
+    /* An earlier trace of the same build, whose sources are truer than the files. May be NULL. */
+    struct trace *sibling;
+    struct trace_marks marks;
+};
+
+/* Writes to `descriptor`, which `name` stands for in messages. The worker is stopped first, and
+ * afterwards holds the run's logs. */
+bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
+                     const char *name, struct ending *ending, struct error *error);
+
+/* A trace that is held in memory. */
+struct scratch_trace {
+    struct trace *trace; /* trace_path names it for as long as it is open */
+    int descriptor;
+};
+
+/* On success, call scratch_trace_close. */
+bool recording_open(const struct recording *recording, struct worker *worker,
+                    struct scratch_trace *scratch, struct ending *ending, struct error *error);
+void scratch_trace_close(struct scratch_trace *scratch);

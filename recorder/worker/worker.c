@@ -1,0 +1,476 @@
+#include "recorder/worker/worker.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
+    LOOKS_TO_FINISH = 100 / WATCHDOG_PERIOD_MS
+};
+
+enum job_state {
+    RUNNING,
+    DONE,
+    GONE,
+    SPOILED,
+    STUCK,
+    CANCELLED
+};
+
+double worker_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+bool cancel_is_requested(struct cancel cancel)
+{
+    return cancel.is_requested != NULL && cancel.is_requested(cancel.context);
+}
+
+/* The record's text is `parts`, which end at a NULL, with a NUL between each two. */
+static bool add_input(struct channel *channel, size_t *used, struct record record,
+                      const char *const *parts)
+{
+    struct text text = {0};
+    for (; *parts != NULL; parts++) {
+        text_append_bytes(&text, *parts, strlen(*parts) + (parts[1] != NULL));
+    }
+    record.text = text_string(&text);
+    record.text_size = text.size;
+    const size_t count = record_word_count(&record);
+    const bool fits = text.size <= RECORD_TEXT_MAX && count <= CHANNEL_INPUT_WORDS - *used;
+    if (fits) {
+        record_write(channel->input + *used, &record);
+        *used += count;
+    }
+    text_free(&text);
+    return fits;
+}
+
+static bool add_cues(struct channel *channel, size_t *used, const struct scenario *scenario)
+{
+    struct text site = {0};
+    bool fits = true;
+    ARRAY_EACH (cue, &scenario->cues) {
+        text_truncate(&site, 0);
+        text_append(&site, scenario->steps_path);
+        text_append(&site, ":");
+        text_append_number(&site, cue->line);
+        const struct record record = {RECORD_CUE, .cue = {cue->verb, cue->count, cue->joins}};
+        fits = fits && add_input(channel, used, record,
+                                 (const char *[]){cue->point, site.bytes, cue->operand, NULL});
+    }
+    text_free(&site);
+    return fits;
+}
+
+static bool add_choices(struct channel *channel, size_t *used, const choice_array *choices)
+{
+    bool fits = true;
+    ARRAY_EACH (choice, choices) {
+        fits = fits && add_input(channel, used, (struct record){.type = RECORD_CHOICE},
+                                 (const char *[]){choice->axis, choice->value, NULL});
+    }
+    return fits;
+}
+
+static bool add_numbers(struct channel *channel, size_t *used, struct record record)
+{
+    return add_input(channel, used, record, (const char *[]){NULL});
+}
+
+static bool add_place(struct channel *channel, size_t *used, const struct request *request)
+{
+    bool fits = true;
+    for (size_t at = 0; fits && request->wheels != NULL && at < request->wheels->count; at++) {
+        fits = add_numbers(channel, used,
+                           (struct record){RECORD_WHEEL, .wheel = request->wheels->items[at]});
+    }
+    for (size_t at = 0; fits && at < request->cause_count; at++) {
+        fits =
+            add_numbers(channel, used, (struct record){RECORD_CAUSE, .cause = request->causes[at]});
+    }
+    return fits;
+}
+
+static bool add_later_leaves(struct channel *channel, size_t *used, const struct request *request)
+{
+    bool fits = true;
+    for (size_t at = 0; fits && at < request->later_leaf_count; at++) {
+        struct record record = {.type = RECORD_LEAF};
+        if (request->later_limits != NULL) {
+            record.leaf.runs = request->later_limits[at].runs;
+            record.leaf.ticks = request->later_limits[at].ticks;
+        }
+        fits = add_numbers(channel, used, record) &&
+               add_choices(channel, used, &request->later_leaves[at]);
+    }
+    return fits;
+}
+
+static bool write_input(struct process *process, const struct request *request, struct error *error)
+{
+    struct channel *channel = process->channel;
+    size_t used = 0;
+    bool fits = add_cues(channel, &used, request->scenario) &&
+                add_choices(channel, &used, &request->scenario->choices);
+    for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
+        const struct pin *pin = &request->pins->items[at];
+        const struct record record = {
+            RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
+        fits = add_input(
+            channel, &used, record,
+            (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
+    }
+    if (!fits || !add_place(channel, &used, request) ||
+        !add_later_leaves(channel, &used, request)) {
+        return error_set(
+            error, "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
+    }
+    if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
+        return error_set(error, "the run has more decisions than its limit 'decisions' allows");
+    }
+    if (request->job.prefix_count > 0) {
+        memcpy(channel_picks(channel), request->prefix,
+               request->job.prefix_count * sizeof(uint64_t));
+    }
+    channel->input_words = used;
+    channel->progress = (struct progress){.run_seed = request->scenario->seed};
+    return true;
+}
+
+/* A worker that has gone is noticed when its answer is due. */
+static void ring(const struct process *process)
+{
+    const char bell = BELL_GO;
+    send(process->socket, &bell, 1, MSG_NOSIGNAL);
+}
+
+/* The copy cannot change while it is checked, and lets the worker go on while it is read. */
+static bool collect_output(struct worker *worker)
+{
+    struct channel *channel = worker->process.channel;
+    const size_t count = *(volatile uint64_t *)&channel->output_words;
+    worker->output.count = 0;
+    if (count > CHANNEL_OUTPUT_WORDS) {
+        return false;
+    }
+    array_reserve(&worker->output, count + 1);
+    memcpy(worker->output.items, channel->output, count * sizeof(uint64_t));
+    worker->output.count = count;
+    channel->output_words = 0;
+    return true;
+}
+
+static bool take_end(struct exchange *exchange, const struct record *record)
+{
+    if (record->end.verdict >= VERDICT_COUNT || record->end.failure >= FAILURE_KIND_COUNT) {
+        return false;
+    }
+    struct ending *ending = exchange->ending;
+    ending->verdict = (enum verdict)record->end.verdict;
+    ending->failure = (enum failure_kind)record->end.failure;
+    snprintf(ending->message, sizeof ending->message, "%s", record->text);
+    exchange->has_end = true;
+    return true;
+}
+
+static bool take_leaf(struct exchange *exchange, const struct record *record)
+{
+    const struct request *request = exchange->request;
+    if (!exchange->has_end || exchange->leaves_left_behind == request->later_leaf_count ||
+        record->leaf.end >= JOB_FAILED || record->leaf.halted_runs > record->leaf.runs) {
+        return false;
+    }
+    struct ending ending = *exchange->ending;
+    ending.end = (enum job_end)record->leaf.end;
+    ending.progress = (struct progress){.runs = record->leaf.runs,
+                                        .ticks = record->leaf.ticks,
+                                        .halted_runs = record->leaf.halted_runs,
+                                        .gaps = record->leaf.gaps & GAPS_ALL};
+    ending.hung = false;
+    exchange->leaves_left_behind++;
+    exchange->has_end = false;
+    request->on_leaf(request->context, &ending);
+    return true;
+}
+
+static bool deliver_output(struct exchange *exchange)
+{
+    const struct request *request = exchange->request;
+    const uint64_t *words = exchange->worker->output.items;
+    const size_t count = exchange->worker->output.count;
+    struct record record = {0};
+    for (size_t at = 0; at < count;) {
+        const size_t used = record_read(words + at, count - at, &record);
+        if (used == 0 || (record.type == RECORD_END && !take_end(exchange, &record)) ||
+            (record.type == RECORD_LEAF && !take_leaf(exchange, &record))) {
+            return false;
+        }
+        if (request->listen != NULL) {
+            request->listen(request->context, &record);
+        }
+        at += used;
+    }
+    return true;
+}
+
+static enum job_state answer_bell(struct exchange *exchange)
+{
+    struct process *process = &exchange->worker->process;
+    char bell = 0;
+    const ssize_t size = recv(process->socket, &bell, 1, 0);
+    if (size < 0 && errno == EINTR) {
+        return RUNNING;
+    }
+    if (size <= 0) {
+        return GONE;
+    }
+    if ((bell != BELL_FULL && bell != BELL_DONE) || !collect_output(exchange->worker)) {
+        return SPOILED;
+    }
+    if (bell == BELL_FULL) {
+        ring(process);
+    }
+    if (!deliver_output(exchange)) {
+        return SPOILED;
+    }
+    return bell == BELL_FULL ? RUNNING : DONE;
+}
+
+static void tell_onlooker(const struct request *request)
+{
+    if (request->onlooker.look != NULL) {
+        request->onlooker.look(request->onlooker.context);
+    }
+}
+
+static enum job_state look(struct exchange *exchange)
+{
+    struct process *process = &exchange->worker->process;
+    tell_onlooker(exchange->request);
+    if (exchange->looks_since_cancel > 0 || cancel_is_requested(exchange->request->cancel)) {
+        process->channel->stop = 1;
+        if (exchange->looks_since_cancel++ == LOOKS_TO_FINISH) {
+            return CANCELLED;
+        }
+    }
+    return watchdog_look(&exchange->watchdog, process) ? RUNNING : STUCK;
+}
+
+/* Does what is due, and brings `wake` forward to when more will be. */
+static enum job_state tend(struct exchange *exchange, double now, double *wake)
+{
+    enum job_state state = RUNNING;
+    if (exchange->deadline != 0 && now >= exchange->deadline) {
+        exchange->worker->process.channel->stop = 1;
+        exchange->deadline = 0;
+    }
+    if (now >= exchange->next_look) {
+        exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
+        state = look(exchange);
+    }
+    *wake = exchange->next_look < *wake ? exchange->next_look : *wake;
+    *wake = exchange->deadline != 0 && exchange->deadline < *wake ? exchange->deadline : *wake;
+    return state;
+}
+
+/* Leaves the ending's progress as it was if the channel no longer makes sense. */
+static bool take_progress(const struct process *process, struct ending *ending)
+{
+    const struct channel *channel = process->channel;
+    const struct progress progress = channel->progress;
+    const uint64_t end = channel->job_end;
+    if (channel->version != CHANNEL_VERSION ||
+        memcmp(&channel->limits, &process->limits, sizeof process->limits) != 0 ||
+        end >= JOB_END_COUNT || progress.runs < ending->progress.runs ||
+        progress.halted_runs > progress.runs || progress.failed_runs > progress.runs ||
+        progress.gaps > GAPS_ALL || progress.run_ticks > channel_tick_capacity(&process->limits) ||
+        progress.run_decisions > process->limits.of[LIMIT_DECISIONS]) {
+        return false;
+    }
+    ending->progress = progress;
+    ending->end = (enum job_end)end;
+    return true;
+}
+
+static void describe_death(const struct process *process, enum job_state state, int status,
+                           struct ending *ending)
+{
+    struct text message = {0};
+    text_append(&message, WORKER_DIED);
+    if (state == SPOILED) {
+        text_append(&message, "overwrote the memory that it shares with backtick");
+    } else if (state == STUCK) {
+        text_format(&message,
+                    "was stuck in one tick for over %" PRIu64
+                    " ms (limit 'tick_ms'), and was killed",
+                    process->limits.of[LIMIT_TICK_MS]);
+    } else if (WIFSIGNALED(status)) {
+        const char *name = sigabbrev_np(WTERMSIG(status));
+        text_format(&message, "was killed by SIG%s", name == NULL ? "RT" : name);
+    } else {
+        text_format(&message, "exited with status %d", WEXITSTATUS(status));
+    }
+    struct text log = {0};
+    process_read_log(process, &log);
+    snprintf(ending->message, sizeof ending->message, "%s%s%s", text_string(&message),
+             log.size == 0 ? "" : "; it printed: ", text_string(&log));
+    text_free(&message);
+    text_free(&log);
+}
+
+static void conclude(struct exchange *exchange, enum job_state state)
+{
+    struct process *process = &exchange->worker->process;
+    struct ending *ending = exchange->ending;
+    ending->hung = exchange->watchdog.has_signalled;
+    if (state == DONE) {
+        const uint64_t runs_before = ending->progress.runs;
+        if (take_progress(process, ending) &&
+            (exchange->has_end || ending->progress.runs == runs_before)) {
+            return;
+        }
+        state = SPOILED;
+    }
+    const int status = process_end(process);
+    if (!take_progress(process, ending)) {
+        state = state == CANCELLED ? CANCELLED : SPOILED;
+    } else if ((state == GONE || state == STUCK) && collect_output(exchange->worker)) {
+        deliver_output(exchange);
+    }
+    if (state == CANCELLED) {
+        ending->cancelled = true;
+        ending->end = JOB_SPENT;
+        ending->verdict = VERDICT_INCONCLUSIVE;
+        return;
+    }
+    ending->died = true;
+    ending->killed = state == GONE && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    ending->spoiled = state == SPOILED;
+    ending->end = JOB_FAILED;
+    ending->verdict = VERDICT_FAIL;
+    ending->failure = state == STUCK ? FAILURE_HANG : FAILURE_CRASH;
+    ending->progress.runs++;
+    ending->progress.failed_runs++;
+    ending->progress.ticks += ending->progress.run_ticks;
+    describe_death(process, state, status, ending);
+}
+
+bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
+                  struct ending *ending, struct error *error)
+{
+    struct process *process = &worker->process;
+    const struct limits *limits = &request->scenario->limits;
+    if (process->id == 0 || memcmp(&process->limits, limits, sizeof *limits) != 0) {
+        process_close(process);
+        if (!process_start(process, worker->program, limits, error)) {
+            return false;
+        }
+    }
+    if (request->job.kind != JOB_CONTINUE && !write_input(process, request, error)) {
+        return false;
+    }
+    struct channel *channel = process->channel;
+    channel->job = request->job;
+    channel->job.seed = request->scenario->seed;
+    channel->stop = request->pauses;
+    channel->job_end = JOB_SPENT;
+    channel->output_words = 0;
+    *ending = (struct ending){.progress = {.run_seed = request->scenario->seed}};
+    take_progress(process, ending);
+
+    *exchange = (struct exchange){worker,
+                                  request,
+                                  ending,
+                                  {.hung_after_ticks = request->hung_after_ticks},
+                                  request->deadline,
+                                  .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
+    tell_onlooker(request);
+    ring(process);
+    return true;
+}
+
+struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
+{
+    struct pollfd sockets[count];
+    for (size_t at = 0; at < count; at++) {
+        sockets[at] = (struct pollfd){exchanges[at]->worker->process.socket, POLLIN, 0};
+    }
+    for (;;) {
+        const double now = worker_clock();
+        double wake = now + WATCHDOG_PERIOD_MS / 1e3;
+        for (size_t at = 0; at < count; at++) {
+            enum job_state state = sockets[at].revents != 0 ? answer_bell(exchanges[at]) : RUNNING;
+            state = state == RUNNING ? tend(exchanges[at], now, &wake) : state;
+            sockets[at].revents = 0;
+            if (state != RUNNING) {
+                conclude(exchanges[at], state);
+                return exchanges[at];
+            }
+        }
+        ppoll(sockets, count, &(struct timespec){0, (long)((wake - now) * 1e9)}, NULL);
+    }
+}
+
+void worker_abandon(struct exchange *exchange)
+{
+    exchange->worker->process.channel->stop = 1;
+    exchange->looks_since_cancel += exchange->looks_since_cancel == 0;
+}
+
+bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+                struct error *error)
+{
+    struct exchange exchange;
+    if (!worker_begin(&exchange, worker, request, ending, error)) {
+        return false;
+    }
+    worker_await((struct exchange *[]){&exchange}, 1);
+    return true;
+}
+
+int worker_leave_job(const struct request *request, struct error *error)
+{
+    const struct limits *limits = &request->scenario->limits;
+    const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    struct process process = {.channel = process_map_channel(memory, limits), .limits = *limits};
+    bool is_left = false;
+    if (process.channel == NULL) {
+        error_set(error, "cannot make a channel: %s", strerror(errno));
+    } else {
+        is_left = write_input(&process, request, error);
+        process.channel->job = request->job;
+        process.channel->job.seed = request->scenario->seed;
+        munmap(process.channel, channel_size(limits));
+    }
+    if (!is_left) {
+        close(memory);
+    }
+    return is_left ? memory : -1;
+}
+
+const uint64_t *worker_picks(const struct worker *worker)
+{
+    return channel_picks(worker->process.channel);
+}
+
+const uint32_t *worker_hashes(const struct worker *worker)
+{
+    return channel_hashes(worker->process.channel, &worker->process.limits);
+}
+
+void worker_stop(struct worker *worker)
+{
+    process_close(&worker->process);
+    array_free(&worker->output);
+}

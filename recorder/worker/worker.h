@@ -1,0 +1,116 @@
+/* Gives jobs to a test program and checks what comes back. */
+#pragma once
+
+#include "formats/scenario.h"
+#include "recorder/worker/watchdog.h"
+
+/* How the message of a run begins when its process was lost. */
+#define WORKER_DIED "the test process "
+
+struct cancel {
+    bool (*is_requested)(void *context); /* may be NULL; polled about every 20 ms */
+    void *context;
+};
+
+/* Zero it and set `program`. The process starts when it is needed, and again after it is lost. */
+struct worker {
+    const struct program *program;
+    struct process process;
+    ARRAY(uint64_t) output;
+};
+
+enum {
+    /* Handing over a job costs as much as dozens of short runs, so leaves go in batches. */
+    WORKER_BATCH_MAX = 512
+};
+
+struct ending;
+typedef ARRAY(struct wheel) wheel_array;
+
+struct leaf_limits {
+    uint64_t runs, ticks;
+};
+
+/* Is called as a job begins and then about every 20 ms. */
+struct onlooker {
+    void (*look)(void *context); /* may be NULL */
+    void *context;
+};
+
+struct request {
+    struct job job;                  /* its seed comes from the scenario */
+    const struct scenario *scenario; /* seed, choices and limits */
+    const pin_array *pins;           /* may be NULL */
+    const uint64_t *prefix;          /* job.prefix_count picks */
+    uint64_t hung_after_ticks;       /* see struct watchdog */
+    bool pauses;                     /* after one run, whatever the job's limits */
+    double deadline;                 /* by worker_clock, or 0: no run begins after it */
+    struct cancel cancel;
+    /* Gets each record, which lasts for the call. May be NULL. */
+    void (*listen)(void *context, const struct record *record);
+    void *context;
+    /* The choices of further leaves for the job to go on to (see struct job). Each leaf that it
+     * leaves behind is told to `on_leaf`, after its records, and the job's ending is of the last.
+     */
+    const choice_array *later_leaves;
+    size_t later_leaf_count;
+    void (*on_leaf)(void *context, const struct ending *ending);
+    struct onlooker onlooker;
+    const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
+    const wheel_array *wheels;              /* where the first leaf begins; may be NULL */
+    const uint64_t *causes;                 /* that the first leaf has failed by already */
+    size_t cause_count;
+};
+
+/* How a job ended, and with it the job's last run. Owns nothing. */
+struct ending {
+    enum job_end end;
+    struct progress progress; /* the run's counts fit the channel's logs */
+    enum verdict verdict;
+    enum failure_kind failure;
+    bool died;      /* the process was lost, which fails the run and ends the search */
+    bool killed;    /* it died of a SIGKILL that was not ours: from a user, or for want of memory */
+    bool spoiled;   /* it died by overwriting the channel, so records may have been lost */
+    bool hung;      /* the watchdog stepped in */
+    bool cancelled; /* the last run was abandoned, and means nothing */
+    char message[1024];
+};
+
+/* Fails only if the job could not be given. Whatever the program does is told in `ending`. */
+bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+                struct error *error);
+
+/* A job in progress. Its fields are for worker.c. */
+struct exchange {
+    struct worker *worker;
+    const struct request *request;
+    struct ending *ending;
+    struct watchdog watchdog;
+    double deadline, next_look;
+    unsigned looks_since_cancel;
+    size_t leaves_left_behind;
+    bool has_end;
+};
+
+/* The two halves of worker_run, for several workers at once. The request and the ending must last
+ * until worker_await has returned the exchange, which it does for the first of them to end. */
+bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
+                  struct ending *ending, struct error *error);
+struct exchange *worker_await(struct exchange *const *exchanges, size_t count);
+/* As if the request had been cancelled. */
+void worker_abandon(struct exchange *exchange);
+
+/* Puts a job in a new channel, for a worker that someone else will start. Returns the channel's
+ * descriptor, or -1. */
+int worker_leave_job(const struct request *request, struct error *error);
+
+/* The last run's logs. They last until the next job. */
+const uint64_t *worker_picks(const struct worker *worker);
+const uint32_t *worker_hashes(const struct worker *worker);
+
+/* Ends the process. The worker can be used again, and is then fresh. */
+void worker_stop(struct worker *worker);
+
+/* Monotonic seconds. */
+double worker_clock(void);
+bool cancel_is_requested(struct cancel cancel);
