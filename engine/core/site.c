@@ -1,6 +1,7 @@
 #include "engine/core/site.h"
 
 #include "engine/base/text.h"
+#include "engine/core/run.h"
 
 #include <string.h>
 #include <unwind.h>
@@ -46,11 +47,17 @@ static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *site
     return _URC_END_OF_STACK;
 }
 
+static void unwind(void *site)
+{
+    _Unwind_Backtrace(find_caller, site);
+}
+
 bt_site site_in_program(bt_site site)
 {
     if (site == SITE_NONE ||
         (site_is_address(site) && !is_in_program((uintptr_t)site & ~SITE_ADDRESS_TAG))) {
-        _Unwind_Backtrace(find_caller, &site);
+        /* The unwinder takes locks, which outside an aside would be the program's own. */
+        run_aside(unwind, &site);
     }
     return site;
 }

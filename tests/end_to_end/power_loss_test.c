@@ -51,3 +51,12 @@ Test(power_loss, sqlite_without_the_last_folder_sync_loses_a_commit)
     expect_contains(report, "were acknowledged, but");
     expect_contains(report, "undo unlink bank.db-journal");
 }
+
+/* Recording finds a file call's line by unwinding, which must leave the run as it was. */
+Test(power_loss, a_failure_inside_a_library_repeats_from_any_seed)
+{
+    shell_expect(0, "backtick build " BANK " -o bank -- -lsqlite3 -DSYNCHRONOUS=OFF");
+    for (int seed = 1; seed <= 12; seed++) {
+        shell_expect(1, "backtick run bank --mode fuzz --no-shrink --seed %d", seed);
+    }
+}
