@@ -44,7 +44,7 @@ static void choose_tactic(void)
 {
     /* The three that are most often the best in `./dev bench search` have a double share. */
     static const enum tactic portfolio[] = {TACTIC_UNIFORM, TACTIC_UNIFORM, TACTIC_PCT,
-                                            TACTIC_PCT,     TACTIC_SPARSE,  TACTIC_STARVE,
+                                            TACTIC_CLASSES, TACTIC_SPARSE,  TACTIC_STARVE,
                                             TACTIC_STARVE,  TACTIC_CLASSES};
     const enum tactic drawn = portfolio[hash_below(tactic_bits(), ARRAY_LENGTH(portfolio))];
     const enum tactic tactic = job.tactic == TACTIC_PORTFOLIO ? drawn : (enum tactic)job.tactic;
