@@ -31,6 +31,8 @@ mkdir -p "$folder"
 if [ "$number" -eq 1 ]; then
     # shellcheck disable=SC2016 # the merging job expands it
     BACKTICK_FOLDER=$folder sbatch --job-name=backtick-report --export=ALL \
+        ${SLURM_JOB_ACCOUNT:+"--account=$SLURM_JOB_ACCOUNT"} \
+        ${SLURM_JOB_PARTITION:+"--partition=$SLURM_JOB_PARTITION"} \
         --dependency="afterany:$SLURM_ARRAY_JOB_ID" --output="$folder/report.txt" --wrap='
             backtick report "$BACKTICK_FOLDER" --html "$BACKTICK_FOLDER/report.html" \
                 --junit "$BACKTICK_FOLDER/junit.xml"

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formats/interrupt.h"
+
 bool file_read(const char *path, size_t size_max, struct text *contents, struct error *error)
 {
     FILE *file = fopen(path, "rbe");
@@ -62,6 +64,7 @@ static bool replace(const char *path, const void *bytes, size_t size)
 {
     struct text scratch = {0};
     FILE *file = file_create_beside(path, &scratch);
+    interrupt_push_partial(text_string(&scratch));
     struct stat old;
     if (file != NULL && lstat(path, &old) == 0 && S_ISREG(old.st_mode)) {
         fchmod(fileno(file), old.st_mode & ACCESSPERMS);
@@ -72,6 +75,7 @@ static bool replace(const char *path, const void *bytes, size_t size)
     if (file != NULL && !replaced) {
         unlink(text_string(&scratch));
     }
+    interrupt_pop_partial();
     text_free(&scratch);
     errno = cause;
     return replaced;

@@ -1,5 +1,6 @@
 #include "formats/profile.h"
 
+#include "formats/escape.h"
 #include "formats/parse.h"
 #include "formats/yaml/value.h"
 
@@ -20,10 +21,11 @@ enum key {
     KEY_KEEP_GOING,
     KEY_LIMITS,
     KEY_RATES,
+    KEY_IGNORE,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"mode", "tactic",     "seed",   "runs", "time",
-                                            "jobs", "keep_going", "limits", "rates"};
+static const char *const keys[KEY_COUNT] = {"mode", "tactic",     "seed",   "runs",  "time",
+                                            "jobs", "keep_going", "limits", "rates", "ignore"};
 
 static const struct {
     const char *name, *yaml;
@@ -166,7 +168,8 @@ bool profile_read(struct profile *profile, const struct yaml_tree *tree,
     return yaml_truth(tree, values[KEY_KEEP_GOING], keys[KEY_KEEP_GOING], &profile->keeps_going,
                       error) &&
            read_pairs(profile, tree, values[KEY_LIMITS], KEY_LIMITS, error) &&
-           read_pairs(profile, tree, values[KEY_RATES], KEY_RATES, error);
+           read_pairs(profile, tree, values[KEY_RATES], KEY_RATES, error) &&
+           ignore_read(&profile->ignored, tree, values[KEY_IGNORE], error);
 }
 
 /* Call yaml_tree_free whatever the result. */
@@ -229,6 +232,8 @@ void profile_fill(struct profile *profile, const struct profile *weaker)
         profile->runs = weaker->runs;
         profile->seconds = weaker->seconds;
     }
+    struct error too_many;
+    ignore_add_all(&profile->ignored, weaker->ignored.lines, &too_many);
     profile->jobs = profile->jobs == 0 ? weaker->jobs : profile->jobs;
     profile->limits = profile_limits(profile, weaker->limits);
     for (int rate = 0; rate < RATE_COUNT; rate++) {
@@ -290,6 +295,12 @@ void profile_describe_flags(const struct profile *profile, struct text *out)
     }
     append_limits(profile, " --limit ", "=", "", out);
     append_rates(profile, " --rate ", "=", "", out);
+    struct text rule = {0};
+    for (const char *lines = profile->ignored.lines; ignore_next(&lines, &rule);) {
+        text_append(out, " --ignore ");
+        escape_for_shell(out, text_string(&rule));
+    }
+    text_free(&rule);
 }
 
 void profile_write(const struct profile *profile, struct text *out)
@@ -309,6 +320,11 @@ void profile_write(const struct profile *profile, struct text *out)
     }
     if (profile->seconds != 0) {
         text_format(out, "time: %gs, ", profile->seconds);
+    }
+    if (profile->ignored.lines[0] != '\0') {
+        text_append(out, "ignore: ");
+        ignore_write_yaml(profile->ignored.lines, out);
+        text_append(out, ", ");
     }
     text_append(out, "limits: {");
     append_limits(profile, "", ": ", ", ", out);

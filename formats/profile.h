@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/protocol/channel.h"
+#include "formats/ignore.h"
 #include "formats/yaml/tree.h"
 
 /* The profile that is read from the current folder, unless another is named. */
@@ -23,6 +24,7 @@ struct profile {
     uint64_t jobs;  /* workers at once; no result depends on it */
     struct limits limits;
     struct rates rates;
+    struct ignore_list ignored;
 };
 
 /* Sets `mode`, `tactic`, `seed`, `runs`, `time` or `jobs` from its text. */
@@ -39,7 +41,8 @@ bool profile_load(struct profile *profile, const char *name, const char *beside,
 bool profile_read(struct profile *profile, const struct yaml_tree *tree,
                   const struct yaml_node *mapping, struct error *error);
 
-/* Takes from `weaker` what `profile` does not give. Runs and time count as one setting. */
+/* Takes from `weaker` what `profile` does not give. Runs and time count as one setting. The rules
+ * to ignore add up, as far as they fit. */
 void profile_fill(struct profile *profile, const struct profile *weaker);
 /* `limits`, except where the profile gives others. */
 struct limits profile_limits(const struct profile *profile, struct limits limits);

@@ -56,10 +56,56 @@ enum leaf_state leaf_state(const struct leaf_result *leaf)
                                                                             : LEAF_HALTED;
 }
 
+const char *const tally_keys[TALLY_KIND_COUNT] = {
+    [TALLY_OUTCOME] = "outcomes", [TALLY_SOMETIMES] = "sometimes", [TALLY_HALT] = "halts",
+    [TALLY_ALLOW] = "allowed",    [TALLY_FIXED] = "held_fixed",    [TALLY_OFFER] = "offers",
+    [TALLY_STARTED] = "started",  [TALLY_LEFT_OVER] = "left_over", [TALLY_CAVEAT] = "caveats",
+    [TALLY_IGNORED] = "ignored"};
+
+const char *failure_word(const struct failure *failure)
+{
+    return failure->verdict == VERDICT_FAIL ? failure_kind_words[failure->kind]
+                                            : verdict_words[failure->verdict];
+}
+
+void failure_describe_needs(const struct failure *failure, struct text *out)
+{
+    const bool stalls = (failure->unoffered_faults & rate_bit(RATE_STALL)) != 0;
+    const bool wakes = (failure->unoffered_faults & rate_bit(RATE_SPURIOUS)) != 0;
+    if (stalls && wakes) {
+        text_append(out, ", after a stall and a spurious wake-up (--rate stall=0 --rate spurious=0 "
+                         "turn them off)");
+    } else if (stalls || wakes) {
+        text_format(out, ", after a %s (--rate %s=0 turns them off)",
+                    stalls ? "stall" : "spurious wake-up",
+                    rate_words[stalls ? RATE_STALL : RATE_SPURIOUS]);
+    }
+}
+
+void failure_free(struct failure *failure)
+{
+    array_free(&failure->notes);
+    array_free(&failure->last_departures);
+}
+
+void test_describe_complete(const struct test_result *test, struct text *out)
+{
+    const struct tallies *caveats = &test->tallies[TALLY_CAVEAT];
+    text_append(out, "complete");
+    for (size_t at = 0; at < caveats->all.count; at++) {
+        text_append(out, at == 0 ? " but with " : at + 1 < caveats->all.count ? ", " : " and ");
+        text_append(out, caveats->all.items[at].label);
+    }
+}
+
 static int compare_failures(const void *left, const void *right)
 {
     const struct failure *first = left;
     const struct failure *second = right;
+    if (first->leaf == second->leaf &&
+        (first->unoffered_faults == 0) != (second->unoffered_faults == 0)) {
+        return first->unoffered_faults == 0 ? -1 : 1;
+    }
     return first->leaf != second->leaf ? (first->leaf > second->leaf) - (first->leaf < second->leaf)
                                        : (first->run > second->run) - (first->run < second->run);
 }
@@ -81,8 +127,7 @@ static void test_result_free(struct test_result *test)
         array_free(&leaf->choices);
     }
     ARRAY_EACH (failure, &test->failures) {
-        array_free(&failure->notes);
-        array_free(&failure->last_departures);
+        failure_free(failure);
     }
     array_free(&test->axes);
     array_free(&test->leaves);

@@ -47,25 +47,30 @@ struct departure {
     struct site site;
 };
 
-/* A run whose verdict is `fail` or `error`. */
+/* A run whose verdict is `fail`, `error` or `inconclusive`. */
 struct failure {
     enum verdict verdict;
     enum failure_kind kind;
     const char *message; /* may have several lines */
     size_t leaf;         /* its place among the test's leaves */
     uint64_t seed;
-    uint64_t run;         /* from 1, within the leaf */
-    enum mode found_by;   /* never MODE_AUTO */
-    bool repeats_by_seed; /* with --mode fuzz --runs 1 */
-    const char *trace;    /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
+    uint64_t run;              /* from 1, within the leaf */
+    enum mode found_by;        /* never MODE_AUTO */
+    bool repeats_by_seed;      /* with --mode fuzz --runs 1 */
+    uint64_t faults_off;       /* by rate_bit: the rates that were 0 for it alone */
+    uint64_t unoffered_faults; /* as in RECORD_END */
+    uint64_t cause;            /* as in struct progress */
+    const char *instead_of;    /* the other failure that its script was made for, or NULL */
+    const char *trace; /* a path; if NULL, `why_no_trace` may say why, and the rest is empty */
     const char *why_no_trace;
     const char *script;    /* the path of the trace's script, or NULL */
     const char *original;  /* the trace as found, if `trace` is of a simpler run; or NULL */
     const char *shrinking; /* what it achieved, or NULL if there is nothing to say */
 
     struct site site;
-    uint64_t tick_count;
-    const char *task; /* that ran the last tick, or NULL */
+    uint64_t tick_count, tick; /* in which it came about */
+    const char *task;          /* that ran that tick, or NULL */
+    const char *output;        /* the end of what the program printed, or NULL */
     ARRAY(struct trace_note) notes;
     uint64_t departure_count;
     ARRAY(struct departure) last_departures; /* the latest first */
@@ -95,6 +100,8 @@ struct test_result {
     bool complete; /* in a shard's report, as far as its part goes */
     uint64_t gaps; /* enum gap, of any run */
     bool fuzzed;   /* any run was a fuzz run */
+    bool was_stopped_by_time;
+    uint64_t runs_to_repeat; /* unless 0, it was the standard time that stopped it */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t nearby_runs; /* of a script, after its exact schedule */
     double seconds;
@@ -133,7 +140,25 @@ void tallies_free(struct tallies *tallies);
 enum verdict verdict_worse(enum verdict left, enum verdict right);
 enum verdict report_verdict(const struct report *report);
 
-/* Those from `first` on, by leaf and then by run. */
+void failure_free(struct failure *failure);
+/* Its kind, or its verdict if that is not `fail`. */
+const char *failure_word(const struct failure *failure);
+
+/* ", after a stall (--rate stall=0 turns them off)", or nothing. */
+void failure_describe_needs(const struct failure *failure, struct text *out);
+
+/* The key of each kind of tally in JSON, or NULL. */
+extern const char *const tally_keys[TALLY_KIND_COUNT];
+/* Whether only its labels matter, and not their counts. */
+static inline bool tally_is_list(enum tally_kind kind)
+{
+    return kind == TALLY_FIXED || kind == TALLY_CAVEAT;
+}
+
+/* "complete", and what the search could not see all the same. */
+void test_describe_complete(const struct test_result *test, struct text *out);
+
+/* Those from `first` on: by leaf, then those with no unoffered fault, and then by run. */
 void test_sort_failures(struct test_result *test, size_t first);
 
 enum leaf_state {

@@ -47,6 +47,26 @@ static json_t *tallies_json(const struct tallies *tallies)
     return object;
 }
 
+static json_t *labels_json(const struct tallies *tallies)
+{
+    json_t *list = json_array();
+    ARRAY_EACH (tally, &tallies->all) {
+        json_array_append_new(list, string_or_null(tally->label));
+    }
+    return list;
+}
+
+static json_t *faults_json(uint64_t faults)
+{
+    json_t *list = json_array();
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        if ((faults & rate_bit(rate)) != 0) {
+            json_array_append_new(list, json_string(rate_words[rate]));
+        }
+    }
+    return list;
+}
+
 static json_t *path_json(const struct writer *writer, const char *path)
 {
     return string_or_null(path != NULL && writer->paths == PATHS_FROM_BUNDLE ? basename(path)
@@ -61,15 +81,19 @@ static json_t *option_json(const char *option, bool is_number)
 static json_t *failure_json(const struct writer *writer, const struct test_result *test,
                             const struct failure *failure)
 {
-    const char *kind = failure->verdict == VERDICT_FAIL ? failure_kind_words[failure->kind]
-                                                        : verdict_words[failure->verdict];
     json_t *object = json_pack(
-        "{ss so so so so so ss}", "kind", kind, "message", string_or_null(failure->message), "seed",
-        seed_json(failure->seed), "run", count_json(failure->run), "trace",
-        path_json(writer, failure->trace), "leaf", count_json(test->leaves.items[failure->leaf].id),
-        "mode", mode_words[failure->found_by]);
+        "{ss so so so so so ss}", "kind", failure_word(failure), "message",
+        string_or_null(failure->message), "seed", seed_json(failure->seed), "run",
+        count_json(failure->run), "trace", path_json(writer, failure->trace), "leaf",
+        count_json(test->leaves.items[failure->leaf].id), "mode", mode_words[failure->found_by]);
     json_object_set_new(object, "script", path_json(writer, failure->script));
+    json_object_set_new(object, "needs", faults_json(failure->unoffered_faults));
+    if (test->script != NULL) {
+        json_object_set_new(object, "instead_of", string_or_null(failure->instead_of));
+    }
     if (failure->trace != NULL) {
+        json_object_set_new(object, "tick", count_json(failure->tick));
+        json_object_set_new(object, "output", string_or_null(failure->output));
         json_object_set_new(object, "original", path_json(writer, failure->original));
         json_object_set_new(object, "file", string_or_null(failure->site.path));
         json_object_set_new(object, "line", count_json(failure->site.line));
@@ -110,15 +134,18 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
                   "seed", seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
                   count_json(test->failed_runs), "halted_runs", count_json(test->halted_runs),
                   "ticks", count_json(test->ticks), "seconds", test->seconds);
-    json_object_set_new(object, "outcomes", tallies_json(&test->tallies[TALLY_OUTCOME]));
-    json_object_set_new(object, "sometimes", tallies_json(&test->tallies[TALLY_SOMETIMES]));
-    json_object_set_new(object, "halts", tallies_json(&test->tallies[TALLY_HALT]));
-    json_object_set_new(object, "allowed", tallies_json(&test->tallies[TALLY_ALLOW]));
-    json_t *fixed = json_array();
-    ARRAY_EACH (tally, &test->tallies[TALLY_FIXED].all) {
-        json_array_append_new(fixed, string_or_null(tally->label));
+    json_object_set_new(object, "stopped_by",
+                        string_or_null(test->was_stopped_by_time ? "time" : NULL));
+    if (test->runs_to_repeat != 0) {
+        json_object_set_new(object, "runs_to_repeat", count_json(test->runs_to_repeat));
     }
-    json_object_set_new(object, "held_fixed", fixed);
+    for (enum tally_kind kind = 0; kind < TALLY_KIND_COUNT; kind++) {
+        if (tally_keys[kind] != NULL) {
+            json_object_set_new(
+                object, tally_keys[kind],
+                (tally_is_list(kind) ? labels_json : tallies_json)(&test->tallies[kind]));
+        }
+    }
     json_object_set_new(object, "failures", failures_json(writer, test));
     json_object_set_new(object, "trace", path_json(writer, test->trace));
     if (writer->is_shard) {

@@ -1,5 +1,15 @@
 #include "formats/scenario.h"
 
+struct limits scenario_standard_limits(uint64_t format)
+{
+    struct limits limits = limits_standard();
+    /* The stalls of a format 1 run had no bound, and its failure may depend on that. */
+    if (format == 1) {
+        limits.of[LIMIT_STALL_MS] = limit_settings[LIMIT_STALL_MS].most;
+    }
+    return limits;
+}
+
 void scenario_describe_leaf(const struct scenario *scenario, struct text *out)
 {
     ARRAY_EACH (choice, &scenario->choices) {

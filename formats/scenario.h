@@ -34,6 +34,7 @@ struct scenario {
     cue_array cues;
     const char *steps_path;       /* of the script that the cues came from */
     enum race_points race_points; /* that the program has, or for a script must have */
+    const char *ignored;          /* rules, as ignore.h has them */
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */
@@ -48,6 +49,9 @@ struct pin {
     uint32_t line;       /* in the script it came from, or 0 */
 };
 typedef ARRAY(struct pin) pin_array;
+
+/* The limits of a trace or a script of this format that states none. */
+struct limits scenario_standard_limits(uint64_t format);
 
 /* "retries=1, fault=timeout" */
 void scenario_describe_leaf(const struct scenario *scenario, struct text *out);

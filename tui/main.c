@@ -1,3 +1,4 @@
+#include "formats/interrupt.h"
 #include "formats/parse.h"
 #include "tui/command.h"
 #include "tui/completion.h"
@@ -87,6 +88,7 @@ int main(int count, char **words)
      * to the compiler or to gdb. */
     signal(SIGPIPE, let_the_write_fail);
     signal(SIGXFSZ, let_the_write_fail);
+    interrupt_install();
     const enum exit_code code = dispatch(count, words);
     if (ferror(stdout)) {
         putchar('\n'); /* to fail again, since errno has long been overwritten */

@@ -4,25 +4,35 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t was_interrupted;
+#include "formats/interrupt.h"
+#include "tui/print.h"
 
-static void note_interrupt(int number)
-{
-    (void)number;
-    was_interrupted = 1;
-}
+/* Where there is no terminal: often enough that CI does not take the search for stuck. */
+#define FIRST_LOG_SECONDS 5.0
+#define LOG_SECONDS 10.0
 
 static bool is_interrupted(void *unused)
 {
     (void)unused;
-    return was_interrupted != 0;
+    return interrupt_is_requested();
 }
 
 struct cancel progress_catch_interrupts(void)
 {
-    signal(SIGINT, note_interrupt);
-    signal(SIGTERM, note_interrupt);
+    interrupt_defer();
     return (struct cancel){is_interrupted, NULL};
+}
+
+static void log_now_and_then(const char *line)
+{
+    static double next;
+    const double now = worker_clock();
+    if (next == 0) {
+        next = now + FIRST_LOG_SECONDS;
+    } else if (now >= next) {
+        next = now + LOG_SECONDS;
+        print_line(stderr, "%s", line);
+    }
 }
 
 void progress_show(void *unused, const char *line)
@@ -30,8 +40,13 @@ void progress_show(void *unused, const char *line)
     (void)unused;
     static bool is_shown;
     struct winsize size;
-    if ((line != NULL || is_shown) && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0) {
+    if (line == NULL && !is_shown) {
+        return;
+    }
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0) {
         fprintf(stderr, "\r%.*s\033[K", size.ws_col - 1, line == NULL ? "" : line);
         is_shown = line != NULL;
+    } else if (line != NULL) {
+        log_now_and_then(line);
     }
 }

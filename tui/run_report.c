@@ -2,6 +2,7 @@
 
 #include "formats/escape.h"
 #include "formats/trace/describe.h"
+#include "recorder/run/search.h"
 #include "tui/print.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 enum {
     /* For a test and its first failure. Details get whatever the rest leaves. */
     REPORT_LINES = 15,
+    OUTPUT_LINES = 5, /* beyond those */
     CAUSES_MAX = 10,
     LABELS_MAX = 8,
     PREVENTED_MAX = 5,
@@ -46,7 +48,8 @@ static void describe_coverage(const struct test_result *test, struct shard shard
     if (shard.count > 0) {
         text_format(line, ", shard %" PRIu64 "/%" PRIu64, shard.index + 1, shard.count);
     } else if (test->complete) {
-        text_append(line, ", complete");
+        text_append(line, ", ");
+        test_describe_complete(test, line);
     } else if (test->verdict != VERDICT_PASS || test->script != NULL) {
         return;
     } else if (test->fuzzed) {
@@ -85,6 +88,9 @@ static void print_heading(const struct test_result *test, struct shard shard)
     }
     describe_coverage(test, shard, &line);
     text_format(&line, "; %.2f s)", test->seconds);
+    if (test->failures.count > 0) {
+        failure_describe_needs(&test->failures.items[0], &line);
+    }
     print_in_colour(verdict_colour(test->verdict), labels[test->verdict], text_string(&line));
     text_free(&line);
 }
@@ -130,14 +136,15 @@ static size_t room_for_details(const struct test_result *test, const struct fail
                         (test->tallies[TALLY_ALLOW].all.count > 0) + (test->trace != NULL) +
                         failure->last_departures.count + failure->repeats_by_seed +
                         (failure->shrinking != NULL) + (test->remark != NULL);
-    return REPORT_LINES - used;
+    return used < REPORT_LINES ? REPORT_LINES - used : 0;
 }
 
-/* The message of a deadlock or a hang ends in a list of tasks, which the notes give in full. */
+/* The message of a run that got nowhere ends in a list of tasks, which the notes give in full. */
 static void append_message(struct text *out, const struct failure *failure)
 {
     const char *list = NULL;
-    if ((failure->kind == FAILURE_DEADLOCK || failure->kind == FAILURE_HANG) &&
+    if ((failure->kind == FAILURE_DEADLOCK || failure->kind == FAILURE_HANG ||
+         failure->kind == FAILURE_EVENTUALLY || failure->verdict == VERDICT_INCONCLUSIVE) &&
         failure->notes.count > 0 && !failure->notes.items[0].is_frame) {
         const char *note = failure->notes.items[0].text;
         text_append(out, ": ");
@@ -149,12 +156,14 @@ static void append_message(struct text *out, const struct failure *failure)
                       list == NULL ? strlen(failure->message) : (size_t)(list - failure->message));
 }
 
-static void print_cause(const struct failure *failure, size_t room)
+static void print_cause(const struct failure *failure, bool is_in_heading, size_t room)
 {
     struct text line = {0};
-    text_format(&line, "  %s",
-                failure->verdict != VERDICT_FAIL ? "error" : failure_kind_words[failure->kind]);
+    text_format(&line, "  %s", failure_word(failure));
     append_site(&line, " at ", failure->site);
+    if (!is_in_heading) {
+        failure_describe_needs(failure, &line);
+    }
     text_append(&line, ": ");
     struct text message = {0};
     append_message(&message, failure);
@@ -171,12 +180,29 @@ static void print_cause(const struct failure *failure, size_t room)
     }
 }
 
+static void print_output(const char *output)
+{
+    size_t end = output == NULL ? 0 : strlen(output);
+    while (end > 0 && output[end - 1] == '\n') {
+        end--;
+    }
+    size_t start = end;
+    for (size_t lines = 0; start > 0 && (output[start - 1] != '\n' || ++lines < OUTPUT_LINES);) {
+        start--;
+    }
+    for (const char *title = "printed:"; start < end; title = "") {
+        const size_t size = strcspn(output + start, "\n");
+        print_line(stdout, "  %-8s %.*s", title, (int)size, output + start);
+        start += size + 1;
+    }
+}
+
 static void print_place(const struct test_result *test, const struct failure *failure)
 {
     struct text line = {0};
     text_append(&line, "  ");
     if (failure->task != NULL) {
-        text_format(&line, "tick %" PRIu64 ", in %s; ", failure->tick_count - 1, failure->task);
+        text_format(&line, "tick %" PRIu64 ", in %s; ", failure->tick, failure->task);
     }
     text_format(&line, "seed %" PRIu64 ", ", failure->seed);
     if (test->script != NULL) {
@@ -232,6 +258,11 @@ static void print_next_steps(const struct test_result *test, const struct failur
         escape_for_shell(&line, test->name);
         if (leaf->choices.count > 0) {
             text_format(&line, " --leaf %" PRIu64, leaf->id);
+        }
+        for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+            if ((failure->faults_off & rate_bit(rate)) != 0) {
+                text_format(&line, " --rate %s=0", rate_words[rate]);
+            }
         }
         text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1", failure->seed);
         flush_line(&line);
@@ -297,7 +328,12 @@ static void print_failures(const struct test_result *test, const char *command)
         if (causes++ > 0) {
             putchar('\n');
         }
-        print_cause(failure, room_for_details(test, failure));
+        print_cause(failure, at == 0, room_for_details(test, failure));
+        if (failure->instead_of != NULL) {
+            print_line(stdout, "  this is a different failure: the script was made for %s",
+                       failure->instead_of);
+        }
+        print_output(failure->output);
         print_place(test, failure);
         print_kin(test, at, is_told);
         if (failure->trace != NULL) {
@@ -368,10 +404,20 @@ void run_report_print_test(const struct test_result *test, struct shard shard, c
         ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
+        run_report_print_tallies("left over", &test->tallies[TALLY_LEFT_OVER], false);
         run_report_print_tallies("halted", &test->tallies[TALLY_HALT], true);
         run_report_print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
     } else {
         run_report_print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
+    }
+    run_report_print_tallies("ignored", &test->tallies[TALLY_IGNORED], true);
+    if (test->runs_to_repeat != 0) {
+        print_line(
+            stdout,
+            "  stopped by time, after the %.0f s that a search gets by default; --runs %" PRIu64
+            " %s it, and --time gives it longer",
+            SEARCH_STANDARD_SECONDS, test->runs_to_repeat,
+            test->leaves.count > 1 ? "covers" : "repeats");
     }
     if (test->remark != NULL) {
         print_line(stdout, "  %s", test->remark);

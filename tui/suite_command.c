@@ -37,6 +37,11 @@ static bool read_profile(const struct arguments *arguments, struct profile *prof
             return error_prefix(error, "--%s", keys[at]);
         }
     }
+    ARRAY_EACH (rule, flag_values(arguments, "ignore")) {
+        if (!ignore_add(&profile->ignored, *rule, error)) {
+            return error_prefix(error, "--ignore");
+        }
+    }
     return read_pairs(arguments, "limit", profile_set_limit, profile, error) &&
            read_pairs(arguments, "rate", profile_set_rate, profile, error);
 }

@@ -16,7 +16,9 @@
         {"time", 0, "30s", "search for this long in all"},                                         \
         {"jobs", 0, "N", "how many workers search at once; one for each core by default"},         \
         {"tactic", 0, "NAME", "how a fuzz schedules: uniform, pct, sparse, starve or classes"},    \
-        {"rate", 0, "NAME=CHANCE", "fix how often a fuzz injects a fault, such as crash=0.01"},    \
+        {"rate", 0, "NAME=CHANCE",                                                                 \
+         "fix how often a fuzz injects a fault; stall=0 turns stalls off"},                        \
+        {"ignore", 0, "KIND[:GLOB]", "pass over such failures, in a function, file or variable"},  \
         {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},     \
         {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},                    \
     {                                                                                              \

@@ -8,6 +8,8 @@
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
 #include "engine/core/story.h"
+#include "engine/core/tally.h"
+#include "engine/core/task.h"
 #include "engine/sandbox/arena.h"
 
 enum fault {
@@ -18,6 +20,7 @@ enum fault {
     FAULT_HEAL,
     FAULT_STALL_ACTOR,
     FAULT_STALL_NODE,
+    FAULT_KILL,
     FAULT_COUNT
 };
 
@@ -31,6 +34,7 @@ static struct {
     bt_fault_offer left;
     bt_site site;
     bool is_open;
+    bool was_possible[OFFER_COUNT]; /* in this run */
     uint64_t option_counts[FAULT_COUNT];
     /* How a sampling search behaves in this run. */
     uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
@@ -40,27 +44,57 @@ static struct {
     struct actor healer;
 } faults;
 
-bt_fault_offer *faults_left(void)
+static const struct {
+    const char *field;
+    enum rate rate;
+} offers[OFFER_COUNT] = {[OFFER_CRASHES] = {".crashes", RATE_CRASH},
+                         [OFFER_KILLS] = {".kills", RATE_KILL},
+                         [OFFER_PARTITIONS] = {".partitions", RATE_PARTITION},
+                         [OFFER_DISK_ERRORS] = {".disk_errors", RATE_DISK_ERROR},
+                         [OFFER_STALLS] = {".stall_max", RATE_STALL}};
+
+/* Returns `is_possible`, having noted that this part of the offer was not made in vain. */
+static bool note_possible(enum offer offer, bool is_possible)
 {
-    return &faults.left;
+    if (is_possible && !faults.was_possible[offer]) {
+        faults.was_possible[offer] = true;
+        tally_add(TALLY_OFFER, offers[offer].field);
+    }
+    return is_possible;
 }
 
-static bool may_crash_any(void)
+static int *endings_left(enum offer how)
 {
-    const bt_fault_offer *left = &faults.left;
+    return how == OFFER_KILLS ? &faults.left.kills : &faults.left.crashes;
+}
+
+static bool may_end_any(enum offer how)
+{
     const size_t down = host_count(HOST_DOWN) + host_count(HOST_CRASHED);
-    return left->crashes > 0 && (left->down_max == 0 || down < (size_t)left->down_max);
+    const size_t down_max = (size_t)faults.left.down_max;
+    return note_possible(how, *endings_left(how) > 0 && host_count(HOST_UP) > 0 &&
+                                  (down_max == 0 || down < down_max));
 }
 
-bool faults_may_crash(const bt_node *node)
+bool faults_may_end(const bt_node *node, enum offer how)
 {
-    return node != node_of_test && !node->host->is_spared && may_crash_any();
+    return node != node_of_test && !node->host->is_spared && may_end_any(how);
 }
 
-void faults_crash(bt_node *node)
+bool faults_may_fail_disk(void)
 {
-    faults.left.crashes--;
-    host_crash(node->host, HOST_CRASHED);
+    return note_possible(OFFER_DISK_ERRORS, faults.left.disk_errors > 0);
+}
+
+void faults_end(bt_node *node, enum offer how)
+{
+    --*endings_left(how);
+    (how == OFFER_KILLS ? host_kill : host_crash)(node->host, HOST_CRASHED);
+}
+
+void faults_fail_disk(void)
+{
+    faults.left.disk_errors--;
 }
 
 bool faults_are_calm(void)
@@ -87,8 +121,8 @@ static struct host *target_of(enum fault fault, uint64_t option)
 
 static void describe(const struct point *point, uint64_t option, struct text *out)
 {
-    static const char *const verbs[FAULT_COUNT] = {"none", "crash ", "restart ",   "isolate ",
-                                                   "heal", "stall ", "stall node "};
+    static const char *const verbs[FAULT_COUNT] = {"none", "crash ", "restart ",    "isolate ",
+                                                   "heal", "stall ", "stall node ", "kill "};
     (void)point;
     const enum fault fault = split(&option);
     text_append(out, verbs[fault]);
@@ -101,7 +135,14 @@ static void describe(const struct point *point, uint64_t option, struct text *ou
 
 static const enum rate rate_of[FAULT_COUNT] = {
     [FAULT_CRASH] = RATE_CRASH, [FAULT_RESTART] = RATE_RESTART,   [FAULT_ISOLATE] = RATE_PARTITION,
-    [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL};
+    [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL,
+    [FAULT_KILL] = RATE_KILL};
+
+static enum rate rate_of_option(const struct point *point, uint64_t option)
+{
+    (void)point;
+    return rate_of[split(&option)];
+}
 
 /* A tick has one fault at most, so if the rates that the job sets add up to more than that, they
  * are scaled down. Drawn rates fit into the room that is left. Returns whether it sets any. */
@@ -173,7 +214,7 @@ static uint64_t sample_target(enum fault fault, bool is_aimed, uint64_t bits)
         return host->index;
     }
     if (is_aimed && host != NULL && host->state == HOST_UP &&
-        (fault == FAULT_CRASH || fault == FAULT_STALL_NODE)) {
+        (fault == FAULT_CRASH || fault == FAULT_KILL || fault == FAULT_STALL_NODE)) {
         return host_option(host);
     }
     return hash_below(bits, faults.option_counts[fault]);
@@ -306,6 +347,46 @@ static void stall_actor(struct actor *actor)
     clock_set(&stall->alarm, clock_after(duration), end_stall);
 }
 
+static void describe_return(const struct point *point, uint64_t option, struct text *out)
+{
+    text_format(out, option == 0 ? "none" : "restart %s", ((const bt_node *)point->context)->name);
+}
+
+static uint64_t sample_return(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    return job.rates.is_set[RATE_RESTART] ? decide_chance(bits, job.rates.of[RATE_RESTART])
+                                          : bits % 2;
+}
+
+static enum rate rate_of_return(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_RESTART;
+}
+
+/* A restart is an option after the next tick. But if only the body can have that tick, it may be
+ * the run's last, so the node gets its chance now. */
+static void offer_return(struct host *host)
+{
+    const size_t ready = scheduler_ready_count();
+    if (ready > 1 || (ready == 1 && scheduler_ready_at(0) != &task_body()->actor)) {
+        return;
+    }
+    struct name *name = name_around("", host->name, " down");
+    if (decide(&(struct point){.kind = DECISION_FAULT,
+                               .option_count = 2,
+                               .name = name,
+                               .site = faults.site,
+                               .occurrence = ++name->decisions,
+                               .describe = describe_return,
+                               .sample = sample_return,
+                               .rate_of = rate_of_return,
+                               .context = host->node}) == 1) {
+        host_restart(host);
+    }
+}
+
 static void inject(enum fault fault, uint64_t option)
 {
     run.site = faults.site;
@@ -318,8 +399,9 @@ static void inject(enum fault fault, uint64_t option)
         return;
     }
     struct host *host = target_of(fault, option);
-    if (fault == FAULT_CRASH) {
-        faults_crash(host->node);
+    if (fault == FAULT_CRASH || fault == FAULT_KILL) {
+        faults_end(host->node, fault == FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
+        offer_return(host);
     } else if (fault == FAULT_RESTART) {
         host_restart(host);
     } else if (fault == FAULT_ISOLATE) {
@@ -364,13 +446,16 @@ static uint64_t count_options(void)
     const bt_fault_offer *left = &faults.left;
     uint64_t *counts = faults.option_counts;
     counts[FAULT_NONE] = 1;
-    counts[FAULT_CRASH] = may_crash_any() ? host_count(HOST_UP) : 0;
+    counts[FAULT_CRASH] = may_end_any(OFFER_CRASHES) ? host_count(HOST_UP) : 0;
+    counts[FAULT_KILL] = may_end_any(OFFER_KILLS) ? host_count(HOST_UP) : 0;
     counts[FAULT_RESTART] = host_count(HOST_CRASHED);
     counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
     counts[FAULT_HEAL] = link_has_partition();
     counts[FAULT_STALL_ACTOR] =
         left->stall_max > 0 && !scheduler_has_forced() ? scheduler_ready_count() : 0;
     counts[FAULT_STALL_NODE] = left->stall_max > 0 ? host_count(HOST_UP) : 0;
+    note_possible(OFFER_PARTITIONS, counts[FAULT_ISOLATE] > 0);
+    note_possible(OFFER_STALLS, counts[FAULT_STALL_ACTOR] + counts[FAULT_STALL_NODE] > 0);
     uint64_t total = 0;
     for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
         total += counts[fault];
@@ -391,7 +476,8 @@ static void after_tick(void)
                                                  .site = faults.site,
                                                  .occurrence = run.occurrence,
                                                  .describe = describe,
-                                                 .sample = sample});
+                                                 .sample = sample,
+                                                 .rate_of = rate_of_option});
         const enum fault fault = split(&option);
         if (fault != FAULT_NONE) {
             inject(fault, option);
@@ -402,9 +488,18 @@ static void after_tick(void)
 void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
-    if (offer.crashes < 0 || offer.down_max < 0 || offer.partitions < 0 || offer.disk_errors < 0 ||
-        offer.stall_max < 0 || offer.until < 0) {
-        run_error("bt_offer_faults takes no negative number");
+    const int64_t amounts[OFFER_COUNT] = {[OFFER_CRASHES] = offer.crashes,
+                                          [OFFER_KILLS] = offer.kills,
+                                          [OFFER_PARTITIONS] = offer.partitions,
+                                          [OFFER_DISK_ERRORS] = offer.disk_errors,
+                                          [OFFER_STALLS] = offer.stall_max};
+    for (enum offer part = 0; part < OFFER_COUNT; part++) {
+        if (amounts[part] < 0 || offer.down_max < 0 || offer.until < 0) {
+            run_error("bt_offer_faults takes no negative number");
+        }
+        if (amounts[part] > 0 && !rates_are_off(&job.rates, offers[part].rate)) {
+            tally_mention(TALLY_OFFER, offers[part].field);
+        }
     }
     if (faults.site == SITE_NONE) {
         faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);

@@ -3,12 +3,24 @@
 
 #include "engine/include/backtick.h"
 
-/* What is left of the offer: all zero if there is none, or its time is up. Whoever injects a fault
- * counts it down. */
-bt_fault_offer *faults_left(void);
-/* Whether the offer lets the search crash this node now. */
-bool faults_may_crash(const bt_node *node);
-/* The running task may be among those that this ends: see task_leave_if_ended. */
-void faults_crash(bt_node *node);
+/* The fields of bt_fault_offer that each offer a kind of fault. */
+enum offer {
+    OFFER_CRASHES,
+    OFFER_KILLS,
+    OFFER_PARTITIONS,
+    OFFER_DISK_ERRORS,
+    OFFER_STALLS,
+    OFFER_COUNT
+};
+
+/* Each says whether the offer lets the search inject that fault now. If so, the caller must make it
+ * an option of a decision. `how` is OFFER_CRASHES or OFFER_KILLS. */
+bool faults_may_end(const bt_node *node, enum offer how);
+bool faults_may_fail_disk(void);
+
+/* Each counts a fault against the offer. The running task may be among those that the first ends:
+ * see task_leave_if_ended. */
+void faults_end(bt_node *node, enum offer how);
+void faults_fail_disk(void);
 /* Whether a sampling search is holding its faults back for later in the run. */
 bool faults_are_calm(void);

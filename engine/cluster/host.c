@@ -48,7 +48,8 @@ static void show(const struct host *host)
     }
 }
 
-static void set_state(struct host *host, enum host_state state)
+/* `verb` tells a trace why the node went down or came up, if it does. */
+static void set_state(struct host *host, enum host_state state, const char *verb)
 {
     const bool is_down = state == HOST_DOWN || state == HOST_CRASHED;
     ready_remove(&by_state[host->state], &host->link);
@@ -61,8 +62,8 @@ static void set_state(struct host *host, enum host_state state)
     host->changes++;
     host->changed_at = run.now;
     run_note(host->name->key + is_down);
-    STORY_EVENT(is_down ? EVENT_CRASH : EVENT_RESTART, host->node, run_tick(), "%s %s",
-                is_down ? "crash" : "restart", host->node->name);
+    STORY_EVENT(is_down ? EVENT_CRASH : EVENT_RESTART, host->node, run_tick(), "%s %s", verb,
+                host->node->name);
     show(host);
 }
 
@@ -110,10 +111,9 @@ void host_stall(struct host *host, bt_time duration)
     clock_set(&host->stall, host->stalled_until, end_stall);
 }
 
-void host_crash(struct host *host, enum host_state state)
+static void end_process(struct host *host)
 {
     bt_node *node = host->node;
-    set_state(host, state);
     while (node->residents.first != NULL) {
         struct resident *resident = CONTAINER_OF(node->residents.first, struct resident, link);
         resident->evict(resident);
@@ -128,6 +128,21 @@ void host_crash(struct host *host, enum host_state state)
     }
 }
 
+void host_kill(struct host *host, enum host_state state)
+{
+    set_state(host, state, "kill");
+    end_process(host);
+}
+
+void host_crash(struct host *host, enum host_state state)
+{
+    set_state(host, state, "crash");
+    end_process(host);
+    if (host->node->lose_power != NULL) {
+        host->node->lose_power(host->node);
+    }
+}
+
 static void boot(struct host *host)
 {
     if (host->boot != NULL) {
@@ -137,8 +152,8 @@ static void boot(struct host *host)
 
 void host_restart(struct host *host)
 {
-    host_crash(host, HOST_DOWN);
-    set_state(host, host->is_spared ? HOST_SPARED : HOST_UP);
+    (host->node->is_down ? host_kill : host_crash)(host, HOST_DOWN);
+    set_state(host, host->is_spared ? HOST_SPARED : HOST_UP, "restart");
     boot(host);
 }
 
@@ -181,6 +196,7 @@ void *bt_node_memory_at(bt_site site, bt_node *node, size_t size)
         RUN_ENTER(site, PHASE_PROPERTY);
         host_of(node)->memory = arena_allocate(size);
         node->host->memory_size = size;
+        laps_include(node->host->memory, size);
     }
     if (size > node->host->memory_size) {
         run_error("the memory of %s is %zu bytes, as first asked for, and cannot grow to %zu",
@@ -194,7 +210,7 @@ void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset)
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(node);
     STORY_NOTE("skew the wall clock of %s by %s", node->name, story_time(offset));
-    node->skew = offset;
+    task_step_wall_clock(node, offset);
 }
 
 void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration)
@@ -216,7 +232,7 @@ void bt_node_spare_at(bt_site site, bt_node *node)
     }
     node->host->is_spared = true;
     if (node->host->state == HOST_UP) {
-        set_state(node->host, HOST_SPARED);
+        set_state(node->host, HOST_SPARED, "spare");
     }
 }
 
@@ -233,6 +249,14 @@ void bt_node_crash_at(bt_site site, bt_node *node)
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(node);
     host_crash(mortal_host(node), HOST_DOWN);
+    task_leave_if_ended();
+}
+
+void bt_node_kill_at(bt_site site, bt_node *node)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(node);
+    host_kill(mortal_host(node), HOST_DOWN);
     task_leave_if_ended();
 }
 

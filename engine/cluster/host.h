@@ -45,8 +45,11 @@ size_t host_count(enum host_state state);
 struct host *host_at(enum host_state state, uint64_t option);
 uint64_t host_option(const struct host *host);
 
-/* The running task may be among those that a crash ends: see task_leave_if_ended. */
+/* A kill ends the node's process, and a crash cuts its power too. The running task may be among
+ * those that they end: see task_leave_if_ended. */
+void host_kill(struct host *host, enum host_state state);
 void host_crash(struct host *host, enum host_state state);
+/* Crashes it first if it is up. */
 void host_restart(struct host *host);
 /* Takes time in proportion to the number of actors that are ready. */
 void host_stall(struct host *host, bt_time duration);

@@ -39,6 +39,12 @@ static uint64_t sample_fault(const struct point *point, uint64_t bits)
     return halvings > 0 && bits >> (64 - halvings) == 0;
 }
 
+static enum rate rate_of_fault(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_FAULT;
+}
+
 bool bt_fault_at(bt_site site, const char *label)
 {
     if (run.phase == PHASE_OUTSIDE) {
@@ -53,5 +59,6 @@ bool bt_fault_at(bt_site site, const char *label)
                                   .site = site,
                                   .occurrence = ++name->decisions,
                                   .describe = describe_fault,
-                                  .sample = sample_fault}) == 1;
+                                  .sample = sample_fault,
+                                  .rate_of = rate_of_fault}) == 1;
 }

@@ -1,6 +1,7 @@
 #include "engine/core/choose.h"
 
 #include "engine/base/map.h"
+#include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
 #include "engine/core/property.h"
 #include "engine/core/story.h"
@@ -252,6 +253,7 @@ static _Noreturn void halt(const char *reason)
         run_error("a run cannot be halted in its setup; use .assume, or halt in the body");
     }
     property_check();
+    deadlock_check_cycles();
     run.site = site;
     tally_add(TALLY_HALT, reason);
     run_halt(reason);

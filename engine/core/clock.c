@@ -28,9 +28,36 @@ bool clock_has_alarms(void)
     return alarms.count > 0;
 }
 
-void clock_advance(void)
+bt_time clock_next_deadline(void)
 {
-    const uint64_t deadline = alarms.items[0].key;
+    return (bt_time)alarms.items[0].key;
+}
+
+uint64_t clock_count_alarms_set(void)
+{
+    return alarms_set;
+}
+
+bool clock_has_alarm_among_first(uint64_t count)
+{
+    ARRAY_EACH (entry, &alarms) {
+        if (entry->tie < count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bt_time clock_follow_step(bt_time deadline, bt_time skew_before, bt_time skew_after)
+{
+    const __int128_t moved = (__int128_t)deadline + skew_before - skew_after;
+    return deadline == BT_FOREVER || moved >= BT_FOREVER ? BT_FOREVER
+           : moved < -BT_FOREVER                         ? -BT_FOREVER
+                                                         : (bt_time)moved;
+}
+
+static void move_to(uint64_t deadline)
+{
     if (story_is_on()) {
         job_write(&(struct record){.type = RECORD_CLOCK, .clock = {deadline - (uint64_t)run.now}});
     }
@@ -43,13 +70,36 @@ void clock_advance(void)
     }
 }
 
+void clock_advance(void)
+{
+    move_to(alarms.items[0].key);
+}
+
+void clock_advance_by(bt_time duration)
+{
+    const bt_time time = clock_after(duration);
+    move_to((uint64_t)(time < clock_next_deadline() ? time : clock_next_deadline()));
+}
+
 static void do_nothing(struct alarm *alarm)
 {
     (void)alarm;
 }
 
-/* A spinner may be waiting for the clock itself, which moves only to an alarm. */
-static void nudge(void)
+void clock_spend(bt_time duration)
+{
+    const bt_time end = clock_after(duration);
+    struct alarm alarm = {0};
+    STORY_NOTE("the clock moves by %s for the work done", story_time(duration));
+    scheduler_force(scheduler_current(), run_tick());
+    clock_set(&alarm, end, do_nothing);
+    while (alarm.link.place != 0) {
+        clock_advance();
+    }
+    scheduler_suspend();
+}
+
+void clock_nudge(void)
 {
     static struct alarm alarm;
     static bt_time step;
@@ -59,12 +109,22 @@ static void nudge(void)
     }
 }
 
+void clock_note_read(void)
+{
+    if (run.phase < PHASE_ATOMIC) {
+        return;
+    }
+    run.time_read = run.now;
+    if (run.phase == PHASE_TASK &&
+        (idle_may_be_spinning(scheduler_current()) || idle_is_proving())) {
+        clock_nudge();
+    }
+}
+
 bt_time bt_now_at(bt_site site)
 {
     RUN_ENTER(site, PHASE_ASIDE);
-    if (run.phase == PHASE_TASK && idle_is_spinning(scheduler_current())) {
-        nudge();
-    }
+    clock_note_read();
     return run.now;
 }
 

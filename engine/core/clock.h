@@ -26,5 +26,28 @@ void clock_set(struct alarm *alarm, bt_time deadline, void (*ring)(struct alarm 
 void clock_cancel(struct alarm *alarm);
 
 bool clock_has_alarms(void);
+/* There must be an alarm. */
+bt_time clock_next_deadline(void);
+
+/* Moves on by `duration`, or to the next deadline if that comes first. There must be one. */
+void clock_advance_by(bt_time duration);
+
 /* Moves to the next deadline and rings all that are due. There must be one. */
 void clock_advance(void);
+
+/* Ends the running task's tick, lets that much time pass, and gives it the next tick. */
+void clock_spend(bt_time duration);
+
+/* How many alarms have been set, and whether one of the first `count` is still to ring. */
+uint64_t clock_count_alarms_set(void);
+bool clock_has_alarm_among_first(uint64_t count);
+
+/* Where a deadline by a wall clock lies once that clock's skew has changed. */
+bt_time clock_follow_step(bt_time deadline, bt_time skew_before, bt_time skew_after);
+
+/* The clock moves only towards an alarm, so this sets one for a task that polls it, each further
+ * off than the last. */
+void clock_nudge(void);
+
+/* The program has read the time. */
+void clock_note_read(void);

@@ -9,8 +9,14 @@
 
 static LASTING uint64_t (*strategy_pick)(const struct point *point);
 
+static LASTING bool has_rate_of_zero;
+
 void decide_with(const struct strategy_ops *strategy)
 {
+    has_rate_of_zero = false;
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        has_rate_of_zero |= rates_are_off(&job.rates, rate);
+    }
     strategy_pick = strategy->pick;
 }
 
@@ -66,10 +72,50 @@ static uint64_t pick_from_prefix(const struct point *point)
     return pick;
 }
 
+static bool is_turned_off(const struct point *point, uint64_t option)
+{
+    return option != 0 && rates_are_off(&job.rates, point->rate_of(point, option));
+}
+
+/* The option that is at `place` among those that are not turned off. */
+static uint64_t option_left_on(const struct point *point, uint64_t place)
+{
+    uint64_t option = 0;
+    while (place > 0) {
+        place -= !is_turned_off(point, ++option);
+    }
+    return option;
+}
+
+static void describe_left_on(const struct point *point, uint64_t place, struct text *out)
+{
+    point_describe(point->context, option_left_on(point->context, place), out);
+}
+
+/* A fault whose rate is 0 stays an option, so that picks mean the same whatever the rates, and a
+ * pin can still ask for it. Only the strategy is kept from it. */
+__attribute__((noinline)) static uint64_t pick_among_those_left_on(const struct point *point)
+{
+    if (job.strategy == STRATEGY_FUZZ) {
+        const uint64_t pick = strategy_pick(point);
+        return is_turned_off(point, pick) ? 0 : pick;
+    }
+    struct point narrowed = *point;
+    narrowed.describe = describe_left_on;
+    narrowed.context = point;
+    for (uint64_t option = 1; option < point->option_count; option++) {
+        narrowed.option_count -= is_turned_off(point, option);
+    }
+    return narrowed.option_count == 1 ? 0 : option_left_on(point, strategy_pick(&narrowed));
+}
+
 static uint64_t pick_freely(const struct point *point)
 {
-    const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM;
-    return is_open && !run.is_in_grace ? strategy_pick(point) : 0;
+    if (point->option_count < 2 || point->kind == DECISION_RANDOM || run.is_in_grace) {
+        return 0;
+    }
+    return point->rate_of != NULL && has_rate_of_zero ? pick_among_those_left_on(point)
+                                                      : strategy_pick(point);
 }
 
 static uint64_t answer(const struct point *point)
@@ -99,6 +145,9 @@ uint64_t decide(const struct point *point)
     /* A tick's own record and hash tell how it was scheduled. */
     if (point->kind != DECISION_SCHEDULE) {
         run_note(point->name->key + pick + (point->option_count << 32));
+        if (pick != 0 && point->rate_of != NULL) {
+            channel->progress.run_faults |= rate_bit(point->rate_of(point, pick));
+        }
         if (story_is_on()) {
             tell(point, pick);
         }
@@ -109,6 +158,7 @@ uint64_t decide(const struct point *point)
 uint64_t decide_stream_seed(uint64_t key)
 {
     channel->progress.gaps |= GAP_SEED;
+    run.inputs++;
     return hash_mix(hash_mix(run.seed) ^ key);
 }
 

@@ -19,6 +19,8 @@ struct point {
     void (*describe)(const struct point *point, uint64_t option, struct text *out);
     /* For a sampling search: an option from 64 random bits. NULL if all are equally likely. */
     uint64_t (*sample)(const struct point *point, uint64_t bits);
+    /* For a fault: the rate that governs an option other than 0. NULL if none does. */
+    enum rate (*rate_of)(const struct point *point, uint64_t option);
     /* Appends what is buffered, for a message. May be NULL. */
     void (*describe_buffer)(const struct point *point, struct text *out);
     const void *context;
@@ -41,6 +43,7 @@ struct strategy_ops {
     bool (*has_more)(void);
 };
 
+/* Call it for each job, whose rates it reads. */
 void decide_with(const struct strategy_ops *strategy);
 uint64_t decide(const struct point *point);
 

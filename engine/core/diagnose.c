@@ -82,76 +82,29 @@ static void report(const bt_task *task, size_t place, struct text *message)
     }
 }
 
-static const char *end_report(size_t count, struct text *message)
+const char *diagnose_these(bt_task *const *tasks, size_t count)
 {
-    if (count > TASKS_IN_MESSAGE) {
-        text_format(message, "; and %zu more", count - TASKS_IN_MESSAGE);
+    struct text message = {0};
+    for (size_t at = 0; at < count; at++) {
+        report(tasks[at], at + 1, &message);
     }
-    return text_string(message);
+    if (count > TASKS_IN_MESSAGE) {
+        text_format(&message, "; and %zu more", count - TASKS_IN_MESSAGE);
+    }
+    return text_string(&message);
 }
 
 /* Those that spin or wait for a lock are nearer the cause than those that wait for them. */
-static const char *describe_tasks(void)
+const char *diagnose_tasks(void)
 {
-    struct text message = {0};
-    size_t count = 0;
+    task_array tasks = {0};
     for (int suspects = 1; suspects >= 0; suspects--) {
         LIST_EACH (link, &tasks_alive) {
-            const bt_task *task = task_at(link);
+            bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
             if ((is_spinning(task) || task->obstacle != NULL) == suspects) {
-                report(task, ++count, &message);
+                array_push(&tasks, task);
             }
         }
     }
-    return end_report(count, &message);
-}
-
-static const bt_task *holder_awaited_by(const bt_task *task)
-{
-    return task != NULL && task->is_waiting && task->obstacle != NULL ? task->obstacle->holder
-                                                                      : NULL;
-}
-
-/* A task in a ring of tasks, each waiting for a lock that the next holds; or NULL. */
-static const bt_task *find_cycle(void)
-{
-    LIST_EACH (link, &tasks_alive) {
-        const bt_task *slow = task_at(link);
-        for (const bt_task *fast = holder_awaited_by(slow); fast != NULL;
-             fast = holder_awaited_by(holder_awaited_by(fast))) {
-            if (fast == slow) {
-                return slow;
-            }
-            slow = holder_awaited_by(slow);
-        }
-    }
-    return NULL;
-}
-
-/* A cycle is a deadlock whatever else still runs. */
-static void diagnose_cycle(void)
-{
-    const bt_task *first = find_cycle();
-    if (first == NULL) {
-        return;
-    }
-    struct text message = {0};
-    size_t count = 0;
-    for (const bt_task *task = first; count == 0 || task != first; task = holder_awaited_by(task)) {
-        report(task, ++count, &message);
-    }
-    run_fail(FAILURE_DEADLOCK, "a lock cycle: %s", end_report(count, &message));
-}
-
-void diagnose_deadlock(void)
-{
-    diagnose_cycle();
-    run_fail(FAILURE_DEADLOCK, "nothing can run: %s", describe_tasks());
-}
-
-void diagnose_hang(void)
-{
-    diagnose_cycle();
-    run_fail(FAILURE_HANG, "no end after %" PRIu64 " ticks (--limit ticks=N): %s", run.ticks,
-             describe_tasks());
+    return diagnose_these(tasks.items, tasks.count);
 }

@@ -9,6 +9,7 @@ const char *diagnose_wait(const bt_task *task);
 /* Appends why that step of an actor is not ready. */
 void diagnose_absence(const char *name, uint64_t occurrence, struct text *out);
 
-_Noreturn void diagnose_deadlock(void);
-/* At the end of the grace period. */
-_Noreturn void diagnose_hang(void);
+/* For the message of an ending: what the first few of these tasks, or of all, are doing. They add
+ * details on more of them, and set run.site to where the first stands. */
+const char *diagnose_these(bt_task *const *tasks, size_t count);
+const char *diagnose_tasks(void);

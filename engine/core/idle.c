@@ -1,23 +1,61 @@
 #include "engine/core/idle.h"
 
-#include "engine/core/clock.h"
-#include "engine/core/diagnose.h"
-#include "engine/core/job.h"
+#include "engine/core/deadlock.h"
+#include "engine/core/laps.h"
+#include "engine/core/story.h"
 #include "engine/core/task.h"
 
+enum {
+    /* Work is paid for in steps of this much, so that a short test sees a clock that stands still.
+     */
+    WORK_STEP = BT_MS(1),
+
+    /* A sample costs as much as a hundred ticks. Each proof that fails doubles the samples that the
+     * next may take, and the ticks before it. */
+    FIRST_SAMPLES = 16,
+    SAMPLE_DOUBLINGS_MAX = 6,
+    FIRST_PAUSE_TICKS = 32,
+    PAUSE_DOUBLINGS_MAX = 12,
+};
+
+/* A survey (laps.h) of all that is ready, to show that none of it can end without the clock. */
+static struct {
+    int stage; /* 0 if there is none */
+    size_t task_count;
+    /* Of the second stage. */
+    bool compares_memory;
+    uint64_t memory;
+    bt_time deadline;
+
+    unsigned failures;
+    uint64_t next_tick;
+} proof;
+
 static bool (*healer)(void);
+static bool has_suspect;
 
 void idle_heal_with(bool (*heal)(void))
 {
     healer = heal;
 }
 
-static bool try_to_move_on(void)
+bool idle_is_proving(void)
 {
+    return proof.stage != 0;
+}
+
+/* `why` tells a trace of a leap that is made although something is ready. */
+static bool try_to_move_on(const char *why)
+{
+    run.work = 0;
     if (task_wake_settled()) {
         return true;
     }
     if (clock_has_alarms()) {
+        if (why != NULL) {
+            STORY_NOTE("the clock leaps by %s: %s", story_time(clock_next_deadline() - run.now),
+                       why);
+        }
         clock_advance();
         return true;
     }
@@ -26,32 +64,147 @@ static bool try_to_move_on(void)
 
 void idle_move_on(void)
 {
-    if (!try_to_move_on() && !task_wake_stuck()) {
-        diagnose_deadlock();
+    proof.failures = 0;
+    proof.next_tick = 0;
+    if (!try_to_move_on(NULL) && !task_wake_stuck()) {
+        deadlock_fail();
     }
 }
 
-void idle_check_spinners(void)
+static bool all_ready(bool (*is)(const struct actor *actor))
 {
-    /* Moving the clock under a thread that computes is only a stall, but to say that all has
-     * settled would be false. So that is put off until well into the grace period. */
-    const uint64_t limit = limits.of[LIMIT_TICKS];
-    const bool is_patient = task_is_settling() && run.ticks < limit + limit / 16;
-    const size_t count = scheduler_ready_count();
-    for (size_t option = 0; option < count; option++) {
-        const struct actor *actor = scheduler_ready_at(option);
-        if (!idle_is_spinning(actor) || (is_patient && actor->may_be_computing)) {
-            return;
+    for (size_t option = 0; option < scheduler_ready_count(); option++) {
+        if (!is(scheduler_ready_at(option))) {
+            return false;
         }
     }
-    /* A long loop that yields may yet end, so spinners never count as stuck. */
-    if (try_to_move_on()) {
-        for (size_t option = 0; option < scheduler_ready_count(); option++) {
-            struct actor *actor = scheduler_ready_at(option);
-            if (idle_is_spinning(actor)) {
-                actor->spin_site = actor->site;
-                actor->yields = 0;
-            }
+    return scheduler_ready_count() > 0;
+}
+
+static bool is_busy(const struct actor *actor)
+{
+    return actor->is_thread || idle_may_be_spinning(actor);
+}
+
+static bool has_like_rounds(const struct actor *actor)
+{
+    return actor->like_rounds >= IDLE_LIKE_ROUNDS;
+}
+
+/* A long loop that yields may yet end, so spinners never count as stuck. */
+static bool move_on_past_spinners(const char *why)
+{
+    if (!try_to_move_on(why)) {
+        return false;
+    }
+    for (size_t option = 0; option < scheduler_ready_count(); option++) {
+        struct actor *actor = scheduler_ready_at(option);
+        if (idle_may_be_spinning(actor)) {
+            actor->spin_site = actor->site;
+            actor->yields = 0;
         }
     }
+    return true;
+}
+
+static void end_proof(bool has_served)
+{
+    laps_end();
+    proof.stage = 0;
+    proof.next_tick = run.ticks + (has_served ? 0 : (uint64_t)FIRST_PAUSE_TICKS << proof.failures);
+    proof.failures = has_served ? 0 : proof.failures + (proof.failures < PAUSE_DOUBLINGS_MAX);
+}
+
+static void begin_proof(void)
+{
+    proof.stage = 1;
+    proof.task_count = scheduler_ready_count();
+    laps_begin((uint32_t)FIRST_SAMPLES
+               << (proof.failures < SAMPLE_DOUBLINGS_MAX ? proof.failures : SAMPLE_DOUBLINGS_MAX));
+}
+
+/* Where every access is seen, rounds that are alike stand in for a comparison of all memory. */
+static void begin_second_stage(void)
+{
+    proof.stage = 2;
+    proof.compares_memory = !all_ready(has_like_rounds);
+    proof.memory = proof.compares_memory ? laps_hash_memory() : 0;
+    proof.deadline = clock_has_alarms() ? clock_next_deadline() : BT_FOREVER;
+    /* Each must now finish one more round that is like the last. */
+    for (size_t option = 0; option < scheduler_ready_count(); option++) {
+        struct actor *actor = scheduler_ready_at(option);
+        actor->like_rounds = actor->like_rounds > 0;
+    }
+    laps_begin_second_stage();
+}
+
+static bool may_have_like_rounds(const struct actor *actor)
+{
+    return actor->like_rounds > 0;
+}
+
+static void continue_proof(void)
+{
+    /* Whatever blocks, ends or becomes ready may have ended another's spin. */
+    if (scheduler_current()->state != ACTOR_READY || scheduler_ready_count() != proof.task_count ||
+        laps_has_runaway() || idle_is_in_haste() ||
+        (proof.stage == 2 && run.now >= proof.deadline)) {
+        end_proof(false);
+    } else if (laps_count_lapped() < proof.task_count) {
+        return;
+    } else if (proof.stage == 1) {
+        begin_second_stage();
+    } else if (proof.compares_memory ? laps_hash_memory() == proof.memory
+                                     : all_ready(has_like_rounds)) {
+        end_proof(move_on_past_spinners("only spinners can run"));
+    } else if (proof.compares_memory || !all_ready(may_have_like_rounds)) {
+        end_proof(false);
+    }
+}
+
+static void pay_for_work(void)
+{
+    const bt_time work = run.work;
+    run.work = 0;
+    if (!clock_has_alarms() || task_is_settling()) {
+        return;
+    }
+    if (idle_is_in_haste()) {
+        run.was_hurried |= try_to_move_on("it is hurried, past the tick limit");
+        return;
+    }
+    const bt_time gap = clock_next_deadline() - run.now;
+    STORY_NOTE("the clock moves by %s for the work done", story_time(work < gap ? work : gap));
+    clock_advance_by(work);
+}
+
+static void after_tick(void)
+{
+    const bool suspects = has_suspect;
+    has_suspect = false;
+    if (proof.stage != 0) {
+        continue_proof();
+    } else if (suspects && (task_is_settling() || clock_has_alarms() || healer != NULL)) {
+        if (idle_is_in_haste()) {
+            run.was_hurried |= all_ready(idle_may_be_spinning) &&
+                               move_on_past_spinners("it is hurried, past the tick limit");
+        } else if (run.ticks >= proof.next_tick && all_ready(idle_may_be_spinning)) {
+            begin_proof();
+        }
+    }
+    if (run.work >= WORK_STEP &&
+        (scheduler_has_only_threads() || (suspects && all_ready(is_busy)))) {
+        pay_for_work();
+    }
+}
+
+void idle_watch(void)
+{
+    scheduler_observe(after_tick);
+}
+
+void idle_note_suspect(void)
+{
+    has_suspect = true;
+    idle_watch();
 }

@@ -5,7 +5,7 @@
 #include "engine/base/list.h"
 #include "engine/core/run.h"
 
-/* Embedded in whatever does not survive its node's crash. */
+/* Embedded in whatever does not survive its node's crash or kill. */
 struct resident {
     struct list_link link;
     /* Must take the resident off the node's list. */
@@ -19,6 +19,8 @@ struct bt_node {
     bool is_down, is_stalled;
     bt_time skew;
     struct list residents;
+    /* Called after a crash has evicted them, but not after a kill. May be NULL. */
+    void (*lose_power)(bt_node *node);
     size_t task_count;
     ARRAY(struct actor *) held; /* ready but for the stall */
     uint64_t entropy_draws;

@@ -1,5 +1,8 @@
 #include "engine/core/property.h"
 
+#include "engine/core/deadlock.h"
+#include "engine/core/diagnose.h"
+#include "engine/core/ignore.h"
 #include "engine/core/story.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
@@ -34,12 +37,32 @@ static bool evaluate(const struct property *property)
 
 static _Noreturn void miss(const struct property *property)
 {
-    run.site = property->site;
-    if (property->deadline == BT_FOREVER) {
-        run_fail(FAILURE_EVENTUALLY, "\"%s\" never held", property->name);
+    deadlock_check_cycles();
+    task_array waiters = {0};
+    LIST_EACH (link, &tasks_alive) {
+        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        if (task->is_waiting && task->wait.queue != &property->waiters) {
+            array_push(&waiters, task);
+        }
     }
-    run_fail(FAILURE_EVENTUALLY, "\"%s\" did not hold by %s", property->name,
-             story_time(property->deadline));
+    const char *before = waiters.count == 0 ? "" : ": ";
+    const char *waits = diagnose_these(waiters.items, waiters.count);
+    run.site = property->site;
+    ignore_note_subject(property->name);
+    if (property->deadline == BT_FOREVER) {
+        run_fail(FAILURE_EVENTUALLY, "\"%s\" never held%s%s", property->name, before, waits);
+    }
+    run_fail(FAILURE_EVENTUALLY, "\"%s\" did not hold by %s%s%s", property->name,
+             story_time(property->deadline), before, waits);
+}
+
+void property_fail_if_awaited(void)
+{
+    LIST_EACH (link, &pending) {
+        if (property_at(link)->waiters.count > 0 && property_at(link)->deadline == BT_FOREVER) {
+            miss(property_at(link));
+        }
+    }
 }
 
 void property_check(void)
@@ -47,6 +70,7 @@ void property_check(void)
     LIST_EACH (link, &invariants) {
         if (!evaluate(property_at(link))) {
             run.site = property_at(link)->site;
+            ignore_note_subject(property_at(link)->name);
             run_fail(FAILURE_ALWAYS, "\"%s\" does not hold", property_at(link)->name);
         }
     }
@@ -60,9 +84,6 @@ void property_check(void)
             STORY_NOTE("\"%s\" holds", property->name);
             list_remove(&pending, link);
             task_wake_all(&property->waiters);
-        } else if (property->waiters.count > 0 && run.ticks + 1 == 2 * limits.of[LIMIT_TICKS] &&
-                   property->deadline == BT_FOREVER) {
-            miss(property);
         }
     }
 }
@@ -72,6 +93,7 @@ void property_finish_at_once(void)
     property_check();
     if (pending.first != NULL) {
         run.site = property_at(pending.first)->site;
+        ignore_note_subject(property_at(pending.first)->name);
         run_fail(FAILURE_EVENTUALLY, "\"%s\" had not held when the program exited",
                  property_at(pending.first)->name);
     }

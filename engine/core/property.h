@@ -7,3 +7,6 @@ void property_check(void);
 void property_finish(void);
 /* For a run that cannot go on: it fails if any is pending. */
 void property_finish_at_once(void);
+
+/* For a run that is getting nowhere: it fails if the body waits for one that has no deadline. */
+void property_fail_if_awaited(void);

@@ -1,7 +1,9 @@
 #include "engine/core/run.h"
 
+#include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/tally.h"
 #include "engine/sandbox/context.h"
 #include "engine/sandbox/gdb.h"
 #include "engine/sandbox/heap.h"
@@ -10,6 +12,7 @@
 #include "engine/sandbox/sandbox.h"
 #include "engine/tools/sanitizer.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <unwind.h>
@@ -81,21 +84,28 @@ bool run_is_in_aside(void)
     return rescue != NULL;
 }
 
-static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *unused)
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument)
 {
-    (void)unused;
+    struct backtrace *backtrace = argument;
     int is_exact = 0;
     const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact) - (is_exact == 0);
     if (address + 1 > PAGE_BYTES && !site_is_in_engine(address) &&
         !sanitizer_owns((const void *)address)) {
-        ending.frames[ending.frame_count++] = address;
+        backtrace->frames[backtrace->count++] = address;
     }
-    return ending.frame_count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return backtrace->count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static void unwind(void *unused)
+static void unwind(void *backtrace)
 {
-    _Unwind_Backtrace(add_frame, unused);
+    _Unwind_Backtrace(add_frame, backtrace);
+}
+
+void run_unwind(struct backtrace *backtrace)
+{
+    backtrace->count = 0;
+    /* A smashed stack can fault the unwinder; the frames up to there still count. */
+    run_aside(unwind, backtrace);
 }
 
 /* Begins the ending, unless an aside is to be abandoned instead. */
@@ -111,8 +121,55 @@ __attribute__((noinline)) static void begin_ending(enum verdict verdict, enum fa
     ending.verdict = verdict;
     ending.failure = failure;
     ending.site = run.site;
-    ending.frame_count = 0;
+    ending.backtrace.count = 0;
+    ending.ticks_back = 0;
     text_truncate(&ending.message, 0);
+}
+
+/* That the program was exiting is told by the message, and libc's frames for it say no more. */
+static void drop_frames_of_exit(struct backtrace *backtrace)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < backtrace->count; at++) {
+        Dl_info place;
+        Dl_info inner;
+        if (dladdr((void *)backtrace->frames[at], &place) == 0 || place.dli_sname == NULL ||
+            strcmp(place.dli_sname, "exit") != 0) {
+            backtrace->frames[kept++] = backtrace->frames[at];
+            continue;
+        }
+        while (kept > 0 && dladdr((void *)backtrace->frames[kept - 1], &inner) != 0 &&
+               inner.dli_fbase == place.dli_fbase) {
+            kept--;
+        }
+    }
+    backtrace->count = kept;
+}
+
+static void overrule_failure(enum verdict verdict, const char *before, const char *after)
+{
+    struct text message = {0};
+    text_format(&message, "%s%s", before, after);
+    ending.verdict = verdict;
+    ending.failure = FAILURE_NONE;
+    text_truncate(&ending.message, 0);
+    text_append(&ending.message, message.bytes);
+}
+
+/* A failure does not count if it is ignored, or if a hurried clock may have caused it. */
+static void review_failure(void)
+{
+    const char *rule = ignore_find(ending.failure, ending.site);
+    if (rule != NULL) {
+        overrule_failure(VERDICT_HALTED, "ignored ", rule);
+        tally_add(TALLY_HALT, ending.message.bytes);
+    } else if (run.was_hurried && ending.failure != FAILURE_HANG &&
+               ending.failure != FAILURE_DEADLOCK) {
+        overrule_failure(VERDICT_INCONCLUSIVE,
+                         "the run was still busy past the tick limit (--limit ticks=N), so its "
+                         "clock was hurried, which may be why it failed: ",
+                         ending.message.bytes);
+    }
 }
 
 static _Noreturn void finish_ending(void)
@@ -121,15 +178,22 @@ static _Noreturn void finish_ending(void)
         system_die("%s%s%s", ending.site == SITE_NONE ? "" : site_text(ending.site),
                    ending.site == SITE_NONE ? "" : ": ", text_string(&ending.message));
     }
-    const bool is_wrong = ending.verdict == VERDICT_FAIL || ending.verdict == VERDICT_ERROR;
+    if (ending.verdict == VERDICT_FAIL) {
+        review_failure();
+    }
+    const bool is_wrong = ending.verdict != VERDICT_PASS && ending.verdict != VERDICT_HALTED;
     const bool is_in_gdb = (job.flags & JOB_IN_GDB) != 0;
-    if (is_wrong && (ending.site == SITE_NONE || is_in_gdb ||
-                     (ending.failure == FAILURE_CHECK && (job.flags & JOB_RECORDS) != 0))) {
-        /* A smashed stack can fault the unwinder; the frames up to there still count. */
-        run_aside(unwind, NULL);
+    const bool is_at_call = ending.failure == FAILURE_CHECK || ending.failure == FAILURE_MISUSE;
+    if (is_wrong &&
+        (ending.site == SITE_NONE || is_in_gdb || (is_at_call && (job.flags & JOB_RECORDS) != 0))) {
+        run_unwind(&ending.backtrace);
+    }
+    if ((job.flags & JOB_RECORDS) != 0) {
+        drop_frames_of_exit(&ending.backtrace);
     }
     if (is_in_gdb) {
-        gdb_end_run(is_wrong, text_string(&ending.message), ending.frames, ending.frame_count);
+        gdb_end_run(is_wrong, text_string(&ending.message), ending.backtrace.frames,
+                    ending.backtrace.count);
     }
     context_leave(worker_context);
 }
@@ -166,6 +230,21 @@ void run_fail(enum failure_kind failure, const char *format, ...)
 {
     begin_ending(VERDICT_FAIL, failure);
     FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_give_up(const char *format, ...)
+{
+    begin_ending(VERDICT_INCONCLUSIVE, FAILURE_NONE);
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_fail_since(uint64_t tick, const char *message)
+{
+    begin_ending(VERDICT_FAIL, FAILURE_DEADLOCK);
+    ending.ticks_back = run_tick() - tick;
+    text_append(&ending.message, message);
     finish_ending();
 }
 

@@ -28,6 +28,14 @@ struct run {
     enum phase phase;
     bool is_in_grace;                /* past the tick limit: plain answers and no faults */
     bool offers_stalls, has_spawned; /* for the report of what was held fixed */
+    /* Well past the tick limit, time has passed faster than the program's work accounts for. */
+    bool was_hurried;
+    bt_time work; /* what the program's computing has cost, and the clock has yet to show */
+    uint64_t unoffered_faults; /* as in RECORD_END */
+    /* What the program has taken in from outside its memory: a count of draws and of transfers to
+     * and from files, and the latest time that it read. */
+    uint64_t inputs;
+    bt_time time_read;
     /* Whose tick it is, or was last. */
     struct name *actor;
     uint64_t occurrence;
@@ -39,13 +47,18 @@ enum {
     RUN_FRAMES_MAX = 48
 };
 
+struct backtrace {
+    size_t count;
+    uintptr_t frames[RUN_FRAMES_MAX];
+};
+
 struct ending {
     enum verdict verdict;
     enum failure_kind failure;
     struct text message;
-    bt_site site; /* SITE_NONE if the frames say where */
-    size_t frame_count;
-    uintptr_t frames[RUN_FRAMES_MAX];
+    bt_site site;        /* SITE_NONE if the frames say where */
+    uint64_t ticks_back; /* as in RECORD_END */
+    struct backtrace backtrace;
 };
 
 /* Runs `start`, which must end the run, in a fresh sandbox. The result, like all of the run's
@@ -59,9 +72,16 @@ _Noreturn void run_pass(void);
 _Noreturn void run_halt(const char *reason);
 PRINTF_LIKE(1, 2) _Noreturn void run_error(const char *format, ...);
 PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char *format, ...);
+/* For a run that reached a limit, and so shows nothing. */
+PRINTF_LIKE(1, 2) _Noreturn void run_give_up(const char *format, ...);
+/* A deadlock that has stood since an earlier tick. */
+_Noreturn void run_fail_since(uint64_t tick, const char *message);
 /* These always end it wherever the program is, and name the actor. */
 PRINTF_LIKE(1, 2) _Noreturn void run_crash(const char *format, ...);
 _Noreturn void run_exceed(enum limit limit);
+
+/* Fills in the frames with where the running task is, innermost first and without the engine's. */
+void run_unwind(struct backtrace *backtrace);
 
 /* `blame` is called as the run is about to fail, and may end it as an error instead. */
 void run_blame_with(void (*blame)(enum failure_kind failure));

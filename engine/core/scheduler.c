@@ -2,12 +2,12 @@
 
 #include "engine/base/list.h"
 #include "engine/core/decide.h"
-#include "engine/core/diagnose.h"
+#include "engine/core/grace.h"
 #include "engine/core/idle.h"
+#include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
 #include "engine/core/story.h"
-#include "engine/core/tally.h"
 #include "engine/sandbox/context.h"
 #include "engine/sandbox/gdb.h"
 #include "engine/sandbox/locals.h"
@@ -19,7 +19,7 @@
 #include <inttypes.h>
 
 enum {
-    OBSERVERS_MAX = 8
+    OBSERVERS_MAX = 12
 };
 
 static struct {
@@ -202,13 +202,10 @@ __attribute__((cold)) static void reach_checkpoint(void)
         run_fail(FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks", run.ticks);
     }
     if (run.ticks == 2 * limits.of[LIMIT_TICKS]) {
-        diagnose_hang();
+        grace_end();
     }
     if (run.ticks == limits.of[LIMIT_TICKS]) {
-        run.is_in_grace = true;
-        channel->progress.gaps |= GAP_SCHEDULES;
-        tally_add(TALLY_FIXED,
-                  "the plain schedule and no faults past the tick limit (--limit ticks=N)");
+        grace_begin();
     }
     set_checkpoint(run.ticks + 1);
 }
@@ -332,6 +329,9 @@ static inline void note_stop(struct actor *actor)
 {
     actor->site = run.site;
     run_note((uintptr_t)run.site % 4096);
+    if (__builtin_expect(laps_are_watched, 0)) {
+        laps_sample();
+    }
 }
 
 /* One copy of the switch serves every caller, so the processor can predict the return from it. */

@@ -30,8 +30,9 @@ struct actor {
     /* A pthread, or a task that has created one. It may change only while the actor is not ready.
      */
     bool is_thread;
-    /* Its yields are forced on it, so their number does not show that it waits for something. */
-    bool may_be_computing;
+    /* How many rounds in a row its loop has made the same accesses and read the same values, up to
+     * a few. It stays 0 where accesses are not seen. */
+    uint8_t like_rounds;
     void *locals; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);

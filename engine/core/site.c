@@ -29,7 +29,7 @@ bool site_is_in_engine(uintptr_t address)
     return address >= (uintptr_t)engine_start && address < (uintptr_t)engine_end;
 }
 
-static bool is_in_program(uintptr_t address)
+bool site_is_in_program(uintptr_t address)
 {
     extern const char program_start[] __asm__("__executable_start");
     extern const char program_end[] __asm__("__etext");
@@ -40,7 +40,7 @@ static bool is_in_program(uintptr_t address)
 static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *site)
 {
     const uintptr_t address = _Unwind_GetIP(frame) - 1;
-    if (!is_in_program(address)) {
+    if (!site_is_in_program(address)) {
         return _URC_NO_REASON;
     }
     *(bt_site *)site = (bt_site)(address | SITE_ADDRESS_TAG);
@@ -55,7 +55,7 @@ static void unwind(void *site)
 bt_site site_in_program(bt_site site)
 {
     if (site == SITE_NONE ||
-        (site_is_address(site) && !is_in_program((uintptr_t)site & ~SITE_ADDRESS_TAG))) {
+        (site_is_address(site) && !site_is_in_program((uintptr_t)site & ~SITE_ADDRESS_TAG))) {
         /* The unwinder takes locks, which outside an aside would be the program's own. */
         run_aside(unwind, &site);
     }

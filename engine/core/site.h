@@ -14,6 +14,8 @@ static inline bool site_is_address(bt_site site)
 }
 
 bool site_is_in_engine(uintptr_t address);
+/* In the test program's own file, and not in the engine. */
+bool site_is_in_program(uintptr_t address);
 /* The site, or if it is missing or in a library, the program's own call that led here. It unwinds
  * the stack, so it is for recordings. */
 bt_site site_in_program(bt_site site);

@@ -86,7 +86,7 @@ void splice_note_yield(struct actor *actor, bool is_renamed)
         search.site_count = number > search.site_count ? number : search.site_count;
     }
     /* A spinner must let others run, or what it waits for would never come. */
-    if (is_spliced(number - 1) && !idle_is_spinning(actor)) {
+    if (is_spliced(number - 1) && !idle_may_be_spinning(actor)) {
         splice.actor = actor;
         splice.ticks = run.ticks;
         splice.is_renamed = is_renamed;

@@ -122,20 +122,23 @@ void story_detail(bt_site site, const char *format, ...)
 void story_end(const struct ending *ending)
 {
     struct text frames = {0};
-    for (size_t at = 0; at < ending->frame_count; at++) {
-        text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', ending->frames[at]);
+    const struct backtrace *backtrace = &ending->backtrace;
+    for (size_t at = 0; at < backtrace->count; at++) {
+        text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', backtrace->frames[at]);
         if (story_is_on()) {
-            const uint64_t site = job_write_site((bt_site)(ending->frames[at] | SITE_ADDRESS_TAG));
+            const uint64_t site =
+                job_write_site((bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG));
             job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
         }
     }
     const uint64_t site = ending->site == SITE_NONE && frames.size > 0
                               ? job_write_string(frames.bytes)
                               : job_write_site(ending->site);
-    job_write(&(struct record){.type = RECORD_END,
-                               .text = ending->message.bytes,
-                               .text_size = ending->message.size,
-                               .end = {site, ending->verdict, ending->failure}});
+    job_write(&(struct record){
+        .type = RECORD_END,
+        .text = ending->message.bytes,
+        .text_size = ending->message.size,
+        .end = {site, ending->verdict, ending->failure, ending->ticks_back, run.unoffered_faults}});
     text_free(&frames);
 }
 

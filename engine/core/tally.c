@@ -17,7 +17,8 @@ struct tally {
 
 static LASTING struct {
     ARRAY(struct tally) all;
-    struct map places; /* from 1 */
+    struct map places;    /* from 1, by the hash of the label */
+    struct map shortcuts; /* the same, by the keys of tally_add_by_key */
     struct text labels;
     size_t latest_in_run;
 } tallies;
@@ -41,15 +42,37 @@ static size_t place_of(enum tally_kind kind, const char *label)
     return place;
 }
 
-void tally_add(enum tally_kind kind, const char *label)
+static void count_run(size_t place)
 {
-    const size_t place = place_of(kind, label);
     struct tally *tally = &tallies.all.items[place - 1];
     if (!tally->is_in_run) {
         tally->is_in_run = true;
         tally->earlier_in_run = tallies.latest_in_run;
         tallies.latest_in_run = place;
     }
+}
+
+void tally_add(enum tally_kind kind, const char *label)
+{
+    count_run(place_of(kind, label));
+}
+
+void tally_add_by_key(enum tally_kind kind, uint64_t key, const char *format, ...)
+{
+    size_t place = map_get(&tallies.shortcuts, key + kind).number;
+    if (place == 0) {
+        struct text label = {0};
+        va_list arguments;
+        va_start(arguments, format);
+        text_format_list(&label, format, arguments);
+        va_end(arguments);
+        place = place_of(kind, text_string(&label));
+        text_free(&label);
+        const bool lasted = arena_set_lasting(true);
+        map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
+        arena_set_lasting(lasted);
+    }
+    count_run(place);
 }
 
 void tally_format(enum tally_kind kind, const char *format, ...)
@@ -86,7 +109,8 @@ void tally_end_run(bool is_halted)
 void tally_report(void)
 {
     ARRAY_EACH (tally, &tallies.all) {
-        if (tally->runs > 0 || tally->kind == TALLY_SOMETIMES) {
+        if (tally->runs > 0 || tally->kind == TALLY_SOMETIMES || tally->kind == TALLY_OFFER ||
+            tally->kind == TALLY_STARTED) {
             job_write(&(struct record){.type = RECORD_TALLY,
                                        .text = tallies.labels.bytes + tally->label_offset,
                                        .text_size = tally->label_size,
@@ -96,4 +120,5 @@ void tally_report(void)
     tallies.all.count = 0;
     text_truncate(&tallies.labels, 0);
     map_free(&tallies.places);
+    map_free(&tallies.shortcuts);
 }

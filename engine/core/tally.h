@@ -7,6 +7,11 @@
 /* Counts the current run, once however often it is called. */
 void tally_add(enum tally_kind kind, const char *label);
 PRINTF_LIKE(2, 3) void tally_format(enum tally_kind kind, const char *format, ...);
+/* Quicker, for what comes in most runs: `key` is any hash that stands for just this label, which is
+ * formatted only when the key is new. */
+PRINTF_LIKE(3, 4)
+void tally_add_by_key(enum tally_kind kind, uint64_t key, const char *format, ...);
+
 /* Reports the label even if no run is ever counted for it. */
 void tally_mention(enum tally_kind kind, const char *label);
 

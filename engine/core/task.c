@@ -3,12 +3,15 @@
 #include "engine/core/diagnose.h"
 #include "engine/core/splice.h"
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
+#include "engine/core/tally.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/locals.h"
 
 struct list tasks_alive;
 static struct list settling, waiting_for_the_end;
 static bt_task *body, *spare;
+static void (*last_started)(void *);
 
 static void start_task(struct actor *actor);
 
@@ -42,6 +45,11 @@ static void start_task(struct actor *actor)
     if (locals_are_split() && task != body) {
         actor->locals = locals_new();
         locals_enter(actor->locals);
+    }
+    if (task->family != NULL && task->function != last_started) {
+        last_started = task->function;
+        tally_add_by_key(TALLY_STARTED, (uintptr_t)last_started, "%s",
+                         symbols_function((const void *)last_started));
     }
     task->function(task->argument);
     if (task->on_end != NULL) {
@@ -78,7 +86,9 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
 
 bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument)
 {
-    bt_task *task = task_new(name_claim(name_on(node, label)), node, function, argument);
+    struct name *family = name_on(node, label);
+    bt_task *task = task_new(name_claim(family), node, function, argument);
+    task->family = family;
     run.has_spawned = true;
     STORY_NOTE("spawn %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
@@ -216,6 +226,7 @@ enum wake task_wait(const struct wait *wait)
     task->wait = *wait;
     task->is_waiting = true;
     task->waiting_since = run.now;
+    task->waiting_tick = run_tick();
     if (wait->queue != NULL) {
         list_append(wait->queue, &task->queue_link);
     }
@@ -228,6 +239,33 @@ enum wake task_wait(const struct wait *wait)
     forget_wait(task);
     run.site = site;
     return task->wake;
+}
+
+enum wake task_wait_for_end(bt_task *other, const char *name, struct list *queue, bt_time deadline,
+                            unsigned flags)
+{
+    bt_task *task = task_current();
+    task->joined = other;
+    const enum wake reason =
+        task_wait(&(struct wait){"waits for ", name, " to end", queue, deadline, flags});
+    task->joined = NULL;
+    return reason;
+}
+
+void task_step_wall_clock(bt_node *node, bt_time skew)
+{
+    const bt_time before = node->skew;
+    node->skew = skew;
+    LIST_EACH (link, &tasks_alive) {
+        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        if (task->actor.node == node && task->is_waiting &&
+            (task->wait.flags & WAIT_BY_WALL_CLOCK) != 0) {
+            task->wait.deadline = clock_follow_step(task->wait.deadline, before, skew);
+            STORY_SET(SECTION_WAIT, story_name(task->actor.name), 0, "%s", diagnose_wait(task));
+            clock_cancel(&task->alarm);
+            clock_set(&task->alarm, task->wait.deadline, time_out);
+        }
+    }
 }
 
 void task_yield(bool front)

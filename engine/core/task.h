@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/core/clock.h"
+#include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/scheduler.h"
 
@@ -15,6 +16,7 @@ enum wait_flag {
     WAIT_IS_LOCKSTEP = 1,   /* the body resumes with no decision */
     WAIT_ENDS_IF_STUCK = 2, /* in place of a deadlock */
     WAIT_THEN_SETTLES = 4,  /* after the deadline, until nothing else can run */
+    WAIT_BY_WALL_CLOCK = 8, /* the deadline moves when the node's wall clock is stepped */
 };
 
 struct wait {
@@ -25,23 +27,31 @@ struct wait {
     unsigned flags;
 };
 
-/* Something that a task waits for and another may hold. */
+typedef ARRAY(bt_task *) task_array;
+
+/* Something that a task waits for and others may hold. */
 struct obstacle {
     void (*describe)(const struct obstacle *obstacle, struct text *out);
-    const bt_task *holder; /* or NULL */
+    /* Appends the tasks that must each go on before `waiter` can. */
+    void (*list_holders)(const struct obstacle *obstacle, const bt_task *waiter,
+                         task_array *holders);
+    const void *variable; /* that the program knows it by, or NULL */
 };
 
 struct bt_task {
     struct actor actor;
     struct resident resident;
     struct list_link alive_link, queue_link, idle_link;
+    const struct name *family; /* its name without a number; NULL for the body and a callback */
     void (*function)(void *);
     void *argument;
     bool has_ended, is_waiting;
     bool is_unheld; /* nobody has its handle, so it is used again once its function returns */
     struct wait wait;
     const struct obstacle *obstacle; /* ends the phrase of its wait, if set */
+    bt_task *joined;                 /* the task whose end it waits for, if any */
     bt_time waiting_since;
+    uint64_t waiting_tick;
     enum wake wake;
     struct list *idle_list;
     struct alarm alarm;
@@ -53,8 +63,9 @@ struct bt_task {
     /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
     void (*on_end)(bt_task *task, bool was_killed);
     struct thread *thread; /* NULL until it uses pthreads */
-    void *parcel;          /* for whoever wakes it to fill in */
-    void *message;         /* the last one that it received */
+    struct lap lap;
+    void *parcel;  /* for whoever wakes it to fill in */
+    void *message; /* the last one that it received */
 };
 
 /* Tasks that have not ended, oldest first, by alive_link. */
@@ -76,6 +87,11 @@ void task_leave_if_ended(void);
 /* These stop at run.site. A wait whose deadline has passed still gives others a turn. */
 void task_yield(bool front);
 enum wake task_wait(const struct wait *wait);
+enum wake task_wait_for_end(bt_task *other, const char *name, struct list *queue, bt_time deadline,
+                            unsigned flags);
+
+/* Sets a node's skew, and moves the deadlines that go by its wall clock. */
+void task_step_wall_clock(bt_node *node, bt_time skew);
 
 static inline bt_task *task_in_queue(struct list_link *link)
 {

@@ -1,4 +1,5 @@
 /* The program's calls on tasks and time. */
+#include "engine/core/idle.h"
 #include "engine/core/story.h"
 #include "engine/core/task.h"
 
@@ -29,8 +30,7 @@ void bt_join_at(bt_site site, bt_task *task)
     RUN_ENTER(site, PHASE_TASK);
     RUN_NEED(task);
     if (!task->has_ended) {
-        task_wait(&(struct wait){"waits for ", task->actor.name->text, " to end", &task->joiners,
-                                 BT_FOREVER, 0});
+        task_wait_for_end(task, task->actor.name->text, &task->joiners, BT_FOREVER, 0);
     }
     STORY_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
 }
@@ -44,12 +44,21 @@ void bt_cancel_at(bt_site site, bt_task *task)
     task_leave_if_ended();
 }
 
+static void yield_on_purpose(void)
+{
+    const struct actor *actor = scheduler_current();
+    if (actor->yields >= IDLE_YIELDS_TO_SPIN) {
+        run.work += actor->is_thread ? IDLE_POINT_COST : IDLE_POLL_COST;
+    }
+    task_yield(false);
+}
+
 /* An annotation, so it does nothing where there is no task to stop. */
 void bt_yield_at(bt_site site)
 {
     if (run.phase == PHASE_TASK) {
         run.site = site;
-        task_yield(false);
+        yield_on_purpose();
     }
 }
 
@@ -57,7 +66,7 @@ void bt_sleep_at(bt_site site, bt_time duration)
 {
     RUN_ENTER(site, PHASE_TASK);
     if (duration <= 0) {
-        task_yield(false);
+        yield_on_purpose();
     } else {
         task_wait(&(struct wait){"sleeps", "", "", NULL, clock_after(duration), 0});
     }

@@ -1,6 +1,7 @@
 /* Timers of one name on one node share a lane, which runs their callbacks one at a time and in
  * order, each as a task under the lane's name. A callback that blocks leaves the lane and goes on
  * under a numbered name of its own. */
+#include "engine/core/timer.h"
 #include "engine/base/map.h"
 #include "engine/core/story.h"
 #include "engine/core/task.h"
@@ -10,6 +11,8 @@ struct lane {
     struct name *name;
     bt_node *node;
     uint64_t firings, timers_made;
+    uint64_t unfired; /* of its live timers */
+    struct lane *older;
     struct list due; /* of timers */
     bt_task *task;   /* ready or running, if any timer is due */
 };
@@ -22,13 +25,29 @@ struct bt_timer {
     uint64_t number;
     uint64_t times_due; /* more than once if a periodic timer's node is stalled */
     bt_time deadline, period;
-    bool is_live;
+    bool is_live, has_fired;
     bt_site site;
     void (*fire)(void *);
     void *argument;
 };
 
 static struct map lanes;
+static struct lane *newest_lane;
+static uint64_t heartbeats;
+
+void timer_visit_unfired(void (*visit)(const struct name *name))
+{
+    for (const struct lane *lane = newest_lane; lane != NULL; lane = lane->older) {
+        if (lane->unfired > 0) {
+            visit(lane->name);
+        }
+    }
+}
+
+uint64_t timer_count_heartbeats(void)
+{
+    return heartbeats;
+}
 
 static void show(const bt_timer *timer)
 {
@@ -39,6 +58,7 @@ static void show(const bt_timer *timer)
 static void retire(bt_timer *timer)
 {
     timer->is_live = false;
+    timer->lane->unfired -= !timer->has_fired;
     node_dismiss(timer->lane->node, &timer->resident);
     STORY_UNSET(SECTION_TIMER, story_name(timer->lane->name), timer->number);
 }
@@ -48,6 +68,9 @@ static void fire_next(void *argument)
     struct lane *lane = argument;
     bt_timer *timer = CONTAINER_OF(lane->due.first, bt_timer, due_link);
     lane->firings++;
+    lane->unfired -= !timer->has_fired;
+    timer->has_fired = true;
+    heartbeats += timer->period > 0;
     list_remove(&lane->due, &timer->due_link);
     if (--timer->times_due > 0) {
         list_append(&lane->due, &timer->due_link);
@@ -69,6 +92,7 @@ static void leave_lane(bt_task *task)
     struct lane *lane = task->argument;
     lane->task = NULL;
     if (!task->has_ended) {
+        task->family = lane->name;
         task->actor.name = name_claim(lane->name);
         task->actor.occurrence = 1;
     }
@@ -130,7 +154,8 @@ static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*
     struct lane *lane = map_get(&lanes, name->key).pointer;
     if (lane == NULL) {
         lane = ARENA_NEW(struct lane);
-        *lane = (struct lane){.name = name_claim(name), .node = run.node};
+        *lane = (struct lane){.name = name_claim(name), .node = run.node, .older = newest_lane};
+        newest_lane = lane;
         map_put(&lanes, name->key, MAP_POINTER(lane));
     }
     bt_timer *timer = ARENA_NEW(bt_timer);
@@ -143,6 +168,7 @@ static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*
                         .fire = fire,
                         .argument = argument};
     if (timer->is_live) {
+        lane->unfired++;
         node_admit(run.node, &timer->resident, evict);
         show(timer);
         clock_set(&timer->alarm, timer->deadline, ring);

@@ -1,12 +1,12 @@
 #include "engine/core/watch.h"
 
 #include "engine/base/map.h"
+#include "engine/core/large_watch.h"
 #include "engine/core/node.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/story.h"
 #include "engine/core/value.h"
 #include "engine/sandbox/stack.h"
-#include "engine/tools/sanitizer.h"
 
 struct watch {
     uint64_t name; /* a string's id */
@@ -20,27 +20,45 @@ struct watch {
     /* The variable's bytes when last shown, if they alone decide its text. */
     size_t bytes_size;
     struct text bytes, shown;
+    struct large_watch *large; /* in place of `bytes`, or NULL */
 };
 
 static ARRAY(struct watch) watches;
 static struct map places; /* from 1 */
 static struct text fresh;
 
+static bt_type type_of(const struct watch *watch)
+{
+    return watch->type != NULL ? *watch->type
+                               : (bt_type){"", watch->shape.size, &watch->shape, 1, watch->print};
+}
+
+/* Leaves `fresh` empty if nothing has changed. The variable may have been freed or unmapped, so
+ * this is an aside. */
 static void print(void *argument)
 {
     struct watch *watch = argument;
-    const bt_type shaped = {"", watch->shape.size, &watch->shape, 1, watch->print};
-    value_print(watch->type != NULL ? watch->type : &shaped, watch->variable, &fresh);
-    text_truncate(&watch->bytes, 0);
-    text_append_bytes(&watch->bytes, watch->variable, watch->bytes_size);
+    if (watch->large != NULL) {
+        large_watch_update(watch->large);
+        text_append(&fresh, "(in parts; those not listed are zero)");
+    } else if (watch->bytes.size == 0 ||
+               memcmp(watch->bytes.bytes, watch->variable, watch->bytes.size) != 0) {
+        const bt_type type = type_of(watch);
+        value_print(&type, watch->variable, &fresh);
+        text_truncate(&watch->bytes, 0);
+        text_append_bytes(&watch->bytes, watch->variable, watch->bytes_size);
+    }
 }
 
 static void update(struct watch *watch)
 {
     text_truncate(&fresh, 0);
     if (!run_aside(print, watch)) {
+        text_truncate(&watch->bytes, 0);
         text_truncate(&fresh, 0);
         text_append(&fresh, "<unreadable>");
+    } else if (fresh.size == 0 && watch->bytes.size > 0) {
+        return;
     }
     if (watch->shown.bytes == NULL || strcmp(watch->shown.bytes, text_string(&fresh)) != 0) {
         text_truncate(&watch->shown, 0);
@@ -52,11 +70,7 @@ static void update(struct watch *watch)
 void watch_update(void)
 {
     ARRAY_EACH (watch, &watches) {
-        /* Under ASan it may have been freed, so it is only read in an aside. */
-        const bool is_unchanged =
-            watch->bytes.size > 0 && !sanitizer_checks_addresses() &&
-            memcmp(watch->bytes.bytes, watch->variable, watch->bytes.size) == 0;
-        if (!is_unchanged && (watch->stack == NULL || watch->stack->tenancy == watch->tenancy)) {
+        if (watch->stack == NULL || watch->stack->tenancy == watch->tenancy) {
             update(watch);
         }
     }
@@ -74,6 +88,13 @@ static void add(const char *label, struct watch watch)
         array_push(&watches, (struct watch){.name = job_write_string(name.bytes)});
         place = watches.count;
         map_put(&places, key, MAP_NUMBER(place));
+    }
+    if (watches.items[place - 1].large != NULL) {
+        large_watch_hide(watches.items[place - 1].large);
+    }
+    if (watch.bytes_size > LARGE_WATCH_BYTES) {
+        const bt_type type = type_of(&watch);
+        watch.large = large_watch_new(name.bytes, watch.variable, &type);
     }
     text_free(&name);
     watch.name = watches.items[place - 1].name;

@@ -5,7 +5,7 @@
 #include "engine/disk/links.h"
 #include "engine/disk/mishap.h"
 #include "engine/disk/path.h"
-#include "engine/disk/writes.h"
+#include "engine/disk/power_loss.h"
 #include "engine/libc/clocks.h"
 #include "engine/libc/descriptors.h"
 #include "engine/sandbox/arena.h"
@@ -16,15 +16,19 @@ enum {
     DISK_DEVICES = 259, /* the kernel's major number for them */
 };
 
-static void lose_power(struct resident *resident)
+static void end_process(struct resident *resident)
 {
     struct disk *disk = CONTAINER_OF(resident, struct disk, resident);
     node_dismiss(disk->node, resident);
     disk->is_mounted = false;
     file_close_all(disk);
+}
+
+static void lose_power(bt_node *node)
+{
     /* Names come first, so that nothing is asked about the bytes of a file that is gone. */
-    links_lose_power(disk);
-    writes_lose_power(disk);
+    links_lose_power(node->disk);
+    power_loss_harm_files(node->disk);
 }
 
 static struct disk *new_disk(bt_node *node)
@@ -58,6 +62,7 @@ struct disk *disk_current(void)
     bt_node *node = run.node;
     if (node->disk == NULL) {
         node->disk = new_disk(node);
+        node->lose_power = lose_power;
     }
     struct disk *disk = node->disk;
     if (!disk->is_mounted) {
@@ -65,7 +70,7 @@ struct disk *disk_current(void)
         disk->device = makedev(DISK_DEVICES, ++mounts);
         disk->working = disk->home;
         disk->creation_mask = S_IWGRP | S_IWOTH;
-        node_admit(node, &disk->resident, lose_power);
+        node_admit(node, &disk->resident, end_process);
     }
     return disk;
 }
@@ -84,6 +89,7 @@ bt_site disk_site(void)
 long disk_finish(long result, const char *format, ...)
 {
     run_note((uint64_t)result);
+    run.inputs += result > 0;
     if (story_is_on()) {
         struct text *call = story_scratch();
         va_list arguments;

@@ -25,6 +25,12 @@ struct entry {
     char name[];
 };
 
+/* Failed write-backs, which each open file hears of once. */
+struct sync_errors {
+    uint64_t count;
+    long latest; /* a negative errno */
+};
+
 struct inode {
     struct disk *disk;
     mode_t mode;
@@ -39,6 +45,8 @@ struct inode {
     uint64_t mark; /* for links.c */
     ARRAY(struct write) unsynced;
     bool has_stranded_writes;
+    bool is_dirty; /* a sync would have something to write back */
+    struct sync_errors failed_syncs;
     struct list_link dirty_link;
     ARRAY(struct lock) locks;
     struct list lock_waiters;
@@ -52,6 +60,7 @@ struct disk {
     uint64_t inodes_numbered, directory_moves;
     struct list dirty; /* the inodes that have unsynced writes */
     ARRAY(struct link_change) unsynced;
+    struct sync_errors failed_syncs; /* of any of its files */
     /* These start afresh at each boot. */
     dev_t device;
     struct inode *working;
@@ -67,7 +76,7 @@ struct disk *disk_current(void);
 bt_time disk_time(const struct disk *disk);
 /* Where to say that the call being served was made. */
 bt_site disk_site(void);
-/* Ends every file call: tells the trace, and cuts the power if mishap_decide said to. */
+/* Ends every file call: tells the trace, and ends the node if mishap_decide said to. */
 PRINTF_LIKE(2, 3) long disk_finish(long result, const char *format, ...);
 
 struct inode *inode_new(struct disk *disk, mode_t mode);

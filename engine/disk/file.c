@@ -20,7 +20,10 @@
 struct file *file_new(struct inode *inode, int flags)
 {
     struct file *file = ARENA_NEW(struct file);
-    *file = (struct file){.inode = inode, .flags = flags};
+    *file = (struct file){.inode = inode,
+                          .flags = flags,
+                          .inode_errors_known = inode->failed_syncs.count,
+                          .disk_errors_known = inode->disk->failed_syncs.count};
     inode_hold(inode);
     return file;
 }
@@ -96,10 +99,16 @@ static long total_size(const struct iovec *pieces, int count)
 
 static long read_at(struct inode *inode, const struct iovec *pieces, uint64_t start, size_t wanted)
 {
-    const size_t size = start < inode->content.size ? MIN(wanted, inode->content.size - start) : 0;
-    if (size > 0 && mishap_decide("read", inode_label(inode), MISHAP_IO) != MISHAP_NONE) {
-        return -EIO;
+    size_t size = start < inode->content.size ? MIN(wanted, inode->content.size - start) : 0;
+    if (size == 0) {
+        return 0;
     }
+    const enum mishap mishap =
+        mishap_decide("read", inode_label(inode), MISHAP_IO | (size > 1 ? MISHAP_SHORT_READ : 0));
+    if (mishap_error(mishap) < 0) {
+        return mishap_error(mishap);
+    }
+    size /= mishap == MISHAP_SHORT_READ ? 2 : 1;
     for (size_t done = 0, step = 0; done < size; done += step, pieces++) {
         step = MIN(pieces->iov_len, size - done);
         content_read(&inode->content, start + done, pieces->iov_base, step);
@@ -151,6 +160,15 @@ static void put_pieces(struct inode *inode, const struct iovec *pieces, uint64_t
     text_free(&bytes);
 }
 
+/* Since Linux 4.13, a failed write-back is told once to every file that was open at the time,
+ * whichever of them asked for it. Returns 0 or a negative errno. */
+static long hear_of_errors(const struct sync_errors *errors, uint64_t *known)
+{
+    const bool is_news = *known != errors->count;
+    *known = errors->count;
+    return is_news ? errors->latest : 0;
+}
+
 static long write_at(struct file *file, const struct iovec *pieces, uint64_t start, size_t size)
 {
     struct inode *inode = file->inode;
@@ -159,16 +177,18 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
     }
     const enum mishap mishap =
         mishap_decide("write", inode_label(inode),
-                      MISHAP_POWER | MISHAP_IO | MISHAP_FULL | (size > 1 ? MISHAP_SHORT : 0));
+                      MISHAP_FATAL | MISHAP_IO | MISHAP_FULL | (size > 1 ? MISHAP_SHORT_WRITE : 0));
     if (mishap_error(mishap) < 0) {
         return mishap_error(mishap);
     }
-    size /= mishap == MISHAP_SHORT ? 2 : 1;
+    size /= mishap == MISHAP_SHORT_WRITE ? 2 : 1;
     put_pieces(inode, pieces, start, size);
-    if ((file->flags & O_DSYNC) != 0 && mishap != MISHAP_POWER) {
-        writes_sync_last(inode);
+    if ((file->flags & O_DSYNC) == 0 || (mishap & MISHAP_FATAL) != 0) {
+        return (long)size;
     }
-    return (long)size;
+    writes_sync_last(inode);
+    const long error = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
+    return error < 0 ? error : (long)size;
 }
 
 long file_write(struct file *file, const struct iovec *pieces, int count, int64_t offset)
@@ -209,16 +229,34 @@ long file_sync(struct file *file, const char *call)
         return -EBADF;
     }
     const char *label = inode_label(inode);
-    const enum mishap mishap = mishap_decide(call, label, MISHAP_POWER | MISHAP_IO);
-    if (mishap == MISHAP_IO) {
-        writes_fail_sync(inode);
-    } else if (mishap == MISHAP_NONE && S_ISDIR(inode->mode)) {
+    /* With delayed allocation, it is the write-back that finds the disk full. */
+    const enum mishap mishap =
+        mishap_decide(call, label, MISHAP_FATAL | MISHAP_IO | (inode->is_dirty ? MISHAP_FULL : 0));
+    if ((mishap & MISHAP_FATAL) != 0) {
+        return disk_finish(0, "%s %s, unfinished", call, label);
+    }
+    const long error = mishap_error(mishap);
+    if (error < 0) {
+        writes_fail_sync(inode, error);
+    } else if (S_ISDIR(inode->mode)) {
         links_sync(inode->disk, inode);
-    } else if (mishap == MISHAP_NONE) {
+    } else {
         writes_sync(inode);
     }
-    return disk_finish(mishap_error(mishap), "%s %s%s", call, label,
-                       mishap == MISHAP_POWER ? ", unfinished" : "");
+    const long news = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
+    return disk_finish(error < 0 ? error : news, "%s %s", call, label);
+}
+
+long file_sync_disk(struct file *file)
+{
+    struct disk *disk = disk_current();
+    if (mishap_decide("sync", "/", MISHAP_FATAL) != MISHAP_NONE) {
+        return disk_finish(0, "sync /, unfinished");
+    }
+    links_sync(disk, NULL);
+    writes_sync_all(disk);
+    return disk_finish(
+        file == NULL ? 0 : hear_of_errors(&disk->failed_syncs, &file->disk_errors_known), "sync /");
 }
 
 static long resize(struct inode *inode, const char *call, uint64_t size)
@@ -231,7 +269,7 @@ static long resize(struct inode *inode, const char *call, uint64_t size)
     }
     const unsigned full = size > inode->content.size ? MISHAP_FULL : 0;
     const long error =
-        mishap_error(mishap_decide(call, inode_label(inode), MISHAP_POWER | MISHAP_IO | full));
+        mishap_error(mishap_decide(call, inode_label(inode), MISHAP_FATAL | MISHAP_IO | full));
     if (error == 0) {
         writes_resize(inode, size);
     }

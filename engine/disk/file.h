@@ -14,6 +14,8 @@ struct file {
     int flags;
     unsigned holds;
     uint64_t position;
+    /* How many failed write-backs of its inode, and of its disk, are no news to it. */
+    uint64_t inode_errors_known, disk_errors_known;
     ARRAY(struct entry *) listing; /* of a directory, since it was last at its start */
 };
 
@@ -36,6 +38,8 @@ long file_read(struct file *file, const struct iovec *pieces, int count, int64_t
 long file_write(struct file *file, const struct iovec *pieces, int count, int64_t offset);
 long file_seek(struct file *file, int64_t offset, int origin);
 long file_sync(struct file *file, const char *call);
+/* As syncfs, or given NULL as sync. */
+long file_sync_disk(struct file *file);
 long file_allocate(struct file *file, int mode, int64_t offset, int64_t size);
 /* As getdents64. */
 long file_list(struct file *file, char *buffer, size_t size);

@@ -70,7 +70,7 @@ long links_change(struct link_change change)
     change.to_label = change.to == NULL ? NULL : entry_label(change.to);
     const char *label = change.to == NULL ? change.from_label : change.to_label;
     const long error = mishap_error(mishap_decide(
-        change.call, label, MISHAP_POWER | MISHAP_IO | (change.to == NULL ? 0 : MISHAP_FULL)));
+        change.call, label, MISHAP_FATAL | MISHAP_IO | (change.to == NULL ? 0 : MISHAP_FULL)));
     if (error < 0) {
         return error;
     }

@@ -13,11 +13,16 @@ static bool overlap(const struct lock *first, const struct lock *second)
            second->start < first->end;
 }
 
+static bool conflict(const struct lock *held, const struct lock *wanted)
+{
+    return wanted->type != F_UNLCK && held->owner != wanted->owner && overlap(held, wanted) &&
+           (held->type == F_WRLCK || wanted->type == F_WRLCK);
+}
+
 static const struct lock *find_conflict(const struct inode *inode, const struct lock *wanted)
 {
     ARRAY_EACH (held, &inode->locks) {
-        if (wanted->type != F_UNLCK && held->owner != wanted->owner && overlap(held, wanted) &&
-            (held->type == F_WRLCK || wanted->type == F_WRLCK)) {
+        if (conflict(held, wanted)) {
             return held;
         }
     }
@@ -52,25 +57,53 @@ void locks_release(struct inode *inode, const struct file *owner)
     clear_range(inode, &(struct lock){.owner = owner, .is_whole_file = true, .end = UINT64_MAX});
 }
 
-static void wait_for_change(struct inode *inode)
+struct lock_request {
+    struct obstacle obstacle;
+    struct inode *inode;
+    const struct lock *wanted;
+};
+
+static void describe_request(const struct obstacle *obstacle, struct text *out)
 {
-    calls_need_stand_in();
+    text_append(out, inode_label(CONTAINER_OF(obstacle, struct lock_request, obstacle)->inode));
+}
+
+static void list_takers(const struct obstacle *obstacle, const bt_task *waiter, task_array *takers)
+{
+    (void)waiter;
+    const struct lock_request *request = CONTAINER_OF(obstacle, struct lock_request, obstacle);
+    ARRAY_EACH (held, &request->inode->locks) {
+        if (conflict(held, request->wanted) && held->taker != NULL) {
+            array_push(takers, held->taker);
+        }
+    }
+}
+
+static void wait_for_change(struct inode *inode, const struct lock *wanted)
+{
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that waits for a file lock");
     }
-    task_wait(&(struct wait){"waits for a lock on ", inode_label(inode), "", &inode->lock_waiters,
-                             BT_FOREVER, 0});
+    const struct lock_request request = {{describe_request, list_takers, NULL}, inode, wanted};
+    bt_task *task = task_current();
+    task->obstacle = &request.obstacle;
+    task_wait(&(struct wait){"waits for a lock on ", "", "", &inode->lock_waiters, BT_FOREVER, 0});
+    task->obstacle = NULL;
 }
 
 static long take(struct file *file, struct lock wanted, bool waits)
 {
     struct inode *inode = file->inode;
     long result = 0;
+    /* Only once: after a wait, the latest call to be served is another task's. */
+    if (waits && find_conflict(inode, &wanted) != NULL) {
+        calls_need_stand_in();
+    }
     /* Another task may close the file while this one waits. */
     file->holds++;
     while (result == 0 && find_conflict(inode, &wanted) != NULL) {
         if (waits) {
-            wait_for_change(inode);
+            wait_for_change(inode, &wanted);
         } else {
             result = -EAGAIN;
         }
@@ -79,6 +112,8 @@ static long take(struct file *file, struct lock wanted, bool waits)
         clear_range(inode, &wanted);
     }
     if (result == 0 && wanted.type != F_UNLCK) {
+        wanted.taker =
+            run.phase == PHASE_TASK && !task_current()->is_unheld ? task_current() : NULL;
         array_push(&inode->locks, wanted);
     }
     file_release(file);

@@ -11,6 +11,7 @@ struct lock {
     bool is_whole_file;       /* flock's, which are apart from fcntl's */
     short type;
     uint64_t start, end;
+    bt_task *taker; /* which is taken to be the one to release it; NULL if that is not known */
 };
 
 /* These answer as the kernel does, and may block. */

@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static bool is_power_failing;
+static enum mishap pending_death;
 
 static struct name *name_of(const bt_node *node, const char *verb, const char *label)
 {
@@ -34,20 +34,34 @@ static void describe(const struct point *point, uint64_t option, struct text *ou
                                         [MISHAP_POWER] = "crash ",
                                         [MISHAP_IO] = "fail EIO",
                                         [MISHAP_FULL] = "fail ENOSPC",
-                                        [MISHAP_SHORT] = "write half"};
+                                        [MISHAP_SHORT_WRITE] = "write half",
+                                        [MISHAP_SHORT_READ] = "read half",
+                                        [MISHAP_KILL] = "kill "};
     const enum mishap mishap = mishap_at(point, option);
     text_append(out, texts[mishap]);
-    text_append(out, mishap == MISHAP_POWER ? run.node->name : "");
+    text_append(out, (mishap & MISHAP_FATAL) != 0 ? run.node->name : "");
+}
+
+static enum rate rate_of_option(const struct point *point, uint64_t option)
+{
+    static const enum rate rates[] = {[MISHAP_POWER] = RATE_CRASH, [MISHAP_KILL] = RATE_KILL};
+    const enum mishap mishap = mishap_at(point, option);
+    return (mishap & MISHAP_FATAL) != 0 ? rates[mishap] : RATE_DISK_ERROR;
 }
 
 /* A test may make five file calls or fifty thousand, so each run gives each mishap a rate of its
  * own: from one call in 4 to one in 512, and now and then far less. */
-static uint64_t rate_of(enum mishap mishap)
+static uint64_t chance_of(const struct point *point, uint64_t option)
 {
-    if (mishap == MISHAP_POWER && job.rates.is_set[RATE_CRASH]) {
-        return (uint64_t)(job.rates.of[RATE_CRASH] * 0x1.fffffffffffffp63);
+    const enum rate rate = rate_of_option(point, option);
+    if (job.rates.is_set[rate]) {
+        const int sharers =
+            rate != RATE_DISK_ERROR
+                ? 1
+                : __builtin_popcount(*(const unsigned *)point->context & ~(unsigned)MISHAP_FATAL);
+        return (uint64_t)(job.rates.of[rate] * 0x1.fffffffffffffp63 / sharers);
     }
-    const uint64_t habit = hash_at(run.search_seed ^ HASH_GOLDEN, mishap);
+    const uint64_t habit = hash_at(run.search_seed ^ HASH_GOLDEN, mishap_at(point, option));
     const uint64_t halvings = hash_below(habit, 8) + (habit % 8 == 0 ? 8 : 0);
     return faults_are_calm() ? 0 : UINT64_MAX / 4 >> halvings;
 }
@@ -55,7 +69,7 @@ static uint64_t rate_of(enum mishap mishap)
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
     for (uint64_t option = 1; option < point->option_count; option++) {
-        const uint64_t rate = rate_of(mishap_at(point, option));
+        const uint64_t rate = chance_of(point, option);
         if (bits < rate) {
             return option;
         }
@@ -66,10 +80,15 @@ static uint64_t sample(const struct point *point, uint64_t bits)
 
 enum mishap mishap_decide(const char *call, const char *label, unsigned possible)
 {
+    unsigned offered = 0;
     /* Only a task can be ended halfway. */
-    const bool may_crash = run.phase == PHASE_TASK && faults_may_crash(run.node);
-    const unsigned errors = faults_left()->disk_errors > 0 ? ~(unsigned)MISHAP_POWER : 0;
-    const unsigned offered = possible & (errors | (may_crash ? MISHAP_POWER : 0));
+    if (run.phase == PHASE_TASK && (possible & MISHAP_FATAL) != 0) {
+        offered |= faults_may_end(run.node, OFFER_CRASHES) ? MISHAP_POWER : 0;
+        offered |= faults_may_end(run.node, OFFER_KILLS) ? MISHAP_KILL : 0;
+    }
+    if ((possible & ~(unsigned)MISHAP_FATAL) != 0 && faults_may_fail_disk()) {
+        offered |= possible & ~(unsigned)MISHAP_FATAL;
+    }
     /* A task that moves data is getting somewhere, however often it gives way. */
     scheduler_current()->yields = 0;
     if (offered == 0) {
@@ -83,10 +102,13 @@ enum mishap mishap_decide(const char *call, const char *label, unsigned possible
                                 .occurrence = ++name->decisions,
                                 .describe = describe,
                                 .sample = sample,
+                                .rate_of = rate_of_option,
                                 .context = &offered};
     const enum mishap mishap = mishap_at(&point, decide(&point));
-    is_power_failing = mishap == MISHAP_POWER;
-    faults_left()->disk_errors -= mishap > MISHAP_POWER;
+    pending_death = mishap & MISHAP_FATAL;
+    if (mishap != MISHAP_NONE && pending_death == MISHAP_NONE) {
+        faults_fail_disk();
+    }
     return mishap;
 }
 
@@ -98,10 +120,11 @@ long mishap_error(enum mishap mishap)
 /* A trapped call leaves its signal handler by the switch, which is safe since it never returns. */
 void mishap_finish(void)
 {
-    if (is_power_failing) {
-        is_power_failing = false;
+    const enum mishap death = pending_death;
+    if (death != MISHAP_NONE) {
+        pending_death = MISHAP_NONE;
         streams_abandon_call();
-        faults_crash(run.node);
+        faults_end(run.node, death == MISHAP_KILL ? OFFER_KILLS : OFFER_CRASHES);
         task_leave_if_ended();
     }
 }

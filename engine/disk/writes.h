@@ -1,5 +1,5 @@
-/* Changes to a file's bytes and size, and what becomes of those that are not synced. Each has a
- * fate of its own, so a later one may survive an earlier. */
+/* The log of changes to a file's bytes and size that are not yet synced. power_loss.h decides what
+ * becomes of them. */
 #pragma once
 
 #include "engine/disk/disk.h"
@@ -17,7 +17,7 @@ struct write {
     enum write_state state;
     bool is_resize; /* to `offset` */
     uint64_t offset, size, size_before;
-    /* What it overwrote, until a power loss takes the write back and keeps its own bytes here. */
+    /* What it overwrote. A power loss replaces that by the whole sectors that it left behind. */
     char *bytes;
     size_t byte_count;
     struct content cut;
@@ -27,10 +27,10 @@ void writes_put(struct inode *inode, uint64_t offset, const void *bytes, size_t 
 void writes_resize(struct inode *inode, uint64_t size);
 
 void writes_sync(struct inode *inode);
-/* For O_SYNC, which says nothing of earlier writes. */
+/* For O_SYNC, which covers the last write's own sectors and the file's size, and no other bytes. */
 void writes_sync_last(struct inode *inode);
 void writes_sync_all(struct disk *disk);
-void writes_fail_sync(struct inode *inode);
+/* `error` is a negative errno. */
+void writes_fail_sync(struct inode *inode, long error);
 /* Makes the file durable as it stands. */
 void writes_forget(struct inode *inode);
-void writes_lose_power(struct disk *disk);

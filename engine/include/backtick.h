@@ -20,7 +20,8 @@ extern "C" {
  *   .mode    one of enum bt_mode
  *   .runs    the budget of each leaf
  *   .setup   void (*)(void), run before the body
- *   .assume  bool (*)(const bt_choices *), which filters the test's leaves */
+ *   .assume  bool (*)(const bt_choices *), which filters the test's leaves
+ * A .setup or an .assume may be given several times, and all of them apply, in order. */
 enum bt_mode {
     BT_AUTO,
     BT_PLAIN,
@@ -266,7 +267,11 @@ void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration);
 /* Offered faults never crash this node, nor stall it as a whole. They may still cut it off. */
 #define bt_node_spare(...) bt_node_spare_at(BT_HERE, __VA_ARGS__)
 void bt_node_spare_at(bt_site site, bt_node *node);
-/* Ends the node's tasks, timers and slices, frees their locks and empties its inbox. */
+/* Ends the node's tasks, timers and slices, frees their locks and empties its inbox. What it has
+ * written stays in the page cache, synced or not. */
+#define bt_node_kill(...) bt_node_kill_at(BT_HERE, __VA_ARGS__)
+void bt_node_kill_at(bt_site site, bt_node *node);
+/* The same, and the power fails too. */
 #define bt_node_crash(...) bt_node_crash_at(BT_HERE, __VA_ARGS__)
 void bt_node_crash_at(bt_site site, bt_node *node);
 /* Boots the node again, crashing it first if it is up. */
@@ -319,9 +324,10 @@ typedef struct {
     int crashes;
     int down_max; /* nodes down at once; 0 for any number */
     int partitions;
-    int disk_errors;   /* EIO, ENOSPC and short writes */
+    int disk_errors;   /* EIO, ENOSPC, and short reads and writes */
     bt_time stall_max; /* how long a task, slice or node that is ready may be kept waiting */
     bt_time until;     /* when the clock reads this, all is healed and restarted; 0 for never */
+    int kills;         /* crashes of the process alone, which lose nothing that it has written */
 } bt_fault_offer;
 
 #define bt_offer_faults(...) bt_offer_faults_at(BT_HERE, BT_SETTINGS(bt_fault_offer, __VA_ARGS__))

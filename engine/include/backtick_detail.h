@@ -125,6 +125,14 @@ enum bt_declares {
     BT_DECLARES_FILTER
 };
 
+/* Holds one option of a test, so that an option which is given twice loses nothing. */
+struct bt_option {
+    int mode;
+    uint64_t runs;
+    void (*setup)(void);
+    bool (*assume)(const bt_choices *);
+};
+
 /* Something at file scope. A constructor hands it to the library. */
 struct bt_declaration {
     enum bt_declares declares;
@@ -132,12 +140,25 @@ struct bt_declaration {
     bt_site site;
     int line;
     void (*body)(void);
-    int mode;
-    uint64_t runs;
-    void (*setup)(void);
-    bool (*assume)(const bt_choices *);
+    const struct bt_option *options;
+    size_t option_count;
 };
 void bt_declare(const struct bt_declaration *declaration);
+
+/* Each ".field = value" becomes an assignment, so that in C++ too they may come in any order. */
+#define BT_ASSIGN(object, assignment) (void)(object assignment)
+
+#define BT_DECLARE(unique, what, title, function, ...)                                             \
+    __attribute__((constructor)) static void BT_JOIN(bt_declare_, unique)(void)                    \
+    {                                                                                              \
+        static struct bt_option bt_options[BT_COUNT(__VA_ARGS__)];                                 \
+        static const struct bt_declaration bt_this = {                                             \
+            (what),   (title),    __BASE_FILE__, BT_HERE,                                          \
+            __LINE__, (function), bt_options,    BT_COUNT(__VA_ARGS__)};                           \
+        size_t bt_place = 0;                                                                       \
+        BT_EACH(BT_ASSIGN, bt_options[bt_place++], __VA_ARGS__);                                   \
+        bt_declare(&bt_this);                                                                      \
+    }
 
 #define BT_TEST_WITH(name, ...)                                                                    \
     static void bt_test_##name(void);                                                              \
@@ -244,19 +265,6 @@ static inline int bt_discard(int first, ...)
          ? BT_KIND_FLOAT                                                                           \
          : BT_KIND_SIGNED)
 
-#define BT_DECLARE(unique, what, title, function, ...)                                             \
-    __attribute__((constructor)) static void BT_JOIN(bt_declare_, unique)(void)                    \
-    {                                                                                              \
-        static const struct bt_declaration declaration = {.declares = (what),                      \
-                                                          .name = (title),                         \
-                                                          .unit = __BASE_FILE__,                   \
-                                                          .site = BT_HERE,                         \
-                                                          .line = __LINE__,                        \
-                                                          .body = (function),                      \
-                                                          __VA_ARGS__};                            \
-        bt_declare(&declaration);                                                                  \
-    }
-
 /* Constant labels go into a section, so that one that no run reaches is still known. */
 #define BT_SOMETIMES_LISTED(condition, label)                                                      \
     __extension__({                                                                                \
@@ -323,23 +331,12 @@ template <typename Items, typename... Numbers> Items bt_ints_of(Numbers... numbe
 #define BT_INTS_OF(...) bt_ints_of<bt_items>(__VA_ARGS__)
 #define BT_NO_ITEMS (bt_items())
 
-/* Each ".field = value" becomes an assignment, so that they may come in any order. */
-#define BT_ASSIGN(object, assignment) (void)(object assignment)
 #define BT_SETTINGS(type, ...)                                                                     \
     __extension__({                                                                                \
         type bt_settings = {};                                                                     \
         BT_EACH(BT_ASSIGN, bt_settings, __VA_ARGS__);                                              \
         bt_settings;                                                                               \
     })
-
-#define BT_DECLARE(unique, what, title, function, ...)                                             \
-    __attribute__((constructor)) static void BT_JOIN(bt_declare_, unique)(void)                    \
-    {                                                                                              \
-        static bt_declaration bt_this;                                                             \
-        BT_EACH(BT_ASSIGN, bt_this, .declares = (what), .name = (title), .unit = __BASE_FILE__,    \
-                .site = BT_HERE, .line = __LINE__, .body = (function), __VA_ARGS__);               \
-        bt_declare(&bt_this);                                                                      \
-    }
 
 /* Inline functions and templates cannot share a section with the rest, so a constructor lists each
  * constant label. */

@@ -24,5 +24,5 @@ long calls_result(long result);
 _Noreturn void calls_refuse(void);
 /* The same, saying what to do instead in place of the call's usual advice. */
 _Noreturn void calls_refuse_with(const char *advice);
-/* For an answer that is about to block: refuses the call if it was trapped. */
+/* For an answer that is about to block for the first time: refuses the call if it was trapped. */
 void calls_need_stand_in(void);

@@ -2,6 +2,8 @@
  */
 #include "engine/libc/clocks.h"
 
+#include "engine/core/clock.h"
+#include "engine/core/idle.h"
 #include "engine/core/node.h"
 #include "engine/core/tally.h"
 #include "engine/libc/answers.h"
@@ -13,22 +15,44 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/times.h>
+#include <unistd.h>
 
 #define SECOND BT_SECONDS(1)
 #define TIMES_UNIT BT_MS(10)
 
+enum {
+    FREE_READS = 100000,
+    READS_PER_CHARGE = 100
+};
+
 static bool was_read, was_date_read;
 
-static bool is_vdso_function(const void *address)
+/* glibc 2.41 has asked the vDSO's getrandom how to call it by now, and no longer checks its
+ * pointer. */
+static long getrandom_by_system_call(void *buffer, size_t size, unsigned flags)
+{
+    const int error_before = errno;
+    const long result = syscall(SYS_getrandom, buffer, size, flags);
+    const int error = errno;
+    errno = error_before;
+    return result < 0 ? -error : result;
+}
+
+/* What takes the place of a word of the loader's settings. */
+static void *replace_vdso_function(void *address)
 {
     Dl_info place;
-    return dladdr(address, &place) != 0 &&
-           (uintptr_t)place.dli_fbase == getauxval(AT_SYSINFO_EHDR) && place.dli_saddr == address;
+    if (dladdr(address, &place) == 0 || (uintptr_t)place.dli_fbase != getauxval(AT_SYSINFO_EHDR) ||
+        place.dli_saddr != address) {
+        return address;
+    }
+    return strstr(place.dli_sname, "getrandom") != NULL ? (void *)getrandom_by_system_call : NULL;
 }
 
 /* Calls within libc, such as mkstemp's, pass by the stand-ins. They reach the vDSO through pointers
@@ -45,7 +69,7 @@ void clocks_start(void)
     char *page = (char *)settings - offset;
     if (mprotect(page, offset + symbol->st_size, PROT_READ | PROT_WRITE) == 0) {
         for (size_t at = 0; at < symbol->st_size / sizeof *settings; at++) {
-            settings[at] = is_vdso_function(settings[at]) ? NULL : settings[at];
+            settings[at] = replace_vdso_function(settings[at]);
         }
         mprotect(page, offset + symbol->st_size, PROT_READ);
     }
@@ -74,21 +98,18 @@ static bt_time wall_time(void)
     return time < 0 ? 0 : time;
 }
 
+bool clocks_is_wall_clock(clockid_t clock)
+{
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+           clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
+}
+
 bool clocks_read(clockid_t clock, bt_time *time)
 {
     was_read |= run.phase != PHASE_ASIDE;
-    switch (clock) {
-    case CLOCK_REALTIME:
-    case CLOCK_REALTIME_COARSE:
-    case CLOCK_REALTIME_ALARM:
-    case CLOCK_TAI:
-        *time = wall_time();
-        return true;
-    default:
-        /* Negative ones measure the processor time of some process or thread. */
-        *time = run.now;
-        return clock <= CLOCK_BOOTTIME_ALARM;
-    }
+    *time = clocks_is_wall_clock(clock) ? wall_time() : run.now;
+    /* Negative ones measure the processor time of some process or thread. */
+    return clock <= CLOCK_BOOTTIME_ALARM || clock == CLOCK_TAI;
 }
 
 bt_time clocks_duration_of(const struct timespec *time)
@@ -102,6 +123,7 @@ bt_time clocks_duration_of(const struct timespec *time)
 static bt_time read_clock(clockid_t clock)
 {
     bt_time time = 0;
+    clock_note_read();
     clocks_read(clock, &time);
     return time;
 }
@@ -111,14 +133,37 @@ static struct timeval timeval_of(bt_time time)
     return (struct timeval){time / SECOND, time % SECOND / BT_US(1)};
 }
 
-/* Other tasks are promised that nothing runs until they yield. A call that was trapped inside libc
- * has no site, and cannot wait. */
+/* A task that is not preempted is promised that nothing else runs, and that the clock stands still.
+ * But a library that waits by polling the clock would then never return, so past a great many reads
+ * in one tick, each takes time. */
+static void charge_for_polling(void)
+{
+    static uint64_t tick, reads, reads_allowed;
+    if (tick != run.ticks) {
+        tick = run.ticks;
+        reads = 0;
+        reads_allowed = FREE_READS;
+    }
+    if (++reads > reads_allowed) {
+        const bt_site site = run.site;
+        clock_spend((bt_time)READS_PER_CHARGE * IDLE_POLL_COST);
+        run.site = site;
+        tick = run.ticks;
+        reads_allowed = reads + READS_PER_CHARGE;
+    }
+}
+
+/* A call that was trapped inside libc has no site, and cannot wait. */
 static void let_time_pass(void)
 {
-    if (run.phase == PHASE_TASK && run.site != SITE_NONE &&
-        (scheduler_current()->is_thread || program_is_the_test())) {
-        preempt_note_clock_read();
+    if (run.phase == PHASE_TASK && run.site != SITE_NONE) {
+        if (scheduler_current()->is_thread || program_is_the_test()) {
+            preempt_note_clock_read();
+        } else {
+            charge_for_polling();
+        }
     }
+    clock_note_read();
 }
 
 long clocks_gettime(const long *arguments)

@@ -10,6 +10,8 @@
 
 /* Before the snapshot. */
 void clocks_start(void);
+bool clocks_is_wall_clock(clockid_t clock);
+
 /* As the running node sees it. False if there is no such clock. */
 bool clocks_read(clockid_t clock, bt_time *time);
 /* Whether this run has asked the time. */

@@ -79,19 +79,13 @@ long files_fdatasync(const long *arguments)
 long files_sync(const long *arguments)
 {
     (void)arguments;
-    struct disk *disk = disk_current();
-    if (mishap_decide("sync", "/", MISHAP_POWER) == MISHAP_POWER) {
-        return disk_finish(0, "sync /, unfinished");
-    }
-    links_sync(disk, NULL);
-    writes_sync_all(disk);
-    return disk_finish(0, "sync /");
+    return file_sync_disk(NULL);
 }
 
 long files_syncfs(const long *arguments)
 {
     NEED_FILE(0)
-    return files_sync(arguments);
+    return file_sync_disk(file);
 }
 
 /* sync_file_range is among these, since it flushes neither a file's size nor the drive's cache. */

@@ -56,13 +56,18 @@ long sleeps_clock_nanosleep(const long *arguments)
     if (deadline < 0) {
         return -EINVAL;
     }
-    /* The wall clock may be stepped back meanwhile. */
-    do {
-        const struct timespec left =
-            timespec_of(deadline > now ? deadline - now : 0, BT_SECONDS(1));
-        run.site = site;
-        sleep_for(deadline == BT_FOREVER ? NULL : &left);
-    } while (clocks_read(clock, &now) && now < deadline);
+    if (run.phase < PHASE_TASK) {
+        run_refuse("a function that sleeps");
+    }
+    run.site = site;
+    if (deadline <= now) {
+        bt_yield_at(site);
+    } else {
+        const bt_time end =
+            deadline == BT_FOREVER ? BT_FOREVER : clock_after(preempt_stretch(deadline - now));
+        task_wait(&(struct wait){"sleeps", "", "", NULL, end,
+                                 clocks_is_wall_clock(clock) ? WAIT_BY_WALL_CLOCK : 0});
+    }
     return 0;
 }
 

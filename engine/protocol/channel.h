@@ -23,11 +23,11 @@
 #define CHANNEL_SECTION ".backtick"
 
 enum {
-    CHANNEL_VERSION = 1,
+    CHANNEL_VERSION = 2,
     CHANNEL_OUTPUT_WORDS = 1 << 18,
     CHANNEL_INPUT_WORDS = 1 << 27,
-    /* Ends the current run as a `hang`, with a backtrace: for a tick that outlasts LIMIT_TICK_MS.
-     */
+    /* Ends the current run as a `hang`, with a backtrace, if its tick is in an endless loop. If
+     * not, and the channel's `is_overdue` is set, ends it as `inconclusive`. */
     CHANNEL_HANG_SIGNAL = SIGXCPU,
 };
 
@@ -71,18 +71,24 @@ struct rates {
     double of[RATE_COUNT]; /* from 0 to 1 */
 };
 
+static inline bool rates_are_off(const struct rates *rates, enum rate rate)
+{
+    return rates->is_set[rate] && rates->of[rate] == 0;
+}
+
 /* A job whose input has several leaves searches each in turn, with the same settings. It ends at
  * the first that fails. */
 struct job {
     uint64_t kind, flags, strategy;
-    uint64_t tactic;    /* of a fuzz */
-    struct rates rates; /* of a fuzz */
+    uint64_t tactic; /* of a fuzz */
+    struct rates rates;
     uint64_t test;
     /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
     uint64_t seed;
     /* The index to begin at, and how many to pass over after each run. */
     uint64_t first_run, skipped_runs;
     uint64_t first_tick; /* with JOB_GIVES_UP, how many the runs before `first_run` took */
+    uint64_t affordable_runs, affordable_ticks; /* with JOB_GIVES_UP, by a whole search */
     /* A leaf's search ends once its totals reach either. A run is never cut short for it. */
     uint64_t run_limit, tick_limit;
     /* Unless 0, the job ends after this many runs over all its leaves, and however it ends, it
@@ -100,7 +106,7 @@ struct job {
 enum job_end {
     JOB_SPENT,     /* a limit was reached, it gave up, or `stop` was set */
     JOB_EXHAUSTED, /* the strategy has no more runs */
-    JOB_FAILED,    /* the last run's verdict is `fail` or `error`; the search can be continued */
+    JOB_FAILED,    /* the last run neither passed nor halted; the search can be continued */
     JOB_END_COUNT
 };
 
@@ -109,7 +115,8 @@ struct progress {
     uint64_t leaf; /* how many the job has left behind */
     /* Of the search, counting finished runs. */
     uint64_t runs, ticks, halted_runs, failed_runs;
-    uint64_t gaps; /* enum gap, of any run so far */
+    uint64_t gaps;      /* enum gap, of any run so far */
+    uint64_t used_heap; /* 1 if any run has */
     /* As of the last finished run, whatever its verdict: 1 or 0. */
     uint64_t has_more, gave_up;
     uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */
@@ -117,6 +124,7 @@ struct progress {
     uint64_t run_seed;
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
     uint64_t run_decisions; /* each has an entry in channel_picks() */
+    uint64_t run_faults;    /* those injected, by rate_bit */
 };
 
 struct channel {
@@ -127,6 +135,7 @@ struct channel {
     /* The supervisor sets it at any time to end the job after the current run. Set beforehand, it
      * gives exactly one run. */
     uint64_t stop;
+    uint64_t is_overdue; /* see CHANNEL_HANG_SIGNAL */
     uint64_t job_end;
     struct progress progress;
     uint64_t output[CHANNEL_OUTPUT_WORDS];

@@ -4,14 +4,15 @@
 #include <stdint.h>
 
 enum limit {
-    LIMIT_TICKS,     /* then as many again as a grace period, and then it is a hang */
+    LIMIT_TICKS,     /* then as many again as a grace period, and then the run is ended */
     LIMIT_DECISIONS, /* in one run */
     LIMIT_TASKS,     /* alive at once */
     LIMIT_HEAP_BYTES,
     LIMIT_STACK_BYTES, /* of each task */
     LIMIT_BUFFERED_ITEMS,
     LIMIT_MESSAGE_BYTES,
-    LIMIT_TICK_MS, /* processor time that one tick may take */
+    LIMIT_TICK_MS,  /* processor time that one tick may take */
+    LIMIT_STALL_MS, /* virtual time that may pass, in all, while threads are ready */
     LIMIT_COUNT
 };
 
@@ -32,6 +33,7 @@ static const struct limit_setting {
     {"buffered_items", 10000000, 1, UINT32_MAX},
     {"message_bytes", 64 << 20, 1, UINT32_MAX},
     {"tick_ms", 3000, 10, 86400000},
+    {"stall_ms", 120000, 1, INT64_MAX / 1000000},
 };
 
 static inline struct limits limits_standard(void)

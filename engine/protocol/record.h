@@ -40,6 +40,9 @@ enum record_type {
     RECORD_CUE,    /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
     RECORD_CAUSE,  /* with JOB_KEEPS_GOING, one that the job need not stop for */
 
+    RECORD_IGNORE, /* a kind of failure that does not count; text: the rule, as KIND[:GLOB] */
+    RECORD_CODE,   /* a range of the program's code that a rule's glob matches */
+
     /* Both ways. In the input it parts one leaf's choices from the next one's, and its runs and
      * ticks, unless 0, are the next one's limits. In the output it says that the search of a leaf
      * is over, and that the job has gone on to the next. */
@@ -69,6 +72,12 @@ enum tally_kind {
     TALLY_ALLOW,     /* uses of bt_allow; the label is "site: reason" */
     TALLY_FIXED,     /* something that the search held fixed: "one heap layout" */
     TALLY_NAME,      /* with JOB_REPORTS_NAMES, a name that a pin could use */
+    TALLY_OFFER,     /* runs in which this field of bt_offer_faults gave the search an option; 0 if
+                        it was offered in vain */
+    TALLY_STARTED,   /* runs in which this task function began; 0 if it was spawned in vain */
+    TALLY_LEFT_OVER, /* work that was unfinished when the body returned: "late was asleep" */
+    TALLY_CAVEAT,    /* what even a complete search did not see: "races unchecked" */
+    TALLY_IGNORED,   /* runs in which this rule of RECORD_IGNORE matched a failure */
     TALLY_KIND_COUNT
 };
 
@@ -143,6 +152,10 @@ struct record {
         struct {
             uint64_t site;
             uint64_t verdict, failure;
+            uint64_t ticks_back; /* from the last tick to the one in which the failure came about */
+            /* The faults on the way that the test had not offered, by rate_bit: stalls of threads
+             * and spurious wake-ups. */
+            uint64_t unoffered_faults;
         } end;
         struct {
             uint64_t site;
@@ -171,12 +184,20 @@ struct record {
         } pin;
         struct {
             uint64_t end; /* enum job_end */
-            uint64_t runs, ticks, halted_runs, gaps;
+            uint64_t runs, ticks, halted_runs, gaps, used_heap;
         } leaf;
         struct {
             uint64_t verb, count;
             uint64_t joins; /* the step of the cue before it */
         } cue;
+        struct {
+            uint64_t failure;
+        } ignore;
+        /* Addresses are the program file's own. Rules count from 1. Rule 0 marks code from a
+         * system's header, which stands for its caller. */
+        struct {
+            uint64_t rule, start, end;
+        } code;
         uint64_t cause;
         struct wheel wheel;
     };
@@ -192,12 +213,13 @@ static const struct record_shape {
     [RECORD_YIELD] = {2, 1, false},   [RECORD_STOP] = {1, 1, false},
     [RECORD_CLOCK] = {1, 0, false},   [RECORD_DECISION] = {8, 2, true},
     [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
-    [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {3, 1, true},
+    [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {5, 1, true},
     [RECORD_TEST] = {4, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
-    [RECORD_LEAF] = {5, 0, false},    [RECORD_CUE] = {3, 0, true},
+    [RECORD_LEAF] = {6, 0, false},    [RECORD_CUE] = {3, 0, true},
     [RECORD_CAUSE] = {1, 0, false},   [RECORD_WHEEL] = {3, 0, false},
+    [RECORD_IGNORE] = {1, 0, true},   [RECORD_CODE] = {3, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

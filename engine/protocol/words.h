@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum decision_kind {
@@ -47,10 +48,11 @@ enum failure_kind {
     FAILURE_HANG,
     FAILURE_ALWAYS,
     FAILURE_EVENTUALLY,
+    FAILURE_MISUSE, /* what POSIX leaves undefined */
     FAILURE_KIND_COUNT
 };
 static const char *const failure_kind_words[FAILURE_KIND_COUNT] = {
-    "none", "check", "crash", "deadlock", "hang", "always", "eventually"};
+    "none", "check", "crash", "deadlock", "hang", "always", "eventually", "misuse"};
 
 /* In the order of BT_AUTO and its siblings. */
 enum mode {
@@ -77,8 +79,7 @@ enum tactic {
 static const char *const tactic_words[TACTIC_COUNT] = {"portfolio", "uniform", "pct",
                                                        "sparse",    "starve",  "classes"};
 
-/* The faults whose chance in a fuzz can be set: of each bt_fault call, and of the rest after each
- * tick. */
+/* The faults whose chance in a fuzz can be set. A rate of 0 turns one off in every mode. */
 enum rate {
     RATE_FAULT,
     RATE_CRASH,
@@ -86,10 +87,19 @@ enum rate {
     RATE_PARTITION,
     RATE_HEAL,
     RATE_STALL,
+    RATE_KILL,
+    RATE_DISK_ERROR,
+    RATE_SPURIOUS,
     RATE_COUNT
 };
-static const char *const rate_words[RATE_COUNT] = {"fault",     "crash", "restart",
-                                                   "partition", "heal",  "stall"};
+static const char *const rate_words[RATE_COUNT] = {
+    "fault", "crash", "restart", "partition", "heal", "stall", "kill", "disk_error", "spurious"};
+
+/* A set of faults has this bit for each. */
+static inline uint64_t rate_bit(enum rate rate)
+{
+    return UINT64_C(1) << rate;
+}
 
 /* Where a program's memory accesses are scheduling points. Each has all that those before it have.
  */
@@ -155,7 +165,7 @@ static inline bool option_matches(const char *option, const char *wanted)
 /* The node that an option such as "crash n1" names, or NULL. */
 static inline const char *option_node(const char *option)
 {
-    static const char *const verbs[] = {"crash ", "restart ", "isolate ", "stall node "};
+    static const char *const verbs[] = {"crash ", "kill ", "restart ", "isolate ", "stall node "};
     for (size_t at = 0; at < sizeof verbs / sizeof *verbs; at++) {
         if (strncmp(option, verbs[at], strlen(verbs[at])) == 0) {
             return option + strlen(verbs[at]);

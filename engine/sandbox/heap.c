@@ -103,6 +103,11 @@ bool heap_was_used(void)
     return heap.next != heap.start;
 }
 
+size_t heap_measure(void)
+{
+    return (size_t)(heap.next - heap.start);
+}
+
 bool heap_divert(bool diverts)
 {
     const bool diverted = heap.is_diverted;

@@ -11,6 +11,8 @@ size_t heap_seal(void);
 /* Wipes what the last run used. */
 void heap_reset(uint64_t seed, size_t limit);
 bool heap_was_used(void);
+/* The bytes that this run has used, from REGION_HEAP on. */
+size_t heap_measure(void);
 
 /* Zeroed, and never from ASan, whose later addresses would depend on it. Before the first run. */
 void *heap_allocate_unchecked(size_t size);

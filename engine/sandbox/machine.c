@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#include <unwind.h>
+
+#include "engine/base/hash.h"
 
 #ifndef __x86_64__
 #error "this file is all that needs porting to another processor"
@@ -142,6 +145,46 @@ void machine_set_thread_pointer(void *control_block)
 bool machine_has_just_called(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RSP] % 16 == 8;
+}
+
+uint64_t machine_hash_kept_registers(struct _Unwind_Context *frame, uint64_t hash)
+{
+    /* rbx, rbp and r12 to r15, as DWARF numbers them. */
+    static const int kept[] = {3, 6, 12, 13, 14, 15};
+    for (size_t at = 0; at < sizeof kept / sizeof *kept; at++) {
+        hash = hash_at(hash, _Unwind_GetGR(frame, kept[at]));
+    }
+    return hash;
+}
+
+uint64_t machine_hash_registers(const ucontext_t *context)
+{
+    const struct _libc_fpstate *floats = context->uc_mcontext.fpregs;
+    uint64_t hash = hash_bytes(context->uc_mcontext.gregs, (REG_RIP + 1) * sizeof(greg_t), 0);
+    hash = hash_bytes(floats->_st, sizeof floats->_st, hash);
+    return hash_bytes(floats->_xmm, sizeof floats->_xmm, hash);
+}
+
+uintptr_t machine_next_instruction(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+const char *machine_stack_bottom(const ucontext_t *context)
+{
+    enum {
+        RED_ZONE_BYTES = 128
+    };
+    return (const char *)context->uc_mcontext.gregs[REG_RSP] - RED_ZONE_BYTES;
+}
+
+void machine_step(ucontext_t *context, bool steps)
+{
+    enum {
+        TRAP_FLAG = 0x100
+    };
+    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
+    *flags = steps ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
 }
 
 void machine_break(void)

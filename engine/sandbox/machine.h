@@ -57,5 +57,18 @@ void machine_set_thread_pointer(void *control_block);
 
 /* Whether the signal came at a function's first instruction, as opposed to just after a return. */
 bool machine_has_just_called(const ucontext_t *context);
+/* Adds to a hash the registers that a frame keeps across its calls. */
+struct _Unwind_Context;
+uint64_t machine_hash_kept_registers(struct _Unwind_Context *frame, uint64_t hash);
+
+/* A hash of all the registers of an interrupted program. */
+uint64_t machine_hash_registers(const ucontext_t *context);
+uintptr_t machine_next_instruction(const ucontext_t *context);
+/* The lowest address of the stack that may be in use. */
+const char *machine_stack_bottom(const ucontext_t *context);
+
+/* Has the context raise SIGTRAP after each instruction, or stop doing so. */
+void machine_step(ucontext_t *context, bool steps);
+
 /* Stops in the debugger. */
 void machine_break(void);

@@ -7,6 +7,7 @@
 #include "engine/sandbox/restore.h"
 
 #include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
@@ -28,11 +29,13 @@ struct span {
     size_t size;
     bool *is_writable; /* for each page */
     bool is_vast;
+    bool is_in_object; /* of the program's file or a library's */
 };
 
 struct page {
     char *start, *saved;
     bool *is_writable;
+    bool is_in_object;
 };
 
 extern char lasting_start[] __asm__("__start_backtick_lasting");
@@ -57,14 +60,14 @@ void restore_include(char *start, const char *end)
         const size_t size = (size_t)(end - start);
         char *saved = region_map_anywhere(size + size / PAGE_BYTES);
         array_push(&memory.guarded,
-                   (struct span){start, saved, size, (bool *)(saved + size), false});
+                   (struct span){start, saved, size, .is_writable = (bool *)(saved + size)});
     }
 }
 
 static void add_copied(char *start, size_t size)
 {
     array_push(&memory.copied,
-               (struct span){start, memory_resize(NULL, 0, size), size, NULL, false});
+               (struct span){start, memory_resize(NULL, 0, size), size, .is_writable = NULL});
 }
 
 static char *page_of(uintptr_t address)
@@ -115,7 +118,11 @@ size_t restore_control_block_size(void)
 void restore_find_objects(void)
 {
     add_copied(__builtin_thread_pointer(), restore_control_block_size());
+    const size_t first = memory.guarded.count;
     dl_iterate_phdr(add_object, NULL);
+    for (size_t at = first; at < memory.guarded.count; at++) {
+        memory.guarded.items[at].is_in_object = true;
+    }
 }
 
 static const struct span *span_holding(const char *address)
@@ -203,7 +210,7 @@ void restore_start(size_t early_heap_bytes)
 static void save_page(const struct span *span, size_t number)
 {
     const struct page page = {span->start + number * PAGE_BYTES, span->saved + number * PAGE_BYTES,
-                              &span->is_writable[number]};
+                              &span->is_writable[number], span->is_in_object};
     if (!*page.is_writable) {
         restore_copy(page.saved, page.start, PAGE_BYTES);
         *page.is_writable = true;
@@ -249,6 +256,24 @@ void restore_admit_all(void)
             admit_span(span);
         }
     }
+}
+
+/* A sum, since earlier runs decide which pages are listed, and in what order. */
+uint64_t restore_hash_changes(const char *start, const char *end, bool (*counts)(const char *word))
+{
+    typedef uint64_t __attribute__((may_alias)) word;
+    uint64_t hash = 0;
+    ARRAY_EACH (page, &memory.writable) {
+        const word *now = (const word *)(void *)page->start;
+        const word *then = (const word *)(void *)page->saved;
+        const bool is_wanted = !page->is_in_object || (page->start >= start && page->start < end);
+        for (size_t at = 0; is_wanted && at < PAGE_BYTES / sizeof *now; at++) {
+            if (now[at] != then[at] && counts((const char *)&now[at])) {
+                hash += hash_at(now[at], (uintptr_t)&now[at]);
+            }
+        }
+    }
+    return hash;
 }
 
 static bool is_marked(const struct restore_mark *mark, const struct page *page)

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* mempcpy, by a name that ASan does not intercept, since what is copied may be poisoned, or be its
  * shadow. The compiler does not know it either, and its own expansion of a page's copy is slower.
@@ -30,6 +31,10 @@ void restore_memory(void);
 bool restore_admit(const void *address);
 /* Admits every page. The kernel's own writes do not fault; they fail. */
 void restore_admit_all(void);
+
+/* A hash of the 64-bit words that differ from the snapshot, of those that count. Of the loaded
+ * objects it takes in only the range given. */
+uint64_t restore_hash_changes(const char *start, const char *end, bool (*counts)(const char *word));
 
 /* What some of the snapshot's pages held at one moment of a run. It must be LASTING. */
 struct restore_mark {

@@ -6,9 +6,11 @@
 #include "engine/libc/mappings.h"
 #include "engine/libc/output.h"
 #include "engine/sandbox/arena.h"
+#include "engine/sandbox/dirty.h"
 #include "engine/sandbox/heap.h"
 #include "engine/sandbox/locals.h"
 #include "engine/sandbox/machine.h"
+#include "engine/sandbox/overdue.h"
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/signals.h"
 #include "engine/sandbox/stack.h"
@@ -59,8 +61,10 @@ void sandbox_enter(const struct limits *limits, uint64_t seed)
 
 void sandbox_leave(void)
 {
+    overdue_end_run();
     locals_enter(NULL);
     output_finish();
+    dirty_admit_all();
     trap_end_run();
     heap_divert(true);
     arena_set_lasting(true);

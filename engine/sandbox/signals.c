@@ -3,9 +3,11 @@
 #include "engine/base/array.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/sandbox/dirty.h"
 #include "engine/sandbox/gdb.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
+#include "engine/sandbox/overdue.h"
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/stack.h"
 #include "engine/sandbox/trap.h"
@@ -26,9 +28,11 @@ void signals_crash(int number)
 
 static void on_memory_fault(int number, siginfo_t *fault, void *context)
 {
-    if (fault->si_code == SEGV_ACCERR &&
-        (restore_admit(fault->si_addr) || gdb_admit(fault->si_addr, context))) {
-        return;
+    if (fault->si_code == SEGV_ACCERR) {
+        const bool was_unsaved = restore_admit(fault->si_addr);
+        if (gdb_admit(fault->si_addr, context) || dirty_admit(fault->si_addr) || was_unsaved) {
+            return;
+        }
     }
     switch (stack_admit(fault->si_addr)) {
     case STACK_GREW:
@@ -59,23 +63,13 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
 
 static void on_crash(int number, siginfo_t *fault, void *context)
 {
-    (void)context;
+    if (number == SIGTRAP && overdue_on_step(fault, context)) {
+        return;
+    }
     if (number == SIGILL && site_is_in_engine((uintptr_t)fault->si_addr)) {
         system_die("a bug in backtick: its own check failed at %p in this program", fault->si_addr);
     }
     signals_crash(number);
-}
-
-static void on_overdue_tick(int number, siginfo_t *fault, void *context)
-{
-    (void)number, (void)fault, (void)context;
-    if (run.phase != PHASE_OUTSIDE) {
-        run.site = SITE_NONE;
-        run_fail(FAILURE_HANG, "%s is %s: one tick took over %" PRIu64 " ms (--limit tick_ms=N)",
-                 run_actor_name(),
-                 trap_is_closed() ? "in a loop that never yields" : "blocked or busy in bt_allow",
-                 limits.of[LIMIT_TICK_MS]);
-    }
 }
 
 void signals_start(void)
@@ -89,7 +83,7 @@ void signals_start(void)
     system_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0, 0);
     system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none, 0, 0);
     machine_handle_signal(SIGSEGV, on_memory_fault);
-    machine_handle_signal(CHANNEL_HANG_SIGNAL, on_overdue_tick);
+    machine_handle_signal(CHANNEL_HANG_SIGNAL, overdue_on_signal);
     static const int crashes[] = {SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};
     for (size_t at = 0; at < ARRAY_LENGTH(crashes); at++) {
         machine_handle_signal(crashes[at], on_crash);

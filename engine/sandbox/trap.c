@@ -6,6 +6,7 @@
 #include "engine/libc/calls.h"
 #include "engine/libc/descriptors.h"
 #include "engine/libc/refusal.h"
+#include "engine/sandbox/dirty.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
@@ -113,8 +114,10 @@ int bt_allow_begin_at(bt_site site, const char *reason)
     RUN_ENTER(site, PHASE_PROPERTY);
     RUN_NEED_NAME(reason);
     tally_format(TALLY_ALLOW, "%s: %s", site_text(site), reason);
+    tally_add(TALLY_CAVEAT, "bt_allow unobserved");
     STORY_NOTE("reach the real system: %s", reason);
     restore_admit_all();
+    dirty_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - KERNEL_WRITES_STACK_BYTES);
     has_allowed = true;
     selector = SYSCALL_DISPATCH_FILTER_ALLOW;

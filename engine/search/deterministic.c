@@ -42,7 +42,7 @@ static void describe(const struct point *point, struct text *out)
 
 static bool has_spun(const struct actor *actor)
 {
-    return actor->spin_site != SITE_NONE || idle_is_spinning(actor);
+    return actor->spin_site != SITE_NONE || idle_may_be_spinning(actor);
 }
 
 static void press_suspicion(void)

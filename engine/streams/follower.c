@@ -60,7 +60,7 @@ static void check_not_forgotten(const struct hook *hook)
 {
     if (hook_is_built(hook) && hook->input->lanes.items.count > 0 && !hook->has_step &&
         !hook->is_paused) {
-        run.site = hook_waiting_site(hook);
+        run.site = hook_waiting_site(hook) != SITE_NONE ? hook_waiting_site(hook) : hook->site;
         run_error("%s: scripted hook has buffered input but no decision; it holds %s. Script a "
                   "decision, or pause it",
                   hook->name->text, lanes_text(&hook->input->lanes));
@@ -81,9 +81,7 @@ static void after_tick(void)
     }
     /* A forced tick is no pick: the body is about to script what comes next, or to return. */
     if (!scheduler_has_forced()) {
-        ARRAY_EACH (hook, &script.hooks) {
-            check_not_forgotten(*hook);
-        }
+        hook_check_none_forgotten();
     }
 }
 
@@ -175,6 +173,13 @@ void hook_finish(void)
             run.site = (*hook)->site;
             hook_report_missing(*hook);
         }
+    }
+}
+
+void hook_check_none_forgotten(void)
+{
+    ARRAY_EACH (hook, &script.hooks) {
+        check_not_forgotten(*hook);
     }
 }
 

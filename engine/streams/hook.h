@@ -58,6 +58,9 @@ void hook_barrier(void);
 /* For the body when it has returned. */
 void hook_finish(void);
 
+/* Ends the run if a hook holds input for which it has neither a decision nor a pause. */
+void hook_check_none_forgotten(void);
+
 /* For a hooked point: plans what it gives its slice's next tick. */
 enum outlook hook_outlook(struct input *input);
 /* For a hooked in-tick ordering, once it holds the batch: checks the script against it, and plans

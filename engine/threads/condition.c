@@ -1,9 +1,10 @@
 #include "engine/core/decide.h"
+#include "engine/core/job.h"
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/threads/mutex.h"
 #include "engine/threads/preempt.h"
-#include "engine/threads/symbols.h"
 
 #include <errno.h>
 
@@ -21,7 +22,7 @@ static struct lock *checked(const pthread_cond_t *condition)
     const clockid_t clock = ((const struct settings *)condition)->clock;
     struct lock *lock = lock_of(condition, "condition");
     if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) {
-        THREAD_MISUSE("used %s, which %s", lock_text(lock),
+        THREAD_MISUSE(condition, "used %s, which %s", lock_text(lock),
                       clock == CLOCK_OF_DESTROYED ? "was destroyed" : "was never initialised");
     }
     return lock;
@@ -56,8 +57,17 @@ static void describe_waking(const struct point *point, uint64_t option, struct t
 static uint64_t sample_waking(const struct point *point, uint64_t bits)
 {
     (void)point;
+    if (job.rates.is_set[RATE_SPURIOUS]) {
+        return decide_chance(bits, job.rates.of[RATE_SPURIOUS]);
+    }
     const uint64_t halvings = hash_below(hash_at(run.search_seed, ~UINT64_C(0) / 3), 8);
     return halvings >= 4 && bits >> (67 - halvings) == 0;
+}
+
+static enum rate rate_of_waking(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_SPURIOUS;
 }
 
 /* Once for each thread, or a loop around the wait would make the space endless. */
@@ -75,7 +85,9 @@ static bool wakes_spuriously(void)
                                                           .site = run.site,
                                                           .occurrence = ++name->decisions,
                                                           .describe = describe_waking,
-                                                          .sample = sample_waking}) == 1;
+                                                          .sample = sample_waking,
+                                                          .rate_of = rate_of_waking}) == 1;
+    run.unoffered_faults |= thread->was_woken_spuriously ? rate_bit(RATE_SPURIOUS) : 0;
     return thread->was_woken_spuriously;
 }
 

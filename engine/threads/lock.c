@@ -3,9 +3,11 @@
 #include "engine/base/map.h"
 #include "engine/core/decide.h"
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
 #include "engine/libc/clocks.h"
 #include "engine/threads/preempt.h"
-#include "engine/threads/symbols.h"
+
+#include <errno.h>
 
 enum {
     NEAR_WAITERS = 16
@@ -17,7 +19,7 @@ const char *lock_text(const struct lock *lock)
 {
     struct text *text = story_scratch();
     text_format(text, "the %s ", lock->kind);
-    symbols_describe(lock->address, text);
+    symbols_describe(lock->obstacle.variable, text);
     return text->bytes;
 }
 
@@ -33,37 +35,62 @@ static void describe(const struct obstacle *obstacle, struct text *out)
     }
 }
 
+static void list_holders(const struct obstacle *obstacle, const bt_task *waiter,
+                         task_array *holders)
+{
+    const struct lock *lock = CONTAINER_OF(obstacle, struct lock, obstacle);
+    if (lock->owner != NULL || lock->holds == 0) {
+        if (lock->owner != NULL && lock->owner->task != NULL) {
+            array_push(holders, lock->owner->task);
+        }
+        return;
+    }
+    /* Readers hold it, so another reader waits only to let writers go first. */
+    const bool is_reader = waiter->thread->wants_to_share;
+    LIST_EACH (link, &tasks_alive) {
+        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        if (task->thread != NULL &&
+            (is_reader ? task->obstacle == obstacle && !task->thread->wants_to_share
+                       : lock_is_held_by(lock, task->thread))) {
+            array_push(holders, task);
+        }
+    }
+}
+
 struct lock *lock_of(const void *address, const char *kind)
 {
     struct lock *lock = map_get(&locks, (uintptr_t)address).pointer;
     if (lock == NULL) {
         lock = memory_resize(NULL, 0, sizeof *lock);
-        *lock = (struct lock){
-            .obstacle.describe = describe, .address = address, .freed_tick = run_tick()};
+        *lock =
+            (struct lock){.obstacle = {describe, list_holders, address}, .freed_tick = run_tick()};
         map_put(&locks, (uintptr_t)address, MAP_POINTER(lock));
     }
     lock->kind = kind;
     return lock;
 }
 
-void lock_forget(const void *address)
+int lock_forget(const void *address)
 {
     const struct lock *lock = map_get(&locks, (uintptr_t)address).pointer;
     if (lock != NULL && lock->waiters.count > 0) {
-        THREAD_MISUSE("initialised or destroyed %s while %s waits for it", lock_text(lock),
+        THREAD_MISUSE(address, "initialised or destroyed %s while %s waits for it", lock_text(lock),
                       task_in_queue(lock->waiters.first)->actor.name->text);
+        return EBUSY;
     }
     /* Its memory is kept, since a thread that was just woken may still look at it. */
     map_remove(&locks, (uintptr_t)address);
+    return 0;
 }
 
-void lock_destroy(const void *address, const char *kind)
+int lock_destroy(const void *address, const char *kind)
 {
     const struct lock *lock = lock_of(address, kind);
     if (lock->holds > 0) {
-        THREAD_MISUSE("destroyed %s while it is held", lock_text(lock));
+        THREAD_MISUSE(address, "destroyed %s while it is held", lock_text(lock));
+        return EBUSY;
     }
-    lock_forget(address);
+    return lock_forget(address);
 }
 
 /* A task that is killed between its waking and its next tick must not swallow the wake-up. */
@@ -82,8 +109,9 @@ bool lock_wait(struct lock *lock, bt_time deadline)
     }
     bt_task *task = task_current();
     task->obstacle = &lock->obstacle;
+    const unsigned flags = thread_time_wait(&deadline);
     const enum wake wake =
-        task_wait(&(struct wait){"waits for ", "", "", &lock->waiters, deadline, 0});
+        task_wait(&(struct wait){"waits for ", "", "", &lock->waiters, deadline, flags});
     task->obstacle = NULL;
     task->on_next_stop = NULL;
     return wake == WAKE_SIGNALLED;
@@ -130,13 +158,12 @@ void lock_take(struct lock *lock, bool is_shared)
 {
     struct thread *thread = thread_current();
     lock->owner = is_shared ? NULL : thread;
-    lock->obstacle.holder = is_shared ? NULL : thread->task;
     lock->holds++;
     thread->section_start = thread->held.count == 0 ? thread->points_passed : thread->section_start;
     array_push(&thread->held, lock);
     if (run.node->task_count > 1) {
-        STORY_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s", symbols_text(lock->address),
-                    is_shared ? " for reading" : "");
+        STORY_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
+                    symbols_text(lock->obstacle.variable), is_shared ? " for reading" : "");
     }
 }
 
@@ -159,11 +186,10 @@ void lock_give_up(struct lock *lock, struct thread *thread)
     thread->held.items[place_among_held(lock, thread) - 1] = array_last(&thread->held);
     thread->held.count--;
     if (run.node->task_count > 1) {
-        STORY_NOTE("unlock %s", symbols_text(lock->address));
+        STORY_NOTE("unlock %s", symbols_text(lock->obstacle.variable));
     }
     if (--lock->holds == 0) {
         lock->owner = NULL;
-        lock->obstacle.holder = NULL;
         lock->freed_tick = run_tick();
     }
 }
@@ -183,5 +209,7 @@ bt_time lock_deadline(clockid_t clock, const struct timespec *time)
     if (!is_known || then < 0) {
         return -1;
     }
+    thread_current()->waits_by_wall_clock = clock == CLOCK_REALTIME;
+    thread_current()->deadline_skew = run.node->skew;
     return then == BT_FOREVER ? BT_FOREVER : clock_after(preempt_stretch(then - now));
 }

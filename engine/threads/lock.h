@@ -8,7 +8,6 @@
 
 struct lock {
     struct obstacle obstacle;
-    const void *address;
     const char *kind; /* "mutex" */
     struct thread *owner;
     size_t holds; /* the owner's, or with no owner the readers' */
@@ -18,10 +17,11 @@ struct lock {
 };
 
 struct lock *lock_of(const void *address, const char *kind);
-/* For an object that is being destroyed, which nobody may be holding or waiting for. */
-void lock_destroy(const void *address, const char *kind);
+/* For an object that is being destroyed, which nobody may be holding or waiting for. Returns 0, or
+ * EBUSY after a misuse that is ignored. */
+int lock_destroy(const void *address, const char *kind);
 /* For one that is being initialised. */
-void lock_forget(const void *address);
+int lock_forget(const void *address);
 /* "the mutex accounts+40", in scratch space. */
 const char *lock_text(const struct lock *lock);
 

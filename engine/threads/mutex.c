@@ -26,7 +26,7 @@ static struct lock *checked(const pthread_mutex_t *mutex)
     struct lock *lock =
         lock_of(mutex, (kind & ~KIND_TYPE_MASK) == KIND_ROBUST ? robust_kind : "mutex");
     if ((kind & ~(KIND_TYPE_MASK | KIND_ROBUST)) != 0) {
-        THREAD_MISUSE("used %s, which %s", lock_text(lock),
+        THREAD_MISUSE(mutex, "used %s, which %s", lock_text(lock),
                       kind == KIND_DESTROYED ? "was destroyed" : "was never initialised");
     }
     return lock;
@@ -51,7 +51,9 @@ int mutex_destroy(pthread_mutex_t *mutex)
 {
     if (run.phase >= PHASE_ATOMIC) {
         preempt();
-        lock_destroy(mutex, checked(mutex)->kind);
+        if (lock_destroy(mutex, checked(mutex)->kind) != 0) {
+            return EBUSY;
+        }
     }
     mutex->__data.__kind = KIND_DESTROYED;
     return 0;
@@ -93,8 +95,11 @@ int mutex_release(pthread_mutex_t *mutex)
             lock->kind == robust_kind) {
             return EPERM;
         }
-        THREAD_MISUSE("unlocked %s, which %s holds", lock_text(lock),
+        THREAD_MISUSE(mutex, "unlocked %s, which %s holds", lock_text(lock),
                       lock->owner == NULL ? "nobody" : thread_name(lock->owner));
+        if (lock->owner == NULL) {
+            return 0;
+        }
     }
     lock_give_up(lock, lock->owner);
     if (lock->holds == 0) {
@@ -121,7 +126,6 @@ void mutex_abandon(struct thread *thread, bool was_killed)
 {
     for (size_t left = thread->held.count; left > 0; left--) {
         struct lock *lock = thread->held.items[left - 1];
-        lock->obstacle.holder = NULL;
         if (was_killed || lock->kind == robust_kind) {
             lock->owner_died = lock->kind == robust_kind;
             lock_give_up(lock, thread);

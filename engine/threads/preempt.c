@@ -3,6 +3,9 @@
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
 #include "engine/core/story.h"
+#include "engine/core/tally.h"
+
+#include <inttypes.h>
 
 enum {
     /* Even the plain schedule is fair: within this many points a thread goes to the back. */
@@ -11,18 +14,10 @@ enum {
      * not taken for a hang. */
     GRACE_POINTS_PER_TICK = 256,
     ROUND_STEPS_MAX = 32,
-    LIKE_ROUNDS_TO_SPIN = 2,
-    BUSY_TICKS_LEAST = 80,
-    BUSY_DOUBLINGS_MAX = 7,
-    CLOCK_READS_TO_WAIT = 1000,
+    CLOCK_READS_TO_POLL = 1000,
 };
 
-static struct {
-    bt_time instant;
-    int ticks;      /* at that instant, with only threads ready and an alarm set */
-    unsigned times; /* that the clock has been moved for this, since all were last at rest */
-} busy;
-
+static bt_time time_stalled;
 static bool is_instrumented;
 
 enum race_points preempt_race_points(void)
@@ -37,25 +32,41 @@ void preempt_note_instrumented(void)
     is_instrumented = true;
 }
 
+void preempt_report_blind_spots(void)
+{
+    tally_add(TALLY_CAVEAT, "races unchecked");
+    tally_add(TALLY_CAVEAT,
+              is_instrumented ? "library code unobserved" : "memory accesses unobserved");
+    if (!is_instrumented) {
+        tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
+    }
+}
+
 void preempt_note(const void *address, bool is_read, uint64_t value)
 {
     struct repetition *loop = &thread_current()->repetition;
     const uint64_t access = hash_at((uintptr_t)address, (uintptr_t)run.site);
+    struct actor *actor = scheduler_current();
     if (access == loop->anchor) {
         const bool is_alike = loop->has_read && loop->round == loop->last_round;
         *loop = (struct repetition){access, .last_round = loop->round,
                                     .like_rounds = is_alike ? loop->like_rounds + 1 : 0};
+        const bool counts =
+            is_alike && is_instrumented && (actor->is_thread || every_task_races != NULL);
+        actor->like_rounds =
+            counts ? (uint8_t)(actor->like_rounds + (actor->like_rounds < IDLE_LIKE_ROUNDS)) : 0;
     } else if (++loop->steps > ROUND_STEPS_MAX || (loop->anchor == 0 && is_read)) {
         *loop = (struct repetition){.anchor = access};
+        actor->like_rounds = 0;
     }
     loop->round = (loop->round ^ access) * HASH_GOLDEN + value;
     loop->has_read |= is_read;
 }
 
-/* A spinner is sent to the back once a round, and is not held against the clock's moving. */
+/* One that may be spinning is sent to the back once a round. */
 static bool spins(struct actor *actor, struct repetition *loop)
 {
-    if (loop->like_rounds < LIKE_ROUNDS_TO_SPIN || loop->has_given_way) {
+    if (loop->like_rounds < IDLE_LIKE_ROUNDS || loop->has_given_way) {
         actor->spin_site =
             loop->like_rounds == 0 && loop->anchor != 0 ? SITE_NONE : actor->spin_site;
         return false;
@@ -95,7 +106,10 @@ void preempt(void)
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
     const uint64_t passed = ++thread->points_passed;
-    actor->may_be_computing = thread->repetition.like_rounds < IDLE_YIELDS_TO_SPIN;
+    run.work += IDLE_POINT_COST;
+    if (__builtin_expect(laps_are_watched, 0)) {
+        laps_sample();
+    }
     if (gives_way(thread)) {
         task_yield(false);
     } else if (run.node->task_count == 1) {
@@ -113,7 +127,8 @@ static void describe_stall(const struct point *point, uint64_t option, struct te
     text_append(out, option == 0 ? "none" : "stall all threads");
 }
 
-/* Each run has a rate of its own: never, or from one tick in 2 to one in 128. */
+/* Each run has a rate of its own, from one tick in 2 to one in 128. Some have one in 8,192, which
+ * is none in a short run, and spares a long one from working its way to every alarm. */
 static uint64_t sample_stall(const struct point *point, uint64_t bits)
 {
     (void)point;
@@ -121,48 +136,50 @@ static uint64_t sample_stall(const struct point *point, uint64_t bits)
         return decide_chance(bits, job.rates.of[RATE_STALL]);
     }
     const uint64_t halvings = hash_below(hash_mix(~run.search_seed), 10);
-    return halvings >= 3 && bits >> (66 - halvings) == 0;
+    return bits >> (halvings >= 3 ? 66 - halvings : 51) == 0;
 }
 
-/* Threads that keep each other busy must not stop the clock for one that sleeps. The first wait is
- * long, so that the plain schedule sees few timeouts. The later ones go 1, 2, 1, 4, 1, 2, 1, 8 and
- * so on: short on the whole, and now and then as long as the first. */
-static bool has_been_busy_too_long(void)
+static enum rate rate_of_stall(const struct point *point, uint64_t option)
 {
-    if (busy.instant != run.now) {
-        busy.instant = run.now;
-        busy.ticks = 0;
-    }
-    if (++busy.ticks < BUSY_TICKS_LEAST << __builtin_ctz(busy.times | 1U << BUSY_DOUBLINGS_MAX)) {
-        return false;
-    }
-    busy.times++;
-    return true;
+    (void)point, (void)option;
+    return RATE_STALL;
 }
 
-static void after_tick(void)
+static void offer_stall(void)
 {
-    busy.times = scheduler_ready_count() == 0 ? 0 : busy.times;
+    static bool has_met_limit;
     if (!clock_has_alarms() || !scheduler_has_only_threads() || task_is_settling()) {
         return;
     }
-    if (has_been_busy_too_long() ||
-        decide(&(struct point){.kind = DECISION_FAULT,
-                               .option_count = 2,
-                               .name = name_around("clock after ", run.actor, ""),
-                               .occurrence = run.occurrence,
-                               .describe = describe_stall,
-                               .sample = sample_stall}) == 1) {
+    const bt_time duration = clock_next_deadline() - run.now;
+    if (duration > BT_MS((bt_time)limits.of[LIMIT_STALL_MS]) - time_stalled) {
+        if (!has_met_limit) {
+            has_met_limit = true;
+            tally_add_by_key(TALLY_FIXED, (uintptr_t)&has_met_limit,
+                             "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
+                             limits.of[LIMIT_STALL_MS]);
+        }
+    } else if (decide(&(struct point){.kind = DECISION_FAULT,
+                                      .option_count = 2,
+                                      .name = name_around("clock after ", run.actor, ""),
+                                      .occurrence = run.occurrence,
+                                      .describe = describe_stall,
+                                      .sample = sample_stall,
+                                      .rate_of = rate_of_stall}) == 1) {
+        STORY_NOTE("the clock leaps by %s: all threads stall", story_time(duration));
+        time_stalled += duration;
+        run.unoffered_faults |= rate_bit(RATE_STALL);
         clock_advance();
     }
 }
 
 bt_time preempt_stretch(bt_time duration)
 {
-    if (!run.is_in_grace || !scheduler_current()->is_thread || duration <= 0) {
+    if (!idle_is_in_haste() || !scheduler_current()->is_thread || duration <= 0) {
         return duration;
     }
     const bt_time least = run.now < BT_SECONDS(64) ? run.now / 64 : BT_SECONDS(1);
+    run.was_hurried |= duration < least;
     return duration > least ? duration : least;
 }
 
@@ -171,14 +188,18 @@ void preempt_note_clock_read(void)
     struct clock_watch *watch = &thread_current()->clock_watch;
     watch->reads = watch->instant == run.now ? watch->reads + 1 : 1;
     watch->instant = run.now;
-    if (watch->reads >= (watch->step == 0 ? CLOCK_READS_TO_WAIT : IDLE_YIELDS_TO_SPIN_AGAIN)) {
-        watch->step = watch->step < BT_MS(500) ? 2 * watch->step + BT_US(1) : watch->step;
-        task_wait(&(struct wait){"watches the clock", "", "", NULL, clock_after(watch->step), 0});
+    if (watch->reads >= (watch->has_polled ? IDLE_YIELDS_TO_SPIN_AGAIN : CLOCK_READS_TO_POLL)) {
+        watch->has_polled = true;
+        run.work += IDLE_POLL_COST;
+        clock_nudge();
+        preempt();
+        preempt_note(watch, true, (uint64_t)run.now);
     }
 }
 
 void preempt_offer_stalls(void)
 {
+    idle_watch();
     run.offers_stalls = true;
-    scheduler_observe(after_tick);
+    scheduler_observe(offer_stall);
 }

@@ -10,13 +10,16 @@ void preempt(void);
 
 /* Tells the search for spin-waits what the thread has just done at run.site. */
 void preempt_note(const void *address, bool is_read, uint64_t value);
-/* How long a sleep or a timed wait lasts. A thread may always wake late, and past the tick limit it
- * does, so that its short naps can outlast another's long sleep. */
+/* How long a sleep or a timed wait lasts. In haste (idle.h) a thread wakes late, so that its short
+ * naps can outlast another's long sleep. */
 bt_time preempt_stretch(bt_time duration);
 
-/* The thread is about to read a clock. If it keeps finding the same time it is waiting for a later
- * one, and is put to sleep for longer and longer. */
+/* The thread is about to read a clock. If it keeps finding the same time it may be waiting for a
+ * later one, and the clock is then like a variable that it polls. */
 void preempt_note_clock_read(void);
+
+/* Tallies what a search cannot see of tasks that are preempted. */
+void preempt_report_blind_spots(void);
 
 enum race_points preempt_race_points(void);
 /* Some of the program was compiled with them. */

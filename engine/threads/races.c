@@ -2,8 +2,9 @@
  * each atomic operation, answered here and not by its runtime. One task runs at a time, so every
  * access is sequentially consistent and the memory orders mean nothing. */
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
+#include "engine/core/tally.h"
 #include "engine/threads/preempt.h"
-#include "engine/threads/symbols.h"
 #include "engine/tools/coverage.h"
 #include "engine/tools/sanitizer.h"
 
@@ -103,6 +104,19 @@ static inline void meet(bt_site site, enum access access, const volatile void *p
 
 #define MEET(...) meet(SITE_OF_CALLER, __VA_ARGS__)
 
+static inline void note_order(int order)
+{
+    static bool has_weak_order;
+    /* The bits above are hints to the processor. */
+    if ((order & 0xffff) != __ATOMIC_SEQ_CST && !has_weak_order && run.phase == PHASE_TASK &&
+        (scheduler_current()->is_thread || every_task_races != NULL)) {
+        has_weak_order = true;
+        tally_add(TALLY_CAVEAT, "weak memory orders taken as seq_cst");
+    }
+}
+
+#define MEET_ATOMIC(access) (MEET(access, place, sizeof *place), note_order(order))
+
 STAND_IN void __tsan_init(void)
 {
     preempt_note_instrumented();
@@ -115,12 +129,16 @@ STAND_IN void __tsan_init(void)
 
 IGNORED(func_entry, void *caller)
 IGNORED(func_exit, void)
-IGNORED(atomic_thread_fence, int order)
 IGNORED(atomic_signal_fence, int order)
 IGNORED(vptr_update, void **place, void *table)
 IGNORED(vptr_read, void **place)
 IGNORED(ignore_thread_begin, void)
 IGNORED(ignore_thread_end, void)
+
+STAND_IN void __tsan_atomic_thread_fence(int order)
+{
+    note_order(order);
+}
 
 #define PLAIN(function, access, size)                                                              \
     STAND_IN void __tsan_##function(void *address)                                                 \
@@ -170,7 +188,7 @@ BLOCK(memset, int)
 #define UPDATE(bits, type, function, result)                                                       \
     STAND_IN type __tsan_atomic##bits##_##function(volatile type *place, type operand, int order)  \
     {                                                                                              \
-        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        MEET_ATOMIC(ACCESS_UPDATE);                                                                \
         const type old = *place;                                                                   \
         *place = (type)(result);                                                                   \
         return old;                                                                                \
@@ -180,7 +198,7 @@ BLOCK(memset, int)
     STAND_IN int __tsan_atomic##bits##_##function(volatile type *place, type *expected,            \
                                                   type wanted, int order, int failure_order)       \
     {                                                                                              \
-        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        MEET_ATOMIC(ACCESS_UPDATE);                                                                \
         const bool matches = *place == *expected;                                                  \
         if (matches) {                                                                             \
             *place = wanted;                                                                       \
@@ -193,18 +211,18 @@ BLOCK(memset, int)
 #define ATOMICS(bits, type)                                                                        \
     STAND_IN type __tsan_atomic##bits##_load(const volatile type *place, int order)                \
     {                                                                                              \
-        MEET(ACCESS_READ, place, sizeof(type));                                                    \
+        MEET_ATOMIC(ACCESS_READ);                                                                  \
         return *place;                                                                             \
     }                                                                                              \
     STAND_IN void __tsan_atomic##bits##_store(volatile type *place, type value, int order)         \
     {                                                                                              \
-        MEET(ACCESS_WRITE, place, sizeof(type));                                                   \
+        MEET_ATOMIC(ACCESS_WRITE);                                                                 \
         *place = value;                                                                            \
     }                                                                                              \
     STAND_IN type __tsan_atomic##bits##_compare_exchange_val(                                      \
         volatile type *place, type expected, type wanted, int order, int failure_order)            \
     {                                                                                              \
-        MEET(ACCESS_UPDATE, place, sizeof(type));                                                  \
+        MEET_ATOMIC(ACCESS_UPDATE);                                                                \
         const type old = *place;                                                                   \
         *place = old == expected ? wanted : old;                                                   \
         return old;                                                                                \

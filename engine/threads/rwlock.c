@@ -11,7 +11,7 @@ static const char rwlock[] = "rwlock", spinlock[] = "spin lock", stream_lock[] =
 
 static bool defers_to_a_writer(const struct lock *lock)
 {
-    const pthread_rwlock_t *object = lock->address;
+    const pthread_rwlock_t *object = lock->obstacle.variable;
     if (object->__data.__flags != PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ||
         lock->holds == 0) {
         return false;
@@ -36,7 +36,7 @@ static int acquire(const volatile void *address, const char *kind, bool is_share
     while (is_shared ? lock->owner != NULL || defers_to_a_writer(lock)
                      : lock->holds > 0 && !(is_own && kind == stream_lock)) {
         if (deadline == MUTEX_TRY) {
-            preempt_note(lock->address, true, 0);
+            preempt_note(lock->obstacle.variable, true, 0);
             return EBUSY;
         }
         if (deadline < 0) {
@@ -57,9 +57,13 @@ static int release(const volatile void *address, const char *kind)
     preempt();
     struct lock *lock = lock_of((const void *)address, kind);
     if (!lock_is_held_by(lock, thread_current())) {
-        THREAD_MISUSE("unlocked %s, which it does not hold", lock_text(lock));
+        THREAD_MISUSE((const void *)address, "unlocked %s, which it does not hold",
+                      lock_text(lock));
+        if (lock->owner == NULL) {
+            return 0;
+        }
     }
-    lock_give_up(lock, thread_current());
+    lock_give_up(lock, lock->owner != NULL ? lock->owner : thread_current());
     if (lock->holds == 0) {
         task_wake_all(&lock->waiters);
     }

@@ -1,9 +1,9 @@
 /* Semaphores and barriers, each of which keeps one number in the program's object. */
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
 #include "engine/libc/calls.h"
 #include "engine/threads/mutex.h"
 #include "engine/threads/preempt.h"
-#include "engine/threads/symbols.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -135,7 +135,8 @@ STAND_IN int pthread_barrier_wait(pthread_barrier_t *barrier)
     struct lock *lock = lock_of(barrier, barrier_kind);
     const unsigned count = ((const struct counter *)barrier)->value;
     if (count == 0) {
-        THREAD_MISUSE("used %s, which is not initialised", lock_text(lock));
+        THREAD_MISUSE(barrier, "used %s, which is not initialised", lock_text(lock));
+        return EINVAL;
     }
     if (lock->waiters.count + 1 < count) {
         lock_wait(lock, BT_FOREVER);

@@ -1,13 +1,14 @@
 #include "engine/threads/lifetime.h"
 
 #include "engine/base/map.h"
+#include "engine/core/ignore.h"
 #include "engine/core/story.h"
+#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/locals.h"
 #include "engine/threads/mutex.h"
 #include "engine/threads/preempt.h"
-#include "engine/threads/symbols.h"
 #include "engine/worker/program.h"
 
 #include <errno.h>
@@ -62,6 +63,22 @@ struct thread *thread_current(void)
     return thread_of_slices;
 }
 
+bool thread_ignores_misuse(const void *object)
+{
+    ignore_note_variable(object);
+    return ignore_find(FAILURE_MISUSE, run.site) != NULL;
+}
+
+unsigned thread_time_wait(bt_time *deadline)
+{
+    const struct thread *thread = thread_current();
+    if (*deadline == BT_FOREVER || !thread->waits_by_wall_clock) {
+        return 0;
+    }
+    *deadline = clock_follow_step(*deadline, thread->deadline_skew, run.node->skew);
+    return WAIT_BY_WALL_CLOCK;
+}
+
 static void start(void *argument)
 {
     struct thread *thread = argument;
@@ -78,6 +95,7 @@ int thread_create(pthread_t *handle, struct thread model)
     struct name *name = name_join(hash_at(run.actor->key, (uintptr_t)function), run.actor->text,
                                   ":", function_name);
     bt_task *task = task_new(name_claim(name), run.node, start, NULL);
+    task->family = name;
     model.number = ++threads_made;
     task->argument = adopt(task, model);
     task->actor.role = (uintptr_t)function;
@@ -86,22 +104,23 @@ int thread_create(pthread_t *handle, struct thread model)
     STORY_NOTE("create %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     preempt_offer_stalls();
-    if (preempt_race_points() == RACE_POINTS_NOWHERE) {
-        tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
+    if (threads_made == 1) {
+        preempt_report_blind_spots();
     }
     preempt();
     return 0;
 }
 
+/* NULL after a misuse that is ignored. */
 static struct thread *checked(pthread_t handle, const char *verb)
 {
     struct thread *thread = map_get(&threads, handle).pointer;
     if (thread == NULL) {
-        THREAD_MISUSE("%s something that is not a thread", verb);
-    }
-    if (thread->is_joined || thread->is_detached || thread->joiners.count > 0) {
-        THREAD_MISUSE("%s %s, which %s", verb, thread_name(thread),
+        THREAD_MISUSE(NULL, "%s something that is not a thread", verb);
+    } else if (thread->is_joined || thread->is_detached || thread->joiners.count > 0) {
+        THREAD_MISUSE(NULL, "%s %s, which %s", verb, thread_name(thread),
                       thread->is_detached ? "is detached" : "has been joined already");
+        return NULL;
     }
     return thread;
 }
@@ -110,21 +129,24 @@ int thread_join(pthread_t handle, void **result, bt_time deadline)
 {
     preempt();
     struct thread *thread = checked(handle, "joined");
-    if (thread == thread_current()) {
-        return EDEADLK;
+    if (thread == NULL || thread == thread_current()) {
+        return thread == NULL ? EINVAL : EDEADLK;
     }
     if (thread->task != NULL) {
         if (deadline < 0) {
             preempt_note(thread, true, 0);
             return deadline == MUTEX_TRY ? EBUSY : EINVAL;
         }
-        task_wait(&(struct wait){"waits for ", thread_name(thread), " to end", &thread->joiners,
-                                 deadline, 0});
+        const unsigned flags = thread_time_wait(&deadline);
+        task_wait_for_end(thread->task, thread_name(thread), &thread->joiners, deadline, flags);
         if (thread->task != NULL) {
             return ETIMEDOUT;
         }
     }
-    checked(handle, "joined")->is_joined = true;
+    if (checked(handle, "joined") == NULL) {
+        return EINVAL;
+    }
+    thread->is_joined = true;
     STORY_EVENT(EVENT_NOTE, NULL, thread->last_tick, "join %s", thread_name(thread));
     if (result != NULL) {
         *result = thread->result;
@@ -134,7 +156,11 @@ int thread_join(pthread_t handle, void **result, bt_time deadline)
 
 int thread_detach(pthread_t handle)
 {
-    checked(handle, "detached")->is_detached = true;
+    struct thread *thread = checked(handle, "detached");
+    if (thread == NULL) {
+        return EINVAL;
+    }
+    thread->is_detached = true;
     return 0;
 }
 

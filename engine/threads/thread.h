@@ -1,6 +1,7 @@
 /* A task as pthreads see it. Any task gets this side when it first uses them. */
 #pragma once
 
+#include "engine/core/story.h"
 #include "engine/core/task.h"
 #include "engine/sandbox/layout.h"
 
@@ -13,8 +14,9 @@ struct repetition {
 };
 
 struct clock_watch {
-    bt_time instant, step;
+    bt_time instant;
     uint32_t reads; /* at that instant */
+    bool has_polled;
 };
 
 struct thread {
@@ -33,6 +35,10 @@ struct thread {
     void *cleanup; /* the innermost pthread_cleanup_push */
     uint64_t points_passed;
     uint64_t slice_start, section_start; /* in points; a section starts with its outermost lock */
+    /* Of the deadline that lock_deadline last gave it. */
+    bool waits_by_wall_clock;
+    bt_time deadline_skew;
+
     struct clock_watch clock_watch;
     struct repetition repetition;
 };
@@ -44,9 +50,17 @@ struct thread {
 /* A slice's tick acts as one thread of its own. */
 struct thread *thread_current(void);
 const char *thread_name(const struct thread *thread);
-/* Fails the run at the call: the program did what POSIX leaves undefined. */
-#define THREAD_MISUSE(format, ...)                                                                 \
-    run_fail(FAILURE_CHECK, "%s " format, run_actor_name(), __VA_ARGS__)
+/* Fails the run at the call: the program did what POSIX leaves undefined, to `object`. If that is
+ * ignored it returns, and the caller goes on as glibc would. */
+#define THREAD_MISUSE(object, format, ...)                                                         \
+    (thread_ignores_misuse(object)                                                                 \
+         ? STORY_NOTE("ignored: " format, __VA_ARGS__)                                             \
+         : run_fail(FAILURE_MISUSE, "%s " format, run_actor_name(), __VA_ARGS__))
+bool thread_ignores_misuse(const void *object);
+
+/* Turns a deadline from lock_deadline, or BT_FOREVER, into that of a wait. Returns the wait's
+ * flags. */
+unsigned thread_time_wait(bt_time *deadline);
 
 /* Runs the destructors of the thread's keys. */
 void keys_finish(struct thread *thread);

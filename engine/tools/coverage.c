@@ -1,10 +1,10 @@
 #include "engine/tools/coverage.h"
 
 #include "engine/base/array.h"
+#include "engine/core/symbols.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
-#include "engine/threads/symbols.h"
 #include "engine/worker/program.h"
 
 #include <stdlib.h>

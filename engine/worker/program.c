@@ -1,5 +1,7 @@
 #include "engine/worker/program.h"
 
+#include "engine/core/deadlock.h"
+#include "engine/core/left_over.h"
 #include "engine/core/property.h"
 #include "engine/sandbox/layout.h"
 #include "engine/threads/preempt.h"
@@ -29,6 +31,8 @@ void program_exit(int status)
                  has_returned ? "returned" : "exited with status", status);
     }
     property_finish_at_once();
+    deadlock_check_cycles();
+    left_over_report();
     run_pass();
 }
 

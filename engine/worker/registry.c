@@ -39,11 +39,17 @@ void registry_report(void)
 {
     ARRAY_EACH (entry, &declared[BT_DECLARES_TEST]) {
         const struct bt_declaration *test = *entry;
+        struct bt_option settings = {0};
+        for (size_t at = 0; at < test->option_count; at++) {
+            const struct bt_option *option = &test->options[at];
+            settings.mode = option->mode != BT_AUTO ? option->mode : settings.mode;
+            settings.runs = option->runs != 0 ? option->runs : settings.runs;
+        }
         job_write(&(struct record){.type = RECORD_TEST,
                                    .text = test->name,
                                    .text_size = strlen(test->name),
-                                   .test = {job_write_site(test->site), (uint64_t)test->mode,
-                                            test->runs, preempt_race_points()}});
+                                   .test = {job_write_site(test->site), (uint64_t)settings.mode,
+                                            settings.runs, preempt_race_points()}});
     }
     for (const char *const *label = labels_start; label < labels_end; label++) {
         if (*label != NULL) {

@@ -2,6 +2,9 @@
 
 #include "engine/base/map.h"
 #include "engine/core/choose.h"
+#include "engine/core/deadlock.h"
+#include "engine/core/ignore.h"
+#include "engine/core/left_over.h"
 #include "engine/core/pins.h"
 #include "engine/core/property.h"
 #include "engine/core/splice.h"
@@ -30,7 +33,7 @@ static LASTING struct {
     struct progress totals;
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
-    bool has_more, gave_up, used_heap, moved_clock, had_tasks;
+    bool has_more, gave_up, moved_clock, had_tasks;
 } search;
 
 static void begin_leaf(uint64_t leaf)
@@ -70,13 +73,17 @@ static void run_test(void *unused)
         other->body();
     }
     for (size_t at = 0; (other = registry_next(test, BT_DECLARES_FILTER, &at)) != NULL;) {
-        choose_filter(other->site, other->name, other->assume);
+        choose_filter(other->site, other->name, other->options[0].assume);
     }
-    if (test->assume != NULL) {
-        choose_filter(test->site, "the test's .assume", test->assume);
+    for (size_t at = 0; at < test->option_count; at++) {
+        if (test->options[at].assume != NULL) {
+            choose_filter(test->site, "the test's .assume", test->options[at].assume);
+        }
     }
-    if (test->setup != NULL) {
-        choose_set_up(test->setup);
+    for (size_t at = 0; at < test->option_count; at++) {
+        if (test->options[at].setup != NULL) {
+            choose_set_up(test->options[at].setup);
+        }
     }
     test->body();
     task_body()->actor.stack->tenancy++;
@@ -87,15 +94,13 @@ void search_finish_test(void)
 {
     hook_finish();
     property_finish();
+    deadlock_check_cycles();
+    hook_check_none_forgotten();
     if (search.strategy->finish_body != NULL) {
         search.strategy->finish_body();
     }
     run.site = search.test->site;
-    /* A run ends with its body by definition, but this is more often a wait that was forgotten. */
-    if (run.ticks == 1 && scheduler_ready_count() > 0 && !program_is_the_test()) {
-        tally_format(TALLY_FIXED, "%s never ran, since the body returned without waiting",
-                     scheduler_ready_at(0)->name->text);
-    }
+    left_over_report();
     run_pass();
 }
 
@@ -139,8 +144,8 @@ static bool looks_too_large(void)
     const double slack = runs < 256 ? 1e4 : 30;
     const double estimate = exhaustive_estimate(runs) / slack;
     const double ticks_per_run = (double)(job.first_tick + search.totals.ticks) / (double)runs;
-    return estimate > (double)(job.first_run + job.run_limit) ||
-           estimate * ticks_per_run > (double)(job.first_tick + job.tick_limit);
+    return estimate > (double)job.affordable_runs ||
+           estimate * ticks_per_run > (double)job.affordable_ticks;
 }
 
 static const struct ending *run_once(void)
@@ -151,7 +156,7 @@ static const struct ending *run_once(void)
     const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
     struct progress *progress = &channel->progress;
     progress->run_seed = seed;
-    progress->run_ticks = progress->run_decisions = 0;
+    progress->run_ticks = progress->run_decisions = progress->run_faults = 0;
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(index);
     }
@@ -160,7 +165,7 @@ static const struct ending *run_once(void)
     scheduler_close_tick();
     watch_update();
     run_close();
-    search.used_heap |= heap_was_used();
+    progress->used_heap = search.totals.used_heap |= heap_was_used();
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
     search.had_tasks |= run.has_spawned;
     tally_end_run(ending->verdict == VERDICT_HALTED);
@@ -194,8 +199,8 @@ static uint64_t cause_of(const struct ending *ending)
     if (ending->site != SITE_NONE) {
         return hash_string(ending->site, cause);
     }
-    for (size_t at = 0; at < ending->frame_count; at++) {
-        cause = hash_address(ending->frames[at], cause);
+    for (size_t at = 0; at < ending->backtrace.count; at++) {
+        cause = hash_address(ending->backtrace.frames[at], cause);
     }
     return cause;
 }
@@ -204,7 +209,7 @@ static uint64_t cause_of(const struct ending *ending)
 static bool is_news(const struct ending *ending)
 {
     if (ending->verdict != VERDICT_FAIL || (job.flags & JOB_KEEPS_GOING) == 0) {
-        return ending->verdict == VERDICT_FAIL || ending->verdict == VERDICT_ERROR;
+        return ending->verdict != VERDICT_PASS && ending->verdict != VERDICT_HALTED;
     }
     const uint64_t cause = channel->progress.cause = cause_of(ending);
     const bool is_new = map_get(&search.causes, cause).number == 0;
@@ -223,11 +228,14 @@ extern const char asan_is_partial[] __asm__("bt_asan_is_partial")
 
 static void report_what_was_fixed(void)
 {
-    if (search.used_heap && job.strategy != STRATEGY_FUZZ) {
+    /* A search that may give up is auto's, which samples other layouts. */
+    if (search.totals.used_heap != 0 && job.strategy != STRATEGY_FUZZ &&
+        (job.flags & JOB_GIVES_UP) == 0) {
         tally_add(TALLY_FIXED, "one heap layout");
     }
     if (!trap_is_available()) {
         tally_add(TALLY_FIXED, "system calls were not trapped, for want of syscall user dispatch");
+        tally_add(TALLY_CAVEAT, "system calls unobserved");
     }
     if (search.moved_clock) {
         tally_add(TALLY_FIXED, "no stalls offered");
@@ -235,8 +243,11 @@ static void report_what_was_fixed(void)
     if (search.had_tasks && every_task_races == NULL) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
-    for (int rate = 0; job.strategy == STRATEGY_FUZZ && rate < RATE_COUNT; rate++) {
-        if (job.rates.is_set[rate] && job.rates.of[rate] == 0) {
+    if (search.had_tasks && every_task_races != NULL) {
+        preempt_report_blind_spots();
+    }
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        if (rates_are_off(&job.rates, rate)) {
             char label[40];
             snprintf(label, sizeof label, "the rate of %s is 0", rate_words[rate]);
             tally_add(TALLY_FIXED, label);
@@ -245,7 +256,7 @@ static void report_what_was_fixed(void)
     if (asan_is_partial != NULL) {
         tally_add(TALLY_FIXED, "no ASan red zones around variables (use clang, or --no-races)");
     }
-    search.used_heap = search.moved_clock = search.had_tasks = false;
+    search.moved_clock = search.had_tasks = false;
     tally_end_run(false);
 }
 
@@ -276,13 +287,14 @@ enum job_end search_continue(void)
 enum job_end search_start(void)
 {
     search.job_runs = 0;
+    ignore_load();
     begin_leaf(0);
     enum job_end end = search_continue();
     while (end != JOB_FAILED && !must_pause() && job_next_leaf()) {
         const struct progress *totals = &search.totals;
-        job_write(
-            &(struct record){RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks,
-                                                   totals->halted_runs, channel->progress.gaps}});
+        job_write(&(struct record){RECORD_LEAF,
+                                   .leaf = {end, totals->runs, totals->ticks, totals->halted_runs,
+                                            channel->progress.gaps, totals->used_heap}});
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }

@@ -135,7 +135,9 @@ static bool read_failure(struct reader *reader, const json_t *object, struct tes
         return false;
     }
     const char *kind = get_text(reader, object, "kind");
-    if (strcmp(kind, verdict_words[VERDICT_ERROR]) != 0) {
+    if (strcmp(kind, verdict_words[VERDICT_INCONCLUSIVE]) == 0) {
+        failure.verdict = VERDICT_INCONCLUSIVE;
+    } else if (strcmp(kind, verdict_words[VERDICT_ERROR]) != 0) {
         size_t index = 0;
         if (!parse_word(kind, "kind", failure_kind_words, FAILURE_KIND_COUNT, &index,
                         reader->error)) {
@@ -143,6 +145,16 @@ static bool read_failure(struct reader *reader, const json_t *object, struct tes
         }
         failure.verdict = VERDICT_FAIL;
         failure.kind = (enum failure_kind)index;
+    }
+    const json_t *needs = json_object_get(object, "needs");
+    for (size_t at = 0; at < json_array_size(needs); at++) {
+        const char *word = json_string_value(json_array_get(needs, at));
+        size_t rate = 0;
+        if (!parse_word(word == NULL ? "" : word, "fault", rate_words, RATE_COUNT, &rate,
+                        reader->error)) {
+            return false;
+        }
+        failure.unoffered_faults |= rate_bit((enum rate)rate);
     }
     const uint64_t id = get_count(object, "leaf");
     const uint64_t place = map_get(&reader->leaves, id).number;
@@ -160,24 +172,20 @@ static bool read_failure(struct reader *reader, const json_t *object, struct tes
 
 static void read_tallies(struct reader *reader, const json_t *object, struct test_result *test)
 {
-    static const char *const keys[TALLY_KIND_COUNT] = {[TALLY_OUTCOME] = "outcomes",
-                                                       [TALLY_SOMETIMES] = "sometimes",
-                                                       [TALLY_HALT] = "halts",
-                                                       [TALLY_ALLOW] = "allowed"};
     struct pool *pool = &reader->report->pool;
     for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
-        json_t *counts = keys[kind] == NULL ? NULL : json_object_get(object, keys[kind]);
-        for (void *at = json_object_iter(counts); at != NULL;
-             at = json_object_iter_next(counts, at)) {
+        json_t *labels =
+            tally_keys[kind] == NULL ? NULL : json_object_get(object, tally_keys[kind]);
+        for (void *at = json_object_iter(labels); at != NULL;
+             at = json_object_iter_next(labels, at)) {
             const char *label = json_object_iter_key(at);
-            tallies_add(&test->tallies[kind], label, get_count(counts, label), pool);
+            tallies_add(&test->tallies[kind], label, get_count(labels, label), pool);
         }
-    }
-    const json_t *fixed = json_object_get(object, "held_fixed");
-    for (size_t at = 0; at < json_array_size(fixed); at++) {
-        const char *label = json_string_value(json_array_get(fixed, at));
-        if (label != NULL) {
-            tallies_add(&test->tallies[TALLY_FIXED], label, 1, pool);
+        for (size_t at = 0; at < json_array_size(labels); at++) {
+            const char *label = json_string_value(json_array_get(labels, at));
+            if (label != NULL) {
+                tallies_add(&test->tallies[kind], label, 1, pool);
+            }
         }
     }
 }

@@ -30,10 +30,10 @@ void results_describe_leaf(const struct leaf_result *leaf, struct text *out)
 
 void results_describe_cause(const struct failure *failure, struct text *out)
 {
-    text_append(out,
-                failure->verdict == VERDICT_FAIL ? failure_kind_words[failure->kind] : "error");
+    text_append(out, failure_word(failure));
     text_append(out, failure->site.path == NULL ? "" : " at ");
     describe_site(failure->site, out);
+    failure_describe_needs(failure, out);
 }
 
 void results_describe_counts(const size_t *counts, const char *one, const char *many,
@@ -57,8 +57,11 @@ void results_describe_counts(const size_t *counts, const char *one, const char *
 void results_describe_test(const struct test_result *test, struct text *out)
 {
     describe_count(test->runs, "run", out);
-    if (test->verdict == VERDICT_PASS) {
-        text_append(out, test->complete ? ", complete" : ", not complete");
+    if (test->verdict == VERDICT_PASS && test->complete) {
+        text_append(out, ", ");
+        test_describe_complete(test, out);
+    } else if (test->verdict == VERDICT_PASS) {
+        text_append(out, ", not complete");
     }
     if (test->leaves.count > 1) {
         size_t counts[VERDICT_COUNT] = {0};

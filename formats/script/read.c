@@ -23,13 +23,15 @@ enum key {
     KEY_CONFIG,
     KEY_RACES,
     KEY_STRICT,
+    KEY_IGNORE,
+    KEY_FAILS,
     KEY_STEPS,
     KEY_PINS,
     KEY_COUNT
 };
 static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
                                             "mode",     "runs",    "limits", "config", "races",
-                                            "strict",   "steps",   "pins"};
+                                            "strict",   "ignore",  "fails",  "steps",  "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -244,8 +246,41 @@ static bool read_config(struct script *script, const struct yaml_tree *tree,
            yaml_locate(tree, node, error);
 }
 
+static bool read_ignored(struct script *script, const struct yaml_tree *tree,
+                         const struct yaml_node *node, struct error *error)
+{
+    struct ignore_list list = {""};
+    const bool read = ignore_read(&list, tree, node, error);
+    script->scenario.ignored = pool_string(&script->pool, list.lines);
+    return read;
+}
+
+static bool read_failure(struct script *script, const struct yaml_tree *tree,
+                         const struct yaml_node *node, struct error *error)
+{
+    enum {
+        KIND,
+        AT,
+        MESSAGE,
+        COUNT
+    };
+    static const char *const names[COUNT] = {"kind", "at", "message"};
+    const struct yaml_node *values[COUNT] = {0};
+    struct script_failure *failure = &script->made_for;
+    size_t kind = 0;
+    const bool read =
+        yaml_fields(tree, node, "fails", names, COUNT, values, error) &&
+        yaml_word(tree, values[KIND], "failure kind", failure_kind_words + 1,
+                  FAILURE_KIND_COUNT - 1, &kind, error) &&
+        yaml_text(tree, values[AT], names[AT], &script->pool, &failure->at, error) &&
+        yaml_text(tree, values[MESSAGE], names[MESSAGE], &script->pool, &failure->message, error);
+    failure->kind = values[KIND] == NULL ? FAILURE_NONE : (enum failure_kind)(kind + 1);
+    return read && (node == NULL || values[KIND] != NULL ||
+                    yaml_fail(tree, node, error, "'fails' needs a 'kind'"));
+}
+
 /* This comes first, since a newer format may have keys that would only be called unknown. */
-static bool check_version(const struct yaml_tree *tree, struct error *error)
+static bool read_version(struct script *script, const struct yaml_tree *tree, struct error *error)
 {
     const struct yaml_node *node = yaml_find(&tree->root, keys[KEY_VERSION]);
     if (node == NULL) {
@@ -253,12 +288,14 @@ static bool check_version(const struct yaml_tree *tree, struct error *error)
                          SCRIPT_VERSION);
     }
     uint64_t version = 0;
-    return yaml_number(tree, node, "the format's version", 1, UINT64_MAX, &version, error) &&
-           (version <= SCRIPT_VERSION ||
-            yaml_fail(tree, node, error,
-                      "script format %" PRIu64 " is newer than backtick " BACKTICK_VERSION
-                      ", which reads format %d",
-                      version, SCRIPT_VERSION));
+    const bool read =
+        yaml_number(tree, node, "the format's version", 1, UINT64_MAX, &version, error);
+    script->scenario.limits = scenario_standard_limits(version);
+    return read && (version <= SCRIPT_VERSION ||
+                    yaml_fail(tree, node, error,
+                              "script format %" PRIu64 " is newer than backtick " BACKTICK_VERSION
+                              ", which reads format %d",
+                              version, SCRIPT_VERSION));
 }
 
 static bool read_target(struct script *script, const struct yaml_tree *tree,
@@ -285,7 +322,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
     const struct yaml_node *values[KEY_COUNT] = {0};
     size_t mode = MODE_AUTO;
     const bool read =
-        check_version(tree, error) &&
+        read_version(script, tree, error) &&
         yaml_fields(tree, &tree->root, "a script", keys, KEY_COUNT, values, error) &&
         read_target(script, tree, values[KEY_PROGRAM], values[KEY_TEST], error) &&
         yaml_number(tree, values[KEY_SEED], "seed", 0, UINT64_MAX, &scenario->seed, error) &&
@@ -296,6 +333,8 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         read_config(script, tree, values[KEY_CONFIG], error) &&
         read_races(script, tree, values[KEY_RACES], error) &&
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
+        read_ignored(script, tree, values[KEY_IGNORE], error) &&
+        read_failure(script, tree, values[KEY_FAILS], error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&
         read_pins(script, tree, values[KEY_PINS], error);
     script->has_mode = values[KEY_MODE] != NULL;
@@ -305,7 +344,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
 
 bool script_from_tree(struct script *script, const struct yaml_tree *tree, struct error *error)
 {
-    *script = (struct script){.scenario = {.seed = 1, .limits = limits_standard()}};
+    *script = (struct script){.scenario = {.seed = 1}};
     script->path = pool_string(&script->pool, tree->path);
     return read_root(script, tree, error);
 }

@@ -9,7 +9,7 @@
 #include "formats/yaml/tree.h"
 
 enum {
-    SCRIPT_VERSION = 1
+    SCRIPT_VERSION = 2
 };
 
 /* A pin whose text starts with this is an ordering. No option's verb does. */
@@ -22,6 +22,12 @@ static inline bool script_is_ordering(const char *text)
 {
     return strncmp(text, SCRIPT_ORDERING, strlen(SCRIPT_ORDERING)) == 0;
 }
+
+/* The failure that a script was made for. */
+struct script_failure {
+    enum failure_kind kind;   /* FAILURE_NONE if the script does not say */
+    const char *at, *message; /* "counter.c:31"; either may be NULL */
+};
 
 struct script {
     struct pool pool;    /* holds every string */
@@ -36,6 +42,7 @@ struct script {
     struct profile config; /* weaker than the keys above */
     bool strict;           /* a prevented pin is an error */
     const char *comment;   /* written at the top; may be NULL */
+    struct script_failure made_for;
     pin_array pins;
 };
 

@@ -34,6 +34,21 @@ static void write_limits(const struct limits *limits, struct text *out)
     }
 }
 
+static void write_failure(const struct script_failure *failure, struct text *out)
+{
+    if (failure->kind == FAILURE_NONE) {
+        return;
+    }
+    text_append(out, "fails:\n");
+    write_line(out, 2, "kind", failure_kind_words[failure->kind]);
+    if (failure->at != NULL) {
+        write_line(out, 2, "at", failure->at);
+    }
+    if (failure->message != NULL) {
+        write_line(out, 2, "message", failure->message);
+    }
+}
+
 static void write_heading(const struct script *script, struct text *out)
 {
     const struct scenario *scenario = &script->scenario;
@@ -67,6 +82,12 @@ static void write_heading(const struct script *script, struct text *out)
         text_format(out, "races: %s\n", race_points_words[script->scenario.race_points]);
     }
     text_append(out, script->strict ? "strict: true\n" : "");
+    if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
+        text_append(out, "ignore: ");
+        ignore_write_yaml(scenario->ignored, out);
+        text_append(out, "\n");
+    }
+    write_failure(&script->made_for, out);
 }
 
 /* "  - count#1: reveal 1" */

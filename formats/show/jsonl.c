@@ -143,6 +143,7 @@ static void end(struct trace *trace, struct lines *out)
                summary->failure == FAILURE_NONE ? NULL : failure_kind_words[summary->failure]);
     put_string(line, KEY("message"), summary->message);
     put_site(line, summary->site);
+    put_number(line, KEY("tick"), summary->verdict_tick);
     end_object(out);
 }
 

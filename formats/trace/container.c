@@ -133,7 +133,7 @@ static bool read_exactly(const struct container *container, uint64_t offset, voi
     return pread(container->descriptor, out, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool check_signature(const struct container *container, struct error *error)
+static bool check_signature(struct container *container, struct error *error)
 {
     uint8_t found[CONTAINER_FIRST_FRAME];
     byte_array wanted = {0};
@@ -147,6 +147,7 @@ static bool check_signature(const struct container *container, struct error *err
         return error_set(error, "not a backtick trace%s",
                          container->size == 0 ? " (the file is empty)" : "");
     }
+    container->version = version;
     return version <= CONTAINER_VERSION ||
            error_set(error,
                      "trace format %" PRIu64 " is newer than format %d, which backtick %s reads",

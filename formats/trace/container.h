@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 enum {
-    CONTAINER_VERSION = 1,
+    CONTAINER_VERSION = 2,
     CONTAINER_FIRST_FRAME = 20, /* the offset after the signature */
     FRAME_MIB_MAX = 256,        /* once expanded */
 };
@@ -47,7 +47,7 @@ void container_writer_free(struct container_writer *writer);
 
 struct container {
     int descriptor;
-    uint64_t size;
+    uint64_t size, version;
     ZSTD_DCtx *context;
 };
 

@@ -1,5 +1,6 @@
 #include "formats/trace/cover.h"
 
+#include "formats/ignore.h"
 #include "formats/parse.h"
 
 #include <inttypes.h>
@@ -71,6 +72,9 @@ void cover_put_header(byte_array *out, const struct trace_header *header)
     if (scenario->race_points != RACE_POINTS_NOWHERE) {
         put_field(out, "races", "", race_points_words[scenario->race_points]);
     }
+    if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
+        put_field(out, "ignore", "", scenario->ignored);
+    }
     put_cues(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
@@ -121,6 +125,9 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         return is_known;
     } else if (strcmp(key, "choice") == 0) {
         array_push(&scenario->choices, (struct choice){name, value});
+    } else if (strcmp(key, "ignore") == 0) {
+        scenario->ignored = value;
+        return ignore_add_all(&(struct ignore_list){""}, value, error);
     } else if (strcmp(key, "steps") == 0) {
         scenario->steps_path = value;
     } else if (strcmp(key, "cue") == 0) {
@@ -136,12 +143,13 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     return true;
 }
 
-bool cover_get_header(struct input in, struct trace_header *header, struct error *error)
+bool cover_get_header(struct input in, uint64_t format, struct trace_header *header,
+                      struct error *error)
 {
     *header = (struct trace_header){
         .program = "",
         .build_id = "",
-        .scenario = {.test = "", .limits = limits_standard(), .steps_path = ""}};
+        .scenario = {.test = "", .limits = scenario_standard_limits(format), .steps_path = ""}};
     for (size_t count = 0; input_left(&in) > 0; count++) {
         const char *key = input_string(&in);
         const char *name = input_string(&in);
@@ -182,6 +190,8 @@ void cover_put_end(byte_array *out, const struct record *end, struct site site)
     bytes_put_number(out, end->end.failure);
     put_site(out, site);
     bytes_put_text(out, end->text, end->text_size);
+    bytes_put_number(out, end->end.ticks_back);
+    bytes_put_number(out, end->end.unoffered_faults);
 }
 
 void cover_put_note(byte_array *out, const struct trace_note *note)
@@ -191,7 +201,7 @@ void cover_put_note(byte_array *out, const struct trace_note *note)
     bytes_put_string(out, note->text);
 }
 
-bool cover_get_summary(struct input in, struct trace_summary *summary)
+bool cover_get_summary(struct input in, uint64_t format, struct trace_summary *summary)
 {
     const struct totals totals = totals_get(&in);
     *summary = (struct trace_summary){.complete = true,
@@ -202,6 +212,13 @@ bool cover_get_summary(struct input in, struct trace_summary *summary)
     summary->failure = (enum failure_kind)input_below(&in, FAILURE_KIND_COUNT);
     summary->site = get_site(&in);
     summary->message = input_string(&in);
+    summary->verdict_tick = totals_latest_tick(&totals);
+    summary->output = "";
+    if (format > 1) {
+        summary->verdict_tick -= input_below(&in, summary->verdict_tick + 1);
+        summary->unoffered_faults = input_below(&in, rate_bit(RATE_COUNT));
+        summary->output = input_string(&in);
+    }
     while (input_left(&in) > 0 && summary->notes.count < FRAME_ITEMS_MAX) {
         struct trace_note note = {.is_frame = input_below(&in, 2) != 0};
         note.site = get_site(&in);

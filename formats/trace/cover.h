@@ -7,11 +7,13 @@
 
 void cover_put_header(byte_array *out, const struct trace_header *header);
 /* Call cover_free_header whatever the result. */
-bool cover_get_header(struct input in, struct trace_header *header, struct error *error);
+bool cover_get_header(struct input in, uint64_t format, struct trace_header *header,
+                      struct error *error);
 void cover_free_header(struct trace_header *header);
 
-/* A summary is the totals, a RECORD_END, and then any number of RECORD_NOTE. */
+/* A summary is the totals, a RECORD_END, the end of the output as a string, and then any number of
+ * RECORD_NOTE. */
 void cover_put_end(byte_array *out, const struct record *end, struct site site);
 void cover_put_note(byte_array *out, const struct trace_note *note);
 /* The caller frees the notes whatever the result. */
-bool cover_get_summary(struct input in, struct trace_summary *summary);
+bool cover_get_summary(struct input in, uint64_t format, struct trace_summary *summary);

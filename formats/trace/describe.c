@@ -170,7 +170,7 @@ void describe_verdict(const struct trace_summary *summary, struct text *out)
         text_append(out, " before the first tick");
     } else {
         text_append(out, " at tick ");
-        text_append_number(out, summary->tick_count - 1);
+        text_append_number(out, summary->verdict_tick);
     }
     if (summary->message[0] != '\0') {
         text_format(out, ": %s", summary->message);

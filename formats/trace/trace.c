@@ -61,10 +61,11 @@ static bool use_index(struct trace *trace)
 {
     index_array index = {0};
     struct error ignored;
-    const bool is_intact = container_read_index(&trace->container, &index) && index.count > 0 &&
-                           read_frame_of_kind(trace, array_last(&index).offset, FRAME_END,
-                                              &trace->end_frame, &ignored) &&
-                           cover_get_summary(trace->end_frame.content, &trace->summary);
+    const bool is_intact =
+        container_read_index(&trace->container, &index) && index.count > 0 &&
+        read_frame_of_kind(trace, array_last(&index).offset, FRAME_END, &trace->end_frame,
+                           &ignored) &&
+        cover_get_summary(trace->end_frame.content, trace->container.version, &trace->summary);
     if (!is_intact) {
         index.count = 0;
         array_free(&trace->summary.notes);
@@ -109,6 +110,8 @@ static void scan_frames(struct trace *trace)
                                             .decision_count = totals.decisions,
                                             .departure_count = totals.departures,
                                             .verdict = VERDICT_INCONCLUSIVE,
+                                            .verdict_tick = totals_latest_tick(&totals),
+                                            .output = "",
                                             .message = "the trace is cut short"};
     if (expanded >= expanded_max) {
         trace->summary.message = "the trace is cut short, and was read only as far as the limit "
@@ -132,7 +135,8 @@ static bool read_outline(struct trace *trace, struct error *error)
 {
     if (!read_frame_of_kind(trace, CONTAINER_FIRST_FRAME, FRAME_HEADER, &trace->header_frame,
                             error) ||
-        !cover_get_header(trace->header_frame.content, &trace->header, error)) {
+        !cover_get_header(trace->header_frame.content, trace->container.version, &trace->header,
+                          error)) {
         return false;
     }
     if (!use_index(trace)) {

@@ -40,7 +40,10 @@ struct trace_summary {
     uint64_t tick_count, decision_count, departure_count;
     enum verdict verdict;
     enum failure_kind failure;
+    uint64_t verdict_tick;     /* the last, unless a deadlock stood from an earlier one */
+    uint64_t unoffered_faults; /* as in RECORD_END */
     const char *message;
+    const char *output; /* the end of what the program printed */
     struct site site;
     ARRAY(struct trace_note) notes;
 };

@@ -18,6 +18,7 @@ enum {
      * out. */
     EVENT_BYTES_MAX = 1 << 26,
     EVENT_RECORDS_MAX = FRAME_ITEMS_MAX / 4,
+    OUTPUT_BYTES_KEPT = 1024,
 };
 
 struct trace_writer {
@@ -27,6 +28,7 @@ struct trace_writer {
     byte_array end, notes;
     byte_array early_events; /* as notes, for a run that ends before it has a tick to hold them */
     uint64_t events_left_out;
+    char output[OUTPUT_BYTES_KEPT + 1]; /* the end of it, with a space for each NUL */
     bool failed;
     struct error error;
 };
@@ -110,9 +112,25 @@ static bool keep_note(struct trace_writer *writer, byte_array *out, const struct
     return true;
 }
 
+static void keep_output(char *output, const char *bytes, size_t size)
+{
+    const size_t added = size < OUTPUT_BYTES_KEPT ? size : OUTPUT_BYTES_KEPT;
+    const size_t had = strlen(output);
+    const size_t kept = had + added > OUTPUT_BYTES_KEPT ? OUTPUT_BYTES_KEPT - added : had;
+    memmove(output, output + had - kept, kept);
+    for (size_t at = 0; at < added; at++) {
+        const char byte = bytes[size - added + at];
+        output[kept + at] = (char)(byte == '\0' ? ' ' : byte);
+    }
+    output[kept + added] = '\0';
+}
+
 static bool add_event(struct trace_writer *writer, const struct record *record)
 {
     struct encoder *encoder = &writer->encoder;
+    if (record->event.kind == EVENT_STDOUT || record->event.kind == EVENT_STDERR) {
+        keep_output(writer->output, record->text, record->text_size);
+    }
     if (encoder_body_size(encoder) > EVENT_BYTES_MAX ||
         encoder->columns[COLUMN_CODES].count > EVENT_RECORDS_MAX) {
         writer->events_left_out++;
@@ -127,6 +145,8 @@ static bool add_end(struct trace_writer *writer, const struct record *record)
     struct site site;
     if (writer->end.count > 0 || record->end.verdict >= VERDICT_COUNT ||
         record->end.failure >= FAILURE_KIND_COUNT ||
+        record->end.ticks_back > totals_latest_tick(&writer->encoder.totals) ||
+        record->end.unoffered_faults >= rate_bit(RATE_COUNT) ||
         !encoder_site(&writer->encoder, record->end.site, &site)) {
         return false;
     }
@@ -200,6 +220,7 @@ static bool write_rest(struct trace_writer *writer)
     byte_array content = {0};
     totals_put(&content, has_ticks ? &writer->encoder.totals : &(struct totals){0});
     bytes_put(&content, writer->end.items, writer->end.count);
+    bytes_put_string(&content, writer->output);
     bytes_put(&content, writer->early_events.items, has_ticks ? 0 : writer->early_events.count);
     bytes_put(&content, writer->notes.items, writer->notes.count);
     const bool written =

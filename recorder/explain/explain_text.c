@@ -36,7 +36,7 @@ static void append_site(struct text *text, struct site site)
 static void tell_failure(struct teller *teller)
 {
     const struct trace_summary *summary = trace_summary(teller->trace);
-    const uint64_t tick = summary->tick_count - (summary->tick_count > 0);
+    const uint64_t tick = summary->verdict_tick;
     text_format(&teller->text, "%s fails at tick %" PRIu64 ": %.*s",
                 trace_header(teller->trace)->scenario.test, tick,
                 (int)strcspn(summary->message, "\n"), summary->message);

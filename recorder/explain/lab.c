@@ -173,6 +173,8 @@ bool lab_open(struct lab *lab, struct trace *trace, const struct program *progra
     /* However long the run is, something else gets tried. */
     lab->work_done = 0;
     lab->original.ending.hung = seen.ending.hung;
+    lab->original.ending.unoffered_faults = seen.ending.unoffered_faults;
+    lab->original.ending.progress.run_faults = seen.ending.progress.run_faults;
     return (fails_alike(lab, &seen.ending) &&
             seen.ending.progress.run_ticks == summary->tick_count &&
             seen.ending.progress.run_decisions == summary->decision_count) ||

@@ -22,6 +22,11 @@ enum {
 
 bool reduce_is_better(const struct observation *left, const struct observation *right)
 {
+    const int left_faults = __builtin_popcountll(left->ending.unoffered_faults);
+    const int right_faults = __builtin_popcountll(right->ending.unoffered_faults);
+    if (left_faults != right_faults) {
+        return left_faults < right_faults;
+    }
     return left->departures != right->departures
                ? left->departures < right->departures
                : left->ending.progress.run_ticks < right->ending.progress.run_ticks;
@@ -57,7 +62,11 @@ static struct observation try_pins(struct reducer *reducer)
 /* Makes the run that was just seen the best, if it is good enough. */
 static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
 {
-    if (seen->finding != FINDING_SAME || reduce_is_better(&reducer->best, seen) ||
+    /* The search may have been told to leave out a kind of fault that the original does without. */
+    const uint64_t new_faults =
+        seen->ending.progress.run_faults & ~reducer->lab.original.ending.progress.run_faults;
+    if (seen->finding != FINDING_SAME || new_faults != 0 ||
+        reduce_is_better(&reducer->best, seen) ||
         (must_gain && !reduce_is_better(seen, &reducer->best))) {
         return false;
     }
@@ -114,6 +123,16 @@ void reduce_afresh(struct reducer *reducer)
         keep(reducer, &seen, true);
     }
     free(plain);
+}
+
+bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
+{
+    const struct observation seen = try(reducer, (struct attempt){.fuzz_run = fuzz_run});
+    const uint64_t departures = reducer->best.departures;
+    reducer->best.departures = UINT64_MAX;
+    const bool is_kept = keep(reducer, &seen, true);
+    reducer->best.departures = is_kept ? seen.departures : departures;
+    return is_kept;
 }
 
 void reduce_adopt_outline(struct reducer *reducer)

@@ -13,6 +13,10 @@ enum {
     /* Marking comes last, so it has this share of the effort set aside. */
     MARKING_SHARE = 8,
     MARKS_MAX = 64,
+    /* A run that keeps more departures than this may only have been a poor place to start. */
+    FEW_DEPARTURES = 3,
+    OTHER_STARTS_MAX = 3,
+    OTHER_START_TRIES = 500,
 };
 
 struct shrinker {
@@ -121,6 +125,35 @@ static bool search(struct shrinker *shrinker, struct error *error)
     return true;
 }
 
+/* Shrinks other runs that fail in the same way, and keeps the best of all. */
+static bool search_from_other_starts(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct lab *lab = &reducer->lab;
+    bool searched = true;
+    for (uint64_t run = 1, starts = 0;
+         searched && run <= OTHER_START_TRIES && starts < OTHER_STARTS_MAX &&
+         reducer->best.departures > FEW_DEPARTURES && lab->work_done < lab->effort.work / 2 &&
+         lab_goes_on(lab);
+         run++) {
+        const struct observation before = reducer->best;
+        pick_array picks = reducer->picks;
+        reducer->picks = (pick_array){0};
+        const bool has_started = reduce_start_over(reducer, run);
+        starts += has_started;
+        searched = !has_started || search(shrinker, error);
+        if (reduce_is_better(&reducer->best, &before)) {
+            array_free(&picks);
+        } else {
+            array_free(&reducer->picks);
+            reducer->picks = picks;
+            reducer->best = before;
+            reducer->has_changed = reducer->has_changed || has_started;
+        }
+    }
+    return searched;
+}
+
 /* The absence of a fault needs no mark, since no edit of the program makes a fault plain. */
 static bool mark(struct shrinker *shrinker, struct error *error)
 {
@@ -154,6 +187,9 @@ static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *ou
         return false;
     }
     outcome->stop = lab->stop;
+    if (!search_from_other_starts(shrinker, error)) {
+        return false;
+    }
     if (lab->stop != LAB_CANCELLED) {
         lab->stop = LAB_GOING;
         lab->effort.work = lab->work_done + lab->effort.work / MARKING_SHARE;

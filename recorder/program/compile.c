@@ -22,6 +22,7 @@
 
 /* Made from configs/cmake/flags.cmake, which gives the reason for each. */
 #include "flags.inc"
+#include "formats/interrupt.h"
 
 struct command_line {
     struct pool pool;
@@ -174,14 +175,22 @@ static bool run_compiler(struct command_line *line, int capture, int *status, st
     if (capture >= 0) {
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     }
+    /* In a group of its own, so that an interrupt can end all that it starts. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     pid_t compiler = 0;
-    const int cause = posix_spawnp(&compiler, words[0], &actions, NULL, words, environ);
+    const int cause = posix_spawnp(&compiler, words[0], &actions, &attributes, words, environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (cause != 0) {
         return error_set(error, "cannot run the compiler '%s': %s; CC or CXX names another",
                          words[0], strerror(cause));
     }
-    if (TEMP_FAILURE_RETRY(waitpid(compiler, status, 0)) < 0) {
+    interrupt_set_child(compiler);
+    const bool has_ended = TEMP_FAILURE_RETRY(waitpid(compiler, status, 0)) >= 0;
+    interrupt_set_child(0);
+    if (!has_ended) {
         return error_set(error, "waiting for %s: %s", words[0], strerror(errno));
     }
     return !WIFSIGNALED(*status) ||
@@ -401,6 +410,7 @@ bool compile_program(const struct compilation *compilation, struct error *error)
     struct text name = {0};
     const bool is_writable = create_scratch(&name, output, error);
     const char *scratch = text_string(&name);
+    interrupt_push_partial(scratch);
     struct command_line line = {0};
     const bool built =
         is_writable && compile_to(&line, compilation, scratch, error) &&
@@ -410,6 +420,7 @@ bool compile_program(const struct compilation *compilation, struct error *error)
     if (!built) {
         unlink(scratch);
     }
+    interrupt_pop_partial();
     array_free(&line.words);
     pool_free(&line.pool);
     text_free(&name);

@@ -1,16 +1,16 @@
 #include "recorder/program/program.h"
 
-#include "engine/base/hash.h"
 #include "engine/protocol/channel.h"
-#include "formats/file.h"
+#include "formats/interrupt.h"
+#include "recorder/program/builds.h"
 #include "recorder/program/store.h"
 
-#include <dirent.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -75,49 +75,6 @@ bool program_open(struct program *program, const char *path, struct error *error
     return opened;
 }
 
-/* An equal build that is already there may be in use, so it stays. Anything else under that name
- * came from elsewhere, with a checkout perhaps, and must not be run in place of the sources. */
-static bool put_in_place(const char *scratch, const struct text *contents, const char *path)
-{
-    if (renameat2(AT_FDCWD, scratch, AT_FDCWD, path, RENAME_NOREPLACE) == 0) {
-        return true;
-    }
-    struct text there = {0};
-    struct error ignored;
-    const bool is_equal = access(path, X_OK) == 0 &&
-                          file_read(path, contents->size, &there, &ignored) &&
-                          there.size == contents->size &&
-                          memcmp(text_string(&there), text_string(contents), there.size) == 0;
-    text_free(&there);
-    return (is_equal ? unlink(scratch) : rename(scratch, path)) == 0;
-}
-
-/* Moves FOLDER/scratch to FOLDER/programs/HASH/NAME. Scripts know a program by its base name, so
- * it is the folder that tells builds apart. */
-static bool shelve(const char *scratch, const char *source, struct text *path, struct error *error)
-{
-    struct text contents = {0};
-    if (!file_read(scratch, SIZE_MAX - 1, &contents, error)) {
-        text_free(&contents);
-        return false;
-    }
-    const uint64_t hash = hash_bytes(text_string(&contents), contents.size, 0);
-    text_format(path, "%.*sprograms", (int)(basename(scratch) - scratch), scratch);
-    mkdir(text_string(path), 0777);
-    text_format(path, "/%016" PRIx64, hash);
-    mkdir(text_string(path), 0777);
-    /* The folder's time says which build was asked for last. */
-    utimensat(AT_FDCWD, text_string(path), NULL, 0);
-    const char *name = basename(source);
-    const char *dot = strrchr(name, '.');
-    text_append(path, "/");
-    text_append_bytes(path, name, dot == NULL || dot == name ? strlen(name) : (size_t)(dot - name));
-    const bool is_shelved = put_in_place(scratch, &contents, text_string(path)) ||
-                            error_set(error, "%s: %s", text_string(path), strerror(errno));
-    text_free(&contents);
-    return is_shelved;
-}
-
 bool program_build(struct program *program, struct compilation compilation, const char *folder,
                    struct error *error)
 {
@@ -126,59 +83,18 @@ bool program_build(struct program *program, struct compilation compilation, cons
     bool built = store_reserve(folder, "build", ".part", &scratch, error);
     if (built) {
         compilation.output = text_string(&scratch);
+        interrupt_push_partial(compilation.output);
         built = compile_program(&compilation, error) &&
-                shelve(compilation.output, compilation.sources[0], &path, error);
+                builds_add(compilation.output, compilation.sources[0], &path, error);
         if (!built) {
             unlink(compilation.output);
         }
+        interrupt_pop_partial();
     }
     built = built && program_open(program, text_string(&path), error);
     text_free(&scratch);
     text_free(&path);
     return built;
-}
-
-/* The length of FOLDER/programs if `path` is on a shelf, or else 0. */
-static size_t measure_shelf(const char *path)
-{
-    static const char shelf[] = "/programs/";
-    const size_t hash_digits = 16;
-    const size_t tail = strlen(shelf) + hash_digits + 1;
-    const size_t before_name = (size_t)(basename(path) - path);
-    if (before_name < tail || strncmp(path + before_name - tail, shelf, strlen(shelf)) != 0) {
-        return 0;
-    }
-    return before_name - hash_digits - 2;
-}
-
-void program_find_latest(const char *path, struct text *latest)
-{
-    text_append(latest, path);
-    struct text candidate = {0};
-    const size_t shelf_size = measure_shelf(path);
-    text_append_bytes(&candidate, path, shelf_size);
-    DIR *shelf = opendir(text_string(&candidate));
-    int64_t latest_ns = 0;
-    for (const struct dirent *entry; shelf != NULL && (entry = readdir(shelf)) != NULL;) {
-        text_truncate(&candidate, shelf_size);
-        text_format(&candidate, "/%s/%s", entry->d_name, basename(path));
-        struct stat status;
-        if (measure_shelf(text_string(&candidate)) == 0 ||
-            access(text_string(&candidate), X_OK) != 0 ||
-            fstatat(dirfd(shelf), entry->d_name, &status, 0) != 0) {
-            continue;
-        }
-        const int64_t time_ns = status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
-        if (time_ns > latest_ns) {
-            latest_ns = time_ns;
-            text_truncate(latest, 0);
-            text_append(latest, text_string(&candidate));
-        }
-    }
-    if (shelf != NULL) {
-        closedir(shelf);
-    }
-    text_free(&candidate);
 }
 
 bool program_check_unchanged(const struct program *program, struct error *error)

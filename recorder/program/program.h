@@ -17,14 +17,10 @@ struct program {
 /* Succeeds only for a backtick test program of our own version. Never starts it. */
 bool program_open(struct program *program, const char *path, struct error *error);
 
-/* Compiles into the output folder (NULL for the standard one), ignoring `compilation.output`. Each
- * distinct build gets a path of its own, so that its traces can always be replayed. */
+/* Compiles into the output folder (NULL for the standard one), ignoring `compilation.output`. See
+ * builds.h. */
 bool program_build(struct program *program, struct compilation compilation, const char *folder,
                    struct error *error);
-
-/* Fills an empty text with the path of the last build of the program at `path`. That is `path`
- * itself unless program_build made it. */
-void program_find_latest(const char *path, struct text *latest);
 
 /* Fails if the file has been replaced or removed since it was opened. */
 bool program_check_unchanged(const struct program *program, struct error *error);

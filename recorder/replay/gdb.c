@@ -107,7 +107,7 @@ static int prepare_job(struct trace *trace, const struct program *program, uint6
         struct request request = run_repeat(&run).request;
         request.job.flags |= JOB_IN_GDB;
         request.job.gdb_tick = tick;
-        memory = worker_leave_job(&request, error);
+        memory = worker_leave_job(program, &request, error);
     }
     worker_stop(&worker);
     array_free(&picks);

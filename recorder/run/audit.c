@@ -37,7 +37,8 @@ struct recording run_repeat(const struct run *run)
     };
     return (struct recording){
         .request = {job, &run->scenario, .prefix = run->picks,
-                    .hung_after_ticks = ending->hung ? ticks : 0},
+                    .hung_after_ticks = ending->hung ? ticks : 0,
+                    .gives_up_early = ending->verdict == VERDICT_INCONCLUSIVE},
         .death = ending->died ? ending : NULL,
     };
 }
@@ -50,7 +51,7 @@ static uint64_t first_difference(const struct run *run, const uint32_t *hashes,
     const uint64_t repeat_ticks = repeat->progress.run_ticks;
     const uint64_t shared = ticks < repeat_ticks ? ticks : repeat_ticks;
     /* A tick that was stopped from outside got no further than chance allowed. */
-    const bool last_is_cut = first->died || first->hung || repeat->died;
+    const bool last_is_cut = first->died || first->hung || repeat->died || repeat->hung;
     for (uint64_t tick = 0; tick + last_is_cut < shared; tick++) {
         if (run->hashes[tick] != hashes[tick]) {
             return tick;
@@ -58,45 +59,102 @@ static uint64_t first_difference(const struct run *run, const uint32_t *hashes,
     }
     const bool ends_alike = ticks == repeat_ticks && first->verdict == repeat->verdict &&
                             first->failure == repeat->failure;
-    if (first->died ? repeat_ticks >= ticks : ends_alike) {
+    if (run_timed_out(repeat) ||
+        (first->died || run_timed_out(first) ? repeat_ticks >= ticks : ends_alike)) {
         return NO_DIFFERENCE;
     }
     return shared - (shared > 0);
 }
 
-struct sides {
-    uint64_t tick;
-    struct text task, first, second;
-    uint32_t second_hash;
-    struct text third; /* a repeat unlike both, to show if the first is never seen again */
+struct side {
+    struct text line;
+    struct text facts; /* all that the tick's trace holds, each fact ended by a NUL */
 };
 
-static void describe_side(struct trace *trace, struct sides *sides, struct text *side)
+struct sides {
+    uint64_t tick;
+    struct text task;
+    struct side first, second;
+    uint32_t second_hash;
+    struct side third; /* a repeat unlike both, to show if the first is never seen again */
+};
+
+static void list_facts(const struct trace_tick *tick, struct text *facts)
+{
+    text_format(facts, "the time is %" PRId64 " ns%c", tick->time_ns, '\0');
+    ARRAY_EACH (event, &tick->events) {
+        describe_event(event, facts);
+        text_append_bytes(facts, "", 1);
+    }
+    ARRAY_EACH (change, &tick->changes) {
+        text_format(facts, "%s ", section_words[change->section]);
+        describe_change(change, facts);
+        text_append_bytes(facts, "", 1);
+    }
+    ARRAY_EACH (decision, &tick->decisions) {
+        describe_decision(decision, facts);
+        text_format(facts, ", of %" PRIu64 " options%c", decision->option_count, '\0');
+    }
+}
+
+static void describe_side(struct trace *trace, struct sides *sides, struct side *side)
 {
     struct error ignored;
     const struct trace_summary *summary = trace_summary(trace);
     const struct trace_tick *tick = trace_read_tick(trace, sides->tick, &ignored);
-    if (tick == NULL || side->size > 0) {
+    struct text *line = &side->line;
+    if (tick == NULL || line->size > 0) {
         return;
     }
     text_truncate(&sides->task, 0);
     text_format(&sides->task, " (task %s)", tick->actor.name);
-    describe_tick(tick, side);
+    list_facts(tick, &side->facts);
+    describe_tick(tick, line);
     if (tick->site.path != NULL) {
-        text_append(side, side->size == 0 ? "stopped at " : ", stopped at ");
-        describe_site(tick->site, side);
+        text_append(line, line->size == 0 ? "stopped at " : ", stopped at ");
+        describe_site(tick->site, line);
     }
     if (tick->number + 1 == summary->tick_count) {
-        text_append(side, side->size == 0 ? "" : ", ");
-        describe_verdict(summary, side);
+        text_append(line, line->size == 0 ? "" : ", ");
+        describe_verdict(summary, line);
     }
-    text_append(side, side->size == 0 ? "ran to its end" : "");
+    text_append(line, line->size == 0 ? "ran to its end" : "");
+}
+
+static void clear_side(struct side *side)
+{
+    text_free(&side->line);
+    text_free(&side->facts);
+}
+
+/* Where the two lines read the same, puts in their place the first fact that differs. */
+static void tell_apart(struct side *one, struct side *other)
+{
+    if (strcmp(text_string(&one->line), text_string(&other->line)) != 0) {
+        return;
+    }
+    size_t at = 0;
+    while (at < one->facts.size && at < other->facts.size &&
+           strcmp(one->facts.bytes + at, other->facts.bytes + at) == 0) {
+        at += strlen(one->facts.bytes + at) + 1;
+    }
+    if (at >= one->facts.size && at >= other->facts.size) {
+        text_append(&other->line, ", but with other bytes in a message or a file");
+        return;
+    }
+    struct side *const both[] = {one, other};
+    for (size_t side = 0; side < ARRAY_LENGTH(both); side++) {
+        text_truncate(&both[side]->line, 0);
+        text_append(&both[side]->line,
+                    at < both[side]->facts.size ? both[side]->facts.bytes + at : "nothing more");
+    }
 }
 
 static void catch_sides(const struct run *run, struct worker *worker, struct sides *sides)
 {
     const struct recording recording = run_repeat(run);
-    for (int try = 0; try < RECORDING_TRIES && (sides->first.size == 0 || sides->second.size == 0);
+    for (int try = 0;
+         try < RECORDING_TRIES && (sides->first.line.size == 0 || sides->second.line.size == 0);
          try++) {
         struct scratch_trace scratch;
         struct ending ending;
@@ -107,14 +165,14 @@ static void catch_sides(const struct run *run, struct worker *worker, struct sid
         const uint64_t tick = first_difference(run, worker_hashes(worker), &ending);
         if (tick < sides->tick) {
             sides->tick = tick;
-            text_truncate(&sides->first, 0);
-            text_truncate(&sides->second, 0);
-            text_truncate(&sides->third, 0);
+            clear_side(&sides->first);
+            clear_side(&sides->second);
+            clear_side(&sides->third);
         }
         const uint32_t hash = worker_hashes(worker)[sides->tick];
         if (tick != sides->tick) {
             describe_side(scratch.trace, sides, &sides->first);
-        } else if (sides->second.size == 0) {
+        } else if (sides->second.line.size == 0) {
             describe_side(scratch.trace, sides, &sides->second);
             sides->second_hash = hash;
         } else if (hash != sides->second_hash) {
@@ -146,18 +204,19 @@ void audit_compare(const struct run *run, struct worker *worker, const struct en
         return;
     }
     catch_sides(run, worker, &sides);
-    struct text *other = sides.first.size == 0 ? &sides.third : &sides.first;
-    describe_unseen(&run->ending, sides.tick, other);
-    describe_unseen(repeat, sides.tick, &sides.second);
+    struct side *other = sides.first.line.size == 0 ? &sides.third : &sides.first;
+    describe_unseen(&run->ending, sides.tick, &other->line);
+    describe_unseen(repeat, sides.tick, &sides.second.line);
+    tell_apart(other, &sides.second);
     text_format(difference,
                 "the test is not deterministic: two runs with the same seed and decisions first "
                 "differ at tick %" PRIu64 "%s\none run: %s\nanother: %s",
-                sides.tick, text_string(&sides.task), text_string(other),
-                text_string(&sides.second));
+                sides.tick, text_string(&sides.task), text_string(&other->line),
+                text_string(&sides.second.line));
     text_free(&sides.task);
-    text_free(&sides.first);
-    text_free(&sides.second);
-    text_free(&sides.third);
+    clear_side(&sides.first);
+    clear_side(&sides.second);
+    clear_side(&sides.third);
 }
 
 bool audit_run(const struct run *run, struct worker *worker, struct cancel cancel,

@@ -24,6 +24,12 @@ static inline bool run_repeat_was_lost(const struct run *run, const struct endin
     return repeat->killed && !run->ending.died;
 }
 
+/* Whether its last tick was given up for taking too long, which depends on the machine. */
+static inline bool run_timed_out(const struct ending *ending)
+{
+    return ending->hung && ending->verdict == VERDICT_INCONCLUSIVE;
+}
+
 /* Checks the worker's last run, which ended with `repeat`, against `run`. If they differ, appends
  * the first tick that does, its task and both sides to `difference`, using the worker to learn
  * them. */

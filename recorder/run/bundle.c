@@ -1,6 +1,7 @@
 #include "recorder/run/bundle.h"
 
 #include "formats/file.h"
+#include "formats/interrupt.h"
 #include "recorder/program/store.h"
 #include "recorder/script/export.h"
 
@@ -73,7 +74,9 @@ bool bundle_finish(struct session *session, struct error *error)
     ARRAY_EACH (test, &report->tests) {
         ARRAY_EACH (failure, &test->failures) {
             if (failure->trace != NULL && failure->departure_count <= SCRIPT_DEPARTURES_MAX) {
-                written = write_script(failure, &report->pool, error) && written;
+                /* `backtick script` can still make one that was interrupted. */
+                written = (write_script(failure, &report->pool, error) || interrupt_is_overdue()) &&
+                          written;
             }
         }
     }

@@ -53,10 +53,19 @@ struct request crew_request(const struct sweep *sweep, const struct turn *turn,
     const struct profile *profile = &search->trial->session->options->profile;
     *scenario = *search->scenario;
     scenario->choices = turn->target->choices;
+    struct rates rates = profile->rates;
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        if ((search->faults_off & rate_bit(rate)) != 0) {
+            rates.is_set[rate] = true;
+            rates.of[rate] = 0;
+        }
+    }
     return (struct request){
-        {JOB_START, sweep->flags, strategies[sweep->mode], profile->tactic, profile->rates,
-         .test = search->trial->test->index, .first_run = sweep->seeds.index,
-         .skipped_runs = sweep->seeds.count - 1, .run_limit = UINT64_MAX, .tick_limit = UINT64_MAX},
+        {JOB_START, sweep->flags, strategies[sweep->mode], profile->tactic, rates,
+         .test = search->trial->test->index, .first_run = sweep->first_run + sweep->seeds.index,
+         .skipped_runs = sweep->seeds.count - 1, .affordable_runs = sweep->affordable.runs,
+         .affordable_ticks = sweep->affordable.ticks, .run_limit = UINT64_MAX,
+         .tick_limit = UINT64_MAX},
         scenario,
         search->pins,
         .cancel = sweep->cancel,

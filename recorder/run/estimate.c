@@ -7,6 +7,8 @@ enum {
     SAMPLE_TICKS = 100000,
 };
 
+#define SAMPLE_SECONDS 1.0
+
 static double lesser(double left, double right)
 {
     return left < right ? left : right;
@@ -44,6 +46,7 @@ bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario
         {JOB_START, .strategy = STRATEGY_FUZZ, .tactic = profile->tactic, .rates = profile->rates,
          .test = trial->test->index, .run_limit = SAMPLE_RUNS, .tick_limit = SAMPLE_TICKS},
         &scenario,
+        .deadline = worker_clock() + SAMPLE_SECONDS,
         .cancel = trial->session->options->cancel};
     const double began = worker_clock();
     struct ending ending;
@@ -57,12 +60,14 @@ bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario
     }
     const double run_seconds = (worker_clock() - began) / (double)ending.progress.runs;
     const double run_ticks = (double)ending.progress.ticks / (double)ending.progress.runs;
-    const struct budget share =
-        budget_share(trial_budget(trial), &(struct test_result){0}, open_count);
+    const struct budget whole = trial_budget(trial);
+    const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
     double more_runs =
         lesser((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
-    if (trial->seconds != 0) {
-        more_runs = lesser(more_runs, trial->seconds / run_seconds);
+    if (trial->seconds != 0 || (whole.is_standard && result->mode != MODE_EXHAUSTIVE)) {
+        more_runs =
+            lesser(more_runs,
+                   (trial->seconds != 0 ? trial->seconds : SEARCH_STANDARD_SECONDS) / run_seconds);
     }
     result->estimated_runs += (uint64_t)lesser(more_runs, 1e18);
     result->estimated_seconds += more_runs * run_seconds;

@@ -1,5 +1,6 @@
 #include "recorder/run/evidence.h"
 
+#include "formats/interrupt.h"
 #include "formats/trace/describe.h"
 #include "recorder/explain/shrink_failure.h"
 #include "recorder/run/bundle.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -38,7 +40,10 @@ static bool write_trace(struct session *session, const struct run *run, const ch
         audit_compare(run, &session->recorder, &repeat, difference);
     }
     worker_stop(&session->recorder);
-    return written;
+    return written && (difference->size > 0 || run->ending.died ||
+                       run_timed_out(&repeat) == run_timed_out(&run->ending) ||
+                       error_set(error, "a tick took about as long as --limit tick_ms=N allows, "
+                                        "and its recording ended otherwise"));
 }
 
 /* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
@@ -84,7 +89,9 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
     struct error ignored;
     ARRAY(uint64_t) found = {0};
     struct text line = {0};
-    for (uint64_t end = failure->tick_count; end > 0 && failure->last_departures.count < wanted;) {
+    for (uint64_t end = failure->tick_count;
+         end > 0 && failure->last_departures.count < wanted &&
+         (end == failure->tick_count || !interrupt_is_overdue());) {
         const uint64_t start = end > STRIDE_TICKS ? end - STRIDE_TICKS : 0;
         for (uint64_t number = start; number < end; number++) {
             const struct trace_tick *tick = trace_read_tick(trace, number, &ignored);
@@ -124,11 +131,14 @@ static void describe_from_trace(struct failure *failure, struct pool *pool)
     failure->site = copy_site(summary->site, pool);
     failure->tick_count = summary->tick_count;
     failure->departure_count = summary->departure_count;
+    failure->tick = summary->verdict_tick;
+    failure->unoffered_faults = summary->unoffered_faults;
+    failure->output = pool_string(pool, summary->output);
     ARRAY_EACH (note, &summary->notes) {
         array_push(&failure->notes, (struct trace_note){copy_site(note->site, pool), note->is_frame,
                                                         pool_string(pool, note->text)});
     }
-    const struct trace_tick *last = trace_read_tick(trace, summary->tick_count - 1, &ignored);
+    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, &ignored);
     failure->task = last == NULL ? NULL : pool_string(pool, last->actor.name);
     find_last_departures(trace, failure, pool);
     trace_close(trace);
@@ -143,10 +153,46 @@ static void add_difference(struct trial *trial, struct failure failure,
     array_push(&trial->result->failures, failure);
 }
 
+void evidence_discard(const struct test_result *result, struct failure *failure)
+{
+    const char *const paths[] = {failure->trace, failure->original};
+    for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
+        if (paths[at] != NULL && paths[at] != result->trace) {
+            unlink(paths[at]);
+        }
+    }
+    failure_free(failure);
+}
+
+void evidence_replace(const struct test_result *result, struct failure *failure,
+                      struct failure other)
+{
+    evidence_discard(result, failure);
+    if (failure->trace != NULL && failure->trace != result->trace && other.trace != NULL &&
+        rename(other.trace, failure->trace) == 0) {
+        other.trace = failure->trace;
+    }
+    *failure = other;
+}
+
+/* A run that showed nothing is of no interest beside one that fails. */
+static void drop_inconclusive(struct test_result *result, size_t leaf)
+{
+    for (size_t at = 0; at < result->failures.count; at++) {
+        struct failure *failure = &result->failures.items[at];
+        if (failure->leaf == leaf && failure->verdict == VERDICT_INCONCLUSIVE) {
+            evidence_discard(result, failure);
+            *failure = result->failures.items[--result->failures.count];
+        }
+    }
+}
+
 enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
                                    struct failure failure)
 {
     struct pool *pool = &trial->session->report->pool;
+    drop_inconclusive(trial->result, failure.leaf);
+    failure.unoffered_faults = run->ending.unoffered_faults;
     failure.verdict = run->ending.verdict;
     failure.kind = run->ending.failure;
     failure.message = pool_string(pool, run->ending.message);
@@ -160,7 +206,7 @@ enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
     if (failure.trace != NULL) {
         /* A script names its run, and each try at a stuck tick would wait for the watchdog. */
         if (!trial->session->options->skips_shrinking && trial->result->script == NULL &&
-            !run->ending.hung) {
+            !run->ending.hung && failure.verdict == VERDICT_FAIL && !interrupt_is_requested()) {
             shrink_failure(trial, &failure);
         }
         describe_from_trace(&failure, pool);
@@ -188,5 +234,5 @@ bool evidence_audit(struct trial *trial, const struct run *run, struct failure p
         add_difference(trial, place, &difference);
     }
     text_free(&difference);
-    return audited;
+    return audited || interrupt_is_overdue();
 }

@@ -14,3 +14,10 @@ enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
  * not repeat, adds that to the trial's failures and sets `differs`. */
 bool evidence_audit(struct trial *trial, const struct run *run, struct failure place,
                     bool keeps_trace, bool *differs, struct error *error);
+
+/* Frees a failure that the result no longer lists, and removes its traces. */
+void evidence_discard(const struct test_result *result, struct failure *failure);
+
+/* Discards a failure, and gives its place and its trace's name to another. */
+void evidence_replace(const struct test_result *result, struct failure *failure,
+                      struct failure other);

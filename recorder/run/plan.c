@@ -215,7 +215,9 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
 {
     *plan = (struct plan){.axes = {.pool = pool}};
     struct walk walk = {plan, .error = error};
-    struct scenario scenario = {.seed = base->scenario->seed, .limits = base->scenario->limits};
+    struct scenario scenario = {.seed = base->scenario->seed,
+                                .limits = base->scenario->limits,
+                                .ignored = base->scenario->ignored};
     struct request request = {axes_job(base->job),    &scenario,
                               .cancel = base->cancel, .listen = hear,
                               .context = &walk,       .later_leaves = walk.guesses + 1,

@@ -7,6 +7,9 @@
 /* No leaf is timed more finely than this. */
 #define SEARCH_LEAST_SECONDS 0.002
 
+/* A search in mode auto or fuzz with no budget of its own ends after this long. */
+#define SEARCH_STANDARD_SECONDS 30.0
+
 struct budget {
     uint64_t runs, ticks;
     bool is_standard; /* nobody asked for it, so it need not be kept to the run */
@@ -31,6 +34,8 @@ struct search {
     double last_call;     /* unless 0, when a leaf no longer gets even one run */
     struct shard shard;   /* the part of each leaf to search */
     bool ignores_cancel;
+    uint64_t faults_off; /* by rate_bit: those whose rate is 0 in this search, whatever the profile
+                            says */
 };
 
 static inline uint64_t left_of(uint64_t limit, uint64_t used)

@@ -55,7 +55,9 @@ struct trial {
     struct session *session;
     const struct test *test;
     struct test_result *result;
-    double deadline;     /* by worker_clock, or 0 */
+    double deadline; /* by worker_clock, or 0 */
+    /* Unless 0, nobody asked for the deadline, and no leaf is cut short for it before this time. */
+    double uncut_until;
     uint64_t next_audit; /* the run that brings the result's total to this is repeated */
     double seconds; /* in place of the deadline, if it only plans: its share of the time, or 0 */
     struct pulse pulse;

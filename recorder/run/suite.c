@@ -162,6 +162,8 @@ static struct profile profile_for(const struct run_options *options, const struc
             const uint64_t value = script->scenario.limits.of[limit];
             own.limits.of[limit] = value == limit_settings[limit].standard ? 0 : value;
         }
+        struct error checked;
+        ignore_add_all(&own.ignored, script->scenario.ignored, &checked);
         profile_fill(&profile, &own);
         profile_fill(&profile, &script->config);
     }
@@ -254,6 +256,9 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
     } else if (profile->seconds != 0) {
         const double own = worker_clock() + profile->seconds;
         trial.deadline = deadline != 0 && deadline < own ? deadline : own;
+    }
+    if (!entry->has_script && options.shard.count == 0) {
+        trial_bound_time(&trial);
     }
     session->options = &options;
     const bool ran = run_trial(&trial, entry, error);

@@ -80,10 +80,23 @@ static void add_to_result(struct clerk *clerk, const struct unit *unit)
 
 /* Whether the unit ends in a failure unlike those before it, which its worker may not have known.
  */
-static bool brings_news(struct sweep *sweep, const struct ending *ending)
+static bool brings_news(struct sweep *sweep, const struct turn *turn, const struct ending *ending)
 {
-    if (ending->end != JOB_FAILED || ending->verdict != VERDICT_FAIL || ending->died) {
-        return ending->end == JOB_FAILED;
+    if (ending->end != JOB_FAILED) {
+        return false;
+    }
+    /* An earlier sweep may have found it, and one run that shows nothing says as much as many. */
+    ARRAY_EACH (known, &sweep->search->trial->result->failures) {
+        const bool has_same_cause = (sweep->flags & JOB_KEEPS_GOING) != 0 &&
+                                    ending->verdict == VERDICT_FAIL && !ending->died &&
+                                    known->cause == ending->progress.cause;
+        if (known->leaf == turn->leaf &&
+            (ending->verdict == VERDICT_INCONCLUSIVE || has_same_cause)) {
+            return false;
+        }
+    }
+    if (ending->verdict != VERDICT_FAIL || ending->died) {
+        return true;
     }
     ARRAY_EACH (cause, &sweep->causes) {
         if (*cause == ending->progress.cause) {
@@ -97,7 +110,8 @@ static bool brings_news(struct sweep *sweep, const struct ending *ending)
 static void take_failure(const struct sweep *sweep, struct turn *turn, enum verdict verdict)
 {
     turn->worst = verdict_worse(turn->worst, verdict);
-    turn->is_over = verdict == VERDICT_ERROR || (sweep->flags & JOB_KEEPS_GOING) == 0;
+    turn->is_over = turn->is_over || verdict == VERDICT_ERROR ||
+                    (verdict == VERDICT_FAIL && (sweep->flags & JOB_KEEPS_GOING) == 0);
 }
 
 static bool examine_last_run(struct clerk *clerk, const struct unit *unit, bool is_news,
@@ -126,6 +140,7 @@ static bool examine_last_run(struct clerk *clerk, const struct unit *unit, bool 
         .seed = run.scenario.seed,
         .run = turn->earlier_runs + sweep->seeds.index + (turn->runs - 1) * sweep->seeds.count + 1,
         .found_by = sweep->mode,
+        .cause = run.ending.progress.cause,
         .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
     };
     const bool keeps_trace = trial->session->options->records && result->runs == 1;
@@ -154,12 +169,15 @@ static bool count_unit(struct clerk *clerk, const struct unit *unit, struct erro
     turn->ticks += ending->progress.ticks;
     turn->halted_runs += ending->progress.halted_runs;
     turn->gaps |= ending->progress.gaps;
+    turn->used_heap = turn->used_heap || ending->progress.used_heap != 0;
     turn->costly_failures += ending->died || ending->hung;
+    /* Other runs would most likely wait as long, to show as little. */
+    turn->is_over = run_timed_out(ending);
     turn->is_cut = unit->is_cut;
     turn->gave_up = ending->progress.gave_up != 0;
     sweep->careful_runs = ending->spoiled ? 0 : left_of(sweep->careful_runs, ending->progress.runs);
     clerk->seeks_spoiler = clerk->seeks_spoiler && !ending->spoiled;
-    const bool is_news = brings_news(sweep, ending);
+    const bool is_news = brings_news(sweep, turn, ending);
     if (turn->is_muted) {
         if (is_news) {
             take_failure(sweep, turn, ending->verdict);
@@ -191,8 +209,10 @@ static bool goes_on(const struct sweep *sweep, const struct turn *turn)
     /* The runs that lead up to a lost process are made again, or its failure would be dropped. */
     const bool is_owed = unit->next != NULL && unit->next->turn == turn &&
                          unit->next->state == UNIT_DONE && unit->next->ending.died;
-    const bool is_late = turn->runs > 0 ? has_passed(sweep->turn_deadline)
-                                        : turn->leaf > 0 && has_passed(sweep->search->last_call);
+    const bool is_late = turn->earlier_runs + turn->runs > 0
+                             ? has_passed(sweep->turn_deadline)
+                             : turn->leaf > 0 && has_passed(sweep->search->last_call);
+    sweep->search->trial->result->was_stopped_by_time |= is_late && !is_owed;
     return is_owed || (!is_late && !cancel_is_requested(sweep->cancel));
 }
 
@@ -235,8 +255,7 @@ static void end_turn(struct clerk *clerk, struct turn *turn)
     }
     struct tallies *fixed = &clerk->fixed;
     const bool is_fuzzed_next = (sweep->flags & JOB_GIVES_UP) != 0 &&
-                                turn_leaves_room_for_fuzz(turn) &&
-                                turn->runs < sweep->search->budget.runs;
+                                (!turn->tried_all || turn->gaps != 0) && !turn->is_over;
     if (fixed->all.count > 0 && !is_fuzzed_next) {
         /* The order that they came in depends on where the units were cut. */
         qsort(fixed->all.items, fixed->all.count, sizeof(struct tally), compare_labels);
@@ -274,7 +293,9 @@ static double deadline_for_turn(const struct sweep *sweep, size_t turns_left)
         return 0;
     }
     const double share = deadline_share(sweep->deadline, turns_left);
-    const double least = worker_clock() + SEARCH_LEAST_SECONDS;
+    const double soon = worker_clock() + SEARCH_LEAST_SECONDS;
+    const double uncut_until = sweep->search->trial->uncut_until;
+    const double least = soon > uncut_until ? soon : uncut_until;
     return share > least ? share : least < sweep->deadline ? least : sweep->deadline;
 }
 

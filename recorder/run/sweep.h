@@ -30,7 +30,7 @@ struct turn {
     bool tried_all;
     bool is_over; /* a failure ends the search of the leaf */
     bool is_cut;  /* it ends here, with runs left that no unit covers */
-    bool gave_up;
+    bool gave_up, used_heap;
 };
 
 struct sweep {
@@ -39,8 +39,10 @@ struct sweep {
     uint64_t flags;
     double deadline; /* by worker_clock, or 0 */
     struct cancel cancel;
-    struct shard seeds; /* a fuzz makes every `count`th run, beginning with `index` */
-    bool divides_tree;  /* among the search's shards */
+    uint64_t first_run;       /* of a fuzz */
+    struct shard seeds;       /* from there it makes every `count`th run, beginning with `index` */
+    struct budget affordable; /* with JOB_GIVES_UP */
+    bool divides_tree;        /* among the search's shards */
     ARRAY(struct turn) turns;
 
     /* The rest is for sweep.c and crew.c. */
@@ -53,13 +55,6 @@ struct sweep {
 
 /* Fills in the turns, and adds their runs, tallies and failures to the trial's result. */
 bool sweep_run(struct sweep *sweep, struct error *error);
-
-/* Of auto's exhaustive turn. */
-static inline bool turn_leaves_room_for_fuzz(const struct turn *turn)
-{
-    return (!turn->tried_all || turn->gaps != 0) && !turn->is_over &&
-           turn->costly_failures < TURN_COSTLY_FAILURES_MAX;
-}
 
 /* Splicing runs in a fuzz's place, but each of its runs depends on those before. */
 static inline bool sweep_is_by_seeds(const struct sweep *sweep)

@@ -21,8 +21,29 @@ enum {
  */
 #define GRACE_SECONDS 0.25
 
+/* For this long the leaves of a search with no budget are not held to their shares of time, so that
+ * a short search is the same on every machine. */
+#define UNCUT_SECONDS 10.0
+
+void trial_bound_time(struct trial *trial)
+{
+    const struct run_options *options = trial->session->options;
+    const enum mode mode = trial->result->mode;
+    if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
+        options->profile.seconds != 0 || trial->test->runs != 0 || options->only_plans) {
+        return;
+    }
+    trial->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
+    trial->uncut_until = worker_clock() + UNCUT_SECONDS;
+}
+
 struct budget trial_budget(const struct trial *trial)
 {
+    if (trial->uncut_until != 0) {
+        struct budget standard = budget_for(trial->result->mode, 0, 0);
+        standard.deadline = trial->deadline;
+        return standard;
+    }
     const double deadline = trial->seconds != 0 ? worker_clock() + trial->seconds : trial->deadline;
     const uint64_t asked = trial->session->options->profile.runs;
     return budget_for(trial->result->mode, asked != 0 || deadline != 0 ? asked : trial->test->runs,
@@ -164,7 +185,11 @@ static struct budget round_budget(const struct trial *trial, struct budget whole
     const double now = worker_clock();
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
-    if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 && done >= LEAVES_BEFORE_PACE_IS_KNOWN) {
+    if (trial->uncut_until != 0) {
+        budget.deadline =
+            budget.deadline > trial->uncut_until ? budget.deadline : trial->uncut_until;
+    } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
+               done >= LEAVES_BEFORE_PACE_IS_KNOWN) {
         const double runs = share * (double)trial->result->runs / (now - trial->pulse.began);
         budget.runs = smaller(budget.runs, (uint64_t)runs + 1);
         budget.deadline = whole.deadline;
@@ -296,6 +321,11 @@ static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario 
     if (parts.count > 1) {
         drop_idle_leaves(result);
     }
+    ARRAY_EACH (leaf, &result->leaves) {
+        if (result->was_stopped_by_time && trial->uncut_until != 0) {
+            result->runs_to_repeat = larger(result->runs_to_repeat, leaf->runs);
+        }
+    }
     trial_conclude(trial);
     return ran;
 }
@@ -306,7 +336,8 @@ bool trial_run(struct trial *trial, struct error *error)
     const struct run_options *options = session->options;
     struct scenario scenario = {trial->test->name, trial->result->seed,
                                 .limits = profile_limits(&options->profile, limits_standard()),
-                                .race_points = trial->test->race_points};
+                                .race_points = trial->test->race_points,
+                                .ignored = options->profile.ignored.lines};
     const struct request base = {.job = {.test = trial->test->index},
                                  .scenario = &scenario,
                                  .deadline = trial->deadline,

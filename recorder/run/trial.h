@@ -7,6 +7,9 @@
 /* Fills in the trial's result. Fails only for bad usage or when a worker cannot be run. */
 bool trial_run(struct trial *trial, struct error *error);
 
+/* Gives a search in mode auto or fuzz that has no budget of its own the standard deadline. */
+void trial_bound_time(struct trial *trial);
+
 /* The whole test's. */
 struct budget trial_budget(const struct trial *trial);
 /* Adds a leaf to the result, as yet without runs, and returns its place. */

@@ -9,12 +9,18 @@ void verdict_worsen(struct report *report, struct test_result *test, enum verdic
     }
 }
 
-static void doubt_label(struct report *report, struct test_result *test, const char *label,
-                        const char *fate)
+/* `before` and `after` surround the label in the message. */
+static void judge_unmet(struct report *report, struct test_result *test, enum tally_kind kind,
+                        enum verdict verdict, const char *before, const char *after)
 {
     struct text message = {0};
-    text_format(&message, "BT_SOMETIMES \"%s\" %s", label, fate);
-    verdict_worsen(report, test, VERDICT_INCONCLUSIVE, text_string(&message));
+    ARRAY_EACH (tally, &test->tallies[kind].all) {
+        if (tally->count == 0 && test->script == NULL) {
+            text_truncate(&message, 0);
+            text_format(&message, "%s%s%s", before, tally->label, after);
+            verdict_worsen(report, test, verdict, text_string(&message));
+        }
+    }
     text_free(&message);
 }
 
@@ -34,10 +40,16 @@ void verdict_judge_runs(struct report *report, struct test_result *test)
         verdict_worsen(report, test, VERDICT_INCONCLUSIVE, text_string(&message));
         text_free(&message);
     }
-    ARRAY_EACH (tally, &test->tallies[TALLY_SOMETIMES].all) {
-        if (tally->count == 0 && test->script == NULL) {
-            doubt_label(report, test, tally->label, "never held");
-        }
+    judge_unmet(report, test, TALLY_SOMETIMES, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"",
+                "\" never held");
+    judge_unmet(report, test, TALLY_OFFER, VERDICT_INCONCLUSIVE, "bt_offer_faults offers ",
+                ", but no run came to a point where one could happen; faults strike nodes from "
+                "bt_node_start, while the body waits");
+    /* A search that was cut short may not have come to the run in which it does. */
+    if (test->verdict != VERDICT_INCONCLUSIVE || test->complete) {
+        judge_unmet(report, test, TALLY_STARTED, VERDICT_ERROR, "the task function ",
+                    " was spawned but ran in no run: the body returns without waiting for it "
+                    "(bt_join, bt_settle)");
     }
 }
 
@@ -55,6 +67,10 @@ void verdict_judge_labels(struct report *report)
         if (report->tests.count != 1) {
             array_push(&report->tests, (struct test_result){.name = "BT_SOMETIMES"});
         }
-        doubt_label(report, &array_last(&report->tests), *label, "was never reached");
+        struct text message = {0};
+        text_format(&message, "BT_SOMETIMES \"%s\" was never reached", *label);
+        verdict_worsen(report, &array_last(&report->tests), VERDICT_INCONCLUSIVE,
+                       text_string(&message));
+        text_free(&message);
     }
 }

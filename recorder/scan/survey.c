@@ -1,15 +1,15 @@
 #include "recorder/scan/survey.h"
 
-static bool ends_badly_at(const struct trace *trace, uint64_t tick)
+static bool fails_within(const struct trace *trace, uint64_t begin, uint64_t end)
 {
     const struct trace_summary *summary = trace_summary(trace);
-    return tick + 1 == summary->tick_count &&
+    return begin <= summary->verdict_tick && summary->verdict_tick < end &&
            (summary->verdict == VERDICT_FAIL || summary->verdict == VERDICT_ERROR);
 }
 
 enum landmark survey_landmark(const struct trace *trace, const struct trace_tick *tick)
 {
-    if (ends_badly_at(trace, tick->number)) {
+    if (fails_within(trace, tick->number, tick->number + 1)) {
         return LANDMARK_FAILURE;
     }
     ARRAY_EACH (event, &tick->events) {
@@ -91,7 +91,7 @@ bool survey_advance(struct survey *survey, struct trace *trace, uint64_t count, 
 enum landmark survey_range(const struct survey *survey, const struct trace *trace, uint64_t begin,
                            uint64_t end)
 {
-    if (ends_badly_at(trace, end - 1)) {
+    if (fails_within(trace, begin, end)) {
         return LANDMARK_FAILURE;
     }
     const uint64_t share = ticks_per_bucket(trace);
@@ -106,8 +106,11 @@ uint64_t survey_clear_until(const struct survey *survey, const struct trace *tra
 {
     const uint64_t share = ticks_per_bucket(trace);
     const uint64_t end = (tick / share + 1) * share;
-    /* The run's last bucket is never clear, since a failure there hides its tick's landmark. */
-    return end < survey->ticks_seen && survey->buckets[tick / share] == LANDMARK_NONE ? end : tick;
+    /* A failure hides its tick's other landmarks, so its bucket is never clear. */
+    return end < survey->ticks_seen && !fails_within(trace, end - share, end) &&
+                   survey->buckets[tick / share] == LANDMARK_NONE
+               ? end
+               : tick;
 }
 
 void survey_free(struct survey *survey)

@@ -2,6 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "formats/interrupt.h"
 #include "formats/trace/describe.h"
 
 #include <inttypes.h>
@@ -134,6 +135,19 @@ static void describe_pin(struct trace *trace, const struct trace_tick *tick,
     shorten(out);
 }
 
+static const struct trace_tick *read_unless_overdue(struct trace *trace, uint64_t number,
+                                                    struct error *error)
+{
+    enum {
+        QUICK_TICKS = 1 << 16
+    };
+    if (number > QUICK_TICKS && interrupt_is_overdue()) {
+        error_set(error, "interrupted");
+        return NULL;
+    }
+    return trace_read_tick(trace, number, error);
+}
+
 static bool collect(struct trace *trace, const struct selection *selection, pin_array *pins,
                     struct pool *pool, struct error *error)
 {
@@ -146,7 +160,7 @@ static bool collect(struct trace *trace, const struct selection *selection, pin_
         return false;
     }
     for (uint64_t number = first->tick; number < summary->tick_count; number++) {
-        const struct trace_tick *tick = trace_read_tick(trace, number, error);
+        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
         if (tick == NULL) {
             return false;
         }
@@ -182,7 +196,7 @@ static bool find_recent_choices(struct trace *trace, struct selection *selection
     uint64_t recent[RECENT_CHOICES] = {0};
     uint64_t count = 0;
     for (uint64_t number = 0; number < trace_summary(trace)->tick_count; number++) {
-        const struct trace_tick *tick = trace_read_tick(trace, number, error);
+        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
         if (tick == NULL) {
             return false;
         }
@@ -203,6 +217,7 @@ static void copy_scenario(const struct scenario *from, struct script *script)
         .seed = from->seed,
         .limits = from->limits,
         .race_points = from->race_points,
+        .ignored = from->ignored == NULL ? NULL : pool_string(&script->pool, from->ignored),
     };
     ARRAY_EACH (choice, &from->choices) {
         array_push(&script->scenario.choices,
@@ -232,12 +247,24 @@ static const char *describe_run(const struct trace_summary *summary, struct pool
     return copy;
 }
 
+static struct script_failure copy_failure(const struct trace_summary *summary, struct pool *pool)
+{
+    struct text text = {0};
+    describe_site(summary->site, &text);
+    struct script_failure failure = {summary->failure,
+                                     text.size == 0 ? NULL : pool_string(pool, text.bytes), NULL};
+    failure.message = pool_copy(pool, summary->message, strcspn(summary->message, "\n"));
+    text_free(&text);
+    return failure;
+}
+
 bool export_script(struct trace *trace, bool full, struct script *script, struct error *error)
 {
     const struct trace_header *header = trace_header(trace);
     *script = (struct script){.strict = full};
     script->program = pool_string(&script->pool, basename(header->program));
     script->comment = describe_run(trace_summary(trace), &script->pool);
+    script->made_for = copy_failure(trace_summary(trace), &script->pool);
     copy_scenario(&header->scenario, script);
     struct selection selection = {.first_plain = UINT64_MAX,
                                   .marks = &header->marks,

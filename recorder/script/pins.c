@@ -122,9 +122,9 @@ bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
                      struct error *explanation)
 {
     static const char *const verbs[] = {
-        "release", "hold",    "reveal",  "keep",    "next",  "place",     "choose",
-        "draw",    "succeed", "fail",    "deliver", "drop",  "duplicate", "none",
-        "crash",   "restart", "isolate", "heal",    "stall", "leave",     "take"};
+        "release", "hold", "reveal",  "keep",  "next",      "place", "choose", "draw",
+        "succeed", "fail", "deliver", "drop",  "duplicate", "none",  "crash",  "restart",
+        "isolate", "heal", "stall",   "leave", "take",      "kill"};
     char word[16] = "";
     if (pin->value == NULL || sscanf(pin->value, "%15[A-Za-z]", word) != 1 || strlen(word) < 3) {
         return false;

@@ -1,5 +1,6 @@
 #include "recorder/script/rehearsal.h"
 
+#include "formats/trace/describe.h"
 #include "recorder/run/search.h"
 #include "recorder/run/trial.h"
 #include "recorder/script/pins.h"
@@ -137,6 +138,48 @@ static bool search_around(struct rehearsal *rehearsal, const pin_array *followed
             search_with(rehearsal, mode, 0, &none, 1, error));
 }
 
+/* Numbers do not count, since other values and lines do not make it another bug. */
+static bool says_the_same(const char *left, const char *right)
+{
+    for (;; left++, right++) {
+        left += strspn(left, "0123456789");
+        right += strspn(right, "0123456789");
+        if (*left != *right || *left == '\0') {
+            return *left == '\0' && (*right == '\0' || *right == '\n');
+        }
+    }
+}
+
+/* An edit may move the line or reword the message, so either will do. */
+static bool is_made_for(const struct script_failure *expected, const struct failure *failure)
+{
+    struct text site = {0};
+    describe_site(failure->site, &site);
+    const bool is_same =
+        expected->kind == failure->kind &&
+        ((expected->at == NULL && expected->message == NULL) ||
+         (expected->at != NULL && strcmp(expected->at, text_string(&site)) == 0) ||
+         (expected->message != NULL && says_the_same(expected->message, failure->message)));
+    text_free(&site);
+    return is_same;
+}
+
+static void note_other_failures(struct trial *trial, const struct script_failure *expected)
+{
+    struct text text = {0};
+    text_format(&text, "%s%s%s%s%s", failure_kind_words[expected->kind],
+                expected->at == NULL ? "" : " at ", expected->at == NULL ? "" : expected->at,
+                expected->message == NULL ? "" : ": ",
+                expected->message == NULL ? "" : expected->message);
+    ARRAY_EACH (failure, &trial->result->failures) {
+        if (expected->kind != FAILURE_NONE && failure->verdict == VERDICT_FAIL &&
+            !is_made_for(expected, failure)) {
+            failure->instead_of = pool_string(&trial->session->report->pool, text.bytes);
+        }
+    }
+    text_free(&text);
+}
+
 static bool perform(struct rehearsal *rehearsal, const pin_array *followed, struct error *error)
 {
     struct trial *trial = rehearsal->trial;
@@ -153,6 +196,7 @@ static bool perform(struct rehearsal *rehearsal, const pin_array *followed, stru
     } else if (!search_around(rehearsal, followed, error)) {
         return false;
     }
+    note_other_failures(trial, &script->made_for);
     result->nearby_runs = result->runs - (result->runs > 0);
     trial_conclude(trial);
     return true;
@@ -177,6 +221,7 @@ bool rehearsal_run(struct trial *trial, const struct script *script, struct erro
     rehearsal.scenario.seed = result->seed;
     rehearsal.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
     rehearsal.scenario.race_points = trial->test->race_points;
+    rehearsal.scenario.ignored = options->profile.ignored.lines;
     /* Without them its pins would all be prevented, and it would pass with the bug still there. */
     if (trial->test->race_points < script->scenario.race_points) {
         return error_set(

@@ -129,14 +129,31 @@ void process_close(struct process *process)
     *process = (struct process){0};
 }
 
-uint64_t process_time_ns(const struct process *process)
+/* Linux keeps the kind of a process's clock in the two lowest bits of its id. */
+enum clock_kind {
+    CLOCK_KIND_USER = 1,
+    CLOCK_KIND_ALL = 2,
+    CLOCK_KIND_MASK = 3
+};
+
+static uint64_t read_clock(const struct process *process, enum clock_kind kind)
 {
     clockid_t clock = 0;
     struct timespec used = {0};
     if (clock_getcpuclockid(process->id, &clock) == 0) {
-        clock_gettime(clock, &used);
+        clock_gettime((clock & ~CLOCK_KIND_MASK) | (clockid_t)kind, &used);
     }
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+uint64_t process_time_ns(const struct process *process)
+{
+    return read_clock(process, CLOCK_KIND_ALL);
+}
+
+uint64_t process_user_time_ns(const struct process *process)
+{
+    return read_clock(process, CLOCK_KIND_USER);
 }
 
 bool process_is_runnable(const struct process *process)

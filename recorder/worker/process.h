@@ -22,8 +22,9 @@ struct channel *process_map_channel(int memory, const struct limits *limits);
 int process_end(struct process *process);
 void process_close(struct process *process);
 
-/* Processor time used so far. */
+/* Processor time used so far: in all, and outside the kernel. */
 uint64_t process_time_ns(const struct process *process);
+uint64_t process_user_time_ns(const struct process *process);
 /* Whether it is ready to run, and so at most waits for a processor. */
 bool process_is_runnable(const struct process *process);
 /* Appends the end of what it printed outside any run. */

@@ -222,7 +222,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
     request.listen = listen;
     request.context = &scribe;
     bool written = worker_run(worker, &request, ending, error) &&
-                   (!ending->cancelled || error_set(error, "cancelled"));
+                   (!ending->cancelled || error_set(error, "the recording was interrupted"));
     if (written) {
         add_end(&scribe, ending);
     }

@@ -90,7 +90,7 @@ static struct site find_caller(Dwarf_Die *unit, Dwarf_Die *inlined)
     return (struct site){dwarf_filesrc(files, file, NULL, NULL), (uint32_t)line};
 }
 
-static bool is_user_source(const char *path)
+bool symbols_is_user_source(const char *path)
 {
     return path != NULL && fnmatch("backtick?(_detail).h", basename(path), FNM_EXTMATCH) != 0 &&
            fnmatch("/usr/?(lib*/)include/*", path, FNM_EXTMATCH) != 0;
@@ -110,7 +110,7 @@ static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_pla
     }
     for (int at = 0; at < count; at++) {
         const int tag = dwarf_tag(&scopes[at]);
-        if (tag == DW_TAG_inlined_subroutine && !is_user_source(site.path)) {
+        if (tag == DW_TAG_inlined_subroutine && !symbols_is_user_source(site.path)) {
             site = find_caller(unit, &scopes[at]);
         } else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) {
             place->function = dwarf_diename(&scopes[at]);
@@ -118,7 +118,7 @@ static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_pla
         }
     }
     free(scopes);
-    if (is_user_source(site.path)) {
+    if (symbols_is_user_source(site.path)) {
         place->owner = CODE_USER;
         place->site = site;
     } else if (site.path != NULL) {

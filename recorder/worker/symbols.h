@@ -29,3 +29,6 @@ void symbols_close(struct symbols *symbols);
 struct code_place symbols_locate(struct symbols *symbols, uint64_t address);
 /* Appends a path by which to open a source file that the compiler knew as `name`. */
 void symbols_find_source(struct symbols *symbols, const char *name, struct text *path);
+
+/* False for our own header and a system's, whose code counts as the line that called it. */
+bool symbols_is_user_source(const char *path);

@@ -3,6 +3,9 @@
 enum {
     /* A tick that uses no processor time is in a system call that bt_allow let through. */
     BLOCKED_PATIENCE = 3,
+    /* What the kernel spends on a tick, mostly to give it memory, varies tenfold with the machine.
+     */
+    KERNEL_PATIENCE = 10,
     KNOWN_HANG_HASTE = 20,
     LOOKS_TO_OBEY = 2000 / WATCHDOG_PERIOD_MS,
 };
@@ -18,7 +21,9 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
         watchdog->runs = progress.runs;
         watchdog->run_ticks = progress.run_ticks;
         watchdog->tick_began_ns = used_ns;
+        watchdog->tick_began_user_ns = process_user_time_ns(process);
         watchdog->idle_looks = watchdog->looks_since_signal = 0;
+        watchdog->has_probed = false;
     }
     /* Time spent waiting for a busy machine is no fault of the program's. */
     if (used_ns == watchdog->latest_ns && process_is_runnable(process)) {
@@ -30,18 +35,26 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
         return watchdog->looks_since_signal++ < LOOKS_TO_OBEY;
     }
 
-    uint64_t limit_ms = process->limits.of[LIMIT_TICK_MS];
-    if (progress.runs == 0 && progress.run_ticks != 0 &&
-        progress.run_ticks == watchdog->hung_after_ticks) {
-        limit_ms /= KNOWN_HANG_HASTE;
-    }
-    if (used_ns - watchdog->tick_began_ns > limit_ms * 1000000 ||
-        watchdog->idle_looks * WATCHDOG_PERIOD_MS > limit_ms * BLOCKED_PATIENCE) {
+    const uint64_t limit_ms = process->limits.of[LIMIT_TICK_MS];
+    const uint64_t user_ns = process_user_time_ns(process) - watchdog->tick_began_user_ns;
+    const uint64_t discounted_ns = (used_ns - watchdog->tick_began_ns) / KERNEL_PATIENCE;
+    const uint64_t busy_ms = (user_ns > discounted_ns ? user_ns : discounted_ns) / 1000000;
+    const uint64_t idle_ms = watchdog->idle_looks * WATCHDOG_PERIOD_MS / BLOCKED_PATIENCE;
+    const uint64_t taken_ms = busy_ms > idle_ms ? busy_ms : idle_ms;
+    const bool is_known = progress.runs == 0 && progress.run_ticks != 0 &&
+                          progress.run_ticks == watchdog->hung_after_ticks;
+    const bool is_early =
+        is_known && !watchdog->has_probed && taken_ms > limit_ms / KNOWN_HANG_HASTE;
+    if (taken_ms > limit_ms || is_early) {
+        /* The signal would cut a real system call short, so a blocked run cannot go on after it. */
+        const bool is_overdue =
+            taken_ms > limit_ms || watchdog->gives_up_early || idle_ms > busy_ms;
         /* A search that keeps going would otherwise sit through every such run. */
         process->channel->stop = 1;
+        process->channel->is_overdue = is_overdue;
         kill(process->id, CHANNEL_HANG_SIGNAL);
-        watchdog->has_signalled = true;
-        watchdog->looks_since_signal = 1;
+        watchdog->has_signalled = watchdog->has_probed = true;
+        watchdog->looks_since_signal = is_overdue;
     }
     return true;
 }

@@ -7,16 +7,17 @@ enum {
     WATCHDOG_PERIOD_MS = 20
 };
 
-/* Zero it for each job, apart from `hung_after_ticks`. */
+/* Zero it for each job, apart from the first two fields. */
 struct watchdog {
     /* Unless 0, the first run is known to get stuck with this many ticks begun, and little time is
      * spent on seeing that again. */
     uint64_t hung_after_ticks;
+    bool gives_up_early; /* on that tick, even if it is not in an endless loop */
     bool has_signalled;
 
-    bool has_looked;
+    bool has_looked, has_probed;
     uint64_t leaf, runs, run_ticks;
-    uint64_t tick_began_ns, latest_ns; /* processor time */
+    uint64_t tick_began_ns, tick_began_user_ns, latest_ns; /* processor time */
     /* Waits count looks and not seconds, so being suspended makes nothing overdue. */
     uint64_t idle_looks, looks_since_signal;
 };

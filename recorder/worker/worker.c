@@ -10,6 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "formats/ignore.h"
+#include "formats/interrupt.h"
+
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
     LOOKS_TO_FINISH = 100 / WATCHDOG_PERIOD_MS
@@ -117,11 +120,34 @@ static bool add_later_leaves(struct channel *channel, size_t *used, const struct
     return fits;
 }
 
-static bool write_input(struct process *process, const struct request *request, struct error *error)
+static bool add_ignored(struct worker *worker, size_t *used, const char *rules)
 {
+    struct channel *channel = worker->process.channel;
+    ignored_code_find(&worker->ignored_code, worker->program->path, rules);
+    struct text rule = {0};
+    bool fits = true;
+    while (fits && ignore_next(&rules, &rule)) {
+        fits = add_input(
+            channel, used,
+            (struct record){RECORD_IGNORE, .ignore = {ignore_kind_of(text_string(&rule))}},
+            (const char *[]){text_string(&rule), NULL});
+    }
+    ARRAY_EACH (range, &worker->ignored_code.ranges) {
+        fits = fits && add_numbers(channel, used,
+                                   (struct record){RECORD_CODE, .code = {range->rule, range->start,
+                                                                         range->end}});
+    }
+    text_free(&rule);
+    return fits;
+}
+
+static bool write_input(struct worker *worker, const struct request *request, struct error *error)
+{
+    const struct process *process = &worker->process;
     struct channel *channel = process->channel;
     size_t used = 0;
-    bool fits = add_cues(channel, &used, request->scenario) &&
+    bool fits = add_ignored(worker, &used, request->scenario->ignored) &&
+                add_cues(channel, &used, request->scenario) &&
                 add_choices(channel, &used, &request->scenario->choices);
     for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
         const struct pin *pin = &request->pins->items[at];
@@ -179,6 +205,7 @@ static bool take_end(struct exchange *exchange, const struct record *record)
     struct ending *ending = exchange->ending;
     ending->verdict = (enum verdict)record->end.verdict;
     ending->failure = (enum failure_kind)record->end.failure;
+    ending->unoffered_faults = record->end.unoffered_faults & (rate_bit(RATE_COUNT) - 1);
     snprintf(ending->message, sizeof ending->message, "%s", record->text);
     exchange->has_end = true;
     return true;
@@ -196,7 +223,8 @@ static bool take_leaf(struct exchange *exchange, const struct record *record)
     ending.progress = (struct progress){.runs = record->leaf.runs,
                                         .ticks = record->leaf.ticks,
                                         .halted_runs = record->leaf.halted_runs,
-                                        .gaps = record->leaf.gaps & GAPS_ALL};
+                                        .gaps = record->leaf.gaps & GAPS_ALL,
+                                        .used_heap = record->leaf.used_heap};
     ending.hung = false;
     exchange->leaves_left_behind++;
     exchange->has_end = false;
@@ -258,6 +286,9 @@ static enum job_state look(struct exchange *exchange)
 {
     struct process *process = &exchange->worker->process;
     tell_onlooker(exchange->request);
+    if (interrupt_is_overdue()) {
+        return CANCELLED;
+    }
     if (exchange->looks_since_cancel > 0 || cancel_is_requested(exchange->request->cancel)) {
         process->channel->stop = 1;
         if (exchange->looks_since_cancel++ == LOOKS_TO_FINISH) {
@@ -377,7 +408,7 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
             return false;
         }
     }
-    if (request->job.kind != JOB_CONTINUE && !write_input(process, request, error)) {
+    if (request->job.kind != JOB_CONTINUE && !write_input(worker, request, error)) {
         return false;
     }
     struct channel *channel = process->channel;
@@ -389,12 +420,13 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
     *ending = (struct ending){.progress = {.run_seed = request->scenario->seed}};
     take_progress(process, ending);
 
-    *exchange = (struct exchange){worker,
-                                  request,
-                                  ending,
-                                  {.hung_after_ticks = request->hung_after_ticks},
-                                  request->deadline,
-                                  .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
+    *exchange = (struct exchange){
+        worker,
+        request,
+        ending,
+        {.hung_after_ticks = request->hung_after_ticks, .gives_up_early = request->gives_up_early},
+        request->deadline,
+        .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
     tell_onlooker(request);
     ring(process);
     return true;
@@ -439,7 +471,8 @@ bool worker_run(struct worker *worker, const struct request *request, struct end
     return true;
 }
 
-int worker_leave_job(const struct request *request, struct error *error)
+int worker_leave_job(const struct program *program, const struct request *request,
+                     struct error *error)
 {
     const struct limits *limits = &request->scenario->limits;
     const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -448,7 +481,9 @@ int worker_leave_job(const struct request *request, struct error *error)
     if (process.channel == NULL) {
         error_set(error, "cannot make a channel: %s", strerror(errno));
     } else {
-        is_left = write_input(&process, request, error);
+        struct worker worker = {program, .process = process};
+        is_left = write_input(&worker, request, error);
+        ignored_code_free(&worker.ignored_code);
         process.channel->job = request->job;
         process.channel->job.seed = request->scenario->seed;
         munmap(process.channel, channel_size(limits));
@@ -473,4 +508,5 @@ void worker_stop(struct worker *worker)
 {
     process_close(&worker->process);
     array_free(&worker->output);
+    ignored_code_free(&worker->ignored_code);
 }

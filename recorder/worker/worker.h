@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/scenario.h"
+#include "recorder/worker/ignored_code.h"
 #include "recorder/worker/watchdog.h"
 
 /* How the message of a run begins when its process was lost. */
@@ -17,6 +18,7 @@ struct worker {
     const struct program *program;
     struct process process;
     ARRAY(uint64_t) output;
+    struct ignored_code ignored_code;
 };
 
 enum {
@@ -43,6 +45,7 @@ struct request {
     const pin_array *pins;           /* may be NULL */
     const uint64_t *prefix;          /* job.prefix_count picks */
     uint64_t hung_after_ticks;       /* see struct watchdog */
+    bool gives_up_early;             /* the same */
     bool pauses;                     /* after one run, whatever the job's limits */
     double deadline;                 /* by worker_clock, or 0: no run begins after it */
     struct cancel cancel;
@@ -68,7 +71,8 @@ struct ending {
     struct progress progress; /* the run's counts fit the channel's logs */
     enum verdict verdict;
     enum failure_kind failure;
-    bool died;      /* the process was lost, which fails the run and ends the search */
+    uint64_t unoffered_faults; /* as in RECORD_END */
+    bool died;                 /* the process was lost, which fails the run and ends the search */
     bool killed;    /* it died of a SIGKILL that was not ours: from a user, or for want of memory */
     bool spoiled;   /* it died by overwriting the channel, so records may have been lost */
     bool hung;      /* the watchdog stepped in */
@@ -102,7 +106,8 @@ void worker_abandon(struct exchange *exchange);
 
 /* Puts a job in a new channel, for a worker that someone else will start. Returns the channel's
  * descriptor, or -1. */
-int worker_leave_job(const struct request *request, struct error *error);
+int worker_leave_job(const struct program *program, const struct request *request,
+                     struct error *error);
 
 /* The last run's logs. They last until the next job. */
 const uint64_t *worker_picks(const struct worker *worker);

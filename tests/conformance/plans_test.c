@@ -147,10 +147,12 @@ Test(plans, each_leaf_of_a_batch_gets_its_own_result)
         if (id % 7 == 0) {
             expect_json(leaf, "verdict", "'halted'");
         }
-        expect_json(leaf, "runs",
-                    id % 7 != 0 && id % 11 == 0 ? "5"
-                    : id == 500 || id == 701    ? "2"
-                                                : "1");
+        if (id == 500 || id == 701) {
+            json_t *failure = json_item(test, "failures", id == 701);
+            cr_assert(json_equal(json_object_get(leaf, "runs"), json_object_get(failure, "run")));
+        } else {
+            expect_json(leaf, "runs", id % 7 != 0 && id % 11 == 0 ? "5" : "1");
+        }
     }
     expect_contains(shell_read(".backtick/1/mixed-leaf701.yaml"), "hundreds: 7");
 }

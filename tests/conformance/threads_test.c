@@ -165,7 +165,7 @@ Test(threads, a_script_carries_the_race_points_that_it_needs)
 
 Test(threads, a_fix_by_a_lock_turns_the_script_green)
 {
-    shell_expect(1, "backtick run " UNDER_READ_LOCK);
+    shell_expect(1, "backtick run " UNDER_READ_LOCK "--mode exhaustive");
     shell_expect(0, "backtick script -o race.yaml");
     shell_expect(1, "backtick run " UNDER_READ_LOCK "--script race.yaml");
     const char *out =

@@ -16,7 +16,7 @@ static void install_and_move(void)
 
 Test(install, find_package_gives_ctest_each_test_and_each_script, .init = install_and_move)
 {
-    shell_write("my shop/backtick.yaml", "seed: 5\n");
+    shell_write("my shop/backtick.yaml", "seed: 5\nmode: exhaustive\n");
     shell_expect(0, "cmake -S my* -B 'a build' -G Ninja -DCMAKE_BUILD_TYPE=Release "
                     "-DCMAKE_PREFIX_PATH=" PREFIX " && cmake --build a*");
     const char *first = shell_expect(8, "ctest --test-dir a* --output-on-failure").out;

@@ -24,7 +24,8 @@ static const char *expect_alike(const char *flags)
 
 Test(jobs, an_exhaustive_search_is_the_same_with_any_number)
 {
-    const char *result = expect_alike("--test tree");
+    expect_contains(expect_alike("--test tree"), "\"complete\": true");
+    const char *result = expect_alike("--test tree --mode exhaustive");
     expect_contains(result, "\"complete\": true");
     expect_contains(result, "\"runs\": 7742,");
     expect_contains(expect_alike("--test tree --mode exhaustive --runs 1237"), "\"runs\": 3711,");
@@ -32,8 +33,11 @@ Test(jobs, an_exhaustive_search_is_the_same_with_any_number)
 
 Test(jobs, the_first_failure_of_each_cause_is_the_same_with_any_number)
 {
-    expect_contains(expect_alike("--test three_causes"), "\"run\": 499,");
-    expect_contains(expect_alike("--test three_causes --keep-going"), "\"run\": 2290,");
+    expect_alike("--test three_causes");
+    expect_alike("--test three_causes --keep-going");
+    expect_contains(expect_alike("--test three_causes --mode exhaustive"), "\"run\": 499,");
+    expect_contains(expect_alike("--test three_causes --keep-going --mode exhaustive"),
+                    "\"run\": 2290,");
     expect_alike("--test three_causes --keep-going --mode fuzz --runs 3000 --seed 7");
 }
 

@@ -59,11 +59,12 @@ Test(mishap, a_hang_may_strike_while_the_worker_hands_over_its_records)
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
-Test(mishap, a_tick_that_blocks_for_good_is_a_hang)
+Test(mishap, a_tick_that_blocks_in_the_real_system_shows_nothing)
 {
     expect_contains(
-        shell_expect(1, "backtick run $PROGRAMS/mishaps --test blocks --limit tick_ms=50").out,
-        "test is blocked or busy in bt_allow: one tick took over 50 ms (--limit tick_ms=N)");
+        shell_expect(3, "backtick run $PROGRAMS/mishaps --test blocks --limit tick_ms=50").out,
+        "test was still blocked or busy in bt_allow when one tick had taken over 50 ms (--limit "
+        "tick_ms=N)");
 }
 
 Test(mishap, a_wild_write_into_the_channel_fails_only_its_own_test)

@@ -19,7 +19,8 @@ Test(profile, flags_beat_the_configuration_which_beats_the_test)
 Test(profile, the_shipped_ones_work_by_name)
 {
     expect_json(run_json(0, BOOTS " --config quick"), "runs", "1000");
-    expect_json(run_json(1, "$PROGRAMS/searches --test two_causes --config ci"), "runs", "5");
+    expect_json(run_json(1, "$PROGRAMS/searches --test two_causes --config ci --mode exhaustive"),
+                "runs", "5");
     cr_assert(!json_equal(json_object_get(run_json(0, BOOTS " --config soak --runs 1"), "seed"),
                           json_object_get(run_json(0, BOOTS " --config soak --runs 1"), "seed")));
 }

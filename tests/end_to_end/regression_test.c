@@ -5,7 +5,7 @@
 
 static void export_bug(const char *bug)
 {
-    shell_expect(1, "backtick run " REVISED " --test %s", bug);
+    shell_expect(1, "backtick run " REVISED " --test %s --mode exhaustive", bug);
     shell_expect(0, "backtick script -o %s.yaml", bug);
 }
 

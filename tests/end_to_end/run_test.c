@@ -30,9 +30,11 @@ Test(run, is_complete_only_after_every_combination_without_a_draw)
 {
     json_t *test = run_json(0, "$PROGRAMS/searches --test six_ways");
     expect_json(test, "complete", "true");
+    /* The plain run, the samples, and then each combination. */
+    expect_json(test, "runs", "263");
+    test = run_json(0, "$PROGRAMS/searches --test six_ways --mode exhaustive --runs 6");
+    expect_json(test, "complete", "true");
     expect_json(test, "outcomes", "{'1 off':1,'1 on':1,'2 off':1,'2 on':1,'3 off':1,'3 on':1}");
-    expect_json(run_json(0, "$PROGRAMS/searches --test six_ways --mode exhaustive --runs 6"),
-                "complete", "true");
 
     test = run_json(0, "$PROGRAMS/searches --test six_ways --mode plain");
     expect_json(test, "complete", "false");
@@ -120,14 +122,15 @@ Test(run, the_printed_command_repeats_a_fuzz_failure_in_one_run)
 
 Test(run, keeps_going_and_keeps_one_trace_for_each_cause)
 {
-    json_t *test = run_json(1, "$PROGRAMS/searches --test two_causes --keep-going");
+    json_t *test =
+        run_json(1, "$PROGRAMS/searches --test two_causes --keep-going --mode exhaustive");
     expect_json(test, "runs", "5");
     expect_json(test, "failed_runs", "3");
     expect_json(test, "complete", "true");
     cr_assert(json_array_size(json_object_get(test, "failures")) == 2);
     expect_json(json_item(test, "failures", 0), "message", "'odd'");
     expect_json(json_item(test, "failures", 1), "message", "'last'");
-    expect_json(run_json(1, "$PROGRAMS/searches --test two_causes"), "runs", "2");
+    expect_json(run_json(1, "$PROGRAMS/searches --test two_causes --mode exhaustive"), "runs", "2");
 }
 
 Test(run, a_failure_that_only_discovery_met_is_reported)

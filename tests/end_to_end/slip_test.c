@@ -50,8 +50,8 @@ Test(slip, a_body_that_never_waits_is_told_so)
     shell_write("hasty.c", "#include <backtick.h>\n"
                            "static void boot(void *unused) { BT_CHECK(false); }\n"
                            "BT_TEST(hasty) { bt_node_start(\"n1\", boot, NULL); }\n");
-    expect_contains(shell_expect(0, "backtick run hasty.c").out,
-                    "n1/main never ran, since the body returned without waiting");
+    expect_contains(shell_expect(2, "backtick run hasty.c").out,
+                    "the task function boot was spawned but ran in no run");
 }
 
 Test(slip, each_assert_is_one_cause)
@@ -79,6 +79,7 @@ Test(slip, a_preemption_names_the_line_where_the_thread_was_left)
                           "}\n"
                           "BT_TEST(race) { bt_spawn(\"set\", set, 0); bt_spawn(\"look\", look, 0);"
                           " bt_settle(); }\n");
-    expect_contains(shell_expect(1, "backtick run race.c").out, "look#2: before set#2  race.c:5");
+    expect_contains(shell_expect(1, "backtick run race.c --mode exhaustive").out,
+                    "look#2: before set#2  race.c:5");
     expect_contains(shell_expect(0, "backtick explain").out, "look#2: before set#2 (race.c:5)");
 }

@@ -1,14 +1,14 @@
 #!/bin/sh
 # routes.sh BUILD [ROUTE...] takes each way of getting backtick as a stranger would: outside the
 # checkout, not as root, and in a path with spaces. Each must find a bug and open its trace.
-# `fetch` and `readme` take the last commit, and the others the build.
+# `fetch`, `readme` and `debian13` take the last commit, and the others the build.
 # shellcheck disable=SC2016 # quoted commands are expanded by the shell that runs them
 set -eu
 
 checkout=$(CDPATH='' cd -- "$(dirname -- "$0")/../.." && pwd)
 build=$(CDPATH='' cd -- "$1" && pwd)
 shift
-[ $# -gt 0 ] || set -- package pkgconfig shells fetch deb readme
+[ $# -gt 0 ] || set -- package pkgconfig shells fetch deb readme debian13
 
 work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
@@ -118,12 +118,12 @@ route_fetch() {
             -DREPOSITORY="file://$HOME/backtick.git" -DCOMMIT="$(git -C backtick.git rev-parse HEAD)"'
 }
 
-# Makes $root, a minimal Debian with a user who has sudo. DEBIAN_ROOT may name a fresh debootstrap
-# to copy, and MIRROR where to get one.
+# prepare_root RELEASE makes $root, a minimal Debian with a user who has sudo. DEBIAN_ROOTS may name
+# a folder with a fresh debootstrap of each release to copy, and MIRROR where to get one.
 prepare_root() {
     [ "$(id -u)" -eq 0 ] || { echo "this route needs root, for chroot" && exit 1; }
-    base=${DEBIAN_ROOT:-$work/base}
-    [ -d "$base" ] || debootstrap --variant=minbase bookworm "$base" ${MIRROR:+"$MIRROR"}
+    base=${DEBIAN_ROOTS:-$work}/$1
+    [ -d "$base" ] || debootstrap --variant=minbase "$1" "$base" ${MIRROR:+"$MIRROR"}
     root=$work/$route
     cp -a "$base" "$root"
     in_root 'apt-get update -q && apt-get install -qy --no-install-recommends sudo
@@ -147,7 +147,7 @@ as_stranger() {
 }
 
 route_deb() {
-    prepare_root
+    prepare_root bookworm
     cpack --config "$build/CPackConfig.cmake" -B "$work/packages"
     cp "$work"/packages/*.deb "$root/tmp"
     cp -R "$checkout/tests/install/project" "$home/shop"
@@ -159,10 +159,18 @@ route_deb() {
     as_stranger 'check_project backtick; check_pkg_config backtick cc backtick'
 }
 
-route_readme() {
-    prepare_root
+follow_readme() {
+    prepare_root "$1"
     git -C "$checkout" archive HEAD | tar -x -C "$home"
     as_stranger 'expect 0 "FAIL at tick" ./dev demo; ./dev test'
+}
+
+route_readme() {
+    follow_readme bookworm
+}
+
+route_debian13() {
+    follow_readme trixie
 }
 
 failed=0

@@ -185,7 +185,7 @@ static void receive_one(void *label)
     bt_outcome("%s got %s", label == NULL ? "any" : (char *)label, message.label);
 }
 
-BT_TEST(several_receivers)
+BT_TEST(several_receivers, .mode = BT_EXHAUSTIVE)
 {
     bt_spawn("any", receive_one, NULL);
     bt_spawn("red", receive_one, "red");

@@ -92,12 +92,20 @@ SURVIVORS(nothing_synced, "a", put("a", "x"))
 SURVIVORS(file_synced, "a", put("a", "x"); OK(fdatasync(file)))
 SURVIVORS(folder_synced, "a", put("a", "x"); sync_folder("."))
 SURVIVORS(both_synced, "a", put("a", "x"); OK(fsync(file)); sync_folder("."))
-SURVIVORS(writes_reorder, "a", put("a", "12"); sync(); file = open("a", O_WRONLY);
-          write_sectors('x', 1, 0); write_sectors('y', 1, 1))
+SURVIVORS(writes_reorder, "a", file = creat("a", 0666); write_sectors('o', 1024, 0); sync();
+          write_sectors('x', 512, 0); write_sectors('y', 512, 512))
+SURVIVORS(writes_to_one_sector_keep_their_order, "a", put("a", "12"); sync();
+          file = open("a", O_WRONLY); write_sectors('x', 1, 0); write_sectors('y', 1, 1))
 SURVIVORS(a_write_tears, "a", file = creat("a", 0666); write_sectors('o', 1100, 0); sync();
           write_sectors('n', 1000, 100))
-SURVIVORS(synchronous_write, "a", put("a", "12"); sync(); file = open("a", O_WRONLY);
-          write_sectors('x', 1, 0); file = open("a", O_WRONLY | O_SYNC); write_sectors('y', 1, 1))
+SURVIVORS(synchronous_write, "a", file = creat("a", 0666); write_sectors('o', 1024, 0); sync();
+          write_sectors('x', 512, 0); file = open("a", O_WRONLY | O_SYNC);
+          write_sectors('y', 512, 512))
+SURVIVORS(synchronous_write_takes_its_whole_sector, "a", put("a", "12"); sync();
+          file = open("a", O_WRONLY); write_sectors('x', 1, 0); file = open("a", O_WRONLY | O_SYNC);
+          write_sectors('y', 1, 1))
+SURVIVORS(synchronous_write_makes_the_size_durable, "fixture",
+          OK(write(open("fixture", O_WRONLY | O_TRUNC | O_SYNC), "n", 1)))
 SURVIVORS(truncation, "fixture", OK(truncate("fixture", 2)); put("fixture", "!"))
 SURVIVORS(removal, "fixture", OK(unlink("fixture")))
 SURVIVORS(rotation, "log old", put("log", "1"); sync(); OK(rename("log", "old")); put("log", "2");
@@ -149,7 +157,7 @@ static void retry_sync(void)
     file = open("fixture", O_RDWR);
     if (write(file, "A", 1) == 1 && fsync(file) != 0) {
         char byte = 0;
-        BT_CHECK(errno == EIO && pread(file, &byte, 1, 0) == 1 && byte == 'A');
+        BT_CHECK((errno == EIO || errno == ENOSPC) && pread(file, &byte, 1, 0) == 1 && byte == 'A');
         OK(write(file, "B", 1));
     }
     (void)fsync(file);
@@ -157,7 +165,83 @@ static void retry_sync(void)
 
 ACROSS_CRASH(failed_sync, .disk_errors = 1, tell("fixture"), retry_sync())
 
-BT_TEST(disk_errors)
+static void sync_through_three_descriptors(void)
+{
+    const int writer = open("fixture", O_RDWR);
+    const int other = open("fixture", O_RDWR);
+    if (write(writer, "A", 1) == 1 && fsync(other) != 0) {
+        const int error = errno;
+        const int later = open("fixture", O_RDWR);
+        FAILS(fsync(dup(writer)), error);
+        BT_CHECK(fsync(writer) == 0 && fsync(other) == 0 && fsync(later) == 0);
+        bt_outcome("each heard of %s once", strerrorname_np(error));
+    }
+}
+
+ACROSS_CRASH(each_open_file_hears_of_a_failed_sync, .disk_errors = 1, (void)0,
+             sync_through_three_descriptors())
+
+static void put_then_tell(void *boots)
+{
+    if ((*(int *)boots)++ == 0) {
+        put("a", "x");
+    } else {
+        tell("a");
+    }
+}
+
+BT_TEST(a_kill_keeps_what_the_kernel_holds, .mode = BT_EXHAUSTIVE)
+{
+    bt_node *node = bt_node_start("n1", put_then_tell, &(int){0});
+    bt_settle();
+    bt_node_kill(node);
+    bt_node_restart(node);
+    bt_settle();
+}
+
+BT_TEST(the_power_can_fail_after_a_kill, .mode = BT_EXHAUSTIVE)
+{
+    bt_node *node = bt_node_start("n1", put_then_tell, &(int){0});
+    bt_settle();
+    bt_node_kill(node);
+    bt_node_crash(node);
+    bt_node_restart(node);
+    bt_settle();
+}
+
+BT_TEST(offered_kills_lose_no_write)
+{
+    bt_node_start("n1", put_then_tell, &(int){0});
+    bt_offer_faults(.kills = 1);
+    bt_advance(BT_SECONDS(1));
+}
+
+BT_TEST(a_crashed_node_boots_again)
+{
+    bt_node_start("n1", put_then_tell, &(int){0});
+    bt_offer_faults(.crashes = 1);
+    bt_advance(BT_SECONDS(1));
+}
+
+static void lock_and_make_a_trapped_call(void *unused)
+{
+    (void)unused;
+    const int lock = open("lock", O_CREAT | O_RDWR, 0644);
+    OK(flock(lock, LOCK_EX));
+    (void)getuid();
+    bt_sleep(BT_MS(1));
+    close(lock);
+}
+
+BT_TEST(a_trapped_call_is_not_blamed_for_a_wait)
+{
+    for (int count = 0; count < 3; count++) {
+        bt_spawn("locker", lock_and_make_a_trapped_call, NULL);
+    }
+    bt_advance(BT_SECONDS(1));
+}
+
+BT_TEST(disk_errors, .mode = BT_EXHAUSTIVE)
 {
     bt_offer_faults(.disk_errors = 1);
     char bytes[4];
@@ -177,7 +261,7 @@ static void use_anothers_files(void *unused)
     BT_CHECK(fflush(NULL) == 0);
 }
 
-BT_TEST(nodes_have_their_own_disks)
+BT_TEST(nodes_have_their_own_disks, .mode = BT_EXHAUSTIVE)
 {
     stream = fopen("a", "w");
     fputs("x", stream);
@@ -226,7 +310,7 @@ BT_TEST(flock_deadlocks)
     OK(flock(open("a", O_RDONLY), LOCK_EX));
 }
 
-BT_TEST(fixtures)
+BT_TEST(fixtures, .mode = BT_EXHAUSTIVE)
 {
     struct stat status;
     OK(stat("fixture", &status));

@@ -513,7 +513,7 @@ BT_TEST(a_push_after_a_forced_end)
     bt_push(sum->in, BT_INTS(2));
 }
 
-BT_TEST(a_push_after_settling)
+BT_TEST(a_push_after_settling, .mode = BT_EXHAUSTIVE)
 {
     sum = sum_new("batch");
     bt_push(sum->in, BT_INTS(1));

@@ -85,7 +85,7 @@ static void throw_and_yield(void *name)
     }
 }
 
-BT_TEST(exceptions, .runs = 200)
+BT_TEST(exceptions, .mode = BT_EXHAUSTIVE, .runs = 200)
 {
     static char left[] = "left";
     static char right[] = "right";

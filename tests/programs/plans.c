@@ -28,7 +28,7 @@ BT_TEST(assumed_inline)
     bt_assume(bt_choose("size", 1, 2, 3) != 2);
 }
 
-BT_TEST(unnamed)
+BT_TEST(unnamed, .mode = BT_EXHAUSTIVE)
 {
     const int number = (int)bt_choose(NULL, 10, 20, 30);
     bt_outcome("%d %s", number, bt_nondet() ? "true" : "false");
@@ -49,7 +49,7 @@ BT_TEST(after_a_halt)
     bt_choose("b", 0, 1, 2);
 }
 
-BT_TEST(only_under_some_schedules)
+BT_TEST(only_under_some_schedules, .mode = BT_EXHAUSTIVE)
 {
     if (!bt_nondet()) {
         bt_outcome("%d", (int)bt_choose("late", 1, 2));

@@ -115,7 +115,7 @@ BT_TEST(sleeps_are_virtual)
     BT_CHECK(nanosleep(&(struct timespec){0, -1}, NULL) == -1 && errno == EINVAL);
 }
 
-BT_TEST(the_machine_is_the_same_everywhere)
+BT_TEST(the_machine_is_the_same_everywhere, .mode = BT_EXHAUSTIVE)
 {
     struct utsname names;
     struct sysinfo system;
@@ -322,7 +322,7 @@ static void wander(void *unused)
     }
 }
 
-BT_TEST(addresses)
+BT_TEST(addresses, .mode = BT_EXHAUSTIVE)
 {
     int local = 0;
     setenv("ANOTHER", "1", 1);

@@ -288,7 +288,7 @@ static void increment(void *unused)
 }
 
 /* Fails when built with --races. */
-BT_TEST(spawned_tasks_stay_cooperative)
+BT_TEST(spawned_tasks_stay_cooperative, .mode = BT_EXHAUSTIVE)
 {
     bt_spawn("first", increment, NULL);
     bt_spawn("second", increment, NULL);

@@ -138,7 +138,7 @@ BT_TEST(a_slice_may_not_block)
     bt_settle();
 }
 
-BT_TEST(a_late_consumer_gets_every_item)
+BT_TEST(a_late_consumer_gets_every_item, .mode = BT_EXHAUSTIVE)
 {
     bt_stream *stream = integers("stream", BT_ORDERED);
     bt_push(stream, BT_INTS(1));

@@ -30,7 +30,7 @@ static void fail_in_a_later_run(volatile uint64_t *target)
     BT_CHECK(first + second < 4, "the bug");
 }
 
-BT_TEST(lasting)
+BT_TEST(lasting, .mode = BT_EXHAUSTIVE)
 {
     fail_in_a_later_run(lasting_start + word % (uint64_t)(lasting_end - lasting_start));
 }

@@ -4,7 +4,7 @@
 
 #define HEAD "backtick: 1\ntest: t\n"
 
-static const char clean[] = "backtick: 1\n"
+static const char clean[] = "backtick: 2\n"
                             "program: shop\n"
                             "test: stale_read\n"
                             "seed: 42\n"
@@ -110,7 +110,7 @@ Test(script, a_file_means_the_same_however_it_was_saved)
 Test(script, flow_style_anchors_and_merges_mean_the_same)
 {
     shell_write("flow.yaml",
-                "{runs: &three 3, strict: Yes, seed: 0x2a, 'backtick': !!int 1, mode: fuzz,\n"
+                "{runs: &three 3, strict: Yes, seed: 0x2a, 'backtick': !!int 2, mode: fuzz,\n"
                 " <<: [{program: shop, mode: plain}, {program: other, test: stale_read}],\n"
                 " choose: {retries: *three, région: north}, limits: {ticks: 500},\n"
                 " pins: [count#1: reveal 1, {second#1: before first#2},\n"
@@ -123,7 +123,7 @@ Test(script, a_mistake_is_named_with_its_place)
     static const char *const cases[][2] = {
         {"", "s.yaml:1:1: not a script"},
         {"- 1\n", "s.yaml:1:1: not a script"},
-        {"backtick: 2\nnovelty: 1\n", "s.yaml:1:11: script format 2 is newer"},
+        {"backtick: 3\nnovelty: 1\n", "s.yaml:1:11: script format 3 is newer"},
         {"backtick: 1\n", "s.yaml:1:1: the script names no 'test'"},
         {HEAD "sead: 1\n", "s.yaml:3:1: unknown key 'sead'; the nearest is 'seed'"},
         {HEAD "test: u\n", "s.yaml:3:1: duplicate key 'test', first on line 2"},

@@ -216,10 +216,10 @@ Test(trace_damage, a_newer_version_and_a_huge_frame_are_refused_by_name)
     memcpy(file.bytes + CONTAINER_FIRST_FRAME, huge, sizeof huge);
     expect_refusal(file.bytes, file.size,
                    "bad.btrace: damaged at byte 20: the frame expands past the limit of 256 MiB");
-    file.bytes[16] = 2;
+    file.bytes[16] = 3;
     expect_refusal(
         file.bytes, file.size,
-        "bad.btrace: trace format 2 is newer than format 1, which backtick " BACKTICK_VERSION
+        "bad.btrace: trace format 3 is newer than format 2, which backtick " BACKTICK_VERSION
         " reads");
     text_free(&file);
 }

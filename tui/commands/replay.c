@@ -53,7 +53,7 @@ static enum exit_code replay_in_gdb(struct trace *trace, const struct arguments 
                                     struct error *error)
 {
     struct program program;
-    struct gdb_visit visit = {trace_summary(trace)->tick_count - 1, arguments->passed_on.items,
+    struct gdb_visit visit = {trace_summary(trace)->verdict_tick, arguments->passed_on.items,
                               arguments->passed_on.count};
     const bool ran = flag_number(arguments, "tick", &visit.tick, error) &&
                      command_open_program(arguments, trace, &program, error) &&
@@ -81,7 +81,7 @@ static enum exit_code replay(const struct arguments *arguments, struct error *er
 static const struct flag flags[] = {
     {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
     {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
-    {"tick", 0, "N", "that tick; the last by default"},
+    {"tick", 0, "N", "that tick; that of the verdict by default"},
     {0},
 };
 

@@ -304,7 +304,7 @@ bool debugger_run(struct trace *trace, struct trace *other, const char *program,
     const bool opened = terminal_open(error);
     if (opened) {
         const bool passed = trace_summary(trace)->verdict == VERDICT_PASS;
-        moving_go(&debugger, passed ? 0 : NO_TICK);
+        moving_go(&debugger, passed ? 0 : trace_summary(trace)->verdict_tick);
         if (other != NULL) {
             diff_view_open(&debugger, "");
         }

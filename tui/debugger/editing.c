@@ -3,6 +3,7 @@
 #include "formats/file.h"
 #include "formats/parse.h"
 #include "formats/trace/describe.h"
+#include "recorder/program/builds.h"
 #include "recorder/program/program.h"
 #include "recorder/program/trust.h"
 #include "tui/debugger/moving.h"
@@ -131,7 +132,7 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     if (!edit.repeats) {
         debugger->lists[VIEW_DECISIONS].cursor = marked;
     } else if (trace_summary(branch->trace)->verdict != VERDICT_PASS) {
-        moving_go(debugger, NO_TICK);
+        moving_go(debugger, trace_summary(branch->trace)->verdict_tick);
     }
     announce(debugger, edit.repeats);
 }
@@ -225,7 +226,7 @@ static void rerun_branch(struct debugger *debugger, const char *typed)
     struct text latest = {0};
     struct program program;
     struct error error;
-    program_find_latest(editing_program(debugger), &latest);
+    builds_find_latest(editing_program(debugger), &latest);
     const bool was_typed = typed[0] != '\0';
     if (editing_open_program(debugger, was_typed ? typed : text_string(&latest), was_typed,
                              &program, &error)) {

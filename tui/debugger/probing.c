@@ -107,7 +107,7 @@ static bool shrink(struct debugger *debugger, struct error *error)
         if (shrunk) {
             text_append(&branch->label, "shrunk");
             moving_switch_branch(debugger, branch);
-            moving_go(debugger, NO_TICK);
+            moving_go(debugger, trace_summary(branch->trace)->verdict_tick);
         }
     }
     if (shrunk) {

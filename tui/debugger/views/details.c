@@ -54,7 +54,8 @@ static void add_changes(struct debugger *debugger, struct list *list, const stru
 static void draw(struct debugger *debugger, struct list *list, struct text *title)
 {
     struct text text = {0};
-    if (debugger->tick + 1 >= debugger_tick_count(debugger)) {
+    if (debugger->tick + 1 >= debugger_tick_count(debugger) ||
+        debugger->tick == trace_summary(debugger->branch->trace)->verdict_tick) {
         add_ending(debugger, list, &text);
     }
     const struct trace_tick *tick = debugger_tick(debugger);

@@ -1,4 +1,4 @@
-#include "engine/threads/symbols.h"
+#include "engine/core/symbols.h"
 
 #include "engine/base/map.h"
 #include "engine/core/story.h"
@@ -42,9 +42,14 @@ static void load(void)
     }
 }
 
+uintptr_t symbols_load_bias(void)
+{
+    return program_header.e_type == ET_DYN ? (uintptr_t)&program_header : 0;
+}
+
 static uintptr_t start_of(const ElfW(Sym) * symbol)
 {
-    return symbol->st_value + (program_header.e_type == ET_DYN ? (uintptr_t)&program_header : 0);
+    return symbol->st_value + symbols_load_bias();
 }
 
 static void remember(struct map *map, const void *address, const void *value)

@@ -4,9 +4,13 @@
 #include "engine/base/text.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* "thread" if the function has no symbol. Lasts for good. */
 const char *symbols_function(const void *address);
+/* What is added to an address in the program's file to give one in memory. */
+uintptr_t symbols_load_bias(void);
+
 bool symbols_is_global(const void *address);
 /* "counter", "accounts+40", "heap+0x1a0", "stack of main-0x44" */
 void symbols_describe(const void *address, struct text *out);

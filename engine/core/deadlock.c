@@ -1,0 +1,91 @@
+/* A depth-first search of the wait-for graph. A waiter needs every one of its holders to go on, so
+ * any cycle is a deadlock. */
+#include "engine/core/deadlock.h"
+
+#include "engine/base/map.h"
+#include "engine/core/diagnose.h"
+#include "engine/core/ignore.h"
+#include "engine/core/task.h"
+
+#define OFF_THE_PATH UINT64_MAX
+
+/* A chain of waiters may be longer than a task's stack could recurse. */
+struct graph_walk {
+    task_array path;
+    task_array pending; /* a NULL closes the holders of the last task on the path */
+    struct map places;  /* on the path, from 1; or OFF_THE_PATH once all beyond it has been seen */
+};
+
+static bool waits_for_others(const bt_task *task)
+{
+    return task->is_waiting && task->wait.deadline == BT_FOREVER &&
+           (task->obstacle != NULL || task->joined != NULL);
+}
+
+static _Noreturn void fail_by_cycle(bt_task *const *tasks, size_t count)
+{
+    uint64_t formed = 0;
+    bool has_lock = false;
+    for (size_t at = 0; at < count; at++) {
+        formed = tasks[at]->waiting_tick > formed ? tasks[at]->waiting_tick : formed;
+        if (tasks[at]->obstacle != NULL) {
+            has_lock = true;
+            ignore_note_variable(tasks[at]->obstacle->variable);
+        }
+    }
+    struct text message = {0};
+    text_format(&message, "%s: %s", has_lock ? "a lock cycle" : "a cycle of joins",
+                diagnose_these(tasks, count));
+    run_fail_since(formed, message.bytes);
+}
+
+static void enter(struct graph_walk *walk, bt_task *task)
+{
+    array_push(&walk->path, task);
+    map_put(&walk->places, (uintptr_t)task, MAP_NUMBER(walk->path.count));
+    array_push(&walk->pending, NULL);
+    if (task->obstacle != NULL) {
+        task->obstacle->list_holders(task->obstacle, task, &walk->pending);
+    } else {
+        array_push(&walk->pending, task->joined);
+    }
+}
+
+static void walk_from(struct graph_walk *walk, bt_task *first)
+{
+    array_push(&walk->pending, first);
+    while (walk->pending.count > 0) {
+        bt_task *task = walk->pending.items[--walk->pending.count];
+        if (task == NULL) {
+            map_put(&walk->places, (uintptr_t)walk->path.items[--walk->path.count],
+                    MAP_NUMBER(OFF_THE_PATH));
+            continue;
+        }
+        const uint64_t place = map_get(&walk->places, (uintptr_t)task).number;
+        if (place == 0 && waits_for_others(task)) {
+            enter(walk, task);
+        } else if (place != 0 && place != OFF_THE_PATH) {
+            fail_by_cycle(walk->path.items + place - 1, walk->path.count - place + 1);
+        }
+    }
+}
+
+/* It starts from those that wait for a lock, so that a report begins with one. */
+void deadlock_check_cycles(void)
+{
+    struct graph_walk walk = {0};
+    for (int from_locks = 1; from_locks >= 0; from_locks--) {
+        LIST_EACH (link, &tasks_alive) {
+            bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+            if (waits_for_others(task) && (task->obstacle != NULL) == from_locks) {
+                walk_from(&walk, task);
+            }
+        }
+    }
+}
+
+void deadlock_fail(void)
+{
+    deadlock_check_cycles();
+    run_fail(FAILURE_DEADLOCK, "nothing can run: %s", diagnose_tasks());
+}

@@ -1,0 +1,173 @@
+#include "engine/core/laps.h"
+
+#include "engine/core/task.h"
+#include "engine/sandbox/heap.h"
+#include "engine/sandbox/layout.h"
+#include "engine/sandbox/machine.h"
+#include "engine/sandbox/restore.h"
+#include "engine/sandbox/stack.h"
+#include "engine/tools/coverage.h"
+
+#include <unwind.h>
+
+struct block {
+    const void *start;
+    size_t size;
+};
+
+struct sample {
+    uint64_t hash;
+    uintptr_t depth; /* 0 if the program's frame was not found */
+};
+
+bool laps_are_watched;
+
+static struct {
+    uint32_t number, samples_max;
+    uint8_t stage;
+    size_t lapped;
+    bool has_runaway;
+} survey;
+
+static ARRAY(struct block) blocks;
+
+static void begin_stage(uint8_t stage)
+{
+    survey.stage = stage;
+    survey.lapped = 0;
+    survey.has_runaway = false;
+}
+
+void laps_begin(uint32_t samples_max)
+{
+    survey.number++;
+    survey.samples_max = samples_max;
+    laps_are_watched = true;
+    begin_stage(1);
+}
+
+void laps_begin_second_stage(void)
+{
+    begin_stage(2);
+}
+
+void laps_end(void)
+{
+    laps_are_watched = false;
+}
+
+/* Of the engine's frames only the return addresses count, which tell apart the points of one call.
+ */
+static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argument)
+{
+    struct sample *sample = argument;
+    const uintptr_t address = _Unwind_GetIP(frame);
+    sample->hash = hash_at(sample->hash, address);
+    if (site_is_in_engine(address - 1)) {
+        return _URC_NO_REASON;
+    }
+    sample->hash = machine_hash_kept_registers(frame, sample->hash);
+    sample->depth = _Unwind_GetCFA(frame);
+    return _URC_END_OF_STACK;
+}
+
+static void take_sample(void *argument)
+{
+    struct sample *sample = argument;
+    _Unwind_Backtrace(hash_frame, sample);
+    const char *depth = (const char *)sample->depth;
+    const struct stack *stack = stack_holding(depth);
+    if (stack != NULL) {
+        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), sample->hash);
+    }
+}
+
+/* Brent's method: the anchor moves at each power of two. It stays at the shallowest point, since a
+ * deeper frame has gaps that hold whatever the engine left there, which a recording changes. */
+static void move_anchor(struct lap *lap, struct sample sample)
+{
+    if (sample.depth > lap->depth) {
+        lap->depth = sample.depth;
+        lap->anchor = sample.hash;
+    } else if (sample.depth == lap->depth && lap->samples >= 2 * lap->anchor_samples) {
+        lap->anchor = sample.hash;
+    } else {
+        return;
+    }
+    lap->anchor_samples = lap->samples;
+}
+
+void laps_sample(void)
+{
+    struct lap *lap = &task_current()->lap;
+    if (lap->survey != survey.number) {
+        *lap = (struct lap){.survey = survey.number, .first_stage = survey.stage};
+    }
+    lap->samples = lap->last_stage == survey.stage ? lap->samples : 0;
+    lap->last_stage = survey.stage;
+    if (lap->stage_lapped == survey.stage) {
+        return;
+    }
+    if (lap->samples == survey.samples_max) {
+        survey.has_runaway = true;
+        return;
+    }
+    lap->samples++;
+    struct sample sample = {0};
+    if (run_aside(take_sample, &sample) && sample.hash == lap->anchor) {
+        lap->stage_lapped = survey.stage;
+        survey.lapped++;
+    } else if (survey.stage == 1) {
+        move_anchor(lap, sample);
+    }
+}
+
+size_t laps_count_lapped(void)
+{
+    return survey.lapped;
+}
+
+bool laps_has_runaway(void)
+{
+    return survey.has_runaway;
+}
+
+bool laps_is_moving_on(const struct lap *lap)
+{
+    return lap->survey == survey.number && lap->first_stage == 1 && lap->last_stage == 2 &&
+           lap->stage_lapped != 2;
+}
+
+void laps_include(const void *block, size_t size)
+{
+    array_push(&blocks, (struct block){block, size});
+}
+
+/* The engine's variables and gcov's counters change in any loop. */
+static bool is_programs_own(const char *word)
+{
+    extern const char backtick_data_start[], backtick_data_end[];
+    extern const char backtick_bss_start[], backtick_bss_end[];
+    return (word < backtick_data_start || word >= backtick_data_end) &&
+           (word < backtick_bss_start || word >= backtick_bss_end) && !coverage_is_counter(word);
+}
+
+static void hash_memory(void *result)
+{
+    extern const char program_start[] __asm__("__executable_start");
+    extern const char program_end[] __asm__("_end");
+    uint64_t *hash = result;
+    *hash += restore_hash_changes(program_start, program_end, is_programs_own);
+    ARRAY_EACH (block, &blocks) {
+        *hash = hash_bytes(block->start, block->size, *hash);
+    }
+    *hash = hash_bytes(region_start(REGION_HEAP), heap_measure(), *hash);
+}
+
+uint64_t laps_hash_memory(void)
+{
+    uint64_t hash = hash_at(run.inputs, (uint64_t)run.time_read);
+    /* The program may have made part of its heap unreadable. The hash then stands for the rest. */
+    run_aside(hash_memory, &hash);
+    return hash;
+}

@@ -1,0 +1,39 @@
+#include "engine/core/left_over.h"
+
+#include "engine/core/symbols.h"
+#include "engine/core/tally.h"
+#include "engine/core/task.h"
+#include "engine/core/timer.h"
+
+static const char *fate_of(const bt_task *task)
+{
+    if (task->is_waiting) {
+        const bool sleeps = task->wait.queue == NULL && task->wait.flags != WAIT_ENDS_IF_STUCK;
+        return sleeps ? "was asleep" : "was blocked";
+    }
+    return task->actor.occurrence == 1 ? "had not started" : "was ready to run";
+}
+
+static void report_timer(const struct name *name)
+{
+    tally_add_by_key(TALLY_LEFT_OVER, name->key, "the timer %s had not fired", name->text);
+}
+
+void left_over_report(void)
+{
+    LIST_EACH (link, &tasks_alive) {
+        const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        /* The body has no family, and nor has a callback, which is told as its timer. */
+        if (task->family == NULL) {
+            continue;
+        }
+        const char *fate = fate_of(task);
+        tally_add_by_key(TALLY_LEFT_OVER, hash_at(task->family->key, (uintptr_t)fate), "%s %s",
+                         task->family->text, fate);
+        /* A process may well exit before one of its threads has begun. */
+        if (task->actor.occurrence == 1 && !task->actor.is_thread) {
+            tally_mention(TALLY_STARTED, symbols_function((const void *)task->function));
+        }
+    }
+    timer_visit_unfired(report_timer);
+}

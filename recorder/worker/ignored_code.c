@@ -1,0 +1,139 @@
+#include "recorder/worker/ignored_code.h"
+
+#include "engine/base/hash.h"
+#include "engine/protocol/glob.h"
+#include "formats/ignore.h"
+#include "formats/pool.h"
+#include "recorder/worker/symbols.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct matcher {
+    struct ignored_code *code;
+    ARRAY(const char *) globs; /* by rule; NULL for one that has none */
+};
+
+static void add_range(struct ignored_code *code, uint64_t rule, uint64_t start, uint64_t end)
+{
+    struct ignored_range *last = code->ranges.count == 0 ? NULL : &array_last(&code->ranges);
+    if (last != NULL && last->rule == rule && last->end == start) {
+        last->end = end;
+    } else if (start < end) {
+        array_push(&code->ranges, (struct ignored_range){rule, start, end});
+    }
+}
+
+static void match_name(struct matcher *matcher, const char *name, uint64_t start, uint64_t end)
+{
+    for (size_t at = 0; name != NULL && at < matcher->globs.count; at++) {
+        if (matcher->globs.items[at] != NULL && glob_matches_path(matcher->globs.items[at], name)) {
+            add_range(matcher->code, at + 1, start, end);
+        }
+    }
+}
+
+static void match_files(struct matcher *matcher, Dwarf_Die *unit)
+{
+    Dwarf_Lines *lines = NULL;
+    size_t count = 0;
+    if (dwarf_getsrclines(unit, &lines, &count) != 0) {
+        return;
+    }
+    for (size_t at = 0; at + 1 < count; at++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, at);
+        Dwarf_Addr start = 0;
+        Dwarf_Addr end = 0;
+        bool ends_sequence = true;
+        if (dwarf_lineendsequence(line, &ends_sequence) == 0 && !ends_sequence &&
+            dwarf_lineaddr(line, &start) == 0 &&
+            dwarf_lineaddr(dwarf_onesrcline(lines, at + 1), &end) == 0) {
+            match_name(matcher, dwarf_linesrc(line, NULL, NULL), start, end);
+        }
+    }
+}
+
+static void match_function(struct matcher *matcher, Dwarf_Die *function)
+{
+    const char *file = dwarf_decl_file(function);
+    const bool is_from_header =
+        dwarf_tag(function) == DW_TAG_subprogram && file != NULL && !symbols_is_user_source(file);
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
+        if (is_from_header) {
+            add_range(matcher->code, 0, start, end);
+        } else {
+            match_name(matcher, dwarf_diename(function), start, end);
+        }
+    }
+}
+
+/* Those that were inlined too. */
+static void match_functions(struct matcher *matcher, const Dwarf_Die *unit)
+{
+    ARRAY(Dwarf_Die) pending = {0};
+    array_push(&pending, *unit);
+    while (pending.count > 0) {
+        Dwarf_Die parent = pending.items[--pending.count];
+        Dwarf_Die child;
+        for (int status = dwarf_child(&parent, &child); status == 0;
+             status = dwarf_siblingof(&child, &child)) {
+            if (dwarf_tag(&child) == DW_TAG_subprogram ||
+                dwarf_tag(&child) == DW_TAG_inlined_subroutine) {
+                match_function(matcher, &child);
+            }
+            array_push(&pending, child);
+        }
+    }
+    array_free(&pending);
+}
+
+static void match_program(struct matcher *matcher, const char *program)
+{
+    const int file = open(program, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return;
+    }
+    Dwarf *dwarf = dwarf_begin(file, DWARF_C_READ);
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL;
+         dwarf != NULL && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        match_files(matcher, &unit);
+        match_functions(matcher, &unit);
+    }
+    dwarf_end(dwarf);
+    close(file);
+}
+
+void ignored_code_find(struct ignored_code *code, const char *program, const char *rules)
+{
+    const uint64_t hash = rules == NULL || strchr(rules, ':') == NULL ? 0 : hash_string(rules, 0);
+    if (hash == code->rules_hash) {
+        return;
+    }
+    ignored_code_free(code);
+    code->rules_hash = hash;
+    struct matcher matcher = {.code = code};
+    struct pool pool = {0};
+    struct text rule = {0};
+    while (ignore_next(&rules, &rule)) {
+        const char *colon = strchr(text_string(&rule), ':');
+        array_push(&matcher.globs, colon == NULL ? NULL : pool_string(&pool, colon + 1));
+    }
+    if (hash != 0) {
+        match_program(&matcher, program);
+    }
+    array_free(&matcher.globs);
+    text_free(&rule);
+    pool_free(&pool);
+}
+
+void ignored_code_free(struct ignored_code *code)
+{
+    array_free(&code->ranges);
+    code->rules_hash = 0;
+}
