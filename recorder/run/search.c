@@ -3,6 +3,8 @@
 #include "recorder/run/evidence.h"
 #include "recorder/run/sweep.h"
 
+#include <assert.h>
+
 enum {
     /* About a second, whether runs are short or long. */
     STANDARD_RUNS = 200000,
@@ -221,6 +223,8 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
 static bool search_auto(const struct search *search, struct error *error)
 {
     ARRAY(struct course) courses = {0};
+    array_reserve(&courses, search->leaf_count);
+    assert(courses.items != NULL);
     for (size_t at = 0; at < search->leaf_count; at++) {
         array_push(&courses,
                    (struct course){.earlier_runs = runs_so_far(search, search->first_leaf + at)});

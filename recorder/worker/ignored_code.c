@@ -18,9 +18,9 @@ struct matcher {
 
 static void add_range(struct ignored_code *code, uint64_t rule, uint64_t start, uint64_t end)
 {
-    struct ignored_range *last = code->ranges.count == 0 ? NULL : &array_last(&code->ranges);
-    if (last != NULL && last->rule == rule && last->end == start) {
-        last->end = end;
+    if (code->ranges.count > 0 && array_last(&code->ranges).rule == rule &&
+        array_last(&code->ranges).end == start) {
+        array_last(&code->ranges).end = end;
     } else if (start < end) {
         array_push(&code->ranges, (struct ignored_range){rule, start, end});
     }

@@ -193,7 +193,7 @@ static void add_end(struct scribe *scribe, const struct ending *ending)
     struct record end = scribe->end;
     if (death != NULL) {
         end = (struct record){RECORD_END, death->message, strlen(death->message),
-                              .end = {0, death->verdict, death->failure}};
+                              .end = {.verdict = death->verdict, .failure = death->failure}};
     }
     end.end.site = use_site(scribe, end.end.site);
     if (end.end.site == 0) {

@@ -110,7 +110,7 @@ void story_log(struct story *story, const char *text)
 
 void story_end(struct story *story, const char *failure)
 {
-    struct record record = {RECORD_END, .end = {0, VERDICT_PASS, FAILURE_NONE}};
+    struct record record = {RECORD_END, .end = {.verdict = VERDICT_PASS}};
     if (failure != NULL) {
         record.end.site = story_string(story, "/src/story.c:99");
         record.end.verdict = VERDICT_FAIL;
