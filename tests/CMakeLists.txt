@@ -3,7 +3,11 @@ pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 # Each file in programs/ and docs/examples/ is built by `backtick build`, as a user would build it.
 # The files of a folder in docs/examples/ make one program.
 file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
-list(APPEND program_sources ${PROJECT_SOURCE_DIR}/docs/examples/raft)
+# That example reads the structs, and finds the bugs, of one release of libraft.
+pkg_check_modules(RAFT QUIET raft=0.15.0)
+if(RAFT_FOUND)
+  list(APPEND program_sources ${PROJECT_SOURCE_DIR}/docs/examples/raft)
+endif()
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 # What a program links is named after it.
 set(raft_libraries -lraft)
@@ -28,7 +32,7 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.c unit/*.c conformance/*.c end_to_
 add_executable(backtick_tests ${sources})
 target_link_libraries(backtick_tests PRIVATE backtick_recorder PkgConfig::CRITERION)
 target_compile_definitions(backtick_tests PRIVATE
-  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+  HAS_RAFT=$<BOOL:${RAFT_FOUND}> SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 add_dependencies(backtick_tests backtick_program backtick_test_programs)
 add_test(NAME backtick_tests COMMAND backtick_tests)
 

@@ -3,6 +3,9 @@
 #define FOLDER "\"$SOURCE\"/docs/examples/raft/"
 #define BUILD "backtick build " FOLDER "*.c -o raft -- -lraft -DWORK_AROUND="
 
+/* The example is for libraft 0.15.0 alone, which is Debian 12's. */
+TestSuite(libraft, .disabled = !HAS_RAFT);
+
 /* The script fails on libraft as it is, and one workaround alone takes the failure away. */
 static void expect_bug(const char *script, const char *workaround, const char *message)
 {
