@@ -14,6 +14,7 @@ struct graph_walk {
     task_array path;
     task_array pending; /* a NULL closes the holders of the last task on the path */
     struct map places;  /* on the path, from 1; or OFF_THE_PATH once all beyond it has been seen */
+    const char *ignoring_rule; /* of the last cycle that was passed over */
 };
 
 static bool waits_for_others(const bt_task *task)
@@ -22,15 +23,20 @@ static bool waits_for_others(const bt_task *task)
            (task->obstacle != NULL || task->joined != NULL);
 }
 
-static _Noreturn void fail_by_cycle(bt_task *const *tasks, size_t count)
+/* Fails the run unless a rule matches the line or the lock of one of the tasks. */
+static void judge_cycle(struct graph_walk *walk, bt_task *const *tasks, size_t count)
 {
     uint64_t formed = 0;
     bool has_lock = false;
     for (size_t at = 0; at < count; at++) {
+        const struct obstacle *obstacle = tasks[at]->obstacle;
         formed = tasks[at]->waiting_tick > formed ? tasks[at]->waiting_tick : formed;
-        if (tasks[at]->obstacle != NULL) {
-            has_lock = true;
-            ignore_note_variable(tasks[at]->obstacle->variable);
+        has_lock = has_lock || obstacle != NULL;
+        ignore_note_variable(obstacle == NULL ? NULL : obstacle->variable);
+        const char *rule = ignore_find(FAILURE_DEADLOCK, tasks[at]->actor.site);
+        if (rule != NULL) {
+            walk->ignoring_rule = rule;
+            return;
         }
     }
     struct text message = {0};
@@ -65,7 +71,7 @@ static void walk_from(struct graph_walk *walk, bt_task *first)
         if (place == 0 && waits_for_others(task)) {
             enter(walk, task);
         } else if (place != 0 && place != OFF_THE_PATH) {
-            fail_by_cycle(walk->path.items + place - 1, walk->path.count - place + 1);
+            judge_cycle(walk, walk->path.items + place - 1, walk->path.count - place + 1);
         }
     }
 }
@@ -81,6 +87,9 @@ void deadlock_check_cycles(void)
                 walk_from(&walk, task);
             }
         }
+    }
+    if (walk.ignoring_rule != NULL) {
+        run_halt_by_rule(walk.ignoring_rule);
     }
 }
 

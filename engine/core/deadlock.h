@@ -3,7 +3,7 @@
 
 /* Fails the run if some tasks are in a ring, each waiting without a timeout for a lock that the
  * next holds or for the next to end. A cancel or a crash could still break the ring, so call it
- * only as the run ends. */
+ * only as the run ends. If there are rings but all are ignored, it halts the run. */
 void deadlock_check_cycles(void);
 
 /* For a run in which nothing can happen any more. */

@@ -9,7 +9,6 @@
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/timer.h"
-#include "engine/sandbox/heap.h"
 
 #include <inttypes.h>
 
@@ -32,10 +31,9 @@ static struct {
     uint64_t busy_ticks; /* since then, those that ran the program's code */
 } grace;
 
-/* It goes by the heap alone, since the pages that earlier runs wrote must not decide a verdict. */
 static void begin_stage(int stage)
 {
-    const size_t affordable = HASHED_BYTES_MOST / (heap_measure() + 1);
+    const size_t affordable = HASHED_BYTES_MOST / (laps_measure_memory() + 1);
     grace.stage = stage;
     grace.hashes_left = affordable < HASHES_LEAST  ? HASHES_LEAST
                         : affordable > HASHES_MOST ? HASHES_MOST

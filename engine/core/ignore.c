@@ -33,6 +33,7 @@ void ignore_load(void)
     struct record record;
     for (size_t at = 0; job_read(&at, &record);) {
         if (record.type == RECORD_IGNORE) {
+            tally_mention(TALLY_IGNORED, record.text);
             array_push(&rules,
                        (struct ignore_rule){(enum failure_kind)record.ignore.failure, record.text});
         } else if (record.type == RECORD_CODE) {

@@ -3,6 +3,7 @@
 #include "engine/core/task.h"
 #include "engine/sandbox/heap.h"
 #include "engine/sandbox/layout.h"
+#include "engine/sandbox/locals.h"
 #include "engine/sandbox/machine.h"
 #include "engine/sandbox/restore.h"
 #include "engine/sandbox/stack.h"
@@ -78,7 +79,7 @@ static void take_sample(void *argument)
     const char *depth = (const char *)sample->depth;
     const struct stack *stack = stack_holding(depth);
     if (stack != NULL) {
-        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), sample->hash);
+        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), locals_hash(sample->hash));
     }
 }
 
@@ -152,16 +153,31 @@ static bool is_programs_own(const char *word)
            (word < backtick_bss_start || word >= backtick_bss_end) && !coverage_is_counter(word);
 }
 
+static void hash_mapping(void *result, struct mapping mapping)
+{
+    uint64_t *hash = result;
+    mapping = region_clip(REGION_MAPPINGS, mapping);
+    if (mapping.start < mapping.end) {
+        *hash = hash_bytes(mapping.start, (size_t)(mapping.end - mapping.start), *hash);
+    }
+}
+
 static void hash_memory(void *result)
 {
-    extern const char program_start[] __asm__("__executable_start");
-    extern const char program_end[] __asm__("_end");
     uint64_t *hash = result;
-    *hash += restore_hash_changes(program_start, program_end, is_programs_own);
+    *hash += restore_hash_changes(is_programs_own);
+    if (run.mapped_bytes > 0) {
+        region_visit_writable(hash_mapping, hash);
+    }
     ARRAY_EACH (block, &blocks) {
         *hash = hash_bytes(block->start, block->size, *hash);
     }
     *hash = hash_bytes(region_start(REGION_HEAP), heap_measure(), *hash);
+}
+
+size_t laps_measure_memory(void)
+{
+    return heap_measure() + run.mapped_bytes;
 }
 
 uint64_t laps_hash_memory(void)

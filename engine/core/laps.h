@@ -1,10 +1,11 @@
 /* Finds out whether tasks are going round in circles, by comparing their states from one scheduling
  * point to another.
  *
- * A task's state is its registers and its stack. It has *lapped* when it is back in an earlier
- * state. A survey has two stages. In the first, each task finds a state that it returns to. In the
- * second it must return there again, which shows that nothing that the others did in the meantime
- * has set it free. What the tasks share is compared separately, by laps_hash_memory. */
+ * A task's state is its registers, stack and thread-local variables. It has *lapped* when it is
+ * back in an earlier state. A survey has two stages. In the first, each task finds a state that it
+ * returns to. In the second it must return there again, which shows that nothing that the others
+ * did in the meantime has set it free. What the tasks share is compared separately, by
+ * laps_hash_memory. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,8 +39,12 @@ bool laps_has_runaway(void); /* a task has used up its samples */
 /* Whether the task ran in both stages, and did not lap in the second. */
 bool laps_is_moving_on(const struct lap *lap);
 
-/* A hash of the program's variables, heap and node memory, and of all that it has taken in. */
+/* A hash of the program's variables, heap, mappings and node memory, and of all that it has taken
+ * in. */
 uint64_t laps_hash_memory(void);
+
+/* About how many bytes that reads. It leaves out what earlier runs may have changed. */
+size_t laps_measure_memory(void);
 
 /* Adds a block that the engine gave the program. */
 void laps_include(const void *block, size_t size);

@@ -35,5 +35,13 @@ void left_over_report(void)
             tally_mention(TALLY_STARTED, symbols_function((const void *)task->function));
         }
     }
+    /* Slices, order points and messages. */
+    for (size_t option = 0; option < scheduler_ready_count(); option++) {
+        const struct actor *actor = scheduler_ready_at(option);
+        if (task_of(actor) == NULL) {
+            tally_add_by_key(TALLY_LEFT_OVER, ~actor->name->key, "%s was ready to run",
+                             actor->name->text);
+        }
+    }
     timer_visit_unfired(report_timer);
 }

@@ -1,5 +1,6 @@
 #include "engine/core/run.h"
 
+#include "engine/core/deadlock.h"
 #include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
@@ -146,29 +147,20 @@ static void drop_frames_of_exit(struct backtrace *backtrace)
     backtrace->count = kept;
 }
 
-static void overrule_failure(enum verdict verdict, const char *before, const char *after)
-{
-    struct text message = {0};
-    text_format(&message, "%s%s", before, after);
-    ending.verdict = verdict;
-    ending.failure = FAILURE_NONE;
-    text_truncate(&ending.message, 0);
-    text_append(&ending.message, message.bytes);
-}
-
 /* A failure does not count if it is ignored, or if a hurried clock may have caused it. */
 static void review_failure(void)
 {
     const char *rule = ignore_find(ending.failure, ending.site);
     if (rule != NULL) {
-        overrule_failure(VERDICT_HALTED, "ignored ", rule);
-        tally_add(TALLY_HALT, ending.message.bytes);
-    } else if (run.was_hurried && ending.failure != FAILURE_HANG &&
-               ending.failure != FAILURE_DEADLOCK) {
-        overrule_failure(VERDICT_INCONCLUSIVE,
-                         "the run was still busy past the tick limit (--limit ticks=N), so its "
-                         "clock was hurried, which may be why it failed: ",
-                         ending.message.bytes);
+        deadlock_check_cycles();
+        run_halt_by_rule(rule);
+    }
+    if (run.was_hurried && ending.failure != FAILURE_HANG && ending.failure != FAILURE_DEADLOCK) {
+        struct text message = {0};
+        text_append(&message, ending.message.bytes);
+        run_give_up("the run was still busy past the tick limit (--limit ticks=N), so its clock "
+                    "was hurried, which may be why it failed: %s",
+                    message.bytes);
     }
 }
 
@@ -217,6 +209,14 @@ void run_halt(const char *reason)
     begin_ending(VERDICT_HALTED, FAILURE_NONE);
     text_append(&ending.message, reason);
     finish_ending();
+}
+
+void run_halt_by_rule(const char *rule)
+{
+    struct text reason = {0};
+    text_format(&reason, "ignored %s", rule);
+    tally_add(TALLY_HALT, reason.bytes);
+    run_halt(reason.bytes);
 }
 
 void run_error(const char *format, ...)

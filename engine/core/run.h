@@ -36,6 +36,7 @@ struct run {
      * and from files, and the latest time that it read. */
     uint64_t inputs;
     bt_time time_read;
+    size_t mapped_bytes; /* the most that it has had from mmap at once */
     /* Whose tick it is, or was last. */
     struct name *actor;
     uint64_t occurrence;
@@ -70,6 +71,7 @@ void run_close(void);
  * process. */
 _Noreturn void run_pass(void);
 _Noreturn void run_halt(const char *reason);
+_Noreturn void run_halt_by_rule(const char *rule); /* of --ignore */
 PRINTF_LIKE(1, 2) _Noreturn void run_error(const char *format, ...);
 PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char *format, ...);
 /* For a run that reached a limit, and so shows nothing. */

@@ -110,7 +110,7 @@ void tally_report(void)
 {
     ARRAY_EACH (tally, &tallies.all) {
         if (tally->runs > 0 || tally->kind == TALLY_SOMETIMES || tally->kind == TALLY_OFFER ||
-            tally->kind == TALLY_STARTED) {
+            tally->kind == TALLY_STARTED || tally->kind == TALLY_IGNORED) {
             job_write(&(struct record){.type = RECORD_TALLY,
                                        .text = tallies.labels.bytes + tally->label_offset,
                                        .text_size = tally->label_size,

@@ -72,6 +72,7 @@ static struct generators *current(void)
     if (!trap_is_closed()) {
         return &allowed;
     }
+    run.inputs++;
     bt_node *node = run.node;
     if (node->generators == NULL) {
         node->generators = ARENA_NEW(struct generators);

@@ -6,12 +6,12 @@
 #include "engine/libc/answers.h"
 #include "engine/libc/calls.h"
 #include "engine/sandbox/layout.h"
+#include "engine/sandbox/restore.h"
 #include "engine/sandbox/trap.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
     FIXED_FLAGS = MAP_FIXED | MAP_FIXED_NOREPLACE
@@ -79,6 +79,7 @@ static long find_room(long size)
 static void count_in(long size)
 {
     mappings.accessible_bytes += (size_t)size;
+    run.mapped_bytes = MAX(run.mapped_bytes, mappings.accessible_bytes);
     if (mappings.is_sealed && mappings.accessible_bytes > limits.of[LIMIT_HEAP_BYTES]) {
         run_exceed(LIMIT_HEAP_BYTES);
     }
@@ -173,30 +174,21 @@ long mappings_madvise(const long *arguments)
     return system_call_with(SYS_madvise, arguments);
 }
 
-void mappings_seal(void (*keep)(char *start, const char *end))
+static void keep_across_runs(void *unused, struct mapping mapping)
+{
+    (void)unused;
+    mapping = region_clip(REGION_MAPPINGS, mapping);
+    restore_include(mapping.start, mapping.end);
+}
+
+void mappings_seal(void)
 {
     mappings.is_sealed = true;
     mappings.first = mappings.reached;
     /* The kernel knows best what is left of them, and how it is protected. */
-    FILE *list = mappings.first == 0 ? NULL : fopen("/proc/self/maps", "r");
-    if (list == NULL) {
-        return;
+    if (mappings.first > 0) {
+        region_visit_writable(keep_across_runs, NULL);
     }
-    char *const region = region_start(REGION_MAPPINGS);
-    char *line = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, list) > 0) {
-        char *rest = NULL;
-        char *start = (char *)strtoul(line, &rest, 16);
-        const char *end = (const char *)strtoul(rest + 1, &rest, 16);
-        /* It lists a mapping as one with a neighbour in the region before. */
-        start = start < region ? region : start;
-        if (strncmp(rest, " rw-", 4) == 0 && start < end && end <= region + mappings.first) {
-            keep(start, end);
-        }
-    }
-    free(line);
-    fclose(list);
 }
 
 void mappings_reset(void)

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* Ends the time before the first run, and passes on each writable range that was mapped in it. */
-void mappings_seal(void (*keep)(char *start, const char *end));
+/* Ends the time before the first run, and adds to the snapshot what was mapped in it. */
+void mappings_seal(void);
 /* Undoes what the last run mapped or protected. */
 void mappings_reset(void);

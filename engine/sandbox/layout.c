@@ -2,8 +2,11 @@
 
 #include "engine/sandbox/machine.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 static void *map(void *start, size_t size, int protection, int flags)
 {
@@ -37,6 +40,43 @@ void *region_map_anywhere(size_t size)
     char *wanted = spare;
     spare += round_up(size, PAGE_BYTES) + PAGE_BYTES;
     return map(wanted, size, PROT_READ | PROT_WRITE, 0);
+}
+
+struct mapping region_clip(enum region region, struct mapping mapping)
+{
+    mapping.start = MAX(mapping.start, region_start(region));
+    mapping.end = MAX(mapping.start, MIN(mapping.end, region_start(region) + REGION_BYTES));
+    return mapping;
+}
+
+void region_visit_writable(void (*visit)(void *context, struct mapping mapping), void *context)
+{
+    const long list =
+        system_call(SYS_openat, AT_FDCWD, (long)"/proc/self/maps", O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    if (list < 0) {
+        system_die("cannot read /proc/self/maps: %s", strerrordesc_np((int)-list));
+    }
+    char block[1024];
+    char line[128]; /* its start, which has all but the end of a long path */
+    size_t length = 0;
+    for (long size; (size = system_call(SYS_read, list, (long)block, sizeof block, 0, 0, 0)) > 0;) {
+        for (const char *byte = block; byte < block + size; byte++) {
+            line[length] = *byte;
+            length += length < sizeof line - 1;
+            if (*byte != '\n') {
+                continue;
+            }
+            line[length] = '\0';
+            length = 0;
+            char *rest = NULL;
+            char *start = (char *)strtoul(line, &rest, 16);
+            char *end = (char *)strtoul(rest + 1, &rest, 16);
+            if (strncmp(rest, " rw-", strlen(" rw-")) == 0 && strstr(rest, "[stack]") == NULL) {
+                visit(context, (struct mapping){start, end, rest[strlen(" rw-")] == 's'});
+            }
+        }
+    }
+    system_call(SYS_close, list, 0, 0, 0, 0, 0);
 }
 
 void region_discard(void *start, size_t size)

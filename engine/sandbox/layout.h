@@ -54,5 +54,18 @@ static inline size_t round_up(size_t size, size_t power_of_two)
 void region_map(enum region region, size_t size, int protection);
 /* The same, writable and wherever there is room. */
 void *region_map_anywhere(size_t size);
+struct mapping {
+    char *start, *end;
+    bool is_shared;
+};
+
+/* Visits each of the process's writable mappings, apart from the main stack. It allocates nothing.
+ */
+void region_visit_writable(void (*visit)(void *context, struct mapping mapping), void *context);
+
+/* The part of a mapping that is in a region, which may be empty. The kernel lists neighbours as
+ * one. */
+struct mapping region_clip(enum region region, struct mapping mapping);
+
 /* Makes whole pages read as zero, and gives their memory back. */
 void region_discard(void *start, size_t size);

@@ -5,6 +5,7 @@
 #include "engine/sandbox/locals.h"
 
 #include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/sandbox/arena.h"
 #include "engine/sandbox/layout.h"
 #include "engine/sandbox/machine.h"
@@ -30,6 +31,7 @@ struct block {
     size_t module;
     const void *image;
     size_t image_size, size;
+    bool is_libc;
 };
 
 static LASTING struct {
@@ -58,7 +60,7 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
             &locals.blocks,
             (struct block){offset, object->dlpi_tls_modid,
                            is_libc ? data : (const void *)(object->dlpi_addr + header->p_vaddr),
-                           is_libc ? header->p_memsz : header->p_filesz, header->p_memsz});
+                           is_libc ? header->p_memsz : header->p_filesz, header->p_memsz, is_libc});
         locals.below = offset > locals.below ? offset : locals.below;
         locals.alignment = header->p_align > locals.alignment ? header->p_align : locals.alignment;
     }
@@ -128,6 +130,16 @@ void locals_free(void *set)
         locals_enter(NULL);
     }
     arena_release(set, set_size() + locals.alignment);
+}
+
+uint64_t locals_hash(uint64_t hash)
+{
+    const char *control =
+        (const char *)(locals.current == NULL ? locals.first : control_of(locals.current));
+    ARRAY_EACH (block, &locals.blocks) {
+        hash = block->is_libc ? hash : hash_bytes(control - block->offset, block->size, hash);
+    }
+    return hash;
 }
 
 void locals_run_destructors(void)

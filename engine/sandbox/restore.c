@@ -13,8 +13,8 @@
 #include "engine/sandbox/machine.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <link.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -29,13 +29,13 @@ struct span {
     size_t size;
     bool *is_writable; /* for each page */
     bool is_vast;
-    bool is_in_object; /* of the program's file or a library's */
+    bool is_of_runtime; /* the data of a library that the engine itself calls */
 };
 
 struct page {
     char *start, *saved;
     bool *is_writable;
-    bool is_in_object;
+    bool is_of_runtime;
 };
 
 extern char lasting_start[] __asm__("__start_backtick_lasting");
@@ -80,6 +80,7 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
     (void)size, (void)unused;
     const ElfW(Phdr) *headers_end = object->dlpi_phdr + object->dlpi_phnum;
     char *read_only_end = NULL;
+    const size_t first_span = memory.guarded.count;
     for (const ElfW(Phdr) *header = object->dlpi_phdr; header < headers_end; header++) {
         if (header->p_type == PT_GNU_RELRO) {
             read_only_end = page_of(object->dlpi_addr + header->p_vaddr + header->p_memsz);
@@ -102,6 +103,11 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
         }
         restore_include(start, end);
     }
+    for (size_t at = first_span; at < memory.guarded.count; at++) {
+        memory.guarded.items[at].is_of_runtime =
+            fnmatch("*/@(libc.so|ld-linux|libgcc_s.|libasan.|libubsan.|libclang_rt.)*",
+                    object->dlpi_name, FNM_EXTMATCH) == 0;
+    }
     return 0;
 }
 
@@ -118,11 +124,7 @@ size_t restore_control_block_size(void)
 void restore_find_objects(void)
 {
     add_copied(__builtin_thread_pointer(), restore_control_block_size());
-    const size_t first = memory.guarded.count;
     dl_iterate_phdr(add_object, NULL);
-    for (size_t at = first; at < memory.guarded.count; at++) {
-        memory.guarded.items[at].is_in_object = true;
-    }
 }
 
 static const struct span *span_holding(const char *address)
@@ -160,30 +162,23 @@ static void include_left_over(char *start, const char *end)
     }
 }
 
+static void include_mapping(void *vast_range, struct mapping mapping)
+{
+    const char *const *vast = vast_range;
+    if (mapping.is_shared || region_any_holds(mapping.start)) {
+        return;
+    }
+    if (mapping.start < vast[1] && mapping.end > vast[0]) {
+        restore_include(mapping.start, mapping.end);
+        array_last(&memory.guarded).is_vast = true;
+    } else {
+        include_left_over(mapping.start, mapping.end);
+    }
+}
+
 void restore_include_the_rest(const char *vast_start, const char *vast_end)
 {
-    /* Nothing in the loop may allocate, or the list could change as it is read. */
-    char line[2 * PAGE_BYTES];
-    FILE *list = fopen("/proc/self/maps", "re");
-    if (list == NULL) {
-        system_die("cannot read /proc/self/maps: %m");
-    }
-    while (fgets(line, sizeof line, list) != NULL) {
-        char *rest = NULL;
-        char *start = (char *)strtoul(line, &rest, 16);
-        const char *end = (const char *)strtoul(rest + 1, &rest, 16);
-        if (strncmp(rest, " rw-p", 5) != 0 || strstr(rest, "[stack]") != NULL ||
-            region_any_holds(start)) {
-            continue;
-        }
-        if (start < vast_end && end > vast_start) {
-            restore_include(start, end);
-            memory.guarded.items[memory.guarded.count - 1].is_vast = true;
-        } else {
-            include_left_over(start, end);
-        }
-    }
-    fclose(list);
+    region_visit_writable(include_mapping, (void *)(const char *[]){vast_start, vast_end});
 }
 
 void restore_start(size_t early_heap_bytes)
@@ -210,7 +205,7 @@ void restore_start(size_t early_heap_bytes)
 static void save_page(const struct span *span, size_t number)
 {
     const struct page page = {span->start + number * PAGE_BYTES, span->saved + number * PAGE_BYTES,
-                              &span->is_writable[number], span->is_in_object};
+                              &span->is_writable[number], span->is_of_runtime};
     if (!*page.is_writable) {
         restore_copy(page.saved, page.start, PAGE_BYTES);
         *page.is_writable = true;
@@ -259,15 +254,14 @@ void restore_admit_all(void)
 }
 
 /* A sum, since earlier runs decide which pages are listed, and in what order. */
-uint64_t restore_hash_changes(const char *start, const char *end, bool (*counts)(const char *word))
+uint64_t restore_hash_changes(bool (*counts)(const char *word))
 {
     typedef uint64_t __attribute__((may_alias)) word;
     uint64_t hash = 0;
     ARRAY_EACH (page, &memory.writable) {
         const word *now = (const word *)(void *)page->start;
         const word *then = (const word *)(void *)page->saved;
-        const bool is_wanted = !page->is_in_object || (page->start >= start && page->start < end);
-        for (size_t at = 0; is_wanted && at < PAGE_BYTES / sizeof *now; at++) {
+        for (size_t at = 0; !page->is_of_runtime && at < PAGE_BYTES / sizeof *now; at++) {
             if (now[at] != then[at] && counts((const char *)&now[at])) {
                 hash += hash_at(now[at], (uintptr_t)&now[at]);
             }

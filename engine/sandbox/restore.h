@@ -32,9 +32,9 @@ bool restore_admit(const void *address);
 /* Admits every page. The kernel's own writes do not fault; they fail. */
 void restore_admit_all(void);
 
-/* A hash of the 64-bit words that differ from the snapshot, of those that count. Of the loaded
- * objects it takes in only the range given. */
-uint64_t restore_hash_changes(const char *start, const char *end, bool (*counts)(const char *word));
+/* A hash of the 64-bit words that differ from the snapshot, of those that count. It leaves out libc
+ * and the other runtimes. */
+uint64_t restore_hash_changes(bool (*counts)(const char *word));
 
 /* What some of the snapshot's pages held at one moment of a run. It must be LASTING. */
 struct restore_mark {

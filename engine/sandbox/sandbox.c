@@ -27,7 +27,7 @@ void sandbox_start(const struct limits *limits)
     output_start();
     descriptors_start();
     machine_fix_stack_canary();
-    mappings_seal(restore_include);
+    mappings_seal();
     restore_find_objects();
     locals_start();
     environment_move_to_heap();

@@ -289,7 +289,11 @@ static bool share_asan_runtime(struct command_line *line, struct error *error)
     const bool is_told =
         ask_compiler(line, (const char *[]){"-print-runtime-dir", NULL}, &folder, error);
     add(line, "-shared-libsan");
-    add(line, "-Wl,-rpath,%.*s", (int)strcspn(text_string(&folder), "\n"), text_string(&folder));
+    /* Since version 19 clang names a folder for the target, even where the runtime is in `linux`.
+     */
+    char *named = pool_copy(&line->pool, text_string(&folder), strcspn(text_string(&folder), "\n"));
+    add(line, "-Wl,-rpath,%s", named);
+    add(line, "-Wl,-rpath,%s/linux", dirname(named));
     text_free(&folder);
     return is_told;
 }

@@ -43,8 +43,8 @@ void verdict_judge_runs(struct report *report, struct test_result *test)
     judge_unmet(report, test, TALLY_SOMETIMES, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"",
                 "\" never held");
     judge_unmet(report, test, TALLY_OFFER, VERDICT_INCONCLUSIVE, "bt_offer_faults offers ",
-                ", but no run came to a point where one could happen; faults strike nodes from "
-                "bt_node_start, while the body waits");
+                ", but no run came to a point where one could happen: a node's faults need "
+                "bt_node_start and a body that waits, and a disk error needs a file call");
     /* A search that was cut short may not have come to the run in which it does. */
     if (test->verdict != VERDICT_INCONCLUSIVE || test->complete) {
         judge_unmet(report, test, TALLY_STARTED, VERDICT_ERROR, "the task function ",

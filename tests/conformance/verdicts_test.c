@@ -4,6 +4,7 @@
 static const struct expected_case endings[] = {
     {"cycle_at_the_end", "fail", 0, {"a lock cycle", "forward waits for the mutex locks+40"}, NULL},
     {"cycle_at_a_halt", "fail", 0, {"a lock cycle"}, NULL},
+    {"cycle_before_a_check", "fail", 0, {"known"}, NULL},
     {"cycle_at_the_limit", "fail", 0, {"a lock cycle"}, NULL},
     {"cycle_behind_an_eventually", "fail", 0, {"a lock cycle"}, NULL},
     {"cycle_through_a_reader",
@@ -13,6 +14,7 @@ static const struct expected_case endings[] = {
      NULL},
     {"cycle_through_a_join", "fail", 0, {"a lock cycle", "parent waits for child to end"}, NULL},
     {"cycle_of_file_locks", "fail", 0, {"a lock cycle", "forward waits for a lock on b"}, NULL},
+    {"two_cycles", "fail", 0, {"a lock cycle"}, NULL},
     {"cycle_with_a_timeout", "pass", 0, {0}, NULL},
     {"cycle_that_a_cancel_breaks", "pass", 0, {0}, NULL},
     {"left_over", "pass", 0, {0}, NULL},
@@ -43,6 +45,9 @@ static const struct expected_case endings[] = {
     {"counts_in_a_global", "inconclusive", 0, {"still making progress"}, NULL},
     {"counts_on_the_heap", "inconclusive", 0, {"still making progress"}, NULL},
     {"counts_in_node_memory", "inconclusive", 0, {"still making progress"}, NULL},
+    {"counts_in_a_mapping", "inconclusive", 0, {"still making progress"}, NULL},
+    {"counts_in_a_thread_local", "inconclusive", 0, {"still making progress"}, NULL},
+    {"draws_until_it_is_lucky", "inconclusive", 0, {"still making progress"}, NULL},
     {"waits_for_a_late_hour", "inconclusive", 0, {"still making progress"}, NULL},
     {"advances_through_many_beats", "inconclusive", 0, {"still making progress"}, NULL},
 };
@@ -108,7 +113,8 @@ Test(verdicts, a_cycle_is_told_at_the_tick_where_it_formed)
 Test(verdicts, work_that_is_left_over_is_named)
 {
     expect_json(run_json(0, "$PROGRAMS/endings --test left_over"), "left_over",
-                "{'dozer was asleep':1,'n1/main was blocked':1,'the timer alarm had not fired':1}");
+                "{'dozer was asleep':1,'n1/main was blocked':1,'slice was ready to run':1,"
+                "'the timer alarm had not fired':1}");
     expect_contains(shell_expect(0, "backtick run $PROGRAMS/endings --test left_over").out,
                     "left over: dozer was asleep; ");
 }
@@ -217,7 +223,7 @@ Test(verdicts, an_ignored_failure_shows_what_lies_behind_it_and_stays_ignored)
     shell_write("backtick.yaml", "ignore:\n  - misuse: guard\n  - check:known_bug\n");
     expect_contains(shell_expect(1, UNLIKELY "--test *behind_a_check").out, ": new");
     expect_json(run_json(0, "$PROGRAMS/unlikely --test only_a_known_check --mode exhaustive"),
-                "ignored", "{'check:known_bug':1}");
+                "ignored", "{'check:known_bug':1,'misuse:guard':0}");
     expect_contains(shell_expect(1, UNLIKELY "--test two_misuses").out, "unlocked the mutex other");
     shell_expect(0, "rm backtick.yaml; backtick script -o s.yaml");
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
@@ -227,6 +233,17 @@ Test(verdicts, an_ignored_failure_shows_what_lies_behind_it_and_stays_ignored)
             3, "backtick run $PROGRAMS/endings --test cycle_at_the_end --ignore deadlock:locks")
             .out,
         "every run halted: ignored deadlock:locks");
+}
+
+Test(verdicts, an_ignored_failure_hides_no_lock_cycle)
+{
+    static const char command[] = "backtick run $PROGRAMS/endings --test %s";
+    expect_contains(shell_expect(1, command, "cycle_before_a_check --ignore check").out,
+                    "a lock cycle");
+    expect_contains(shell_expect(1, command, "two_cycles --ignore deadlock:locks").out,
+                    "first waits for a lock on b");
+    expect_contains(shell_expect(1, command, "two_cycles --ignore deadlock:nothing").out,
+                    "ignored: deadlock:nothing (x0)");
 }
 
 Test(verdicts, a_script_says_when_it_fails_in_another_way)

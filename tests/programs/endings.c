@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <time.h>
 
 static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
@@ -51,6 +52,13 @@ BT_TEST(cycle_at_a_halt)
     start_cycle();
     bt_advance(BT_SECONDS(1));
     bt_halt("enough");
+}
+
+BT_TEST(cycle_before_a_check)
+{
+    start_cycle();
+    bt_advance(BT_SECONDS(1));
+    BT_CHECK(counter == 1, "known");
 }
 
 BT_TEST(cycle_at_the_limit)
@@ -117,6 +125,14 @@ BT_TEST(cycle_of_file_locks)
     bt_advance(BT_SECONDS(1));
 }
 
+BT_TEST(two_cycles)
+{
+    start_cycle();
+    bt_spawn("first", lock_files, NULL);
+    bt_spawn("second", lock_files, locks);
+    bt_advance(BT_SECONDS(1));
+}
+
 static void back_off(void *unused)
 {
     (void)unused;
@@ -163,6 +179,9 @@ BT_TEST(left_over, .mode = BT_PLAIN)
     bt_timer_cancel(bt_after("cancelled", BT_SECONDS(1), count, NULL));
     bt_every("beat", BT_MS(1), count, NULL);
     bt_advance(BT_MS(5));
+    bt_stream *input = bt_stream_new("input", &bt_i64, BT_ORDERED);
+    bt_use_batch(bt_slice_new("slice", count, NULL), "batch", input);
+    bt_push(input, BT_INTS(1));
 }
 
 BT_TEST(never_ran_after_a_wait)
@@ -292,6 +311,30 @@ BT_TEST(counts_in_node_memory, .mode = BT_PLAIN)
 {
     long *cell = bt_node_memory(bt_node_self(), sizeof *cell);
     while (++*cell < 10000000) {
+        bt_yield();
+    }
+}
+
+BT_TEST(counts_in_a_mapping, .mode = BT_PLAIN)
+{
+    long *cell = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    while (++*cell < 10000000) {
+        bt_yield();
+    }
+}
+
+BT_TEST(counts_in_a_thread_local, .mode = BT_PLAIN)
+{
+    static _Thread_local long own;
+    while (++own < 10000000) {
+        bt_yield();
+    }
+}
+
+BT_TEST(draws_until_it_is_lucky, .mode = BT_PLAIN)
+{
+    srand48(1);
+    while (lrand48() % 100000000 != 7) {
         bt_yield();
     }
 }
