@@ -2,6 +2,7 @@
 
 #include "engine/base/map.h"
 #include "engine/cluster/inbox.h"
+#include "engine/core/laps.h"
 #include "engine/core/story.h"
 #include "engine/core/task.h"
 #include "engine/sandbox/arena.h"

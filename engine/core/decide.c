@@ -9,16 +9,7 @@
 
 static LASTING uint64_t (*strategy_pick)(const struct point *point);
 
-static LASTING bool has_rate_of_zero;
-
-void decide_with(const struct strategy_ops *strategy)
-{
-    has_rate_of_zero = false;
-    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
-        has_rate_of_zero |= rates_are_off(&job.rates, rate);
-    }
-    strategy_pick = strategy->pick;
-}
+static LASTING uint64_t (*open_pick)(const struct point *point); /* that, within the rates */
 
 static uint64_t drawn_value(const struct point *point, uint64_t option)
 {
@@ -94,8 +85,11 @@ static void describe_left_on(const struct point *point, uint64_t place, struct t
 
 /* A fault whose rate is 0 stays an option, so that picks mean the same whatever the rates, and a
  * pin can still ask for it. Only the strategy is kept from it. */
-__attribute__((noinline)) static uint64_t pick_among_those_left_on(const struct point *point)
+static uint64_t pick_among_those_left_on(const struct point *point)
 {
+    if (point->rate_of == NULL) {
+        return strategy_pick(point);
+    }
     if (job.strategy == STRATEGY_FUZZ) {
         const uint64_t pick = strategy_pick(point);
         return is_turned_off(point, pick) ? 0 : pick;
@@ -109,13 +103,18 @@ __attribute__((noinline)) static uint64_t pick_among_those_left_on(const struct 
     return narrowed.option_count == 1 ? 0 : option_left_on(point, strategy_pick(&narrowed));
 }
 
+void decide_with(const struct strategy_ops *strategy)
+{
+    open_pick = strategy_pick = strategy->pick;
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        open_pick = rates_are_off(&job.rates, rate) ? pick_among_those_left_on : open_pick;
+    }
+}
+
 static uint64_t pick_freely(const struct point *point)
 {
-    if (point->option_count < 2 || point->kind == DECISION_RANDOM || run.is_in_grace) {
-        return 0;
-    }
-    return point->rate_of != NULL && has_rate_of_zero ? pick_among_those_left_on(point)
-                                                      : strategy_pick(point);
+    const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM;
+    return is_open && !run.is_in_grace ? open_pick(point) : 0;
 }
 
 static uint64_t answer(const struct point *point)

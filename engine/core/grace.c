@@ -5,6 +5,7 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/job.h"
+#include "engine/core/laps.h"
 #include "engine/core/property.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
@@ -90,7 +91,7 @@ static bool is_getting_anywhere(void)
         return false;
     }
     LIST_EACH (link, &tasks_alive) {
-        if (laps_is_moving_on(&CONTAINER_OF(link, bt_task, alive_link)->lap)) {
+        if (laps_is_moving_on(CONTAINER_OF(link, bt_task, alive_link))) {
             return true;
         }
     }

@@ -1,5 +1,6 @@
 #include "engine/core/laps.h"
 
+#include "engine/base/map.h"
 #include "engine/core/task.h"
 #include "engine/sandbox/heap.h"
 #include "engine/sandbox/layout.h"
@@ -21,10 +22,21 @@ struct sample {
     uintptr_t depth; /* 0 if the program's frame was not found */
 };
 
+/* What a survey knows of one task. */
+struct lap {
+    uint64_t anchor;                  /* the hash of the state that it should return to */
+    uintptr_t depth;                  /* the stack pointer there */
+    uint32_t samples, anchor_samples; /* in this stage: so far, and when the anchor was set */
+    uint8_t first_stage, last_stage;  /* in which it was seen */
+    uint8_t stage_lapped;             /* the latest, or 0 */
+};
+
 bool laps_are_watched;
 
 static struct {
-    uint32_t number, samples_max;
+    ARRAY(struct lap) laps;
+    struct map places; /* in `laps`, from 1, by task */
+    uint32_t samples_max;
     uint8_t stage;
     size_t lapped;
     bool has_runaway;
@@ -41,7 +53,8 @@ static void begin_stage(uint8_t stage)
 
 void laps_begin(uint32_t samples_max)
 {
-    survey.number++;
+    survey.laps.count = 0;
+    map_free(&survey.places);
     survey.samples_max = samples_max;
     laps_are_watched = true;
     begin_stage(1);
@@ -98,12 +111,14 @@ static void move_anchor(struct lap *lap, struct sample sample)
     lap->anchor_samples = lap->samples;
 }
 
-void laps_sample(void)
+__attribute__((cold)) void laps_sample(void)
 {
-    struct lap *lap = &task_current()->lap;
-    if (lap->survey != survey.number) {
-        *lap = (struct lap){.survey = survey.number, .first_stage = survey.stage};
+    const uintptr_t task = (uintptr_t)task_current();
+    if (map_get(&survey.places, task).number == 0) {
+        array_push(&survey.laps, (struct lap){.first_stage = survey.stage});
+        map_put(&survey.places, task, MAP_NUMBER(survey.laps.count));
     }
+    struct lap *lap = &survey.laps.items[map_get(&survey.places, task).number - 1];
     lap->samples = lap->last_stage == survey.stage ? lap->samples : 0;
     lap->last_stage = survey.stage;
     if (lap->stage_lapped == survey.stage) {
@@ -133,10 +148,11 @@ bool laps_has_runaway(void)
     return survey.has_runaway;
 }
 
-bool laps_is_moving_on(const struct lap *lap)
+bool laps_is_moving_on(const bt_task *task)
 {
-    return lap->survey == survey.number && lap->first_stage == 1 && lap->last_stage == 2 &&
-           lap->stage_lapped != 2;
+    const size_t place = map_get(&survey.places, (uintptr_t)task).number;
+    const struct lap *lap = place == 0 ? NULL : &survey.laps.items[place - 1];
+    return lap != NULL && lap->first_stage == 1 && lap->last_stage == 2 && lap->stage_lapped != 2;
 }
 
 void laps_include(const void *block, size_t size)

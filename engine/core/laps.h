@@ -12,16 +12,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What a survey knows of one task. */
-struct lap {
-    uint64_t anchor;                  /* the hash of the state that it should return to */
-    uintptr_t depth;                  /* the stack pointer there */
-    uint32_t survey;                  /* in which it was last seen */
-    uint32_t samples, anchor_samples; /* in this stage: so far, and when the anchor was set */
-    uint8_t first_stage, last_stage;  /* in which it was seen */
-    uint8_t stage_lapped;             /* the latest, or 0 */
-};
-
 extern bool laps_are_watched;
 
 /* A task that has not lapped within `samples_max` points of a stage is taken not to. */
@@ -37,7 +27,8 @@ size_t laps_count_lapped(void);
 bool laps_has_runaway(void); /* a task has used up its samples */
 
 /* Whether the task ran in both stages, and did not lap in the second. */
-bool laps_is_moving_on(const struct lap *lap);
+struct bt_task;
+bool laps_is_moving_on(const struct bt_task *task);
 
 /* A hash of the program's variables, heap, mappings and node memory, and of all that it has taken
  * in. */

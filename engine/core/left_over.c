@@ -16,7 +16,7 @@ static const char *fate_of(const bt_task *task)
 
 static void report_timer(const struct name *name)
 {
-    tally_add_by_key(TALLY_LEFT_OVER, name->key, "the timer %s had not fired", name->text);
+    TALLY_BY_KEY(TALLY_LEFT_OVER, name->key, "the timer %s had not fired", name->text);
 }
 
 void left_over_report(void)
@@ -28,8 +28,8 @@ void left_over_report(void)
             continue;
         }
         const char *fate = fate_of(task);
-        tally_add_by_key(TALLY_LEFT_OVER, hash_at(task->family->key, (uintptr_t)fate), "%s %s",
-                         task->family->text, fate);
+        TALLY_BY_KEY(TALLY_LEFT_OVER, hash_at(task->family->key, (uintptr_t)fate), "%s %s",
+                     task->family->text, fate);
         /* A process may well exit before one of its threads has begun. */
         if (task->actor.occurrence == 1 && !task->actor.is_thread) {
             tally_mention(TALLY_STARTED, symbols_function((const void *)task->function));
@@ -39,8 +39,8 @@ void left_over_report(void)
     for (size_t option = 0; option < scheduler_ready_count(); option++) {
         const struct actor *actor = scheduler_ready_at(option);
         if (task_of(actor) == NULL) {
-            tally_add_by_key(TALLY_LEFT_OVER, ~actor->name->key, "%s was ready to run",
-                             actor->name->text);
+            TALLY_BY_KEY(TALLY_LEFT_OVER, ~actor->name->key, "%s was ready to run",
+                         actor->name->text);
         }
     }
     timer_visit_unfired(report_timer);

@@ -26,8 +26,8 @@ struct run {
     bt_time now;
     bt_site site; /* of the call being served */
     enum phase phase;
-    bool is_in_grace;                /* past the tick limit: plain answers and no faults */
-    bool offers_stalls, has_spawned; /* for the report of what was held fixed */
+    bool is_in_grace; /* past the tick limit: plain answers and no faults */
+    bool offers_stalls, has_spawned, has_threads; /* for the report of what was held fixed */
     /* Well past the tick limit, time has passed faster than the program's work accounts for. */
     bool was_hurried;
     bt_time work; /* what the program's computing has cost, and the clock has yet to show */

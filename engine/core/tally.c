@@ -18,7 +18,7 @@ struct tally {
 static LASTING struct {
     ARRAY(struct tally) all;
     struct map places;    /* from 1, by the hash of the label */
-    struct map shortcuts; /* the same, by the keys of tally_add_by_key */
+    struct map shortcuts; /* the same, by the keys of TALLY_BY_KEY */
     struct text labels;
     size_t latest_in_run;
 } tallies;
@@ -57,21 +57,27 @@ void tally_add(enum tally_kind kind, const char *label)
     count_run(place_of(kind, label));
 }
 
-void tally_add_by_key(enum tally_kind kind, uint64_t key, const char *format, ...)
+bool tally_add_known(enum tally_kind kind, uint64_t key)
 {
-    size_t place = map_get(&tallies.shortcuts, key + kind).number;
-    if (place == 0) {
-        struct text label = {0};
-        va_list arguments;
-        va_start(arguments, format);
-        text_format_list(&label, format, arguments);
-        va_end(arguments);
-        place = place_of(kind, text_string(&label));
-        text_free(&label);
-        const bool lasted = arena_set_lasting(true);
-        map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
-        arena_set_lasting(lasted);
+    const size_t place = map_get(&tallies.shortcuts, key + kind).number;
+    if (place != 0) {
+        count_run(place);
     }
+    return place != 0;
+}
+
+void tally_add_new(enum tally_kind kind, uint64_t key, const char *format, ...)
+{
+    struct text label = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&label, format, arguments);
+    va_end(arguments);
+    const size_t place = place_of(kind, text_string(&label));
+    text_free(&label);
+    const bool lasted = arena_set_lasting(true);
+    map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
+    arena_set_lasting(lasted);
     count_run(place);
 }
 

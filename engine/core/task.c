@@ -46,10 +46,10 @@ static void start_task(struct actor *actor)
         actor->locals = locals_new();
         locals_enter(actor->locals);
     }
-    if (task->family != NULL && task->function != last_started) {
+    if (task->family != NULL && task->function != last_started && !actor->is_thread) {
         last_started = task->function;
-        tally_add_by_key(TALLY_STARTED, (uintptr_t)last_started, "%s",
-                         symbols_function((const void *)last_started));
+        TALLY_BY_KEY(TALLY_STARTED, (uintptr_t)last_started, "%s",
+                     symbols_function((const void *)last_started));
     }
     task->function(task->argument);
     if (task->on_end != NULL) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/core/clock.h"
-#include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/scheduler.h"
 
@@ -63,9 +62,8 @@ struct bt_task {
     /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
     void (*on_end)(bt_task *task, bool was_killed);
     struct thread *thread; /* NULL until it uses pthreads */
-    struct lap lap;
-    void *parcel;  /* for whoever wakes it to fill in */
-    void *message; /* the last one that it received */
+    void *parcel;          /* for whoever wakes it to fill in */
+    void *message;         /* the last one that it received */
 };
 
 /* Tasks that have not ended, oldest first, by alive_link. */

@@ -2,6 +2,7 @@
 
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
+#include "engine/core/laps.h"
 #include "engine/core/story.h"
 #include "engine/core/tally.h"
 
@@ -155,9 +156,9 @@ static void offer_stall(void)
     if (duration > BT_MS((bt_time)limits.of[LIMIT_STALL_MS]) - time_stalled) {
         if (!has_met_limit) {
             has_met_limit = true;
-            tally_add_by_key(TALLY_FIXED, (uintptr_t)&has_met_limit,
-                             "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
-                             limits.of[LIMIT_STALL_MS]);
+            TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)&has_met_limit,
+                         "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
+                         limits.of[LIMIT_STALL_MS]);
         }
     } else if (decide(&(struct point){.kind = DECISION_FAULT,
                                       .option_count = 2,

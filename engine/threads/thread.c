@@ -104,9 +104,7 @@ int thread_create(pthread_t *handle, struct thread model)
     STORY_NOTE("create %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     preempt_offer_stalls();
-    if (threads_made == 1) {
-        preempt_report_blind_spots();
-    }
+    run.has_threads = true;
     preempt();
     return 0;
 }

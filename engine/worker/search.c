@@ -33,7 +33,7 @@ static LASTING struct {
     struct progress totals;
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
-    bool has_more, gave_up, moved_clock, had_tasks;
+    bool has_more, gave_up, moved_clock, had_tasks, had_threads;
 } search;
 
 static void begin_leaf(uint64_t leaf)
@@ -168,6 +168,7 @@ static const struct ending *run_once(void)
     progress->used_heap = search.totals.used_heap |= heap_was_used();
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
     search.had_tasks |= run.has_spawned;
+    search.had_threads |= run.has_threads;
     tally_end_run(ending->verdict == VERDICT_HALTED);
     progress->ticks = search.totals.ticks += run.ticks;
     progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
@@ -243,7 +244,7 @@ static void report_what_was_fixed(void)
     if (search.had_tasks && every_task_races == NULL) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
-    if (search.had_tasks && every_task_races != NULL) {
+    if (search.had_threads || (search.had_tasks && every_task_races != NULL)) {
         preempt_report_blind_spots();
     }
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
@@ -256,7 +257,7 @@ static void report_what_was_fixed(void)
     if (asan_is_partial != NULL) {
         tally_add(TALLY_FIXED, "no ASan red zones around variables (use clang, or --no-races)");
     }
-    search.moved_clock = search.had_tasks = false;
+    search.moved_clock = search.had_tasks = search.had_threads = false;
     tally_end_run(false);
 }
 
