@@ -22,6 +22,21 @@ const struct tally *tallies_find(const struct tallies *tallies, const char *labe
     return place == 0 ? NULL : &tallies->all.items[place - 1];
 }
 
+static int compare_labels(const void *left, const void *right)
+{
+    return strcmp(((const struct tally *)left)->label, ((const struct tally *)right)->label);
+}
+
+void tallies_sort(struct tallies *tallies)
+{
+    if (tallies->all.count > 1) {
+        qsort(tallies->all.items, tallies->all.count, sizeof(struct tally), compare_labels);
+    }
+    for (size_t at = 0; at < tallies->all.count; at++) {
+        map_put(&tallies->places, hash_string(tallies->all.items[at].label, 0), MAP_NUMBER(at + 1));
+    }
+}
+
 void tallies_free(struct tallies *tallies)
 {
     array_free(&tallies->all);

@@ -134,6 +134,8 @@ struct report {
 void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool);
 /* NULL if the label was never added. */
 const struct tally *tallies_find(const struct tallies *tallies, const char *label);
+/* By label. */
+void tallies_sort(struct tallies *tallies);
 void tallies_free(struct tallies *tallies);
 
 /* The one that decides the exit code: fail, then error, inconclusive, pass and halted. */

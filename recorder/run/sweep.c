@@ -241,11 +241,6 @@ static bool take_turn(struct clerk *clerk, struct turn *turn, struct error *erro
     return true;
 }
 
-static int compare_labels(const void *left, const void *right)
-{
-    return strcmp(((const struct tally *)left)->label, ((const struct tally *)right)->label);
-}
-
 static void end_turn(struct clerk *clerk, struct turn *turn)
 {
     struct sweep *sweep = clerk->sweep;
@@ -258,7 +253,7 @@ static void end_turn(struct clerk *clerk, struct turn *turn)
                                 (!turn->tried_all || turn->gaps != 0) && !turn->is_over;
     if (fixed->all.count > 0 && !is_fuzzed_next) {
         /* The order that they came in depends on where the units were cut. */
-        qsort(fixed->all.items, fixed->all.count, sizeof(struct tally), compare_labels);
+        tallies_sort(fixed);
         ARRAY_EACH (tally, &fixed->all) {
             tallies_add(&clerk->trial->result->tallies[TALLY_FIXED], tally->label, 1,
                         &clerk->trial->session->report->pool);

@@ -77,6 +77,9 @@ void trial_worsen(struct trial *trial, enum verdict verdict, const char *format,
 void trial_conclude(struct trial *trial)
 {
     const struct test_result *result = trial->result;
+    /* A worker tells some of these as a job ends, so their order depends on where the jobs were
+     * cut. */
+    tallies_sort(&trial->result->tallies[TALLY_CAVEAT]);
     ARRAY_EACH (failure, &result->failures) {
         trial_worsen(trial, failure->verdict, "%s", failure->message);
     }

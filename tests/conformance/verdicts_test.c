@@ -261,10 +261,10 @@ Test(verdicts, a_script_says_when_it_fails_in_another_way)
 Test(verdicts, complete_says_what_was_not_seen)
 {
     expect_contains(shell_expect(0, UNLIKELY "--test weak_order").out,
-                    "complete but with races unchecked, library code unobserved and weak memory "
+                    "complete but with library code unobserved, races unchecked and weak memory "
                     "orders taken as seq_cst;");
     expect_contains(shell_expect(0, "backtick report .backtick/1").out,
-                    "complete but with races unchecked");
+                    "complete but with library code unobserved");
     expect_contains(shell_expect(0, UNLIKELY "--test cooperative").out, "complete;");
     expect_contains(
         shell_expect(
