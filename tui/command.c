@@ -1,7 +1,7 @@
 #include "tui/command.h"
 
-#include "formats/escape.h"
-#include "formats/parse.h"
+#include "formats/support/escape.h"
+#include "formats/support/parse.h"
 #include "recorder/program/store.h"
 #include "recorder/program/trust.h"
 #include "tui/print.h"

@@ -1,7 +1,7 @@
 /* What every command shares: its description, its options and its ways of ending. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 #include "formats/trace/trace.h"
 #include "recorder/program/program.h"
 

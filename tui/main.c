@@ -1,5 +1,5 @@
-#include "formats/interrupt.h"
-#include "formats/parse.h"
+#include "formats/support/interrupt.h"
+#include "formats/support/parse.h"
 #include "tui/command.h"
 #include "tui/completion.h"
 #include "tui/manual.h"

@@ -1,7 +1,7 @@
 /* The files that commands are told to write. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 enum output_kind {
     OUTPUT_TRACE,

@@ -1,6 +1,6 @@
 #include "tui/print.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 
 #include <stdlib.h>

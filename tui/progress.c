@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "formats/interrupt.h"
+#include "formats/support/interrupt.h"
 #include "tui/print.h"
 
 /* Where there is no terminal: often enough that CI does not take the search for stuck. */

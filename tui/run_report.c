@@ -1,8 +1,8 @@
 #include "tui/run_report.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
-#include "recorder/run/search.h"
+#include "recorder/search/search.h"
 #include "tui/print.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The report of `backtick run`, for a person to read. */
 #pragma once
 
-#include "formats/report.h"
+#include "formats/results/report.h"
 
 /* `command` is the command line that runs the same program with the same limits. */
 void run_report_print_test(const struct test_result *test, struct shard shard, const char *command);

@@ -1,7 +1,7 @@
 #include "tui/suite_command.h"
 
-#include "formats/escape.h"
 #include "formats/script/script.h"
+#include "formats/support/escape.h"
 #include "recorder/program/trust.h"
 #include "tui/print.h"
 #include "tui/progress.h"

@@ -1,7 +1,7 @@
 /* What `run` and `plan` share: their flags, their program and their way of ending. */
 #pragma once
 
-#include "recorder/run/suite.h"
+#include "recorder/suite/suite.h"
 #include "tui/compiling.h"
 
 /* The flags that suite_command_prepare reads. */

@@ -4,11 +4,11 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
 #include "engine/core/property.h"
-#include "engine/core/story.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/layout.h"
+#include "engine/core/trace_emit.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "engine/base/list.h"
 #include "engine/core/idle.h"
-#include "engine/core/story.h"
+#include "engine/core/trace_emit.h"
 
 static struct queue alarms;
 static uint64_t alarms_set;

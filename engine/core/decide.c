@@ -2,8 +2,8 @@
 
 #include "engine/core/pins.h"
 #include "engine/core/scheduler.h"
-#include "engine/core/story.h"
-#include "engine/sandbox/layout.h"
+#include "engine/core/trace_emit.h"
+#include "engine/platform/region.h"
 
 #include <inttypes.h>
 

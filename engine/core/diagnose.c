@@ -1,8 +1,8 @@
 #include "engine/core/diagnose.h"
 
 #include "engine/core/idle.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 
 #include "engine/core/deadlock.h"
 #include "engine/core/laps.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
 
 enum {
     /* Work is paid for in steps of this much, so that a short test sees a clock that stands still.

@@ -7,9 +7,9 @@
 #include "engine/core/run.h"
 #include "engine/core/symbols.h"
 #include "engine/core/tally.h"
+#include "engine/memory/heap.h"
+#include "engine/platform/region.h"
 #include "engine/protocol/glob.h"
-#include "engine/sandbox/heap.h"
-#include "engine/sandbox/layout.h"
 
 #include <string.h>
 

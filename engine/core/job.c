@@ -2,9 +2,9 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/machine.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
 
 #include <errno.h>
 #include <inttypes.h>

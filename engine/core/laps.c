@@ -2,13 +2,13 @@
 
 #include "engine/base/map.h"
 #include "engine/core/task.h"
-#include "engine/sandbox/heap.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/locals.h"
-#include "engine/sandbox/machine.h"
-#include "engine/sandbox/restore.h"
-#include "engine/sandbox/stack.h"
-#include "engine/tools/coverage.h"
+#include "engine/memory/coverage.h"
+#include "engine/memory/heap.h"
+#include "engine/memory/snapshot.h"
+#include "engine/memory/stack.h"
+#include "engine/memory/tls.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
 
 #include <unwind.h>
 

@@ -2,9 +2,9 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
-#include "engine/core/story.h"
+#include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
-#include "engine/sandbox/dirty.h"
+#include "engine/memory/dirty.h"
 
 #include <string.h>
 

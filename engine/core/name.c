@@ -5,7 +5,7 @@
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
 #include "engine/core/tally.h"
-#include "engine/sandbox/arena.h"
+#include "engine/platform/arena.h"
 
 /* By key, and by quicker hashes that spare putting a name's text together again. */
 static struct map names;

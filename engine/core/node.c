@@ -1,7 +1,7 @@
 #include "engine/core/node.h"
 
 #include "engine/core/name.h"
-#include "engine/sandbox/arena.h"
+#include "engine/platform/arena.h"
 
 bt_node *node_of_test;
 

@@ -4,10 +4,10 @@
 #include "engine/base/map.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/scheduler.h"
-#include "engine/core/splice.h"
-#include "engine/core/story.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/layout.h"
+#include "engine/core/trace_emit.h"
+#include "engine/core/yield_realign.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,10 +3,10 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/ignore.h"
-#include "engine/core/story.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
-#include "engine/sandbox/arena.h"
+#include "engine/core/trace_emit.h"
+#include "engine/platform/arena.h"
 
 struct property {
     struct list_link link;

@@ -1,17 +1,17 @@
 #include "engine/core/run.h"
 
 #include "engine/core/deadlock.h"
+#include "engine/core/gdb.h"
 #include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/tally.h"
-#include "engine/sandbox/context.h"
-#include "engine/sandbox/gdb.h"
-#include "engine/sandbox/heap.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/machine.h"
-#include "engine/sandbox/sandbox.h"
-#include "engine/tools/sanitizer.h"
+#include "engine/memory/heap.h"
+#include "engine/memory/sanitizer.h"
+#include "engine/platform/context.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
+#include "engine/worker/sandbox.h"
 
 #include <dlfcn.h>
 #include <errno.h>

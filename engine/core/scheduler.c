@@ -2,17 +2,17 @@
 
 #include "engine/base/list.h"
 #include "engine/core/decide.h"
+#include "engine/core/gdb.h"
 #include "engine/core/grace.h"
 #include "engine/core/idle.h"
 #include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
-#include "engine/core/story.h"
-#include "engine/sandbox/context.h"
-#include "engine/sandbox/gdb.h"
-#include "engine/sandbox/locals.h"
-#include "engine/sandbox/stack.h"
-#include "engine/tools/sanitizer.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/sanitizer.h"
+#include "engine/memory/stack.h"
+#include "engine/memory/tls.h"
+#include "engine/platform/context.h"
 
 #include <assert.h>
 #include <errno.h>

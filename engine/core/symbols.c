@@ -1,12 +1,12 @@
 #include "engine/core/symbols.h"
 
 #include "engine/base/map.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/machine.h"
-#include "engine/sandbox/stack.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/stack.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
 
 #include <fcntl.h>
 #include <link.h>

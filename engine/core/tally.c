@@ -4,8 +4,8 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/core/job.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/layout.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
 
 struct tally {
     enum tally_kind kind;

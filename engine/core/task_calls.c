@@ -1,7 +1,7 @@
 /* The program's calls on tasks and time. */
 #include "engine/core/idle.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
 
 bt_task *bt_spawn_at(bt_site site, const char *name, void (*function)(void *), void *arg)
 {

@@ -3,9 +3,9 @@
  * under a numbered name of its own. */
 #include "engine/core/timer.h"
 #include "engine/base/map.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
-#include "engine/sandbox/arena.h"
+#include "engine/core/trace_emit.h"
+#include "engine/platform/arena.h"
 
 struct lane {
     struct name *name;

@@ -1,9 +1,9 @@
 #include "engine/core/value.h"
 
 #include "engine/base/memory.h"
-#include "engine/core/story.h"
-#include "engine/sandbox/arena.h"
-#include "engine/sandbox/heap.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/heap.h"
+#include "engine/platform/arena.h"
 
 #include <assert.h>
 #include <errno.h>

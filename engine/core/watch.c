@@ -4,9 +4,9 @@
 #include "engine/core/large_watch.h"
 #include "engine/core/node.h"
 #include "engine/core/scheduler.h"
-#include "engine/core/story.h"
+#include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
-#include "engine/sandbox/stack.h"
+#include "engine/memory/stack.h"
 
 struct watch {
     uint64_t name; /* a string's id */

@@ -60,7 +60,8 @@ enum job_flag {
     JOB_GIVES_UP = 1 << 4,     /* exhaustive: stop once the space looks large or the seed matters */
     JOB_KEEPS_SEED = 1 << 5,   /* fuzz: every run draws from `seed`; only the search varies */
     JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
-    JOB_SPLICES_YIELDS = 1 << 7, /* fuzz: plain runs in its place, as core/splice.h describes */
+    JOB_SPLICES_YIELDS =
+        1 << 7, /* fuzz: plain runs in its place, as core/yield_realign.h describes */
     /* gdb started the worker, with the job in place. It waits for no bell, and exits when done. */
     JOB_IN_GDB = 1 << 10,
 };

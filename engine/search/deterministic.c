@@ -4,8 +4,8 @@
  * time. That is known only later, so a choice between two tasks is held against the run until one
  * of them turns out to be a spinner. */
 #include "engine/core/idle.h"
-#include "engine/core/story.h"
 #include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
 #include "engine/search/strategies.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
 #include "engine/core/tally.h"
-#include "engine/sandbox/layout.h"
+#include "engine/platform/region.h"
 #include "engine/search/strategies.h"
 
 #include <inttypes.h>

@@ -1,12 +1,12 @@
 /* A test program's entry: it serves a supervisor, or starts one. */
 #include "engine/base/array.h"
 #include "engine/core/job.h"
-#include "engine/sandbox/layout.h"
-#include "engine/sandbox/machine.h"
-#include "engine/sandbox/sandbox.h"
-#include "engine/tools/coverage.h"
+#include "engine/memory/coverage.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
 #include "engine/worker/program.h"
 #include "engine/worker/registry.h"
+#include "engine/worker/sandbox.h"
 #include "engine/worker/search.h"
 
 #include <dlfcn.h>

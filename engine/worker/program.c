@@ -3,8 +3,8 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/left_over.h"
 #include "engine/core/property.h"
-#include "engine/sandbox/layout.h"
-#include "engine/threads/preempt.h"
+#include "engine/kernel/preempt.h"
+#include "engine/platform/region.h"
 #include "engine/worker/search.h"
 
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #include "engine/base/array.h"
 #include "engine/core/job.h"
 #include "engine/core/tally.h"
-#include "engine/sandbox/layout.h"
-#include "engine/threads/preempt.h"
+#include "engine/kernel/preempt.h"
+#include "engine/platform/region.h"
 
 extern const char *const labels_start[] __asm__("__start_bt_sometimes");
 extern const char *const labels_end[] __asm__("__stop_bt_sometimes");

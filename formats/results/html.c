@@ -1,7 +1,7 @@
-#include "formats/escape.h"
 #include "formats/results/page.h"
 #include "formats/results/results.h"
 #include "formats/show/diagram.h"
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* JUnit XML: a suite for each test, and a case for each of its leaves. CI systems show a skipped
  * case in a green build, so only a halted leaf is skipped; an inconclusive one is an error. */
-#include "formats/escape.h"
 #include "formats/results/results.h"
+#include "formats/support/escape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

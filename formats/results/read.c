@@ -1,7 +1,7 @@
 #include "engine/base/hash.h"
-#include "formats/file.h"
-#include "formats/parse.h"
 #include "formats/results/results.h"
+#include "formats/support/file.h"
+#include "formats/support/parse.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,6 +1,6 @@
 #include "formats/results/results.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 
 enum verdict results_verdict(const struct results *results)

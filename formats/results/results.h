@@ -1,7 +1,7 @@
 /* The results of earlier invocations of `run`: read back, and written for CI and for people. */
 #pragma once
 
-#include "formats/report.h"
+#include "formats/results/report.h"
 
 #define RESULTS_FILE "results.json"
 

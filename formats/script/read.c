@@ -3,8 +3,8 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/protocol/record.h"
-#include "formats/parse.h"
 #include "formats/script/steps.h"
+#include "formats/support/parse.h"
 #include "formats/yaml/value.h"
 
 #include <inttypes.h>

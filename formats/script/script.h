@@ -2,10 +2,10 @@
 #pragma once
 
 #include "engine/protocol/words.h"
-#include "formats/error.h"
-#include "formats/pool.h"
-#include "formats/profile.h"
-#include "formats/scenario.h"
+#include "formats/settings/profile.h"
+#include "formats/settings/scenario.h"
+#include "formats/support/error.h"
+#include "formats/support/pool.h"
 #include "formats/yaml/tree.h"
 
 enum {

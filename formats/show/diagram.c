@@ -3,7 +3,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
  * because the task that wins a race through memory leaves no causal link to the one that loses. */
 #pragma once
 
-#include "formats/pool.h"
+#include "formats/support/pool.h"
 #include "formats/trace/trace.h"
 
 /* Together these keep the worst diagram under the 50,000 characters that Mermaid accepts. */

@@ -2,7 +2,7 @@
  * writes any string that needs escaping. A `key` is all that goes before the value. */
 #pragma once
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "formats/trace/trace.h"
 
 static inline int append_dumped(const char *bytes, size_t size, void *line)

@@ -1,6 +1,6 @@
 #include "formats/show/lines.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 
 enum {
     BLOCK_SIZE = 1 << 16

@@ -1,6 +1,6 @@
 /* Labels are in a fixed-width font, so that their sizes are known here. */
-#include "formats/escape.h"
 #include "formats/show/diagram.h"
+#include "formats/support/escape.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The outer layer of a trace: a signature, zstd frames, and an index of them. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 #include "formats/trace/bytes.h"
 
 #include <zstd.h>

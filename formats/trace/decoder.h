@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/trace/layout.h"
-#include "formats/trace/roster.h"
+#include "formats/trace/ready_set.h"
 #include "formats/trace/state.h"
 #include "formats/trace/trace.h"
 

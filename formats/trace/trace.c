@@ -7,8 +7,8 @@
 
 #include "engine/base/hash.h"
 #include "formats/trace/container.h"
-#include "formats/trace/cover.h"
 #include "formats/trace/decoder.h"
+#include "formats/trace/summary.h"
 
 #include <assert.h>
 #include <inttypes.h>

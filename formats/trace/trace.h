@@ -3,8 +3,8 @@
 #pragma once
 
 #include "engine/protocol/record.h"
-#include "formats/error.h"
-#include "formats/scenario.h"
+#include "formats/settings/scenario.h"
+#include "formats/support/error.h"
 
 struct trace;
 

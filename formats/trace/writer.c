@@ -3,8 +3,8 @@
 
 #include "engine/base/hash.h"
 #include "formats/trace/container.h"
-#include "formats/trace/cover.h"
 #include "formats/trace/encoder.h"
+#include "formats/trace/summary.h"
 
 #include <inttypes.h>
 

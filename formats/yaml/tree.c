@@ -6,7 +6,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
-#include "formats/file.h"
+#include "formats/support/file.h"
 
 #include <assert.h>
 #include <string.h>

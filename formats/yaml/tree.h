@@ -2,8 +2,8 @@
  * resolved, and a mapping's keys are distinct scalars. Every error starts with path:line:column. */
 #pragma once
 
-#include "formats/error.h"
-#include "formats/pool.h"
+#include "formats/support/error.h"
+#include "formats/support/pool.h"
 
 /* An alias counts as all that it stands for. */
 enum {

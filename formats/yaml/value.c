@@ -1,7 +1,7 @@
 #include "formats/yaml/value.h"
 
 #include "engine/protocol/words.h"
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 
 #include <inttypes.h>
 #include <string.h>

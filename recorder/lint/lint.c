@@ -1,6 +1,6 @@
 #include "recorder/lint/lint.h"
 
-#include "formats/file.h"
+#include "formats/support/file.h"
 
 #include <errno.h>
 #include <fts.h>

@@ -1,7 +1,7 @@
 /* Without the headers a name's meaning is not certain, so it is judged by the tokens around it. */
 #include "recorder/lint/uses.h"
 
-#include "formats/pool.h"
+#include "formats/support/pool.h"
 
 #include <string.h>
 

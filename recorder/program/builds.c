@@ -2,8 +2,8 @@
 
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
-#include "formats/file.h"
-#include "formats/pool.h"
+#include "formats/support/file.h"
+#include "formats/support/pool.h"
 #include "formats/trace/trace.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "engine/base/text.h"
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 /* Moves a new build, which lies in the output folder, to its place, and appends that to `path`. It
  * is named after `source`, and stays while this process lives. Removes those that need not stay. */

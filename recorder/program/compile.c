@@ -1,7 +1,7 @@
 #include "recorder/program/compile.h"
 
-#include "formats/file.h"
-#include "formats/pool.h"
+#include "formats/support/file.h"
+#include "formats/support/pool.h"
 
 #include <ctype.h>
 #include <elf.h>
@@ -22,7 +22,7 @@
 
 /* Made from configs/cmake/flags.cmake, which gives the reason for each. */
 #include "flags.inc"
-#include "formats/interrupt.h"
+#include "formats/support/interrupt.h"
 
 struct command_line {
     struct pool pool;

@@ -1,7 +1,7 @@
 /* Builds a test program from C and C++ files. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 /* Whether memory accesses are scheduling points. */
 enum races {

@@ -1,7 +1,7 @@
 #include "recorder/program/program.h"
 
 #include "engine/protocol/channel.h"
-#include "formats/interrupt.h"
+#include "formats/support/interrupt.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/store.h"
 

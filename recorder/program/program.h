@@ -1,7 +1,7 @@
 /* A test program on disk. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 #include "recorder/program/compile.h"
 
 #include <limits.h>

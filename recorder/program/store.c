@@ -1,7 +1,7 @@
 #include "recorder/program/store.h"
 
-#include "formats/file.h"
-#include "formats/parse.h"
+#include "formats/support/file.h"
+#include "formats/support/parse.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* The output folder: .backtick/ in the current folder, unless --out names another. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 /* Creates the folder (NULL for the standard one) and appends to `path` a name in it that no file
  * has and no other process will take: `stem`, made safe as a file name, then a number if needed,

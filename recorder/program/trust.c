@@ -2,7 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
-#include "formats/file.h"
+#include "formats/support/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

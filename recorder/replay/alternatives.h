@@ -2,7 +2,7 @@
  * and one here. */
 #pragma once
 
-#include "formats/pool.h"
+#include "formats/support/pool.h"
 #include "recorder/replay/rerun.h"
 
 enum shape {

@@ -1,9 +1,9 @@
 #include "recorder/replay/edit.h"
 
-#include "formats/file.h"
+#include "formats/support/file.h"
+#include "recorder/replay/axes.h"
+#include "recorder/replay/export.h"
 #include "recorder/replay/replay.h"
-#include "recorder/run/axes.h"
-#include "recorder/script/export.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
 

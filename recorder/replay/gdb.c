@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A constant: nothing from a trace is ever part of a command. engine/sandbox/gdb.c has the names.
+/* A constant: nothing from a trace is ever part of a command. engine/core/gdb.c has the names.
  */
 #define FACT(name) "*(unsigned long *)&bt_gdb_" #name
 #define QUIETLY(command) "pipe " command " | cat >/dev/null\n"
@@ -28,8 +28,10 @@ static const char commands[] =
     "set confirm off\n"
     "handle SIGSEGV SIGSYS SIGBUS SIGFPE SIGILL SIGABRT nostop noprint pass\n"
     QUIETLY("skip -rfunction ^bt_.*_at$")
-    QUIETLY("skip -gfile engine/libc/*.c")
-    QUIETLY("skip -gfile engine/sandbox/*.c")
+    QUIETLY("skip -gfile engine/kernel/*.c")
+    QUIETLY("skip -gfile engine/memory/*.c")
+    QUIETLY("skip -gfile engine/platform/*.c")
+    QUIETLY("skip -gfile engine/worker/*.c")
     QUIETLY("break *bt_gdb_land")
     "commands\n"
     "  silent\n"

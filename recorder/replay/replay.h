@@ -2,8 +2,8 @@
 #pragma once
 
 #include "recorder/program/program.h"
+#include "recorder/replay/audit.h"
 #include "recorder/replay/compare.h"
-#include "recorder/run/audit.h"
 
 typedef ARRAY(uint64_t) pick_array;
 

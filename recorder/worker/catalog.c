@@ -1,6 +1,6 @@
 #include "recorder/worker/catalog.h"
 
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 
 static void listen(void *context, const struct record *record)
 {

@@ -1,7 +1,7 @@
 /* The tests that a program holds. */
 #pragma once
 
-#include "formats/pool.h"
+#include "formats/support/pool.h"
 #include "recorder/worker/worker.h"
 
 struct test {

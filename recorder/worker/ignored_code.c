@@ -2,8 +2,8 @@
 
 #include "engine/base/hash.h"
 #include "engine/protocol/glob.h"
-#include "formats/ignore.h"
-#include "formats/pool.h"
+#include "formats/settings/ignore.h"
+#include "formats/support/pool.h"
 #include "recorder/worker/symbols.h"
 
 #include <dwarf.h>

@@ -1,5 +1,5 @@
 #include "recorder/worker/process.h"
-#include "formats/file.h"
+#include "formats/support/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
-#include "formats/file.h"
+#include "formats/support/file.h"
 #include "formats/trace/writer.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/symbols.h"

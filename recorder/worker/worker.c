@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "formats/ignore.h"
-#include "formats/interrupt.h"
+#include "formats/settings/ignore.h"
+#include "formats/support/interrupt.h"
 
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */

@@ -1,7 +1,7 @@
 /* Gives jobs to a test program and checks what comes back. */
 #pragma once
 
-#include "formats/scenario.h"
+#include "formats/settings/scenario.h"
 #include "recorder/worker/ignored_code.h"
 #include "recorder/worker/watchdog.h"
 

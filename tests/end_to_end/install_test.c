@@ -128,11 +128,11 @@ Test(install, an_include_against_the_layers_is_refused)
         int code;
     } cases[] = {
         {"tui/views/a.c", "\"engine/protocol/record.h\"", 0},
-        {"recorder/a.c", "\"formats/error.h\"", 0},
+        {"recorder/a.c", "\"formats/support/error.h\"", 0},
         {"tui/a.c", "\"engine/core/run.h\"", 1},
         {"recorder/a.h", "<tui/print.h>", 1},
         {"formats/a.c", "\"../recorder/program/store.h\"", 1},
-        {"engine/core/a.c", "\"formats/error.h\"", 1},
+        {"engine/core/a.c", "\"formats/support/error.h\"", 1},
         {"engine/base/a.c", "\"engine/base/../core/run.h\"", 1},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {

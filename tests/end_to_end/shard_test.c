@@ -1,6 +1,6 @@
 #include "tests/support/report.h"
 
-#include "recorder/merge/collect.h"
+#include "recorder/suite/merge/collect.h"
 
 #define SPREAD "backtick run $PROGRAMS/spread --no-shrink "
 

@@ -1,5 +1,5 @@
 /* Reads each input as a run profile, as the debugger's settings and as lint rules. */
-#include "formats/profile.h"
+#include "formats/settings/profile.h"
 #include "recorder/lint/rules.h"
 #include "tests/fuzz/fuzz.h"
 #include "tui/debugger/settings.h"

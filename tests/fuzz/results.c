@@ -1,6 +1,6 @@
 /* Reads a bundle's results, merges them with themselves, and writes both reports. */
 #include "formats/results/results.h"
-#include "recorder/merge/merge.h"
+#include "recorder/suite/merge/merge.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -4,8 +4,8 @@
 #include "formats/show/show.h"
 #include "formats/trace/container.h"
 #include "formats/trace/layout.h"
-#include "recorder/diff/diff_report.h"
-#include "recorder/script/export.h"
+#include "recorder/analysis/diff/diff_report.h"
+#include "recorder/replay/export.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <assert.h>

@@ -1,6 +1,6 @@
 #include "tests/support/screen.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 
 #include <stdlib.h>
 #include <time.h>

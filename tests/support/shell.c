@@ -1,7 +1,7 @@
 #include "tests/support/shell.h"
 
-#include "formats/file.h"
-#include "formats/pool.h"
+#include "formats/support/file.h"
+#include "formats/support/pool.h"
 
 #include <ftw.h>
 #include <stdlib.h>

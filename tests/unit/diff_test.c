@@ -1,6 +1,6 @@
 #include "engine/base/hash.h"
-#include "recorder/diff/align.h"
-#include "recorder/diff/diff.h"
+#include "recorder/analysis/diff/align.h"
+#include "recorder/analysis/diff/diff.h"
 #include "tests/support/shell.h"
 #include "tests/support/story.h"
 

@@ -1,4 +1,4 @@
-#include "recorder/scan/scan.h"
+#include "recorder/analysis/scan/scan.h"
 
 #include "engine/base/hash.h"
 #include "tests/support/cluster_story.h"

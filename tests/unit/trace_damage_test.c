@@ -1,7 +1,7 @@
 /* Whatever is done to a trace, reading it gives an error or a true prefix. */
 #include "engine/base/hash.h"
-#include "formats/file.h"
 #include "formats/show/show.h"
+#include "formats/support/file.h"
 #include "formats/trace/container.h"
 #include "tests/support/shell.h"
 #include "tests/support/story.h"

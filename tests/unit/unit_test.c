@@ -1,4 +1,4 @@
-#include "recorder/run/unit.h"
+#include "recorder/search/chunk.h"
 
 #include "engine/base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "recorder/diff/diff_report.h"
+#include "recorder/analysis/diff/diff_report.h"
 #include "tui/command.h"
 
 enum {

@@ -1,5 +1,5 @@
 #include "recorder/replay/edit.h"
-#include "formats/file.h"
+#include "formats/support/file.h"
 #include "formats/trace/describe.h"
 #include "recorder/program/store.h"
 #include "tui/command.h"

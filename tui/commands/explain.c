@@ -1,4 +1,4 @@
-#include "recorder/explain/explain_report.h"
+#include "recorder/analysis/explain/explain_report.h"
 #include "tui/command.h"
 #include "tui/print.h"
 #include "tui/progress.h"

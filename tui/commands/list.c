@@ -1,4 +1,4 @@
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 #include "tui/print.h"
 #include "tui/suite_command.h"
 

@@ -1,5 +1,5 @@
-#include "formats/file.h"
-#include "recorder/merge/collect.h"
+#include "formats/support/file.h"
+#include "recorder/suite/merge/collect.h"
 #include "tui/command.h"
 #include "tui/output.h"
 #include "tui/print.h"

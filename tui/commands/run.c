@@ -1,4 +1,4 @@
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 #include "tui/print.h"
 #include "tui/run_report.h"
 #include "tui/suite_command.h"

@@ -1,5 +1,5 @@
-#include "recorder/explain/shrink.h"
-#include "formats/file.h"
+#include "recorder/analysis/explain/shrink.h"
+#include "formats/support/file.h"
 #include "recorder/program/store.h"
 #include "tui/command.h"
 #include "tui/output.h"

@@ -1,7 +1,7 @@
 #include "tui/debugger/action.h"
 
 #include "engine/base/array.h"
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 #include "tui/debugger/terminal.h"
 
 #include <assert.h>

@@ -2,7 +2,7 @@
  * in the settings, its standard keys, and its line in the help. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 /* X(constant, name, keys, argument, help). A HEADING starts a group in the help. */
 /* clang-format off */

@@ -5,9 +5,9 @@
  * whole screen is drawn afresh after each, from the few ticks that are in sight. */
 #pragma once
 
+#include "recorder/analysis/scan/scan.h"
 #include "recorder/replay/alternatives.h"
-#include "recorder/replay/branches.h"
-#include "recorder/scan/scan.h"
+#include "tui/debugger/branches.h"
 #include "tui/debugger/list.h"
 #include "tui/debugger/terminal.h"
 

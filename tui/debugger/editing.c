@@ -1,7 +1,7 @@
 #include "tui/debugger/editing.h"
 
-#include "formats/file.h"
-#include "formats/parse.h"
+#include "formats/support/file.h"
+#include "formats/support/parse.h"
 #include "formats/trace/describe.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/program.h"

@@ -1,6 +1,6 @@
 #include "tui/debugger/list.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 
 bool list_settle(struct list *list)
 {

@@ -1,6 +1,6 @@
 #include "tui/debugger/moving.h"
 
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"

@@ -1,6 +1,6 @@
 #include "tui/debugger/pen.h"
 
-#include "formats/escape.h"
+#include "formats/support/escape.h"
 
 #include <curses.h>
 #include <inttypes.h>

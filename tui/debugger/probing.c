@@ -1,6 +1,6 @@
 #include "tui/debugger/probing.h"
 
-#include "recorder/explain/shrink.h"
+#include "recorder/analysis/explain/shrink.h"
 #include "recorder/replay/gdb.h"
 #include "tui/debugger/editing.h"
 #include "tui/debugger/moving.h"

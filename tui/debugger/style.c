@@ -1,7 +1,7 @@
 #include "tui/debugger/style.h"
 
 #include "engine/base/array.h"
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 
 #include <curses.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/protocol/words.h"
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 enum style {
     STYLE_PLAIN,

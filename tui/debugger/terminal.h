@@ -1,7 +1,7 @@
 /* The terminal: taking it over, giving it back however the process ends, and reading keys. */
 #pragma once
 
-#include "formats/error.h"
+#include "formats/support/error.h"
 
 /* A key is a character, or KEY_SPECIAL plus an ncurses key code, or one of these. */
 enum {

@@ -3,7 +3,7 @@
  *     limits yields TASKS COUNT   each yield switches straight to a task picked at random
  *     limits runs 2 COUNT         runs of the lost update, with the written page put back each time
  */
-#include "engine/sandbox/context.h"
+#include "engine/platform/context.h"
 
 #include <stdint.h>
 #include <stdlib.h>

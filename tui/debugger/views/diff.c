@@ -1,9 +1,9 @@
 /* Two branches side by side, the older on the left, with their ticks aligned by meaning. */
 #include "tui/debugger/views/diff.h"
 
-#include "formats/parse.h"
+#include "formats/support/parse.h"
 #include "formats/trace/describe.h"
-#include "recorder/diff/diff.h"
+#include "recorder/analysis/diff/diff.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"

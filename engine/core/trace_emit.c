@@ -1,0 +1,162 @@
+#include "engine/core/trace_emit.h"
+
+#include "engine/base/map.h"
+#include "engine/core/node.h"
+#include "engine/memory/heap.h"
+
+#include <inttypes.h>
+
+struct entry {
+    enum section section;
+    uint64_t name;
+};
+
+static struct text line;
+static ARRAY(struct entry) expired;
+
+uint64_t story_name(struct name *name)
+{
+    if (name->string_id == 0) {
+        name->string_id = job_write_string(name->text);
+    }
+    return name->string_id;
+}
+
+uint64_t story_label(const char *text)
+{
+    static struct map ids;
+    const uint64_t key = name_key(text);
+    if (map_get(&ids, key).number == 0) {
+        map_put(&ids, key, MAP_NUMBER(job_write_string(text)));
+    }
+    return map_get(&ids, key).number;
+}
+
+uint64_t story_node(bt_node *node)
+{
+    if (node != NULL && node->string_id == 0) {
+        node->string_id = job_write_string(node->name);
+    }
+    return node == NULL ? 0 : node->string_id;
+}
+
+PRINTF_LIKE(2, 0)
+static void write_formatted(struct record *record, const char *format, va_list arguments)
+{
+    /* printf allocates for wide fields and long numbers. */
+    const bool diverted = heap_divert(true);
+    text_truncate(&line, 0);
+    text_format_list(&line, format, arguments);
+    heap_divert(diverted);
+    record->text = line.bytes;
+    record->text_size = line.size;
+    job_write(record);
+}
+
+void story_event_list(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format,
+                      va_list arguments)
+{
+    struct record record = {.type = RECORD_EVENT, .event = {.kind = kind}};
+    record.event.site = job_write_site(run.site);
+    record.event.peer = story_node(peer);
+    record.event.ticks_back = run_tick() - cause;
+    write_formatted(&record, format, arguments);
+}
+
+void story_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    story_event_list(kind, peer, cause, format, arguments);
+    va_end(arguments);
+}
+
+void story_output(enum event_kind kind, const char *bytes, size_t size)
+{
+    for (size_t done = 0; story_is_on() && done < size; done += RECORD_TEXT_MAX) {
+        job_write(&(struct record){.type = RECORD_EVENT,
+                                   .text = bytes + done,
+                                   .text_size = size - done,
+                                   .event = {.kind = kind}});
+    }
+}
+
+void story_set(enum section section, uint64_t name, uint64_t number, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_formatted(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 1}},
+                    format, arguments);
+    va_end(arguments);
+}
+
+void story_unset(enum section section, uint64_t name, uint64_t number)
+{
+    job_write(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 0}});
+}
+
+void story_unset_next_tick(enum section section, uint64_t name)
+{
+    array_push(&expired, (struct entry){section, name});
+}
+
+void story_begin_tick(void)
+{
+    ARRAY_EACH (entry, &expired) {
+        story_unset(entry->section, entry->name, 0);
+    }
+    expired.count = 0;
+}
+
+void story_detail(bt_site site, const char *format, ...)
+{
+    if (story_is_on()) {
+        va_list arguments;
+        va_start(arguments, format);
+        write_formatted(&(struct record){.type = RECORD_NOTE, .note = {job_write_site(site), 0}},
+                        format, arguments);
+        va_end(arguments);
+    }
+}
+
+void story_end(const struct ending *ending)
+{
+    struct text frames = {0};
+    const struct backtrace *backtrace = &ending->backtrace;
+    for (size_t at = 0; at < backtrace->count; at++) {
+        text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', backtrace->frames[at]);
+        if (story_is_on()) {
+            const uint64_t site =
+                job_write_site((bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG));
+            job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
+        }
+    }
+    const uint64_t site = ending->site == SITE_NONE && frames.size > 0
+                              ? job_write_string(frames.bytes)
+                              : job_write_site(ending->site);
+    job_write(&(struct record){
+        .type = RECORD_END,
+        .text = ending->message.bytes,
+        .text_size = ending->message.size,
+        .end = {site, ending->verdict, ending->failure, ending->ticks_back, run.unoffered_faults}});
+    text_free(&frames);
+}
+
+struct text *story_scratch(void)
+{
+    enum {
+        SCRATCH_COUNT = 6
+    };
+    static struct text scratch[SCRATCH_COUNT];
+    static unsigned turn;
+    struct text *text = &scratch[turn++ % SCRATCH_COUNT];
+    text_truncate(text, 0);
+    return text;
+}
+
+const char *story_time(bt_time time)
+{
+    struct text *text = story_scratch();
+    text_append_time(text, time);
+    return text->bytes;
+}

@@ -1,0 +1,106 @@
+#include "engine/core/yield_realign.h"
+
+#include "engine/base/map.h"
+#include "engine/core/idle.h"
+#include "engine/core/job.h"
+#include "engine/core/scheduler.h"
+#include "engine/platform/region.h"
+
+enum {
+    /* Every set of up to this many sites is tried. Of more, as many sets are drawn. */
+    SITES_ENUMERATED = 8
+};
+
+static LASTING struct {
+    uint64_t index;
+    uint64_t site_count; /* the most that any run has met */
+} search;
+
+static struct {
+    struct map numbers; /* of sites, from 1, in the order met */
+    const struct actor *actor;
+    uint64_t ticks; /* run.ticks when it yielded */
+    bool is_renamed;
+} splice;
+
+static void take_up(void)
+{
+    search.site_count = 0;
+    struct record record;
+    for (size_t at = 0; job_read(&at, &record);) {
+        if (record.type == RECORD_WHEEL) {
+            search.site_count = record.wheel.option_count;
+        }
+    }
+}
+
+static void hand_back(void)
+{
+    job_write(&(struct record){RECORD_WHEEL, .wheel = {.option_count = search.site_count}});
+}
+
+static void begin_run(uint64_t index)
+{
+    search.index = index;
+}
+
+static uint64_t pick(const struct point *point)
+{
+    (void)point;
+    return 0;
+}
+
+static bool has_more(void)
+{
+    const uint64_t count = search.site_count;
+    return search.index + 1 < (count <= SITES_ENUMERATED ? (UINT64_C(1) << count) - 1
+                                                         : 1 + count + (1 << SITES_ENUMERATED));
+}
+
+const struct strategy_ops splice_strategy = {.take_up = take_up,
+                                             .hand_back = hand_back,
+                                             .begin_run = begin_run,
+                                             .pick = pick,
+                                             .has_more = has_more};
+
+/* Run 0 splices every site, which also counts them. */
+static bool is_spliced(uint64_t site)
+{
+    if (search.index == 0) {
+        return true;
+    }
+    if (search.site_count <= SITES_ENUMERATED) {
+        return (search.index >> site & 1) != 0;
+    }
+    return search.index <= search.site_count
+               ? search.index == site + 1
+               : hash_below(hash_at(search.index, site), search.site_count) < 2;
+}
+
+void splice_note_yield(struct actor *actor, bool is_renamed)
+{
+    uint64_t number = map_get(&splice.numbers, (uintptr_t)run.site).number;
+    if (number == 0) {
+        number = splice.numbers.count + 1;
+        map_put(&splice.numbers, (uintptr_t)run.site, MAP_NUMBER(number));
+        search.site_count = number > search.site_count ? number : search.site_count;
+    }
+    /* A spinner must let others run, or what it waits for would never come. */
+    if (is_spliced(number - 1) && !idle_may_be_spinning(actor)) {
+        splice.actor = actor;
+        splice.ticks = run.ticks;
+        splice.is_renamed = is_renamed;
+        actor->name->splices += !is_renamed;
+    }
+}
+
+const struct actor *splice_next(void)
+{
+    const bool is_due = splice.actor != NULL && splice.ticks == run.ticks;
+    return is_due && splice.actor->state == ACTOR_READY ? splice.actor : NULL;
+}
+
+bool splice_is_midway(void)
+{
+    return splice_next() != NULL && !splice.is_renamed;
+}

@@ -1,0 +1,179 @@
+#include "engine/core/decide.h"
+#include "engine/core/job.h"
+#include "engine/core/symbols.h"
+#include "engine/core/tally.h"
+#include "engine/core/trace_emit.h"
+#include "engine/kernel/mutex.h"
+#include "engine/kernel/preempt.h"
+
+#include <errno.h>
+
+/* Laid over a pthread_cond_t. All zero is a valid one. */
+struct __attribute__((may_alias)) settings {
+    clockid_t clock;
+};
+
+enum {
+    CLOCK_OF_DESTROYED = -1
+};
+
+static struct lock *checked(const pthread_cond_t *condition)
+{
+    const clockid_t clock = ((const struct settings *)condition)->clock;
+    struct lock *lock = lock_of(condition, "condition");
+    if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) {
+        THREAD_MISUSE(condition, "used %s, which %s", lock_text(lock),
+                      clock == CLOCK_OF_DESTROYED ? "was destroyed" : "was never initialised");
+    }
+    return lock;
+}
+
+int condition_init(pthread_cond_t *condition, clockid_t clock)
+{
+    if (run.phase >= PHASE_ATOMIC) {
+        lock_forget(condition);
+    }
+    ((struct settings *)condition)->clock = clock;
+    return 0;
+}
+
+int condition_destroy(pthread_cond_t *condition)
+{
+    if (run.phase >= PHASE_ATOMIC) {
+        preempt();
+        lock_destroy(condition, checked(condition)->kind);
+    }
+    ((struct settings *)condition)->clock = CLOCK_OF_DESTROYED;
+    return 0;
+}
+
+static void describe_waking(const struct point *point, uint64_t option, struct text *out)
+{
+    (void)point;
+    text_append(out, option == 0 ? "wait" : "wake spuriously");
+}
+
+/* Half of the runs have none, so that they do not hide a lost wake-up. */
+static uint64_t sample_waking(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    if (job.rates.is_set[RATE_SPURIOUS]) {
+        return decide_chance(bits, job.rates.of[RATE_SPURIOUS]);
+    }
+    const uint64_t halvings = hash_below(hash_at(run.search_seed, ~UINT64_C(0) / 3), 8);
+    return halvings >= 4 && bits >> (67 - halvings) == 0;
+}
+
+static enum rate rate_of_waking(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_SPURIOUS;
+}
+
+/* Once for each thread, or a loop around the wait would make the space endless. */
+static bool wakes_spuriously(void)
+{
+    struct thread *thread = thread_current();
+    if (thread->was_woken_spuriously) {
+        tally_add(TALLY_FIXED, "at most one spurious wake-up a thread");
+        return false;
+    }
+    struct name *name = name_around("", run.actor, " waits");
+    thread->was_woken_spuriously = decide(&(struct point){.kind = DECISION_FAULT,
+                                                          .option_count = 2,
+                                                          .name = name,
+                                                          .site = run.site,
+                                                          .occurrence = ++name->decisions,
+                                                          .describe = describe_waking,
+                                                          .sample = sample_waking,
+                                                          .rate_of = rate_of_waking}) == 1;
+    run.unoffered_faults |= thread->was_woken_spuriously ? rate_bit(RATE_SPURIOUS) : 0;
+    return thread->was_woken_spuriously;
+}
+
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, bt_time deadline)
+{
+    if (deadline < 0) {
+        return EINVAL;
+    }
+    preempt();
+    const bt_site site = run.site;
+    struct lock *lock = checked(condition);
+    const int refusal = mutex_release(mutex);
+    if (refusal != 0) {
+        return refusal;
+    }
+    bool timed_out = false;
+    if (run.phase == PHASE_TASK && wakes_spuriously()) {
+        task_yield(false);
+        run.site = site;
+    } else {
+        timed_out = !lock_wait(lock, deadline);
+    }
+    const int result = mutex_acquire(mutex, BT_FOREVER);
+    return result == 0 && timed_out ? ETIMEDOUT : result;
+}
+
+int condition_signal(pthread_cond_t *condition, bool wakes_all)
+{
+    preempt();
+    struct lock *lock = checked(condition);
+    STORY_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", symbols_text(condition),
+               lock->waiters.count == 0 ? ", for which nobody waits" : "");
+    if (wakes_all) {
+        task_wake_all(&lock->waiters);
+    } else {
+        lock_wake_one(lock);
+    }
+    return 0;
+}
+
+STAND_IN int pthread_cond_init(pthread_cond_t *restrict condition,
+                               const pthread_condattr_t *restrict attributes)
+{
+    clockid_t clock = CLOCK_REALTIME;
+    if (attributes != NULL) {
+        pthread_condattr_getclock(attributes, &clock);
+    }
+    (void)THREAD_ENTER();
+    return condition_init(condition, clock);
+}
+
+STAND_IN int pthread_cond_destroy(pthread_cond_t *condition)
+{
+    (void)THREAD_ENTER();
+    return condition_destroy(condition);
+}
+
+STAND_IN int pthread_cond_wait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex)
+{
+    RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
+    return condition_wait(condition, mutex, BT_FOREVER);
+}
+
+STAND_IN int pthread_cond_timedwait(pthread_cond_t *restrict condition,
+                                    pthread_mutex_t *restrict mutex,
+                                    const struct timespec *restrict time)
+{
+    RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
+    return condition_wait(condition, mutex,
+                          lock_deadline(((const struct settings *)condition)->clock, time));
+}
+
+STAND_IN int pthread_cond_clockwait(pthread_cond_t *restrict condition,
+                                    pthread_mutex_t *restrict mutex, clockid_t clock,
+                                    const struct timespec *restrict time)
+{
+    RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
+    return condition_wait(condition, mutex, lock_deadline(clock, time));
+}
+
+STAND_IN int pthread_cond_signal(pthread_cond_t *condition)
+{
+    return THREAD_ENTER() ? condition_signal(condition, false) : 0;
+}
+
+STAND_IN int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+    return THREAD_ENTER() ? condition_signal(condition, true) : 0;
+}

@@ -1,0 +1,22 @@
+/* What the system calls that take a path share. */
+#pragma once
+
+#include "engine/models/disk/path.h"
+
+/* Resolves a call's pair of a directory's descriptor and a path. */
+long paths_resolve(long directory, long path, enum path_ending ending, struct place *place);
+/* The same for a file that must exist, with AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
+long paths_find(long directory, long path, long flags, struct inode **inode);
+/* Gives a new file its name, which is free. */
+long paths_create(const char *call, struct entry *entry, struct inode *inode);
+/* -EACCES if the entry's directory may not be changed. */
+long paths_check_change(const struct entry *entry);
+/* For the trace: a path as the program gave it, without the home. */
+const char *paths_label(long path);
+
+/* Defines the answer to an older call in terms of a newer one. */
+#define ANSWER_AS(name, newer, ...)                                                                \
+    long name(const long *arguments)                                                               \
+    {                                                                                              \
+        return newer((const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__});                            \
+    }

@@ -1,0 +1,206 @@
+#include "engine/kernel/preempt.h"
+
+#include "engine/core/decide.h"
+#include "engine/core/idle.h"
+#include "engine/core/laps.h"
+#include "engine/core/tally.h"
+#include "engine/core/trace_emit.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Even the plain schedule is fair: within this many points a thread goes to the back. */
+    TIME_SLICE_POINTS = 1024,
+    /* In the grace period only one point in this many ends a tick, so that a long computation is
+     * not taken for a hang. */
+    GRACE_POINTS_PER_TICK = 256,
+    ROUND_STEPS_MAX = 32,
+    CLOCK_READS_TO_POLL = 1000,
+};
+
+static bt_time time_stalled;
+static bool is_instrumented;
+
+enum race_points preempt_race_points(void)
+{
+    return !is_instrumented           ? RACE_POINTS_NOWHERE
+           : every_task_races != NULL ? RACE_POINTS_EVERYWHERE
+                                      : RACE_POINTS_IN_THREADS;
+}
+
+void preempt_note_instrumented(void)
+{
+    is_instrumented = true;
+}
+
+void preempt_report_blind_spots(void)
+{
+    tally_add(TALLY_CAVEAT, "races unchecked");
+    tally_add(TALLY_CAVEAT,
+              is_instrumented ? "library code unobserved" : "memory accesses unobserved");
+    if (!is_instrumented) {
+        tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
+    }
+}
+
+void preempt_note(const void *address, bool is_read, uint64_t value)
+{
+    struct repetition *loop = &thread_current()->repetition;
+    const uint64_t access = hash_at((uintptr_t)address, (uintptr_t)run.site);
+    struct actor *actor = scheduler_current();
+    if (access == loop->anchor) {
+        const bool is_alike = loop->has_read && loop->round == loop->last_round;
+        *loop = (struct repetition){access, .last_round = loop->round,
+                                    .like_rounds = is_alike ? loop->like_rounds + 1 : 0};
+        const bool counts =
+            is_alike && is_instrumented && (actor->is_thread || every_task_races != NULL);
+        actor->like_rounds =
+            counts ? (uint8_t)(actor->like_rounds + (actor->like_rounds < IDLE_LIKE_ROUNDS)) : 0;
+    } else if (++loop->steps > ROUND_STEPS_MAX || (loop->anchor == 0 && is_read)) {
+        *loop = (struct repetition){.anchor = access};
+        actor->like_rounds = 0;
+    }
+    loop->round = (loop->round ^ access) * HASH_GOLDEN + value;
+    loop->has_read |= is_read;
+}
+
+/* One that may be spinning is sent to the back once a round. */
+static bool spins(struct actor *actor, struct repetition *loop)
+{
+    if (loop->like_rounds < IDLE_LIKE_ROUNDS || loop->has_given_way) {
+        actor->spin_site =
+            loop->like_rounds == 0 && loop->anchor != 0 ? SITE_NONE : actor->spin_site;
+        return false;
+    }
+    loop->has_given_way = true;
+    actor->spin_site = run.site;
+    actor->yields |= IDLE_YIELDS_TO_SPIN_AGAIN - 1;
+    return true;
+}
+
+/* Slices differ in length, or a loop could be stopped at the same place in it every time. */
+static bool has_used_its_slice(struct thread *thread)
+{
+    if (thread->points_passed - thread->slice_start < TIME_SLICE_POINTS - ROUND_STEPS_MAX) {
+        return false;
+    }
+    thread->slice_start = thread->points_passed - hash_mix(thread->points_passed) % 128;
+    return true;
+}
+
+/* To give way with a lock in hand is of no use to those that want it, so a short critical section
+ * is finished first. */
+static bool gives_way(struct thread *thread)
+{
+    if (thread->held.count > 0 && thread->points_passed - thread->section_start < ROUND_STEPS_MAX) {
+        return false;
+    }
+    return spins(&thread->task->actor, &thread->repetition) || has_used_its_slice(thread);
+}
+
+void preempt(void)
+{
+    if (run.phase != PHASE_TASK) {
+        return;
+    }
+    const bt_site site = run.site;
+    struct thread *thread = thread_current();
+    struct actor *actor = &thread->task->actor;
+    const uint64_t passed = ++thread->points_passed;
+    run.work += IDLE_POINT_COST;
+    if (__builtin_expect(laps_are_watched, 0)) {
+        laps_sample();
+    }
+    if (gives_way(thread)) {
+        task_yield(false);
+    } else if (run.node->task_count == 1) {
+        /* Nodes are separate machines, so there is nobody to switch to. */
+        actor->yields++;
+    } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
+        task_yield(true);
+    }
+    run.site = site;
+}
+
+static void describe_stall(const struct point *point, uint64_t option, struct text *out)
+{
+    (void)point;
+    text_append(out, option == 0 ? "none" : "stall all threads");
+}
+
+/* Each run has a rate of its own, from one tick in 2 to one in 128. Some have one in 8,192, which
+ * is none in a short run, and spares a long one from working its way to every alarm. */
+static uint64_t sample_stall(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    if (job.rates.is_set[RATE_STALL]) {
+        return decide_chance(bits, job.rates.of[RATE_STALL]);
+    }
+    const uint64_t halvings = hash_below(hash_mix(~run.search_seed), 10);
+    return bits >> (halvings >= 3 ? 66 - halvings : 51) == 0;
+}
+
+static enum rate rate_of_stall(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_STALL;
+}
+
+static void offer_stall(void)
+{
+    static bool has_met_limit;
+    if (!clock_has_alarms() || !scheduler_has_only_threads() || task_is_settling()) {
+        return;
+    }
+    const bt_time duration = clock_next_deadline() - run.now;
+    if (duration > BT_MS((bt_time)limits.of[LIMIT_STALL_MS]) - time_stalled) {
+        if (!has_met_limit) {
+            has_met_limit = true;
+            TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)&has_met_limit,
+                         "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
+                         limits.of[LIMIT_STALL_MS]);
+        }
+    } else if (decide(&(struct point){.kind = DECISION_FAULT,
+                                      .option_count = 2,
+                                      .name = name_around("clock after ", run.actor, ""),
+                                      .occurrence = run.occurrence,
+                                      .describe = describe_stall,
+                                      .sample = sample_stall,
+                                      .rate_of = rate_of_stall}) == 1) {
+        STORY_NOTE("the clock leaps by %s: all threads stall", story_time(duration));
+        time_stalled += duration;
+        run.unoffered_faults |= rate_bit(RATE_STALL);
+        clock_advance();
+    }
+}
+
+bt_time preempt_stretch(bt_time duration)
+{
+    if (!idle_is_in_haste() || !scheduler_current()->is_thread || duration <= 0) {
+        return duration;
+    }
+    const bt_time least = run.now < BT_SECONDS(64) ? run.now / 64 : BT_SECONDS(1);
+    run.was_hurried |= duration < least;
+    return duration > least ? duration : least;
+}
+
+void preempt_note_clock_read(void)
+{
+    struct clock_watch *watch = &thread_current()->clock_watch;
+    watch->reads = watch->instant == run.now ? watch->reads + 1 : 1;
+    watch->instant = run.now;
+    if (watch->reads >= (watch->has_polled ? IDLE_YIELDS_TO_SPIN_AGAIN : CLOCK_READS_TO_POLL)) {
+        watch->has_polled = true;
+        run.work += IDLE_POLL_COST;
+        clock_nudge();
+        preempt();
+        preempt_note(watch, true, (uint64_t)run.now);
+    }
+}
+
+void preempt_offer_stalls(void)
+{
+    idle_watch();
+    run.offers_stalls = true;
+    scheduler_observe(offer_stall);
+}

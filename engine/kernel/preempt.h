@@ -1,0 +1,34 @@
+/* The places where another thread may run, although this one has not asked for it. */
+#pragma once
+
+#include "engine/kernel/thread.h"
+
+/* A scheduling point at run.site, where the plain answer is to keep running. A call that lets
+ * another thread go needs one after it too, since what follows may be libc's code, which has none.
+ */
+void preempt(void);
+
+/* Tells the search for spin-waits what the thread has just done at run.site. */
+void preempt_note(const void *address, bool is_read, uint64_t value);
+/* How long a sleep or a timed wait lasts. In haste (idle.h) a thread wakes late, so that its short
+ * naps can outlast another's long sleep. */
+bt_time preempt_stretch(bt_time duration);
+
+/* The thread is about to read a clock. If it keeps finding the same time it may be waiting for a
+ * later one, and the clock is then like a variable that it polls. */
+void preempt_note_clock_read(void);
+
+/* Tallies what a search cannot see of tasks that are preempted. */
+void preempt_report_blind_spots(void);
+
+enum race_points preempt_race_points(void);
+/* Some of the program was compiled with them. */
+void preempt_note_instrumented(void);
+
+/* Threads have no timing guarantee: from now on time may pass while they are ready. */
+void preempt_offer_stalls(void);
+
+/* The linker defines it for --races. Otherwise tasks from bt_spawn stay cooperative, so that
+ * threads in one test of a file do not change what its other tests mean. */
+extern const char every_task_races[] __asm__("bt_every_task_races")
+    __attribute__((weak, visibility("default")));

@@ -1,0 +1,28 @@
+/* The kernel as a run sees it: one table of the system calls that are simulated.
+ *
+ * A call reaches the table in one of two ways. A stand-in for a function of libc goes straight
+ * there. Anything else, libc's own inner calls included, is trapped first, which costs about 2 us.
+ * To simulate another call, declare its answer in answers.h and add it to the table in calls.c. */
+#pragma once
+
+#include "engine/core/site.h"
+#include "engine/platform/machine.h"
+
+/* Answers a trapped call as the kernel would, with a negative errno for a failure, or ends the run
+ * with an `error` if the call would leave the simulation. `address` is that of the instruction. */
+long calls_answer(long number, const long *arguments, const void *address);
+
+/* For a stand-in: makes the call in the simulation, or for real outside a run and in bt_allow. A
+ * failure gives -1 and sets errno. */
+#define CALL(number, ...)                                                                          \
+    calls_make(SITE_OF_CALLER, number, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
+long calls_make(bt_site site, long number, const long *arguments);
+/* Turns the kernel's kind of result into libc's. */
+long calls_result(long result);
+
+/* For an answer that meets a case which is not simulated: refuses the call being served. */
+_Noreturn void calls_refuse(void);
+/* The same, saying what to do instead in place of the call's usual advice. */
+_Noreturn void calls_refuse_with(const char *advice);
+/* For an answer that is about to block for the first time: refuses the call if it was trapped. */
+void calls_need_stand_in(void);

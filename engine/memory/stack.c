@@ -1,0 +1,122 @@
+/* Only as much of a stack is accessible as recent runs have reached, which tells a reset how much
+ * to wipe. */
+#include "engine/memory/stack.h"
+
+#include "engine/core/run.h"
+#include "engine/memory/sanitizer.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    /* Wide enough for a large frame in a library that was built without stack probes. The odd
+     * pages keep the stacks from sharing one set of the TLB, and their page tables one of the
+     * cache. */
+    GUARD_BYTES = (4 << 20) + 9 * PAGE_BYTES,
+    /* Stacks start at different offsets in a page, or they would all share a few cache sets. */
+    COLOUR_COUNT = 16,
+    COLOUR_BYTES = 128,
+    RUNS_BETWEEN_SHRINKS = 1024,
+};
+
+static LASTING struct {
+    struct stack *all, *free;
+    size_t stride, count_max;
+    size_t made, used;
+    unsigned runs;
+} stacks;
+
+static char *end_of(const struct stack *stack)
+{
+    return region_start(REGION_STACKS) + (size_t)(stack - stacks.all + 1) * stacks.stride;
+}
+
+void stack_start(size_t stack_bytes, size_t count_max)
+{
+    stacks.stride = round_up(stack_bytes, PAGE_BYTES) + GUARD_BYTES;
+    stacks.count_max = count_max;
+    stacks.all = region_map_anywhere(count_max * sizeof *stacks.all);
+    region_map(REGION_STACKS, count_max * stacks.stride, PROT_NONE);
+}
+
+static void reach(struct stack *stack, char *lowest)
+{
+    if (system_call(SYS_mprotect, (long)lowest, stack->reached - lowest, PROT_READ | PROT_WRITE, 0,
+                    0, 0) != 0) {
+        run_error("the kernel allows no more stacks; raise vm.max_map_count to twice the tasks");
+    }
+    stack->reached = lowest;
+}
+
+void stack_reset(void)
+{
+    const bool shrinks = ++stacks.runs % RUNS_BETWEEN_SHRINKS == 0;
+    for (struct stack *stack = stacks.all; stack < stacks.all + stacks.used; stack++) {
+        memset(stack->reached, 0, (size_t)(stack->top - stack->reached));
+        char *last_page = end_of(stack) - PAGE_BYTES;
+        if (shrinks && stack->reached < last_page) {
+            system_call(SYS_mprotect, (long)stack->reached, last_page - stack->reached, PROT_NONE,
+                        0, 0, 0);
+            stack->reached = last_page;
+        }
+    }
+    stacks.used = 0;
+    stacks.free = NULL;
+}
+
+struct stack *stack_acquire(void)
+{
+    struct stack *stack = stacks.free;
+    if (stack != NULL) {
+        stacks.free = stack->next_free;
+        if (sanitizer_checks_addresses()) {
+            sanitizer_clear(stack);
+        }
+        return stack;
+    }
+    if (stacks.used == stacks.count_max) {
+        run_exceed(LIMIT_TASKS);
+    }
+    stack = &stacks.all[stacks.used];
+    if (stacks.used == stacks.made) {
+        stack->reached = end_of(stack);
+        stack->top = stack->reached - stacks.made % COLOUR_COUNT * COLOUR_BYTES;
+        reach(stack, stack->reached - PAGE_BYTES);
+        stacks.made++;
+    }
+    stacks.used++;
+    stack->moved_frames = NULL;
+    return stack;
+}
+
+void stack_release(struct stack *stack)
+{
+    stack->tenancy++;
+    stack->next_free = stacks.free;
+    stacks.free = stack;
+}
+
+struct stack *stack_holding(const void *address)
+{
+    const size_t offset = (uintptr_t)address - (uintptr_t)region_start(REGION_STACKS);
+    return offset < stacks.used * stacks.stride ? &stacks.all[offset / stacks.stride] : NULL;
+}
+
+enum stack_fault stack_admit(const void *address)
+{
+    struct stack *stack = stack_holding(address);
+    if (stack == NULL || (const char *)address >= stack->reached) {
+        return STACK_ELSEWHERE;
+    }
+    const size_t depth = round_up((size_t)(end_of(stack) - (const char *)address), PAGE_BYTES);
+    const size_t depth_max = stacks.stride - GUARD_BYTES;
+    if (depth > depth_max) {
+        return STACK_OVERFLOWED;
+    }
+    /* Deep stacks grow by a quarter at a time, so that a recursion takes few faults. */
+    const size_t ahead = depth + depth / PAGE_BYTES / 4 * PAGE_BYTES;
+    reach(stack, end_of(stack) - (ahead < depth_max ? ahead : depth_max));
+    return STACK_GREW;
+}

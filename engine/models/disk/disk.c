@@ -1,0 +1,107 @@
+#include "engine/models/disk/disk.h"
+
+#include "engine/core/trace_emit.h"
+#include "engine/kernel/clocks.h"
+#include "engine/kernel/descriptors.h"
+#include "engine/models/disk/disk_fault.h"
+#include "engine/models/disk/file.h"
+#include "engine/models/disk/links.h"
+#include "engine/models/disk/path.h"
+#include "engine/models/disk/power_loss.h"
+#include "engine/platform/arena.h"
+
+#include <sys/sysmacros.h>
+
+enum {
+    DISK_DEVICES = 259, /* the kernel's major number for them */
+};
+
+static void end_process(struct resident *resident)
+{
+    struct disk *disk = CONTAINER_OF(resident, struct disk, resident);
+    node_dismiss(disk->node, resident);
+    disk->is_mounted = false;
+    file_close_all(disk);
+}
+
+static void lose_power(bt_node *node)
+{
+    /* Names come first, so that nothing is asked about the bytes of a file that is gone. */
+    links_lose_power(node->disk);
+    power_loss_harm_files(node->disk);
+}
+
+static struct disk *new_disk(bt_node *node)
+{
+    struct disk *disk = ARENA_NEW(struct disk);
+    disk->node = node;
+    disk->root = inode_of_fixture(disk, fixture_root());
+    disk->root->links = 1;
+    struct place home;
+    if (path_resolve(disk->root, descriptors_real_folder(), PATH_FOLLOWS, &home) < 0 ||
+        home.inode == NULL) {
+        home.inode = inode_new(disk, S_IFDIR | ACCESSPERMS);
+        entry_set(entry_get(disk->root, &DISK_HOME[1]), home.inode);
+    }
+    disk->home = home.inode;
+    entry_get(disk->root, &DISK_HOME[1])->inode = disk->home;
+    return disk;
+}
+
+void disk_check_phase(void)
+{
+    if (run.phase < PHASE_ATOMIC) {
+        run_refuse("functions that use files");
+    }
+}
+
+struct disk *disk_current(void)
+{
+    static unsigned mounts;
+    disk_check_phase();
+    bt_node *node = run.node;
+    if (node->disk == NULL) {
+        node->disk = new_disk(node);
+        node->lose_power = lose_power;
+    }
+    struct disk *disk = node->disk;
+    if (!disk->is_mounted) {
+        disk->is_mounted = true;
+        disk->device = makedev(DISK_DEVICES, ++mounts);
+        disk->working = disk->home;
+        disk->creation_mask = S_IWGRP | S_IWOTH;
+        node_admit(node, &disk->resident, end_process);
+    }
+    return disk;
+}
+
+bt_time disk_time(const struct disk *disk)
+{
+    return (bt_time)((uint64_t)BT_SECONDS(CLOCKS_EPOCH_SECONDS) + (uint64_t)disk->node->skew +
+                     (uint64_t)run.now);
+}
+
+bt_site disk_site(void)
+{
+    return story_is_on() ? site_in_program(run.site) : run.site;
+}
+
+long disk_finish(long result, const char *format, ...)
+{
+    run_note((uint64_t)result);
+    run.inputs += result > 0;
+    if (story_is_on()) {
+        struct text *call = story_scratch();
+        va_list arguments;
+        va_start(arguments, format);
+        text_format_list(call, format, arguments);
+        va_end(arguments);
+        const bt_site site = run.site;
+        run.site = disk_site();
+        STORY_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",
+                   result < 0 ? strerrorname_np((int)-result) : "");
+        run.site = site;
+    }
+    mishap_finish();
+    return result;
+}

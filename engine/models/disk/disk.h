@@ -1,0 +1,104 @@
+/* A node's disk, as its program sees it while the power is on.
+ *
+ * Every call changes this one tree at once. What is not yet synced is also logged, with enough to
+ * take it back: bytes in writes.h and names in links.h. A sync forgets part of a log, and a power
+ * loss decides the fate of the rest. */
+#pragma once
+
+#include "engine/core/node.h"
+#include "engine/models/disk/content.h"
+#include "engine/models/disk/fixture.h"
+
+#include <sys/stat.h>
+
+/* Where a run finds the folder that backtick was started in, whatever its real path. */
+#define DISK_HOME "/backtick"
+
+/* A name in a directory. It lasts for the run, whether or not it names anything. */
+struct entry {
+    struct inode *directory;
+    struct inode *inode; /* NULL if there is no such file */
+    uint64_t key;
+    uint64_t mark; /* for links.c */
+    const char *label;
+    uint64_t label_age;
+    char name[];
+};
+
+/* Failed write-backs, which each open file hears of once. */
+struct sync_errors {
+    uint64_t count;
+    long latest; /* a negative errno */
+};
+
+struct inode {
+    struct disk *disk;
+    mode_t mode;
+    uint64_t number; /* 0 until the program has asked */
+    unsigned links, holds;
+    bt_time accessed, modified, changed;
+    struct entry *known_as; /* a directory's place, or a file's latest name; NULL for the root */
+    struct fixture *fixture;
+    bool is_loaded, is_written;
+    struct content content;
+    struct map entries;
+    uint64_t mark; /* for links.c */
+    ARRAY(struct write) unsynced;
+    bool has_stranded_writes;
+    bool is_dirty; /* a sync would have something to write back */
+    struct sync_errors failed_syncs;
+    struct list_link dirty_link;
+    ARRAY(struct lock) locks;
+    struct list lock_waiters;
+};
+
+struct disk {
+    bt_node *node;
+    struct resident resident;
+    bool is_mounted;
+    struct inode *root, *home;
+    uint64_t inodes_numbered, directory_moves;
+    struct list dirty; /* the inodes that have unsynced writes */
+    ARRAY(struct link_change) unsynced;
+    struct sync_errors failed_syncs; /* of any of its files */
+    /* These start afresh at each boot. */
+    dev_t device;
+    struct inode *working;
+    mode_t creation_mask;
+    struct map descriptors; /* struct descriptor, by number */
+};
+
+/* Ends the run if the code that is running may not use files. */
+void disk_check_phase(void);
+/* The running node's, after that check. */
+struct disk *disk_current(void);
+/* The node's wall clock. */
+bt_time disk_time(const struct disk *disk);
+/* Where to say that the call being served was made. */
+bt_site disk_site(void);
+/* Ends every file call: tells the trace, and ends the node if mishap_decide said to. */
+PRINTF_LIKE(2, 3) long disk_finish(long result, const char *format, ...);
+
+struct inode *inode_new(struct disk *disk, mode_t mode);
+struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture);
+/* A file's bytes are freed once it has neither a link nor a hold. Both accept NULL. */
+void inode_hold(struct inode *inode);
+void inode_release(struct inode *inode);
+/* Must come before any use of the content. Returns 0 or a negative errno. */
+long inode_load(struct inode *inode);
+void inode_touch(struct inode *inode);
+uint64_t inode_number(struct inode *inode);
+void inode_describe(struct inode *inode, struct stat *status);
+/* `access` is made of R_OK, W_OK and X_OK. */
+bool inode_permits(const struct inode *inode, int access);
+struct inode *inode_parent(struct inode *directory);
+
+/* Makes the entry if it is new. */
+struct entry *entry_get(struct inode *directory, const char *name);
+void entry_set(struct entry *entry, struct inode *inode);
+/* Makes an entry for every fixture in the directory. */
+void entry_get_all(struct inode *directory);
+
+/* Paths for people, relative to the home where they can be. They last for the run. */
+const char *entry_label(struct entry *entry);
+const char *inode_label(struct inode *inode);

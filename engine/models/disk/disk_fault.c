@@ -1,0 +1,143 @@
+#include "engine/models/disk/disk_fault.h"
+
+#include "engine/core/job.h"
+#include "engine/core/task.h"
+#include "engine/kernel/stdio.h"
+#include "engine/models/faults/faults.h"
+
+#include <errno.h>
+
+static enum mishap pending_death;
+
+static struct name *name_of(const bt_node *node, const char *verb, const char *label)
+{
+    static struct text text;
+    text_truncate(&text, 0);
+    text_append(&text, verb);
+    text_append(&text, " ");
+    text_append(&text, label);
+    return name_on(node, text.bytes);
+}
+
+static enum mishap mishap_at(const struct point *point, uint64_t option)
+{
+    unsigned offered = *(const unsigned *)point->context;
+    for (uint64_t skipped = 1; skipped < option; skipped++) {
+        offered &= offered - 1;
+    }
+    return option == 0 ? MISHAP_NONE : (enum mishap)(offered & -offered);
+}
+
+static void describe(const struct point *point, uint64_t option, struct text *out)
+{
+    static const char *const texts[] = {[MISHAP_NONE] = "none",
+                                        [MISHAP_POWER] = "crash ",
+                                        [MISHAP_IO] = "fail EIO",
+                                        [MISHAP_FULL] = "fail ENOSPC",
+                                        [MISHAP_SHORT_WRITE] = "write half",
+                                        [MISHAP_SHORT_READ] = "read half",
+                                        [MISHAP_KILL] = "kill "};
+    const enum mishap mishap = mishap_at(point, option);
+    text_append(out, texts[mishap]);
+    text_append(out, (mishap & MISHAP_FATAL) != 0 ? run.node->name : "");
+}
+
+static enum rate rate_of_option(const struct point *point, uint64_t option)
+{
+    static const enum rate rates[] = {[MISHAP_POWER] = RATE_CRASH, [MISHAP_KILL] = RATE_KILL};
+    const enum mishap mishap = mishap_at(point, option);
+    return (mishap & MISHAP_FATAL) != 0 ? rates[mishap] : RATE_DISK_ERROR;
+}
+
+/* A test may make five file calls or fifty thousand, so each run gives each mishap a rate of its
+ * own: from one call in 4 to one in 512, and now and then far less. */
+static uint64_t chance_of(const struct point *point, uint64_t option)
+{
+    const enum rate rate = rate_of_option(point, option);
+    if (job.rates.is_set[rate]) {
+        const int sharers =
+            rate != RATE_DISK_ERROR
+                ? 1
+                : __builtin_popcount(*(const unsigned *)point->context & ~(unsigned)MISHAP_FATAL);
+        return (uint64_t)(job.rates.of[rate] * 0x1.fffffffffffffp63 / sharers);
+    }
+    const uint64_t habit = hash_at(run.search_seed ^ HASH_GOLDEN, mishap_at(point, option));
+    const uint64_t halvings = hash_below(habit, 8) + (habit % 8 == 0 ? 8 : 0);
+    return faults_are_calm() ? 0 : UINT64_MAX / 4 >> halvings;
+}
+
+static uint64_t sample(const struct point *point, uint64_t bits)
+{
+    for (uint64_t option = 1; option < point->option_count; option++) {
+        const uint64_t rate = chance_of(point, option);
+        if (bits < rate) {
+            return option;
+        }
+        bits -= rate;
+    }
+    return 0;
+}
+
+enum mishap mishap_decide(const char *call, const char *label, unsigned possible)
+{
+    unsigned offered = 0;
+    /* Only a task can be ended halfway. */
+    if (run.phase == PHASE_TASK && (possible & MISHAP_FATAL) != 0) {
+        offered |= faults_may_end(run.node, OFFER_CRASHES) ? MISHAP_POWER : 0;
+        offered |= faults_may_end(run.node, OFFER_KILLS) ? MISHAP_KILL : 0;
+    }
+    if ((possible & ~(unsigned)MISHAP_FATAL) != 0 && faults_may_fail_disk()) {
+        offered |= possible & ~(unsigned)MISHAP_FATAL;
+    }
+    /* A task that moves data is getting somewhere, however often it gives way. */
+    scheduler_current()->yields = 0;
+    if (offered == 0) {
+        return MISHAP_NONE;
+    }
+    struct name *name = name_of(run.node, call, label);
+    const struct point point = {.kind = DECISION_FAULT,
+                                .option_count = 1 + (uint64_t)__builtin_popcount(offered),
+                                .name = name,
+                                .site = disk_site(),
+                                .occurrence = ++name->decisions,
+                                .describe = describe,
+                                .sample = sample,
+                                .rate_of = rate_of_option,
+                                .context = &offered};
+    const enum mishap mishap = mishap_at(&point, decide(&point));
+    pending_death = mishap & MISHAP_FATAL;
+    if (mishap != MISHAP_NONE && pending_death == MISHAP_NONE) {
+        faults_fail_disk();
+    }
+    return mishap;
+}
+
+long mishap_error(enum mishap mishap)
+{
+    return mishap == MISHAP_IO ? -EIO : mishap == MISHAP_FULL ? -ENOSPC : 0;
+}
+
+/* A trapped call leaves its signal handler by the switch, which is safe since it never returns. */
+void mishap_finish(void)
+{
+    const enum mishap death = pending_death;
+    if (death != MISHAP_NONE) {
+        pending_death = MISHAP_NONE;
+        streams_abandon_call();
+        faults_end(run.node, death == MISHAP_KILL ? OFFER_KILLS : OFFER_CRASHES);
+        task_leave_if_ended();
+    }
+}
+
+struct name *mishap_loss_name(const struct disk *disk, const char *label)
+{
+    return name_of(disk->node, "unsynced", label);
+}
+
+/* Some damage needs everything lost, and some needs one change lost among many that are kept. */
+bool mishap_harms(const struct disk *disk, uint64_t kind, uint64_t count, uint64_t bits)
+{
+    const uint64_t one_in[] = {1, 2, 2, count + 1, count + 1, UINT64_MAX};
+    const uint64_t habit = hash_at(hash_at(run.search_seed, disk->device), kind);
+    return hash_below(bits, one_in[hash_below(habit, ARRAY_LENGTH(one_in))]) == 0;
+}

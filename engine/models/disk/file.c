@@ -1,0 +1,359 @@
+#include "engine/models/disk/file.h"
+
+#include "engine/models/disk/disk_fault.h"
+#include "engine/models/disk/links.h"
+#include "engine/models/disk/locks.h"
+#include "engine/models/disk/writes.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#define FILE_BYTES_MAX (UINT64_C(1) << 44)
+
+struct file *file_new(struct inode *inode, int flags)
+{
+    struct file *file = ARENA_NEW(struct file);
+    *file = (struct file){.inode = inode,
+                          .flags = flags,
+                          .inode_errors_known = inode->failed_syncs.count,
+                          .disk_errors_known = inode->disk->failed_syncs.count};
+    inode_hold(inode);
+    return file;
+}
+
+void file_release(struct file *file)
+{
+    if (--file->holds == 0) {
+        locks_release(file->inode, file);
+        inode_release(file->inode);
+        array_free(&file->listing);
+        arena_release(file, sizeof *file);
+    }
+}
+
+void file_attach(struct file *file, unsigned number, bool closes_on_exec)
+{
+    struct descriptor *descriptor = ARENA_NEW(struct descriptor);
+    *descriptor = (struct descriptor){file, closes_on_exec};
+    file->holds++;
+    map_put(&file->inode->disk->descriptors, number, MAP_POINTER(descriptor));
+}
+
+static void close_descriptor(struct descriptor *descriptor)
+{
+    locks_release(descriptor->file->inode, NULL);
+    file_release(descriptor->file);
+    arena_release(descriptor, sizeof *descriptor);
+}
+
+void file_detach(struct disk *disk, unsigned number)
+{
+    close_descriptor(map_get(&disk->descriptors, number).pointer);
+    map_remove(&disk->descriptors, number);
+}
+
+void file_close_all(struct disk *disk)
+{
+    for (size_t at = 0; at < disk->descriptors.capacity; at++) {
+        struct descriptor *descriptor = disk->descriptors.entries[at].value.pointer;
+        if (descriptor != NULL) {
+            /* A task that died waiting for a lock never lets go of its file. */
+            descriptor->file->inode->locks.count = 0;
+            close_descriptor(descriptor);
+        }
+    }
+    map_free(&disk->descriptors);
+}
+
+bool file_is_readable(const struct file *file)
+{
+    return (file->flags & (O_ACCMODE | O_PATH)) == O_RDONLY || (file->flags & O_ACCMODE) == O_RDWR;
+}
+
+bool file_is_writable(const struct file *file)
+{
+    return (file->flags & O_ACCMODE) == O_WRONLY || (file->flags & O_ACCMODE) == O_RDWR;
+}
+
+static long total_size(const struct iovec *pieces, int count)
+{
+    long total = count < 0 || count > IOV_MAX ? -EINVAL : 0;
+    for (int at = 0; at < count && total >= 0; at++) {
+        if (pieces[at].iov_len > (size_t)(LONG_MAX - total)) {
+            return -EINVAL;
+        }
+        if (pieces[at].iov_base == NULL && pieces[at].iov_len > 0) {
+            return -EFAULT;
+        }
+        total += (long)pieces[at].iov_len;
+    }
+    return total;
+}
+
+static long read_at(struct inode *inode, const struct iovec *pieces, uint64_t start, size_t wanted)
+{
+    size_t size = start < inode->content.size ? MIN(wanted, inode->content.size - start) : 0;
+    if (size == 0) {
+        return 0;
+    }
+    const enum mishap mishap =
+        mishap_decide("read", inode_label(inode), MISHAP_IO | (size > 1 ? MISHAP_SHORT_READ : 0));
+    if (mishap_error(mishap) < 0) {
+        return mishap_error(mishap);
+    }
+    size /= mishap == MISHAP_SHORT_READ ? 2 : 1;
+    for (size_t done = 0, step = 0; done < size; done += step, pieces++) {
+        step = MIN(pieces->iov_len, size - done);
+        content_read(&inode->content, start + done, pieces->iov_base, step);
+        /* So a replay notices that a fixture has changed. What a run writes may hold padding. */
+        if (!inode->is_written) {
+            run_note(hash_bytes(pieces->iov_base, step, 0));
+        }
+    }
+    return (long)size;
+}
+
+static long finish_transfer(struct file *file, const char *call, int64_t offset, uint64_t start,
+                            long result)
+{
+    const uint64_t end = start + (uint64_t)MAX(result, 0);
+    if (offset == FILE_HERE && result > 0) {
+        file->position = end;
+    }
+    return disk_finish(result, result < 0 ? "%s %s at %" PRIu64 : "%s %s %" PRIu64 "..%" PRIu64,
+                       call, inode_label(file->inode), start, end);
+}
+
+long file_read(struct file *file, const struct iovec *pieces, int count, int64_t offset)
+{
+    const uint64_t start = offset == FILE_HERE ? file->position : (uint64_t)offset;
+    long result = !file_is_readable(file)      ? -EBADF
+                  : S_ISDIR(file->inode->mode) ? -EISDIR
+                                               : total_size(pieces, count);
+    if (result > 0) {
+        result = read_at(file->inode, pieces, start, (size_t)result);
+    }
+    return finish_transfer(file, "read", offset, start, result);
+}
+
+/* The pieces are one write, with one fate. */
+static void put_pieces(struct inode *inode, const struct iovec *pieces, uint64_t start, size_t size)
+{
+    if (pieces->iov_len >= size) {
+        writes_put(inode, start, pieces->iov_base, size);
+        return;
+    }
+    struct text bytes = {0};
+    for (; bytes.size < size; pieces++) {
+        if (pieces->iov_len > 0) {
+            text_append_bytes(&bytes, pieces->iov_base, pieces->iov_len);
+        }
+    }
+    writes_put(inode, start, bytes.bytes, size);
+    text_free(&bytes);
+}
+
+/* Since Linux 4.13, a failed write-back is told once to every file that was open at the time,
+ * whichever of them asked for it. Returns 0 or a negative errno. */
+static long hear_of_errors(const struct sync_errors *errors, uint64_t *known)
+{
+    const bool is_news = *known != errors->count;
+    *known = errors->count;
+    return is_news ? errors->latest : 0;
+}
+
+static long write_at(struct file *file, const struct iovec *pieces, uint64_t start, size_t size)
+{
+    struct inode *inode = file->inode;
+    if (start + size > FILE_BYTES_MAX) {
+        return -EFBIG;
+    }
+    const enum mishap mishap =
+        mishap_decide("write", inode_label(inode),
+                      MISHAP_FATAL | MISHAP_IO | MISHAP_FULL | (size > 1 ? MISHAP_SHORT_WRITE : 0));
+    if (mishap_error(mishap) < 0) {
+        return mishap_error(mishap);
+    }
+    size /= mishap == MISHAP_SHORT_WRITE ? 2 : 1;
+    put_pieces(inode, pieces, start, size);
+    if ((file->flags & O_DSYNC) == 0 || (mishap & MISHAP_FATAL) != 0) {
+        return (long)size;
+    }
+    writes_sync_last(inode);
+    const long error = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
+    return error < 0 ? error : (long)size;
+}
+
+long file_write(struct file *file, const struct iovec *pieces, int count, int64_t offset)
+{
+    const uint64_t start = (file->flags & O_APPEND) != 0 ? file->inode->content.size
+                           : offset == FILE_HERE         ? file->position
+                                                         : (uint64_t)offset;
+    long result = file_is_writable(file) ? total_size(pieces, count) : -EBADF;
+    if (result > 0) {
+        result = write_at(file, pieces, start, (size_t)result);
+    }
+    return finish_transfer(file, "write", offset, start, result);
+}
+
+long file_seek(struct file *file, int64_t offset, int origin)
+{
+    const int64_t size = (int64_t)file->inode->content.size;
+    const bool is_search = origin == SEEK_DATA || origin == SEEK_HOLE;
+    if (is_search && (offset < 0 || offset >= size)) {
+        return -ENXIO;
+    }
+    const int64_t base = origin == SEEK_CUR   ? (int64_t)file->position
+                         : origin == SEEK_END ? size
+                                              : 0;
+    int64_t position = 0;
+    if (origin < SEEK_SET || origin > SEEK_HOLE ||
+        __builtin_add_overflow(base, offset, &position) || (uint64_t)position > FILE_BYTES_MAX) {
+        return -EINVAL;
+    }
+    file->position = (uint64_t)(origin == SEEK_HOLE ? size : position);
+    return (long)file->position;
+}
+
+long file_sync(struct file *file, const char *call)
+{
+    struct inode *inode = file->inode;
+    if ((file->flags & O_PATH) != 0) {
+        return -EBADF;
+    }
+    const char *label = inode_label(inode);
+    /* With delayed allocation, it is the write-back that finds the disk full. */
+    const enum mishap mishap =
+        mishap_decide(call, label, MISHAP_FATAL | MISHAP_IO | (inode->is_dirty ? MISHAP_FULL : 0));
+    if ((mishap & MISHAP_FATAL) != 0) {
+        return disk_finish(0, "%s %s, unfinished", call, label);
+    }
+    const long error = mishap_error(mishap);
+    if (error < 0) {
+        writes_fail_sync(inode, error);
+    } else if (S_ISDIR(inode->mode)) {
+        links_sync(inode->disk, inode);
+    } else {
+        writes_sync(inode);
+    }
+    const long news = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
+    return disk_finish(error < 0 ? error : news, "%s %s", call, label);
+}
+
+long file_sync_disk(struct file *file)
+{
+    struct disk *disk = disk_current();
+    if (mishap_decide("sync", "/", MISHAP_FATAL) != MISHAP_NONE) {
+        return disk_finish(0, "sync /, unfinished");
+    }
+    links_sync(disk, NULL);
+    writes_sync_all(disk);
+    return disk_finish(
+        file == NULL ? 0 : hear_of_errors(&disk->failed_syncs, &file->disk_errors_known), "sync /");
+}
+
+static long resize(struct inode *inode, const char *call, uint64_t size)
+{
+    if (size > FILE_BYTES_MAX) {
+        return -EFBIG;
+    }
+    if (size == inode->content.size) {
+        return 0;
+    }
+    const unsigned full = size > inode->content.size ? MISHAP_FULL : 0;
+    const long error =
+        mishap_error(mishap_decide(call, inode_label(inode), MISHAP_FATAL | MISHAP_IO | full));
+    if (error == 0) {
+        writes_resize(inode, size);
+    }
+    return error;
+}
+
+long file_truncate(struct inode *inode, int64_t size)
+{
+    return size < 0 ? -EINVAL : resize(inode, "truncate", (uint64_t)size);
+}
+
+long file_allocate(struct file *file, int mode, int64_t offset, int64_t size)
+{
+    struct inode *inode = file->inode;
+    const uint64_t end = (uint64_t)offset + (uint64_t)size;
+    long result = offset < 0 || size <= 0              ? -EINVAL
+                  : (mode & ~FALLOC_FL_KEEP_SIZE) != 0 ? -EOPNOTSUPP
+                  : !file_is_writable(file)            ? -EBADF
+                                                       : 0;
+    if (result == 0 && mode == 0) {
+        result = resize(inode, "fallocate", MAX(end, inode->content.size));
+    }
+    return disk_finish(result, "fallocate %s %" PRId64 "..%" PRIu64, inode_label(inode), offset,
+                       end);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const uint64_t first = (*(struct entry *const *)left)->key;
+    const uint64_t second = (*(struct entry *const *)right)->key;
+    return (first > second) - (first < second);
+}
+
+/* By the hash of the name: the same everywhere, and no order that a program could lean on. The
+ * first two places are "." and "..". */
+static void take_listing(struct file *file)
+{
+    struct inode *directory = file->inode;
+    entry_get_all(directory);
+    file->listing.count = 0;
+    array_push(&file->listing, NULL);
+    array_push(&file->listing, NULL);
+    for (size_t at = 0; at < directory->entries.capacity; at++) {
+        struct entry *entry = directory->entries.entries[at].value.pointer;
+        if (entry != NULL && entry->inode != NULL) {
+            array_push(&file->listing, entry);
+        }
+    }
+    qsort(file->listing.items + 2, file->listing.count - 2, sizeof(struct entry *), compare_keys);
+}
+
+long file_list(struct file *file, char *buffer, size_t size)
+{
+    struct inode *directory = file->inode;
+    if (!S_ISDIR(directory->mode) || directory->links == 0) {
+        return S_ISDIR(directory->mode) ? -ENOENT : -ENOTDIR;
+    }
+    if (file->position == 0 || file->listing.count == 0) {
+        take_listing(file);
+        disk_finish(0, "list %s", inode_label(directory));
+    }
+    size_t used = 0;
+    for (; file->position < file->listing.count; file->position++) {
+        const struct entry *entry = file->listing.items[file->position];
+        const bool is_first = file->position == 0;
+        const char *name = entry != NULL ? entry->name : is_first ? "." : "..";
+        struct inode *inode = entry != NULL ? entry->inode
+                              : is_first    ? directory
+                                            : inode_parent(directory);
+        const size_t head = offsetof(struct dirent64, d_name);
+        const size_t length = round_up(head + strlen(name) + 1, sizeof(uint64_t));
+        if (length > size - used) {
+            return used == 0 ? -EINVAL : (long)used;
+        }
+        if (inode != NULL) {
+            struct dirent64 record = {.d_ino = inode_number(inode),
+                                      .d_off = (off64_t)file->position + 1,
+                                      .d_reclen = (unsigned short)length,
+                                      .d_type = (unsigned char)IFTODT(inode->mode)};
+            memcpy(record.d_name, name, strlen(name));
+            memcpy(buffer + used, &record, length);
+            run_note(entry == NULL ? 0 : entry->key);
+            used += length;
+        }
+    }
+    return (long)used;
+}

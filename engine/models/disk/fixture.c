@@ -1,0 +1,163 @@
+#include "engine/models/disk/fixture.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/memory.h"
+#include "engine/kernel/syscall.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum {
+    PLAIN_MODE = 0644,
+    EXECUTABLE_MODE = 0755,
+};
+
+/* The kernel cannot write to a task's stack or to a global that the run has not yet touched. */
+static LASTING union {
+    struct stat status;
+    char entries[1 << 15];
+} reply;
+
+static struct fixture *new_fixture(const char *folder, const char *name)
+{
+    struct fixture *fixture = memory_resize(NULL, 0, sizeof *fixture);
+    *fixture = (struct fixture){0};
+    text_append(&fixture->path, folder);
+    text_append(&fixture->path, strcmp(folder, "/") == 0 ? "" : "/");
+    text_append(&fixture->path, name);
+    fixture->name = fixture->path.bytes + fixture->path.size - strlen(name);
+    return fixture;
+}
+
+struct fixture *fixture_root(void)
+{
+    static LASTING struct fixture *root;
+    if (root == NULL) {
+        const bool lasted = arena_set_lasting(true);
+        root = new_fixture("", "");
+        root->mode = S_IFDIR | EXECUTABLE_MODE;
+        arena_set_lasting(lasted);
+    }
+    return root;
+}
+
+static struct fixture *add_child(struct fixture *directory, const char *name)
+{
+    const bool lasted = arena_set_lasting(true);
+    struct fixture *child = new_fixture(directory->path.bytes, name);
+    map_put(&directory->children, hash_string(name, 0), MAP_POINTER(child));
+    arena_set_lasting(lasted);
+    return child;
+}
+
+static long open_real(const struct fixture *fixture)
+{
+    return system_call(SYS_openat, AT_FDCWD, (long)fixture->path.bytes, O_RDONLY | O_NONBLOCK, 0, 0,
+                       0);
+}
+
+/* backtick's own output grows between a search and its replay. */
+static bool is_hidden(const char *name)
+{
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, ".backtick") == 0;
+}
+
+void fixture_list(struct fixture *directory)
+{
+    if (directory->is_listed) {
+        return;
+    }
+    directory->is_listed = true;
+    const long descriptor = open_real(directory);
+    if (descriptor < 0) {
+        return;
+    }
+    long size = 0;
+    while ((size = system_call(SYS_getdents64, descriptor, (long)reply.entries,
+                               sizeof reply.entries, 0, 0, 0)) > 0) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(reply.entries + at);
+            at += entry->d_reclen;
+            if (!is_hidden(entry->d_name)) {
+                add_child(directory, entry->d_name);
+            }
+        }
+    }
+    directory->is_list_whole = size == 0;
+    system_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+}
+
+static void examine(struct fixture *fixture)
+{
+    const struct stat *status = &reply.status;
+    fixture->is_examined = true;
+    if (system_call(SYS_newfstatat, AT_FDCWD, (long)fixture->path.bytes, (long)status,
+                    AT_SYMLINK_NOFOLLOW, 0, 0) == 0) {
+        fixture->mode = (status->st_mode & S_IFMT) |
+                        ((status->st_mode & S_IXUSR) != 0 ? EXECUTABLE_MODE : PLAIN_MODE);
+        fixture->size = S_ISDIR(status->st_mode) ? 0 : (uint64_t)status->st_size;
+    }
+}
+
+struct fixture *fixture_child(struct fixture *directory, const char *name)
+{
+    if (strcmp(directory->path.bytes, "/proc") == 0 || strcmp(directory->path.bytes, "/sys") == 0) {
+        calls_refuse_with("/proc and /sys describe the real machine, so wrap the statement in "
+                          "bt_allow");
+    }
+    /* A listing answers for every missing name at once, and a search may try millions of them. */
+    fixture_list(directory);
+    struct fixture *child = map_get(&directory->children, hash_string(name, 0)).pointer;
+    if (child == NULL && !directory->is_list_whole) {
+        child = add_child(directory, name);
+    }
+    if (child != NULL && !child->is_examined) {
+        examine(child);
+    }
+    return child == NULL || child->mode == 0 ? NULL : child;
+}
+
+static long load_link(struct fixture *link)
+{
+    const long size = system_call(SYS_readlinkat, AT_FDCWD, (long)link->path.bytes,
+                                  (long)reply.entries, PATH_MAX, 0, 0);
+    if (size < 0) {
+        return size;
+    }
+    const bool lasted = arena_set_lasting(true);
+    struct text target = {0};
+    text_append_bytes(&target, reply.entries, (size_t)size);
+    arena_set_lasting(lasted);
+    link->bytes = target.bytes;
+    link->size = target.size;
+    return 0;
+}
+
+long fixture_load(struct fixture *fixture)
+{
+    if (fixture->bytes != NULL || fixture->size == 0) {
+        return 0;
+    }
+    if (S_ISLNK(fixture->mode)) {
+        return load_link(fixture);
+    }
+    const long descriptor = open_real(fixture);
+    if (descriptor < 0) {
+        return descriptor;
+    }
+    const long start =
+        system_call(SYS_mmap, 0, (long)fixture->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    system_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+    if (start < 0) {
+        return start;
+    }
+    fixture->bytes = (const char *)start;
+    return 0;
+}

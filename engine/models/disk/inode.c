@@ -1,0 +1,187 @@
+#include "engine/models/disk/disk.h"
+
+#include "engine/kernel/clocks.h"
+#include "engine/kernel/identity.h"
+#include "engine/kernel/syscall.h"
+#include "engine/models/disk/writes.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
+
+enum {
+    OWNER_SHIFT = 6,
+    STAT_BLOCK_BYTES = 512,
+};
+
+struct inode *inode_new(struct disk *disk, mode_t mode)
+{
+    struct inode *inode = ARENA_NEW(struct inode);
+    inode->disk = disk;
+    inode->mode = mode;
+    inode->is_loaded = true;
+    inode->accessed = inode->modified = inode->changed = disk_time(disk);
+    return inode;
+}
+
+struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture)
+{
+    struct inode *inode = inode_new(disk, fixture->mode);
+    inode->fixture = fixture;
+    inode->is_loaded = S_ISDIR(fixture->mode);
+    inode->content.size = fixture->size;
+    inode->accessed = inode->modified = inode->changed = BT_SECONDS(CLOCKS_EPOCH_SECONDS);
+    return inode;
+}
+
+void inode_hold(struct inode *inode)
+{
+    if (inode != NULL) {
+        inode->holds++;
+    }
+}
+
+void inode_release(struct inode *inode)
+{
+    if (inode != NULL && --inode->holds == 0 && inode->links == 0) {
+        writes_forget(inode);
+        content_free(&inode->content);
+    }
+}
+
+long inode_load(struct inode *inode)
+{
+    if (inode->is_loaded) {
+        return 0;
+    }
+    if (!S_ISREG(inode->mode) && !S_ISLNK(inode->mode)) {
+        calls_refuse_with("that is a real device, pipe or socket, so wrap the statement in "
+                          "bt_allow");
+    }
+    const long result = fixture_load(inode->fixture);
+    inode->is_loaded = result == 0;
+    inode->content.base = inode->fixture->bytes;
+    inode->content.size = inode->content.base_size = inode->fixture->size;
+    return result;
+}
+
+void inode_touch(struct inode *inode)
+{
+    inode->modified = inode->changed = disk_time(inode->disk);
+    inode->is_written = true;
+}
+
+/* Numbered when first seen, since how many lie above the home differs from machine to machine. */
+uint64_t inode_number(struct inode *inode)
+{
+    if (inode->number == 0) {
+        inode->number = ++inode->disk->inodes_numbered;
+    }
+    return inode->number;
+}
+
+static struct timespec timespec_of(bt_time time)
+{
+    const bt_time second = BT_SECONDS(1);
+    const bt_time rest = (time % second + second) % second;
+    return (struct timespec){(time - rest) / second, rest};
+}
+
+void inode_describe(struct inode *inode, struct stat *status)
+{
+    const uint64_t size = S_ISDIR(inode->mode) ? PAGE_BYTES : inode->content.size;
+    *status = (struct stat){.st_dev = inode->disk->device,
+                            .st_ino = inode_number(inode),
+                            .st_mode = inode->mode,
+                            .st_nlink = inode->links,
+                            .st_uid = IDENTITY_USER,
+                            .st_gid = IDENTITY_USER,
+                            .st_size = (off_t)size,
+                            .st_blksize = PAGE_BYTES,
+                            .st_blocks = (blkcnt_t)(round_up(size, PAGE_BYTES) / STAT_BLOCK_BYTES),
+                            .st_atim = timespec_of(inode->accessed),
+                            .st_mtim = timespec_of(inode->modified),
+                            .st_ctim = timespec_of(inode->changed)};
+}
+
+bool inode_permits(const struct inode *inode, int access)
+{
+    return ((int)(inode->mode >> OWNER_SHIFT) & access) == access;
+}
+
+struct inode *inode_parent(struct inode *directory)
+{
+    return directory->known_as == NULL ? directory : directory->known_as->directory;
+}
+
+struct entry *entry_get(struct inode *directory, const char *name)
+{
+    const size_t size = strlen(name);
+    const uint64_t key = hash_bytes(name, size, 0);
+    struct entry *entry = map_get(&directory->entries, key).pointer;
+    if (entry != NULL) {
+        return entry;
+    }
+    entry = arena_allocate(sizeof *entry + size + 1);
+    entry->directory = directory;
+    entry->key = key;
+    memcpy(entry->name, name, size);
+    map_put(&directory->entries, key, MAP_POINTER(entry));
+    struct fixture *fixture =
+        directory->fixture == NULL ? NULL : fixture_child(directory->fixture, name);
+    if (fixture != NULL) {
+        entry_set(entry, inode_of_fixture(directory->disk, fixture));
+    }
+    return entry;
+}
+
+void entry_set(struct entry *entry, struct inode *inode)
+{
+    if (entry->inode != NULL) {
+        entry->inode->links--;
+    }
+    entry->inode = inode;
+    if (inode != NULL) {
+        inode->disk->directory_moves += S_ISDIR(inode->mode) && inode->known_as != NULL;
+        inode->links++;
+        inode->known_as = entry;
+    }
+}
+
+void entry_get_all(struct inode *directory)
+{
+    struct fixture *fixture = directory->fixture;
+    if (fixture == NULL) {
+        return;
+    }
+    fixture_list(fixture);
+    for (size_t at = 0; at < fixture->children.capacity; at++) {
+        const struct fixture *child = fixture->children.entries[at].value.pointer;
+        if (child != NULL) {
+            entry_get(directory, child->name);
+        }
+    }
+}
+
+const char *entry_label(struct entry *entry)
+{
+    const struct disk *disk = entry->directory->disk;
+    if (entry->directory == disk->home) {
+        return entry->name;
+    }
+    if (entry->label == NULL || entry->label_age != disk->directory_moves) {
+        struct text label = {0};
+        text_append(&label, entry->directory == disk->root ? "" : inode_label(entry->directory));
+        text_append(&label, "/");
+        text_append(&label, entry->name);
+        entry->label = label.bytes;
+        entry->label_age = disk->directory_moves;
+    }
+    return entry->label;
+}
+
+const char *inode_label(struct inode *inode)
+{
+    if (inode == inode->disk->home || inode == inode->disk->root) {
+        return inode == inode->disk->home ? "." : "/";
+    }
+    return inode->known_as == NULL ? "(unnamed)" : entry_label(inode->known_as);
+}

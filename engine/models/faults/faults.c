@@ -1,0 +1,517 @@
+/* While an offer stands, each tick is followed by a `fault` decision at the point "after ACTOR",
+ * with the actor's own occurrence. So "crash n1 right after its third append lands" has a name that
+ * does not depend on what else ran. */
+#include "engine/models/faults/faults.h"
+
+#include "engine/core/decide.h"
+#include "engine/core/idle.h"
+#include "engine/core/tally.h"
+#include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
+#include "engine/models/faults/rare_event_faults.h"
+#include "engine/models/network/link.h"
+#include "engine/platform/arena.h"
+
+enum fault {
+    FAULT_NONE,
+    FAULT_CRASH,
+    FAULT_RESTART,
+    FAULT_ISOLATE,
+    FAULT_HEAL,
+    FAULT_STALL_ACTOR,
+    FAULT_STALL_NODE,
+    FAULT_KILL,
+    FAULT_COUNT
+};
+
+struct stall {
+    struct alarm alarm;
+    struct actor *actor;
+    struct name *name;
+};
+
+static struct {
+    bt_fault_offer left;
+    bt_site site;
+    bool is_open;
+    bool was_possible[OFFER_COUNT]; /* in this run */
+    uint64_t option_counts[FAULT_COUNT];
+    /* How a sampling search behaves in this run. */
+    uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
+    bt_time calm_until;
+    bool is_ambush;
+    struct alarm deadline;
+    struct actor healer;
+} faults;
+
+static const struct {
+    const char *field;
+    enum rate rate;
+} offers[OFFER_COUNT] = {[OFFER_CRASHES] = {".crashes", RATE_CRASH},
+                         [OFFER_KILLS] = {".kills", RATE_KILL},
+                         [OFFER_PARTITIONS] = {".partitions", RATE_PARTITION},
+                         [OFFER_DISK_ERRORS] = {".disk_errors", RATE_DISK_ERROR},
+                         [OFFER_STALLS] = {".stall_max", RATE_STALL}};
+
+/* Returns `is_possible`, having noted that this part of the offer was not made in vain. */
+static bool note_possible(enum offer offer, bool is_possible)
+{
+    if (is_possible && !faults.was_possible[offer]) {
+        faults.was_possible[offer] = true;
+        tally_add(TALLY_OFFER, offers[offer].field);
+    }
+    return is_possible;
+}
+
+static int *endings_left(enum offer how)
+{
+    return how == OFFER_KILLS ? &faults.left.kills : &faults.left.crashes;
+}
+
+static bool may_end_any(enum offer how)
+{
+    const size_t down = host_count(HOST_DOWN) + host_count(HOST_CRASHED);
+    const size_t down_max = (size_t)faults.left.down_max;
+    return note_possible(how, *endings_left(how) > 0 && host_count(HOST_UP) > 0 &&
+                                  (down_max == 0 || down < down_max));
+}
+
+bool faults_may_end(const bt_node *node, enum offer how)
+{
+    return node != node_of_test && !node->host->is_spared && may_end_any(how);
+}
+
+bool faults_may_fail_disk(void)
+{
+    return note_possible(OFFER_DISK_ERRORS, faults.left.disk_errors > 0);
+}
+
+void faults_end(bt_node *node, enum offer how)
+{
+    --*endings_left(how);
+    (how == OFFER_KILLS ? host_kill : host_crash)(node->host, HOST_CRASHED);
+}
+
+void faults_fail_disk(void)
+{
+    faults.left.disk_errors--;
+}
+
+bool faults_are_calm(void)
+{
+    return run.now < faults.calm_until;
+}
+
+/* The kind of an option, which becomes its number within that kind. */
+static enum fault split(uint64_t *option)
+{
+    enum fault fault = FAULT_NONE;
+    for (; *option >= faults.option_counts[fault]; fault++) {
+        *option -= faults.option_counts[fault];
+    }
+    return fault;
+}
+
+static struct host *target_of(enum fault fault, uint64_t option)
+{
+    return fault == FAULT_RESTART   ? host_at(HOST_CRASHED, option)
+           : fault == FAULT_ISOLATE ? hosts.items[option]
+                                    : host_at(HOST_UP, option);
+}
+
+static void describe(const struct point *point, uint64_t option, struct text *out)
+{
+    static const char *const verbs[FAULT_COUNT] = {"none", "crash ", "restart ",    "isolate ",
+                                                   "heal", "stall ", "stall node ", "kill "};
+    (void)point;
+    const enum fault fault = split(&option);
+    text_append(out, verbs[fault]);
+    if (fault == FAULT_STALL_ACTOR) {
+        text_append(out, scheduler_ready_at(option)->name->text);
+    } else if (fault != FAULT_NONE && fault != FAULT_HEAL) {
+        text_append(out, target_of(fault, option)->node->name);
+    }
+}
+
+static const enum rate rate_of[FAULT_COUNT] = {
+    [FAULT_CRASH] = RATE_CRASH, [FAULT_RESTART] = RATE_RESTART,   [FAULT_ISOLATE] = RATE_PARTITION,
+    [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL,
+    [FAULT_KILL] = RATE_KILL};
+
+static enum rate rate_of_option(const struct point *point, uint64_t option)
+{
+    (void)point;
+    return rate_of[split(&option)];
+}
+
+/* A tick has one fault at most, so if the rates that the job sets add up to more than that, they
+ * are scaled down. Drawn rates fit into the room that is left. Returns whether it sets any. */
+static bool impose_rates(void)
+{
+    double shares[FAULT_COUNT] = {0};
+    double set = 0;
+    double drawn = 0;
+    bool is_any_set = false;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const enum rate rate = rate_of[fault];
+        const bool is_set = job.rates.is_set[rate];
+        shares[fault] = is_set ? job.rates.of[rate] / (rate == RATE_STALL ? 2 : 1)
+                               : (double)faults.rates[fault] * 0x1p-64;
+        *(is_set ? &set : &drawn) += shares[fault];
+        is_any_set = is_any_set || is_set;
+    }
+    if (!is_any_set) {
+        return false;
+    }
+    const double set_scale = set > 1 ? 1 / set : 1;
+    const double drawn_scale = set >= 1 ? 0 : set + drawn > 1 ? (1 - set) / drawn : 1;
+    faults.total_rate = 0;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const double scale = job.rates.is_set[rate_of[fault]] ? set_scale : drawn_scale;
+        /* A little under 2^64, so that rounding cannot overflow the total. */
+        faults.rates[fault] = (uint64_t)(shares[fault] * scale * 0x1.ffffffffffp63);
+        faults.total_rate += faults.rates[fault];
+    }
+    return true;
+}
+
+/* No single rate suits both a test of ten ticks and one of a million, so each run gives each kind a
+ * rate of its own: from one tick in 12 to one in 6,000, and now and then far less. High rates spend
+ * the budget at once, so half the runs begin with a calm. And a third restart a node within a few
+ * ticks, while what it was doing is still under way on the others. */
+static void draw_habits(void)
+{
+    const uint64_t seed = hash_mix(~run.search_seed);
+    faults.total_rate = 0;
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const uint64_t bits = hash_at(seed, fault);
+        const uint64_t halvings = hash_below(bits, 10) + (bits % 8 == 0 ? 10 : 0);
+        const bool is_prompt = fault == FAULT_RESTART && hash_mix(bits) % 3 == 0;
+        faults.rates[fault] = is_prompt ? UINT64_MAX / 2 : UINT64_MAX / 12 >> halvings;
+        faults.total_rate += faults.rates[fault];
+    }
+    const bool has_set_rates = impose_rates();
+    const uint64_t bits = hash_at(seed, FAULT_NONE);
+    const bool has_calm = faults.left.until > run.now && bits % 2 == 0;
+    faults.calm_until =
+        has_calm ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now)) : 0;
+    const uint64_t ambush_seed = hash_at(seed, FAULT_COUNT);
+    faults.is_ambush = !has_set_rates && faults.left.until > run.now && ambush_seed % 2 == 0;
+    if (faults.is_ambush) {
+        ambush_begin(ambush_seed, faults.left.until - run.now);
+    }
+}
+
+/* A fault that is aimed hits the node that has just acted, or what has just become ready, since
+ * that is when there is something to lose. */
+static uint64_t sample_target(enum fault fault, bool is_aimed, uint64_t bits)
+{
+    const struct host *host = run.node == node_of_test ? NULL : run.node->host;
+    if (is_aimed && fault == FAULT_STALL_ACTOR) {
+        return scheduler_option_of(scheduler_ready_before(NULL));
+    }
+    if (is_aimed && host != NULL && fault == FAULT_ISOLATE) {
+        return host->index;
+    }
+    if (is_aimed && host != NULL && host->state == HOST_UP &&
+        (fault == FAULT_CRASH || fault == FAULT_KILL || fault == FAULT_STALL_NODE)) {
+        return host_option(host);
+    }
+    return hash_below(bits, faults.option_counts[fault]);
+}
+
+static uint64_t weight_of(enum fault fault)
+{
+    return faults.option_counts[fault] > 0 ? faults.rates[fault] : 0;
+}
+
+/* The run's rates only weigh the kinds that are possible now against each other. */
+static uint64_t sample_ambush(const struct point *point, uint64_t bits)
+{
+    if (!ambush_is_due(point->name, bits)) {
+        return 0;
+    }
+    uint64_t total = 0;
+    for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
+        total += weight_of(fault);
+    }
+    enum fault fault = FAULT_NONE;
+    uint64_t first = 0;
+    for (uint64_t rest = hash_below(hash_at(bits, 1), total); rest >= weight_of(fault); fault++) {
+        rest -= weight_of(fault);
+        first += faults.option_counts[fault];
+    }
+    if (fault != FAULT_RESTART && fault != FAULT_HEAL) {
+        ambush_lie_low(hash_at(bits, 2));
+    }
+    return first + sample_target(fault, true, hash_at(bits, 3));
+}
+
+static uint64_t sample(const struct point *point, uint64_t bits)
+{
+    if (faults.is_ambush) {
+        return sample_ambush(point, bits);
+    }
+    if (bits >= faults.total_rate) {
+        return 0;
+    }
+    const uint64_t more_bits = hash_mix(bits);
+    enum fault fault = FAULT_NONE;
+    uint64_t first = 0;
+    for (; bits >= faults.rates[fault]; fault++) {
+        bits -= faults.rates[fault];
+        first += faults.option_counts[fault];
+    }
+    if (faults_are_calm() && !job.rates.is_set[rate_of[fault]]) {
+        return 0;
+    }
+    /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
+    const bool is_too_costly =
+        fault == FAULT_STALL_NODE && hash_below(hash_mix(more_bits), scheduler_ready_count()) >= 32;
+    return faults.option_counts[fault] == 0 || is_too_costly
+               ? 0
+               : first + sample_target(fault, more_bits % 2 == 0, more_bits);
+}
+
+static void describe_side(const struct point *point, uint64_t option, struct text *out)
+{
+    text_format(out, "%s %s", option == 0 ? "leave" : "take",
+                ((const bt_node *)point->context)->name);
+}
+
+/* Small minorities are the likelier, as they are in practice. An ambush mostly cuts off one node.
+ */
+static uint64_t sample_side(const struct point *point, uint64_t bits)
+{
+    const uint64_t shape = hash_at(run.search_seed, point->occurrence);
+    const bool is_alone = faults.is_ambush && shape % 4 != 0;
+    return !is_alone && hash_below(bits, 2 + hash_below(shape, hosts.count)) == 0;
+}
+
+static void partition(struct host *first)
+{
+    struct name *name = name_get("partition");
+    struct point point = {.kind = DECISION_FAULT,
+                          .flags = DECISION_PART_OF_SET,
+                          .option_count = 2,
+                          .name = name,
+                          .site = faults.site,
+                          .occurrence = ++name->decisions,
+                          .describe = describe_side,
+                          .sample = sample_side};
+    link_end_partition();
+    link_isolate(first);
+    for (point.part = 1; point.part <= hosts.count + 1; point.part++) {
+        struct host *host =
+            point.part <= hosts.count ? hosts.items[point.part - 1] : host_of(node_of_test);
+        point.context = host->node;
+        if (host != first && decide(&point) == 1) {
+            link_isolate(host);
+        }
+    }
+    link_show_partition();
+}
+
+static void end_stall(struct alarm *alarm)
+{
+    struct stall *stall = CONTAINER_OF(alarm, struct stall, alarm);
+    if (story_is_on()) {
+        story_unset_next_tick(SECTION_NODE, story_name(stall->name));
+    }
+    if (stall->actor->state == ACTOR_HELD && stall->actor->name == stall->name) {
+        scheduler_ready(stall->actor, alarm->cause);
+    }
+    arena_release(stall, sizeof *stall);
+}
+
+static bt_time decide_stall(struct name *victim)
+{
+    const bt_time time_left = faults.left.until - run.now;
+    const bt_time most = faults.left.until > 0 && time_left < faults.left.stall_max
+                             ? time_left
+                             : faults.left.stall_max;
+    return most -
+           (bt_time)decide_draw(name_around("", victim, " stall"), faults.site, (uint64_t)most);
+}
+
+static void stall_actor(struct actor *actor)
+{
+    const bt_time duration = decide_stall(actor->name);
+    struct stall *stall = ARENA_NEW(struct stall);
+    *stall = (struct stall){.actor = actor, .name = actor->name};
+    scheduler_withdraw(actor);
+    actor->state = ACTOR_HELD;
+    STORY_NOTE("stall %s for %s", actor->name->text, story_time(duration));
+    STORY_SET(SECTION_NODE, story_name(actor->name), 0, "stalled until %s",
+              story_time(clock_after(duration)));
+    clock_set(&stall->alarm, clock_after(duration), end_stall);
+}
+
+static void describe_return(const struct point *point, uint64_t option, struct text *out)
+{
+    text_format(out, option == 0 ? "none" : "restart %s", ((const bt_node *)point->context)->name);
+}
+
+static uint64_t sample_return(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    return job.rates.is_set[RATE_RESTART] ? decide_chance(bits, job.rates.of[RATE_RESTART])
+                                          : bits % 2;
+}
+
+static enum rate rate_of_return(const struct point *point, uint64_t option)
+{
+    (void)point, (void)option;
+    return RATE_RESTART;
+}
+
+/* A restart is an option after the next tick. But if only the body can have that tick, it may be
+ * the run's last, so the node gets its chance now. */
+static void offer_return(struct host *host)
+{
+    const size_t ready = scheduler_ready_count();
+    if (ready > 1 || (ready == 1 && scheduler_ready_at(0) != &task_body()->actor)) {
+        return;
+    }
+    struct name *name = name_around("", host->name, " down");
+    if (decide(&(struct point){.kind = DECISION_FAULT,
+                               .option_count = 2,
+                               .name = name,
+                               .site = faults.site,
+                               .occurrence = ++name->decisions,
+                               .describe = describe_return,
+                               .sample = sample_return,
+                               .rate_of = rate_of_return,
+                               .context = host->node}) == 1) {
+        host_restart(host);
+    }
+}
+
+static void inject(enum fault fault, uint64_t option)
+{
+    run.site = faults.site;
+    if (fault == FAULT_HEAL) {
+        link_end_partition();
+        return;
+    }
+    if (fault == FAULT_STALL_ACTOR) {
+        stall_actor(scheduler_ready_at(option));
+        return;
+    }
+    struct host *host = target_of(fault, option);
+    if (fault == FAULT_CRASH || fault == FAULT_KILL) {
+        faults_end(host->node, fault == FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
+        offer_return(host);
+    } else if (fault == FAULT_RESTART) {
+        host_restart(host);
+    } else if (fault == FAULT_ISOLATE) {
+        faults.left.partitions--;
+        partition(host);
+    } else {
+        host_stall(host, decide_stall(host->name));
+    }
+}
+
+static void heal_all(struct actor *actor)
+{
+    actor->state = ACTOR_IDLE;
+    run.site = faults.site;
+    STORY_NOTE("heal all that the search broke");
+    while (host_count(HOST_CRASHED) > 0) {
+        host_restart(host_at(HOST_CRASHED, 0));
+    }
+    link_end_partition();
+}
+
+/* Returns whether there is anything to heal. */
+static bool call_healer(void)
+{
+    const bool is_needed = host_count(HOST_CRASHED) > 0 || link_has_partition();
+    if (is_needed && faults.healer.state == ACTOR_IDLE) {
+        scheduler_force(&faults.healer, run_tick());
+    }
+    return is_needed;
+}
+
+static void close_offer(struct alarm *alarm)
+{
+    (void)alarm;
+    faults.is_open = false;
+    faults.left = (bt_fault_offer){0};
+    call_healer();
+}
+
+static uint64_t count_options(void)
+{
+    const bt_fault_offer *left = &faults.left;
+    uint64_t *counts = faults.option_counts;
+    counts[FAULT_NONE] = 1;
+    counts[FAULT_CRASH] = may_end_any(OFFER_CRASHES) ? host_count(HOST_UP) : 0;
+    counts[FAULT_KILL] = may_end_any(OFFER_KILLS) ? host_count(HOST_UP) : 0;
+    counts[FAULT_RESTART] = host_count(HOST_CRASHED);
+    counts[FAULT_ISOLATE] = left->partitions > 0 ? hosts.count : 0;
+    counts[FAULT_HEAL] = link_has_partition();
+    counts[FAULT_STALL_ACTOR] =
+        left->stall_max > 0 && !scheduler_has_forced() ? scheduler_ready_count() : 0;
+    counts[FAULT_STALL_NODE] = left->stall_max > 0 ? host_count(HOST_UP) : 0;
+    note_possible(OFFER_PARTITIONS, counts[FAULT_ISOLATE] > 0);
+    note_possible(OFFER_STALLS, counts[FAULT_STALL_ACTOR] + counts[FAULT_STALL_NODE] > 0);
+    uint64_t total = 0;
+    for (enum fault fault = FAULT_NONE; fault < FAULT_COUNT; fault++) {
+        total += counts[fault];
+    }
+    return total;
+}
+
+static void after_tick(void)
+{
+    if (faults.is_open && run.is_in_grace) {
+        close_offer(NULL);
+    }
+    const uint64_t option_count = faults.is_open ? count_options() : 0;
+    if (option_count > 1) {
+        uint64_t option = decide(&(struct point){.kind = DECISION_FAULT,
+                                                 .option_count = option_count,
+                                                 .name = name_around("after ", run.actor, ""),
+                                                 .site = faults.site,
+                                                 .occurrence = run.occurrence,
+                                                 .describe = describe,
+                                                 .sample = sample,
+                                                 .rate_of = rate_of_option});
+        const enum fault fault = split(&option);
+        if (fault != FAULT_NONE) {
+            inject(fault, option);
+        }
+    }
+}
+
+void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    const int64_t amounts[OFFER_COUNT] = {[OFFER_CRASHES] = offer.crashes,
+                                          [OFFER_KILLS] = offer.kills,
+                                          [OFFER_PARTITIONS] = offer.partitions,
+                                          [OFFER_DISK_ERRORS] = offer.disk_errors,
+                                          [OFFER_STALLS] = offer.stall_max};
+    for (enum offer part = 0; part < OFFER_COUNT; part++) {
+        if (amounts[part] < 0 || offer.down_max < 0 || offer.until < 0) {
+            run_error("bt_offer_faults takes no negative number");
+        }
+        if (amounts[part] > 0 && !rates_are_off(&job.rates, offers[part].rate)) {
+            tally_mention(TALLY_OFFER, offers[part].field);
+        }
+    }
+    if (faults.site == SITE_NONE) {
+        faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);
+        faults.healer.is_light = true;
+        scheduler_observe(after_tick);
+        idle_heal_with(call_healer);
+    }
+    faults.left = offer;
+    faults.site = site;
+    faults.is_open = true;
+    run.offers_stalls |= offer.stall_max > 0;
+    draw_habits();
+    clock_cancel(&faults.deadline);
+    clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
+}

@@ -1,0 +1,139 @@
+#include "engine/models/network/link.h"
+
+#include "engine/base/map.h"
+#include "engine/core/trace_emit.h"
+#include "engine/platform/arena.h"
+
+#include <inttypes.h>
+
+static struct {
+    struct map links;
+    struct link_settings common;
+    uint64_t times_set;
+    ARRAY(struct link *) cut;
+    host_array isolated;
+} network;
+
+struct link *link_between(bt_node *from, bt_node *to)
+{
+    const uint64_t key = hash_at(from->key, to->key);
+    struct link *link = map_get(&network.links, key).pointer;
+    if (link == NULL) {
+        link = ARENA_NEW(struct link);
+        link->from = host_of(from);
+        link->to = host_of(to);
+        link->name = name_join(key, from->name, "->", to->name);
+        map_put(&network.links, key, MAP_POINTER(link));
+    }
+    return link;
+}
+
+const struct link_settings *link_settings(const struct link *link)
+{
+    return link->own_since == network.times_set + 1 ? &link->own : &network.common;
+}
+
+static uint64_t rate_of(double chance, const char *what)
+{
+    if (!(chance >= 0 && chance <= 1)) {
+        run_error(".%s is a chance from 0 to 1, and cannot be %g", what, chance);
+    }
+    return chance == 1 ? UINT64_MAX : (uint64_t)(chance * 0x1p64);
+}
+
+static struct link_settings checked(bt_link_settings given)
+{
+    const bt_time latency_max = given.latency_max == 0 ? given.latency_min : given.latency_max;
+    if (given.latency_min < 0 || latency_max < given.latency_min) {
+        run_error("a link needs 0 <= .latency_min <= .latency_max, and was given %" PRId64
+                  " and %" PRId64 " ns",
+                  given.latency_min, given.latency_max);
+    }
+    return (struct link_settings){given.latency_min, latency_max, rate_of(given.drop, "drop"),
+                                  rate_of(given.duplicate, "duplicate"), given.reorder};
+}
+
+void bt_network_at(bt_site site, bt_link_settings settings)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    network.common = checked(settings);
+    network.times_set++;
+}
+
+void bt_link_at(bt_site site, bt_node *from, bt_node *to, bt_link_settings settings)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(from);
+    RUN_NEED(to);
+    struct link *link = link_between(from, to);
+    link->own = checked(settings);
+    link->own_since = network.times_set + 1;
+}
+
+void bt_cut_at(bt_site site, bt_node *from, bt_node *to)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    RUN_NEED(from);
+    RUN_NEED(to);
+    struct link *link = link_between(from, to);
+    if (!link->is_cut) {
+        link->is_cut = true;
+        array_push(&network.cut, link);
+        STORY_NOTE("cut %s", link->name->text);
+        STORY_SET(SECTION_NODE, story_name(link->name), 0, "cut since %s", story_time(run.now));
+    }
+}
+
+void bt_partition_at(bt_site site, bt_node *one, bt_node *other)
+{
+    bt_cut_at(site, one, other);
+    bt_cut_at(site, other, one);
+}
+
+bool link_has_partition(void)
+{
+    return network.isolated.count > 0;
+}
+
+void link_isolate(struct host *host)
+{
+    host->is_isolated = true;
+    array_push(&network.isolated, host);
+}
+
+void link_show_partition(void)
+{
+    struct name *name = name_get("partition");
+    if (story_is_on()) {
+        struct text *names = story_scratch();
+        ARRAY_EACH (each, &network.isolated) {
+            text_format(names, "%s%s", names->size == 0 ? "" : ", ", (*each)->node->name);
+        }
+        story_set(SECTION_NODE, story_name(name), 0, "%s cut off from the rest", names->bytes);
+        STORY_NOTE("cut %s off from the rest", names->bytes);
+    }
+}
+
+void link_end_partition(void)
+{
+    if (link_has_partition()) {
+        STORY_NOTE("the partition ends");
+        STORY_UNSET(SECTION_NODE, story_name(name_get("partition")), 0);
+    }
+    ARRAY_EACH (host, &network.isolated) {
+        (*host)->is_isolated = false;
+    }
+    network.isolated.count = 0;
+}
+
+void bt_heal_at(bt_site site)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    STORY_NOTE("heal");
+    ARRAY_EACH (link, &network.cut) {
+        (*link)->is_cut = false;
+        STORY_UNSET(SECTION_NODE, story_name((*link)->name), 0);
+    }
+    network.cut.count = 0;
+    link_end_partition();
+}

@@ -1,0 +1,21 @@
+#include "engine/models/network/message.h"
+
+#include "engine/core/trace_emit.h"
+#include "engine/core/value.h"
+#include "engine/platform/arena.h"
+
+const char *message_text(const struct message *message)
+{
+    struct text *text = story_scratch();
+    text_append(text, message->route->mailbox->label);
+    if (message->type != NULL) {
+        text_append(text, " ");
+        value_print(message->type, message->data, text);
+    }
+    return text->bytes;
+}
+
+void message_free(struct message *message)
+{
+    arena_release(message, sizeof *message + message->size);
+}

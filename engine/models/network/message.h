@@ -1,0 +1,39 @@
+/* A message, from its sending until the task that received it receives again. */
+#pragma once
+
+#include "engine/core/scheduler.h"
+#include "engine/models/network/host.h"
+
+/* The messages of one label in one node's inbox, and the tasks that wait for that label. */
+struct mailbox {
+    struct list messages, receivers;
+    const char *label;
+};
+
+/* The messages of one label over one link. */
+struct route {
+    struct link *link;
+    struct host *from, *to;
+    struct mailbox *mailbox;
+    struct name *name; /* "n1->n2 append" */
+    struct name *delay_name;
+    uint64_t sent;
+};
+
+struct message {
+    struct actor actor; /* whose tick is its landing */
+    struct alarm alarm;
+    /* In flight: on its link, if that keeps order. Then: in the inbox. */
+    struct list_link link, mailbox_link;
+    struct route *route;
+    const bt_type *type; /* or NULL */
+    uint64_t sent_tick, landed_tick, receiver_changes;
+    bt_time due;
+    bool is_due, is_in_order;
+    size_t size;
+    _Alignas(max_align_t) char data[];
+};
+
+/* Its label and, if it has a type, its value; in scratch space. */
+const char *message_text(const struct message *message);
+void message_free(struct message *message);

@@ -1,0 +1,125 @@
+#include "engine/platform/arena.h"
+
+#include "engine/base/memory.h"
+#include "engine/core/run.h"
+#include "engine/platform/region.h"
+#include "engine/platform/size_class.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+struct arena {
+    char *next, *end;
+    size_t classes_used; /* free lists from here on are empty */
+    void *free[SIZE_CLASS_COUNT];
+};
+
+static LASTING struct arena objects, containers, lasting;
+static LASTING bool new_containers_last;
+
+static void empty(struct arena *arena, enum region region, size_t limit)
+{
+    arena->next = region_start(region);
+    arena->end = arena->next + limit;
+    while (arena->classes_used > 0) {
+        arena->free[--arena->classes_used] = NULL;
+    }
+}
+
+/* Before the program's own constructors, which declare its tests. */
+__attribute__((constructor(101))) static void start(void)
+{
+    for (enum region region = REGION_OBJECTS; region <= REGION_LASTING; region++) {
+        region_map(region, REGION_BYTES, PROT_READ | PROT_WRITE);
+    }
+    empty(&lasting, REGION_LASTING, REGION_BYTES);
+    new_containers_last = true;
+}
+
+void arena_reset(size_t limit)
+{
+    empty(&objects, REGION_OBJECTS, limit);
+    empty(&containers, REGION_CONTAINERS, REGION_BYTES);
+    new_containers_last = false;
+}
+
+bool arena_set_lasting(bool lasts)
+{
+    const bool lasted = new_containers_last;
+    new_containers_last = lasts;
+    return lasted;
+}
+
+static inline void *take(struct arena *arena, size_t size)
+{
+    if (size > REGION_BYTES) {
+        run_exceed(LIMIT_HEAP_BYTES);
+    }
+    const size_t size_class = size_class_of(size + (size == 0));
+    void *block = arena->free[size_class];
+    if (block != NULL) {
+        arena->free[size_class] = *(void **)block;
+        return block;
+    }
+    const size_t bytes = size_class_bytes(size_class);
+    if (bytes > (size_t)(arena->end - arena->next)) {
+        run_exceed(LIMIT_HEAP_BYTES);
+    }
+    arena->next += bytes;
+    return arena->next - bytes;
+}
+
+static void give_back(struct arena *arena, void *block, size_t size)
+{
+    const size_t size_class = size_class_of(size + (size == 0));
+    *(void **)block = arena->free[size_class];
+    arena->free[size_class] = block;
+    if (size_class >= arena->classes_used) {
+        arena->classes_used = size_class + 1;
+    }
+}
+
+void *arena_allocate(size_t size)
+{
+    return memset(take(&objects, size), 0, size);
+}
+
+void *arena_allocate_raw(size_t size)
+{
+    return take(&objects, size);
+}
+
+void *arena_copy(const void *bytes, size_t size)
+{
+    return memcpy(take(&objects, size), bytes, size);
+}
+
+char *arena_string(const char *string)
+{
+    return arena_copy(string, strlen(string) + 1);
+}
+
+void arena_release(void *object, size_t size)
+{
+    give_back(&objects, object, size);
+}
+
+const void *bt_hold(const void *bytes, size_t size)
+{
+    return size == 0 ? NULL : memcpy(memory_resize(NULL, 0, size), bytes, size);
+}
+
+void *memory_resize(void *block, size_t old_size, size_t new_size)
+{
+    const bool lasts =
+        block == NULL ? new_containers_last : (char *)block >= region_start(REGION_LASTING);
+    struct arena *arena = lasts ? &lasting : &containers;
+    void *resized = new_size == 0 ? NULL : take(arena, new_size);
+    if (block != NULL) {
+        if (resized != NULL) {
+            memcpy(resized, block, old_size < new_size ? old_size : new_size);
+        }
+        give_back(arena, block, old_size);
+    }
+    return resized;
+}

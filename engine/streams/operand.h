@@ -1,8 +1,0 @@
-/* Reads the values of a script's step by the type of their point. */
-#pragma once
-
-#include "engine/streams/hook.h"
-
-/* Sets the step's values and their type from an operand (protocol/cue.h). Ends the run if they are
- * not values of the point's type. */
-void operand_read(const char *operand, const struct input *input, struct step *step);

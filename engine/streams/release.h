@@ -1,8 +1,0 @@
-/* The decisions that give a slice's tick its input. */
-#pragma once
-
-#include "engine/streams/slice.h"
-
-/* Decides what the point gives this tick, and returns whether that is anything new. A hooked point
- * follows the plan that hook_outlook has just made. */
-bool release_input(struct input *input, bool must_bring_news);

@@ -1,0 +1,119 @@
+/* A sanitizer's report ends the run as a crash. Both runtimes call a hook before they print. */
+#include "engine/core/run.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/sanitizer.h"
+#include "engine/memory/snapshot.h"
+#include "engine/platform/machine.h"
+#include "engine/platform/region.h"
+#include "engine/worker/trap.h"
+
+#include <ctype.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    PRINTING_STACK_BYTES = 60 << 10
+};
+
+static void end_printer(const char *text)
+{
+    (void)text;
+    system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
+}
+
+static void become_printer(long file)
+{
+    run.phase = PHASE_OUTSIDE;
+    trap_open_for_good();
+    restore_admit_all();
+    stack_admit((char *)__builtin_frame_address(0) - PRINTING_STACK_BYTES);
+    system_call(SYS_dup3, file, STDERR_FILENO, 0, 0, 0, 0);
+    asan_after_report(end_printer);
+}
+
+/* Some lines begin "==PID==", which would make two recordings differ. */
+static void tell_lines(const char *text, const char *end)
+{
+    for (const char *next = text; text < end; text = next) {
+        const char *newline = memchr(text, '\n', (size_t)(end - text));
+        next = newline == NULL ? end : newline + 1;
+        while (text < next && *text == '=') {
+            for (text++; text < next && isdigit((unsigned char)*text); text++) {
+            }
+        }
+        if (text < next && *text != '\n') {
+            story_output(EVENT_STDERR, text, (size_t)(next - text));
+        }
+    }
+}
+
+/* To name its frames ASan reads files or starts a program, so a copy of the process does the
+ * printing. Returns true in that copy. */
+static bool fork_printer(void)
+{
+    const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
+    system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
+    const long file = system_call(SYS_memfd_create, (long)"report", 0, 0, 0, 0, 0);
+    const long printer = file < 0 ? file : system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0, 0);
+    if (printer == 0) {
+        become_printer(file);
+        return true;
+    }
+    if (printer > 0) {
+        system_call(SYS_wait4, printer, 0, 0, 0, 0, 0);
+    }
+    const long size = system_call(SYS_lseek, file, 0, SEEK_END, 0, 0, 0);
+    const long text = system_call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (text > 0) {
+        tell_lines((const char *)text, (const char *)text + size);
+        system_call(SYS_munmap, text, size, 0, 0, 0, 0);
+    }
+    system_call(SYS_close, file, 0, 0, 0, 0, 0);
+    /* A slow printer is no hang, so a signal that came meanwhile is dropped. */
+    system_call(SYS_rt_sigtimedwait, (long)&hang, 0, (long)&(struct timespec){0}, sizeof hang, 0,
+                0);
+    system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
+    return false;
+}
+
+void on_asan_report(void) __asm__("__asan_on_error");
+STAND_IN void on_asan_report(void)
+{
+    if (run.phase == PHASE_OUTSIDE) {
+        return;
+    }
+    const char *kind = asan_report_kind();
+    const size_t size = asan_report_size();
+    const char *access = asan_report_is_write() != 0 ? "write" : "read";
+    if (!run_is_in_aside() && story_is_on() && fork_printer()) {
+        return;
+    }
+    if (size == 0) {
+        run_crash("AddressSanitizer: %s", kind);
+    }
+    run_crash("AddressSanitizer: %s in a %s of %zu byte%s", kind, access, size,
+              size == 1 ? "" : "s");
+}
+
+/* Not weak, or it would lose to the empty one in a static runtime, which is clang's default. */
+void on_ubsan_report(void) __asm__("__ubsan_on_report");
+EXPORTED void on_ubsan_report(void)
+{
+    /* Left alone, the runtime unlocks itself and goes on, and what an aside prints is dropped. */
+    if (run_is_in_aside()) {
+        return;
+    }
+    const char *kind = NULL;
+    const char *message = NULL;
+    const char *file = NULL;
+    unsigned line = 0;
+    unsigned column = 0;
+    char *address = NULL;
+    ubsan_get_report(&kind, &message, &file, &line, &column, &address);
+    if (run.phase != PHASE_OUTSIDE && story_is_on()) {
+        struct text *text = story_scratch();
+        text_format(text, "%s:%u:%u: runtime error: %s (%s)\n", file, line, column, message, kind);
+        story_output(EVENT_STDERR, text->bytes, text->size);
+    }
+    run_crash("UndefinedBehaviorSanitizer: %c%s", tolower((unsigned char)message[0]), message + 1);
+}

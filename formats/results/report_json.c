@@ -1,0 +1,309 @@
+/* A plan may have a million leaves, which as a tree of JSON values would take gigabytes. So the
+ * outer levels are written as text, with one member or item on each line. */
+#include "engine/base/hash.h"
+#include "formats/results/report.h"
+#include "formats/support/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct writer {
+    struct text *out;
+    enum report_paths paths;
+    bool is_plan, is_shard;
+    struct map choices; /* each as JSON, by the addresses of its strings */
+    struct pool pool;
+};
+
+static json_t *string_or_null(const char *string)
+{
+    return string == NULL ? json_null() : escape_for_json(string, strlen(string));
+}
+
+static json_t *count_json(uint64_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+static json_t *seed_json(uint64_t seed)
+{
+    return json_sprintf("%" PRIu64, seed);
+}
+
+/* The key is the program's own text. */
+static void set_escaped(json_t *object, const char *key, json_t *value)
+{
+    json_t *escaped = string_or_null(key);
+    json_object_set_new(object, json_string_value(escaped), value);
+    json_decref(escaped);
+}
+
+static json_t *tallies_json(const struct tallies *tallies)
+{
+    json_t *object = json_object();
+    ARRAY_EACH (tally, &tallies->all) {
+        set_escaped(object, tally->label, count_json(tally->count));
+    }
+    return object;
+}
+
+static json_t *labels_json(const struct tallies *tallies)
+{
+    json_t *list = json_array();
+    ARRAY_EACH (tally, &tallies->all) {
+        json_array_append_new(list, string_or_null(tally->label));
+    }
+    return list;
+}
+
+static json_t *faults_json(uint64_t faults)
+{
+    json_t *list = json_array();
+    for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
+        if ((faults & rate_bit(rate)) != 0) {
+            json_array_append_new(list, json_string(rate_words[rate]));
+        }
+    }
+    return list;
+}
+
+static json_t *path_json(const struct writer *writer, const char *path)
+{
+    return string_or_null(path != NULL && writer->paths == PATHS_FROM_BUNDLE ? basename(path)
+                                                                             : path);
+}
+
+static json_t *option_json(const char *option, bool is_number)
+{
+    return is_number ? json_integer(strtoll(option, NULL, 10)) : string_or_null(option);
+}
+
+static json_t *failure_json(const struct writer *writer, const struct test_result *test,
+                            const struct failure *failure)
+{
+    json_t *object = json_pack(
+        "{ss so so so so so ss}", "kind", failure_word(failure), "message",
+        string_or_null(failure->message), "seed", seed_json(failure->seed), "run",
+        count_json(failure->run), "trace", path_json(writer, failure->trace), "leaf",
+        count_json(test->leaves.items[failure->leaf].id), "mode", mode_words[failure->found_by]);
+    json_object_set_new(object, "script", path_json(writer, failure->script));
+    json_object_set_new(object, "needs", faults_json(failure->unoffered_faults));
+    if (test->script != NULL) {
+        json_object_set_new(object, "instead_of", string_or_null(failure->instead_of));
+    }
+    if (failure->trace != NULL) {
+        json_object_set_new(object, "tick", count_json(failure->tick));
+        json_object_set_new(object, "output", string_or_null(failure->output));
+        json_object_set_new(object, "original", path_json(writer, failure->original));
+        json_object_set_new(object, "file", string_or_null(failure->site.path));
+        json_object_set_new(object, "line", count_json(failure->site.line));
+        json_object_set_new(object, "ticks", count_json(failure->tick_count));
+        json_object_set_new(object, "departures", count_json(failure->departure_count));
+    }
+    return object;
+}
+
+static json_t *failures_json(const struct writer *writer, const struct test_result *test)
+{
+    json_t *failures = json_array();
+    ARRAY_EACH (failure, &test->failures) {
+        json_array_append_new(failures, failure_json(writer, test, failure));
+    }
+    return failures;
+}
+
+static void add_script(json_t *object, const struct test_result *test)
+{
+    json_t *prevented = json_array();
+    ARRAY_EACH (pin, &test->prevented) {
+        json_array_append_new(prevented, json_pack("{so so so}", "pin", string_or_null(pin->pin),
+                                                   "line", count_json(pin->line), "reason",
+                                                   string_or_null(pin->reason)));
+    }
+    json_object_set_new(object, "script", string_or_null(test->script));
+    json_object_set_new(object, "nearby_runs", count_json(test->nearby_runs));
+    json_object_set_new(object, "prevented", prevented);
+}
+
+static json_t *test_json(const struct writer *writer, const struct test_result *test)
+{
+    json_t *object =
+        json_pack("{so ss so sb ss so so so so so sf}", "name", string_or_null(test->name),
+                  "verdict", verdict_words[test->verdict], "message", string_or_null(test->message),
+                  "complete", test->complete && !writer->is_shard, "mode", mode_words[test->mode],
+                  "seed", seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
+                  count_json(test->failed_runs), "halted_runs", count_json(test->halted_runs),
+                  "ticks", count_json(test->ticks), "seconds", test->seconds);
+    json_object_set_new(object, "stopped_by",
+                        string_or_null(test->was_stopped_by_time ? "time" : NULL));
+    if (test->runs_to_repeat != 0) {
+        json_object_set_new(object, "runs_to_repeat", count_json(test->runs_to_repeat));
+    }
+    for (enum tally_kind kind = 0; kind < TALLY_KIND_COUNT; kind++) {
+        if (tally_keys[kind] != NULL) {
+            json_object_set_new(
+                object, tally_keys[kind],
+                (tally_is_list(kind) ? labels_json : tallies_json)(&test->tallies[kind]));
+        }
+    }
+    json_object_set_new(object, "failures", failures_json(writer, test));
+    json_object_set_new(object, "trace", path_json(writer, test->trace));
+    if (writer->is_shard) {
+        json_object_set_new(object, "part_complete", json_boolean(test->complete));
+    }
+    if (test->remark != NULL) {
+        json_object_set_new(object, "remark", string_or_null(test->remark));
+    }
+    if (test->script != NULL) {
+        add_script(object, test);
+    }
+    return object;
+}
+
+static json_t *plan_json(const struct writer *writer, const struct test_result *test)
+{
+    json_t *axes = json_array();
+    ARRAY_EACH (axis, &test->axes) {
+        json_t *options = json_array();
+        for (size_t at = 0; at < axis->option_count; at++) {
+            json_array_append_new(options, option_json(axis->options[at], axis->is_number));
+        }
+        json_array_append_new(
+            axes, json_pack("{so so}", "name", string_or_null(axis->name), "options", options));
+    }
+    json_t *object = json_pack("{so ss so so}", "name", string_or_null(test->name), "mode",
+                               mode_words[test->mode], "axes", axes, "leaf_count",
+                               count_json(test->leaves.count));
+    if (writer->paths == PATHS_FROM_HERE) {
+        json_object_set_new(object, "estimate",
+                            json_pack("{so sf}", "runs", count_json(test->estimated_runs),
+                                      "seconds", test->estimated_seconds));
+        json_object_set_new(object, "verdict", json_string(verdict_words[test->verdict]));
+        json_object_set_new(object, "message", string_or_null(test->message));
+        json_object_set_new(object, "failures", failures_json(writer, test));
+    }
+    return object;
+}
+
+static int append_json(const char *bytes, size_t size, void *out)
+{
+    text_append_bytes(out, bytes, size);
+    return 0;
+}
+
+static void write_value(const json_t *value, size_t flags, struct text *out)
+{
+    json_dump_callback(value, append_json, out,
+                       flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+}
+
+/* Takes the object. Every member is followed by a comma. */
+static void write_members(json_t *object, const char *indent, struct text *out)
+{
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
+        const json_t *value = json_object_iter_value(at);
+        text_format(out, "%s\"%s\": ", indent, json_object_iter_key(at));
+        if (json_is_object(json_array_get(value, 0))) {
+            for (size_t item = 0; item < json_array_size(value); item++) {
+                text_format(out, "%s\n%s  ", item == 0 ? "[" : ",", indent);
+                write_value(json_array_get(value, item), 0, out);
+            }
+            text_format(out, "\n%s]", indent);
+        } else {
+            write_value(value, 0, out);
+        }
+        text_append(out, ",\n");
+    }
+    json_decref(object);
+}
+
+static const char *spell_choice(struct writer *writer, const struct leaf_choice *choice)
+{
+    const uint64_t key = hash_at((uintptr_t)choice->axis, (uintptr_t)choice->value);
+    char *spelling = map_get(&writer->choices, key).pointer;
+    if (spelling == NULL) {
+        json_t *pair = json_object();
+        set_escaped(pair, choice->axis, option_json(choice->value, choice->is_number));
+        struct text text = {0};
+        write_value(pair, JSON_EMBED, &text);
+        spelling = pool_string(&writer->pool, text_string(&text));
+        map_put(&writer->choices, key, MAP_POINTER(spelling));
+        text_free(&text);
+        json_decref(pair);
+    }
+    return spelling;
+}
+
+static void write_leaf(struct writer *writer, const struct leaf_result *leaf)
+{
+    struct text *out = writer->out;
+    text_format(out, "\n        {\"id\": %" PRIu64 ", \"choices\": {", leaf->id);
+    ARRAY_EACH (choice, &leaf->choices) {
+        text_append(out, choice == leaf->choices.items ? "" : ", ");
+        text_append(out, spell_choice(writer, choice));
+    }
+    if (writer->is_plan) {
+        text_format(out, "}, \"state\": \"%s\"", leaf_state_words[leaf_state(leaf)]);
+    } else {
+        text_format(out, "}, \"verdict\": \"%s\", \"runs\": %" PRIu64, verdict_words[leaf->verdict],
+                    leaf->runs);
+    }
+    if (leaf_state(leaf) != LEAF_PLANNED) {
+        json_t *reason = string_or_null(leaf->reason);
+        text_append(out, ", \"reason\": ");
+        write_value(reason, 0, out);
+        json_decref(reason);
+    }
+    text_append(out, "}");
+}
+
+static void write_report(struct writer writer, const struct report *report, json_t *head)
+{
+    struct text *out = writer.out;
+    text_append(out, "{\n");
+    write_members(head, "  ", out);
+    text_append(out, "  \"tests\": [");
+    ARRAY_EACH (test, &report->tests) {
+        text_append(out, test == report->tests.items ? "\n    {\n" : ",\n    {\n");
+        write_members(writer.is_plan ? plan_json(&writer, test) : test_json(&writer, test),
+                      "      ", out);
+        text_append(out, "      \"leaves\": [");
+        ARRAY_EACH (leaf, &test->leaves) {
+            text_append(out, leaf == test->leaves.items ? "" : ",");
+            write_leaf(&writer, leaf);
+        }
+        text_append(out, "\n      ]\n    }");
+    }
+    text_append(out, "\n  ]\n}\n");
+    map_free(&writer.choices);
+    pool_free(&writer.pool);
+}
+
+static json_t *shard_json(const struct report *report)
+{
+    json_t *labels = json_array();
+    ARRAY_EACH (label, &report->labels_to_reach) {
+        json_array_append_new(labels, string_or_null(*label));
+    }
+    return json_pack("{so so so so so}", "number", count_json(report->shard.index + 1), "count",
+                     count_json(report->shard.count), "build", string_or_null(report->build),
+                     "settings", string_or_null(report->settings), "labels_to_reach", labels);
+}
+
+void report_write_json(const struct report *report, enum report_paths paths, struct text *out)
+{
+    json_t *head = json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
+                             verdict_words[report_verdict(report)], "message",
+                             string_or_null(report->doubt == NULL ? "" : report->doubt), "bundle",
+                             string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle));
+    if (report->shard.count > 0) {
+        json_object_set_new(head, "shard", shard_json(report));
+    }
+    write_report((struct writer){out, paths, .is_shard = report->shard.count > 0}, report, head);
+}
+
+void report_write_plan(const struct report *report, enum report_paths paths, struct text *out)
+{
+    write_report((struct writer){out, paths, .is_plan = true}, report,
+                 json_pack("{so}", "program", string_or_null(report->program)));
+}

@@ -1,0 +1,62 @@
+/* What a run depends on besides its program. Traces and scripts both carry one. */
+#pragma once
+
+#include "engine/base/array.h"
+#include "engine/base/text.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/script_step.h"
+#include "engine/protocol/words.h"
+
+/* None of these types owns its strings; whatever holds one says how long they last. */
+
+/* The value of one axis, as RECORD_AXIS spells it. */
+struct choice {
+    const char *axis, *value;
+};
+typedef ARRAY(struct choice) choice_array;
+
+/* What a step of a script says to one point. */
+struct cue {
+    const char *point;
+    enum bt_verb verb;
+    uint64_t count;
+    const char
+        *operand; /* as protocol/script_step.h spells it; empty unless the verb takes values */
+    uint32_t line;
+    bool joins; /* the step of the cue before it */
+};
+typedef ARRAY(struct cue) cue_array;
+
+struct scenario {
+    const char *test;
+    uint64_t seed;
+    choice_array choices;
+    struct limits limits;
+    cue_array cues;
+    const char *steps_path;       /* of the script that the cues came from */
+    enum race_points race_points; /* that the program has, or for a script must have */
+    const char *ignored;          /* rules, as ignore.h has them */
+};
+
+/* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */
+struct pin {
+    const char *name;
+    uint64_t occurrence, part;
+    const char *value; /* NULL in an ordering */
+    uint64_t pick;
+    const char *rival; /* NULL unless it is an ordering */
+    uint64_t rival_occurrence;
+    const char *comment; /* what happened, for a reader; may be NULL */
+    uint32_t line;       /* in the script it came from, or 0 */
+};
+typedef ARRAY(struct pin) pin_array;
+
+/* The limits of a trace or a script of this format that states none. */
+struct limits scenario_standard_limits(uint64_t format);
+
+/* "retries=1, fault=timeout" */
+void scenario_describe_leaf(const struct scenario *scenario, struct text *out);
+/* "count#2", or with a part "requests#2.3" */
+void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out);
+/* "count#2: reveal 1", "second#1: before first#2" */
+void pin_describe(const struct pin *pin, struct text *out);

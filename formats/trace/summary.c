@@ -1,0 +1,229 @@
+#include "formats/trace/summary.h"
+
+#include "formats/settings/ignore.h"
+#include "formats/support/parse.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The header is a list of (key, name, value). Only keys that repeat use the name. */
+static void put_field(byte_array *out, const char *key, const char *name, const char *value)
+{
+    bytes_put_string(out, key);
+    bytes_put_string(out, name);
+    bytes_put_string(out, value);
+}
+
+static void put_number_field(byte_array *out, const char *key, const char *name, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    put_field(out, key, name, digits);
+}
+
+/* "line joins verb count operand" */
+static void put_cues(byte_array *out, const struct scenario *scenario)
+{
+    struct text value = {0};
+    if (scenario->cues.count > 0) {
+        put_field(out, "steps", "", scenario->steps_path);
+    }
+    ARRAY_EACH (cue, &scenario->cues) {
+        const uint64_t numbers[] = {cue->line, cue->joins, cue->verb, cue->count};
+        text_truncate(&value, 0);
+        for (size_t at = 0; at < ARRAY_LENGTH(numbers); at++) {
+            text_append_number(&value, numbers[at]);
+            text_append(&value, " ");
+        }
+        text_append(&value, cue->operand);
+        put_field(out, "cue", cue->point, text_string(&value));
+    }
+    text_free(&value);
+}
+
+static bool take_cue(cue_array *cues, const char *point, const char *value, struct error *error)
+{
+    const uint64_t most[] = {UINT32_MAX, cues->count > 0, VERB_COUNT - 1, UINT32_MAX};
+    uint64_t numbers[ARRAY_LENGTH(most)];
+    for (size_t at = 0; at < ARRAY_LENGTH(most); at++) {
+        char *end = NULL;
+        numbers[at] = strtoull(value, &end, 10);
+        if (*end != ' ' || numbers[at] > most[at]) {
+            return error_set(error, "a step cannot be read");
+        }
+        value = end + 1;
+    }
+    array_push(cues, (struct cue){point, (enum bt_verb)numbers[2], numbers[3], value,
+                                  (uint32_t)numbers[0], numbers[1] != 0});
+    return true;
+}
+
+void cover_put_header(byte_array *out, const struct trace_header *header)
+{
+    const struct scenario *scenario = &header->scenario;
+    put_field(out, "program", "", header->program);
+    put_field(out, "build_id", "", header->build_id);
+    put_field(out, "test", "", scenario->test);
+    put_number_field(out, "seed", "", scenario->seed);
+    ARRAY_EACH (choice, &scenario->choices) {
+        put_field(out, "choice", choice->axis, choice->value);
+    }
+    if (scenario->race_points != RACE_POINTS_NOWHERE) {
+        put_field(out, "races", "", race_points_words[scenario->race_points]);
+    }
+    if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
+        put_field(out, "ignore", "", scenario->ignored);
+    }
+    put_cues(out, scenario);
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (scenario->limits.of[limit] != 0) {
+            put_number_field(out, "limit", limit_settings[limit].name, scenario->limits.of[limit]);
+        }
+    }
+    if (header->marks.exist) {
+        put_field(out, "marked", "", "");
+    }
+    ARRAY_EACH (decision, &header->marks.needed) {
+        put_number_field(out, "needed", "", *decision);
+    }
+}
+
+static bool take_limit(struct limits *limits, const char *name, const char *value,
+                       struct error *error)
+{
+    for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
+        const struct limit_setting *setting = &limit_settings[limit];
+        uint64_t *number = &limits->of[limit];
+        if (strcmp(name, setting->name) == 0) {
+            return parse_number(value, number, error) &&
+                   ((*number >= setting->least && *number <= setting->most) ||
+                    error_set(error, "the limit %s=%s is out of range", name, value));
+        }
+    }
+    return true;
+}
+
+/* A key that this version does not know is passed over. */
+static bool take_field(struct trace_header *header, const char *key, const char *name,
+                       const char *value, struct error *error)
+{
+    struct scenario *scenario = &header->scenario;
+    if (strcmp(key, "program") == 0) {
+        header->program = value;
+    } else if (strcmp(key, "build_id") == 0) {
+        header->build_id = value;
+    } else if (strcmp(key, "test") == 0) {
+        scenario->test = value;
+    } else if (strcmp(key, "seed") == 0) {
+        return parse_number(value, &scenario->seed, error);
+    } else if (strcmp(key, "races") == 0) {
+        size_t index = 0;
+        const bool is_known =
+            parse_word(value, "races", race_points_words, RACE_POINTS_COUNT, &index, error);
+        scenario->race_points = (enum race_points)index;
+        return is_known;
+    } else if (strcmp(key, "choice") == 0) {
+        array_push(&scenario->choices, (struct choice){name, value});
+    } else if (strcmp(key, "ignore") == 0) {
+        scenario->ignored = value;
+        return ignore_add_all(&(struct ignore_list){""}, value, error);
+    } else if (strcmp(key, "steps") == 0) {
+        scenario->steps_path = value;
+    } else if (strcmp(key, "cue") == 0) {
+        return take_cue(&scenario->cues, name, value, error);
+    } else if (strcmp(key, "limit") == 0) {
+        return take_limit(&scenario->limits, name, value, error);
+    } else if (strcmp(key, "marked") == 0) {
+        header->marks.exist = true;
+    } else if (strcmp(key, "needed") == 0) {
+        array_push(&header->marks.needed, 0);
+        return parse_number(value, &array_last(&header->marks.needed), error);
+    }
+    return true;
+}
+
+bool cover_get_header(struct input in, uint64_t format, struct trace_header *header,
+                      struct error *error)
+{
+    *header = (struct trace_header){
+        .program = "",
+        .build_id = "",
+        .scenario = {.test = "", .limits = scenario_standard_limits(format), .steps_path = ""}};
+    for (size_t count = 0; input_left(&in) > 0; count++) {
+        const char *key = input_string(&in);
+        const char *name = input_string(&in);
+        const char *value = input_string(&in);
+        if (in.failed || count == FRAME_ITEMS_MAX) {
+            return error_set(error, "the header is damaged");
+        }
+        if (!take_field(header, key, name, value, error)) {
+            return error_prefix(error, "the header is damaged");
+        }
+    }
+    return true;
+}
+
+void cover_free_header(struct trace_header *header)
+{
+    array_free(&header->scenario.choices);
+    array_free(&header->scenario.cues);
+    array_free(&header->marks.needed);
+}
+
+static void put_site(byte_array *out, struct site site)
+{
+    bytes_put_string(out, site.path);
+    bytes_put_number(out, site.line);
+}
+
+static struct site get_site(struct input *in)
+{
+    const char *path = input_string(in);
+    const uint32_t line = (uint32_t)input_below(in, (uint64_t)UINT32_MAX + 1);
+    return (struct site){path[0] == '\0' ? NULL : path, line};
+}
+
+void cover_put_end(byte_array *out, const struct record *end, struct site site)
+{
+    bytes_put_number(out, end->end.verdict);
+    bytes_put_number(out, end->end.failure);
+    put_site(out, site);
+    bytes_put_text(out, end->text, end->text_size);
+    bytes_put_number(out, end->end.ticks_back);
+    bytes_put_number(out, end->end.unoffered_faults);
+}
+
+void cover_put_note(byte_array *out, const struct trace_note *note)
+{
+    bytes_put_number(out, note->is_frame);
+    put_site(out, note->site);
+    bytes_put_string(out, note->text);
+}
+
+bool cover_get_summary(struct input in, uint64_t format, struct trace_summary *summary)
+{
+    const struct totals totals = totals_get(&in);
+    *summary = (struct trace_summary){.complete = true,
+                                      .tick_count = totals.ticks,
+                                      .decision_count = totals.decisions,
+                                      .departure_count = totals.departures};
+    summary->verdict = (enum verdict)input_below(&in, VERDICT_COUNT);
+    summary->failure = (enum failure_kind)input_below(&in, FAILURE_KIND_COUNT);
+    summary->site = get_site(&in);
+    summary->message = input_string(&in);
+    summary->verdict_tick = totals_latest_tick(&totals);
+    summary->output = "";
+    if (format > 1) {
+        summary->verdict_tick -= input_below(&in, summary->verdict_tick + 1);
+        summary->unoffered_faults = input_below(&in, rate_bit(RATE_COUNT));
+        summary->output = input_string(&in);
+    }
+    while (input_left(&in) > 0 && summary->notes.count < FRAME_ITEMS_MAX) {
+        struct trace_note note = {.is_frame = input_below(&in, 2) != 0};
+        note.site = get_site(&in);
+        note.text = input_string(&in);
+        array_push(&summary->notes, note);
+    }
+    return !in.failed && input_left(&in) == 0;
+}

@@ -1,0 +1,29 @@
+/* Lines up two sequences of keys, in O(n log n) however little they share. */
+#pragma once
+
+#include "engine/base/array.h"
+#include "engine/base/map.h"
+#include "recorder/analysis/scan/scan.h"
+
+#include <stdbool.h>
+
+#define ALIGN_NONE UINT64_MAX
+
+typedef ARRAY(uint64_t) number_array;
+
+/* Fill in `keys` and `scan`, and zero the rest. Once the scan is cancelled, each function returns
+ * promptly and its result means nothing. */
+struct sequence {
+    struct scan *scan;
+    number_array keys;
+    number_array partners; /* per key, its place in the other sequence or ALIGN_NONE */
+    struct map first_places;
+};
+
+/* Fills both `partners`. The nth use of a key in one sequence pairs with its nth in the other. */
+void align_pair(struct sequence *a, struct sequence *b);
+/* The first place of a key, or ALIGN_NONE. Every key must have been added by now. */
+uint64_t align_find(struct sequence *sequence, uint64_t key);
+/* Fills `places` with the most places of `a` whose partners come in the same order. */
+void align_in_order(const struct sequence *a, number_array *places);
+void align_free(struct sequence *sequence);

@@ -1,0 +1,13 @@
+/* A diff, written out. Both read the traces again, and so can meet a damaged frame. */
+#pragma once
+
+#include "recorder/analysis/diff/diff.h"
+
+#include <stdio.h>
+
+/* A summary and then, unless `context` is DIFF_NONE, each stretch of differing ticks with that many
+ * agreeing ones around it. */
+bool diff_write_text(struct trace *const traces[DIFF_SIDES], const struct diff *diff,
+                     uint64_t context, FILE *stream, struct error *error);
+bool diff_write_json(struct trace *const traces[DIFF_SIDES], const struct diff *diff, FILE *stream,
+                     struct error *error);

@@ -1,0 +1,243 @@
+#include "formats/show/lines.h"
+#include "formats/trace/describe.h"
+#include "recorder/analysis/diff/diff_report.h"
+
+#include <inttypes.h>
+
+struct report {
+    struct trace *const *traces;
+    const struct diff *diff;
+    struct lines out;
+    size_t number_width;
+    struct error *error;
+};
+
+static const char *const side_names[DIFF_SIDES] = {"a", "b"};
+static const char *const side_marks[DIFF_SIDES] = {"-", "+"};
+
+static void write_heading(struct report *report)
+{
+    struct text *line = &report->out.line;
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        struct trace *trace = report->traces[side];
+        text_format(line, "%s %s: %s  ", side == DIFF_A ? "---" : "+++", side_names[side],
+                    trace_path(trace));
+        describe_scenario(&trace_header(trace)->scenario, line);
+        lines_end(&report->out);
+        text_append(line, "       ");
+        describe_verdict(trace_summary(trace), line);
+        lines_end(&report->out);
+    }
+    if (strcmp(trace_header(report->traces[DIFF_A])->build_id,
+               trace_header(report->traces[DIFF_B])->build_id) != 0) {
+        text_append(line, "They come from different builds.");
+        lines_end(&report->out);
+    }
+    lines_end(&report->out);
+}
+
+/* "second#1  before first#2, count 0 -> 1" */
+static void append_step(const struct trace_tick *tick, struct text *line)
+{
+    occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, line);
+    ARRAY_EACH (decision, &tick->decisions) {
+        if (decision->kind == DECISION_SCHEDULE && decision->is_departure) {
+            text_append(line, " before ");
+            occurrence_describe(decision->rival.name, decision->rival.occurrence, 0, line);
+        }
+    }
+    const size_t bare_size = line->size;
+    text_append(line, "  ");
+    describe_tick(tick, line);
+    if (line->size == bare_size + 2) {
+        text_truncate(line, bare_size);
+    }
+}
+
+static bool append_divergence(struct report *report, size_t side)
+{
+    struct trace *trace = report->traces[side];
+    struct text *line = &report->out.line;
+    const struct diff *diff = report->diff;
+    if (diff->first_decisions[side] != DIFF_NONE) {
+        const struct trace_decision *decision =
+            trace_read_decision(trace, diff->first_decisions[side], report->error);
+        if (decision != NULL) {
+            text_format(line, "decision %" PRIu64 "  ", decision->index);
+            describe_decision(decision, line);
+            text_format(line, "  (%s, pick %" PRIu64 ")", decision_kind_words[decision->kind],
+                        decision->pick);
+            text_append(line, decision->site.path == NULL ? "" : "  at ");
+            describe_site(decision->site, line);
+        }
+        return decision != NULL;
+    }
+    if (diff->first_divergence >= trace_summary(trace)->tick_count) {
+        text_append(line, "(the run has ended)");
+        return true;
+    }
+    if ((diff_row(diff, diff->first_divergence).flags & ~(unsigned)DIFF_EVENTS) == 0) {
+        describe_verdict(trace_summary(trace), line);
+        return true;
+    }
+    const struct trace_tick *tick = trace_read_tick(trace, diff->first_divergence, report->error);
+    if (tick != NULL) {
+        append_step(tick, line);
+    }
+    return tick != NULL;
+}
+
+static bool write_summary(struct report *report)
+{
+    const struct diff *diff = report->diff;
+    struct text *line = &report->out.line;
+    if (diff->same) {
+        text_format(line, "The runs are the same in decisions, watches and verdict.%s",
+                    diff->row_count > diff->common_count ? " Some events differ." : "");
+        lines_end(&report->out);
+        return true;
+    }
+    text_format(line, "First divergence at tick %" PRIu64 ":", diff->first_divergence);
+    lines_end(&report->out);
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        text_format(line, "  %s ", side_marks[side]);
+        if (!append_divergence(report, side)) {
+            return false;
+        }
+        lines_end(&report->out);
+    }
+    text_format(line,
+                "Decisions: %" PRIu64 " changed, %" PRIu64 " only in a, %" PRIu64
+                " only in b, %" PRIu64 " only moved",
+                diff->changed, diff->only[DIFF_A], diff->only[DIFF_B], diff->moved);
+    lines_end(&report->out);
+    text_format(line, "Ticks: %" PRIu64 " only in a, %" PRIu64 " only in b, %" PRIu64 " moved",
+                diff->ticks_only[DIFF_A], diff->ticks_only[DIFF_B], diff->ticks_moved);
+    lines_end(&report->out);
+    ARRAY_EACH (watch, &diff->final_watches.list) {
+        const char *const *values = watch->values;
+        text_format(line, "At the end, %s is %s in a and %s in b", watch->name,
+                    values[DIFF_A] == NULL ? "not watched" : values[DIFF_A],
+                    values[DIFF_B] == NULL ? "not watched" : values[DIFF_B]);
+        lines_end(&report->out);
+    }
+    return true;
+}
+
+static size_t digit_count(uint64_t number)
+{
+    size_t count = 1;
+    for (; number > 9; number /= 10) {
+        count++;
+    }
+    return count;
+}
+
+/* Shows one side's tick, after its number in each run that has the same step. */
+static bool write_tick(struct report *report, struct diff_row row, size_t side, const char *mark)
+{
+    const struct trace_tick *tick =
+        trace_read_tick(report->traces[side], row.ticks[side], report->error);
+    if (tick == NULL) {
+        return false;
+    }
+    struct text *line = &report->out.line;
+    text_append(line, mark);
+    for (size_t column = 0; column < DIFF_SIDES; column++) {
+        const size_t end = line->size + 1 + report->number_width;
+        if (column == side || row.flags == 0) {
+            lines_pad(&report->out, end - digit_count(row.ticks[column]));
+            text_append_number(line, row.ticks[column]);
+        }
+        lines_pad(&report->out, end);
+    }
+    text_append(line, "  ");
+    append_step(tick, line);
+    if ((row.flags & DIFF_MOVED) != 0) {
+        text_append(line, "  (tick ");
+        text_append_number(line, row.moved_to);
+        text_append(line, side == DIFF_A ? " in b)" : " in a)");
+    }
+    lines_end(&report->out);
+    return true;
+}
+
+static bool write_row(struct report *report, struct diff_row row)
+{
+    static const char *const move_marks[DIFF_SIDES] = {"<", ">"};
+    if (row.flags == 0) {
+        return write_tick(report, row, DIFF_A, " ");
+    }
+    const char *const *marks = row.flags == DIFF_MOVED ? move_marks : side_marks;
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        if (row.ticks[side] != DIFF_NONE && !write_tick(report, row, side, marks[side])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The row after the hunk that starts at `row`. Hunks whose contexts would touch are one. */
+static uint64_t hunk_end(const struct diff *diff, uint64_t row, uint64_t context)
+{
+    uint64_t after_last = row;
+    for (; row < diff->row_count && row - after_last <= 2 * context; row++) {
+        after_last = diff_row(diff, row).flags != 0 ? row + 1 : after_last;
+    }
+    return after_last + context < diff->row_count ? after_last + context : diff->row_count;
+}
+
+static void write_hunk_heading(struct report *report, uint64_t first, uint64_t end)
+{
+    struct text *line = &report->out.line;
+    text_append(line, "@@");
+    for (size_t side = 0; side < DIFF_SIDES; side++) {
+        uint64_t count = 0;
+        uint64_t last = 0;
+        for (uint64_t row = first; row < end; row++) {
+            const uint64_t tick = diff_row(report->diff, row).ticks[side];
+            count += tick != DIFF_NONE;
+            last = tick != DIFF_NONE ? tick : last;
+        }
+        if (count > 0) {
+            text_format(line, " %s%" PRIu64 ",%" PRIu64, side_marks[side], last + 1 - count, count);
+        }
+    }
+    text_append(line, " @@");
+    lines_end(&report->out);
+}
+
+static bool write_hunks(struct report *report, uint64_t context)
+{
+    const struct diff *diff = report->diff;
+    context = context < diff->row_count ? context : diff->row_count;
+    if (diff->row_count > diff->common_count) {
+        lines_end(&report->out);
+    }
+    for (uint64_t row = diff->common_count; row < diff->row_count && !report->out.failed;) {
+        if (diff_row(diff, row).flags == 0) {
+            row++;
+            continue;
+        }
+        const uint64_t end = hunk_end(diff, row, context);
+        row -= row < context ? row : context;
+        write_hunk_heading(report, row, end);
+        for (; row < end; row++) {
+            if (!write_row(report, diff_row(diff, row))) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool diff_write_text(struct trace *const traces[DIFF_SIDES], const struct diff *diff,
+                     uint64_t context, FILE *stream, struct error *error)
+{
+    struct report report = {traces, diff, {.stream = stream}, digit_count(diff->row_count), error};
+    write_heading(&report);
+    const bool written =
+        write_summary(&report) && (context == DIFF_NONE || write_hunks(&report, context));
+    lines_close(&report.out);
+    return written;
+}

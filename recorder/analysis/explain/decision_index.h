@@ -1,0 +1,42 @@
+/* The decisions of a run that are worth changing, read once from its trace. */
+#pragma once
+
+#include "formats/support/pool.h"
+#include "recorder/analysis/explain/experiment.h"
+
+enum {
+    OUTLINE_PINS_MAX = 200000,
+    /* Of the decisions that are not departures, those from this many before the end. */
+    OUTLINE_RECENT = 4096,
+};
+
+struct turn {
+    uint64_t index, tick;
+    enum decision_kind kind;
+    uint64_t pick, option_count;
+    uint64_t rival_option; /* of a plain `schedule` decision, the next oldest; or else 1 */
+    bool is_departure;
+    struct pin pin;
+    struct site site;
+    size_t pins_before;
+    /* Of a departure that chose among values, each plainer option from 0 up, as far as listed. */
+    const char **plainer;
+    size_t plainer_count;
+};
+
+/* A zeroed one is empty. */
+struct outline {
+    struct pool pool;
+    ARRAY(struct turn) turns; /* every pin's, and the recent ones that had a choice; no axis */
+    pin_array pins;           /* the departures and changed draws, which repeat the run */
+    bool is_whole;            /* false if there were too many pins, or the lab stopped */
+};
+
+bool outline_read(struct outline *outline, struct trace *trace, struct lab *lab,
+                  struct error *error);
+void outline_free(struct outline *outline);
+
+/* Runs the `picks` of the outlined run up to `turn`, takes `pick` there, and keeps the later pins
+ * wherever they still apply. It leaves `picks` as they were. */
+struct observation outline_try(const struct outline *outline, struct lab *lab, uint64_t *picks,
+                               const struct turn *turn, uint64_t pick);

@@ -1,0 +1,78 @@
+/* Tries variations of a failing run, unrecorded, in one warm worker and within a budget. Shrinking
+ * and explaining are both made of these. */
+#pragma once
+
+#include "recorder/replay/audit.h"
+#include "recorder/replay/replay.h"
+
+struct effort {
+    /* In ticks. A run also pays for its pins and for being started, so that work tracks time and
+     * yet is the same on every machine. */
+    uint64_t work;
+    double seconds; /* the last resort, for ticks that are slow */
+    struct cancel cancel;
+    /* Gets a line of progress ten times a second, with `cancel.context`. May be NULL. */
+    void (*show)(void *context, const char *line);
+};
+
+enum lab_stop {
+    LAB_GOING,
+    LAB_SPENT,
+    LAB_LATE,
+    LAB_CANCELLED
+};
+
+/* It must not move. */
+struct lab {
+    struct worker worker;
+    struct effort effort;
+    struct run original; /* without hashes */
+    pick_array picks;    /* the original's */
+    uint64_t place;      /* a hash of where the original failed */
+    struct text status;  /* what `effort.show` gets */
+    uint64_t work_done, runs;
+    double deadline, next_show;
+    enum lab_stop stop;
+};
+
+struct attempt {
+    const uint64_t *prefix;
+    uint64_t prefix_count;
+    const pin_array *pins; /* may be NULL */
+    uint64_t ticks_max;    /* unless 0, a longer run is abandoned */
+    uint64_t fuzz_run;     /* unless 0, which run of a fuzz answers in place of the plain answer */
+};
+
+enum finding {
+    FINDING_UNKNOWN, /* the run was abandoned, or never made */
+    FINDING_SAME,    /* a failure of the same kind, at the same place */
+    FINDING_PASSES,
+    FINDING_OTHER,
+    FINDING_COUNT
+};
+
+struct observation {
+    enum finding finding;
+    uint64_t departures; /* any axis that is not at its first value counts as one */
+    struct ending ending;
+};
+
+/* Fails unless the trace is of a failure that the program still has. If the lab stops first, that
+ * goes unchecked. Call lab_close whatever the result. */
+bool lab_open(struct lab *lab, struct trace *trace, const struct program *program,
+              struct effort effort, struct error *error);
+void lab_close(struct lab *lab);
+
+/* Shows progress when it is due, and returns false once the lab has stopped for any reason. */
+bool lab_goes_on(struct lab *lab);
+/* One run, with the plain answer to all that the attempt leaves open. worker_picks has its picks.
+ */
+struct observation lab_try(struct lab *lab, struct attempt attempt);
+/* Repeats the original's first decisions and goes on at random, up to `runs` times. The seed's
+ * draws stay. Returns how many runs were made. */
+uint64_t lab_sample(struct lab *lab, uint64_t decisions, uint64_t runs, uint64_t *failures);
+
+static inline bool pin_is_draw(const struct pin *pin)
+{
+    return pin->value != NULL && strncmp(pin->value, "draw ", strlen("draw ")) == 0;
+}

@@ -1,0 +1,267 @@
+#include "recorder/analysis/explain/explain.h"
+
+#include "formats/support/file.h"
+#include "formats/trace/describe.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* For each of the three questions. There is no limit in seconds, which would make the answer depend
+ * on the machine. */
+#define WORK UINT64_C(30000000)
+
+enum {
+    NEEDS_MAX = 200,
+    OPTIONS_TRIED = 8,
+    SAMPLES = 32,
+    SAMPLE_RUNS_MOST = 100,
+    SAMPLE_RUNS_LEAST = 4,
+    /* Enough to narrow the steepest rise down to one tick in a run of a million. */
+    REFINEMENTS = 16,
+};
+
+struct explainer {
+    struct lab lab;
+    struct trace *trace;
+    struct explanation *explanation;
+    uint64_t sample_runs;
+};
+
+static void begin_question(struct explainer *explainer)
+{
+    struct lab *lab = &explainer->lab;
+    if (lab->stop == LAB_SPENT) {
+        explainer->explanation->is_cut_short = true;
+        lab->stop = LAB_GOING;
+    }
+    lab->work_done = 0;
+}
+
+static void say(struct lab *lab, const char *what, uint64_t tick)
+{
+    text_truncate(&lab->status, 0);
+    text_format(&lab->status, "Explaining: %s tick %" PRIu64, what, tick);
+}
+
+static struct observation try(struct explainer *explainer, const struct turn *turn, uint64_t pick)
+{
+    struct lab *lab = &explainer->lab;
+    return outline_try(&explainer->explanation->outline, lab, lab->picks.items, turn, pick);
+}
+
+static void find_needs(struct explainer *explainer)
+{
+    struct explanation *explanation = explainer->explanation;
+    struct outline *outline = &explanation->outline;
+    uint64_t left = trace_summary(explainer->trace)->departure_count;
+    ARRAY_EACH (turn, &outline->turns) {
+        if (!turn->is_departure || left-- > NEEDS_MAX) {
+            continue;
+        }
+        say(&explainer->lab, "leaving out the departure at", turn->tick);
+        const struct observation seen = try(explainer, turn, 0);
+        const char *instead = seen.ending.message[0] == '\0' ? verdict_words[seen.ending.verdict]
+                                                             : seen.ending.message;
+        if (seen.finding != FINDING_UNKNOWN) {
+            array_push(&explanation->needs,
+                       (struct need){turn, seen.finding, pool_string(&outline->pool, instead)});
+        }
+    }
+}
+
+/* The plain answer comes first, and the rest are spread over the options. */
+static bool find_passing_pick(struct explainer *explainer, const struct turn *turn)
+{
+    const uint64_t count = turn->option_count;
+    const uint64_t tries = count < OPTIONS_TRIED ? count : OPTIONS_TRIED;
+    say(&explainer->lab, "changing the decisions of", turn->tick);
+    for (uint64_t at = 0; at < tries; at++) {
+        const uint64_t pick = at * (count / tries);
+        if (pick != turn->pick && try(explainer, turn, pick).finding == FINDING_PASSES) {
+            explainer->explanation->decisive = turn;
+            explainer->explanation->passing_pick = pick;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_decisive(struct explainer *explainer, bool disturbs)
+{
+    const struct outline *outline = &explainer->explanation->outline;
+    for (size_t at = outline->turns.count; at-- > 0 && lab_goes_on(&explainer->lab);) {
+        const struct turn *turn = &outline->turns.items[at];
+        const bool is_disturbance =
+            turn->kind == DECISION_RANDOM || (turn->kind == DECISION_FAULT && turn->pick == 0);
+        if (is_disturbance == disturbs && find_passing_pick(explainer, turn)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The lab's last run must be the twin. */
+static bool record_twin(struct explainer *explainer, const char *path, struct error *error)
+{
+    struct lab *lab = &explainer->lab;
+    struct explanation *explanation = explainer->explanation;
+    struct run run = lab->original;
+    run.picks = worker_picks(&lab->worker);
+    run.ending = (struct ending){.progress = lab->worker.process.channel->progress};
+    struct recording recording = run_repeat(&run);
+    recording.request.cancel = lab->effort.cancel;
+    if (replay_is_same_build(explainer->trace, lab->worker.program)) {
+        recording.sibling = explainer->trace;
+    }
+    struct worker recorder = {.program = lab->worker.program};
+    struct scratch_trace twin;
+    struct ending ending;
+    bool recorded = recording_open(&recording, &recorder, &twin, &ending, error);
+    if (recorded) {
+        const struct trace_decision *changed =
+            trace_read_decision(twin.trace, explanation->decisive->index, error);
+        struct text text = {0};
+        if (changed != NULL) {
+            describe_decision(changed, &text);
+        }
+        explanation->passing_text = pool_string(&explanation->outline.pool, text_string(&text));
+        text_free(&text);
+        recorded =
+            changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
+        scratch_trace_close(&twin);
+    }
+    worker_stop(&recorder);
+    return recorded;
+}
+
+static bool count_decisions_before(struct trace *trace, uint64_t tick, uint64_t *count,
+                                   struct error *error)
+{
+    uint64_t high = trace_summary(trace)->decision_count;
+    for (*count = 0; *count < high;) {
+        const uint64_t middle = *count + (high - *count) / 2;
+        const struct trace_decision *decision = trace_read_decision(trace, middle, error);
+        if (decision == NULL) {
+            return false;
+        }
+        if (decision->tick < tick) {
+            *count = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return true;
+}
+
+static bool add_sample(struct explainer *explainer, uint64_t tick, struct error *error)
+{
+    struct explanation *explanation = explainer->explanation;
+    const struct sample *before = explanation_sample_at(explanation, tick);
+    uint64_t decisions = 0;
+    if (before != NULL && before->tick == tick) {
+        return true;
+    }
+    if (!count_decisions_before(explainer->trace, tick, &decisions, error)) {
+        return false;
+    }
+    say(&explainer->lab, "going on at random from", tick);
+    struct sample sample = {.tick = tick};
+    sample.runs = lab_sample(&explainer->lab, decisions, explainer->sample_runs, &sample.failures);
+    if (sample.runs > 0) {
+        array_push(&explanation->samples, sample);
+        struct sample *place = &array_last(&explanation->samples);
+        for (; place > explanation->samples.items && place[-1].tick > tick; place--) {
+            place[0] = place[-1];
+        }
+        *place = sample;
+    }
+    return true;
+}
+
+/* Halfway up the steepest rise whose tick is not yet known, or 0 if no such rise is worth it. */
+static uint64_t find_gap(const struct explanation *explanation)
+{
+    uint64_t tick = 0;
+    int steepest = 15;
+    for (size_t at = 1; at < explanation->samples.count; at++) {
+        const struct sample *after = &explanation->samples.items[at];
+        const int rise = (int)sample_percent(after) - (int)sample_percent(after - 1);
+        if (rise > steepest && after->tick > after[-1].tick + 1) {
+            steepest = rise;
+            tick = (after->tick + after[-1].tick) / 2;
+        }
+    }
+    return tick;
+}
+
+static bool find_samples(struct explainer *explainer, struct error *error)
+{
+    const uint64_t ticks = trace_summary(explainer->trace)->tick_count;
+    const uint64_t affordable = WORK / 2 / (SAMPLES + REFINEMENTS) / (ticks + 1);
+    explainer->sample_runs = affordable > SAMPLE_RUNS_MOST    ? SAMPLE_RUNS_MOST
+                             : affordable < SAMPLE_RUNS_LEAST ? SAMPLE_RUNS_LEAST
+                                                              : affordable;
+    /* Coarse to fine, so that whatever the budget allows covers the whole run. */
+    bool sampled = add_sample(explainer, 0, error) && add_sample(explainer, ticks, error);
+    for (uint64_t stride = SAMPLES; stride > 1; stride /= 2) {
+        for (uint64_t at = stride / 2; at < SAMPLES && lab_goes_on(&explainer->lab); at += stride) {
+            sampled = sampled && add_sample(explainer, ticks * at / SAMPLES, error);
+        }
+    }
+    for (int count = 0; count < REFINEMENTS && lab_goes_on(&explainer->lab); count++) {
+        sampled = sampled && add_sample(explainer, find_gap(explainer->explanation), error);
+    }
+    return sampled;
+}
+
+static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
+{
+    struct explanation *explanation = explainer->explanation;
+    if (!outline_read(&explanation->outline, explainer->trace, &explainer->lab, error)) {
+        return false;
+    }
+    explanation->is_cut_short = !explanation->outline.is_whole;
+    if (explanation->outline.is_whole) {
+        find_needs(explainer);
+        begin_question(explainer);
+        if ((find_decisive(explainer, false) || find_decisive(explainer, true)) &&
+            !record_twin(explainer, twin_path, error)) {
+            return false;
+        }
+    }
+    begin_question(explainer);
+    const bool sampled = find_samples(explainer, error);
+    begin_question(explainer);
+    return sampled;
+}
+
+bool explain_run(struct trace *trace, const struct program *program, struct cancel cancel,
+                 void (*show)(void *context, const char *line), const char *twin_path,
+                 struct explanation *explanation, struct error *error)
+{
+    *explanation = (struct explanation){0};
+    struct explainer explainer = {.trace = trace, .explanation = explanation};
+    const struct effort effort = {WORK, INFINITY, cancel, show};
+    const bool explained = lab_open(&explainer.lab, trace, program, effort, error) &&
+                           answer(&explainer, twin_path, error) &&
+                           (explainer.lab.stop != LAB_CANCELLED || error_set(error, "cancelled"));
+    lab_close(&explainer.lab);
+    return explained;
+}
+
+void explanation_free(struct explanation *explanation)
+{
+    outline_free(&explanation->outline);
+    array_free(&explanation->needs);
+    array_free(&explanation->samples);
+    *explanation = (struct explanation){0};
+}
+
+const struct sample *explanation_sample_at(const struct explanation *explanation, uint64_t tick)
+{
+    const struct sample *latest = NULL;
+    ARRAY_EACH (sample, &explanation->samples) {
+        latest = sample->tick <= tick ? sample : latest;
+    }
+    return latest;
+}

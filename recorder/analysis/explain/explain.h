@@ -1,0 +1,46 @@
+/* Finds out why a run failed, by running variations of it. The answer depends only on the trace and
+ * the program. */
+#pragma once
+
+#include "recorder/analysis/explain/decision_index.h"
+
+/* What became of the run without one departure. */
+struct need {
+    const struct turn *turn;
+    enum finding finding;
+    const char *instead; /* with FINDING_OTHER, how the run ended */
+};
+
+/* Runs that were the same up to a tick, and went on at random from its start. */
+struct sample {
+    uint64_t tick;
+    uint64_t runs, failures;
+};
+
+/* A zeroed one is empty. Its strings are in the outline's pool. */
+struct explanation {
+    struct outline outline;
+    ARRAY(struct need) needs; /* of the latest departures, in the order of the run */
+    /* The last decision whose change makes the run pass, or NULL. Adding a fault or changing a draw
+     * counts only if nothing else does, since that hides a failure more often than it explains. */
+    const struct turn *decisive;
+    uint64_t passing_pick;
+    const char *passing_text;     /* the changed decision: "count#1: reveal 2" */
+    ARRAY(struct sample) samples; /* by tick */
+    bool is_cut_short;            /* the budget ran out in one of the three */
+};
+
+/* Writes the passing twin, if there is one, to `twin_path` unless that is NULL. Being cancelled is
+ * an error. Call explanation_free whatever the result. */
+bool explain_run(struct trace *trace, const struct program *program, struct cancel cancel,
+                 void (*show)(void *context, const char *line), const char *twin_path,
+                 struct explanation *explanation, struct error *error);
+void explanation_free(struct explanation *explanation);
+
+/* The latest sample from at or before `tick`, or NULL. */
+const struct sample *explanation_sample_at(const struct explanation *explanation, uint64_t tick);
+
+static inline unsigned sample_percent(const struct sample *sample)
+{
+    return (unsigned)(100 * sample->failures / sample->runs);
+}

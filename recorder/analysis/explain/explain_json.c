@@ -1,0 +1,68 @@
+#include "formats/support/escape.h"
+#include "recorder/analysis/explain/explain_report.h"
+
+static json_t *text_json(const char *text)
+{
+    return escape_for_json(text, strlen(text));
+}
+
+static json_t *turn_json(const struct turn *turn)
+{
+    struct text text = {0};
+    pin_describe(&turn->pin, &text);
+    json_t *object = json_pack("{sI sI ss so}", "decision", (json_int_t)turn->index, "tick",
+                               (json_int_t)turn->tick, "kind", decision_kind_words[turn->kind],
+                               "text", text_json(text_string(&text)));
+    text_free(&text);
+    return object;
+}
+
+static json_t *needs_json(const struct explanation *explanation)
+{
+    static const char *const results[FINDING_COUNT] = {"unknown", "same", "pass", "other"};
+    json_t *list = json_array();
+    ARRAY_EACH (need, &explanation->needs) {
+        json_t *object = turn_json(need->turn);
+        json_object_set_new(object, "needed", json_boolean(need->finding != FINDING_SAME));
+        json_object_set_new(object, "without", json_string(results[need->finding]));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *decisive_json(const struct explanation *explanation)
+{
+    if (explanation->decisive == NULL) {
+        return json_null();
+    }
+    json_t *object = turn_json(explanation->decisive);
+    json_object_set_new(object, "passing_pick",
+                        json_integer((json_int_t)explanation->passing_pick));
+    json_object_set_new(object, "passing_text", text_json(explanation->passing_text));
+    return object;
+}
+
+static json_t *samples_json(const struct explanation *explanation)
+{
+    json_t *list = json_array();
+    ARRAY_EACH (sample, &explanation->samples) {
+        json_array_append_new(list, json_pack("{sI sI sI}", "tick", (json_int_t)sample->tick,
+                                              "runs", (json_int_t)sample->runs, "failures",
+                                              (json_int_t)sample->failures));
+    }
+    return list;
+}
+
+void explanation_write_json(const struct explanation *explanation, struct trace *trace,
+                            FILE *stream)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    json_t *root = json_pack(
+        "{so ss so sb so so so}", "test", text_json(trace_header(trace)->scenario.test), "kind",
+        failure_kind_words[summary->failure], "message", text_json(summary->message), "complete",
+        !explanation->is_cut_short, "departures", needs_json(explanation), "decisive",
+        decisive_json(explanation), "samples", samples_json(explanation));
+    json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', stream);
+    json_decref(root);
+}

@@ -1,0 +1,227 @@
+#include "formats/trace/describe.h"
+#include "recorder/analysis/explain/explain_report.h"
+
+#include <inttypes.h>
+
+enum {
+    NEEDS_LISTED = 12,
+    /* A smaller step in the share of failing runs may be chance. */
+    RISE_PERCENT_LEAST = 20,
+    RISE_FAILURES_LEAST = 4,
+};
+
+struct teller {
+    const struct explanation *explanation;
+    struct trace *trace;
+    struct sentences *sentences;
+    struct text text;
+};
+
+static void finish(struct teller *teller, uint64_t tick, bool is_item)
+{
+    const char *text = pool_string(&teller->sentences->pool, text_string(&teller->text));
+    array_push(&teller->sentences->all, (struct sentence){text, tick, is_item});
+    text_truncate(&teller->text, 0);
+}
+
+static void append_site(struct text *text, struct site site)
+{
+    if (site.path != NULL) {
+        text_append(text, " (");
+        describe_site(site, text);
+        text_append(text, ")");
+    }
+}
+
+static void tell_failure(struct teller *teller)
+{
+    const struct trace_summary *summary = trace_summary(teller->trace);
+    const uint64_t tick = summary->verdict_tick;
+    text_format(&teller->text, "%s fails at tick %" PRIu64 ": %.*s",
+                trace_header(teller->trace)->scenario.test, tick,
+                (int)strcspn(summary->message, "\n"), summary->message);
+    append_site(&teller->text, summary->site);
+    text_append(&teller->text, ".");
+    finish(teller, tick, false);
+}
+
+static bool is_side(const struct turn *turn)
+{
+    return turn->kind == DECISION_FAULT && turn->pin.part != 0;
+}
+
+/* Whether the need is a node taking a side in the partition that the need before it is part of. */
+static bool joins_partition(const struct explanation *explanation, const struct need *need)
+{
+    return need > explanation->needs.items && need <= &array_last(&explanation->needs) &&
+           is_side(need->turn) && need[-1].turn->tick == need->turn->tick &&
+           need[-1].turn->kind == DECISION_FAULT && need->finding != FINDING_SAME &&
+           need[-1].finding != FINDING_SAME;
+}
+
+/* A partition is a decision for each node, and means little until it is seen whole. */
+static void append_partition(struct teller *teller, const struct need *need)
+{
+    for (; joins_partition(teller->explanation, need + 1); need++) {
+        text_format(&teller->text, ", %s", need[1].turn->pin.value);
+    }
+    struct error ignored;
+    const struct trace_tick *tick =
+        is_side(need->turn) ? trace_read_tick(teller->trace, need->turn->tick, &ignored) : NULL;
+    if (tick != NULL && tick->events.count > 0) {
+        text_append(&teller->text, ", to ");
+        describe_event(&array_last(&tick->events), &teller->text);
+    }
+}
+
+static void tell_need(struct teller *teller, const struct need *need)
+{
+    text_format(&teller->text, "tick %" PRIu64 ", ", need->turn->tick);
+    pin_describe(&need->turn->pin, &teller->text);
+    append_partition(teller, need);
+    append_site(&teller->text, describe_locate_decision(teller->trace, need->turn->index));
+    if (need->finding == FINDING_OTHER) {
+        text_format(&teller->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
+                    need->instead);
+    }
+    finish(teller, need->turn->tick, true);
+}
+
+static void open_needs(struct teller *teller, size_t needed)
+{
+    struct text *text = &teller->text;
+    const uint64_t total = trace_summary(teller->trace)->departure_count;
+    const size_t tried = teller->explanation->needs.count;
+    if (total == 0) {
+        text_append(text, "It has no departure: the plain schedule leads there.");
+    } else if (tried == 0) {
+        text_format(text, "Its %" PRIu64 " departures are too many to try one by one.", total);
+    } else if (needed == total) {
+        text_format(text,
+                    total == 1   ? "It needs its one departure"
+                    : total == 2 ? "It needs both departures"
+                                 : "It needs all %zu departures",
+                    needed);
+        text_append(text, " from the plain schedule:");
+    } else {
+        text_format(text, "It has ");
+        describe_count(total, "departure", text);
+        text_append(text, " from the plain schedule");
+        if (tried < total) {
+            text_format(text, ". Of the %zu that were tried, it", tried);
+        } else {
+            text_append(text, ", and");
+        }
+        text_format(text, needed == 0 ? " can do without any one." : " needs %zu:", needed);
+    }
+    finish(teller, SENTENCE_NO_TICK, false);
+}
+
+static void tell_needs(struct teller *teller)
+{
+    size_t needed = 0;
+    ARRAY_EACH (need, &teller->explanation->needs) {
+        needed += need->finding != FINDING_SAME;
+    }
+    open_needs(teller, needed);
+    if (needed > NEEDS_LISTED) {
+        text_format(&teller->text, "%zu earlier ones, and then", needed - NEEDS_LISTED);
+        finish(teller, SENTENCE_NO_TICK, true);
+    }
+    ARRAY_EACH (need, &teller->explanation->needs) {
+        if (need->finding != FINDING_SAME && needed-- <= NEEDS_LISTED &&
+            !joins_partition(teller->explanation, need)) {
+            tell_need(teller, need);
+        }
+    }
+}
+
+static void tell_decisive(struct teller *teller)
+{
+    const struct turn *turn = teller->explanation->decisive;
+    if (turn == NULL) {
+        text_append(&teller->text, "No change of one decision was found that makes it pass.");
+        finish(teller, SENTENCE_NO_TICK, false);
+        return;
+    }
+    text_format(&teller->text, "The last chance to pass is at tick %" PRIu64, turn->tick);
+    append_site(&teller->text, describe_locate_decision(teller->trace, turn->index));
+    text_append(&teller->text, ": change '");
+    pin_describe(&turn->pin, &teller->text);
+    text_format(&teller->text, "' to '%s'.", teller->explanation->passing_text);
+    finish(teller, turn->tick, false);
+}
+
+static void tell_rise(struct teller *teller, const struct sample *after)
+{
+    const uint64_t last = after->tick - 1;
+    struct error ignored;
+    const struct trace_tick *tick = trace_read_tick(teller->trace, last, &ignored);
+    const bool is_one_tick = after[-1].tick == last && tick != NULL;
+    if (is_one_tick) {
+        text_format(&teller->text, "tick %" PRIu64, last);
+    } else {
+        text_format(&teller->text, "ticks %" PRIu64 " to %" PRIu64, after[-1].tick, last);
+    }
+    text_format(&teller->text, ", from %u%% to %u%%", sample_percent(after - 1),
+                sample_percent(after));
+    if (is_one_tick) {
+        text_format(&teller->text, ", in %s: ", tick->actor.name);
+        /* Events read as a story, and say what most of the decisions did. */
+        struct trace_tick story = *tick;
+        story.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
+        describe_tick(&story, &teller->text);
+    }
+    finish(teller, last, true);
+}
+
+static bool is_rise(const struct explanation *explanation, const struct sample *sample)
+{
+    return sample > explanation->samples.items &&
+           sample_percent(sample) >= sample_percent(sample - 1) + RISE_PERCENT_LEAST &&
+           sample->failures >= sample[-1].failures + RISE_FAILURES_LEAST;
+}
+
+static void tell_samples(struct teller *teller)
+{
+    const struct explanation *explanation = teller->explanation;
+    const struct sample *first = explanation_sample_at(explanation, 0);
+    if (first == NULL) {
+        return;
+    }
+    size_t rises = 0;
+    ARRAY_EACH (sample, &explanation->samples) {
+        rises += is_rise(explanation, sample);
+    }
+    text_format(&teller->text,
+                "With the same seed and random decisions, %" PRIu64 " of %" PRIu64 " runs fail.%s",
+                first->failures, first->runs,
+                rises == 0 ? "" : " If they first follow this run, that share jumps after:");
+    finish(teller, SENTENCE_NO_TICK, false);
+    ARRAY_EACH (sample, &explanation->samples) {
+        if (is_rise(explanation, sample)) {
+            tell_rise(teller, sample);
+        }
+    }
+}
+
+void explanation_tell(const struct explanation *explanation, struct trace *trace,
+                      struct sentences *sentences)
+{
+    struct teller teller = {explanation, trace, .sentences = sentences};
+    tell_failure(&teller);
+    tell_needs(&teller);
+    tell_decisive(&teller);
+    tell_samples(&teller);
+    if (explanation->is_cut_short) {
+        text_append(&teller.text, "The run is too long to try everything; shrink it first.");
+        finish(&teller, SENTENCE_NO_TICK, false);
+    }
+    text_free(&teller.text);
+}
+
+void sentences_free(struct sentences *sentences)
+{
+    array_free(&sentences->all);
+    pool_free(&sentences->pool);
+}

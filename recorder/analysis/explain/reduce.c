@@ -1,0 +1,307 @@
+#include "recorder/analysis/explain/reduce.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    /* Trying every pair is quadratic. */
+    PAIRS_AMONG = 48,
+    /* A point drawn from more often than this is noise, such as jitter, more likely than input. */
+    INPUT_DRAWS_MAX = 16,
+    /* Fewer departures may take more ticks, but a candidate that never ends must not be costly. */
+    TICKS_GROWTH = 4,
+    TICKS_SLACK = 20000,
+    AFRESH_DEPARTURES = 16,
+    /* The plain start is none of the run, a half, three quarters, and so on. */
+    AFRESH_HALVINGS = 6,
+};
+
+bool reduce_is_better(const struct observation *left, const struct observation *right)
+{
+    const int left_faults = __builtin_popcountll(left->ending.unoffered_faults);
+    const int right_faults = __builtin_popcountll(right->ending.unoffered_faults);
+    if (left_faults != right_faults) {
+        return left_faults < right_faults;
+    }
+    return left->departures != right->departures
+               ? left->departures < right->departures
+               : left->ending.progress.run_ticks < right->ending.progress.run_ticks;
+}
+
+static struct observation try(struct reducer *reducer, struct attempt attempt)
+{
+    struct lab *lab = &reducer->lab;
+    const uint64_t ticks = reducer->best.ending.progress.run_ticks;
+    text_truncate(&lab->status, 0);
+    text_format(&lab->status,
+                "Shrinking: %" PRIu64 " departures and %" PRIu64 " ticks after %" PRIu64 " runs",
+                reducer->best.departures, ticks, lab->runs);
+    attempt.ticks_max = ticks * TICKS_GROWTH + TICKS_SLACK;
+    return lab_try(lab, attempt);
+}
+
+static void append_pins(pin_array *to, const pin_array *from)
+{
+    ARRAY_EACH (pin, from) {
+        array_push(to, *pin);
+    }
+}
+
+static struct observation try_pins(struct reducer *reducer)
+{
+    reducer->candidate.count = 0;
+    append_pins(&reducer->candidate, &reducer->departures);
+    append_pins(&reducer->candidate, &reducer->draws);
+    return try(reducer, (struct attempt){.pins = &reducer->candidate});
+}
+
+/* Makes the run that was just seen the best, if it is good enough. */
+static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
+{
+    /* The search may have been told to leave out a kind of fault that the original does without. */
+    const uint64_t new_faults =
+        seen->ending.progress.run_faults & ~reducer->lab.original.ending.progress.run_faults;
+    if (seen->finding != FINDING_SAME || new_faults != 0 ||
+        reduce_is_better(&reducer->best, seen) ||
+        (must_gain && !reduce_is_better(seen, &reducer->best))) {
+        return false;
+    }
+    const size_t count = seen->ending.progress.run_decisions;
+    array_reserve(&reducer->picks, count + 1);
+    memcpy(reducer->picks.items, worker_picks(&reducer->lab.worker), count * sizeof(uint64_t));
+    reducer->picks.count = count;
+    reducer->best = *seen;
+    reducer->has_changed = true;
+    return true;
+}
+
+static bool keep_pins(struct reducer *reducer, bool must_gain)
+{
+    const struct observation seen = try_pins(reducer);
+    return keep(reducer, &seen, must_gain);
+}
+
+void reduce_tail(struct reducer *reducer)
+{
+    uint64_t low = 0;
+    uint64_t high = reducer->picks.count;
+    for (uint64_t count = 0; low < high && lab_goes_on(&reducer->lab); count = (low + high) / 2) {
+        const struct observation seen =
+            try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
+        if (keep(reducer, &seen, true)) {
+            high = count < reducer->picks.count ? count : reducer->picks.count;
+        } else {
+            low = count + 1;
+        }
+    }
+}
+
+static bool is_beyond_budget(const struct reducer *reducer)
+{
+    const struct observation *best = &reducer->best;
+    return best->departures > AFRESH_DEPARTURES &&
+           best->ending.progress.run_ticks > reducer->lab.effort.work / 4 / best->departures;
+}
+
+void reduce_afresh(struct reducer *reducer)
+{
+    struct lab *lab = &reducer->lab;
+    /* A prefix would answer the axes too, and so change the leaf. */
+    const bool has_axes = lab->original.scenario.choices.count > 0;
+    const size_t most = has_axes ? 0 : reducer->picks.count;
+    uint64_t *plain = calloc(most + 1, sizeof *plain);
+    for (uint64_t run = 1; plain != NULL && is_beyond_budget(reducer) && lab_goes_on(lab) &&
+                           lab->work_done < lab->effort.work / 2;
+         run++) {
+        const uint64_t count = most - (most >> run % AFRESH_HALVINGS);
+        const struct observation seen =
+            try(reducer, (struct attempt){plain, count, .fuzz_run = run});
+        keep(reducer, &seen, true);
+    }
+    free(plain);
+}
+
+bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
+{
+    const struct observation seen = try(reducer, (struct attempt){.fuzz_run = fuzz_run});
+    const uint64_t departures = reducer->best.departures;
+    reducer->best.departures = UINT64_MAX;
+    const bool is_kept = keep(reducer, &seen, true);
+    reducer->best.departures = is_kept ? seen.departures : departures;
+    return is_kept;
+}
+
+void reduce_adopt_outline(struct reducer *reducer)
+{
+    reducer->departures.count = reducer->draws.count = 0;
+    ARRAY_EACH (pin, &reducer->outline.pins) {
+        pin_array *list = pin_is_draw(pin) ? &reducer->draws : &reducer->departures;
+        array_push(list, *pin);
+    }
+}
+
+/* Leaves out the pins in [begin, end), and the one at `also`. */
+static bool leave_out(struct reducer *reducer, pin_array *list, size_t begin, size_t end,
+                      size_t also)
+{
+    pin_array whole = *list;
+    *list = (pin_array){0};
+    for (size_t at = 0; at < whole.count; at++) {
+        if ((at < begin || at >= end) && at != also) {
+            array_push(list, whole.items[at]);
+        }
+    }
+    if (keep_pins(reducer, false)) {
+        array_free(&whole);
+        return true;
+    }
+    array_free(list);
+    *list = whole;
+    return false;
+}
+
+/* Delta debugging (Zeller and Hildebrandt, 2002), with complements only. It goes from the end,
+ * since a late change disturbs less of the run. */
+static void leave_out_stretches(struct reducer *reducer, pin_array *list)
+{
+    for (size_t size = list->count; size > 0; size = size == 1 ? 0 : (size + 1) / 2) {
+        for (size_t end = list->count; end > 0 && lab_goes_on(&reducer->lab);) {
+            const size_t begin = end > size ? end - size : 0;
+            leave_out(reducer, list, begin, end, SIZE_MAX);
+            end = begin;
+        }
+    }
+}
+
+/* Some only go together, such as a partition and its healing. */
+static void leave_out_pairs(struct reducer *reducer, pin_array *list)
+{
+    for (size_t last = list->count > PAIRS_AMONG ? 0 : list->count; last-- > 1;) {
+        for (size_t first = 0; first < last && last < list->count; first++) {
+            leave_out(reducer, list, first, first + 1, last);
+        }
+    }
+}
+
+void reduce_pins(struct reducer *reducer)
+{
+    leave_out_stretches(reducer, &reducer->departures);
+    leave_out_pairs(reducer, &reducer->departures);
+    leave_out_stretches(reducer, &reducer->draws);
+}
+
+static struct pin *find_pin(const pin_array *list, const struct pin *like)
+{
+    ARRAY_EACH (pin, list) {
+        if (pin->name == like->name) {
+            return pin;
+        }
+    }
+    return NULL;
+}
+
+static bool replace(struct reducer *reducer, struct pin *pin, struct pin other, bool must_gain)
+{
+    const struct pin was = *pin;
+    *pin = other;
+    const bool kept = keep_pins(reducer, must_gain);
+    *pin = kept ? other : was;
+    return kept;
+}
+
+static void take_plainer(struct reducer *reducer, const struct turn *turn)
+{
+    struct pin *pin = turn->plainer_count > 1 ? find_pin(&reducer->departures, &turn->pin) : NULL;
+    for (uint64_t pick = 1; pin != NULL && pick < turn->plainer_count && pick < pin->pick; pick++) {
+        struct pin other = *pin;
+        other.pick = pick;
+        other.value = turn->plainer[pick];
+        replace(reducer, pin, other, false);
+    }
+}
+
+static void bring_forward(struct reducer *reducer, struct pin *pin)
+{
+    for (uint64_t step = pin->occurrence - 1; step > 0 && lab_goes_on(&reducer->lab);) {
+        struct pin other = *pin;
+        other.occurrence -= step;
+        if (step >= pin->occurrence || !replace(reducer, pin, other, true)) {
+            step /= 2;
+        }
+    }
+}
+
+void reduce_departures(struct reducer *reducer)
+{
+    ARRAY_EACH (turn, &reducer->outline.turns) {
+        if (lab_goes_on(&reducer->lab)) {
+            take_plainer(reducer, turn);
+        }
+    }
+    ARRAY_EACH (pin, &reducer->departures) {
+        if (pin->rival == NULL) {
+            bring_forward(reducer, pin);
+        }
+    }
+}
+
+static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "draw %" PRIu64, value);
+    pin->value = pool_string(&reducer->outline.pool, text);
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* A changed draw is one more pin for the reader of a script. So a message's delay is changed only
+ * to shorten the run, and a draw from a busy point only if it makes a difference. */
+static void lower_draw(struct reducer *reducer, const struct turn *turn, bool is_busy)
+{
+    const bool is_delay = ends_with(turn->pin.name, " delay");
+    uint64_t high = strtoull(turn->pin.value + strlen("draw "), NULL, 10);
+    struct pin *pin = find_pin(&reducer->draws, &turn->pin);
+    const bool is_new = pin == NULL;
+    if (is_new) {
+        array_push(&reducer->draws, turn->pin);
+        pin = &array_last(&reducer->draws);
+    }
+    bool is_lowered = false;
+    for (uint64_t low = 0, value = 0; low < high; value = low + (high - low) / 2) {
+        const char *was = pin->value;
+        set_draw(reducer, pin, value);
+        const struct observation seen = try_pins(reducer);
+        const bool is_idle = value == 0 && is_busy && seen.finding == FINDING_SAME &&
+                             strcmp(seen.ending.message, reducer->best.ending.message) == 0;
+        if (keep(reducer, &seen, is_delay || is_idle)) {
+            is_lowered = true;
+            high = value;
+        } else {
+            pin->value = was;
+            low = is_delay || is_idle ? high : value + 1;
+        }
+    }
+    reducer->draws.count -= is_new && !is_lowered;
+}
+
+void reduce_draws(struct reducer *reducer)
+{
+    struct map counts = {0};
+    ARRAY_EACH (turn, &reducer->outline.turns) {
+        map_put(&counts, hash_string(turn->pin.name, 0), MAP_NUMBER(turn->pin.occurrence + 1));
+    }
+    ARRAY_EACH (turn, &reducer->outline.turns) {
+        if (turn->kind == DECISION_RANDOM && lab_goes_on(&reducer->lab)) {
+            const uint64_t count = map_get(&counts, hash_string(turn->pin.name, 0)).number - 1;
+            lower_draw(reducer, turn, count > INPUT_DRAWS_MAX);
+        }
+    }
+    map_free(&counts);
+}

@@ -1,0 +1,37 @@
+/* The passes of shrinking. Each changes the best run's pins in one way, and keeps every change that
+ * leaves the same failure in a run that is no worse. */
+#pragma once
+
+#include "recorder/analysis/explain/decision_index.h"
+
+struct reducer {
+    struct lab lab;
+    /* The best run so far. */
+    struct observation best;
+    pick_array picks;
+    pin_array departures, draws;
+    bool has_changed; /* since it was outlined */
+    /* Of an earlier best. Its pool has the strings of the pins. */
+    struct outline outline;
+    pin_array candidate;
+};
+
+/* Needs no pins: it gives the plain answer from as early a decision as it can. */
+void reduce_tail(struct reducer *reducer);
+/* For a run with more departures than the lab could try: it looks for the failure anew, at random
+ * after a long plain start. In such a run, leaving out an early departure upsets all the later. */
+void reduce_afresh(struct reducer *reducer);
+/* Takes the pins from the outline, which must be of the best run. */
+void reduce_adopt_outline(struct reducer *reducer);
+/* Leaves pins out: long stretches, then single ones, then pairs. */
+void reduce_pins(struct reducer *reducer);
+/* Takes plainer options, and moves faults to earlier occurrences. */
+void reduce_departures(struct reducer *reducer);
+void reduce_draws(struct reducer *reducer);
+
+/* Whether `left` has fewer departures, or as many in fewer ticks. */
+bool reduce_is_better(const struct observation *left, const struct observation *right);
+
+/* Makes that run of a fuzz the best, if it fails in the same way, however many departures it has.
+ */
+bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run);

@@ -1,0 +1,278 @@
+#include "recorder/analysis/explain/shrink.h"
+
+#include "formats/support/file.h"
+#include "formats/trace/describe.h"
+#include "recorder/analysis/explain/reduce.h"
+
+#include <inttypes.h>
+
+enum {
+    ROUNDS_MAX = 32,
+    /* Writing and reading a tick cost this many times as much as running it. */
+    WORK_PER_RECORDED_TICK = 10,
+    /* Marking comes last, so it has this share of the effort set aside. */
+    MARKING_SHARE = 8,
+    MARKS_MAX = 64,
+    /* A run that keeps more departures than this may only have been a poor place to start. */
+    FEW_DEPARTURES = 3,
+    OTHER_STARTS_MAX = 3,
+    OTHER_START_TRIES = 500,
+};
+
+struct shrinker {
+    struct reducer reducer;
+    struct trace *original;
+    struct trace *sibling;
+    struct worker recorder;
+    struct trace_marks marks;
+};
+
+static bool is_at_same_place(const struct trace_summary *left, const struct trace_summary *right)
+{
+    if (left->verdict != right->verdict || left->failure != right->failure ||
+        left->site.line != right->site.line) {
+        return false;
+    }
+    return left->site.path == NULL || right->site.path == NULL
+               ? left->site.path == right->site.path
+               : strcmp(left->site.path, right->site.path) == 0;
+}
+
+/* In a fresh process, which also proves that the warm one told the truth. */
+static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch,
+                        struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct run run = reducer->lab.original;
+    run.picks = reducer->picks.items;
+    run.ending = reducer->best.ending;
+    struct recording recording = run_repeat(&run);
+    recording.sibling = shrinker->sibling;
+    recording.marks = shrinker->marks;
+    struct ending ending;
+    if (!recording_open(&recording, &shrinker->recorder, scratch, &ending, error)) {
+        return false;
+    }
+    reducer->lab.work_done += ending.progress.run_ticks * WORK_PER_RECORDED_TICK;
+    const struct trace_summary *summary = trace_summary(scratch->trace);
+    if (summary->tick_count == run.ending.progress.run_ticks &&
+        (shrinker->sibling == NULL
+             ? summary->failure == run.ending.failure
+             : is_at_same_place(summary, trace_summary(shrinker->original)))) {
+        return true;
+    }
+    scratch_trace_close(scratch);
+    return error_set(error, "the simpler run did not fail the same way when it was recorded");
+}
+
+/* Pins that were made for one run fit another badly: some no longer apply, and one may stand for
+ * many departures. Reading them afresh from a recording gives one pin for each. */
+static bool outline_best(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    bool outlined = true;
+    if (reducer->has_changed) {
+        struct scratch_trace scratch;
+        if (!record_best(shrinker, &scratch, error)) {
+            return false;
+        }
+        outlined = outline_read(&reducer->outline, scratch.trace, &reducer->lab, error);
+        scratch_trace_close(&scratch);
+    } else if (!reducer->outline.is_whole) {
+        outlined = outline_read(&reducer->outline, shrinker->original, &reducer->lab, error);
+    }
+    reducer->has_changed = false;
+    reduce_adopt_outline(reducer);
+    return outlined;
+}
+
+/* Whether the lab can afford to record the best run, and still do something with it. */
+static bool can_outline(struct reducer *reducer)
+{
+    struct lab *lab = &reducer->lab;
+    const uint64_t work = reducer->best.ending.progress.run_ticks * WORK_PER_RECORDED_TICK;
+    if (lab_goes_on(lab) && (lab->work_done + work >= lab->effort.work ||
+                             reducer->best.departures > OUTLINE_PINS_MAX)) {
+        lab->stop = LAB_SPENT;
+    }
+    return lab->stop == LAB_GOING;
+}
+
+/* Draws are lowered only once nothing else helps, since that makes the run brittle. */
+static bool search(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    reduce_tail(reducer);
+    reduce_afresh(reducer);
+    bool lowers_draws = false;
+    for (int round = 0; round < ROUNDS_MAX && can_outline(reducer); round++) {
+        if (!outline_best(shrinker, error)) {
+            return false;
+        }
+        const struct observation before = reducer->best;
+        if (lowers_draws) {
+            reduce_draws(reducer);
+        } else {
+            reduce_pins(reducer);
+            reduce_departures(reducer);
+        }
+        const bool gained = reduce_is_better(&reducer->best, &before);
+        if (lowers_draws && !gained) {
+            break;
+        }
+        lowers_draws = !gained;
+    }
+    return true;
+}
+
+/* Shrinks other runs that fail in the same way, and keeps the best of all. */
+static bool search_from_other_starts(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct lab *lab = &reducer->lab;
+    bool searched = true;
+    for (uint64_t run = 1, starts = 0;
+         searched && run <= OTHER_START_TRIES && starts < OTHER_STARTS_MAX &&
+         reducer->best.departures > FEW_DEPARTURES && lab->work_done < lab->effort.work / 2 &&
+         lab_goes_on(lab);
+         run++) {
+        const struct observation before = reducer->best;
+        pick_array picks = reducer->picks;
+        reducer->picks = (pick_array){0};
+        const bool has_started = reduce_start_over(reducer, run);
+        starts += has_started;
+        searched = !has_started || search(shrinker, error);
+        if (reduce_is_better(&reducer->best, &before)) {
+            array_free(&picks);
+        } else {
+            array_free(&reducer->picks);
+            reducer->picks = picks;
+            reducer->best = before;
+            reducer->has_changed = reducer->has_changed || has_started;
+        }
+    }
+    return searched;
+}
+
+/* The absence of a fault needs no mark, since no edit of the program makes a fault plain. */
+static bool mark(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct lab *lab = &reducer->lab;
+    if (!can_outline(reducer) || !outline_best(shrinker, error)) {
+        return lab->stop != LAB_GOING;
+    }
+    struct trace_marks *marks = &shrinker->marks;
+    for (size_t at = reducer->outline.turns.count; at-- > 0 && marks->needed.count < MARKS_MAX;) {
+        const struct turn *turn = &reducer->outline.turns.items[at];
+        if (turn->pick != 0 || turn->kind == DECISION_RANDOM || turn->kind == DECISION_FAULT) {
+            continue;
+        }
+        const enum finding finding =
+            outline_try(&reducer->outline, lab, reducer->picks.items, turn, turn->rival_option)
+                .finding;
+        if (finding == FINDING_PASSES || finding == FINDING_OTHER) {
+            array_push(&marks->needed, turn->index);
+        }
+    }
+    marks->exist = lab->stop == LAB_GOING || marks->needed.count > 0;
+    return true;
+}
+
+static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
+                            struct error *error)
+{
+    struct lab *lab = &shrinker->reducer.lab;
+    if (!search(shrinker, error)) {
+        return false;
+    }
+    outcome->stop = lab->stop;
+    if (!search_from_other_starts(shrinker, error)) {
+        return false;
+    }
+    if (lab->stop != LAB_CANCELLED) {
+        lab->stop = LAB_GOING;
+        lab->effort.work = lab->work_done + lab->effort.work / MARKING_SHARE;
+        lab->deadline += lab->effort.seconds / MARKING_SHARE;
+    }
+    return mark(shrinker, error);
+}
+
+static bool save(struct shrinker *shrinker, const char *path, struct shrink_outcome *outcome,
+                 struct error *error)
+{
+    const pick_array *before = &shrinker->reducer.lab.picks;
+    const pick_array *after = &shrinker->reducer.picks;
+    outcome->runs = shrinker->reducer.lab.runs;
+    outcome->is_simpler = before->count != after->count ||
+                          (after->count > 0 && memcmp(before->items, after->items,
+                                                      after->count * sizeof(uint64_t)) != 0);
+    if (!outcome->is_simpler && !shrinker->marks.exist) {
+        const char *from = trace_path(shrinker->original);
+        return file_is_same(from, path) || file_copy(from, path, error);
+    }
+    struct scratch_trace scratch;
+    if (!record_best(shrinker, &scratch, error)) {
+        return false;
+    }
+    const bool saved = file_copy(trace_path(scratch.trace), path, error);
+    scratch_trace_close(&scratch);
+    return saved;
+}
+
+static void start_from_original(struct reducer *reducer)
+{
+    const struct lab *lab = &reducer->lab;
+    reducer->best = (struct observation){FINDING_SAME, 0, lab->original.ending};
+    ARRAY_EACH (pick, &lab->picks) {
+        array_push(&reducer->picks, *pick);
+        reducer->best.departures += *pick != 0;
+    }
+}
+
+bool shrink_run(struct trace *trace, const struct program *program, struct effort effort,
+                const char *path, struct shrink_outcome *outcome, struct error *error)
+{
+    struct shrinker shrinker = {.original = trace,
+                                .sibling = replay_is_same_build(trace, program) ? trace : NULL,
+                                .recorder = {.program = program}};
+    struct reducer *reducer = &shrinker.reducer;
+    *outcome = (struct shrink_outcome){0};
+    bool shrunk = lab_open(&reducer->lab, trace, program, effort, error);
+    if (shrunk) {
+        start_from_original(reducer);
+        shrunk =
+            search_and_mark(&shrinker, outcome, error) && save(&shrinker, path, outcome, error);
+    }
+    lab_close(&reducer->lab);
+    worker_stop(&shrinker.recorder);
+    outline_free(&reducer->outline);
+    array_free(&reducer->picks);
+    array_free(&reducer->departures);
+    array_free(&reducer->draws);
+    array_free(&reducer->candidate);
+    array_free(&shrinker.marks.needed);
+    return shrunk;
+}
+
+void shrink_describe(const struct trace_summary *before, const struct trace_summary *after,
+                     struct shrink_outcome outcome, struct text *out)
+{
+    static const char *const stops[] = {[LAB_GOING] = "",
+                                        [LAB_SPENT] = ", as far as its budget went",
+                                        [LAB_LATE] = ", as far as its time allowed",
+                                        [LAB_CANCELLED] = ", until it was interrupted"};
+    if (outcome.is_simpler && before->departure_count == after->departure_count &&
+        before->tick_count == after->tick_count) {
+        text_format(out, "shrunk to plainer values%s", stops[outcome.stop]);
+        return;
+    }
+    text_append(out, outcome.is_simpler ? "shrunk from " : "found nothing simpler than ");
+    describe_count(before->departure_count, "departure", out);
+    text_append(out, " and ");
+    describe_count(before->tick_count, "tick", out);
+    if (outcome.is_simpler) {
+        text_format(out, " to %" PRIu64 " and %" PRIu64, after->departure_count, after->tick_count);
+    }
+    text_append(out, stops[outcome.stop]);
+}

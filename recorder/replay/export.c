@@ -1,0 +1,282 @@
+#include "recorder/replay/export.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "formats/support/interrupt.h"
+#include "formats/trace/describe.h"
+
+#include <inttypes.h>
+
+enum {
+    /* A bug may need no departure at all, so unless shrinking has marked the plain decisions
+     * that matter, the choices that led up to the end are pinned too. */
+    RECENT_CHOICES = 20,
+    /* A comment fits on a line. */
+    COMMENT_BYTES = 90,
+};
+
+/* Which decisions become pins. Departures and changed draws always do. */
+struct selection {
+    uint64_t first;
+    uint64_t first_plain; /* from this decision on, plain answers to real choices as well */
+    const struct trace_marks *marks; /* may be NULL */
+    bool everything;
+    bool for_reading;
+    struct map hooked; /* by steps, which repeat its decisions themselves */
+};
+
+struct pin export_pin(struct trace *trace, const struct trace_decision *decision, struct pool *pool)
+{
+    (void)trace;
+    struct pin pin = {
+        .name = pool_string(pool, decision->point),
+        .occurrence = decision->occurrence,
+    };
+    if (decision->kind == DECISION_SCHEDULE) {
+        pin.rival = pool_string(pool, decision->rival.name);
+        pin.rival_occurrence = decision->rival.occurrence;
+    } else {
+        pin.part = decision->part;
+        pin.value = pool_string(pool, decision->value);
+        pin.pick = decision->pick;
+    }
+    return pin;
+}
+
+static bool is_hooked(const struct selection *selection, const struct trace_decision *decision)
+{
+    const bool takes_steps = decision->kind == DECISION_BATCH ||
+                             decision->kind == DECISION_SNAPSHOT ||
+                             decision->kind == DECISION_ORDER;
+    return takes_steps && map_get(&selection->hooked, hash_string(decision->point, 0)).number != 0;
+}
+
+/* The seed settles a draw, and the leaf an axis. */
+static bool is_real_choice(const struct trace_decision *decision)
+{
+    return decision->option_count > 1 && decision->kind != DECISION_RANDOM &&
+           (decision->flags & DECISION_IS_AXIS) == 0;
+}
+
+static bool is_selected(const struct selection *selection, const struct trace_decision *decision)
+{
+    if (decision->index < selection->first || (decision->flags & DECISION_IS_AXIS) != 0 ||
+        is_hooked(selection, decision)) {
+        return false;
+    }
+    for (size_t at = 0; selection->marks != NULL && at < selection->marks->needed.count; at++) {
+        if (selection->marks->needed.items[at] == decision->index) {
+            return true;
+        }
+    }
+    return selection->everything || decision->pick != 0 ||
+           (decision->index >= selection->first_plain && is_real_choice(decision));
+}
+
+/* A pin needs its pick only to tell equal options apart, and reads better without. */
+static bool needs_pick(struct trace *trace, const struct trace_decision *decision)
+{
+    if (decision->kind == DECISION_SCHEDULE || decision->kind == DECISION_RANDOM) {
+        return false;
+    }
+    struct text option = {0};
+    bool needed = false;
+    for (uint64_t earlier = 0; earlier < decision->pick && !needed; earlier++) {
+        text_truncate(&option, 0);
+        needed = !trace_option(trace, decision, earlier, &option) ||
+                 option_matches(text_string(&option), decision->value);
+    }
+    text_free(&option);
+    return needed;
+}
+
+static void shorten(struct text *comment)
+{
+    if (comment->size <= COMMENT_BYTES) {
+        return;
+    }
+    size_t size = COMMENT_BYTES - strlen("...");
+    while (size > 0 && (comment->bytes[size] & 0xc0) == 0x80) {
+        size--; /* not in the middle of a character */
+    }
+    text_truncate(comment, size);
+    text_append(comment, "...");
+}
+
+/* "tick 6, counter.c:31: instead of reveal 2", "tick 3, bank.c:9, out of turn: balance 0 -> 1" */
+static void describe_pin(struct trace *trace, const struct trace_tick *tick,
+                         const struct trace_decision *decision, struct text *out)
+{
+    const bool is_schedule = decision->kind == DECISION_SCHEDULE;
+    const struct site site = is_schedule ? tick->site : decision->site;
+    text_format(out, "tick %" PRIu64, tick->number);
+    if (site.path != NULL) {
+        text_append(out, ", ");
+        describe_site(site, out);
+    }
+    if (is_schedule) {
+        text_append(out, decision->pick == 0 ? ", in turn: " : ", out of turn: ");
+        const size_t size = out->size;
+        describe_tick(tick, out);
+        text_truncate(out, out->size == size ? size - strlen(": ") : out->size);
+    } else if (decision->pick != 0) {
+        text_append(out, ": instead of ");
+        const size_t size = out->size;
+        trace_option(trace, decision, 0, out);
+        if (strcmp(out->bytes + size, decision->value) == 0) {
+            text_truncate(out, size);
+            text_append(out, "the plain answer, which reads the same");
+        }
+    } else if (decision->kind == DECISION_RANDOM) {
+        text_append(out, ": the seed's own value");
+    } else {
+        text_append(out, decision->option_count > 1 ? ": the plain answer" : ": the only option");
+    }
+    shorten(out);
+}
+
+static const struct trace_tick *read_unless_overdue(struct trace *trace, uint64_t number,
+                                                    struct error *error)
+{
+    enum {
+        QUICK_TICKS = 1 << 16
+    };
+    if (number > QUICK_TICKS && interrupt_is_overdue()) {
+        error_set(error, "interrupted");
+        return NULL;
+    }
+    return trace_read_tick(trace, number, error);
+}
+
+static bool collect(struct trace *trace, const struct selection *selection, pin_array *pins,
+                    struct pool *pool, struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    if (selection->first >= summary->decision_count) {
+        return true;
+    }
+    const struct trace_decision *first = trace_read_decision(trace, selection->first, error);
+    if (first == NULL) {
+        return false;
+    }
+    for (uint64_t number = first->tick; number < summary->tick_count; number++) {
+        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
+        if (tick == NULL) {
+            return false;
+        }
+        ARRAY_EACH (decision, &tick->decisions) {
+            if (!is_selected(selection, decision)) {
+                continue;
+            }
+            struct pin pin = export_pin(trace, decision, pool);
+            if (selection->for_reading) {
+                pin.pick = needs_pick(trace, decision) ? pin.pick : 0;
+                struct text comment = {0};
+                describe_pin(trace, tick, decision, &comment);
+                pin.comment = pool_string(pool, text_string(&comment));
+                text_free(&comment);
+            }
+            array_push(pins, pin);
+        }
+    }
+    return true;
+}
+
+bool export_departures(struct trace *trace, uint64_t first, pin_array *pins, struct pool *pool,
+                       struct error *error)
+{
+    const struct selection selection = {.first = first, .first_plain = UINT64_MAX};
+    return collect(trace, &selection, pins, pool, error);
+}
+
+/* Finds the decision at which the last RECENT_CHOICES real choices begin. */
+static bool find_recent_choices(struct trace *trace, struct selection *selection,
+                                struct error *error)
+{
+    uint64_t recent[RECENT_CHOICES] = {0};
+    uint64_t count = 0;
+    for (uint64_t number = 0; number < trace_summary(trace)->tick_count; number++) {
+        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
+        if (tick == NULL) {
+            return false;
+        }
+        ARRAY_EACH (decision, &tick->decisions) {
+            if (is_real_choice(decision) && !is_hooked(selection, decision)) {
+                recent[count++ % RECENT_CHOICES] = decision->index;
+            }
+        }
+    }
+    selection->first_plain = recent[count % RECENT_CHOICES];
+    return true;
+}
+
+static void copy_scenario(const struct scenario *from, struct script *script)
+{
+    script->scenario = (struct scenario){
+        .test = pool_string(&script->pool, from->test),
+        .seed = from->seed,
+        .limits = from->limits,
+        .race_points = from->race_points,
+        .ignored = from->ignored == NULL ? NULL : pool_string(&script->pool, from->ignored),
+    };
+    ARRAY_EACH (choice, &from->choices) {
+        array_push(&script->scenario.choices,
+                   (struct choice){pool_string(&script->pool, choice->axis),
+                                   pool_string(&script->pool, choice->value)});
+    }
+    ARRAY_EACH (cue, &from->cues) {
+        struct cue copy = *cue;
+        copy.point = pool_string(&script->pool, cue->point);
+        copy.operand = pool_string(&script->pool, cue->operand);
+        array_push(&script->scenario.cues, copy);
+    }
+}
+
+static const char *describe_run(const struct trace_summary *summary, struct pool *pool)
+{
+    struct text comment = {0};
+    text_append(&comment, "As recorded: ");
+    describe_verdict(summary, &comment);
+    if (summary->site.path != NULL) {
+        text_append(&comment, " (");
+        describe_site(summary->site, &comment);
+        text_append(&comment, ")");
+    }
+    const char *copy = pool_string(pool, text_string(&comment));
+    text_free(&comment);
+    return copy;
+}
+
+static struct script_failure copy_failure(const struct trace_summary *summary, struct pool *pool)
+{
+    struct text text = {0};
+    describe_site(summary->site, &text);
+    struct script_failure failure = {summary->failure,
+                                     text.size == 0 ? NULL : pool_string(pool, text.bytes), NULL};
+    failure.message = pool_copy(pool, summary->message, strcspn(summary->message, "\n"));
+    text_free(&text);
+    return failure;
+}
+
+bool export_script(struct trace *trace, bool full, struct script *script, struct error *error)
+{
+    const struct trace_header *header = trace_header(trace);
+    *script = (struct script){.strict = full};
+    script->program = pool_string(&script->pool, basename(header->program));
+    script->comment = describe_run(trace_summary(trace), &script->pool);
+    script->made_for = copy_failure(trace_summary(trace), &script->pool);
+    copy_scenario(&header->scenario, script);
+    struct selection selection = {.first_plain = UINT64_MAX,
+                                  .marks = &header->marks,
+                                  .everything = full,
+                                  .for_reading = true};
+    for (size_t at = 0; !full && at < script->scenario.cues.count; at++) {
+        map_put(&selection.hooked, hash_string(script->scenario.cues.items[at].point, 0),
+                MAP_NUMBER(1));
+    }
+    const bool exported =
+        (full || header->marks.exist || find_recent_choices(trace, &selection, error)) &&
+        collect(trace, &selection, &script->pins, &script->pool, error);
+    map_free(&selection.hooked);
+    return exported;
+}

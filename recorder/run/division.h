@@ -1,8 +1,0 @@
-/* Shares out the tree of an exhaustive search among shards that cannot talk to one another. */
-#pragma once
-
-#include "recorder/run/sweep.h"
-
-/* Replaces the whole turn at `*link` by the parts that fall to the search's shard. Every shard cuts
- * the tree alike, by a few runs that are not counted. Fails if no worker can be started. */
-bool division_make(const struct sweep *sweep, struct unit **link, struct error *error);

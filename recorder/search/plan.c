@@ -1,0 +1,324 @@
+#include "recorder/search/plan.h"
+
+#include "formats/support/parse.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    /* Axes that depend on one another can have a huge product and few leaves, so the product is
+     * believed only once this many leaves have borne it out. */
+    LEAVES_BEFORE_ESTIMATE = 4096,
+    /* However short the time, a small plan is found whole, and so are its plain failures. */
+    LEAVES_BEFORE_DEADLINE = 8,
+};
+
+/* A depth-first walk, with a discovery run for each path. What follows a path is known only once it
+ * has run, so a job's later leaves are guesses: that each run uses the axes of the one before. */
+struct walk {
+    struct plan *plan;
+    step_array path;  /* of the next run; axes beyond its end take their first options */
+    step_array whole; /* the last path, as its run extended it */
+    choice_array guesses[WORKER_BATCH_MAX];
+    size_t guess_count, confirmed;
+    bool is_astray; /* a guess was wrong, so the rest of the job means nothing */
+    bool is_over, is_refused;
+    struct error *error;
+};
+
+static const struct axis *axis_of(const struct plan *plan, struct step step)
+{
+    return &plan->axes.all.items[step.axis];
+}
+
+/* The path only ever grows by new axes, so the walk ends even if the runs contradict each other. */
+static void extend_path(const struct plan *plan, step_array *path)
+{
+    ARRAY_EACH (used, &plan->axes.used) {
+        bool is_new = true;
+        ARRAY_EACH (step, path) {
+            is_new = is_new && step->axis != used->axis;
+        }
+        if (is_new) {
+            array_push(path, (struct step){used->axis, 0});
+        }
+    }
+}
+
+static bool advance_path(const struct plan *plan, step_array *path)
+{
+    while (path->count > 0 &&
+           ++array_last(path).pick == axis_of(plan, array_last(path))->option_count) {
+        path->count--;
+    }
+    return path->count > 0;
+}
+
+static bool check_size(const struct plan *plan, const step_array *path, struct error *error)
+{
+    double product = 1;
+    ARRAY_EACH (step, path) {
+        product *= axis_of(plan, *step)->option_count;
+    }
+    if (plan->leaves.count <= PLAN_LEAVES_MAX &&
+        (plan->leaves.count < LEAVES_BEFORE_ESTIMATE || product <= PLAN_LEAVES_MAX)) {
+        return true;
+    }
+    struct text names = {0};
+    ARRAY_EACH (step, path) {
+        const struct axis *axis = axis_of(plan, *step);
+        text_format(&names, "%s%s (%" PRIu32 ")", names.size == 0 ? "" : " x ", axis->name,
+                    axis->option_count);
+    }
+    error_set(error,
+              "the plan has more than the limit of %d leaves; leave some choices unnamed, so that "
+              "they are searched instead: %s",
+              PLAN_LEAVES_MAX, text_string(&names));
+    text_free(&names);
+    return false;
+}
+
+static void add_leaf(struct plan *plan, const step_array *path, const struct ending *ending)
+{
+    array_push(&plan->leaves, (struct leaf){0, plan->steps.count, path->count, ending->verdict,
+                                            ending->hung ? ending->progress.run_ticks : 0});
+    ARRAY_EACH (step, path) {
+        array_push(&plan->steps, *step);
+    }
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const uint32_t first = ((const struct step *)left)->axis;
+    const uint32_t second = ((const struct step *)right)->axis;
+    return (first > second) - (first < second);
+}
+
+/* The next step down, of a leaf's steps in axis order, that is not a first option. */
+static struct step next_digit(const struct step *steps, size_t *remaining)
+{
+    while (*remaining > 0) {
+        const struct step step = steps[--*remaining];
+        if (step.pick != 0) {
+            return step;
+        }
+    }
+    return (struct step){0, 0};
+}
+
+/* As numbers whose most significant digit is the last axis. */
+static int compare_leaves(const void *left, const void *right, void *steps)
+{
+    const struct leaf *first = left;
+    const struct leaf *second = right;
+    size_t first_left = first->step_count;
+    size_t second_left = second->step_count;
+    while (first_left > 0 || second_left > 0) {
+        const struct step one = next_digit((struct step *)steps + first->first_step, &first_left);
+        const struct step two = next_digit((struct step *)steps + second->first_step, &second_left);
+        if (one.axis != two.axis) {
+            return one.axis < two.axis ? -1 : 1;
+        }
+        if (one.pick != two.pick) {
+            return one.pick < two.pick ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static void number_leaves(struct plan *plan)
+{
+    plan->leaf_total = plan->leaves.count;
+    if (plan->leaves.count < 2) {
+        return;
+    }
+    ARRAY_EACH (leaf, &plan->leaves) {
+        qsort(plan->steps.items + leaf->first_step, leaf->step_count, sizeof(struct step),
+              compare_steps);
+    }
+    qsort_r(plan->leaves.items, plan->leaves.count, sizeof(struct leaf), compare_leaves,
+            plan->steps.items);
+    for (size_t at = 0; at < plan->leaves.count; at++) {
+        plan->leaves.items[at].id = at;
+    }
+}
+
+static void copy_path(step_array *to, const step_array *from)
+{
+    to->count = 0;
+    ARRAY_EACH (step, from) {
+        array_push(to, *step);
+    }
+}
+
+static void guess_paths(struct walk *walk, size_t wanted)
+{
+    step_array path = {0};
+    copy_path(&path, &walk->path);
+    walk->guess_count = walk->confirmed = 0;
+    walk->is_astray = false;
+    do {
+        choice_array *guess = &walk->guesses[walk->guess_count++];
+        guess->count = 0;
+        ARRAY_EACH (step, &path) {
+            array_push(guess, axes_choice(&walk->plan->axes, *step));
+        }
+        while (path.count < walk->whole.count) {
+            const struct step first = {walk->whole.items[path.count].axis, 0};
+            array_push(&path, first);
+        }
+    } while (walk->guess_count < wanted && advance_path(walk->plan, &path));
+    array_free(&path);
+}
+
+static bool is_next_guess_right(const struct walk *walk)
+{
+    if (walk->confirmed == walk->guess_count) {
+        return false;
+    }
+    const choice_array *guess = &walk->guesses[walk->confirmed];
+    bool is_right = guess->count == walk->path.count;
+    for (size_t at = 0; is_right && at < guess->count; at++) {
+        is_right =
+            guess->items[at].value == axes_choice(&walk->plan->axes, walk->path.items[at]).value;
+    }
+    return is_right;
+}
+
+static void hear(void *context, const struct record *record)
+{
+    struct walk *walk = context;
+    if (!walk->is_astray) {
+        axes_hear(&walk->plan->axes, record);
+    }
+}
+
+static void take_run(void *context, const struct ending *ending)
+{
+    struct walk *walk = context;
+    struct plan *plan = walk->plan;
+    if (walk->is_astray) {
+        return;
+    }
+    extend_path(plan, &walk->path);
+    plan->axes.used.count = 0;
+    add_leaf(plan, &walk->path, ending);
+    copy_path(&walk->whole, &walk->path);
+    walk->is_refused = !check_size(plan, &walk->path, walk->error);
+    walk->is_over = walk->is_refused || !advance_path(plan, &walk->path);
+    walk->confirmed++;
+    walk->is_astray = walk->is_over || !is_next_guess_right(walk);
+}
+
+bool plan_make(struct plan *plan, struct worker *worker, const struct request *base,
+               struct pool *pool, struct error *error)
+{
+    *plan = (struct plan){.axes = {.pool = pool}};
+    struct walk walk = {plan, .error = error};
+    struct scenario scenario = {.seed = base->scenario->seed,
+                                .limits = base->scenario->limits,
+                                .ignored = base->scenario->ignored};
+    struct request request = {axes_job(base->job),    &scenario,
+                              .cancel = base->cancel, .listen = hear,
+                              .context = &walk,       .later_leaves = walk.guesses + 1,
+                              .on_leaf = take_run,    .onlooker = base->onlooker};
+    bool made = true;
+    for (size_t wanted = 1; made && !walk.is_over && !plan->cancelled;) {
+        guess_paths(&walk, wanted < WORKER_BATCH_MAX ? wanted : WORKER_BATCH_MAX);
+        scenario.choices = walk.guesses[0];
+        request.later_leaf_count = walk.guess_count - 1;
+        request.deadline = plan->leaves.count < LEAVES_BEFORE_DEADLINE ? 0 : base->deadline;
+        plan->axes.used.count = 0;
+        struct ending ending;
+        made = worker_run(worker, &request, &ending, error);
+        /* It is not known which of several leaves spoiled the channel. */
+        if (made && !ending.cancelled && (!ending.spoiled || walk.guess_count == 1)) {
+            take_run(&walk, &ending);
+        }
+        wanted = walk.confirmed == 0 ? 1 : 2 * walk.confirmed;
+        plan->cancelled =
+            !walk.is_over && (cancel_is_requested(base->cancel) ||
+                              (request.deadline != 0 && worker_clock() >= request.deadline));
+    }
+    array_free(&walk.path);
+    array_free(&walk.whole);
+    for (size_t at = 0; at < WORKER_BATCH_MAX; at++) {
+        array_free(&walk.guesses[at]);
+    }
+    number_leaves(plan);
+    return made && !walk.is_refused;
+}
+
+static bool leaf_has(const struct plan *plan, const struct leaf *leaf, struct choice wanted)
+{
+    for (size_t at = 0; at < leaf->step_count; at++) {
+        const struct choice choice =
+            axes_choice(&plan->axes, plan->steps.items[leaf->first_step + at]);
+        if (strcmp(choice.axis, wanted.axis) == 0) {
+            return strcmp(choice.value, wanted.value) == 0;
+        }
+    }
+    return false;
+}
+
+static bool select_choice(struct plan *plan, struct choice wanted, struct error *error)
+{
+    size_t kept = 0;
+    ARRAY_EACH (leaf, &plan->leaves) {
+        if (leaf_has(plan, leaf, wanted)) {
+            plan->leaves.items[kept++] = *leaf;
+        }
+    }
+    plan->leaves.count = kept;
+    return kept > 0 || (axes_check_choice(&plan->axes, wanted, error) &&
+                        error_set(error, "no leaf has all of those values"));
+}
+
+static bool select_id(struct plan *plan, const char *selector, struct error *error)
+{
+    uint64_t id = 0;
+    if (!parse_number(selector, &id, error)) {
+        return error_set(error, "'%s' is neither an id nor values such as a=1,b=x", selector);
+    }
+    if (id >= plan->leaves.count) {
+        return error_set(error, "there is no leaf %" PRIu64 "; the ids run from 0 to %zu", id,
+                         plan->leaves.count - 1);
+    }
+    plan->leaves.items[0] = plan->leaves.items[id];
+    plan->leaves.count = 1;
+    return true;
+}
+
+bool plan_select(struct plan *plan, const char *selector, struct error *error)
+{
+    if (strchr(selector, '=') == NULL) {
+        return select_id(plan, selector, error);
+    }
+    char *rest = pool_string(plan->axes.pool, selector);
+    while (rest != NULL) {
+        char *value = strsep(&rest, ",");
+        const char *axis = strsep(&value, "=");
+        if (value == NULL) {
+            return error_set(error, "'%s' is not of the form AXIS=VALUE", axis);
+        }
+        if (!select_choice(plan, (struct choice){axis + strspn(axis, " "), value}, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void plan_choices(const struct plan *plan, const struct leaf *leaf, choice_array *choices)
+{
+    choices->count = 0;
+    for (size_t at = 0; at < leaf->step_count; at++) {
+        array_push(choices, axes_choice(&plan->axes, plan->steps.items[leaf->first_step + at]));
+    }
+}
+
+void plan_free(struct plan *plan)
+{
+    axes_free(&plan->axes);
+    array_free(&plan->steps);
+    array_free(&plan->leaves);
+}

@@ -1,0 +1,309 @@
+#include "recorder/search/search.h"
+
+#include "recorder/search/parallel_search.h"
+#include "recorder/suite/failure_capture.h"
+
+#include <assert.h>
+
+enum {
+    /* About a second, whether runs are short or long. */
+    STANDARD_RUNS = 200000,
+    STANDARD_TICKS = 10000000,
+    EXHAUSTIVE_FACTOR = 5,
+    LEAST_RUNS_PER_LEAF = 10,
+};
+
+/* Mode auto takes each leaf through these in turn. A few hundred samples find most shallow bugs,
+ * and vary what an exhaustive search cannot, such as the layout of the heap. A short exhaustive
+ * search then finishes a small space, and a long one comes only after more samples, since one that
+ * is cut short has seen only a corner.
+ *
+ * The sizes do not depend on the budget. So a search of N runs makes the first N runs of any longer
+ * one, and --runs repeats one that time has stopped. */
+static const struct stage {
+    enum mode mode;
+    uint64_t runs, ticks;
+} stages[] = {
+    {MODE_EXHAUSTIVE, 1, UINT64_MAX},
+    {MODE_FUZZ, 256, STANDARD_TICKS / 10},
+    {MODE_EXHAUSTIVE, 4096, STANDARD_TICKS / 10},
+    {MODE_FUZZ, 8192, STANDARD_TICKS / 10},
+    {MODE_EXHAUSTIVE, UINT64_MAX, UINT64_MAX},
+    {MODE_FUZZ, UINT64_MAX, UINT64_MAX},
+};
+
+/* How far a leaf has come in them. */
+struct course {
+    uint64_t earlier_runs; /* of other searches */
+    uint64_t runs, ticks;
+    bool is_over, is_complete, is_too_large;
+};
+
+struct budget budget_for(enum mode mode, uint64_t runs, double deadline)
+{
+    if (runs != 0 || deadline != 0) {
+        return (struct budget){runs == 0 ? UINT64_MAX : runs, UINT64_MAX, false, deadline};
+    }
+    const uint64_t factor = mode == MODE_EXHAUSTIVE ? EXHAUSTIVE_FACTOR : 1;
+    return (struct budget){STANDARD_RUNS * factor, STANDARD_TICKS * factor, true, 0};
+}
+
+struct budget budget_share(struct budget whole, const struct test_result *result, size_t count)
+{
+    struct budget share = whole;
+    share.deadline = deadline_share(whole.deadline, count);
+    if (whole.is_standard) {
+        share.runs = larger(left_of(whole.runs, result->runs) / count, LEAST_RUNS_PER_LEAF);
+        share.ticks = larger(left_of(whole.ticks, result->ticks) / count, 1);
+    }
+    return share;
+}
+
+bool search_owns(const struct search *search, size_t leaf)
+{
+    const struct shard shard = search->shard;
+    return shard.count == 0 || (search->trial->test->index + leaf) % shard.count == shard.index;
+}
+
+static struct sweep sweep_for(const struct search *search, enum mode mode, double deadline)
+{
+    const struct run_options *options = search->trial->session->options;
+    return (struct sweep){search,
+                          mode,
+                          search->flags | (options->profile.keeps_going ? JOB_KEEPS_GOING : 0),
+                          deadline,
+                          search->ignores_cancel ? (struct cancel){0} : options->cancel,
+                          .seeds = {0, 1}};
+}
+
+static void add_turn(struct sweep *sweep, size_t leaf, struct budget budget, uint64_t earlier_runs)
+{
+    const struct search *search = sweep->search;
+    struct turn turn = {leaf, &search->targets[leaf - search->first_leaf],
+                        .limits = {budget.runs, budget.ticks}, .earlier_runs = earlier_runs,
+                        .worst = VERDICT_HALTED};
+    if (sweep->mode == MODE_PLAIN || sweep->mode == MODE_DETERMINISTIC) {
+        turn.limits.runs = search_owns(search, leaf);
+    } else if (sweep->seeds.count > 1) {
+        const struct shard seeds = sweep->seeds;
+        turn.limits.runs = budget.runs / seeds.count + (seeds.index < budget.runs % seeds.count);
+        turn.limits.ticks = budget.ticks / seeds.count + 1;
+    }
+    array_push(&sweep->turns, turn);
+}
+
+static uint64_t runs_so_far(const struct search *search, size_t leaf)
+{
+    return search->trial->result->leaves.items[leaf].runs;
+}
+
+static bool is_complete(const struct sweep *sweep, const struct turn *turn)
+{
+    return (sweep->mode == MODE_EXHAUSTIVE || sweep->mode == MODE_DETERMINISTIC) &&
+           turn->tried_all && turn->gaps == 0 && !turn->is_over &&
+           turn->worst != VERDICT_INCONCLUSIVE;
+}
+
+static void settle(const struct sweep *sweep, const struct turn *turn)
+{
+    const struct search *search = sweep->search;
+    struct leaf_result *leaf = &search->trial->result->leaves.items[turn->leaf];
+    leaf->complete = is_complete(sweep, turn);
+    if (!turn->is_muted) {
+        leaf->verdict = verdict_worse(leaf->verdict, turn->worst);
+        if (turn->runs > turn->halted_runs) {
+            leaf->verdict = verdict_worse(leaf->verdict, VERDICT_PASS);
+        }
+    }
+    const bool must_try_all =
+        search->mode == MODE_EXHAUSTIVE && !search->trial->session->options->only_plans;
+    if ((!turn->tried_all && (must_try_all || turn->earlier_runs + turn->runs == 0)) ||
+        (!leaf->complete && cancel_is_requested(sweep->cancel))) {
+        leaf->verdict = verdict_worse(leaf->verdict, VERDICT_INCONCLUSIVE);
+    }
+}
+
+static bool run_and_settle(struct sweep *sweep, struct error *error)
+{
+    const bool ran = sweep_run(sweep, error);
+    ARRAY_EACH (turn, &sweep->turns) {
+        settle(sweep, turn);
+    }
+    return ran;
+}
+
+static void divide_seeds(struct sweep *sweep)
+{
+    if (sweep->mode == MODE_FUZZ && sweep->search->shard.count > 1) {
+        sweep->seeds = sweep->search->shard;
+    }
+}
+
+/* The most that auto spends on one exhaustive search. */
+static struct budget affordable(struct budget whole)
+{
+    const bool is_larger = whole.runs != UINT64_MAX && whole.runs > 2 * (uint64_t)STANDARD_RUNS;
+    return whole.is_standard || is_larger ? whole : budget_for(MODE_AUTO, 0, 0);
+}
+
+/* A standard budget need not be kept to the run. Each exhaustive stage may take all of it, and each
+ * fuzz half. */
+static struct budget budget_of_stage(const struct stage *stage, struct budget whole,
+                                     const struct course *course)
+{
+    struct budget left = {left_of(whole.runs, course->runs), left_of(whole.ticks, course->ticks),
+                          .is_standard = whole.is_standard};
+    if (whole.is_standard) {
+        const uint64_t divisor = stage->mode == MODE_FUZZ ? 2 : 1;
+        left.runs = larger(left.runs, whole.runs / divisor);
+        left.ticks = larger(left.ticks, whole.ticks / divisor + 1);
+    }
+    const struct budget most = stage->mode == MODE_FUZZ ? whole : affordable(whole);
+    left.runs = smaller(smaller(left.runs, most.runs), stage->runs);
+    left.ticks = smaller(smaller(left.ticks, most.ticks), stage->ticks);
+    return left;
+}
+
+static void note_turn(const struct search *search, const struct sweep *sweep,
+                      const struct turn *turn, struct course *course)
+{
+    const bool is_first = course->runs == 0;
+    course->runs += turn->runs;
+    course->ticks += turn->ticks;
+    course->is_complete = (course->is_complete && !turn->is_over) || is_complete(sweep, turn);
+    if (sweep->mode == MODE_EXHAUSTIVE) {
+        const struct budget most = affordable(search->budget);
+        course->is_too_large =
+            turn->gaps != 0 ||
+            (!is_first && (turn->gave_up || turn->runs >= most.runs || turn->ticks >= most.ticks));
+    }
+    /* A run that is the only one of its space is still sampled, if it uses the heap. */
+    course->is_over = turn->runs == 0 || turn->is_over ||
+                      turn->costly_failures == TURN_COSTLY_FAILURES_MAX ||
+                      (course->is_complete && !(is_first && turn->used_heap));
+    search->trial->result->leaves.items[turn->leaf].complete = course->is_complete;
+}
+
+/* Shards cannot confer, so each goes through every stage to come to the same decisions, and one of
+ * them counts it. Only the last is divided. */
+static bool run_stage(const struct search *search, const struct stage *stage, uint64_t first_run,
+                      struct course *courses, struct error *error)
+{
+    const bool is_last = stage == &stages[ARRAY_LENGTH(stages) - 1];
+    const bool may_take_all = is_last || search->trial->uncut_until != 0;
+    struct sweep sweep = sweep_for(search, stage->mode,
+                                   deadline_share(search->budget.deadline, may_take_all ? 1 : 2));
+    if (stage->mode == MODE_FUZZ) {
+        sweep.first_run = first_run;
+    } else if (search->budget.runs > 1) {
+        sweep.flags |= JOB_GIVES_UP;
+        sweep.affordable = affordable(search->budget);
+    }
+    if (is_last) {
+        divide_seeds(&sweep);
+    }
+    for (size_t at = 0; at < search->leaf_count; at++) {
+        const struct course *course = &courses[at];
+        const struct budget budget = budget_of_stage(stage, search->budget, course);
+        if (!course->is_over && budget.runs > 0 &&
+            !(course->is_too_large && stage->mode == MODE_EXHAUSTIVE)) {
+            const size_t leaf = search->first_leaf + at;
+            add_turn(&sweep, leaf, budget, course->earlier_runs + course->runs);
+            array_last(&sweep.turns).is_muted = !is_last && !search_owns(search, leaf);
+        }
+    }
+    const bool ran = run_and_settle(&sweep, error);
+    ARRAY_EACH (turn, &sweep.turns) {
+        note_turn(search, &sweep, turn, &courses[turn->leaf - search->first_leaf]);
+    }
+    array_free(&sweep.turns);
+    return ran;
+}
+
+static bool search_auto(const struct search *search, struct error *error)
+{
+    ARRAY(struct course) courses = {0};
+    array_reserve(&courses, search->leaf_count);
+    assert(courses.items != NULL);
+    for (size_t at = 0; at < search->leaf_count; at++) {
+        array_push(&courses,
+                   (struct course){.earlier_runs = runs_so_far(search, search->first_leaf + at)});
+    }
+    bool ran = true;
+    uint64_t samples = 0;
+    for (const struct stage *stage = stages; ran && stage < stages + ARRAY_LENGTH(stages);
+         stage++) {
+        ran = run_stage(search, stage, samples, courses.items, error);
+        samples += stage->mode == MODE_FUZZ && stage->runs != UINT64_MAX ? stage->runs : 0;
+    }
+    array_free(&courses);
+    return ran;
+}
+
+static bool search_in_mode(const struct search *search, struct error *error)
+{
+    if (search->mode == MODE_AUTO) {
+        return search_auto(search, error);
+    }
+    struct sweep sweep = sweep_for(search, search->mode, search->budget.deadline);
+    sweep.divides_tree = search->mode == MODE_EXHAUSTIVE && search->shard.count > 1;
+    divide_seeds(&sweep);
+    for (size_t at = 0; at < search->leaf_count; at++) {
+        const size_t leaf = search->first_leaf + at;
+        add_turn(&sweep, leaf, search->budget, runs_so_far(search, leaf));
+    }
+    const bool ran = run_and_settle(&sweep, error);
+    array_free(&sweep.turns);
+    return ran;
+}
+
+/* A failure that needs a stall or a spurious wake-up is legal, but one that needs neither is more
+ * likely to be what the user is looking for. So the leaf is searched again without them, and what
+ * that finds takes the first one's place. */
+static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
+{
+    struct test_result *result = search.trial->result;
+    const size_t leaf = result->failures.items[place].leaf;
+    search.targets += leaf - search.first_leaf;
+    search.first_leaf = leaf;
+    search.leaf_count = 1;
+    search.faults_off = rate_bit(RATE_STALL) | rate_bit(RATE_SPURIOUS);
+    const struct budget standard = budget_for(MODE_AUTO, 0, 0);
+    search.budget.runs =
+        smaller(search.budget.is_standard ? search.budget.runs
+                                          : left_of(search.budget.runs, runs_so_far(&search, leaf)),
+                standard.runs);
+    search.budget.ticks = smaller(search.budget.ticks, standard.ticks);
+    const size_t known = result->failures.count;
+    const uint64_t failed_runs = result->failed_runs;
+    const bool ran = search.budget.runs == 0 || search_in_mode(&search, error);
+    result->failed_runs = failed_runs;
+    result->leaves.items[leaf].complete = false;
+    while (result->failures.count > known) {
+        struct failure found = result->failures.items[--result->failures.count];
+        found.faults_off = search.faults_off;
+        if (found.verdict == VERDICT_FAIL) {
+            evidence_replace(result, &result->failures.items[place], found);
+        } else {
+            evidence_discard(result, &found);
+        }
+    }
+    return ran;
+}
+
+bool search_run(const struct search *search, struct error *error)
+{
+    struct test_result *result = search->trial->result;
+    const size_t known = result->failures.count;
+    bool ran = search_in_mode(search, error);
+    const bool stops_at_first =
+        !search->trial->session->options->profile.keeps_going && result->script == NULL;
+    for (size_t at = known; ran && stops_at_first && at < result->failures.count; at++) {
+        const struct failure *failure = &result->failures.items[at];
+        if (failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {
+            ran = seek_likelier_failure(*search, at, error);
+        }
+    }
+    test_sort_failures(result, known);
+    return ran;
+}

@@ -1,0 +1,88 @@
+#include "recorder/suite/bundle.h"
+
+#include "formats/support/file.h"
+#include "formats/support/interrupt.h"
+#include "recorder/program/store.h"
+#include "recorder/replay/export.h"
+
+enum {
+    /* A script with more pins than this would be slow to write, and nobody could review it. */
+    SCRIPT_DEPARTURES_MAX = 100000
+};
+
+static bool make_folder(struct session *session, struct error *error)
+{
+    struct report *report = session->report;
+    struct text path = {0};
+    if (report->bundle == NULL && store_reserve_folder(session->options->out, &path, error)) {
+        report->bundle = pool_string(&report->pool, text_string(&path));
+    }
+    text_free(&path);
+    return report->bundle != NULL;
+}
+
+bool bundle_reserve(struct session *session, const char *stem, const char *extension,
+                    struct text *path, struct error *error)
+{
+    if (session->options->only_plans) {
+        return store_reserve(session->options->out, stem, extension, path, error);
+    }
+    return make_folder(session, error) &&
+           store_reserve(session->report->bundle, stem, extension, path, error);
+}
+
+static bool write_script(struct failure *failure, struct pool *pool, struct error *error)
+{
+    struct text path = {0};
+    text_append_bytes(&path, failure->trace,
+                      (size_t)(strrchr(failure->trace, '.') - failure->trace));
+    text_append(&path, ".yaml");
+    struct trace *trace = NULL;
+    struct script script = {0};
+    struct text yaml = {0};
+    const bool written = trace_open(&trace, failure->trace, error) &&
+                         export_script(trace, false, &script, error) &&
+                         script_write(&script, &yaml, error) &&
+                         file_write(text_string(&path), yaml.bytes, yaml.size, error);
+    failure->script = written ? pool_string(pool, text_string(&path)) : NULL;
+    text_free(&yaml);
+    script_free(&script);
+    trace_close(trace);
+    text_free(&path);
+    return written;
+}
+
+/* Frees `json`. */
+static bool write_json(const struct report *report, const char *name, struct text *json,
+                       struct error *error)
+{
+    struct text path = {0};
+    text_format(&path, "%s/%s", report->bundle, name);
+    const bool written = file_write(text_string(&path), json->bytes, json->size, error);
+    text_free(&path);
+    text_free(json);
+    return written;
+}
+
+bool bundle_finish(struct session *session, struct error *error)
+{
+    struct report *report = session->report;
+    if (!make_folder(session, error)) {
+        return false;
+    }
+    bool written = true;
+    ARRAY_EACH (test, &report->tests) {
+        ARRAY_EACH (failure, &test->failures) {
+            if (failure->trace != NULL && failure->departure_count <= SCRIPT_DEPARTURES_MAX) {
+                /* `backtick script` can still make one that was interrupted. */
+                written = (write_script(failure, &report->pool, error) || interrupt_is_overdue()) &&
+                          written;
+            }
+        }
+    }
+    struct text json = {0};
+    report_write_plan(report, PATHS_FROM_BUNDLE, &json);
+    written = write_json(report, "plan.json", &json, error) && written;
+    report_write_json(report, PATHS_FROM_BUNDLE, &json);
+    return write_json(report, "results.json", &json, error) && written;
+}

@@ -1,0 +1,75 @@
+#include "recorder/suite/estimate.h"
+
+#include "recorder/suite/test_run.h"
+
+enum {
+    SAMPLE_RUNS = 1000,
+    SAMPLE_TICKS = 100000,
+};
+
+#define SAMPLE_SECONDS 1.0
+
+static double lesser(double left, double right)
+{
+    return left < right ? left : right;
+}
+
+/* Whether the search of a leaf would go on past its first run. */
+static bool is_open(const struct test_result *result, const struct leaf_result *leaf)
+{
+    return result->mode != MODE_PLAIN && result->mode != MODE_DETERMINISTIC &&
+           (leaf->verdict == VERDICT_PASS || leaf->verdict == VERDICT_HALTED) &&
+           (!leaf->complete || result->mode == MODE_FUZZ);
+}
+
+bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario scenario,
+                   double seconds_so_far, struct error *error)
+{
+    struct test_result *result = trial->result;
+    const struct profile *profile = &trial->session->options->profile;
+    result->estimated_runs = result->runs;
+    result->estimated_seconds = seconds_so_far;
+    size_t open_count = 0;
+    size_t sample = 0;
+    for (size_t at = 0; at < result->leaves.count; at++) {
+        open_count += is_open(result, &result->leaves.items[at]);
+        if (is_open(result, &result->leaves.items[at]) &&
+            result->leaves.items[at].verdict == VERDICT_PASS) {
+            sample = at;
+        }
+    }
+    if (open_count == 0 || cancel_is_requested(trial->session->options->cancel)) {
+        return true;
+    }
+    plan_choices(plan, &plan->leaves.items[sample], &scenario.choices);
+    const struct request request = {
+        {JOB_START, .strategy = STRATEGY_FUZZ, .tactic = profile->tactic, .rates = profile->rates,
+         .test = trial->test->index, .run_limit = SAMPLE_RUNS, .tick_limit = SAMPLE_TICKS},
+        &scenario,
+        .deadline = worker_clock() + SAMPLE_SECONDS,
+        .cancel = trial->session->options->cancel};
+    const double began = worker_clock();
+    struct ending ending;
+    const bool ran = worker_run(&trial->session->searcher, &request, &ending, error);
+    array_free(&scenario.choices);
+    if (!ran || ending.progress.runs == 0) {
+        return ran;
+    }
+    if (ending.end == JOB_FAILED && result->remark == NULL) {
+        result->remark = "a fuzz run that was timed for the estimate failed: see run --mode fuzz";
+    }
+    const double run_seconds = (worker_clock() - began) / (double)ending.progress.runs;
+    const double run_ticks = (double)ending.progress.ticks / (double)ending.progress.runs;
+    const struct budget whole = trial_budget(trial);
+    const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
+    double more_runs =
+        lesser((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
+    if (trial->seconds != 0 || (whole.is_standard && result->mode != MODE_EXHAUSTIVE)) {
+        more_runs =
+            lesser(more_runs,
+                   (trial->seconds != 0 ? trial->seconds : SEARCH_STANDARD_SECONDS) / run_seconds);
+    }
+    result->estimated_runs += (uint64_t)lesser(more_runs, 1e18);
+    result->estimated_seconds += more_runs * run_seconds;
+    return true;
+}

@@ -1,0 +1,10 @@
+/* What a search of a plan would cost. */
+#pragma once
+
+#include "recorder/search/plan.h"
+#include "recorder/suite/session.h"
+
+/* Fills in the result's estimates. Each leaf has had its first run, and that and discovery took
+ * `seconds_so_far`. */
+bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario scenario,
+                   double seconds_so_far, struct error *error);

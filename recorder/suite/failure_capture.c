@@ -1,0 +1,238 @@
+#include "recorder/suite/failure_capture.h"
+
+#include "formats/support/interrupt.h"
+#include "formats/trace/describe.h"
+#include "recorder/suite/bundle.h"
+#include "recorder/suite/shrink_failure.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    /* For each test. A plan whose every leaf fails would otherwise fill the folder. */
+    TRACES_MAX = 1000
+};
+
+static bool record_to(struct session *session, const struct run *run, const char *path,
+                      struct ending *repeat, struct error *error)
+{
+    const int file = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    if (file < 0) {
+        return error_set(error, "%s: %s", path, strerror(errno));
+    }
+    const struct recording recording = run_repeat(run);
+    const bool written = recording_write(&recording, &session->recorder, file, path, repeat, error);
+    return close(file) == 0 ? written
+                            : written && error_set(error, "%s: %s", path, strerror(errno));
+}
+
+static bool write_trace(struct session *session, const struct run *run, const char *path,
+                        struct text *difference, struct error *error)
+{
+    struct ending repeat = {0};
+    const bool written =
+        record_to(session, run, path, &repeat, error) &&
+        (!run_repeat_was_lost(run, &repeat) || record_to(session, run, path, &repeat, error));
+    if (written) {
+        audit_compare(run, &session->recorder, &repeat, difference);
+    }
+    worker_stop(&session->recorder);
+    return written && (difference->size > 0 || run->ending.died ||
+                       run_timed_out(&repeat) == run_timed_out(&run->ending) ||
+                       error_set(error, "a tick took about as long as --limit tick_ms=N allows, "
+                                        "and its recording ended otherwise"));
+}
+
+/* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
+ */
+static bool save_trace(struct trial *trial, const struct run *run, size_t leaf, const char **kept,
+                       struct text *difference, struct error *error)
+{
+    struct session *session = trial->session;
+    struct text stem = {0};
+    struct text path = {0};
+    text_append(&stem, trial->test->name);
+    if (run->scenario.choices.count > 0 && trial->result->script == NULL) {
+        text_format(&stem, "-leaf%" PRIu64, trial->result->leaves.items[leaf].id);
+    }
+    bool saved = bundle_reserve(session, text_string(&stem), ".btrace", &path, error);
+    if (saved) {
+        saved = write_trace(session, run, text_string(&path), difference, error);
+        if (saved && difference->size == 0) {
+            *kept = pool_string(&session->report->pool, text_string(&path));
+        } else {
+            unlink(text_string(&path));
+        }
+    }
+    text_free(&stem);
+    text_free(&path);
+    return saved;
+}
+
+static struct site copy_site(struct site site, struct pool *pool)
+{
+    return (struct site){site.path == NULL ? NULL : pool_string(pool, site.path), site.line};
+}
+
+/* Backwards, so that the scan ends as soon as the last few are found. */
+static void find_last_departures(struct trace *trace, struct failure *failure, struct pool *pool)
+{
+    enum {
+        STRIDE_TICKS = 1 << 18
+    };
+    const uint64_t wanted = failure->departure_count < FAILURE_DEPARTURES_KEPT
+                                ? failure->departure_count
+                                : FAILURE_DEPARTURES_KEPT;
+    struct error ignored;
+    ARRAY(uint64_t) found = {0};
+    struct text line = {0};
+    for (uint64_t end = failure->tick_count;
+         end > 0 && failure->last_departures.count < wanted &&
+         (end == failure->tick_count || !interrupt_is_overdue());) {
+        const uint64_t start = end > STRIDE_TICKS ? end - STRIDE_TICKS : 0;
+        for (uint64_t number = start; number < end; number++) {
+            const struct trace_tick *tick = trace_read_tick(trace, number, &ignored);
+            for (size_t at = 0; tick != NULL && at < tick->decisions.count; at++) {
+                if (tick->decisions.items[at].is_departure) {
+                    array_push(&found, tick->decisions.items[at].index);
+                }
+            }
+        }
+        for (; found.count > 0 && failure->last_departures.count < wanted; found.count--) {
+            const struct trace_decision *decision =
+                trace_read_decision(trace, array_last(&found), &ignored);
+            if (decision != NULL) {
+                text_truncate(&line, 0);
+                describe_decision(decision, &line);
+                struct departure departure = {decision->tick,
+                                              .text = pool_string(pool, text_string(&line))};
+                departure.site = copy_site(describe_locate_decision(trace, decision->index), pool);
+                array_push(&failure->last_departures, departure);
+            }
+        }
+        end = start;
+    }
+    array_free(&found);
+    text_free(&line);
+}
+
+static void describe_from_trace(struct failure *failure, struct pool *pool)
+{
+    struct trace *trace = NULL;
+    struct error ignored;
+    if (!trace_open(&trace, failure->trace, &ignored)) {
+        return;
+    }
+    const struct trace_summary *summary = trace_summary(trace);
+    failure->message = pool_string(pool, summary->message);
+    failure->site = copy_site(summary->site, pool);
+    failure->tick_count = summary->tick_count;
+    failure->departure_count = summary->departure_count;
+    failure->tick = summary->verdict_tick;
+    failure->unoffered_faults = summary->unoffered_faults;
+    failure->output = pool_string(pool, summary->output);
+    ARRAY_EACH (note, &summary->notes) {
+        array_push(&failure->notes, (struct trace_note){copy_site(note->site, pool), note->is_frame,
+                                                        pool_string(pool, note->text)});
+    }
+    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, &ignored);
+    failure->task = last == NULL ? NULL : pool_string(pool, last->actor.name);
+    find_last_departures(trace, failure, pool);
+    trace_close(trace);
+}
+
+static void add_difference(struct trial *trial, struct failure failure,
+                           const struct text *difference)
+{
+    failure.verdict = VERDICT_ERROR;
+    failure.kind = FAILURE_NONE;
+    failure.message = pool_string(&trial->session->report->pool, text_string(difference));
+    array_push(&trial->result->failures, failure);
+}
+
+void evidence_discard(const struct test_result *result, struct failure *failure)
+{
+    const char *const paths[] = {failure->trace, failure->original};
+    for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
+        if (paths[at] != NULL && paths[at] != result->trace) {
+            unlink(paths[at]);
+        }
+    }
+    failure_free(failure);
+}
+
+void evidence_replace(const struct test_result *result, struct failure *failure,
+                      struct failure other)
+{
+    evidence_discard(result, failure);
+    if (failure->trace != NULL && failure->trace != result->trace && other.trace != NULL &&
+        rename(other.trace, failure->trace) == 0) {
+        other.trace = failure->trace;
+    }
+    *failure = other;
+}
+
+/* A run that showed nothing is of no interest beside one that fails. */
+static void drop_inconclusive(struct test_result *result, size_t leaf)
+{
+    for (size_t at = 0; at < result->failures.count; at++) {
+        struct failure *failure = &result->failures.items[at];
+        if (failure->leaf == leaf && failure->verdict == VERDICT_INCONCLUSIVE) {
+            evidence_discard(result, failure);
+            *failure = result->failures.items[--result->failures.count];
+        }
+    }
+}
+
+enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
+                                   struct failure failure)
+{
+    struct pool *pool = &trial->session->report->pool;
+    drop_inconclusive(trial->result, failure.leaf);
+    failure.unoffered_faults = run->ending.unoffered_faults;
+    failure.verdict = run->ending.verdict;
+    failure.kind = run->ending.failure;
+    failure.message = pool_string(pool, run->ending.message);
+    struct text difference = {0};
+    struct error error;
+    if (trial->result->failures.count >= TRACES_MAX) {
+        failure.why_no_trace = "the test has enough traces; run this leaf alone for one";
+    } else if (!save_trace(trial, run, failure.leaf, &failure.trace, &difference, &error)) {
+        failure.why_no_trace = pool_string(pool, error.message);
+    }
+    if (failure.trace != NULL) {
+        /* A script names its run, and each try at a stuck tick would wait for the watchdog. */
+        if (!trial->session->options->skips_shrinking && trial->result->script == NULL &&
+            !run->ending.hung && failure.verdict == VERDICT_FAIL && !interrupt_is_requested()) {
+            shrink_failure(trial, &failure);
+        }
+        describe_from_trace(&failure, pool);
+    }
+    if (difference.size > 0) {
+        add_difference(trial, failure, &difference);
+    } else {
+        array_push(&trial->result->failures, failure);
+    }
+    text_free(&difference);
+    return array_last(&trial->result->failures).verdict;
+}
+
+bool evidence_audit(struct trial *trial, const struct run *run, struct failure place,
+                    bool keeps_trace, bool *differs, struct error *error)
+{
+    struct session *session = trial->session;
+    struct text difference = {0};
+    const bool audited =
+        keeps_trace
+            ? save_trace(trial, run, place.leaf, &trial->result->trace, &difference, error)
+            : audit_run(run, &session->auditor, session->options->cancel, &difference, error);
+    *differs = difference.size > 0;
+    if (*differs) {
+        add_difference(trial, place, &difference);
+    }
+    text_free(&difference);
+    return audited || interrupt_is_overdue();
+}

@@ -1,0 +1,151 @@
+#include "recorder/suite/pins.h"
+
+#include "formats/support/parse.h"
+
+#include <stdio.h>
+
+enum {
+    /* Most names turn up at once, so the search for them starts small and grows by this much. */
+    GROWTH = 16,
+    /* Whether a name exists must not depend on how small a budget was asked for. */
+    NAME_RUNS = 60000,
+    NAME_TICKS = 3000000,
+};
+
+static void listen_for_names(void *context, const struct record *record)
+{
+    struct pin_survey *survey = context;
+    if (record->type == RECORD_TALLY && record->tally.kind == TALLY_NAME) {
+        tallies_add(&survey->names, record->text, 1, survey->pool);
+    }
+}
+
+static void listen_for_fates(void *context, const struct record *record)
+{
+    struct pin_survey *survey = context;
+    listen_for_names(context, record);
+    if (record->type == RECORD_FATE && record->fate.pin < survey->pins.count &&
+        record->fate.fate < PIN_FATE_COUNT) {
+        survey->pins.items[record->fate.pin] = (struct pin_result){
+            (enum pin_fate)record->fate.fate, record->fate.rival_is_unknown != 0,
+            record->text_size == 0 ? "" : pool_string(survey->pool, record->text)};
+    }
+}
+
+/* The rival of an ordering, or the node that a value names; or NULL. */
+static const char *second_name(const struct pin *pin)
+{
+    return pin->rival != NULL ? pin->rival : option_node(pin->value);
+}
+
+/* Returns how many are still unknown. */
+static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
+{
+    size_t unknown = 0;
+    for (size_t at = 0; at < pins->count; at++) {
+        struct pin_result *result = &survey->pins.items[at];
+        const struct pin *pin = &pins->items[at];
+        if (result->fate != PIN_UNKNOWN) {
+            continue;
+        }
+        const bool has_name = tallies_find(&survey->names, pin->name) != NULL;
+        const char *second = second_name(pin);
+        if (has_name && (second == NULL || tallies_find(&survey->names, second) != NULL)) {
+            *result = (struct pin_result){PIN_PREVENTED, false, "this schedule never gets there"};
+        } else {
+            result->rival_is_unknown = has_name;
+            unknown++;
+        }
+    }
+    return unknown;
+}
+
+static bool search_for_names(struct pin_survey *survey, struct worker *worker,
+                             struct request request, struct error *error)
+{
+    request.job.strategy = STRATEGY_FUZZ;
+    request.job.flags = JOB_REPORTS_NAMES | JOB_KEEPS_GOING | JOB_LOOSENS_PINS;
+    request.listen = listen_for_names;
+    struct ending ending = {0};
+    while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < NAME_RUNS &&
+           ending.progress.ticks < request.job.tick_limit && !ending.died && !ending.hung &&
+           !cancel_is_requested(request.cancel)) {
+        const uint64_t before = ending.progress.runs;
+        request.job.run_limit = before < NAME_RUNS / GROWTH ? (before + 1) * GROWTH : NAME_RUNS;
+        if (!worker_run(worker, &request, &ending, error)) {
+            return false;
+        }
+        if (ending.progress.runs == before) {
+            break;
+        }
+        request.job.kind = JOB_CONTINUE;
+    }
+    return true;
+}
+
+bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct request request,
+                     struct error *error)
+{
+    /* A run that loses its process reports no fates, and is a failure whatever they were. */
+    for (size_t at = 0; at < request.pins->count; at++) {
+        array_push(&survey->pins, (struct pin_result){PIN_FOLLOWED, false, ""});
+    }
+    request.job = (struct job){.kind = JOB_START,
+                               .flags = JOB_REPORTS_NAMES,
+                               .strategy = STRATEGY_PLAIN,
+                               .test = request.job.test,
+                               .run_limit = 1,
+                               .tick_limit = NAME_TICKS};
+    request.listen = listen_for_fates;
+    request.context = survey;
+    return worker_run(worker, &request, &survey->exact, error) &&
+           search_for_names(survey, worker, request, error);
+}
+
+void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
+                                const struct pin_result *result, struct error *explanation)
+{
+    ARRAY(const char *) names = {0};
+    ARRAY_EACH (tally, &survey->names.all) {
+        array_push(&names, tally->label);
+    }
+    size_t index = 0;
+    error_set(explanation, "the program never uses one of its names");
+    const char *second = second_name(pin);
+    parse_word(result->rival_is_unknown && second != NULL ? second : pin->name, "name", names.items,
+               names.count, &index, explanation);
+    array_free(&names);
+}
+
+/* A pin may leave out its verb, so a strange word is no fault until its point has refused it. */
+bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
+                     struct error *explanation)
+{
+    static const char *const verbs[] = {
+        "release", "hold", "reveal",  "keep",  "next",      "place", "choose", "draw",
+        "succeed", "fail", "deliver", "drop",  "duplicate", "none",  "crash",  "restart",
+        "isolate", "heal", "stall",   "leave", "take",      "kill"};
+    char word[16] = "";
+    if (pin->value == NULL || sscanf(pin->value, "%15[A-Za-z]", word) != 1 || strlen(word) < 3) {
+        return false;
+    }
+    const char *meant = NULL;
+    for (size_t at = 0; at < ARRAY_LENGTH(verbs); at++) {
+        const size_t apart = word_distance(word, verbs[at]);
+        if (apart == 0) {
+            return false;
+        }
+        meant = apart <= 2 && strstr(result->reason, verbs[at]) != NULL ? verbs[at] : meant;
+    }
+    if (meant != NULL) {
+        error_set(explanation, "unknown verb '%s'; the nearest is '%s' (%s)", word, meant,
+                  result->reason);
+    }
+    return meant != NULL;
+}
+
+void pin_survey_free(struct pin_survey *survey)
+{
+    array_free(&survey->pins);
+    tallies_free(&survey->names);
+}

@@ -1,0 +1,88 @@
+#include "recorder/suite/progress.h"
+
+#include <inttypes.h>
+
+/* A test that is over before the first line shows none. */
+#define FIRST_LINE_SECONDS 0.2
+#define LINE_SECONDS 0.1
+
+static double at_least(double share, double used, double allowed)
+{
+    return allowed > 0 && used / allowed > share ? used / allowed : share;
+}
+
+static void append_time(struct text *line, double seconds)
+{
+    const uint64_t whole = (uint64_t)seconds + 1;
+    if (whole >= 3600) {
+        text_format(line, "%" PRIu64 " h %" PRIu64 " min", whole / 3600, whole / 60 % 60);
+    } else if (whole >= 60) {
+        text_format(line, "%" PRIu64 " min %" PRIu64 " s", whole / 60, whole % 60);
+    } else {
+        text_format(line, "%" PRIu64 " s", whole);
+    }
+}
+
+static void describe_search(const struct trial *trial, double now, struct text *line)
+{
+    const struct pulse *pulse = &trial->pulse;
+    const struct test_result *result = trial->result;
+    const double elapsed = now - pulse->began;
+    const double runs = (double)result->runs;
+    const double ticks = (double)result->ticks;
+    text_format(line, "%.0f runs, %.0f/s", runs, runs / elapsed);
+    if (result->leaves.count > 1) {
+        text_format(line, ", %zu of %zu leaves", pulse->leaves_done, result->leaves.count);
+    }
+    if (result->failures.count > 0) {
+        text_format(line, ", %zu failed", result->failures.count);
+    }
+    double share = at_least(0, (double)pulse->leaves_done, (double)result->leaves.count);
+    share = at_least(share, runs, (double)pulse->runs_allowed);
+    share = at_least(share, ticks, (double)pulse->ticks_allowed);
+    share = at_least(share, elapsed, trial->deadline - pulse->began);
+    if (share > 1e-9) {
+        text_append(line, ", ");
+        append_time(line, share < 1 ? elapsed / share - elapsed : 0);
+        text_append(line, " left");
+    }
+}
+
+static void look(void *context)
+{
+    struct trial *trial = context;
+    const double now = worker_clock();
+    if (now < trial->pulse.next_line) {
+        return;
+    }
+    trial->pulse.next_line = now + LINE_SECONDS;
+    struct text line = {0};
+    text_format(&line, "%.24s: ", trial->test->name);
+    if (trial->pulse.leaves_found != NULL) {
+        text_format(&line, "finding leaves, %zu so far", *trial->pulse.leaves_found);
+    } else {
+        describe_search(trial, now, &line);
+    }
+    const struct run_options *options = trial->session->options;
+    options->show_progress(options->context, text_string(&line));
+    text_free(&line);
+}
+
+void pulse_begin(struct trial *trial)
+{
+    const double now = worker_clock();
+    trial->pulse = (struct pulse){now, .next_line = now + FIRST_LINE_SECONDS};
+}
+
+struct onlooker pulse_onlooker(struct trial *trial)
+{
+    return (struct onlooker){trial->session->options->show_progress == NULL ? NULL : look, trial};
+}
+
+void pulse_end(const struct trial *trial)
+{
+    const struct run_options *options = trial->session->options;
+    if (options->show_progress != NULL) {
+        options->show_progress(options->context, NULL);
+    }
+}

@@ -1,0 +1,367 @@
+#include "recorder/suite/test_run.h"
+
+#include "recorder/search/plan.h"
+#include "recorder/suite/estimate.h"
+#include "recorder/suite/progress.h"
+#include "recorder/suite/verdict.h"
+
+#include <inttypes.h>
+
+enum {
+    ROUND_LEAVES_MAX = 2048,
+    /* A round takes at most this part of the leaves left, so that what it does not spend goes to
+     * others. */
+    ROUNDS_AHEAD = 8,
+    LEAVES_BEFORE_PACE_IS_KNOWN = 32,
+    /* With this many leaves for each shard, a shard takes whole ones and not a part of each. */
+    LEAVES_TO_DEAL = 16,
+};
+
+/* The last leaves of a plan have so little time that any delay would otherwise cost them their run.
+ */
+#define GRACE_SECONDS 0.25
+
+/* For this long the leaves of a search with no budget are not held to their shares of time, so that
+ * a short search is the same on every machine. */
+#define UNCUT_SECONDS 10.0
+
+void trial_bound_time(struct trial *trial)
+{
+    const struct run_options *options = trial->session->options;
+    const enum mode mode = trial->result->mode;
+    if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
+        options->profile.seconds != 0 || trial->test->runs != 0 || options->only_plans) {
+        return;
+    }
+    trial->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
+    trial->uncut_until = worker_clock() + UNCUT_SECONDS;
+}
+
+struct budget trial_budget(const struct trial *trial)
+{
+    if (trial->uncut_until != 0) {
+        struct budget standard = budget_for(trial->result->mode, 0, 0);
+        standard.deadline = trial->deadline;
+        return standard;
+    }
+    const double deadline = trial->seconds != 0 ? worker_clock() + trial->seconds : trial->deadline;
+    const uint64_t asked = trial->session->options->profile.runs;
+    return budget_for(trial->result->mode, asked != 0 || deadline != 0 ? asked : trial->test->runs,
+                      deadline);
+}
+
+size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
+                      const struct step *steps, size_t step_count)
+{
+    struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
+    for (size_t at = 0; at < step_count; at++) {
+        const struct choice choice = axes_choice(axes, steps[at]);
+        array_push(&leaf.choices, (struct leaf_choice){choice.axis, choice.value,
+                                                       axes->all.items[steps[at].axis].is_number});
+    }
+    array_push(&trial->result->leaves, leaf);
+    return trial->result->leaves.count - 1;
+}
+
+void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...)
+{
+    struct text message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&message, format, arguments);
+    va_end(arguments);
+    verdict_worsen(trial->session->report, trial->result, verdict, text_string(&message));
+    text_free(&message);
+}
+
+void trial_conclude(struct trial *trial)
+{
+    const struct test_result *result = trial->result;
+    /* A worker tells some of these as a job ends, so their order depends on where the jobs were
+     * cut. */
+    tallies_sort(&trial->result->tallies[TALLY_CAVEAT]);
+    ARRAY_EACH (failure, &result->failures) {
+        trial_worsen(trial, failure->verdict, "%s", failure->message);
+    }
+    size_t counts[VERDICT_COUNT] = {0};
+    size_t never_run = 0;
+    ARRAY_EACH (leaf, &result->leaves) {
+        counts[leaf->verdict]++;
+        never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
+    }
+    if (!result->complete && cancel_is_requested(trial->session->options->cancel)) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted");
+    }
+    if (never_run > 0) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE, "time ran out with %zu of %zu leaves never run",
+                     never_run, result->leaves.count);
+    }
+    if (counts[VERDICT_INCONCLUSIVE] > 0) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE,
+                     "the budget ran out before every combination was tried; raise it with --runs, "
+                     "or sample with --mode fuzz");
+    }
+    const struct run_options *options = trial->session->options;
+    if (options->shard.count == 0 && !options->only_plans) {
+        verdict_judge_runs(trial->session->report, trial->result);
+    }
+}
+
+static bool is_wrong(enum verdict verdict)
+{
+    return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
+}
+
+static void remark_on_filtered(struct trial *trial, uint64_t id)
+{
+    struct text text = {0};
+    text_format(&text,
+                "leaf %" PRIu64
+                " is ruled out, but its discovery run, which skips the predicates, failed",
+                id);
+    if (trial->result->remark == NULL) {
+        trial->result->remark = pool_string(&trial->session->report->pool, text_string(&text));
+    }
+    text_free(&text);
+}
+
+/* Discovery saw the plain run fail, but a fuzz may never come upon that run, and time may have run
+ * out. Only a single fuzz run is left as it is, since that is how a run is repeated from its seed.
+ */
+static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
+{
+    struct trial *trial = search.trial;
+    struct leaf_result *found = &trial->result->leaves.items[search.first_leaf];
+    if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict) ||
+        !search_owns(&search, search.first_leaf)) {
+        return true;
+    }
+    if (leaf_state(found) == LEAF_FILTERED) {
+        remark_on_filtered(trial, leaf->id);
+        return true;
+    }
+    if (search.mode == MODE_FUZZ && search.budget.runs == 1 && found->verdict == VERDICT_PASS) {
+        trial->result->remark =
+            "this seed's run passes, but the plain run does not: see --mode plain";
+        return true;
+    }
+    /* After Ctrl-C, one failure is worth the wait. */
+    if (cancel_is_requested(trial->session->options->cancel) && trial->result->failures.count > 0) {
+        return true;
+    }
+    search.mode = MODE_PLAIN;
+    search.shard = (struct shard){0};
+    search.budget.deadline = 0;
+    search.ignores_cancel = true;
+    if (!search_run(&search, error)) {
+        return false;
+    }
+    if (!is_wrong(found->verdict)) {
+        found->verdict = VERDICT_ERROR;
+        trial_worsen(trial, VERDICT_ERROR,
+                     "not deterministic: the plain run of leaf %" PRIu64
+                     " failed during discovery, but not when it was run again",
+                     leaf->id);
+    }
+    return true;
+}
+
+/* The leaves of a round get equal budgets, and so do not wait for one another. Its size depends on
+ * the plan alone. */
+static size_t round_size(size_t done, size_t left)
+{
+    return (size_t)larger(smaller(smaller(done, left / ROUNDS_AHEAD), ROUND_LEAVES_MAX), 1);
+}
+
+/* A share of time that is too short to keep by the clock becomes a number of runs. */
+static struct budget round_budget(const struct trial *trial, struct budget whole,
+                                  struct shard parts, size_t done, size_t count)
+{
+    const size_t left = trial->result->leaves.count - done;
+    /* Shards that share a leaf must agree on its budget, and each knows only its own spending. */
+    struct budget budget = parts.count > 1
+                               ? budget_share(whole, &(struct test_result){0}, done + left)
+                               : budget_share(whole, trial->result, left);
+    if (whole.deadline == 0) {
+        return budget;
+    }
+    const double now = worker_clock();
+    const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
+    budget.deadline = now + share * (double)count;
+    if (trial->uncut_until != 0) {
+        budget.deadline =
+            budget.deadline > trial->uncut_until ? budget.deadline : trial->uncut_until;
+    } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
+               done >= LEAVES_BEFORE_PACE_IS_KNOWN) {
+        const double runs = share * (double)trial->result->runs / (now - trial->pulse.began);
+        budget.runs = smaller(budget.runs, (uint64_t)runs + 1);
+        budget.deadline = whole.deadline;
+    }
+    return budget;
+}
+
+static bool search_round(struct search search, const struct plan *plan, struct target *targets,
+                         struct error *error)
+{
+    const struct leaf *leaves = &plan->leaves.items[search.first_leaf];
+    const size_t count = search.leaf_count;
+    for (size_t at = 0; at < count; at++) {
+        plan_choices(plan, &leaves[at], &targets[at].choices);
+        targets[at].hung_after_ticks = leaves[at].hung_after_ticks;
+    }
+    search.targets = targets;
+    bool ran = search_run(&search, error);
+    search.leaf_count = 1;
+    for (size_t at = 0; ran && at < count; at++, search.first_leaf++, search.targets++) {
+        ran = follow_up_discovery(search, &leaves[at], error);
+    }
+    return ran;
+}
+
+/* `parts` is the shard that takes a part of each leaf, if any does. */
+static bool search_leaves(struct trial *trial, const struct plan *plan,
+                          const struct scenario *scenario, struct shard parts, struct error *error)
+{
+    const struct run_options *options = trial->session->options;
+    struct test_result *result = trial->result;
+    const enum mode mode = options->only_plans ? MODE_EXHAUSTIVE : result->mode;
+    struct budget whole = options->only_plans ? budget_for(mode, 1, 0) : trial_budget(trial);
+    if (whole.is_standard && options->shard.count > parts.count && mode != MODE_EXHAUSTIVE) {
+        whole.runs /= options->shard.count;
+        whole.ticks /= options->shard.count;
+    }
+    pulse_begin(trial);
+    trial->pulse.ticks_allowed = whole.is_standard ? whole.ticks : 0;
+    if (__builtin_mul_overflow(whole.runs, whole.is_standard ? 1 : plan->leaves.count,
+                               &trial->pulse.runs_allowed)) {
+        trial->pulse.runs_allowed = 0;
+    }
+    ARRAY(struct target) targets = {0};
+    bool ran = true;
+    for (size_t at = 0, count = 0; ran && at < plan->leaves.count; at += count) {
+        count = round_size(at, plan->leaves.count - at);
+        while (targets.count < count) {
+            array_push(&targets, (struct target){0});
+        }
+        const struct search search = {
+            trial,
+            scenario,
+            .first_leaf = at,
+            .leaf_count = count,
+            .mode = mode,
+            .budget = round_budget(trial, whole, parts, at, count),
+            .last_call = trial->deadline == 0 ? 0 : trial->deadline + GRACE_SECONDS,
+            .shard = parts,
+        };
+        ran = search_round(search, plan, targets.items, error);
+    }
+    ARRAY_EACH (target, &targets) {
+        array_free(&target->choices);
+    }
+    array_free(&targets);
+    return ran;
+}
+
+/* Each hand begins one shard further on, or a shard might get one value of the first axis. */
+static void deal_leaves(struct plan *plan, struct shard shard)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < plan->leaves.count; at++) {
+        if ((at + at / shard.count) % shard.count == shard.index) {
+            plan->leaves.items[kept++] = plan->leaves.items[at];
+        }
+    }
+    plan->leaves.count = kept;
+}
+
+/* Those of which this shard's part turned out to be empty. */
+static void drop_idle_leaves(struct test_result *result)
+{
+    size_t kept = 0;
+    size_t failure = 0;
+    for (size_t at = 0; at < result->leaves.count; at++) {
+        struct leaf_result *leaf = &result->leaves.items[at];
+        for (; failure < result->failures.count && result->failures.items[failure].leaf == at;
+             failure++) {
+            result->failures.items[failure].leaf = kept;
+        }
+        if (leaf->runs == 0 && leaf->verdict == VERDICT_HALTED) {
+            array_free(&leaf->choices);
+        } else {
+            result->leaves.items[kept++] = *leaf;
+        }
+    }
+    result->leaves.count = kept;
+}
+
+static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario scenario,
+                        struct error *error)
+{
+    struct test_result *result = trial->result;
+    const bool has_every_leaf = !plan->cancelled && plan->leaves.count == plan->leaf_total;
+    if (plan->cancelled && !cancel_is_requested(trial->session->options->cancel)) {
+        trial_worsen(trial, VERDICT_INCONCLUSIVE,
+                     "time ran out with %zu leaves found and more to find", plan->leaves.count);
+    }
+    struct shard parts = trial->session->options->shard;
+    if (parts.count > 1 && plan->leaves.count >= LEAVES_TO_DEAL * parts.count) {
+        deal_leaves(plan, parts);
+        parts = (struct shard){0};
+    }
+    ARRAY_EACH (axis, &plan->axes.all) {
+        array_push(&result->axes, *axis);
+    }
+    ARRAY_EACH (leaf, &plan->leaves) {
+        trial_add_leaf(trial, leaf->id, &plan->axes,
+                       leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
+                       leaf->step_count);
+    }
+    const bool ran = search_leaves(trial, plan, &scenario, parts, error);
+    result->complete = has_every_leaf;
+    ARRAY_EACH (leaf, &result->leaves) {
+        result->complete = result->complete && leaf->complete;
+    }
+    if (parts.count > 1) {
+        drop_idle_leaves(result);
+    }
+    ARRAY_EACH (leaf, &result->leaves) {
+        if (result->was_stopped_by_time && trial->uncut_until != 0) {
+            result->runs_to_repeat = larger(result->runs_to_repeat, leaf->runs);
+        }
+    }
+    trial_conclude(trial);
+    return ran;
+}
+
+bool trial_run(struct trial *trial, struct error *error)
+{
+    struct session *session = trial->session;
+    const struct run_options *options = session->options;
+    struct scenario scenario = {trial->test->name, trial->result->seed,
+                                .limits = profile_limits(&options->profile, limits_standard()),
+                                .race_points = trial->test->race_points,
+                                .ignored = options->profile.ignored.lines};
+    const struct request base = {.job = {.test = trial->test->index},
+                                 .scenario = &scenario,
+                                 .deadline = trial->deadline,
+                                 .cancel = options->cancel,
+                                 .onlooker = pulse_onlooker(trial)};
+    const double began = worker_clock();
+    struct plan plan;
+    trial->pulse.leaves_found = &plan.leaves.count;
+    bool ran = true;
+    if (!plan_make(&plan, &session->searcher, &base, &session->report->pool, error)) {
+        trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
+    } else if (options->leaf != NULL && !plan.cancelled &&
+               !plan_select(&plan, options->leaf, error)) {
+        ran = error_prefix(error, "--leaf, in test %s", trial->test->name);
+    } else if (options->only_plans) {
+        ran = follow_plan(trial, &plan, scenario, error) &&
+              estimate_cost(trial, &plan, scenario, worker_clock() - began, error);
+    } else {
+        ran = follow_plan(trial, &plan, scenario, error);
+    }
+    trial->pulse.leaves_found = NULL;
+    plan_free(&plan);
+    return ran;
+}

@@ -1,0 +1,15 @@
+/* The verdicts that only all the runs of a test can give, so that a shard leaves them to the merge.
+ */
+#pragma once
+
+#include "formats/results/report.h"
+
+/* Gives the test this verdict and a copy of the message, unless it already has one as bad. */
+void verdict_worsen(struct report *report, struct test_result *test, enum verdict verdict,
+                    const char *message);
+/* Inconclusive if every leaf halted. Unless it is a script's, also if a BT_SOMETIMES never held or
+ * an offered fault was never possible; and an error if a task function was spawned but never ran.
+ */
+void verdict_judge_runs(struct report *report, struct test_result *test);
+/* Inconclusive if all passed, but none reached one of the report's labels. That may add a test. */
+void verdict_judge_labels(struct report *report);

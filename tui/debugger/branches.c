@@ -1,0 +1,199 @@
+#include "tui/debugger/branches.h"
+
+#include "formats/support/file.h"
+#include "recorder/program/store.h"
+#include "recorder/replay/export.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct branch *insert(struct branches *branches, size_t place, struct trace *trace)
+{
+    struct branch *branch = memory_resize(NULL, 0, sizeof *branch);
+    *branch = (struct branch){.number = branches->all.count + 1, .trace = trace};
+    array_push(&branches->all, NULL);
+    for (size_t at = branches->all.count - 1; at > place; at--) {
+        branches->all.items[at] = branches->all.items[at - 1];
+    }
+    branches->all.items[place] = branch;
+    return branch;
+}
+
+struct branch *branches_add_root(struct branches *branches, struct trace *trace)
+{
+    struct branch *branch = insert(branches, branches->all.count, trace);
+    text_append(&branch->label, trace_path(trace));
+    return branch;
+}
+
+bool branches_name_file(struct branches *branches, struct text *path, struct error *error)
+{
+    if (branches->folder.size == 0) {
+        const char *temporary = getenv("TMPDIR");
+        temporary = temporary == NULL || temporary[0] == '\0' ? P_tmpdir : temporary;
+        text_format(&branches->folder, "%s/backtick-XXXXXX", temporary);
+        if (mkdtemp(branches->folder.bytes) == NULL) {
+            text_truncate(&branches->folder, 0);
+            return error_set(error, "cannot make a folder in %s: %s", temporary, strerror(errno));
+        }
+    }
+    text_truncate(path, 0);
+    text_format(path, "%s/%" PRIu64 ".btrace", text_string(&branches->folder),
+                ++branches->files_named);
+    return true;
+}
+
+struct branch *branches_add_child(struct branches *branches, struct branch *parent,
+                                  const char *path, uint64_t fork_tick, struct error *error)
+{
+    struct trace *trace = NULL;
+    if (!trace_open(&trace, path, error)) {
+        return NULL;
+    }
+    size_t place = 0;
+    while (branches->all.items[place] != parent) {
+        place++;
+    }
+    do {
+        place++;
+    } while (place < branches->all.count && branches->all.items[place]->depth > parent->depth);
+    struct branch *branch = insert(branches, place, trace);
+    branch->parent = parent;
+    branch->depth = parent->depth + 1;
+    ARRAY_EACH (bookmark, &parent->bookmarks) {
+        if (*bookmark <= fork_tick && *bookmark < trace_summary(trace)->tick_count) {
+            array_push(&branch->bookmarks, *bookmark);
+        }
+    }
+    return branch;
+}
+
+struct branch *branches_find(const struct branches *branches, uint64_t number)
+{
+    ARRAY_EACH (branch, &branches->all) {
+        if ((*branch)->number == number) {
+            return *branch;
+        }
+    }
+    return NULL;
+}
+
+struct branch *branches_counterpart(const struct branches *branches, const struct branch *branch)
+{
+    if (branch->parent != NULL) {
+        return branch->parent;
+    }
+    ARRAY_EACH (other, &branches->all) {
+        if ((*other)->parent == NULL && *other != branch) {
+            return *other;
+        }
+    }
+    return branch->redo;
+}
+
+size_t branches_count_unsaved(const struct branches *branches)
+{
+    size_t count = 0;
+    ARRAY_EACH (branch, &branches->all) {
+        count += branch_is_unsaved(*branch);
+    }
+    return count;
+}
+
+/* A cancelled run may have left files under names of its own. */
+static void remove_folder(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return;
+    }
+    for (const struct dirent *entry = readdir(folder); entry != NULL; entry = readdir(folder)) {
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
+    rmdir(path);
+}
+
+void branches_free(struct branches *branches)
+{
+    ARRAY_EACH (each, &branches->all) {
+        struct branch *branch = *each;
+        trace_close(branch->trace);
+        text_free(&branch->label);
+        text_free(&branch->saved_as);
+        explanation_free(&branch->explanation);
+        sentences_free(&branch->sentences);
+        survey_free(&branch->survey);
+        array_free(&branch->bookmarks);
+        memory_resize(branch, sizeof *branch, 0);
+    }
+    array_free(&branches->all);
+    remove_folder(text_string(&branches->folder));
+    text_free(&branches->folder);
+}
+
+bool branch_is_unsaved(const struct branch *branch)
+{
+    /* A twin is not the user's work, and explaining gives the same one again. */
+    return branch->parent != NULL && branch->parent->twin != branch && branch->saved_as.size == 0;
+}
+
+static void note_saved(struct branch *branch, const char *path)
+{
+    text_truncate(&branch->saved_as, 0);
+    text_append(&branch->saved_as, path);
+}
+
+bool branch_save_trace(struct branch *branch, const char *path, struct error *error)
+{
+    if (!file_copy(trace_path(branch->trace), path, error)) {
+        return false;
+    }
+    note_saved(branch, path);
+    /* The trace is safe even where the note of it cannot be written. */
+    struct error ignored;
+    store_remember(path, &ignored);
+    return true;
+}
+
+bool branch_save_script(struct branch *branch, const char *path, struct error *error)
+{
+    struct script script = {0};
+    struct text text = {0};
+    const bool saved = export_script(branch->trace, false, &script, error) &&
+                       script_write(&script, &text, error) &&
+                       file_write(path, text_string(&text), text.size, error);
+    if (saved) {
+        note_saved(branch, path);
+    }
+    script_free(&script);
+    text_free(&text);
+    return saved;
+}
+
+static size_t find_bookmark(const struct branch *branch, uint64_t tick)
+{
+    size_t at = 0;
+    while (at < branch->bookmarks.count && branch->bookmarks.items[at] != tick) {
+        at++;
+    }
+    return at;
+}
+
+bool branch_has_bookmark(const struct branch *branch, uint64_t tick)
+{
+    return find_bookmark(branch, tick) < branch->bookmarks.count;
+}
+
+void branch_toggle_bookmark(struct branch *branch, uint64_t tick)
+{
+    const size_t at = find_bookmark(branch, tick);
+    if (at == branch->bookmarks.count) {
+        array_push(&branch->bookmarks, tick);
+    } else {
+        branch->bookmarks.items[at] = branch->bookmarks.items[--branch->bookmarks.count];
+    }
+}
