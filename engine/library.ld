@@ -22,5 +22,5 @@ SECTIONS
   }
   /* Whole pages, so that putting memory back between runs can skip them. The first and the last
    * are empty, and are made read-only to stop a write that runs off one of the program's globals. */
-  backtick_lasting : ALIGN(4096) { . += 4096; *(backtick_lasting) . = ALIGN(4096) + 4096; }
+  backtick_persistent : ALIGN(4096) { . += 4096; *(backtick_persistent) . = ALIGN(4096) + 4096; }
 }

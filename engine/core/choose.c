@@ -27,7 +27,7 @@ struct made_choice {
     uint64_t options_hash, pick;
 };
 
-static LASTING bt_choices leaf;
+static PERSISTENT bt_choices leaf;
 static struct map made;
 static bool is_setting_up;
 
@@ -94,7 +94,7 @@ static uint64_t check_options(const bt_items *options)
         }
         const uint64_t hash = hash_option(options, option);
         if (map_get(&seen, hash).number != 0) {
-            struct text *text = story_scratch();
+            struct text *text = scratch_text();
             spell(options, option, text);
             run_error("the option %s is repeated", text_string(text));
         }
@@ -119,7 +119,7 @@ static uint64_t option_spelled(const char *axis, const bt_items *options, const 
             return option;
         }
     }
-    struct text *all = story_scratch();
+    struct text *all = scratch_text();
     for (size_t option = 0; option < options->count; option++) {
         text_append(all, option == 0 ? "" : ", ");
         spell(options, option, all);
@@ -129,7 +129,7 @@ static uint64_t option_spelled(const char *axis, const bt_items *options, const 
 
 static void report_axis(const char *axis, const bt_items *options, uint64_t pick)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_append_bytes(text, axis, strlen(axis) + 1);
     for (size_t option = 0; option < options->count; option++) {
         spell(options, option, text);
@@ -216,7 +216,7 @@ const char *bt_chosen_str_at(bt_site site, const bt_choices *choices, const char
     RUN_NEED_NAME(name);
     const char *value = leaf_value(name);
     if (value == NULL) {
-        struct text *axes = story_scratch();
+        struct text *axes = scratch_text();
         ARRAY_EACH (choice, &leaf.all) {
             text_format(axes, "%s%s", axes->size == 0 ? "" : ", ", choice->axis);
         }

@@ -58,7 +58,7 @@ bt_time clock_follow_step(bt_time deadline, bt_time skew_before, bt_time skew_af
 
 static void move_to(uint64_t deadline)
 {
-    if (story_is_on()) {
+    if (emit_is_on()) {
         job_write(&(struct record){.type = RECORD_CLOCK, .clock = {deadline - (uint64_t)run.now}});
     }
     run.now = (bt_time)deadline;
@@ -90,7 +90,7 @@ void clock_spend(bt_time duration)
 {
     const bt_time end = clock_after(duration);
     struct alarm alarm = {0};
-    STORY_NOTE("the clock moves by %s for the work done", story_time(duration));
+    EMIT_NOTE("the clock moves by %s for the work done", scratch_time(duration));
     scheduler_force(scheduler_current(), run_tick());
     clock_set(&alarm, end, do_nothing);
     while (alarm.link.place != 0) {
@@ -123,7 +123,7 @@ void clock_note_read(void)
 
 bt_time bt_now_at(bt_site site)
 {
-    RUN_ENTER(site, PHASE_ASIDE);
+    RUN_ENTER(site, PHASE_OBSERVER);
     clock_note_read();
     return run.now;
 }

@@ -20,7 +20,7 @@ struct graph_walk {
 static bool waits_for_others(const bt_task *task)
 {
     return task->is_waiting && task->wait.deadline == BT_FOREVER &&
-           (task->obstacle != NULL || task->joined != NULL);
+           (task->blocked_on != NULL || task->joined != NULL);
 }
 
 /* Fails the run unless a rule matches the line or the lock of one of the tasks. */
@@ -29,10 +29,10 @@ static void judge_cycle(struct graph_walk *walk, bt_task *const *tasks, size_t c
     uint64_t formed = 0;
     bool has_lock = false;
     for (size_t at = 0; at < count; at++) {
-        const struct obstacle *obstacle = tasks[at]->obstacle;
+        const struct blocker *blocked_on = tasks[at]->blocked_on;
         formed = tasks[at]->waiting_tick > formed ? tasks[at]->waiting_tick : formed;
-        has_lock = has_lock || obstacle != NULL;
-        ignore_note_variable(obstacle == NULL ? NULL : obstacle->variable);
+        has_lock = has_lock || blocked_on != NULL;
+        ignore_note_variable(blocked_on == NULL ? NULL : blocked_on->variable);
         const char *rule = ignore_find(FAILURE_DEADLOCK, tasks[at]->actor.site);
         if (rule != NULL) {
             walk->ignoring_rule = rule;
@@ -50,8 +50,8 @@ static void enter(struct graph_walk *walk, bt_task *task)
     array_push(&walk->path, task);
     map_put(&walk->places, (uintptr_t)task, MAP_NUMBER(walk->path.count));
     array_push(&walk->pending, NULL);
-    if (task->obstacle != NULL) {
-        task->obstacle->list_holders(task->obstacle, task, &walk->pending);
+    if (task->blocked_on != NULL) {
+        task->blocked_on->list_holders(task->blocked_on, task, &walk->pending);
     } else {
         array_push(&walk->pending, task->joined);
     }
@@ -83,7 +83,7 @@ void deadlock_check_cycles(void)
     for (int from_locks = 1; from_locks >= 0; from_locks--) {
         LIST_EACH (link, &tasks_alive) {
             bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
-            if (waits_for_others(task) && (task->obstacle != NULL) == from_locks) {
+            if (waits_for_others(task) && (task->blocked_on != NULL) == from_locks) {
                 walk_from(&walk, task);
             }
         }

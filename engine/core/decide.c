@@ -7,9 +7,9 @@
 
 #include <inttypes.h>
 
-static LASTING uint64_t (*strategy_pick)(const struct point *point);
+static PERSISTENT uint64_t (*strategy_pick)(const struct point *point);
 
-static LASTING uint64_t (*open_pick)(const struct point *point); /* that, within the rates */
+static PERSISTENT uint64_t (*open_pick)(const struct point *point); /* that, within the rates */
 
 static uint64_t drawn_value(const struct point *point, uint64_t option)
 {
@@ -45,7 +45,7 @@ static void tell(const struct point *point, uint64_t pick)
                             .text_size = options.size,
                             .decision = {0, 0, point->kind, point->flags, point->occurrence,
                                          point->part, pick, point->option_count}};
-    record.decision.point = story_name(point->name);
+    record.decision.point = emit_name(point->name);
     record.decision.site = job_write_site(point->site);
     job_write(&record);
 }
@@ -147,7 +147,7 @@ uint64_t decide(const struct point *point)
         if (pick != 0 && point->rate_of != NULL) {
             channel->progress.run_faults |= rate_bit(point->rate_of(point, pick));
         }
-        if (story_is_on()) {
+        if (emit_is_on()) {
             tell(point, pick);
         }
     }

@@ -29,10 +29,10 @@ struct point {
 /* Answers the decisions that the job's prefix, the hooks and the pins leave open. Only `pick` is
  * required. */
 struct strategy_ops {
-    /* Begins a search at the wheels in the job's input, or with none at its start. */
-    void (*take_up)(void);
-    /* Writes the wheels from which take_up would go on. */
-    void (*hand_back)(void);
+    /* Begins a search at the frames in the job's input, or with none at its start. */
+    void (*load_state)(void);
+    /* Writes the frames from which load_state would go on. */
+    void (*save_state)(void);
     /* Prepares run `index` of the search. */
     void (*begin_run)(uint64_t index);
     /* Called only with two options or more, and never for `random`. Zero is the plain answer. */

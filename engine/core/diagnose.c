@@ -19,10 +19,10 @@ static const bt_task *task_at(const struct list_link *link)
 const char *diagnose_wait(const bt_task *task)
 {
     const struct wait *wait = &task->wait;
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_format(text, "%s%s%s", wait->before, wait->subject, wait->after);
-    if (task->obstacle != NULL) {
-        task->obstacle->describe(task->obstacle, text);
+    if (task->blocked_on != NULL) {
+        task->blocked_on->describe(task->blocked_on, text);
     }
     if (wait->deadline != BT_FOREVER && wait->deadline > task->waiting_since) {
         text_append(text, " until ");
@@ -61,7 +61,7 @@ static void describe(const bt_task *task, bool with_site, struct text *out)
         text_format(out, " at %s", site_text(task->actor.site));
     }
     if (task->is_waiting) {
-        text_format(out, ", since %s", story_time(task->waiting_since));
+        text_format(out, ", since %s", scratch_time(task->waiting_since));
     }
 }
 
@@ -77,7 +77,7 @@ static void report(const bt_task *task, size_t place, struct text *message)
     if (place <= TASKS_IN_DETAIL) {
         struct text detail = {0};
         describe(task, false, &detail);
-        story_detail(task->actor.site, "%s", detail.bytes);
+        emit_detail(task->actor.site, "%s", detail.bytes);
         text_free(&detail);
     }
 }
@@ -101,7 +101,7 @@ const char *diagnose_tasks(void)
     for (int suspects = 1; suspects >= 0; suspects--) {
         LIST_EACH (link, &tasks_alive) {
             bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
-            if ((is_spinning(task) || task->obstacle != NULL) == suspects) {
+            if ((is_spinning(task) || task->blocked_on != NULL) == suspects) {
                 array_push(&tasks, task);
             }
         }

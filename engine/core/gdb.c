@@ -17,11 +17,11 @@ extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
 #define FOR_GDB __attribute__((used, visibility("default")))
 
 /* gdb reads and writes these by name. */
-FOR_GDB LASTING volatile uint64_t bt_gdb_address, bt_gdb_tick, bt_gdb_wanted, bt_gdb_is_call;
-FOR_GDB LASTING volatile uint64_t bt_gdb_is_wrong, bt_gdb_was_told;
-FOR_GDB LASTING const char *volatile bt_gdb_message;
+FOR_GDB PERSISTENT volatile uint64_t bt_gdb_address, bt_gdb_tick, bt_gdb_wanted, bt_gdb_is_call;
+FOR_GDB PERSISTENT volatile uint64_t bt_gdb_is_wrong, bt_gdb_was_told;
+FOR_GDB PERSISTENT const char *volatile bt_gdb_message;
 
-static LASTING struct {
+static PERSISTENT struct {
     uintptr_t start, end; /* of the program's code, with the engine's somewhere inside */
     bool is_armed, has_landed;
 } code;

@@ -78,7 +78,7 @@ void grace_begin(void)
     channel->progress.gaps |= GAP_SCHEDULES;
     tally_add(TALLY_FIXED,
               "the plain schedule and no faults past the tick limit (--limit ticks=N)");
-    scheduler_observe(after_tick);
+    scheduler_call_after_ticks(after_tick);
 }
 
 static bool is_getting_anywhere(void)

@@ -53,8 +53,8 @@ static bool try_to_move_on(const char *why)
     }
     if (clock_has_alarms()) {
         if (why != NULL) {
-            STORY_NOTE("the clock leaps by %s: %s", story_time(clock_next_deadline() - run.now),
-                       why);
+            EMIT_NOTE("the clock leaps by %s: %s", scratch_time(clock_next_deadline() - run.now),
+                      why);
         }
         clock_advance();
         return true;
@@ -174,7 +174,7 @@ static void pay_for_work(void)
         return;
     }
     const bt_time gap = clock_next_deadline() - run.now;
-    STORY_NOTE("the clock moves by %s for the work done", story_time(work < gap ? work : gap));
+    EMIT_NOTE("the clock moves by %s for the work done", scratch_time(work < gap ? work : gap));
     clock_advance_by(work);
 }
 
@@ -200,7 +200,7 @@ static void after_tick(void)
 
 void idle_watch(void)
 {
-    scheduler_observe(after_tick);
+    scheduler_call_after_ticks(after_tick);
 }
 
 void idle_note_suspect(void)

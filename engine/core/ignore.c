@@ -22,8 +22,8 @@ struct code_range {
     uint64_t rule, start, end;
 };
 
-static LASTING ARRAY(struct ignore_rule) rules;
-static LASTING ARRAY(struct code_range) ranges;
+static PERSISTENT ARRAY(struct ignore_rule) rules;
+static PERSISTENT ARRAY(struct code_range) ranges;
 
 static struct text subjects; /* each ended by a NUL */
 

@@ -13,11 +13,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-LASTING struct job job;
-LASTING struct limits limits;
-LASTING struct channel *channel;
+PERSISTENT struct job job;
+PERSISTENT struct limits limits;
+PERSISTENT struct channel *channel;
 
-static LASTING struct {
+static PERSISTENT struct {
     int socket;
     ARRAY(uint64_t) input;
     size_t leaf_start; /* in the input */
@@ -45,11 +45,11 @@ void job_connect(const char *descriptors)
     limits = channel->limits;
 }
 
-static void transfer_bell(long call, char bell)
+static void transfer_doorbell(long call, char doorbell)
 {
     long result = -EINTR;
     while (result == -EINTR) {
-        result = system_call(call, port.socket, (long)&bell, 1, 0, 0, 0);
+        result = system_call(call, port.socket, (long)&doorbell, 1, 0, 0, 0);
     }
     if (result != 1) {
         system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
@@ -59,7 +59,7 @@ static void transfer_bell(long call, char bell)
 enum job_kind job_await(void)
 {
     if ((channel->job.flags & JOB_IN_GDB) == 0) {
-        transfer_bell(SYS_read, 0);
+        transfer_doorbell(SYS_read, 0);
     }
     channel->output_words = port.output_words = 0;
     port.string_count = 0;
@@ -80,7 +80,7 @@ enum job_kind job_await(void)
 void job_finish(enum job_end end)
 {
     channel->job_end = end;
-    transfer_bell(SYS_write, BELL_DONE);
+    transfer_doorbell(SYS_write, DOORBELL_DONE);
 }
 
 void job_die_overwritten(void)
@@ -117,8 +117,8 @@ __attribute__((noinline)) static void await_room(void)
     /* A run that ended between the two bells would leave the sides out of step. */
     const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
     system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
-    transfer_bell(SYS_write, BELL_FULL);
-    transfer_bell(SYS_read, 0);
+    transfer_doorbell(SYS_write, DOORBELL_FULL);
+    transfer_doorbell(SYS_read, 0);
     port.output_words = 0;
     system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
 }
@@ -172,9 +172,9 @@ uint64_t job_write_site(bt_site site)
             snprintf(address, sizeof address, "@%" PRIxPTR, (uintptr_t)site & ~SITE_ADDRESS_TAG);
         }
         id = job_write_string(site_is_address(site) ? address : site);
-        const bool lasted = arena_set_lasting(true);
+        const bool lasted = arena_set_persistent(true);
         map_put(&port.site_ids, (uintptr_t)site, MAP_NUMBER(id));
-        arena_set_lasting(lasted);
+        arena_set_persistent(lasted);
     }
     return id;
 }

@@ -12,12 +12,12 @@
 
 #include <unwind.h>
 
-struct block {
+struct included_block {
     const void *start;
     size_t size;
 };
 
-struct sample {
+struct task_sample {
     uint64_t hash;
     uintptr_t depth; /* 0 if the program's frame was not found */
 };
@@ -42,7 +42,7 @@ static struct {
     bool has_runaway;
 } survey;
 
-static ARRAY(struct block) blocks;
+static ARRAY(struct included_block) blocks;
 
 static void begin_stage(uint8_t stage)
 {
@@ -74,7 +74,7 @@ void laps_end(void)
  */
 static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argument)
 {
-    struct sample *sample = argument;
+    struct task_sample *sample = argument;
     const uintptr_t address = _Unwind_GetIP(frame);
     sample->hash = hash_at(sample->hash, address);
     if (site_is_in_engine(address - 1)) {
@@ -87,18 +87,18 @@ static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argum
 
 static void take_sample(void *argument)
 {
-    struct sample *sample = argument;
+    struct task_sample *sample = argument;
     _Unwind_Backtrace(hash_frame, sample);
     const char *depth = (const char *)sample->depth;
     const struct stack *stack = stack_holding(depth);
     if (stack != NULL) {
-        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), locals_hash(sample->hash));
+        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), tls_hash(sample->hash));
     }
 }
 
 /* Brent's method: the anchor moves at each power of two. It stays at the shallowest point, since a
  * deeper frame has gaps that hold whatever the engine left there, which a recording changes. */
-static void move_anchor(struct lap *lap, struct sample sample)
+static void move_anchor(struct lap *lap, struct task_sample sample)
 {
     if (sample.depth > lap->depth) {
         lap->depth = sample.depth;
@@ -129,8 +129,8 @@ __attribute__((cold)) void laps_sample(void)
         return;
     }
     lap->samples++;
-    struct sample sample = {0};
-    if (run_aside(take_sample, &sample) && sample.hash == lap->anchor) {
+    struct task_sample sample = {0};
+    if (run_observer_call(take_sample, &sample) && sample.hash == lap->anchor) {
         lap->stage_lapped = survey.stage;
         survey.lapped++;
     } else if (survey.stage == 1) {
@@ -157,7 +157,7 @@ bool laps_is_moving_on(const bt_task *task)
 
 void laps_include(const void *block, size_t size)
 {
-    array_push(&blocks, (struct block){block, size});
+    array_push(&blocks, (struct included_block){block, size});
 }
 
 /* The engine's variables and gcov's counters change in any loop. */
@@ -181,7 +181,7 @@ static void hash_mapping(void *result, struct mapping mapping)
 static void hash_memory(void *result)
 {
     uint64_t *hash = result;
-    *hash += restore_hash_changes(is_programs_own);
+    *hash += snapshot_hash_changes(is_programs_own);
     if (run.mapped_bytes > 0) {
         region_visit_writable(hash_mapping, hash);
     }
@@ -200,6 +200,6 @@ uint64_t laps_hash_memory(void)
 {
     uint64_t hash = hash_at(run.inputs, (uint64_t)run.time_read);
     /* The program may have made part of its heap unreadable. The hash then stands for the rest. */
-    run_aside(hash_memory, &hash);
+    run_observer_call(hash_memory, &hash);
     return hash;
 }

@@ -42,22 +42,22 @@ struct large_watch *large_watch_new(const char *name, const void *variable, cons
 /* `part` is some of the items of `field`. */
 static void show_part(struct large_watch *watch, const struct bt_field *field, struct bt_field part)
 {
-    struct text *label = story_scratch();
+    struct text *label = scratch_text();
     text_format(label, "%s%s%s", watch->name.bytes, field->name == NULL ? "" : ".",
                 field->name == NULL ? "" : field->name);
     if (part.size < field->size) {
         const size_t first = (part.offset - field->offset) / part.element_size;
         text_format(label, "[%zu..%zu]", first, first + part.size / part.element_size - 1);
     }
-    const uint64_t id = story_label(label->bytes);
+    const uint64_t id = emit_label(label->bytes);
     if (map_get(&watch->has_label, id).number == 0) {
         map_put(&watch->has_label, id, MAP_NUMBER(1));
         array_push(&watch->labels, id);
     }
     part.name = NULL;
     memcpy(watch->shown + part.offset, watch->variable + part.offset, part.size);
-    story_set(SECTION_WATCH, id, 0, "%s",
-              value_text(&(bt_type){"", watch->size, &part, 1, NULL}, watch->shown));
+    emit_set(SECTION_WATCH, id, 0, "%s",
+             value_text(&(bt_type){"", watch->size, &part, 1, NULL}, watch->shown));
 }
 
 static void compare_range(void *context, size_t offset, size_t size)
@@ -96,6 +96,6 @@ void large_watch_update(struct large_watch *watch)
 void large_watch_hide(struct large_watch *watch)
 {
     ARRAY_EACH (label, &watch->labels) {
-        story_unset(SECTION_WATCH, *label, 0);
+        emit_unset(SECTION_WATCH, *label, 0);
     }
 }

@@ -12,7 +12,7 @@ struct large_watch;
 /* The type has fields, and none of them is a pointer. It and the name are copied. */
 struct large_watch *large_watch_new(const char *name, const void *variable, const bt_type *type);
 
-/* Shows the parts that have changed. It reads the variable, so call it in an aside. */
+/* Shows the parts that have changed. It reads the variable, so call it in an observer call. */
 void large_watch_update(struct large_watch *watch);
 
 /* Takes every part out of the state. */

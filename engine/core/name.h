@@ -8,9 +8,9 @@
 struct name {
     uint64_t key; /* name_key(text) */
     uint64_t decisions, draws;
-    uint64_t splices;   /* how many of its actor's ticks pins do not count */
-    uint64_t string_id; /* 0 until a recording has sent it */
-    uint64_t last_tick; /* of a fault point, when a fuzz last sampled it */
+    uint64_t joined_ticks; /* how many of its actor's ticks pins do not count */
+    uint64_t string_id;    /* 0 until a recording has sent it */
+    uint64_t last_tick;    /* of a fault point, when a fuzz last sampled it */
     uint32_t claims;
     bool is_pinned;
     char text[];

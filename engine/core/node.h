@@ -6,10 +6,10 @@
 #include "engine/core/run.h"
 
 /* Embedded in whatever does not survive its node's crash or kill. */
-struct resident {
+struct node_resource {
     struct list_link link;
     /* Must take the resident off the node's list. */
-    void (*evict)(struct resident *resident);
+    void (*evict)(struct node_resource *resource);
 };
 
 struct bt_node {
@@ -18,7 +18,7 @@ struct bt_node {
     uint64_t string_id; /* 0 until a recording has sent the name */
     bool is_down, is_stalled;
     bt_time skew;
-    struct list residents;
+    struct list resources;
     /* Called after a crash has evicted them, but not after a kill. May be NULL. */
     void (*lose_power)(bt_node *node);
     size_t task_count;
@@ -34,14 +34,14 @@ extern bt_node *node_of_test;
 
 bt_node *node_new(const char *name);
 
-static inline void node_admit(bt_node *node, struct resident *resident,
-                              void (*evict)(struct resident *))
+static inline void node_add_resource(bt_node *node, struct node_resource *resource,
+                                     void (*evict)(struct node_resource *))
 {
-    resident->evict = evict;
-    list_append(&node->residents, &resident->link);
+    resource->evict = evict;
+    list_append(&node->resources, &resource->link);
 }
 
-static inline void node_dismiss(bt_node *node, struct resident *resident)
+static inline void node_remove_resource(bt_node *node, struct node_resource *resource)
 {
-    list_remove(&node->residents, &resident->link);
+    list_remove(&node->resources, &resource->link);
 }

@@ -32,12 +32,12 @@ enum pin_state {
     STATE_PREVENTED,
 };
 
-struct pin {
+struct loaded_pin {
     const char *name, *value; /* in an ordering, the value is the rival's name */
     uint64_t key, rival_key;  /* the second is also that of a node which the value names */
     uint64_t occurrence, part, pick, rival_occurrence;
     /* Pins on the same occurrence of a name, in the order given. */
-    struct pin *next[ROLE_COUNT];
+    struct loaded_pin *next[ROLE_COUNT];
     struct text reason;
     struct pin_progress {
         enum pin_state state;
@@ -52,8 +52,8 @@ enum name_state {
     NAME_SEEN
 };
 
-static LASTING struct {
-    ARRAY(struct pin) all;
+static PERSISTENT struct {
+    ARRAY(struct loaded_pin) all;
     struct map chains, names;
     bool order_ticks;
 } pins;
@@ -63,12 +63,13 @@ static uint64_t chain_key(enum pin_role role, uint64_t key, uint64_t occurrence,
     return hash_at(hash_at(key + role, occurrence), part);
 }
 
-static struct pin *chain_of(enum pin_role role, uint64_t key, uint64_t occurrence, uint64_t part)
+static struct loaded_pin *chain_of(enum pin_role role, uint64_t key, uint64_t occurrence,
+                                   uint64_t part)
 {
     return map_get(&pins.chains, chain_key(role, key, occurrence, part)).pointer;
 }
 
-static void chain(struct pin *pin, enum pin_role role, uint64_t key, uint64_t occurrence)
+static void chain(struct loaded_pin *pin, enum pin_role role, uint64_t key, uint64_t occurrence)
 {
     pin->next[role] = chain_of(role, key, occurrence, pin->part);
     map_put(&pins.chains, chain_key(role, key, occurrence, pin->part), MAP_POINTER(pin));
@@ -81,25 +82,26 @@ void pins_load(void)
         text_free(&pin->reason);
     }
     pins.all.count = 0;
-    pins.order_ticks = (job.flags & JOB_SPLICES_YIELDS) != 0;
+    pins.order_ticks = (job.flags & JOB_REALIGNS_YIELDS) != 0;
     map_free(&pins.chains);
     map_free(&pins.names);
     struct record record;
     for (size_t position = 0; job_read(&position, &record);) {
         if (record.type == RECORD_PIN) {
             const char *value = record.text + strlen(record.text) + 1;
-            array_push(&pins.all, (struct pin){.name = record.text,
-                                               .value = value,
-                                               .key = name_key(record.text),
-                                               .rival_key = name_key(value),
-                                               .occurrence = record.pin.occurrence,
-                                               .part = record.pin.part,
-                                               .pick = record.pin.pick,
-                                               .rival_occurrence = record.pin.rival_occurrence});
+            array_push(&pins.all,
+                       (struct loaded_pin){.name = record.text,
+                                           .value = value,
+                                           .key = name_key(record.text),
+                                           .rival_key = name_key(value),
+                                           .occurrence = record.pin.occurrence,
+                                           .part = record.pin.part,
+                                           .pick = record.pin.pick,
+                                           .rival_occurrence = record.pin.rival_occurrence});
         }
     }
     for (size_t left = pins.all.count; left > 0; left--) {
-        struct pin *pin = &pins.all.items[left - 1];
+        struct loaded_pin *pin = &pins.all.items[left - 1];
         const bool is_ordering = pin->rival_occurrence != 0;
         chain(pin, is_ordering ? ROLE_SUBJECT : ROLE_VALUE, pin->key, pin->occurrence);
         if (is_ordering) {
@@ -131,20 +133,20 @@ bool pins_note_name(uint64_t key)
     struct map *names = &pins.names;
     const uint64_t state = map_get(names, key).number;
     if (state == NAME_UNSEEN) {
-        const bool lasted = arena_set_lasting(true);
+        const bool lasted = arena_set_persistent(true);
         map_put(names, key, MAP_NUMBER(NAME_SEEN));
-        arena_set_lasting(lasted);
+        arena_set_persistent(lasted);
     }
     return state != 0;
 }
 
 /* Returns the pin's reason, emptied, for the caller to write. */
-static struct text *prevent(struct pin *pin)
+static struct text *prevent(struct loaded_pin *pin)
 {
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     text_truncate(&pin->reason, 0);
     text_append(&pin->reason, "");
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
     pin->progress.state = STATE_PREVENTED;
     return &pin->reason;
 }
@@ -157,7 +159,7 @@ static bool is_option(const struct point *point, uint64_t option, const char *wa
     return option_matches(text_string(&text), wanted);
 }
 
-static bool find_option(const struct point *point, const struct pin *pin, uint64_t *option)
+static bool find_option(const struct point *point, const struct loaded_pin *pin, uint64_t *option)
 {
     if (point->kind == DECISION_RANDOM) {
         const uint64_t value = strtoull(pin->value + strcspn(pin->value, "0123456789"), NULL, 10);
@@ -194,23 +196,23 @@ static void list_options(const struct point *point, struct text *out)
 static uint64_t occurrence_at(const struct point *point)
 {
     const char *name = point->name->text;
-    const bool follows_actor = (job.flags & JOB_SPLICES_YIELDS) != 0 &&
+    const bool follows_actor = (job.flags & JOB_REALIGNS_YIELDS) != 0 &&
                                strncmp(name, "after ", strlen("after ")) == 0 &&
                                strcmp(name + strlen("after "), run.actor->text) == 0;
-    return !follows_actor       ? point->occurrence
-           : splice_is_midway() ? 0
-                                : point->occurrence - run.actor->splices;
+    return !follows_actor        ? point->occurrence
+           : realign_is_midway() ? 0
+                                 : point->occurrence - run.actor->joined_ticks;
 }
 
 static uint64_t occurrence_of(const struct actor *actor)
 {
-    return actor->occurrence - actor->name->splices;
+    return actor->occurrence - actor->name->joined_ticks;
 }
 
 bool pins_answer(const struct point *point, bool is_settled, uint64_t *pick)
 {
     bool is_pinned = false;
-    for (struct pin *pin =
+    for (struct loaded_pin *pin =
              chain_of(ROLE_VALUE, point->name->key, occurrence_at(point), point->part);
          pin != NULL; pin = pin->next[ROLE_VALUE]) {
         uint64_t option = 0;
@@ -241,11 +243,11 @@ bool pins_order_ticks(void)
 }
 
 #define EACH_PIN_ON(pin, role, actor)                                                              \
-    for (struct pin *pin = chain_of(role, (actor)->name->key, occurrence_of(actor), 0);            \
+    for (struct loaded_pin *pin = chain_of(role, (actor)->name->key, occurrence_of(actor), 0);     \
          pin != NULL; pin = pin->next[role])
 
 /* The first pin that wants something else to run before this actor. */
-static struct pin *pin_holding(const struct actor *actor)
+static struct loaded_pin *pin_holding(const struct actor *actor)
 {
     EACH_PIN_ON (pin, ROLE_RIVAL, actor) {
         if (pin->progress.state == STATE_OPEN && pin->progress.held_ticks < HOLD_TICKS_MAX) {
@@ -260,7 +262,7 @@ static const struct actor *runs_in_place_of(const struct actor *actor)
 {
     /* Pins that contradict each other form a cycle, which visits some ready actor twice. */
     for (size_t steps = scheduler_ready_count(); steps > 0; steps--) {
-        struct pin *pin = pin_holding(actor);
+        struct loaded_pin *pin = pin_holding(actor);
         if (pin == NULL) {
             return actor;
         }
@@ -280,7 +282,7 @@ uint64_t pins_redirect(uint64_t pick)
     if (run.is_in_grace) {
         return pick;
     }
-    const struct actor *actor = splice_next();
+    const struct actor *actor = realign_next();
     actor = actor != NULL ? actor : runs_in_place_of(scheduler_ready_at(pick));
     for (const struct actor *other = scheduler_ready_at(0); actor == NULL && other != NULL;
          other = scheduler_ready_after(other)) {
@@ -315,7 +317,7 @@ void pins_note_tick(const struct actor *actor)
     }
 }
 
-static enum pin_fate fate_of(struct pin *pin, bool *rival_is_unknown)
+static enum pin_fate fate_of(struct loaded_pin *pin, bool *rival_is_unknown)
 {
     const bool is_ordering = pin->rival_occurrence != 0;
     const bool is_known = map_get(&pins.names, pin->key).number == NAME_SEEN;

@@ -53,7 +53,7 @@ static _Noreturn void miss(const struct property *property)
         run_fail(FAILURE_EVENTUALLY, "\"%s\" never held%s%s", property->name, before, waits);
     }
     run_fail(FAILURE_EVENTUALLY, "\"%s\" did not hold by %s%s%s", property->name,
-             story_time(property->deadline), before, waits);
+             scratch_time(property->deadline), before, waits);
 }
 
 void property_fail_if_awaited(void)
@@ -81,7 +81,7 @@ void property_check(void)
             miss(property);
         }
         if (evaluate(property)) {
-            STORY_NOTE("\"%s\" holds", property->name);
+            EMIT_NOTE("\"%s\" holds", property->name);
             list_remove(&pending, link);
             task_wake_all(&property->waiters);
         }
@@ -125,7 +125,7 @@ static void add(struct list *list, const char *name, bool (*holds)(void *), void
                                   .argument = argument,
                                   .deadline = deadline};
     list_append(list, &property->link);
-    scheduler_observe(property_check);
+    scheduler_call_after_ticks(property_check);
 }
 
 void bt_always_at(bt_site site, const char *name, bool (*holds)(void *), void *arg)
@@ -133,7 +133,7 @@ void bt_always_at(bt_site site, const char *name, bool (*holds)(void *), void *a
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED_NAME(name);
     RUN_NEED(holds);
-    STORY_NOTE("always \"%s\"", name);
+    EMIT_NOTE("always \"%s\"", name);
     add(&invariants, name, holds, arg, BT_FOREVER);
 }
 
@@ -143,7 +143,7 @@ void bt_eventually_at(bt_site site, const char *name, bool (*holds)(void *), voi
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED_NAME(name);
     RUN_NEED(holds);
-    STORY_NOTE("eventually \"%s\"", name);
+    EMIT_NOTE("eventually \"%s\"", name);
     add(&pending, name, holds, arg, clock_after(within));
 }
 
@@ -156,7 +156,7 @@ void bt_sometimes_at(bt_site site, bool condition, const char *label)
     RUN_NEED_NAME(label);
     if (condition) {
         tally_add(TALLY_SOMETIMES, label);
-        STORY_NOTE("sometimes \"%s\" holds", label);
+        EMIT_NOTE("sometimes \"%s\" holds", label);
     } else {
         tally_mention(TALLY_SOMETIMES, label);
     }
@@ -174,16 +174,16 @@ void bt_outcome_at(bt_site site, const char *format, ...)
     va_end(arguments);
     run_note(hash_bytes(outcome.bytes, outcome.size, 0));
     tally_add(TALLY_OUTCOME, outcome.bytes);
-    STORY_NOTE("outcome %s", outcome.bytes);
+    EMIT_NOTE("outcome %s", outcome.bytes);
 }
 
 void bt_log_at(bt_site site, const char *format, ...)
 {
-    if (story_is_on() && run.phase >= PHASE_PROPERTY) {
+    if (emit_is_on() && run.phase >= PHASE_PROPERTY) {
         run.site = site;
         va_list arguments;
         va_start(arguments, format);
-        story_event_list(EVENT_LOG, NULL, run_tick(), format, arguments);
+        emit_event_list(EVENT_LOG, NULL, run_tick(), format, arguments);
         va_end(arguments);
     }
 }

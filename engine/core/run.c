@@ -20,9 +20,9 @@
 
 struct run run;
 
-static LASTING struct ending ending;
-static LASTING void *worker_context;
-static LASTING void **rescue; /* where to go on if an aside would end the run */
+static PERSISTENT struct run_end ending;
+static PERSISTENT void *worker_context;
+static PERSISTENT void **rescue; /* where to go on if an observer call would end the run */
 static void (*blame_for)(enum failure_kind failure);
 
 void run_blame_with(void (*blame)(enum failure_kind failure))
@@ -30,7 +30,7 @@ void run_blame_with(void (*blame)(enum failure_kind failure))
     blame_for = blame;
 }
 
-const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
+const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
 {
     enum {
         START_STACK_BYTES = 64 << 10
@@ -51,7 +51,7 @@ void run_close(void)
     run.phase = PHASE_OUTSIDE;
 }
 
-bool run_aside(void (*function)(void *), void *argument)
+bool run_observer_call(void (*function)(void *), void *argument)
 {
     void *buffer[5];
     void **const outer = rescue;
@@ -60,7 +60,7 @@ bool run_aside(void (*function)(void *), void *argument)
     const enum phase phase = run.phase;
     const bool diverted = heap_divert(true);
     volatile bool finished = false;
-    run.phase = PHASE_ASIDE;
+    run.phase = PHASE_OBSERVER;
     rescue = buffer;
     if (sanitizer_checks_addresses()) {
         sanitizer_mark();
@@ -80,7 +80,7 @@ bool run_aside(void (*function)(void *), void *argument)
     return finished;
 }
 
-bool run_is_in_aside(void)
+bool run_is_in_observer_call(void)
 {
     return rescue != NULL;
 }
@@ -106,10 +106,10 @@ void run_unwind(struct backtrace *backtrace)
 {
     backtrace->count = 0;
     /* A smashed stack can fault the unwinder; the frames up to there still count. */
-    run_aside(unwind, backtrace);
+    run_observer_call(unwind, backtrace);
 }
 
-/* Begins the ending, unless an aside is to be abandoned instead. */
+/* Begins the ending, unless an observer call is to be abandoned instead. */
 __attribute__((noinline)) static void begin_ending(enum verdict verdict, enum failure_kind failure)
 {
     if (rescue != NULL) {
@@ -290,7 +290,7 @@ void run_refuse(const char *function)
     static const char *const places[PHASE_TASK] = {
         [PHASE_OUTSIDE] = "outside a run",
         [PHASE_PREDICATE] = "in an assume predicate, which may only read its choices",
-        [PHASE_ASIDE] = "in a function that prints a value",
+        [PHASE_OBSERVER] = "in a function that prints a value",
         [PHASE_PROPERTY] = "in a property or a hook's predicate, which may only read",
         [PHASE_ATOMIC] = "in a slice, a stream's callback or bt_allow, which may not block",
     };

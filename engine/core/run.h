@@ -11,7 +11,7 @@
 enum phase {
     PHASE_OUTSIDE,
     PHASE_PREDICATE, /* reads the leaf's choices */
-    PHASE_ASIDE,     /* prints a value, which only a recording may ask for; reads the simulation */
+    PHASE_OBSERVER,  /* prints a value, which only a recording may ask for; reads the simulation */
     PHASE_PROPERTY,  /* may also log and check */
     PHASE_ATOMIC,    /* may also act and decide */
     PHASE_TASK,      /* may also block */
@@ -53,7 +53,7 @@ struct backtrace {
     uintptr_t frames[RUN_FRAMES_MAX];
 };
 
-struct ending {
+struct run_end {
     enum verdict verdict;
     enum failure_kind failure;
     struct text message;
@@ -64,7 +64,7 @@ struct ending {
 
 /* Runs `start`, which must end the run, in a fresh sandbox. The result, like all of the run's
  * memory, lasts until the next. Asides may follow; then call run_close. */
-const struct ending *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
+const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
 void run_close(void);
 
 /* These end the run at run.site, or without one wherever the program is. Outside a run they end the
@@ -90,8 +90,8 @@ void run_blame_with(void (*blame)(enum failure_kind failure));
 
 /* Calls a function that only a recording calls. Returns false, and the run goes on, if it would
  * have ended the run. */
-bool run_aside(void (*function)(void *), void *argument);
-bool run_is_in_aside(void);
+bool run_observer_call(void (*function)(void *), void *argument);
+bool run_is_in_observer_call(void);
 
 /* Begins a function of the API that needs at least this phase. */
 #define RUN_ENTER(at, needed)                                                                      \

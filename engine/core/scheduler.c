@@ -116,11 +116,11 @@ void scheduler_admit(struct actor *actor, uint64_t cause, bool front)
         return;
     }
     join_ready_set(actor, front);
-    if (story_is_on()) {
-        const uint64_t name = story_name(actor->name);
-        job_write(&(struct record){.type = RECORD_READY,
-                                   .ready = {name, story_node(actor->node), actor->occurrence,
-                                             front, run_tick() - cause}});
+    if (emit_is_on()) {
+        const uint64_t name = emit_name(actor->name);
+        job_write(&(struct record){
+            .type = RECORD_READY,
+            .ready = {name, emit_node(actor->node), actor->occurrence, front, run_tick() - cause}});
     }
 }
 
@@ -140,7 +140,7 @@ bool scheduler_has_forced(void)
 void scheduler_withdraw(struct actor *actor)
 {
     if (actor->state == ACTOR_READY) {
-        if (story_is_on()) {
+        if (emit_is_on()) {
             job_write(
                 &(struct record){.type = RECORD_UNREADY, .unready = {scheduler_option_of(actor)}});
         }
@@ -154,9 +154,9 @@ void scheduler_withdraw(struct actor *actor)
 void scheduler_discard(struct actor *actor)
 {
     scheduler_withdraw(actor);
-    if (actor->locals != NULL) {
-        locals_free(actor->locals);
-        actor->locals = NULL;
+    if (actor->tls != NULL) {
+        tls_free(actor->tls);
+        actor->tls = NULL;
     }
     if (actor->stack != NULL) {
         stack_release(actor->stack);
@@ -164,7 +164,7 @@ void scheduler_discard(struct actor *actor)
     }
 }
 
-void scheduler_observe(void (*observer)(void))
+void scheduler_call_after_ticks(void (*observer)(void))
 {
     for (size_t at = 0; at < scheduler.observer_count; at++) {
         if (scheduler.observers[at] == observer) {
@@ -252,9 +252,9 @@ static inline struct actor *begin_tick(void)
         pins_note_tick(actor);
     }
     actor->occurrence++;
-    if (story_is_on()) {
+    if (emit_is_on()) {
         job_write_pair(RECORD_TICK, pick, is_forced);
-        story_begin_tick();
+        emit_begin_tick();
     }
     return actor;
 }
@@ -286,10 +286,10 @@ static void run_actors(void)
     struct stack *stack = actor->stack;
     do {
         actor->stack = stack;
-        locals_enter(NULL);
+        tls_enter(NULL);
         *scheduler.error_number = 0;
         actor->start(actor);
-        stack->tenancy++;
+        stack->generation++;
         actor->stack = NULL;
         actor->context = NULL;
         actor = next_actor();
@@ -341,7 +341,7 @@ __attribute__((noinline)) static void pass_on(struct actor *self)
     struct actor *next = next_actor();
     if (next != self) {
         context_switch(&self->context, context_of(next, self->stack));
-        locals_enter(self->locals);
+        tls_enter(self->tls);
     }
     *scheduler.error_number = error_number;
 }
@@ -356,7 +356,7 @@ void scheduler_yield(bool front)
     }
     note_stop(self);
     join_ready_set(self, front);
-    if (story_is_on()) {
+    if (emit_is_on()) {
         job_write_pair(RECORD_YIELD, job_write_site(run.site), front);
     }
     idle_note_yield(self);
@@ -378,7 +378,7 @@ void scheduler_suspend(void)
 
 void scheduler_note_site(void)
 {
-    if (story_is_on()) {
+    if (emit_is_on()) {
         job_write(&(struct record){.type = RECORD_STOP, .stop = {job_write_site(run.site)}});
     }
 }

@@ -33,7 +33,7 @@ struct actor {
     /* How many rounds in a row its loop has made the same accesses and read the same values, up to
      * a few. It stays 0 where accesses are not seen. */
     uint8_t like_rounds;
-    void *locals; /* its thread-local variables, or NULL for the process's own */
+    void *tls; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);
     void *context; /* while suspended */
@@ -90,6 +90,6 @@ struct actor *scheduler_ready_before(const struct actor *actor);
 struct queue *scheduler_ranking(void);
 
 /* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
-void scheduler_observe(void (*observer)(void));
+void scheduler_call_after_ticks(void (*observer)(void));
 /* Stores the current tick's hash, for a run that ends in it. */
 void scheduler_close_tick(void);

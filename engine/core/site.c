@@ -56,8 +56,8 @@ bt_site site_in_program(bt_site site)
 {
     if (site == SITE_NONE ||
         (site_is_address(site) && !site_is_in_program((uintptr_t)site & ~SITE_ADDRESS_TAG))) {
-        /* The unwinder takes locks, which outside an aside would be the program's own. */
-        run_aside(unwind, &site);
+        /* The unwinder takes locks, which outside an observer call would be the program's own. */
+        run_observer_call(unwind, &site);
     }
     return site;
 }

@@ -16,7 +16,7 @@
 extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
 extern const char program_end[] __asm__("_end");
 
-static LASTING struct {
+static PERSISTENT struct {
     const ElfW(Sym) * first, *end;
     const char *strings;
     bool is_loaded;
@@ -54,9 +54,9 @@ static uintptr_t start_of(const ElfW(Sym) * symbol)
 
 static void remember(struct map *map, const void *address, const void *value)
 {
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     map_put(map, (uintptr_t)address, MAP_POINTER((void *)value));
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
 }
 
 static const ElfW(Sym) * symbol_at(const void *address)
@@ -102,11 +102,11 @@ const char *symbols_function(const void *address)
     if (name == NULL) {
         const ElfW(Sym) *symbol = symbol_at(address);
         struct text text = {0};
-        const bool lasted = arena_set_lasting(true);
+        const bool lasted = arena_set_persistent(true);
         if (symbol != NULL) {
             append_name(symbol, &text);
         }
-        arena_set_lasting(lasted);
+        arena_set_persistent(lasted);
         name = symbol == NULL ? "thread" : text.bytes;
         remember(&table.functions, address, name);
     }
@@ -164,7 +164,7 @@ void symbols_describe(const void *address, struct text *out)
 
 const char *symbols_text(const void *address)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     symbols_describe(address, text);
     return text->bytes;
 }

@@ -7,7 +7,7 @@
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 
-struct tally {
+struct counter {
     enum tally_kind kind;
     bool is_in_run;
     uint64_t key, runs;
@@ -15,8 +15,8 @@ struct tally {
     size_t earlier_in_run; /* a place in `all`, from 1 */
 };
 
-static LASTING struct {
-    ARRAY(struct tally) all;
+static PERSISTENT struct {
+    ARRAY(struct counter) all;
     struct map places;    /* from 1, by the hash of the label */
     struct map shortcuts; /* the same, by the keys of TALLY_BY_KEY */
     struct text labels;
@@ -29,22 +29,22 @@ static size_t place_of(enum tally_kind kind, const char *label)
     const uint64_t key = hash_bytes(label, size, kind);
     size_t place = map_get(&tallies.places, key).number;
     if (place == 0) {
-        const bool lasted = arena_set_lasting(true);
-        array_push(&tallies.all, (struct tally){.kind = kind,
-                                                .key = key,
-                                                .label_offset = tallies.labels.size,
-                                                .label_size = size});
+        const bool lasted = arena_set_persistent(true);
+        array_push(&tallies.all, (struct counter){.kind = kind,
+                                                  .key = key,
+                                                  .label_offset = tallies.labels.size,
+                                                  .label_size = size});
         text_append_bytes(&tallies.labels, label, size);
         place = tallies.all.count;
         map_put(&tallies.places, key, MAP_NUMBER(place));
-        arena_set_lasting(lasted);
+        arena_set_persistent(lasted);
     }
     return place;
 }
 
 static void count_run(size_t place)
 {
-    struct tally *tally = &tallies.all.items[place - 1];
+    struct counter *tally = &tallies.all.items[place - 1];
     if (!tally->is_in_run) {
         tally->is_in_run = true;
         tally->earlier_in_run = tallies.latest_in_run;
@@ -75,9 +75,9 @@ void tally_add_new(enum tally_kind kind, uint64_t key, const char *format, ...)
     va_end(arguments);
     const size_t place = place_of(kind, text_string(&label));
     text_free(&label);
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
     count_run(place);
 }
 
@@ -100,7 +100,7 @@ void tally_mention(enum tally_kind kind, const char *label)
 void tally_end_run(bool is_halted)
 {
     while (tallies.latest_in_run != 0) {
-        struct tally *tally = &tallies.all.items[tallies.latest_in_run - 1];
+        struct counter *tally = &tallies.all.items[tallies.latest_in_run - 1];
         tally->runs +=
             !is_halted || (tally->kind != TALLY_OUTCOME && tally->kind != TALLY_SOMETIMES);
         /* Labels come in the order in which they first counted, wherever a job began. */

@@ -42,9 +42,9 @@ static inline void note_next_stop(bt_task *task)
 static void start_task(struct actor *actor)
 {
     bt_task *task = CONTAINER_OF(actor, bt_task, actor);
-    if (locals_are_split() && task != body) {
-        actor->locals = locals_new();
-        locals_enter(actor->locals);
+    if (tls_is_split() && task != body) {
+        actor->tls = tls_new();
+        tls_enter(actor->tls);
     }
     if (task->family != NULL && task->function != last_started && !actor->is_thread) {
         last_started = task->function;
@@ -61,9 +61,9 @@ static void start_task(struct actor *actor)
     spare = task->is_unheld ? task : spare;
 }
 
-static void evict(struct resident *resident)
+static void evict(struct node_resource *resource)
 {
-    task_end(CONTAINER_OF(resident, bt_task, resident));
+    task_end(CONTAINER_OF(resource, bt_task, resource));
 }
 
 bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), void *argument)
@@ -78,7 +78,7 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     task->function = function;
     task->argument = argument;
     list_append(&tasks_alive, &task->alive_link);
-    node_admit(node, &task->resident, evict);
+    node_add_resource(node, &task->resource, evict);
     node->task_count++;
     body = body == NULL ? task : body;
     return task;
@@ -90,7 +90,7 @@ bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), 
     bt_task *task = task_new(name_claim(family), node, function, argument);
     task->family = family;
     run.has_spawned = true;
-    STORY_NOTE("spawn %s", task->actor.name->text);
+    EMIT_NOTE("spawn %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     return task;
 }
@@ -113,7 +113,7 @@ static void forget_wait(bt_task *task)
 {
     if (task->wait.before != NULL) {
         task->wait.before = NULL;
-        STORY_UNSET(SECTION_WAIT, story_name(task->actor.name), 0);
+        EMIT_UNSET(SECTION_WAIT, emit_name(task->actor.name), 0);
     }
 }
 
@@ -130,7 +130,7 @@ void task_end(bt_task *task)
     forget_wait(task);
     scheduler_discard(&task->actor);
     list_remove(&tasks_alive, &task->alive_link);
-    node_dismiss(task->actor.node, &task->resident);
+    node_remove_resource(task->actor.node, &task->resource);
     task->actor.node->task_count--;
     if (task->on_end != NULL) {
         task->on_end(task, true);
@@ -233,7 +233,7 @@ enum wake task_wait(const struct wait *wait)
     if ((wait->flags & WAIT_ENDS_IF_STUCK) != 0) {
         join_idle_list(task, &waiting_for_the_end);
     }
-    STORY_SET(SECTION_WAIT, story_name(task->actor.name), 0, "%s", diagnose_wait(task));
+    EMIT_SET(SECTION_WAIT, emit_name(task->actor.name), 0, "%s", diagnose_wait(task));
     clock_set(&task->alarm, wait->deadline, time_out);
     scheduler_suspend();
     forget_wait(task);
@@ -261,7 +261,7 @@ void task_step_wall_clock(bt_node *node, bt_time skew)
         if (task->actor.node == node && task->is_waiting &&
             (task->wait.flags & WAIT_BY_WALL_CLOCK) != 0) {
             task->wait.deadline = clock_follow_step(task->wait.deadline, before, skew);
-            STORY_SET(SECTION_WAIT, story_name(task->actor.name), 0, "%s", diagnose_wait(task));
+            EMIT_SET(SECTION_WAIT, emit_name(task->actor.name), 0, "%s", diagnose_wait(task));
             clock_cancel(&task->alarm);
             clock_set(&task->alarm, task->wait.deadline, time_out);
         }
@@ -271,8 +271,8 @@ void task_step_wall_clock(bt_node *node, bt_time skew)
 void task_yield(bool front)
 {
     bt_task *task = task_current();
-    if ((job.flags & JOB_SPLICES_YIELDS) != 0) {
-        splice_note_yield(&task->actor, task->on_next_stop != NULL);
+    if ((job.flags & JOB_REALIGNS_YIELDS) != 0) {
+        realign_note_yield(&task->actor, task->on_next_stop != NULL);
     }
     if (task->on_next_stop != NULL) {
         /* That may rename it, which the short record of a yield cannot tell. */

@@ -29,17 +29,17 @@ struct wait {
 typedef ARRAY(bt_task *) task_array;
 
 /* Something that a task waits for and others may hold. */
-struct obstacle {
-    void (*describe)(const struct obstacle *obstacle, struct text *out);
+struct blocker {
+    void (*describe)(const struct blocker *blocked_on, struct text *out);
     /* Appends the tasks that must each go on before `waiter` can. */
-    void (*list_holders)(const struct obstacle *obstacle, const bt_task *waiter,
+    void (*list_holders)(const struct blocker *blocked_on, const bt_task *waiter,
                          task_array *holders);
     const void *variable; /* that the program knows it by, or NULL */
 };
 
 struct bt_task {
     struct actor actor;
-    struct resident resident;
+    struct node_resource resource;
     struct list_link alive_link, queue_link, idle_link;
     const struct name *family; /* its name without a number; NULL for the body and a callback */
     void (*function)(void *);
@@ -47,8 +47,8 @@ struct bt_task {
     bool has_ended, is_waiting;
     bool is_unheld; /* nobody has its handle, so it is used again once its function returns */
     struct wait wait;
-    const struct obstacle *obstacle; /* ends the phrase of its wait, if set */
-    bt_task *joined;                 /* the task whose end it waits for, if any */
+    const struct blocker *blocked_on; /* ends the phrase of its wait, if set */
+    bt_task *joined;                  /* the task whose end it waits for, if any */
     bt_time waiting_since;
     uint64_t waiting_tick;
     enum wake wake;
@@ -62,7 +62,7 @@ struct bt_task {
     /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
     void (*on_end)(bt_task *task, bool was_killed);
     struct thread *thread; /* NULL until it uses pthreads */
-    void *parcel;          /* for whoever wakes it to fill in */
+    void *wake_data;       /* for whoever wakes it to fill in */
     void *message;         /* the last one that it received */
 };
 

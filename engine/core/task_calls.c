@@ -19,7 +19,7 @@ bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*fu
     bt_task *task = task_spawn(node, name, function, arg);
     /* With faults on offer a test cannot know that a node is up, so this is not an error. */
     if (node->is_down) {
-        STORY_NOTE("%s never starts: %s is down", task->actor.name->text, node->name);
+        EMIT_NOTE("%s never starts: %s is down", task->actor.name->text, node->name);
         task_end(task);
     }
     return task;
@@ -32,14 +32,14 @@ void bt_join_at(bt_site site, bt_task *task)
     if (!task->has_ended) {
         task_wait_for_end(task, task->actor.name->text, &task->joiners, BT_FOREVER, 0);
     }
-    STORY_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
+    EMIT_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
 }
 
 void bt_cancel_at(bt_site site, bt_task *task)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(task);
-    STORY_NOTE("cancel %s", task->actor.name->text);
+    EMIT_NOTE("cancel %s", task->actor.name->text);
     task_end(task);
     task_leave_if_ended();
 }

@@ -7,21 +7,21 @@
 #include "engine/core/trace_emit.h"
 #include "engine/platform/arena.h"
 
-struct lane {
+struct timer_lane {
     struct name *name;
     bt_node *node;
     uint64_t firings, timers_made;
     uint64_t unfired; /* of its live timers */
-    struct lane *older;
+    struct timer_lane *older;
     struct list due; /* of timers */
     bt_task *task;   /* ready or running, if any timer is due */
 };
 
 struct bt_timer {
     struct alarm alarm;
-    struct resident resident;
+    struct node_resource resource;
     struct list_link due_link;
-    struct lane *lane;
+    struct timer_lane *lane;
     uint64_t number;
     uint64_t times_due; /* more than once if a periodic timer's node is stalled */
     bt_time deadline, period;
@@ -32,12 +32,12 @@ struct bt_timer {
 };
 
 static struct map lanes;
-static struct lane *newest_lane;
+static struct timer_lane *newest_lane;
 static uint64_t heartbeats;
 
 void timer_visit_unfired(void (*visit)(const struct name *name))
 {
-    for (const struct lane *lane = newest_lane; lane != NULL; lane = lane->older) {
+    for (const struct timer_lane *lane = newest_lane; lane != NULL; lane = lane->older) {
         if (lane->unfired > 0) {
             visit(lane->name);
         }
@@ -51,21 +51,21 @@ uint64_t timer_count_heartbeats(void)
 
 static void show(const bt_timer *timer)
 {
-    STORY_SET(SECTION_TIMER, story_name(timer->lane->name), timer->number, "due at %s",
-              story_time(timer->deadline));
+    EMIT_SET(SECTION_TIMER, emit_name(timer->lane->name), timer->number, "due at %s",
+             scratch_time(timer->deadline));
 }
 
 static void retire(bt_timer *timer)
 {
     timer->is_live = false;
     timer->lane->unfired -= !timer->has_fired;
-    node_dismiss(timer->lane->node, &timer->resident);
-    STORY_UNSET(SECTION_TIMER, story_name(timer->lane->name), timer->number);
+    node_remove_resource(timer->lane->node, &timer->resource);
+    EMIT_UNSET(SECTION_TIMER, emit_name(timer->lane->name), timer->number);
 }
 
 static void fire_next(void *argument)
 {
-    struct lane *lane = argument;
+    struct timer_lane *lane = argument;
     bt_timer *timer = CONTAINER_OF(lane->due.first, bt_timer, due_link);
     lane->firings++;
     lane->unfired -= !timer->has_fired;
@@ -76,7 +76,7 @@ static void fire_next(void *argument)
         list_append(&lane->due, &timer->due_link);
     }
     run.site = timer->site;
-    STORY_NOTE("timer fires");
+    EMIT_NOTE("timer fires");
     if (timer->period == 0) {
         retire(timer);
     } else {
@@ -85,11 +85,11 @@ static void fire_next(void *argument)
     timer->fire(timer->argument);
 }
 
-static void serve(struct lane *lane, uint64_t cause);
+static void serve(struct timer_lane *lane, uint64_t cause);
 
 static void leave_lane(bt_task *task)
 {
-    struct lane *lane = task->argument;
+    struct timer_lane *lane = task->argument;
     lane->task = NULL;
     if (!task->has_ended) {
         task->family = lane->name;
@@ -99,7 +99,7 @@ static void leave_lane(bt_task *task)
     serve(lane, run_tick());
 }
 
-static void serve(struct lane *lane, uint64_t cause)
+static void serve(struct timer_lane *lane, uint64_t cause)
 {
     if (lane->task == NULL && lane->due.first != NULL && !lane->node->is_down) {
         run.has_spawned = true;
@@ -129,7 +129,7 @@ static void ring(struct alarm *alarm)
 
 static void cancel(bt_timer *timer)
 {
-    struct lane *lane = timer->lane;
+    struct timer_lane *lane = timer->lane;
     retire(timer);
     clock_cancel(&timer->alarm);
     if (timer->times_due > 0) {
@@ -142,19 +142,20 @@ static void cancel(bt_timer *timer)
     }
 }
 
-static void evict(struct resident *resident)
+static void evict(struct node_resource *resource)
 {
-    cancel(CONTAINER_OF(resident, bt_timer, resident));
+    cancel(CONTAINER_OF(resource, bt_timer, resource));
 }
 
 static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*fire)(void *),
                        void *argument)
 {
     struct name *name = name_on(run.node, label);
-    struct lane *lane = map_get(&lanes, name->key).pointer;
+    struct timer_lane *lane = map_get(&lanes, name->key).pointer;
     if (lane == NULL) {
-        lane = ARENA_NEW(struct lane);
-        *lane = (struct lane){.name = name_claim(name), .node = run.node, .older = newest_lane};
+        lane = ARENA_NEW(struct timer_lane);
+        *lane =
+            (struct timer_lane){.name = name_claim(name), .node = run.node, .older = newest_lane};
         newest_lane = lane;
         map_put(&lanes, name->key, MAP_POINTER(lane));
     }
@@ -169,7 +170,7 @@ static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*
                         .argument = argument};
     if (timer->is_live) {
         lane->unfired++;
-        node_admit(run.node, &timer->resident, evict);
+        node_add_resource(run.node, &timer->resource, evict);
         show(timer);
         clock_set(&timer->alarm, timer->deadline, ring);
     }

@@ -6,15 +6,15 @@
 
 #include <inttypes.h>
 
-struct entry {
+struct state_key {
     enum section section;
     uint64_t name;
 };
 
 static struct text line;
-static ARRAY(struct entry) expired;
+static ARRAY(struct state_key) expired;
 
-uint64_t story_name(struct name *name)
+uint64_t emit_name(struct name *name)
 {
     if (name->string_id == 0) {
         name->string_id = job_write_string(name->text);
@@ -22,7 +22,7 @@ uint64_t story_name(struct name *name)
     return name->string_id;
 }
 
-uint64_t story_label(const char *text)
+uint64_t emit_label(const char *text)
 {
     static struct map ids;
     const uint64_t key = name_key(text);
@@ -32,7 +32,7 @@ uint64_t story_label(const char *text)
     return map_get(&ids, key).number;
 }
 
-uint64_t story_node(bt_node *node)
+uint64_t emit_node(bt_node *node)
 {
     if (node != NULL && node->string_id == 0) {
         node->string_id = job_write_string(node->name);
@@ -53,27 +53,27 @@ static void write_formatted(struct record *record, const char *format, va_list a
     job_write(record);
 }
 
-void story_event_list(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format,
-                      va_list arguments)
+void emit_event_list(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format,
+                     va_list arguments)
 {
     struct record record = {.type = RECORD_EVENT, .event = {.kind = kind}};
     record.event.site = job_write_site(run.site);
-    record.event.peer = story_node(peer);
+    record.event.peer = emit_node(peer);
     record.event.ticks_back = run_tick() - cause;
     write_formatted(&record, format, arguments);
 }
 
-void story_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format, ...)
+void emit_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    story_event_list(kind, peer, cause, format, arguments);
+    emit_event_list(kind, peer, cause, format, arguments);
     va_end(arguments);
 }
 
-void story_output(enum event_kind kind, const char *bytes, size_t size)
+void emit_output(enum event_kind kind, const char *bytes, size_t size)
 {
-    for (size_t done = 0; story_is_on() && done < size; done += RECORD_TEXT_MAX) {
+    for (size_t done = 0; emit_is_on() && done < size; done += RECORD_TEXT_MAX) {
         job_write(&(struct record){.type = RECORD_EVENT,
                                    .text = bytes + done,
                                    .text_size = size - done,
@@ -81,7 +81,7 @@ void story_output(enum event_kind kind, const char *bytes, size_t size)
     }
 }
 
-void story_set(enum section section, uint64_t name, uint64_t number, const char *format, ...)
+void emit_set(enum section section, uint64_t name, uint64_t number, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -90,27 +90,27 @@ void story_set(enum section section, uint64_t name, uint64_t number, const char 
     va_end(arguments);
 }
 
-void story_unset(enum section section, uint64_t name, uint64_t number)
+void emit_unset(enum section section, uint64_t name, uint64_t number)
 {
     job_write(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 0}});
 }
 
-void story_unset_next_tick(enum section section, uint64_t name)
+void emit_unset_next_tick(enum section section, uint64_t name)
 {
-    array_push(&expired, (struct entry){section, name});
+    array_push(&expired, (struct state_key){section, name});
 }
 
-void story_begin_tick(void)
+void emit_begin_tick(void)
 {
     ARRAY_EACH (entry, &expired) {
-        story_unset(entry->section, entry->name, 0);
+        emit_unset(entry->section, entry->name, 0);
     }
     expired.count = 0;
 }
 
-void story_detail(bt_site site, const char *format, ...)
+void emit_detail(bt_site site, const char *format, ...)
 {
-    if (story_is_on()) {
+    if (emit_is_on()) {
         va_list arguments;
         va_start(arguments, format);
         write_formatted(&(struct record){.type = RECORD_NOTE, .note = {job_write_site(site), 0}},
@@ -119,13 +119,13 @@ void story_detail(bt_site site, const char *format, ...)
     }
 }
 
-void story_end(const struct ending *ending)
+void emit_end(const struct run_end *ending)
 {
     struct text frames = {0};
     const struct backtrace *backtrace = &ending->backtrace;
     for (size_t at = 0; at < backtrace->count; at++) {
         text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', backtrace->frames[at]);
-        if (story_is_on()) {
+        if (emit_is_on()) {
             const uint64_t site =
                 job_write_site((bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG));
             job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
@@ -142,7 +142,7 @@ void story_end(const struct ending *ending)
     text_free(&frames);
 }
 
-struct text *story_scratch(void)
+struct text *scratch_text(void)
 {
     enum {
         SCRATCH_COUNT = 6
@@ -154,9 +154,9 @@ struct text *story_scratch(void)
     return text;
 }
 
-const char *story_time(bt_time time)
+const char *scratch_time(bt_time time)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_append_time(text, time);
     return text->bytes;
 }

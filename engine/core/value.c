@@ -224,7 +224,7 @@ void value_print_with(void (*print)(char *, size_t, const void *), const void *v
 {
     const int error_number = errno;
     const bt_site site = run.site;
-    const enum phase phase = run_narrow(PHASE_ASIDE);
+    const enum phase phase = run_narrow(PHASE_OBSERVER);
     const bool diverted = heap_divert(true);
     bool may_be_cut = true;
     for (size_t room = 256; may_be_cut; room *= 8) {
@@ -261,7 +261,7 @@ void value_print(const bt_type *type, const void *value, struct text *out)
 
 const char *value_text(const bt_type *type, const void *value)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     value_print(type, value, text);
     return text_string(text);
 }
@@ -282,7 +282,7 @@ bool value_print_listed(const bt_type *type, const void *value, size_t index, si
 
 const char *value_items_text(const bt_type *type, bt_items items)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     size_t at = 0;
     while (value_print_listed(type, items.count == 0 ? NULL : value_at(items, at), at, items.count,
                               text)) {

@@ -16,7 +16,7 @@ struct watch {
     void (*print)(char *, size_t, const void *);
     /* The stack that the variable lives on, if any. Once it is vacated there is nothing to read. */
     const struct stack *stack;
-    uint64_t tenancy;
+    uint64_t generation;
     /* The variable's bytes when last shown, if they alone decide its text. */
     size_t bytes_size;
     struct text bytes, shown;
@@ -34,7 +34,7 @@ static bt_type type_of(const struct watch *watch)
 }
 
 /* Leaves `fresh` empty if nothing has changed. The variable may have been freed or unmapped, so
- * this is an aside. */
+ * this is an observer call. */
 static void print(void *argument)
 {
     struct watch *watch = argument;
@@ -53,7 +53,7 @@ static void print(void *argument)
 static void update(struct watch *watch)
 {
     text_truncate(&fresh, 0);
-    if (!run_aside(print, watch)) {
+    if (!run_observer_call(print, watch)) {
         text_truncate(&watch->bytes, 0);
         text_truncate(&fresh, 0);
         text_append(&fresh, "<unreadable>");
@@ -63,14 +63,14 @@ static void update(struct watch *watch)
     if (watch->shown.bytes == NULL || strcmp(watch->shown.bytes, text_string(&fresh)) != 0) {
         text_truncate(&watch->shown, 0);
         text_append(&watch->shown, text_string(&fresh));
-        story_set(SECTION_WATCH, watch->name, 0, "%s", watch->shown.bytes);
+        emit_set(SECTION_WATCH, watch->name, 0, "%s", watch->shown.bytes);
     }
 }
 
 void watch_update(void)
 {
     ARRAY_EACH (watch, &watches) {
-        if (watch->stack == NULL || watch->stack->tenancy == watch->tenancy) {
+        if (watch->stack == NULL || watch->stack->generation == watch->generation) {
             update(watch);
         }
     }
@@ -100,9 +100,9 @@ static void add(const char *label, struct watch watch)
     watch.name = watches.items[place - 1].name;
     watch.shown = watches.items[place - 1].shown;
     watch.stack = stack_holding(watch.variable);
-    watch.tenancy = watch.stack == NULL ? 0 : watch.stack->tenancy;
+    watch.generation = watch.stack == NULL ? 0 : watch.stack->generation;
     watches.items[place - 1] = watch;
-    scheduler_observe(watch_update);
+    scheduler_call_after_ticks(watch_update);
 }
 
 static size_t size_if_self_contained(const bt_type *type)
@@ -125,7 +125,7 @@ void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt
     RUN_NEED(variable);
     const bt_type type = {name, shape.size, &shape, 1, NULL};
     value_check_type(&type);
-    if (story_is_on()) {
+    if (emit_is_on()) {
         add(name, (struct watch){.variable = variable,
                                  .shape = shape,
                                  .bytes_size = size_if_self_contained(&type)});
@@ -141,7 +141,7 @@ void bt_watch_as_at(bt_site site, const char *name, const void *variable, const 
     RUN_NEED_NAME(name);
     RUN_NEED(variable);
     value_check_type(type);
-    if (story_is_on()) {
+    if (emit_is_on()) {
         add(name, (struct watch){.variable = variable,
                                  .type = type,
                                  .bytes_size = size_if_self_contained(type)});
@@ -157,7 +157,7 @@ void bt_watch_with_at(bt_site site, const char *name, void (*printer)(char *, si
     RUN_ENTER(site, PHASE_PROPERTY);
     RUN_NEED_NAME(name);
     RUN_NEED(printer);
-    if (story_is_on()) {
+    if (emit_is_on()) {
         add(name, (struct watch){.variable = arg,
                                  .print = (void (*)(char *, size_t, const void *))printer});
     }

@@ -11,7 +11,7 @@ enum {
     SITES_ENUMERATED = 8
 };
 
-static LASTING struct {
+static PERSISTENT struct {
     uint64_t index;
     uint64_t site_count; /* the most that any run has met */
 } search;
@@ -23,20 +23,20 @@ static struct {
     bool is_renamed;
 } splice;
 
-static void take_up(void)
+static void load_state(void)
 {
     search.site_count = 0;
     struct record record;
     for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_WHEEL) {
-            search.site_count = record.wheel.option_count;
+        if (record.type == RECORD_DFS_FRAME) {
+            search.site_count = record.frame.option_count;
         }
     }
 }
 
-static void hand_back(void)
+static void save_state(void)
 {
-    job_write(&(struct record){RECORD_WHEEL, .wheel = {.option_count = search.site_count}});
+    job_write(&(struct record){RECORD_DFS_FRAME, .frame = {.option_count = search.site_count}});
 }
 
 static void begin_run(uint64_t index)
@@ -57,11 +57,11 @@ static bool has_more(void)
                                                          : 1 + count + (1 << SITES_ENUMERATED));
 }
 
-const struct strategy_ops splice_strategy = {.take_up = take_up,
-                                             .hand_back = hand_back,
-                                             .begin_run = begin_run,
-                                             .pick = pick,
-                                             .has_more = has_more};
+const struct strategy_ops realign_strategy = {.load_state = load_state,
+                                              .save_state = save_state,
+                                              .begin_run = begin_run,
+                                              .pick = pick,
+                                              .has_more = has_more};
 
 /* Run 0 splices every site, which also counts them. */
 static bool is_spliced(uint64_t site)
@@ -77,7 +77,7 @@ static bool is_spliced(uint64_t site)
                : hash_below(hash_at(search.index, site), search.site_count) < 2;
 }
 
-void splice_note_yield(struct actor *actor, bool is_renamed)
+void realign_note_yield(struct actor *actor, bool is_renamed)
 {
     uint64_t number = map_get(&splice.numbers, (uintptr_t)run.site).number;
     if (number == 0) {
@@ -90,17 +90,17 @@ void splice_note_yield(struct actor *actor, bool is_renamed)
         splice.actor = actor;
         splice.ticks = run.ticks;
         splice.is_renamed = is_renamed;
-        actor->name->splices += !is_renamed;
+        actor->name->joined_ticks += !is_renamed;
     }
 }
 
-const struct actor *splice_next(void)
+const struct actor *realign_next(void)
 {
     const bool is_due = splice.actor != NULL && splice.ticks == run.ticks;
     return is_due && splice.actor->state == ACTOR_READY ? splice.actor : NULL;
 }
 
-bool splice_is_midway(void)
+bool realign_is_midway(void)
 {
-    return splice_next() != NULL && !splice.is_renamed;
+    return realign_next() != NULL && !splice.is_renamed;
 }

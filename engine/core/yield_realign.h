@@ -10,12 +10,12 @@
 
 struct actor;
 
-/* For JOB_SPLICES_YIELDS. It gives the plain answer to whatever the pins leave open. */
-extern const struct strategy_ops splice_strategy;
+/* For JOB_REALIGNS_YIELDS. It gives the plain answer to whatever the pins leave open. */
+extern const struct strategy_ops realign_strategy;
 
 /* The actor is about to yield at run.site. One that gets a new name by it has no count to keep. */
-void splice_note_yield(struct actor *actor, bool is_renamed);
+void realign_note_yield(struct actor *actor, bool is_renamed);
 /* The actor that must go on now, or NULL. */
-const struct actor *splice_next(void);
+const struct actor *realign_next(void);
 /* Whether the tick that has just ended was only the first part of one, as pins count. */
-bool splice_is_midway(void);
+bool realign_is_midway(void);

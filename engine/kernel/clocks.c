@@ -88,7 +88,7 @@ static bt_time add_up_to_limit(bt_time time, bt_time more)
 
 static bt_time wall_time(void)
 {
-    if (!was_date_read && run.phase != PHASE_ASIDE) {
+    if (!was_date_read && run.phase != PHASE_OBSERVER) {
         was_date_read = true;
         tally_add(TALLY_FIXED, "one starting date");
     }
@@ -106,7 +106,7 @@ bool clocks_is_wall_clock(clockid_t clock)
 
 bool clocks_read(clockid_t clock, bt_time *time)
 {
-    was_read |= run.phase != PHASE_ASIDE;
+    was_read |= run.phase != PHASE_OBSERVER;
     *time = clocks_is_wall_clock(clock) ? wall_time() : run.now;
     /* Negative ones measure the processor time of some process or thread. */
     return clock <= CLOCK_BOOTTIME_ALARM || clock == CLOCK_TAI;
@@ -226,22 +226,22 @@ long clocks_getrusage(const long *arguments)
     return 0;
 }
 
-STAND_IN int clock_gettime(clockid_t clock, struct timespec *time)
+INTERPOSER int clock_gettime(clockid_t clock, struct timespec *time)
 {
     return (int)CALL(SYS_clock_gettime, clock, (long)time);
 }
 
-STAND_IN int clock_getres(clockid_t clock, struct timespec *resolution)
+INTERPOSER int clock_getres(clockid_t clock, struct timespec *resolution)
 {
     return (int)CALL(SYS_clock_getres, clock, (long)resolution);
 }
 
-STAND_IN int gettimeofday(struct timeval *restrict time, void *restrict zone)
+INTERPOSER int gettimeofday(struct timeval *restrict time, void *restrict zone)
 {
     return (int)CALL(SYS_gettimeofday, (long)time, (long)zone);
 }
 
-STAND_IN time_t time(time_t *result)
+INTERPOSER time_t time(time_t *result)
 {
     struct timespec now = {0};
     CALL(SYS_clock_gettime, CLOCK_REALTIME, (long)&now);
@@ -251,17 +251,17 @@ STAND_IN time_t time(time_t *result)
     return now.tv_sec;
 }
 
-STAND_IN int timespec_get(struct timespec *time, int base)
+INTERPOSER int timespec_get(struct timespec *time, int base)
 {
     return base == TIME_UTC && CALL(SYS_clock_gettime, CLOCK_REALTIME, (long)time) == 0 ? base : 0;
 }
 
-STAND_IN int timespec_getres(struct timespec *time, int base)
+INTERPOSER int timespec_getres(struct timespec *time, int base)
 {
     return base == TIME_UTC && CALL(SYS_clock_getres, CLOCK_REALTIME, (long)time) == 0 ? base : 0;
 }
 
-STAND_IN clock_t clock(void)
+INTERPOSER clock_t clock(void)
 {
     struct timespec used = {0};
     CALL(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, (long)&used);

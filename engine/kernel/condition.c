@@ -118,8 +118,8 @@ int condition_signal(pthread_cond_t *condition, bool wakes_all)
 {
     preempt();
     struct lock *lock = checked(condition);
-    STORY_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", symbols_text(condition),
-               lock->waiters.count == 0 ? ", for which nobody waits" : "");
+    EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", symbols_text(condition),
+              lock->waiters.count == 0 ? ", for which nobody waits" : "");
     if (wakes_all) {
         task_wake_all(&lock->waiters);
     } else {
@@ -128,8 +128,8 @@ int condition_signal(pthread_cond_t *condition, bool wakes_all)
     return 0;
 }
 
-STAND_IN int pthread_cond_init(pthread_cond_t *restrict condition,
-                               const pthread_condattr_t *restrict attributes)
+INTERPOSER int pthread_cond_init(pthread_cond_t *restrict condition,
+                                 const pthread_condattr_t *restrict attributes)
 {
     clockid_t clock = CLOCK_REALTIME;
     if (attributes != NULL) {
@@ -139,41 +139,42 @@ STAND_IN int pthread_cond_init(pthread_cond_t *restrict condition,
     return condition_init(condition, clock);
 }
 
-STAND_IN int pthread_cond_destroy(pthread_cond_t *condition)
+INTERPOSER int pthread_cond_destroy(pthread_cond_t *condition)
 {
     (void)THREAD_ENTER();
     return condition_destroy(condition);
 }
 
-STAND_IN int pthread_cond_wait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex)
+INTERPOSER int pthread_cond_wait(pthread_cond_t *restrict condition,
+                                 pthread_mutex_t *restrict mutex)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
     return condition_wait(condition, mutex, BT_FOREVER);
 }
 
-STAND_IN int pthread_cond_timedwait(pthread_cond_t *restrict condition,
-                                    pthread_mutex_t *restrict mutex,
-                                    const struct timespec *restrict time)
+INTERPOSER int pthread_cond_timedwait(pthread_cond_t *restrict condition,
+                                      pthread_mutex_t *restrict mutex,
+                                      const struct timespec *restrict time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
     return condition_wait(condition, mutex,
                           lock_deadline(((const struct settings *)condition)->clock, time));
 }
 
-STAND_IN int pthread_cond_clockwait(pthread_cond_t *restrict condition,
-                                    pthread_mutex_t *restrict mutex, clockid_t clock,
-                                    const struct timespec *restrict time)
+INTERPOSER int pthread_cond_clockwait(pthread_cond_t *restrict condition,
+                                      pthread_mutex_t *restrict mutex, clockid_t clock,
+                                      const struct timespec *restrict time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
     return condition_wait(condition, mutex, lock_deadline(clock, time));
 }
 
-STAND_IN int pthread_cond_signal(pthread_cond_t *condition)
+INTERPOSER int pthread_cond_signal(pthread_cond_t *condition)
 {
     return THREAD_ENTER() ? condition_signal(condition, false) : 0;
 }
 
-STAND_IN int pthread_cond_broadcast(pthread_cond_t *condition)
+INTERPOSER int pthread_cond_broadcast(pthread_cond_t *condition)
 {
     return THREAD_ENTER() ? condition_signal(condition, true) : 0;
 }

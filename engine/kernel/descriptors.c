@@ -48,9 +48,9 @@ static unsigned char opened[IDENTITY_DESCRIPTORS_MAX] = {1, 2, 3};
 /* How many files have each number. Nodes share globals, where a number or a FILE may outlive a
  * crash. So a crash frees no number, and a stale one never reaches a file that was opened later. */
 static struct map file_counts;
-static LASTING int first_passing;
-static LASTING char folder[PATH_MAX];
-static LASTING mode_t creation_mask;
+static PERSISTENT int first_passing;
+static PERSISTENT char folder[PATH_MAX];
+static PERSISTENT mode_t creation_mask;
 
 static bool is_real(int descriptor)
 {
@@ -127,10 +127,10 @@ static const struct device *device_of(long argument)
     if (is_device(number)) {
         return &devices[opened[number] - 1];
     }
-    if (count_files(number) > 0 && run.phase != PHASE_ASIDE) {
-        STORY_NOTE("use descriptor %u, which is another node's or died in a crash: EBADF", number);
+    if (count_files(number) > 0 && run.phase != PHASE_OBSERVER) {
+        EMIT_NOTE("use descriptor %u, which is another node's or died in a crash: EBADF", number);
     } else if (number > STDERR_FILENO && is_real((int)number)) {
-        calls_refuse_with("that descriptor is a real one, so wrap the statement in bt_allow");
+        syscall_refuse_with("that descriptor is a real one, so wrap the statement in bt_allow");
     }
     return NULL;
 }
@@ -163,7 +163,7 @@ static unsigned free_number(unsigned least)
 long descriptors_add_device(const struct device *device)
 {
     for (unsigned number = FIRST_SIMULATED; number < FIRST_OF_FILES; number++) {
-        if (!is_device(number) && count_files(number) == 0 && run.phase != PHASE_ASIDE) {
+        if (!is_device(number) && count_files(number) == 0 && run.phase != PHASE_OBSERVER) {
             opened[number] = (unsigned char)(device - devices + 1);
             return number;
         }
@@ -238,7 +238,7 @@ long descriptors_dup3(const long *arguments)
     const bool replaces_file = descriptors_file(target) != NULL;
     const bool is_in_range = target < ARRAY_LENGTH(opened) || (file != NULL && replaces_file);
     if ((file == NULL && device_of(arguments[0]) == NULL) || !is_in_range ||
-        run.phase == PHASE_ASIDE) {
+        run.phase == PHASE_OBSERVER) {
         return -EBADF;
     }
     if (target == (unsigned)arguments[0]) {
@@ -351,6 +351,6 @@ long descriptors_fcntl(const long *arguments)
         return file == NULL ? descriptors_if_device(arguments[0], -ENOLCK)
                             : locks_fcntl(file, command, (struct flock *)arguments[2]);
     default:
-        calls_refuse();
+        syscall_refuse();
     }
 }

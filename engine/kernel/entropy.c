@@ -24,10 +24,10 @@ uint32_t arc4random_uniform(uint32_t bound);
 
 void entropy_fill(void *bytes, size_t size)
 {
-    static uint64_t draws_aside;
-    const bool is_aside = run.phase == PHASE_ASIDE;
-    const uint64_t seed = is_aside ? 0 : decide_stream_seed(hash_mix(run.node->key));
-    uint64_t *draws = is_aside ? &draws_aside : &run.node->entropy_draws;
+    static uint64_t observer_draws;
+    const bool is_observer_call = run.phase == PHASE_OBSERVER;
+    const uint64_t seed = is_observer_call ? 0 : decide_stream_seed(hash_mix(run.node->key));
+    uint64_t *draws = is_observer_call ? &observer_draws : &run.node->entropy_draws;
     for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
         const uint64_t bits = hash_at(seed, ++*draws);
         memcpy((char *)bytes + done, &bits, size - done < sizeof bits ? size - done : sizeof bits);
@@ -40,20 +40,20 @@ long entropy_getrandom(const long *arguments)
     return arguments[1];
 }
 
-STAND_IN ssize_t getrandom(void *bytes, size_t size, unsigned flags)
+INTERPOSER ssize_t getrandom(void *bytes, size_t size, unsigned flags)
 {
     return CALL(SYS_getrandom, (long)bytes, (long)size, flags);
 }
 
-STAND_IN int getentropy(void *bytes, size_t size)
+INTERPOSER int getentropy(void *bytes, size_t size)
 {
     if (size > GETENTROPY_BYTES_MAX) {
-        return (int)calls_result(-EIO);
+        return (int)syscall_result(-EIO);
     }
     return CALL(SYS_getrandom, (long)bytes, (long)size) < 0 ? -1 : 0;
 }
 
-STAND_IN void arc4random_buf(void *bytes, size_t size)
+INTERPOSER void arc4random_buf(void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         const long count = CALL(SYS_getrandom, (long)bytes + (long)done, (long)(size - done));
@@ -64,14 +64,14 @@ STAND_IN void arc4random_buf(void *bytes, size_t size)
     }
 }
 
-STAND_IN uint32_t arc4random(void)
+INTERPOSER uint32_t arc4random(void)
 {
     uint32_t bits = 0;
     arc4random_buf(&bits, sizeof bits);
     return bits;
 }
 
-STAND_IN uint32_t arc4random_uniform(uint32_t bound)
+INTERPOSER uint32_t arc4random_uniform(uint32_t bound)
 {
     uint64_t bits = 0;
     arc4random_buf(&bits, sizeof bits);

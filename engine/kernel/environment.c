@@ -81,7 +81,7 @@ static void assign(char *assignment, size_t name_length)
     *entry = assignment;
 }
 
-STAND_IN int putenv(char *assignment)
+INTERPOSER int putenv(char *assignment)
 {
     const char *equals = strchr(assignment, '=');
     if (equals == NULL) {
@@ -91,11 +91,11 @@ STAND_IN int putenv(char *assignment)
     return 0;
 }
 
-STAND_IN int setenv(const char *name, const char *value, int replaces)
+INTERPOSER int setenv(const char *name, const char *value, int replaces)
 {
     const size_t length = name == NULL ? 0 : strlen(name);
     if (length == 0 || strchr(name, '=') != NULL) {
-        return (int)calls_result(-EINVAL);
+        return (int)syscall_result(-EINVAL);
     }
     if (replaces == 0 && find(name, length) != NULL) {
         return 0;

@@ -17,7 +17,7 @@ static bool has_company(void)
         return false;
     }
     const bool has_disk = run.node->disk != NULL && run.node->disk->is_mounted;
-    return run.node->residents.count > 1U + has_disk;
+    return run.node->resources.count > 1U + has_disk;
 }
 
 static void yield_at(bt_site site)
@@ -44,19 +44,19 @@ static void give_way_at_path(bt_site site, const char *path)
 
 /* Each expects a parameter named `descriptor` or `path`. */
 #define ON_DESCRIPTOR(type, name, parameters, number, ...)                                         \
-    STAND_IN type name parameters                                                                  \
+    INTERPOSER type name parameters                                                                \
     {                                                                                              \
         file_functions_give_way(SITE_OF_CALLER, descriptor);                                       \
         return (type)CALL(number, __VA_ARGS__);                                                    \
     }
 #define ON_PATH(name, parameters, number, ...)                                                     \
-    STAND_IN int name parameters                                                                   \
+    INTERPOSER int name parameters                                                                 \
     {                                                                                              \
         give_way_at_path(SITE_OF_CALLER, path);                                                    \
         return (int)CALL(number, __VA_ARGS__);                                                     \
     }
 #define OPEN(name, parameters, directory)                                                          \
-    STAND_IN int name parameters                                                                   \
+    INTERPOSER int name parameters                                                                 \
     {                                                                                              \
         const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;          \
         va_list rest;                                                                              \
@@ -67,7 +67,7 @@ static void give_way_at_path(bt_site site, const char *path)
         return (int)CALL(SYS_openat, directory, (long)path, flags, mode);                          \
     }
 #define FCNTL(name)                                                                                \
-    STAND_IN int name(int descriptor, int command, ...)                                            \
+    INTERPOSER int name(int descriptor, int command, ...)                                          \
     {                                                                                              \
         va_list rest;                                                                              \
         va_start(rest, command);                                                                   \

@@ -135,8 +135,8 @@ long files_mmap(const long *arguments)
     }
     /* Only the loader asks for MAP_DENYWRITE, and its refusal speaks of dlopen. */
     if (file == NULL || (flags & (MAP_TYPE | MAP_DENYWRITE)) != MAP_PRIVATE) {
-        calls_refuse_with("only MAP_PRIVATE can map a simulated file, so use that, or pread and "
-                          "pwrite");
+        syscall_refuse_with("only MAP_PRIVATE can map a simulated file, so use that, or pread and "
+                            "pwrite");
     }
     if (S_ISDIR(file->inode->mode) || !file_is_readable(file)) {
         return S_ISDIR(file->inode->mode) ? -ENODEV : -EACCES;

@@ -19,7 +19,7 @@ enum {
 };
 
 struct generators {
-    struct resident resident;
+    struct node_resource resource;
     bt_node *node;
     bool has_random, has_rand48;
     struct random_data random;
@@ -31,10 +31,10 @@ struct generators {
 static struct generators outside;
 static bool is_random_inherited, is_rand48_inherited;
 
-static void forget(struct resident *resident)
+static void forget(struct node_resource *resource)
 {
-    struct generators *generators = CONTAINER_OF(resident, struct generators, resident);
-    node_dismiss(generators->node, resident);
+    struct generators *generators = CONTAINER_OF(resource, struct generators, resource);
+    node_remove_resource(generators->node, resource);
     generators->node->generators = NULL;
     arena_release(generators, sizeof *generators);
 }
@@ -65,9 +65,9 @@ static void inherit(struct generators *generators)
 
 static struct generators *current(void)
 {
-    static struct generators aside, allowed;
-    if (run.phase == PHASE_OUTSIDE || run.phase == PHASE_ASIDE) {
-        return run.phase == PHASE_ASIDE ? &aside : &outside;
+    static struct generators observer_call, allowed;
+    if (run.phase == PHASE_OUTSIDE || run.phase == PHASE_OBSERVER) {
+        return run.phase == PHASE_OBSERVER ? &observer_call : &outside;
     }
     if (!trap_is_closed()) {
         return &allowed;
@@ -77,7 +77,7 @@ static struct generators *current(void)
     if (node->generators == NULL) {
         node->generators = ARENA_NEW(struct generators);
         node->generators->node = node;
-        node_admit(node, &node->generators->resident, forget);
+        node_add_resource(node, &node->generators->resource, forget);
         inherit(node->generators);
     }
     return node->generators;
@@ -88,7 +88,7 @@ static struct generators *current(void)
  * the run's seed. Within a run, equal seeds always give equal sequences. */
 static unsigned vary(long seed)
 {
-    if (!trap_is_closed() || run.phase == PHASE_ASIDE) {
+    if (!trap_is_closed() || run.phase == PHASE_OBSERVER) {
         return (unsigned)seed;
     }
     if (labs((long)(unsigned)seed - CLOCKS_EPOCH_SECONDS) < DATE_SEED_SPREAD) {
@@ -156,55 +156,55 @@ static int32_t draw(void)
     return value;
 }
 
-STAND_IN int rand(void)
+INTERPOSER int rand(void)
 {
     return draw();
 }
 
-STAND_IN long random(void)
+INTERPOSER long random(void)
 {
     return draw();
 }
 
-STAND_IN void srand(unsigned seed)
+INTERPOSER void srand(unsigned seed)
 {
     srandom_r(vary(seed), random_to_seed());
 }
 
-STAND_IN void srandom(unsigned seed)
+INTERPOSER void srandom(unsigned seed)
 {
     srandom_r(vary(seed), random_to_seed());
 }
 
-STAND_IN char *initstate(unsigned seed, char *table, size_t size)
+INTERPOSER char *initstate(unsigned seed, char *table, size_t size)
 {
     struct random_data *data = random_to_seed();
     char *before = (char *)(data->state - 1);
     return initstate_r(vary(seed), table, size, data) == 0 ? before : NULL;
 }
 
-STAND_IN char *setstate(char *table)
+INTERPOSER char *setstate(char *table)
 {
     struct random_data *data = random_to_seed();
     char *before = (char *)(data->state - 1);
     return setstate_r(table, data) == 0 ? before : NULL;
 }
 
-STAND_IN double drand48(void)
+INTERPOSER double drand48(void)
 {
     double value = 0;
     drand48_r(rand48_to_draw(), &value);
     return value;
 }
 
-STAND_IN long lrand48(void)
+INTERPOSER long lrand48(void)
 {
     long value = 0;
     lrand48_r(rand48_to_draw(), &value);
     return value;
 }
 
-STAND_IN long mrand48(void)
+INTERPOSER long mrand48(void)
 {
     long value = 0;
     mrand48_r(rand48_to_draw(), &value);
@@ -212,33 +212,33 @@ STAND_IN long mrand48(void)
 }
 
 /* These three keep their state with the caller, and take only lcong48's constants from ours. */
-STAND_IN double erand48(unsigned short state[3])
+INTERPOSER double erand48(unsigned short state[3])
 {
     double value = 0;
     erand48_r(state, &current()->rand48, &value);
     return value;
 }
 
-STAND_IN long nrand48(unsigned short state[3])
+INTERPOSER long nrand48(unsigned short state[3])
 {
     long value = 0;
     nrand48_r(state, &current()->rand48, &value);
     return value;
 }
 
-STAND_IN long jrand48(unsigned short state[3])
+INTERPOSER long jrand48(unsigned short state[3])
 {
     long value = 0;
     jrand48_r(state, &current()->rand48, &value);
     return value;
 }
 
-STAND_IN void srand48(long seed)
+INTERPOSER void srand48(long seed)
 {
     srand48_r(vary(seed), rand48_to_seed());
 }
 
-STAND_IN unsigned short *seed48(unsigned short seed[3])
+INTERPOSER unsigned short *seed48(unsigned short seed[3])
 {
     struct drand48_data *data = rand48_to_seed();
     vary(0);
@@ -246,7 +246,7 @@ STAND_IN unsigned short *seed48(unsigned short seed[3])
     return data->__old_x;
 }
 
-STAND_IN void lcong48(unsigned short parameters[7])
+INTERPOSER void lcong48(unsigned short parameters[7])
 {
     vary(0);
     lcong48_r(parameters, rand48_to_seed());

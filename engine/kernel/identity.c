@@ -35,7 +35,7 @@ bool identity_was_read(void)
 long identity_process(const long *arguments)
 {
     (void)arguments;
-    was_read |= run.phase != PHASE_ASIDE;
+    was_read |= run.phase != PHASE_OBSERVER;
     return IDENTITY_PROCESS;
 }
 
@@ -103,7 +103,7 @@ long identity_getcpu(const long *arguments)
 long identity_prlimit(const long *arguments)
 {
     if (arguments[2] != 0) {
-        calls_refuse_with("a run's limits are set with --limit");
+        syscall_refuse_with("a run's limits are set with --limit");
     }
     const int resource = (int)arguments[1];
     const rlim_t limit = resource == RLIMIT_NOFILE  ? IDENTITY_DESCRIPTORS_MAX
@@ -115,22 +115,22 @@ long identity_prlimit(const long *arguments)
     return 0;
 }
 
-STAND_IN pid_t getpid(void)
+INTERPOSER pid_t getpid(void)
 {
     return (pid_t)CALL(SYS_getpid, 0);
 }
 
-STAND_IN pid_t gettid(void)
+INTERPOSER pid_t gettid(void)
 {
     return (pid_t)CALL(SYS_gettid, 0);
 }
 
-STAND_IN int getcpu(unsigned *processor, unsigned *memory_node)
+INTERPOSER int getcpu(unsigned *processor, unsigned *memory_node)
 {
     return (int)CALL(SYS_getcpu, (long)processor, (long)memory_node);
 }
 
-STAND_IN int sched_getcpu(void)
+INTERPOSER int sched_getcpu(void)
 {
     unsigned processor = 0;
     return CALL(SYS_getcpu, (long)&processor) == 0 ? (int)processor : -1;
@@ -164,17 +164,17 @@ static long configuration(int name)
     }
 }
 
-STAND_IN long sysconf(int name)
+INTERPOSER long sysconf(int name)
 {
     return configuration(name);
 }
 
-STAND_IN int get_nprocs(void)
+INTERPOSER int get_nprocs(void)
 {
     return (int)configuration(_SC_NPROCESSORS_ONLN);
 }
 
-STAND_IN int get_nprocs_conf(void)
+INTERPOSER int get_nprocs_conf(void)
 {
     return (int)configuration(_SC_NPROCESSORS_CONF);
 }

@@ -53,7 +53,7 @@ void keys_finish(struct thread *thread)
     thread->specifics = NULL;
 }
 
-STAND_IN int pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
+INTERPOSER int pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
 {
     const bool *unused = memchr(keys.is_used, false, sizeof keys.is_used);
     if (unused == NULL) {
@@ -65,7 +65,7 @@ STAND_IN int pthread_key_create(pthread_key_t *key, void (*destructor)(void *))
     return 0;
 }
 
-STAND_IN int pthread_key_delete(pthread_key_t key)
+INTERPOSER int pthread_key_delete(pthread_key_t key)
 {
     if (key >= PTHREAD_KEYS_MAX || !keys.is_used[key]) {
         return EINVAL;
@@ -82,7 +82,7 @@ STAND_IN int pthread_key_delete(pthread_key_t key)
     return 0;
 }
 
-STAND_IN void *pthread_getspecific(pthread_key_t key)
+INTERPOSER void *pthread_getspecific(pthread_key_t key)
 {
     /* To ASan, every task is a fiber of the one thread. */
     const bool is_shared =
@@ -91,7 +91,7 @@ STAND_IN void *pthread_getspecific(pthread_key_t key)
                                   : NULL;
 }
 
-STAND_IN int pthread_setspecific(pthread_key_t key, const void *value)
+INTERPOSER int pthread_setspecific(pthread_key_t key, const void *value)
 {
     if (key >= PTHREAD_KEYS_MAX || !keys.is_used[key]) {
         return EINVAL;

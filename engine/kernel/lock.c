@@ -17,15 +17,15 @@ static struct map locks;
 
 const char *lock_text(const struct lock *lock)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_format(text, "the %s ", lock->kind);
-    symbols_describe(lock->obstacle.variable, text);
+    symbols_describe(lock->blocked_on.variable, text);
     return text->bytes;
 }
 
-static void describe(const struct obstacle *obstacle, struct text *out)
+static void describe(const struct blocker *blocked_on, struct text *out)
 {
-    const struct lock *lock = CONTAINER_OF(obstacle, struct lock, obstacle);
+    const struct lock *lock = CONTAINER_OF(blocked_on, struct lock, blocked_on);
     text_append(out, lock_text(lock));
     if (lock->owner != NULL) {
         text_format(out, " (held by %s%s)", thread_name(lock->owner),
@@ -35,10 +35,10 @@ static void describe(const struct obstacle *obstacle, struct text *out)
     }
 }
 
-static void list_holders(const struct obstacle *obstacle, const bt_task *waiter,
+static void list_holders(const struct blocker *blocked_on, const bt_task *waiter,
                          task_array *holders)
 {
-    const struct lock *lock = CONTAINER_OF(obstacle, struct lock, obstacle);
+    const struct lock *lock = CONTAINER_OF(blocked_on, struct lock, blocked_on);
     if (lock->owner != NULL || lock->holds == 0) {
         if (lock->owner != NULL && lock->owner->task != NULL) {
             array_push(holders, lock->owner->task);
@@ -50,7 +50,7 @@ static void list_holders(const struct obstacle *obstacle, const bt_task *waiter,
     LIST_EACH (link, &tasks_alive) {
         bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
         if (task->thread != NULL &&
-            (is_reader ? task->obstacle == obstacle && !task->thread->wants_to_share
+            (is_reader ? task->blocked_on == blocked_on && !task->thread->wants_to_share
                        : lock_is_held_by(lock, task->thread))) {
             array_push(holders, task);
         }
@@ -62,8 +62,8 @@ struct lock *lock_of(const void *address, const char *kind)
     struct lock *lock = map_get(&locks, (uintptr_t)address).pointer;
     if (lock == NULL) {
         lock = memory_resize(NULL, 0, sizeof *lock);
-        *lock =
-            (struct lock){.obstacle = {describe, list_holders, address}, .freed_tick = run_tick()};
+        *lock = (struct lock){.blocked_on = {describe, list_holders, address},
+                              .freed_tick = run_tick()};
         map_put(&locks, (uintptr_t)address, MAP_POINTER(lock));
     }
     lock->kind = kind;
@@ -97,7 +97,7 @@ int lock_destroy(const void *address, const char *kind)
 static void pass_on_wake(bt_task *task)
 {
     if (task->has_ended) {
-        task_wake_all(&((struct lock *)task->parcel)->waiters);
+        task_wake_all(&((struct lock *)task->wake_data)->waiters);
     }
 }
 
@@ -108,11 +108,11 @@ bool lock_wait(struct lock *lock, bt_time deadline)
                   run_actor_name(), lock_text(lock));
     }
     bt_task *task = task_current();
-    task->obstacle = &lock->obstacle;
+    task->blocked_on = &lock->blocked_on;
     const unsigned flags = thread_time_wait(&deadline);
     const enum wake wake =
         task_wait(&(struct wait){"waits for ", "", "", &lock->waiters, deadline, flags});
-    task->obstacle = NULL;
+    task->blocked_on = NULL;
     task->on_next_stop = NULL;
     return wake == WAKE_SIGNALLED;
 }
@@ -149,7 +149,7 @@ void lock_wake_one(struct lock *lock)
                                         .context = &lock->waiters});
     }
     bt_task *task = task_in_queue(list_at(&lock->waiters, option));
-    task->parcel = lock;
+    task->wake_data = lock;
     task->on_next_stop = pass_on_wake;
     task_wake(task);
 }
@@ -162,8 +162,8 @@ void lock_take(struct lock *lock, bool is_shared)
     thread->section_start = thread->held.count == 0 ? thread->points_passed : thread->section_start;
     array_push(&thread->held, lock);
     if (run.node->task_count > 1) {
-        STORY_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
-                    symbols_text(lock->obstacle.variable), is_shared ? " for reading" : "");
+        EMIT_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
+                   symbols_text(lock->blocked_on.variable), is_shared ? " for reading" : "");
     }
 }
 
@@ -186,7 +186,7 @@ void lock_give_up(struct lock *lock, struct thread *thread)
     thread->held.items[place_among_held(lock, thread) - 1] = array_last(&thread->held);
     thread->held.count--;
     if (run.node->task_count > 1) {
-        STORY_NOTE("unlock %s", symbols_text(lock->obstacle.variable));
+        EMIT_NOTE("unlock %s", symbols_text(lock->blocked_on.variable));
     }
     if (--lock->holds == 0) {
         lock->owner = NULL;

@@ -7,7 +7,7 @@
 #include <time.h>
 
 struct lock {
-    struct obstacle obstacle;
+    struct blocker blocked_on;
     const char *kind; /* "mutex" */
     struct thread *owner;
     size_t holds; /* the owner's, or with no owner the readers' */

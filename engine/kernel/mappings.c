@@ -18,7 +18,7 @@ enum {
 };
 
 /* Offsets in the region. */
-static LASTING struct {
+static PERSISTENT struct {
     size_t first; /* a run's own start here */
     size_t next, reached;
     size_t accessible_bytes;
@@ -44,7 +44,7 @@ static bool is_in_heap(long start, long size)
 static void need_own(long start, long size)
 {
     if (!is_the_runs(start, size)) {
-        calls_refuse_with("a run may change only the mappings that it made");
+        syscall_refuse_with("a run may change only the mappings that it made");
     }
 }
 
@@ -58,7 +58,7 @@ static bool reserve(long start, long size)
 /* 0 if there is none. At the end of the region it starts over, and from then on looks for gaps. */
 static long find_room(long size)
 {
-    if (run.phase == PHASE_ASIDE) {
+    if (run.phase == PHASE_OBSERVER) {
         return 0;
     }
     for (int pass = 0; pass < 2; pass++) {
@@ -178,7 +178,7 @@ static void keep_across_runs(void *unused, struct mapping mapping)
 {
     (void)unused;
     mapping = region_clip(REGION_MAPPINGS, mapping);
-    restore_include(mapping.start, mapping.end);
+    snapshot_include(mapping.start, mapping.end);
 }
 
 void mappings_seal(void)
@@ -207,19 +207,19 @@ void mappings_reset(void)
 }
 
 /* What bt_allow maps is undone with the rest, and what a constructor maps joins the snapshot. */
-STAND_IN void *mmap(void *start, size_t size, int protection, int flags, int descriptor,
-                    off_t offset)
+INTERPOSER void *mmap(void *start, size_t size, int protection, int flags, int descriptor,
+                      off_t offset)
 {
     const long arguments[] = {(long)start, (long)size, protection, flags, descriptor, offset};
     const bool is_ours = run.phase != PHASE_OUTSIDE || (flags & MAP_ANONYMOUS) != 0;
     if (!trap_is_closed() && is_ours && (flags & FIXED_FLAGS) == 0) {
-        return (void *)calls_result(place(arguments));
+        return (void *)syscall_result(place(arguments));
     }
-    return (void *)calls_make(SITE_OF_CALLER, SYS_mmap, arguments);
+    return (void *)syscall_make(SITE_OF_CALLER, SYS_mmap, arguments);
 }
 
-STAND_IN void *mmap64(void *start, size_t size, int protection, int flags, int descriptor,
-                      off64_t offset)
+INTERPOSER void *mmap64(void *start, size_t size, int protection, int flags, int descriptor,
+                        off64_t offset)
 {
     return mmap(start, size, protection, flags, descriptor, offset);
 }

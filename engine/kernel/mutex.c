@@ -168,13 +168,13 @@ int once_run(int *control, void (*function)(void))
     return 0;
 }
 
-STAND_IN int pthread_once(pthread_once_t *control, void (*function)(void))
+INTERPOSER int pthread_once(pthread_once_t *control, void (*function)(void))
 {
     (void)THREAD_ENTER();
     return once_run(control, function);
 }
 
-STAND_IN int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+INTERPOSER int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
 {
     int type = PTHREAD_MUTEX_DEFAULT;
     int robustness = PTHREAD_MUTEX_STALLED;
@@ -186,40 +186,40 @@ STAND_IN int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_
     return mutex_init(mutex, type | (robustness == PTHREAD_MUTEX_ROBUST ? KIND_ROBUST : 0));
 }
 
-STAND_IN int pthread_mutex_destroy(pthread_mutex_t *mutex)
+INTERPOSER int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     (void)THREAD_ENTER();
     return mutex_destroy(mutex);
 }
 
-STAND_IN int pthread_mutex_consistent(pthread_mutex_t *mutex)
+INTERPOSER int pthread_mutex_consistent(pthread_mutex_t *mutex)
 {
     return (mutex->__data.__kind & KIND_ROBUST) != 0 ? 0 : EINVAL;
 }
 
-STAND_IN int pthread_mutex_lock(pthread_mutex_t *mutex)
+INTERPOSER int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     return THREAD_ENTER() ? mutex_lock(mutex, BT_FOREVER) : 0;
 }
 
-STAND_IN int pthread_mutex_trylock(pthread_mutex_t *mutex)
+INTERPOSER int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
     return THREAD_ENTER() ? mutex_lock(mutex, MUTEX_TRY) : 0;
 }
 
-STAND_IN int pthread_mutex_timedlock(pthread_mutex_t *restrict mutex,
-                                     const struct timespec *restrict time)
+INTERPOSER int pthread_mutex_timedlock(pthread_mutex_t *restrict mutex,
+                                       const struct timespec *restrict time)
 {
     return THREAD_ENTER() ? mutex_lock(mutex, lock_deadline(CLOCK_REALTIME, time)) : 0;
 }
 
-STAND_IN int pthread_mutex_clocklock(pthread_mutex_t *restrict mutex, clockid_t clock,
-                                     const struct timespec *restrict time)
+INTERPOSER int pthread_mutex_clocklock(pthread_mutex_t *restrict mutex, clockid_t clock,
+                                       const struct timespec *restrict time)
 {
     return THREAD_ENTER() ? mutex_lock(mutex, lock_deadline(clock, time)) : 0;
 }
 
-STAND_IN int pthread_mutex_unlock(pthread_mutex_t *mutex)
+INTERPOSER int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     return THREAD_ENTER() ? mutex_unlock(mutex) : 0;
 }

@@ -36,14 +36,14 @@ void output_start(void)
 
 void output_write(int descriptor, const char *bytes, size_t size)
 {
-    if (run.phase == PHASE_ASIDE && !is_finishing) {
+    if (run.phase == PHASE_OBSERVER && !is_finishing) {
         return;
     }
     /* What bt_allow prints may well differ from run to run. */
-    if (run.phase != PHASE_ASIDE && trap_is_closed()) {
+    if (run.phase != PHASE_OBSERVER && trap_is_closed()) {
         run_note(hash_bytes(bytes, size, 0));
     }
-    story_output(descriptor == STDOUT_FILENO ? EVENT_STDOUT : EVENT_STDERR, bytes, size);
+    emit_output(descriptor == STDOUT_FILENO ? EVENT_STDOUT : EVENT_STDERR, bytes, size);
 }
 
 static void flush_all(void *unused)
@@ -54,9 +54,9 @@ static void flush_all(void *unused)
 
 void output_finish(void)
 {
-    if (story_is_on()) {
+    if (emit_is_on()) {
         is_finishing = true;
-        run_aside(flush_all, NULL);
+        run_observer_call(flush_all, NULL);
     }
 }
 
@@ -75,7 +75,7 @@ static size_t put(FILE *stream, const void *items, size_t size, size_t count)
         return real_fwrite(items, size, count, stream);
     }
     const long arguments[] = {stream->_fileno, (long)items, (long)(size * count)};
-    return calls_result(files_write(arguments)) < 0 ? 0 : count;
+    return syscall_result(files_write(arguments)) < 0 ? 0 : count;
 }
 
 PRINTF_LIKE(2, 0) static int print(FILE *stream, const char *format, va_list arguments)
@@ -106,23 +106,23 @@ PRINTF_LIKE(2, 0) static int print(FILE *stream, const char *format, va_list arg
     va_end(arguments);                                                                             \
     return size
 
-STAND_IN int printf(const char *restrict format, ...)
+INTERPOSER int printf(const char *restrict format, ...)
 {
     PRINT(stdout, format);
 }
 
-STAND_IN int fprintf(FILE *restrict stream, const char *restrict format, ...)
+INTERPOSER int fprintf(FILE *restrict stream, const char *restrict format, ...)
 {
     PRINT(stream, format);
 }
 
-STAND_IN int checked_printf(int level, const char *format, ...)
+INTERPOSER int checked_printf(int level, const char *format, ...)
 {
     (void)level;
     PRINT(stdout, format);
 }
 
-STAND_IN int checked_fprintf(FILE *stream, int level, const char *format, ...)
+INTERPOSER int checked_fprintf(FILE *stream, int level, const char *format, ...)
 {
     (void)level;
     PRINT(stream, format);
@@ -133,24 +133,25 @@ PRINTF_LIKE(1, 2) static int print_out(const char *format, ...)
     PRINT(stdout, format);
 }
 
-STAND_IN int puts(const char *line)
+INTERPOSER int puts(const char *line)
 {
     return print_out("%s\n", line);
 }
 
-STAND_IN int put_character(int character)
+INTERPOSER int put_character(int character)
 {
     const unsigned char byte = (unsigned char)character;
     return put(stdout, &byte, 1, 1) == 1 ? byte : EOF;
 }
 
-STAND_IN int fputs(const char *restrict text, FILE *restrict stream)
+INTERPOSER int fputs(const char *restrict text, FILE *restrict stream)
 {
     const size_t size = strlen(text);
     return put(stream, text, 1, size) == size ? 1 : EOF;
 }
 
-STAND_IN size_t fwrite(const void *restrict items, size_t size, size_t count, FILE *restrict stream)
+INTERPOSER size_t fwrite(const void *restrict items, size_t size, size_t count,
+                         FILE *restrict stream)
 {
     return put(stream, items, size, count);
 }
@@ -160,22 +161,22 @@ static int set_buffer(FILE *stream, char *buffer, int mode, size_t size)
     return is_traced(stream) ? 0 : real_setvbuf(stream, buffer, mode, size);
 }
 
-STAND_IN int setvbuf(FILE *restrict stream, char *restrict buffer, int mode, size_t size)
+INTERPOSER int setvbuf(FILE *restrict stream, char *restrict buffer, int mode, size_t size)
 {
     return set_buffer(stream, buffer, mode, size);
 }
 
-STAND_IN void setbuffer(FILE *restrict stream, char *restrict buffer, size_t size)
+INTERPOSER void setbuffer(FILE *restrict stream, char *restrict buffer, size_t size)
 {
     set_buffer(stream, buffer, buffer == NULL ? _IONBF : _IOFBF, size);
 }
 
-STAND_IN void setbuf(FILE *restrict stream, char *restrict buffer)
+INTERPOSER void setbuf(FILE *restrict stream, char *restrict buffer)
 {
     set_buffer(stream, buffer, buffer == NULL ? _IONBF : _IOFBF, BUFSIZ);
 }
 
-STAND_IN void setlinebuf(FILE *stream)
+INTERPOSER void setlinebuf(FILE *stream)
 {
     set_buffer(stream, NULL, _IOLBF, 0);
 }

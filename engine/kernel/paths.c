@@ -50,12 +50,12 @@ long paths_find(long directory, long path, long flags, struct inode **inode)
     return result == 0 && place.inode == NULL ? -ENOENT : result;
 }
 
-long paths_check_change(const struct entry *entry)
+long paths_check_change(const struct dir_entry *entry)
 {
     return inode_permits(entry->directory, W_OK) ? 0 : -EACCES;
 }
 
-long paths_create(const char *call, struct entry *entry, struct inode *inode)
+long paths_create(const char *call, struct dir_entry *entry, struct inode *inode)
 {
     const long result = paths_check_change(entry);
     return result < 0
@@ -149,9 +149,9 @@ long paths_openat(const long *arguments)
         result = open_place(disk, &place, flags, (mode_t)arguments[3]);
     }
     if (result == 0) {
-        const int lasting_flags = flags & ~(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC);
+        const int persistent_flags = flags & ~(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC);
         result =
-            descriptors_add_file(file_new(place.inode, lasting_flags), (flags & O_CLOEXEC) != 0);
+            descriptors_add_file(file_new(place.inode, persistent_flags), (flags & O_CLOEXEC) != 0);
     }
     const char *verb = creates ? "create" : (flags & O_TRUNC) != 0 ? "open and truncate" : "open";
     return disk_finish(result, "%s %s", verb, paths_label(arguments[1]));

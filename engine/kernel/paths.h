@@ -8,9 +8,9 @@ long paths_resolve(long directory, long path, enum path_ending ending, struct pl
 /* The same for a file that must exist, with AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
 long paths_find(long directory, long path, long flags, struct inode **inode);
 /* Gives a new file its name, which is free. */
-long paths_create(const char *call, struct entry *entry, struct inode *inode);
+long paths_create(const char *call, struct dir_entry *entry, struct inode *inode);
 /* -EACCES if the entry's directory may not be changed. */
-long paths_check_change(const struct entry *entry);
+long paths_check_change(const struct dir_entry *entry);
 /* For the trace: a path as the program gave it, without the home. */
 const char *paths_label(long path);
 

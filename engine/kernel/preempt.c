@@ -167,7 +167,7 @@ static void offer_stall(void)
                                       .describe = describe_stall,
                                       .sample = sample_stall,
                                       .rate_of = rate_of_stall}) == 1) {
-        STORY_NOTE("the clock leaps by %s: all threads stall", story_time(duration));
+        EMIT_NOTE("the clock leaps by %s: all threads stall", scratch_time(duration));
         time_stalled += duration;
         run.unoffered_faults |= rate_bit(RATE_STALL);
         clock_advance();
@@ -202,5 +202,5 @@ void preempt_offer_stalls(void)
 {
     idle_watch();
     run.offers_stalls = true;
-    scheduler_observe(offer_stall);
+    scheduler_call_after_ticks(offer_stall);
 }

@@ -74,7 +74,7 @@ long process_kill(const long *arguments)
 {
     const int number = (int)arguments[1];
     if ((pid_t)arguments[0] != IDENTITY_PROCESS) {
-        calls_refuse();
+        syscall_refuse();
     }
     if (number < 1 || number >= NSIG) {
         return number == 0 ? 0 : -EINVAL;
@@ -88,7 +88,7 @@ long process_kill(const long *arguments)
             return 0;
         }
         if (handler != SIG_DFL || ((blocked | stops) & bit_of(number)) != 0) {
-            calls_refuse();
+            syscall_refuse();
         }
     }
     signals_crash(number);
@@ -115,13 +115,13 @@ long process_futex(const long *arguments)
 {
     const int operation = (int)arguments[1] & FUTEX_CMD_MASK;
     if (operation != FUTEX_WAKE && operation != FUTEX_WAKE_BITSET) {
-        calls_refuse();
+        syscall_refuse();
     }
     return 0;
 }
 
-STAND_IN void __assert_fail(const char *condition, const char *file, unsigned line,
-                            const char *function)
+INTERPOSER void __assert_fail(const char *condition, const char *file, unsigned line,
+                              const char *function)
 {
     (void)function;
     run.site = site_of_line(file, line);

@@ -40,7 +40,7 @@ static const char *value_text(const void *address, size_t size)
     const size_t spare_bits = size < 8 ? 64 - 8 * size : 0;
     const uint64_t bits = value_at(address, size);
     const int64_t number = (int64_t)(bits << spare_bits) >> spare_bits;
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     if (size > 8) {
         text_format(text, "%zu bytes", size);
     } else if (size == 8 && (symbols_is_global((const void *)bits) || bits >> 44 != 0) &&
@@ -56,8 +56,8 @@ static const char *value_text(const void *address, size_t size)
 static void show_write(void)
 {
     if (unshown.address != NULL) {
-        story_set(SECTION_WATCH, story_label(symbols_text(unshown.address)), 0, "%s",
-                  value_text(unshown.address, unshown.size));
+        emit_set(SECTION_WATCH, emit_label(symbols_text(unshown.address)), 0, "%s",
+                 value_text(unshown.address, unshown.size));
         unshown.address = NULL;
     }
 }
@@ -66,16 +66,16 @@ static void tell(enum access access, const void *address, size_t size)
 {
     show_write();
     if (access == ACCESS_WRITE) {
-        story_event(EVENT_NOTE, NULL, run_tick(), "write %s", symbols_text(address));
+        emit_event(EVENT_NOTE, NULL, run_tick(), "write %s", symbols_text(address));
     } else {
-        story_event(EVENT_NOTE, NULL, run_tick(), "%s %s: %s",
-                    access == ACCESS_READ ? "read" : "update", symbols_text(address),
-                    value_text(address, size));
+        emit_event(EVENT_NOTE, NULL, run_tick(), "%s %s: %s",
+                   access == ACCESS_READ ? "read" : "update", symbols_text(address),
+                   value_text(address, size));
     }
     if (access != ACCESS_READ && size <= 8 && symbols_is_global(address)) {
         unshown.address = address;
         unshown.size = size;
-        scheduler_observe(show_write);
+        scheduler_call_after_ticks(show_write);
     }
 }
 
@@ -96,7 +96,7 @@ static inline void meet(bt_site site, enum access access, const volatile void *p
     if (is_point) {
         preempt_note(address, access != ACCESS_WRITE,
                      access == ACCESS_WRITE ? 0 : value_at(address, size));
-        if (story_is_on() && run.node->task_count > 1 && !run.is_in_grace) {
+        if (emit_is_on() && run.node->task_count > 1 && !run.is_in_grace) {
             tell(access, address, size);
         }
     }
@@ -117,13 +117,13 @@ static inline void note_order(int order)
 
 #define MEET_ATOMIC(access) (MEET(access, place, sizeof *place), note_order(order))
 
-STAND_IN void __tsan_init(void)
+INTERPOSER void __tsan_init(void)
 {
     preempt_note_instrumented();
 }
 
 #define IGNORED(function, ...)                                                                     \
-    STAND_IN void __tsan_##function(__VA_ARGS__)                                                   \
+    INTERPOSER void __tsan_##function(__VA_ARGS__)                                                 \
     {                                                                                              \
     }
 
@@ -135,13 +135,13 @@ IGNORED(vptr_read, void **place)
 IGNORED(ignore_thread_begin, void)
 IGNORED(ignore_thread_end, void)
 
-STAND_IN void __tsan_atomic_thread_fence(int order)
+INTERPOSER void __tsan_atomic_thread_fence(int order)
 {
     note_order(order);
 }
 
 #define PLAIN(function, access, size)                                                              \
-    STAND_IN void __tsan_##function(void *address)                                                 \
+    INTERPOSER void __tsan_##function(void *address)                                               \
     {                                                                                              \
         MEET(access, address, size);                                                               \
     }
@@ -157,14 +157,14 @@ PLAIN_OF_SIZE(4)
 PLAIN_OF_SIZE(8)
 PLAIN_OF_SIZE(16)
 
-STAND_IN void __tsan_read_range(void *address, long size)
+INTERPOSER void __tsan_read_range(void *address, long size)
 {
     if (size > 0) {
         MEET(ACCESS_READ, address, (size_t)size);
     }
 }
 
-STAND_IN void __tsan_write_range(void *address, long size)
+INTERPOSER void __tsan_write_range(void *address, long size)
 {
     if (size > 0) {
         MEET(ACCESS_WRITE, address, (size_t)size);
@@ -173,7 +173,7 @@ STAND_IN void __tsan_write_range(void *address, long size)
 
 /* Newer clangs call these for copies of whole structs. */
 #define BLOCK(function, source_type)                                                               \
-    STAND_IN void *__tsan_##function(void *target, source_type source, size_t size)                \
+    INTERPOSER void *__tsan_##function(void *target, source_type source, size_t size)              \
     {                                                                                              \
         if (size > 0) {                                                                            \
             MEET(ACCESS_WRITE, target, size);                                                      \
@@ -186,7 +186,8 @@ BLOCK(memmove, const void *)
 BLOCK(memset, int)
 
 #define UPDATE(bits, type, function, result)                                                       \
-    STAND_IN type __tsan_atomic##bits##_##function(volatile type *place, type operand, int order)  \
+    INTERPOSER type __tsan_atomic##bits##_##function(volatile type *place, type operand,           \
+                                                     int order)                                    \
     {                                                                                              \
         MEET_ATOMIC(ACCESS_UPDATE);                                                                \
         const type old = *place;                                                                   \
@@ -195,8 +196,8 @@ BLOCK(memset, int)
     }
 
 #define COMPARE(bits, type, function)                                                              \
-    STAND_IN int __tsan_atomic##bits##_##function(volatile type *place, type *expected,            \
-                                                  type wanted, int order, int failure_order)       \
+    INTERPOSER int __tsan_atomic##bits##_##function(volatile type *place, type *expected,          \
+                                                    type wanted, int order, int failure_order)     \
     {                                                                                              \
         MEET_ATOMIC(ACCESS_UPDATE);                                                                \
         const bool matches = *place == *expected;                                                  \
@@ -209,17 +210,17 @@ BLOCK(memset, int)
     }
 
 #define ATOMICS(bits, type)                                                                        \
-    STAND_IN type __tsan_atomic##bits##_load(const volatile type *place, int order)                \
+    INTERPOSER type __tsan_atomic##bits##_load(const volatile type *place, int order)              \
     {                                                                                              \
         MEET_ATOMIC(ACCESS_READ);                                                                  \
         return *place;                                                                             \
     }                                                                                              \
-    STAND_IN void __tsan_atomic##bits##_store(volatile type *place, type value, int order)         \
+    INTERPOSER void __tsan_atomic##bits##_store(volatile type *place, type value, int order)       \
     {                                                                                              \
         MEET_ATOMIC(ACCESS_WRITE);                                                                 \
         *place = value;                                                                            \
     }                                                                                              \
-    STAND_IN type __tsan_atomic##bits##_compare_exchange_val(                                      \
+    INTERPOSER type __tsan_atomic##bits##_compare_exchange_val(                                    \
         volatile type *place, type expected, type wanted, int order, int failure_order)            \
     {                                                                                              \
         MEET_ATOMIC(ACCESS_UPDATE);                                                                \

@@ -11,7 +11,7 @@ static const char rwlock[] = "rwlock", spinlock[] = "spin lock", stream_lock[] =
 
 static bool defers_to_a_writer(const struct lock *lock)
 {
-    const pthread_rwlock_t *object = lock->obstacle.variable;
+    const pthread_rwlock_t *object = lock->blocked_on.variable;
     if (object->__data.__flags != PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP ||
         lock->holds == 0) {
         return false;
@@ -36,7 +36,7 @@ static int acquire(const volatile void *address, const char *kind, bool is_share
     while (is_shared ? lock->owner != NULL || defers_to_a_writer(lock)
                      : lock->holds > 0 && !(is_own && kind == stream_lock)) {
         if (deadline == MUTEX_TRY) {
-            preempt_note(lock->obstacle.variable, true, 0);
+            preempt_note(lock->blocked_on.variable, true, 0);
             return EBUSY;
         }
         if (deadline < 0) {
@@ -73,8 +73,8 @@ static int release(const volatile void *address, const char *kind)
 
 #define ACQUIRE(...) (THREAD_ENTER() ? acquire(__VA_ARGS__) : 0)
 
-STAND_IN int pthread_rwlock_init(pthread_rwlock_t *restrict lock,
-                                 const pthread_rwlockattr_t *restrict attributes)
+INTERPOSER int pthread_rwlock_init(pthread_rwlock_t *restrict lock,
+                                   const pthread_rwlockattr_t *restrict attributes)
 {
     int preference = PTHREAD_RWLOCK_DEFAULT_NP;
     if (attributes != NULL) {
@@ -87,7 +87,7 @@ STAND_IN int pthread_rwlock_init(pthread_rwlock_t *restrict lock,
     return 0;
 }
 
-STAND_IN int pthread_rwlock_destroy(pthread_rwlock_t *lock)
+INTERPOSER int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 {
     if (THREAD_ENTER()) {
         lock_destroy(lock, rwlock);
@@ -96,21 +96,21 @@ STAND_IN int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 }
 
 #define WAYS_TO_ACQUIRE(way, is_shared)                                                            \
-    STAND_IN int pthread_rwlock_##way(pthread_rwlock_t *lock)                                      \
+    INTERPOSER int pthread_rwlock_##way(pthread_rwlock_t *lock)                                    \
     {                                                                                              \
         return ACQUIRE(lock, rwlock, is_shared, BT_FOREVER);                                       \
     }                                                                                              \
-    STAND_IN int pthread_rwlock_try##way(pthread_rwlock_t *lock)                                   \
+    INTERPOSER int pthread_rwlock_try##way(pthread_rwlock_t *lock)                                 \
     {                                                                                              \
         return ACQUIRE(lock, rwlock, is_shared, MUTEX_TRY);                                        \
     }                                                                                              \
-    STAND_IN int pthread_rwlock_timed##way(pthread_rwlock_t *restrict lock,                        \
-                                           const struct timespec *restrict time)                   \
+    INTERPOSER int pthread_rwlock_timed##way(pthread_rwlock_t *restrict lock,                      \
+                                             const struct timespec *restrict time)                 \
     {                                                                                              \
         return ACQUIRE(lock, rwlock, is_shared, lock_deadline(CLOCK_REALTIME, time));              \
     }                                                                                              \
-    STAND_IN int pthread_rwlock_clock##way(pthread_rwlock_t *restrict lock, clockid_t clock,       \
-                                           const struct timespec *restrict time)                   \
+    INTERPOSER int pthread_rwlock_clock##way(pthread_rwlock_t *restrict lock, clockid_t clock,     \
+                                             const struct timespec *restrict time)                 \
     {                                                                                              \
         return ACQUIRE(lock, rwlock, is_shared, lock_deadline(clock, time));                       \
     }
@@ -118,12 +118,12 @@ STAND_IN int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 WAYS_TO_ACQUIRE(rdlock, true)
 WAYS_TO_ACQUIRE(wrlock, false)
 
-STAND_IN int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+INTERPOSER int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
     return THREAD_ENTER() ? release(lock, rwlock) : 0;
 }
 
-STAND_IN int pthread_spin_init(pthread_spinlock_t *lock, int sharing)
+INTERPOSER int pthread_spin_init(pthread_spinlock_t *lock, int sharing)
 {
     (void)sharing;
     if (THREAD_ENTER()) {
@@ -132,7 +132,7 @@ STAND_IN int pthread_spin_init(pthread_spinlock_t *lock, int sharing)
     return 0;
 }
 
-STAND_IN int pthread_spin_destroy(pthread_spinlock_t *lock)
+INTERPOSER int pthread_spin_destroy(pthread_spinlock_t *lock)
 {
     if (THREAD_ENTER()) {
         lock_destroy((const void *)lock, spinlock);
@@ -140,32 +140,32 @@ STAND_IN int pthread_spin_destroy(pthread_spinlock_t *lock)
     return 0;
 }
 
-STAND_IN int pthread_spin_lock(pthread_spinlock_t *lock)
+INTERPOSER int pthread_spin_lock(pthread_spinlock_t *lock)
 {
     return ACQUIRE(lock, spinlock, false, BT_FOREVER);
 }
 
-STAND_IN int pthread_spin_trylock(pthread_spinlock_t *lock)
+INTERPOSER int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
     return ACQUIRE(lock, spinlock, false, MUTEX_TRY);
 }
 
-STAND_IN int pthread_spin_unlock(pthread_spinlock_t *lock)
+INTERPOSER int pthread_spin_unlock(pthread_spinlock_t *lock)
 {
     return THREAD_ENTER() ? release(lock, spinlock) : 0;
 }
 
-STAND_IN void flockfile(FILE *stream)
+INTERPOSER void flockfile(FILE *stream)
 {
     (void)ACQUIRE(stream, stream_lock, false, BT_FOREVER);
 }
 
-STAND_IN int ftrylockfile(FILE *stream)
+INTERPOSER int ftrylockfile(FILE *stream)
 {
     return ACQUIRE(stream, stream_lock, false, MUTEX_TRY);
 }
 
-STAND_IN void funlockfile(FILE *stream)
+INTERPOSER void funlockfile(FILE *stream)
 {
     if (THREAD_ENTER()) {
         release(stream, stream_lock);

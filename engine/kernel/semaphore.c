@@ -15,17 +15,17 @@ struct __attribute__((may_alias)) counter {
 
 static const char semaphore_kind[] = "semaphore", barrier_kind[] = "barrier";
 
-STAND_IN int sem_init(sem_t *semaphore, int sharing, unsigned value)
+INTERPOSER int sem_init(sem_t *semaphore, int sharing, unsigned value)
 {
     (void)sharing;
     if (THREAD_ENTER()) {
         lock_forget(semaphore);
     }
     ((struct counter *)semaphore)->value = value;
-    return (int)calls_result(value > SEM_VALUE_MAX ? -EINVAL : 0);
+    return (int)syscall_result(value > SEM_VALUE_MAX ? -EINVAL : 0);
 }
 
-STAND_IN int sem_destroy(sem_t *semaphore)
+INTERPOSER int sem_destroy(sem_t *semaphore)
 {
     if (THREAD_ENTER()) {
         preempt();
@@ -51,53 +51,53 @@ static int take(sem_t *semaphore, bt_time deadline)
         }
     }
     counter->value--;
-    STORY_NOTE("take %s, leaving %u", symbols_text(semaphore), counter->value);
+    EMIT_NOTE("take %s, leaving %u", symbols_text(semaphore), counter->value);
     return 0;
 }
 
-STAND_IN int sem_wait(sem_t *semaphore)
+INTERPOSER int sem_wait(sem_t *semaphore)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
-    return (int)calls_result(take(semaphore, BT_FOREVER));
+    return (int)syscall_result(take(semaphore, BT_FOREVER));
 }
 
-STAND_IN int sem_trywait(sem_t *semaphore)
+INTERPOSER int sem_trywait(sem_t *semaphore)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
-    return (int)calls_result(take(semaphore, MUTEX_TRY));
+    return (int)syscall_result(take(semaphore, MUTEX_TRY));
 }
 
-STAND_IN int sem_timedwait(sem_t *restrict semaphore, const struct timespec *restrict time)
+INTERPOSER int sem_timedwait(sem_t *restrict semaphore, const struct timespec *restrict time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
-    return (int)calls_result(take(semaphore, lock_deadline(CLOCK_REALTIME, time)));
+    return (int)syscall_result(take(semaphore, lock_deadline(CLOCK_REALTIME, time)));
 }
 
-STAND_IN int sem_clockwait(sem_t *restrict semaphore, clockid_t clock,
-                           const struct timespec *restrict time)
+INTERPOSER int sem_clockwait(sem_t *restrict semaphore, clockid_t clock,
+                             const struct timespec *restrict time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
-    return (int)calls_result(take(semaphore, lock_deadline(clock, time)));
+    return (int)syscall_result(take(semaphore, lock_deadline(clock, time)));
 }
 
-STAND_IN int sem_post(sem_t *semaphore)
+INTERPOSER int sem_post(sem_t *semaphore)
 {
     struct counter *counter = (struct counter *)semaphore;
     const bool has_task = THREAD_ENTER();
     preempt();
     if (counter->value == SEM_VALUE_MAX) {
-        return (int)calls_result(-EOVERFLOW);
+        return (int)syscall_result(-EOVERFLOW);
     }
     counter->value++;
     if (has_task) {
-        STORY_NOTE("post %s, making %u", symbols_text(semaphore), counter->value);
+        EMIT_NOTE("post %s, making %u", symbols_text(semaphore), counter->value);
         lock_wake_one(lock_of(semaphore, semaphore_kind));
         preempt();
     }
     return 0;
 }
 
-STAND_IN int sem_getvalue(sem_t *restrict semaphore, int *restrict value)
+INTERPOSER int sem_getvalue(sem_t *restrict semaphore, int *restrict value)
 {
     const bool has_task = THREAD_ENTER();
     preempt();
@@ -108,8 +108,9 @@ STAND_IN int sem_getvalue(sem_t *restrict semaphore, int *restrict value)
     return 0;
 }
 
-STAND_IN int pthread_barrier_init(pthread_barrier_t *restrict barrier,
-                                  const pthread_barrierattr_t *restrict attributes, unsigned count)
+INTERPOSER int pthread_barrier_init(pthread_barrier_t *restrict barrier,
+                                    const pthread_barrierattr_t *restrict attributes,
+                                    unsigned count)
 {
     (void)attributes;
     if (THREAD_ENTER()) {
@@ -119,7 +120,7 @@ STAND_IN int pthread_barrier_init(pthread_barrier_t *restrict barrier,
     return count == 0 ? EINVAL : 0;
 }
 
-STAND_IN int pthread_barrier_destroy(pthread_barrier_t *barrier)
+INTERPOSER int pthread_barrier_destroy(pthread_barrier_t *barrier)
 {
     if (THREAD_ENTER()) {
         lock_destroy(barrier, barrier_kind);
@@ -128,7 +129,7 @@ STAND_IN int pthread_barrier_destroy(pthread_barrier_t *barrier)
     return 0;
 }
 
-STAND_IN int pthread_barrier_wait(pthread_barrier_t *barrier)
+INTERPOSER int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
     preempt();
@@ -142,7 +143,7 @@ STAND_IN int pthread_barrier_wait(pthread_barrier_t *barrier)
         lock_wait(lock, BT_FOREVER);
         return 0;
     }
-    STORY_NOTE("open %s", lock_text(lock));
+    EMIT_NOTE("open %s", lock_text(lock));
     task_wake_all(&lock->waiters);
     preempt();
     return PTHREAD_BARRIER_SERIAL_THREAD;

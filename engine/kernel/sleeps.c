@@ -76,7 +76,7 @@ long sleeps_ppoll(const long *arguments)
     struct pollfd *descriptors = (struct pollfd *)arguments[0];
     for (long at = 0; at < arguments[1]; at++) {
         if (descriptors[at].fd >= 0) {
-            calls_refuse();
+            syscall_refuse();
         }
         descriptors[at].revents = 0;
     }
@@ -88,7 +88,7 @@ long sleeps_pselect(const long *arguments)
     for (const long *set = arguments + 1; set <= arguments + 3; set++) {
         for (int at = 0; *set != 0 && at < (int)arguments[0] && at < FD_SETSIZE; at++) {
             if (FD_ISSET(at, (const fd_set *)*set)) {
-                calls_refuse();
+                syscall_refuse();
             }
         }
     }
@@ -102,13 +102,13 @@ long sleeps_yield(const long *arguments)
     return 0;
 }
 
-STAND_IN int nanosleep(const struct timespec *duration, struct timespec *left)
+INTERPOSER int nanosleep(const struct timespec *duration, struct timespec *left)
 {
     return (int)CALL(SYS_nanosleep, (long)duration, (long)left);
 }
 
-STAND_IN int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
-                             struct timespec *left)
+INTERPOSER int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+                               struct timespec *left)
 {
     const int error_before = errno;
     const int error = CALL(SYS_clock_nanosleep, clock, flags, (long)time, (long)left) ? errno : 0;
@@ -116,19 +116,19 @@ STAND_IN int clock_nanosleep(clockid_t clock, int flags, const struct timespec *
     return error;
 }
 
-STAND_IN unsigned sleep(unsigned seconds)
+INTERPOSER unsigned sleep(unsigned seconds)
 {
     struct timespec time = {seconds, 0};
     return CALL(SYS_nanosleep, (long)&time, (long)&time) == 0 ? 0 : (unsigned)time.tv_sec;
 }
 
-STAND_IN int usleep(useconds_t microseconds)
+INTERPOSER int usleep(useconds_t microseconds)
 {
     const struct timespec time = timespec_of(microseconds, 1000000);
     return (int)CALL(SYS_nanosleep, (long)&time);
 }
 
-STAND_IN int thrd_sleep(const struct timespec *duration, struct timespec *left)
+INTERPOSER int thrd_sleep(const struct timespec *duration, struct timespec *left)
 {
     if (CALL(SYS_nanosleep, (long)duration, (long)left) == 0) {
         return 0;
@@ -136,24 +136,24 @@ STAND_IN int thrd_sleep(const struct timespec *duration, struct timespec *left)
     return errno == EINTR ? -1 : -2;
 }
 
-STAND_IN int poll(struct pollfd *descriptors, nfds_t count, int milliseconds)
+INTERPOSER int poll(struct pollfd *descriptors, nfds_t count, int milliseconds)
 {
     struct timespec time = timespec_of(milliseconds, 1000);
     return (int)CALL(SYS_ppoll, (long)descriptors, (long)count, milliseconds < 0 ? 0 : (long)&time);
 }
 
 /* The kernel writes the time that is left, which these two promise not to. */
-STAND_IN int ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
-                   const sigset_t *mask)
+INTERPOSER int ppoll(struct pollfd *descriptors, nfds_t count, const struct timespec *timeout,
+                     const sigset_t *mask)
 {
     struct timespec time = timeout == NULL ? (struct timespec){0} : *timeout;
     return (int)CALL(SYS_ppoll, (long)descriptors, (long)count, timeout == NULL ? 0 : (long)&time,
                      (long)mask, KERNEL_MASK_BYTES);
 }
 
-STAND_IN int pselect(int count, fd_set *restrict reads, fd_set *restrict writes,
-                     fd_set *restrict errors, const struct timespec *restrict timeout,
-                     const sigset_t *restrict mask)
+INTERPOSER int pselect(int count, fd_set *restrict reads, fd_set *restrict writes,
+                       fd_set *restrict errors, const struct timespec *restrict timeout,
+                       const sigset_t *restrict mask)
 {
     struct timespec time = timeout == NULL ? (struct timespec){0} : *timeout;
     const long sized_mask[] = {(long)mask, KERNEL_MASK_BYTES};
@@ -161,8 +161,8 @@ STAND_IN int pselect(int count, fd_set *restrict reads, fd_set *restrict writes,
                      timeout == NULL ? 0 : (long)&time, (long)sized_mask);
 }
 
-STAND_IN int select(int count, fd_set *restrict reads, fd_set *restrict writes,
-                    fd_set *restrict errors, struct timeval *restrict timeout)
+INTERPOSER int select(int count, fd_set *restrict reads, fd_set *restrict writes,
+                      fd_set *restrict errors, struct timeval *restrict timeout)
 {
     struct timespec time = {0};
     if (timeout != NULL) {
@@ -178,12 +178,12 @@ STAND_IN int select(int count, fd_set *restrict reads, fd_set *restrict writes,
     return (int)ready;
 }
 
-STAND_IN int sched_yield(void)
+INTERPOSER int sched_yield(void)
 {
     return (int)CALL(SYS_sched_yield, 0);
 }
 
-STAND_IN void thrd_yield(void)
+INTERPOSER void thrd_yield(void)
 {
     CALL(SYS_sched_yield, 0);
 }

@@ -18,7 +18,7 @@ __attribute__((constructor(101))) static void expect_threads(void)
     __libc_single_threaded = 0;
 }
 
-STAND_IN int guard_acquire(const char *guard)
+INTERPOSER int guard_acquire(const char *guard)
 {
     if (*guard == 0 && THREAD_ENTER()) {
         struct lock *lock = lock_of(guard, kind);
@@ -32,7 +32,7 @@ STAND_IN int guard_acquire(const char *guard)
     return *guard == 0;
 }
 
-STAND_IN void guard_abort(const char *guard)
+INTERPOSER void guard_abort(const char *guard)
 {
     if (run.phase >= PHASE_ATOMIC) {
         struct lock *lock = lock_of(guard, kind);
@@ -41,7 +41,7 @@ STAND_IN void guard_abort(const char *guard)
     }
 }
 
-STAND_IN void guard_release(char *guard)
+INTERPOSER void guard_release(char *guard)
 {
     *guard = 1;
     guard_abort(guard);

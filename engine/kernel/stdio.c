@@ -27,7 +27,7 @@ void streams_abandon_call(void)
     reset_list_lock();
 }
 
-STAND_IN int fflush(FILE *stream)
+INTERPOSER int fflush(FILE *stream)
 {
     if (stream != NULL) {
         file_functions_give_way(SITE_OF_CALLER, stream->_fileno);

@@ -9,7 +9,7 @@
 
 #include <errno.h>
 
-static const struct entry {
+static const struct dir_entry {
     answer *answer;
     /* Only a stand-in may make it, since a trapped call cannot give up its task's turn. */
     bool blocks;
@@ -139,33 +139,34 @@ static const struct entry {
 
 static struct system_request serving;
 
-void calls_refuse(void)
+void syscall_refuse(void)
 {
     refusal_end_run(&serving, NULL);
 }
 
-void calls_refuse_with(const char *advice)
+void syscall_refuse_with(const char *advice)
 {
     refusal_end_run(&serving, advice);
 }
 
-void calls_need_stand_in(void)
+void syscall_need_interposer(void)
 {
     if (serving.address != NULL) {
-        calls_refuse_with("a raw system call cannot wait in virtual time, so call libc's function");
+        syscall_refuse_with(
+            "a raw system call cannot wait in virtual time, so call libc's function");
     }
 }
 
 static long serve(bt_site site, struct system_request request)
 {
     serving = request;
-    const struct entry *entry =
+    const struct dir_entry *entry =
         (size_t)request.number < ARRAY_LENGTH(table) ? &table[request.number] : NULL;
     if (entry == NULL || entry->answer == NULL) {
-        calls_refuse();
+        syscall_refuse();
     }
     if (entry->blocks) {
-        calls_need_stand_in();
+        syscall_need_interposer();
     }
     const bt_site outer = run.site;
     run.site = site;
@@ -174,12 +175,12 @@ static long serve(bt_site site, struct system_request request)
     return result;
 }
 
-long calls_answer(long number, const long *arguments, const void *address)
+long syscall_handle(long number, const long *arguments, const void *address)
 {
     return serve(SITE_NONE, (struct system_request){number, arguments, address});
 }
 
-long calls_result(long result)
+long syscall_result(long result)
 {
     if (result < 0) {
         errno = (int)-result;
@@ -188,14 +189,14 @@ long calls_result(long result)
     return result;
 }
 
-long calls_make(bt_site site, long number, const long *arguments)
+long syscall_make(bt_site site, long number, const long *arguments)
 {
     /* A stand-in comes in front of ASan's own check of the buffer. */
     const bool fills = number == SYS_read || number == SYS_pread64;
     if (sanitizer_checks_addresses() && (fills || number == SYS_write || number == SYS_pwrite64)) {
         sanitizer_check((const void *)arguments[1], (size_t)arguments[2], fills);
     }
-    return calls_result(trap_is_closed()
-                            ? serve(site, (struct system_request){number, arguments, NULL})
-                            : system_call_with(number, arguments));
+    return syscall_result(trap_is_closed()
+                              ? serve(site, (struct system_request){number, arguments, NULL})
+                              : system_call_with(number, arguments));
 }

@@ -10,19 +10,19 @@
 
 /* Answers a trapped call as the kernel would, with a negative errno for a failure, or ends the run
  * with an `error` if the call would leave the simulation. `address` is that of the instruction. */
-long calls_answer(long number, const long *arguments, const void *address);
+long syscall_handle(long number, const long *arguments, const void *address);
 
 /* For a stand-in: makes the call in the simulation, or for real outside a run and in bt_allow. A
  * failure gives -1 and sets errno. */
 #define CALL(number, ...)                                                                          \
-    calls_make(SITE_OF_CALLER, number, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
-long calls_make(bt_site site, long number, const long *arguments);
+    syscall_make(SITE_OF_CALLER, number, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
+long syscall_make(bt_site site, long number, const long *arguments);
 /* Turns the kernel's kind of result into libc's. */
-long calls_result(long result);
+long syscall_result(long result);
 
 /* For an answer that meets a case which is not simulated: refuses the call being served. */
-_Noreturn void calls_refuse(void);
+_Noreturn void syscall_refuse(void);
 /* The same, saying what to do instead in place of the call's usual advice. */
-_Noreturn void calls_refuse_with(const char *advice);
+_Noreturn void syscall_refuse_with(const char *advice);
 /* For an answer that is about to block for the first time: refuses the call if it was trapped. */
-void calls_need_stand_in(void);
+void syscall_need_interposer(void);

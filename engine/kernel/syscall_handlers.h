@@ -3,7 +3,7 @@
 
 /* Takes the call's arguments and returns its result, or a negative errno. It may be running in a
  * signal handler and inside libc's locks, so it may decide and may end the run, but it may block
- * only if its entry in the table says so. In PHASE_ASIDE it must leave the run as it was. */
+ * only if its entry in the table says so. In PHASE_OBSERVER it must leave the run as it was. */
 typedef long answer(const long *arguments);
 
 answer clocks_gettime, clocks_getres, clocks_gettimeofday, clocks_time, clocks_times,

@@ -27,7 +27,7 @@ static void note_end(bt_task *task, bool was_killed)
 {
     struct thread *thread = task->thread;
     if (!was_killed) {
-        locals_run_destructors();
+        tls_run_destructors();
         keys_finish(thread);
     }
     task->on_end = NULL;
@@ -101,7 +101,7 @@ int thread_create(pthread_t *handle, struct thread model)
     task->actor.role = (uintptr_t)function;
     task->actor.is_thread = true;
     *handle = (pthread_t)task->thread;
-    STORY_NOTE("create %s", task->actor.name->text);
+    EMIT_NOTE("create %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     preempt_offer_stalls();
     run.has_threads = true;
@@ -145,7 +145,7 @@ int thread_join(pthread_t handle, void **result, bt_time deadline)
         return EINVAL;
     }
     thread->is_joined = true;
-    STORY_EVENT(EVENT_NOTE, NULL, thread->last_tick, "join %s", thread_name(thread));
+    EMIT_EVENT(EVENT_NOTE, NULL, thread->last_tick, "join %s", thread_name(thread));
     if (result != NULL) {
         *result = thread->result;
     }
@@ -203,7 +203,7 @@ void thread_exit(void *result)
     unwind();
 }
 
-STAND_IN void __pthread_register_cancel(__pthread_unwind_buf_t *cleanup)
+INTERPOSER void __pthread_register_cancel(__pthread_unwind_buf_t *cleanup)
 {
     if (THREAD_ENTER()) {
         cleanup->__pad[0] = thread_current()->cleanup;
@@ -211,21 +211,21 @@ STAND_IN void __pthread_register_cancel(__pthread_unwind_buf_t *cleanup)
     }
 }
 
-STAND_IN void __pthread_unregister_cancel(__pthread_unwind_buf_t *cleanup)
+INTERPOSER void __pthread_unregister_cancel(__pthread_unwind_buf_t *cleanup)
 {
     if (THREAD_ENTER()) {
         thread_current()->cleanup = cleanup->__pad[0];
     }
 }
 
-STAND_IN void __pthread_unwind_next(__pthread_unwind_buf_t *cleanup)
+INTERPOSER void __pthread_unwind_next(__pthread_unwind_buf_t *cleanup)
 {
     (void)cleanup;
     unwind();
 }
 
-STAND_IN int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
-                            void *(*function)(void *), void *restrict argument)
+INTERPOSER int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
+                              void *(*function)(void *), void *restrict argument)
 {
     int state = PTHREAD_CREATE_JOINABLE;
     if (attributes != NULL) {
@@ -237,44 +237,44 @@ STAND_IN int pthread_create(pthread_t *restrict handle, const pthread_attr_t *re
                                                  .is_detached = state == PTHREAD_CREATE_DETACHED});
 }
 
-STAND_IN int pthread_join(pthread_t handle, void **result)
+INTERPOSER int pthread_join(pthread_t handle, void **result)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_TASK);
     return thread_join(handle, result, BT_FOREVER);
 }
 
-STAND_IN int pthread_tryjoin_np(pthread_t handle, void **result)
+INTERPOSER int pthread_tryjoin_np(pthread_t handle, void **result)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_TASK);
     return thread_join(handle, result, MUTEX_TRY);
 }
 
-STAND_IN int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *time)
+INTERPOSER int pthread_timedjoin_np(pthread_t handle, void **result, const struct timespec *time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_TASK);
     return thread_join(handle, result, lock_deadline(CLOCK_REALTIME, time));
 }
 
-STAND_IN int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
-                                  const struct timespec *time)
+INTERPOSER int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
+                                    const struct timespec *time)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_TASK);
     return thread_join(handle, result, lock_deadline(clock, time));
 }
 
-STAND_IN int pthread_detach(pthread_t handle)
+INTERPOSER int pthread_detach(pthread_t handle)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_ATOMIC);
     return thread_detach(handle);
 }
 
-STAND_IN void pthread_exit(void *result)
+INTERPOSER void pthread_exit(void *result)
 {
     RUN_ENTER(SITE_OF_CALLER, PHASE_TASK);
     thread_exit(result);
 }
 
-STAND_IN pthread_t pthread_self(void)
+INTERPOSER pthread_t pthread_self(void)
 {
     return (pthread_t)(run.phase >= PHASE_ATOMIC ? thread_current() : __builtin_thread_pointer());
 }

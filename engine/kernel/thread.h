@@ -54,7 +54,7 @@ const char *thread_name(const struct thread *thread);
  * ignored it returns, and the caller goes on as glibc would. */
 #define THREAD_MISUSE(object, format, ...)                                                         \
     (thread_ignores_misuse(object)                                                                 \
-         ? STORY_NOTE("ignored: " format, __VA_ARGS__)                                             \
+         ? EMIT_NOTE("ignored: " format, __VA_ARGS__)                                              \
          : run_fail(FAILURE_MISUSE, "%s " format, run_actor_name(), __VA_ARGS__))
 bool thread_ignores_misuse(const void *object);
 

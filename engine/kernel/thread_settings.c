@@ -10,7 +10,7 @@
 /* NOLINTBEGIN(misc-unused-parameters) */
 
 #define IGNORED(function, ...)                                                                     \
-    STAND_IN int function(pthread_t handle, __VA_ARGS__)                                           \
+    INTERPOSER int function(pthread_t handle, __VA_ARGS__)                                         \
     {                                                                                              \
         return 0;                                                                                  \
     }
@@ -20,19 +20,19 @@ IGNORED(pthread_setaffinity_np, size_t size, const cpu_set_t *processors)
 IGNORED(pthread_setschedparam, int policy, const struct sched_param *settings)
 IGNORED(pthread_setschedprio, int priority)
 
-STAND_IN int pthread_getname_np(pthread_t handle, char *name, size_t size)
+INTERPOSER int pthread_getname_np(pthread_t handle, char *name, size_t size)
 {
     snprintf(name, size, "thread");
     return 0;
 }
 
-STAND_IN int pthread_getaffinity_np(pthread_t handle, size_t size, cpu_set_t *processors)
+INTERPOSER int pthread_getaffinity_np(pthread_t handle, size_t size, cpu_set_t *processors)
 {
     return sched_getaffinity(0, size, processors);
 }
 
-STAND_IN int pthread_getschedparam(pthread_t handle, int *restrict policy,
-                                   struct sched_param *restrict settings)
+INTERPOSER int pthread_getschedparam(pthread_t handle, int *restrict policy,
+                                     struct sched_param *restrict settings)
 {
     *policy = SCHED_OTHER;
     *settings = (struct sched_param){0};
@@ -40,7 +40,7 @@ STAND_IN int pthread_getschedparam(pthread_t handle, int *restrict policy,
 }
 
 #define REFUSED(function, advice, ...)                                                             \
-    STAND_IN int function(__VA_ARGS__)                                                             \
+    INTERPOSER int function(__VA_ARGS__)                                                           \
     {                                                                                              \
         run.site = SITE_OF_CALLER;                                                                 \
         run_error("%s called " #function ", which is not simulated; " advice, run_actor_name());   \

@@ -8,7 +8,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-static long find_free_name(long directory, long path, bool is_for_directory, struct entry **entry)
+static long find_free_name(long directory, long path, bool is_for_directory,
+                           struct dir_entry **entry)
 {
     struct place place;
     const long result = paths_resolve(directory, path, PATH_NAMES, &place);
@@ -22,7 +23,7 @@ static long find_free_name(long directory, long path, bool is_for_directory, str
 long tree_mkdirat(const long *arguments)
 {
     struct disk *disk = disk_current();
-    struct entry *entry = NULL;
+    struct dir_entry *entry = NULL;
     long result = find_free_name(arguments[0], arguments[1], true, &entry);
     if (result == 0) {
         const mode_t mode = (mode_t)arguments[2] & (ACCESSPERMS | S_ISVTX) & ~disk->creation_mask;
@@ -35,7 +36,7 @@ long tree_symlinkat(const long *arguments)
 {
     const char *target = (const char *)arguments[0];
     struct disk *disk = disk_current();
-    struct entry *entry = NULL;
+    struct dir_entry *entry = NULL;
     long result = target == NULL    ? -EFAULT
                   : *target == '\0' ? -ENOENT
                                     : find_free_name(arguments[1], arguments[2], false, &entry);
@@ -53,7 +54,7 @@ long tree_linkat(const long *arguments)
     const long flags = (arguments[4] & AT_EMPTY_PATH) |
                        ((arguments[4] & AT_SYMLINK_FOLLOW) != 0 ? 0 : AT_SYMLINK_NOFOLLOW);
     struct inode *inode = NULL;
-    struct entry *entry = NULL;
+    struct dir_entry *entry = NULL;
     long result = paths_find(arguments[0], arguments[1], flags, &inode);
     if (result == 0) {
         result = find_free_name(arguments[2], arguments[3], false, &entry);
@@ -69,7 +70,7 @@ static bool is_empty_directory(struct inode *directory)
 {
     entry_get_all(directory);
     for (size_t at = 0; at < directory->entries.capacity; at++) {
-        const struct entry *entry = directory->entries.entries[at].value.pointer;
+        const struct dir_entry *entry = directory->entries.entries[at].value.pointer;
         if (entry != NULL && entry->inode != NULL) {
             return false;
         }
@@ -87,7 +88,7 @@ static bool is_within(struct inode *inode, const struct inode *directory)
 }
 
 /* Whether the name may be taken from its file, by something that is or is not a directory. */
-static long check_removal(const struct entry *entry, bool is_by_directory)
+static long check_removal(const struct dir_entry *entry, bool is_by_directory)
 {
     struct inode *inode = entry->inode;
     if (paths_check_change(entry) < 0) {

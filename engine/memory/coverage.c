@@ -19,7 +19,7 @@ struct counters {
     size_t size;
 };
 
-static LASTING struct {
+static PERSISTENT struct {
     ARRAY(struct counters) all; /* in order of address */
     char *kept;
     size_t size;
@@ -83,7 +83,7 @@ static void put_back(void)
 {
     const char *kept = coverage.kept;
     ARRAY_EACH (counters, &coverage.all) {
-        restore_copy(counters->start, kept, counters->size);
+        snapshot_copy(counters->start, kept, counters->size);
         kept += counters->size;
     }
 }
@@ -92,7 +92,7 @@ void coverage_keep_across(void (*restore)(void))
 {
     char *kept = coverage.kept;
     ARRAY_EACH (counters, &coverage.all) {
-        kept = restore_copy(kept, counters->start, counters->size);
+        kept = snapshot_copy(kept, counters->start, counters->size);
     }
     restore();
     put_back();

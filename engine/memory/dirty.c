@@ -38,7 +38,7 @@ static void note_write(struct dirty_pages *pages, size_t number)
 static void admit_range(struct dirty_pages *pages)
 {
     for (size_t number = 0; number < pages->page_count; number++) {
-        restore_admit(pages->first_page + number * PAGE_BYTES);
+        snapshot_admit(pages->first_page + number * PAGE_BYTES);
         note_write(pages, number);
     }
     protect(pages->first_page, pages->page_count, PROT_READ | PROT_WRITE);
@@ -49,7 +49,7 @@ struct dirty_pages *dirty_follow(const void *start, size_t size)
     const char *first_page = (const char *)round_up((uintptr_t)start, PAGE_BYTES);
     const char *end = (const char *)start + size;
     if (end < first_page + PAGE_BYTES ||
-        !(restore_covers(start) || region_holds(REGION_HEAP, start))) {
+        !(snapshot_covers(start) || region_holds(REGION_HEAP, start))) {
         return NULL;
     }
     const size_t count = (size_t)(end - first_page) / PAGE_BYTES;

@@ -15,7 +15,7 @@ struct dirty_pages *dirty_follow(const void *start, size_t size);
 void dirty_collect(struct dirty_pages *pages,
                    void (*visit)(void *context, size_t offset, size_t size), void *context);
 
-/* For the fault handler, after restore_admit: lets a write to a followed page go ahead. */
+/* For the fault handler, after snapshot_admit: lets a write to a followed page go ahead. */
 bool dirty_admit(const void *address);
 
 /* Admits every page: before the kernel may write to one, and when the run ends. */

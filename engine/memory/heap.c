@@ -43,7 +43,7 @@ struct size_class {
     unsigned unused_slots; /* a bit for each */
 };
 
-static LASTING struct {
+static PERSISTENT struct {
     char *start, *next, *end;
     uint64_t seed, draws;
     bool is_diverted;
@@ -140,7 +140,7 @@ static bool forwards(void)
 static bool is_forwarded(const void *block)
 {
     return sanitizer_checks_addresses() && !region_holds(REGION_EARLY_HEAP, block) &&
-           !region_holds(REGION_CONTAINERS, block) && !region_holds(REGION_LASTING, block);
+           !region_holds(REGION_CONTAINERS, block) && !region_holds(REGION_PERSISTENT, block);
 }
 
 /* A block holds what it would in a plain build, so that a run that reads it goes the same way. */
@@ -261,18 +261,18 @@ static void *allocate_aligned(size_t alignment, size_t size)
     return block + offset;
 }
 
-STAND_IN void *malloc(size_t size)
+INTERPOSER void *malloc(size_t size)
 {
     return allocate(size, false);
 }
 
-STAND_IN void *calloc(size_t count, size_t size)
+INTERPOSER void *calloc(size_t count, size_t size)
 {
     size_t total = 0;
     return allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, true);
 }
 
-STAND_IN void free(void *block)
+INTERPOSER void free(void *block)
 {
     if (is_forwarded(block)) {
         asan_free(block);
@@ -281,7 +281,7 @@ STAND_IN void free(void *block)
     }
 }
 
-STAND_IN void *realloc(void *block, size_t size)
+INTERPOSER void *realloc(void *block, size_t size)
 {
     if (block == NULL) {
         return allocate(size, false);
@@ -308,7 +308,7 @@ STAND_IN void *realloc(void *block, size_t size)
     return moved;
 }
 
-STAND_IN size_t malloc_usable_size(void *block)
+INTERPOSER size_t malloc_usable_size(void *block)
 {
     if (is_forwarded(block)) {
         return asan_usable_size(block);
@@ -316,27 +316,27 @@ STAND_IN size_t malloc_usable_size(void *block)
     return block == NULL ? 0 : size_of(block, "malloc_usable_size");
 }
 
-STAND_IN void *aligned_alloc(size_t alignment, size_t size)
+INTERPOSER void *aligned_alloc(size_t alignment, size_t size)
 {
     return allocate_aligned(alignment, size);
 }
 
-STAND_IN void *memalign(size_t alignment, size_t size)
+INTERPOSER void *memalign(size_t alignment, size_t size)
 {
     return allocate_aligned(alignment, size);
 }
 
-STAND_IN void *valloc(size_t size)
+INTERPOSER void *valloc(size_t size)
 {
     return allocate_aligned(PAGE_BYTES, size);
 }
 
-STAND_IN void *pvalloc(size_t size)
+INTERPOSER void *pvalloc(size_t size)
 {
     return allocate_aligned(PAGE_BYTES, size < REGION_BYTES ? round_up(size, PAGE_BYTES) : size);
 }
 
-STAND_IN int posix_memalign(void **result, size_t alignment, size_t size)
+INTERPOSER int posix_memalign(void **result, size_t alignment, size_t size)
 {
     void *block = allocate_aligned(alignment < sizeof(void *) ? 0 : alignment, size);
     if (block == NULL) {

@@ -26,14 +26,14 @@ struct range {
     char *start, *end;
 };
 
-static LASTING struct {
+static PERSISTENT struct {
     struct range code[2];
     size_t code_count;
     struct range asan_data;
     bool is_asan_in_program;
     ARRAY(struct range) grown; /* into the allocator's reserved space, in this run */
     size_t grown_bytes;
-    struct restore_mark mark;
+    struct snapshot_mark mark;
 } runtime;
 
 static bool holds(struct range range, const void *address)
@@ -79,7 +79,7 @@ static const char *standard_options(void)
     return "detect_leaks=0:allocator_release_to_os_interval_ms=-1:allocator_may_return_null=1:"
            "detect_stack_use_after_return=0:print_legend=0:use_sigaltstack=0";
 }
-STAND_IN const char *__asan_default_options(void) __attribute__((alias("standard_options")));
+INTERPOSER const char *__asan_default_options(void) __attribute__((alias("standard_options")));
 
 /* The allocator would otherwise map its first block of each size again in every run. */
 static void warm_allocator(void)
@@ -108,7 +108,7 @@ void sanitizer_start(void)
     size_t scale = 0;
     size_t offset = 0;
     asan_get_shadow(&scale, &offset);
-    restore_include_the_rest((char *)offset, (char *)offset + (ADDRESS_SPACE_BYTES >> scale));
+    snapshot_include_the_rest((char *)offset, (char *)offset + (ADDRESS_SPACE_BYTES >> scale));
 }
 
 void sanitizer_reset(void)
@@ -138,7 +138,7 @@ static long map(const long *arguments)
         return mappings_mmap(arguments);
     }
     /* Mapping over the shadow is its quick way to clear some. */
-    if (restore_covers(start)) {
+    if (snapshot_covers(start)) {
         wipe((uint64_t *)arguments[0], size);
         return arguments[0];
     }
@@ -146,13 +146,13 @@ static long map(const long *arguments)
     if (runtime.grown_bytes > limits.of[LIMIT_HEAP_BYTES]) {
         run_exceed(LIMIT_HEAP_BYTES);
     }
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     array_push(&runtime.grown, (struct range){start, start + size});
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
     return system_call_with(SYS_mmap, arguments);
 }
 
-long sanitizer_answer(long number, const long *arguments)
+long sanitizer_handle_syscall(long number, const long *arguments)
 {
     const bool is_the_runs = region_holds(REGION_MAPPINGS, (const void *)arguments[0]);
     switch (number) {
@@ -171,7 +171,7 @@ long sanitizer_answer(long number, const long *arguments)
         if (arguments[0] == STDERR_FILENO) {
             /* ASan rules a line before it calls the hook. */
             return *(const char *)arguments[1] == '=' ? arguments[2]
-                                                      : calls_answer(number, arguments, NULL);
+                                                      : syscall_handle(number, arguments, NULL);
         }
         break;
     default:
@@ -179,17 +179,17 @@ long sanitizer_answer(long number, const long *arguments)
     }
     /* The rest are how a runtime looks at its own process. The kernel may fill a buffer. */
     for (int at = 0; at < SYSTEM_ARGUMENT_COUNT; at++) {
-        restore_admit((const char *)arguments[at]);
-        restore_admit((const void *)((uintptr_t)arguments[at] + PAGE_BYTES));
+        snapshot_admit((const char *)arguments[at]);
+        snapshot_admit((const void *)((uintptr_t)arguments[at] + PAGE_BYTES));
     }
     return system_call_with(number, arguments);
 }
 
 /* To learn whether a C++ object can be read, UBSan writes it to a pipe. */
-STAND_IN int pipe(int descriptors[2])
+INTERPOSER int pipe(int descriptors[2])
 {
     if (sanitizer_owns(__builtin_return_address(0))) {
-        return (int)calls_result(system_call(SYS_pipe2, (long)descriptors, 0, 0, 0, 0, 0));
+        return (int)syscall_result(system_call(SYS_pipe2, (long)descriptors, 0, 0, 0, 0, 0));
     }
     return (int)CALL(SYS_pipe2, (long)descriptors);
 }
@@ -219,7 +219,7 @@ __attribute__((noinline)) void sanitizer_check(const void *address, size_t size,
 
 void sanitizer_mark(void)
 {
-    restore_set_mark(&runtime.mark, runtime.asan_data.start, runtime.asan_data.end);
+    snapshot_set_mark(&runtime.mark, runtime.asan_data.start, runtime.asan_data.end);
 }
 
 void sanitizer_return_to_mark(const char *frame)
@@ -228,5 +228,5 @@ void sanitizer_return_to_mark(const char *frame)
     if (stack != NULL) {
         asan_unpoison(stack->reached, (size_t)(frame - stack->reached));
     }
-    restore_to_mark(&runtime.mark);
+    snapshot_restore_mark(&runtime.mark);
 }

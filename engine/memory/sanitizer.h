@@ -19,7 +19,7 @@ void sanitizer_reset(void);
 /* Whether the code belongs to a sanitizer's runtime. */
 bool sanitizer_owns(const void *code);
 /* Answers a system call that such code made in a run. */
-long sanitizer_answer(long number, const long *arguments);
+long sanitizer_handle_syscall(long number, const long *arguments);
 
 /* The rest are only for when sanitizer_checks_addresses(). */
 
@@ -30,8 +30,8 @@ void sanitizer_clear(const struct stack *stack);
 /* Reports an access that the engine makes for the program, if it is a bad one. */
 void sanitizer_check(const void *address, size_t size, bool is_write);
 
-/* A report leaves the runtime locked. If an aside causes one the run goes on, so the runtime is
- * marked before each aside, and put back to the mark if that is abandoned. */
+/* A report leaves the runtime locked. If an observer call causes one the run goes on, so the
+ * runtime is marked before each observer call, and put back to the mark if that is abandoned. */
 void sanitizer_mark(void);
 /* Also forgets the variables of the abandoned frames below this one. */
 void sanitizer_return_to_mark(const char *frame);

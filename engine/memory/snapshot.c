@@ -32,20 +32,21 @@ struct span {
     bool is_of_runtime; /* the data of a library that the engine itself calls */
 };
 
-struct page {
+struct saved_page {
     char *start, *saved;
     bool *is_writable;
     bool is_of_runtime;
 };
 
-extern char lasting_start[] __asm__("__start_backtick_lasting");
-extern char lasting_end[] __asm__("__stop_backtick_lasting");
+extern char persistent_start[] __asm__("__start_backtick_persistent");
+extern char persistent_end[] __asm__("__stop_backtick_persistent");
 
 void *find_thread_local(const size_t module_and_offset[2]) __asm__("__tls_get_addr");
 
-static LASTING struct {
+static PERSISTENT struct {
     ARRAY(struct span) guarded, copied;
-    ARRAY(struct page) writable; /* has room for every page, since the fault handler adds to it */
+    ARRAY(struct saved_page)
+    writable; /* has room for every page, since the fault handler adds to it */
     unsigned runs;
 } memory;
 
@@ -54,7 +55,7 @@ static bool protect(void *start, size_t size, int protection)
     return system_call(SYS_mprotect, (long)start, (long)size, protection, 0, 0, 0) == 0;
 }
 
-void restore_include(char *start, const char *end)
+void snapshot_include(char *start, const char *end)
 {
     if (start < end) {
         const size_t size = (size_t)(end - start);
@@ -97,11 +98,11 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
         const uintptr_t address = object->dlpi_addr + header->p_vaddr;
         char *start = page_of(address) < read_only_end ? read_only_end : page_of(address);
         const char *end = page_of(address + header->p_memsz + PAGE_BYTES - 1);
-        if (start <= lasting_start && lasting_start < end) {
-            restore_include(start, lasting_start);
-            start = lasting_end;
+        if (start <= persistent_start && persistent_start < end) {
+            snapshot_include(start, persistent_start);
+            start = persistent_end;
         }
-        restore_include(start, end);
+        snapshot_include(start, end);
     }
     for (size_t at = first_span; at < memory.guarded.count; at++) {
         memory.guarded.items[at].is_of_runtime =
@@ -111,7 +112,7 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *unused)
     return 0;
 }
 
-size_t restore_control_block_size(void)
+size_t snapshot_control_block_size(void)
 {
     /* glibc publishes this for debuggers. */
     const uint32_t *control_block_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
@@ -121,9 +122,9 @@ size_t restore_control_block_size(void)
     return *control_block_size;
 }
 
-void restore_find_objects(void)
+void snapshot_find_objects(void)
 {
-    add_copied(__builtin_thread_pointer(), restore_control_block_size());
+    add_copied(__builtin_thread_pointer(), snapshot_control_block_size());
     dl_iterate_phdr(add_object, NULL);
 }
 
@@ -137,7 +138,7 @@ static const struct span *span_holding(const char *address)
     return NULL;
 }
 
-bool restore_covers(const void *address)
+bool snapshot_covers(const void *address)
 {
     return span_holding(address) != NULL;
 }
@@ -149,14 +150,14 @@ static bool is_left_over(const char *page)
             return false;
         }
     }
-    return !restore_covers(page) && (page < lasting_start || page >= lasting_end);
+    return !snapshot_covers(page) && (page < persistent_start || page >= persistent_end);
 }
 
 static void include_left_over(char *start, const char *end)
 {
     for (char *page = start; page <= end; page += PAGE_BYTES) {
         if (page == end || !is_left_over(page)) {
-            restore_include(start, page);
+            snapshot_include(start, page);
             start = page + PAGE_BYTES;
         }
     }
@@ -169,45 +170,46 @@ static void include_mapping(void *vast_range, struct mapping mapping)
         return;
     }
     if (mapping.start < vast[1] && mapping.end > vast[0]) {
-        restore_include(mapping.start, mapping.end);
+        snapshot_include(mapping.start, mapping.end);
         array_last(&memory.guarded).is_vast = true;
     } else {
         include_left_over(mapping.start, mapping.end);
     }
 }
 
-void restore_include_the_rest(const char *vast_start, const char *vast_end)
+void snapshot_include_the_rest(const char *vast_start, const char *vast_end)
 {
     region_visit_writable(include_mapping, (void *)(const char *[]){vast_start, vast_end});
 }
 
-void restore_start(size_t early_heap_bytes)
+void snapshot_take(size_t early_heap_bytes)
 {
-    restore_include(region_start(REGION_EARLY_HEAP),
-                    region_start(REGION_EARLY_HEAP) + early_heap_bytes);
+    snapshot_include(region_start(REGION_EARLY_HEAP),
+                     region_start(REGION_EARLY_HEAP) + early_heap_bytes);
     size_t page_count = 0;
     ARRAY_EACH (span, &memory.guarded) {
         page_count += span->size / PAGE_BYTES;
     }
     memory.writable.items = region_map_anywhere(page_count * sizeof *memory.writable.items);
     ARRAY_EACH (span, &memory.copied) {
-        restore_copy(span->saved, span->start, span->size);
+        snapshot_copy(span->saved, span->start, span->size);
     }
     ARRAY_EACH (span, &memory.guarded) {
         if (!protect(span->start, span->size, PROT_READ)) {
             system_die("cannot write-protect the program's data");
         }
     }
-    protect(lasting_start, PAGE_BYTES, PROT_READ);
-    protect(lasting_end - PAGE_BYTES, PAGE_BYTES, PROT_READ);
+    protect(persistent_start, PAGE_BYTES, PROT_READ);
+    protect(persistent_end - PAGE_BYTES, PAGE_BYTES, PROT_READ);
 }
 
 static void save_page(const struct span *span, size_t number)
 {
-    const struct page page = {span->start + number * PAGE_BYTES, span->saved + number * PAGE_BYTES,
-                              &span->is_writable[number], span->is_of_runtime};
+    const struct saved_page page = {span->start + number * PAGE_BYTES,
+                                    span->saved + number * PAGE_BYTES, &span->is_writable[number],
+                                    span->is_of_runtime};
     if (!*page.is_writable) {
-        restore_copy(page.saved, page.start, PAGE_BYTES);
+        snapshot_copy(page.saved, page.start, PAGE_BYTES);
         *page.is_writable = true;
         memory.writable.items[memory.writable.count++] = page;
     }
@@ -227,7 +229,7 @@ static void admit_span(const struct span *span)
     }
 }
 
-bool restore_admit(const void *address)
+bool snapshot_admit(const void *address)
 {
     ARRAY_EACH (span, &memory.guarded) {
         const size_t offset = (uintptr_t)address - (uintptr_t)span->start;
@@ -244,7 +246,7 @@ bool restore_admit(const void *address)
     return false;
 }
 
-void restore_admit_all(void)
+void snapshot_admit_all(void)
 {
     ARRAY_EACH (span, &memory.guarded) {
         if (!span->is_vast) {
@@ -254,7 +256,7 @@ void restore_admit_all(void)
 }
 
 /* A sum, since earlier runs decide which pages are listed, and in what order. */
-uint64_t restore_hash_changes(bool (*counts)(const char *word))
+uint64_t snapshot_hash_changes(bool (*counts)(const char *word))
 {
     typedef uint64_t __attribute__((may_alias)) word;
     uint64_t hash = 0;
@@ -270,41 +272,41 @@ uint64_t restore_hash_changes(bool (*counts)(const char *word))
     return hash;
 }
 
-static bool is_marked(const struct restore_mark *mark, const struct page *page)
+static bool is_marked(const struct snapshot_mark *mark, const struct saved_page *page)
 {
     return mark->start < page->start + PAGE_BYTES && page->start < mark->end;
 }
 
-void restore_set_mark(struct restore_mark *mark, const char *start, const char *end)
+void snapshot_set_mark(struct snapshot_mark *mark, const char *start, const char *end)
 {
-    *mark = (struct restore_mark){start, end, memory.writable.count, mark->bytes};
-    const bool lasted = arena_set_lasting(true);
+    *mark = (struct snapshot_mark){start, end, memory.writable.count, mark->bytes};
+    const bool lasted = arena_set_persistent(true);
     size_t size = 0;
     ARRAY_EACH (page, &memory.writable) {
         if (is_marked(mark, page)) {
             mark->bytes.count = size;
             array_reserve(&mark->bytes, size + PAGE_BYTES);
-            restore_copy(mark->bytes.items + size, page->start, PAGE_BYTES);
+            snapshot_copy(mark->bytes.items + size, page->start, PAGE_BYTES);
             size += PAGE_BYTES;
         }
     }
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
 }
 
-void restore_to_mark(const struct restore_mark *mark)
+void snapshot_restore_mark(const struct snapshot_mark *mark)
 {
     const char *bytes = mark->bytes.items;
     for (size_t at = 0; at < memory.writable.count; at++) {
-        const struct page *page = &memory.writable.items[at];
+        const struct saved_page *page = &memory.writable.items[at];
         if (is_marked(mark, page)) {
-            restore_copy(page->start, at < mark->page_count ? bytes : page->saved, PAGE_BYTES);
+            snapshot_copy(page->start, at < mark->page_count ? bytes : page->saved, PAGE_BYTES);
             bytes += at < mark->page_count ? PAGE_BYTES : 0;
         }
     }
 }
 
 /* memcmp is intercepted too. */
-static bool is_unchanged(const struct page *page)
+static bool is_unchanged(const struct saved_page *page)
 {
     char differences = 0;
     for (size_t at = 0; at < PAGE_BYTES; at++) {
@@ -326,15 +328,15 @@ static void protect_unchanged_pages(void)
     memory.writable.count = kept;
 }
 
-void restore_memory(void)
+void snapshot_restore(void)
 {
     if (++memory.runs % RUNS_BETWEEN_REVIEWS == 0) {
         protect_unchanged_pages();
     }
     ARRAY_EACH (page, &memory.writable) {
-        restore_copy(page->start, page->saved, PAGE_BYTES);
+        snapshot_copy(page->start, page->saved, PAGE_BYTES);
     }
     ARRAY_EACH (span, &memory.copied) {
-        restore_copy(span->start, span->saved, span->size);
+        snapshot_copy(span->start, span->saved, span->size);
     }
 }

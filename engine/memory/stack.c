@@ -21,7 +21,7 @@ enum {
     RUNS_BETWEEN_SHRINKS = 1024,
 };
 
-static LASTING struct {
+static PERSISTENT struct {
     struct stack *all, *free;
     size_t stride, count_max;
     size_t made, used;
@@ -93,7 +93,7 @@ struct stack *stack_acquire(void)
 
 void stack_release(struct stack *stack)
 {
-    stack->tenancy++;
+    stack->generation++;
     stack->next_free = stacks.free;
     stacks.free = stack;
 }

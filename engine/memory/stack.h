@@ -9,7 +9,7 @@ struct stack {
     char *reached; /* the lowest address that is accessible; a fault below it moves it down */
     struct stack *next_free;
     void *moved_frames; /* those that ASan keeps off the stack, if it is asked to */
-    size_t tenancy;     /* its user counts it up whenever the variables on it die */
+    size_t generation;  /* its user counts it up whenever the variables on it die */
 };
 
 void stack_start(size_t stack_bytes, size_t count_max);

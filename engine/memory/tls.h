@@ -6,16 +6,16 @@
 #include <stdint.h>
 
 /* Before the snapshot. */
-void locals_start(void);
-bool locals_are_split(void);
+void tls_start(void);
+bool tls_is_split(void);
 
 /* A fresh set, for a task; only if they are split. */
-void *locals_new(void);
+void *tls_new(void);
 /* Makes a set the current one. NULL is the process's own. */
-void locals_enter(void *locals);
-void locals_free(void *locals);
+void tls_enter(void *tls);
+void tls_free(void *tls);
 /* Adds the current set to a hash, apart from libc's variables. */
-uint64_t locals_hash(uint64_t hash);
+uint64_t tls_hash(uint64_t hash);
 
 /* Those of the current set's C++ objects. */
-void locals_run_destructors(void);
+void tls_run_destructors(void);

@@ -14,8 +14,8 @@ struct arena {
     void *free[SIZE_CLASS_COUNT];
 };
 
-static LASTING struct arena objects, containers, lasting;
-static LASTING bool new_containers_last;
+static PERSISTENT struct arena objects, containers, persistent;
+static PERSISTENT bool new_containers_last;
 
 static void empty(struct arena *arena, enum region region, size_t limit)
 {
@@ -29,10 +29,10 @@ static void empty(struct arena *arena, enum region region, size_t limit)
 /* Before the program's own constructors, which declare its tests. */
 __attribute__((constructor(101))) static void start(void)
 {
-    for (enum region region = REGION_OBJECTS; region <= REGION_LASTING; region++) {
+    for (enum region region = REGION_OBJECTS; region <= REGION_PERSISTENT; region++) {
         region_map(region, REGION_BYTES, PROT_READ | PROT_WRITE);
     }
-    empty(&lasting, REGION_LASTING, REGION_BYTES);
+    empty(&persistent, REGION_PERSISTENT, REGION_BYTES);
     new_containers_last = true;
 }
 
@@ -43,7 +43,7 @@ void arena_reset(size_t limit)
     new_containers_last = false;
 }
 
-bool arena_set_lasting(bool lasts)
+bool arena_set_persistent(bool lasts)
 {
     const bool lasted = new_containers_last;
     new_containers_last = lasts;
@@ -112,8 +112,8 @@ const void *bt_hold(const void *bytes, size_t size)
 void *memory_resize(void *block, size_t old_size, size_t new_size)
 {
     const bool lasts =
-        block == NULL ? new_containers_last : (char *)block >= region_start(REGION_LASTING);
-    struct arena *arena = lasts ? &lasting : &containers;
+        block == NULL ? new_containers_last : (char *)block >= region_start(REGION_PERSISTENT);
+    struct arena *arena = lasts ? &persistent : &containers;
     void *resized = new_size == 0 ? NULL : take(arena, new_size);
     if (block != NULL) {
         if (resized != NULL) {

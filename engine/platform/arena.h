@@ -12,7 +12,7 @@
  * first called, new containers last. */
 void arena_reset(size_t limit);
 /* Returns the setting that it replaces. */
-bool arena_set_lasting(bool lasts);
+bool arena_set_persistent(bool lasts);
 
 /* A zeroed object, aligned for any type. */
 void *arena_allocate(size_t size);

@@ -22,7 +22,7 @@ static void *map(void *start, size_t size, int protection, int flags)
 /* Past the stacks, with room for a copy of ASan's shadow before its allocator's space. */
 #define SPARE_START ((char *)(uintptr_t)0x380000000000)
 
-static LASTING char *spare = SPARE_START;
+static PERSISTENT char *spare = SPARE_START;
 
 bool region_any_holds(const void *address)
 {

@@ -1,18 +1,18 @@
 /* Where the worker keeps things.
  *
  * An ordinary static variable belongs to the run: it is put back, with the program's own, before
- * the next. One marked LASTING is not. Everything that the program can see the address of lives in
- * a region at a fixed address, so that pointers are the same in every process. */
+ * the next. One marked PERSISTENT is not. Everything that the program can see the address of lives
+ * in a region at a fixed address, so that pointers are the same in every process. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define LASTING __attribute__((section("backtick_lasting")))
+#define PERSISTENT __attribute__((section("backtick_persistent")))
 #define EXPORTED __attribute__((visibility("default"), used))
 /* A function of libc that the engine stands in for. As with libc's, a program may have its own. */
-#define STAND_IN EXPORTED __attribute__((weak))
+#define INTERPOSER EXPORTED __attribute__((weak))
 
 enum {
     PAGE_BYTES = 4096
@@ -23,7 +23,7 @@ enum region {
     REGION_HEAP,
     REGION_OBJECTS,
     REGION_CONTAINERS,
-    REGION_LASTING,
+    REGION_PERSISTENT,
     REGION_MAPPINGS, /* the program's own */
     REGION_STACKS,   /* last, because it is larger than the rest */
 };

@@ -4,10 +4,10 @@
  * and `limits`, and starts the test program with both descriptors in CHANNEL_VARIABLE as
  * "memfd,socket". The two then take turns, handing over with one byte on the socket:
  *
- *   supervisor: fills in `job`, the input records and any prefix of picks, and sends BELL_GO.
- *   worker:     sends BELL_FULL when the output needs emptying. The supervisor reads it, zeroes
- *               `output_words` and answers BELL_GO.
- *   worker:     sends BELL_DONE, with the rest of the output in place.
+ *   supervisor: fills in `job`, the input records and any prefix of picks, and sends DOORBELL_GO.
+ *   worker:     sends DOORBELL_FULL when the output needs emptying. The supervisor reads it, zeroes
+ *               `output_words` and answers DOORBELL_GO.
+ *   worker:     sends DOORBELL_DONE, with the rest of the output in place.
  *
  * The worker exits when the socket closes. If it dies, everything here is still true up to that
  * moment. The program under test can overwrite any of it, so the supervisor checks all it reads. */
@@ -31,10 +31,10 @@ enum {
     CHANNEL_HANG_SIGNAL = SIGXCPU,
 };
 
-enum bell {
-    BELL_GO = 'g',
-    BELL_FULL = 'f',
-    BELL_DONE = 'd'
+enum doorbell {
+    DOORBELL_GO = 'g',
+    DOORBELL_FULL = 'f',
+    DOORBELL_DONE = 'd'
 };
 
 enum job_kind {
@@ -60,9 +60,10 @@ enum job_flag {
     JOB_GIVES_UP = 1 << 4,     /* exhaustive: stop once the space looks large or the seed matters */
     JOB_KEEPS_SEED = 1 << 5,   /* fuzz: every run draws from `seed`; only the search varies */
     JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
-    JOB_SPLICES_YIELDS =
+    JOB_REALIGNS_YIELDS =
         1 << 7, /* fuzz: plain runs in its place, as core/yield_realign.h describes */
-    /* gdb started the worker, with the job in place. It waits for no bell, and exits when done. */
+    /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when done.
+     */
     JOB_IN_GDB = 1 << 10,
 };
 
@@ -93,7 +94,7 @@ struct job {
     /* A leaf's search ends once its totals reach either. A run is never cut short for it. */
     uint64_t run_limit, tick_limit;
     /* Unless 0, the job ends after this many runs over all its leaves, and however it ends, it
-     * hands back the wheels from which any worker can go on. */
+     * hands back the frames from which any worker can go on. */
     uint64_t slice;
     /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
      * out of range is an `error`. */

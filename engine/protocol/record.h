@@ -37,8 +37,8 @@ enum record_type {
     /* Supervisor to worker. */
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
     RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
-    RECORD_CUE,    /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
-    RECORD_CAUSE,  /* with JOB_KEEPS_GOING, one that the job need not stop for */
+    RECORD_SCRIPT_STEP, /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
+    RECORD_CAUSE,       /* with JOB_KEEPS_GOING, one that the job need not stop for */
 
     RECORD_IGNORE, /* a kind of failure that does not count; text: the rule, as KIND[:GLOB] */
     RECORD_CODE,   /* a range of the program's code that a rule's glob matches */
@@ -48,7 +48,7 @@ enum record_type {
      * is over, and that the job has gone on to the next. */
     RECORD_LEAF,
     /* Both ways. Together they say where a strategy begins, or where it would go on. */
-    RECORD_WHEEL,
+    RECORD_DFS_FRAME,
     RECORD_TYPE_COUNT
 };
 
@@ -91,7 +91,7 @@ enum pin_fate {
 
 /* One open decision of an exhaustive search, which has the options from `pick` to before `end`
  * still to try. */
-struct wheel {
+struct dfs_frame {
     uint64_t pick, end, option_count;
 };
 
@@ -189,7 +189,7 @@ struct record {
         struct {
             uint64_t verb, count;
             uint64_t joins; /* the step of the cue before it */
-        } cue;
+        } script_step;
         struct {
             uint64_t failure;
         } ignore;
@@ -199,7 +199,7 @@ struct record {
             uint64_t rule, start, end;
         } code;
         uint64_t cause;
-        struct wheel wheel;
+        struct dfs_frame frame;
     };
 };
 
@@ -217,8 +217,8 @@ static const struct record_shape {
     [RECORD_TEST] = {4, 1, true},     [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
-    [RECORD_LEAF] = {6, 0, false},    [RECORD_CUE] = {3, 0, true},
-    [RECORD_CAUSE] = {1, 0, false},   [RECORD_WHEEL] = {3, 0, false},
+    [RECORD_LEAF] = {6, 0, false},    [RECORD_SCRIPT_STEP] = {3, 0, true},
+    [RECORD_CAUSE] = {1, 0, false},   [RECORD_DFS_FRAME] = {3, 0, false},
     [RECORD_IGNORE] = {1, 0, true},   [RECORD_CODE] = {3, 0, false},
 };
 

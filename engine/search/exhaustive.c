@@ -12,31 +12,31 @@ enum {
     YIELDS_EXPLORED = 1000
 };
 
-static LASTING struct {
-    ARRAY(struct wheel) wheels;
+static PERSISTENT struct {
+    ARRAY(struct dfs_frame) frames;
     size_t depth;
 } search;
 
 /* A wild write that shortened the odometer would pass for a finished search, so the run keeps its
- * own count of the wheels that it has passed, far from the other. */
+ * own count of the frames that it has passed, far from the other. */
 static size_t depth_of_run;
 
-static void take_up(void)
+static void load_state(void)
 {
-    array_reserve(&search.wheels, 1);
-    search.wheels.count = 0;
+    array_reserve(&search.frames, 1);
+    search.frames.count = 0;
     struct record record;
     for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_WHEEL) {
-            array_push(&search.wheels, record.wheel);
+        if (record.type == RECORD_DFS_FRAME) {
+            array_push(&search.frames, record.frame);
         }
     }
 }
 
-static void hand_back(void)
+static void save_state(void)
 {
-    ARRAY_EACH (wheel, &search.wheels) {
-        job_write(&(struct record){RECORD_WHEEL, .wheel = *wheel});
+    ARRAY_EACH (frame, &search.frames) {
+        job_write(&(struct record){RECORD_DFS_FRAME, .frame = *frame});
     }
 }
 
@@ -60,17 +60,17 @@ static uint64_t pick(const struct point *point)
         channel->progress.gaps |= GAP_SCHEDULES;
         return scheduler_ready_at(0) == scheduler_current();
     }
-    if (search.depth == search.wheels.count) {
-        array_push(&search.wheels, (struct wheel){0, point->option_count, point->option_count});
+    if (search.depth == search.frames.count) {
+        array_push(&search.frames, (struct dfs_frame){0, point->option_count, point->option_count});
     }
-    const struct wheel *wheel = &search.wheels.items[search.depth++];
+    const struct dfs_frame *frame = &search.frames.items[search.depth++];
     depth_of_run++;
-    if (wheel->option_count != point->option_count) {
+    if (frame->option_count != point->option_count) {
         run_error("the program does not repeat itself: after the same decisions, tick %" PRIu64
                   " of %s had %" PRIu64 " options and now has %" PRIu64,
-                  run_tick(), run_actor_name(), wheel->option_count, point->option_count);
+                  run_tick(), run_actor_name(), frame->option_count, point->option_count);
     }
-    return wheel->pick;
+    return frame->pick;
 }
 
 static bool has_more(void)
@@ -78,29 +78,29 @@ static bool has_more(void)
     if (search.depth != depth_of_run) {
         job_die_overwritten();
     }
-    search.wheels.count = search.depth;
-    while (search.wheels.count > 0 &&
-           ++array_last(&search.wheels).pick >= array_last(&search.wheels).end) {
-        search.wheels.count--;
+    search.frames.count = search.depth;
+    while (search.frames.count > 0 &&
+           ++array_last(&search.frames).pick >= array_last(&search.frames).end) {
+        search.frames.count--;
     }
-    return search.wheels.count > 0;
+    return search.frames.count > 0;
 }
 
 /* Takes the branches at each decision to be of one size (Knuth, "Estimating the efficiency of
- * backtrack programs", 1975), which makes the wheels a fraction of the whole. */
+ * backtrack programs", 1975), which makes the frames a fraction of the whole. */
 double exhaustive_estimate(uint64_t runs)
 {
     double done = 0;
     double share = 1;
     for (size_t at = 0; at < search.depth && share > 1e-30; at++) {
-        share /= (double)search.wheels.items[at].option_count;
-        done += share * (double)search.wheels.items[at].pick;
+        share /= (double)search.frames.items[at].option_count;
+        done += share * (double)search.frames.items[at].pick;
     }
     return (double)runs / (done + share > 1e-30 ? done + share : 1e-30);
 }
 
-const struct strategy_ops exhaustive_strategy = {.take_up = take_up,
-                                                 .hand_back = hand_back,
+const struct strategy_ops exhaustive_strategy = {.load_state = load_state,
+                                                 .save_state = save_state,
                                                  .begin_run = begin_run,
                                                  .pick = pick,
                                                  .has_more = has_more};

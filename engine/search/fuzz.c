@@ -50,7 +50,7 @@ static void choose_tactic(void)
     const enum tactic tactic = job.tactic == TACTIC_PORTFOLIO ? drawn : (enum tactic)job.tactic;
     fuzz.rarity = tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES ? tactic_scale(1, 6) : 1;
     if (tactic == TACTIC_PCT || (tactic == TACTIC_CLASSES && tactic_bits() % 2 == 0)) {
-        fuzz.pick_actor = priorities_begin(tactic == TACTIC_CLASSES);
+        fuzz.pick_actor = pct_begin(tactic == TACTIC_CLASSES);
     } else if (tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES) {
         fuzz.pick_actor = sparse_begin(tactic == TACTIC_CLASSES);
     } else {

@@ -95,7 +95,7 @@ static uint64_t pick(uint64_t count)
     return scheduler_option_of(leader());
 }
 
-tactic_pick priorities_begin(bool by_class)
+tactic_pick pct_begin(bool by_class)
 {
     tactic.by_class = by_class;
     tactic.length = tactic_scale(2, 10);

@@ -13,6 +13,6 @@ uint64_t tactic_class_of(const struct actor *actor);
 
 /* Each `begin` returns the function that picks among the given number of ready actors. */
 typedef uint64_t (*tactic_pick)(uint64_t count);
-tactic_pick priorities_begin(bool by_class);
+tactic_pick pct_begin(bool by_class);
 tactic_pick sparse_begin(bool by_class);
 tactic_pick starve_begin(void);

@@ -45,14 +45,14 @@ static _Noreturn void start_supervisor(int count, char **words)
     system_die("%s: this is a test program, and needs `backtick` on the PATH to run it", words[0]);
 }
 
-static LASTING program_main *linked_main;
+static PERSISTENT program_main *linked_main;
 
 static int no_main(int count, char **words, char **environment)
 {
     (void)count, (void)words, (void)environment;
     return 0;
 }
-STAND_IN int main(int count, char **words, char **environment) __attribute__((alias("no_main")));
+INTERPOSER int main(int count, char **words, char **environment) __attribute__((alias("no_main")));
 
 /* By now the constructors have declared the tests. */
 static int serve(int count, char **words, char **environment)

@@ -57,7 +57,7 @@ static uint64_t hash_stack(const ucontext_t *context)
         return 0;
     }
     bottom = bottom < stack->reached ? stack->reached : bottom;
-    return hash_bytes(bottom, (size_t)(stack->top - bottom), locals_hash(0));
+    return hash_bytes(bottom, (size_t)(stack->top - bottom), tls_hash(0));
 }
 
 /* Brent's method. Memory is costly to compare, so that waits until the rest has come back. */

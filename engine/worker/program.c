@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static LASTING program_main *own_main;
-static LASTING struct bt_declaration declaration;
+static PERSISTENT program_main *own_main;
+static PERSISTENT struct bt_declaration declaration;
 static bool has_returned;
 
 bool program_is_the_test(void)

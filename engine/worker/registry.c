@@ -12,8 +12,8 @@ extern const char *const labels_end[] __asm__("__stop_bt_sometimes");
 __attribute__((used, section("bt_sometimes"))) static const char *const no_label = NULL;
 
 typedef ARRAY(const struct bt_declaration *) declaration_array;
-static LASTING declaration_array declared[BT_DECLARES_FILTER + 1];
-static LASTING ARRAY(const char *) listed_labels;
+static PERSISTENT declaration_array declared[BT_DECLARES_FILTER + 1];
+static PERSISTENT ARRAY(const char *) listed_labels;
 
 void bt_declare(const struct bt_declaration *declaration)
 {

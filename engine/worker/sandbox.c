@@ -28,8 +28,8 @@ void sandbox_start(const struct limits *limits)
     descriptors_start();
     machine_fix_stack_canary();
     mappings_seal();
-    restore_find_objects();
-    locals_start();
+    snapshot_find_objects();
+    tls_start();
     environment_move_to_heap();
     /* One more than the tasks, for slices. */
     stack_start(limits->of[LIMIT_STACK_BYTES], limits->of[LIMIT_TASKS] + 1);
@@ -38,15 +38,15 @@ void sandbox_start(const struct limits *limits)
     coverage_start();
     sanitizer_start();
     errno = 0;
-    restore_start(heap_seal());
+    snapshot_take(heap_seal());
 }
 
 void sandbox_enter(const struct limits *limits, uint64_t seed)
 {
     if (coverage_is_on()) {
-        coverage_keep_across(restore_memory);
+        coverage_keep_across(snapshot_restore);
     } else {
-        restore_memory();
+        snapshot_restore();
     }
     if (sanitizer_checks_addresses()) {
         sanitizer_reset();
@@ -62,10 +62,10 @@ void sandbox_enter(const struct limits *limits, uint64_t seed)
 void sandbox_leave(void)
 {
     overdue_end_run();
-    locals_enter(NULL);
+    tls_enter(NULL);
     output_finish();
     dirty_admit_all();
     trap_end_run();
     heap_divert(true);
-    arena_set_lasting(true);
+    arena_set_persistent(true);
 }

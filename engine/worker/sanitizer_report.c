@@ -25,7 +25,7 @@ static void become_printer(long file)
 {
     run.phase = PHASE_OUTSIDE;
     trap_open_for_good();
-    restore_admit_all();
+    snapshot_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - PRINTING_STACK_BYTES);
     system_call(SYS_dup3, file, STDERR_FILENO, 0, 0, 0, 0);
     asan_after_report(end_printer);
@@ -42,7 +42,7 @@ static void tell_lines(const char *text, const char *end)
             }
         }
         if (text < next && *text != '\n') {
-            story_output(EVENT_STDERR, text, (size_t)(next - text));
+            emit_output(EVENT_STDERR, text, (size_t)(next - text));
         }
     }
 }
@@ -77,7 +77,7 @@ static bool fork_printer(void)
 }
 
 void on_asan_report(void) __asm__("__asan_on_error");
-STAND_IN void on_asan_report(void)
+INTERPOSER void on_asan_report(void)
 {
     if (run.phase == PHASE_OUTSIDE) {
         return;
@@ -85,7 +85,7 @@ STAND_IN void on_asan_report(void)
     const char *kind = asan_report_kind();
     const size_t size = asan_report_size();
     const char *access = asan_report_is_write() != 0 ? "write" : "read";
-    if (!run_is_in_aside() && story_is_on() && fork_printer()) {
+    if (!run_is_in_observer_call() && emit_is_on() && fork_printer()) {
         return;
     }
     if (size == 0) {
@@ -99,8 +99,9 @@ STAND_IN void on_asan_report(void)
 void on_ubsan_report(void) __asm__("__ubsan_on_report");
 EXPORTED void on_ubsan_report(void)
 {
-    /* Left alone, the runtime unlocks itself and goes on, and what an aside prints is dropped. */
-    if (run_is_in_aside()) {
+    /* Left alone, the runtime unlocks itself and goes on, and what an observer call prints is
+     * dropped. */
+    if (run_is_in_observer_call()) {
         return;
     }
     const char *kind = NULL;
@@ -110,10 +111,10 @@ EXPORTED void on_ubsan_report(void)
     unsigned column = 0;
     char *address = NULL;
     ubsan_get_report(&kind, &message, &file, &line, &column, &address);
-    if (run.phase != PHASE_OUTSIDE && story_is_on()) {
-        struct text *text = story_scratch();
+    if (run.phase != PHASE_OUTSIDE && emit_is_on()) {
+        struct text *text = scratch_text();
         text_format(text, "%s:%u:%u: runtime error: %s (%s)\n", file, line, column, message, kind);
-        story_output(EVENT_STDERR, text->bytes, text->size);
+        emit_output(EVENT_STDERR, text->bytes, text->size);
     }
     run_crash("UndefinedBehaviorSanitizer: %c%s", tolower((unsigned char)message[0]), message + 1);
 }

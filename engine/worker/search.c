@@ -27,7 +27,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-static LASTING struct {
+static PERSISTENT struct {
     const struct bt_declaration *test;
     const struct strategy_ops *strategy;
     struct progress totals;
@@ -45,7 +45,7 @@ static void begin_leaf(uint64_t leaf)
         system_die("backtick asked for a test or a strategy that this program does not have");
     }
     search.strategy =
-        (job.flags & JOB_SPLICES_YIELDS) != 0 ? &splice_strategy : strategies[job.strategy];
+        (job.flags & JOB_REALIGNS_YIELDS) != 0 ? &realign_strategy : strategies[job.strategy];
     search.has_more = true;
     channel->progress = search.totals = (struct progress){.leaf = leaf, .run_seed = job.seed};
     map_free(&search.causes);
@@ -55,13 +55,13 @@ static void begin_leaf(uint64_t leaf)
             map_put(&search.causes, record.cause, MAP_NUMBER(1));
         }
     }
-    if (search.strategy->take_up != NULL) {
-        search.strategy->take_up();
+    if (search.strategy->load_state != NULL) {
+        search.strategy->load_state();
     }
     decide_with(search.strategy);
     choose_load_leaf();
     pins_load();
-    cues_load();
+    script_steps_load();
 }
 
 static void run_test(void *unused)
@@ -86,7 +86,7 @@ static void run_test(void *unused)
         }
     }
     test->body();
-    task_body()->actor.stack->tenancy++;
+    task_body()->actor.stack->generation++;
     search_finish_test();
 }
 
@@ -109,7 +109,7 @@ static void start_run(void)
     pins_begin_run();
     scheduler_prepare();
     node_of_test = node_new("test");
-    cues_begin_run();
+    script_steps_begin_run();
     scheduler_force(&task_new(name_claim(name_get(program_is_the_test() ? "main" : "test")),
                               node_of_test, run_test, NULL)
                          ->actor,
@@ -119,12 +119,12 @@ static void start_run(void)
 
 /* A run changes neither the job nor the count of runs, and a wild write to them could end the
  * search early, as a pass. */
-static const struct ending *execute_sealed(uint64_t seed, uint64_t search_seed)
+static const struct run_end *execute_sealed(uint64_t seed, uint64_t search_seed)
 {
     const struct job job_before = job;
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
-    const struct ending *ending = run_execute(seed, search_seed, start_run);
+    const struct run_end *ending = run_execute(seed, search_seed, start_run);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
     if (memcmp(&job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
         memcmp(&totals_before, &search.totals, sizeof totals_before) != 0) {
@@ -148,7 +148,7 @@ static bool looks_too_large(void)
            estimate * ticks_per_run > (double)job.affordable_ticks;
 }
 
-static const struct ending *run_once(void)
+static const struct run_end *run_once(void)
 {
     const uint64_t index = job.first_run + search.totals.runs * (job.skipped_runs + 1);
     const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
@@ -160,7 +160,7 @@ static const struct ending *run_once(void)
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(index);
     }
-    const struct ending *ending = execute_sealed(seed, hash_mix(search_seed));
+    const struct run_end *ending = execute_sealed(seed, hash_mix(search_seed));
     run_note(ending->verdict);
     scheduler_close_tick();
     watch_update();
@@ -191,7 +191,7 @@ static uint64_t hash_address(uintptr_t address, uint64_t hash)
 }
 
 /* Failures have one cause if they are of one kind and at one place. */
-static uint64_t cause_of(const struct ending *ending)
+static uint64_t cause_of(const struct run_end *ending)
 {
     uint64_t cause = hash_mix(ending->failure);
     if (site_is_address(ending->site)) {
@@ -207,7 +207,7 @@ static uint64_t cause_of(const struct ending *ending)
 }
 
 /* Whether the job should stop for this run. */
-static bool is_news(const struct ending *ending)
+static bool is_news(const struct run_end *ending)
 {
     if (ending->verdict != VERDICT_FAIL || (job.flags & JOB_KEEPS_GOING) == 0) {
         return ending->verdict != VERDICT_PASS && ending->verdict != VERDICT_HALTED;
@@ -263,13 +263,13 @@ static void report_what_was_fixed(void)
 
 enum job_end search_continue(void)
 {
-    const struct ending *ending = NULL;
+    const struct run_end *ending = NULL;
     enum job_end end = search.has_more ? JOB_SPENT : JOB_EXHAUSTED;
     while (end == JOB_SPENT) {
         ending = run_once();
         if (is_news(ending)) {
             end = JOB_FAILED;
-        } else if (!search.has_more || story_is_on()) {
+        } else if (!search.has_more || emit_is_on()) {
             end = JOB_EXHAUSTED;
         } else if (search.gave_up || search.totals.runs >= job.run_limit ||
                    search.totals.ticks >= job.tick_limit || must_pause()) {
@@ -277,7 +277,7 @@ enum job_end search_continue(void)
         }
     }
     if (ending != NULL) {
-        story_end(ending);
+        emit_end(ending);
     }
     report_what_was_fixed();
     tally_report();
@@ -299,8 +299,8 @@ enum job_end search_start(void)
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }
-    if (job.slice != 0 && search.has_more && search.strategy->hand_back != NULL) {
-        search.strategy->hand_back();
+    if (job.slice != 0 && search.has_more && search.strategy->save_state != NULL) {
+        search.strategy->save_state();
     }
     return end;
 }

@@ -29,7 +29,7 @@ void signals_crash(int number)
 static void on_memory_fault(int number, siginfo_t *fault, void *context)
 {
     if (fault->si_code == SEGV_ACCERR) {
-        const bool was_unsaved = restore_admit(fault->si_addr);
+        const bool was_unsaved = snapshot_admit(fault->si_addr);
         if (gdb_admit(fault->si_addr, context) || dirty_admit(fault->si_addr) || was_unsaved) {
             return;
         }
@@ -74,7 +74,7 @@ static void on_crash(int number, siginfo_t *fault, void *context)
 
 void signals_start(void)
 {
-    static LASTING stack_t stack;
+    static PERSISTENT stack_t stack;
     if (stack.ss_sp == NULL) {
         stack = (stack_t){.ss_sp = region_map_anywhere(HANDLER_STACK_BYTES),
                           .ss_size = HANDLER_STACK_BYTES};

@@ -17,10 +17,10 @@
 #include <link.h>
 #include <sys/prctl.h>
 
-static LASTING volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-static LASTING bool is_available, traps_cycle_counter;
-static LASTING bool has_allowed; /* in this run */
-static LASTING unsigned long long loads_at_start;
+static PERSISTENT volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+static PERSISTENT bool is_available, traps_cycle_counter;
+static PERSISTENT bool has_allowed; /* in this run */
+static PERSISTENT unsigned long long loads_at_start;
 
 static void on_call(int number, siginfo_t *call, void *context)
 {
@@ -28,13 +28,14 @@ static void on_call(int number, siginfo_t *call, void *context)
     long arguments[SYSTEM_ARGUMENT_COUNT];
     machine_call_arguments(context, arguments);
     if (sanitizer_owns(call->si_call_addr)) {
-        machine_set_call_result(context, sanitizer_answer(call->si_syscall, arguments));
+        machine_set_call_result(context, sanitizer_handle_syscall(call->si_syscall, arguments));
         return;
     }
     if (call->si_syscall == SYS_clone || call->si_syscall == SYS_clone3) {
         machine_prepare_to_unwind_clone(context);
     }
-    machine_set_call_result(context, calls_answer(call->si_syscall, arguments, call->si_call_addr));
+    machine_set_call_result(context,
+                            syscall_handle(call->si_syscall, arguments, call->si_call_addr));
 }
 
 static int read_load_count(struct dl_phdr_info *object, size_t size, void *count)
@@ -115,8 +116,8 @@ int bt_allow_begin_at(bt_site site, const char *reason)
     RUN_NEED_NAME(reason);
     tally_format(TALLY_ALLOW, "%s: %s", site_text(site), reason);
     tally_add(TALLY_CAVEAT, "bt_allow unobserved");
-    STORY_NOTE("reach the real system: %s", reason);
-    restore_admit_all();
+    EMIT_NOTE("reach the real system: %s", reason);
+    snapshot_admit_all();
     dirty_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - KERNEL_WRITES_STACK_BYTES);
     has_allowed = true;

@@ -361,7 +361,7 @@ bool script_read(struct script *script, const char *path, struct error *error)
 void script_free(struct script *script)
 {
     array_free(&script->scenario.choices);
-    array_free(&script->scenario.cues);
+    array_free(&script->scenario.script_steps);
     array_free(&script->pins);
     pool_free(&script->pool);
 }

@@ -11,7 +11,7 @@
 
 enum {
     /* The rest of a record is for the script's path and line. */
-    CUE_BYTES_MAX = RECORD_TEXT_MAX - 2 * PATH_MAX
+    SCRIPT_STEP_BYTES_MAX = RECORD_TEXT_MAX - 2 * PATH_MAX
 };
 
 /* The tree's depth is limited. NOLINTNEXTLINE(misc-no-recursion) */
@@ -35,39 +35,39 @@ static void encode(const struct yaml_node *node, struct text *out)
 
 static bool read_operand(struct script *script, const struct yaml_tree *tree,
                          const struct yaml_node *word, const struct yaml_node *node,
-                         struct cue *cue, struct error *error)
+                         struct script_step *script_step, struct error *error)
 {
     static const char *const examples[] = {
         [OPERAND_COUNT] = "2", [OPERAND_ONE] = "7", [OPERAND_LIST] = "[7, 8]"};
-    const enum operand operand = verb_operands[cue->verb];
-    const char *verb = verb_words[cue->verb];
+    const enum operand operand = verb_operands[script_step->verb];
+    const char *verb = verb_words[script_step->verb];
     if (operand == OPERAND_NONE) {
         return node == NULL || node->kind == YAML_NULL ||
                yaml_fail(tree, node, error, "%s takes no value; write '%.200s: %s'", verb,
-                         cue->point, verb);
+                         script_step->point, verb);
     }
     /* A null that is spelled out is a value: a string that is NULL. */
     if (node == NULL ||
         (node->kind == YAML_NULL && (operand != OPERAND_ONE || node->text[0] == '\0'))) {
         return yaml_fail(tree, word, error, "%s needs a value, as in '%.200s: {%s: %s}'", verb,
-                         cue->point, verb, examples[operand]);
+                         script_step->point, verb, examples[operand]);
     }
     if (operand == OPERAND_COUNT) {
-        return yaml_number(tree, node, verb, 0, UINT32_MAX, &cue->count, error);
+        return yaml_number(tree, node, verb, 0, UINT32_MAX, &script_step->count, error);
     }
     if (operand == OPERAND_LIST && !yaml_expect(tree, node, verb, YAML_LIST, error)) {
         return false;
     }
     struct text encoded = {0};
     encode(node, &encoded);
-    cue->operand = pool_string(&script->pool, text_string(&encoded));
+    script_step->operand = pool_string(&script->pool, text_string(&encoded));
     text_free(&encoded);
     return true;
 }
 
-static bool read_cue(struct script *script, const struct yaml_tree *tree,
-                     const struct yaml_node *key, const struct yaml_node *value, struct cue *cue,
-                     struct error *error)
+static bool read_script_step(struct script *script, const struct yaml_tree *tree,
+                             const struct yaml_node *key, const struct yaml_node *value,
+                             struct script_step *script_step, struct error *error)
 {
     const bool has_operand = value->kind == YAML_MAPPING;
     if (key->text[0] == '\0' || (has_operand ? value->count != 1 : value->kind != YAML_SCALAR)) {
@@ -79,13 +79,13 @@ static bool read_cue(struct script *script, const struct yaml_tree *tree,
     if (!yaml_word(tree, word, "verb", verb_words, VERB_COUNT, &verb, error)) {
         return false;
     }
-    cue->point = pool_string(&script->pool, key->text);
-    cue->verb = (enum bt_verb)verb;
-    return read_operand(script, tree, word, has_operand ? yaml_value(value, 0) : NULL, cue,
+    script_step->point = pool_string(&script->pool, key->text);
+    script_step->verb = (enum bt_verb)verb;
+    return read_operand(script, tree, word, has_operand ? yaml_value(value, 0) : NULL, script_step,
                         error) &&
-           (strlen(cue->point) + strlen(cue->operand) <= CUE_BYTES_MAX ||
+           (strlen(script_step->point) + strlen(script_step->operand) <= SCRIPT_STEP_BYTES_MAX ||
             yaml_fail(tree, key, error, "a point and its values are limited to %d bytes together",
-                      CUE_BYTES_MAX));
+                      SCRIPT_STEP_BYTES_MAX));
 }
 
 bool steps_read(struct script *script, const struct yaml_tree *tree, const struct yaml_node *list,
@@ -104,13 +104,14 @@ bool steps_read(struct script *script, const struct yaml_tree *tree, const struc
         for (size_t pair = 0; pair < step->count; pair++) {
             const struct yaml_node *key = yaml_key(step, pair);
             /* The keys of an alias stand at its anchor, which says nothing of how far a run got. */
-            struct cue cue = {.operand = "",
-                              .line = key->line > step->line ? key->line : step->line,
-                              .joins = pair > 0};
-            if (!read_cue(script, tree, key, yaml_value(step, pair), &cue, error)) {
+            struct script_step script_step = {.operand = "",
+                                              .line =
+                                                  key->line > step->line ? key->line : step->line,
+                                              .joins = pair > 0};
+            if (!read_script_step(script, tree, key, yaml_value(step, pair), &script_step, error)) {
                 return false;
             }
-            array_push(&script->scenario.cues, cue);
+            array_push(&script->scenario.script_steps, script_step);
         }
     }
     return true;
@@ -124,19 +125,19 @@ static void spell(struct piece piece, struct text *out)
     text_free(&scalar);
 }
 
-void steps_write(const cue_array *cues, struct text *out)
+void steps_write(const script_step_array *script_steps, struct text *out)
 {
-    text_append(out, cues->count == 0 ? "" : "steps:\n");
-    ARRAY_EACH (cue, cues) {
-        text_append(out, cue->joins ? "    " : "  - ");
-        yaml_emit_key(out, strlen("  - "), cue->point);
-        const char *word = verb_words[cue->verb];
-        if (verb_operands[cue->verb] == OPERAND_NONE) {
+    text_append(out, script_steps->count == 0 ? "" : "steps:\n");
+    ARRAY_EACH (script_step, script_steps) {
+        text_append(out, script_step->joins ? "    " : "  - ");
+        yaml_emit_key(out, strlen("  - "), script_step->point);
+        const char *word = verb_words[script_step->verb];
+        if (verb_operands[script_step->verb] == OPERAND_NONE) {
             text_format(out, "%s\n", word);
-        } else if (verb_operands[cue->verb] == OPERAND_COUNT) {
-            text_format(out, "{%s: %" PRIu64 "}\n", word, cue->count);
+        } else if (verb_operands[script_step->verb] == OPERAND_COUNT) {
+            text_format(out, "{%s: %" PRIu64 "}\n", word, script_step->count);
         } else {
-            const char *rest = cue->operand;
+            const char *rest = script_step->operand;
             text_format(out, "{%s: ", word);
             operand_print(&rest, spell, out);
             text_append(out, "}\n");

@@ -153,8 +153,8 @@ bool script_write(const struct script *script, struct text *out, struct error *e
                       YAML_NODES_MAX;
     if (fits) {
         write_heading(script, out);
-        steps_write(&script->scenario.cues, out);
-        if (script->pins.count > 0 || script->scenario.cues.count == 0) {
+        steps_write(&script->scenario.script_steps, out);
+        if (script->pins.count > 0 || script->scenario.script_steps.count == 0) {
             write_pins(&script->pins, out);
         }
     }

@@ -16,7 +16,7 @@ struct choice {
 typedef ARRAY(struct choice) choice_array;
 
 /* What a step of a script says to one point. */
-struct cue {
+struct script_step {
     const char *point;
     enum bt_verb verb;
     uint64_t count;
@@ -25,14 +25,14 @@ struct cue {
     uint32_t line;
     bool joins; /* the step of the cue before it */
 };
-typedef ARRAY(struct cue) cue_array;
+typedef ARRAY(struct script_step) script_step_array;
 
 struct scenario {
     const char *test;
     uint64_t seed;
     choice_array choices;
     struct limits limits;
-    cue_array cues;
+    script_step_array script_steps;
     const char *steps_path;       /* of the script that the cues came from */
     enum race_points race_points; /* that the program has, or for a script must have */
     const char *ignored;          /* rules, as ignore.h has them */

@@ -39,18 +39,18 @@ const char *decoder_name(const struct decoder *decoder, uint64_t string)
 }
 
 /* Members come oldest first, each with its slot. The slots must be a permutation. */
-static bool read_roster(struct decoder *decoder, struct input *in)
+static bool read_ready_set(struct decoder *decoder, struct input *in)
 {
-    struct ready *ready = &decoder->roster.ready;
+    struct ready *ready = &decoder->ready_set.ready;
     const uint64_t latest = totals_latest_tick(&decoder->totals);
     const uint64_t count = input_below(in, FRAME_ITEMS_MAX + 1);
-    roster_clear(&decoder->roster);
+    ready_set_clear(&decoder->ready_set);
     for (uint64_t age = 0; age < count && !in->failed; age++) {
         struct member member = {.name = input_below(in, decoder->strings.count)};
         member.node = input_below(in, decoder->strings.count);
         member.occurrence = input_number(in);
         member.cause = latest - input_below(in, latest + 1);
-        roster_add(&decoder->roster, member, false);
+        ready_set_add(&decoder->ready_set, member, false);
         ready->ends.older->slot = input_below(in, count);
         array_last(&ready->slots) = NULL;
     }
@@ -84,7 +84,7 @@ bool decoder_rewind(struct decoder *decoder)
     decoder->postponed.count = 0;
     decoder->actor = NULL;
     struct input *keyframe = &decoder->columns[COLUMN_KEYFRAME];
-    if (!read_roster(decoder, keyframe)) {
+    if (!read_ready_set(decoder, keyframe)) {
         return false;
     }
     read_state(decoder, keyframe);
@@ -130,7 +130,7 @@ static struct trace_actor actor_of(const struct decoder *decoder, const struct m
 /* Sets each field in turn: clearing the whole struct first would double the cost of a tick. */
 static void add_schedule(const struct decoder *decoder, uint64_t pick, struct trace_tick *tick)
 {
-    const struct ready_link *oldest = decoder->roster.ready.ends.newer;
+    const struct ready_link *oldest = decoder->ready_set.ready.ends.newer;
     array_reserve(&tick->decisions, tick->decisions.count + 1);
     struct trace_decision *decision = &tick->decisions.items[tick->decisions.count++];
     decision->index = decoder->totals.decisions - 1;
@@ -142,7 +142,7 @@ static void add_schedule(const struct decoder *decoder, uint64_t pick, struct tr
     decision->part = 0;
     decision->site = (struct site){NULL, 0};
     decision->pick = pick;
-    decision->option_count = roster_count(&decoder->roster);
+    decision->option_count = ready_set_count(&decoder->ready_set);
     decision->value = NULL;
     decision->is_departure = pick != 0;
     decision->rival =
@@ -153,25 +153,25 @@ static void add_schedule(const struct decoder *decoder, uint64_t pick, struct tr
 
 static bool begin_tick(struct decoder *decoder, bool forced, struct trace_tick *tick)
 {
-    struct roster *roster = &decoder->roster;
+    struct ready_set *ready_set = &decoder->ready_set;
     const uint64_t latest = totals_latest_tick(&decoder->totals);
     for (size_t at = 0; at < decoder->postponed.count; at++) {
-        if (!roster_follow(roster, &decoder->postponed.items[at], latest)) {
+        if (!ready_set_follow(ready_set, &decoder->postponed.items[at], latest)) {
             return false;
         }
     }
     decoder->postponed.count = 0;
     struct record *record = postpone(decoder, RECORD_TICK);
-    record->tick.pick = input_below(&decoder->columns[COLUMN_PICKS], roster_count(roster));
+    record->tick.pick = input_below(&decoder->columns[COLUMN_PICKS], ready_set_count(ready_set));
     record->tick.forced = forced;
     if (decoder->columns[COLUMN_PICKS].failed) {
         return false;
     }
-    decoder->actor = roster_at(roster, record->tick.pick);
+    decoder->actor = ready_set_at(ready_set, record->tick.pick);
     tick->time_ns = (int64_t)decoder->totals.time_ns;
     tick->actor = actor_of(decoder, decoder->actor);
     tick->cause = decoder->actor->cause;
-    if (totals_add_tick(&decoder->totals, record, roster_count(roster))) {
+    if (totals_add_tick(&decoder->totals, record, ready_set_count(ready_set))) {
         add_schedule(decoder, record->tick.pick, tick);
     }
     return true;
@@ -305,6 +305,6 @@ void decoder_free(struct decoder *decoder)
 {
     array_free(&decoder->strings);
     state_free(&decoder->state);
-    roster_free(&decoder->roster);
+    ready_set_free(&decoder->ready_set);
     array_free(&decoder->postponed);
 }

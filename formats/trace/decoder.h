@@ -19,7 +19,7 @@ struct decoder {
     struct state state; /* after the latest tick */
     /* As it was when the latest tick was picked, since those were its options. What the tick did to
      * the set waits in `postponed`. */
-    struct roster roster;
+    struct ready_set ready_set;
     ARRAY(struct record) postponed;
     struct member *actor;
 };

@@ -7,7 +7,7 @@
 void encoder_open(struct encoder *encoder)
 {
     *encoder = (struct encoder){0};
-    roster_clear(&encoder->roster);
+    ready_set_clear(&encoder->ready_set);
     array_push(&encoder->strings, (struct known_string){.text = ""});
     encoder_begin_frame(encoder);
 }
@@ -21,7 +21,7 @@ void encoder_free(struct encoder *encoder)
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         array_free(&encoder->columns[column]);
     }
-    roster_free(&encoder->roster);
+    ready_set_free(&encoder->ready_set);
     state_free(&encoder->state);
     array_free(&encoder->strings);
     map_free(&encoder->string_ids);
@@ -134,22 +134,22 @@ static bool add_in_full(struct encoder *encoder, struct record record)
         follow_state(encoder, &record);
     }
     return record.type > RECORD_YIELD ||
-           roster_follow(&encoder->roster, &record, totals_latest_tick(&encoder->totals));
+           ready_set_follow(&encoder->ready_set, &record, totals_latest_tick(&encoder->totals));
 }
 
 static bool add_tick(struct encoder *encoder, const struct record *record)
 {
-    totals_add_tick(&encoder->totals, record, roster_count(&encoder->roster));
+    totals_add_tick(&encoder->totals, record, ready_set_count(&encoder->ready_set));
     bytes_put_number(&encoder->columns[COLUMN_CODES],
                      record->tick.forced != 0 ? CODE_FORCED_TICK : RECORD_TICK);
     bytes_put_number(&encoder->columns[COLUMN_PICKS], record->tick.pick);
-    return roster_follow(&encoder->roster, record, encoder->totals.ticks - 1);
+    return ready_set_follow(&encoder->ready_set, record, encoder->totals.ticks - 1);
 }
 
 /* Where an actor yields mostly follows from who it is, which the pick has already said. */
 static bool add_yield(struct encoder *encoder, const struct record *record)
 {
-    struct member *actor = encoder->roster.running;
+    struct member *actor = encoder->ready_set.running;
     if (actor == NULL) {
         return false;
     }
@@ -158,7 +158,7 @@ static bool add_yield(struct encoder *encoder, const struct record *record)
         return add_in_full(encoder, *record);
     }
     bytes_put_number(&encoder->columns[COLUMN_CODES], CODE_SAME_YIELD);
-    return roster_follow(&encoder->roster, record, encoder->totals.ticks - 1);
+    return ready_set_follow(&encoder->ready_set, record, encoder->totals.ticks - 1);
 }
 
 bool encoder_add(struct encoder *encoder, const struct record *record)
@@ -188,8 +188,8 @@ void encoder_put_head(const struct encoder *encoder, byte_array *out)
 static void put_keyframe(struct encoder *encoder)
 {
     byte_array *out = &encoder->columns[COLUMN_KEYFRAME];
-    struct ready_link *ends = &encoder->roster.ready.ends;
-    bytes_put_number(out, roster_count(&encoder->roster));
+    struct ready_link *ends = &encoder->ready_set.ready.ends;
+    bytes_put_number(out, ready_set_count(&encoder->ready_set));
     for (struct ready_link *link = ends->newer; link != ends; link = link->newer) {
         struct member *member = (struct member *)link;
         member->site = 0;

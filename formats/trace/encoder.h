@@ -21,7 +21,7 @@ struct encoder {
     struct totals totals, frame_start;
     byte_array columns[COLUMN_COUNT];
     size_t keyframe_size; /* with its strings */
-    struct roster roster;
+    struct ready_set ready_set;
     struct state state; /* owns its values */
     ARRAY(struct known_string) strings;
     struct map string_ids; /* by the hash of the text */

@@ -4,30 +4,30 @@ enum {
     MEMBERS_PER_BLOCK = 64
 };
 
-void roster_clear(struct roster *roster)
+void ready_set_clear(struct ready_set *ready_set)
 {
-    ready_clear(&roster->ready);
-    roster->running = NULL;
-    roster->spare.count = 0;
-    pool_free(&roster->pool);
+    ready_clear(&ready_set->ready);
+    ready_set->running = NULL;
+    ready_set->spare.count = 0;
+    pool_free(&ready_set->pool);
 }
 
-void roster_free(struct roster *roster)
+void ready_set_free(struct ready_set *ready_set)
 {
-    array_free(&roster->ready.slots);
-    array_free(&roster->spare);
-    pool_free(&roster->pool);
+    array_free(&ready_set->ready.slots);
+    array_free(&ready_set->spare);
+    pool_free(&ready_set->pool);
 }
 
-void roster_add(struct roster *roster, struct member member, bool front)
+void ready_set_add(struct ready_set *ready_set, struct member member, bool front)
 {
-    if (roster->spare.count == 0) {
-        struct member *block = pool_allocate(&roster->pool, MEMBERS_PER_BLOCK * sizeof *block);
+    if (ready_set->spare.count == 0) {
+        struct member *block = pool_allocate(&ready_set->pool, MEMBERS_PER_BLOCK * sizeof *block);
         for (size_t at = 0; at < MEMBERS_PER_BLOCK; at++) {
-            array_push(&roster->spare, &block[at]);
+            array_push(&ready_set->spare, &block[at]);
         }
     }
-    struct member *added = roster->spare.items[--roster->spare.count];
+    struct member *added = ready_set->spare.items[--ready_set->spare.count];
     *added = member;
-    ready_add(&roster->ready, &added->link, front);
+    ready_add(&ready_set->ready, &added->link, front);
 }

@@ -13,65 +13,66 @@ struct member {
 };
 
 /* It must not move once cleared. */
-struct roster {
+struct ready_set {
     struct ready ready;
     struct member *running; /* NULL before a tick, and once its actor has yielded */
     ARRAY(struct member *) spare;
     struct pool pool;
 };
 
-/* Empties a roster, or prepares a zeroed one. */
-void roster_clear(struct roster *roster);
-void roster_free(struct roster *roster);
+/* Empties a ready set, or prepares a zeroed one. */
+void ready_set_clear(struct ready_set *ready_set);
+void ready_set_free(struct ready_set *ready_set);
 
-void roster_add(struct roster *roster, struct member member, bool front);
+void ready_set_add(struct ready_set *ready_set, struct member member, bool front);
 
-static inline size_t roster_count(const struct roster *roster)
+static inline size_t ready_set_count(const struct ready_set *ready_set)
 {
-    return roster->ready.slots.count;
+    return ready_set->ready.slots.count;
 }
 
-static inline struct member *roster_at(const struct roster *roster, size_t option)
+static inline struct member *ready_set_at(const struct ready_set *ready_set, size_t option)
 {
-    return (struct member *)ready_at(&roster->ready, option);
+    return (struct member *)ready_at(&ready_set->ready, option);
 }
 
 /* Follows a record of type READY, UNREADY, TICK or YIELD, which came during tick `tick`. Returns
  * false if it cannot be followed. */
-static inline bool roster_follow(struct roster *roster, const struct record *record, uint64_t tick)
+static inline bool ready_set_follow(struct ready_set *ready_set, const struct record *record,
+                                    uint64_t tick)
 {
     if (record->type == RECORD_READY) {
         const struct member member = {.name = record->ready.name,
                                       .node = record->ready.node,
                                       .occurrence = record->ready.occurrence,
                                       .cause = tick - record->ready.ticks_back};
-        roster_add(roster, member, record->ready.front != 0);
+        ready_set_add(ready_set, member, record->ready.front != 0);
         return true;
     }
     if (record->type == RECORD_YIELD) {
-        if (roster->running == NULL) {
+        if (ready_set->running == NULL) {
             return false;
         }
-        roster->running->occurrence++;
-        roster->running->cause = tick;
-        ready_add(&roster->ready, &roster->running->link, record->yield.front != 0);
-        roster->running = NULL;
+        ready_set->running->occurrence++;
+        ready_set->running->cause = tick;
+        ready_add(&ready_set->ready, &ready_set->running->link, record->yield.front != 0);
+        ready_set->running = NULL;
         return true;
     }
     const uint64_t option =
         record->type == RECORD_TICK ? record->tick.pick : record->unready.option;
-    if (option >= roster_count(roster)) {
+    if (option >= ready_set_count(ready_set)) {
         return false;
     }
-    struct member *leaver = roster_at(roster, option);
-    ready_remove(&roster->ready, &leaver->link);
+    struct member *leaver = ready_set_at(ready_set, option);
+    ready_remove(&ready_set->ready, &leaver->link);
     struct member *unused = leaver;
     if (record->type == RECORD_TICK) {
-        unused = roster->running;
-        roster->running = leaver;
+        unused = ready_set->running;
+        ready_set->running = leaver;
     }
     if (unused != NULL) {
-        array_push(&roster->spare, unused);
+        array_push(&ready_set->spare, unused);
     }
     return true;
 }

@@ -23,28 +23,30 @@ static void put_number_field(byte_array *out, const char *key, const char *name,
 }
 
 /* "line joins verb count operand" */
-static void put_cues(byte_array *out, const struct scenario *scenario)
+static void put_script_steps(byte_array *out, const struct scenario *scenario)
 {
     struct text value = {0};
-    if (scenario->cues.count > 0) {
+    if (scenario->script_steps.count > 0) {
         put_field(out, "steps", "", scenario->steps_path);
     }
-    ARRAY_EACH (cue, &scenario->cues) {
-        const uint64_t numbers[] = {cue->line, cue->joins, cue->verb, cue->count};
+    ARRAY_EACH (script_step, &scenario->script_steps) {
+        const uint64_t numbers[] = {script_step->line, script_step->joins, script_step->verb,
+                                    script_step->count};
         text_truncate(&value, 0);
         for (size_t at = 0; at < ARRAY_LENGTH(numbers); at++) {
             text_append_number(&value, numbers[at]);
             text_append(&value, " ");
         }
-        text_append(&value, cue->operand);
-        put_field(out, "cue", cue->point, text_string(&value));
+        text_append(&value, script_step->operand);
+        put_field(out, "cue", script_step->point, text_string(&value));
     }
     text_free(&value);
 }
 
-static bool take_cue(cue_array *cues, const char *point, const char *value, struct error *error)
+static bool take_script_step(script_step_array *script_steps, const char *point, const char *value,
+                             struct error *error)
 {
-    const uint64_t most[] = {UINT32_MAX, cues->count > 0, VERB_COUNT - 1, UINT32_MAX};
+    const uint64_t most[] = {UINT32_MAX, script_steps->count > 0, VERB_COUNT - 1, UINT32_MAX};
     uint64_t numbers[ARRAY_LENGTH(most)];
     for (size_t at = 0; at < ARRAY_LENGTH(most); at++) {
         char *end = NULL;
@@ -54,12 +56,12 @@ static bool take_cue(cue_array *cues, const char *point, const char *value, stru
         }
         value = end + 1;
     }
-    array_push(cues, (struct cue){point, (enum bt_verb)numbers[2], numbers[3], value,
-                                  (uint32_t)numbers[0], numbers[1] != 0});
+    array_push(script_steps, (struct script_step){point, (enum bt_verb)numbers[2], numbers[3],
+                                                  value, (uint32_t)numbers[0], numbers[1] != 0});
     return true;
 }
 
-void cover_put_header(byte_array *out, const struct trace_header *header)
+void summary_put_header(byte_array *out, const struct trace_header *header)
 {
     const struct scenario *scenario = &header->scenario;
     put_field(out, "program", "", header->program);
@@ -75,7 +77,7 @@ void cover_put_header(byte_array *out, const struct trace_header *header)
     if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
         put_field(out, "ignore", "", scenario->ignored);
     }
-    put_cues(out, scenario);
+    put_script_steps(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
             put_number_field(out, "limit", limit_settings[limit].name, scenario->limits.of[limit]);
@@ -131,7 +133,7 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     } else if (strcmp(key, "steps") == 0) {
         scenario->steps_path = value;
     } else if (strcmp(key, "cue") == 0) {
-        return take_cue(&scenario->cues, name, value, error);
+        return take_script_step(&scenario->script_steps, name, value, error);
     } else if (strcmp(key, "limit") == 0) {
         return take_limit(&scenario->limits, name, value, error);
     } else if (strcmp(key, "marked") == 0) {
@@ -143,8 +145,8 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     return true;
 }
 
-bool cover_get_header(struct input in, uint64_t format, struct trace_header *header,
-                      struct error *error)
+bool summary_get_header(struct input in, uint64_t format, struct trace_header *header,
+                        struct error *error)
 {
     *header = (struct trace_header){
         .program = "",
@@ -164,10 +166,10 @@ bool cover_get_header(struct input in, uint64_t format, struct trace_header *hea
     return true;
 }
 
-void cover_free_header(struct trace_header *header)
+void summary_free_header(struct trace_header *header)
 {
     array_free(&header->scenario.choices);
-    array_free(&header->scenario.cues);
+    array_free(&header->scenario.script_steps);
     array_free(&header->marks.needed);
 }
 
@@ -184,7 +186,7 @@ static struct site get_site(struct input *in)
     return (struct site){path[0] == '\0' ? NULL : path, line};
 }
 
-void cover_put_end(byte_array *out, const struct record *end, struct site site)
+void summary_put_end(byte_array *out, const struct record *end, struct site site)
 {
     bytes_put_number(out, end->end.verdict);
     bytes_put_number(out, end->end.failure);
@@ -194,14 +196,14 @@ void cover_put_end(byte_array *out, const struct record *end, struct site site)
     bytes_put_number(out, end->end.unoffered_faults);
 }
 
-void cover_put_note(byte_array *out, const struct trace_note *note)
+void summary_put_note(byte_array *out, const struct trace_note *note)
 {
     bytes_put_number(out, note->is_frame);
     put_site(out, note->site);
     bytes_put_string(out, note->text);
 }
 
-bool cover_get_summary(struct input in, uint64_t format, struct trace_summary *summary)
+bool summary_get(struct input in, uint64_t format, struct trace_summary *summary)
 {
     const struct totals totals = totals_get(&in);
     *summary = (struct trace_summary){.complete = true,

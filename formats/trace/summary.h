@@ -5,15 +5,15 @@
 #include "formats/trace/layout.h"
 #include "formats/trace/trace.h"
 
-void cover_put_header(byte_array *out, const struct trace_header *header);
-/* Call cover_free_header whatever the result. */
-bool cover_get_header(struct input in, uint64_t format, struct trace_header *header,
-                      struct error *error);
-void cover_free_header(struct trace_header *header);
+void summary_put_header(byte_array *out, const struct trace_header *header);
+/* Call summary_free_header whatever the result. */
+bool summary_get_header(struct input in, uint64_t format, struct trace_header *header,
+                        struct error *error);
+void summary_free_header(struct trace_header *header);
 
 /* A summary is the totals, a RECORD_END, the end of the output as a string, and then any number of
  * RECORD_NOTE. */
-void cover_put_end(byte_array *out, const struct record *end, struct site site);
-void cover_put_note(byte_array *out, const struct trace_note *note);
+void summary_put_end(byte_array *out, const struct record *end, struct site site);
+void summary_put_note(byte_array *out, const struct trace_note *note);
 /* The caller frees the notes whatever the result. */
-bool cover_get_summary(struct input in, uint64_t format, struct trace_summary *summary);
+bool summary_get(struct input in, uint64_t format, struct trace_summary *summary);

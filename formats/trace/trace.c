@@ -65,7 +65,7 @@ static bool use_index(struct trace *trace)
         container_read_index(&trace->container, &index) && index.count > 0 &&
         read_frame_of_kind(trace, array_last(&index).offset, FRAME_END, &trace->end_frame,
                            &ignored) &&
-        cover_get_summary(trace->end_frame.content, trace->container.version, &trace->summary);
+        summary_get(trace->end_frame.content, trace->container.version, &trace->summary);
     if (!is_intact) {
         index.count = 0;
         array_free(&trace->summary.notes);
@@ -135,8 +135,8 @@ static bool read_outline(struct trace *trace, struct error *error)
 {
     if (!read_frame_of_kind(trace, CONTAINER_FIRST_FRAME, FRAME_HEADER, &trace->header_frame,
                             error) ||
-        !cover_get_header(trace->header_frame.content, trace->container.version, &trace->header,
-                          error)) {
+        !summary_get_header(trace->header_frame.content, trace->container.version, &trace->header,
+                            error)) {
         return false;
     }
     if (!use_index(trace)) {
@@ -184,7 +184,7 @@ void trace_close(struct trace *trace)
     array_free(&trace->sources);
     array_free(&trace->frames);
     array_free(&trace->summary.notes);
-    cover_free_header(&trace->header);
+    summary_free_header(&trace->header);
     array_free(&trace->frame.bytes);
     array_free(&trace->end_frame.bytes);
     array_free(&trace->header_frame.bytes);
@@ -397,7 +397,7 @@ static bool append_actor(struct trace *trace, const struct trace_decision *decis
             return false;
         }
         const struct decoder *decoder = decoder_at_current(trace);
-        const struct member *member = roster_at(&decoder->roster, option);
+        const struct member *member = ready_set_at(&decoder->ready_set, option);
         actor = (struct trace_actor){decoder_name(decoder, member->name), NULL, member->occurrence};
     }
     text_append(out, "run ");

@@ -41,7 +41,7 @@ struct trace_writer *trace_writer_open(int descriptor, const char *name,
     encoder_open(&writer->encoder);
     writer->name = pool_string(&writer->encoder.pool, name);
     byte_array content = {0};
-    cover_put_header(&content, header);
+    summary_put_header(&content, header);
     writer->failed =
         !container_begin(&writer->container, descriptor, &writer->error) ||
         !container_write_frame(&writer->container, (struct index_entry){.kind = FRAME_HEADER},
@@ -56,7 +56,7 @@ static bool check_frame_limits(struct trace_writer *writer)
     return (encoder->columns[COLUMN_CODES].count <= FRAME_ITEMS_MAX &&
             encoder->frame_strings.count <= FRAME_ITEMS_MAX &&
             encoder->state.places.count <= FRAME_ITEMS_MAX &&
-            roster_count(&encoder->roster) <= FRAME_ITEMS_MAX &&
+            ready_set_count(&encoder->ready_set) <= FRAME_ITEMS_MAX &&
             encoder->keyframe_size + encoder_body_size(encoder) <= (size_t)FRAME_MIB_MAX << 20) ||
            error_set(&writer->error,
                      "tick %" PRIu64 " does more than a trace can hold (%d records or %d MiB)",
@@ -108,7 +108,7 @@ static bool keep_note(struct trace_writer *writer, byte_array *out, const struct
     if (!encoder_site(&writer->encoder, record->fields[0], &note.site)) {
         return false;
     }
-    cover_put_note(out, &note);
+    summary_put_note(out, &note);
     return true;
 }
 
@@ -150,7 +150,7 @@ static bool add_end(struct trace_writer *writer, const struct record *record)
         !encoder_site(&writer->encoder, record->end.site, &site)) {
         return false;
     }
-    cover_put_end(&writer->end, record, site);
+    summary_put_end(&writer->end, record, site);
     return true;
 }
 

@@ -193,14 +193,14 @@ static void note_error(struct alternatives *alternatives, struct alternative *ro
 void alternatives_try(struct alternatives *alternatives, const char *program, const char *path)
 {
     struct error error;
-    if (alternatives->trial.child != 0) {
-        if (!rerun_has_ended(&alternatives->trial)) {
+    if (alternatives->test_run.child != 0) {
+        if (!rerun_has_ended(&alternatives->test_run)) {
             return;
         }
         struct alternative *row = &alternatives->rows.items[first_untried(alternatives)];
         struct edit_outcome outcome;
         struct trace *trace = NULL;
-        if (rerun_finish(&alternatives->trial, &outcome, &error) &&
+        if (rerun_finish(&alternatives->test_run, &outcome, &error) &&
             trace_open(&trace, path, &error)) {
             note_ending(alternatives, row, trace);
             trace_close(trace);
@@ -212,7 +212,7 @@ void alternatives_try(struct alternatives *alternatives, const char *program, co
         struct alternative *row = &alternatives->rows.items[first_untried(alternatives)];
         const struct edit edit = {
             .decision = alternatives->decision, .pick = row->pick, .program = program};
-        if (!rerun_start(&alternatives->trial, alternatives->trace, &edit, path, &error)) {
+        if (!rerun_start(&alternatives->test_run, alternatives->trace, &edit, path, &error)) {
             note_error(alternatives, row, &error);
         }
     }
@@ -220,7 +220,7 @@ void alternatives_try(struct alternatives *alternatives, const char *program, co
 
 void alternatives_free(struct alternatives *alternatives)
 {
-    rerun_cancel(&alternatives->trial);
+    rerun_cancel(&alternatives->test_run);
     ARRAY_EACH (row, &alternatives->rows) {
         array_free(&row->options);
     }

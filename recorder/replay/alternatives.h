@@ -31,7 +31,7 @@ struct alternatives {
     uint64_t decision, tick, option_count;
     ARRAY(struct alternative) rows;
     ARRAY(const char *) values; /* lent to the latest edit */
-    struct rerun trial;         /* of the first row whose ending is unknown */
+    struct rerun test_run;      /* of the first row whose ending is unknown */
 };
 
 /* Reads those of decision `index`. Call alternatives_free whatever the result. */
@@ -48,7 +48,7 @@ struct edit alternatives_edit(struct alternatives *alternatives, size_t row, str
 
 /* Whether the list is short enough to try every row, and one is still untried. */
 bool alternatives_have_untried(const struct alternatives *alternatives);
-/* Collects the trial that has ended, if any, and starts the next. Never waits. Trials run `program`
- * and write to `path`. */
+/* Collects the test run that has ended, if any, and starts the next. Never waits. Trials run
+ * `program` and write to `path`. */
 void alternatives_try(struct alternatives *alternatives, const char *program, const char *path);
 void alternatives_free(struct alternatives *alternatives);

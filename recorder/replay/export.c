@@ -224,11 +224,11 @@ static void copy_scenario(const struct scenario *from, struct script *script)
                    (struct choice){pool_string(&script->pool, choice->axis),
                                    pool_string(&script->pool, choice->value)});
     }
-    ARRAY_EACH (cue, &from->cues) {
-        struct cue copy = *cue;
-        copy.point = pool_string(&script->pool, cue->point);
-        copy.operand = pool_string(&script->pool, cue->operand);
-        array_push(&script->scenario.cues, copy);
+    ARRAY_EACH (script_step, &from->script_steps) {
+        struct script_step copy = *script_step;
+        copy.point = pool_string(&script->pool, script_step->point);
+        copy.operand = pool_string(&script->pool, script_step->operand);
+        array_push(&script->scenario.script_steps, copy);
     }
 }
 
@@ -270,8 +270,8 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
                                   .marks = &header->marks,
                                   .everything = full,
                                   .for_reading = true};
-    for (size_t at = 0; !full && at < script->scenario.cues.count; at++) {
-        map_put(&selection.hooked, hash_string(script->scenario.cues.items[at].point, 0),
+    for (size_t at = 0; !full && at < script->scenario.script_steps.count; at++) {
+        map_put(&selection.hooked, hash_string(script->scenario.script_steps.items[at].point, 0),
                 MAP_NUMBER(1));
     }
     const bool exported =

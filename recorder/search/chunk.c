@@ -1,69 +1,69 @@
 #include "recorder/search/chunk.h"
 
-struct unit *unit_insert(struct unit **link, struct turn *turn)
+struct chunk *chunk_insert(struct chunk **link, struct leaf_search *leaf_search)
 {
-    struct unit *unit = memory_resize(NULL, 0, sizeof *unit);
-    *unit = (struct unit){*link, turn, .most_runs = UNIT_UNBOUNDED, .grain_options = 1};
-    *link = unit;
-    return unit;
+    struct chunk *chunk = memory_resize(NULL, 0, sizeof *chunk);
+    *chunk = (struct chunk){*link, leaf_search, .most_runs = CHUNK_UNBOUNDED, .size_options = 1};
+    *link = chunk;
+    return chunk;
 }
 
-void unit_remove(struct unit **link)
+void chunk_remove(struct chunk **link)
 {
-    struct unit *unit = *link;
-    *link = unit->next;
-    array_free(&unit->wheels);
-    array_free(&unit->tallies);
-    array_free(&unit->picks);
-    array_free(&unit->hashes);
-    memory_resize(unit, sizeof *unit, 0);
+    struct chunk *chunk = *link;
+    *link = chunk->next;
+    array_free(&chunk->frames);
+    array_free(&chunk->tallies);
+    array_free(&chunk->picks);
+    array_free(&chunk->hashes);
+    memory_resize(chunk, sizeof *chunk, 0);
 }
 
-void unit_reset(struct unit *unit)
+void chunk_reset(struct chunk *chunk)
 {
-    unit->state = UNIT_WAITING;
-    unit->tallies.count = 0;
-    unit->stands = unit->ends_job = unit->has_logs = unit->is_cut = false;
+    chunk->state = CHUNK_WAITING;
+    chunk->tallies.count = 0;
+    chunk->is_final = chunk->ends_job = chunk->has_logs = chunk->is_cut = false;
 }
 
-struct unit *unit_cut_runs(struct unit *unit, uint64_t runs)
+struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
 {
-    if (runs >= unit->most_runs) {
+    if (runs >= chunk->most_runs) {
         return NULL;
     }
-    struct unit *rest = unit_insert(&unit->next, unit->turn);
-    rest->first_run = unit->first_run + runs;
-    if (unit->most_runs != UNIT_UNBOUNDED) {
-        rest->most_runs = unit->most_runs - runs;
+    struct chunk *rest = chunk_insert(&chunk->next, chunk->leaf_search);
+    rest->first_run = chunk->first_run + runs;
+    if (chunk->most_runs != CHUNK_UNBOUNDED) {
+        rest->most_runs = chunk->most_runs - runs;
     }
-    unit->most_runs = runs;
+    chunk->most_runs = runs;
     return rest;
 }
 
 /* The outermost wheel that the job turned is the measure of what one job gets through. */
-void unit_take_wheels(struct unit *rest, const struct unit *before, wheel_array *wheels)
+void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames)
 {
-    rest->wheels = *wheels;
-    *wheels = (wheel_array){0};
-    for (size_t depth = 0; depth < rest->wheels.count; depth++) {
-        const uint64_t began = depth < before->wheels.count ? before->wheels.items[depth].pick : 0;
-        if (rest->wheels.items[depth].pick > began) {
-            rest->grain_depth = depth;
-            rest->grain_options = rest->wheels.items[depth].pick - began;
+    rest->frames = *frames;
+    *frames = (dfs_frame_array){0};
+    for (size_t depth = 0; depth < rest->frames.count; depth++) {
+        const uint64_t began = depth < before->frames.count ? before->frames.items[depth].pick : 0;
+        if (rest->frames.items[depth].pick > began) {
+            rest->size_depth = depth;
+            rest->size_options = rest->frames.items[depth].pick - began;
             return;
         }
     }
 }
 
-/* The unit keeps `options` of the wheel at `depth`, the current one included, and stops turning
+/* The chunk keeps `options` of the wheel at `depth`, the current one included, and stops turning
  * those outside it. */
-static void cut_wheel(struct unit *unit, size_t depth, uint64_t options)
+static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 {
-    wheel_array rest = {0};
+    dfs_frame_array rest = {0};
     for (size_t at = 0; at <= depth; at++) {
-        struct wheel *wheel = &unit->wheels.items[at];
-        array_push(&rest, *wheel);
-        wheel->end = wheel->pick + (at == depth ? options : 1);
+        struct dfs_frame *frame = &chunk->frames.items[at];
+        array_push(&rest, *frame);
+        frame->end = frame->pick + (at == depth ? options : 1);
     }
     array_last(&rest).pick += options - 1;
     while (rest.count > 0 && ++array_last(&rest).pick >= array_last(&rest).end) {
@@ -73,37 +73,38 @@ static void cut_wheel(struct unit *unit, size_t depth, uint64_t options)
         array_free(&rest);
         return;
     }
-    struct unit *next = unit_insert(&unit->next, unit->turn);
-    next->wheels = rest;
-    next->grain_depth = unit->grain_depth;
-    next->grain_options = unit->grain_options;
+    struct chunk *next = chunk_insert(&chunk->next, chunk->leaf_search);
+    next->frames = rest;
+    next->size_depth = chunk->size_depth;
+    next->size_options = chunk->size_options;
 }
 
 /* Grains that one wheel does not have are made up by the options of those outside it. */
-void unit_cut_grains(struct unit *unit, uint64_t grains)
+void chunk_cut_to_size(struct chunk *chunk, uint64_t chunk_size)
 {
-    const bool reaches_grain = unit->grain_depth < unit->wheels.count;
-    size_t depth = reaches_grain ? unit->grain_depth + 1 : unit->wheels.count;
-    uint64_t options_in_grain = reaches_grain ? unit->grain_options : 1;
+    const bool reaches_chunk_size = chunk->size_depth < chunk->frames.count;
+    size_t depth = reaches_chunk_size ? chunk->size_depth + 1 : chunk->frames.count;
+    uint64_t options_in_chunk = reaches_chunk_size ? chunk->size_options : 1;
     while (depth-- > 0) {
-        const struct wheel *wheel = &unit->wheels.items[depth];
-        const uint64_t options = wheel->end - wheel->pick;
-        const uint64_t available = (options - 1) / options_in_grain + 1;
-        if (grains <= available) {
-            cut_wheel(unit, depth, grains < available ? grains * options_in_grain : options);
+        const struct dfs_frame *frame = &chunk->frames.items[depth];
+        const uint64_t options = frame->end - frame->pick;
+        const uint64_t available = (options - 1) / options_in_chunk + 1;
+        if (chunk_size <= available) {
+            cut_frame(chunk, depth,
+                      chunk_size < available ? chunk_size * options_in_chunk : options);
             return;
         }
-        grains -= available - 1;
-        options_in_grain = 1;
+        chunk_size -= available - 1;
+        options_in_chunk = 1;
     }
 }
 
-bool unit_halve(struct unit *unit)
+bool chunk_halve(struct chunk *chunk)
 {
-    for (size_t depth = 0; depth < unit->wheels.count; depth++) {
-        const struct wheel *wheel = &unit->wheels.items[depth];
-        if (wheel->end - wheel->pick > 1) {
-            cut_wheel(unit, depth, (wheel->end - wheel->pick) / 2);
+    for (size_t depth = 0; depth < chunk->frames.count; depth++) {
+        const struct dfs_frame *frame = &chunk->frames.items[depth];
+        if (frame->end - frame->pick > 1) {
+            cut_frame(chunk, depth, (frame->end - frame->pick) / 2);
             return true;
         }
     }

@@ -13,64 +13,64 @@ enum {
     AUDIT_SPACING = 16,
 };
 
-/* Counts the units in order. */
-struct clerk {
-    struct sweep *sweep;
-    struct trial *trial;
-    struct crew crew;
+/* Counts the chunks in order. */
+struct chunk_merger {
+    struct parallel_search *parallel;
+    struct test_run *test_run;
+    struct worker_pool pool;
     /* What the current turn held fixed, which does not count if a fuzz goes on to vary it. */
     struct tallies fixed;
     struct pool fixed_labels;
     bool seeks_spoiler;
 };
 
-/* Whether the unit is what its worker would have made of it, had it known the runs before it. */
-static bool is_valid(const struct clerk *clerk, const struct unit *unit)
+/* Whether the chunk is what its worker would have made of it, had it known the runs before it. */
+static bool is_valid(const struct chunk_merger *merger, const struct chunk *chunk)
 {
-    const struct turn *turn = unit->turn;
-    const struct progress *made = &unit->ending.progress;
-    if (unit->stands) {
+    const struct leaf_search *leaf_search = chunk->leaf_search;
+    const struct progress *made = &chunk->ending.progress;
+    if (chunk->is_final) {
         return true;
     }
-    const uint64_t total = clerk->trial->result->runs + made->runs;
-    if (!turn->is_muted && total >= clerk->trial->next_audit + unit->has_logs) {
+    const uint64_t total = merger->test_run->result->runs + made->runs;
+    if (!leaf_search->is_muted && total >= merger->test_run->next_audit + chunk->has_logs) {
         return false;
     }
-    const uint64_t runs = turn->runs + made->runs;
-    const bool passes_power_of_two = (turn->runs ^ runs) > turn->runs;
-    return unit->is_exact ||
-           (runs <= turn->limits.runs && turn->ticks + made->ticks < turn->limits.ticks &&
-            ((clerk->sweep->flags & JOB_GIVES_UP) == 0 ||
-             (!passes_power_of_two && made->gaps == 0)));
+    const uint64_t runs = leaf_search->runs + made->runs;
+    const bool passes_power_of_two = (leaf_search->runs ^ runs) > leaf_search->runs;
+    return chunk->is_exact || (runs <= leaf_search->limits.runs &&
+                               leaf_search->ticks + made->ticks < leaf_search->limits.ticks &&
+                               ((merger->parallel->flags & JOB_GIVES_UP) == 0 ||
+                                (!passes_power_of_two && made->gaps == 0)));
 }
 
-static bool is_last_of_turn(const struct unit *unit)
+static bool is_last_of_leaf(const struct chunk *chunk)
 {
-    return unit->next == NULL || unit->next->turn != unit->turn;
+    return chunk->next == NULL || chunk->next->leaf_search != chunk->leaf_search;
 }
 
-static void add_to_result(struct clerk *clerk, const struct unit *unit)
+static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk)
 {
-    struct test_result *result = clerk->trial->result;
-    struct pool *pool = &clerk->trial->session->report->pool;
+    struct test_result *result = merger->test_run->result;
+    struct pool *pool = &merger->test_run->session->report->pool;
     struct record record = {0};
-    for (size_t at = 0; at < unit->tallies.count;) {
-        at += record_read(unit->tallies.items + at, unit->tallies.count - at, &record);
+    for (size_t at = 0; at < chunk->tallies.count;) {
+        at += record_read(chunk->tallies.items + at, chunk->tallies.count - at, &record);
         if (record.tally.kind == TALLY_FIXED) {
-            tallies_add(&clerk->fixed, record.text, 1, &clerk->fixed_labels);
+            tallies_add(&merger->fixed, record.text, 1, &merger->fixed_labels);
         } else if (record.tally.kind < TALLY_KIND_COUNT) {
             tallies_add(&result->tallies[record.tally.kind], record.text, record.tally.count, pool);
         }
     }
-    const struct ending *ending = &unit->ending;
+    const struct ending *ending = &chunk->ending;
     const struct progress *made = &ending->progress;
-    struct leaf_result *leaf = &result->leaves.items[unit->turn->leaf];
+    struct leaf_result *leaf = &result->leaves.items[chunk->leaf_search->leaf];
     result->runs += made->runs;
     result->ticks += made->ticks;
     result->halted_runs += made->halted_runs;
     result->failed_runs += made->failed_runs;
     result->gaps |= made->gaps;
-    result->fuzzed = result->fuzzed || clerk->sweep->mode == MODE_FUZZ;
+    result->fuzzed = result->fuzzed || merger->parallel->mode == MODE_FUZZ;
     leaf->runs += made->runs;
     if (made->runs > 0 && ending->verdict == VERDICT_HALTED) {
         const struct tally *known = tallies_find(&result->tallies[TALLY_HALT], ending->message);
@@ -78,19 +78,20 @@ static void add_to_result(struct clerk *clerk, const struct unit *unit)
     }
 }
 
-/* Whether the unit ends in a failure unlike those before it, which its worker may not have known.
+/* Whether the chunk ends in a failure unlike those before it, which its worker may not have known.
  */
-static bool brings_news(struct sweep *sweep, const struct turn *turn, const struct ending *ending)
+static bool brings_news(struct parallel_search *parallel, const struct leaf_search *leaf_search,
+                        const struct ending *ending)
 {
     if (ending->end != JOB_FAILED) {
         return false;
     }
     /* An earlier sweep may have found it, and one run that shows nothing says as much as many. */
-    ARRAY_EACH (known, &sweep->search->trial->result->failures) {
-        const bool has_same_cause = (sweep->flags & JOB_KEEPS_GOING) != 0 &&
+    ARRAY_EACH (known, &parallel->search->test_run->result->failures) {
+        const bool has_same_cause = (parallel->flags & JOB_KEEPS_GOING) != 0 &&
                                     ending->verdict == VERDICT_FAIL && !ending->died &&
                                     known->cause == ending->progress.cause;
-        if (known->leaf == turn->leaf &&
+        if (known->leaf == leaf_search->leaf &&
             (ending->verdict == VERDICT_INCONCLUSIVE || has_same_cause)) {
             return false;
         }
@@ -98,54 +99,57 @@ static bool brings_news(struct sweep *sweep, const struct turn *turn, const stru
     if (ending->verdict != VERDICT_FAIL || ending->died) {
         return true;
     }
-    ARRAY_EACH (cause, &sweep->causes) {
+    ARRAY_EACH (cause, &parallel->causes) {
         if (*cause == ending->progress.cause) {
             return false;
         }
     }
-    array_push(&sweep->causes, ending->progress.cause);
+    array_push(&parallel->causes, ending->progress.cause);
     return true;
 }
 
-static void take_failure(const struct sweep *sweep, struct turn *turn, enum verdict verdict)
+static void take_failure(const struct parallel_search *parallel, struct leaf_search *leaf_search,
+                         enum verdict verdict)
 {
-    turn->worst = verdict_worse(turn->worst, verdict);
-    turn->is_over = turn->is_over || verdict == VERDICT_ERROR ||
-                    (verdict == VERDICT_FAIL && (sweep->flags & JOB_KEEPS_GOING) == 0);
+    leaf_search->worst = verdict_worse(leaf_search->worst, verdict);
+    leaf_search->is_over = leaf_search->is_over || verdict == VERDICT_ERROR ||
+                           (verdict == VERDICT_FAIL && (parallel->flags & JOB_KEEPS_GOING) == 0);
 }
 
-static bool examine_last_run(struct clerk *clerk, const struct unit *unit, bool is_news,
+static bool examine_last_run(struct chunk_merger *merger, const struct chunk *chunk, bool is_news,
                              struct error *error)
 {
-    const struct sweep *sweep = clerk->sweep;
-    struct trial *trial = clerk->trial;
-    struct test_result *result = trial->result;
-    struct turn *turn = unit->turn;
+    const struct parallel_search *parallel = merger->parallel;
+    struct test_run *test_run = merger->test_run;
+    struct test_result *result = test_run->result;
+    struct leaf_search *leaf_search = chunk->leaf_search;
     /* A small space would otherwise have only its plain run audited. */
-    bool is_due =
-        turn->leaf == 0 && turn->runs > 1 && !sweep_is_by_seeds(sweep) && is_last_of_turn(unit);
-    if (result->runs >= trial->next_audit) {
+    bool is_due = leaf_search->leaf == 0 && leaf_search->runs > 1 &&
+                  !parallel_search_is_by_seeds(parallel) && is_last_of_leaf(chunk);
+    if (result->runs >= test_run->next_audit) {
         is_due = true;
-        trial->next_audit = result->runs * AUDIT_SPACING;
+        test_run->next_audit = result->runs * AUDIT_SPACING;
     }
-    if (!unit->has_logs || (!is_due && !is_news)) {
+    if (!chunk->has_logs || (!is_due && !is_news)) {
         return true;
     }
-    struct run run = {trial->test->index, *sweep->search->scenario, unit->picks.items,
-                      unit->hashes.items, unit->ending};
-    run.scenario.choices = turn->target->choices;
+    struct run run = {test_run->test->index, *parallel->search->scenario, chunk->picks.items,
+                      chunk->hashes.items, chunk->ending};
+    run.scenario.choices = leaf_search->target->choices;
     run.scenario.seed = run.ending.progress.run_seed;
     const struct failure place = {
-        .leaf = turn->leaf,
+        .leaf = leaf_search->leaf,
         .seed = run.scenario.seed,
-        .run = turn->earlier_runs + sweep->seeds.index + (turn->runs - 1) * sweep->seeds.count + 1,
-        .found_by = sweep->mode,
+        .run = leaf_search->earlier_runs + parallel->seeds.index +
+               (leaf_search->runs - 1) * parallel->seeds.count + 1,
+        .found_by = parallel->mode,
         .cause = run.ending.progress.cause,
-        .repeats_by_seed = sweep->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
+        .repeats_by_seed =
+            parallel->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
     };
-    const bool keeps_trace = trial->session->options->records && result->runs == 1;
+    const bool keeps_trace = test_run->session->options->records && result->runs == 1;
     if (is_news) {
-        take_failure(sweep, turn, evidence_keep_failure(trial, &run, place));
+        take_failure(parallel, leaf_search, capture_failure(test_run, &run, place));
         if (keeps_trace) {
             const struct failure *first = &array_last(&result->failures);
             result->trace = first->original == NULL ? first->trace : first->original;
@@ -153,40 +157,41 @@ static bool examine_last_run(struct clerk *clerk, const struct unit *unit, bool 
         return true;
     }
     bool differs = false;
-    const bool audited = evidence_audit(trial, &run, place, keeps_trace, &differs, error);
+    const bool audited = capture_audit(test_run, &run, place, keeps_trace, &differs, error);
     if (differs) {
-        take_failure(sweep, turn, VERDICT_ERROR);
+        take_failure(parallel, leaf_search, VERDICT_ERROR);
     }
     return audited;
 }
 
-static bool count_unit(struct clerk *clerk, const struct unit *unit, struct error *error)
+static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, struct error *error)
 {
-    struct sweep *sweep = clerk->sweep;
-    struct turn *turn = unit->turn;
-    const struct ending *ending = &unit->ending;
-    turn->runs += ending->progress.runs;
-    turn->ticks += ending->progress.ticks;
-    turn->halted_runs += ending->progress.halted_runs;
-    turn->gaps |= ending->progress.gaps;
-    turn->used_heap = turn->used_heap || ending->progress.used_heap != 0;
-    turn->costly_failures += ending->died || ending->hung;
+    struct parallel_search *parallel = merger->parallel;
+    struct leaf_search *leaf_search = chunk->leaf_search;
+    const struct ending *ending = &chunk->ending;
+    leaf_search->runs += ending->progress.runs;
+    leaf_search->ticks += ending->progress.ticks;
+    leaf_search->halted_runs += ending->progress.halted_runs;
+    leaf_search->gaps |= ending->progress.gaps;
+    leaf_search->used_heap = leaf_search->used_heap || ending->progress.used_heap != 0;
+    leaf_search->costly_failures += ending->died || ending->hung;
     /* Other runs would most likely wait as long, to show as little. */
-    turn->is_over = run_timed_out(ending);
-    turn->is_cut = unit->is_cut;
-    turn->gave_up = ending->progress.gave_up != 0;
-    sweep->careful_runs = ending->spoiled ? 0 : left_of(sweep->careful_runs, ending->progress.runs);
-    clerk->seeks_spoiler = clerk->seeks_spoiler && !ending->spoiled;
-    const bool is_news = brings_news(sweep, turn, ending);
-    if (turn->is_muted) {
+    leaf_search->is_over = run_timed_out(ending);
+    leaf_search->is_cut = chunk->is_cut;
+    leaf_search->gave_up = ending->progress.gave_up != 0;
+    parallel->careful_runs =
+        ending->channel_corrupt ? 0 : left_of(parallel->careful_runs, ending->progress.runs);
+    merger->seeks_spoiler = merger->seeks_spoiler && !ending->channel_corrupt;
+    const bool is_news = brings_news(parallel, leaf_search, ending);
+    if (leaf_search->is_muted) {
         if (is_news) {
-            take_failure(sweep, turn, ending->verdict);
+            take_failure(parallel, leaf_search, ending->verdict);
         }
         return true;
     }
-    add_to_result(clerk, unit);
+    add_to_result(merger, chunk);
     return ending->progress.runs == 0 || ending->cancelled ||
-           examine_last_run(clerk, unit, is_news, error);
+           examine_last_run(merger, chunk, is_news, error);
 }
 
 static bool has_passed(double deadline)
@@ -195,45 +200,48 @@ static bool has_passed(double deadline)
 }
 
 /* When time is up, what is under way is still waited for: it may be a run that hangs. */
-static bool goes_on(const struct sweep *sweep, const struct turn *turn)
+static bool goes_on(const struct parallel_search *parallel, const struct leaf_search *leaf_search)
 {
-    const struct unit *unit = sweep->units;
-    if (unit == NULL || unit->turn != turn || turn->is_over || turn->is_cut || turn->gave_up ||
-        turn->costly_failures == TURN_COSTLY_FAILURES_MAX || turn->runs >= turn->limits.runs ||
-        turn->ticks >= turn->limits.ticks) {
+    const struct chunk *chunk = parallel->chunks;
+    if (chunk == NULL || chunk->leaf_search != leaf_search || leaf_search->is_over ||
+        leaf_search->is_cut || leaf_search->gave_up ||
+        leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
+        leaf_search->runs >= leaf_search->limits.runs ||
+        leaf_search->ticks >= leaf_search->limits.ticks) {
         return false;
     }
-    if (unit->state != UNIT_WAITING) {
+    if (chunk->state != CHUNK_WAITING) {
         return true;
     }
     /* The runs that lead up to a lost process are made again, or its failure would be dropped. */
-    const bool is_owed = unit->next != NULL && unit->next->turn == turn &&
-                         unit->next->state == UNIT_DONE && unit->next->ending.died;
-    const bool is_late = turn->earlier_runs + turn->runs > 0
-                             ? has_passed(sweep->turn_deadline)
-                             : turn->leaf > 0 && has_passed(sweep->search->last_call);
-    sweep->search->trial->result->was_stopped_by_time |= is_late && !is_owed;
-    return is_owed || (!is_late && !cancel_is_requested(sweep->cancel));
+    const bool is_owed = chunk->next != NULL && chunk->next->leaf_search == leaf_search &&
+                         chunk->next->state == CHUNK_DONE && chunk->next->ending.died;
+    const bool is_late = leaf_search->earlier_runs + leaf_search->runs > 0
+                             ? has_passed(parallel->leaf_deadline)
+                             : leaf_search->leaf > 0 && has_passed(parallel->search->last_call);
+    parallel->search->test_run->result->was_stopped_by_time |= is_late && !is_owed;
+    return is_owed || (!is_late && !cancel_is_requested(parallel->cancel));
 }
 
-static bool take_turn(struct clerk *clerk, struct turn *turn, struct error *error)
+static bool merge_leaf_search(struct chunk_merger *merger, struct leaf_search *leaf_search,
+                              struct error *error)
 {
-    struct sweep *sweep = clerk->sweep;
-    while (goes_on(sweep, turn)) {
-        struct unit *unit = sweep->units;
-        if (unit->state != UNIT_DONE) {
-            if (!crew_work(&clerk->crew, error)) {
+    struct parallel_search *parallel = merger->parallel;
+    while (goes_on(parallel, leaf_search)) {
+        struct chunk *chunk = parallel->chunks;
+        if (chunk->state != CHUNK_DONE) {
+            if (!worker_pool_work(&merger->pool, error)) {
                 return false;
             }
-        } else if (unit->ending.spoiled && unit->slice > 1) {
+        } else if (chunk->ending.channel_corrupt && chunk->slice > 1) {
             /* Nothing that the job said can be believed, not even which run it had come to. */
-            sweep->careful_runs = unit->stands ? unit->slice : sweep->careful_runs;
-            clerk->seeks_spoiler = clerk->seeks_spoiler || unit->stands;
-            unit_reset(unit);
-        } else if (!is_valid(clerk, unit)) {
-            unit_reset(unit);
-        } else if (count_unit(clerk, unit, error)) {
-            crew_drop_first(&clerk->crew);
+            parallel->careful_runs = chunk->is_final ? chunk->slice : parallel->careful_runs;
+            merger->seeks_spoiler = merger->seeks_spoiler || chunk->is_final;
+            chunk_reset(chunk);
+        } else if (!is_valid(merger, chunk)) {
+            chunk_reset(chunk);
+        } else if (count_chunk(merger, chunk, error)) {
+            worker_pool_drop_first(&merger->pool);
         } else {
             return false;
         }
@@ -241,77 +249,80 @@ static bool take_turn(struct clerk *clerk, struct turn *turn, struct error *erro
     return true;
 }
 
-static void end_turn(struct clerk *clerk, struct turn *turn)
+static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *leaf_search)
 {
-    struct sweep *sweep = clerk->sweep;
-    turn->tried_all = !turn->is_cut && (sweep->units == NULL || sweep->units->turn != turn);
-    while (sweep->units != NULL && sweep->units->turn == turn) {
-        crew_drop_first(&clerk->crew);
+    struct parallel_search *parallel = merger->parallel;
+    leaf_search->tried_all = !leaf_search->is_cut && (parallel->chunks == NULL ||
+                                                      parallel->chunks->leaf_search != leaf_search);
+    while (parallel->chunks != NULL && parallel->chunks->leaf_search == leaf_search) {
+        worker_pool_drop_first(&merger->pool);
     }
-    struct tallies *fixed = &clerk->fixed;
-    const bool is_fuzzed_next = (sweep->flags & JOB_GIVES_UP) != 0 &&
-                                (!turn->tried_all || turn->gaps != 0) && !turn->is_over;
+    struct tallies *fixed = &merger->fixed;
+    const bool is_fuzzed_next = (parallel->flags & JOB_GIVES_UP) != 0 &&
+                                (!leaf_search->tried_all || leaf_search->gaps != 0) &&
+                                !leaf_search->is_over;
     if (fixed->all.count > 0 && !is_fuzzed_next) {
-        /* The order that they came in depends on where the units were cut. */
+        /* The order that they came in depends on where the chunks were cut. */
         tallies_sort(fixed);
         ARRAY_EACH (tally, &fixed->all) {
-            tallies_add(&clerk->trial->result->tallies[TALLY_FIXED], tally->label, 1,
-                        &clerk->trial->session->report->pool);
+            tallies_add(&merger->test_run->result->tallies[TALLY_FIXED], tally->label, 1,
+                        &merger->test_run->session->report->pool);
         }
     }
     tallies_free(fixed);
-    pool_free(&clerk->fixed_labels);
-    clerk->fixed_labels = (struct pool){0};
-    sweep->causes.count = 0;
-    struct pulse *pulse = &clerk->trial->pulse;
-    pulse->leaves_done = larger(pulse->leaves_done, turn->leaf);
+    pool_free(&merger->fixed_labels);
+    merger->fixed_labels = (struct pool){0};
+    parallel->causes.count = 0;
+    struct progress_meter *meter = &merger->test_run->meter;
+    meter->leaves_done = larger(meter->leaves_done, leaf_search->leaf);
 }
 
-static bool lay_out_units(struct sweep *sweep, struct error *error)
+static bool lay_out_chunks(struct parallel_search *parallel, struct error *error)
 {
-    for (size_t at = sweep->turns.count; at-- > 0;) {
-        struct turn *turn = &sweep->turns.items[at];
-        if (turn->limits.runs == 0 || turn->limits.ticks == 0) {
+    for (size_t at = parallel->leaf_searches.count; at-- > 0;) {
+        struct leaf_search *leaf_search = &parallel->leaf_searches.items[at];
+        if (leaf_search->limits.runs == 0 || leaf_search->limits.ticks == 0) {
             continue;
         }
-        unit_insert(&sweep->units, turn)->opens_turn = true;
-        if (sweep->divides_tree && !division_make(sweep, &sweep->units, error)) {
+        chunk_insert(&parallel->chunks, leaf_search)->opens_leaf = true;
+        if (parallel->divides_tree && !shard_split_make(parallel, &parallel->chunks, error)) {
             return false;
         }
     }
     return true;
 }
 
-static double deadline_for_turn(const struct sweep *sweep, size_t turns_left)
+static double deadline_for_leaf(const struct parallel_search *parallel, size_t leaves_left)
 {
-    if (sweep->deadline == 0) {
+    if (parallel->deadline == 0) {
         return 0;
     }
-    const double share = deadline_share(sweep->deadline, turns_left);
+    const double share = deadline_share(parallel->deadline, leaves_left);
     const double soon = worker_clock() + SEARCH_LEAST_SECONDS;
-    const double uncut_until = sweep->search->trial->uncut_until;
+    const double uncut_until = parallel->search->test_run->uncut_until;
     const double least = soon > uncut_until ? soon : uncut_until;
-    return share > least ? share : least < sweep->deadline ? least : sweep->deadline;
+    return share > least ? share : least < parallel->deadline ? least : parallel->deadline;
 }
 
-bool sweep_run(struct sweep *sweep, struct error *error)
+bool parallel_search_run(struct parallel_search *parallel, struct error *error)
 {
-    struct trial *trial = sweep->search->trial;
-    struct clerk clerk = {sweep, trial, .crew = {.sweep = sweep}};
-    trial->pace.slice = larger(trial->pace.slice, 1);
-    bool ran = lay_out_units(sweep, error);
-    for (size_t at = 0; at < sweep->turns.count; at++) {
-        struct turn *turn = &sweep->turns.items[at];
-        sweep->turn_deadline = deadline_for_turn(sweep, sweep->turns.count - at);
-        ran = ran && take_turn(&clerk, turn, error);
-        end_turn(&clerk, turn);
+    struct test_run *test_run = parallel->search->test_run;
+    struct chunk_merger merger = {parallel, test_run, .pool = {.parallel = parallel}};
+    test_run->throughput.slice = larger(test_run->throughput.slice, 1);
+    bool ran = lay_out_chunks(parallel, error);
+    for (size_t at = 0; at < parallel->leaf_searches.count; at++) {
+        struct leaf_search *leaf_search = &parallel->leaf_searches.items[at];
+        parallel->leaf_deadline = deadline_for_leaf(parallel, parallel->leaf_searches.count - at);
+        ran = ran && merge_leaf_search(&merger, leaf_search, error);
+        end_leaf_search(&merger, leaf_search);
     }
-    crew_dismiss(&clerk.crew);
-    array_free(&sweep->causes);
-    if (clerk.seeks_spoiler) {
-        trial_worsen(trial, VERDICT_ERROR,
-                     WORKER_DIED "overwrote the memory that it shares with backtick, but not when "
-                                 "its runs were made again");
+    worker_pool_close(&merger.pool);
+    array_free(&parallel->causes);
+    if (merger.seeks_spoiler) {
+        test_run_worsen(test_run, VERDICT_ERROR,
+                        WORKER_DIED
+                        "overwrote the memory that it shares with backtick, but not when "
+                        "its runs were made again");
     }
     return ran;
 }

@@ -1,10 +1,10 @@
 /* One strategy's turn at each of several leaves.
  *
- * A sweep is defined as its runs made one after another. The work is a list of units in that
- * order, which workers take up ahead of time, and a unit counts only once all before it have. One
+ * A sweep is defined as its runs made one after another. The work is a list of chunks in that
+ * order, which workers take up ahead of time, and a chunk counts only once all before it have. One
  * that turns out to pass a point where something depends on the runs before it (the end of the
  * budget, an audit, auto's look at the size of the space) is run again, now that those are known.
- * So nothing depends on where the units were cut, or on who ran them. */
+ * So nothing depends on where the chunks were cut, or on who ran them. */
 #pragma once
 
 #include "recorder/search/chunk.h"
@@ -12,28 +12,28 @@
 
 enum {
     /* A lost process or a stuck tick takes far longer than a run, so few are sat through. */
-    TURN_COSTLY_FAILURES_MAX = 3
+    LEAF_COSTLY_FAILURES_MAX = 3
 };
 
-struct turn {
+struct leaf_search {
     size_t leaf;
     const struct target *target;
     struct leaf_limits limits;
     uint64_t earlier_runs; /* of the leaf */
     bool is_muted;         /* another shard counts it, so it adds nothing to the result */
 
-    /* Of the units that have been counted. */
+    /* Of the chunks that have been counted. */
     uint64_t runs, ticks, halted_runs;
     unsigned costly_failures;
     enum verdict worst; /* of its failures, or `halted` */
     uint64_t gaps;      /* enum gap */
     bool tried_all;
     bool is_over; /* a failure ends the search of the leaf */
-    bool is_cut;  /* it ends here, with runs left that no unit covers */
+    bool is_cut;  /* it ends here, with runs left that no chunk covers */
     bool gave_up, used_heap;
 };
 
-struct sweep {
+struct parallel_search {
     const struct search *search;
     enum mode mode; /* never MODE_AUTO */
     uint64_t flags;
@@ -43,21 +43,21 @@ struct sweep {
     struct shard seeds;       /* from there it makes every `count`th run, beginning with `index` */
     struct budget affordable; /* with JOB_GIVES_UP */
     bool divides_tree;        /* among the search's shards */
-    ARRAY(struct turn) turns;
+    ARRAY(struct leaf_search) leaf_searches;
 
-    /* The rest is for sweep.c and crew.c. */
-    struct unit *units;
+    /* The rest is for sweep.c and pool.c. */
+    struct chunk *chunks;
     /* Of the first turn that is not finished. */
-    double turn_deadline;
+    double leaf_deadline;
     ARRAY(uint64_t) causes;
     uint64_t careful_runs; /* to be made one to a job, to learn which spoils the channel */
 };
 
-/* Fills in the turns, and adds their runs, tallies and failures to the trial's result. */
-bool sweep_run(struct sweep *sweep, struct error *error);
+/* Fills in the turns, and adds their runs, tallies and failures to the test run's result. */
+bool parallel_search_run(struct parallel_search *parallel, struct error *error);
 
 /* Splicing runs in a fuzz's place, but each of its runs depends on those before. */
-static inline bool sweep_is_by_seeds(const struct sweep *sweep)
+static inline bool parallel_search_is_by_seeds(const struct parallel_search *parallel)
 {
-    return sweep->mode == MODE_FUZZ && (sweep->flags & JOB_SPLICES_YIELDS) == 0;
+    return parallel->mode == MODE_FUZZ && (parallel->flags & JOB_REALIGNS_YIELDS) == 0;
 }

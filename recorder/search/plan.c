@@ -221,7 +221,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
     struct request request = {axes_job(base->job),    &scenario,
                               .cancel = base->cancel, .listen = hear,
                               .context = &walk,       .later_leaves = walk.guesses + 1,
-                              .on_leaf = take_run,    .onlooker = base->onlooker};
+                              .on_leaf = take_run,    .progress_callback = base->progress_callback};
     bool made = true;
     for (size_t wanted = 1; made && !walk.is_over && !plan->cancelled;) {
         guess_paths(&walk, wanted < WORKER_BATCH_MAX ? wanted : WORKER_BATCH_MAX);
@@ -232,7 +232,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
         struct ending ending;
         made = worker_run(worker, &request, &ending, error);
         /* It is not known which of several leaves spoiled the channel. */
-        if (made && !ending.cancelled && (!ending.spoiled || walk.guess_count == 1)) {
+        if (made && !ending.cancelled && (!ending.channel_corrupt || walk.guess_count == 1)) {
             take_run(&walk, &ending);
         }
         wanted = walk.confirmed == 0 ? 1 : 2 * walk.confirmed;

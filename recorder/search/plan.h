@@ -23,9 +23,9 @@ struct plan {
     bool cancelled;            /* so some leaves are missing */
 };
 
-/* `base` gives the test, the seed, the limits, the onlooker, the deadline and the way to cancel.
- * Ids count from 0 with the first axis fastest, an axis that a leaf does not use counting as its
- * first option. Strings go into `pool`. Call plan_free whatever the result. */
+/* `base` gives the test, the seed, the limits, the progress callback, the deadline and the way to
+ * cancel. Ids count from 0 with the first axis fastest, an axis that a leaf does not use counting
+ * as its first option. Strings go into `pool`. Call plan_free whatever the result. */
 bool plan_make(struct plan *plan, struct worker *worker, const struct request *base,
                struct pool *pool, struct error *error);
 

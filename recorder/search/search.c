@@ -62,80 +62,86 @@ struct budget budget_share(struct budget whole, const struct test_result *result
 bool search_owns(const struct search *search, size_t leaf)
 {
     const struct shard shard = search->shard;
-    return shard.count == 0 || (search->trial->test->index + leaf) % shard.count == shard.index;
+    return shard.count == 0 || (search->test_run->test->index + leaf) % shard.count == shard.index;
 }
 
-static struct sweep sweep_for(const struct search *search, enum mode mode, double deadline)
+static struct parallel_search parallel_search_for(const struct search *search, enum mode mode,
+                                                  double deadline)
 {
-    const struct run_options *options = search->trial->session->options;
-    return (struct sweep){search,
-                          mode,
-                          search->flags | (options->profile.keeps_going ? JOB_KEEPS_GOING : 0),
-                          deadline,
-                          search->ignores_cancel ? (struct cancel){0} : options->cancel,
-                          .seeds = {0, 1}};
+    const struct run_options *options = search->test_run->session->options;
+    return (struct parallel_search){search,
+                                    mode,
+                                    search->flags |
+                                        (options->profile.keeps_going ? JOB_KEEPS_GOING : 0),
+                                    deadline,
+                                    search->ignores_cancel ? (struct cancel){0} : options->cancel,
+                                    .seeds = {0, 1}};
 }
 
-static void add_turn(struct sweep *sweep, size_t leaf, struct budget budget, uint64_t earlier_runs)
+static void add_leaf_search(struct parallel_search *parallel, size_t leaf, struct budget budget,
+                            uint64_t earlier_runs)
 {
-    const struct search *search = sweep->search;
-    struct turn turn = {leaf, &search->targets[leaf - search->first_leaf],
-                        .limits = {budget.runs, budget.ticks}, .earlier_runs = earlier_runs,
-                        .worst = VERDICT_HALTED};
-    if (sweep->mode == MODE_PLAIN || sweep->mode == MODE_DETERMINISTIC) {
-        turn.limits.runs = search_owns(search, leaf);
-    } else if (sweep->seeds.count > 1) {
-        const struct shard seeds = sweep->seeds;
-        turn.limits.runs = budget.runs / seeds.count + (seeds.index < budget.runs % seeds.count);
-        turn.limits.ticks = budget.ticks / seeds.count + 1;
+    const struct search *search = parallel->search;
+    struct leaf_search leaf_search = {leaf, &search->targets[leaf - search->first_leaf],
+                                      .limits = {budget.runs, budget.ticks},
+                                      .earlier_runs = earlier_runs, .worst = VERDICT_HALTED};
+    if (parallel->mode == MODE_PLAIN || parallel->mode == MODE_DETERMINISTIC) {
+        leaf_search.limits.runs = search_owns(search, leaf);
+    } else if (parallel->seeds.count > 1) {
+        const struct shard seeds = parallel->seeds;
+        leaf_search.limits.runs =
+            budget.runs / seeds.count + (seeds.index < budget.runs % seeds.count);
+        leaf_search.limits.ticks = budget.ticks / seeds.count + 1;
     }
-    array_push(&sweep->turns, turn);
+    array_push(&parallel->leaf_searches, leaf_search);
 }
 
 static uint64_t runs_so_far(const struct search *search, size_t leaf)
 {
-    return search->trial->result->leaves.items[leaf].runs;
+    return search->test_run->result->leaves.items[leaf].runs;
 }
 
-static bool is_complete(const struct sweep *sweep, const struct turn *turn)
+static bool is_complete(const struct parallel_search *parallel,
+                        const struct leaf_search *leaf_search)
 {
-    return (sweep->mode == MODE_EXHAUSTIVE || sweep->mode == MODE_DETERMINISTIC) &&
-           turn->tried_all && turn->gaps == 0 && !turn->is_over &&
-           turn->worst != VERDICT_INCONCLUSIVE;
+    return (parallel->mode == MODE_EXHAUSTIVE || parallel->mode == MODE_DETERMINISTIC) &&
+           leaf_search->tried_all && leaf_search->gaps == 0 && !leaf_search->is_over &&
+           leaf_search->worst != VERDICT_INCONCLUSIVE;
 }
 
-static void settle(const struct sweep *sweep, const struct turn *turn)
+static void settle(const struct parallel_search *parallel, const struct leaf_search *leaf_search)
 {
-    const struct search *search = sweep->search;
-    struct leaf_result *leaf = &search->trial->result->leaves.items[turn->leaf];
-    leaf->complete = is_complete(sweep, turn);
-    if (!turn->is_muted) {
-        leaf->verdict = verdict_worse(leaf->verdict, turn->worst);
-        if (turn->runs > turn->halted_runs) {
+    const struct search *search = parallel->search;
+    struct leaf_result *leaf = &search->test_run->result->leaves.items[leaf_search->leaf];
+    leaf->complete = is_complete(parallel, leaf_search);
+    if (!leaf_search->is_muted) {
+        leaf->verdict = verdict_worse(leaf->verdict, leaf_search->worst);
+        if (leaf_search->runs > leaf_search->halted_runs) {
             leaf->verdict = verdict_worse(leaf->verdict, VERDICT_PASS);
         }
     }
     const bool must_try_all =
-        search->mode == MODE_EXHAUSTIVE && !search->trial->session->options->only_plans;
-    if ((!turn->tried_all && (must_try_all || turn->earlier_runs + turn->runs == 0)) ||
-        (!leaf->complete && cancel_is_requested(sweep->cancel))) {
+        search->mode == MODE_EXHAUSTIVE && !search->test_run->session->options->only_plans;
+    if ((!leaf_search->tried_all &&
+         (must_try_all || leaf_search->earlier_runs + leaf_search->runs == 0)) ||
+        (!leaf->complete && cancel_is_requested(parallel->cancel))) {
         leaf->verdict = verdict_worse(leaf->verdict, VERDICT_INCONCLUSIVE);
     }
 }
 
-static bool run_and_settle(struct sweep *sweep, struct error *error)
+static bool run_and_settle(struct parallel_search *parallel, struct error *error)
 {
-    const bool ran = sweep_run(sweep, error);
-    ARRAY_EACH (turn, &sweep->turns) {
-        settle(sweep, turn);
+    const bool ran = parallel_search_run(parallel, error);
+    ARRAY_EACH (leaf_search, &parallel->leaf_searches) {
+        settle(parallel, leaf_search);
     }
     return ran;
 }
 
-static void divide_seeds(struct sweep *sweep)
+static void divide_seeds(struct parallel_search *parallel)
 {
-    if (sweep->mode == MODE_FUZZ && sweep->search->shard.count > 1) {
-        sweep->seeds = sweep->search->shard;
+    if (parallel->mode == MODE_FUZZ && parallel->search->shard.count > 1) {
+        parallel->seeds = parallel->search->shard;
     }
 }
 
@@ -164,24 +170,26 @@ static struct budget budget_of_stage(const struct stage *stage, struct budget wh
     return left;
 }
 
-static void note_turn(const struct search *search, const struct sweep *sweep,
-                      const struct turn *turn, struct course *course)
+static void note_leaf_search(const struct search *search, const struct parallel_search *parallel,
+                             const struct leaf_search *leaf_search, struct course *course)
 {
     const bool is_first = course->runs == 0;
-    course->runs += turn->runs;
-    course->ticks += turn->ticks;
-    course->is_complete = (course->is_complete && !turn->is_over) || is_complete(sweep, turn);
-    if (sweep->mode == MODE_EXHAUSTIVE) {
+    course->runs += leaf_search->runs;
+    course->ticks += leaf_search->ticks;
+    course->is_complete =
+        (course->is_complete && !leaf_search->is_over) || is_complete(parallel, leaf_search);
+    if (parallel->mode == MODE_EXHAUSTIVE) {
         const struct budget most = affordable(search->budget);
         course->is_too_large =
-            turn->gaps != 0 ||
-            (!is_first && (turn->gave_up || turn->runs >= most.runs || turn->ticks >= most.ticks));
+            leaf_search->gaps != 0 ||
+            (!is_first && (leaf_search->gave_up || leaf_search->runs >= most.runs ||
+                           leaf_search->ticks >= most.ticks));
     }
     /* A run that is the only one of its space is still sampled, if it uses the heap. */
-    course->is_over = turn->runs == 0 || turn->is_over ||
-                      turn->costly_failures == TURN_COSTLY_FAILURES_MAX ||
-                      (course->is_complete && !(is_first && turn->used_heap));
-    search->trial->result->leaves.items[turn->leaf].complete = course->is_complete;
+    course->is_over = leaf_search->runs == 0 || leaf_search->is_over ||
+                      leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
+                      (course->is_complete && !(is_first && leaf_search->used_heap));
+    search->test_run->result->leaves.items[leaf_search->leaf].complete = course->is_complete;
 }
 
 /* Shards cannot confer, so each goes through every stage to come to the same decisions, and one of
@@ -190,17 +198,17 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
                       struct course *courses, struct error *error)
 {
     const bool is_last = stage == &stages[ARRAY_LENGTH(stages) - 1];
-    const bool may_take_all = is_last || search->trial->uncut_until != 0;
-    struct sweep sweep = sweep_for(search, stage->mode,
-                                   deadline_share(search->budget.deadline, may_take_all ? 1 : 2));
+    const bool may_take_all = is_last || search->test_run->uncut_until != 0;
+    struct parallel_search parallel = parallel_search_for(
+        search, stage->mode, deadline_share(search->budget.deadline, may_take_all ? 1 : 2));
     if (stage->mode == MODE_FUZZ) {
-        sweep.first_run = first_run;
+        parallel.first_run = first_run;
     } else if (search->budget.runs > 1) {
-        sweep.flags |= JOB_GIVES_UP;
-        sweep.affordable = affordable(search->budget);
+        parallel.flags |= JOB_GIVES_UP;
+        parallel.affordable = affordable(search->budget);
     }
     if (is_last) {
-        divide_seeds(&sweep);
+        divide_seeds(&parallel);
     }
     for (size_t at = 0; at < search->leaf_count; at++) {
         const struct course *course = &courses[at];
@@ -208,15 +216,16 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
         if (!course->is_over && budget.runs > 0 &&
             !(course->is_too_large && stage->mode == MODE_EXHAUSTIVE)) {
             const size_t leaf = search->first_leaf + at;
-            add_turn(&sweep, leaf, budget, course->earlier_runs + course->runs);
-            array_last(&sweep.turns).is_muted = !is_last && !search_owns(search, leaf);
+            add_leaf_search(&parallel, leaf, budget, course->earlier_runs + course->runs);
+            array_last(&parallel.leaf_searches).is_muted = !is_last && !search_owns(search, leaf);
         }
     }
-    const bool ran = run_and_settle(&sweep, error);
-    ARRAY_EACH (turn, &sweep.turns) {
-        note_turn(search, &sweep, turn, &courses[turn->leaf - search->first_leaf]);
+    const bool ran = run_and_settle(&parallel, error);
+    ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
+        note_leaf_search(search, &parallel, leaf_search,
+                         &courses[leaf_search->leaf - search->first_leaf]);
     }
-    array_free(&sweep.turns);
+    array_free(&parallel.leaf_searches);
     return ran;
 }
 
@@ -245,15 +254,16 @@ static bool search_in_mode(const struct search *search, struct error *error)
     if (search->mode == MODE_AUTO) {
         return search_auto(search, error);
     }
-    struct sweep sweep = sweep_for(search, search->mode, search->budget.deadline);
-    sweep.divides_tree = search->mode == MODE_EXHAUSTIVE && search->shard.count > 1;
-    divide_seeds(&sweep);
+    struct parallel_search parallel =
+        parallel_search_for(search, search->mode, search->budget.deadline);
+    parallel.divides_tree = search->mode == MODE_EXHAUSTIVE && search->shard.count > 1;
+    divide_seeds(&parallel);
     for (size_t at = 0; at < search->leaf_count; at++) {
         const size_t leaf = search->first_leaf + at;
-        add_turn(&sweep, leaf, search->budget, runs_so_far(search, leaf));
+        add_leaf_search(&parallel, leaf, search->budget, runs_so_far(search, leaf));
     }
-    const bool ran = run_and_settle(&sweep, error);
-    array_free(&sweep.turns);
+    const bool ran = run_and_settle(&parallel, error);
+    array_free(&parallel.leaf_searches);
     return ran;
 }
 
@@ -262,7 +272,7 @@ static bool search_in_mode(const struct search *search, struct error *error)
  * that finds takes the first one's place. */
 static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
 {
-    struct test_result *result = search.trial->result;
+    struct test_result *result = search.test_run->result;
     const size_t leaf = result->failures.items[place].leaf;
     search.targets += leaf - search.first_leaf;
     search.first_leaf = leaf;
@@ -283,9 +293,9 @@ static bool seek_likelier_failure(struct search search, size_t place, struct err
         struct failure found = result->failures.items[--result->failures.count];
         found.faults_off = search.faults_off;
         if (found.verdict == VERDICT_FAIL) {
-            evidence_replace(result, &result->failures.items[place], found);
+            capture_replace(result, &result->failures.items[place], found);
         } else {
-            evidence_discard(result, &found);
+            capture_discard(result, &found);
         }
     }
     return ran;
@@ -293,11 +303,11 @@ static bool seek_likelier_failure(struct search search, size_t place, struct err
 
 bool search_run(const struct search *search, struct error *error)
 {
-    struct test_result *result = search->trial->result;
+    struct test_result *result = search->test_run->result;
     const size_t known = result->failures.count;
     bool ran = search_in_mode(search, error);
     const bool stops_at_first =
-        !search->trial->session->options->profile.keeps_going && result->script == NULL;
+        !search->test_run->session->options->profile.keeps_going && result->script == NULL;
     for (size_t at = known; ran && stops_at_first && at < result->failures.count; at++) {
         const struct failure *failure = &result->failures.items[at];
         if (failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {

@@ -23,11 +23,11 @@ struct target {
 };
 
 struct search {
-    struct trial *trial;
+    struct test_run *test_run;
     const struct scenario *scenario; /* its choices are not used */
     const pin_array *pins;           /* may be NULL; only for a single leaf */
     const struct target *targets;
-    size_t first_leaf, leaf_count; /* their places among the leaves of the trial's result */
+    size_t first_leaf, leaf_count; /* their places among the leaves of the test run's result */
     enum mode mode;
     uint64_t flags;       /* more of enum job_flag */
     struct budget budget; /* runs and ticks for each leaf, and a deadline for all */
@@ -62,7 +62,7 @@ struct budget budget_share(struct budget whole, const struct test_result *result
 /* Whether it falls to the search's shard to do what cannot be divided of this leaf. */
 bool search_owns(const struct search *search, size_t leaf);
 
-/* Adds its runs, tallies and failures to the trial's result, sets whether each leaf is complete,
+/* Adds its runs, tallies and failures to the test run's result, sets whether each leaf is complete,
  * and worsens its verdict: by none if every run halted or the shard's part is empty, and to
  * `inconclusive` if it had no time for a run, was cancelled, or in mode exhaustive ran out of
  * budget.

@@ -10,82 +10,84 @@ enum {
 
 static void listen(void *context, const struct record *record)
 {
-    if (record->type == RECORD_WHEEL) {
-        array_push((wheel_array *)context, record->wheel);
+    if (record->type == RECORD_DFS_FRAME) {
+        array_push((dfs_frame_array *)context, record->frame);
     }
 }
 
-/* Runs a unit that is a single path, to learn the wheels beyond its end. One that has none, or
+/* Runs a chunk that is a single path, to learn the frames beyond its end. One that has none, or
  * whose run loses the process or hangs, is marked done. */
-static bool look_deeper(const struct sweep *sweep, struct unit *unit, struct error *error)
+static bool look_deeper(const struct parallel_search *parallel, struct chunk *chunk,
+                        struct error *error)
 {
     struct scenario scenario;
-    wheel_array wheels = {0};
-    struct request request = crew_request(sweep, unit->turn, &scenario);
+    dfs_frame_array frames = {0};
+    struct request request = worker_pool_request(parallel, chunk->leaf_search, &scenario);
     request.job.slice = 1;
-    request.wheels = &unit->wheels;
+    request.frames = &chunk->frames;
     request.listen = listen;
-    request.context = &wheels;
+    request.context = &frames;
     struct ending ending;
-    struct worker *worker = &sweep->search->trial->session->searcher;
+    struct worker *worker = &parallel->search->test_run->session->searcher;
     bool ran = worker_run(worker, &request, &ending, error);
     /* A kill from outside must not give this shard another division than the rest. */
     if (ran && ending.died) {
-        wheels.count = 0;
+        frames.count = 0;
         ran = worker_run(worker, &request, &ending, error);
     }
-    if (!ran || ending.died || ending.hung || wheels.count == 0) {
-        unit->state = UNIT_DONE;
-        array_free(&wheels);
+    if (!ran || ending.died || ending.hung || frames.count == 0) {
+        chunk->state = CHUNK_DONE;
+        array_free(&frames);
         return ran;
     }
     /* They stand at the second run. */
-    array_last(&wheels).pick = 0;
-    array_free(&unit->wheels);
-    unit->wheels = wheels;
+    array_last(&frames).pick = 0;
+    array_free(&chunk->frames);
+    chunk->frames = frames;
     return true;
 }
 
-static bool cut_up(const struct sweep *sweep, struct unit *first, struct error *error)
+static bool cut_up(const struct parallel_search *parallel, struct chunk *first, struct error *error)
 {
-    const struct unit *end = first->next;
-    const uint64_t wanted = smaller(PARTS_PER_SHARD * sweep->search->shard.count, PARTS_MAX);
+    const struct chunk *end = first->next;
+    const uint64_t wanted = smaller(PARTS_PER_SHARD * parallel->search->shard.count, PARTS_MAX);
     for (uint64_t count = 1, before = 0; count > before && count < wanted;) {
         before = count;
-        for (struct unit *unit = first, *next = NULL; unit != end; unit = next) {
-            next = unit->next;
-            if (unit->state == UNIT_DONE || cancel_is_requested(sweep->cancel)) {
+        for (struct chunk *chunk = first, *next = NULL; chunk != end; chunk = next) {
+            next = chunk->next;
+            if (chunk->state == CHUNK_DONE || cancel_is_requested(parallel->cancel)) {
                 continue;
             }
-            if (!unit_halve(unit)) {
-                if (!look_deeper(sweep, unit, error)) {
+            if (!chunk_halve(chunk)) {
+                if (!look_deeper(parallel, chunk, error)) {
                     return false;
                 }
-                unit_halve(unit);
+                chunk_halve(chunk);
             }
-            count += unit->next != next;
+            count += chunk->next != next;
         }
     }
     return true;
 }
 
-bool division_make(const struct sweep *sweep, struct unit **link, struct error *error)
+bool shard_split_make(const struct parallel_search *parallel, struct chunk **link,
+                      struct error *error)
 {
-    const struct unit *end = (*link)->next;
-    const struct turn *turn = (*link)->turn;
-    if (!cut_up(sweep, *link, error)) {
+    const struct chunk *end = (*link)->next;
+    const struct leaf_search *leaf_search = (*link)->leaf_search;
+    if (!cut_up(parallel, *link, error)) {
         return false;
     }
-    const size_t count = sweep->search->shard.count;
+    const size_t count = parallel->search->shard.count;
     /* Each hand begins one shard further on, or a shard might get one option of every decision. */
     for (size_t at = 0; *link != end; at++) {
-        struct unit *unit = *link;
-        if (search_owns(sweep->search, turn->leaf + at + at / count)) {
-            unit->state = UNIT_WAITING;
-            unit->grain_depth = unit->wheels.count;
-            link = &unit->next;
+        struct chunk *chunk = *link;
+        if (search_owns(parallel->search, leaf_search->leaf + at + at / count)) {
+            chunk->state = CHUNK_WAITING;
+            chunk->size_depth = chunk->frames.count;
+            link = &chunk->next;
         } else {
-            unit_remove(link);
+            chunk_remove(link);
         }
     }
     return true;

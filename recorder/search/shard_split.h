@@ -5,4 +5,5 @@
 
 /* Replaces the whole turn at `*link` by the parts that fall to the search's shard. Every shard cuts
  * the tree alike, by a few runs that are not counted. Fails if no worker can be started. */
-bool division_make(const struct sweep *sweep, struct unit **link, struct error *error);
+bool shard_split_make(const struct parallel_search *parallel, struct chunk **link,
+                      struct error *error);

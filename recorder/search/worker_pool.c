@@ -16,32 +16,32 @@
 
 enum {
     SLICE_GROWTH_MAX = 16,
-    /* For each worker: how far they may get ahead of a unit that is slow. */
+    /* For each worker: how far they may get ahead of a chunk that is slow. */
     JOBS_AHEAD_MAX = 4,
     BATCH_LOG_MAX = 9,
-    GRAIN_LOG_MAX = 16,
+    CHUNK_SIZE_LOG_MAX = 16,
 };
 _Static_assert(1 << BATCH_LOG_MAX <= WORKER_BATCH_MAX, "a batch must fit a job");
 
-struct hand {
+struct pool_slot {
     struct exchange exchange; /* first, so that it leads to the hand */
     struct worker *worker;
     bool is_busy;
-    struct unit *unit;  /* that the job has come to, or NULL if it is no longer wanted */
-    size_t later_count; /* the units after it that the job holds */
+    struct chunk *chunk; /* that the job has come to, or NULL if it is no longer wanted */
+    size_t later_count;  /* the chunks after it that the job holds */
     uint64_t runs_left_behind;
-    bool ends_at_audit, was_cut_by_grains;
+    bool ends_at_audit, was_cut_to_size;
     double began;
     struct request request;
     struct scenario scenario;
     struct ending ending;
-    wheel_array handed_back;
+    dfs_frame_array handed_back;
     ARRAY(choice_array) later_leaves;
     ARRAY(struct leaf_limits) later_limits;
 };
 
-struct request crew_request(const struct sweep *sweep, const struct turn *turn,
-                            struct scenario *scenario)
+struct request worker_pool_request(const struct parallel_search *parallel,
+                                   const struct leaf_search *leaf_search, struct scenario *scenario)
 {
     static const enum strategy strategies[MODE_COUNT] = {
         [MODE_PLAIN] = STRATEGY_PLAIN,
@@ -49,10 +49,10 @@ struct request crew_request(const struct sweep *sweep, const struct turn *turn,
         [MODE_EXHAUSTIVE] = STRATEGY_EXHAUSTIVE,
         [MODE_FUZZ] = STRATEGY_FUZZ,
     };
-    const struct search *search = sweep->search;
-    const struct profile *profile = &search->trial->session->options->profile;
+    const struct search *search = parallel->search;
+    const struct profile *profile = &search->test_run->session->options->profile;
     *scenario = *search->scenario;
-    scenario->choices = turn->target->choices;
+    scenario->choices = leaf_search->target->choices;
     struct rates rates = profile->rates;
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         if ((search->faults_off & rate_bit(rate)) != 0) {
@@ -61,399 +61,410 @@ struct request crew_request(const struct sweep *sweep, const struct turn *turn,
         }
     }
     return (struct request){
-        {JOB_START, sweep->flags, strategies[sweep->mode], profile->tactic, rates,
-         .test = search->trial->test->index, .first_run = sweep->first_run + sweep->seeds.index,
-         .skipped_runs = sweep->seeds.count - 1, .affordable_runs = sweep->affordable.runs,
-         .affordable_ticks = sweep->affordable.ticks, .run_limit = UINT64_MAX,
+        {JOB_START, parallel->flags, strategies[parallel->mode], profile->tactic, rates,
+         .test = search->test_run->test->index,
+         .first_run = parallel->first_run + parallel->seeds.index,
+         .skipped_runs = parallel->seeds.count - 1, .affordable_runs = parallel->affordable.runs,
+         .affordable_ticks = parallel->affordable.ticks, .run_limit = UINT64_MAX,
          .tick_limit = UINT64_MAX},
         scenario,
         search->pins,
-        .cancel = sweep->cancel,
-        .onlooker = pulse_onlooker(search->trial),
+        .cancel = parallel->cancel,
+        .progress_callback = progress_callback_for(search->test_run),
     };
 }
 
 static void listen(void *context, const struct record *record)
 {
-    struct hand *hand = context;
-    if (record->type == RECORD_WHEEL) {
-        array_push(&hand->handed_back, record->wheel);
-    } else if (record->type == RECORD_TALLY && hand->unit != NULL) {
-        struct unit *unit = hand->unit;
-        const size_t end = unit->tallies.count + record_word_count(record);
-        array_reserve(&unit->tallies, end);
-        record_write(unit->tallies.items + unit->tallies.count, record);
-        unit->tallies.count = end;
+    struct pool_slot *slot = context;
+    if (record->type == RECORD_DFS_FRAME) {
+        array_push(&slot->handed_back, record->frame);
+    } else if (record->type == RECORD_TALLY && slot->chunk != NULL) {
+        struct chunk *chunk = slot->chunk;
+        const size_t end = chunk->tallies.count + record_word_count(record);
+        array_reserve(&chunk->tallies, end);
+        record_write(chunk->tallies.items + chunk->tallies.count, record);
+        chunk->tallies.count = end;
     }
 }
 
 static void leave_leaf(void *context, const struct ending *ending)
 {
-    struct hand *hand = context;
-    struct unit *unit = hand->unit;
-    if (unit != NULL) {
-        unit->state = UNIT_DONE;
-        unit->ending = *ending;
-        unit->is_cut = ending->end != JOB_EXHAUSTED;
-        hand->unit = unit->next;
-        hand->later_count--;
-        hand->runs_left_behind += ending->progress.runs;
+    struct pool_slot *slot = context;
+    struct chunk *chunk = slot->chunk;
+    if (chunk != NULL) {
+        chunk->state = CHUNK_DONE;
+        chunk->ending = *ending;
+        chunk->is_cut = ending->end != JOB_EXHAUSTED;
+        slot->chunk = chunk->next;
+        slot->later_count--;
+        slot->runs_left_behind += ending->progress.runs;
     }
 }
 
-static size_t count_hands_allowed(const struct crew *crew)
+static size_t count_slots_allowed(const struct worker_pool *pool)
 {
-    const struct trial *trial = crew->sweep->search->trial;
-    const struct session *session = trial->session;
+    const struct test_run *test_run = pool->parallel->search->test_run;
+    const struct session *session = test_run->session;
     const uint64_t asked = session->options->profile.jobs;
-    const uint64_t most = crew->hands_max != 0 ? crew->hands_max
+    const uint64_t most = pool->slots_max != 0 ? pool->slots_max
                           : asked != 0         ? asked
                                                : session->core_count;
-    const double spare = trial->pace.seconds - SECONDS_BEFORE_HELP;
+    const double spare = test_run->throughput.seconds - SECONDS_BEFORE_HELP;
     const uint64_t earned = spare < 0 ? 0 : 1 + (uint64_t)(spare / SECONDS_FOR_EACH_HELPER);
-    const uint64_t started = trial->pace.seconds < JOB_SECONDS_LEAST ? 0 : session->helpers.count;
-    return crew->sweep->careful_runs > 0 ? 1 : smaller(most, 1 + larger(earned, started));
+    const uint64_t started =
+        test_run->throughput.seconds < JOB_SECONDS_LEAST ? 0 : session->helpers.count;
+    return pool->parallel->careful_runs > 0 ? 1 : smaller(most, 1 + larger(earned, started));
 }
 
-static struct hand *hand_at(struct crew *crew, size_t place)
+static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
 {
-    struct session *session = crew->sweep->search->trial->session;
+    struct session *session = pool->parallel->search->test_run->session;
     if (place > session->helpers.count) {
         struct worker *helper = memory_resize(NULL, 0, sizeof *helper);
         *helper = (struct worker){.program = session->searcher.program};
         array_push(&session->helpers, helper);
     }
-    if (place == crew->hands.count) {
-        struct hand *hand = memory_resize(NULL, 0, sizeof *hand);
-        *hand = (struct hand){.worker = place == 0 ? &session->searcher
-                                                   : session->helpers.items[place - 1]};
-        array_push(&crew->hands, hand);
+    if (place == pool->slots.count) {
+        struct pool_slot *slot = memory_resize(NULL, 0, sizeof *slot);
+        *slot = (struct pool_slot){.worker = place == 0 ? &session->searcher
+                                                        : session->helpers.items[place - 1]};
+        array_push(&pool->slots, slot);
     }
-    return crew->hands.items[place];
+    return pool->slots.items[place];
 }
 
-/* About how many runs of a fuzz there are from this unit on. */
-static uint64_t expect_runs(const struct sweep *sweep, const struct unit *unit)
+/* About how many runs of a fuzz there are from this chunk on. */
+static uint64_t expect_runs(const struct parallel_search *parallel, const struct chunk *chunk)
 {
-    const struct turn *turn = unit->turn;
-    const struct test_result *result = sweep->search->trial->result;
-    const double runs_per_tick = turn->runs > 0
-                                     ? (double)turn->runs / ((double)turn->ticks + 1)
+    const struct leaf_search *leaf_search = chunk->leaf_search;
+    const struct test_result *result = parallel->search->test_run->result;
+    const double runs_per_tick = leaf_search->runs > 0
+                                     ? (double)leaf_search->runs / ((double)leaf_search->ticks + 1)
                                      : ((double)result->runs + 1) / ((double)result->ticks + 1);
-    const double by_ticks = (double)turn->limits.ticks * runs_per_tick + 1;
-    return left_of(by_ticks < (double)turn->limits.runs ? (uint64_t)by_ticks : turn->limits.runs,
-                   unit->first_run);
+    const double by_ticks = (double)leaf_search->limits.ticks * runs_per_tick + 1;
+    return left_of(by_ticks < (double)leaf_search->limits.runs ? (uint64_t)by_ticks
+                                                               : leaf_search->limits.runs,
+                   chunk->first_run);
 }
 
-static bool is_whole(const struct unit *unit)
+static bool is_whole(const struct chunk *chunk)
 {
-    return unit->opens_turn && unit->most_runs == UNIT_UNBOUNDED && unit->wheels.count == 0;
+    return chunk->opens_leaf && chunk->most_runs == CHUNK_UNBOUNDED && chunk->frames.count == 0;
 }
 
 /* The end of a fuzz is left until it comes first, when it is known where the budget runs out. */
-static bool is_worth_starting(const struct sweep *sweep, const struct unit *unit)
+static bool is_worth_starting(const struct parallel_search *parallel, const struct chunk *chunk)
 {
-    const struct turn *first = sweep->units->turn;
-    if (unit == sweep->units) {
+    const struct leaf_search *first = parallel->chunks->leaf_search;
+    if (chunk == parallel->chunks) {
         return true;
     }
-    const double deadline = unit->turn == first ? sweep->turn_deadline : sweep->deadline;
+    const double deadline =
+        chunk->leaf_search == first ? parallel->leaf_deadline : parallel->deadline;
     return (deadline == 0 || worker_clock() < deadline) &&
-           (!sweep_is_by_seeds(sweep) || unit->opens_turn || unit->most_runs != UNIT_UNBOUNDED ||
-            expect_runs(sweep, unit) > sweep->search->trial->pace.slice / 32);
+           (!parallel_search_is_by_seeds(parallel) || chunk->opens_leaf ||
+            chunk->most_runs != CHUNK_UNBOUNDED ||
+            expect_runs(parallel, chunk) > parallel->search->test_run->throughput.slice / 32);
 }
 
-static struct unit *find_work(const struct sweep *sweep, size_t hand_count)
+static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count)
 {
     size_t jobs_ahead = 0;
-    for (struct unit *unit = sweep->units; unit != NULL && jobs_ahead < JOBS_AHEAD_MAX * hand_count;
-         unit = unit->next) {
-        if (unit->state == UNIT_WAITING && is_worth_starting(sweep, unit)) {
-            return unit;
+    for (struct chunk *chunk = parallel->chunks;
+         chunk != NULL && jobs_ahead < JOBS_AHEAD_MAX * slot_count; chunk = chunk->next) {
+        if (chunk->state == CHUNK_WAITING && is_worth_starting(parallel, chunk)) {
+            return chunk;
         }
-        jobs_ahead += unit->ends_job;
+        jobs_ahead += chunk->ends_job;
     }
     return NULL;
 }
 
-/* So that other workers have something to begin on. A fuzz's units get smaller towards its end. */
-static void cut_to_size(struct crew *crew, struct hand *hand, size_t hand_count)
+/* So that other workers have something to begin on. A fuzz's chunks get smaller towards its end. */
+static void cut_to_size(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count)
 {
-    const struct sweep *sweep = crew->sweep;
-    struct unit *unit = hand->unit;
-    const uint64_t slice = sweep->search->trial->pace.slice;
-    hand->was_cut_by_grains = false;
-    if (hand_count == 1 || unit->most_runs != UNIT_UNBOUNDED) {
+    const struct parallel_search *parallel = pool->parallel;
+    struct chunk *chunk = slot->chunk;
+    const uint64_t slice = parallel->search->test_run->throughput.slice;
+    slot->was_cut_to_size = false;
+    if (slot_count == 1 || chunk->most_runs != CHUNK_UNBOUNDED) {
         return;
     }
-    if (sweep_is_by_seeds(sweep)) {
-        const uint64_t expected = expect_runs(sweep, unit);
-        const bool is_last_turn = unit->turn == &array_last(&sweep->turns);
-        const uint64_t share = is_last_turn ? expected / hand_count / 2 : expected - expected / 16;
-        if (expected > (is_last_turn || !unit->opens_turn ? slice / 32 : slice)) {
-            unit_cut_runs(unit, larger(smaller(slice, share), slice / 32 + 1));
+    if (parallel_search_is_by_seeds(parallel)) {
+        const uint64_t expected = expect_runs(parallel, chunk);
+        const bool is_last_leaf = chunk->leaf_search == &array_last(&parallel->leaf_searches);
+        const uint64_t share = is_last_leaf ? expected / slot_count / 2 : expected - expected / 16;
+        if (expected > (is_last_leaf || !chunk->opens_leaf ? slice / 32 : slice)) {
+            chunk_cut_runs(chunk, larger(smaller(slice, share), slice / 32 + 1));
         }
-    } else if (sweep->mode == MODE_EXHAUSTIVE && unit->wheels.count > 0) {
-        unit_cut_grains(unit, UINT64_C(1) << crew->grain_log);
-        hand->was_cut_by_grains = true;
+    } else if (parallel->mode == MODE_EXHAUSTIVE && chunk->frames.count > 0) {
+        chunk_cut_to_size(chunk, UINT64_C(1) << pool->chunk_size_log);
+        slot->was_cut_to_size = true;
     }
 }
 
 /* Adds whole leaves after the hand's own, leaving the other workers their share. */
-static void gather_batch(struct crew *crew, struct hand *hand, size_t hand_count)
+static void gather_batch(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count)
 {
-    const struct sweep *sweep = crew->sweep;
-    const size_t turns_left = (size_t)(&array_last(&sweep->turns) - hand->unit->turn);
-    const size_t most = smaller(((size_t)1 << crew->batch_log) - 1, turns_left / hand_count);
-    hand->later_leaves.count = hand->later_limits.count = 0;
-    for (struct unit *unit = hand->unit->next;
-         is_whole(hand->unit) && sweep->careful_runs == 0 && hand->later_leaves.count < most &&
-         unit != NULL && unit->state == UNIT_WAITING && is_whole(unit) &&
-         unit->turn->target->hung_after_ticks == 0;
-         unit = unit->next) {
-        array_push(&hand->later_leaves, unit->turn->target->choices);
-        array_push(&hand->later_limits, unit->turn->limits);
+    const struct parallel_search *parallel = pool->parallel;
+    const size_t leaves_left =
+        (size_t)(&array_last(&parallel->leaf_searches) - slot->chunk->leaf_search);
+    const size_t most = smaller(((size_t)1 << pool->batch_log) - 1, leaves_left / slot_count);
+    slot->later_leaves.count = slot->later_limits.count = 0;
+    for (struct chunk *chunk = slot->chunk->next;
+         is_whole(slot->chunk) && parallel->careful_runs == 0 && slot->later_leaves.count < most &&
+         chunk != NULL && chunk->state == CHUNK_WAITING && is_whole(chunk) &&
+         chunk->leaf_search->target->hung_after_ticks == 0;
+         chunk = chunk->next) {
+        array_push(&slot->later_leaves, chunk->leaf_search->target->choices);
+        array_push(&slot->later_limits, chunk->leaf_search->limits);
     }
-    hand->later_count = hand->later_leaves.count;
+    slot->later_count = slot->later_leaves.count;
 }
 
-static uint64_t choose_slice(const struct sweep *sweep, struct hand *hand)
+static uint64_t choose_slice(const struct parallel_search *parallel, struct pool_slot *slot)
 {
-    const struct trial *trial = sweep->search->trial;
-    const struct unit *unit = hand->unit;
+    const struct test_run *test_run = parallel->search->test_run;
+    const struct chunk *chunk = slot->chunk;
     const uint64_t slice =
-        sweep->careful_runs > 0 ? 1 : smaller(trial->pace.slice, unit->most_runs);
+        parallel->careful_runs > 0 ? 1 : smaller(test_run->throughput.slice, chunk->most_runs);
     /* Only a job's last run can be repeated. */
-    const uint64_t until_audit = larger(left_of(trial->next_audit, trial->result->runs), 1);
-    hand->ends_at_audit = unit == sweep->units && !unit->turn->is_muted && until_audit <= slice;
-    return hand->ends_at_audit ? until_audit : slice;
+    const uint64_t until_audit = larger(left_of(test_run->next_audit, test_run->result->runs), 1);
+    slot->ends_at_audit =
+        chunk == parallel->chunks && !chunk->leaf_search->is_muted && until_audit <= slice;
+    return slot->ends_at_audit ? until_audit : slice;
 }
 
-static void write_request(const struct sweep *sweep, struct hand *hand)
+static void write_request(const struct parallel_search *parallel, struct pool_slot *slot)
 {
-    struct unit *unit = hand->unit;
-    const struct turn *turn = unit->turn;
-    const bool is_first_turn = turn == sweep->units->turn;
-    unit->stands = unit == sweep->units;
-    unit->is_exact = unit->stands || unit->opens_turn;
-    unit->first_run = unit->is_exact ? turn->runs : unit->first_run;
-    unit->slice = choose_slice(sweep, hand);
+    struct chunk *chunk = slot->chunk;
+    const struct leaf_search *leaf_search = chunk->leaf_search;
+    const bool is_first_leaf = leaf_search == parallel->chunks->leaf_search;
+    chunk->is_final = chunk == parallel->chunks;
+    chunk->is_exact = chunk->is_final || chunk->opens_leaf;
+    chunk->first_run = chunk->is_exact ? leaf_search->runs : chunk->first_run;
+    chunk->slice = choose_slice(parallel, slot);
 
-    struct request *request = &hand->request;
-    *request = crew_request(sweep, turn, &hand->scenario);
+    struct request *request = &slot->request;
+    *request = worker_pool_request(parallel, leaf_search, &slot->scenario);
     struct job *job = &request->job;
-    job->flags &= unit->is_exact ? UINT64_MAX : ~(uint64_t)JOB_GIVES_UP;
-    job->first_run += unit->first_run * sweep->seeds.count;
-    job->first_tick = turn->ticks;
-    job->run_limit = turn->limits.runs - turn->runs;
-    job->tick_limit = turn->limits.ticks - turn->ticks;
-    job->slice = unit->slice;
-    request->wheels = &unit->wheels;
-    request->causes = sweep->causes.items;
-    request->cause_count = is_first_turn ? sweep->causes.count : 0;
-    request->hung_after_ticks =
-        unit->opens_turn && sweep->mode != MODE_FUZZ ? turn->target->hung_after_ticks : 0;
+    job->flags &= chunk->is_exact ? UINT64_MAX : ~(uint64_t)JOB_GIVES_UP;
+    job->first_run += chunk->first_run * parallel->seeds.count;
+    job->first_tick = leaf_search->ticks;
+    job->run_limit = leaf_search->limits.runs - leaf_search->runs;
+    job->tick_limit = leaf_search->limits.ticks - leaf_search->ticks;
+    job->slice = chunk->slice;
+    request->frames = &chunk->frames;
+    request->causes = parallel->causes.items;
+    request->cause_count = is_first_leaf ? parallel->causes.count : 0;
+    request->hung_after_ticks = chunk->opens_leaf && parallel->mode != MODE_FUZZ
+                                    ? leaf_search->target->hung_after_ticks
+                                    : 0;
     request->deadline =
-        is_first_turn && hand->later_count == 0 ? sweep->turn_deadline : sweep->deadline;
+        is_first_leaf && slot->later_count == 0 ? parallel->leaf_deadline : parallel->deadline;
     request->listen = listen;
-    request->context = hand;
-    request->later_leaves = hand->later_leaves.items;
-    request->later_limits = hand->later_limits.items;
-    request->later_leaf_count = hand->later_count;
+    request->context = slot;
+    request->later_leaves = slot->later_leaves.items;
+    request->later_limits = slot->later_limits.items;
+    request->later_leaf_count = slot->later_count;
     request->on_leaf = leave_leaf;
 }
 
-static bool start_job(struct crew *crew, struct hand *hand, size_t hand_count, struct error *error)
+static bool start_job(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count,
+                      struct error *error)
 {
-    cut_to_size(crew, hand, hand_count);
-    gather_batch(crew, hand, hand_count);
-    write_request(crew->sweep, hand);
-    hand->handed_back.count = 0;
-    hand->runs_left_behind = 0;
-    if (!worker_begin(&hand->exchange, hand->worker, &hand->request, &hand->ending, error)) {
+    cut_to_size(pool, slot, slot_count);
+    gather_batch(pool, slot, slot_count);
+    write_request(pool->parallel, slot);
+    slot->handed_back.count = 0;
+    slot->runs_left_behind = 0;
+    if (!worker_begin(&slot->exchange, slot->worker, &slot->request, &slot->ending, error)) {
         return false;
     }
-    hand->began = worker_clock();
-    hand->is_busy = true;
-    struct unit *unit = hand->unit;
-    unit->state = UNIT_RUNNING;
-    for (size_t at = 0; at < hand->later_count; at++) {
-        unit = unit->next;
-        unit->state = UNIT_RUNNING;
-        unit->is_exact = true;
-        unit->slice = hand->unit->slice;
+    slot->began = worker_clock();
+    slot->is_busy = true;
+    struct chunk *chunk = slot->chunk;
+    chunk->state = CHUNK_RUNNING;
+    for (size_t at = 0; at < slot->later_count; at++) {
+        chunk = chunk->next;
+        chunk->state = CHUNK_RUNNING;
+        chunk->is_exact = true;
+        chunk->slice = slot->chunk->slice;
     }
     return true;
 }
 
 /* Steers the size of the next jobs by how this one went. */
-static void learn_pace(struct crew *crew, const struct hand *hand, uint64_t runs)
+static void measure_throughput(struct worker_pool *pool, const struct pool_slot *slot,
+                               uint64_t runs)
 {
-    struct pace *pace = &crew->sweep->search->trial->pace;
-    const double seconds = worker_clock() - hand->began;
-    const bool was_full = runs >= pace->slice;
-    if (hand->was_cut_by_grains && was_full) {
-        crew->grain_log -= crew->grain_log > 0;
-    } else if (hand->was_cut_by_grains && runs < pace->slice / 8) {
-        crew->grain_log += crew->grain_log < GRAIN_LOG_MAX;
+    struct throughput *throughput = &pool->parallel->search->test_run->throughput;
+    const double seconds = worker_clock() - slot->began;
+    const bool was_full = runs >= throughput->slice;
+    if (slot->was_cut_to_size && was_full) {
+        pool->chunk_size_log -= pool->chunk_size_log > 0;
+    } else if (slot->was_cut_to_size && runs < throughput->slice / 8) {
+        pool->chunk_size_log += pool->chunk_size_log < CHUNK_SIZE_LOG_MAX;
     }
-    if (hand->later_count > 0) {
-        crew->batch_log -= crew->batch_log > 0;
-    } else if (runs < pace->slice / 2) {
-        crew->batch_log = smaller(crew->batch_log + 2, BATCH_LOG_MAX);
+    if (slot->later_count > 0) {
+        pool->batch_log -= pool->batch_log > 0;
+    } else if (runs < throughput->slice / 2) {
+        pool->batch_log = smaller(pool->batch_log + 2, BATCH_LOG_MAX);
     }
-    pace->seconds += seconds;
-    double wanted = pace->seconds * JOB_SHARE_OF_SEARCH;
+    throughput->seconds += seconds;
+    double wanted = throughput->seconds * JOB_SHARE_OF_SEARCH;
     wanted = wanted < JOB_SECONDS_LEAST ? JOB_SECONDS_LEAST : wanted;
     wanted = wanted > JOB_SECONDS_MOST ? JOB_SECONDS_MOST : wanted;
     const double growth = wanted < seconds * SLICE_GROWTH_MAX ? wanted / seconds : SLICE_GROWTH_MAX;
     const uint64_t fitting = (uint64_t)((double)runs * growth) + 1;
     /* A short job is mostly overhead, and one slow job may only have waited for a core. */
-    if (fitting > pace->slice || seconds > wanted) {
-        pace->slice = larger(fitting, pace->slice / 2);
+    if (fitting > throughput->slice || seconds > wanted) {
+        throughput->slice = larger(fitting, throughput->slice / 2);
     }
 }
 
-static void keep_logs(struct unit *unit, const struct worker *worker)
+static void keep_logs(struct chunk *chunk, const struct worker *worker)
 {
-    const struct progress *progress = &unit->ending.progress;
-    array_reserve(&unit->picks, progress->run_decisions + 1);
-    array_reserve(&unit->hashes, progress->run_ticks + 1);
-    memcpy(unit->picks.items, worker_picks(worker), progress->run_decisions * sizeof(uint64_t));
-    memcpy(unit->hashes.items, worker_hashes(worker), progress->run_ticks * sizeof(uint32_t));
-    unit->has_logs = true;
+    const struct progress *progress = &chunk->ending.progress;
+    array_reserve(&chunk->picks, progress->run_decisions + 1);
+    array_reserve(&chunk->hashes, progress->run_ticks + 1);
+    memcpy(chunk->picks.items, worker_picks(worker), progress->run_decisions * sizeof(uint64_t));
+    memcpy(chunk->hashes.items, worker_hashes(worker), progress->run_ticks * sizeof(uint32_t));
+    chunk->has_logs = true;
 }
 
 /* A lost process takes its tallies with it, so the runs that it finished are made again. The last
- * is not, since the kill may have come from outside. Returns the unit for that one. */
-static struct unit *set_death_apart(struct unit *unit, struct ending *ending)
+ * is not, since the kill may have come from outside. Returns the chunk for that one. */
+static struct chunk *set_death_apart(struct chunk *chunk, struct ending *ending)
 {
     const uint64_t finished = ending->progress.runs - 1;
-    struct unit *last = finished == 0 ? NULL : unit_cut_runs(unit, finished);
+    struct chunk *last = finished == 0 ? NULL : chunk_cut_runs(chunk, finished);
     if (last != NULL) {
-        unit_reset(unit);
+        chunk_reset(chunk);
         ending->progress.runs = ending->progress.failed_runs = 1;
         ending->progress.halted_runs = 0;
         ending->progress.ticks = ending->progress.run_ticks;
-        unit = last;
+        chunk = last;
     }
-    unit->stands = true;
-    return unit;
+    chunk->is_final = true;
+    return chunk;
 }
 
-static void take_ending(const struct sweep *sweep, struct hand *hand)
+static void take_ending(const struct parallel_search *parallel, struct pool_slot *slot)
 {
-    struct ending *ending = &hand->ending;
+    struct ending *ending = &slot->ending;
     const struct progress *progress = &ending->progress;
-    struct unit *unit = hand->unit;
-    if (ending->died && !ending->spoiled) {
-        unit = set_death_apart(unit, ending);
+    struct chunk *chunk = slot->chunk;
+    if (ending->died && !ending->channel_corrupt) {
+        chunk = set_death_apart(chunk, ending);
     }
-    unit->state = UNIT_DONE;
-    unit->ends_job = true;
-    unit->ending = *ending;
-    if (ending->spoiled) {
-        unit->tallies.count = 0;
-        if (unit->slice > 1) {
+    chunk->state = CHUNK_DONE;
+    chunk->ends_job = true;
+    chunk->ending = *ending;
+    if (ending->channel_corrupt) {
+        chunk->tallies.count = 0;
+        if (chunk->slice > 1) {
             return;
         }
     }
     /* Only a fuzz can be taken up again without the process. */
-    unit->is_cut =
-        ending->cancelled || progress->runs == 0 || (ending->died && !sweep_is_by_seeds(sweep));
-    if (!unit->is_cut && (ending->died || progress->has_more != 0)) {
-        struct unit *rest = unit_cut_runs(unit, progress->runs);
+    chunk->is_cut = ending->cancelled || progress->runs == 0 ||
+                    (ending->died && !parallel_search_is_by_seeds(parallel));
+    if (!chunk->is_cut && (ending->died || progress->has_more != 0)) {
+        struct chunk *rest = chunk_cut_runs(chunk, progress->runs);
         if (rest != NULL) {
-            unit_take_wheels(rest, unit, &hand->handed_back);
+            chunk_take_frames(rest, chunk, &slot->handed_back);
         }
     }
-    if (ending->end == JOB_FAILED || hand->ends_at_audit ||
-        (unit->turn->leaf == 0 && (unit->next == NULL || unit->next->turn != unit->turn))) {
-        keep_logs(unit, hand->worker);
+    if (ending->end == JOB_FAILED || slot->ends_at_audit ||
+        (chunk->leaf_search->leaf == 0 &&
+         (chunk->next == NULL || chunk->next->leaf_search != chunk->leaf_search))) {
+        keep_logs(chunk, slot->worker);
     }
 }
 
-static void release_unreached(const struct hand *hand)
+static void release_unreached(const struct pool_slot *slot)
 {
-    struct unit *unit = hand->unit;
-    for (size_t at = 0; at < hand->later_count; at++) {
-        unit = unit->next;
-        unit_reset(unit);
+    struct chunk *chunk = slot->chunk;
+    for (size_t at = 0; at < slot->later_count; at++) {
+        chunk = chunk->next;
+        chunk_reset(chunk);
     }
 }
 
-static struct hand *await_hand(struct crew *crew)
+static struct pool_slot *await_slot(struct worker_pool *pool)
 {
-    crew->busy.count = 0;
-    ARRAY_EACH (hand, &crew->hands) {
-        if ((*hand)->is_busy) {
-            array_push(&crew->busy, &(*hand)->exchange);
+    pool->busy.count = 0;
+    ARRAY_EACH (slot, &pool->slots) {
+        if ((*slot)->is_busy) {
+            array_push(&pool->busy, &(*slot)->exchange);
         }
     }
-    if (crew->busy.count == 0) {
+    if (pool->busy.count == 0) {
         return NULL;
     }
-    struct hand *hand = (struct hand *)worker_await(crew->busy.items, crew->busy.count);
-    hand->is_busy = false;
-    return hand;
+    struct pool_slot *slot = (struct pool_slot *)worker_await(pool->busy.items, pool->busy.count);
+    slot->is_busy = false;
+    return slot;
 }
 
-bool crew_work(struct crew *crew, struct error *error)
+bool worker_pool_work(struct worker_pool *pool, struct error *error)
 {
-    struct sweep *sweep = crew->sweep;
-    const size_t hand_count = count_hands_allowed(crew);
-    for (size_t place = 0; place < hand_count; place++) {
-        if (place < crew->hands.count && crew->hands.items[place]->is_busy) {
+    struct parallel_search *parallel = pool->parallel;
+    const size_t slot_count = count_slots_allowed(pool);
+    for (size_t place = 0; place < slot_count; place++) {
+        if (place < pool->slots.count && pool->slots.items[place]->is_busy) {
             continue;
         }
-        struct unit *unit = find_work(sweep, hand_count);
-        if (unit == NULL) {
+        struct chunk *chunk = find_work(parallel, slot_count);
+        if (chunk == NULL) {
             break;
         }
-        struct hand *hand = hand_at(crew, place);
-        hand->unit = unit;
-        if (!start_job(crew, hand, hand_count, error)) {
+        struct pool_slot *slot = slot_at(pool, place);
+        slot->chunk = chunk;
+        if (!start_job(pool, slot, slot_count, error)) {
             if (place == 0) {
                 return false;
             }
-            crew->hands_max = place;
+            pool->slots_max = place;
             break;
         }
     }
-    struct hand *hand = await_hand(crew);
-    if (hand == NULL || hand->unit == NULL) {
+    struct pool_slot *slot = await_slot(pool);
+    if (slot == NULL || slot->chunk == NULL) {
         return true;
     }
-    release_unreached(hand);
-    learn_pace(crew, hand, hand->runs_left_behind + hand->ending.progress.runs);
-    take_ending(sweep, hand);
+    release_unreached(slot);
+    measure_throughput(pool, slot, slot->runs_left_behind + slot->ending.progress.runs);
+    take_ending(parallel, slot);
     return true;
 }
 
-void crew_drop_first(struct crew *crew)
+void worker_pool_drop_first(struct worker_pool *pool)
 {
-    struct unit *unit = crew->sweep->units;
-    for (size_t at = 0; unit->state == UNIT_RUNNING && at < crew->hands.count; at++) {
-        struct hand *hand = crew->hands.items[at];
-        if (hand->is_busy && hand->unit == unit) {
-            worker_abandon(&hand->exchange);
-            release_unreached(hand);
-            hand->unit = NULL;
+    struct chunk *chunk = pool->parallel->chunks;
+    for (size_t at = 0; chunk->state == CHUNK_RUNNING && at < pool->slots.count; at++) {
+        struct pool_slot *slot = pool->slots.items[at];
+        if (slot->is_busy && slot->chunk == chunk) {
+            worker_abandon(&slot->exchange);
+            release_unreached(slot);
+            slot->chunk = NULL;
         }
     }
-    unit_remove(&crew->sweep->units);
+    chunk_remove(&pool->parallel->chunks);
 }
 
-void crew_dismiss(struct crew *crew)
+void worker_pool_close(struct worker_pool *pool)
 {
-    while (await_hand(crew) != NULL) {
+    while (await_slot(pool) != NULL) {
     }
-    ARRAY_EACH (hand, &crew->hands) {
-        array_free(&(*hand)->handed_back);
-        array_free(&(*hand)->later_leaves);
-        array_free(&(*hand)->later_limits);
-        free(*hand);
+    ARRAY_EACH (slot, &pool->slots) {
+        array_free(&(*slot)->handed_back);
+        array_free(&(*slot)->later_leaves);
+        array_free(&(*slot)->later_limits);
+        free(*slot);
     }
-    array_free(&crew->hands);
-    array_free(&crew->busy);
+    array_free(&pool->slots);
+    array_free(&pool->busy);
 }

@@ -22,11 +22,11 @@ static bool is_open(const struct test_result *result, const struct leaf_result *
            (!leaf->complete || result->mode == MODE_FUZZ);
 }
 
-bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario scenario,
+bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct scenario scenario,
                    double seconds_so_far, struct error *error)
 {
-    struct test_result *result = trial->result;
-    const struct profile *profile = &trial->session->options->profile;
+    struct test_result *result = test_run->result;
+    const struct profile *profile = &test_run->session->options->profile;
     result->estimated_runs = result->runs;
     result->estimated_seconds = seconds_so_far;
     size_t open_count = 0;
@@ -38,19 +38,19 @@ bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario
             sample = at;
         }
     }
-    if (open_count == 0 || cancel_is_requested(trial->session->options->cancel)) {
+    if (open_count == 0 || cancel_is_requested(test_run->session->options->cancel)) {
         return true;
     }
     plan_choices(plan, &plan->leaves.items[sample], &scenario.choices);
     const struct request request = {
         {JOB_START, .strategy = STRATEGY_FUZZ, .tactic = profile->tactic, .rates = profile->rates,
-         .test = trial->test->index, .run_limit = SAMPLE_RUNS, .tick_limit = SAMPLE_TICKS},
+         .test = test_run->test->index, .run_limit = SAMPLE_RUNS, .tick_limit = SAMPLE_TICKS},
         &scenario,
         .deadline = worker_clock() + SAMPLE_SECONDS,
-        .cancel = trial->session->options->cancel};
+        .cancel = test_run->session->options->cancel};
     const double began = worker_clock();
     struct ending ending;
-    const bool ran = worker_run(&trial->session->searcher, &request, &ending, error);
+    const bool ran = worker_run(&test_run->session->searcher, &request, &ending, error);
     array_free(&scenario.choices);
     if (!ran || ending.progress.runs == 0) {
         return ran;
@@ -60,14 +60,14 @@ bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario
     }
     const double run_seconds = (worker_clock() - began) / (double)ending.progress.runs;
     const double run_ticks = (double)ending.progress.ticks / (double)ending.progress.runs;
-    const struct budget whole = trial_budget(trial);
+    const struct budget whole = test_run_budget(test_run);
     const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
     double more_runs =
         lesser((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
-    if (trial->seconds != 0 || (whole.is_standard && result->mode != MODE_EXHAUSTIVE)) {
-        more_runs =
-            lesser(more_runs,
-                   (trial->seconds != 0 ? trial->seconds : SEARCH_STANDARD_SECONDS) / run_seconds);
+    if (test_run->seconds != 0 || (whole.is_standard && result->mode != MODE_EXHAUSTIVE)) {
+        more_runs = lesser(more_runs,
+                           (test_run->seconds != 0 ? test_run->seconds : SEARCH_STANDARD_SECONDS) /
+                               run_seconds);
     }
     result->estimated_runs += (uint64_t)lesser(more_runs, 1e18);
     result->estimated_seconds += more_runs * run_seconds;

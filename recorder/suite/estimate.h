@@ -6,5 +6,5 @@
 
 /* Fills in the result's estimates. Each leaf has had its first run, and that and discovery took
  * `seconds_so_far`. */
-bool estimate_cost(struct trial *trial, const struct plan *plan, struct scenario scenario,
+bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct scenario scenario,
                    double seconds_so_far, struct error *error);

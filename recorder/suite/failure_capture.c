@@ -48,15 +48,15 @@ static bool write_trace(struct session *session, const struct run *run, const ch
 
 /* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
  */
-static bool save_trace(struct trial *trial, const struct run *run, size_t leaf, const char **kept,
-                       struct text *difference, struct error *error)
+static bool save_trace(struct test_run *test_run, const struct run *run, size_t leaf,
+                       const char **kept, struct text *difference, struct error *error)
 {
-    struct session *session = trial->session;
+    struct session *session = test_run->session;
     struct text stem = {0};
     struct text path = {0};
-    text_append(&stem, trial->test->name);
-    if (run->scenario.choices.count > 0 && trial->result->script == NULL) {
-        text_format(&stem, "-leaf%" PRIu64, trial->result->leaves.items[leaf].id);
+    text_append(&stem, test_run->test->name);
+    if (run->scenario.choices.count > 0 && test_run->result->script == NULL) {
+        text_format(&stem, "-leaf%" PRIu64, test_run->result->leaves.items[leaf].id);
     }
     bool saved = bundle_reserve(session, text_string(&stem), ".btrace", &path, error);
     if (saved) {
@@ -144,16 +144,16 @@ static void describe_from_trace(struct failure *failure, struct pool *pool)
     trace_close(trace);
 }
 
-static void add_difference(struct trial *trial, struct failure failure,
+static void add_difference(struct test_run *test_run, struct failure failure,
                            const struct text *difference)
 {
     failure.verdict = VERDICT_ERROR;
     failure.kind = FAILURE_NONE;
-    failure.message = pool_string(&trial->session->report->pool, text_string(difference));
-    array_push(&trial->result->failures, failure);
+    failure.message = pool_string(&test_run->session->report->pool, text_string(difference));
+    array_push(&test_run->result->failures, failure);
 }
 
-void evidence_discard(const struct test_result *result, struct failure *failure)
+void capture_discard(const struct test_result *result, struct failure *failure)
 {
     const char *const paths[] = {failure->trace, failure->original};
     for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
@@ -164,10 +164,10 @@ void evidence_discard(const struct test_result *result, struct failure *failure)
     failure_free(failure);
 }
 
-void evidence_replace(const struct test_result *result, struct failure *failure,
-                      struct failure other)
+void capture_replace(const struct test_result *result, struct failure *failure,
+                     struct failure other)
 {
-    evidence_discard(result, failure);
+    capture_discard(result, failure);
     if (failure->trace != NULL && failure->trace != result->trace && other.trace != NULL &&
         rename(other.trace, failure->trace) == 0) {
         other.trace = failure->trace;
@@ -181,57 +181,57 @@ static void drop_inconclusive(struct test_result *result, size_t leaf)
     for (size_t at = 0; at < result->failures.count; at++) {
         struct failure *failure = &result->failures.items[at];
         if (failure->leaf == leaf && failure->verdict == VERDICT_INCONCLUSIVE) {
-            evidence_discard(result, failure);
+            capture_discard(result, failure);
             *failure = result->failures.items[--result->failures.count];
         }
     }
 }
 
-enum verdict evidence_keep_failure(struct trial *trial, const struct run *run,
-                                   struct failure failure)
+enum verdict capture_failure(struct test_run *test_run, const struct run *run,
+                             struct failure failure)
 {
-    struct pool *pool = &trial->session->report->pool;
-    drop_inconclusive(trial->result, failure.leaf);
+    struct pool *pool = &test_run->session->report->pool;
+    drop_inconclusive(test_run->result, failure.leaf);
     failure.unoffered_faults = run->ending.unoffered_faults;
     failure.verdict = run->ending.verdict;
     failure.kind = run->ending.failure;
     failure.message = pool_string(pool, run->ending.message);
     struct text difference = {0};
     struct error error;
-    if (trial->result->failures.count >= TRACES_MAX) {
+    if (test_run->result->failures.count >= TRACES_MAX) {
         failure.why_no_trace = "the test has enough traces; run this leaf alone for one";
-    } else if (!save_trace(trial, run, failure.leaf, &failure.trace, &difference, &error)) {
+    } else if (!save_trace(test_run, run, failure.leaf, &failure.trace, &difference, &error)) {
         failure.why_no_trace = pool_string(pool, error.message);
     }
     if (failure.trace != NULL) {
         /* A script names its run, and each try at a stuck tick would wait for the watchdog. */
-        if (!trial->session->options->skips_shrinking && trial->result->script == NULL &&
+        if (!test_run->session->options->skips_shrinking && test_run->result->script == NULL &&
             !run->ending.hung && failure.verdict == VERDICT_FAIL && !interrupt_is_requested()) {
-            shrink_failure(trial, &failure);
+            shrink_failure(test_run, &failure);
         }
         describe_from_trace(&failure, pool);
     }
     if (difference.size > 0) {
-        add_difference(trial, failure, &difference);
+        add_difference(test_run, failure, &difference);
     } else {
-        array_push(&trial->result->failures, failure);
+        array_push(&test_run->result->failures, failure);
     }
     text_free(&difference);
-    return array_last(&trial->result->failures).verdict;
+    return array_last(&test_run->result->failures).verdict;
 }
 
-bool evidence_audit(struct trial *trial, const struct run *run, struct failure place,
-                    bool keeps_trace, bool *differs, struct error *error)
+bool capture_audit(struct test_run *test_run, const struct run *run, struct failure place,
+                   bool keeps_trace, bool *differs, struct error *error)
 {
-    struct session *session = trial->session;
+    struct session *session = test_run->session;
     struct text difference = {0};
     const bool audited =
         keeps_trace
-            ? save_trace(trial, run, place.leaf, &trial->result->trace, &difference, error)
+            ? save_trace(test_run, run, place.leaf, &test_run->result->trace, &difference, error)
             : audit_run(run, &session->auditor, session->options->cancel, &difference, error);
     *differs = difference.size > 0;
     if (*differs) {
-        add_difference(trial, place, &difference);
+        add_difference(test_run, place, &difference);
     }
     text_free(&difference);
     return audited || interrupt_is_overdue();

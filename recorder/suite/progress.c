@@ -23,24 +23,24 @@ static void append_time(struct text *line, double seconds)
     }
 }
 
-static void describe_search(const struct trial *trial, double now, struct text *line)
+static void describe_search(const struct test_run *test_run, double now, struct text *line)
 {
-    const struct pulse *pulse = &trial->pulse;
-    const struct test_result *result = trial->result;
-    const double elapsed = now - pulse->began;
+    const struct progress_meter *meter = &test_run->meter;
+    const struct test_result *result = test_run->result;
+    const double elapsed = now - meter->began;
     const double runs = (double)result->runs;
     const double ticks = (double)result->ticks;
     text_format(line, "%.0f runs, %.0f/s", runs, runs / elapsed);
     if (result->leaves.count > 1) {
-        text_format(line, ", %zu of %zu leaves", pulse->leaves_done, result->leaves.count);
+        text_format(line, ", %zu of %zu leaves", meter->leaves_done, result->leaves.count);
     }
     if (result->failures.count > 0) {
         text_format(line, ", %zu failed", result->failures.count);
     }
-    double share = at_least(0, (double)pulse->leaves_done, (double)result->leaves.count);
-    share = at_least(share, runs, (double)pulse->runs_allowed);
-    share = at_least(share, ticks, (double)pulse->ticks_allowed);
-    share = at_least(share, elapsed, trial->deadline - pulse->began);
+    double share = at_least(0, (double)meter->leaves_done, (double)result->leaves.count);
+    share = at_least(share, runs, (double)meter->runs_allowed);
+    share = at_least(share, ticks, (double)meter->ticks_allowed);
+    share = at_least(share, elapsed, test_run->deadline - meter->began);
     if (share > 1e-9) {
         text_append(line, ", ");
         append_time(line, share < 1 ? elapsed / share - elapsed : 0);
@@ -50,38 +50,39 @@ static void describe_search(const struct trial *trial, double now, struct text *
 
 static void look(void *context)
 {
-    struct trial *trial = context;
+    struct test_run *test_run = context;
     const double now = worker_clock();
-    if (now < trial->pulse.next_line) {
+    if (now < test_run->meter.next_line) {
         return;
     }
-    trial->pulse.next_line = now + LINE_SECONDS;
+    test_run->meter.next_line = now + LINE_SECONDS;
     struct text line = {0};
-    text_format(&line, "%.24s: ", trial->test->name);
-    if (trial->pulse.leaves_found != NULL) {
-        text_format(&line, "finding leaves, %zu so far", *trial->pulse.leaves_found);
+    text_format(&line, "%.24s: ", test_run->test->name);
+    if (test_run->meter.leaves_found != NULL) {
+        text_format(&line, "finding leaves, %zu so far", *test_run->meter.leaves_found);
     } else {
-        describe_search(trial, now, &line);
+        describe_search(test_run, now, &line);
     }
-    const struct run_options *options = trial->session->options;
+    const struct run_options *options = test_run->session->options;
     options->show_progress(options->context, text_string(&line));
     text_free(&line);
 }
 
-void pulse_begin(struct trial *trial)
+void progress_begin(struct test_run *test_run)
 {
     const double now = worker_clock();
-    trial->pulse = (struct pulse){now, .next_line = now + FIRST_LINE_SECONDS};
+    test_run->meter = (struct progress_meter){now, .next_line = now + FIRST_LINE_SECONDS};
 }
 
-struct onlooker pulse_onlooker(struct trial *trial)
+struct progress_callback progress_callback_for(struct test_run *test_run)
 {
-    return (struct onlooker){trial->session->options->show_progress == NULL ? NULL : look, trial};
+    return (struct progress_callback){
+        test_run->session->options->show_progress == NULL ? NULL : look, test_run};
 }
 
-void pulse_end(const struct trial *trial)
+void progress_end(const struct test_run *test_run)
 {
-    const struct run_options *options = trial->session->options;
+    const struct run_options *options = test_run->session->options;
     if (options->show_progress != NULL) {
         options->show_progress(options->context, NULL);
     }

@@ -3,8 +3,8 @@
 
 #include "recorder/suite/session.h"
 
-void pulse_begin(struct trial *trial);
-/* Keeps the line current while a job of the trial runs. */
-struct onlooker pulse_onlooker(struct trial *trial);
+void progress_begin(struct test_run *test_run);
+/* Keeps the line current while a job of the test run runs. */
+struct progress_callback progress_callback_for(struct test_run *test_run);
 /* Removes the line. */
-void pulse_end(const struct trial *trial);
+void progress_end(const struct test_run *test_run);

@@ -12,8 +12,8 @@ enum {
     SEARCH_COUNT = 3
 };
 
-struct rehearsal {
-    struct trial *trial;
+struct script_run {
+    struct test_run *test_run;
     const struct script *script;
     struct scenario scenario;
     struct request request;
@@ -22,24 +22,24 @@ struct rehearsal {
 };
 
 /* Adds the one leaf that a script has. An axis that it leaves open is searched like any choice. */
-static bool check_choices(struct rehearsal *rehearsal, struct error *error)
+static bool check_choices(struct script_run *script_run, struct error *error)
 {
-    struct trial *trial = rehearsal->trial;
-    struct axes axes = {.pool = &trial->session->report->pool};
+    struct test_run *test_run = script_run->test_run;
+    struct axes axes = {.pool = &test_run->session->report->pool};
     struct ending ending = {0};
-    if (rehearsal->scenario.choices.count > 0 &&
-        !axes_discover(&axes, &trial->session->searcher, rehearsal->request, &ending, error)) {
+    if (script_run->scenario.choices.count > 0 &&
+        !axes_discover(&axes, &test_run->session->searcher, script_run->request, &ending, error)) {
         return false;
     }
     step_array fixed = {0};
-    ARRAY_EACH (choice, &rehearsal->scenario.choices) {
+    ARRAY_EACH (choice, &script_run->scenario.choices) {
         struct error unknown;
         /* A run that failed may have ended before it came to the axis. */
         if (!axes_check_choice(&axes, *choice, &unknown) && !ending.cancelled &&
             ending.verdict != VERDICT_FAIL) {
-            trial_worsen(trial, VERDICT_ERROR, "%s:%" PRIu32 ": %s", rehearsal->script->path,
-                         rehearsal->script->choose_line,
-                         ending.verdict == VERDICT_ERROR ? ending.message : unknown.message);
+            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", script_run->script->path,
+                            script_run->script->choose_line,
+                            ending.verdict == VERDICT_ERROR ? ending.message : unknown.message);
         }
         ARRAY_EACH (step, &axes.used) {
             if (strcmp(axes_choice(&axes, *step).axis, choice->axis) == 0) {
@@ -47,81 +47,82 @@ static bool check_choices(struct rehearsal *rehearsal, struct error *error)
             }
         }
     }
-    trial_add_leaf(trial, 0, &axes, fixed.items, fixed.count);
+    test_run_add_leaf(test_run, 0, &axes, fixed.items, fixed.count);
     array_free(&fixed);
     axes_free(&axes);
     return true;
 }
 
-static void report_unknown(struct rehearsal *rehearsal, const struct pin *pin,
+static void report_unknown(struct script_run *script_run, const struct pin *pin,
                            const struct pin_result *result)
 {
     struct error unknown;
-    pin_survey_explain_unknown(&rehearsal->survey, pin, result, &unknown);
-    trial_worsen(rehearsal->trial, VERDICT_ERROR,
-                 "%s:%" PRIu32
-                 ": %s. If a change removed it, 'backtick script --refit' drops its pins",
-                 rehearsal->script->path, pin->line, unknown.message);
+    pin_survey_explain_unknown(&script_run->survey, pin, result, &unknown);
+    test_run_worsen(script_run->test_run, VERDICT_ERROR,
+                    "%s:%" PRIu32
+                    ": %s. If a change removed it, 'backtick script --refit' drops its pins",
+                    script_run->script->path, pin->line, unknown.message);
 }
 
 /* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`.
  */
-static void sort_pins(struct rehearsal *rehearsal, pin_array *followed)
+static void sort_pins(struct script_run *script_run, pin_array *followed)
 {
-    struct trial *trial = rehearsal->trial;
+    struct test_run *test_run = script_run->test_run;
     struct text text = {0};
-    for (size_t at = 0; at < rehearsal->survey.pins.count; at++) {
-        const struct pin *pin = &rehearsal->script->pins.items[at];
-        const struct pin_result *result = &rehearsal->survey.pins.items[at];
+    for (size_t at = 0; at < script_run->survey.pins.count; at++) {
+        const struct pin *pin = &script_run->script->pins.items[at];
+        const struct pin_result *result = &script_run->survey.pins.items[at];
         struct error slip;
         if (result->fate == PIN_FOLLOWED) {
             array_push(followed, *pin);
         } else if (result->fate == PIN_PREVENTED && pin_is_misspelt(pin, result, &slip)) {
-            trial_worsen(trial, VERDICT_ERROR, "%s:%" PRIu32 ": %s", rehearsal->script->path,
-                         pin->line, slip.message);
+            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", script_run->script->path,
+                            pin->line, slip.message);
         } else if (result->fate == PIN_PREVENTED) {
             text_truncate(&text, 0);
             pin_describe(pin, &text);
-            const char *described = pool_string(&trial->session->report->pool, text_string(&text));
-            array_push(&trial->result->prevented,
+            const char *described =
+                pool_string(&test_run->session->report->pool, text_string(&text));
+            array_push(&test_run->result->prevented,
                        (struct prevented_pin){described, result->reason, pin->line});
-        } else if (rehearsal->survey.exact.verdict != VERDICT_ERROR &&
-                   !cancel_is_requested(rehearsal->request.cancel)) {
-            report_unknown(rehearsal, pin, result);
+        } else if (script_run->survey.exact.verdict != VERDICT_ERROR &&
+                   !cancel_is_requested(script_run->request.cancel)) {
+            report_unknown(script_run, pin, result);
         }
     }
     text_free(&text);
 }
 
 /* Does nothing once the script has failed. */
-static bool search_with(struct rehearsal *rehearsal, enum mode mode, uint64_t flags,
+static bool search_with(struct script_run *script_run, enum mode mode, uint64_t flags,
                         const pin_array *pins, size_t searches_left, struct error *error)
 {
-    struct trial *trial = rehearsal->trial;
-    if (trial->result->failures.count > 0) {
+    struct test_run *test_run = script_run->test_run;
+    if (test_run->result->failures.count > 0) {
         return true;
     }
-    const struct ending *exact = &rehearsal->survey.exact;
-    const struct target target = {rehearsal->scenario.choices,
+    const struct ending *exact = &script_run->survey.exact;
+    const struct target target = {script_run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
     struct search search = {
-        trial,           &rehearsal->scenario, pins,           &target,
-        .leaf_count = 1, .mode = mode,         .flags = flags, .budget = rehearsal->budget};
-    search.budget.deadline = deadline_share(trial->deadline, searches_left);
+        test_run,        &script_run->scenario, pins,           &target,
+        .leaf_count = 1, .mode = mode,          .flags = flags, .budget = script_run->budget};
+    search.budget.deadline = deadline_share(test_run->deadline, searches_left);
     if (!search_run(&search, error)) {
         return false;
     }
-    trial->result->complete = trial->result->leaves.items[0].complete && pins->count == 0;
+    test_run->result->complete = test_run->result->leaves.items[0].complete && pins->count == 0;
     return true;
 }
 
-static bool search_around(struct rehearsal *rehearsal, const pin_array *followed,
+static bool search_around(struct script_run *script_run, const pin_array *followed,
                           struct error *error)
 {
     static const pin_array none = {0};
-    const pin_array *all = &rehearsal->script->pins;
+    const pin_array *all = &script_run->script->pins;
     const bool was_prevented = followed->count < all->count;
-    enum mode mode = rehearsal->trial->result->mode;
+    enum mode mode = script_run->test_run->result->mode;
     if (mode == MODE_PLAIN || mode == MODE_DETERMINISTIC) {
         if (!was_prevented) {
             return true;
@@ -129,13 +130,13 @@ static bool search_around(struct rehearsal *rehearsal, const pin_array *followed
         /* The one schedule that was asked for no longer exists, so it shows nothing. */
         mode = MODE_AUTO;
     }
-    return (all->count == 0 || search_with(rehearsal, MODE_FUZZ,
-                                           JOB_KEEPS_SEED | JOB_SPLICES_YIELDS, all, 4, error)) &&
-           (followed->count == 0 || search_with(rehearsal, mode, 0, followed, 3, error)) &&
+    return (all->count == 0 || search_with(script_run, MODE_FUZZ,
+                                           JOB_KEEPS_SEED | JOB_REALIGNS_YIELDS, all, 4, error)) &&
+           (followed->count == 0 || search_with(script_run, mode, 0, followed, 3, error)) &&
            (all->count == 0 ||
-            search_with(rehearsal, MODE_FUZZ, JOB_KEEPS_SEED | JOB_LOOSENS_PINS, all, 2, error)) &&
+            search_with(script_run, MODE_FUZZ, JOB_KEEPS_SEED | JOB_LOOSENS_PINS, all, 2, error)) &&
            ((followed->count > 0 && !was_prevented) ||
-            search_with(rehearsal, mode, 0, &none, 1, error));
+            search_with(script_run, mode, 0, &none, 1, error));
 }
 
 /* Numbers do not count, since other values and lines do not make it another bug. */
@@ -164,86 +165,86 @@ static bool is_made_for(const struct script_failure *expected, const struct fail
     return is_same;
 }
 
-static void note_other_failures(struct trial *trial, const struct script_failure *expected)
+static void note_other_failures(struct test_run *test_run, const struct script_failure *expected)
 {
     struct text text = {0};
     text_format(&text, "%s%s%s%s%s", failure_kind_words[expected->kind],
                 expected->at == NULL ? "" : " at ", expected->at == NULL ? "" : expected->at,
                 expected->message == NULL ? "" : ": ",
                 expected->message == NULL ? "" : expected->message);
-    ARRAY_EACH (failure, &trial->result->failures) {
+    ARRAY_EACH (failure, &test_run->result->failures) {
         if (expected->kind != FAILURE_NONE && failure->verdict == VERDICT_FAIL &&
             !is_made_for(expected, failure)) {
-            failure->instead_of = pool_string(&trial->session->report->pool, text.bytes);
+            failure->instead_of = pool_string(&test_run->session->report->pool, text.bytes);
         }
     }
     text_free(&text);
 }
 
-static bool perform(struct rehearsal *rehearsal, const pin_array *followed, struct error *error)
+static bool perform(struct script_run *script_run, const pin_array *followed, struct error *error)
 {
-    struct trial *trial = rehearsal->trial;
-    struct test_result *result = trial->result;
-    const struct script *script = rehearsal->script;
+    struct test_run *test_run = script_run->test_run;
+    struct test_result *result = test_run->result;
+    const struct script *script = script_run->script;
     const enum mode exact = result->mode == MODE_DETERMINISTIC ? MODE_DETERMINISTIC : MODE_PLAIN;
-    if (!search_with(rehearsal, exact, 0, &script->pins, 1, error)) {
+    if (!search_with(script_run, exact, 0, &script->pins, 1, error)) {
         return false;
     }
-    if ((script->strict || trial->session->options->strict) && result->prevented.count > 0) {
+    if ((script->strict || test_run->session->options->strict) && result->prevented.count > 0) {
         const struct prevented_pin *first = &result->prevented.items[0];
-        trial_worsen(trial, VERDICT_ERROR, "%s:%" PRIu32 ": '%s' was prevented: %s", script->path,
-                     first->line, first->pin, first->reason);
-    } else if (!search_around(rehearsal, followed, error)) {
+        test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": '%s' was prevented: %s",
+                        script->path, first->line, first->pin, first->reason);
+    } else if (!search_around(script_run, followed, error)) {
         return false;
     }
-    note_other_failures(trial, &script->made_for);
+    note_other_failures(test_run, &script->made_for);
     result->nearby_runs = result->runs - (result->runs > 0);
-    trial_conclude(trial);
+    test_run_conclude(test_run);
     return true;
 }
 
-bool rehearsal_run(struct trial *trial, const struct script *script, struct error *error)
+bool script_run_execute(struct test_run *test_run, const struct script *script, struct error *error)
 {
-    struct session *session = trial->session;
+    struct session *session = test_run->session;
     const struct run_options *options = session->options;
-    struct test_result *result = trial->result;
-    struct rehearsal rehearsal = {
-        trial,
+    struct test_result *result = test_run->result;
+    struct script_run script_run = {
+        test_run,
         script,
         script->scenario,
-        {{.test = trial->test->index},
-         &rehearsal.scenario,
+        {{.test = test_run->test->index},
+         &script_run.scenario,
          &script->pins,
          .cancel = options->cancel},
         {.pool = &session->report->pool},
-        budget_share(trial_budget(trial), result, SEARCH_COUNT),
+        budget_share(test_run_budget(test_run), result, SEARCH_COUNT),
     };
-    rehearsal.scenario.seed = result->seed;
-    rehearsal.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
-    rehearsal.scenario.race_points = trial->test->race_points;
-    rehearsal.scenario.ignored = options->profile.ignored.lines;
+    script_run.scenario.seed = result->seed;
+    script_run.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
+    script_run.scenario.race_points = test_run->test->race_points;
+    script_run.scenario.ignored = options->profile.ignored.lines;
     /* Without them its pins would all be prevented, and it would pass with the bug still there. */
-    if (trial->test->race_points < script->scenario.race_points) {
+    if (test_run->test->race_points < script->scenario.race_points) {
         return error_set(
             error,
             "%s has `races: %s`, but %s was built without those race points; build it with --races",
             script->path, race_points_words[script->scenario.race_points],
             session->report->program);
     }
-    bool ran = check_choices(&rehearsal, error);
+    bool ran = check_choices(&script_run, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
-        ran = pin_survey_make(&rehearsal.survey, &session->searcher, rehearsal.request, error);
+        ran = pin_survey_make(&script_run.survey, &session->searcher, script_run.request, error);
     }
     pin_array followed = {0};
-    sort_pins(&rehearsal, &followed);
+    sort_pins(&script_run, &followed);
     if (ran && result->verdict == VERDICT_PASS) {
-        ran = perform(&rehearsal, &followed, error);
+        ran = perform(&script_run, &followed, error);
     }
     if (ran) {
         struct leaf_result *leaf = &result->leaves.items[0];
         leaf->verdict = result->verdict == VERDICT_ERROR ? VERDICT_ERROR : leaf->verdict;
     }
     array_free(&followed);
-    pin_survey_free(&rehearsal.survey);
+    pin_survey_free(&script_run.survey);
     return ran;
 }

@@ -4,5 +4,6 @@
 #include "formats/script/script.h"
 #include "recorder/suite/session.h"
 
-/* Fills in the trial's result. A script that cannot be followed is that result's `error`. */
-bool rehearsal_run(struct trial *trial, const struct script *script, struct error *error);
+/* Fills in the test run's result. A script that cannot be followed is that result's `error`. */
+bool script_run_execute(struct test_run *test_run, const struct script *script,
+                        struct error *error);

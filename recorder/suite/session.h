@@ -37,7 +37,7 @@ struct session {
 };
 
 /* What the line of progress needs besides the result. */
-struct pulse {
+struct progress_meter {
     double began, next_line;    /* by worker_clock */
     const size_t *leaves_found; /* during discovery, or NULL */
     size_t leaves_done;
@@ -45,13 +45,13 @@ struct pulse {
 };
 
 /* How fast a test's runs go. It decides how work is cut up, and never what is found. */
-struct pace {
+struct throughput {
     uint64_t slice; /* runs for one job */
     double seconds; /* that its jobs have taken */
 };
 
 /* One test, or one script of it, as it is being run. */
-struct trial {
+struct test_run {
     struct session *session;
     const struct test *test;
     struct test_result *result;
@@ -60,8 +60,8 @@ struct trial {
     double uncut_until;
     uint64_t next_audit; /* the run that brings the result's total to this is repeated */
     double seconds; /* in place of the deadline, if it only plans: its share of the time, or 0 */
-    struct pulse pulse;
-    struct pace pace;
+    struct progress_meter meter;
+    struct throughput throughput;
 };
 
 /* The end of the first of `count` equal shares of the time left. */

@@ -5,4 +5,4 @@
 
 /* Replaces the failure's trace with a shrunk one, and keeps the original beside it if they differ.
  * If anything goes wrong, the trace stays as it was. */
-void shrink_failure(const struct trial *trial, struct failure *failure);
+void shrink_failure(const struct test_run *test_run, struct failure *failure);

@@ -172,10 +172,10 @@ static struct profile profile_for(const struct run_options *options, const struc
 }
 
 /* A script's searches depend on one another, so one shard runs them all. */
-static bool is_another_shards(const struct trial *trial, const struct entry *entry)
+static bool is_another_shards(const struct test_run *test_run, const struct entry *entry)
 {
-    const struct shard shard = trial->session->options->shard;
-    const size_t place = trial->session->report->tests.count - 1;
+    const struct shard shard = test_run->session->options->shard;
+    const size_t place = test_run->session->report->tests.count - 1;
     return entry->has_script && shard.count > 0 && place % shard.count != shard.index;
 }
 
@@ -211,23 +211,23 @@ static bool describe_shard(struct suite *suite, const struct program *program, s
     return is_read;
 }
 
-static bool run_trial(struct trial *trial, const struct entry *entry, struct error *error)
+static bool run_test(struct test_run *test_run, const struct entry *entry, struct error *error)
 {
     const double began = worker_clock();
-    pulse_begin(trial);
+    progress_begin(test_run);
     bool ran = true;
-    if (cancel_is_requested(trial->session->options->cancel)) {
-        trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted before it began");
-    } else if (is_another_shards(trial, entry)) {
-        trial->result->complete = true;
-    } else if (entry->has_script ? !rehearsal_run(trial, &entry->script, error)
-                                 : !trial_run(trial, error)) {
-        trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
-        trial_conclude(trial);
+    if (cancel_is_requested(test_run->session->options->cancel)) {
+        test_run_worsen(test_run, VERDICT_INCONCLUSIVE, "interrupted before it began");
+    } else if (is_another_shards(test_run, entry)) {
+        test_run->result->complete = true;
+    } else if (entry->has_script ? !script_run_execute(test_run, &entry->script, error)
+                                 : !test_run_execute(test_run, error)) {
+        test_run_worsen(test_run, VERDICT_ERROR, "%s", error->message);
+        test_run_conclude(test_run);
         ran = false;
     }
-    pulse_end(trial);
-    trial->result->seconds = worker_clock() - began;
+    progress_end(test_run);
+    test_run->result->seconds = worker_clock() - began;
     return ran;
 }
 
@@ -250,18 +250,18 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
     };
     array_push(&report->tests, fresh);
     const size_t place = report->tests.count - 1;
-    struct trial trial = {session, entry->test, &array_last(&report->tests), .next_audit = 1};
+    struct test_run test_run = {session, entry->test, &array_last(&report->tests), .next_audit = 1};
     if (options.only_plans) {
-        trial.seconds = profile->seconds / (double)suite->entries.count;
+        test_run.seconds = profile->seconds / (double)suite->entries.count;
     } else if (profile->seconds != 0) {
         const double own = worker_clock() + profile->seconds;
-        trial.deadline = deadline != 0 && deadline < own ? deadline : own;
+        test_run.deadline = deadline != 0 && deadline < own ? deadline : own;
     }
     if (!entry->has_script && options.shard.count == 0) {
-        trial_bound_time(&trial);
+        test_run_bound_time(&test_run);
     }
     session->options = &options;
-    const bool ran = run_trial(&trial, entry, error);
+    const bool ran = run_test(&test_run, entry, error);
     session->options = given;
     if (!ran) {
         return false;

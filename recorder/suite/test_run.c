@@ -12,7 +12,7 @@ enum {
     /* A round takes at most this part of the leaves left, so that what it does not spend goes to
      * others. */
     ROUNDS_AHEAD = 8,
-    LEAVES_BEFORE_PACE_IS_KNOWN = 32,
+    LEAVES_BEFORE_THROUGHPUT_IS_KNOWN = 32,
     /* With this many leaves for each shard, a shard takes whole ones and not a part of each. */
     LEAVES_TO_DEAL = 16,
 };
@@ -25,33 +25,34 @@ enum {
  * a short search is the same on every machine. */
 #define UNCUT_SECONDS 10.0
 
-void trial_bound_time(struct trial *trial)
+void test_run_bound_time(struct test_run *test_run)
 {
-    const struct run_options *options = trial->session->options;
-    const enum mode mode = trial->result->mode;
+    const struct run_options *options = test_run->session->options;
+    const enum mode mode = test_run->result->mode;
     if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
-        options->profile.seconds != 0 || trial->test->runs != 0 || options->only_plans) {
+        options->profile.seconds != 0 || test_run->test->runs != 0 || options->only_plans) {
         return;
     }
-    trial->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
-    trial->uncut_until = worker_clock() + UNCUT_SECONDS;
+    test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
+    test_run->uncut_until = worker_clock() + UNCUT_SECONDS;
 }
 
-struct budget trial_budget(const struct trial *trial)
+struct budget test_run_budget(const struct test_run *test_run)
 {
-    if (trial->uncut_until != 0) {
-        struct budget standard = budget_for(trial->result->mode, 0, 0);
-        standard.deadline = trial->deadline;
+    if (test_run->uncut_until != 0) {
+        struct budget standard = budget_for(test_run->result->mode, 0, 0);
+        standard.deadline = test_run->deadline;
         return standard;
     }
-    const double deadline = trial->seconds != 0 ? worker_clock() + trial->seconds : trial->deadline;
-    const uint64_t asked = trial->session->options->profile.runs;
-    return budget_for(trial->result->mode, asked != 0 || deadline != 0 ? asked : trial->test->runs,
-                      deadline);
+    const double deadline =
+        test_run->seconds != 0 ? worker_clock() + test_run->seconds : test_run->deadline;
+    const uint64_t asked = test_run->session->options->profile.runs;
+    return budget_for(test_run->result->mode,
+                      asked != 0 || deadline != 0 ? asked : test_run->test->runs, deadline);
 }
 
-size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
-                      const struct step *steps, size_t step_count)
+size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
+                         const struct step *steps, size_t step_count)
 {
     struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
     for (size_t at = 0; at < step_count; at++) {
@@ -59,29 +60,29 @@ size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
         array_push(&leaf.choices, (struct leaf_choice){choice.axis, choice.value,
                                                        axes->all.items[steps[at].axis].is_number});
     }
-    array_push(&trial->result->leaves, leaf);
-    return trial->result->leaves.count - 1;
+    array_push(&test_run->result->leaves, leaf);
+    return test_run->result->leaves.count - 1;
 }
 
-void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...)
+void test_run_worsen(struct test_run *test_run, enum verdict verdict, const char *format, ...)
 {
     struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&message, format, arguments);
     va_end(arguments);
-    verdict_worsen(trial->session->report, trial->result, verdict, text_string(&message));
+    verdict_worsen(test_run->session->report, test_run->result, verdict, text_string(&message));
     text_free(&message);
 }
 
-void trial_conclude(struct trial *trial)
+void test_run_conclude(struct test_run *test_run)
 {
-    const struct test_result *result = trial->result;
+    const struct test_result *result = test_run->result;
     /* A worker tells some of these as a job ends, so their order depends on where the jobs were
      * cut. */
-    tallies_sort(&trial->result->tallies[TALLY_CAVEAT]);
+    tallies_sort(&test_run->result->tallies[TALLY_CAVEAT]);
     ARRAY_EACH (failure, &result->failures) {
-        trial_worsen(trial, failure->verdict, "%s", failure->message);
+        test_run_worsen(test_run, failure->verdict, "%s", failure->message);
     }
     size_t counts[VERDICT_COUNT] = {0};
     size_t never_run = 0;
@@ -89,21 +90,23 @@ void trial_conclude(struct trial *trial)
         counts[leaf->verdict]++;
         never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
     }
-    if (!result->complete && cancel_is_requested(trial->session->options->cancel)) {
-        trial_worsen(trial, VERDICT_INCONCLUSIVE, "interrupted");
+    if (!result->complete && cancel_is_requested(test_run->session->options->cancel)) {
+        test_run_worsen(test_run, VERDICT_INCONCLUSIVE, "interrupted");
     }
     if (never_run > 0) {
-        trial_worsen(trial, VERDICT_INCONCLUSIVE, "time ran out with %zu of %zu leaves never run",
-                     never_run, result->leaves.count);
+        test_run_worsen(test_run, VERDICT_INCONCLUSIVE,
+                        "time ran out with %zu of %zu leaves never run", never_run,
+                        result->leaves.count);
     }
     if (counts[VERDICT_INCONCLUSIVE] > 0) {
-        trial_worsen(trial, VERDICT_INCONCLUSIVE,
-                     "the budget ran out before every combination was tried; raise it with --runs, "
-                     "or sample with --mode fuzz");
+        test_run_worsen(
+            test_run, VERDICT_INCONCLUSIVE,
+            "the budget ran out before every combination was tried; raise it with --runs, "
+            "or sample with --mode fuzz");
     }
-    const struct run_options *options = trial->session->options;
+    const struct run_options *options = test_run->session->options;
     if (options->shard.count == 0 && !options->only_plans) {
-        verdict_judge_runs(trial->session->report, trial->result);
+        verdict_judge_runs(test_run->session->report, test_run->result);
     }
 }
 
@@ -112,15 +115,16 @@ static bool is_wrong(enum verdict verdict)
     return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
 }
 
-static void remark_on_filtered(struct trial *trial, uint64_t id)
+static void remark_on_filtered(struct test_run *test_run, uint64_t id)
 {
     struct text text = {0};
     text_format(&text,
                 "leaf %" PRIu64
                 " is ruled out, but its discovery run, which skips the predicates, failed",
                 id);
-    if (trial->result->remark == NULL) {
-        trial->result->remark = pool_string(&trial->session->report->pool, text_string(&text));
+    if (test_run->result->remark == NULL) {
+        test_run->result->remark =
+            pool_string(&test_run->session->report->pool, text_string(&text));
     }
     text_free(&text);
 }
@@ -130,23 +134,24 @@ static void remark_on_filtered(struct trial *trial, uint64_t id)
  */
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
-    struct trial *trial = search.trial;
-    struct leaf_result *found = &trial->result->leaves.items[search.first_leaf];
+    struct test_run *test_run = search.test_run;
+    struct leaf_result *found = &test_run->result->leaves.items[search.first_leaf];
     if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict) ||
         !search_owns(&search, search.first_leaf)) {
         return true;
     }
     if (leaf_state(found) == LEAF_FILTERED) {
-        remark_on_filtered(trial, leaf->id);
+        remark_on_filtered(test_run, leaf->id);
         return true;
     }
     if (search.mode == MODE_FUZZ && search.budget.runs == 1 && found->verdict == VERDICT_PASS) {
-        trial->result->remark =
+        test_run->result->remark =
             "this seed's run passes, but the plain run does not: see --mode plain";
         return true;
     }
     /* After Ctrl-C, one failure is worth the wait. */
-    if (cancel_is_requested(trial->session->options->cancel) && trial->result->failures.count > 0) {
+    if (cancel_is_requested(test_run->session->options->cancel) &&
+        test_run->result->failures.count > 0) {
         return true;
     }
     search.mode = MODE_PLAIN;
@@ -158,10 +163,10 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
     }
     if (!is_wrong(found->verdict)) {
         found->verdict = VERDICT_ERROR;
-        trial_worsen(trial, VERDICT_ERROR,
-                     "not deterministic: the plain run of leaf %" PRIu64
-                     " failed during discovery, but not when it was run again",
-                     leaf->id);
+        test_run_worsen(test_run, VERDICT_ERROR,
+                        "not deterministic: the plain run of leaf %" PRIu64
+                        " failed during discovery, but not when it was run again",
+                        leaf->id);
     }
     return true;
 }
@@ -174,26 +179,26 @@ static size_t round_size(size_t done, size_t left)
 }
 
 /* A share of time that is too short to keep by the clock becomes a number of runs. */
-static struct budget round_budget(const struct trial *trial, struct budget whole,
+static struct budget round_budget(const struct test_run *test_run, struct budget whole,
                                   struct shard parts, size_t done, size_t count)
 {
-    const size_t left = trial->result->leaves.count - done;
+    const size_t left = test_run->result->leaves.count - done;
     /* Shards that share a leaf must agree on its budget, and each knows only its own spending. */
     struct budget budget = parts.count > 1
                                ? budget_share(whole, &(struct test_result){0}, done + left)
-                               : budget_share(whole, trial->result, left);
+                               : budget_share(whole, test_run->result, left);
     if (whole.deadline == 0) {
         return budget;
     }
     const double now = worker_clock();
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
-    if (trial->uncut_until != 0) {
+    if (test_run->uncut_until != 0) {
         budget.deadline =
-            budget.deadline > trial->uncut_until ? budget.deadline : trial->uncut_until;
+            budget.deadline > test_run->uncut_until ? budget.deadline : test_run->uncut_until;
     } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
-               done >= LEAVES_BEFORE_PACE_IS_KNOWN) {
-        const double runs = share * (double)trial->result->runs / (now - trial->pulse.began);
+               done >= LEAVES_BEFORE_THROUGHPUT_IS_KNOWN) {
+        const double runs = share * (double)test_run->result->runs / (now - test_run->meter.began);
         budget.runs = smaller(budget.runs, (uint64_t)runs + 1);
         budget.deadline = whole.deadline;
     }
@@ -219,22 +224,22 @@ static bool search_round(struct search search, const struct plan *plan, struct t
 }
 
 /* `parts` is the shard that takes a part of each leaf, if any does. */
-static bool search_leaves(struct trial *trial, const struct plan *plan,
+static bool search_leaves(struct test_run *test_run, const struct plan *plan,
                           const struct scenario *scenario, struct shard parts, struct error *error)
 {
-    const struct run_options *options = trial->session->options;
-    struct test_result *result = trial->result;
+    const struct run_options *options = test_run->session->options;
+    struct test_result *result = test_run->result;
     const enum mode mode = options->only_plans ? MODE_EXHAUSTIVE : result->mode;
-    struct budget whole = options->only_plans ? budget_for(mode, 1, 0) : trial_budget(trial);
+    struct budget whole = options->only_plans ? budget_for(mode, 1, 0) : test_run_budget(test_run);
     if (whole.is_standard && options->shard.count > parts.count && mode != MODE_EXHAUSTIVE) {
         whole.runs /= options->shard.count;
         whole.ticks /= options->shard.count;
     }
-    pulse_begin(trial);
-    trial->pulse.ticks_allowed = whole.is_standard ? whole.ticks : 0;
+    progress_begin(test_run);
+    test_run->meter.ticks_allowed = whole.is_standard ? whole.ticks : 0;
     if (__builtin_mul_overflow(whole.runs, whole.is_standard ? 1 : plan->leaves.count,
-                               &trial->pulse.runs_allowed)) {
-        trial->pulse.runs_allowed = 0;
+                               &test_run->meter.runs_allowed)) {
+        test_run->meter.runs_allowed = 0;
     }
     ARRAY(struct target) targets = {0};
     bool ran = true;
@@ -244,13 +249,13 @@ static bool search_leaves(struct trial *trial, const struct plan *plan,
             array_push(&targets, (struct target){0});
         }
         const struct search search = {
-            trial,
+            test_run,
             scenario,
             .first_leaf = at,
             .leaf_count = count,
             .mode = mode,
-            .budget = round_budget(trial, whole, parts, at, count),
-            .last_call = trial->deadline == 0 ? 0 : trial->deadline + GRACE_SECONDS,
+            .budget = round_budget(test_run, whole, parts, at, count),
+            .last_call = test_run->deadline == 0 ? 0 : test_run->deadline + GRACE_SECONDS,
             .shard = parts,
         };
         ran = search_round(search, plan, targets.items, error);
@@ -294,16 +299,16 @@ static void drop_idle_leaves(struct test_result *result)
     result->leaves.count = kept;
 }
 
-static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario scenario,
+static bool follow_plan(struct test_run *test_run, struct plan *plan, struct scenario scenario,
                         struct error *error)
 {
-    struct test_result *result = trial->result;
+    struct test_result *result = test_run->result;
     const bool has_every_leaf = !plan->cancelled && plan->leaves.count == plan->leaf_total;
-    if (plan->cancelled && !cancel_is_requested(trial->session->options->cancel)) {
-        trial_worsen(trial, VERDICT_INCONCLUSIVE,
-                     "time ran out with %zu leaves found and more to find", plan->leaves.count);
+    if (plan->cancelled && !cancel_is_requested(test_run->session->options->cancel)) {
+        test_run_worsen(test_run, VERDICT_INCONCLUSIVE,
+                        "time ran out with %zu leaves found and more to find", plan->leaves.count);
     }
-    struct shard parts = trial->session->options->shard;
+    struct shard parts = test_run->session->options->shard;
     if (parts.count > 1 && plan->leaves.count >= LEAVES_TO_DEAL * parts.count) {
         deal_leaves(plan, parts);
         parts = (struct shard){0};
@@ -312,11 +317,11 @@ static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario 
         array_push(&result->axes, *axis);
     }
     ARRAY_EACH (leaf, &plan->leaves) {
-        trial_add_leaf(trial, leaf->id, &plan->axes,
-                       leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
-                       leaf->step_count);
+        test_run_add_leaf(test_run, leaf->id, &plan->axes,
+                          leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
+                          leaf->step_count);
     }
-    const bool ran = search_leaves(trial, plan, &scenario, parts, error);
+    const bool ran = search_leaves(test_run, plan, &scenario, parts, error);
     result->complete = has_every_leaf;
     ARRAY_EACH (leaf, &result->leaves) {
         result->complete = result->complete && leaf->complete;
@@ -325,43 +330,43 @@ static bool follow_plan(struct trial *trial, struct plan *plan, struct scenario 
         drop_idle_leaves(result);
     }
     ARRAY_EACH (leaf, &result->leaves) {
-        if (result->was_stopped_by_time && trial->uncut_until != 0) {
+        if (result->was_stopped_by_time && test_run->uncut_until != 0) {
             result->runs_to_repeat = larger(result->runs_to_repeat, leaf->runs);
         }
     }
-    trial_conclude(trial);
+    test_run_conclude(test_run);
     return ran;
 }
 
-bool trial_run(struct trial *trial, struct error *error)
+bool test_run_execute(struct test_run *test_run, struct error *error)
 {
-    struct session *session = trial->session;
+    struct session *session = test_run->session;
     const struct run_options *options = session->options;
-    struct scenario scenario = {trial->test->name, trial->result->seed,
+    struct scenario scenario = {test_run->test->name, test_run->result->seed,
                                 .limits = profile_limits(&options->profile, limits_standard()),
-                                .race_points = trial->test->race_points,
+                                .race_points = test_run->test->race_points,
                                 .ignored = options->profile.ignored.lines};
-    const struct request base = {.job = {.test = trial->test->index},
+    const struct request base = {.job = {.test = test_run->test->index},
                                  .scenario = &scenario,
-                                 .deadline = trial->deadline,
+                                 .deadline = test_run->deadline,
                                  .cancel = options->cancel,
-                                 .onlooker = pulse_onlooker(trial)};
+                                 .progress_callback = progress_callback_for(test_run)};
     const double began = worker_clock();
     struct plan plan;
-    trial->pulse.leaves_found = &plan.leaves.count;
+    test_run->meter.leaves_found = &plan.leaves.count;
     bool ran = true;
     if (!plan_make(&plan, &session->searcher, &base, &session->report->pool, error)) {
-        trial_worsen(trial, VERDICT_ERROR, "%s", error->message);
+        test_run_worsen(test_run, VERDICT_ERROR, "%s", error->message);
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {
-        ran = error_prefix(error, "--leaf, in test %s", trial->test->name);
+        ran = error_prefix(error, "--leaf, in test %s", test_run->test->name);
     } else if (options->only_plans) {
-        ran = follow_plan(trial, &plan, scenario, error) &&
-              estimate_cost(trial, &plan, scenario, worker_clock() - began, error);
+        ran = follow_plan(test_run, &plan, scenario, error) &&
+              estimate_cost(test_run, &plan, scenario, worker_clock() - began, error);
     } else {
-        ran = follow_plan(trial, &plan, scenario, error);
+        ran = follow_plan(test_run, &plan, scenario, error);
     }
-    trial->pulse.leaves_found = NULL;
+    test_run->meter.leaves_found = NULL;
     plan_free(&plan);
     return ran;
 }

@@ -4,19 +4,19 @@
 #include "recorder/replay/axes.h"
 #include "recorder/search/search.h"
 
-/* Fills in the trial's result. Fails only for bad usage or when a worker cannot be run. */
-bool trial_run(struct trial *trial, struct error *error);
+/* Fills in the test run's result. Fails only for bad usage or when a worker cannot be run. */
+bool test_run_execute(struct test_run *test_run, struct error *error);
 
 /* Gives a search in mode auto or fuzz that has no budget of its own the standard deadline. */
-void trial_bound_time(struct trial *trial);
+void test_run_bound_time(struct test_run *test_run);
 
 /* The whole test's. */
-struct budget trial_budget(const struct trial *trial);
+struct budget test_run_budget(const struct test_run *test_run);
 /* Adds a leaf to the result, as yet without runs, and returns its place. */
-size_t trial_add_leaf(struct trial *trial, uint64_t id, const struct axes *axes,
-                      const struct step *steps, size_t step_count);
+size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
+                         const struct step *steps, size_t step_count);
 /* Sets the result's verdict and message from its leaves and failures. */
-void trial_conclude(struct trial *trial);
+void test_run_conclude(struct test_run *test_run);
 /* Gives the result this verdict and message, unless it already has one as bad. */
 PRINTF_LIKE(3, 4)
-void trial_worsen(struct trial *trial, enum verdict verdict, const char *format, ...);
+void test_run_worsen(struct test_run *test_run, enum verdict verdict, const char *format, ...);

@@ -25,7 +25,7 @@ struct string {
 };
 
 /* Stands between the worker and the trace writer. */
-struct scribe {
+struct trace_sink {
     const struct recording *recording;
     struct trace_writer *writer;
     struct symbols *symbols;
@@ -53,10 +53,10 @@ static bool locate(struct symbols *symbols, const char *text, struct code_place 
     return true;
 }
 
-static void add_string(struct scribe *scribe, struct record record)
+static void add_string(struct trace_sink *sink, struct record record)
 {
     struct string string = {0};
-    string.is_address = locate(scribe->symbols, record.text, &string.place);
+    string.is_address = locate(sink->symbols, record.text, &string.place);
     struct text site = {0};
     if (string.place.owner != CODE_UNKNOWN) {
         text_append(&site, string.place.site.path);
@@ -66,35 +66,35 @@ static void add_string(struct scribe *scribe, struct record record)
         record.text = text_string(&site);
         record.text_size = site.size;
     }
-    string.text = pool_copy(&scribe->pool, record.text, record.text_size);
-    array_push(&scribe->strings, string);
-    trace_writer_add(scribe->writer, &record);
+    string.text = pool_copy(&sink->pool, record.text, record.text_size);
+    array_push(&sink->strings, string);
+    trace_writer_add(sink->writer, &record);
     text_free(&site);
 }
 
-static void keep_source(struct scribe *scribe, const char *name)
+static void keep_source(struct trace_sink *sink, const char *name)
 {
-    struct trace *sibling = scribe->recording->sibling;
+    struct trace *sibling = sink->recording->sibling;
     size_t size = 0;
     const char *kept = sibling == NULL ? NULL : trace_source(sibling, name, &size);
     if (kept != NULL) {
-        trace_writer_add_source(scribe->writer, name, kept, size);
+        trace_writer_add_source(sink->writer, name, kept, size);
         return;
     }
     struct text path = {0};
     struct text contents = {0};
     struct stat status;
     struct error ignored;
-    symbols_find_source(scribe->symbols, name, &path);
+    symbols_find_source(sink->symbols, name, &path);
     if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
         file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, &ignored)) {
-        trace_writer_add_source(scribe->writer, name, text_string(&contents), contents.size);
+        trace_writer_add_source(sink->writer, name, text_string(&contents), contents.size);
     }
     text_free(&path);
     text_free(&contents);
 }
 
-static void note_site(struct scribe *scribe, struct string *site)
+static void note_site(struct trace_sink *sink, struct string *site)
 {
     site->was_used_as_site = true;
     const char *colon = strrchr(site->text, ':');
@@ -103,103 +103,103 @@ static void note_site(struct scribe *scribe, struct string *site)
     }
     const size_t size = (size_t)(colon - site->text);
     const uint64_t key = hash_bytes(site->text, size, 0);
-    if (map_get(&scribe->sources, key).number == 0) {
-        map_put(&scribe->sources, key, MAP_NUMBER(1));
-        keep_source(scribe, pool_copy(&scribe->pool, site->text, size));
+    if (map_get(&sink->sources, key).number == 0) {
+        map_put(&sink->sources, key, MAP_NUMBER(1));
+        keep_source(sink, pool_copy(&sink->pool, site->text, size));
     }
 }
 
 /* The id for the trace: 0 for an address that means nothing to the user. The writer refuses an id
  * that is out of range. */
-static uint64_t use_site(struct scribe *scribe, uint64_t id)
+static uint64_t use_site(struct trace_sink *sink, uint64_t id)
 {
-    if (id - 1 >= scribe->strings.count) {
+    if (id - 1 >= sink->strings.count) {
         return id;
     }
-    struct string *site = &scribe->strings.items[id - 1];
+    struct string *site = &sink->strings.items[id - 1];
     if (site->is_address && site->place.owner < CODE_LIBRARY) {
         return 0;
     }
     if (!site->was_used_as_site) {
-        note_site(scribe, site);
+        note_site(sink, site);
     }
     return id;
 }
 
-static void add_note(struct scribe *scribe, struct record note)
+static void add_note(struct trace_sink *sink, struct record note)
 {
-    note.note.site = use_site(scribe, note.note.site);
+    note.note.site = use_site(sink, note.note.site);
     if (note.note.is_frame) {
-        if (note.note.site - 1 >= scribe->strings.count) {
+        if (note.note.site - 1 >= sink->strings.count) {
             return;
         }
-        const struct code_place *place = &scribe->strings.items[note.note.site - 1].place;
-        if (place->owner == CODE_USER && scribe->innermost_user_site == 0) {
-            scribe->innermost_user_site = note.note.site;
+        const struct code_place *place = &sink->strings.items[note.note.site - 1].place;
+        if (place->owner == CODE_USER && sink->innermost_user_site == 0) {
+            sink->innermost_user_site = note.note.site;
         }
         note.text = place->function == NULL ? "?" : place->function;
         note.text_size = strlen(note.text);
     }
-    trace_writer_add(scribe->writer, &note);
+    trace_writer_add(sink->writer, &note);
 }
 
-static void add_with_site(struct scribe *scribe, const struct record *record, size_t field)
+static void add_with_site(struct trace_sink *sink, const struct record *record, size_t field)
 {
-    const uint64_t site = use_site(scribe, record->fields[field]);
+    const uint64_t site = use_site(sink, record->fields[field]);
     if (site == record->fields[field]) {
-        trace_writer_add(scribe->writer, record);
+        trace_writer_add(sink->writer, record);
         return;
     }
     struct record changed = *record;
     changed.fields[field] = site;
-    trace_writer_add(scribe->writer, &changed);
+    trace_writer_add(sink->writer, &changed);
 }
 
 static void listen(void *context, const struct record *record)
 {
-    struct scribe *scribe = context;
-    const struct request *request = &scribe->recording->request;
+    struct trace_sink *sink = context;
+    const struct request *request = &sink->recording->request;
     switch (record->type) {
     case RECORD_STRING:
-        add_string(scribe, *record);
+        add_string(sink, *record);
         break;
     case RECORD_YIELD:
     case RECORD_STOP:
     case RECORD_EVENT:
-        add_with_site(scribe, record, 0);
+        add_with_site(sink, record, 0);
         break;
     case RECORD_DECISION:
-        add_with_site(scribe, record, 1);
+        add_with_site(sink, record, 1);
         break;
     case RECORD_NOTE:
-        add_note(scribe, *record);
+        add_note(sink, *record);
         break;
     case RECORD_END:
-        scribe->end = *record;
-        scribe->end.text = pool_copy(&scribe->pool, record->text, record->text_size);
+        sink->end = *record;
+        sink->end.text = pool_copy(&sink->pool, record->text, record->text_size);
         break;
     default:
         if (record->type < RECORD_END) {
-            trace_writer_add(scribe->writer, record);
+            trace_writer_add(sink->writer, record);
         } else if (request->listen != NULL) {
             request->listen(request->context, record);
         }
     }
 }
 
-static void add_end(struct scribe *scribe, const struct ending *ending)
+static void add_end(struct trace_sink *sink, const struct ending *ending)
 {
-    const struct ending *death = ending->died ? ending : scribe->recording->death;
-    struct record end = scribe->end;
+    const struct ending *death = ending->died ? ending : sink->recording->death;
+    struct record end = sink->end;
     if (death != NULL) {
         end = (struct record){RECORD_END, death->message, strlen(death->message),
                               .end = {.verdict = death->verdict, .failure = death->failure}};
     }
-    end.end.site = use_site(scribe, end.end.site);
+    end.end.site = use_site(sink, end.end.site);
     if (end.end.site == 0) {
-        end.end.site = scribe->innermost_user_site;
+        end.end.site = sink->innermost_user_site;
     }
-    trace_writer_add(scribe->writer, &end);
+    trace_writer_add(sink->writer, &end);
 }
 
 bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
@@ -213,25 +213,25 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
     const struct program *program = worker->program;
     const struct trace_header header = {program->path, program->build_id, *request.scenario,
                                         .marks = recording->marks};
-    struct scribe scribe = {recording, trace_writer_open(descriptor, name, &header),
-                            .symbols = symbols_open(worker->process.id, program->path)};
+    struct trace_sink sink = {recording, trace_writer_open(descriptor, name, &header),
+                              .symbols = symbols_open(worker->process.id, program->path)};
     request.job.kind = JOB_START;
     request.job.flags |= JOB_RECORDS;
     request.job.run_limit = 1;
     request.job.tick_limit = UINT64_MAX;
     request.listen = listen;
-    request.context = &scribe;
+    request.context = &sink;
     bool written = worker_run(worker, &request, ending, error) &&
                    (!ending->cancelled || error_set(error, "the recording was interrupted"));
     if (written) {
-        add_end(&scribe, ending);
+        add_end(&sink, ending);
     }
     struct error later;
-    written = trace_writer_close(scribe.writer, written ? error : &later) && written;
-    symbols_close(scribe.symbols);
-    array_free(&scribe.strings);
-    map_free(&scribe.sources);
-    pool_free(&scribe.pool);
+    written = trace_writer_close(sink.writer, written ? error : &later) && written;
+    symbols_close(sink.symbols);
+    array_free(&sink.strings);
+    map_free(&sink.sources);
+    pool_free(&sink.pool);
     return written;
 }
 

@@ -22,7 +22,7 @@ enum job_state {
     RUNNING,
     DONE,
     GONE,
-    SPOILED,
+    CHANNEL_CORRUPT,
     STUCK,
     CANCELLED
 };
@@ -59,18 +59,21 @@ static bool add_input(struct channel *channel, size_t *used, struct record recor
     return fits;
 }
 
-static bool add_cues(struct channel *channel, size_t *used, const struct scenario *scenario)
+static bool add_script_steps(struct channel *channel, size_t *used, const struct scenario *scenario)
 {
     struct text site = {0};
     bool fits = true;
-    ARRAY_EACH (cue, &scenario->cues) {
+    ARRAY_EACH (script_step, &scenario->script_steps) {
         text_truncate(&site, 0);
         text_append(&site, scenario->steps_path);
         text_append(&site, ":");
-        text_append_number(&site, cue->line);
-        const struct record record = {RECORD_CUE, .cue = {cue->verb, cue->count, cue->joins}};
+        text_append_number(&site, script_step->line);
+        const struct record record = {
+            RECORD_SCRIPT_STEP,
+            .script_step = {script_step->verb, script_step->count, script_step->joins}};
         fits = fits && add_input(channel, used, record,
-                                 (const char *[]){cue->point, site.bytes, cue->operand, NULL});
+                                 (const char *[]){script_step->point, site.bytes,
+                                                  script_step->operand, NULL});
     }
     text_free(&site);
     return fits;
@@ -94,9 +97,9 @@ static bool add_numbers(struct channel *channel, size_t *used, struct record rec
 static bool add_place(struct channel *channel, size_t *used, const struct request *request)
 {
     bool fits = true;
-    for (size_t at = 0; fits && request->wheels != NULL && at < request->wheels->count; at++) {
+    for (size_t at = 0; fits && request->frames != NULL && at < request->frames->count; at++) {
         fits = add_numbers(channel, used,
-                           (struct record){RECORD_WHEEL, .wheel = request->wheels->items[at]});
+                           (struct record){RECORD_DFS_FRAME, .frame = request->frames->items[at]});
     }
     for (size_t at = 0; fits && at < request->cause_count; at++) {
         fits =
@@ -147,7 +150,7 @@ static bool write_input(struct worker *worker, const struct request *request, st
     struct channel *channel = process->channel;
     size_t used = 0;
     bool fits = add_ignored(worker, &used, request->scenario->ignored) &&
-                add_cues(channel, &used, request->scenario) &&
+                add_script_steps(channel, &used, request->scenario) &&
                 add_choices(channel, &used, &request->scenario->choices);
     for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
         const struct pin *pin = &request->pins->items[at];
@@ -177,8 +180,8 @@ static bool write_input(struct worker *worker, const struct request *request, st
 /* A worker that has gone is noticed when its answer is due. */
 static void ring(const struct process *process)
 {
-    const char bell = BELL_GO;
-    send(process->socket, &bell, 1, MSG_NOSIGNAL);
+    const char doorbell = DOORBELL_GO;
+    send(process->socket, &doorbell, 1, MSG_NOSIGNAL);
 }
 
 /* The copy cannot change while it is checked, and lets the worker go on while it is read. */
@@ -252,40 +255,41 @@ static bool deliver_output(struct exchange *exchange)
     return true;
 }
 
-static enum job_state answer_bell(struct exchange *exchange)
+static enum job_state answer_doorbell(struct exchange *exchange)
 {
     struct process *process = &exchange->worker->process;
-    char bell = 0;
-    const ssize_t size = recv(process->socket, &bell, 1, 0);
+    char doorbell = 0;
+    const ssize_t size = recv(process->socket, &doorbell, 1, 0);
     if (size < 0 && errno == EINTR) {
         return RUNNING;
     }
     if (size <= 0) {
         return GONE;
     }
-    if ((bell != BELL_FULL && bell != BELL_DONE) || !collect_output(exchange->worker)) {
-        return SPOILED;
+    if ((doorbell != DOORBELL_FULL && doorbell != DOORBELL_DONE) ||
+        !collect_output(exchange->worker)) {
+        return CHANNEL_CORRUPT;
     }
-    if (bell == BELL_FULL) {
+    if (doorbell == DOORBELL_FULL) {
         ring(process);
     }
     if (!deliver_output(exchange)) {
-        return SPOILED;
+        return CHANNEL_CORRUPT;
     }
-    return bell == BELL_FULL ? RUNNING : DONE;
+    return doorbell == DOORBELL_FULL ? RUNNING : DONE;
 }
 
-static void tell_onlooker(const struct request *request)
+static void report_progress(const struct request *request)
 {
-    if (request->onlooker.look != NULL) {
-        request->onlooker.look(request->onlooker.context);
+    if (request->progress_callback.look != NULL) {
+        request->progress_callback.look(request->progress_callback.context);
     }
 }
 
 static enum job_state look(struct exchange *exchange)
 {
     struct process *process = &exchange->worker->process;
-    tell_onlooker(exchange->request);
+    report_progress(exchange->request);
     if (interrupt_is_overdue()) {
         return CANCELLED;
     }
@@ -339,7 +343,7 @@ static void describe_death(const struct process *process, enum job_state state, 
 {
     struct text message = {0};
     text_append(&message, WORKER_DIED);
-    if (state == SPOILED) {
+    if (state == CHANNEL_CORRUPT) {
         text_append(&message, "overwrote the memory that it shares with backtick");
     } else if (state == STUCK) {
         text_format(&message,
@@ -371,11 +375,11 @@ static void conclude(struct exchange *exchange, enum job_state state)
             (exchange->has_end || ending->progress.runs == runs_before)) {
             return;
         }
-        state = SPOILED;
+        state = CHANNEL_CORRUPT;
     }
     const int status = process_end(process);
     if (!take_progress(process, ending)) {
-        state = state == CANCELLED ? CANCELLED : SPOILED;
+        state = state == CANCELLED ? CANCELLED : CHANNEL_CORRUPT;
     } else if ((state == GONE || state == STUCK) && collect_output(exchange->worker)) {
         deliver_output(exchange);
     }
@@ -387,7 +391,7 @@ static void conclude(struct exchange *exchange, enum job_state state)
     }
     ending->died = true;
     ending->killed = state == GONE && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-    ending->spoiled = state == SPOILED;
+    ending->channel_corrupt = state == CHANNEL_CORRUPT;
     ending->end = JOB_FAILED;
     ending->verdict = VERDICT_FAIL;
     ending->failure = state == STUCK ? FAILURE_HANG : FAILURE_CRASH;
@@ -427,7 +431,7 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
         {.hung_after_ticks = request->hung_after_ticks, .gives_up_early = request->gives_up_early},
         request->deadline,
         .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
-    tell_onlooker(request);
+    report_progress(request);
     ring(process);
     return true;
 }
@@ -442,7 +446,8 @@ struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
         const double now = worker_clock();
         double wake = now + WATCHDOG_PERIOD_MS / 1e3;
         for (size_t at = 0; at < count; at++) {
-            enum job_state state = sockets[at].revents != 0 ? answer_bell(exchanges[at]) : RUNNING;
+            enum job_state state =
+                sockets[at].revents != 0 ? answer_doorbell(exchanges[at]) : RUNNING;
             state = state == RUNNING ? tend(exchanges[at], now, &wake) : state;
             sockets[at].revents = 0;
             if (state != RUNNING) {

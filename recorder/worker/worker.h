@@ -27,14 +27,14 @@ enum {
 };
 
 struct ending;
-typedef ARRAY(struct wheel) wheel_array;
+typedef ARRAY(struct dfs_frame) dfs_frame_array;
 
 struct leaf_limits {
     uint64_t runs, ticks;
 };
 
 /* Is called as a job begins and then about every 20 ms. */
-struct onlooker {
+struct progress_callback {
     void (*look)(void *context); /* may be NULL */
     void *context;
 };
@@ -58,9 +58,9 @@ struct request {
     const choice_array *later_leaves;
     size_t later_leaf_count;
     void (*on_leaf)(void *context, const struct ending *ending);
-    struct onlooker onlooker;
+    struct progress_callback progress_callback;
     const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
-    const wheel_array *wheels;              /* where the first leaf begins; may be NULL */
+    const dfs_frame_array *frames;          /* where the first leaf begins; may be NULL */
     const uint64_t *causes;                 /* that the first leaf has failed by already */
     size_t cause_count;
 };
@@ -73,10 +73,10 @@ struct ending {
     enum failure_kind failure;
     uint64_t unoffered_faults; /* as in RECORD_END */
     bool died;                 /* the process was lost, which fails the run and ends the search */
-    bool killed;    /* it died of a SIGKILL that was not ours: from a user, or for want of memory */
-    bool spoiled;   /* it died by overwriting the channel, so records may have been lost */
-    bool hung;      /* the watchdog stepped in */
-    bool cancelled; /* the last run was abandoned, and means nothing */
+    bool killed; /* it died of a SIGKILL that was not ours: from a user, or for want of memory */
+    bool channel_corrupt; /* it died by overwriting the channel, so records may have been lost */
+    bool hung;            /* the watchdog stepped in */
+    bool cancelled;       /* the last run was abandoned, and means nothing */
     char message[1024];
 };
 

@@ -42,9 +42,9 @@ static void take_cover(struct reading *reading, struct trace *trace)
     ARRAY_EACH (choice, &scenario->choices) {
         take(reading, choice->axis, hash_string(choice->value, 0));
     }
-    ARRAY_EACH (cue, &scenario->cues) {
-        take(reading, cue->point, cue->verb * 2U + cue->joins);
-        take(reading, cue->operand, hash_at(cue->count, cue->line));
+    ARRAY_EACH (script_step, &scenario->script_steps) {
+        take(reading, script_step->point, script_step->verb * 2U + script_step->joins);
+        take(reading, script_step->operand, hash_at(script_step->count, script_step->line));
     }
     ARRAY_EACH (index, &header->marks.needed) {
         take(reading, "needed", *index);

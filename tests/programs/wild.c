@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern uint64_t lasting_start[] __asm__("__start_backtick_lasting");
-extern uint64_t lasting_end[] __asm__("__stop_backtick_lasting");
+extern uint64_t lasting_start[] __asm__("__start_backtick_persistent");
+extern uint64_t lasting_end[] __asm__("__stop_backtick_persistent");
 
 /* WILD is "WORD VALUE". */
 static uint64_t word, value;

@@ -238,13 +238,14 @@ static void use_mouse(struct debugger *debugger, struct input input)
 struct input debugger_wait(struct debugger *debugger)
 {
     struct alternatives *alternatives = &debugger->alternatives;
-    if (debugger->overlay == VIEW_EDITOR && debugger->trial_path.size > 0 &&
+    if (debugger->overlay == VIEW_EDITOR && debugger->test_run_path.size > 0 &&
         alternatives_have_untried(alternatives)) {
-        const pid_t before = alternatives->trial.child;
+        const pid_t before = alternatives->test_run.child;
         alternatives_try(alternatives, editing_program(debugger),
-                         text_string(&debugger->trial_path));
-        return terminal_read(alternatives->trial.child == before && before != 0 ? IDLE_MS : 0,
-                             alternatives->trial.child == 0 ? -1 : alternatives->trial.descriptor);
+                         text_string(&debugger->test_run_path));
+        return terminal_read(alternatives->test_run.child == before && before != 0 ? IDLE_MS : 0,
+                             alternatives->test_run.child == 0 ? -1
+                                                               : alternatives->test_run.descriptor);
     }
     struct survey *survey = &debugger->branch->survey;
     const bool is_surveying = survey->ticks_seen < debugger_tick_count(debugger);
@@ -289,7 +290,7 @@ static void release(struct debugger *debugger)
     array_free(&debugger->window);
     text_free(&debugger->site_path);
     text_free(&debugger->marked_state);
-    text_free(&debugger->trial_path);
+    text_free(&debugger->test_run_path);
     text_free(&debugger->status);
 }
 

@@ -82,7 +82,7 @@ struct debugger {
     bool site_moved;
 
     struct alternatives alternatives; /* while the editor is open */
-    struct text trial_path;
+    struct text test_run_path;
     struct comparison *comparison; /* while the diff is open */
 
     struct text status; /* takes the place of the hints until the next key */

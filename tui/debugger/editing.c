@@ -60,7 +60,7 @@ bool editing_open_program(struct debugger *debugger, const char *path, bool was_
 static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
                          struct edit_outcome *outcome, struct error *error)
 {
-    rerun_cancel(&debugger->alternatives.trial);
+    rerun_cancel(&debugger->alternatives.test_run);
     struct rerun rerun = {0};
     if (!rerun_start(&rerun, debugger->branch->trace, &edit, path, error)) {
         return false;
@@ -205,7 +205,7 @@ static void open_editor(struct debugger *debugger, const char *value)
         debugger_close(debugger);
     } else if (!editing_open_program(debugger, editing_program(debugger), false, &program,
                                      &error) ||
-               !branches_name_file(&debugger->branches, &debugger->trial_path, &error)) {
+               !branches_name_file(&debugger->branches, &debugger->test_run_path, &error)) {
         debugger_complain(debugger, &error);
     }
 }

@@ -16,10 +16,10 @@ enum {
     DISK_DEVICES = 259, /* the kernel's major number for them */
 };
 
-static void end_process(struct resident *resident)
+static void end_process(struct node_resource *resource)
 {
-    struct disk *disk = CONTAINER_OF(resident, struct disk, resident);
-    node_dismiss(disk->node, resident);
+    struct disk *disk = CONTAINER_OF(resource, struct disk, resource);
+    node_remove_resource(disk->node, resource);
     disk->is_mounted = false;
     file_close_all(disk);
 }
@@ -70,7 +70,7 @@ struct disk *disk_current(void)
         disk->device = makedev(DISK_DEVICES, ++mounts);
         disk->working = disk->home;
         disk->creation_mask = S_IWGRP | S_IWOTH;
-        node_admit(node, &disk->resident, end_process);
+        node_add_resource(node, &disk->resource, end_process);
     }
     return disk;
 }
@@ -83,25 +83,25 @@ bt_time disk_time(const struct disk *disk)
 
 bt_site disk_site(void)
 {
-    return story_is_on() ? site_in_program(run.site) : run.site;
+    return emit_is_on() ? site_in_program(run.site) : run.site;
 }
 
 long disk_finish(long result, const char *format, ...)
 {
     run_note((uint64_t)result);
     run.inputs += result > 0;
-    if (story_is_on()) {
-        struct text *call = story_scratch();
+    if (emit_is_on()) {
+        struct text *call = scratch_text();
         va_list arguments;
         va_start(arguments, format);
         text_format_list(call, format, arguments);
         va_end(arguments);
         const bt_site site = run.site;
         run.site = disk_site();
-        STORY_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",
-                   result < 0 ? strerrorname_np((int)-result) : "");
+        EMIT_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",
+                  result < 0 ? strerrorname_np((int)-result) : "");
         run.site = site;
     }
-    mishap_finish();
+    disk_fault_finish();
     return result;
 }

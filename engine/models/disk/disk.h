@@ -15,7 +15,7 @@
 #define DISK_HOME "/backtick"
 
 /* A name in a directory. It lasts for the run, whether or not it names anything. */
-struct entry {
+struct dir_entry {
     struct inode *directory;
     struct inode *inode; /* NULL if there is no such file */
     uint64_t key;
@@ -37,7 +37,8 @@ struct inode {
     uint64_t number; /* 0 until the program has asked */
     unsigned links, holds;
     bt_time accessed, modified, changed;
-    struct entry *known_as; /* a directory's place, or a file's latest name; NULL for the root */
+    struct dir_entry
+        *known_as; /* a directory's place, or a file's latest name; NULL for the root */
     struct fixture *fixture;
     bool is_loaded, is_written;
     struct content content;
@@ -48,13 +49,13 @@ struct inode {
     bool is_dirty; /* a sync would have something to write back */
     struct sync_errors failed_syncs;
     struct list_link dirty_link;
-    ARRAY(struct lock) locks;
+    ARRAY(struct file_lock) locks;
     struct list lock_waiters;
 };
 
 struct disk {
     bt_node *node;
-    struct resident resident;
+    struct node_resource resource;
     bool is_mounted;
     struct inode *root, *home;
     uint64_t inodes_numbered, directory_moves;
@@ -76,7 +77,7 @@ struct disk *disk_current(void);
 bt_time disk_time(const struct disk *disk);
 /* Where to say that the call being served was made. */
 bt_site disk_site(void);
-/* Ends every file call: tells the trace, and ends the node if mishap_decide said to. */
+/* Ends every file call: tells the trace, and ends the node if disk_fault_decide said to. */
 PRINTF_LIKE(2, 3) long disk_finish(long result, const char *format, ...);
 
 struct inode *inode_new(struct disk *disk, mode_t mode);
@@ -94,11 +95,11 @@ bool inode_permits(const struct inode *inode, int access);
 struct inode *inode_parent(struct inode *directory);
 
 /* Makes the entry if it is new. */
-struct entry *entry_get(struct inode *directory, const char *name);
-void entry_set(struct entry *entry, struct inode *inode);
+struct dir_entry *entry_get(struct inode *directory, const char *name);
+void entry_set(struct dir_entry *entry, struct inode *inode);
 /* Makes an entry for every fixture in the directory. */
 void entry_get_all(struct inode *directory);
 
 /* Paths for people, relative to the home where they can be. They last for the run. */
-const char *entry_label(struct entry *entry);
+const char *entry_label(struct dir_entry *entry);
 const char *inode_label(struct inode *inode);

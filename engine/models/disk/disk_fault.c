@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static enum mishap pending_death;
+static enum disk_fault pending_death;
 
 static struct name *name_of(const bt_node *node, const char *verb, const char *label)
 {
@@ -19,34 +19,35 @@ static struct name *name_of(const bt_node *node, const char *verb, const char *l
     return name_on(node, text.bytes);
 }
 
-static enum mishap mishap_at(const struct point *point, uint64_t option)
+static enum disk_fault disk_fault_at(const struct point *point, uint64_t option)
 {
     unsigned offered = *(const unsigned *)point->context;
     for (uint64_t skipped = 1; skipped < option; skipped++) {
         offered &= offered - 1;
     }
-    return option == 0 ? MISHAP_NONE : (enum mishap)(offered & -offered);
+    return option == 0 ? DISK_FAULT_NONE : (enum disk_fault)(offered & -offered);
 }
 
 static void describe(const struct point *point, uint64_t option, struct text *out)
 {
-    static const char *const texts[] = {[MISHAP_NONE] = "none",
-                                        [MISHAP_POWER] = "crash ",
-                                        [MISHAP_IO] = "fail EIO",
-                                        [MISHAP_FULL] = "fail ENOSPC",
-                                        [MISHAP_SHORT_WRITE] = "write half",
-                                        [MISHAP_SHORT_READ] = "read half",
-                                        [MISHAP_KILL] = "kill "};
-    const enum mishap mishap = mishap_at(point, option);
-    text_append(out, texts[mishap]);
-    text_append(out, (mishap & MISHAP_FATAL) != 0 ? run.node->name : "");
+    static const char *const texts[] = {[DISK_FAULT_NONE] = "none",
+                                        [DISK_FAULT_POWER] = "crash ",
+                                        [DISK_FAULT_IO] = "fail EIO",
+                                        [DISK_FAULT_FULL] = "fail ENOSPC",
+                                        [DISK_FAULT_SHORT_WRITE] = "write half",
+                                        [DISK_FAULT_SHORT_READ] = "read half",
+                                        [DISK_FAULT_KILL] = "kill "};
+    const enum disk_fault fault = disk_fault_at(point, option);
+    text_append(out, texts[fault]);
+    text_append(out, (fault & DISK_FAULT_FATAL) != 0 ? run.node->name : "");
 }
 
 static enum rate rate_of_option(const struct point *point, uint64_t option)
 {
-    static const enum rate rates[] = {[MISHAP_POWER] = RATE_CRASH, [MISHAP_KILL] = RATE_KILL};
-    const enum mishap mishap = mishap_at(point, option);
-    return (mishap & MISHAP_FATAL) != 0 ? rates[mishap] : RATE_DISK_ERROR;
+    static const enum rate rates[] = {
+        [DISK_FAULT_POWER] = RATE_CRASH, [DISK_FAULT_KILL] = RATE_KILL};
+    const enum disk_fault fault = disk_fault_at(point, option);
+    return (fault & DISK_FAULT_FATAL) != 0 ? rates[fault] : RATE_DISK_ERROR;
 }
 
 /* A test may make five file calls or fifty thousand, so each run gives each mishap a rate of its
@@ -55,15 +56,16 @@ static uint64_t chance_of(const struct point *point, uint64_t option)
 {
     const enum rate rate = rate_of_option(point, option);
     if (job.rates.is_set[rate]) {
-        const int sharers =
-            rate != RATE_DISK_ERROR
-                ? 1
-                : __builtin_popcount(*(const unsigned *)point->context & ~(unsigned)MISHAP_FATAL);
+        const int sharers = rate != RATE_DISK_ERROR
+                                ? 1
+                                : __builtin_popcount(*(const unsigned *)point->context &
+                                                     ~(unsigned)DISK_FAULT_FATAL);
         return (uint64_t)(job.rates.of[rate] * 0x1.fffffffffffffp63 / sharers);
     }
-    const uint64_t habit = hash_at(run.search_seed ^ HASH_GOLDEN, mishap_at(point, option));
-    const uint64_t halvings = hash_below(habit, 8) + (habit % 8 == 0 ? 8 : 0);
-    return faults_are_calm() ? 0 : UINT64_MAX / 4 >> halvings;
+    const uint64_t swarm_rate =
+        hash_at(run.search_seed ^ HASH_GOLDEN, disk_fault_at(point, option));
+    const uint64_t halvings = hash_below(swarm_rate, 8) + (swarm_rate % 8 == 0 ? 8 : 0);
+    return faults_are_warming_up() ? 0 : UINT64_MAX / 4 >> halvings;
 }
 
 static uint64_t sample(const struct point *point, uint64_t bits)
@@ -78,21 +80,21 @@ static uint64_t sample(const struct point *point, uint64_t bits)
     return 0;
 }
 
-enum mishap mishap_decide(const char *call, const char *label, unsigned possible)
+enum disk_fault disk_fault_decide(const char *call, const char *label, unsigned possible)
 {
     unsigned offered = 0;
     /* Only a task can be ended halfway. */
-    if (run.phase == PHASE_TASK && (possible & MISHAP_FATAL) != 0) {
-        offered |= faults_may_end(run.node, OFFER_CRASHES) ? MISHAP_POWER : 0;
-        offered |= faults_may_end(run.node, OFFER_KILLS) ? MISHAP_KILL : 0;
+    if (run.phase == PHASE_TASK && (possible & DISK_FAULT_FATAL) != 0) {
+        offered |= faults_may_end(run.node, OFFER_CRASHES) ? DISK_FAULT_POWER : 0;
+        offered |= faults_may_end(run.node, OFFER_KILLS) ? DISK_FAULT_KILL : 0;
     }
-    if ((possible & ~(unsigned)MISHAP_FATAL) != 0 && faults_may_fail_disk()) {
-        offered |= possible & ~(unsigned)MISHAP_FATAL;
+    if ((possible & ~(unsigned)DISK_FAULT_FATAL) != 0 && faults_may_fail_disk()) {
+        offered |= possible & ~(unsigned)DISK_FAULT_FATAL;
     }
     /* A task that moves data is getting somewhere, however often it gives way. */
     scheduler_current()->yields = 0;
     if (offered == 0) {
-        return MISHAP_NONE;
+        return DISK_FAULT_NONE;
     }
     struct name *name = name_of(run.node, call, label);
     const struct point point = {.kind = DECISION_FAULT,
@@ -104,40 +106,40 @@ enum mishap mishap_decide(const char *call, const char *label, unsigned possible
                                 .sample = sample,
                                 .rate_of = rate_of_option,
                                 .context = &offered};
-    const enum mishap mishap = mishap_at(&point, decide(&point));
-    pending_death = mishap & MISHAP_FATAL;
-    if (mishap != MISHAP_NONE && pending_death == MISHAP_NONE) {
+    const enum disk_fault fault = disk_fault_at(&point, decide(&point));
+    pending_death = fault & DISK_FAULT_FATAL;
+    if (fault != DISK_FAULT_NONE && pending_death == DISK_FAULT_NONE) {
         faults_fail_disk();
     }
-    return mishap;
+    return fault;
 }
 
-long mishap_error(enum mishap mishap)
+long disk_fault_error(enum disk_fault fault)
 {
-    return mishap == MISHAP_IO ? -EIO : mishap == MISHAP_FULL ? -ENOSPC : 0;
+    return fault == DISK_FAULT_IO ? -EIO : fault == DISK_FAULT_FULL ? -ENOSPC : 0;
 }
 
 /* A trapped call leaves its signal handler by the switch, which is safe since it never returns. */
-void mishap_finish(void)
+void disk_fault_finish(void)
 {
-    const enum mishap death = pending_death;
-    if (death != MISHAP_NONE) {
-        pending_death = MISHAP_NONE;
+    const enum disk_fault death = pending_death;
+    if (death != DISK_FAULT_NONE) {
+        pending_death = DISK_FAULT_NONE;
         streams_abandon_call();
-        faults_end(run.node, death == MISHAP_KILL ? OFFER_KILLS : OFFER_CRASHES);
+        faults_end(run.node, death == DISK_FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
         task_leave_if_ended();
     }
 }
 
-struct name *mishap_loss_name(const struct disk *disk, const char *label)
+struct name *disk_fault_loss_name(const struct disk *disk, const char *label)
 {
     return name_of(disk->node, "unsynced", label);
 }
 
 /* Some damage needs everything lost, and some needs one change lost among many that are kept. */
-bool mishap_harms(const struct disk *disk, uint64_t kind, uint64_t count, uint64_t bits)
+bool disk_fault_harms(const struct disk *disk, uint64_t kind, uint64_t count, uint64_t bits)
 {
     const uint64_t one_in[] = {1, 2, 2, count + 1, count + 1, UINT64_MAX};
-    const uint64_t habit = hash_at(hash_at(run.search_seed, disk->device), kind);
-    return hash_below(bits, one_in[hash_below(habit, ARRAY_LENGTH(one_in))]) == 0;
+    const uint64_t swarm_rate = hash_at(hash_at(run.search_seed, disk->device), kind);
+    return hash_below(bits, one_in[hash_below(swarm_rate, ARRAY_LENGTH(one_in))]) == 0;
 }

@@ -103,12 +103,12 @@ static long read_at(struct inode *inode, const struct iovec *pieces, uint64_t st
     if (size == 0) {
         return 0;
     }
-    const enum mishap mishap =
-        mishap_decide("read", inode_label(inode), MISHAP_IO | (size > 1 ? MISHAP_SHORT_READ : 0));
-    if (mishap_error(mishap) < 0) {
-        return mishap_error(mishap);
+    const enum disk_fault fault = disk_fault_decide(
+        "read", inode_label(inode), DISK_FAULT_IO | (size > 1 ? DISK_FAULT_SHORT_READ : 0));
+    if (disk_fault_error(fault) < 0) {
+        return disk_fault_error(fault);
     }
-    size /= mishap == MISHAP_SHORT_READ ? 2 : 1;
+    size /= fault == DISK_FAULT_SHORT_READ ? 2 : 1;
     for (size_t done = 0, step = 0; done < size; done += step, pieces++) {
         step = MIN(pieces->iov_len, size - done);
         content_read(&inode->content, start + done, pieces->iov_base, step);
@@ -175,15 +175,16 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
     if (start + size > FILE_BYTES_MAX) {
         return -EFBIG;
     }
-    const enum mishap mishap =
-        mishap_decide("write", inode_label(inode),
-                      MISHAP_FATAL | MISHAP_IO | MISHAP_FULL | (size > 1 ? MISHAP_SHORT_WRITE : 0));
-    if (mishap_error(mishap) < 0) {
-        return mishap_error(mishap);
+    const enum disk_fault fault =
+        disk_fault_decide("write", inode_label(inode),
+                          DISK_FAULT_FATAL | DISK_FAULT_IO | DISK_FAULT_FULL |
+                              (size > 1 ? DISK_FAULT_SHORT_WRITE : 0));
+    if (disk_fault_error(fault) < 0) {
+        return disk_fault_error(fault);
     }
-    size /= mishap == MISHAP_SHORT_WRITE ? 2 : 1;
+    size /= fault == DISK_FAULT_SHORT_WRITE ? 2 : 1;
     put_pieces(inode, pieces, start, size);
-    if ((file->flags & O_DSYNC) == 0 || (mishap & MISHAP_FATAL) != 0) {
+    if ((file->flags & O_DSYNC) == 0 || (fault & DISK_FAULT_FATAL) != 0) {
         return (long)size;
     }
     writes_sync_last(inode);
@@ -230,12 +231,12 @@ long file_sync(struct file *file, const char *call)
     }
     const char *label = inode_label(inode);
     /* With delayed allocation, it is the write-back that finds the disk full. */
-    const enum mishap mishap =
-        mishap_decide(call, label, MISHAP_FATAL | MISHAP_IO | (inode->is_dirty ? MISHAP_FULL : 0));
-    if ((mishap & MISHAP_FATAL) != 0) {
+    const enum disk_fault fault = disk_fault_decide(
+        call, label, DISK_FAULT_FATAL | DISK_FAULT_IO | (inode->is_dirty ? DISK_FAULT_FULL : 0));
+    if ((fault & DISK_FAULT_FATAL) != 0) {
         return disk_finish(0, "%s %s, unfinished", call, label);
     }
-    const long error = mishap_error(mishap);
+    const long error = disk_fault_error(fault);
     if (error < 0) {
         writes_fail_sync(inode, error);
     } else if (S_ISDIR(inode->mode)) {
@@ -250,7 +251,7 @@ long file_sync(struct file *file, const char *call)
 long file_sync_disk(struct file *file)
 {
     struct disk *disk = disk_current();
-    if (mishap_decide("sync", "/", MISHAP_FATAL) != MISHAP_NONE) {
+    if (disk_fault_decide("sync", "/", DISK_FAULT_FATAL) != DISK_FAULT_NONE) {
         return disk_finish(0, "sync /, unfinished");
     }
     links_sync(disk, NULL);
@@ -267,9 +268,9 @@ static long resize(struct inode *inode, const char *call, uint64_t size)
     if (size == inode->content.size) {
         return 0;
     }
-    const unsigned full = size > inode->content.size ? MISHAP_FULL : 0;
-    const long error =
-        mishap_error(mishap_decide(call, inode_label(inode), MISHAP_FATAL | MISHAP_IO | full));
+    const unsigned full = size > inode->content.size ? DISK_FAULT_FULL : 0;
+    const long error = disk_fault_error(
+        disk_fault_decide(call, inode_label(inode), DISK_FAULT_FATAL | DISK_FAULT_IO | full));
     if (error == 0) {
         writes_resize(inode, size);
     }
@@ -298,8 +299,8 @@ long file_allocate(struct file *file, int mode, int64_t offset, int64_t size)
 
 static int compare_keys(const void *left, const void *right)
 {
-    const uint64_t first = (*(struct entry *const *)left)->key;
-    const uint64_t second = (*(struct entry *const *)right)->key;
+    const uint64_t first = (*(struct dir_entry *const *)left)->key;
+    const uint64_t second = (*(struct dir_entry *const *)right)->key;
     return (first > second) - (first < second);
 }
 
@@ -313,12 +314,13 @@ static void take_listing(struct file *file)
     array_push(&file->listing, NULL);
     array_push(&file->listing, NULL);
     for (size_t at = 0; at < directory->entries.capacity; at++) {
-        struct entry *entry = directory->entries.entries[at].value.pointer;
+        struct dir_entry *entry = directory->entries.entries[at].value.pointer;
         if (entry != NULL && entry->inode != NULL) {
             array_push(&file->listing, entry);
         }
     }
-    qsort(file->listing.items + 2, file->listing.count - 2, sizeof(struct entry *), compare_keys);
+    qsort(file->listing.items + 2, file->listing.count - 2, sizeof(struct dir_entry *),
+          compare_keys);
 }
 
 long file_list(struct file *file, char *buffer, size_t size)
@@ -333,7 +335,7 @@ long file_list(struct file *file, char *buffer, size_t size)
     }
     size_t used = 0;
     for (; file->position < file->listing.count; file->position++) {
-        const struct entry *entry = file->listing.items[file->position];
+        const struct dir_entry *entry = file->listing.items[file->position];
         const bool is_first = file->position == 0;
         const char *name = entry != NULL ? entry->name : is_first ? "." : "..";
         struct inode *inode = entry != NULL ? entry->inode

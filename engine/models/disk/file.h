@@ -16,7 +16,7 @@ struct file {
     uint64_t position;
     /* How many failed write-backs of its inode, and of its disk, are no news to it. */
     uint64_t inode_errors_known, disk_errors_known;
-    ARRAY(struct entry *) listing; /* of a directory, since it was last at its start */
+    ARRAY(struct dir_entry *) listing; /* of a directory, since it was last at its start */
 };
 
 struct descriptor {

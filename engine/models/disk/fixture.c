@@ -20,7 +20,7 @@ enum {
 };
 
 /* The kernel cannot write to a task's stack or to a global that the run has not yet touched. */
-static LASTING union {
+static PERSISTENT union {
     struct stat status;
     char entries[1 << 15];
 } reply;
@@ -38,22 +38,22 @@ static struct fixture *new_fixture(const char *folder, const char *name)
 
 struct fixture *fixture_root(void)
 {
-    static LASTING struct fixture *root;
+    static PERSISTENT struct fixture *root;
     if (root == NULL) {
-        const bool lasted = arena_set_lasting(true);
+        const bool lasted = arena_set_persistent(true);
         root = new_fixture("", "");
         root->mode = S_IFDIR | EXECUTABLE_MODE;
-        arena_set_lasting(lasted);
+        arena_set_persistent(lasted);
     }
     return root;
 }
 
 static struct fixture *add_child(struct fixture *directory, const char *name)
 {
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     struct fixture *child = new_fixture(directory->path.bytes, name);
     map_put(&directory->children, hash_string(name, 0), MAP_POINTER(child));
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
     return child;
 }
 
@@ -109,8 +109,8 @@ static void examine(struct fixture *fixture)
 struct fixture *fixture_child(struct fixture *directory, const char *name)
 {
     if (strcmp(directory->path.bytes, "/proc") == 0 || strcmp(directory->path.bytes, "/sys") == 0) {
-        calls_refuse_with("/proc and /sys describe the real machine, so wrap the statement in "
-                          "bt_allow");
+        syscall_refuse_with("/proc and /sys describe the real machine, so wrap the statement in "
+                            "bt_allow");
     }
     /* A listing answers for every missing name at once, and a search may try millions of them. */
     fixture_list(directory);
@@ -131,10 +131,10 @@ static long load_link(struct fixture *link)
     if (size < 0) {
         return size;
     }
-    const bool lasted = arena_set_lasting(true);
+    const bool lasted = arena_set_persistent(true);
     struct text target = {0};
     text_append_bytes(&target, reply.entries, (size_t)size);
-    arena_set_lasting(lasted);
+    arena_set_persistent(lasted);
     link->bytes = target.bytes;
     link->size = target.size;
     return 0;

@@ -53,8 +53,8 @@ long inode_load(struct inode *inode)
         return 0;
     }
     if (!S_ISREG(inode->mode) && !S_ISLNK(inode->mode)) {
-        calls_refuse_with("that is a real device, pipe or socket, so wrap the statement in "
-                          "bt_allow");
+        syscall_refuse_with("that is a real device, pipe or socket, so wrap the statement in "
+                            "bt_allow");
     }
     const long result = fixture_load(inode->fixture);
     inode->is_loaded = result == 0;
@@ -112,11 +112,11 @@ struct inode *inode_parent(struct inode *directory)
     return directory->known_as == NULL ? directory : directory->known_as->directory;
 }
 
-struct entry *entry_get(struct inode *directory, const char *name)
+struct dir_entry *entry_get(struct inode *directory, const char *name)
 {
     const size_t size = strlen(name);
     const uint64_t key = hash_bytes(name, size, 0);
-    struct entry *entry = map_get(&directory->entries, key).pointer;
+    struct dir_entry *entry = map_get(&directory->entries, key).pointer;
     if (entry != NULL) {
         return entry;
     }
@@ -133,7 +133,7 @@ struct entry *entry_get(struct inode *directory, const char *name)
     return entry;
 }
 
-void entry_set(struct entry *entry, struct inode *inode)
+void entry_set(struct dir_entry *entry, struct inode *inode)
 {
     if (entry->inode != NULL) {
         entry->inode->links--;
@@ -161,7 +161,7 @@ void entry_get_all(struct inode *directory)
     }
 }
 
-const char *entry_label(struct entry *entry)
+const char *entry_label(struct dir_entry *entry)
 {
     const struct disk *disk = entry->directory->disk;
     if (entry->directory == disk->home) {

@@ -49,7 +49,7 @@ static void leave_marks(struct link_change *change)
     }
 }
 
-static void set_and_touch(struct entry *entry, struct inode *inode)
+static void set_and_touch(struct dir_entry *entry, struct inode *inode)
 {
     if (entry != NULL) {
         entry_set(entry, inode);
@@ -69,8 +69,9 @@ long links_change(struct link_change change)
     change.from_label = change.from == NULL ? NULL : entry_label(change.from);
     change.to_label = change.to == NULL ? NULL : entry_label(change.to);
     const char *label = change.to == NULL ? change.from_label : change.to_label;
-    const long error = mishap_error(mishap_decide(
-        change.call, label, MISHAP_FATAL | MISHAP_IO | (change.to == NULL ? 0 : MISHAP_FULL)));
+    const long error = disk_fault_error(disk_fault_decide(
+        change.call, label,
+        DISK_FAULT_FATAL | DISK_FAULT_IO | (change.to == NULL ? 0 : DISK_FAULT_FULL)));
     if (error < 0) {
         return error;
     }
@@ -83,14 +84,14 @@ long links_change(struct link_change change)
     if (disk->node == node_of_test) {
         release(&change);
     } else {
-        change.name = mishap_loss_name(disk, label);
+        change.name = disk_fault_loss_name(disk, label);
         change.site = disk_site();
         array_push(&disk->unsynced, change);
     }
     return 0;
 }
 
-static bool is_in(const struct entry *entry, const struct inode *directory)
+static bool is_in(const struct dir_entry *entry, const struct inode *directory)
 {
     return entry != NULL && entry->directory == directory;
 }
@@ -137,7 +138,7 @@ static void describe(const struct point *point, uint64_t option, struct text *ou
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
     const struct disk *disk = ((const struct link_change *)point->context)->subject->disk;
-    return mishap_harms(disk, 0, disk->unsynced.count, bits);
+    return disk_fault_harms(disk, 0, disk->unsynced.count, bits);
 }
 
 static bool decide_to_undo(const struct link_change *change)
@@ -154,9 +155,9 @@ static bool decide_to_undo(const struct link_change *change)
 
 static void tell_of_forced_undoing(const struct link_change *change)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     describe_change(change, true, text);
-    STORY_NOTE("%s, which built on an undone change", text->bytes);
+    EMIT_NOTE("%s, which built on an undone change", text->bytes);
 }
 
 void links_lose_power(struct disk *disk)
@@ -167,7 +168,7 @@ void links_lose_power(struct disk *disk)
     ARRAY_EACH (change, &disk->unsynced) {
         const bool is_forced = shares_a_mark(change) || (lacks_any && builds_on_all(change)) ||
                                (lacks_directory && builds_on_directories(change));
-        if (is_forced && story_is_on()) {
+        if (is_forced && emit_is_on()) {
             tell_of_forced_undoing(change);
         }
         if (is_forced || decide_to_undo(change)) {

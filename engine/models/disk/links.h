@@ -8,7 +8,7 @@
 
 struct link_change {
     const char *call;
-    struct entry *from, *to; /* a new name has no `from`, and a removal no `to` */
+    struct dir_entry *from, *to; /* a new name has no `from`, and a removal no `to` */
     struct inode *subject;
     /* Filled in by links_change. */
     struct inode *replaced;

@@ -7,19 +7,20 @@
 #include <errno.h>
 #include <sys/file.h>
 
-static bool overlap(const struct lock *first, const struct lock *second)
+static bool overlap(const struct file_lock *first, const struct file_lock *second)
 {
     return first->is_whole_file == second->is_whole_file && first->start < second->end &&
            second->start < first->end;
 }
 
-static bool conflict(const struct lock *held, const struct lock *wanted)
+static bool conflict(const struct file_lock *held, const struct file_lock *wanted)
 {
     return wanted->type != F_UNLCK && held->owner != wanted->owner && overlap(held, wanted) &&
            (held->type == F_WRLCK || wanted->type == F_WRLCK);
 }
 
-static const struct lock *find_conflict(const struct inode *inode, const struct lock *wanted)
+static const struct file_lock *find_conflict(const struct inode *inode,
+                                             const struct file_lock *wanted)
 {
     ARRAY_EACH (held, &inode->locks) {
         if (conflict(held, wanted)) {
@@ -29,16 +30,16 @@ static const struct lock *find_conflict(const struct inode *inode, const struct 
     return NULL;
 }
 
-static void clear_range(struct inode *inode, const struct lock *range)
+static void clear_range(struct inode *inode, const struct file_lock *range)
 {
     for (size_t left = inode->locks.count; left > 0; left--) {
-        const struct lock held = inode->locks.items[left - 1];
+        const struct file_lock held = inode->locks.items[left - 1];
         if (held.owner != range->owner || !overlap(&held, range)) {
             continue;
         }
         inode->locks.items[left - 1] = inode->locks.items[--inode->locks.count];
-        struct lock before = held;
-        struct lock after = held;
+        struct file_lock before = held;
+        struct file_lock after = held;
         before.end = range->start;
         after.start = range->end;
         if (before.start < before.end) {
@@ -53,25 +54,26 @@ static void clear_range(struct inode *inode, const struct lock *range)
 
 void locks_release(struct inode *inode, const struct file *owner)
 {
-    clear_range(inode, &(struct lock){.owner = owner, .end = UINT64_MAX});
-    clear_range(inode, &(struct lock){.owner = owner, .is_whole_file = true, .end = UINT64_MAX});
+    clear_range(inode, &(struct file_lock){.owner = owner, .end = UINT64_MAX});
+    clear_range(inode,
+                &(struct file_lock){.owner = owner, .is_whole_file = true, .end = UINT64_MAX});
 }
 
 struct lock_request {
-    struct obstacle obstacle;
+    struct blocker blocked_on;
     struct inode *inode;
-    const struct lock *wanted;
+    const struct file_lock *wanted;
 };
 
-static void describe_request(const struct obstacle *obstacle, struct text *out)
+static void describe_request(const struct blocker *blocked_on, struct text *out)
 {
-    text_append(out, inode_label(CONTAINER_OF(obstacle, struct lock_request, obstacle)->inode));
+    text_append(out, inode_label(CONTAINER_OF(blocked_on, struct lock_request, blocked_on)->inode));
 }
 
-static void list_takers(const struct obstacle *obstacle, const bt_task *waiter, task_array *takers)
+static void list_takers(const struct blocker *blocked_on, const bt_task *waiter, task_array *takers)
 {
     (void)waiter;
-    const struct lock_request *request = CONTAINER_OF(obstacle, struct lock_request, obstacle);
+    const struct lock_request *request = CONTAINER_OF(blocked_on, struct lock_request, blocked_on);
     ARRAY_EACH (held, &request->inode->locks) {
         if (conflict(held, request->wanted) && held->taker != NULL) {
             array_push(takers, held->taker);
@@ -79,25 +81,25 @@ static void list_takers(const struct obstacle *obstacle, const bt_task *waiter, 
     }
 }
 
-static void wait_for_change(struct inode *inode, const struct lock *wanted)
+static void wait_for_change(struct inode *inode, const struct file_lock *wanted)
 {
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that waits for a file lock");
     }
     const struct lock_request request = {{describe_request, list_takers, NULL}, inode, wanted};
     bt_task *task = task_current();
-    task->obstacle = &request.obstacle;
+    task->blocked_on = &request.blocked_on;
     task_wait(&(struct wait){"waits for a lock on ", "", "", &inode->lock_waiters, BT_FOREVER, 0});
-    task->obstacle = NULL;
+    task->blocked_on = NULL;
 }
 
-static long take(struct file *file, struct lock wanted, bool waits)
+static long take(struct file *file, struct file_lock wanted, bool waits)
 {
     struct inode *inode = file->inode;
     long result = 0;
     /* Only once: after a wait, the latest call to be served is another task's. */
     if (waits && find_conflict(inode, &wanted) != NULL) {
-        calls_need_stand_in();
+        syscall_need_interposer();
     }
     /* Another task may close the file while this one waits. */
     file->holds++;
@@ -127,18 +129,18 @@ long locks_flock(struct file *file, int operation)
     if (kind != LOCK_SH && kind != LOCK_EX && kind != LOCK_UN) {
         return -EINVAL;
     }
-    const struct lock wanted = {.owner = file,
-                                .is_whole_file = true,
-                                .type = kind == LOCK_SH   ? F_RDLCK
-                                        : kind == LOCK_EX ? F_WRLCK
-                                                          : F_UNLCK,
-                                .end = UINT64_MAX};
+    const struct file_lock wanted = {.owner = file,
+                                     .is_whole_file = true,
+                                     .type = kind == LOCK_SH   ? F_RDLCK
+                                             : kind == LOCK_EX ? F_WRLCK
+                                                               : F_UNLCK,
+                                     .end = UINT64_MAX};
     /* As on Linux, a conversion lets go of the old lock first. */
     clear_range(file->inode, &wanted);
     return take(file, wanted, (operation & LOCK_NB) == 0);
 }
 
-static bool read_range(const struct file *file, const struct flock *request, struct lock *lock)
+static bool read_range(const struct file *file, const struct flock *request, struct file_lock *lock)
 {
     const uint64_t origins[] = {
         [SEEK_SET] = 0, [SEEK_CUR] = file->position, [SEEK_END] = file->inode->content.size};
@@ -152,7 +154,7 @@ static bool read_range(const struct file *file, const struct flock *request, str
     return edge <= INT64_MAX && lock->start <= INT64_MAX;
 }
 
-static void report(const struct lock *held, struct flock *request)
+static void report(const struct file_lock *held, struct flock *request)
 {
     if (held == NULL) {
         request->l_type = F_UNLCK;
@@ -172,7 +174,7 @@ long locks_fcntl(struct file *file, int command, struct flock *request)
         return -EFAULT;
     }
     const bool is_classic = command == F_GETLK || command == F_SETLK || command == F_SETLKW;
-    struct lock wanted = {.owner = is_classic ? NULL : file, .type = request->l_type};
+    struct file_lock wanted = {.owner = is_classic ? NULL : file, .type = request->l_type};
     if (!read_range(file, request, &wanted) || (!is_classic && request->l_pid != 0) ||
         (wanted.type != F_RDLCK && wanted.type != F_WRLCK && wanted.type != F_UNLCK)) {
         return -EINVAL;

@@ -6,7 +6,7 @@
 
 #include <fcntl.h>
 
-struct lock {
+struct file_lock {
     const struct file *owner; /* NULL for the process */
     bool is_whole_file;       /* flock's, which are apart from fcntl's */
     short type;

@@ -45,7 +45,7 @@ static long step(struct place *place, const char *part, size_t size)
         *place = (struct place){.inode = size == 1 ? directory : inode_parent(directory)};
         return 0;
     }
-    struct entry *entry = entry_get(directory, name);
+    struct dir_entry *entry = entry_get(directory, name);
     *place = (struct place){.entry = entry, .inode = entry->inode};
     return directory->links == 0 ? -ENOENT : 0;
 }

@@ -11,8 +11,8 @@ enum path_ending {
 };
 
 struct place {
-    struct entry *entry; /* NULL if the path ends in ".", ".." or the root */
-    struct inode *inode; /* NULL if the last part is missing */
+    struct dir_entry *entry; /* NULL if the path ends in ".", ".." or the root */
+    struct inode *inode;     /* NULL if the last part is missing */
     bool has_slash;
 };
 

@@ -109,7 +109,7 @@ static uint64_t sample_fate(const struct point *point, uint64_t bits)
 {
     const struct inode *inode = ((const struct recovery *)point->context)->inode;
     const uint64_t more_bits = hash_mix(bits);
-    if (!mishap_harms(inode->disk, point->name->key, inode->unsynced.count, bits)) {
+    if (!disk_fault_harms(inode->disk, point->name->key, inode->unsynced.count, bits)) {
         return FATE_KEPT;
     }
     return point->option_count == FATE_TORN || more_bits % 3 != 0
@@ -216,9 +216,9 @@ static void redo_unsynced_write(struct recovery *recovery, size_t place)
     }
     if (recovery->open.count > 0) {
         if (has_stale) {
-            STORY_NOTE("write %s %" PRIu64 "..%" PRIu64 " is lost in the sectors that lost an "
-                       "earlier write",
-                       write->label, write->offset, end_of(write));
+            EMIT_NOTE("write %s %" PRIu64 "..%" PRIu64 " is lost in the sectors that lost an "
+                      "earlier write",
+                      write->label, write->offset, end_of(write));
         }
         decide_sectors(recovery);
     } else if (has_stale) {

@@ -21,7 +21,7 @@ static struct write *log_write(struct inode *inode, uint64_t offset, uint64_t si
     }
     struct name *name = !is_first && array_last(&inode->unsynced).label == label
                             ? array_last(&inode->unsynced).name
-                            : mishap_loss_name(disk, label);
+                            : disk_fault_loss_name(disk, label);
     array_push(&inode->unsynced, (struct write){.name = name,
                                                 .label = label,
                                                 .site = disk_site(),

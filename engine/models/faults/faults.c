@@ -38,8 +38,8 @@ static struct {
     uint64_t option_counts[FAULT_COUNT];
     /* How a sampling search behaves in this run. */
     uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
-    bt_time calm_until;
-    bool is_ambush;
+    bt_time warm_up_until;
+    bool aims_at_rare_events;
     struct alarm deadline;
     struct actor healer;
 } faults;
@@ -97,9 +97,9 @@ void faults_fail_disk(void)
     faults.left.disk_errors--;
 }
 
-bool faults_are_calm(void)
+bool faults_are_warming_up(void)
 {
-    return run.now < faults.calm_until;
+    return run.now < faults.warm_up_until;
 }
 
 /* The kind of an option, which becomes its number within that kind. */
@@ -179,7 +179,7 @@ static bool impose_rates(void)
  * rate of its own: from one tick in 12 to one in 6,000, and now and then far less. High rates spend
  * the budget at once, so half the runs begin with a calm. And a third restart a node within a few
  * ticks, while what it was doing is still under way on the others. */
-static void draw_habits(void)
+static void draw_swarm_rates(void)
 {
     const uint64_t seed = hash_mix(~run.search_seed);
     faults.total_rate = 0;
@@ -192,13 +192,15 @@ static void draw_habits(void)
     }
     const bool has_set_rates = impose_rates();
     const uint64_t bits = hash_at(seed, FAULT_NONE);
-    const bool has_calm = faults.left.until > run.now && bits % 2 == 0;
-    faults.calm_until =
-        has_calm ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now)) : 0;
-    const uint64_t ambush_seed = hash_at(seed, FAULT_COUNT);
-    faults.is_ambush = !has_set_rates && faults.left.until > run.now && ambush_seed % 2 == 0;
-    if (faults.is_ambush) {
-        ambush_begin(ambush_seed, faults.left.until - run.now);
+    const bool has_warm_up = faults.left.until > run.now && bits % 2 == 0;
+    faults.warm_up_until =
+        has_warm_up ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now))
+                    : 0;
+    const uint64_t rare_event_seed = hash_at(seed, FAULT_COUNT);
+    faults.aims_at_rare_events =
+        !has_set_rates && faults.left.until > run.now && rare_event_seed % 2 == 0;
+    if (faults.aims_at_rare_events) {
+        rare_event_begin(rare_event_seed, faults.left.until - run.now);
     }
 }
 
@@ -226,9 +228,9 @@ static uint64_t weight_of(enum fault fault)
 }
 
 /* The run's rates only weigh the kinds that are possible now against each other. */
-static uint64_t sample_ambush(const struct point *point, uint64_t bits)
+static uint64_t sample_at_rare_event(const struct point *point, uint64_t bits)
 {
-    if (!ambush_is_due(point->name, bits)) {
+    if (!rare_event_is_due(point->name, bits)) {
         return 0;
     }
     uint64_t total = 0;
@@ -242,15 +244,15 @@ static uint64_t sample_ambush(const struct point *point, uint64_t bits)
         first += faults.option_counts[fault];
     }
     if (fault != FAULT_RESTART && fault != FAULT_HEAL) {
-        ambush_lie_low(hash_at(bits, 2));
+        rare_event_skip(hash_at(bits, 2));
     }
     return first + sample_target(fault, true, hash_at(bits, 3));
 }
 
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
-    if (faults.is_ambush) {
-        return sample_ambush(point, bits);
+    if (faults.aims_at_rare_events) {
+        return sample_at_rare_event(point, bits);
     }
     if (bits >= faults.total_rate) {
         return 0;
@@ -262,7 +264,7 @@ static uint64_t sample(const struct point *point, uint64_t bits)
         bits -= faults.rates[fault];
         first += faults.option_counts[fault];
     }
-    if (faults_are_calm() && !job.rates.is_set[rate_of[fault]]) {
+    if (faults_are_warming_up() && !job.rates.is_set[rate_of[fault]]) {
         return 0;
     }
     /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
@@ -284,7 +286,7 @@ static void describe_side(const struct point *point, uint64_t option, struct tex
 static uint64_t sample_side(const struct point *point, uint64_t bits)
 {
     const uint64_t shape = hash_at(run.search_seed, point->occurrence);
-    const bool is_alone = faults.is_ambush && shape % 4 != 0;
+    const bool is_alone = faults.aims_at_rare_events && shape % 4 != 0;
     return !is_alone && hash_below(bits, 2 + hash_below(shape, hosts.count)) == 0;
 }
 
@@ -315,8 +317,8 @@ static void partition(struct host *first)
 static void end_stall(struct alarm *alarm)
 {
     struct stall *stall = CONTAINER_OF(alarm, struct stall, alarm);
-    if (story_is_on()) {
-        story_unset_next_tick(SECTION_NODE, story_name(stall->name));
+    if (emit_is_on()) {
+        emit_unset_next_tick(SECTION_NODE, emit_name(stall->name));
     }
     if (stall->actor->state == ACTOR_HELD && stall->actor->name == stall->name) {
         scheduler_ready(stall->actor, alarm->cause);
@@ -341,9 +343,9 @@ static void stall_actor(struct actor *actor)
     *stall = (struct stall){.actor = actor, .name = actor->name};
     scheduler_withdraw(actor);
     actor->state = ACTOR_HELD;
-    STORY_NOTE("stall %s for %s", actor->name->text, story_time(duration));
-    STORY_SET(SECTION_NODE, story_name(actor->name), 0, "stalled until %s",
-              story_time(clock_after(duration)));
+    EMIT_NOTE("stall %s for %s", actor->name->text, scratch_time(duration));
+    EMIT_SET(SECTION_NODE, emit_name(actor->name), 0, "stalled until %s",
+             scratch_time(clock_after(duration)));
     clock_set(&stall->alarm, clock_after(duration), end_stall);
 }
 
@@ -416,7 +418,7 @@ static void heal_all(struct actor *actor)
 {
     actor->state = ACTOR_IDLE;
     run.site = faults.site;
-    STORY_NOTE("heal all that the search broke");
+    EMIT_NOTE("heal all that the search broke");
     while (host_count(HOST_CRASHED) > 0) {
         host_restart(host_at(HOST_CRASHED, 0));
     }
@@ -504,14 +506,14 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
     if (faults.site == SITE_NONE) {
         faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);
         faults.healer.is_light = true;
-        scheduler_observe(after_tick);
+        scheduler_call_after_ticks(after_tick);
         idle_heal_with(call_healer);
     }
     faults.left = offer;
     faults.site = site;
     faults.is_open = true;
     run.offers_stalls |= offer.stall_max > 0;
-    draw_habits();
+    draw_swarm_rates();
     clock_cancel(&faults.deadline);
     clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
 }

@@ -23,4 +23,4 @@ bool faults_may_fail_disk(void);
 void faults_end(bt_node *node, enum offer how);
 void faults_fail_disk(void);
 /* Whether a sampling search is holding its faults back for later in the run. */
-bool faults_are_calm(void);
+bool faults_are_warming_up(void);

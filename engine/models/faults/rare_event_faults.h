@@ -8,7 +8,7 @@
 #include "engine/core/name.h"
 
 /* `window` is how long faults are on offer. */
-void ambush_begin(uint64_t seed, bt_time window);
+void rare_event_begin(uint64_t seed, bt_time window);
 /* Whether to strike now. To be called after every tick, with the name of its fault point. */
-bool ambush_is_due(struct name *point, uint64_t bits);
-void ambush_lie_low(uint64_t bits);
+bool rare_event_is_due(struct name *point, uint64_t bits);
+void rare_event_skip(uint64_t bits);

@@ -39,13 +39,13 @@ uint64_t host_option(const struct host *host)
 static void show(const struct host *host)
 {
     if (host->node->is_down) {
-        STORY_SET(SECTION_NODE, story_name(host->name), 0, "down since %s",
-                  story_time(host->changed_at));
+        EMIT_SET(SECTION_NODE, emit_name(host->name), 0, "down since %s",
+                 scratch_time(host->changed_at));
     } else if (host->node->is_stalled) {
-        STORY_SET(SECTION_NODE, story_name(host->name), 0, "stalled until %s",
-                  story_time(host->stalled_until));
+        EMIT_SET(SECTION_NODE, emit_name(host->name), 0, "stalled until %s",
+                 scratch_time(host->stalled_until));
     } else {
-        STORY_UNSET(SECTION_NODE, story_name(host->name), 0);
+        EMIT_UNSET(SECTION_NODE, emit_name(host->name), 0);
     }
 }
 
@@ -63,8 +63,8 @@ static void set_state(struct host *host, enum host_state state, const char *verb
     host->changes++;
     host->changed_at = run.now;
     run_note(host->name->key + is_down);
-    STORY_EVENT(is_down ? EVENT_CRASH : EVENT_RESTART, host->node, run_tick(), "%s %s", verb,
-                host->node->name);
+    EMIT_EVENT(is_down ? EVENT_CRASH : EVENT_RESTART, host->node, run_tick(), "%s %s", verb,
+               host->node->name);
     show(host);
 }
 
@@ -82,8 +82,8 @@ static void release_held(bt_node *node, uint64_t cause)
 static void end_stall(struct alarm *alarm)
 {
     struct host *host = CONTAINER_OF(alarm, struct host, stall);
-    if (story_is_on()) {
-        story_unset_next_tick(SECTION_NODE, story_name(host->name));
+    if (emit_is_on()) {
+        emit_unset_next_tick(SECTION_NODE, emit_name(host->name));
     }
     release_held(host->node, alarm->cause);
 }
@@ -97,7 +97,7 @@ void host_stall(struct host *host, bt_time duration)
     }
     node->is_stalled = true;
     host->stalled_until = clock_after(duration);
-    STORY_NOTE("stall %s for %s", node->name, story_time(duration));
+    EMIT_NOTE("stall %s for %s", node->name, scratch_time(duration));
     show(host);
     for (struct actor *actor = scheduler_ready_count() == 0 ? NULL : scheduler_ready_at(0),
                       *next = NULL;
@@ -115,9 +115,10 @@ void host_stall(struct host *host, bt_time duration)
 static void end_process(struct host *host)
 {
     bt_node *node = host->node;
-    while (node->residents.first != NULL) {
-        struct resident *resident = CONTAINER_OF(node->residents.first, struct resident, link);
-        resident->evict(resident);
+    while (node->resources.first != NULL) {
+        struct node_resource *resource =
+            CONTAINER_OF(node->resources.first, struct node_resource, link);
+        resource->evict(resource);
     }
     inbox_empty(host);
     if (host->memory != NULL) {
@@ -190,7 +191,7 @@ bt_node *bt_node_start_at(bt_site site, const char *name, void (*boot_function)(
 
 void *bt_node_memory_at(bt_site site, bt_node *node, size_t size)
 {
-    RUN_ENTER(site, PHASE_ASIDE);
+    RUN_ENTER(site, PHASE_OBSERVER);
     RUN_NEED(node);
     /* A watch that allocated would make the recorded run differ from the one that was searched. */
     if (node->host == NULL || node->host->memory == NULL) {
@@ -210,7 +211,7 @@ void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(node);
-    STORY_NOTE("skew the wall clock of %s by %s", node->name, story_time(offset));
+    EMIT_NOTE("skew the wall clock of %s by %s", node->name, scratch_time(offset));
     task_step_wall_clock(node, offset);
 }
 

@@ -29,10 +29,10 @@ static struct message *message_in_inbox(const struct list_link *link)
 static void show(const struct host *host)
 {
     if (host->inbox.count == 0) {
-        story_unset(SECTION_BUFFER, story_name(host->name), 0);
+        emit_unset(SECTION_BUFFER, emit_name(host->name), 0);
         return;
     }
-    struct text *labels = story_scratch();
+    struct text *labels = scratch_text();
     const struct list_link *link = host->inbox.first;
     for (size_t at = 0;
          link != NULL &&
@@ -41,14 +41,14 @@ static void show(const struct host *host)
          at++) {
         link = link->next;
     }
-    story_set(SECTION_BUFFER, story_name(host->name), 0, "inbox %s", labels->bytes);
+    emit_set(SECTION_BUFFER, emit_name(host->name), 0, "inbox %s", labels->bytes);
 }
 
 static struct message *take(struct host *host, struct message *message)
 {
     list_remove(&host->inbox, &message->link);
     list_remove(&message->route->mailbox->messages, &message->mailbox_link);
-    if (story_is_on()) {
+    if (emit_is_on()) {
         show(host);
     }
     return message;
@@ -57,8 +57,8 @@ static struct message *take(struct host *host, struct message *message)
 static void lose(struct message *message)
 {
     bt_node *sender = message->route->from->node;
-    STORY_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (the inbox is lost)",
-                message_text(message), sender->name);
+    EMIT_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (the inbox is lost)",
+               message_text(message), sender->name);
     message_free(message);
 }
 
@@ -121,9 +121,9 @@ static void keep(struct list *list, struct message *message, size_t link_offset)
 static void give_back(bt_task *task)
 {
     if (task->actor.node->is_down) {
-        lose(task->parcel);
+        lose(task->wake_data);
     } else {
-        inbox_deliver(task->parcel);
+        inbox_deliver(task->wake_data);
     }
 }
 
@@ -139,14 +139,14 @@ void inbox_deliver(struct message *message)
         __builtin_prefetch(task->actor.context);
         __builtin_prefetch((void *)((uintptr_t)task->actor.context + 128));
         __builtin_prefetch(task->message);
-        task->parcel = message;
+        task->wake_data = message;
         task->on_next_stop = give_back;
         task_wake(task);
         return;
     }
     keep(&host->inbox, message, offsetof(struct message, link));
     keep(&route->mailbox->messages, message, offsetof(struct message, mailbox_link));
-    if (story_is_on()) {
+    if (emit_is_on()) {
         show(host);
     }
 }
@@ -174,11 +174,11 @@ bool bt_receive_label_at(bt_site site, bt_message *result, const char *label, bt
             mailbox == NULL ? "" : mailbox->label,
             mailbox == NULL ? &host->receivers : &mailbox->receivers, clock_after(timeout), 0});
         task->on_next_stop = NULL;
-        message = wake == WAKE_SIGNALLED ? task->parcel : take_first(host, mailbox);
+        message = wake == WAKE_SIGNALLED ? task->wake_data : take_first(host, mailbox);
     }
     if (message == NULL) {
         if (timeout > 0) {
-            STORY_NOTE("no message came");
+            EMIT_NOTE("no message came");
         }
         return false;
     }
@@ -187,8 +187,8 @@ bool bt_receive_label_at(bt_site site, bt_message *result, const char *label, bt
     }
     task->message = message;
     bt_node *sender = message->route->from->node;
-    STORY_EVENT(EVENT_RECEIVE, sender, message->sent_tick, "receive %s from %s",
-                message_text(message), sender->name);
+    EMIT_EVENT(EVENT_RECEIVE, sender, message->sent_tick, "receive %s from %s",
+               message_text(message), sender->name);
     *result = (bt_message){sender, message->route->mailbox->label, message->data, message->size};
     return true;
 }

@@ -79,8 +79,8 @@ void bt_cut_at(bt_site site, bt_node *from, bt_node *to)
     if (!link->is_cut) {
         link->is_cut = true;
         array_push(&network.cut, link);
-        STORY_NOTE("cut %s", link->name->text);
-        STORY_SET(SECTION_NODE, story_name(link->name), 0, "cut since %s", story_time(run.now));
+        EMIT_NOTE("cut %s", link->name->text);
+        EMIT_SET(SECTION_NODE, emit_name(link->name), 0, "cut since %s", scratch_time(run.now));
     }
 }
 
@@ -104,21 +104,21 @@ void link_isolate(struct host *host)
 void link_show_partition(void)
 {
     struct name *name = name_get("partition");
-    if (story_is_on()) {
-        struct text *names = story_scratch();
+    if (emit_is_on()) {
+        struct text *names = scratch_text();
         ARRAY_EACH (each, &network.isolated) {
             text_format(names, "%s%s", names->size == 0 ? "" : ", ", (*each)->node->name);
         }
-        story_set(SECTION_NODE, story_name(name), 0, "%s cut off from the rest", names->bytes);
-        STORY_NOTE("cut %s off from the rest", names->bytes);
+        emit_set(SECTION_NODE, emit_name(name), 0, "%s cut off from the rest", names->bytes);
+        EMIT_NOTE("cut %s off from the rest", names->bytes);
     }
 }
 
 void link_end_partition(void)
 {
     if (link_has_partition()) {
-        STORY_NOTE("the partition ends");
-        STORY_UNSET(SECTION_NODE, story_name(name_get("partition")), 0);
+        EMIT_NOTE("the partition ends");
+        EMIT_UNSET(SECTION_NODE, emit_name(name_get("partition")), 0);
     }
     ARRAY_EACH (host, &network.isolated) {
         (*host)->is_isolated = false;
@@ -129,10 +129,10 @@ void link_end_partition(void)
 void bt_heal_at(bt_site site)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
-    STORY_NOTE("heal");
+    EMIT_NOTE("heal");
     ARRAY_EACH (link, &network.cut) {
         (*link)->is_cut = false;
-        STORY_UNSET(SECTION_NODE, story_name((*link)->name), 0);
+        EMIT_UNSET(SECTION_NODE, emit_name((*link)->name), 0);
     }
     network.cut.count = 0;
     link_end_partition();

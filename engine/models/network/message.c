@@ -6,7 +6,7 @@
 
 const char *message_text(const struct message *message)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_append(text, message->route->mailbox->label);
     if (message->type != NULL) {
         text_append(text, " ");

@@ -80,7 +80,7 @@ static struct message *first_in_order(const struct link *link)
                                         : CONTAINER_OF(link->in_order.first, struct message, link);
 }
 
-static const char *obstacle_to(const struct message *message)
+static const char *blocker_of(const struct message *message)
 {
     const struct host *to = message->route->to;
     if (link_is_cut(message->route->link)) {
@@ -99,18 +99,18 @@ static void land(struct actor *actor)
     message->route->to->in_flight--;
     actor->state = ACTOR_IDLE;
     run.site = actor->site;
-    STORY_UNSET(SECTION_MESSAGE, story_name(actor->name), run.occurrence);
+    EMIT_UNSET(SECTION_MESSAGE, emit_name(actor->name), run.occurrence);
     if (message->is_in_order) {
         list_remove(&link->in_order, &message->link);
     }
-    const char *obstacle = obstacle_to(message);
-    if (obstacle != NULL) {
-        STORY_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (%s)",
-                    message_text(message), sender->name, obstacle);
+    const char *blocked_on = blocker_of(message);
+    if (blocked_on != NULL) {
+        EMIT_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (%s)",
+                   message_text(message), sender->name, blocked_on);
         message_free(message);
     } else {
-        STORY_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",
-                    message_text(message), sender->name);
+        EMIT_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",
+                   message_text(message), sender->name);
         message->landed_tick = run_tick();
         inbox_deliver(message);
     }
@@ -163,9 +163,9 @@ static void launch(struct message *message, struct name *name, struct name **del
         message->due = message->due > ahead ? message->due : ahead;
         list_append(&link->in_order, &message->link);
     }
-    STORY_SET(SECTION_MESSAGE, story_name(name), route->sent, "%s%sdue at %s",
-              message->type == NULL ? "" : value_text(message->type, message->data),
-              message->type == NULL ? "" : ", ", story_time(message->due));
+    EMIT_SET(SECTION_MESSAGE, emit_name(name), route->sent, "%s%sdue at %s",
+             message->type == NULL ? "" : value_text(message->type, message->data),
+             message->type == NULL ? "" : ", ", scratch_time(message->due));
     clock_set(&message->alarm, message->due, fall_due);
 }
 
@@ -198,12 +198,12 @@ static void send(bt_node *to, const char *label, const bt_type *type, const void
     struct message *message = message_new(route, type, data, size);
     route->sent++;
     run_note(route->name->key + size);
-    STORY_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(message), to->name);
+    EMIT_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(message), to->name);
     const bool is_cut = link_is_cut(route->link);
     const enum fate fate = is_cut ? FATE_DROP : decide_fate(route, link_settings(route->link));
     if (fate == FATE_DROP) {
-        STORY_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", label, to->name,
-                    is_cut ? "the link is cut" : "lost");
+        EMIT_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", label, to->name,
+                   is_cut ? "the link is cut" : "lost");
         message_free(message);
         return;
     }

@@ -16,7 +16,7 @@ static struct {
 
 void await_check_push(void)
 {
-    cues_note_end(false);
+    script_steps_note_end(false);
     if (forcing.task != NULL && run.phase == PHASE_TASK && forcing.task == task_current() &&
         forcing.task->settles == forcing.settles) {
         run_error(
@@ -43,13 +43,13 @@ static const void *next_item(bt_stream *stream)
         if (task_wait(&(struct wait){"waits for an item of ", stream->name, "", &stream->waiters,
                                      BT_FOREVER, WAIT_IS_LOCKSTEP | WAIT_ENDS_IF_STUCK}) ==
             WAKE_STUCK) {
-            STORY_NOTE("%s has ended", stream->name);
-            cues_note_end(true);
+            EMIT_NOTE("%s has ended", stream->name);
+            script_steps_note_end(true);
             return NULL;
         }
     }
     const void *item = stream->items.items[stream->awaited++];
-    STORY_NOTE("got %s %s", stream->name, value_text(stream->type, item));
+    EMIT_NOTE("got %s %s", stream->name, value_text(stream->type, item));
     return item;
 }
 

@@ -19,8 +19,8 @@ static void add_version(struct fold *fold)
 static void publish(struct fold *fold)
 {
     bt_stream *versions = fold->state.versions;
-    STORY_SET(SECTION_WATCH, story_name(name_get(versions->name)), 0, "%s",
-              value_text(versions->type, fold->accumulator));
+    EMIT_SET(SECTION_WATCH, emit_name(name_get(versions->name)), 0, "%s",
+             value_text(versions->type, fold->accumulator));
     stream_flow(versions);
 }
 

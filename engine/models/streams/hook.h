@@ -7,7 +7,7 @@
 #include "engine/protocol/script_step.h"
 
 /* A scripted decision. */
-struct step {
+struct hook_step {
     enum bt_verb verb;
     size_t count;
     bt_items values;
@@ -26,10 +26,10 @@ extern struct group hook_group_of_script;
 struct hook {
     struct name *name;
     bt_site site;
-    struct group *group; /* of whoever scripts it */
-    struct input *input; /* NULL until the point is built */
+    struct group *group;       /* of whoever scripts it */
+    struct slice_input *input; /* NULL until the point is built */
     bool is_paused, pauses_itself, has_step;
-    struct step step;
+    struct hook_step step;
     /* What bt_pause_until waits for. */
     bool (*is_ready)(size_t buffered, void *);
     void *argument;
@@ -40,7 +40,7 @@ struct hook {
 struct hook *hook_named(const bt_node *node, const char *point, bt_site site);
 bool hook_is_built(const struct hook *hook);
 /* Adds a decision to the hook's group. Its values must last for the run. */
-void hook_give(struct hook *hook, struct step step);
+void hook_give(struct hook *hook, struct hook_step step);
 /* For any verb from BT_VERB_PAUSE on. It does not wait. */
 void hook_pause(struct hook *hook, enum bt_verb verb);
 /* The line, of the test or the script, that the hook's decisions have reached. */
@@ -50,7 +50,7 @@ _Noreturn void hook_report_missing(const struct hook *hook);
 _Noreturn void hook_report_stuck(const struct group *group);
 _Noreturn void hook_report_endless(const struct hook *hook, const char *what);
 
-void hook_note_point(struct input *input);
+void hook_note_point(struct slice_input *input);
 /* The slice has made its decisions. */
 void hook_note_tick(const bt_slice *slice);
 /* Waits until every decision that the test has scripted so far has been made. */
@@ -62,11 +62,11 @@ void hook_finish(void);
 void hook_check_none_forgotten(void);
 
 /* For a hooked point: plans what it gives its slice's next tick. */
-enum outlook hook_outlook(struct input *input);
+enum outlook hook_outlook(struct slice_input *input);
 /* For a hooked in-tick ordering, once it holds the batch: checks the script against it, and plans
  * each place in turn. */
-void hook_check_permutation(const struct input *ordering);
-void hook_plan_place(struct input *ordering, size_t place);
+void hook_check_permutation(const struct slice_input *ordering);
+void hook_plan_place(struct slice_input *ordering, size_t place);
 
 /* Ends the run unless the verb suits the hook's point, which must exist. */
 void step_check_verb(const struct hook *hook, enum bt_verb verb, size_t count);

@@ -21,7 +21,7 @@ bool hook_is_built(const struct hook *hook)
 
 void hook_report_missing(const struct hook *hook)
 {
-    struct text *points = story_scratch();
+    struct text *points = scratch_text();
     slice_list_points(points);
     run_error("there is no point named %s; the points are: %s", hook->name->text, points->bytes);
 }
@@ -53,7 +53,7 @@ static bool wait_is_over(const struct hook *hook)
 
 bt_site hook_waiting_site(const struct hook *hook)
 {
-    return hook->group == &group_of_test ? task_body()->actor.site : cues_site();
+    return hook->group == &group_of_test ? task_body()->actor.site : script_steps_site();
 }
 
 static void check_not_forgotten(const struct hook *hook)
@@ -69,7 +69,7 @@ static void check_not_forgotten(const struct hook *hook)
 
 static void after_tick(void)
 {
-    cues_advance();
+    script_steps_advance();
     ARRAY_EACH (entry, &script.hooks) {
         struct hook *hook = *entry;
         if (hook_is_built(hook)) {
@@ -85,14 +85,14 @@ static void after_tick(void)
     }
 }
 
-static void bind(struct hook *hook, struct input *input)
+static void bind(struct hook *hook, struct slice_input *input)
 {
     hook->input = input;
     input->hook = hook;
     task_wake_all(&hook->waiters);
 }
 
-void hook_note_point(struct input *input)
+void hook_note_point(struct slice_input *input)
 {
     const uint64_t id = map_get(&script.ids, input->name->key).number;
     if (id != 0) {
@@ -125,7 +125,8 @@ void hook_report_stuck(const struct group *group)
         run_error("%s: %s can never be honoured, since its node has crashed", first->name->text,
                   step_text(first));
     }
-    for (struct input *input = first->input->slice->inputs; input != NULL; input = input->next) {
+    for (struct slice_input *input = first->input->slice->inputs; input != NULL;
+         input = input->next) {
         if (input->hook != NULL && hook_outlook(input) == OUTLOOK_BLOCKED) {
             if (!input->hook->has_step) {
                 run_error("%s: %s can never be honoured, since %s has revealed no version yet; it "
@@ -167,7 +168,7 @@ void hook_finish(void)
         run.site = group_of_test.hooks.items[0]->step.site;
         hook_barrier();
     }
-    cues_finish();
+    script_steps_finish();
     ARRAY_EACH (hook, &script.hooks) {
         if ((*hook)->input == NULL) {
             run.site = (*hook)->site;
@@ -183,13 +184,13 @@ void hook_check_none_forgotten(void)
     }
 }
 
-void hook_give(struct hook *hook, struct step step)
+void hook_give(struct hook *hook, struct hook_step step)
 {
     hook->step = step;
     hook->has_step = true;
     hook->is_paused = hook->pauses_itself;
     array_push(&hook->group->hooks, hook);
-    STORY_NOTE("script %s: %s", hook->name->text, step_text(hook));
+    EMIT_NOTE("script %s: %s", hook->name->text, step_text(hook));
     if (hook->input->kind != INPUT_BATCH_ORDER) {
         /* A value that cannot match is an error now, not at the next wait. */
         hook_outlook(hook->input);
@@ -211,7 +212,7 @@ static bool joins_group(const struct hook *hook)
            group->hooks.items[0]->input->slice == hook->input->slice;
 }
 
-static void script_decision(struct hook *hook, struct step step)
+static void script_decision(struct hook *hook, struct hook_step step)
 {
     wait_for_point(hook);
     step_check_verb(hook, step.verb, step.count);
@@ -282,7 +283,7 @@ struct hook *hook_named(const bt_node *node, const char *point, bt_site site)
         *hook = (struct hook){.name = name, .site = site, .group = &group_of_test};
         array_push(&script.hooks, hook);
         map_put(&script.ids, name->key, MAP_NUMBER(script.hooks.count));
-        scheduler_observe(after_tick);
+        scheduler_call_after_ticks(after_tick);
         if (slice_find_point(name) != NULL) {
             bind(hook, slice_find_point(name));
         }
@@ -303,7 +304,7 @@ void bt_script_at(bt_site site, bt_hook handle, enum bt_verb verb, size_t count,
     RUN_ENTER(site, PHASE_TASK);
     struct hook *hook = hook_of(handle);
     if (verb < BT_VERB_PAUSE) {
-        script_decision(hook, (struct step){verb, count, values, site, NULL});
+        script_decision(hook, (struct hook_step){verb, count, values, site, NULL});
         return;
     }
     hook_pause(hook, verb);

@@ -122,7 +122,7 @@ void lanes_print(const struct lanes *lanes, struct text *out)
 
 const char *lanes_text(const struct lanes *lanes)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     lanes_print(lanes, text);
     return text->bytes;
 }

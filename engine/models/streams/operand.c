@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct reader {
+struct operand_reader {
     const char *rest;
-    const struct input *input;
+    const struct slice_input *input;
     const char *field; /* being read, or NULL */
 };
 
@@ -28,7 +28,7 @@ static void spell_bare(struct piece piece, struct text *out)
 }
 
 /* The next value as text, which lasts until the next call. */
-static const char *take_text(struct reader *reader)
+static const char *take_text(struct operand_reader *reader)
 {
     static struct text text;
     text_truncate(&text, 0);
@@ -36,19 +36,19 @@ static const char *take_text(struct reader *reader)
     return text_string(&text);
 }
 
-static enum piece_kind peek(const struct reader *reader)
+static enum piece_kind peek(const struct operand_reader *reader)
 {
     const char *rest = reader->rest;
     return piece_take(&rest).kind;
 }
 
-static bool is_at_end(const struct reader *reader)
+static bool is_at_end(const struct operand_reader *reader)
 {
     const enum piece_kind kind = peek(reader);
     return kind == PIECE_LIST_END || kind == PIECE_MAPPING_END || kind == PIECE_END;
 }
 
-static _Noreturn void refuse(struct reader *reader, const char *wanted)
+static _Noreturn void refuse(struct operand_reader *reader, const char *wanted)
 {
     run_error("%s: %s%s must be %s, not '%.200s'", reader->input->name->text,
               reader->field == NULL ? "a value" : "the field ",
@@ -108,7 +108,7 @@ static bool parse_bool(const char *text, char *place)
 
 static const char *describe_element(const struct bt_field *field)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     if (field->kind == BT_KIND_BOOL || field->kind == BT_KIND_STRING) {
         return field->kind == BT_KIND_BOOL ? "true or false" : "a string";
     }
@@ -120,9 +120,9 @@ static const char *describe_element(const struct bt_field *field)
     return text->bytes;
 }
 
-static void read_element(struct reader *reader, const struct bt_field *field, char *place)
+static void read_element(struct operand_reader *reader, const struct bt_field *field, char *place)
 {
-    struct reader start = *reader;
+    struct operand_reader start = *reader;
     const enum piece_kind kind = peek(reader);
     const char *text = take_text(reader);
     bool is_read = kind == PIECE_SCALAR;
@@ -140,9 +140,9 @@ static void read_element(struct reader *reader, const struct bt_field *field, ch
     }
 }
 
-static void read_array(struct reader *reader, const struct bt_field *field, char *place)
+static void read_array(struct operand_reader *reader, const struct bt_field *field, char *place)
 {
-    struct reader start = *reader;
+    struct operand_reader start = *reader;
     const struct piece piece = piece_take(&reader->rest);
     const bool is_string = field->kind == BT_KIND_CHAR;
     if (is_string && piece.kind == PIECE_SCALAR && piece.size <= field->size) {
@@ -155,21 +155,21 @@ static void read_array(struct reader *reader, const struct bt_field *field, char
         read_element(reader, field, place + done);
     }
     if (done < field->size || piece_take(&reader->rest).kind != PIECE_LIST_END) {
-        struct text *wanted = story_scratch();
+        struct text *wanted = scratch_text();
         text_format(wanted, is_string ? "a string of at most %zu bytes" : "a list of %zu",
                     field->size / field->element_size);
         refuse(&start, wanted->bytes);
     }
 }
 
-static void read_field(struct reader *reader, const struct bt_field *field, char *value)
+static void read_field(struct operand_reader *reader, const struct bt_field *field, char *value)
 {
     reader->field = field->name;
     (field->is_array ? read_array : read_element)(reader, field, value + field->offset);
     reader->field = NULL;
 }
 
-static const struct bt_field *take_field(struct reader *reader, const bt_type *type)
+static const struct bt_field *take_field(struct operand_reader *reader, const bt_type *type)
 {
     const char *name = take_text(reader);
     for (size_t at = 0; at < type->field_count; at++) {
@@ -181,9 +181,9 @@ static const struct bt_field *take_field(struct reader *reader, const bt_type *t
 }
 
 /* The script's reader has refused repeated keys, so a full count means every field. */
-static void read_struct(struct reader *reader, const bt_type *type, char *value)
+static void read_struct(struct operand_reader *reader, const bt_type *type, char *value)
 {
-    struct reader start = *reader;
+    struct operand_reader start = *reader;
     bool fits = piece_take(&reader->rest).kind == PIECE_MAPPING;
     size_t count = 0;
     for (; fits && !is_at_end(reader); count++) {
@@ -194,7 +194,7 @@ static void read_struct(struct reader *reader, const bt_type *type, char *value)
         }
     }
     if (!fits || count != type->field_count) {
-        struct text *wanted = story_scratch();
+        struct text *wanted = scratch_text();
         for (size_t at = 0; at < type->field_count; at++) {
             text_format(wanted, "%s%s", at == 0 ? "a mapping with just the fields " : ", ",
                         type->fields[at].name);
@@ -204,7 +204,7 @@ static void read_struct(struct reader *reader, const bt_type *type, char *value)
     piece_take(&reader->rest);
 }
 
-static void read_value(struct reader *reader, const bt_type *type, char *value)
+static void read_value(struct operand_reader *reader, const bt_type *type, char *value)
 {
     if (type == &written_type) {
         const char *text = arena_string(take_text(reader));
@@ -216,14 +216,14 @@ static void read_value(struct reader *reader, const bt_type *type, char *value)
     }
 }
 
-void operand_read(const char *operand, const struct input *input, struct step *step)
+void operand_read(const char *operand, const struct slice_input *input, struct hook_step *step)
 {
     const bt_type *type = input->lanes.type->print != NULL ? &written_type : input->lanes.type;
-    struct reader reader = {operand, input, NULL};
+    struct operand_reader reader = {operand, input, NULL};
     size_t count = verb_operands[step->verb] == OPERAND_ONE;
     if (verb_operands[step->verb] == OPERAND_LIST) {
         piece_take(&reader.rest);
-        for (struct reader counter = reader; !is_at_end(&counter); count++) {
+        for (struct operand_reader counter = reader; !is_at_end(&counter); count++) {
             take_text(&counter);
         }
     }

@@ -5,4 +5,4 @@
 
 /* Sets the step's values and their type from an operand (protocol/script_step.h). Ends the run if
  * they are not values of the point's type. */
-void operand_read(const char *operand, const struct input *input, struct step *step);
+void operand_read(const char *operand, const struct slice_input *input, struct hook_step *step);

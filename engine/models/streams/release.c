@@ -6,7 +6,7 @@
 
 /* What a point's options are about. */
 struct subject {
-    const struct input *input;
+    const struct slice_input *input;
     const struct lane *lane; /* of a batch; NULL if it is empty */
 };
 
@@ -15,7 +15,7 @@ static void describe_buffer(const struct point *point, struct text *out)
     lanes_print(&((const struct subject *)point->context)->input->lanes, out);
 }
 
-static struct point point_of(struct input *input, enum decision_kind kind,
+static struct point point_of(struct slice_input *input, enum decision_kind kind,
                              const struct subject *subject,
                              void (*describe)(const struct point *, uint64_t, struct text *))
 {
@@ -51,7 +51,7 @@ static void describe_batch(const struct point *point, uint64_t option, struct te
 }
 
 /* Sets how many items each lane gives, and returns their sum. */
-static size_t decide_batch(struct input *input, bool must_bring_news)
+static size_t decide_batch(struct slice_input *input, bool must_bring_news)
 {
     struct subject subject = {input, NULL};
     struct point point = point_of(input, DECISION_BATCH, &subject, describe_batch);
@@ -82,14 +82,14 @@ static void describe_order(const struct point *point, uint64_t option, struct te
     value_print(lanes->type, lanes_at(lanes, option)->first->value, out);
 }
 
-static const void *take_in_order(struct input *input, struct point *point)
+static const void *take_in_order(struct slice_input *input, struct point *point)
 {
     point->option_count = lanes_number(&input->lanes);
     point->answer = point->is_answered ? lanes_option_of(&input->lanes, input->planned_lane) : 0;
     return lanes_take(&input->lanes, lanes_at(&input->lanes, decide(point)));
 }
 
-static void permute(struct input *ordering, char *data)
+static void permute(struct slice_input *ordering, char *data)
 {
     const struct subject subject = {ordering, NULL};
     struct point point = point_of(ordering, DECISION_ORDER, &subject, describe_order);
@@ -103,7 +103,7 @@ static void permute(struct input *ordering, char *data)
     }
 }
 
-static bool release_batch(struct input *input, bool must_bring_news)
+static bool release_batch(struct slice_input *input, bool must_bring_news)
 {
     const size_t count = decide_batch(input, must_bring_news);
     const size_t size = input->lanes.type->size;
@@ -135,7 +135,7 @@ static bool release_batch(struct input *input, bool must_bring_news)
 /* Option k leaves the last k versions unseen. */
 static void describe_snapshot(const struct point *point, uint64_t option, struct text *out)
 {
-    const struct input *input = ((const struct subject *)point->context)->input;
+    const struct slice_input *input = ((const struct subject *)point->context)->input;
     const struct consumer *consumer = &input->consumer;
     const bool keeps = option == input->lanes.items.count;
     text_append(out, keeps ? "keep " : "reveal ");
@@ -143,7 +143,7 @@ static void describe_snapshot(const struct point *point, uint64_t option, struct
                 out);
 }
 
-static bool release_snapshot(struct input *input, bool must_bring_news)
+static bool release_snapshot(struct slice_input *input, bool must_bring_news)
 {
     const struct subject subject = {input, NULL};
     struct point point = point_of(input, DECISION_SNAPSHOT, &subject, describe_snapshot);
@@ -157,7 +157,7 @@ static bool release_snapshot(struct input *input, bool must_bring_news)
     return passed > 0;
 }
 
-bool release_input(struct input *input, bool must_bring_news)
+bool release_input(struct slice_input *input, bool must_bring_news)
 {
     if (input->kind == INPUT_BATCH) {
         return release_batch(input, must_bring_news);

@@ -5,4 +5,4 @@
 
 /* Decides what the point gives this tick, and returns whether that is anything new. A hooked point
  * follows the plan that hook_outlook has just made. */
-bool release_input(struct input *input, bool must_bring_news);
+bool release_input(struct slice_input *input, bool must_bring_news);

@@ -5,7 +5,7 @@
 #include "engine/models/streams/operand.h"
 #include "engine/platform/region.h"
 
-struct cue {
+struct loaded_step {
     const char *point, *operand;
     bt_site site;
     enum bt_verb verb;
@@ -14,66 +14,70 @@ struct cue {
     size_t place; /* of its point, among those of the script */
 };
 
-static LASTING ARRAY(struct cue) cues;
-static LASTING size_t point_count;
+static PERSISTENT ARRAY(struct loaded_step) script_steps;
+static PERSISTENT size_t point_count;
 
 static struct {
     ARRAY(struct hook *) hooks;
     /* The cues of the step that is waiting to begin. */
-    const struct cue *first, *end;
+    const struct loaded_step *first, *end;
     struct list waiters;
     bool has_seen_an_end;
 } progress;
 
-#define EACH_WAITING(cue) for (const struct cue *cue = progress.first; cue < progress.end; cue++)
+#define EACH_WAITING(script_step)                                                                  \
+    for (const struct loaded_step *script_step = progress.first; script_step < progress.end;       \
+         script_step++)
 
-void cues_load(void)
+void script_steps_load(void)
 {
     struct map places = {0};
     struct record record;
-    cues.count = 0;
+    script_steps.count = 0;
     for (size_t position = 0; job_read(&position, &record);) {
-        if (record.type == RECORD_CUE) {
+        if (record.type == RECORD_SCRIPT_STEP) {
             const char *site = record.text + strlen(record.text) + 1;
             const uint64_t key = name_key(record.text);
             if (map_get(&places, key).number == 0) {
                 const uint64_t number = places.count + 1;
                 map_put(&places, key, MAP_NUMBER(number));
             }
-            array_push(&cues,
-                       (struct cue){record.text, site + strlen(site) + 1, site,
-                                    (enum bt_verb)record.cue.verb, record.cue.count,
-                                    record.cue.joins != 0, map_get(&places, key).number - 1});
+            array_push(&script_steps,
+                       (struct loaded_step){record.text, site + strlen(site) + 1, site,
+                                            (enum bt_verb)record.script_step.verb,
+                                            record.script_step.count, record.script_step.joins != 0,
+                                            map_get(&places, key).number - 1});
         }
     }
     point_count = places.count;
     map_free(&places);
 }
 
-static struct hook *hook_of(const struct cue *cue)
+static struct hook *hook_of(const struct loaded_step *script_step)
 {
-    return progress.hooks.items[cue->place];
+    return progress.hooks.items[script_step->place];
 }
 
-static bool is_decision(const struct cue *cue)
+static bool is_decision(const struct loaded_step *script_step)
 {
-    return cue->verb < BT_VERB_PAUSE;
+    return script_step->verb < BT_VERB_PAUSE;
 }
 
-static bool is_wait(const struct cue *cue)
+static bool is_wait(const struct loaded_step *script_step)
 {
-    return cue->verb >= BT_VERB_PAUSE_UNTIL_COUNT;
+    return script_step->verb >= BT_VERB_PAUSE_UNTIL_COUNT;
 }
 
-static struct step step_of(const struct cue *cue)
+static struct hook_step step_of(const struct loaded_step *script_step)
 {
-    return (struct step){.verb = cue->verb, .count = cue->count, .site = cue->site};
+    return (struct hook_step){
+        .verb = script_step->verb, .count = script_step->count, .site = script_step->site};
 }
 
 /* Pauses take effect as soon as their step is reached, as they do in C. */
 static void reach_next_step(void)
 {
-    const struct cue *const last = cues.items + cues.count;
+    const struct loaded_step *const last = script_steps.items + script_steps.count;
     progress.first = progress.end;
     while (progress.end < last && (progress.end == progress.first || progress.end->joins)) {
         if (!is_decision(progress.end)) {
@@ -84,33 +88,33 @@ static void reach_next_step(void)
 }
 
 /* The first cue of the waiting step that cannot be given yet, or NULL. */
-static const struct cue *find_obstacle(void)
+static const struct loaded_step *find_blocker(void)
 {
-    EACH_WAITING(cue)
+    EACH_WAITING(script_step)
     {
-        const struct hook *hook = hook_of(cue);
-        if (!is_decision(cue) && !is_wait(cue)) {
+        const struct hook *hook = hook_of(script_step);
+        if (!is_decision(script_step) && !is_wait(script_step)) {
             continue;
         }
         if (!hook_is_built(hook)) {
-            return cue;
+            return script_step;
         }
-        run.site = cue->site;
-        step_check_verb(hook, cue->verb, cue->count);
+        run.site = script_step->site;
+        step_check_verb(hook, script_step->verb, script_step->count);
         if (hook_group_of_script.hooks.count > 0 ||
-            (is_wait(cue) && hook->input->lanes.items.count < cue->count)) {
-            return cue;
+            (is_wait(script_step) && hook->input->lanes.items.count < script_step->count)) {
+            return script_step;
         }
     }
     return NULL;
 }
 
-static void give_decision(const struct cue *cue)
+static void give_decision(const struct loaded_step *script_step)
 {
-    struct hook *hook = hook_of(cue);
+    struct hook *hook = hook_of(script_step);
     const struct group *group = hook->group;
     const struct hook *other = group->hooks.count == 0 ? hook : group->hooks.items[0];
-    run.site = cue->site;
+    run.site = script_step->site;
     if (hook->has_step) {
         run_error("%s is given two decisions in one step", hook->name->text);
     }
@@ -119,8 +123,8 @@ static void give_decision(const struct cue *cue)
                   "step of its own, beginning with '- '",
                   other->name->text, hook->name->text);
     }
-    struct step step = step_of(cue);
-    operand_read(cue->operand, hook->input, &step);
+    struct hook_step step = step_of(script_step);
+    operand_read(script_step->operand, hook->input, &step);
     hook_give(hook, step);
 }
 
@@ -129,14 +133,14 @@ static bool is_finished(void)
     return progress.first == progress.end && hook_group_of_script.hooks.count == 0;
 }
 
-void cues_advance(void)
+void script_steps_advance(void)
 {
     const bt_site site = run.site;
-    while (progress.first < progress.end && find_obstacle() == NULL) {
-        EACH_WAITING(cue)
+    while (progress.first < progress.end && find_blocker() == NULL) {
+        EACH_WAITING(script_step)
         {
-            if (is_decision(cue)) {
-                give_decision(cue);
+            if (is_decision(script_step)) {
+                give_decision(script_step);
             }
         }
         progress.has_seen_an_end = false;
@@ -148,12 +152,12 @@ void cues_advance(void)
     }
 }
 
-bt_site cues_site(void)
+bt_site script_steps_site(void)
 {
     const struct group *group = &hook_group_of_script;
     return group->hooks.count > 0          ? group->hooks.items[0]->step.site
            : progress.first < progress.end ? progress.first->site
-                                           : array_last(&cues).site;
+                                           : array_last(&script_steps).site;
 }
 
 /* Returns if no step is stuck. */
@@ -167,13 +171,14 @@ static void report_stuck_step(void)
         return;
     }
     const bt_site site = run.site;
-    const struct cue *cue = find_obstacle();
-    run.site = cue == NULL ? site : cue->site;
-    if (cue != NULL && !hook_is_built(hook_of(cue))) {
-        hook_report_missing(hook_of(cue));
+    const struct loaded_step *script_step = find_blocker();
+    run.site = script_step == NULL ? site : script_step->site;
+    if (script_step != NULL && !hook_is_built(hook_of(script_step))) {
+        hook_report_missing(hook_of(script_step));
     }
-    if (cue != NULL) {
-        hook_report_endless(hook_of(cue), step_wait_text(cue->verb, cue->count));
+    if (script_step != NULL) {
+        hook_report_endless(hook_of(script_step),
+                            step_wait_text(script_step->verb, script_step->count));
     }
 }
 
@@ -197,31 +202,32 @@ static void take_blame(enum failure_kind failure)
     }
 }
 
-void cues_note_end(bool has_ended)
+void script_steps_note_end(bool has_ended)
 {
     progress.has_seen_an_end = has_ended;
 }
 
-void cues_begin_run(void)
+void script_steps_begin_run(void)
 {
-    if (cues.count == 0) {
+    if (script_steps.count == 0) {
         return;
     }
-    for (const struct cue *cue = cues.items; progress.hooks.count < point_count; cue++) {
-        if (cue->place == progress.hooks.count) {
-            struct hook *hook = hook_named(node_of_test, cue->point, cue->site);
+    for (const struct loaded_step *script_step = script_steps.items;
+         progress.hooks.count < point_count; script_step++) {
+        if (script_step->place == progress.hooks.count) {
+            struct hook *hook = hook_named(node_of_test, script_step->point, script_step->site);
             hook->group = &hook_group_of_script;
             array_push(&progress.hooks, hook);
         }
     }
-    progress.end = cues.items;
+    progress.end = script_steps.items;
     reach_next_step();
     run_blame_with(take_blame);
 }
 
-void cues_finish(void)
+void script_steps_finish(void)
 {
-    cues_advance();
+    script_steps_advance();
     while (!is_finished()) {
         if (task_wait(&(struct wait){"waits for the steps of ", "the script", "", &progress.waiters,
                                      BT_FOREVER, WAIT_IS_LOCKSTEP | WAIT_ENDS_IF_STUCK}) ==

@@ -11,7 +11,7 @@ enum {
 };
 
 static struct map points_by_name;
-static ARRAY(struct input *) points;
+static ARRAY(struct slice_input *) points;
 static uint64_t open_ticks;
 
 uint64_t slice_open_ticks(void)
@@ -19,9 +19,9 @@ uint64_t slice_open_ticks(void)
     return open_ticks;
 }
 
-struct input *slice_find_point(const struct name *name)
+struct slice_input *slice_find_point(const struct name *name)
 {
-    struct input *input = map_get(&points_by_name, name->key).pointer;
+    struct slice_input *input = map_get(&points_by_name, name->key).pointer;
     return input != NULL && !input->slice->is_gone ? input : NULL;
 }
 
@@ -36,7 +36,7 @@ void slice_list_points(struct text *out)
     text_append(out, count == 0 ? "none" : count > POINTS_LISTED ? ", ..." : "");
 }
 
-static enum outlook outlook_of(struct input *input)
+static enum outlook outlook_of(struct slice_input *input)
 {
     if (input->hook != NULL) {
         return hook_outlook(input);
@@ -50,7 +50,7 @@ void slice_update(bt_slice *slice)
         return;
     }
     unsigned outlooks = 0;
-    for (struct input *input = slice->inputs; input != NULL; input = input->next) {
+    for (struct slice_input *input = slice->inputs; input != NULL; input = input->next) {
         outlooks |= 1U << outlook_of(input);
     }
     if ((outlooks & 1U << OUTLOOK_BLOCKED) != 0 || (outlooks & 1U << OUTLOOK_FRESH) == 0) {
@@ -60,12 +60,12 @@ void slice_update(bt_slice *slice)
     }
 }
 
-static void show(struct input *input)
+static void show(struct slice_input *input)
 {
     if (input->lanes.items.count == 0) {
-        STORY_UNSET(SECTION_BUFFER, story_name(input->name), 0);
+        EMIT_UNSET(SECTION_BUFFER, emit_name(input->name), 0);
     } else {
-        STORY_SET(SECTION_BUFFER, story_name(input->name), 0, "%s", lanes_text(&input->lanes));
+        EMIT_SET(SECTION_BUFFER, emit_name(input->name), 0, "%s", lanes_text(&input->lanes));
     }
 }
 
@@ -73,16 +73,16 @@ static void show(struct input *input)
  * point that could bring something must, if none has so far and no hook is going to. */
 static void decide_inputs(bt_slice *slice)
 {
-    const struct input *last_hope = NULL;
+    const struct slice_input *last_hope = NULL;
     bool has_news = false;
-    for (struct input *input = slice->inputs; input != NULL; input = input->next) {
+    for (struct slice_input *input = slice->inputs; input != NULL; input = input->next) {
         if (outlook_of(input) == OUTLOOK_FRESH) {
             has_news |= input->hook != NULL;
             last_hope = input->hook == NULL ? input : last_hope;
         }
     }
     open_ticks += last_hope != NULL;
-    for (struct input *input = slice->inputs; input != NULL; input = input->next) {
+    for (struct slice_input *input = slice->inputs; input != NULL; input = input->next) {
         if (release_input(input, input == last_hope && !has_news)) {
             has_news = true;
             show(input);
@@ -105,14 +105,14 @@ static void run_slice(struct actor *actor)
     slice_update(slice);
 }
 
-static void evict(struct resident *resident)
+static void evict(struct node_resource *resource)
 {
-    bt_slice *slice = CONTAINER_OF(resident, bt_slice, resident);
+    bt_slice *slice = CONTAINER_OF(resource, bt_slice, resource);
     slice->is_gone = true;
     scheduler_withdraw(&slice->actor);
-    node_dismiss(slice->actor.node, resident);
-    for (struct input *input = slice->inputs; input != NULL; input = input->next) {
-        STORY_UNSET(SECTION_BUFFER, story_name(input->name), 0);
+    node_remove_resource(slice->actor.node, resource);
+    for (struct slice_input *input = slice->inputs; input != NULL; input = input->next) {
+        EMIT_UNSET(SECTION_BUFFER, emit_name(input->name), 0);
     }
 }
 
@@ -126,20 +126,20 @@ bt_slice *bt_slice_new_at(bt_site site, const char *name, void (*tick)(void *), 
     slice->site = site;
     slice->tick = tick;
     slice->argument = arg;
-    node_admit(run.node, &slice->resident, evict);
+    node_add_resource(run.node, &slice->resource, evict);
     return slice;
 }
 
-static struct input *add_point(bt_slice *slice, enum input_kind kind, const char *label,
-                               const bt_stream *stream)
+static struct slice_input *add_point(bt_slice *slice, enum input_kind kind, const char *label,
+                                     const bt_stream *stream)
 {
     struct name *name = name_on(slice->actor.node, label);
-    const struct input *other = slice_find_point(name);
+    const struct slice_input *other = slice_find_point(name);
     if (other != NULL) {
         run_error("two points are named %s: at %s and at %s", name->text, site_text(other->site),
                   site_text(run.site));
     }
-    struct input *input = ARENA_NEW(struct input);
+    struct slice_input *input = ARENA_NEW(struct slice_input);
     input->kind = kind;
     input->name = name;
     input->site = run.site;
@@ -154,7 +154,7 @@ static struct input *add_point(bt_slice *slice, enum input_kind kind, const char
 
 static void buffer(struct consumer *consumer)
 {
-    struct input *input = CONTAINER_OF(consumer, struct input, consumer);
+    struct slice_input *input = CONTAINER_OF(consumer, struct slice_input, consumer);
     for (const void *item = NULL; (item = stream_next(consumer)) != NULL;) {
         lanes_add(&input->lanes, item);
     }
@@ -167,11 +167,11 @@ static void buffer(struct consumer *consumer)
     }
 }
 
-static struct input *add_input(bt_slice *slice, enum input_kind kind, const char *label,
-                               bt_stream *stream)
+static struct slice_input *add_input(bt_slice *slice, enum input_kind kind, const char *label,
+                                     bt_stream *stream)
 {
-    struct input *input = add_point(slice, kind, label, stream);
-    struct input **end = &slice->inputs;
+    struct slice_input *input = add_point(slice, kind, label, stream);
+    struct slice_input **end = &slice->inputs;
     while (*end != NULL) {
         end = &(*end)->next;
     }
@@ -203,7 +203,7 @@ void bt_use_ordering_at(bt_site site, bt_batch *batch, const char *name)
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(batch);
     RUN_NEED_NAME(name);
-    struct input *input = (struct input *)batch;
+    struct slice_input *input = (struct slice_input *)batch;
     if (input->ordering != NULL) {
         run_error("%s has an ordering already, from %s", input->name->text,
                   site_text(input->ordering->site));
@@ -229,16 +229,16 @@ bt_stream *bt_assume_ordering_at(bt_site site, const char *name, bt_stream *stre
 
 bt_items bt_batch_items_at(bt_site site, const bt_batch *batch)
 {
-    RUN_ENTER(site, PHASE_ASIDE);
+    RUN_ENTER(site, PHASE_OBSERVER);
     RUN_NEED(batch);
-    return ((const struct input *)batch)->batch;
+    return ((const struct slice_input *)batch)->batch;
 }
 
 const void *bt_snapshot_value_at(bt_site site, const bt_snapshot *snapshot)
 {
-    RUN_ENTER(site, PHASE_ASIDE);
+    RUN_ENTER(site, PHASE_OBSERVER);
     RUN_NEED(snapshot);
-    const struct input *input = (const struct input *)snapshot;
+    const struct slice_input *input = (const struct slice_input *)snapshot;
     if (input->value == NULL) {
         run_error("%s has revealed nothing yet; read it in its slice's tick", input->name->text);
     }

@@ -22,16 +22,16 @@ enum outlook {
 };
 
 /* A batch, snapshot or order point. */
-struct input {
+struct slice_input {
     struct consumer consumer;
     enum input_kind kind;
     struct name *name;
     bt_site site;
     bt_slice *slice;
-    struct input *next; /* in the slice */
-    struct hook *hook;  /* or NULL */
+    struct slice_input *next; /* in the slice */
+    struct hook *hook;        /* or NULL */
     struct lanes lanes;
-    struct input *ordering; /* of a batch, or NULL */
+    struct slice_input *ordering; /* of a batch, or NULL */
     /* What a hook has planned: versions to pass, or the lane to take from. A batch's plan is in its
      * lanes. */
     size_t planned_versions;
@@ -43,9 +43,9 @@ struct input {
 
 struct bt_slice {
     struct actor actor;
-    struct resident resident;
+    struct node_resource resource;
     bt_site site;
-    struct input *inputs;
+    struct slice_input *inputs;
     bool is_gone;
     void (*tick)(void *);
     void *argument;
@@ -57,5 +57,5 @@ void slice_update(bt_slice *slice);
 uint64_t slice_open_ticks(void);
 
 /* NULL if there is no such point now. */
-struct input *slice_find_point(const struct name *name);
+struct slice_input *slice_find_point(const struct name *name);
 void slice_list_points(struct text *out);

@@ -23,11 +23,11 @@ static const unsigned takers[VERB_COUNT] = {
     [BT_VERB_PAUSE_UNTIL_VERSIONS] = ON(SNAPSHOT),
 };
 
-static _Noreturn void refuse_verb(const struct input *input, enum bt_verb verb)
+static _Noreturn void refuse_verb(const struct slice_input *input, enum bt_verb verb)
 {
     static const char *const kinds[INPUT_KIND_COUNT] = {"a batch point", "a snapshot point",
                                                         "an order point", "an in-tick order point"};
-    struct text *words = story_scratch();
+    struct text *words = scratch_text();
     for (size_t other = 0; other < VERB_COUNT; other++) {
         if ((takers[other] & 1U << input->kind) != 0) {
             text_format(words, "%s%s", words->size == 0 ? "" : ", ", verb_words[other]);
@@ -39,7 +39,7 @@ static _Noreturn void refuse_verb(const struct input *input, enum bt_verb verb)
 
 void step_check_verb(const struct hook *hook, enum bt_verb verb, size_t count)
 {
-    const struct input *input = hook->input;
+    const struct slice_input *input = hook->input;
     if ((takers[verb] & 1U << input->kind) == 0) {
         refuse_verb(input, verb);
     }
@@ -51,9 +51,9 @@ void step_check_verb(const struct hook *hook, enum bt_verb verb, size_t count)
 
 const char *step_text(const struct hook *hook)
 {
-    const struct step *step = &hook->step;
+    const struct hook_step *step = &hook->step;
     const enum operand operand = verb_operands[step->verb];
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_append(text, verb_words[step->verb]);
     if (operand == OPERAND_COUNT) {
         text_format(text, " %zu", step->count);
@@ -67,7 +67,7 @@ const char *step_text(const struct hook *hook)
 
 const char *step_wait_text(enum bt_verb verb, size_t count)
 {
-    struct text *text = story_scratch();
+    struct text *text = scratch_text();
     text_format(text, "%zu %s", count, verb == BT_VERB_PAUSE_UNTIL_COUNT ? "items" : "versions");
     return text->bytes;
 }
@@ -78,9 +78,9 @@ static enum outlook fresh_if(bool is_fresh)
 }
 
 /* The lane whose next item is the step's value at `index`, or NULL if that may yet arrive. */
-static struct lane *lane_giving(const struct input *input, size_t index)
+static struct lane *lane_giving(const struct slice_input *input, size_t index)
 {
-    const struct step *step = &input->hook->step;
+    const struct hook_step *step = &input->hook->step;
     const void *wanted = value_at(step->values, index);
     struct lane *lane = lanes_find(&input->lanes, step->type, wanted);
     const struct item *item = lane == NULL        ? NULL
@@ -98,7 +98,7 @@ static struct lane *lane_giving(const struct input *input, size_t index)
     return lane;
 }
 
-static enum outlook plan_batch(struct input *input, const struct step *step)
+static enum outlook plan_batch(struct slice_input *input, const struct hook_step *step)
 {
     const size_t buffered = input->lanes.items.count;
     LANES_EACH (lane, &input->lanes) {
@@ -121,7 +121,7 @@ static enum outlook plan_batch(struct input *input, const struct step *step)
     return fresh_if(step->values.count > 0);
 }
 
-static enum outlook plan_snapshot(struct input *input, const struct step *step)
+static enum outlook plan_snapshot(struct slice_input *input, const struct hook_step *step)
 {
     const size_t buffered = input->lanes.items.count;
     input->planned_versions =
@@ -141,10 +141,10 @@ static enum outlook plan_snapshot(struct input *input, const struct step *step)
                : fresh_if(input->planned_versions > 0);
 }
 
-enum outlook hook_outlook(struct input *input)
+enum outlook hook_outlook(struct slice_input *input)
 {
-    static const struct step nothing_new = {.verb = BT_VERB_KEEP};
-    const struct step *step = input->hook->has_step ? &input->hook->step : &nothing_new;
+    static const struct hook_step nothing_new = {.verb = BT_VERB_KEEP};
+    const struct hook_step *step = input->hook->has_step ? &input->hook->step : &nothing_new;
     if (input->kind == INPUT_BATCH) {
         return plan_batch(input, step);
     }
@@ -155,14 +155,14 @@ enum outlook hook_outlook(struct input *input)
     return input->planned_lane == NULL ? OUTLOOK_BLOCKED : OUTLOOK_FRESH;
 }
 
-static _Noreturn void refuse_permutation(const struct input *ordering)
+static _Noreturn void refuse_permutation(const struct slice_input *ordering)
 {
     run.site = ordering->hook->step.site;
     run_error("%s: %s is not a permutation of the tick's batch; left to place: %s",
               ordering->name->text, step_text(ordering->hook), lanes_text(&ordering->lanes));
 }
 
-void hook_check_permutation(const struct input *ordering)
+void hook_check_permutation(const struct slice_input *ordering)
 {
     const struct hook *hook = ordering->hook;
     if (hook->has_step && hook->step.values.count != ordering->lanes.items.count) {
@@ -175,7 +175,7 @@ void hook_check_permutation(const struct input *ordering)
     }
 }
 
-void hook_plan_place(struct input *ordering, size_t place)
+void hook_plan_place(struct slice_input *ordering, size_t place)
 {
     ordering->planned_lane = ordering->hook->has_step ? lane_giving(ordering, place)
                                                       : item_of(ordering->lanes.items.first)->lane;

@@ -51,17 +51,17 @@ void stream_flow(bt_stream *stream)
     }
 }
 
-static void evict(struct resident *resident)
+static void evict(struct node_resource *resource)
 {
-    struct consumer *consumer = CONTAINER_OF(resident, struct consumer, resident);
+    struct consumer *consumer = CONTAINER_OF(resource, struct consumer, resource);
     consumer->is_gone = true;
-    node_dismiss(consumer->node, resident);
+    node_remove_resource(consumer->node, resource);
 }
 
 void stream_attach(bt_stream *stream, struct consumer *consumer, void (*drain)(struct consumer *))
 {
     *consumer = (struct consumer){.stream = stream, .node = run.node, .drain = drain};
-    node_admit(run.node, &consumer->resident, evict);
+    node_add_resource(run.node, &consumer->resource, evict);
     array_push(&stream->consumers, consumer);
     stream_flow(stream);
 }
@@ -96,7 +96,7 @@ void bt_push_at(bt_site site, bt_stream *stream, bt_items items)
     RUN_NEED(stream);
     value_check_items(stream->type, items, stream->name);
     await_check_push();
-    STORY_NOTE("push %s %s", stream->name, value_items_text(stream->type, items));
+    EMIT_NOTE("push %s %s", stream->name, value_items_text(stream->type, items));
     for (size_t at = 0; at < items.count; at++) {
         stream_append(stream, value_copy(stream->type, value_at(items, at)));
     }

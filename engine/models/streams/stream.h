@@ -4,7 +4,7 @@
 #include "engine/core/node.h"
 
 struct consumer {
-    struct resident resident;
+    struct node_resource resource;
     bt_stream *stream;
     bt_node *node;
     size_t place;

@@ -25,25 +25,25 @@ static uint64_t find_rival(struct trace *trace, const struct trace_decision *dec
 }
 
 static void list_plainer(struct trace *trace, const struct trace_decision *decision,
-                         struct turn *turn, struct pool *pool)
+                         struct indexed_decision *entry, struct pool *pool)
 {
     const size_t count =
         decision->pick < RECORD_OPTIONS_LISTED ? decision->pick : RECORD_OPTIONS_LISTED;
-    turn->plainer = (const char **)pool_allocate(pool, count * sizeof *turn->plainer);
+    entry->plainer = (const char **)pool_allocate(pool, count * sizeof *entry->plainer);
     struct text text = {0};
-    while (turn->plainer_count < count &&
-           trace_option(trace, decision, turn->plainer_count, &text)) {
-        turn->plainer[turn->plainer_count++] = pool_string(pool, text_string(&text));
+    while (entry->plainer_count < count &&
+           trace_option(trace, decision, entry->plainer_count, &text)) {
+        entry->plainer[entry->plainer_count++] = pool_string(pool, text_string(&text));
         text_truncate(&text, 0);
     }
     text_free(&text);
 }
 
-static void add_turn(struct outline *outline, struct trace *trace,
-                     const struct trace_decision *decision)
+static void add_entry(struct decision_index *decision_index, struct trace *trace,
+                      const struct trace_decision *decision)
 {
     const bool is_schedule = decision->kind == DECISION_SCHEDULE;
-    struct turn turn = {
+    struct indexed_decision entry = {
         .index = decision->index,
         .tick = decision->tick,
         .kind = decision->kind,
@@ -51,32 +51,32 @@ static void add_turn(struct outline *outline, struct trace *trace,
         .option_count = decision->option_count,
         .rival_option = is_schedule && decision->pick == 0 ? find_rival(trace, decision) : 1,
         .is_departure = decision->is_departure,
-        .pin = export_pin(trace, decision, &outline->pool),
-        .pins_before = outline->pins.count,
+        .pin = export_pin(trace, decision, &decision_index->pool),
+        .pins_before = decision_index->pins.count,
     };
     if (decision->site.path != NULL) {
-        turn.site =
-            (struct site){pool_string(&outline->pool, decision->site.path), decision->site.line};
+        entry.site = (struct site){pool_string(&decision_index->pool, decision->site.path),
+                                   decision->site.line};
     }
     if (decision->is_departure && !is_schedule && decision->kind != DECISION_FAULT) {
-        list_plainer(trace, decision, &turn, &outline->pool);
+        list_plainer(trace, decision, &entry, &decision_index->pool);
     }
     if (decision->pick != 0) {
-        array_push(&outline->pins, turn.pin);
+        array_push(&decision_index->pins, entry.pin);
     }
-    array_push(&outline->turns, turn);
+    array_push(&decision_index->entries, entry);
 }
 
-bool outline_read(struct outline *outline, struct trace *trace, struct lab *lab,
-                  struct error *error)
+bool decision_index_read(struct decision_index *decision_index, struct trace *trace,
+                         struct experiment *experiment, struct error *error)
 {
-    outline_free(outline);
+    decision_index_free(decision_index);
     const struct trace_summary *summary = trace_summary(trace);
-    if (summary->departure_count > OUTLINE_PINS_MAX) {
+    if (summary->departure_count > DECISION_INDEX_PINS_MAX) {
         return true;
     }
     for (uint64_t number = 0; number < summary->tick_count; number++) {
-        if (number % TICKS_BETWEEN_LOOKS == 0 && !lab_goes_on(lab)) {
+        if (number % TICKS_BETWEEN_LOOKS == 0 && !experiment_goes_on(experiment)) {
             return true;
         }
         const struct trace_tick *tick = trace_read_tick(trace, number, error);
@@ -84,34 +84,37 @@ bool outline_read(struct outline *outline, struct trace *trace, struct lab *lab,
             return false;
         }
         ARRAY_EACH (decision, &tick->decisions) {
-            const bool is_recent = summary->decision_count - decision->index <= OUTLINE_RECENT;
+            const bool is_recent =
+                summary->decision_count - decision->index <= DECISION_INDEX_RECENT;
             if ((decision->flags & DECISION_IS_AXIS) == 0 &&
                 (decision->pick != 0 || (is_recent && decision->option_count > 1))) {
-                add_turn(outline, trace, decision);
+                add_entry(decision_index, trace, decision);
             }
         }
     }
-    outline->is_whole = true;
+    decision_index->is_whole = true;
     return true;
 }
 
-void outline_free(struct outline *outline)
+void decision_index_free(struct decision_index *decision_index)
 {
-    pool_free(&outline->pool);
-    array_free(&outline->turns);
-    array_free(&outline->pins);
-    outline->is_whole = false;
+    pool_free(&decision_index->pool);
+    array_free(&decision_index->entries);
+    array_free(&decision_index->pins);
+    decision_index->is_whole = false;
 }
 
-struct observation outline_try(const struct outline *outline, struct lab *lab, uint64_t *picks,
-                               const struct turn *turn, uint64_t pick)
+struct observation decision_index_try(const struct decision_index *decision_index,
+                                      struct experiment *experiment, uint64_t *picks,
+                                      const struct indexed_decision *entry, uint64_t pick)
 {
-    const size_t first = turn->pins_before + (turn->pick != 0);
-    const size_t count = outline->pins.count - first;
-    const pin_array later = {count == 0 ? NULL : outline->pins.items + first, .count = count};
-    picks[turn->index] = pick;
+    const size_t first = entry->pins_before + (entry->pick != 0);
+    const size_t count = decision_index->pins.count - first;
+    const pin_array later = {count == 0 ? NULL : decision_index->pins.items + first,
+                             .count = count};
+    picks[entry->index] = pick;
     const struct observation seen =
-        lab_try(lab, (struct attempt){picks, turn->index + 1, .pins = &later});
-    picks[turn->index] = turn->pick;
+        experiment_try(experiment, (struct attempt){picks, entry->index + 1, .pins = &later});
+    picks[entry->index] = entry->pick;
     return seen;
 }

@@ -5,12 +5,12 @@
 #include "recorder/analysis/explain/experiment.h"
 
 enum {
-    OUTLINE_PINS_MAX = 200000,
+    DECISION_INDEX_PINS_MAX = 200000,
     /* Of the decisions that are not departures, those from this many before the end. */
-    OUTLINE_RECENT = 4096,
+    DECISION_INDEX_RECENT = 4096,
 };
 
-struct turn {
+struct indexed_decision {
     uint64_t index, tick;
     enum decision_kind kind;
     uint64_t pick, option_count;
@@ -25,18 +25,20 @@ struct turn {
 };
 
 /* A zeroed one is empty. */
-struct outline {
+struct decision_index {
     struct pool pool;
-    ARRAY(struct turn) turns; /* every pin's, and the recent ones that had a choice; no axis */
-    pin_array pins;           /* the departures and changed draws, which repeat the run */
-    bool is_whole;            /* false if there were too many pins, or the lab stopped */
+    ARRAY(struct indexed_decision)
+    entries;        /* every pin's, and the recent ones that had a choice; no axis */
+    pin_array pins; /* the departures and changed draws, which repeat the run */
+    bool is_whole;  /* false if there were too many pins, or the experiment stopped */
 };
 
-bool outline_read(struct outline *outline, struct trace *trace, struct lab *lab,
-                  struct error *error);
-void outline_free(struct outline *outline);
+bool decision_index_read(struct decision_index *decision_index, struct trace *trace,
+                         struct experiment *experiment, struct error *error);
+void decision_index_free(struct decision_index *decision_index);
 
 /* Runs the `picks` of the outlined run up to `turn`, takes `pick` there, and keeps the later pins
  * wherever they still apply. It leaves `picks` as they were. */
-struct observation outline_try(const struct outline *outline, struct lab *lab, uint64_t *picks,
-                               const struct turn *turn, uint64_t pick);
+struct observation decision_index_try(const struct decision_index *decision_index,
+                                      struct experiment *experiment, uint64_t *picks,
+                                      const struct indexed_decision *entry, uint64_t pick);

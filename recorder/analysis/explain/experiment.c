@@ -33,45 +33,47 @@ static void listen(void *context, const struct record *record)
 
 static bool is_interrupted(void *context)
 {
-    struct lab *lab = context;
-    const struct effort *effort = &lab->effort;
+    struct experiment *experiment = context;
+    const struct effort *effort = &experiment->effort;
     const double now = worker_clock();
-    if (lab->stop == LAB_GOING && now >= lab->next_show) {
-        lab->next_show = now + 1.0 / SHOWS_PER_SECOND;
+    if (experiment->stop == EXPERIMENT_GOING && now >= experiment->next_show) {
+        experiment->next_show = now + 1.0 / SHOWS_PER_SECOND;
         if (effort->show != NULL) {
-            effort->show(effort->cancel.context, text_string(&lab->status));
+            effort->show(effort->cancel.context, text_string(&experiment->status));
         }
-        lab->stop = now >= lab->deadline ? LAB_LATE : LAB_GOING;
+        experiment->stop = now >= experiment->deadline ? EXPERIMENT_LATE : EXPERIMENT_GOING;
     }
-    if (lab->stop == LAB_GOING && cancel_is_requested(effort->cancel)) {
-        lab->stop = LAB_CANCELLED;
+    if (experiment->stop == EXPERIMENT_GOING && cancel_is_requested(effort->cancel)) {
+        experiment->stop = EXPERIMENT_CANCELLED;
     }
-    return lab->stop != LAB_GOING;
+    return experiment->stop != EXPERIMENT_GOING;
 }
 
-bool lab_goes_on(struct lab *lab)
+bool experiment_goes_on(struct experiment *experiment)
 {
-    if (lab->stop == LAB_GOING && lab->work_done >= lab->effort.work) {
-        lab->stop = LAB_SPENT;
+    if (experiment->stop == EXPERIMENT_GOING && experiment->work_done >= experiment->effort.work) {
+        experiment->stop = EXPERIMENT_SPENT;
     }
-    return !is_interrupted(lab);
+    return !is_interrupted(experiment);
 }
 
-static bool give(struct lab *lab, struct request request, struct ending *ending)
+static bool give(struct experiment *experiment, struct request request, struct ending *ending)
 {
-    request.scenario = &lab->original.scenario;
-    request.job.test = lab->original.test;
+    request.scenario = &experiment->original.scenario;
+    request.job.test = experiment->original.test;
     request.job.tick_limit = UINT64_MAX;
-    request.cancel = (struct cancel){is_interrupted, lab};
+    request.cancel = (struct cancel){is_interrupted, experiment};
     struct error ignored;
-    const bool ran = lab_goes_on(lab) && worker_run(&lab->worker, &request, ending, &ignored) &&
+    const bool ran = experiment_goes_on(experiment) &&
+                     worker_run(&experiment->worker, &request, ending, &ignored) &&
                      !ending->cancelled;
-    lab->work_done += ran && ending->died ? WORK_PER_PROCESS : WORK_PER_JOB;
-    lab->work_done += ran && ending->hung ? WORK_PER_HANG : 0;
+    experiment->work_done += ran && ending->died ? WORK_PER_PROCESS : WORK_PER_JOB;
+    experiment->work_done += ran && ending->hung ? WORK_PER_HANG : 0;
     return ran;
 }
 
-static struct observation observe(struct lab *lab, struct attempt attempt, uint64_t *place)
+static struct observation observe(struct experiment *experiment, struct attempt attempt,
+                                  uint64_t *place)
 {
     struct listener listener = {.pins = attempt.pins};
     const struct request request = {
@@ -88,16 +90,16 @@ static struct observation observe(struct lab *lab, struct attempt attempt, uint6
         .context = &listener,
     };
     struct observation seen = {.finding = FINDING_UNKNOWN};
-    const bool ran = give(lab, request, &seen.ending);
+    const bool ran = give(experiment, request, &seen.ending);
     array_free(&listener.strings);
     if (!ran) {
         return seen;
     }
     const struct progress *progress = &seen.ending.progress;
-    lab->runs++;
-    lab->work_done += progress->run_ticks + progress->run_decisions / 2 +
-                      (attempt.pins == NULL ? 0 : attempt.pins->count * WORK_PER_PIN);
-    const uint64_t *picks = worker_picks(&lab->worker);
+    experiment->runs++;
+    experiment->work_done += progress->run_ticks + progress->run_decisions / 2 +
+                             (attempt.pins == NULL ? 0 : attempt.pins->count * WORK_PER_PIN);
+    const uint64_t *picks = worker_picks(&experiment->worker);
     for (uint64_t at = 0; at < progress->run_decisions; at++) {
         seen.departures += picks[at] != 0;
     }
@@ -110,72 +112,78 @@ static struct observation observe(struct lab *lab, struct attempt attempt, uint6
     return seen;
 }
 
-static bool fails_alike(const struct lab *lab, const struct ending *ending)
+static bool fails_alike(const struct experiment *experiment, const struct ending *ending)
 {
-    return ending->verdict == VERDICT_FAIL && ending->failure == lab->original.ending.failure;
+    return ending->verdict == VERDICT_FAIL &&
+           ending->failure == experiment->original.ending.failure;
 }
 
-struct observation lab_try(struct lab *lab, struct attempt attempt)
+struct observation experiment_try(struct experiment *experiment, struct attempt attempt)
 {
     uint64_t place = 0;
-    struct observation seen = observe(lab, attempt, &place);
-    if (seen.finding == FINDING_OTHER && fails_alike(lab, &seen.ending) && place == lab->place) {
+    struct observation seen = observe(experiment, attempt, &place);
+    if (seen.finding == FINDING_OTHER && fails_alike(experiment, &seen.ending) &&
+        place == experiment->place) {
         seen.finding = FINDING_SAME;
     }
     return seen;
 }
 
-uint64_t lab_sample(struct lab *lab, uint64_t decisions, uint64_t runs, uint64_t *failures)
+uint64_t experiment_sample(struct experiment *experiment, uint64_t decisions, uint64_t runs,
+                           uint64_t *failures)
 {
     struct request request = {.job = {.kind = JOB_START,
                                       .flags = JOB_KEEPS_SEED | JOB_KEEPS_GOING,
                                       .strategy = STRATEGY_FUZZ,
                                       .run_limit = runs,
                                       .prefix_count = decisions},
-                              .prefix = lab->picks.items};
+                              .prefix = experiment->picks.items};
     struct progress done = {0};
     for (struct ending ending = {0}; done.runs < runs && !ending.died && !ending.hung;) {
-        if (!give(lab, request, &ending) || ending.progress.runs <= done.runs) {
+        if (!give(experiment, request, &ending) || ending.progress.runs <= done.runs) {
             break;
         }
         done = ending.progress;
         request.job.kind = JOB_CONTINUE;
     }
-    lab->runs += done.runs;
-    lab->work_done += done.ticks;
+    experiment->runs += done.runs;
+    experiment->work_done += done.ticks;
     *failures = done.failed_runs;
     return done.runs;
 }
 
-bool lab_open(struct lab *lab, struct trace *trace, const struct program *program,
-              struct effort effort, struct error *error)
+bool experiment_open(struct experiment *experiment, struct trace *trace,
+                     const struct program *program, struct effort effort, struct error *error)
 {
     const double now = worker_clock();
-    *lab = (struct lab){.worker = {.program = program},
-                        .effort = effort,
-                        .deadline = now + effort.seconds,
-                        .next_show = now + 1.0 / SHOWS_PER_SECOND};
-    text_append(&lab->status, "Repeating the run");
+    *experiment = (struct experiment){.worker = {.program = program},
+                                      .effort = effort,
+                                      .deadline = now + effort.seconds,
+                                      .next_show = now + 1.0 / SHOWS_PER_SECOND};
+    text_append(&experiment->status, "Repeating the run");
     const struct trace_summary *summary = trace_summary(trace);
     if (summary->verdict != VERDICT_FAIL) {
         return error_set(error, "the run did not fail: its verdict is '%s'",
                          verdict_words[summary->verdict]);
     }
-    if (!replay_read_run(trace, &lab->picks, &lab->original, error) ||
-        !catalog_index_of(&lab->worker, &lab->original.scenario, &lab->original.test, error)) {
+    if (!replay_read_run(trace, &experiment->picks, &experiment->original, error) ||
+        !catalog_index_of(&experiment->worker, &experiment->original.scenario,
+                          &experiment->original.test, error)) {
         return false;
     }
-    const struct observation seen = observe(
-        lab, (struct attempt){lab->picks.items, .prefix_count = lab->picks.count}, &lab->place);
-    if (seen.finding == FINDING_UNKNOWN && lab->stop != LAB_GOING) {
+    const struct observation seen =
+        observe(experiment,
+                (struct attempt){experiment->picks.items, .prefix_count = experiment->picks.count},
+                &experiment->place);
+    if (seen.finding == FINDING_UNKNOWN && experiment->stop != EXPERIMENT_GOING) {
         return true;
     }
     /* However long the run is, something else gets tried. */
-    lab->work_done = 0;
-    lab->original.ending.hung = seen.ending.hung;
-    lab->original.ending.unoffered_faults = seen.ending.unoffered_faults;
-    lab->original.ending.progress.run_faults = seen.ending.progress.run_faults;
-    return (fails_alike(lab, &seen.ending) &&
+    experiment->work_done = 0;
+    experiment->original.ending.hung = seen.ending.hung;
+    experiment->original.ending.unoffered_faults = seen.ending.unoffered_faults;
+    experiment->original.ending.progress.run_faults = seen.ending.progress.run_faults;
+    return (fails_alike(experiment, &seen.ending) &&
             seen.ending.progress.run_ticks == summary->tick_count &&
             seen.ending.progress.run_decisions == summary->decision_count) ||
            error_set(error,
@@ -183,9 +191,9 @@ bool lab_open(struct lab *lab, struct trace *trace, const struct program *progra
                      program_name(program));
 }
 
-void lab_close(struct lab *lab)
+void experiment_close(struct experiment *experiment)
 {
-    worker_stop(&lab->worker);
-    array_free(&lab->picks);
-    text_free(&lab->status);
+    worker_stop(&experiment->worker);
+    array_free(&experiment->picks);
+    text_free(&experiment->status);
 }

@@ -15,15 +15,15 @@ struct effort {
     void (*show)(void *context, const char *line);
 };
 
-enum lab_stop {
-    LAB_GOING,
-    LAB_SPENT,
-    LAB_LATE,
-    LAB_CANCELLED
+enum experiment_stop {
+    EXPERIMENT_GOING,
+    EXPERIMENT_SPENT,
+    EXPERIMENT_LATE,
+    EXPERIMENT_CANCELLED
 };
 
 /* It must not move. */
-struct lab {
+struct experiment {
     struct worker worker;
     struct effort effort;
     struct run original; /* without hashes */
@@ -32,7 +32,7 @@ struct lab {
     struct text status;  /* what `effort.show` gets */
     uint64_t work_done, runs;
     double deadline, next_show;
-    enum lab_stop stop;
+    enum experiment_stop stop;
 };
 
 struct attempt {
@@ -57,20 +57,22 @@ struct observation {
     struct ending ending;
 };
 
-/* Fails unless the trace is of a failure that the program still has. If the lab stops first, that
- * goes unchecked. Call lab_close whatever the result. */
-bool lab_open(struct lab *lab, struct trace *trace, const struct program *program,
-              struct effort effort, struct error *error);
-void lab_close(struct lab *lab);
+/* Fails unless the trace is of a failure that the program still has. If the experiment stops first,
+ * that goes unchecked. Call experiment_close whatever the result. */
+bool experiment_open(struct experiment *experiment, struct trace *trace,
+                     const struct program *program, struct effort effort, struct error *error);
+void experiment_close(struct experiment *experiment);
 
-/* Shows progress when it is due, and returns false once the lab has stopped for any reason. */
-bool lab_goes_on(struct lab *lab);
+/* Shows progress when it is due, and returns false once the experiment has stopped for any reason.
+ */
+bool experiment_goes_on(struct experiment *experiment);
 /* One run, with the plain answer to all that the attempt leaves open. worker_picks has its picks.
  */
-struct observation lab_try(struct lab *lab, struct attempt attempt);
+struct observation experiment_try(struct experiment *experiment, struct attempt attempt);
 /* Repeats the original's first decisions and goes on at random, up to `runs` times. The seed's
  * draws stay. Returns how many runs were made. */
-uint64_t lab_sample(struct lab *lab, uint64_t decisions, uint64_t runs, uint64_t *failures);
+uint64_t experiment_sample(struct experiment *experiment, uint64_t decisions, uint64_t runs,
+                           uint64_t *failures);
 
 static inline bool pin_is_draw(const struct pin *pin)
 {

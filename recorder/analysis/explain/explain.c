@@ -21,7 +21,7 @@ enum {
 };
 
 struct explainer {
-    struct lab lab;
+    struct experiment experiment;
     struct trace *trace;
     struct explanation *explanation;
     uint64_t sample_runs;
@@ -29,56 +29,59 @@ struct explainer {
 
 static void begin_question(struct explainer *explainer)
 {
-    struct lab *lab = &explainer->lab;
-    if (lab->stop == LAB_SPENT) {
+    struct experiment *experiment = &explainer->experiment;
+    if (experiment->stop == EXPERIMENT_SPENT) {
         explainer->explanation->is_cut_short = true;
-        lab->stop = LAB_GOING;
+        experiment->stop = EXPERIMENT_GOING;
     }
-    lab->work_done = 0;
+    experiment->work_done = 0;
 }
 
-static void say(struct lab *lab, const char *what, uint64_t tick)
+static void say(struct experiment *experiment, const char *what, uint64_t tick)
 {
-    text_truncate(&lab->status, 0);
-    text_format(&lab->status, "Explaining: %s tick %" PRIu64, what, tick);
+    text_truncate(&experiment->status, 0);
+    text_format(&experiment->status, "Explaining: %s tick %" PRIu64, what, tick);
 }
 
-static struct observation try(struct explainer *explainer, const struct turn *turn, uint64_t pick)
+static struct observation try(struct explainer *explainer, const struct indexed_decision *entry,
+                              uint64_t pick)
 {
-    struct lab *lab = &explainer->lab;
-    return outline_try(&explainer->explanation->outline, lab, lab->picks.items, turn, pick);
+    struct experiment *experiment = &explainer->experiment;
+    return decision_index_try(&explainer->explanation->decision_index, experiment,
+                              experiment->picks.items, entry, pick);
 }
 
 static void find_needs(struct explainer *explainer)
 {
     struct explanation *explanation = explainer->explanation;
-    struct outline *outline = &explanation->outline;
+    struct decision_index *decision_index = &explanation->decision_index;
     uint64_t left = trace_summary(explainer->trace)->departure_count;
-    ARRAY_EACH (turn, &outline->turns) {
-        if (!turn->is_departure || left-- > NEEDS_MAX) {
+    ARRAY_EACH (entry, &decision_index->entries) {
+        if (!entry->is_departure || left-- > NEEDS_MAX) {
             continue;
         }
-        say(&explainer->lab, "leaving out the departure at", turn->tick);
-        const struct observation seen = try(explainer, turn, 0);
+        say(&explainer->experiment, "leaving out the departure at", entry->tick);
+        const struct observation seen = try(explainer, entry, 0);
         const char *instead = seen.ending.message[0] == '\0' ? verdict_words[seen.ending.verdict]
                                                              : seen.ending.message;
         if (seen.finding != FINDING_UNKNOWN) {
-            array_push(&explanation->needs,
-                       (struct need){turn, seen.finding, pool_string(&outline->pool, instead)});
+            array_push(
+                &explanation->needs,
+                (struct need){entry, seen.finding, pool_string(&decision_index->pool, instead)});
         }
     }
 }
 
 /* The plain answer comes first, and the rest are spread over the options. */
-static bool find_passing_pick(struct explainer *explainer, const struct turn *turn)
+static bool find_passing_pick(struct explainer *explainer, const struct indexed_decision *entry)
 {
-    const uint64_t count = turn->option_count;
+    const uint64_t count = entry->option_count;
     const uint64_t tries = count < OPTIONS_TRIED ? count : OPTIONS_TRIED;
-    say(&explainer->lab, "changing the decisions of", turn->tick);
+    say(&explainer->experiment, "changing the decisions of", entry->tick);
     for (uint64_t at = 0; at < tries; at++) {
         const uint64_t pick = at * (count / tries);
-        if (pick != turn->pick && try(explainer, turn, pick).finding == FINDING_PASSES) {
-            explainer->explanation->decisive = turn;
+        if (pick != entry->pick && try(explainer, entry, pick).finding == FINDING_PASSES) {
+            explainer->explanation->decisive = entry;
             explainer->explanation->passing_pick = pick;
             return true;
         }
@@ -88,32 +91,33 @@ static bool find_passing_pick(struct explainer *explainer, const struct turn *tu
 
 static bool find_decisive(struct explainer *explainer, bool disturbs)
 {
-    const struct outline *outline = &explainer->explanation->outline;
-    for (size_t at = outline->turns.count; at-- > 0 && lab_goes_on(&explainer->lab);) {
-        const struct turn *turn = &outline->turns.items[at];
+    const struct decision_index *decision_index = &explainer->explanation->decision_index;
+    for (size_t at = decision_index->entries.count;
+         at-- > 0 && experiment_goes_on(&explainer->experiment);) {
+        const struct indexed_decision *entry = &decision_index->entries.items[at];
         const bool is_disturbance =
-            turn->kind == DECISION_RANDOM || (turn->kind == DECISION_FAULT && turn->pick == 0);
-        if (is_disturbance == disturbs && find_passing_pick(explainer, turn)) {
+            entry->kind == DECISION_RANDOM || (entry->kind == DECISION_FAULT && entry->pick == 0);
+        if (is_disturbance == disturbs && find_passing_pick(explainer, entry)) {
             return true;
         }
     }
     return false;
 }
 
-/* The lab's last run must be the twin. */
+/* The experiment's last run must be the twin. */
 static bool record_twin(struct explainer *explainer, const char *path, struct error *error)
 {
-    struct lab *lab = &explainer->lab;
+    struct experiment *experiment = &explainer->experiment;
     struct explanation *explanation = explainer->explanation;
-    struct run run = lab->original;
-    run.picks = worker_picks(&lab->worker);
-    run.ending = (struct ending){.progress = lab->worker.process.channel->progress};
+    struct run run = experiment->original;
+    run.picks = worker_picks(&experiment->worker);
+    run.ending = (struct ending){.progress = experiment->worker.process.channel->progress};
     struct recording recording = run_repeat(&run);
-    recording.request.cancel = lab->effort.cancel;
-    if (replay_is_same_build(explainer->trace, lab->worker.program)) {
+    recording.request.cancel = experiment->effort.cancel;
+    if (replay_is_same_build(explainer->trace, experiment->worker.program)) {
         recording.sibling = explainer->trace;
     }
-    struct worker recorder = {.program = lab->worker.program};
+    struct worker recorder = {.program = experiment->worker.program};
     struct scratch_trace twin;
     struct ending ending;
     bool recorded = recording_open(&recording, &recorder, &twin, &ending, error);
@@ -124,7 +128,8 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
         if (changed != NULL) {
             describe_decision(changed, &text);
         }
-        explanation->passing_text = pool_string(&explanation->outline.pool, text_string(&text));
+        explanation->passing_text =
+            pool_string(&explanation->decision_index.pool, text_string(&text));
         text_free(&text);
         recorded =
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
@@ -164,9 +169,10 @@ static bool add_sample(struct explainer *explainer, uint64_t tick, struct error 
     if (!count_decisions_before(explainer->trace, tick, &decisions, error)) {
         return false;
     }
-    say(&explainer->lab, "going on at random from", tick);
+    say(&explainer->experiment, "going on at random from", tick);
     struct sample sample = {.tick = tick};
-    sample.runs = lab_sample(&explainer->lab, decisions, explainer->sample_runs, &sample.failures);
+    sample.runs = experiment_sample(&explainer->experiment, decisions, explainer->sample_runs,
+                                    &sample.failures);
     if (sample.runs > 0) {
         array_push(&explanation->samples, sample);
         struct sample *place = &array_last(&explanation->samples);
@@ -204,11 +210,13 @@ static bool find_samples(struct explainer *explainer, struct error *error)
     /* Coarse to fine, so that whatever the budget allows covers the whole run. */
     bool sampled = add_sample(explainer, 0, error) && add_sample(explainer, ticks, error);
     for (uint64_t stride = SAMPLES; stride > 1; stride /= 2) {
-        for (uint64_t at = stride / 2; at < SAMPLES && lab_goes_on(&explainer->lab); at += stride) {
+        for (uint64_t at = stride / 2; at < SAMPLES && experiment_goes_on(&explainer->experiment);
+             at += stride) {
             sampled = sampled && add_sample(explainer, ticks * at / SAMPLES, error);
         }
     }
-    for (int count = 0; count < REFINEMENTS && lab_goes_on(&explainer->lab); count++) {
+    for (int count = 0; count < REFINEMENTS && experiment_goes_on(&explainer->experiment);
+         count++) {
         sampled = sampled && add_sample(explainer, find_gap(explainer->explanation), error);
     }
     return sampled;
@@ -217,11 +225,12 @@ static bool find_samples(struct explainer *explainer, struct error *error)
 static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
-    if (!outline_read(&explanation->outline, explainer->trace, &explainer->lab, error)) {
+    if (!decision_index_read(&explanation->decision_index, explainer->trace, &explainer->experiment,
+                             error)) {
         return false;
     }
-    explanation->is_cut_short = !explanation->outline.is_whole;
-    if (explanation->outline.is_whole) {
+    explanation->is_cut_short = !explanation->decision_index.is_whole;
+    if (explanation->decision_index.is_whole) {
         find_needs(explainer);
         begin_question(explainer);
         if ((find_decisive(explainer, false) || find_decisive(explainer, true)) &&
@@ -242,16 +251,17 @@ bool explain_run(struct trace *trace, const struct program *program, struct canc
     *explanation = (struct explanation){0};
     struct explainer explainer = {.trace = trace, .explanation = explanation};
     const struct effort effort = {WORK, INFINITY, cancel, show};
-    const bool explained = lab_open(&explainer.lab, trace, program, effort, error) &&
-                           answer(&explainer, twin_path, error) &&
-                           (explainer.lab.stop != LAB_CANCELLED || error_set(error, "cancelled"));
-    lab_close(&explainer.lab);
+    const bool explained =
+        experiment_open(&explainer.experiment, trace, program, effort, error) &&
+        answer(&explainer, twin_path, error) &&
+        (explainer.experiment.stop != EXPERIMENT_CANCELLED || error_set(error, "cancelled"));
+    experiment_close(&explainer.experiment);
     return explained;
 }
 
 void explanation_free(struct explanation *explanation)
 {
-    outline_free(&explanation->outline);
+    decision_index_free(&explanation->decision_index);
     array_free(&explanation->needs);
     array_free(&explanation->samples);
     *explanation = (struct explanation){0};

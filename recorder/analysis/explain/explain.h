@@ -6,7 +6,7 @@
 
 /* What became of the run without one departure. */
 struct need {
-    const struct turn *turn;
+    const struct indexed_decision *entry;
     enum finding finding;
     const char *instead; /* with FINDING_OTHER, how the run ended */
 };
@@ -19,11 +19,11 @@ struct sample {
 
 /* A zeroed one is empty. Its strings are in the outline's pool. */
 struct explanation {
-    struct outline outline;
+    struct decision_index decision_index;
     ARRAY(struct need) needs; /* of the latest departures, in the order of the run */
     /* The last decision whose change makes the run pass, or NULL. Adding a fault or changing a draw
      * counts only if nothing else does, since that hides a failure more often than it explains. */
-    const struct turn *decisive;
+    const struct indexed_decision *decisive;
     uint64_t passing_pick;
     const char *passing_text;     /* the changed decision: "count#1: reveal 2" */
     ARRAY(struct sample) samples; /* by tick */

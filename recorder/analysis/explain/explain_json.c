@@ -6,12 +6,12 @@ static json_t *text_json(const char *text)
     return escape_for_json(text, strlen(text));
 }
 
-static json_t *turn_json(const struct turn *turn)
+static json_t *entry_json(const struct indexed_decision *entry)
 {
     struct text text = {0};
-    pin_describe(&turn->pin, &text);
-    json_t *object = json_pack("{sI sI ss so}", "decision", (json_int_t)turn->index, "tick",
-                               (json_int_t)turn->tick, "kind", decision_kind_words[turn->kind],
+    pin_describe(&entry->pin, &text);
+    json_t *object = json_pack("{sI sI ss so}", "decision", (json_int_t)entry->index, "tick",
+                               (json_int_t)entry->tick, "kind", decision_kind_words[entry->kind],
                                "text", text_json(text_string(&text)));
     text_free(&text);
     return object;
@@ -22,7 +22,7 @@ static json_t *needs_json(const struct explanation *explanation)
     static const char *const results[FINDING_COUNT] = {"unknown", "same", "pass", "other"};
     json_t *list = json_array();
     ARRAY_EACH (need, &explanation->needs) {
-        json_t *object = turn_json(need->turn);
+        json_t *object = entry_json(need->entry);
         json_object_set_new(object, "needed", json_boolean(need->finding != FINDING_SAME));
         json_object_set_new(object, "without", json_string(results[need->finding]));
         json_array_append_new(list, object);
@@ -35,7 +35,7 @@ static json_t *decisive_json(const struct explanation *explanation)
     if (explanation->decisive == NULL) {
         return json_null();
     }
-    json_t *object = turn_json(explanation->decisive);
+    json_t *object = entry_json(explanation->decisive);
     json_object_set_new(object, "passing_pick",
                         json_integer((json_int_t)explanation->passing_pick));
     json_object_set_new(object, "passing_text", text_json(explanation->passing_text));

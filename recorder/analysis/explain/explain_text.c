@@ -45,17 +45,17 @@ static void tell_failure(struct teller *teller)
     finish(teller, tick, false);
 }
 
-static bool is_side(const struct turn *turn)
+static bool is_side(const struct indexed_decision *entry)
 {
-    return turn->kind == DECISION_FAULT && turn->pin.part != 0;
+    return entry->kind == DECISION_FAULT && entry->pin.part != 0;
 }
 
 /* Whether the need is a node taking a side in the partition that the need before it is part of. */
 static bool joins_partition(const struct explanation *explanation, const struct need *need)
 {
     return need > explanation->needs.items && need <= &array_last(&explanation->needs) &&
-           is_side(need->turn) && need[-1].turn->tick == need->turn->tick &&
-           need[-1].turn->kind == DECISION_FAULT && need->finding != FINDING_SAME &&
+           is_side(need->entry) && need[-1].entry->tick == need->entry->tick &&
+           need[-1].entry->kind == DECISION_FAULT && need->finding != FINDING_SAME &&
            need[-1].finding != FINDING_SAME;
 }
 
@@ -63,11 +63,11 @@ static bool joins_partition(const struct explanation *explanation, const struct 
 static void append_partition(struct teller *teller, const struct need *need)
 {
     for (; joins_partition(teller->explanation, need + 1); need++) {
-        text_format(&teller->text, ", %s", need[1].turn->pin.value);
+        text_format(&teller->text, ", %s", need[1].entry->pin.value);
     }
     struct error ignored;
     const struct trace_tick *tick =
-        is_side(need->turn) ? trace_read_tick(teller->trace, need->turn->tick, &ignored) : NULL;
+        is_side(need->entry) ? trace_read_tick(teller->trace, need->entry->tick, &ignored) : NULL;
     if (tick != NULL && tick->events.count > 0) {
         text_append(&teller->text, ", to ");
         describe_event(&array_last(&tick->events), &teller->text);
@@ -76,15 +76,15 @@ static void append_partition(struct teller *teller, const struct need *need)
 
 static void tell_need(struct teller *teller, const struct need *need)
 {
-    text_format(&teller->text, "tick %" PRIu64 ", ", need->turn->tick);
-    pin_describe(&need->turn->pin, &teller->text);
+    text_format(&teller->text, "tick %" PRIu64 ", ", need->entry->tick);
+    pin_describe(&need->entry->pin, &teller->text);
     append_partition(teller, need);
-    append_site(&teller->text, describe_locate_decision(teller->trace, need->turn->index));
+    append_site(&teller->text, describe_locate_decision(teller->trace, need->entry->index));
     if (need->finding == FINDING_OTHER) {
         text_format(&teller->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
                     need->instead);
     }
-    finish(teller, need->turn->tick, true);
+    finish(teller, need->entry->tick, true);
 }
 
 static void open_needs(struct teller *teller, size_t needed)
@@ -138,18 +138,18 @@ static void tell_needs(struct teller *teller)
 
 static void tell_decisive(struct teller *teller)
 {
-    const struct turn *turn = teller->explanation->decisive;
-    if (turn == NULL) {
+    const struct indexed_decision *entry = teller->explanation->decisive;
+    if (entry == NULL) {
         text_append(&teller->text, "No change of one decision was found that makes it pass.");
         finish(teller, SENTENCE_NO_TICK, false);
         return;
     }
-    text_format(&teller->text, "The last chance to pass is at tick %" PRIu64, turn->tick);
-    append_site(&teller->text, describe_locate_decision(teller->trace, turn->index));
+    text_format(&teller->text, "The last chance to pass is at tick %" PRIu64, entry->tick);
+    append_site(&teller->text, describe_locate_decision(teller->trace, entry->index));
     text_append(&teller->text, ": change '");
-    pin_describe(&turn->pin, &teller->text);
+    pin_describe(&entry->pin, &teller->text);
     text_format(&teller->text, "' to '%s'.", teller->explanation->passing_text);
-    finish(teller, turn->tick, false);
+    finish(teller, entry->tick, false);
 }
 
 static void tell_rise(struct teller *teller, const struct sample *after)

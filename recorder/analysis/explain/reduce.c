@@ -34,14 +34,14 @@ bool reduce_is_better(const struct observation *left, const struct observation *
 
 static struct observation try(struct reducer *reducer, struct attempt attempt)
 {
-    struct lab *lab = &reducer->lab;
+    struct experiment *experiment = &reducer->experiment;
     const uint64_t ticks = reducer->best.ending.progress.run_ticks;
-    text_truncate(&lab->status, 0);
-    text_format(&lab->status,
+    text_truncate(&experiment->status, 0);
+    text_format(&experiment->status,
                 "Shrinking: %" PRIu64 " departures and %" PRIu64 " ticks after %" PRIu64 " runs",
-                reducer->best.departures, ticks, lab->runs);
+                reducer->best.departures, ticks, experiment->runs);
     attempt.ticks_max = ticks * TICKS_GROWTH + TICKS_SLACK;
-    return lab_try(lab, attempt);
+    return experiment_try(experiment, attempt);
 }
 
 static void append_pins(pin_array *to, const pin_array *from)
@@ -64,7 +64,7 @@ static bool keep(struct reducer *reducer, const struct observation *seen, bool m
 {
     /* The search may have been told to leave out a kind of fault that the original does without. */
     const uint64_t new_faults =
-        seen->ending.progress.run_faults & ~reducer->lab.original.ending.progress.run_faults;
+        seen->ending.progress.run_faults & ~reducer->experiment.original.ending.progress.run_faults;
     if (seen->finding != FINDING_SAME || new_faults != 0 ||
         reduce_is_better(&reducer->best, seen) ||
         (must_gain && !reduce_is_better(seen, &reducer->best))) {
@@ -72,7 +72,8 @@ static bool keep(struct reducer *reducer, const struct observation *seen, bool m
     }
     const size_t count = seen->ending.progress.run_decisions;
     array_reserve(&reducer->picks, count + 1);
-    memcpy(reducer->picks.items, worker_picks(&reducer->lab.worker), count * sizeof(uint64_t));
+    memcpy(reducer->picks.items, worker_picks(&reducer->experiment.worker),
+           count * sizeof(uint64_t));
     reducer->picks.count = count;
     reducer->best = *seen;
     reducer->has_changed = true;
@@ -89,7 +90,8 @@ void reduce_tail(struct reducer *reducer)
 {
     uint64_t low = 0;
     uint64_t high = reducer->picks.count;
-    for (uint64_t count = 0; low < high && lab_goes_on(&reducer->lab); count = (low + high) / 2) {
+    for (uint64_t count = 0; low < high && experiment_goes_on(&reducer->experiment);
+         count = (low + high) / 2) {
         const struct observation seen =
             try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
         if (keep(reducer, &seen, true)) {
@@ -104,18 +106,19 @@ static bool is_beyond_budget(const struct reducer *reducer)
 {
     const struct observation *best = &reducer->best;
     return best->departures > AFRESH_DEPARTURES &&
-           best->ending.progress.run_ticks > reducer->lab.effort.work / 4 / best->departures;
+           best->ending.progress.run_ticks > reducer->experiment.effort.work / 4 / best->departures;
 }
 
 void reduce_afresh(struct reducer *reducer)
 {
-    struct lab *lab = &reducer->lab;
+    struct experiment *experiment = &reducer->experiment;
     /* A prefix would answer the axes too, and so change the leaf. */
-    const bool has_axes = lab->original.scenario.choices.count > 0;
+    const bool has_axes = experiment->original.scenario.choices.count > 0;
     const size_t most = has_axes ? 0 : reducer->picks.count;
     uint64_t *plain = calloc(most + 1, sizeof *plain);
-    for (uint64_t run = 1; plain != NULL && is_beyond_budget(reducer) && lab_goes_on(lab) &&
-                           lab->work_done < lab->effort.work / 2;
+    for (uint64_t run = 1;
+         plain != NULL && is_beyond_budget(reducer) && experiment_goes_on(experiment) &&
+         experiment->work_done < experiment->effort.work / 2;
          run++) {
         const uint64_t count = most - (most >> run % AFRESH_HALVINGS);
         const struct observation seen =
@@ -135,10 +138,10 @@ bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
     return is_kept;
 }
 
-void reduce_adopt_outline(struct reducer *reducer)
+void reduce_adopt_index(struct reducer *reducer)
 {
     reducer->departures.count = reducer->draws.count = 0;
-    ARRAY_EACH (pin, &reducer->outline.pins) {
+    ARRAY_EACH (pin, &reducer->decision_index.pins) {
         pin_array *list = pin_is_draw(pin) ? &reducer->draws : &reducer->departures;
         array_push(list, *pin);
     }
@@ -169,7 +172,7 @@ static bool leave_out(struct reducer *reducer, pin_array *list, size_t begin, si
 static void leave_out_stretches(struct reducer *reducer, pin_array *list)
 {
     for (size_t size = list->count; size > 0; size = size == 1 ? 0 : (size + 1) / 2) {
-        for (size_t end = list->count; end > 0 && lab_goes_on(&reducer->lab);) {
+        for (size_t end = list->count; end > 0 && experiment_goes_on(&reducer->experiment);) {
             const size_t begin = end > size ? end - size : 0;
             leave_out(reducer, list, begin, end, SIZE_MAX);
             end = begin;
@@ -213,20 +216,22 @@ static bool replace(struct reducer *reducer, struct pin *pin, struct pin other, 
     return kept;
 }
 
-static void take_plainer(struct reducer *reducer, const struct turn *turn)
+static void take_plainer(struct reducer *reducer, const struct indexed_decision *entry)
 {
-    struct pin *pin = turn->plainer_count > 1 ? find_pin(&reducer->departures, &turn->pin) : NULL;
-    for (uint64_t pick = 1; pin != NULL && pick < turn->plainer_count && pick < pin->pick; pick++) {
+    struct pin *pin = entry->plainer_count > 1 ? find_pin(&reducer->departures, &entry->pin) : NULL;
+    for (uint64_t pick = 1; pin != NULL && pick < entry->plainer_count && pick < pin->pick;
+         pick++) {
         struct pin other = *pin;
         other.pick = pick;
-        other.value = turn->plainer[pick];
+        other.value = entry->plainer[pick];
         replace(reducer, pin, other, false);
     }
 }
 
 static void bring_forward(struct reducer *reducer, struct pin *pin)
 {
-    for (uint64_t step = pin->occurrence - 1; step > 0 && lab_goes_on(&reducer->lab);) {
+    for (uint64_t step = pin->occurrence - 1;
+         step > 0 && experiment_goes_on(&reducer->experiment);) {
         struct pin other = *pin;
         other.occurrence -= step;
         if (step >= pin->occurrence || !replace(reducer, pin, other, true)) {
@@ -237,9 +242,9 @@ static void bring_forward(struct reducer *reducer, struct pin *pin)
 
 void reduce_departures(struct reducer *reducer)
 {
-    ARRAY_EACH (turn, &reducer->outline.turns) {
-        if (lab_goes_on(&reducer->lab)) {
-            take_plainer(reducer, turn);
+    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+        if (experiment_goes_on(&reducer->experiment)) {
+            take_plainer(reducer, entry);
         }
     }
     ARRAY_EACH (pin, &reducer->departures) {
@@ -253,7 +258,7 @@ static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
 {
     char text[32];
     snprintf(text, sizeof text, "draw %" PRIu64, value);
-    pin->value = pool_string(&reducer->outline.pool, text);
+    pin->value = pool_string(&reducer->decision_index.pool, text);
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -263,14 +268,14 @@ static bool ends_with(const char *text, const char *end)
 
 /* A changed draw is one more pin for the reader of a script. So a message's delay is changed only
  * to shorten the run, and a draw from a busy point only if it makes a difference. */
-static void lower_draw(struct reducer *reducer, const struct turn *turn, bool is_busy)
+static void lower_draw(struct reducer *reducer, const struct indexed_decision *entry, bool is_busy)
 {
-    const bool is_delay = ends_with(turn->pin.name, " delay");
-    uint64_t high = strtoull(turn->pin.value + strlen("draw "), NULL, 10);
-    struct pin *pin = find_pin(&reducer->draws, &turn->pin);
+    const bool is_delay = ends_with(entry->pin.name, " delay");
+    uint64_t high = strtoull(entry->pin.value + strlen("draw "), NULL, 10);
+    struct pin *pin = find_pin(&reducer->draws, &entry->pin);
     const bool is_new = pin == NULL;
     if (is_new) {
-        array_push(&reducer->draws, turn->pin);
+        array_push(&reducer->draws, entry->pin);
         pin = &array_last(&reducer->draws);
     }
     bool is_lowered = false;
@@ -294,13 +299,13 @@ static void lower_draw(struct reducer *reducer, const struct turn *turn, bool is
 void reduce_draws(struct reducer *reducer)
 {
     struct map counts = {0};
-    ARRAY_EACH (turn, &reducer->outline.turns) {
-        map_put(&counts, hash_string(turn->pin.name, 0), MAP_NUMBER(turn->pin.occurrence + 1));
+    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+        map_put(&counts, hash_string(entry->pin.name, 0), MAP_NUMBER(entry->pin.occurrence + 1));
     }
-    ARRAY_EACH (turn, &reducer->outline.turns) {
-        if (turn->kind == DECISION_RANDOM && lab_goes_on(&reducer->lab)) {
-            const uint64_t count = map_get(&counts, hash_string(turn->pin.name, 0)).number - 1;
-            lower_draw(reducer, turn, count > INPUT_DRAWS_MAX);
+    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+        if (entry->kind == DECISION_RANDOM && experiment_goes_on(&reducer->experiment)) {
+            const uint64_t count = map_get(&counts, hash_string(entry->pin.name, 0)).number - 1;
+            lower_draw(reducer, entry, count > INPUT_DRAWS_MAX);
         }
     }
     map_free(&counts);

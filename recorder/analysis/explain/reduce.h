@@ -5,24 +5,25 @@
 #include "recorder/analysis/explain/decision_index.h"
 
 struct reducer {
-    struct lab lab;
+    struct experiment experiment;
     /* The best run so far. */
     struct observation best;
     pick_array picks;
     pin_array departures, draws;
     bool has_changed; /* since it was outlined */
     /* Of an earlier best. Its pool has the strings of the pins. */
-    struct outline outline;
+    struct decision_index decision_index;
     pin_array candidate;
 };
 
 /* Needs no pins: it gives the plain answer from as early a decision as it can. */
 void reduce_tail(struct reducer *reducer);
-/* For a run with more departures than the lab could try: it looks for the failure anew, at random
- * after a long plain start. In such a run, leaving out an early departure upsets all the later. */
+/* For a run with more departures than the experiment could try: it looks for the failure anew, at
+ * random after a long plain start. In such a run, leaving out an early departure upsets all the
+ * later. */
 void reduce_afresh(struct reducer *reducer);
 /* Takes the pins from the outline, which must be of the best run. */
-void reduce_adopt_outline(struct reducer *reducer);
+void reduce_adopt_index(struct reducer *reducer);
 /* Leaves pins out: long stretches, then single ones, then pairs. */
 void reduce_pins(struct reducer *reducer);
 /* Takes plainer options, and moves faults to earlier occurrences. */

@@ -43,7 +43,7 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
                         struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    struct run run = reducer->lab.original;
+    struct run run = reducer->experiment.original;
     run.picks = reducer->picks.items;
     run.ending = reducer->best.ending;
     struct recording recording = run_repeat(&run);
@@ -53,7 +53,7 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
     if (!recording_open(&recording, &shrinker->recorder, scratch, &ending, error)) {
         return false;
     }
-    reducer->lab.work_done += ending.progress.run_ticks * WORK_PER_RECORDED_TICK;
+    reducer->experiment.work_done += ending.progress.run_ticks * WORK_PER_RECORDED_TICK;
     const struct trace_summary *summary = trace_summary(scratch->trace);
     if (summary->tick_count == run.ending.progress.run_ticks &&
         (shrinker->sibling == NULL
@@ -67,7 +67,7 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
 
 /* Pins that were made for one run fit another badly: some no longer apply, and one may stand for
  * many departures. Reading them afresh from a recording gives one pin for each. */
-static bool outline_best(struct shrinker *shrinker, struct error *error)
+static bool index_best(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
     bool outlined = true;
@@ -76,26 +76,29 @@ static bool outline_best(struct shrinker *shrinker, struct error *error)
         if (!record_best(shrinker, &scratch, error)) {
             return false;
         }
-        outlined = outline_read(&reducer->outline, scratch.trace, &reducer->lab, error);
+        outlined = decision_index_read(&reducer->decision_index, scratch.trace,
+                                       &reducer->experiment, error);
         scratch_trace_close(&scratch);
-    } else if (!reducer->outline.is_whole) {
-        outlined = outline_read(&reducer->outline, shrinker->original, &reducer->lab, error);
+    } else if (!reducer->decision_index.is_whole) {
+        outlined = decision_index_read(&reducer->decision_index, shrinker->original,
+                                       &reducer->experiment, error);
     }
     reducer->has_changed = false;
-    reduce_adopt_outline(reducer);
+    reduce_adopt_index(reducer);
     return outlined;
 }
 
-/* Whether the lab can afford to record the best run, and still do something with it. */
-static bool can_outline(struct reducer *reducer)
+/* Whether the experiment can afford to record the best run, and still do something with it. */
+static bool can_index(struct reducer *reducer)
 {
-    struct lab *lab = &reducer->lab;
+    struct experiment *experiment = &reducer->experiment;
     const uint64_t work = reducer->best.ending.progress.run_ticks * WORK_PER_RECORDED_TICK;
-    if (lab_goes_on(lab) && (lab->work_done + work >= lab->effort.work ||
-                             reducer->best.departures > OUTLINE_PINS_MAX)) {
-        lab->stop = LAB_SPENT;
+    if (experiment_goes_on(experiment) &&
+        (experiment->work_done + work >= experiment->effort.work ||
+         reducer->best.departures > DECISION_INDEX_PINS_MAX)) {
+        experiment->stop = EXPERIMENT_SPENT;
     }
-    return lab->stop == LAB_GOING;
+    return experiment->stop == EXPERIMENT_GOING;
 }
 
 /* Draws are lowered only once nothing else helps, since that makes the run brittle. */
@@ -105,8 +108,8 @@ static bool search(struct shrinker *shrinker, struct error *error)
     reduce_tail(reducer);
     reduce_afresh(reducer);
     bool lowers_draws = false;
-    for (int round = 0; round < ROUNDS_MAX && can_outline(reducer); round++) {
-        if (!outline_best(shrinker, error)) {
+    for (int round = 0; round < ROUNDS_MAX && can_index(reducer); round++) {
+        if (!index_best(shrinker, error)) {
             return false;
         }
         const struct observation before = reducer->best;
@@ -129,12 +132,12 @@ static bool search(struct shrinker *shrinker, struct error *error)
 static bool search_from_other_starts(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    struct lab *lab = &reducer->lab;
+    struct experiment *experiment = &reducer->experiment;
     bool searched = true;
     for (uint64_t run = 1, starts = 0;
          searched && run <= OTHER_START_TRIES && starts < OTHER_STARTS_MAX &&
-         reducer->best.departures > FEW_DEPARTURES && lab->work_done < lab->effort.work / 2 &&
-         lab_goes_on(lab);
+         reducer->best.departures > FEW_DEPARTURES &&
+         experiment->work_done < experiment->effort.work / 2 && experiment_goes_on(experiment);
          run++) {
         const struct observation before = reducer->best;
         pick_array picks = reducer->picks;
@@ -158,42 +161,44 @@ static bool search_from_other_starts(struct shrinker *shrinker, struct error *er
 static bool mark(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    struct lab *lab = &reducer->lab;
-    if (!can_outline(reducer) || !outline_best(shrinker, error)) {
-        return lab->stop != LAB_GOING;
+    struct experiment *experiment = &reducer->experiment;
+    if (!can_index(reducer) || !index_best(shrinker, error)) {
+        return experiment->stop != EXPERIMENT_GOING;
     }
     struct trace_marks *marks = &shrinker->marks;
-    for (size_t at = reducer->outline.turns.count; at-- > 0 && marks->needed.count < MARKS_MAX;) {
-        const struct turn *turn = &reducer->outline.turns.items[at];
-        if (turn->pick != 0 || turn->kind == DECISION_RANDOM || turn->kind == DECISION_FAULT) {
+    for (size_t at = reducer->decision_index.entries.count;
+         at-- > 0 && marks->needed.count < MARKS_MAX;) {
+        const struct indexed_decision *entry = &reducer->decision_index.entries.items[at];
+        if (entry->pick != 0 || entry->kind == DECISION_RANDOM || entry->kind == DECISION_FAULT) {
             continue;
         }
         const enum finding finding =
-            outline_try(&reducer->outline, lab, reducer->picks.items, turn, turn->rival_option)
+            decision_index_try(&reducer->decision_index, experiment, reducer->picks.items, entry,
+                               entry->rival_option)
                 .finding;
         if (finding == FINDING_PASSES || finding == FINDING_OTHER) {
-            array_push(&marks->needed, turn->index);
+            array_push(&marks->needed, entry->index);
         }
     }
-    marks->exist = lab->stop == LAB_GOING || marks->needed.count > 0;
+    marks->exist = experiment->stop == EXPERIMENT_GOING || marks->needed.count > 0;
     return true;
 }
 
 static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
                             struct error *error)
 {
-    struct lab *lab = &shrinker->reducer.lab;
+    struct experiment *experiment = &shrinker->reducer.experiment;
     if (!search(shrinker, error)) {
         return false;
     }
-    outcome->stop = lab->stop;
+    outcome->stop = experiment->stop;
     if (!search_from_other_starts(shrinker, error)) {
         return false;
     }
-    if (lab->stop != LAB_CANCELLED) {
-        lab->stop = LAB_GOING;
-        lab->effort.work = lab->work_done + lab->effort.work / MARKING_SHARE;
-        lab->deadline += lab->effort.seconds / MARKING_SHARE;
+    if (experiment->stop != EXPERIMENT_CANCELLED) {
+        experiment->stop = EXPERIMENT_GOING;
+        experiment->effort.work = experiment->work_done + experiment->effort.work / MARKING_SHARE;
+        experiment->deadline += experiment->effort.seconds / MARKING_SHARE;
     }
     return mark(shrinker, error);
 }
@@ -201,9 +206,9 @@ static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *ou
 static bool save(struct shrinker *shrinker, const char *path, struct shrink_outcome *outcome,
                  struct error *error)
 {
-    const pick_array *before = &shrinker->reducer.lab.picks;
+    const pick_array *before = &shrinker->reducer.experiment.picks;
     const pick_array *after = &shrinker->reducer.picks;
-    outcome->runs = shrinker->reducer.lab.runs;
+    outcome->runs = shrinker->reducer.experiment.runs;
     outcome->is_simpler = before->count != after->count ||
                           (after->count > 0 && memcmp(before->items, after->items,
                                                       after->count * sizeof(uint64_t)) != 0);
@@ -222,9 +227,9 @@ static bool save(struct shrinker *shrinker, const char *path, struct shrink_outc
 
 static void start_from_original(struct reducer *reducer)
 {
-    const struct lab *lab = &reducer->lab;
-    reducer->best = (struct observation){FINDING_SAME, 0, lab->original.ending};
-    ARRAY_EACH (pick, &lab->picks) {
+    const struct experiment *experiment = &reducer->experiment;
+    reducer->best = (struct observation){FINDING_SAME, 0, experiment->original.ending};
+    ARRAY_EACH (pick, &experiment->picks) {
         array_push(&reducer->picks, *pick);
         reducer->best.departures += *pick != 0;
     }
@@ -238,15 +243,15 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
                                 .recorder = {.program = program}};
     struct reducer *reducer = &shrinker.reducer;
     *outcome = (struct shrink_outcome){0};
-    bool shrunk = lab_open(&reducer->lab, trace, program, effort, error);
+    bool shrunk = experiment_open(&reducer->experiment, trace, program, effort, error);
     if (shrunk) {
         start_from_original(reducer);
         shrunk =
             search_and_mark(&shrinker, outcome, error) && save(&shrinker, path, outcome, error);
     }
-    lab_close(&reducer->lab);
+    experiment_close(&reducer->experiment);
     worker_stop(&shrinker.recorder);
-    outline_free(&reducer->outline);
+    decision_index_free(&reducer->decision_index);
     array_free(&reducer->picks);
     array_free(&reducer->departures);
     array_free(&reducer->draws);
@@ -258,10 +263,10 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
 void shrink_describe(const struct trace_summary *before, const struct trace_summary *after,
                      struct shrink_outcome outcome, struct text *out)
 {
-    static const char *const stops[] = {[LAB_GOING] = "",
-                                        [LAB_SPENT] = ", as far as its budget went",
-                                        [LAB_LATE] = ", as far as its time allowed",
-                                        [LAB_CANCELLED] = ", until it was interrupted"};
+    static const char *const stops[] = {[EXPERIMENT_GOING] = "",
+                                        [EXPERIMENT_SPENT] = ", as far as its budget went",
+                                        [EXPERIMENT_LATE] = ", as far as its time allowed",
+                                        [EXPERIMENT_CANCELLED] = ", until it was interrupted"};
     if (outcome.is_simpler && before->departure_count == after->departure_count &&
         before->tick_count == after->tick_count) {
         text_format(out, "shrunk to plainer values%s", stops[outcome.stop]);

@@ -10,7 +10,7 @@
 
 struct shrink_outcome {
     bool is_simpler; /* if not, the trace is of the same run */
-    enum lab_stop stop;
+    enum experiment_stop stop;
     uint64_t runs;
 };
 

@@ -18,7 +18,7 @@ static void draw_option(const struct debugger *debugger, const struct alternativ
     pen.column++;
     if (row->ending != NULL) {
         pen_write(&pen, style_of_verdict(row->verdict), row->ending);
-    } else if (debugger->trial_path.size > 0 &&
+    } else if (debugger->test_run_path.size > 0 &&
                alternatives_have_untried(&debugger->alternatives)) {
         pen_write(&pen, STYLE_QUIET, "trying");
     }
@@ -116,7 +116,7 @@ static bool act(struct debugger *debugger, struct list *list, enum action action
 static void close_editor(struct debugger *debugger)
 {
     alternatives_free(&debugger->alternatives);
-    text_truncate(&debugger->trial_path, 0);
+    text_truncate(&debugger->test_run_path, 0);
     debugger->site_giver = debugger->pane == VIEW_DETAILS ? VIEW_DETAILS : VIEW_TICKS;
 }
 
