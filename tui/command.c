@@ -1,12 +1,12 @@
 #include "tui/command.h"
 
+#include "engine/base/invariant.h"
 #include "formats/support/escape.h"
 #include "formats/support/parse.h"
 #include "recorder/program/store.h"
 #include "recorder/program/trust.h"
 #include "tui/print.h"
 
-#include <assert.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -148,7 +148,7 @@ const word_array *flag_values(const struct arguments *arguments, const char *nam
     size_t at = 0;
     while (strcmp(arguments->command->flags[at].name, name) != 0) {
         at++;
-        assert(arguments->command->flags[at].name != NULL);
+        INVARIANT(arguments->command->flags[at].name != NULL);
     }
     return &arguments->values[at];
 }

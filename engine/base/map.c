@@ -2,9 +2,9 @@
 #include "engine/base/map.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/base/memory.h"
 
-#include <assert.h>
 #include <string.h>
 
 static size_t home_of(const struct map *map, uint64_t key)
@@ -42,7 +42,7 @@ union map_value map_get(const struct map *map, uint64_t key)
 
 void map_put(struct map *map, uint64_t key, union map_value value)
 {
-    assert(value.number != 0);
+    INVARIANT(value.number != 0);
     if (map->count * 2 >= map->capacity) {
         grow(map);
     }

@@ -1,5 +1,6 @@
 #include "engine/core/run.h"
 
+#include "engine/base/invariant.h"
 #include "engine/core/deadlock.h"
 #include "engine/core/gdb.h"
 #include "engine/core/ignore.h"
@@ -268,6 +269,14 @@ void run_crash(const char *format, ...)
                 "%s crashed: ", is_in_predicate ? "a predicate" : run_actor_name());
     FORMAT_MESSAGE(format);
     finish_ending();
+}
+
+void invariant_fail(const char *condition, const char *file, int line)
+{
+    /* Abandoning an observer call would hide the bug. */
+    rescue = NULL;
+    run.site = SITE_NONE;
+    run_error(INVARIANT_FORMAT " (seed %" PRIu64 ")", condition, file, line, run.search_seed);
 }
 
 void run_exceed(enum limit limit)

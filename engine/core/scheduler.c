@@ -1,5 +1,6 @@
 #include "engine/core/scheduler.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/core/decide.h"
 #include "engine/core/gdb.h"
@@ -14,7 +15,6 @@
 #include "engine/memory/tls.h"
 #include "engine/platform/context.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -171,7 +171,7 @@ void scheduler_call_after_ticks(void (*observer)(void))
             return;
         }
     }
-    assert(scheduler.observer_count < OBSERVERS_MAX);
+    INVARIANT(scheduler.observer_count < OBSERVERS_MAX);
     scheduler.observers[scheduler.observer_count++] = observer;
 }
 

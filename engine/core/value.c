@@ -1,11 +1,11 @@
 #include "engine/core/value.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/memory.h"
 #include "engine/core/trace_emit.h"
 #include "engine/memory/heap.h"
 #include "engine/platform/arena.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,7 +28,7 @@ enum {
 
 static bool is_scalar(const bt_type *type)
 {
-    assert(type->field_count == 0 || type->fields != NULL);
+    INVARIANT(type->field_count == 0 || type->fields != NULL);
     return type->field_count > 0 && type->fields[0].name == NULL;
 }
 

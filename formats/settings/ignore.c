@@ -1,10 +1,10 @@
 #include "formats/settings/ignore.h"
 
+#include "engine/base/invariant.h"
 #include "formats/support/parse.h"
 #include "formats/yaml/emit.h"
 #include "formats/yaml/value.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -53,7 +53,7 @@ static bool has_rule(const char *lines, const char *wanted)
 
 bool ignore_add(struct ignore_list *list, const char *rule, struct error *error)
 {
-    assert(list != NULL);
+    INVARIANT(list != NULL);
     enum failure_kind kind = FAILURE_NONE;
     const char *colon = strchr(rule, ':');
     if (!read_kind(rule, &kind, error)) {

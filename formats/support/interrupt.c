@@ -1,6 +1,5 @@
 #include "formats/support/interrupt.h"
 
-#include <assert.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,6 +8,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "engine/base/invariant.h"
 
 enum {
     PARTIALS_MAX = 4,
@@ -70,14 +71,14 @@ bool interrupt_is_overdue(void)
 
 void interrupt_push_partial(const char *path)
 {
-    assert(partial_count < PARTIALS_MAX);
+    INVARIANT(partial_count < PARTIALS_MAX);
     snprintf(partials[partial_count], sizeof partials[0], "%s", path);
     partial_count++;
 }
 
 void interrupt_pop_partial(void)
 {
-    assert(partial_count > 0);
+    INVARIANT(partial_count > 0);
     partial_count--;
 }
 

@@ -1,8 +1,8 @@
 #include "formats/trace/container.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -226,7 +226,7 @@ bool container_read_frame(struct container *container, uint64_t offset, struct f
         return error_prefix(error, "damaged at byte %" PRIu64, offset);
     }
     const uint8_t *bytes = frame->bytes.items;
-    assert(bytes != NULL);
+    INVARIANT(bytes != NULL);
     frame->kind = (enum frame_kind)bytes[0];
     frame->content = (struct input){bytes + 1, bytes + frame->bytes.count, false};
     return true;

@@ -6,11 +6,11 @@
 #include "formats/trace/trace.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "formats/trace/container.h"
 #include "formats/trace/decoder.h"
 #include "formats/trace/summary.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -367,7 +367,7 @@ const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t i
 static struct decoder *decoder_at_current(struct trace *trace)
 {
     const bool decoded_before = decode_until(trace, trace->current->number);
-    assert(decoded_before);
+    INVARIANT(decoded_before);
     return &trace->decoder;
 }
 

@@ -1,8 +1,8 @@
 #include "formats/yaml/emit.h"
 
+#include "engine/base/invariant.h"
 #include "formats/yaml/tree.h"
 
-#include <assert.h>
 #include <ctype.h>
 #include <jansson.h>
 #include <string.h>
@@ -81,7 +81,7 @@ static void quote(struct text *out, const char *text, bool as_bytes)
               yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, 1, 1,
                                            YAML_DOUBLE_QUOTED_SCALAR_STYLE) &&
               yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
-    assert(emitted); /* the text is valid, so only memory can run out */
+    INVARIANT(emitted); /* the text is valid, so only memory can run out */
     yaml_emitter_delete(&emitter);
     text_free(&wide);
 }

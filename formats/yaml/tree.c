@@ -5,10 +5,10 @@
 #include "formats/yaml/tree.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "formats/support/file.h"
 
-#include <assert.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -289,7 +289,7 @@ static bool take_event(struct loader *loader, const yaml_event_t *event)
                                 event->data.mapping_start.anchor, event->data.mapping_start.tag);
     case YAML_SEQUENCE_END_EVENT:
     case YAML_MAPPING_END_EVENT:
-        assert(loader->open.count > 0);
+        INVARIANT(loader->open.count > 0);
         return end_collection(loader);
     default:
         return true;

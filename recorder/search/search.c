@@ -1,9 +1,8 @@
 #include "recorder/search/search.h"
 
+#include "engine/base/invariant.h"
 #include "recorder/search/parallel_search.h"
 #include "recorder/suite/failure_capture.h"
-
-#include <assert.h>
 
 enum {
     /* About a second, whether runs are short or long. */
@@ -233,7 +232,7 @@ static bool search_auto(const struct search *search, struct error *error)
 {
     ARRAY(struct course) courses = {0};
     array_reserve(&courses, search->leaf_count);
-    assert(courses.items != NULL);
+    INVARIANT(courses.items != NULL);
     for (size_t at = 0; at < search->leaf_count; at++) {
         array_push(&courses,
                    (struct course){.earlier_runs = runs_so_far(search, search->first_leaf + at)});

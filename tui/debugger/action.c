@@ -1,10 +1,10 @@
 #include "tui/debugger/action.h"
 
 #include "engine/base/array.h"
+#include "engine/base/invariant.h"
 #include "formats/support/parse.h"
 #include "tui/debugger/terminal.h"
 
-#include <assert.h>
 #include <ctype.h>
 #include <curses.h>
 #include <stdlib.h>
@@ -125,7 +125,7 @@ void keys_reset(void)
         for (char *rest = keys.bytes; rest != NULL;) {
             struct error error;
             const bool bound = keys_bind(strsep(&rest, " "), entries[action].name, &error);
-            assert(bound);
+            INVARIANT(bound);
         }
         text_free(&keys);
     }
