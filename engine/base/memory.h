@@ -7,3 +7,6 @@
 /* Grows, shrinks, creates (block is NULL) or frees (new_size is 0) a block. New bytes are not
  * cleared. Never fails: running out of memory ends the process, or in the engine the run. */
 void *memory_resize(void *block, size_t old_size, size_t new_size);
+/* The same, for the block of the container at `owner`. In the engine a new block lives as long as
+ * its owner: across runs if that is persistent, and otherwise until the run ends. */
+void *memory_resize_for(const void *owner, void *block, size_t old_size, size_t new_size);

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+static PERSISTENT void (*finish_body)(void);
 static PERSISTENT uint64_t (*strategy_pick)(const struct point *point);
 
 static PERSISTENT uint64_t (*open_pick)(const struct point *point); /* that, within the rates */
@@ -103,8 +104,16 @@ static uint64_t pick_among_those_left_on(const struct point *point)
     return narrowed.option_count == 1 ? 0 : option_left_on(point, strategy_pick(&narrowed));
 }
 
+void decide_finish_body(void)
+{
+    if (finish_body != NULL) {
+        finish_body();
+    }
+}
+
 void decide_with(const struct strategy_ops *strategy)
 {
+    finish_body = strategy->finish_body;
     open_pick = strategy_pick = strategy->pick;
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         open_pick = rates_are_off(&job.rates, rate) ? pick_among_those_left_on : open_pick;

@@ -45,6 +45,8 @@ struct strategy_ops {
 
 /* Call it for each job, whose rates it reads. */
 void decide_with(const struct strategy_ops *strategy);
+/* Tells the strategy that the body has returned. */
+void decide_finish_body(void);
 uint64_t decide(const struct point *point);
 
 /* A `random` decision: the next value, below `bound`, of the name's own stream. */

@@ -3,12 +3,13 @@
 #include "engine/core/ignore.h"
 
 #include "engine/base/array.h"
+#include "engine/core/address.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
-#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/memory/heap.h"
 #include "engine/platform/region.h"
+#include "engine/platform/symbols.h"
 #include "engine/protocol/glob.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ void ignore_note_subject(const char *name)
 void ignore_note_variable(const void *address)
 {
     if (rules.count > 0 && symbols_is_global(address)) {
-        const char *place = symbols_text(address);
+        const char *place = address_text(address);
         text_append_bytes(&subjects, place, strcspn(place, "+"));
         text_append_bytes(&subjects, "", 1);
     }

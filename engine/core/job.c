@@ -2,7 +2,6 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
-#include "engine/platform/arena.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
@@ -172,9 +171,7 @@ uint64_t job_write_site(bt_site site)
             snprintf(address, sizeof address, "@%" PRIxPTR, (uintptr_t)site & ~SITE_ADDRESS_TAG);
         }
         id = job_write_string(site_is_address(site) ? address : site);
-        const bool lasted = arena_set_persistent(true);
         map_put(&port.site_ids, (uintptr_t)site, MAP_NUMBER(id));
-        arena_set_persistent(lasted);
     }
     return id;
 }

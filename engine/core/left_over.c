@@ -1,9 +1,9 @@
 #include "engine/core/left_over.h"
 
-#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/timer.h"
+#include "engine/platform/symbols.h"
 
 static const char *fate_of(const bt_task *task)
 {

@@ -5,6 +5,14 @@
 #include "engine/base/list.h"
 #include "engine/core/run.h"
 
+/* Every node is one process of one user, on a machine whose wall clock starts at this time:
+ * 2025-01-01 00:00:00 UTC. */
+#define NODE_EPOCH_SECONDS INT64_C(1735689600)
+enum {
+    NODE_PROCESS_ID = 4242,
+    NODE_USER_ID = 1000, /* and group */
+};
+
 /* Embedded in whatever does not survive its node's crash or kill. */
 struct node_resource {
     struct list_link link;

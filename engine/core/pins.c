@@ -3,10 +3,9 @@
 #include "engine/base/array.h"
 #include "engine/base/map.h"
 #include "engine/core/diagnose.h"
+#include "engine/core/job.h"
 #include "engine/core/scheduler.h"
-#include "engine/core/trace_emit.h"
 #include "engine/core/yield_realign.h"
-#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 
 #include <inttypes.h>
@@ -133,9 +132,7 @@ bool pins_note_name(uint64_t key)
     struct map *names = &pins.names;
     const uint64_t state = map_get(names, key).number;
     if (state == NAME_UNSEEN) {
-        const bool lasted = arena_set_persistent(true);
         map_put(names, key, MAP_NUMBER(NAME_SEEN));
-        arena_set_persistent(lasted);
     }
     return state != 0;
 }
@@ -143,10 +140,7 @@ bool pins_note_name(uint64_t key)
 /* Returns the pin's reason, emptied, for the caller to write. */
 static struct text *prevent(struct loaded_pin *pin)
 {
-    const bool lasted = arena_set_persistent(true);
     text_truncate(&pin->reason, 0);
-    text_append(&pin->reason, "");
-    arena_set_persistent(lasted);
     pin->progress.state = STATE_PREVENTED;
     return &pin->reason;
 }

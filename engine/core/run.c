@@ -12,7 +12,6 @@
 #include "engine/platform/context.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
-#include "engine/worker/sandbox.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -37,10 +36,6 @@ const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*st
         START_STACK_BYTES = 64 << 10
     };
     _Alignas(16) char start_stack[START_STACK_BYTES];
-    /* Gives the text its block now, so that it lasts. */
-    text_truncate(&ending.message, 0);
-    text_append(&ending.message, "");
-    sandbox_enter(&limits, seed);
     run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
     context_switch(&worker_context, context_new(start_stack + START_STACK_BYTES, start));
     return &ending;
@@ -48,7 +43,6 @@ const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*st
 
 void run_close(void)
 {
-    sandbox_leave();
     run.phase = PHASE_OUTSIDE;
 }
 
@@ -126,6 +120,7 @@ __attribute__((noinline)) static void begin_ending(enum verdict verdict, enum fa
     ending.backtrace.count = 0;
     ending.ticks_back = 0;
     text_truncate(&ending.message, 0);
+    text_append(&ending.message, "");
 }
 
 /* That the program was exiting is told by the message, and libc's frames for it say no more. */
@@ -269,6 +264,14 @@ void run_crash(const char *format, ...)
                 "%s crashed: ", is_in_predicate ? "a predicate" : run_actor_name());
     FORMAT_MESSAGE(format);
     finish_ending();
+}
+
+void run_crash_by_signal(int number)
+{
+    if (sigabbrev_np(number) == NULL) {
+        run_crash("real-time signal %d", number);
+    }
+    run_crash("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
 }
 
 void invariant_fail(const char *condition, const char *file, int line)

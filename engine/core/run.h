@@ -4,6 +4,7 @@
 #include "engine/base/hash.h"
 #include "engine/base/text.h"
 #include "engine/core/site.h"
+#include "engine/platform/run_abort.h"
 #include "engine/protocol/limits.h"
 #include "engine/protocol/words.h"
 
@@ -62,8 +63,9 @@ struct run_end {
     struct backtrace backtrace;
 };
 
-/* Runs `start`, which must end the run, in a fresh sandbox. The result, like all of the run's
- * memory, lasts until the next. Asides may follow; then call run_close. */
+/* Runs `start`, which must end the run. The caller has entered a fresh sandbox. The result, like
+ * all of the run's memory, lasts until the next run. Observer calls may follow; then call
+ * run_close. */
 const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
 void run_close(void);
 
@@ -72,15 +74,12 @@ void run_close(void);
 _Noreturn void run_pass(void);
 _Noreturn void run_halt(const char *reason);
 _Noreturn void run_halt_by_rule(const char *rule); /* of --ignore */
-PRINTF_LIKE(1, 2) _Noreturn void run_error(const char *format, ...);
 PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char *format, ...);
 /* For a run that reached a limit, and so shows nothing. */
 PRINTF_LIKE(1, 2) _Noreturn void run_give_up(const char *format, ...);
 /* A deadlock that has stood since an earlier tick. */
 _Noreturn void run_fail_since(uint64_t tick, const char *message);
-/* These always end it wherever the program is, and name the actor. */
-PRINTF_LIKE(1, 2) _Noreturn void run_crash(const char *format, ...);
-_Noreturn void run_exceed(enum limit limit);
+_Noreturn void run_crash_by_signal(int number);
 
 /* Fills in the frames with where the running task is, innermost first and without the engine's. */
 void run_unwind(struct backtrace *backtrace);

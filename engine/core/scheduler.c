@@ -275,7 +275,7 @@ static inline struct actor *next_actor(void)
 static inline void announce_switch(struct stack *from, const struct actor *to)
 {
     if (sanitizer_checks_addresses()) {
-        sanitizer_switch(from, to->stack);
+        sanitizer_switch(from, to->stack, limits.of[LIMIT_STACK_BYTES]);
     }
 }
 

@@ -4,7 +4,6 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/core/job.h"
-#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 
 struct counter {
@@ -29,7 +28,6 @@ static size_t place_of(enum tally_kind kind, const char *label)
     const uint64_t key = hash_bytes(label, size, kind);
     size_t place = map_get(&tallies.places, key).number;
     if (place == 0) {
-        const bool lasted = arena_set_persistent(true);
         array_push(&tallies.all, (struct counter){.kind = kind,
                                                   .key = key,
                                                   .label_offset = tallies.labels.size,
@@ -37,7 +35,6 @@ static size_t place_of(enum tally_kind kind, const char *label)
         text_append_bytes(&tallies.labels, label, size);
         place = tallies.all.count;
         map_put(&tallies.places, key, MAP_NUMBER(place));
-        arena_set_persistent(lasted);
     }
     return place;
 }
@@ -75,9 +72,7 @@ void tally_add_new(enum tally_kind kind, uint64_t key, const char *format, ...)
     va_end(arguments);
     const size_t place = place_of(kind, text_string(&label));
     text_free(&label);
-    const bool lasted = arena_set_persistent(true);
     map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
-    arena_set_persistent(lasted);
     count_run(place);
 }
 

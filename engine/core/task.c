@@ -1,12 +1,12 @@
 #include "engine/core/task.h"
 
 #include "engine/core/diagnose.h"
-#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/yield_realign.h"
 #include "engine/memory/tls.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/symbols.h"
 
 struct list tasks_alive;
 static struct list settling, waiting_for_the_end;

@@ -1,5 +1,6 @@
 #include "engine/core/trace_emit.h"
 
+#include "engine/base/array.h"
 #include "engine/base/map.h"
 #include "engine/core/node.h"
 #include "engine/memory/heap.h"

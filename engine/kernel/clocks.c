@@ -7,10 +7,10 @@
 #include "engine/core/node.h"
 #include "engine/core/tally.h"
 #include "engine/kernel/preempt.h"
+#include "engine/kernel/program.h"
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/platform/region.h"
-#include "engine/worker/program.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -92,7 +92,7 @@ static bt_time wall_time(void)
         was_date_read = true;
         tally_add(TALLY_FIXED, "one starting date");
     }
-    const bt_time start = add_up_to_limit(BT_SECONDS(CLOCKS_EPOCH_SECONDS), run.node->skew);
+    const bt_time start = add_up_to_limit(BT_SECONDS(NODE_EPOCH_SECONDS), run.node->skew);
     const bt_time time = add_up_to_limit(start, run.now);
     /* The kernel's clock cannot be set before 1970 either. */
     return time < 0 ? 0 : time;

@@ -5,9 +5,6 @@
 
 #include <time.h>
 
-/* What the wall clock shows when a run begins: 2025-01-01 00:00:00 UTC. */
-#define CLOCKS_EPOCH_SECONDS INT64_C(1735689600)
-
 /* Before the snapshot. */
 void clocks_start(void);
 bool clocks_is_wall_clock(clockid_t clock);

@@ -1,6 +1,6 @@
+#include "engine/core/address.h"
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
-#include "engine/core/symbols.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/mutex.h"
@@ -118,7 +118,7 @@ int condition_signal(pthread_cond_t *condition, bool wakes_all)
 {
     preempt();
     struct lock *lock = checked(condition);
-    EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", symbols_text(condition),
+    EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", address_text(condition),
               lock->waiters.count == 0 ? ", for which nobody waits" : "");
     if (wakes_all) {
         task_wake_all(&lock->waiters);

@@ -49,7 +49,6 @@ static unsigned char opened[IDENTITY_DESCRIPTORS_MAX] = {1, 2, 3};
  * crash. So a crash frees no number, and a stale one never reaches a file that was opened later. */
 static struct map file_counts;
 static PERSISTENT int first_passing;
-static PERSISTENT char folder[PATH_MAX];
 static PERSISTENT mode_t creation_mask;
 
 static bool is_real(int descriptor)
@@ -59,7 +58,6 @@ static bool is_real(int descriptor)
 
 void descriptors_start(void)
 {
-    system_call(SYS_getcwd, (long)folder, sizeof folder, 0, 0, 0, 0);
     creation_mask = umask(0);
     umask(creation_mask);
     first_passing = FIRST_SIMULATED;
@@ -76,13 +74,8 @@ void descriptors_start(void)
 void descriptors_reset_real(void)
 {
     system_call(SYS_close_range, first_passing, UINT32_MAX, 0, 0, 0, 0);
-    system_call(SYS_chdir, (long)folder, 0, 0, 0, 0, 0);
+    system_call(SYS_chdir, (long)fixture_real_folder(), 0, 0, 0, 0, 0);
     umask(creation_mask);
-}
-
-const char *descriptors_real_folder(void)
-{
-    return folder;
 }
 
 static struct descriptor *descriptor_of(long number)

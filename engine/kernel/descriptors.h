@@ -9,7 +9,6 @@ void descriptors_start(void);
 /* Closes every other real one and goes back to the first working folder and umask, so that each
  * run's bt_allow meets the same process. */
 void descriptors_reset_real(void);
-const char *descriptors_real_folder(void);
 
 /* The running node's open file of that number, or NULL. */
 struct file *descriptors_file(long number);

@@ -2,6 +2,7 @@
 
 #include "engine/core/decide.h"
 #include "engine/core/node.h"
+#include "engine/core/run.h"
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/platform/region.h"

@@ -3,8 +3,8 @@
 #include "engine/core/task.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/syscall.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 
 static bool has_company(void)
 {
-    if (!trap_is_closed() || run.phase != PHASE_TASK) {
+    if (!gate_is_closed() || run.phase != PHASE_TASK) {
         return false;
     }
     const bool has_disk = run.node->disk != NULL && run.node->disk->is_mounted;

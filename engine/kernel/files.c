@@ -1,11 +1,8 @@
 /* The system calls that act on an open file. */
 #include "engine/kernel/descriptors.h"
-#include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
-#include "engine/models/disk/disk_fault.h"
-#include "engine/models/disk/links.h"
+#include "engine/models/disk/caller.h"
 #include "engine/models/disk/locks.h"
-#include "engine/models/disk/writes.h"
 #include "engine/platform/region.h"
 
 #include <errno.h>

@@ -6,8 +6,8 @@
 #include "engine/kernel/entropy.h"
 #include "engine/kernel/identity.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <stdlib.h>
 
@@ -69,7 +69,7 @@ static struct generators *current(void)
     if (run.phase == PHASE_OUTSIDE || run.phase == PHASE_OBSERVER) {
         return run.phase == PHASE_OBSERVER ? &observer_call : &outside;
     }
-    if (!trap_is_closed()) {
+    if (!gate_is_closed()) {
         return &allowed;
     }
     run.inputs++;
@@ -88,10 +88,10 @@ static struct generators *current(void)
  * the run's seed. Within a run, equal seeds always give equal sequences. */
 static unsigned vary(long seed)
 {
-    if (!trap_is_closed() || run.phase == PHASE_OBSERVER) {
+    if (!gate_is_closed() || run.phase == PHASE_OBSERVER) {
         return (unsigned)seed;
     }
-    if (labs((long)(unsigned)seed - CLOCKS_EPOCH_SECONDS) < DATE_SEED_SPREAD) {
+    if (labs((long)(unsigned)seed - NODE_EPOCH_SECONDS) < DATE_SEED_SPREAD) {
         return (unsigned)decide_stream_seed((unsigned)seed);
     }
     if (clocks_were_read() || identity_was_read()) {
@@ -111,7 +111,7 @@ static struct random_data *random_to_draw(void)
     struct generators *generators = current();
     if (!generators->has_random) {
         unsigned seed = 1;
-        if (trap_is_closed()) {
+        if (gate_is_closed()) {
             entropy_fill(&seed, sizeof seed);
         }
         start_random(generators, seed);
@@ -132,7 +132,7 @@ static struct random_data *random_to_seed(void)
 static struct drand48_data *rand48_to_draw(void)
 {
     struct generators *generators = current();
-    if (!generators->has_rand48 && trap_is_closed()) {
+    if (!generators->has_rand48 && gate_is_closed()) {
         unsigned short seed[3];
         entropy_fill(seed, sizeof seed);
         seed48_r(seed, &generators->rand48);

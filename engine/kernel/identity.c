@@ -5,8 +5,8 @@
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/kernel/thread.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -36,7 +36,7 @@ long identity_process(const long *arguments)
 {
     (void)arguments;
     was_read |= run.phase != PHASE_OBSERVER;
-    return IDENTITY_PROCESS;
+    return NODE_PROCESS_ID;
 }
 
 long identity_thread(const long *arguments)
@@ -52,12 +52,12 @@ long identity_parent(const long *arguments)
 long identity_user(const long *arguments)
 {
     (void)arguments;
-    return IDENTITY_USER;
+    return NODE_USER_ID;
 }
 
 long identity_users(const long *arguments)
 {
-    *(uid_t *)arguments[0] = *(uid_t *)arguments[1] = *(uid_t *)arguments[2] = IDENTITY_USER;
+    *(uid_t *)arguments[0] = *(uid_t *)arguments[1] = *(uid_t *)arguments[2] = NODE_USER_ID;
     return 0;
 }
 
@@ -145,7 +145,7 @@ static long configuration(int name)
                                   1 << 20,  8,  CACHE_LINE_BYTES,
                                   32 << 20, 16, CACHE_LINE_BYTES,
                                   0,        0,  0};
-    if (!trap_is_closed()) {
+    if (!gate_is_closed()) {
         return real_sysconf(name);
     }
     switch (name) {

@@ -4,8 +4,6 @@
 #include <stdbool.h>
 
 enum {
-    IDENTITY_PROCESS = 4242,
-    IDENTITY_USER = 1000, /* and group */
     IDENTITY_DESCRIPTORS_MAX = 1024,
 };
 

@@ -1,8 +1,8 @@
 #include "engine/kernel/lock.h"
 
 #include "engine/base/map.h"
+#include "engine/core/address.h"
 #include "engine/core/decide.h"
-#include "engine/core/symbols.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/clocks.h"
 #include "engine/kernel/preempt.h"
@@ -19,7 +19,7 @@ const char *lock_text(const struct lock *lock)
 {
     struct text *text = scratch_text();
     text_format(text, "the %s ", lock->kind);
-    symbols_describe(lock->blocked_on.variable, text);
+    address_describe(lock->blocked_on.variable, text);
     return text->bytes;
 }
 
@@ -163,7 +163,7 @@ void lock_take(struct lock *lock, bool is_shared)
     array_push(&thread->held, lock);
     if (run.node->task_count > 1) {
         EMIT_EVENT(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
-                   symbols_text(lock->blocked_on.variable), is_shared ? " for reading" : "");
+                   address_text(lock->blocked_on.variable), is_shared ? " for reading" : "");
     }
 }
 
@@ -186,7 +186,7 @@ void lock_give_up(struct lock *lock, struct thread *thread)
     thread->held.items[place_among_held(lock, thread) - 1] = array_last(&thread->held);
     thread->held.count--;
     if (run.node->task_count > 1) {
-        EMIT_NOTE("unlock %s", symbols_text(lock->blocked_on.variable));
+        EMIT_NOTE("unlock %s", address_text(lock->blocked_on.variable));
     }
     if (--lock->holds == 0) {
         lock->owner = NULL;

@@ -6,8 +6,8 @@
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/memory/snapshot.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -212,7 +212,7 @@ INTERPOSER void *mmap(void *start, size_t size, int protection, int flags, int d
 {
     const long arguments[] = {(long)start, (long)size, protection, flags, descriptor, offset};
     const bool is_ours = run.phase != PHASE_OUTSIDE || (flags & MAP_ANONYMOUS) != 0;
-    if (!trap_is_closed() && is_ours && (flags & FIXED_FLAGS) == 0) {
+    if (!gate_is_closed() && is_ours && (flags & FIXED_FLAGS) == 0) {
         return (void *)syscall_result(place(arguments));
     }
     return (void *)syscall_make(SITE_OF_CALLER, SYS_mmap, arguments);

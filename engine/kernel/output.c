@@ -6,8 +6,8 @@
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/memory/sanitizer.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -40,7 +40,7 @@ void output_write(int descriptor, const char *bytes, size_t size)
         return;
     }
     /* What bt_allow prints may well differ from run to run. */
-    if (run.phase != PHASE_OBSERVER && trap_is_closed()) {
+    if (run.phase != PHASE_OBSERVER && gate_is_closed()) {
         run_note(hash_bytes(bytes, size, 0));
     }
     emit_output(descriptor == STDOUT_FILENO ? EVENT_STDOUT : EVENT_STDERR, bytes, size);

@@ -2,8 +2,6 @@
 #include "engine/kernel/paths.h"
 
 #include "engine/kernel/descriptors.h"
-#include "engine/kernel/identity.h"
-#include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/models/disk/links.h"
 #include "engine/platform/region.h"
@@ -233,7 +231,7 @@ static long change_mode(const long *arguments)
 
 static bool keeps_owner(long owner)
 {
-    return (uid_t)owner == IDENTITY_USER || (uid_t)owner == (uid_t)-1;
+    return (uid_t)owner == NODE_USER_ID || (uid_t)owner == (uid_t)-1;
 }
 
 long paths_fchownat(const long *arguments)

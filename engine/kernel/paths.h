@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/models/disk/path.h"
+#include "engine/platform/machine.h"
 
 /* Resolves a call's pair of a directory's descriptor and a path. */
 long paths_resolve(long directory, long path, enum path_ending ending, struct place *place);

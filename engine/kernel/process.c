@@ -1,12 +1,11 @@
 /* Signals and the ways to end. A run's handlers and mask are only remembered, so that the program
  * cannot take away the signals that the sandbox is built on. */
+#include "engine/core/node.h"
 #include "engine/core/run.h"
-#include "engine/kernel/identity.h"
+#include "engine/kernel/program.h"
 #include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/platform/region.h"
-#include "engine/worker/program.h"
-#include "engine/worker/signals.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -73,7 +72,7 @@ long process_sigaltstack(const long *arguments)
 long process_kill(const long *arguments)
 {
     const int number = (int)arguments[1];
-    if ((pid_t)arguments[0] != IDENTITY_PROCESS) {
+    if ((pid_t)arguments[0] != NODE_PROCESS_ID) {
         syscall_refuse();
     }
     if (number < 1 || number >= NSIG) {
@@ -91,13 +90,13 @@ long process_kill(const long *arguments)
             syscall_refuse();
         }
     }
-    signals_crash(number);
+    run_crash_by_signal(number);
 }
 
 long process_tkill(const long *arguments)
 {
     const bool is_own = (pid_t)arguments[0] == identity_thread(NULL);
-    return process_kill((const long[]){is_own ? IDENTITY_PROCESS : arguments[0], arguments[1]});
+    return process_kill((const long[]){is_own ? NODE_PROCESS_ID : arguments[0], arguments[1]});
 }
 
 long process_tgkill(const long *arguments)

@@ -1,12 +1,13 @@
 /* Race points: the calls that -fsanitize=thread puts before each memory access, and in place of
  * each atomic operation, answered here and not by its runtime. One task runs at a time, so every
  * access is sequentially consistent and the memory orders mean nothing. */
-#include "engine/core/symbols.h"
+#include "engine/core/address.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/preempt.h"
 #include "engine/memory/coverage.h"
 #include "engine/memory/sanitizer.h"
+#include "engine/platform/symbols.h"
 
 #include <inttypes.h>
 
@@ -46,7 +47,7 @@ static const char *value_text(const void *address, size_t size)
     } else if (size == 8 && (symbols_is_global((const void *)bits) || bits >> 44 != 0) &&
                bits >> 47 == 0) {
         text_append(text, "&");
-        symbols_describe((const void *)bits, text);
+        address_describe((const void *)bits, text);
     } else {
         text_format(text, "%" PRId64, number);
     }
@@ -56,7 +57,7 @@ static const char *value_text(const void *address, size_t size)
 static void show_write(void)
 {
     if (unshown.address != NULL) {
-        emit_set(SECTION_WATCH, emit_label(symbols_text(unshown.address)), 0, "%s",
+        emit_set(SECTION_WATCH, emit_label(address_text(unshown.address)), 0, "%s",
                  value_text(unshown.address, unshown.size));
         unshown.address = NULL;
     }
@@ -66,10 +67,10 @@ static void tell(enum access access, const void *address, size_t size)
 {
     show_write();
     if (access == ACCESS_WRITE) {
-        emit_event(EVENT_NOTE, NULL, run_tick(), "write %s", symbols_text(address));
+        emit_event(EVENT_NOTE, NULL, run_tick(), "write %s", address_text(address));
     } else {
         emit_event(EVENT_NOTE, NULL, run_tick(), "%s %s: %s",
-                   access == ACCESS_READ ? "read" : "update", symbols_text(address),
+                   access == ACCESS_READ ? "read" : "update", address_text(address),
                    value_text(address, size));
     }
     if (access != ACCESS_READ && size <= 8 && symbols_is_global(address)) {

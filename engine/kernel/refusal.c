@@ -2,12 +2,12 @@
 
 #include "engine/base/array.h"
 #include "engine/core/run.h"
-#include "engine/platform/machine.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 
 static const char *const names[] = {
 #include "call_names.inc"

@@ -1,5 +1,5 @@
 /* Semaphores and barriers, each of which keeps one number in the program's object. */
-#include "engine/core/symbols.h"
+#include "engine/core/address.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/mutex.h"
 #include "engine/kernel/preempt.h"
@@ -51,7 +51,7 @@ static int take(sem_t *semaphore, bt_time deadline)
         }
     }
     counter->value--;
-    EMIT_NOTE("take %s, leaving %u", symbols_text(semaphore), counter->value);
+    EMIT_NOTE("take %s, leaving %u", address_text(semaphore), counter->value);
     return 0;
 }
 
@@ -90,7 +90,7 @@ INTERPOSER int sem_post(sem_t *semaphore)
     }
     counter->value++;
     if (has_task) {
-        EMIT_NOTE("post %s, making %u", symbols_text(semaphore), counter->value);
+        EMIT_NOTE("post %s, making %u", address_text(semaphore), counter->value);
         lock_wake_one(lock_of(semaphore, semaphore_kind));
         preempt();
     }

@@ -1,9 +1,9 @@
-#include "engine/kernel/stdio.h"
 
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/file_functions.h"
+#include "engine/models/disk/caller.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ void pop_cleanup(struct _pthread_cleanup_buffer *buffer, int runs) __asm__("_pth
 
 /* The stream's own lock is lost with the stream. But stdio may also hold the list of streams, and
  * it chains records on the stack that a later longjmp would follow. */
-void streams_abandon_call(void)
+void syscall_abandon(void)
 {
     struct _pthread_cleanup_buffer buffer;
     push_cleanup(&buffer, NULL, NULL);
@@ -32,7 +32,7 @@ INTERPOSER int fflush(FILE *stream)
     if (stream != NULL) {
         file_functions_give_way(SITE_OF_CALLER, stream->_fileno);
     }
-    if (stream != NULL || !trap_is_closed()) {
+    if (stream != NULL || !gate_is_closed()) {
         return real_fflush(stream);
     }
     int result = 0;

@@ -5,11 +5,11 @@
 #include "engine/kernel/refusal.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/memory/sanitizer.h"
-#include "engine/worker/trap.h"
+#include "engine/platform/gate.h"
 
 #include <errno.h>
 
-static const struct dir_entry {
+static const struct syscall_entry {
     answer *answer;
     /* Only a stand-in may make it, since a trapped call cannot give up its task's turn. */
     bool blocks;
@@ -160,7 +160,7 @@ void syscall_need_interposer(void)
 static long serve(bt_site site, struct system_request request)
 {
     serving = request;
-    const struct dir_entry *entry =
+    const struct syscall_entry *entry =
         (size_t)request.number < ARRAY_LENGTH(table) ? &table[request.number] : NULL;
     if (entry == NULL || entry->answer == NULL) {
         syscall_refuse();
@@ -196,7 +196,7 @@ long syscall_make(bt_site site, long number, const long *arguments)
     if (sanitizer_checks_addresses() && (fills || number == SYS_write || number == SYS_pwrite64)) {
         sanitizer_check((const void *)arguments[1], (size_t)arguments[2], fills);
     }
-    return syscall_result(trap_is_closed()
+    return syscall_result(gate_is_closed()
                               ? serve(site, (struct system_request){number, arguments, NULL})
                               : system_call_with(number, arguments));
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/core/site.h"
+#include "engine/models/disk/caller.h"
 #include "engine/platform/machine.h"
 
 /* Answers a trapped call as the kernel would, with a negative errno for a failure, or ends the run
@@ -22,7 +23,3 @@ long syscall_result(long result);
 
 /* For an answer that meets a case which is not simulated: refuses the call being served. */
 _Noreturn void syscall_refuse(void);
-/* The same, saying what to do instead in place of the call's usual advice. */
-_Noreturn void syscall_refuse_with(const char *advice);
-/* For an answer that is about to block for the first time: refuses the call if it was trapped. */
-void syscall_need_interposer(void);

@@ -2,14 +2,13 @@
 
 #include "engine/base/map.h"
 #include "engine/core/ignore.h"
-#include "engine/core/symbols.h"
-#include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/mutex.h"
 #include "engine/kernel/preempt.h"
+#include "engine/kernel/program.h"
 #include "engine/memory/tls.h"
 #include "engine/platform/arena.h"
-#include "engine/worker/program.h"
+#include "engine/platform/symbols.h"
 
 #include <errno.h>
 #include <setjmp.h>

@@ -1,6 +1,8 @@
 /* Calls that take a pthread_t but that glibc must not see, since ours are not its own. Those that
  * only tune a real thread succeed and do nothing. The rest are refused. */
-#include "engine/kernel/thread.h"
+
+#include "engine/core/run.h"
+#include "engine/platform/region.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,6 +1,5 @@
 /* The system calls that make, move and remove names. Errors are tested in Linux's order. */
 #include "engine/kernel/paths.h"
-#include "engine/kernel/syscall.h"
 #include "engine/kernel/syscall_handlers.h"
 #include "engine/models/disk/links.h"
 

@@ -1,11 +1,10 @@
 #include "engine/memory/coverage.h"
 
 #include "engine/base/array.h"
-#include "engine/core/symbols.h"
 #include "engine/memory/snapshot.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
-#include "engine/worker/program.h"
+#include "engine/platform/symbols.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,13 +46,6 @@ static int compare(const void *left, const void *right)
     return (one->start >= other->start + other->size) - (other->start >= one->start + one->size);
 }
 
-/* The rest of exit() would have the runtime write its files inside the run. */
-static void cut_exit_short(int status, void *unused)
-{
-    (void)unused;
-    program_exit(status);
-}
-
 void coverage_start(void)
 {
     if (!coverage_is_on()) {
@@ -68,7 +60,6 @@ void coverage_start(void)
         coverage.size += counters->size;
     }
     coverage.kept = memory_resize(NULL, 0, coverage.size);
-    on_exit(cut_exit_short, NULL);
 }
 
 bool coverage_is_counter(const void *address)

@@ -4,9 +4,9 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/memory.h"
-#include "engine/core/run.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
 #include "engine/platform/size_class.h"
 
 #include <errno.h>

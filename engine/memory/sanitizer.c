@@ -4,16 +4,13 @@
 #include "engine/memory/sanitizer.h"
 
 #include "engine/base/array.h"
-#include "engine/core/job.h"
-#include "engine/core/run.h"
-#include "engine/kernel/syscall.h"
-#include "engine/kernel/syscall_handlers.h"
 #include "engine/memory/snapshot.h"
-#include "engine/platform/arena.h"
+#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -31,8 +28,6 @@ static PERSISTENT struct {
     size_t code_count;
     struct range asan_data;
     bool is_asan_in_program;
-    ARRAY(struct range) grown; /* into the allocator's reserved space, in this run */
-    size_t grown_bytes;
     struct snapshot_mark mark;
 } runtime;
 
@@ -111,95 +106,12 @@ void sanitizer_start(void)
     snapshot_include_the_rest((char *)offset, (char *)offset + (ADDRESS_SPACE_BYTES >> scale));
 }
 
-void sanitizer_reset(void)
-{
-    ARRAY_EACH (range, &runtime.grown) {
-        system_call(SYS_mmap, (long)range->start, range->end - range->start, PROT_NONE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-    }
-    runtime.grown.count = runtime.grown_bytes = 0;
-}
-
-/* A page that is zero already is not written, and so stays out of the snapshot. */
-static void wipe(uint64_t *start, size_t size)
-{
-    for (volatile uint64_t *word = start; word < start + size / sizeof *word; word++) {
-        if (*word != 0) {
-            *word = 0;
-        }
-    }
-}
-
-static long map(const long *arguments)
-{
-    char *start = (char *)arguments[0];
-    const size_t size = (size_t)arguments[1];
-    if ((arguments[3] & MAP_FIXED) == 0) {
-        return mappings_mmap(arguments);
-    }
-    /* Mapping over the shadow is its quick way to clear some. */
-    if (snapshot_covers(start)) {
-        wipe((uint64_t *)arguments[0], size);
-        return arguments[0];
-    }
-    runtime.grown_bytes += size;
-    if (runtime.grown_bytes > limits.of[LIMIT_HEAP_BYTES]) {
-        run_exceed(LIMIT_HEAP_BYTES);
-    }
-    const bool lasted = arena_set_persistent(true);
-    array_push(&runtime.grown, (struct range){start, start + size});
-    arena_set_persistent(lasted);
-    return system_call_with(SYS_mmap, arguments);
-}
-
-long sanitizer_handle_syscall(long number, const long *arguments)
-{
-    const bool is_the_runs = region_holds(REGION_MAPPINGS, (const void *)arguments[0]);
-    switch (number) {
-    case SYS_mmap:
-        return map(arguments);
-    case SYS_munmap:
-        return is_the_runs ? mappings_munmap(arguments) : 0;
-    case SYS_madvise:
-        return 0;
-    /* It waits only for a lock that its own last report left held. */
-    case SYS_sched_yield:
-    case SYS_futex:
-    case SYS_exit_group:
-        run_crash("a sanitizer's runtime gave up");
-    case SYS_write:
-        if (arguments[0] == STDERR_FILENO) {
-            /* ASan rules a line before it calls the hook. */
-            return *(const char *)arguments[1] == '=' ? arguments[2]
-                                                      : syscall_handle(number, arguments, NULL);
-        }
-        break;
-    default:
-        break;
-    }
-    /* The rest are how a runtime looks at its own process. The kernel may fill a buffer. */
-    for (int at = 0; at < SYSTEM_ARGUMENT_COUNT; at++) {
-        snapshot_admit((const char *)arguments[at]);
-        snapshot_admit((const void *)((uintptr_t)arguments[at] + PAGE_BYTES));
-    }
-    return system_call_with(number, arguments);
-}
-
-/* To learn whether a C++ object can be read, UBSan writes it to a pipe. */
-INTERPOSER int pipe(int descriptors[2])
-{
-    if (sanitizer_owns(__builtin_return_address(0))) {
-        return (int)syscall_result(system_call(SYS_pipe2, (long)descriptors, 0, 0, 0, 0, 0));
-    }
-    return (int)CALL(SYS_pipe2, (long)descriptors);
-}
-
 /* No checked code runs between here and the switch, so both halves can be told at once. */
-void sanitizer_switch(struct stack *from, const struct stack *to)
+void sanitizer_switch(struct stack *from, const struct stack *to, size_t stack_bytes)
 {
-    const size_t size = limits.of[LIMIT_STACK_BYTES];
     void *unused = NULL;
-    asan_start_switch(from == NULL ? &unused : &from->moved_frames, to->top - size, size);
+    asan_start_switch(from == NULL ? &unused : &from->moved_frames, to->top - stack_bytes,
+                      stack_bytes);
     asan_finish_switch(to->moved_frames, NULL, NULL);
 }
 

@@ -13,18 +13,14 @@ static inline bool sanitizer_checks_addresses(void)
 /* Before the snapshot, once the loaded objects have been added to it. Ends the process if the
  * program was linked in a way that cannot work. */
 void sanitizer_start(void);
-/* Undoes what the runtime mapped in the last run. */
-void sanitizer_reset(void);
 
 /* Whether the code belongs to a sanitizer's runtime. */
 bool sanitizer_owns(const void *code);
-/* Answers a system call that such code made in a run. */
-long sanitizer_handle_syscall(long number, const long *arguments);
 
 /* The rest are only for when sanitizer_checks_addresses(). */
 
 /* Just before a switch. `from` is NULL if it is not a task's stack. */
-void sanitizer_switch(struct stack *from, const struct stack *to);
+void sanitizer_switch(struct stack *from, const struct stack *to, size_t stack_bytes);
 /* Forgets the variables of a task that ended without returning. */
 void sanitizer_clear(const struct stack *stack);
 /* Reports an access that the engine makes for the program, if it is a bad one. */

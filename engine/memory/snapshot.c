@@ -8,7 +8,6 @@
 
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
-#include "engine/platform/arena.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
@@ -37,9 +36,6 @@ struct saved_page {
     bool *is_writable;
     bool is_of_runtime;
 };
-
-extern char persistent_start[] __asm__("__start_backtick_persistent");
-extern char persistent_end[] __asm__("__stop_backtick_persistent");
 
 void *find_thread_local(const size_t module_and_offset[2]) __asm__("__tls_get_addr");
 
@@ -280,7 +276,6 @@ static bool is_marked(const struct snapshot_mark *mark, const struct saved_page 
 void snapshot_set_mark(struct snapshot_mark *mark, const char *start, const char *end)
 {
     *mark = (struct snapshot_mark){start, end, memory.writable.count, mark->bytes};
-    const bool lasted = arena_set_persistent(true);
     size_t size = 0;
     ARRAY_EACH (page, &memory.writable) {
         if (is_marked(mark, page)) {
@@ -290,7 +285,6 @@ void snapshot_set_mark(struct snapshot_mark *mark, const char *start, const char
             size += PAGE_BYTES;
         }
     }
-    arena_set_persistent(lasted);
 }
 
 void snapshot_restore_mark(const struct snapshot_mark *mark)

@@ -2,10 +2,10 @@
  * to wipe. */
 #include "engine/memory/stack.h"
 
-#include "engine/core/run.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,8 +1,9 @@
 #include "engine/platform/arena.h"
 
 #include "engine/base/memory.h"
-#include "engine/core/run.h"
+#include "engine/include/backtick.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
 #include "engine/platform/size_class.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@ struct arena {
 };
 
 static PERSISTENT struct arena objects, containers, persistent;
-static PERSISTENT bool new_containers_last;
+static PERSISTENT bool is_in_run;
 
 static void empty(struct arena *arena, enum region region, size_t limit)
 {
@@ -33,21 +34,18 @@ __attribute__((constructor(101))) static void start(void)
         region_map(region, REGION_BYTES, PROT_READ | PROT_WRITE);
     }
     empty(&persistent, REGION_PERSISTENT, REGION_BYTES);
-    new_containers_last = true;
 }
 
 void arena_reset(size_t limit)
 {
     empty(&objects, REGION_OBJECTS, limit);
     empty(&containers, REGION_CONTAINERS, REGION_BYTES);
-    new_containers_last = false;
+    is_in_run = true;
 }
 
-bool arena_set_persistent(bool lasts)
+void arena_end_run(void)
 {
-    const bool lasted = new_containers_last;
-    new_containers_last = lasts;
-    return lasted;
+    is_in_run = false;
 }
 
 static inline void *take(struct arena *arena, size_t size)
@@ -84,6 +82,11 @@ void *arena_allocate(size_t size)
     return memset(take(&objects, size), 0, size);
 }
 
+void *arena_allocate_persistent(size_t size)
+{
+    return memset(take(&persistent, size), 0, size);
+}
+
 void *arena_allocate_raw(size_t size)
 {
     return take(&objects, size);
@@ -109,10 +112,20 @@ const void *bt_hold(const void *bytes, size_t size)
     return size == 0 ? NULL : memcpy(memory_resize(NULL, 0, size), bytes, size);
 }
 
+static bool is_persistent(const char *address)
+{
+    return region_holds(REGION_PERSISTENT, address) ||
+           (persistent_start <= address && address < persistent_end);
+}
+
 void *memory_resize(void *block, size_t old_size, size_t new_size)
 {
-    const bool lasts =
-        block == NULL ? new_containers_last : (char *)block >= region_start(REGION_PERSISTENT);
+    return memory_resize_for(NULL, block, old_size, new_size);
+}
+
+void *memory_resize_for(const void *owner, void *block, size_t old_size, size_t new_size)
+{
+    const bool lasts = block == NULL ? !is_in_run || is_persistent(owner) : is_persistent(block);
     struct arena *arena = lasts ? &persistent : &containers;
     void *resized = new_size == 0 ? NULL : take(arena, new_size);
     if (block != NULL) {

@@ -1,18 +1,20 @@
 /* The engine's own memory, apart from the heap of the program under test.
  *
- * Objects are what the program may hold a pointer to, so recording never allocates one. Containers
- * (memory_resize) may be allocated freely. Both vanish when the run ends, except that a container
- * which was first allocated while the arena was set to last stays lasting as it grows. */
+ * An *object* is something that the program may hold a pointer to. Recording never allocates one,
+ * so that its addresses are the same as in the search. A *container* is a block from memory_resize,
+ * and may be allocated freely. Both vanish when the next run begins, except for a container that
+ * was first allocated outside a run or for a persistent owner (base/memory.h). */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Forgets the last run's memory, and gives the next this many bytes of objects. Until it is
- * first called, new containers last. */
+/* Forgets the last run's memory, and gives the next run this many bytes of objects. */
 void arena_reset(size_t limit);
-/* Returns the setting that it replaces. */
-bool arena_set_persistent(bool lasts);
+void arena_end_run(void);
+
+/* Zeroed memory that is never freed. It counts as a persistent owner. */
+void *arena_allocate_persistent(size_t size);
 
 /* A zeroed object, aligned for any type. */
 void *arena_allocate(size_t size);

@@ -10,6 +10,9 @@
 #include <stdint.h>
 
 #define PERSISTENT __attribute__((section("backtick_persistent")))
+extern char persistent_start[] __asm__("__start_backtick_persistent");
+extern char persistent_end[] __asm__("__stop_backtick_persistent");
+
 #define EXPORTED __attribute__((visibility("default"), used))
 /* A function of libc that the engine stands in for. As with libc's, a program may have its own. */
 #define INTERPOSER EXPORTED __attribute__((weak))

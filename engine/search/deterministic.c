@@ -5,7 +5,6 @@
  * of them turns out to be a spinner. */
 #include "engine/core/idle.h"
 #include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
 #include "engine/search/strategies.h"
 
 #include <inttypes.h>

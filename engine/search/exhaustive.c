@@ -1,6 +1,6 @@
 /* Every combination once, depth first: an odometer with a wheel for each open decision of a run. */
-#include "engine/core/idle.h"
 #include "engine/core/job.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/tally.h"
 #include "engine/platform/region.h"
 #include "engine/search/strategies.h"

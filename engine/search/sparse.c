@@ -1,6 +1,5 @@
 /* The plain schedule, with a departure now and then. Most bugs need only a few (Musuvathi and
  * Qadeer, "Iterative Context Bounding", 2007). */
-#include "engine/base/map.h"
 #include "engine/search/tactics.h"
 
 enum {

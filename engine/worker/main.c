@@ -1,10 +1,10 @@
 /* A test program's entry: it serves a supervisor, or starts one. */
 #include "engine/base/array.h"
 #include "engine/core/job.h"
+#include "engine/kernel/program.h"
 #include "engine/memory/coverage.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
-#include "engine/worker/program.h"
 #include "engine/worker/registry.h"
 #include "engine/worker/sandbox.h"
 #include "engine/worker/search.h"
@@ -59,7 +59,7 @@ static int serve(int count, char **words, char **environment)
 {
     (void)environment;
     if (registry_test(0) == NULL && linked_main != no_main) {
-        program_declare(linked_main);
+        bt_declare(program_adopt_main(linked_main));
     }
     const char *descriptors = getenv(CHANNEL_VARIABLE);
     if (descriptors == NULL) {

@@ -5,8 +5,8 @@
 #include "engine/core/run.h"
 #include "engine/memory/stack.h"
 #include "engine/memory/tls.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/machine.h"
-#include "engine/worker/trap.h"
 
 #include <inttypes.h>
 
@@ -41,8 +41,8 @@ void overdue_on_signal(int number, siginfo_t *signal, void *context)
         return;
     }
     /* The real system may yet answer, and a probe that has not come back by now is blocked. */
-    if (!trap_is_closed() || probe.is_stepping) {
-        give_up_if_overdue(trap_is_closed() ? "blocked" : "blocked or busy in bt_allow");
+    if (!gate_is_closed() || probe.is_stepping) {
+        give_up_if_overdue(gate_is_closed() ? "blocked" : "blocked or busy in bt_allow");
         return;
     }
     probe = (__typeof__(probe)){.is_stepping = true, .ticks = run.ticks};

@@ -1,11 +1,12 @@
 /* A sanitizer's report ends the run as a crash. Both runtimes call a hook before they print. */
 #include "engine/core/run.h"
 #include "engine/core/trace_emit.h"
-#include "engine/memory/sanitizer.h"
+#include "engine/memory/sanitizer_runtime.h"
 #include "engine/memory/snapshot.h"
+#include "engine/memory/stack.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
-#include "engine/worker/trap.h"
 
 #include <ctype.h>
 #include <sys/mman.h>
@@ -24,7 +25,7 @@ static void end_printer(const char *text)
 static void become_printer(long file)
 {
     run.phase = PHASE_OUTSIDE;
-    trap_open_for_good();
+    gate_open();
     snapshot_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - PRINTING_STACK_BYTES);
     system_call(SYS_dup3, file, STDERR_FILENO, 0, 0, 0, 0);

@@ -2,27 +2,23 @@
 
 #include "engine/base/map.h"
 #include "engine/core/choose.h"
-#include "engine/core/deadlock.h"
 #include "engine/core/ignore.h"
-#include "engine/core/left_over.h"
 #include "engine/core/pins.h"
-#include "engine/core/property.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/watch.h"
 #include "engine/core/yield_realign.h"
 #include "engine/kernel/preempt.h"
+#include "engine/kernel/program.h"
 #include "engine/memory/heap.h"
-#include "engine/memory/stack.h"
-#include "engine/models/streams/hook.h"
 #include "engine/models/streams/script_steps.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 #include "engine/search/strategies.h"
-#include "engine/worker/program.h"
 #include "engine/worker/registry.h"
-#include "engine/worker/trap.h"
+#include "engine/worker/sandbox.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -85,23 +81,7 @@ static void run_test(void *unused)
             choose_set_up(test->options[at].setup);
         }
     }
-    test->body();
-    task_body()->actor.stack->generation++;
-    search_finish_test();
-}
-
-void search_finish_test(void)
-{
-    hook_finish();
-    property_finish();
-    deadlock_check_cycles();
-    hook_check_none_forgotten();
-    if (search.strategy->finish_body != NULL) {
-        search.strategy->finish_body();
-    }
-    run.site = search.test->site;
-    left_over_report();
-    run_pass();
+    program_run_body(test);
 }
 
 static void start_run(void)
@@ -124,6 +104,7 @@ static const struct run_end *execute_sealed(uint64_t seed, uint64_t search_seed)
     const struct job job_before = job;
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
+    sandbox_enter(&limits, seed);
     const struct run_end *ending = run_execute(seed, search_seed, start_run);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
     if (memcmp(&job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
@@ -164,6 +145,7 @@ static const struct run_end *run_once(void)
     run_note(ending->verdict);
     scheduler_close_tick();
     watch_update();
+    sandbox_leave();
     run_close();
     progress->used_heap = search.totals.used_heap |= heap_was_used();
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
@@ -234,7 +216,7 @@ static void report_what_was_fixed(void)
         (job.flags & JOB_GIVES_UP) == 0) {
         tally_add(TALLY_FIXED, "one heap layout");
     }
-    if (!trap_is_available()) {
+    if (!gate_is_available()) {
         tally_add(TALLY_FIXED, "system calls were not trapped, for want of syscall user dispatch");
         tally_add(TALLY_CAVEAT, "system calls unobserved");
     }

@@ -6,6 +6,3 @@
 /* Each runs until the job ends, and reports on it. */
 enum job_end search_start(void);
 enum job_end search_continue(void);
-
-/* In a run whose body is done: waits for what is still owed, and passes. */
-_Noreturn void search_finish_test(void);

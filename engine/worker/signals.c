@@ -10,21 +10,12 @@
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 #include "engine/worker/overdue.h"
-#include "engine/worker/trap.h"
 
 #include <inttypes.h>
 
 enum {
     HANDLER_STACK_BYTES = 1 << 20
 };
-
-void signals_crash(int number)
-{
-    if (sigabbrev_np(number) == NULL) {
-        run_crash("real-time signal %d", number);
-    }
-    run_crash("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
-}
 
 static void on_memory_fault(int number, siginfo_t *fault, void *context)
 {
@@ -52,13 +43,13 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
     }
     machine_prepare_to_unwind_wild_call(fault, context);
     if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {
-        signals_crash(number);
+        run_crash_by_signal(number);
     }
     /* The libraries may lie elsewhere in another process, so only small addresses are told. */
     if ((uintptr_t)fault->si_addr < PAGE_BYTES) {
         run_crash("SIGSEGV (Segmentation fault) at address 0x%" PRIxPTR, (uintptr_t)fault->si_addr);
     }
-    signals_crash(number);
+    run_crash_by_signal(number);
 }
 
 static void on_crash(int number, siginfo_t *fault, void *context)
@@ -69,7 +60,7 @@ static void on_crash(int number, siginfo_t *fault, void *context)
     if (number == SIGILL && site_is_in_engine((uintptr_t)fault->si_addr)) {
         system_die("a bug in backtick: its own check failed at %p in this program", fault->si_addr);
     }
-    signals_crash(number);
+    run_crash_by_signal(number);
 }
 
 void signals_start(void)

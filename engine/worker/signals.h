@@ -3,5 +3,3 @@
 
 /* Installs the handlers, their stack and an empty mask. It may be called again to repair them. */
 void signals_start(void);
-/* Ends the run as a crash by this signal. */
-_Noreturn void signals_crash(int number);

@@ -5,11 +5,13 @@
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/refusal.h"
+#include "engine/kernel/sanitizer_syscalls.h"
 #include "engine/kernel/syscall.h"
 #include "engine/memory/dirty.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/memory/snapshot.h"
 #include "engine/memory/stack.h"
+#include "engine/platform/gate.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 #include "engine/worker/signals.h"
@@ -17,8 +19,6 @@
 #include <link.h>
 #include <sys/prctl.h>
 
-static PERSISTENT volatile char selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-static PERSISTENT bool is_available, traps_cycle_counter;
 static PERSISTENT bool has_allowed; /* in this run */
 static PERSISTENT unsigned long long loads_at_start;
 
@@ -28,7 +28,7 @@ static void on_call(int number, siginfo_t *call, void *context)
     long arguments[SYSTEM_ARGUMENT_COUNT];
     machine_call_arguments(context, arguments);
     if (sanitizer_owns(call->si_call_addr)) {
-        machine_set_call_result(context, sanitizer_handle_syscall(call->si_syscall, arguments));
+        machine_set_call_result(context, sanitizer_syscalls_handle(call->si_syscall, arguments));
         return;
     }
     if (call->si_syscall == SYS_clone || call->si_syscall == SYS_clone3) {
@@ -63,44 +63,17 @@ void trap_start(void)
 {
     loads_at_start = count_loads();
     machine_handle_signal(SIGSYS, on_call);
-    is_available = system_call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
-                               (long)system_exempt_start, system_exempt_end - system_exempt_start,
-                               (long)&selector, 0) == 0;
-}
-
-bool trap_is_available(void)
-{
-    return is_available;
-}
-
-void trap_close(void)
-{
-    selector = SYSCALL_DISPATCH_FILTER_BLOCK;
-    /* This takes a system call, so it is left on between runs. */
-    if (!traps_cycle_counter) {
-        machine_trap_cycle_counter(traps_cycle_counter = true);
-    }
+    gate_start();
 }
 
 void trap_end_run(void)
 {
-    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    gate_open_to_calls();
     if (has_allowed) {
         has_allowed = false;
         take_back_signals();
         descriptors_reset_real();
     }
-}
-
-void trap_open_for_good(void)
-{
-    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    machine_trap_cycle_counter(false);
-}
-
-bool trap_is_closed(void)
-{
-    return selector == SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 
 /* The token is the phase to go back to, or PHASE_OUTSIDE if there is nothing to undo. */
@@ -109,7 +82,7 @@ int bt_allow_begin_at(bt_site site, const char *reason)
     enum {
         KERNEL_WRITES_STACK_BYTES = 48 << 10
     };
-    if (!trap_is_closed()) {
+    if (!gate_is_closed()) {
         return PHASE_OUTSIDE;
     }
     RUN_ENTER(site, PHASE_PROPERTY);
@@ -121,8 +94,7 @@ int bt_allow_begin_at(bt_site site, const char *reason)
     dirty_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - KERNEL_WRITES_STACK_BYTES);
     has_allowed = true;
-    selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    machine_trap_cycle_counter(traps_cycle_counter = false);
+    gate_open();
     return (int)run_narrow(PHASE_ATOMIC);
 }
 
@@ -131,7 +103,7 @@ void bt_allow_end(const int *token)
     if (*token != PHASE_OUTSIDE) {
         run.phase = (enum phase)(*token);
         take_back_signals();
-        trap_close();
+        gate_close();
         /* The loader's memory is put back after the run, so it would lose track of the library. */
         if (count_loads() != loads_at_start) {
             refusal_of_loading();

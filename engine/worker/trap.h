@@ -1,16 +1,7 @@
-/* Catches every system call that a run makes, with the kernel's syscall user dispatch. */
+/* Catches the system calls that a run makes while the gate is closed, and hands them to the kernel
+ * layer. bt_allow opens the gate for one statement. */
 #pragma once
 
-#include <stdbool.h>
-
 void trap_start(void);
-/* False where the kernel, or a tool such as valgrind, does not offer it. */
-bool trap_is_available(void);
-
-/* Calls are trapped from one of these to the other, which also clears up after bt_allow. */
-void trap_close(void);
+/* Opens the gate, and clears up after any bt_allow. */
 void trap_end_run(void);
-/* For a copy of the process that will make no more runs. */
-void trap_open_for_good(void);
-/* True in a run, except inside bt_allow. A stand-in that finds it false goes to the real system. */
-bool trap_is_closed(void);

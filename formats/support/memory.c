@@ -17,3 +17,9 @@ void *memory_resize(void *block, size_t old_size, size_t new_size)
     }
     return resized;
 }
+
+void *memory_resize_for(const void *owner, void *block, size_t old_size, size_t new_size)
+{
+    (void)owner;
+    return memory_resize(block, old_size, new_size);
+}

@@ -1,8 +1,6 @@
 #include "engine/models/disk/disk.h"
 
 #include "engine/core/trace_emit.h"
-#include "engine/kernel/clocks.h"
-#include "engine/kernel/descriptors.h"
 #include "engine/models/disk/disk_fault.h"
 #include "engine/models/disk/file.h"
 #include "engine/models/disk/links.h"
@@ -38,7 +36,7 @@ static struct disk *new_disk(bt_node *node)
     disk->root = inode_of_fixture(disk, fixture_root());
     disk->root->links = 1;
     struct place home;
-    if (path_resolve(disk->root, descriptors_real_folder(), PATH_FOLLOWS, &home) < 0 ||
+    if (path_resolve(disk->root, fixture_real_folder(), PATH_FOLLOWS, &home) < 0 ||
         home.inode == NULL) {
         home.inode = inode_new(disk, S_IFDIR | ACCESSPERMS);
         entry_set(entry_get(disk->root, &DISK_HOME[1]), home.inode);
@@ -77,7 +75,7 @@ struct disk *disk_current(void)
 
 bt_time disk_time(const struct disk *disk)
 {
-    return (bt_time)((uint64_t)BT_SECONDS(CLOCKS_EPOCH_SECONDS) + (uint64_t)disk->node->skew +
+    return (bt_time)((uint64_t)BT_SECONDS(NODE_EPOCH_SECONDS) + (uint64_t)disk->node->skew +
                      (uint64_t)run.now);
 }
 

@@ -2,7 +2,7 @@
 
 #include "engine/core/job.h"
 #include "engine/core/task.h"
-#include "engine/kernel/stdio.h"
+#include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
 
 #include <errno.h>
@@ -125,7 +125,7 @@ void disk_fault_finish(void)
     const enum disk_fault death = pending_death;
     if (death != DISK_FAULT_NONE) {
         pending_death = DISK_FAULT_NONE;
-        streams_abandon_call();
+        syscall_abandon();
         faults_end(run.node, death == DISK_FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
         task_leave_if_ended();
     }

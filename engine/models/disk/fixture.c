@@ -1,9 +1,9 @@
 #include "engine/models/disk/fixture.h"
 
 #include "engine/base/hash.h"
-#include "engine/base/memory.h"
-#include "engine/kernel/syscall.h"
+#include "engine/models/disk/caller.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
 #include <dirent.h>
@@ -27,8 +27,7 @@ static PERSISTENT union {
 
 static struct fixture *new_fixture(const char *folder, const char *name)
 {
-    struct fixture *fixture = memory_resize(NULL, 0, sizeof *fixture);
-    *fixture = (struct fixture){0};
+    struct fixture *fixture = arena_allocate_persistent(sizeof *fixture);
     text_append(&fixture->path, folder);
     text_append(&fixture->path, strcmp(folder, "/") == 0 ? "" : "/");
     text_append(&fixture->path, name);
@@ -36,24 +35,32 @@ static struct fixture *new_fixture(const char *folder, const char *name)
     return fixture;
 }
 
+static PERSISTENT char real_folder[PATH_MAX];
+
+void fixture_start(void)
+{
+    system_call(SYS_getcwd, (long)real_folder, sizeof real_folder, 0, 0, 0, 0);
+}
+
+const char *fixture_real_folder(void)
+{
+    return real_folder;
+}
+
 struct fixture *fixture_root(void)
 {
     static PERSISTENT struct fixture *root;
     if (root == NULL) {
-        const bool lasted = arena_set_persistent(true);
         root = new_fixture("", "");
         root->mode = S_IFDIR | EXECUTABLE_MODE;
-        arena_set_persistent(lasted);
     }
     return root;
 }
 
 static struct fixture *add_child(struct fixture *directory, const char *name)
 {
-    const bool lasted = arena_set_persistent(true);
     struct fixture *child = new_fixture(directory->path.bytes, name);
     map_put(&directory->children, hash_string(name, 0), MAP_POINTER(child));
-    arena_set_persistent(lasted);
     return child;
 }
 
@@ -131,12 +138,8 @@ static long load_link(struct fixture *link)
     if (size < 0) {
         return size;
     }
-    const bool lasted = arena_set_persistent(true);
-    struct text target = {0};
-    text_append_bytes(&target, reply.entries, (size_t)size);
-    arena_set_persistent(lasted);
-    link->bytes = target.bytes;
-    link->size = target.size;
+    link->bytes = memcpy(arena_allocate_persistent((size_t)size + 1), reply.entries, (size_t)size);
+    link->size = (uint64_t)size;
     return 0;
 }
 

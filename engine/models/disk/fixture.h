@@ -18,6 +18,11 @@ struct fixture {
     bool is_examined, is_listed, is_list_whole;
 };
 
+/* Before the snapshot: notes the folder that backtick was started in. */
+void fixture_start(void);
+/* Empty if it has been deleted. */
+const char *fixture_real_folder(void);
+
 struct fixture *fixture_root(void);
 /* NULL if there is none. Refuses the call being served if it leads into /proc or /sys. */
 struct fixture *fixture_child(struct fixture *directory, const char *name);

@@ -1,8 +1,6 @@
 #include "engine/models/disk/disk.h"
 
-#include "engine/kernel/clocks.h"
-#include "engine/kernel/identity.h"
-#include "engine/kernel/syscall.h"
+#include "engine/models/disk/caller.h"
 #include "engine/models/disk/writes.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
@@ -28,7 +26,7 @@ struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture)
     inode->fixture = fixture;
     inode->is_loaded = S_ISDIR(fixture->mode);
     inode->content.size = fixture->size;
-    inode->accessed = inode->modified = inode->changed = BT_SECONDS(CLOCKS_EPOCH_SECONDS);
+    inode->accessed = inode->modified = inode->changed = BT_SECONDS(NODE_EPOCH_SECONDS);
     return inode;
 }
 
@@ -92,8 +90,8 @@ void inode_describe(struct inode *inode, struct stat *status)
                             .st_ino = inode_number(inode),
                             .st_mode = inode->mode,
                             .st_nlink = inode->links,
-                            .st_uid = IDENTITY_USER,
-                            .st_gid = IDENTITY_USER,
+                            .st_uid = NODE_USER_ID,
+                            .st_gid = NODE_USER_ID,
                             .st_size = (off_t)size,
                             .st_blksize = PAGE_BYTES,
                             .st_blocks = (blkcnt_t)(round_up(size, PAGE_BYTES) / STAT_BLOCK_BYTES),

@@ -1,8 +1,7 @@
 #include "engine/models/disk/locks.h"
 
 #include "engine/core/task.h"
-#include "engine/kernel/identity.h"
-#include "engine/kernel/syscall.h"
+#include "engine/models/disk/caller.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -165,7 +164,7 @@ static void report(const struct file_lock *held, struct flock *request)
                        .l_whence = SEEK_SET,
                        .l_start = (off_t)held->start,
                        .l_len = held->end == UINT64_MAX ? 0 : (off_t)(held->end - held->start),
-                       .l_pid = held->owner == NULL ? IDENTITY_PROCESS : -1};
+                       .l_pid = held->owner == NULL ? NODE_PROCESS_ID : -1};
 }
 
 long locks_fcntl(struct file *file, int command, struct flock *request)

@@ -8,9 +8,9 @@
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
-#include "engine/models/faults/rare_event_faults.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
+#include "engine/search/rare_event_faults.h"
 
 enum fault {
     FAULT_NONE,

@@ -80,7 +80,7 @@ static struct message *first_in_order(const struct link *link)
                                         : CONTAINER_OF(link->in_order.first, struct message, link);
 }
 
-static const char *blocker_of(const struct message *message)
+static const char *drop_reason(const struct message *message)
 {
     const struct host *to = message->route->to;
     if (link_is_cut(message->route->link)) {
@@ -103,10 +103,10 @@ static void land(struct actor *actor)
     if (message->is_in_order) {
         list_remove(&link->in_order, &message->link);
     }
-    const char *blocked_on = blocker_of(message);
-    if (blocked_on != NULL) {
+    const char *reason = drop_reason(message);
+    if (reason != NULL) {
         EMIT_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (%s)",
-                   message_text(message), sender->name, blocked_on);
+                   message_text(message), sender->name, reason);
         message_free(message);
     } else {
         EMIT_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",

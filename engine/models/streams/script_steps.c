@@ -1,7 +1,7 @@
 #include "engine/models/streams/script_steps.h"
 
+#include "engine/core/job.h"
 #include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
 #include "engine/models/streams/operand.h"
 #include "engine/platform/region.h"
 

@@ -1,6 +1,5 @@
 #include "engine/models/streams/slice.h"
 
-#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/models/streams/hook.h"
 #include "engine/models/streams/release.h"

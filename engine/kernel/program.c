@@ -1,11 +1,13 @@
-#include "engine/worker/program.h"
+#include "engine/kernel/program.h"
 
 #include "engine/core/deadlock.h"
+#include "engine/core/decide.h"
 #include "engine/core/left_over.h"
 #include "engine/core/property.h"
 #include "engine/kernel/preempt.h"
+#include "engine/memory/stack.h"
+#include "engine/models/streams/hook.h"
 #include "engine/platform/region.h"
-#include "engine/worker/search.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +16,7 @@
 static PERSISTENT program_main *own_main;
 static PERSISTENT struct bt_declaration declaration;
 static bool has_returned;
+static bt_site test_site;
 
 bool program_is_the_test(void)
 {
@@ -36,12 +39,33 @@ void program_exit(int status)
     run_pass();
 }
 
+static _Noreturn void finish_test(void)
+{
+    hook_finish();
+    property_finish();
+    deadlock_check_cycles();
+    hook_check_none_forgotten();
+    decide_finish_body();
+    run.site = test_site;
+    left_over_report();
+    run_pass();
+}
+
+void program_run_body(const struct bt_declaration *test)
+{
+    test_site = test->site;
+    test->body();
+    /* The body's variables are dead now, so watches must stop reading them. */
+    task_body()->actor.stack->generation++;
+    finish_test();
+}
+
 void program_finish(void)
 {
     if (program_is_the_test()) {
         exit(0);
     }
-    search_finish_test();
+    finish_test();
 }
 
 /* Runs after the program's own exit handlers, and in place of the rest of exit(). */
@@ -52,7 +76,7 @@ static void on_program_exit(int status, void *unused)
     preempt();
     fflush(NULL);
     if (status % 256 == 0 && run.phase == PHASE_TASK) {
-        search_finish_test();
+        finish_test();
     }
     program_exit(status);
 }
@@ -69,7 +93,7 @@ static void run_main(void)
     exit(status);
 }
 
-void program_declare(program_main *main)
+const struct bt_declaration *program_adopt_main(program_main *main)
 {
     own_main = main;
     declaration = (struct bt_declaration){.declares = BT_DECLARES_TEST,
@@ -77,5 +101,5 @@ void program_declare(program_main *main)
                                           .unit = "",
                                           .site = (bt_site)((uintptr_t)main | SITE_ADDRESS_TAG),
                                           .body = run_main};
-    bt_declare(&declaration);
+    return &declaration;
 }

@@ -1,15 +1,13 @@
-#include "engine/core/symbols.h"
+#include "engine/platform/symbols.h"
 
 #include "engine/base/map.h"
-#include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
-#include "engine/memory/stack.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
 #include <fcntl.h>
 #include <link.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,13 +50,6 @@ static uintptr_t start_of(const ElfW(Sym) * symbol)
     return symbol->st_value + symbols_load_bias();
 }
 
-static void remember(struct map *map, const void *address, const void *value)
-{
-    const bool lasted = arena_set_persistent(true);
-    map_put(map, (uintptr_t)address, MAP_POINTER((void *)value));
-    arena_set_persistent(lasted);
-}
-
 static const ElfW(Sym) * symbol_at(const void *address)
 {
     static const ElfW(Sym) * latest;
@@ -77,7 +68,7 @@ static const ElfW(Sym) * symbol_at(const void *address)
         if ((uintptr_t)address - start_of(symbol) < symbol->st_size &&
             ELF64_ST_TYPE(symbol->st_info) != STT_TLS) {
             latest = symbol;
-            remember(&table.found, address, symbol);
+            map_put(&table.found, (uintptr_t)address, MAP_POINTER((void *)symbol));
         }
     }
     return latest;
@@ -101,14 +92,12 @@ const char *symbols_function(const void *address)
     const char *name = map_get(&table.functions, (uintptr_t)address).pointer;
     if (name == NULL) {
         const ElfW(Sym) *symbol = symbol_at(address);
-        struct text text = {0};
-        const bool lasted = arena_set_persistent(true);
+        struct text *text = arena_allocate_persistent(sizeof *text);
         if (symbol != NULL) {
-            append_name(symbol, &text);
+            append_name(symbol, text);
         }
-        arena_set_persistent(lasted);
-        name = symbol == NULL ? "thread" : text.bytes;
-        remember(&table.functions, address, name);
+        name = symbol == NULL ? "thread" : text->bytes;
+        map_put(&table.functions, (uintptr_t)address, MAP_POINTER((void *)name));
     }
     return name;
 }
@@ -130,41 +119,15 @@ bool symbols_is_global(const void *address)
     return symbol_at(address) != NULL;
 }
 
-static void describe_local(const struct stack *stack, const void *address, struct text *out)
-{
-    const char *owner = "an ended task";
-    LIST_EACH (link, &tasks_alive) {
-        const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
-        if (task->actor.stack == stack) {
-            owner = task->actor.name->text;
-            break;
-        }
-    }
-    text_format(out, "stack of %s-0x%tx", owner, stack->top - (const char *)address);
-}
-
-void symbols_describe(const void *address, struct text *out)
+bool symbols_describe_global(const void *address, struct text *out)
 {
     const ElfW(Sym) *symbol = symbol_at(address);
-    const uintptr_t heap_offset = (uintptr_t)address - (uintptr_t)region_start(REGION_HEAP);
-    if (symbol != NULL) {
-        append_name(symbol, out);
-        if ((uintptr_t)address != start_of(symbol)) {
-            text_format(out, "+%zu", (uintptr_t)address - start_of(symbol));
-        }
-    } else if (stack_holding(address) != NULL) {
-        describe_local(stack_holding(address), address, out);
-    } else if (heap_offset < REGION_BYTES) {
-        text_format(out, "heap+0x%zx", heap_offset);
-    } else {
-        /* A library may lie elsewhere in another process, but only by whole pages. */
-        text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);
+    if (symbol == NULL) {
+        return false;
     }
-}
-
-const char *symbols_text(const void *address)
-{
-    struct text *text = scratch_text();
-    symbols_describe(address, text);
-    return text->bytes;
+    append_name(symbol, out);
+    if ((uintptr_t)address != start_of(symbol)) {
+        text_format(out, "+%zu", (uintptr_t)address - start_of(symbol));
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-#include "engine/models/faults/rare_event_faults.h"
+#include "engine/search/rare_event_faults.h"
 
 #include "engine/core/clock.h"
 #include "engine/core/run.h"

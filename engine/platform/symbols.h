@@ -12,8 +12,6 @@ const char *symbols_function(const void *address);
 uintptr_t symbols_load_bias(void);
 
 bool symbols_is_global(const void *address);
-/* "counter", "accounts+40", "heap+0x1a0", "stack of main-0x44" */
-void symbols_describe(const void *address, struct text *out);
-/* The same, in scratch space. */
-const char *symbols_text(const void *address);
+/* Appends "counter" or "accounts+40". Returns false if the address is in no global. */
+bool symbols_describe_global(const void *address, struct text *out);
 void symbols_visit_variables(void (*visit)(const char *name, char *start, size_t size));
