@@ -4,7 +4,6 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
 #include "engine/core/property.h"
-#include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/platform/arena.h"
@@ -254,9 +253,7 @@ static _Noreturn void halt(const char *reason)
     }
     property_check();
     deadlock_check_cycles();
-    run.site = site;
-    tally_add(TALLY_HALT, reason);
-    run_halt(reason);
+    run_halt(site, reason);
 }
 
 void bt_halt_at(bt_site site, const char *reason)

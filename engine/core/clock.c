@@ -2,6 +2,7 @@
 
 #include "engine/base/list.h"
 #include "engine/core/idle.h"
+#include "engine/core/spin.h"
 #include "engine/core/trace_emit.h"
 
 static struct queue alarms;
@@ -115,8 +116,7 @@ void clock_note_read(void)
         return;
     }
     run.time_read = run.now;
-    if (run.phase == PHASE_TASK &&
-        (idle_may_be_spinning(scheduler_current()) || idle_is_proving())) {
+    if (run.phase == PHASE_TASK && (spin_is_suspected(scheduler_current()) || idle_is_proving())) {
         clock_nudge();
     }
 }

@@ -40,9 +40,9 @@ static void judge_cycle(struct graph_walk *walk, bt_task *const *tasks, size_t c
         }
     }
     struct text message = {0};
-    text_format(&message, "%s: %s", has_lock ? "a lock cycle" : "a cycle of joins",
-                diagnose_these(tasks, count));
-    run_fail_since(formed, message.bytes);
+    const struct diagnosis cycle = diagnose_these(tasks, count);
+    text_format(&message, "%s: %s", has_lock ? "a lock cycle" : "a cycle of joins", cycle.text);
+    run_fail_since(cycle.site, formed, message.bytes);
 }
 
 static void enter(struct graph_walk *walk, bt_task *task)
@@ -89,12 +89,13 @@ void deadlock_check_cycles(void)
         }
     }
     if (walk.ignoring_rule != NULL) {
-        run_halt_by_rule(walk.ignoring_rule);
+        run_halt_by_rule(run.site, walk.ignoring_rule);
     }
 }
 
 void deadlock_fail(void)
 {
     deadlock_check_cycles();
-    run_fail(FAILURE_DEADLOCK, "nothing can run: %s", diagnose_tasks());
+    const struct diagnosis tasks = diagnose_tasks();
+    run_fail(tasks.site, FAILURE_DEADLOCK, "nothing can run: %s", tasks.text);
 }

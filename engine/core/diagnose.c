@@ -1,6 +1,6 @@
 #include "engine/core/diagnose.h"
 
-#include "engine/core/idle.h"
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 
@@ -45,18 +45,15 @@ void diagnose_absence(const char *name, uint64_t occurrence, struct text *out)
 
 static bool is_spinning(const bt_task *task)
 {
-    return !task->is_waiting &&
-           (task->actor.yields > IDLE_YIELDS_TO_SPIN_AGAIN ||
-            task->actor.site == task->actor.spin_site) &&
-           task->actor.site != SITE_NONE;
+    return !task->is_waiting && spin_shows_signs(&task->actor);
 }
 
 static void describe(const bt_task *task, bool with_site, struct text *out)
 {
+    const char *unless_waiting =
+        is_spinning(task) ? "spins, yielding without ever blocking" : "is ready";
     text_format(out, "%s %s", task->actor.name->text,
-                task->is_waiting    ? diagnose_wait(task)
-                : is_spinning(task) ? "spins, yielding without ever blocking"
-                                    : "is ready");
+                task->is_waiting ? diagnose_wait(task) : unless_waiting);
     if (with_site && task->actor.site != SITE_NONE && !site_is_address(task->actor.site)) {
         text_format(out, " at %s", site_text(task->actor.site));
     }
@@ -65,11 +62,9 @@ static void describe(const bt_task *task, bool with_site, struct text *out)
     }
 }
 
-/* The message names the first few tasks and the details name more. The run ends at the first's
- * line. */
+/* The message names the first few tasks, and the details name more. `place` counts from 1. */
 static void report(const bt_task *task, size_t place, struct text *message)
 {
-    run.site = place == 1 || run.site == SITE_NONE ? task->actor.site : run.site;
     if (place <= TASKS_IN_MESSAGE) {
         text_append(message, place == 1 ? "" : "; ");
         describe(task, true, message);
@@ -82,20 +77,22 @@ static void report(const bt_task *task, size_t place, struct text *message)
     }
 }
 
-const char *diagnose_these(bt_task *const *tasks, size_t count)
+struct diagnosis diagnose_these(bt_task *const *tasks, size_t count)
 {
+    bt_site site = SITE_NONE;
     struct text message = {0};
     for (size_t at = 0; at < count; at++) {
         report(tasks[at], at + 1, &message);
+        site = site == SITE_NONE ? tasks[at]->actor.site : site;
     }
     if (count > TASKS_IN_MESSAGE) {
         text_format(&message, "; and %zu more", count - TASKS_IN_MESSAGE);
     }
-    return text_string(&message);
+    return (struct diagnosis){text_string(&message), site};
 }
 
 /* Those that spin or wait for a lock are nearer the cause than those that wait for them. */
-const char *diagnose_tasks(void)
+struct diagnosis diagnose_tasks(void)
 {
     task_array tasks = {0};
     for (int suspects = 1; suspects >= 0; suspects--) {

@@ -9,7 +9,11 @@ const char *diagnose_wait(const bt_task *task);
 /* Appends why that step of an actor is not ready. */
 void diagnose_absence(const char *name, uint64_t occurrence, struct text *out);
 
-/* For the message of an ending: what the first few of these tasks, or of all, are doing. They add
- * details on more of them, and set run.site to where the first stands. */
-const char *diagnose_these(bt_task *const *tasks, size_t count);
-const char *diagnose_tasks(void);
+struct diagnosis {
+    const char *text; /* what the first few tasks are doing, for the message that ends the run */
+    bt_site site;     /* where the first of them stands */
+};
+
+/* Of these tasks, or of all. In a recording they also emit a line of detail for each. */
+struct diagnosis diagnose_these(bt_task *const *tasks, size_t count);
+struct diagnosis diagnose_tasks(void);

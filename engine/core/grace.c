@@ -102,11 +102,14 @@ void grace_end(void)
 {
     deadlock_check_cycles();
     if (is_getting_anywhere()) {
-        run_give_up("the run was still making progress after %" PRIu64
+        const struct diagnosis tasks = diagnose_tasks();
+        run_give_up(tasks.site,
+                    "the run was still making progress after %" PRIu64
                     " ticks (--limit ticks=N): %s",
-                    run.ticks, diagnose_tasks());
+                    run.ticks, tasks.text);
     }
     property_fail_if_awaited();
-    run_fail(FAILURE_HANG, "no end after %" PRIu64 " ticks (--limit ticks=N): %s", run.ticks,
-             diagnose_tasks());
+    const struct diagnosis tasks = diagnose_tasks();
+    run_fail(tasks.site, FAILURE_HANG, "no end after %" PRIu64 " ticks (--limit ticks=N): %s",
+             run.ticks, tasks.text);
 }

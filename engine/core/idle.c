@@ -2,6 +2,7 @@
 
 #include "engine/core/deadlock.h"
 #include "engine/core/laps.h"
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 
@@ -83,12 +84,7 @@ static bool all_ready(bool (*is)(const struct actor *actor))
 
 static bool is_busy(const struct actor *actor)
 {
-    return actor->is_thread || idle_may_be_spinning(actor);
-}
-
-static bool has_like_rounds(const struct actor *actor)
-{
-    return actor->like_rounds >= IDLE_LIKE_ROUNDS;
+    return actor->is_thread || spin_is_suspected(actor);
 }
 
 /* A long loop that yields may yet end, so spinners never count as stuck. */
@@ -99,9 +95,8 @@ static bool move_on_past_spinners(const char *why)
     }
     for (size_t option = 0; option < scheduler_ready_count(); option++) {
         struct actor *actor = scheduler_ready_at(option);
-        if (idle_may_be_spinning(actor)) {
-            actor->spin_site = actor->site;
-            actor->yields = 0;
+        if (spin_is_suspected(actor)) {
+            spin_confirm(actor);
         }
     }
     return true;
@@ -127,20 +122,13 @@ static void begin_proof(void)
 static void begin_second_stage(void)
 {
     proof.stage = 2;
-    proof.compares_memory = !all_ready(has_like_rounds);
+    proof.compares_memory = !all_ready(spin_has_like_rounds);
     proof.memory = proof.compares_memory ? laps_hash_memory() : 0;
     proof.deadline = clock_has_alarms() ? clock_next_deadline() : BT_FOREVER;
-    /* Each must now finish one more round that is like the last. */
     for (size_t option = 0; option < scheduler_ready_count(); option++) {
-        struct actor *actor = scheduler_ready_at(option);
-        actor->like_rounds = actor->like_rounds > 0;
+        spin_demand_another_round(scheduler_ready_at(option));
     }
     laps_begin_second_stage();
-}
-
-static bool may_have_like_rounds(const struct actor *actor)
-{
-    return actor->like_rounds > 0;
 }
 
 static void continue_proof(void)
@@ -155,9 +143,9 @@ static void continue_proof(void)
     } else if (proof.stage == 1) {
         begin_second_stage();
     } else if (proof.compares_memory ? laps_hash_memory() == proof.memory
-                                     : all_ready(has_like_rounds)) {
+                                     : all_ready(spin_has_like_rounds)) {
         end_proof(move_on_past_spinners("only spinners can run"));
-    } else if (proof.compares_memory || !all_ready(may_have_like_rounds)) {
+    } else if (proof.compares_memory || !all_ready(spin_has_a_like_round)) {
         end_proof(false);
     }
 }
@@ -186,9 +174,9 @@ static void after_tick(void)
         continue_proof();
     } else if (suspects && (task_is_settling() || clock_has_alarms() || healer != NULL)) {
         if (idle_is_in_haste()) {
-            run.was_hurried |= all_ready(idle_may_be_spinning) &&
+            run.was_hurried |= all_ready(spin_is_suspected) &&
                                move_on_past_spinners("it is hurried, past the tick limit");
-        } else if (run.ticks >= proof.next_tick && all_ready(idle_may_be_spinning)) {
+        } else if (run.ticks >= proof.next_tick && all_ready(spin_is_suspected)) {
             begin_proof();
         }
     }

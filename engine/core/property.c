@@ -46,13 +46,13 @@ static _Noreturn void miss(const struct property *property)
         }
     }
     const char *before = waiters.count == 0 ? "" : ": ";
-    const char *waits = diagnose_these(waiters.items, waiters.count);
-    run.site = property->site;
+    const char *waits = diagnose_these(waiters.items, waiters.count).text;
     ignore_note_subject(property->name);
     if (property->deadline == BT_FOREVER) {
-        run_fail(FAILURE_EVENTUALLY, "\"%s\" never held%s%s", property->name, before, waits);
+        run_fail(property->site, FAILURE_EVENTUALLY, "\"%s\" never held%s%s", property->name,
+                 before, waits);
     }
-    run_fail(FAILURE_EVENTUALLY, "\"%s\" did not hold by %s%s%s", property->name,
+    run_fail(property->site, FAILURE_EVENTUALLY, "\"%s\" did not hold by %s%s%s", property->name,
              scratch_time(property->deadline), before, waits);
 }
 
@@ -68,10 +68,10 @@ void property_fail_if_awaited(void)
 void property_check(void)
 {
     LIST_EACH (link, &invariants) {
-        if (!evaluate(property_at(link))) {
-            run.site = property_at(link)->site;
-            ignore_note_subject(property_at(link)->name);
-            run_fail(FAILURE_ALWAYS, "\"%s\" does not hold", property_at(link)->name);
+        const struct property *property = property_at(link);
+        if (!evaluate(property)) {
+            ignore_note_subject(property->name);
+            run_fail(property->site, FAILURE_ALWAYS, "\"%s\" does not hold", property->name);
         }
     }
     for (struct list_link *link = pending.first, *next = NULL; link != NULL; link = next) {
@@ -92,10 +92,10 @@ void property_finish_at_once(void)
 {
     property_check();
     if (pending.first != NULL) {
-        run.site = property_at(pending.first)->site;
-        ignore_note_subject(property_at(pending.first)->name);
-        run_fail(FAILURE_EVENTUALLY, "\"%s\" had not held when the program exited",
-                 property_at(pending.first)->name);
+        const struct property *property = property_at(pending.first);
+        ignore_note_subject(property->name);
+        run_fail(property->site, FAILURE_EVENTUALLY, "\"%s\" had not held when the program exited",
+                 property->name);
     }
 }
 

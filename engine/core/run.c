@@ -104,8 +104,9 @@ void run_unwind(struct backtrace *backtrace)
     run_observer_call(unwind, backtrace);
 }
 
-/* Begins the ending, unless an observer call is to be abandoned instead. */
-__attribute__((noinline)) static void begin_ending(enum verdict verdict, enum failure_kind failure)
+/* Inside an observer call this abandons the call instead, and the run goes on. */
+__attribute__((noinline)) static void begin_ending(bt_site site, enum verdict verdict,
+                                                   enum failure_kind failure)
 {
     if (rescue != NULL) {
         __builtin_longjmp(rescue, 1);
@@ -116,14 +117,15 @@ __attribute__((noinline)) static void begin_ending(enum verdict verdict, enum fa
     }
     ending.verdict = verdict;
     ending.failure = failure;
-    ending.site = run.site;
+    ending.site = site;
     ending.backtrace.count = 0;
     ending.ticks_back = 0;
     text_truncate(&ending.message, 0);
     text_append(&ending.message, "");
 }
 
-/* That the program was exiting is told by the message, and libc's frames for it say no more. */
+/* Drops the frames of libc's exit(), since the message already says that the program was exiting.
+ */
 static void drop_frames_of_exit(struct backtrace *backtrace)
 {
     size_t kept = 0;
@@ -149,12 +151,13 @@ static void review_failure(void)
     const char *rule = ignore_find(ending.failure, ending.site);
     if (rule != NULL) {
         deadlock_check_cycles();
-        run_halt_by_rule(rule);
+        run_halt_by_rule(ending.site, rule);
     }
     if (run.was_hurried && ending.failure != FAILURE_HANG && ending.failure != FAILURE_DEADLOCK) {
         struct text message = {0};
         text_append(&message, ending.message.bytes);
-        run_give_up("the run was still busy past the tick limit (--limit ticks=N), so its clock "
+        run_give_up(ending.site,
+                    "the run was still busy past the tick limit (--limit ticks=N), so its clock "
                     "was hurried, which may be why it failed: %s",
                     message.bytes);
     }
@@ -194,74 +197,85 @@ static _Noreturn void finish_ending(void)
         va_end(arguments);                                                                         \
     } while (0)
 
-void run_pass(void)
+void run_pass(bt_site site)
 {
-    begin_ending(VERDICT_PASS, FAILURE_NONE);
+    begin_ending(site, VERDICT_PASS, FAILURE_NONE);
     finish_ending();
 }
 
-void run_halt(const char *reason)
+void run_halt(bt_site site, const char *reason)
 {
-    begin_ending(VERDICT_HALTED, FAILURE_NONE);
+    tally_add(TALLY_HALT, reason);
+    begin_ending(site, VERDICT_HALTED, FAILURE_NONE);
     text_append(&ending.message, reason);
     finish_ending();
 }
 
-void run_halt_by_rule(const char *rule)
+void run_halt_by_rule(bt_site site, const char *rule)
 {
     struct text reason = {0};
     text_format(&reason, "ignored %s", rule);
-    tally_add(TALLY_HALT, reason.bytes);
-    run_halt(reason.bytes);
+    run_halt(site, reason.bytes);
 }
 
 void run_error(const char *format, ...)
 {
-    begin_ending(VERDICT_ERROR, FAILURE_NONE);
+    begin_ending(run.site, VERDICT_ERROR, FAILURE_NONE);
     FORMAT_MESSAGE(format);
     finish_ending();
 }
 
-void run_fail(enum failure_kind failure, const char *format, ...)
+void run_error_at(bt_site site, const char *format, ...)
 {
-    begin_ending(VERDICT_FAIL, failure);
+    begin_ending(site, VERDICT_ERROR, FAILURE_NONE);
     FORMAT_MESSAGE(format);
     finish_ending();
 }
 
-void run_give_up(const char *format, ...)
+void run_fail(bt_site site, enum failure_kind failure, const char *format, ...)
 {
-    begin_ending(VERDICT_INCONCLUSIVE, FAILURE_NONE);
+    begin_ending(site, VERDICT_FAIL, failure);
     FORMAT_MESSAGE(format);
     finish_ending();
 }
 
-void run_fail_since(uint64_t tick, const char *message)
+void run_give_up(bt_site site, const char *format, ...)
 {
-    begin_ending(VERDICT_FAIL, FAILURE_DEADLOCK);
+    begin_ending(site, VERDICT_INCONCLUSIVE, FAILURE_NONE);
+    FORMAT_MESSAGE(format);
+    finish_ending();
+}
+
+void run_fail_since(bt_site site, uint64_t tick, const char *message)
+{
+    begin_ending(site, VERDICT_FAIL, FAILURE_DEADLOCK);
     ending.ticks_back = run_tick() - tick;
     text_append(&ending.message, message);
     finish_ending();
 }
 
+/* A predicate only selects leaves, so whatever goes wrong in one is an error of the test. */
+static void begin_failure(bt_site site, enum failure_kind failure)
+{
+    if (run.phase == PHASE_PREDICATE) {
+        begin_ending(site, VERDICT_ERROR, FAILURE_NONE);
+    } else {
+        begin_ending(site, VERDICT_FAIL, failure);
+    }
+}
+
 void bt_fail_at(bt_site site, const char *format, ...)
 {
-    run.site = site;
-    const bool is_misplaced = run.phase == PHASE_PREDICATE;
-    begin_ending(is_misplaced ? VERDICT_ERROR : VERDICT_FAIL,
-                 is_misplaced ? FAILURE_NONE : FAILURE_CHECK);
+    begin_failure(site, FAILURE_CHECK);
     FORMAT_MESSAGE(format);
     finish_ending();
 }
 
 void run_crash(const char *format, ...)
 {
-    run.site = SITE_NONE;
-    const bool is_in_predicate = run.phase == PHASE_PREDICATE;
-    begin_ending(is_in_predicate ? VERDICT_ERROR : VERDICT_FAIL,
-                 is_in_predicate ? FAILURE_NONE : FAILURE_CRASH);
+    begin_failure(SITE_NONE, FAILURE_CRASH);
     text_format(&ending.message,
-                "%s crashed: ", is_in_predicate ? "a predicate" : run_actor_name());
+                "%s crashed: ", run.phase == PHASE_PREDICATE ? "a predicate" : run_actor_name());
     FORMAT_MESSAGE(format);
     finish_ending();
 }
@@ -278,16 +292,15 @@ void invariant_fail(const char *condition, const char *file, int line)
 {
     /* Abandoning an observer call would hide the bug. */
     rescue = NULL;
-    run.site = SITE_NONE;
-    run_error(INVARIANT_FORMAT " (seed %" PRIu64 ")", condition, file, line, run.search_seed);
+    run_error_at(SITE_NONE, INVARIANT_FORMAT " (seed %" PRIu64 ")", condition, file, line,
+                 run.search_seed);
 }
 
 void run_exceed(enum limit limit)
 {
-    run.site = SITE_NONE;
-    run_error("%s went past the limit of %" PRIu64 " %s; raise it with --limit %s=N",
-              run_actor_name(), limits.of[limit], limit_settings[limit].name,
-              limit_settings[limit].name);
+    run_error_at(SITE_NONE, "%s went past the limit of %" PRIu64 " %s; raise it with --limit %s=N",
+                 run_actor_name(), limits.of[limit], limit_settings[limit].name,
+                 limit_settings[limit].name);
 }
 
 /* The length of a function's name as the program spelled it. */

@@ -8,7 +8,8 @@
 #include "engine/protocol/limits.h"
 #include "engine/protocol/words.h"
 
-/* What kind of the program's code is running. Each may do all that those above it may. */
+/* What kind of the program's code is running, which limits what it may call. Each phase may do all
+ * that those before it may. */
 enum phase {
     PHASE_OUTSIDE,
     PHASE_PREDICATE, /* reads the leaf's choices */
@@ -25,7 +26,7 @@ struct run {
     uint64_t decisions;
     uint64_t hash;
     bt_time now;
-    bt_site site; /* of the call being served */
+    bt_site site; /* of the call being served. A task that resumes finds it as it left it. */
     enum phase phase;
     bool is_in_grace; /* past the tick limit: plain answers and no faults */
     bool offers_stalls, has_spawned, has_threads; /* for the report of what was held fixed */
@@ -69,16 +70,18 @@ struct run_end {
 const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
 void run_close(void);
 
-/* These end the run at run.site, or without one wherever the program is. Outside a run they end the
- * process. */
-_Noreturn void run_pass(void);
-_Noreturn void run_halt(const char *reason);
-_Noreturn void run_halt_by_rule(const char *rule); /* of --ignore */
-PRINTF_LIKE(2, 3) _Noreturn void run_fail(enum failure_kind failure, const char *format, ...);
-/* For a run that reached a limit, and so shows nothing. */
-PRINTF_LIKE(1, 2) _Noreturn void run_give_up(const char *format, ...);
+/* These end the run at `site`. Given SITE_NONE, a backtrace says where the program is. Outside a
+ * run they end the process. platform/run_abort.h has three more. */
+_Noreturn void run_pass(bt_site site);
+_Noreturn void run_halt(bt_site site, const char *reason);
+_Noreturn void run_halt_by_rule(bt_site site, const char *rule); /* of --ignore */
+PRINTF_LIKE(2, 3) _Noreturn void run_error_at(bt_site site, const char *format, ...);
+PRINTF_LIKE(3, 4)
+_Noreturn void run_fail(bt_site site, enum failure_kind failure, const char *format, ...);
+/* `inconclusive`: the run reached a limit, and so shows nothing. */
+PRINTF_LIKE(2, 3) _Noreturn void run_give_up(bt_site site, const char *format, ...);
 /* A deadlock that has stood since an earlier tick. */
-_Noreturn void run_fail_since(uint64_t tick, const char *message);
+_Noreturn void run_fail_since(bt_site site, uint64_t tick, const char *message);
 _Noreturn void run_crash_by_signal(int number);
 
 /* Fills in the frames with where the running task is, innermost first and without the engine's. */
@@ -87,8 +90,9 @@ void run_unwind(struct backtrace *backtrace);
 /* `blame` is called as the run is about to fail, and may end it as an error instead. */
 void run_blame_with(void (*blame)(enum failure_kind failure));
 
-/* Calls a function that only a recording calls. Returns false, and the run goes on, if it would
- * have ended the run. */
+/* An observer call looks at the run without being part of it, as printing a watch does. If the
+ * function crashes or would end the run, it is abandoned, this returns false and the run goes on.
+ */
 bool run_observer_call(void (*function)(void *), void *argument);
 bool run_is_in_observer_call(void);
 

@@ -9,6 +9,7 @@
 #include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
+#include "engine/core/spin.h"
 #include "engine/core/trace_emit.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/memory/stack.h"
@@ -19,7 +20,7 @@
 #include <inttypes.h>
 
 enum {
-    OBSERVERS_MAX = 12
+    CALLBACKS_MAX = 12
 };
 
 static struct {
@@ -31,8 +32,8 @@ static struct {
     struct point point;
     uint32_t *hashes;
     uint64_t checkpoint; /* the count of ticks at which a limit next applies */
-    size_t observer_count;
-    void (*observers[OBSERVERS_MAX])(void);
+    size_t callback_count;
+    void (*callbacks[CALLBACKS_MAX])(void);
 } scheduler;
 
 static struct actor *actor_of(const struct ready_link *link)
@@ -164,15 +165,15 @@ void scheduler_discard(struct actor *actor)
     }
 }
 
-void scheduler_call_after_ticks(void (*observer)(void))
+void scheduler_call_after_ticks(void (*callback)(void))
 {
-    for (size_t at = 0; at < scheduler.observer_count; at++) {
-        if (scheduler.observers[at] == observer) {
+    for (size_t at = 0; at < scheduler.callback_count; at++) {
+        if (scheduler.callbacks[at] == callback) {
             return;
         }
     }
-    INVARIANT(scheduler.observer_count < OBSERVERS_MAX);
-    scheduler.observers[scheduler.observer_count++] = observer;
+    INVARIANT(scheduler.callback_count < CALLBACKS_MAX);
+    scheduler.callbacks[scheduler.callback_count++] = callback;
 }
 
 void scheduler_close_tick(void)
@@ -199,7 +200,8 @@ static void set_checkpoint(uint64_t next)
 __attribute__((cold)) static void reach_checkpoint(void)
 {
     if (job.kill_after_ticks != 0 && run.ticks == job.kill_after_ticks) {
-        run_fail(FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks", run.ticks);
+        run_fail(run.site, FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks",
+                 run.ticks);
     }
     if (run.ticks == 2 * limits.of[LIMIT_TICKS]) {
         grace_end();
@@ -212,8 +214,8 @@ __attribute__((cold)) static void reach_checkpoint(void)
 
 static inline void end_tick(void)
 {
-    for (size_t at = 0; at < scheduler.observer_count; at++) {
-        scheduler.observers[at]();
+    for (size_t at = 0; at < scheduler.callback_count; at++) {
+        scheduler.callbacks[at]();
     }
     scheduler_close_tick();
 }
@@ -343,6 +345,7 @@ __attribute__((noinline)) static void pass_on(struct actor *self)
         context_switch(&self->context, context_of(next, self->stack));
         tls_enter(self->tls);
     }
+    run.site = self->site;
     *scheduler.error_number = error_number;
 }
 
@@ -359,7 +362,9 @@ void scheduler_yield(bool front)
     if (emit_is_on()) {
         job_write_pair(RECORD_YIELD, job_write_site(run.site), front);
     }
-    idle_note_yield(self);
+    if (spin_note_yield(self)) {
+        idle_note_suspect();
+    }
     pass_on(self);
 }
 
@@ -368,7 +373,7 @@ void scheduler_suspend(void)
     struct actor *self = scheduler.current;
     note_stop(self);
     unrank(self);
-    self->yields = 0;
+    spin_note_progress(self);
     if (self->state == ACTOR_RUNNING) {
         self->state = ACTOR_IDLE;
     }

@@ -17,6 +17,13 @@ enum actor_state {
     ACTOR_RUNNING,
 };
 
+/* The spin detector's part of an actor. Only spin.h touches it. */
+struct spin {
+    bt_site site;        /* where it was last found to be spinning */
+    uint32_t yields;     /* since it last blocked or the clock last moved for it */
+    uint8_t like_rounds; /* in a row, up to a few; 0 unless all its accesses are seen */
+};
+
 struct actor {
     struct ready_link link;
     struct queue_link rank;
@@ -30,18 +37,13 @@ struct actor {
     /* A pthread, or a task that has created one. It may change only while the actor is not ready.
      */
     bool is_thread;
-    /* How many rounds in a row its loop has made the same accesses and read the same values, up to
-     * a few. It stays 0 where accesses are not seen. */
-    uint8_t like_rounds;
     void *tls; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);
     void *context; /* while suspended */
     struct stack *stack;
-    /* Since it last blocked or the clock last moved for it. */
-    uint32_t yields;
-    bt_site site;      /* where it last stopped */
-    bt_site spin_site; /* where it was last found to be spinning */
+    bt_site site; /* where it last stopped */
+    struct spin spin;
 };
 
 static inline struct actor actor_new(struct name *name, bt_node *node,
@@ -61,7 +63,7 @@ struct actor *scheduler_current(void);
 void scheduler_ready(struct actor *actor, uint64_t cause);
 /* The same, and with `front` as the oldest. */
 void scheduler_admit(struct actor *actor, uint64_t cause, bool front);
-/* Makes it ready, and unless another was forced first, gives it the next tick with no decision. */
+/* Makes it ready. Unless another actor was forced first, it has the next tick with no decision. */
 void scheduler_force(struct actor *actor, uint64_t cause);
 bool scheduler_has_forced(void);
 /* Makes it idle, whatever it was. */
@@ -90,6 +92,6 @@ struct actor *scheduler_ready_before(const struct actor *actor);
 struct queue *scheduler_ranking(void);
 
 /* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
-void scheduler_call_after_ticks(void (*observer)(void));
+void scheduler_call_after_ticks(void (*callback)(void));
 /* Stores the current tick's hash, for a run that ends in it. */
 void scheduler_close_tick(void);

@@ -221,7 +221,6 @@ static void time_out(struct alarm *alarm)
 enum wake task_wait(const struct wait *wait)
 {
     bt_task *task = task_current();
-    const bt_site site = run.site;
     note_next_stop(task);
     task->wait = *wait;
     task->is_waiting = true;
@@ -237,7 +236,6 @@ enum wake task_wait(const struct wait *wait)
     clock_set(&task->alarm, wait->deadline, time_out);
     scheduler_suspend();
     forget_wait(task);
-    run.site = site;
     return task->wake;
 }
 

@@ -1,5 +1,6 @@
 /* The program's calls on tasks and time. */
 #include "engine/core/idle.h"
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 
@@ -47,7 +48,7 @@ void bt_cancel_at(bt_site site, bt_task *task)
 static void yield_on_purpose(void)
 {
     const struct actor *actor = scheduler_current();
-    if (actor->yields >= IDLE_YIELDS_TO_SPIN) {
+    if (spin_is_polling(actor)) {
         run.work += actor->is_thread ? IDLE_POINT_COST : IDLE_POLL_COST;
     }
     task_yield(false);

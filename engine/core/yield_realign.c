@@ -1,9 +1,9 @@
 #include "engine/core/yield_realign.h"
 
 #include "engine/base/map.h"
-#include "engine/core/idle.h"
 #include "engine/core/job.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/spin.h"
 #include "engine/platform/region.h"
 
 enum {
@@ -21,7 +21,7 @@ static struct {
     const struct actor *actor;
     uint64_t ticks; /* run.ticks when it yielded */
     bool is_renamed;
-} splice;
+} last_yield;
 
 static void load_state(void)
 {
@@ -64,7 +64,7 @@ const struct strategy_ops realign_strategy = {.load_state = load_state,
                                               .has_more = has_more};
 
 /* Run 0 splices every site, which also counts them. */
-static bool is_spliced(uint64_t site)
+static bool is_joined(uint64_t site)
 {
     if (search.index == 0) {
         return true;
@@ -79,28 +79,28 @@ static bool is_spliced(uint64_t site)
 
 void realign_note_yield(struct actor *actor, bool is_renamed)
 {
-    uint64_t number = map_get(&splice.numbers, (uintptr_t)run.site).number;
+    uint64_t number = map_get(&last_yield.numbers, (uintptr_t)run.site).number;
     if (number == 0) {
-        number = splice.numbers.count + 1;
-        map_put(&splice.numbers, (uintptr_t)run.site, MAP_NUMBER(number));
+        number = last_yield.numbers.count + 1;
+        map_put(&last_yield.numbers, (uintptr_t)run.site, MAP_NUMBER(number));
         search.site_count = number > search.site_count ? number : search.site_count;
     }
     /* A spinner must let others run, or what it waits for would never come. */
-    if (is_spliced(number - 1) && !idle_may_be_spinning(actor)) {
-        splice.actor = actor;
-        splice.ticks = run.ticks;
-        splice.is_renamed = is_renamed;
+    if (is_joined(number - 1) && !spin_is_suspected(actor)) {
+        last_yield.actor = actor;
+        last_yield.ticks = run.ticks;
+        last_yield.is_renamed = is_renamed;
         actor->name->joined_ticks += !is_renamed;
     }
 }
 
 const struct actor *realign_next(void)
 {
-    const bool is_due = splice.actor != NULL && splice.ticks == run.ticks;
-    return is_due && splice.actor->state == ACTOR_READY ? splice.actor : NULL;
+    const bool is_due = last_yield.actor != NULL && last_yield.ticks == run.ticks;
+    return is_due && last_yield.actor->state == ACTOR_READY ? last_yield.actor : NULL;
 }
 
 bool realign_is_midway(void)
 {
-    return realign_next() != NULL && !splice.is_renamed;
+    return realign_next() != NULL && !last_yield.is_renamed;
 }

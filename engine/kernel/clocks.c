@@ -145,9 +145,7 @@ static void charge_for_polling(void)
         reads_allowed = FREE_READS;
     }
     if (++reads > reads_allowed) {
-        const bt_site site = run.site;
         clock_spend((bt_time)READS_PER_CHARGE * IDLE_POLL_COST);
-        run.site = site;
         tick = run.ticks;
         reads_allowed = reads + READS_PER_CHARGE;
     }

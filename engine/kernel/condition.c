@@ -97,7 +97,6 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, bt_time de
         return EINVAL;
     }
     preempt();
-    const bt_site site = run.site;
     struct lock *lock = checked(condition);
     const int refusal = mutex_release(mutex);
     if (refusal != 0) {
@@ -106,7 +105,6 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, bt_time de
     bool timed_out = false;
     if (run.phase == PHASE_TASK && wakes_spuriously()) {
         task_yield(false);
-        run.site = site;
     } else {
         timed_out = !lock_wait(lock, deadline);
     }

@@ -14,8 +14,7 @@ enum {
     /* In the grace period only one point in this many ends a tick, so that a long computation is
      * not taken for a hang. */
     GRACE_POINTS_PER_TICK = 256,
-    ROUND_STEPS_MAX = 32,
-    CLOCK_READS_TO_POLL = 1000,
+    SHORT_SECTION_POINTS = 32,
 };
 
 static bt_time time_stalled;
@@ -45,43 +44,15 @@ void preempt_report_blind_spots(void)
 
 void preempt_note(const void *address, bool is_read, uint64_t value)
 {
-    struct repetition *loop = &thread_current()->repetition;
-    const uint64_t access = hash_at((uintptr_t)address, (uintptr_t)run.site);
     struct actor *actor = scheduler_current();
-    if (access == loop->anchor) {
-        const bool is_alike = loop->has_read && loop->round == loop->last_round;
-        *loop = (struct repetition){access, .last_round = loop->round,
-                                    .like_rounds = is_alike ? loop->like_rounds + 1 : 0};
-        const bool counts =
-            is_alike && is_instrumented && (actor->is_thread || every_task_races != NULL);
-        actor->like_rounds =
-            counts ? (uint8_t)(actor->like_rounds + (actor->like_rounds < IDLE_LIKE_ROUNDS)) : 0;
-    } else if (++loop->steps > ROUND_STEPS_MAX || (loop->anchor == 0 && is_read)) {
-        *loop = (struct repetition){.anchor = access};
-        actor->like_rounds = 0;
-    }
-    loop->round = (loop->round ^ access) * HASH_GOLDEN + value;
-    loop->has_read |= is_read;
-}
-
-/* One that may be spinning is sent to the back once a round. */
-static bool spins(struct actor *actor, struct repetition *loop)
-{
-    if (loop->like_rounds < IDLE_LIKE_ROUNDS || loop->has_given_way) {
-        actor->spin_site =
-            loop->like_rounds == 0 && loop->anchor != 0 ? SITE_NONE : actor->spin_site;
-        return false;
-    }
-    loop->has_given_way = true;
-    actor->spin_site = run.site;
-    actor->yields |= IDLE_YIELDS_TO_SPIN_AGAIN - 1;
-    return true;
+    const bool sees_all = is_instrumented && (actor->is_thread || every_task_races != NULL);
+    spin_note_access(actor, &thread_current()->loop, address, is_read, value, sees_all);
 }
 
 /* Slices differ in length, or a loop could be stopped at the same place in it every time. */
 static bool has_used_its_slice(struct thread *thread)
 {
-    if (thread->points_passed - thread->slice_start < TIME_SLICE_POINTS - ROUND_STEPS_MAX) {
+    if (thread->points_passed - thread->slice_start < TIME_SLICE_POINTS - SHORT_SECTION_POINTS) {
         return false;
     }
     thread->slice_start = thread->points_passed - hash_mix(thread->points_passed) % 128;
@@ -92,10 +63,11 @@ static bool has_used_its_slice(struct thread *thread)
  * is finished first. */
 static bool gives_way(struct thread *thread)
 {
-    if (thread->held.count > 0 && thread->points_passed - thread->section_start < ROUND_STEPS_MAX) {
+    if (thread->held.count > 0 &&
+        thread->points_passed - thread->section_start < SHORT_SECTION_POINTS) {
         return false;
     }
-    return spins(&thread->task->actor, &thread->repetition) || has_used_its_slice(thread);
+    return spin_must_give_way(&thread->task->actor, &thread->loop) || has_used_its_slice(thread);
 }
 
 void preempt(void)
@@ -103,7 +75,6 @@ void preempt(void)
     if (run.phase != PHASE_TASK) {
         return;
     }
-    const bt_site site = run.site;
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
     const uint64_t passed = ++thread->points_passed;
@@ -115,11 +86,10 @@ void preempt(void)
         task_yield(false);
     } else if (run.node->task_count == 1) {
         /* Nodes are separate machines, so there is nobody to switch to. */
-        actor->yields++;
+        spin_note_yield(actor);
     } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
         task_yield(true);
     }
-    run.site = site;
 }
 
 static void describe_stall(const struct point *point, uint64_t option, struct text *out)
@@ -186,15 +156,12 @@ bt_time preempt_stretch(bt_time duration)
 
 void preempt_note_clock_read(void)
 {
-    struct clock_watch *watch = &thread_current()->clock_watch;
-    watch->reads = watch->instant == run.now ? watch->reads + 1 : 1;
-    watch->instant = run.now;
-    if (watch->reads >= (watch->has_polled ? IDLE_YIELDS_TO_SPIN_AGAIN : CLOCK_READS_TO_POLL)) {
-        watch->has_polled = true;
+    struct spin_clock_reads *reads = &thread_current()->clock_reads;
+    if (spin_note_clock_read(reads)) {
         run.work += IDLE_POLL_COST;
         clock_nudge();
         preempt();
-        preempt_note(watch, true, (uint64_t)run.now);
+        preempt_note(reads, true, (uint64_t)run.now);
     }
 }
 

@@ -123,6 +123,5 @@ INTERPOSER void __assert_fail(const char *condition, const char *file, unsigned 
                               const char *function)
 {
     (void)function;
-    run.site = site_of_line(file, line);
-    run_fail(FAILURE_CHECK, "assert(%s) failed", condition);
+    run_fail(site_of_line(file, line), FAILURE_CHECK, "assert(%s) failed", condition);
 }

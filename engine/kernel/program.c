@@ -28,15 +28,15 @@ void program_exit(int status)
     if (!program_is_the_test()) {
         run_crash("the program exited with status %d before the test ended", status);
     }
-    run.site = has_returned ? declaration.site : SITE_NONE;
+    const bt_site site = has_returned ? declaration.site : SITE_NONE;
     if (status % 256 != 0) {
-        run_fail(FAILURE_CHECK, "%s %s %d", run_actor_name(),
+        run_fail(site, FAILURE_CHECK, "%s %s %d", run_actor_name(),
                  has_returned ? "returned" : "exited with status", status);
     }
     property_finish_at_once();
     deadlock_check_cycles();
     left_over_report();
-    run_pass();
+    run_pass(site);
 }
 
 static _Noreturn void finish_test(void)
@@ -46,9 +46,8 @@ static _Noreturn void finish_test(void)
     deadlock_check_cycles();
     hook_check_none_forgotten();
     decide_finish_body();
-    run.site = test_site;
     left_over_report();
-    run_pass();
+    run_pass(test_site);
 }
 
 void program_run_body(const struct bt_declaration *test)

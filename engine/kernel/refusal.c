@@ -55,8 +55,8 @@ static bool is_in_loader(const void *address)
 
 static _Noreturn void refuse(const char *call, const char *advice)
 {
-    run.site = SITE_NONE;
-    run_error("%s called %s, which would leave the simulation; %s", run_actor_name(), call, advice);
+    run_error_at(SITE_NONE, "%s called %s, which would leave the simulation; %s", run_actor_name(),
+                 call, advice);
 }
 
 void refusal_of_loading(void)

@@ -1,23 +1,10 @@
 /* A task as pthreads see it. Any task gets this side when it first uses them. */
 #pragma once
 
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/platform/region.h"
-
-/* Finds a loop that keeps reading the same values. */
-struct repetition {
-    uint64_t anchor;             /* one access, whose return ends a round */
-    uint64_t round, last_round;  /* hashes of the accesses and values in a round */
-    uint32_t steps, like_rounds; /* since the anchor; rounds in a row that were alike */
-    bool has_read, has_given_way;
-};
-
-struct clock_watch {
-    bt_time instant;
-    uint32_t reads; /* at that instant */
-    bool has_polled;
-};
 
 struct thread {
     bt_task *task; /* NULL once it has ended */
@@ -39,8 +26,8 @@ struct thread {
     bool waits_by_wall_clock;
     bt_time deadline_skew;
 
-    struct clock_watch clock_watch;
-    struct repetition repetition;
+    struct spin_clock_reads clock_reads;
+    struct spin_loop loop;
 };
 
 /* Begins a stand-in. It is false where there is no task to act for: before the first run, and in
@@ -55,7 +42,7 @@ const char *thread_name(const struct thread *thread);
 #define THREAD_MISUSE(object, format, ...)                                                         \
     (thread_ignores_misuse(object)                                                                 \
          ? EMIT_NOTE("ignored: " format, __VA_ARGS__)                                              \
-         : run_fail(FAILURE_MISUSE, "%s " format, run_actor_name(), __VA_ARGS__))
+         : run_fail(run.site, FAILURE_MISUSE, "%s " format, run_actor_name(), __VA_ARGS__))
 bool thread_ignores_misuse(const void *object);
 
 /* Turns a deadline from lock_deadline, or BT_FOREVER, into that of a wait. Returns the wait's

@@ -44,8 +44,8 @@ INTERPOSER int pthread_getschedparam(pthread_t handle, int *restrict policy,
 #define REFUSED(function, advice, ...)                                                             \
     INTERPOSER int function(__VA_ARGS__)                                                           \
     {                                                                                              \
-        run.site = SITE_OF_CALLER;                                                                 \
-        run_error("%s called " #function ", which is not simulated; " advice, run_actor_name());   \
+        run_error_at(SITE_OF_CALLER, "%s called " #function ", which is not simulated; " advice,   \
+                     run_actor_name());                                                            \
     }
 
 REFUSED(pthread_cancel, "have the thread check a flag", pthread_t handle)

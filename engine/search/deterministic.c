@@ -3,7 +3,7 @@
  * A choice between a task and one that spins on it is not real, since the spinner can only lose
  * time. That is known only later, so a choice between two tasks is held against the run until one
  * of them turns out to be a spinner. */
-#include "engine/core/idle.h"
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/search/strategies.h"
 
@@ -39,16 +39,11 @@ static void describe(const struct point *point, struct text *out)
     text_append(out, point->option_count > OPTIONS_SHOWN ? "; ..." : "");
 }
 
-static bool has_spun(const struct actor *actor)
-{
-    return actor->spin_site != SITE_NONE || idle_may_be_spinning(actor);
-}
-
 static void press_suspicion(void)
 {
-    if (suspicion.first != NULL && !has_spun(suspicion.first) && !has_spun(suspicion.second)) {
-        run.site = suspicion.site;
-        run_error("%s", suspicion.message.bytes);
+    if (suspicion.first != NULL && !spin_was_ever_suspected(suspicion.first) &&
+        !spin_was_ever_suspected(suspicion.second)) {
+        run_error_at(suspicion.site, "%s", suspicion.message.bytes);
     }
 }
 
@@ -59,7 +54,7 @@ static uint64_t pick(const struct point *point)
     const bool is_pair = point->kind == DECISION_SCHEDULE && point->option_count == 2;
     const struct actor *first = is_pair ? scheduler_ready_at(0) : NULL;
     const struct actor *second = is_pair ? scheduler_ready_at(1) : NULL;
-    if (is_pair && (has_spun(first) || has_spun(second) ||
+    if (is_pair && (spin_was_ever_suspected(first) || spin_was_ever_suspected(second) ||
                     (first == suspicion.first && second == suspicion.second) ||
                     (first == suspicion.second && second == suspicion.first))) {
         return 0;
@@ -68,8 +63,7 @@ static uint64_t pick(const struct point *point)
     text_truncate(&suspicion.message, 0);
     describe(point, &suspicion.message);
     if (!is_pair || task_of(first) == NULL || task_of(second) == NULL) {
-        run.site = site;
-        run_error("%s", suspicion.message.bytes);
+        run_error_at(site, "%s", suspicion.message.bytes);
     }
     suspicion.first = first;
     suspicion.second = second;

@@ -1,6 +1,7 @@
 /* Every combination once, depth first: an odometer with a wheel for each open decision of a run. */
 #include "engine/core/job.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/spin.h"
 #include "engine/core/tally.h"
 #include "engine/platform/region.h"
 #include "engine/search/strategies.h"
@@ -49,8 +50,8 @@ static void begin_run(uint64_t index)
 static bool follows_a_spin(const struct point *point)
 {
     const struct actor *last = scheduler_current();
-    return point->kind == DECISION_SCHEDULE && last != NULL && last->yields > 0 &&
-           (last->yields > YIELDS_EXPLORED || last->site == last->spin_site);
+    return point->kind == DECISION_SCHEDULE && last != NULL &&
+           spin_has_yielded_past(last, YIELDS_EXPLORED);
 }
 
 static uint64_t pick(const struct point *point)

@@ -27,8 +27,8 @@ static struct {
 static void give_up_if_overdue(const char *doing)
 {
     if (channel->is_overdue != 0) {
-        run.site = SITE_NONE;
-        run_give_up("%s was still %s when one tick had taken over %" PRIu64
+        run_give_up(SITE_NONE,
+                    "%s was still %s when one tick had taken over %" PRIu64
                     " ms (--limit tick_ms=N)",
                     run_actor_name(), doing, limits.of[LIMIT_TICK_MS]);
     }
@@ -96,8 +96,7 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
         give_up_if_overdue("computing");
     } else if (!site_is_in_engine(machine_next_instruction(context)) && has_come_back(context)) {
         stop_stepping(context);
-        run.site = SITE_NONE;
-        run_fail(FAILURE_HANG,
+        run_fail(SITE_NONE, FAILURE_HANG,
                  "%s is in a loop that never yields, and its state repeats (checked at --limit "
                  "tick_ms=N)",
                  run_actor_name());

@@ -36,10 +36,10 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
         break;
     }
     if (machine_read_cycle_counter(fault, context)) {
-        run.site = SITE_NONE;
-        run_error("%s read the processor's cycle counter (rdtsc) at tick %" PRIu64
-                  ", which no seed controls; use bt_now or clock_gettime",
-                  run_actor_name(), run_tick());
+        run_error_at(SITE_NONE,
+                     "%s read the processor's cycle counter (rdtsc) at tick %" PRIu64
+                     ", which no seed controls; use bt_now or clock_gettime",
+                     run_actor_name(), run_tick());
     }
     machine_prepare_to_unwind_wild_call(fault, context);
     if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {

@@ -1,6 +1,7 @@
 #include "engine/models/disk/disk_fault.h"
 
 #include "engine/core/job.h"
+#include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
@@ -92,7 +93,7 @@ enum disk_fault disk_fault_decide(const char *call, const char *label, unsigned 
         offered |= possible & ~(unsigned)DISK_FAULT_FATAL;
     }
     /* A task that moves data is getting somewhere, however often it gives way. */
-    scheduler_current()->yields = 0;
+    spin_note_progress(scheduler_current());
     if (offered == 0) {
         return DISK_FAULT_NONE;
     }

@@ -101,16 +101,16 @@ static void expect(bt_stream *stream, bt_items items)
     while (expected.items.count > 0) {
         const void *item = next_item(stream);
         if (item == NULL) {
-            run_fail(FAILURE_CHECK, "%s: still expected %s, but nothing more can arrive",
+            run_fail(run.site, FAILURE_CHECK, "%s: still expected %s, but nothing more can arrive",
                      stream->name, lanes_text(&expected));
         }
         struct lane *lane = lanes_find(&expected, stream->type, item);
         if (lane == NULL) {
-            run_fail(FAILURE_CHECK, "%s: got %s, expected one of %s", stream->name,
+            run_fail(run.site, FAILURE_CHECK, "%s: got %s, expected one of %s", stream->name,
                      value_text(stream->type, item), lanes_text(&expected));
         }
         if (!value_equals(stream->type, lane->first->value, item)) {
-            run_fail(FAILURE_CHECK, "%s: got %s, expected %s", stream->name,
+            run_fail(run.site, FAILURE_CHECK, "%s: got %s, expected %s", stream->name,
                      value_text(stream->type, item), value_text(stream->type, lane->first->value));
         }
         lanes_take(&expected, lane);
@@ -132,7 +132,7 @@ void bt_expect_only_at(bt_site site, bt_stream *stream, bt_items items)
     const uint64_t open_ticks = slice_open_ticks();
     const void *item = next_item(stream);
     if (item != NULL) {
-        run_fail(FAILURE_CHECK, "%s: got %s, expected no more", stream->name,
+        run_fail(run.site, FAILURE_CHECK, "%s: got %s, expected no more", stream->name,
                  value_text(stream->type, item));
     }
     note_end(open_ticks);

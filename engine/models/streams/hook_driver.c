@@ -60,10 +60,10 @@ static void check_not_forgotten(const struct hook *hook)
 {
     if (hook_is_built(hook) && hook->input->lanes.items.count > 0 && !hook->has_step &&
         !hook->is_paused) {
-        run.site = hook_waiting_site(hook) != SITE_NONE ? hook_waiting_site(hook) : hook->site;
-        run_error("%s: scripted hook has buffered input but no decision; it holds %s. Script a "
-                  "decision, or pause it",
-                  hook->name->text, lanes_text(&hook->input->lanes));
+        run_error_at(hook_waiting_site(hook) != SITE_NONE ? hook_waiting_site(hook) : hook->site,
+                     "%s: scripted hook has buffered input but no decision; it holds %s. Script a "
+                     "decision, or pause it",
+                     hook->name->text, lanes_text(&hook->input->lanes));
     }
 }
 
@@ -134,10 +134,10 @@ void hook_report_stuck(const struct group *group)
                           first->name->text, step_text(first), input->name->text,
                           lanes_text(&input->lanes));
             }
-            run.site = group == &group_of_test ? run.site : input->hook->step.site;
-            run_error("%s: %s (%s) can never be honoured; it holds %s", input->name->text,
-                      step_text(input->hook), site_text(input->hook->step.site),
-                      lanes_text(&input->lanes));
+            run_error_at(group == &group_of_test ? run.site : input->hook->step.site,
+                         "%s: %s (%s) can never be honoured; it holds %s", input->name->text,
+                         step_text(input->hook), site_text(input->hook->step.site),
+                         lanes_text(&input->lanes));
         }
     }
     run_error("%s: %s can never be honoured, since nothing can trigger the tick of %s; it holds %s",

@@ -87,10 +87,9 @@ static struct lane *lane_giving(const struct slice_input *input, size_t index)
                               : lane->taking == 0 ? lane->first
                                                   : lane->taken->next;
     if (item != NULL && !lanes_match(&input->lanes, item->value, step->type, wanted)) {
-        run.site = step->site;
-        run_error("%s: %s does not match: item %zu is %s; it holds %s", input->name->text,
-                  step_text(input->hook), index, value_text(input->lanes.type, item->value),
-                  lanes_text(&input->lanes));
+        run_error_at(step->site, "%s: %s does not match: item %zu is %s; it holds %s",
+                     input->name->text, step_text(input->hook), index,
+                     value_text(input->lanes.type, item->value), lanes_text(&input->lanes));
     }
     if (lane != NULL) {
         lane->taken = item;
@@ -157,9 +156,9 @@ enum outlook hook_outlook(struct slice_input *input)
 
 static _Noreturn void refuse_permutation(const struct slice_input *ordering)
 {
-    run.site = ordering->hook->step.site;
-    run_error("%s: %s is not a permutation of the tick's batch; left to place: %s",
-              ordering->name->text, step_text(ordering->hook), lanes_text(&ordering->lanes));
+    run_error_at(ordering->hook->step.site,
+                 "%s: %s is not a permutation of the tick's batch; left to place: %s",
+                 ordering->name->text, step_text(ordering->hook), lanes_text(&ordering->lanes));
 }
 
 void hook_check_permutation(const struct slice_input *ordering)
@@ -169,9 +168,9 @@ void hook_check_permutation(const struct slice_input *ordering)
         refuse_permutation(ordering);
     }
     if (!hook->has_step && ordering->lanes.fronts.slots.count > 1) {
-        run.site = hook_waiting_site(hook);
-        run_error("%s: the order of %s is a choice the script did not make; give it with order",
-                  ordering->name->text, lanes_text(&ordering->lanes));
+        run_error_at(hook_waiting_site(hook),
+                     "%s: the order of %s is a choice the script did not make; give it with order",
+                     ordering->name->text, lanes_text(&ordering->lanes));
     }
 }
 
