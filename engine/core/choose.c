@@ -64,10 +64,10 @@ static void spell(const bt_items *options, uint64_t option, struct text *out)
     }
 }
 
-static void describe(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    text_append(out, "choose ");
-    spell(point->context, option, out);
+    spell(point->context, option, operand);
+    return OPTION_CHOOSE;
 }
 
 static uint64_t hash_option(const bt_items *options, uint64_t option)

@@ -1,5 +1,6 @@
 #include "engine/core/decide.h"
 
+#include "engine/base/invariant.h"
 #include "engine/core/pins.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/trace_emit.h"
@@ -18,27 +19,47 @@ static uint64_t drawn_value(const struct point *point, uint64_t option)
     return option < room ? point->seeded + option : option - room;
 }
 
-void point_describe(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
     if (point->kind == DECISION_RANDOM) {
-        text_format(out, "draw %" PRIu64, drawn_value(point, option));
-    } else if (point->kind == DECISION_SCHEDULE) {
-        const struct actor *actor = scheduler_ready_at(option);
-        text_format(out, "run %s#%" PRIu64, actor->name->text, actor->occurrence);
-    } else {
-        point->describe(point, option, out);
+        text_append_number(operand, drawn_value(point, option));
+        return OPTION_DRAW;
     }
+    if (point->kind == DECISION_SCHEDULE) {
+        const struct actor *actor = scheduler_ready_at(option);
+        text_format(operand, "%s#%" PRIu64, actor->name->text, actor->occurrence);
+        return OPTION_RUN;
+    }
+    return point->describe(point, option, operand);
 }
 
-static void tell(const struct point *point, uint64_t pick)
+struct decision_option point_option(const struct point *point, uint64_t option)
+{
+    static struct text operand;
+    INVARIANT(option < point->option_count);
+    text_truncate(&operand, 0);
+    const enum option_verb verb = describe(point, option, &operand);
+    return (struct decision_option){verb, text_string(&operand)};
+}
+
+void point_list_options(const struct point *point, uint64_t most, struct text *out)
+{
+    for (uint64_t option = 0; option < point->option_count && option < most; option++) {
+        text_append(out, option == 0 ? "" : "; ");
+        option_spell(point_option(point, option), out);
+    }
+    text_append(out, point->option_count > most ? "; ..." : "");
+}
+
+static void emit_decision(const struct point *point, uint64_t pick)
 {
     static struct text options;
     const uint64_t listed = point->kind == DECISION_RANDOM ? 1 : RECORD_OPTIONS_LISTED;
     text_truncate(&options, 0);
-    point_describe(point, pick, &options);
+    option_spell(point_option(point, pick), &options);
     text_append_bytes(&options, "", 1);
     for (uint64_t option = 0; option < point->option_count && option < listed; option++) {
-        point_describe(point, option, &options);
+        option_spell(point_option(point, option), &options);
         text_append_bytes(&options, "", 1);
     }
     struct record record = {.type = RECORD_DECISION,
@@ -79,9 +100,10 @@ static uint64_t option_left_on(const struct point *point, uint64_t place)
     return option;
 }
 
-static void describe_left_on(const struct point *point, uint64_t place, struct text *out)
+static enum option_verb describe_left_on(const struct point *point, uint64_t place,
+                                         struct text *operand)
 {
-    point_describe(point->context, option_left_on(point->context, place), out);
+    return describe(point->context, option_left_on(point->context, place), operand);
 }
 
 /* A fault whose rate is 0 stays an option, so that picks mean the same whatever the rates, and a
@@ -148,16 +170,17 @@ uint64_t decide(const struct point *point)
         run_exceed(LIMIT_DECISIONS);
     }
     const uint64_t pick = answer(point);
+    INVARIANT(pick < point->option_count);
     channel_picks(channel)[run.decisions] = pick;
     channel->progress.run_decisions = ++run.decisions;
-    /* A tick's own record and hash tell how it was scheduled. */
+    /* A `schedule` decision is already in the record and the hash of the tick that it begins. */
     if (point->kind != DECISION_SCHEDULE) {
         run_note(point->name->key + pick + (point->option_count << 32));
         if (pick != 0 && point->rate_of != NULL) {
             channel->progress.run_faults |= rate_bit(point->rate_of(point, pick));
         }
         if (emit_is_on()) {
-            tell(point, pick);
+            emit_decision(point, pick);
         }
     }
     return pick;

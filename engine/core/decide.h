@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/core/name.h"
+#include "engine/protocol/option.h"
 #include "engine/protocol/record.h"
 
 struct point {
@@ -15,8 +16,9 @@ struct point {
     bool is_answered; /* by a hook or by the leaf */
     uint64_t answer;
     uint64_t seeded; /* for `random`: the value of option 0 */
-    /* Appends a verb and a value. `random` points need none. */
-    void (*describe)(const struct point *point, uint64_t option, struct text *out);
+    /* Returns an option's verb, and appends its operand. Scripts store both (protocol/option.h), so
+     * neither may ever be reworded. `random` points need none. */
+    enum option_verb (*describe)(const struct point *point, uint64_t option, struct text *operand);
     /* For a sampling search: an option from 64 random bits. NULL if all are equally likely. */
     uint64_t (*sample)(const struct point *point, uint64_t bits);
     /* For a fault: the rate that governs an option other than 0. NULL if none does. */
@@ -26,12 +28,15 @@ struct point {
     const void *context;
 };
 
+struct run_end;
+
 /* Answers the decisions that the job's prefix, the hooks and the pins leave open. Only `pick` is
  * required. */
 struct strategy_ops {
-    /* Begins a search at the frames in the job's input, or with none at its start. */
+    /* Begins a search at the RECORD_DFS_FRAMEs in the job's input, or at its start if there are
+     * none. */
     void (*load_state)(void);
-    /* Writes the frames from which load_state would go on. */
+    /* Writes the records from which load_state would go on, in this worker or another. */
     void (*save_state)(void);
     /* Prepares run `index` of the search. */
     void (*begin_run)(uint64_t index);
@@ -39,11 +44,12 @@ struct strategy_ops {
     uint64_t (*pick)(const struct point *point);
     /* Called when the body has returned. It may still end the run. */
     void (*finish_body)(void);
-    /* After a run: whether there is another. */
-    bool (*has_more)(void);
+    /* Takes a run's result, while `run` and the run's memory are still as it left them. Returns
+     * whether there is another run to make. */
+    bool (*end_run)(const struct run_end *result);
 };
 
-/* Call it for each job, whose rates it reads. */
+/* Sets the strategy. Call it for each job, since it reads the job's rates. */
 void decide_with(const struct strategy_ops *strategy);
 /* Tells the strategy that the body has returned. */
 void decide_finish_body(void);
@@ -54,10 +60,7 @@ uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound);
 /* The seed of a stream whose values are not decisions. Notes that the run depends on its seed. */
 uint64_t decide_stream_seed(uint64_t key);
 
-void point_describe(const struct point *point, uint64_t option, struct text *out);
-
-/* For a point's `sample`: true with that chance, from 0 to 1. */
-static inline bool decide_chance(uint64_t bits, double chance)
-{
-    return (double)(bits >> 11) * 0x1p-53 < chance;
-}
+/* The operand is valid until the next call. */
+struct decision_option point_option(const struct point *point, uint64_t option);
+/* Appends the first few options for a message: "release [1]; release []". */
+void point_list_options(const struct point *point, uint64_t most, struct text *out);

@@ -33,7 +33,10 @@ enum pin_state {
 
 struct loaded_pin {
     const char *name, *value; /* in an ordering, the value is the rival's name */
-    uint64_t key, rival_key;  /* the second is also that of a node which the value names */
+    uint64_t key;
+    /* Of a second name that must exist: the rival, or a node that the value acts on. Otherwise 0.
+     */
+    uint64_t rival_key;
     uint64_t occurrence, part, pick, rival_occurrence;
     /* Pins on the same occurrence of a name, in the order given. */
     struct loaded_pin *next[ROLE_COUNT];
@@ -92,7 +95,6 @@ void pins_load(void)
                        (struct loaded_pin){.name = record.text,
                                            .value = value,
                                            .key = name_key(record.text),
-                                           .rival_key = name_key(value),
                                            .occurrence = record.pin.occurrence,
                                            .part = record.pin.part,
                                            .pick = record.pin.pick,
@@ -103,11 +105,13 @@ void pins_load(void)
         struct loaded_pin *pin = &pins.all.items[left - 1];
         const bool is_ordering = pin->rival_occurrence != 0;
         chain(pin, is_ordering ? ROLE_SUBJECT : ROLE_VALUE, pin->key, pin->occurrence);
+        const char *node = option_node_name(option_parse(pin->value));
         if (is_ordering) {
+            pin->rival_key = name_key(pin->value);
             chain(pin, ROLE_RIVAL, pin->rival_key, pin->rival_occurrence);
             pins.order_ticks = true;
-        } else if (option_node(pin->value) != NULL) {
-            pin->rival_key = name_key(option_node(pin->value));
+        } else if (node != NULL) {
+            pin->rival_key = name_key(node);
             map_put(&pins.names, pin->rival_key, MAP_NUMBER(NAME_UNSEEN));
         }
     }
@@ -147,16 +151,13 @@ static struct text *prevent(struct loaded_pin *pin)
 
 static bool is_option(const struct point *point, uint64_t option, const char *wanted)
 {
-    static struct text text;
-    text_truncate(&text, 0);
-    point_describe(point, option, &text);
-    return option_matches(text_string(&text), wanted);
+    return option_is(point_option(point, option), wanted);
 }
 
 static bool find_option(const struct point *point, const struct loaded_pin *pin, uint64_t *option)
 {
     if (point->kind == DECISION_RANDOM) {
-        const uint64_t value = strtoull(pin->value + strcspn(pin->value, "0123456789"), NULL, 10);
+        const uint64_t value = strtoull(option_parse(pin->value).operand, NULL, 10);
         *option = value - point->seeded + (value < point->seeded ? point->option_count : 0);
         return value <= point->option_count - 1 && is_option(point, *option, pin->value);
     }
@@ -179,11 +180,7 @@ static void list_options(const struct point *point, struct text *out)
         return;
     }
     text_append(out, "its options are now ");
-    for (uint64_t option = 0; option < point->option_count && option < OPTIONS_SHOWN; option++) {
-        text_append(out, option == 0 ? "" : "; ");
-        point_describe(point, option, out);
-    }
-    text_append(out, point->option_count > OPTIONS_SHOWN ? "; ..." : "");
+    point_list_options(point, OPTIONS_SHOWN, out);
 }
 
 /* The point "after ACTOR" goes by its actor's count. Returns 0, which no pin has, in mid-tick. */
@@ -193,9 +190,10 @@ static uint64_t occurrence_at(const struct point *point)
     const bool follows_actor = (job.flags & JOB_REALIGNS_YIELDS) != 0 &&
                                strncmp(name, "after ", strlen("after ")) == 0 &&
                                strcmp(name + strlen("after "), run.actor->text) == 0;
-    return !follows_actor        ? point->occurrence
-           : realign_is_midway() ? 0
-                                 : point->occurrence - run.actor->joined_ticks;
+    if (!follows_actor) {
+        return point->occurrence;
+    }
+    return realign_is_midway() ? 0 : point->occurrence - run.actor->joined_ticks;
 }
 
 static uint64_t occurrence_of(const struct actor *actor)
@@ -218,7 +216,7 @@ bool pins_answer(const struct point *point, bool is_settled, uint64_t *pick)
                 pin->progress.state = STATE_FOLLOWED;
             } else {
                 text_append(prevent(pin), "something else had already decided on ");
-                point_describe(point, *pick, &pin->reason);
+                option_spell(point_option(point, *pick), &pin->reason);
             }
         } else if (find_option(point, pin, &option)) {
             pin->progress.state = STATE_FOLLOWED;
@@ -315,8 +313,8 @@ static enum pin_fate fate_of(struct loaded_pin *pin, bool *rival_is_unknown)
 {
     const bool is_ordering = pin->rival_occurrence != 0;
     const bool is_known = map_get(&pins.names, pin->key).number == NAME_SEEN;
-    *rival_is_unknown = is_known && (is_ordering || option_node(pin->value) != NULL) &&
-                        map_get(&pins.names, pin->rival_key).number != NAME_SEEN;
+    *rival_is_unknown =
+        is_known && pin->rival_key != 0 && map_get(&pins.names, pin->rival_key).number != NAME_SEEN;
     if (!is_known || *rival_is_unknown) {
         return PIN_UNKNOWN;
     }

@@ -50,8 +50,9 @@ static uint64_t pick(const struct point *point)
     return 0;
 }
 
-static bool has_more(void)
+static bool end_run(const struct run_end *result)
 {
+    (void)result;
     const uint64_t count = search.site_count;
     return search.index + 1 < (count <= SITES_ENUMERATED ? (UINT64_C(1) << count) - 1
                                                          : 1 + count + (1 << SITES_ENUMERATED));
@@ -61,7 +62,7 @@ const struct strategy_ops realign_strategy = {.load_state = load_state,
                                               .save_state = save_state,
                                               .begin_run = begin_run,
                                               .pick = pick,
-                                              .has_more = has_more};
+                                              .end_run = end_run};
 
 /* Run 0 splices every site, which also counts them. */
 static bool is_joined(uint64_t site)

@@ -1,10 +1,9 @@
 #include "engine/core/address.h"
-#include "engine/core/decide.h"
-#include "engine/core/job.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/mutex.h"
 #include "engine/kernel/preempt.h"
+#include "engine/models/faults/binary_fault.h"
 
 #include <errno.h>
 
@@ -47,28 +46,12 @@ int condition_destroy(pthread_cond_t *condition)
     return 0;
 }
 
-static void describe_waking(const struct point *point, uint64_t option, struct text *out)
-{
-    (void)point;
-    text_append(out, option == 0 ? "wait" : "wake spuriously");
-}
-
 /* Half of the runs have none, so that they do not hide a lost wake-up. */
-static uint64_t sample_waking(const struct point *point, uint64_t bits)
-{
-    (void)point;
-    if (job.rates.is_set[RATE_SPURIOUS]) {
-        return decide_chance(bits, job.rates.of[RATE_SPURIOUS]);
-    }
-    const uint64_t halvings = hash_below(hash_at(run.search_seed, ~UINT64_C(0) / 3), 8);
-    return halvings >= 4 && bits >> (67 - halvings) == 0;
-}
-
-static enum rate rate_of_waking(const struct point *point, uint64_t option)
-{
-    (void)point, (void)option;
-    return RATE_SPURIOUS;
-}
+static const struct binary_fault spurious = {
+    OPTION_WAIT,
+    {OPTION_WAKE, "spuriously"},
+    RATE_SPURIOUS,
+    .swarm = {"spurious wake-up", .one_in_min = 2, .one_in_max = 16, .quiet_percent = 50}};
 
 /* Once for each thread, or a loop around the wait would make the space endless. */
 static bool wakes_spuriously(void)
@@ -79,14 +62,8 @@ static bool wakes_spuriously(void)
         return false;
     }
     struct name *name = name_around("", run.actor, " waits");
-    thread->was_woken_spuriously = decide(&(struct point){.kind = DECISION_FAULT,
-                                                          .option_count = 2,
-                                                          .name = name,
-                                                          .site = run.site,
-                                                          .occurrence = ++name->decisions,
-                                                          .describe = describe_waking,
-                                                          .sample = sample_waking,
-                                                          .rate_of = rate_of_waking}) == 1;
+    thread->was_woken_spuriously =
+        binary_fault_strikes(&spurious, name, ++name->decisions, run.site);
     run.unoffered_faults |= thread->was_woken_spuriously ? rate_bit(RATE_SPURIOUS) : 0;
     return thread->was_woken_spuriously;
 }

@@ -2,16 +2,12 @@
 
 #include "engine/base/map.h"
 #include "engine/core/address.h"
-#include "engine/core/decide.h"
 #include "engine/core/trace_emit.h"
+#include "engine/core/waiter.h"
 #include "engine/kernel/clocks.h"
 #include "engine/kernel/preempt.h"
 
 #include <errno.h>
-
-enum {
-    NEAR_WAITERS = 16
-};
 
 static struct map locks;
 
@@ -117,38 +113,12 @@ bool lock_wait(struct lock *lock, bt_time deadline)
     return wake == WAKE_SIGNALLED;
 }
 
-static void describe_waiter(const struct point *point, uint64_t option, struct text *out)
-{
-    text_format(out, "wake %s", task_in_queue(list_at(point->context, option))->actor.name->text);
-}
-
-/* Finding a waiter takes time in proportion to its place. So in a crowd a search mostly wakes one
- * near the front, and any other so seldom that the mean cost is constant. */
-static uint64_t sample_crowd(const struct point *point, uint64_t bits)
-{
-    const bool is_far = hash_below(hash_mix(bits), point->option_count) < NEAR_WAITERS;
-    return hash_below(bits, is_far ? point->option_count : NEAR_WAITERS);
-}
-
 void lock_wake_one(struct lock *lock)
 {
-    uint64_t option = 0;
     if (lock->waiters.count == 0) {
         return;
     }
-    if (lock->waiters.count > 1) {
-        struct name *name = name_around("", run.actor, " wakes");
-        const bool is_crowd = lock->waiters.count > NEAR_WAITERS;
-        option = decide(&(struct point){.kind = DECISION_ORDER,
-                                        .option_count = lock->waiters.count,
-                                        .name = name,
-                                        .site = run.site,
-                                        .occurrence = ++name->decisions,
-                                        .describe = describe_waiter,
-                                        .sample = is_crowd ? sample_crowd : NULL,
-                                        .context = &lock->waiters});
-    }
-    bt_task *task = task_in_queue(list_at(&lock->waiters, option));
+    bt_task *task = waiter_pick(&lock->waiters, NULL, run.actor, " wakes", run.site);
     task->wake_data = lock;
     task->on_next_stop = pass_on_wake;
     task_wake(task);

@@ -1,10 +1,10 @@
 #include "engine/kernel/preempt.h"
 
-#include "engine/core/decide.h"
 #include "engine/core/idle.h"
 #include "engine/core/laps.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
+#include "engine/models/faults/binary_fault.h"
 
 #include <inttypes.h>
 
@@ -92,29 +92,14 @@ void preempt(void)
     }
 }
 
-static void describe_stall(const struct point *point, uint64_t option, struct text *out)
-{
-    (void)point;
-    text_append(out, option == 0 ? "none" : "stall all threads");
-}
-
-/* Each run has a rate of its own, from one tick in 2 to one in 128. Some have one in 8,192, which
- * is none in a short run, and spares a long one from working its way to every alarm. */
-static uint64_t sample_stall(const struct point *point, uint64_t bits)
-{
-    (void)point;
-    if (job.rates.is_set[RATE_STALL]) {
-        return decide_chance(bits, job.rates.of[RATE_STALL]);
-    }
-    const uint64_t halvings = hash_below(hash_mix(~run.search_seed), 10);
-    return bits >> (halvings >= 3 ? 66 - halvings : 51) == 0;
-}
-
-static enum rate rate_of_stall(const struct point *point, uint64_t option)
-{
-    (void)point, (void)option;
-    return RATE_STALL;
-}
+/* A quiet run has so few stalls that a short one has none, and a long one is still spared from
+ * working its way to every alarm. */
+static const struct binary_fault stall = {OPTION_NONE,
+                                          {OPTION_STALL, "all threads"},
+                                          RATE_STALL,
+                                          .swarm = {"thread stall", .one_in_min = 2,
+                                                    .one_in_max = 128, .quiet_percent = 30,
+                                                    .quiet_divisor = 512}};
 
 static void offer_stall(void)
 {
@@ -130,13 +115,8 @@ static void offer_stall(void)
                          "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
                          limits.of[LIMIT_STALL_MS]);
         }
-    } else if (decide(&(struct point){.kind = DECISION_FAULT,
-                                      .option_count = 2,
-                                      .name = name_around("clock after ", run.actor, ""),
-                                      .occurrence = run.occurrence,
-                                      .describe = describe_stall,
-                                      .sample = sample_stall,
-                                      .rate_of = rate_of_stall}) == 1) {
+    } else if (binary_fault_strikes(&stall, name_around("clock after ", run.actor, ""),
+                                    run.occurrence, SITE_NONE)) {
         EMIT_NOTE("the clock leaps by %s: all threads stall", scratch_time(duration));
         time_stalled += duration;
         run.unoffered_faults |= rate_bit(RATE_STALL);

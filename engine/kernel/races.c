@@ -63,7 +63,7 @@ static void show_write(void)
     }
 }
 
-static void tell(enum access access, const void *address, size_t size)
+static void emit_access(enum access access, const void *address, size_t size)
 {
     show_write();
     if (access == ACCESS_WRITE) {
@@ -98,7 +98,7 @@ static inline void meet(bt_site site, enum access access, const volatile void *p
         preempt_note(address, access != ACCESS_WRITE,
                      access == ACCESS_WRITE ? 0 : value_at(address, size));
         if (emit_is_on() && run.node->task_count > 1 && !run.is_in_grace) {
-            tell(access, address, size);
+            emit_access(access, address, size);
         }
     }
 }

@@ -175,7 +175,7 @@ struct record {
             uint64_t rival_is_unknown; /* which name PIN_UNKNOWN is about */
         } fate;
         /* With a rival_occurrence of 0: name#occurrence(.part) takes the option that matches the
-         * value (option_matches). Among equal options it takes `pick` if that is one of them, else
+         * value (option_is). Among equal options it takes `pick` if that is one of them, else
          * the first. Otherwise: name#occurrence runs before rival#rival_occurrence. When the rival
          * is about to run, the first of its pins not yet followed runs its own actor instead, or
          * holds the rival back until that can be done. */

@@ -32,11 +32,8 @@ static void describe(const struct point *point, struct text *out)
         text_append(out, ", which holds ");
         point->describe_buffer(point, out);
     }
-    for (uint64_t option = 0; option < point->option_count && option < OPTIONS_SHOWN; option++) {
-        text_append(out, option == 0 ? ": " : "; ");
-        point_describe(point, option, out);
-    }
-    text_append(out, point->option_count > OPTIONS_SHOWN ? "; ..." : "");
+    text_append(out, ": ");
+    point_list_options(point, OPTIONS_SHOWN, out);
 }
 
 static void press_suspicion(void)

@@ -74,8 +74,9 @@ static uint64_t pick(const struct point *point)
     return frame->pick;
 }
 
-static bool has_more(void)
+static bool end_run(const struct run_end *result)
 {
+    (void)result;
     if (search.depth != depth_of_run) {
         job_die_overwritten();
     }
@@ -104,4 +105,4 @@ const struct strategy_ops exhaustive_strategy = {.load_state = load_state,
                                                  .save_state = save_state,
                                                  .begin_run = begin_run,
                                                  .pick = pick,
-                                                 .has_more = has_more};
+                                                 .end_run = end_run};

@@ -1,39 +1,14 @@
 /* Seeded search. A run's picks are a function of its search seed alone. */
-#include "engine/base/map.h"
 #include "engine/core/job.h"
 #include "engine/search/strategies.h"
-#include "engine/search/tactics.h"
+#include "engine/search/tactic.h"
 
 static struct {
-    uint64_t draws;
     tactic_pick pick_actor; /* NULL until the run's first decision */
     /* One in this many batches, snapshots and orders is picked at random, and the rest are plain.
      */
     uint64_t rarity;
-    struct map classes; /* by role */
 } fuzz;
-
-uint64_t tactic_bits(void)
-{
-    return hash_at(run.search_seed, ++fuzz.draws);
-}
-
-uint64_t tactic_scale(unsigned least, unsigned most)
-{
-    return UINT64_C(1) << (least + hash_below(tactic_bits(), most - least + 1));
-}
-
-/* A class takes the key of its first member's name, since an address differs from build to build.
- */
-uint64_t tactic_class_of(const struct actor *actor)
-{
-    uint64_t key = actor->role == 0 ? actor->name->key : map_get(&fuzz.classes, actor->role).number;
-    if (key == 0) {
-        key = actor->name->key | 1;
-        map_put(&fuzz.classes, actor->role, MAP_NUMBER(key));
-    }
-    return key;
-}
 
 static uint64_t pick_uniformly(uint64_t count)
 {
@@ -78,9 +53,10 @@ static uint64_t pick(const struct point *point)
     return point->kind == DECISION_SCHEDULE ? fuzz.pick_actor(point->option_count) : pick_at(point);
 }
 
-static bool has_more(void)
+static bool end_run(const struct run_end *result)
 {
+    (void)result;
     return true;
 }
 
-const struct strategy_ops fuzz_strategy = {.pick = pick, .has_more = has_more};
+const struct strategy_ops fuzz_strategy = {.pick = pick, .end_run = end_run};

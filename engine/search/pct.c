@@ -7,7 +7,7 @@
  * keeps a spinner from starving the task that it waits for. */
 #include "engine/base/list.h"
 #include "engine/base/map.h"
-#include "engine/search/tactics.h"
+#include "engine/search/tactic.h"
 
 enum {
     DEMOTIONS_MAX = 4

@@ -1,4 +1,4 @@
-/* A way of timing faults for a fuzz: lie low for a while, then strike at the next unusual tick.
+/* A way of timing faults for a fuzz: pause for a while, then strike at the next unusual tick.
  *
  * Most ticks of a cluster are heartbeats, and faults at a fixed rate a tick fall among them, often
  * so close together that nothing happens between. Deep bugs need several faults that each interrupt
@@ -8,7 +8,8 @@
 #include "engine/core/name.h"
 
 /* `window` is how long faults are on offer. */
-void rare_event_begin(uint64_t seed, bt_time window);
-/* Whether to strike now. To be called after every tick, with the name of its fault point. */
+void rare_event_begin(bt_time window);
+/* Whether to strike now. Call it after every tick, with the name of that tick's fault point. */
 bool rare_event_is_due(struct name *point, uint64_t bits);
-void rare_event_skip(uint64_t bits);
+/* Holds off the next strike for a random time. */
+void rare_event_pause(uint64_t bits);

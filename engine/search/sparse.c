@@ -1,6 +1,6 @@
 /* The plain schedule, with a departure now and then. Most bugs need only a few (Musuvathi and
  * Qadeer, "Iterative Context Bounding", 2007). */
-#include "engine/search/tactics.h"
+#include "engine/search/tactic.h"
 
 enum {
     /* Looking through the ready set for classes stops here, to bound the cost of a tick. */

@@ -1,6 +1,6 @@
 /* Uniform, except that one task, or one link's messages of one label, is kept waiting for a long
  * stretch. Under uniform picks the chance of such a delay halves with every tick of it. */
-#include "engine/search/tactics.h"
+#include "engine/search/tactic.h"
 
 enum {
     TRIES_MAX = 8

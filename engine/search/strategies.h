@@ -7,5 +7,5 @@ extern const struct strategy_ops plain_strategy, deterministic_strategy, exhaust
     fuzz_strategy;
 
 /* Roughly how many runs the whole exhaustive search will take, judging by those so far. Ask
- * after a run and before has_more. */
+ * after a run and before end_run. */
 double exhaustive_estimate(uint64_t runs);

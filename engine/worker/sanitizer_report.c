@@ -33,7 +33,7 @@ static void become_printer(long file)
 }
 
 /* Some lines begin "==PID==", which would make two recordings differ. */
-static void tell_lines(const char *text, const char *end)
+static void emit_lines(const char *text, const char *end)
 {
     for (const char *next = text; text < end; text = next) {
         const char *newline = memchr(text, '\n', (size_t)(end - text));
@@ -66,7 +66,7 @@ static bool fork_printer(void)
     const long size = system_call(SYS_lseek, file, 0, SEEK_END, 0, 0, 0);
     const long text = system_call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
     if (text > 0) {
-        tell_lines((const char *)text, (const char *)text + size);
+        emit_lines((const char *)text, (const char *)text + size);
         system_call(SYS_munmap, text, size, 0, 0, 0, 0);
     }
     system_call(SYS_close, file, 0, 0, 0, 0, 0);

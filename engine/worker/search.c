@@ -160,7 +160,7 @@ static const struct run_end *run_once(void)
     progress->gave_up = search.gave_up =
         (job.flags & JOB_GIVES_UP) != 0 && (progress->gaps != 0 || looks_too_large());
     progress->has_more = search.has_more =
-        search.strategy->has_more != NULL && search.strategy->has_more();
+        search.strategy->end_run != NULL && search.strategy->end_run(ending);
     return ending;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
+#include "engine/search/swarm.h"
 
 #include <errno.h>
 
@@ -29,18 +30,20 @@ static enum disk_fault disk_fault_at(const struct point *point, uint64_t option)
     return option == 0 ? DISK_FAULT_NONE : (enum disk_fault)(offered & -offered);
 }
 
-static void describe(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    static const char *const texts[] = {[DISK_FAULT_NONE] = "none",
-                                        [DISK_FAULT_POWER] = "crash ",
-                                        [DISK_FAULT_IO] = "fail EIO",
-                                        [DISK_FAULT_FULL] = "fail ENOSPC",
-                                        [DISK_FAULT_SHORT_WRITE] = "write half",
-                                        [DISK_FAULT_SHORT_READ] = "read half",
-                                        [DISK_FAULT_KILL] = "kill "};
+    static const struct decision_option options[] = {
+        [DISK_FAULT_NONE] = {OPTION_NONE, ""},
+        [DISK_FAULT_POWER] = {OPTION_CRASH, NULL},
+        [DISK_FAULT_IO] = {OPTION_FAIL, "EIO"},
+        [DISK_FAULT_FULL] = {OPTION_FAIL, "ENOSPC"},
+        [DISK_FAULT_SHORT_WRITE] = {OPTION_WRITE, "half"},
+        [DISK_FAULT_SHORT_READ] = {OPTION_READ, "half"},
+        [DISK_FAULT_KILL] = {OPTION_KILL, NULL},
+    };
     const enum disk_fault fault = disk_fault_at(point, option);
-    text_append(out, texts[fault]);
-    text_append(out, (fault & DISK_FAULT_FATAL) != 0 ? run.node->name : "");
+    text_append(operand, (fault & DISK_FAULT_FATAL) != 0 ? run.node->name : options[fault].operand);
+    return options[fault].verb;
 }
 
 static enum rate rate_of_option(const struct point *point, uint64_t option)
@@ -51,28 +54,23 @@ static enum rate rate_of_option(const struct point *point, uint64_t option)
     return (fault & DISK_FAULT_FATAL) != 0 ? rates[fault] : RATE_DISK_ERROR;
 }
 
-/* A test may make five file calls or fifty thousand, so each run gives each mishap a rate of its
- * own: from one call in 4 to one in 512, and now and then far less. */
-static uint64_t chance_of(const struct point *point, uint64_t option)
+static double chance_of(const struct point *point, uint64_t option)
 {
+    static const struct swarm_rate per_call = {"disk fault", .one_in_min = 4, .one_in_max = 512,
+                                               .quiet_percent = 12, .quiet_divisor = 256};
     const enum rate rate = rate_of_option(point, option);
-    if (job.rates.is_set[rate]) {
-        const int sharers = rate != RATE_DISK_ERROR
-                                ? 1
-                                : __builtin_popcount(*(const unsigned *)point->context &
-                                                     ~(unsigned)DISK_FAULT_FATAL);
-        return (uint64_t)(job.rates.of[rate] * 0x1.fffffffffffffp63 / sharers);
+    if (!job.rates.is_set[rate]) {
+        return faults_are_warming_up() ? 0 : swarm_draw(&per_call, disk_fault_at(point, option));
     }
-    const uint64_t swarm_rate =
-        hash_at(run.search_seed ^ HASH_GOLDEN, disk_fault_at(point, option));
-    const uint64_t halvings = hash_below(swarm_rate, 8) + (swarm_rate % 8 == 0 ? 8 : 0);
-    return faults_are_warming_up() ? 0 : UINT64_MAX / 4 >> halvings;
+    /* The errors that this call can have share one rate. */
+    const unsigned errors = *(const unsigned *)point->context & ~(unsigned)DISK_FAULT_FATAL;
+    return job.rates.of[rate] / (rate == RATE_DISK_ERROR ? __builtin_popcount(errors) : 1);
 }
 
 static uint64_t sample(const struct point *point, uint64_t bits)
 {
     for (uint64_t option = 1; option < point->option_count; option++) {
-        const uint64_t rate = chance_of(point, option);
+        const uint64_t rate = swarm_threshold(chance_of(point, option));
         if (bits < rate) {
             return option;
         }
@@ -141,6 +139,6 @@ struct name *disk_fault_loss_name(const struct disk *disk, const char *label)
 bool disk_fault_harms(const struct disk *disk, uint64_t kind, uint64_t count, uint64_t bits)
 {
     const uint64_t one_in[] = {1, 2, 2, count + 1, count + 1, UINT64_MAX};
-    const uint64_t swarm_rate = hash_at(hash_at(run.search_seed, disk->device), kind);
-    return hash_below(bits, one_in[hash_below(swarm_rate, ARRAY_LENGTH(one_in))]) == 0;
+    const uint64_t severity = swarm_bits("power loss", hash_at(kind, disk->device));
+    return hash_below(bits, one_in[hash_below(severity, ARRAY_LENGTH(one_in))]) == 0;
 }

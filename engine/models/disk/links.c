@@ -121,18 +121,19 @@ void links_sync(struct disk *disk, const struct inode *directory)
     disk->unsynced.count = count;
 }
 
-static void describe_change(const struct link_change *change, bool is_undone, struct text *out)
+static void describe_change(const struct link_change *change, struct text *out)
 {
-    text_format(out, "%s %s %s", is_undone ? "undo" : "keep", change->call,
+    text_format(out, "%s %s", change->call,
                 change->from != NULL ? change->from_label : change->to_label);
     if (change->from != NULL && change->to != NULL) {
         text_format(out, " to %s", change->to_label);
     }
 }
 
-static void describe(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    describe_change(point->context, option == 1, out);
+    describe_change(point->context, operand);
+    return option == 0 ? OPTION_KEEP : OPTION_UNDO;
 }
 
 static uint64_t sample(const struct point *point, uint64_t bits)
@@ -153,11 +154,11 @@ static bool decide_to_undo(const struct link_change *change)
                                   .context = change}) == 1;
 }
 
-static void tell_of_forced_undoing(const struct link_change *change)
+static void emit_forced_undoing(const struct link_change *change)
 {
     struct text *text = scratch_text();
-    describe_change(change, true, text);
-    EMIT_NOTE("%s, which built on an undone change", text->bytes);
+    describe_change(change, text);
+    EMIT_NOTE("undo %s, which built on an undone change", text->bytes);
 }
 
 void links_lose_power(struct disk *disk)
@@ -169,7 +170,7 @@ void links_lose_power(struct disk *disk)
         const bool is_forced = shares_a_mark(change) || (lacks_any && builds_on_all(change)) ||
                                (lacks_directory && builds_on_directories(change));
         if (is_forced && emit_is_on()) {
-            tell_of_forced_undoing(change);
+            emit_forced_undoing(change);
         }
         if (is_forced || decide_to_undo(change)) {
             leave_marks(change);

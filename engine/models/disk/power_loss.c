@@ -84,25 +84,26 @@ static void keep_sector(struct recovery *recovery, uint64_t sector)
                   end - start);
 }
 
-static void describe_fate(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_fate(const struct point *point, uint64_t option,
+                                      struct text *operand)
 {
-    static const char *const verbs[] = {"keep", "lose", "tear"};
+    static const enum option_verb verbs[] = {OPTION_KEEP, OPTION_LOSE, OPTION_TEAR};
     const struct recovery *recovery = point->context;
     const struct write *write = recovery->write;
     if (write->is_resize) {
-        text_format(out, "%s truncate %s to %" PRIu64, option == FATE_KEPT ? "keep" : "undo",
-                    write->label, write->offset);
-        return;
+        text_format(operand, "truncate %s to %" PRIu64, write->label, write->offset);
+        return option == FATE_KEPT ? OPTION_KEEP : OPTION_UNDO;
     }
     const uint64_t fate = recovery->open.count == 0 ? FATE_LOST : MIN(option, FATE_TORN);
-    text_format(out, "%s write %s %" PRIu64 "..%" PRIu64, verbs[fate], write->label, write->offset,
+    text_format(operand, "write %s %" PRIu64 "..%" PRIu64, write->label, write->offset,
                 end_of(write));
     if (fate == FATE_TORN) {
         const uint64_t boundary = recovery->open.items[1 + (option - FATE_TORN) / 2] * SECTOR_BYTES;
         const bool keeps_start = option % 2 == 0;
-        text_format(out, ", keeping %" PRIu64 "..%" PRIu64, keeps_start ? write->offset : boundary,
-                    keeps_start ? boundary : end_of(write));
+        text_format(operand, ", keeping %" PRIu64 "..%" PRIu64,
+                    keeps_start ? write->offset : boundary, keeps_start ? boundary : end_of(write));
     }
+    return verbs[fate];
 }
 
 static uint64_t sample_fate(const struct point *point, uint64_t bits)
@@ -117,15 +118,17 @@ static uint64_t sample_fate(const struct point *point, uint64_t bits)
                : FATE_TORN + hash_below(more_bits, point->option_count - FATE_TORN);
 }
 
-static void describe_tear(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_tear(const struct point *point, uint64_t option,
+                                      struct text *operand)
 {
     const struct recovery *recovery = point->context;
     if (option == 0) {
-        text_format(out, "%s the rest", recovery->keeps_next ? "keep" : "lose");
-    } else {
-        text_format(out, "%s from %" PRIu64, recovery->keeps_next ? "lose" : "keep",
-                    recovery->open.items[recovery->next + option] * SECTOR_BYTES);
+        text_append(operand, "the rest");
+        return recovery->keeps_next ? OPTION_KEEP : OPTION_LOSE;
     }
+    text_format(operand, "from %" PRIu64,
+                recovery->open.items[recovery->next + option] * SECTOR_BYTES);
+    return recovery->keeps_next ? OPTION_LOSE : OPTION_KEEP;
 }
 
 static uint64_t sample_tear(const struct point *point, uint64_t bits)
@@ -135,12 +138,17 @@ static uint64_t sample_tear(const struct point *point, uint64_t bits)
     return bits % 2 == 0 ? 0 : 1 + hash_below(bits, reach);
 }
 
-static void describe_size(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_size(const struct point *point, uint64_t option,
+                                      struct text *operand)
 {
     const struct recovery *recovery = point->context;
-    text_format(out, option == 0 ? "end %s at %" PRIu64 : "pad %s with zeroes to %" PRIu64,
-                recovery->write->label,
-                option == 0 ? recovery->inode->content.size : end_of(recovery->write));
+    const struct write *write = recovery->write;
+    if (option == 0) {
+        text_format(operand, "%s at %" PRIu64, write->label, recovery->inode->content.size);
+        return OPTION_END;
+    }
+    text_format(operand, "%s with zeroes to %" PRIu64, write->label, end_of(write));
+    return OPTION_PAD;
 }
 
 static uint64_t sample_size(const struct point *point, uint64_t bits)

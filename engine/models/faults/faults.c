@@ -8,9 +8,12 @@
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/models/faults/binary_fault.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
 #include "engine/search/rare_event_faults.h"
+
+#include <sys/param.h>
 
 enum fault {
     FAULT_NONE,
@@ -114,93 +117,103 @@ static enum fault split(uint64_t *option)
 
 static struct host *target_of(enum fault fault, uint64_t option)
 {
-    return fault == FAULT_RESTART   ? host_at(HOST_CRASHED, option)
-           : fault == FAULT_ISOLATE ? hosts.items[option]
-                                    : host_at(HOST_UP, option);
+    if (fault == FAULT_ISOLATE) {
+        return hosts.items[option];
+    }
+    return host_at(fault == FAULT_RESTART ? HOST_CRASHED : HOST_UP, option);
 }
 
-static void describe(const struct point *point, uint64_t option, struct text *out)
+static const struct {
+    enum option_verb verb;
+    enum rate rate;
+} kinds[FAULT_COUNT] = {
+    [FAULT_NONE] = {.verb = OPTION_NONE},
+    [FAULT_CRASH] = {OPTION_CRASH, RATE_CRASH},
+    [FAULT_RESTART] = {OPTION_RESTART, RATE_RESTART},
+    [FAULT_ISOLATE] = {OPTION_ISOLATE, RATE_PARTITION},
+    [FAULT_HEAL] = {OPTION_HEAL, RATE_HEAL},
+    [FAULT_STALL_ACTOR] = {OPTION_STALL, RATE_STALL},
+    [FAULT_STALL_NODE] = {OPTION_STALL, RATE_STALL},
+    [FAULT_KILL] = {OPTION_KILL, RATE_KILL},
+};
+
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    static const char *const verbs[FAULT_COUNT] = {"none", "crash ", "restart ",    "isolate ",
-                                                   "heal", "stall ", "stall node ", "kill "};
     (void)point;
     const enum fault fault = split(&option);
-    text_append(out, verbs[fault]);
     if (fault == FAULT_STALL_ACTOR) {
-        text_append(out, scheduler_ready_at(option)->name->text);
+        text_append(operand, scheduler_ready_at(option)->name->text);
     } else if (fault != FAULT_NONE && fault != FAULT_HEAL) {
-        text_append(out, target_of(fault, option)->node->name);
+        text_append(operand, fault == FAULT_STALL_NODE ? OPTION_NODE_PREFIX : "");
+        text_append(operand, target_of(fault, option)->node->name);
     }
+    return kinds[fault].verb;
 }
-
-static const enum rate rate_of[FAULT_COUNT] = {
-    [FAULT_CRASH] = RATE_CRASH, [FAULT_RESTART] = RATE_RESTART,   [FAULT_ISOLATE] = RATE_PARTITION,
-    [FAULT_HEAL] = RATE_HEAL,   [FAULT_STALL_ACTOR] = RATE_STALL, [FAULT_STALL_NODE] = RATE_STALL,
-    [FAULT_KILL] = RATE_KILL};
 
 static enum rate rate_of_option(const struct point *point, uint64_t option)
 {
     (void)point;
-    return rate_of[split(&option)];
+    return kinds[split(&option)].rate;
 }
 
-/* A tick has one fault at most, so if the rates that the job sets add up to more than that, they
- * are scaled down. Drawn rates fit into the room that is left. Returns whether it sets any. */
-static bool impose_rates(void)
+static double draw_chance(enum fault fault)
 {
-    double shares[FAULT_COUNT] = {0};
+    static const struct swarm_rate per_tick = {"cluster fault", .one_in_min = 12,
+                                               .one_in_max = 6144, .quiet_percent = 12,
+                                               .quiet_divisor = 1024};
+    /* A third of the runs restart a node within a few ticks, while what it was doing is still
+     * under way on the others. */
+    if (fault == FAULT_RESTART && hash_below(swarm_bits("prompt restart", 0), 3) == 0) {
+        return 0.5;
+    }
+    return swarm_draw(&per_tick, fault);
+}
+
+/* A tick has one fault at most. So if the rates that the job sets add up to more than that they are
+ * scaled down, and drawn rates are scaled into the room that is left. Returns whether any is set.
+ */
+static bool choose_rates(void)
+{
+    double chances[FAULT_COUNT] = {0};
     double set = 0;
     double drawn = 0;
     bool is_any_set = false;
     for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
-        const enum rate rate = rate_of[fault];
-        const bool is_set = job.rates.is_set[rate];
-        shares[fault] = is_set ? job.rates.of[rate] / (rate == RATE_STALL ? 2 : 1)
-                               : (double)faults.rates[fault] * 0x1p-64;
-        *(is_set ? &set : &drawn) += shares[fault];
-        is_any_set = is_any_set || is_set;
+        const enum rate rate = kinds[fault].rate;
+        if (job.rates.is_set[rate]) {
+            /* Two kinds share the rate of stalls. */
+            set += chances[fault] = job.rates.of[rate] / (rate == RATE_STALL ? 2 : 1);
+            is_any_set = true;
+        } else {
+            drawn += chances[fault] = draw_chance(fault);
+        }
     }
-    if (!is_any_set) {
-        return false;
-    }
-    const double set_scale = set > 1 ? 1 / set : 1;
-    const double drawn_scale = set >= 1 ? 0 : set + drawn > 1 ? (1 - set) / drawn : 1;
+    const double set_scale = 1 / MAX(set, 1);
+    const double room = 1 - MIN(set, 1);
+    const double drawn_scale = drawn > room ? room / drawn : 1;
     faults.total_rate = 0;
     for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
-        const double scale = job.rates.is_set[rate_of[fault]] ? set_scale : drawn_scale;
-        /* A little under 2^64, so that rounding cannot overflow the total. */
-        faults.rates[fault] = (uint64_t)(shares[fault] * scale * 0x1.ffffffffffp63);
+        const double scale = job.rates.is_set[kinds[fault].rate] ? set_scale : drawn_scale;
+        faults.rates[fault] = swarm_threshold(chances[fault] * scale);
         faults.total_rate += faults.rates[fault];
     }
-    return true;
+    return is_any_set;
 }
 
-/* No single rate suits both a test of ten ticks and one of a million, so each run gives each kind a
- * rate of its own: from one tick in 12 to one in 6,000, and now and then far less. High rates spend
- * the budget at once, so half the runs begin with a calm. And a third restart a node within a few
- * ticks, while what it was doing is still under way on the others. */
-static void draw_swarm_rates(void)
+/* High rates spend the offer at once. So when it has a deadline, half the runs begin with a warm-up
+ * that has no faults, and half aim their faults at rare events. */
+static void plan_sampling(void)
 {
-    const uint64_t seed = hash_mix(~run.search_seed);
-    faults.total_rate = 0;
-    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
-        const uint64_t bits = hash_at(seed, fault);
-        const uint64_t halvings = hash_below(bits, 10) + (bits % 8 == 0 ? 10 : 0);
-        const bool is_prompt = fault == FAULT_RESTART && hash_mix(bits) % 3 == 0;
-        faults.rates[fault] = is_prompt ? UINT64_MAX / 2 : UINT64_MAX / 12 >> halvings;
-        faults.total_rate += faults.rates[fault];
-    }
-    const bool has_set_rates = impose_rates();
-    const uint64_t bits = hash_at(seed, FAULT_NONE);
-    const bool has_warm_up = faults.left.until > run.now && bits % 2 == 0;
-    faults.warm_up_until =
-        has_warm_up ? run.now + (bt_time)hash_below(bits, (uint64_t)(faults.left.until - run.now))
-                    : 0;
-    const uint64_t rare_event_seed = hash_at(seed, FAULT_COUNT);
+    const bool has_set_rates = choose_rates();
+    const bt_time window = faults.left.until - run.now;
+    const uint64_t warm_up = swarm_bits("warm-up", 0);
+    faults.warm_up_until = window > 0 && warm_up % 2 == 0
+                               ? run.now + (bt_time)hash_below(warm_up, (uint64_t)window)
+                               : 0;
     faults.aims_at_rare_events =
-        !has_set_rates && faults.left.until > run.now && rare_event_seed % 2 == 0;
+        !has_set_rates && window > 0 && swarm_bits("aim at rare events", 0) % 2 == 0;
     if (faults.aims_at_rare_events) {
-        rare_event_begin(rare_event_seed, faults.left.until - run.now);
+        rare_event_begin(window);
     }
 }
 
@@ -244,7 +257,7 @@ static uint64_t sample_at_rare_event(const struct point *point, uint64_t bits)
         first += faults.option_counts[fault];
     }
     if (fault != FAULT_RESTART && fault != FAULT_HEAL) {
-        rare_event_skip(hash_at(bits, 2));
+        rare_event_pause(hash_at(bits, 2));
     }
     return first + sample_target(fault, true, hash_at(bits, 3));
 }
@@ -264,7 +277,7 @@ static uint64_t sample(const struct point *point, uint64_t bits)
         bits -= faults.rates[fault];
         first += faults.option_counts[fault];
     }
-    if (faults_are_warming_up() && !job.rates.is_set[rate_of[fault]]) {
+    if (faults_are_warming_up() && !job.rates.is_set[kinds[fault].rate]) {
         return 0;
     }
     /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
@@ -275,17 +288,18 @@ static uint64_t sample(const struct point *point, uint64_t bits)
                : first + sample_target(fault, more_bits % 2 == 0, more_bits);
 }
 
-static void describe_side(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_side(const struct point *point, uint64_t option,
+                                      struct text *operand)
 {
-    text_format(out, "%s %s", option == 0 ? "leave" : "take",
-                ((const bt_node *)point->context)->name);
+    text_append(operand, ((const bt_node *)point->context)->name);
+    return option == 0 ? OPTION_LEAVE : OPTION_TAKE;
 }
 
-/* Small minorities are the likelier, as they are in practice. An ambush mostly cuts off one node.
- */
+/* Small minorities are the likelier, as they are in practice. A partition that is aimed at a rare
+ * event mostly cuts off one node. */
 static uint64_t sample_side(const struct point *point, uint64_t bits)
 {
-    const uint64_t shape = hash_at(run.search_seed, point->occurrence);
+    const uint64_t shape = swarm_bits("partition shape", point->occurrence);
     const bool is_alone = faults.aims_at_rare_events && shape % 4 != 0;
     return !is_alone && hash_below(bits, 2 + hash_below(shape, hosts.count)) == 0;
 }
@@ -349,24 +363,6 @@ static void stall_actor(struct actor *actor)
     clock_set(&stall->alarm, clock_after(duration), end_stall);
 }
 
-static void describe_return(const struct point *point, uint64_t option, struct text *out)
-{
-    text_format(out, option == 0 ? "none" : "restart %s", ((const bt_node *)point->context)->name);
-}
-
-static uint64_t sample_return(const struct point *point, uint64_t bits)
-{
-    (void)point;
-    return job.rates.is_set[RATE_RESTART] ? decide_chance(bits, job.rates.of[RATE_RESTART])
-                                          : bits % 2;
-}
-
-static enum rate rate_of_return(const struct point *point, uint64_t option)
-{
-    (void)point, (void)option;
-    return RATE_RESTART;
-}
-
 /* A restart is an option after the next tick. But if only the body can have that tick, it may be
  * the run's last, so the node gets its chance now. */
 static void offer_return(struct host *host)
@@ -376,15 +372,12 @@ static void offer_return(struct host *host)
         return;
     }
     struct name *name = name_around("", host->name, " down");
-    if (decide(&(struct point){.kind = DECISION_FAULT,
-                               .option_count = 2,
-                               .name = name,
-                               .site = faults.site,
-                               .occurrence = ++name->decisions,
-                               .describe = describe_return,
-                               .sample = sample_return,
-                               .rate_of = rate_of_return,
-                               .context = host->node}) == 1) {
+    const struct binary_fault restart = {
+        OPTION_NONE,
+        {OPTION_RESTART, host->node->name},
+        RATE_RESTART,
+        .swarm = {"last restart", .one_in_min = 2, .one_in_max = 2}};
+    if (binary_fault_strikes(&restart, name, ++name->decisions, faults.site)) {
         host_restart(host);
     }
 }
@@ -513,7 +506,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
     faults.site = site;
     faults.is_open = true;
     run.offers_stalls |= offer.stall_max > 0;
-    draw_swarm_rates();
+    plan_sampling();
     clock_cancel(&faults.deadline);
     clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
 }

@@ -1,10 +1,10 @@
 #include "engine/models/network/inbox.h"
 
 #include "engine/base/map.h"
-#include "engine/core/decide.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
+#include "engine/core/waiter.h"
 #include "engine/platform/arena.h"
 
 static struct map mailboxes;
@@ -69,41 +69,6 @@ void inbox_empty(struct host *host)
     }
 }
 
-/* Those that wait for the label come before those that wait for anything. */
-static bt_task *receiver_at(const struct route *route, uint64_t option)
-{
-    const struct list *particular = &route->mailbox->receivers;
-    return task_in_queue(option < particular->count
-                             ? list_at(particular, option)
-                             : list_at(&route->to->receivers, option - particular->count));
-}
-
-static void describe_receiver(const struct point *point, uint64_t option, struct text *out)
-{
-    text_format(out, "wake %s", receiver_at(point->context, option)->actor.name->text);
-}
-
-/* Finding a receiver takes a step for each one before it, so a long queue is mostly served from
- * near its front. */
-static uint64_t sample_receiver(const struct point *point, uint64_t bits)
-{
-    const uint64_t near = 16;
-    const bool is_any = hash_below(hash_mix(bits), point->option_count) < near;
-    return hash_below(bits, is_any ? point->option_count : near);
-}
-
-static uint64_t decide_receiver(const struct route *route, size_t count)
-{
-    struct name *name = name_around("", route->to->name, " inbox");
-    return decide(&(struct point){.kind = DECISION_ORDER,
-                                  .option_count = count,
-                                  .name = name,
-                                  .occurrence = ++name->decisions,
-                                  .describe = describe_receiver,
-                                  .sample = sample_receiver,
-                                  .context = route});
-}
-
 /* Keeps the order of landing, which only a message that was given back can be out of. */
 static void keep(struct list *list, struct message *message, size_t link_offset)
 {
@@ -131,10 +96,9 @@ void inbox_deliver(struct message *message)
 {
     const struct route *route = message->route;
     struct host *host = route->to;
-    const size_t receiver_count = route->mailbox->receivers.count + host->receivers.count;
-    if (receiver_count > 0) {
-        bt_task *task =
-            receiver_at(route, receiver_count == 1 ? 0 : decide_receiver(route, receiver_count));
+    const struct list *for_label = &route->mailbox->receivers;
+    if (for_label->count + host->receivers.count > 0) {
+        bt_task *task = waiter_pick(for_label, &host->receivers, host->name, " inbox", SITE_NONE);
         /* Among thousands of tasks, one that has waited its turn has left the cache. */
         __builtin_prefetch(task->actor.context);
         __builtin_prefetch((void *)((uintptr_t)task->actor.context + 128));

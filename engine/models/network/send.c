@@ -38,10 +38,12 @@ static enum fate fate_at(const struct link_settings *settings, uint64_t option)
     return option == 1 && settings->drop_rate == 0 ? FATE_DUPLICATE : (enum fate)option;
 }
 
-static void describe_fate(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_fate(const struct point *point, uint64_t option,
+                                      struct text *operand)
 {
-    static const char *const words[] = {"deliver", "drop", "duplicate"};
-    text_append(out, words[fate_at(point->context, option)]);
+    static const enum option_verb verbs[] = {OPTION_DELIVER, OPTION_DROP, OPTION_DUPLICATE};
+    (void)operand;
+    return verbs[fate_at(point->context, option)];
 }
 
 static uint64_t sample_fate(const struct point *point, uint64_t bits)
@@ -86,9 +88,12 @@ static const char *drop_reason(const struct message *message)
     if (link_is_cut(message->route->link)) {
         return "the link is cut";
     }
+    if (to->node->is_down) {
+        return "the node is down";
+    }
     const bool was_due_before =
         message->receiver_changes != to->changes && message->due <= to->changed_at;
-    return to->node->is_down ? "the node is down" : was_due_before ? "the node was down" : NULL;
+    return was_due_before ? "the node was down" : NULL;
 }
 
 static void land(struct actor *actor)

@@ -15,9 +15,9 @@ static void describe_buffer(const struct point *point, struct text *out)
     lanes_print(&((const struct subject *)point->context)->input->lanes, out);
 }
 
-static struct point point_of(struct slice_input *input, enum decision_kind kind,
-                             const struct subject *subject,
-                             void (*describe)(const struct point *, uint64_t, struct text *))
+static struct point
+point_of(struct slice_input *input, enum decision_kind kind, const struct subject *subject,
+         enum option_verb (*describe)(const struct point *, uint64_t, struct text *))
 {
     return (struct point){.kind = kind,
                           .name = input->name,
@@ -30,24 +30,23 @@ static struct point point_of(struct slice_input *input, enum decision_kind kind,
 }
 
 /* Option k leaves the last k items of the lane behind. */
-static void describe_batch(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_batch(const struct point *point, uint64_t option, struct text *out)
 {
     const struct subject *subject = point->context;
     const struct lanes *lanes = &subject->input->lanes;
     const struct item *item = subject->lane == NULL ? NULL : subject->lane->first;
     if (item != NULL && lanes->rule == LANES_PER_ITEM) {
-        text_append(out, option == 0 ? "release " : "hold ");
         value_print(lanes->type, item->value, out);
-        return;
+        return option == 0 ? OPTION_RELEASE : OPTION_HOLD;
     }
     const size_t count = item == NULL ? 0 : subject->lane->count - option;
-    text_append(out, "release ");
     for (size_t at = 0;
          value_print_listed(lanes->type, item == NULL ? NULL : item->value, at, count, out) &&
          item != NULL;
          at++) {
         item = item->next;
     }
+    return OPTION_RELEASE;
 }
 
 /* Sets how many items each lane gives, and returns their sum. */
@@ -75,11 +74,11 @@ static size_t decide_batch(struct slice_input *input, bool must_bring_news)
     return total;
 }
 
-static void describe_order(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_order(const struct point *point, uint64_t option, struct text *out)
 {
     const struct lanes *lanes = &((const struct subject *)point->context)->input->lanes;
-    text_append(out, point->part == 0 ? "next " : "place ");
     value_print(lanes->type, lanes_at(lanes, option)->first->value, out);
+    return point->part == 0 ? OPTION_NEXT : OPTION_PLACE;
 }
 
 static const void *take_in_order(struct slice_input *input, struct point *point)
@@ -133,14 +132,14 @@ static bool release_batch(struct slice_input *input, bool must_bring_news)
 }
 
 /* Option k leaves the last k versions unseen. */
-static void describe_snapshot(const struct point *point, uint64_t option, struct text *out)
+static enum option_verb describe_snapshot(const struct point *point, uint64_t option,
+                                          struct text *out)
 {
     const struct slice_input *input = ((const struct subject *)point->context)->input;
     const struct consumer *consumer = &input->consumer;
-    const bool keeps = option == input->lanes.items.count;
-    text_append(out, keeps ? "keep " : "reveal ");
     value_print(input->lanes.type, consumer->stream->items.items[consumer->place - 1 - option],
                 out);
+    return option == input->lanes.items.count ? OPTION_KEEP : OPTION_REVEAL;
 }
 
 static bool release_snapshot(struct slice_input *input, bool must_bring_news)

@@ -1,18 +1,22 @@
-/* The portfolio behind `fuzz`: ways of scheduling at random, each good at other bugs. A run's seed
- * picks one, and its settings. */
+/* A tactic is one way of scheduling at random, good at its own kind of bug. fuzz.c lets each run's
+ * seed pick one. This is what the tactics share, and each tactic's entry. */
 #pragma once
 
 #include "engine/core/scheduler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 /* The next 64 bits of the run's stream for scheduling. */
 uint64_t tactic_bits(void);
 /* A power of two from 2^least to 2^most, each as likely: for a scale that is not known. */
 uint64_t tactic_scale(unsigned least, unsigned most);
-/* The same for actors that run the same code. */
+/* A key that is the same for actors that run the same code. */
 uint64_t tactic_class_of(const struct actor *actor);
 
-/* Each `begin` returns the function that picks among the given number of ready actors. */
+/* Picks an option of a `schedule` decision among `count` ready actors, two or more. */
 typedef uint64_t (*tactic_pick)(uint64_t count);
+/* Each draws its settings for the run. With `by_class`, actors of one class are treated as one. */
 tactic_pick pct_begin(bool by_class);
 tactic_pick sparse_begin(bool by_class);
 tactic_pick starve_begin(void);

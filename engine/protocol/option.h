@@ -1,0 +1,90 @@
+/* An option of a decision is a verb and an operand: `crash` and "n1", or `reveal` and "2".
+ *
+ * Traces and scripts store an option as its verb's word, a space and its operand. That spelling is
+ * part of their formats and never changes, so it is no place for a message. Code compares verbs by
+ * the enumeration, and never looks for words in text. */
+#pragma once
+
+#include "engine/base/text.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define OPTION_VERBS(X)                                                                            \
+    X(RUN, "run")                                                                                  \
+    X(DRAW, "draw")                                                                                \
+    X(CHOOSE, "choose") X(WAKE, "wake") X(WAIT, "wait") /* streams */                              \
+        X(RELEASE, "release") X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next")  \
+            X(PLACE, "place") /* messages and offered faults */                                    \
+        X(NONE, "none") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver")                \
+            X(DROP, "drop") X(DUPLICATE, "duplicate") X(CRASH, "crash") X(KILL, "kill")            \
+                X(RESTART, "restart") X(ISOLATE, "isolate") X(HEAL, "heal") X(STALL, "stall")      \
+                    X(LEAVE, "leave") X(TAKE, "take") /* the disk */                               \
+        X(READ, "read") X(WRITE, "write") X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo")          \
+            X(END, "end") X(PAD, "pad")
+
+enum option_verb {
+#define OPTION_CONSTANT(name, word) OPTION_##name,
+    OPTION_VERBS(OPTION_CONSTANT) OPTION_VERB_COUNT,
+    OPTION_BARE = OPTION_VERB_COUNT /* a pin or an edit has left out the verb */
+};
+
+#define OPTION_WORD(name, word) word,
+static const char *const option_words[OPTION_VERB_COUNT] = {OPTION_VERBS(OPTION_WORD)};
+
+/* The operand of `stall` begins with this if it names a node, and not an actor. */
+#define OPTION_NODE_PREFIX "node "
+
+struct decision_option {
+    enum option_verb verb;
+    const char *operand; /* "" if the verb takes none */
+};
+
+/* The operand points into `spelling`. */
+static inline struct decision_option option_parse(const char *spelling)
+{
+    const size_t size = strcspn(spelling, " ");
+    for (enum option_verb verb = 0; verb < OPTION_VERB_COUNT; verb++) {
+        if (strncmp(option_words[verb], spelling, size) == 0 && option_words[verb][size] == '\0') {
+            return (struct decision_option){verb, spelling + size + (spelling[size] == ' ')};
+        }
+    }
+    return (struct decision_option){OPTION_BARE, spelling};
+}
+
+static inline void option_spell(struct decision_option option, struct text *out)
+{
+    if (option.verb != OPTION_BARE) {
+        text_append(out, option_words[option.verb]);
+        text_append(out, *option.operand == '\0' ? "" : " ");
+    }
+    text_append(out, option.operand);
+}
+
+/* Whether a pin or an edit that says `wanted` means this option. It may leave out the verb, and a
+ * bare operand may itself begin like a verb, as the option `choose drop` does. */
+static inline bool option_is(struct decision_option option, const char *wanted)
+{
+    const struct decision_option parsed = option_parse(wanted);
+    return (parsed.verb == option.verb && strcmp(parsed.operand, option.operand) == 0) ||
+           (*wanted != '\0' && strcmp(wanted, option.operand) == 0);
+}
+
+/* The name of the node that the option acts on, or NULL. */
+static inline const char *option_node_name(struct decision_option option)
+{
+    const size_t prefix_size = strlen(OPTION_NODE_PREFIX);
+    switch (option.verb) {
+    case OPTION_CRASH:
+    case OPTION_KILL:
+    case OPTION_RESTART:
+    case OPTION_ISOLATE:
+        return *option.operand == '\0' ? NULL : option.operand;
+    case OPTION_STALL:
+        return strncmp(option.operand, OPTION_NODE_PREFIX, prefix_size) == 0
+                   ? option.operand + prefix_size
+                   : NULL;
+    default:
+        return NULL;
+    }
+}
