@@ -4,7 +4,7 @@
 #define TIMING "backtick run \"$PROGRAMS/timing\" "
 
 /* The last trace's events and the changes to its nodes, as "TIME ms  ACTOR  TEXT". */
-static const char *story(void)
+static const char *events(void)
 {
     return shell_expect(0, "backtick show | awk -F '  +' '"
                            "/^tick/ { time = $2; sub(/\\.000/, \"\", time); actor = $3; "
@@ -14,11 +14,11 @@ static const char *story(void)
         .out;
 }
 
-static void expect_story(const char *test, const char *expected)
+static void expect_events(const char *test, const char *expected)
 {
     shell_expect(0, CLUSTER "--test %s --mode plain --record", test);
-    const char *told = story();
-    cr_assert(strcmp(told, expected) == 0, "the story of %s is:\n%s", test, told);
+    const char *shown = events();
+    cr_assert(strcmp(shown, expected) == 0, "the events of %s are:\n%s", test, shown);
 }
 
 Test(cluster, the_tests_that_check_themselves_pass)
@@ -29,49 +29,49 @@ Test(cluster, the_tests_that_check_themselves_pass)
 
 Test(cluster, a_cut_drops_a_message_in_flight)
 {
-    expect_story("cut_in_flight", "0 ms  a/pinger  send ping 1 to b\n"
-                                  "5 ms  test  cut a->b\n"
-                                  "5 ms  test  node a->b: cut since 5.000 ms\n"
-                                  "10 ms  a->b ping  drop ping 1 from a (the link is cut)\n"
-                                  "20 ms  test  heal\n"
-                                  "20 ms  test  node a->b: healthy\n");
+    expect_events("cut_in_flight", "0 ms  a/pinger  send ping 1 to b\n"
+                                   "5 ms  test  cut a->b\n"
+                                   "5 ms  test  node a->b: cut since 5.000 ms\n"
+                                   "10 ms  a->b ping  drop ping 1 from a (the link is cut)\n"
+                                   "20 ms  test  heal\n"
+                                   "20 ms  test  node a->b: healthy\n");
 }
 
 Test(cluster, a_cut_is_one_way_and_a_partition_both)
 {
-    expect_story("one_way_cut", "0 ms  test  cut b->a\n"
-                                "0 ms  test  node b->a: cut since 0.000 ms\n"
-                                "0 ms  a/pinger  send ping 1 to b\n"
-                                "10 ms  b/main  receive ping 1 from a\n"
-                                "10 ms  test  cut a->b\n"
-                                "10 ms  test  node a->b: cut since 10.000 ms\n"
-                                "10 ms  a/pinger.2  send ping 1 to b\n"
-                                "10 ms  a/pinger.2  drop ping to b (the link is cut)\n");
+    expect_events("one_way_cut", "0 ms  test  cut b->a\n"
+                                 "0 ms  test  node b->a: cut since 0.000 ms\n"
+                                 "0 ms  a/pinger  send ping 1 to b\n"
+                                 "10 ms  b/main  receive ping 1 from a\n"
+                                 "10 ms  test  cut a->b\n"
+                                 "10 ms  test  node a->b: cut since 10.000 ms\n"
+                                 "10 ms  a/pinger.2  send ping 1 to b\n"
+                                 "10 ms  a/pinger.2  drop ping to b (the link is cut)\n");
 }
 
 Test(cluster, nothing_of_a_crashed_node_reaches_its_next_life)
 {
-    expect_story("crash_and_restart",
-                 "0 ms  test  send old 1 to a\n"
-                 "0 ms  a/main  log \"boot with 0 in memory\"\n"
-                 "5 ms  test  crash a\n"
-                 "5 ms  test  drop old 1 from test (the inbox is lost)\n"
-                 "5 ms  test  send late 2 to a\n"
-                 "5 ms  test  node a: down since 5.000 ms\n"
-                 "5 ms  test->a late  drop late 2 from test (the node is down)\n"
-                 "6 ms  test  restart a\n"
-                 "6 ms  test  node a: healthy\n"
-                 "6 ms  a/main.2  log \"boot with 0 in memory\"\n");
+    expect_events("crash_and_restart",
+                  "0 ms  test  send old 1 to a\n"
+                  "0 ms  a/main  log \"boot with 0 in memory\"\n"
+                  "5 ms  test  crash a\n"
+                  "5 ms  test  drop old 1 from test (the inbox is lost)\n"
+                  "5 ms  test  send late 2 to a\n"
+                  "5 ms  test  node a: down since 5.000 ms\n"
+                  "5 ms  test->a late  drop late 2 from test (the node is down)\n"
+                  "6 ms  test  restart a\n"
+                  "6 ms  test  node a: healthy\n"
+                  "6 ms  a/main.2  log \"boot with 0 in memory\"\n");
     shell_expect(0, CLUSTER "--test crash_and_restart");
 }
 
 Test(cluster, a_stall_holds_messages_and_is_never_shortened)
 {
-    expect_story("stall", "0 ms  test  stall b for 30.000 ms\n"
-                          "0 ms  test  send ping 1 to b\n"
-                          "0 ms  test  node b: stalled until 30.000 ms\n"
-                          "30 ms  test->b ping  node b: healthy\n"
-                          "30 ms  b/main  receive ping 1 from test\n");
+    expect_events("stall", "0 ms  test  stall b for 30.000 ms\n"
+                           "0 ms  test  send ping 1 to b\n"
+                           "0 ms  test  node b: stalled until 30.000 ms\n"
+                           "30 ms  test->b ping  node b: healthy\n"
+                           "30 ms  b/main  receive ping 1 from test\n");
 }
 
 Test(cluster, any_receiver_that_takes_the_label_may_get_a_message)
@@ -94,14 +94,14 @@ Test(cluster, each_offered_fault_can_be_pinned_and_edited)
                      "  - after n1->n2 append#1: %s\\n' >s.yaml && " CLUSTER
                      "--script s.yaml --strict --record",
                      cases[at][0]);
-        const char *pinned = story();
+        const char *pinned = events();
         expect_contains(pinned, cases[at][1]);
         shell_expect(0,
                      CLUSTER
                      "--test offered --record && backtick edit -o e.btrace --value '%s' "
                      "--decision $(backtick show | awk '/after n1->n2 append#1:/ {print $2}')",
                      cases[at][0]);
-        cr_assert_str_eq(story(), pinned);
+        cr_assert_str_eq(events(), pinned);
     }
 }
 
@@ -116,11 +116,11 @@ Test(cluster, a_script_can_repair_faults_and_set_their_details)
                           "  - after n3->n3 append#2: stall node n3\n"
                           "  - n3 stall#1: draw 0\n");
     shell_expect(0, CLUSTER "--script s.yaml --strict --record");
-    const char *told = story();
-    expect_contains(told, "1 ms  n2->n3 append  restart n1\n");
-    expect_contains(told, "1 ms  n3->n3 append  cut n3, n2 off from the rest\n");
-    expect_contains(told, "11 ms  n3->n2 append  node partition: healthy\n");
-    expect_contains(told, "11 ms  n3->n3 append  stall n3 for 14.000 ms\n");
+    const char *shown = events();
+    expect_contains(shown, "1 ms  n2->n3 append  restart n1\n");
+    expect_contains(shown, "1 ms  n3->n3 append  cut n3, n2 off from the rest\n");
+    expect_contains(shown, "11 ms  n3->n2 append  node partition: healthy\n");
+    expect_contains(shown, "11 ms  n3->n3 append  stall n3 for 14.000 ms\n");
 }
 
 Test(cluster, a_script_can_set_the_fate_and_delay_of_a_message)
@@ -131,11 +131,11 @@ Test(cluster, a_script_can_set_the_fate_and_delay_of_a_message)
                           "  - a->b ping delay#2: draw 1000000\n"
                           "  - a->b ping copy delay#2: draw 2000000\n");
     shell_expect(0, CLUSTER "--script s.yaml --strict --record");
-    cr_assert_str_eq(story(), "0 ms  a/first  send ping 1 to b\n"
-                              "0 ms  a/first  drop ping to b (lost)\n"
-                              "0 ms  a/second  send ping 1 to b\n"
-                              "2 ms  b/main  receive ping 1 from a\n"
-                              "3 ms  b/main  receive ping 1 from a\n");
+    cr_assert_str_eq(events(), "0 ms  a/first  send ping 1 to b\n"
+                               "0 ms  a/first  drop ping to b (lost)\n"
+                               "0 ms  a/second  send ping 1 to b\n"
+                               "2 ms  b/main  receive ping 1 from a\n"
+                               "3 ms  b/main  receive ping 1 from a\n");
 }
 
 Test(cluster, draws_and_faults_on_one_node_move_nothing_on_another)

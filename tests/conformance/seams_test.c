@@ -61,15 +61,15 @@ Test(seams, a_seed_taken_from_a_clock_is_never_complete)
     expect_json(run_json(0, SEAMS " --test seeded_from_the_uptime"), "complete", "false");
 }
 
-Test(seams, a_late_run_of_a_sweep_is_the_run_of_its_seed_alone)
+Test(seams, a_late_run_of_a_fuzz_is_the_run_of_its_seed_alone)
 {
     json_t *failure = json_item(run_json(1, SEAMS " --test sweep --seed 5"), "failures", 0);
     cr_assert_geq(json_integer_value(json_object_get(failure, "run")), 737);
-    const char *in_sweep = shell_expect(0, RECORDS).out;
+    const char *in_fuzz = shell_expect(0, RECORDS).out;
     shell_expect(1, "backtick replay");
     shell_expect(1, "rm -r .backtick; backtick run " SEAMS " --test sweep --seed %s --runs 1",
                  json_string_value(json_object_get(failure, "seed")));
-    cr_assert_str_eq(shell_expect(0, RECORDS).out, in_sweep);
+    cr_assert_str_eq(shell_expect(0, RECORDS).out, in_fuzz);
 }
 
 Test(seams, the_environment_and_the_command_line_move_no_address)
@@ -138,7 +138,7 @@ Test(seams, shared_libraries_are_inside_the_simulation_too)
     shell_expect(0, "backtick replay");
 }
 
-Test(seams, a_program_may_define_a_function_that_has_a_stand_in)
+Test(seams, a_program_may_define_a_function_that_is_interposed)
 {
     shell_write("own.c", "#include <backtick.h>\n"
                          "unsigned arc4random(void) { return 4; }\n"

@@ -31,7 +31,7 @@ static void take(struct reading *reading, const char *text, uint64_t number)
     reading->digest = hash_string(text == NULL ? "(none)" : text, hash_at(reading->digest, number));
 }
 
-static void take_cover(struct reading *reading, struct trace *trace)
+static void take_summary(struct reading *reading, struct trace *trace)
 {
     const struct trace_header *header = trace_header(trace);
     const struct scenario *scenario = &header->scenario;
@@ -101,7 +101,7 @@ Test(sample, every_trace_reads_as_it_did_when_it_was_recorded)
         cr_assert(trace_open(&trace, each->path, &error), "%s", error.message);
         cr_assert(trace_summary(trace)->tick_count == each->tick_count, "%s", each->path);
         reading.digest = 0;
-        take_cover(&reading, trace);
+        take_summary(&reading, trace);
         for (uint64_t number = 0; number < each->tick_count; number++) {
             const struct trace_tick *tick = trace_read_tick(trace, number, &error);
             if (tick == NULL) {
@@ -148,11 +148,11 @@ Test(sample, every_script_still_finds_its_failure_and_its_seed_draws_the_same)
     expect_contains(shell_expect(1, "%s/full.yaml", run).out, "the total is 5");
     expect_contains(shell_expect(1, "%s/steps.yaml", run).out, "the total is 6");
     expect_contains(shell_expect(1, "%s/pins.yaml", run).out, "a ping was lost");
-    const char *story = shell_expect(0, "backtick show").out;
-    expect_contains(story, "test->n1 ping delay#1: draw 1384501");
-    expect_contains(story, "[0] draw 5  >[1] draw 0");
-    expect_contains(story, "[0] draw 4  >[2] draw 0");
-    expect_contains(story, "derived 5165018664444574859");
+    const char *shown = shell_expect(0, "backtick show").out;
+    expect_contains(shown, "test->n1 ping delay#1: draw 1384501");
+    expect_contains(shown, "[0] draw 5  >[1] draw 0");
+    expect_contains(shown, "[0] draw 4  >[2] draw 0");
+    expect_contains(shown, "derived 5165018664444574859");
 }
 
 Test(sample, the_hashes_under_every_seed_keep_their_values)

@@ -8,7 +8,7 @@ static void export_failure(const char *program)
     shell_expect(0, "mkdir -p kept && backtick script -o kept/%s.yaml", program);
 }
 
-Test(rehearsal, an_exported_script_fails_the_same_way)
+Test(script_run, an_exported_script_fails_the_same_way)
 {
     export_failure("stock");
     json_t *test = run_json(1, "$PROGRAMS/stock --script kept/stock.yaml");
@@ -17,7 +17,7 @@ Test(rehearsal, an_exported_script_fails_the_same_way)
                     ".backtick/2/sees_every_delivery.btrace");
 }
 
-Test(rehearsal, passes_once_the_bug_is_gone_and_says_how_far_it_looked)
+Test(script_run, passes_once_the_bug_is_gone_and_says_how_far_it_looked)
 {
     export_failure("tickets");
     shell_expect(1, "backtick run $PROGRAMS/tickets --script kept/tickets.yaml");
@@ -27,7 +27,7 @@ Test(rehearsal, passes_once_the_bug_is_gone_and_says_how_far_it_looked)
     expect_lacks(result.out, " 0 nearby");
 }
 
-Test(rehearsal, catches_a_half_fix)
+Test(script_run, catches_a_half_fix)
 {
     export_failure("tickets");
     expect_contains(
@@ -35,7 +35,7 @@ Test(rehearsal, catches_a_half_fix)
         "one near it");
 }
 
-Test(rehearsal, a_prevented_pin_is_said_and_is_an_error_only_if_strict)
+Test(script_run, a_prevented_pin_is_said_and_is_an_error_only_if_strict)
 {
     export_failure("tickets");
     shell_expect(0, "backtick build " TICKETS " -o tickets -- -DIN_TURN");
@@ -45,7 +45,7 @@ Test(rehearsal, a_prevented_pin_is_said_and_is_an_error_only_if_strict)
                     "was prevented");
 }
 
-Test(rehearsal, an_unknown_name_is_an_error_even_though_the_test_fails)
+Test(script_run, an_unknown_name_is_an_error_even_though_the_test_fails)
 {
     shell_write("typo.yaml", "backtick: 1\n"
                              "test: no_ticket_is_sold_twice\n"
@@ -57,7 +57,7 @@ Test(rehearsal, an_unknown_name_is_an_error_even_though_the_test_fails)
     expect_contains(result.out, "typo.yaml:5: unknown name 'soth'; the nearest is 'south'");
 }
 
-Test(rehearsal, an_unknown_test_or_axis_is_an_error_with_its_line)
+Test(script_run, an_unknown_test_or_axis_is_an_error_with_its_line)
 {
     shell_write("test.yaml", "backtick: 1\ntest: gird\n");
     expect_contains(shell_expect(2, "backtick run $PROGRAMS/searches --script test.yaml").err,
@@ -67,7 +67,7 @@ Test(rehearsal, an_unknown_test_or_axis_is_an_error_with_its_line)
                     "axis.yaml:3: unknown axis 'copy'");
 }
 
-Test(rehearsal, a_folder_serves_several_programs)
+Test(script_run, a_folder_serves_several_programs)
 {
     export_failure("stock");
     export_failure("tickets");

@@ -7,7 +7,7 @@ static void save_a_failure(void)
     shell_expect(0, "backtick script -o stale.yaml");
 }
 
-Test(slip, an_output_replaces_only_a_file_of_its_own_kind, .init = save_a_failure)
+Test(first_day, an_output_replaces_only_a_file_of_its_own_kind, .init = save_a_failure)
 {
     static const char *const commands[] = {
         "script -o", "shrink -o", "edit .backtick/1/stale_read.btrace --decision 5 --pick 1 -o",
@@ -23,7 +23,7 @@ Test(slip, an_output_replaces_only_a_file_of_its_own_kind, .init = save_a_failur
     }
 }
 
-Test(slip, a_word_in_the_wrong_place_is_shown_the_right_one, .init = save_a_failure)
+Test(first_day, a_word_in_the_wrong_place_is_shown_the_right_one, .init = save_a_failure)
 {
     static const char *const cases[][2] = {
         {"run $SOURCE/docs/examples/stale_read.c -DFIXED", "go last, after '--'"},
@@ -37,7 +37,7 @@ Test(slip, a_word_in_the_wrong_place_is_shown_the_right_one, .init = save_a_fail
     }
 }
 
-Test(slip, a_folder_of_scripts_may_hold_the_profile_and_old_bundles, .init = save_a_failure)
+Test(first_day, a_folder_of_scripts_may_hold_the_profile_and_old_bundles, .init = save_a_failure)
 {
     shell_write("backtick.yaml", "runs: 10\n");
     const char *listed = shell_expect(0, "backtick list $PROGRAMS/stale_read --script .").out;
@@ -45,7 +45,7 @@ Test(slip, a_folder_of_scripts_may_hold_the_profile_and_old_bundles, .init = sav
     expect_lacks(listed, ".backtick");
 }
 
-Test(slip, a_body_that_never_waits_is_told_so)
+Test(first_day, a_body_that_never_waits_is_told_so)
 {
     shell_write("hasty.c", "#include <backtick.h>\n"
                            "static void boot(void *unused) { BT_CHECK(false); }\n"
@@ -54,7 +54,7 @@ Test(slip, a_body_that_never_waits_is_told_so)
                     "the task function boot was spawned but ran in no run");
 }
 
-Test(slip, each_assert_is_one_cause)
+Test(first_day, each_assert_is_one_cause)
 {
     shell_write("two.c", "#include <assert.h>\n#include <backtick.h>\n#include <stdlib.h>\n"
                          "BT_TEST(two) {\n"
@@ -69,7 +69,7 @@ Test(slip, each_assert_is_one_cause)
     cr_assert_eq(json_array_size(json_object_get(test, "failures")), 2);
 }
 
-Test(slip, a_preemption_names_the_line_where_the_thread_was_left)
+Test(first_day, a_preemption_names_the_line_where_the_thread_was_left)
 {
     shell_write("race.c", "#include <backtick.h>\nstatic int flag;\n"
                           "static void look(void *unused) { bt_yield(); BT_CHECK(flag); }\n"

@@ -1,7 +1,7 @@
 #include "formats/trace/trace.h"
 #include "tests/support/report.h"
 
-Test(mishap, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_the_source)
+Test(bad_ending, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_the_source)
 {
     expect_contains(shell_expect(1, "backtick run $PROGRAMS/mishaps --test segfaults").out,
                     "crash at mishaps.c:16");
@@ -22,7 +22,7 @@ Test(mishap, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_the_
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
-Test(mishap, a_killed_worker_leaves_a_trace_that_replays_to_the_same_tick)
+Test(bad_ending, a_killed_worker_leaves_a_trace_that_replays_to_the_same_tick)
 {
     const struct result result =
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test is_killed --test segfaults");
@@ -33,7 +33,7 @@ Test(mishap, a_killed_worker_leaves_a_trace_that_replays_to_the_same_tick)
     expect_contains(replay.out, "replays exactly: 4 ticks");
 }
 
-Test(mishap, a_fuzz_goes_on_in_a_new_worker)
+Test(bad_ending, a_fuzz_goes_on_in_a_new_worker)
 {
     json_t *test =
         run_json(1, "$PROGRAMS/mishaps --test is_killed --mode fuzz --keep-going --runs 2");
@@ -42,7 +42,7 @@ Test(mishap, a_fuzz_goes_on_in_a_new_worker)
                           json_object_get(json_item(test, "failures", 1), "seed")));
 }
 
-Test(mishap, a_tick_that_never_ends_is_a_hang)
+Test(bad_ending, a_tick_that_never_ends_is_a_hang)
 {
     const struct result result =
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test never_yields --limit tick_ms=100");
@@ -50,7 +50,7 @@ Test(mishap, a_tick_that_never_ends_is_a_hang)
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
-Test(mishap, a_hang_may_strike_while_the_worker_hands_over_its_records)
+Test(bad_ending, a_hang_may_strike_while_the_worker_hands_over_its_records)
 {
     const struct result result =
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test logs_for_ever --limit tick_ms=40");
@@ -59,7 +59,7 @@ Test(mishap, a_hang_may_strike_while_the_worker_hands_over_its_records)
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 
-Test(mishap, a_tick_that_blocks_in_the_real_system_shows_nothing)
+Test(bad_ending, a_tick_that_blocks_in_the_real_system_shows_nothing)
 {
     expect_contains(
         shell_expect(3, "backtick run $PROGRAMS/mishaps --test blocks --limit tick_ms=50").out,
@@ -67,7 +67,7 @@ Test(mishap, a_tick_that_blocks_in_the_real_system_shows_nothing)
         "tick_ms=N)");
 }
 
-Test(mishap, a_wild_write_into_the_channel_fails_only_its_own_test)
+Test(bad_ending, a_wild_write_into_the_channel_fails_only_its_own_test)
 {
     const struct result result =
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test writes_wildly --test is_killed");
@@ -75,7 +75,7 @@ Test(mishap, a_wild_write_into_the_channel_fails_only_its_own_test)
     expect_contains(result.out, "2 tests: 2 fail");
 }
 
-Test(mishap, the_audit_names_the_first_tick_that_differs)
+Test(bad_ending, the_audit_names_the_first_tick_that_differs)
 {
     const struct result result =
         shell_expect(2, "backtick run $PROGRAMS/mishaps --test reads_the_real_clock");
@@ -86,7 +86,7 @@ Test(mishap, the_audit_names_the_first_tick_that_differs)
     expect_contains(result.out, "  allowed: ");
 }
 
-Test(mishap, the_audit_samples_later_runs_too)
+Test(bad_ending, the_audit_samples_later_runs_too)
 {
     shell_expect(0, "backtick run $PROGRAMS/mishaps --test strays_later --mode plain");
     expect_contains(shell_expect(2, "backtick run $PROGRAMS/mishaps --test strays_later "
@@ -99,7 +99,7 @@ Test(mishap, the_audit_samples_later_runs_too)
                     "not deterministic");
 }
 
-Test(mishap, an_interrupt_still_reports_and_saves)
+Test(bad_ending, an_interrupt_still_reports_and_saves)
 {
     /* `timeout` hands on the signal, and undoes the shell's ignoring of it in the background. */
     const struct result result = shell_expect(
