@@ -140,14 +140,17 @@ Test(cluster, a_script_can_set_the_fate_and_delay_of_a_message)
 
 Test(cluster, draws_and_faults_on_one_node_move_nothing_on_another)
 {
-    for (int seed = 1; seed <= 3; seed++) {
+    /* A seed that drops none of b's messages shows too little, and does not count. */
+    for (int seed = 1, with_drops = 0; with_drops < 3; seed++) {
+        cr_assert(seed <= 50, "too few seeds drop a message");
         for (int busy = 0; busy <= 1; busy++) {
             shell_expect(0,
                          CLUSTER "--test neighbours --seed %d --leaf busy=%d --record && backtick "
                                  "show | grep -oE '(fault|random)  b[/-].*' | sort >%d",
                          seed, busy, busy);
         }
-        shell_expect(0, "grep -q ': drop' 0 && grep -q 'b/luck#20' 0 && diff 0 1");
+        shell_expect(0, "grep -q 'b/luck#20' 0 && diff 0 1");
+        with_drops += strstr(shell_read("0"), ": drop") != NULL;
     }
 }
 
@@ -186,8 +189,8 @@ Test(timing, derived_seeds_are_frozen_and_consume_nothing)
 Test(timing, the_schedule_changes_no_draw)
 {
     json_t *plain = run_json(0, "\"$PROGRAMS/timing\" --test draws --seed 5 --mode plain");
-    json_t *fuzz =
-        run_json(0, "\"$PROGRAMS/timing\" --test draws --seed 5 --mode fuzz --runs 1 --record");
+    json_t *fuzz = run_json(0, "\"$PROGRAMS/timing\" --test draws --seed 5 --mode fuzz --tactic "
+                               "uniform --runs 1 --record");
     shell_expect(0, "backtick show | grep -q '[*] decision'");
     cr_assert_eq(json_object_size(json_object_get(plain, "outcomes")), 8);
     cr_assert(json_equal(json_object_get(plain, "outcomes"), json_object_get(fuzz, "outcomes")));

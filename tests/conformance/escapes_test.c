@@ -6,14 +6,8 @@
 /* "at escapes.c:102: ", where that test is declared. */
 static const char *place_of(const char *test)
 {
-    static char place[64];
-    const char *source = shell_read(SOURCE_FOLDER "/tests/programs/escapes.c");
-    snprintf(place, sizeof place, "\nESCAPE(%s,", test);
-    const char *declaration = strstr(source, place);
-    cr_assert(declaration != NULL, "no test %s", test);
-    snprintf(place, sizeof place,
-             "at escapes.c:%zu: ", count_lines(source) - count_lines(declaration) + 2);
-    return place;
+    return formatted("at %s: ",
+                     source_place(TEST_PROGRAMS "escapes.c", formatted("ESCAPE(%s,", test)));
 }
 
 static const char *run_escape(int code, const char *test, const char *flags)

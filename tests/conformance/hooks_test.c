@@ -62,8 +62,7 @@ Test(hooks, a_script_is_followed_or_refused)
 
 Test(hooks, an_error_points_at_the_line_that_was_waiting)
 {
-    shell_expect(0, "line=$(grep -n 'bt_await(tally->answers' \"$SOURCE/tests/programs/hooks.c\" | "
-                    "cut -d: -f1); "
-                    "backtick run \"$PROGRAMS/hooks\" --test a_version_that_never_comes | grep "
-                    "\"at hooks.c:$line:\"");
+    expect_contains(
+        shell_expect(2, "backtick run \"$PROGRAMS/hooks\" --test a_version_that_never_comes").out,
+        formatted("at %s:", source_place(TEST_PROGRAMS "hooks.c", "bt_await(tally->answers")));
 }

@@ -24,7 +24,7 @@ Test(seams, libc_answers_from_the_simulation)
         {"seeded_from_the_uptime", "pass", .runs = 0},
         {"heap_order", "pass", .outcomes = "falling; rising; "},
         {"each_run_starts_afresh", "pass", .outcomes = "key 0, descriptor 512; "},
-        {"mappings_are_undone", "pass", .outcomes = "0x2a0000004000; "},
+        {"mappings_are_undone", "pass", .runs = 0},
         {"address_space_is_used_again", "pass", .runs = 1},
         {"addresses", "pass", .runs = 1},
         {"sweep", "fail", .says = {"mark != 0"}},
@@ -32,11 +32,28 @@ Test(seams, libc_answers_from_the_simulation)
         {"a_printer_disturbs_nothing", "fail", .says = {"SIGABRT"}},
         {"padding", "pass", .runs = 0},
         {"a_large_local", "pass", .runs = 0},
-        {"allowed_reads", "pass", .outcomes = "descriptor 5 at 0x2a0000001000; "},
+        {"allowed_reads", "pass", .runs = 0},
     };
     setenv("TZ", "JST-9", 1);
     setenv("LC_ALL", "C.UTF-8", 1);
     expect_cases("seams", cases, ARRAY_LENGTH(cases));
+}
+
+Test(seams, a_mapping_has_the_same_address_in_every_run_and_every_process)
+{
+    static const char *const cases[][2] = {{"mappings_are_undone", "0x"},
+                                           {"allowed_reads", "descriptor 5 at 0x"}};
+    for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
+        json_t *outcomes[2];
+        for (int seed = 1; seed <= 2; seed++) {
+            json_t *tests = tests_of_run(shell_expect(
+                0, "backtick run --json " SEAMS " --test %s --seed %d", cases[at][0], seed));
+            outcomes[seed - 1] = outcomes_of(json_array_get(tests, 0));
+        }
+        cr_assert_eq(json_object_size(outcomes[0]), 1);
+        expect_contains(json_object_iter_key(json_object_iter(outcomes[0])), cases[at][1]);
+        cr_assert(json_equal(outcomes[0], outcomes[1]));
+    }
 }
 
 Test(seams, every_source_of_randomness_follows_the_seed)
@@ -63,8 +80,7 @@ Test(seams, a_seed_taken_from_a_clock_is_never_complete)
 
 Test(seams, a_late_run_of_a_fuzz_is_the_run_of_its_seed_alone)
 {
-    json_t *failure = json_item(run_json(1, SEAMS " --test sweep --seed 5"), "failures", 0);
-    cr_assert_geq(json_integer_value(json_object_get(failure, "run")), 737);
+    json_t *failure = late_failure("backtick run " SEAMS " --test sweep", 700).failure;
     const char *in_fuzz = shell_expect(0, RECORDS).out;
     shell_expect(1, "backtick replay");
     shell_expect(1, "rm -r .backtick; backtick run " SEAMS " --test sweep --seed %s --runs 1",
@@ -117,7 +133,7 @@ Test(seams, shared_libraries_are_inside_the_simulation_too)
                              "    long salt = 0;\n"
                              "    if (getrandom(&salt, sizeof salt, 0) < 0) abort();\n"
                              "    sleep(3600);\n"
-                             "    printf(\"%ld %d %p\\n\", salt, rand(), malloc(1));\n"
+                             "    printf(\"worked %ld %d %p\\n\", salt, rand(), malloc(1 << 20));\n"
                              "    return time(NULL) + calls++ + own_calls++;\n"
                              "}\n");
     shell_write("user.c", "#include <backtick.h>\n"
@@ -132,10 +148,13 @@ Test(seams, shared_libraries_are_inside_the_simulation_too)
                           "}\n");
     shell_expect(0, "cc -O2 -D_FORTIFY_SOURCE=2 -shared -fPIC library.c -o libwork.so && "
                     "cp libwork.so plug.so");
-    json_t *test = run_json(0, "user.c --record -- -L. -lwork -Wl,-rpath,\"$PWD\"");
-    expect_json(test, "runs", "50");
-    expect_contains(shell_expect(0, RECORDS).out, " 0x22");
+    shell_expect(0, "backtick build user.c -o user -- -L. -lwork -Wl,-rpath,\"$PWD\"");
+    expect_json(run_json(0, "user --record"), "runs", "50");
+    expect_contains(shell_expect(0, RECORDS).out, "worked ");
     shell_expect(0, "backtick replay");
+    /* Only the libraries allocate, so their blocks come from the simulated heap. */
+    expect_contains(shell_expect(2, "backtick run user --limit heap_bytes=1500000").out,
+                    "past the limit of 1500000 heap_bytes");
 }
 
 Test(seams, a_program_may_define_a_function_that_is_interposed)

@@ -28,8 +28,7 @@ static void expect_rows(const struct row *rows, size_t count)
         snprintf(path, sizeof path, "%02u.yaml", (unsigned)at);
         write_row(path, &rows[at]);
     }
-    json_t *tests = json_object_get(
-        shell_json(shell("backtick run --json " STEPPED " --script .").out), "tests");
+    json_t *tests = tests_of_run(shell("backtick run --json " STEPPED " --script ."));
     cr_assert_eq(json_array_size(tests), count);
     for (size_t at = 0; at < count; at++) {
         json_t *test = json_array_get(tests, at);

@@ -35,7 +35,7 @@ Test(threads, pthreads_keep_their_promises_and_misuse_fails)
 static void expect_bug_and_sound_twin(const char *source, const char *says)
 {
     expect_contains(shell_expect(1, "backtick run \"$SOURCE/%s.c\"", source).out, says);
-    shell_expect(0, "backtick replay; [ $? = 1 ]");
+    shell_expect(1, "backtick replay");
     shell_expect(0, "backtick run \"$SOURCE/%s.c\" --runs 3000 -- -DFIXED", source);
 }
 
@@ -76,7 +76,8 @@ Test(threads, a_trace_names_the_variable_and_the_line)
     expect_contains(shown, "read counter: 0");
     expect_contains(shown, "write counter");
     expect_contains(shown, "main:increment.2");
-    expect_contains(shown, "lost_update.c:14");
+    expect_contains(shown,
+                    source_place(SOURCE_FOLDER "/tests/classics/lost_update.c", "counter++"));
 }
 
 Test(threads, race_points_can_be_turned_off_and_on)
@@ -115,7 +116,9 @@ Test(threads, a_program_with_its_own_main_passes_by_exiting_with_zero)
     run_main(0, "return argc != 1 || argv[1] != NULL;");
     run_main(0, "exit(0);");
     run_main(0, "_exit(0);");
-    expect_contains(run_main(1, "exit(3);").out, "program.c:7: main exited with status 3");
+    const char *out = run_main(1, "exit(3);").out;
+    expect_contains(
+        out, formatted("%s: main exited with status 3", source_place("program.c", "exit(3)")));
     expect_contains(run_main(1, "atexit(bye); return 0;").out, "abort");
     run_main(0, "pthread_create(&thread, NULL, late, NULL); return 0;");
     expect_contains(

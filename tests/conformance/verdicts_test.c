@@ -90,12 +90,13 @@ Test(verdicts, the_clock_moves_only_for_spinners_and_for_work)
 
 Test(verdicts, every_leap_of_the_clock_is_in_the_trace)
 {
-    static const char command[] = "backtick run $PROGRAMS/%s --record >/dev/null; backtick show";
-    expect_contains(shell_expect(0, command, "timekeeping --test the_clock_leaps*").out,
+    static const char command[] =
+        "backtick run $PROGRAMS/%s --record >/dev/null; test $? = %d && backtick show";
+    expect_contains(shell_expect(0, command, "timekeeping --test the_clock_leaps*", 0).out,
                     "the clock leaps by 600000.000 ms: only spinners can run");
-    expect_contains(shell_expect(0, command, "timekeeping --test work_brings*").out,
+    expect_contains(shell_expect(0, command, "timekeeping --test work_brings*", 0).out,
                     "ms for the work done");
-    expect_contains(shell_expect(0, command, "unlikely --test ten_seconds").out,
+    expect_contains(shell_expect(0, command, "unlikely --test ten_seconds", 1).out,
                     "the clock leaps by 10000.000 ms: all threads stall");
 }
 
@@ -138,9 +139,10 @@ Test(verdicts, a_long_tick_is_a_hang_only_if_its_state_repeats)
                 "BT_TEST(computes) { while (++count != 0) {} }\n");
     shell_expect(0, "backtick build long.c -o long");
     expect_contains(shell_expect(1, "backtick run long --test stuck --limit tick_ms=100").out,
-                    "hang at long.c:4");
+                    formatted("hang at %s", source_place("long.c", "(stuck)")));
     const char *out = shell_expect(3, "backtick run long --test computes --limit tick_ms=100").out;
-    expect_contains(out, "inconclusive at long.c:5: test was still computing");
+    expect_contains(out, formatted("inconclusive at %s: test was still computing",
+                                   source_place("long.c", "(computes)")));
     expect_contains(out, "--limit tick_ms=N");
 }
 
@@ -155,13 +157,19 @@ Test(verdicts, progress_on_the_heap_counts_under_asan_too)
 
 #define UNLIKELY "backtick run $PROGRAMS/unlikely "
 
+static const char *headline_of_failure(const char *test, const char *mode)
+{
+    const char *out = shell_expect(1, UNLIKELY "--test %s --mode %s", test, mode).out;
+    return formatted("%.*s", (int)strcspn(out, "\n"), out);
+}
+
 Test(verdicts, a_headline_says_what_a_failure_needs_and_a_rate_of_0_holds_in_every_mode)
 {
     static const char *const modes[] = {"auto", "exhaustive", "fuzz --runs 2000"};
     for (size_t at = 0; at < ARRAY_LENGTH(modes); at++) {
-        expect_contains(shell(UNLIKELY "--test ten_seconds --mode %s | head -1", modes[at]).out,
+        expect_contains(headline_of_failure("ten_seconds", modes[at]),
                         "after a stall (--rate stall=0");
-        expect_contains(shell(UNLIKELY "--test trusts* --mode %s | head -1", modes[at]).out,
+        expect_contains(headline_of_failure("trusts*", modes[at]),
                         "after a spurious wake-up (--rate spurious=0");
         expect_contains(
             shell_expect(0, UNLIKELY "--test ten_seconds --rate stall=0 --mode %s", modes[at]).out,
@@ -285,7 +293,7 @@ Test(verdicts, a_report_has_the_last_output_and_no_frames_of_exit)
     const char *out = shell_expect(1, "backtick run quits.c").out;
     expect_contains(out, "printed: line 995\n");
     expect_contains(out, "usage: ");
-    expect_contains(out, "in quit  quits.c:3");
+    expect_contains(out, formatted("in quit  %s", source_place("quits.c", "exit(1)")));
     expect_lacks(out, "\033");
     expect_lacks(out, "libc");
 }

@@ -1,10 +1,12 @@
 #include "formats/trace/trace.h"
 #include "tests/support/report.h"
 
+#define MISHAPS TEST_PROGRAMS "mishaps.c"
+
 Test(bad_ending, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_the_source)
 {
     expect_contains(shell_expect(1, "backtick run $PROGRAMS/mishaps --test segfaults").out,
-                    "crash at mishaps.c:16");
+                    formatted("crash at %s", source_place(MISHAPS, "*nowhere = 1;")));
     struct trace *trace = NULL;
     struct error error;
     cr_assert(trace_open(&trace, ".backtick/1/segfaults.btrace", &error), "%s", error.message);
@@ -12,7 +14,8 @@ Test(bad_ending, a_segfault_leaves_a_trace_that_ends_there_with_a_backtrace_and_
     cr_assert(summary->failure == FAILURE_CRASH && summary->notes.count == 2);
     cr_assert_str_eq(summary->notes.items[0].text, "scribble");
     cr_assert_str_eq(summary->notes.items[1].text, "painter");
-    cr_assert(summary->notes.items[1].site.line == 23);
+    cr_assert_str_eq(formatted("mishaps.c:%u", (unsigned)summary->notes.items[1].site.line),
+                     source_place(MISHAPS, "scribble();"));
     const struct trace_tick *last = trace_read_tick(trace, summary->tick_count - 1, &error);
     cr_assert(strcmp(last->actor.name, "painter") == 0 && last->actor.occurrence == 2);
     size_t size = 0;
@@ -46,7 +49,7 @@ Test(bad_ending, a_tick_that_never_ends_is_a_hang)
 {
     const struct result result =
         shell_expect(1, "backtick run $PROGRAMS/mishaps --test never_yields --limit tick_ms=100");
-    expect_contains(result.out, "hang at mishaps.c:47");
+    expect_contains(result.out, formatted("hang at %s", source_place(MISHAPS, "is_busy = true")));
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
 }
 

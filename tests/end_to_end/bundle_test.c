@@ -22,7 +22,8 @@ Test(bundle, holds_each_failing_leaf_and_can_be_moved)
 
 Test(bundle, invocations_at_the_same_time_get_one_each)
 {
-    shell_expect(0, "for copy in 1 2 3 4; do " GRID " >/dev/null & done; wait");
+    shell_expect(0, "for copy in 1 2 3 4; do (" GRID " >/dev/null; echo $? >>codes) & done; wait");
+    cr_assert_str_eq(shell_read("codes"), "1\n1\n1\n1\n");
     cr_assert_str_eq(
         shell_expect(0, "cd .backtick; echo */results.json */*leaf5.btrace").out,
         "1/results.json 2/results.json 3/results.json 4/results.json "

@@ -83,7 +83,8 @@ Test(diff_command, a_cut_trace_differs_and_a_missing_one_is_an_error)
 
 Test(diff_command, names_the_edited_decision_of_a_real_run_and_works_across_builds)
 {
-    shell_expect(1, "backtick run \"$SOURCE/docs/examples/stale_read.c\" --out old");
+    shell_expect(1,
+                 "backtick run \"$SOURCE/docs/examples/stale_read.c\" --mode exhaustive --out old");
     shell_expect(0, "backtick edit old/1/stale_read.btrace --decision 5 --pick 0 -o good");
     const char *out = shell_expect(1, "backtick diff good old/1/stale_read.btrace").out;
     expect_contains(out, "First divergence at tick 5:\n"
@@ -92,7 +93,7 @@ Test(diff_command, names_the_edited_decision_of_a_real_run_and_works_across_buil
     expect_contains(out, "At the end, crates_seen is 8 in a and 5 in b");
 
     shell_expect(0, "sed 1G \"$SOURCE/docs/examples/stale_read.c\" > shifted.c");
-    shell_expect(1, "backtick run shifted.c --out new");
+    shell_expect(1, "backtick run shifted.c --mode exhaustive --out new");
     expect_contains(shell_expect(0, "backtick diff old/1/*.btrace new/1/*.btrace").out,
                     "They come from different builds.\n\nThe runs are the same");
 }

@@ -3,22 +3,34 @@
 
 static void save_a_failure(void)
 {
-    shell_expect(1, "backtick run $PROGRAMS/stale_read");
+    shell_expect(1, "backtick run $PROGRAMS/stale_read --mode exhaustive");
     shell_expect(0, "backtick script -o stale.yaml");
 }
 
 Test(first_day, an_output_replaces_only_a_file_of_its_own_kind, .init = save_a_failure)
 {
-    static const char *const commands[] = {
-        "script -o", "shrink -o", "edit .backtick/1/stale_read.btrace --decision 5 --pick 1 -o",
-        "report .backtick --html", "report .backtick --junit"};
+    static const struct {
+        const char *words;
+        int code;
+    } commands[] = {
+        {"script -o", 0},
+        {"shrink -o", 0},
+        {"edit .backtick/1/stale_read.btrace --decision 5 --pick 1 -o", 1},
+        {"report .backtick --html", 1},
+        {"report .backtick --junit", 1},
+    };
     shell_write("mine.c", "int work_of_a_week;\n");
     for (size_t at = 0; at < sizeof commands / sizeof commands[0]; at++) {
-        expect_contains(shell("backtick %s mine.c", commands[at]).err, "mine.c is not a ");
+        /* A report of a failure exits 1 whatever else goes wrong. */
+        const int refusal = strncmp(commands[at].words, "report", 6) == 0 ? 1 : 2;
+        expect_contains(shell_expect(refusal, "backtick %s mine.c", commands[at].words).err,
+                        "mine.c is not a ");
         cr_assert_str_eq(shell_read("mine.c"), "int work_of_a_week;\n");
         for (int round = 0; round < 2; round++) {
             shell_expect(0, "printf .backtick/1/stale_read.btrace > .backtick/last");
-            expect_lacks(shell("backtick %s own%zu", commands[at], at).err, "backtick:");
+            expect_lacks(
+                shell_expect(commands[at].code, "backtick %s own%zu", commands[at].words, at).err,
+                "backtick:");
         }
     }
 }
@@ -79,7 +91,9 @@ Test(first_day, a_preemption_names_the_line_where_the_thread_was_left)
                           "}\n"
                           "BT_TEST(race) { bt_spawn(\"set\", set, 0); bt_spawn(\"look\", look, 0);"
                           " bt_settle(); }\n");
+    const char *place = source_place("race.c", "bt_yield();\n    flag");
     expect_contains(shell_expect(1, "backtick run race.c --mode exhaustive").out,
-                    "look#2: before set#2  race.c:5");
-    expect_contains(shell_expect(0, "backtick explain").out, "look#2: before set#2 (race.c:5)");
+                    formatted("look#2: before set#2  %s", place));
+    expect_contains(shell_expect(0, "backtick explain").out,
+                    formatted("look#2: before set#2 (%s)", place));
 }

@@ -41,7 +41,8 @@ Test(gdb, the_crash_stops_it_and_the_faults_of_the_engine_do_not)
 
 Test(gdb, a_failed_check_stops_in_its_frame_however_the_program_is_named)
 {
-    shell_expect(1, "cp \"$PROGRAMS/stale_read\" './a b;$(touch x)' && backtick run ./a*");
+    shell_expect(
+        1, "cp \"$PROGRAMS/stale_read\" './a b;$(touch x)' && backtick run ./a* --mode exhaustive");
     expect_contains(in_gdb("--tick 0", "-ex continue -ex 'print crates'"), "$1 = 5\n");
     shell_expect(0, "test ! -e x");
 }

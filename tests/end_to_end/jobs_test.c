@@ -1,3 +1,4 @@
+#include "tests/support/cases.h"
 #include "tests/support/report.h"
 
 #define SPREAD "backtick run $PROGRAMS/spread --no-shrink "
@@ -5,13 +6,15 @@
 /* All that may differ is the time, and the number of the bundle. */
 static const char *result_with(unsigned jobs, const char *flags)
 {
-    const struct result result =
-        shell("rm -rf .backtick; " SPREAD "--json --jobs %u %s >printed; test $? != 2 && "
-              "grep -v '\"seconds\":' printed && for trace in $(find .backtick -name '*.btrace' | "
-              "sort); do backtick show --format jsonl $trace | tail -n +2; done",
-              jobs, flags);
-    cr_assert(result.code == 0, "%s\n%s", result.command, result.err);
-    return result.out;
+    const struct result run = shell("rm -rf .backtick; " SPREAD "--json --jobs %u %s", jobs, flags);
+    cr_assert(run.code != 2, "`%s` exited %d:\n%s", run.command, run.code, run.err);
+    tests_of_run(run);
+    shell_write("printed", run.out);
+    return shell_expect(
+               0, "grep -v '\"seconds\":' printed && "
+                  "for trace in $(find .backtick -name '*.btrace' | sort); do "
+                  "backtick show --format jsonl $trace >shown && tail -n +2 shown || exit; done")
+        .out;
 }
 
 static const char *expect_alike(const char *flags)
@@ -77,16 +80,28 @@ Test(jobs, a_script_is_the_same_with_any_number)
     expect_contains(expect_alike("--script a.yaml --runs 400"), "\"nearby_runs\"");
 }
 
-Test(jobs, run_737_of_a_sweep_is_the_run_of_its_seed_alone)
+Test(jobs, a_late_run_of_a_fuzz_is_the_run_of_its_seed_alone)
 {
+    static const char records[] = "backtick show --format jsonl | tail -n +2";
+    /* The runs take long enough for more workers to join. */
+    shell_write("lottery.c", "#include <backtick.h>\n"
+                             "BT_TEST(lottery, .mode = BT_FUZZ, .runs = 20000) {\n"
+                             "    for (volatile int turn = 0; turn < 80000; turn++) {}\n"
+                             "    for (int step = 0; step < 4; step++) bt_nondet();\n"
+                             "    BT_CHECK(bt_random(\"ticket\", 700) != 77);\n}\n");
+    shell_expect(0, "backtick build lottery.c -o lottery");
+    const struct late_failure late = late_failure("backtick run lottery --no-shrink --jobs 1", 700);
+    const char *expected = shell_expect(0, records).out;
     for (unsigned jobs = 1; jobs <= 3; jobs++) {
-        const char *printed = shell_expect(1, SPREAD "--test lottery --json --jobs %u", jobs).out;
-        json_t *failure = json_item(json_item(shell_json(printed), "tests", 0), "failures", 0);
-        expect_json(failure, "run", "737");
-        const char *swept = shell_expect(0, "backtick show --format jsonl | tail -n +2").out;
-        shell_expect(1, SPREAD "--test lottery --runs 1 --jobs %u --seed %s", jobs,
+        json_t *tests = tests_of_run(shell_expect(
+            1, "backtick run lottery --no-shrink --json --jobs %u --seed %d", jobs, late.seed));
+        json_t *failure = json_item(json_array_get(tests, 0), "failures", 0);
+        cr_assert(
+            json_equal(json_object_get(failure, "run"), json_object_get(late.failure, "run")));
+        cr_assert_str_eq(shell_expect(0, records).out, expected);
+        shell_expect(1, "backtick run lottery --no-shrink --runs 1 --jobs %u --seed %s", jobs,
                      json_string_value(json_object_get(failure, "seed")));
-        cr_assert_str_eq(shell_expect(0, "backtick show --format jsonl | tail -n +2").out, swept);
+        cr_assert_str_eq(shell_expect(0, records).out, expected);
     }
 }
 

@@ -7,7 +7,9 @@ static void expect_findings(const char *flags, const char *source, const char *e
     shell_write("f.c", source);
     shell_expect(*expected != '\0', "backtick lint %s f.c >found", flags);
     const char *found =
-        shell("sed -nE 's/^f.c:([0-9:]+): error: ([^ ]+) .*/\\1 \\2; /p' found | tr -d '\\n'").out;
+        shell_expect(
+            0, "sed -nE 's/^f.c:([0-9:]+): error: ([^ ]+) .*/\\1 \\2; /p' found | tr -d '\\n'")
+            .out;
     cr_assert(strcmp(found, expected) == 0, "found \"%s\", not \"%s\", in:\n%s", found, expected,
               source);
 }

@@ -19,7 +19,8 @@ static const struct writer {
 
 static void record_failure(void)
 {
-    shell_expect(0, "cp $PROGRAMS/tickets . && backtick run tickets; cp .backtick/1/*.btrace bad");
+    shell_expect(1, "cp $PROGRAMS/tickets . && backtick run tickets");
+    shell_expect(0, "cp .backtick/1/*.btrace bad");
 }
 
 Test(loss, a_few_kills_in_a_recording)
@@ -34,7 +35,8 @@ static void keep_own_kind(const struct writer *writer)
     if (strstr(writer->words, "report") != NULL) {
         shell_write("kept", "<kept/>\n");
     } else {
-        shell("rm -f kept; backtick %s kept", writer->words);
+        const bool still_fails = strncmp(writer->words, "edit", 4) == 0;
+        shell_expect(still_fails ? 1 : 0, "rm -f kept; backtick %s kept", writer->words);
     }
     shell_expect(0, "test -s kept");
 }

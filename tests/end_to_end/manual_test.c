@@ -173,8 +173,9 @@ Test(manual, every_command_has_an_example_of_itself)
 
 Test(manual, the_readme_lists_every_page_and_shows_a_real_example)
 {
-    const struct result unlisted = shell("cd $SOURCE && for page in docs/*.md; do "
-                                         "grep -qF \"($page)\" README.md || echo $page; done");
+    const struct result unlisted =
+        shell_expect(0, "cd $SOURCE && for page in docs/*.md; do "
+                        "grep -qF \"($page)\" README.md || echo $page; done");
     cr_assert_str_eq(unlisted.out, "");
     expect_contains(
         shell_read(SOURCE_FOLDER "/README.md"),
@@ -183,7 +184,8 @@ Test(manual, the_readme_lists_every_page_and_shows_a_real_example)
 
 Test(manual, every_link_leads_to_a_file_and_a_heading)
 {
-    const struct result broken = shell(
+    const struct result broken = shell_expect(
+        0,
         "cd $SOURCE && for page in README.md docs/*.md docs/examples/*.md; do "
         "grep -o '\\]([^):]*)' $page | tr -d ']()' | while IFS='#' read -r file anchor; do "
         "target=$(dirname $page)/${file:-$(basename $page)}; test -e $target && { "

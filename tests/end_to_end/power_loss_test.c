@@ -22,7 +22,8 @@ static void expect_found(const char *bug, const char *message, const char *cause
 Test(power_loss, a_save_without_the_file_sync_loses_its_bytes)
 {
     expect_found("BUG_SKIPS_FILE_SYNC", "hold nothing",
-                 "lose write settings.new 0..2  atomic_save.c:19");
+                 formatted("lose write settings.new 0..2  %s",
+                           source_place(EXAMPLES "atomic_save.c", "fflush(file)")));
 }
 
 Test(power_loss, a_save_without_the_folder_sync_is_undone)
@@ -39,9 +40,17 @@ Test(power_loss, sqlite_keeps_every_acknowledged_commit)
 
 Test(power_loss, sqlite_without_syncs_is_damaged)
 {
-    shell_expect(1, "backtick run " BANK " -- -lsqlite3 -DSYNCHRONOUS=OFF");
-    shell_expect(1, "backtick replay");
-    shell_expect(0, "backtick show | grep -E '^ +[*] decision .*: (lose|tear) write bank.db'");
+    shell_expect(0, "backtick build " BANK " -o bank -- -lsqlite3 -DSYNCHRONOUS=OFF");
+    /* Every seed finds damage, but some find it in the folder and not in the file's bytes. */
+    for (int seed = 1;; seed++) {
+        shell_expect(1, "backtick run bank --seed %d", seed);
+        shell_expect(1, "backtick replay");
+        shell_expect(0, "backtick show >shown");
+        if (shell("grep -E '^ +[*] decision .*: (lose|tear) write bank.db' shown").code == 0) {
+            break;
+        }
+        cr_assert(seed < 30, "no seed loses or tears a write");
+    }
 }
 
 Test(power_loss, sqlite_without_the_last_folder_sync_loses_a_commit)

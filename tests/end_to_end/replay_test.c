@@ -42,7 +42,7 @@ Test(replay, repeats_a_choice_that_mode_deterministic_refused)
 
 Test(edit, by_value_and_by_pick_give_the_same_passing_run)
 {
-    shell_expect(1, "backtick run $PROGRAMS/stock");
+    shell_expect(1, "backtick run $PROGRAMS/stock --mode exhaustive");
     shell_expect(0, "cp .backtick/1/*.btrace bad");
     const long decision = decision_at("stock");
     shell_expect(0, "backtick edit bad --decision %ld --value 15 -o by_value", decision);

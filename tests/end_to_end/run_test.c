@@ -6,8 +6,11 @@ Test(run, tells_a_failure_in_fifteen_lines_and_its_last_line_is_the_next_command
     const struct result result = shell_expect(1, "backtick run \"$SOURCE/tests/programs/stock.c\"");
     cr_assert(count_lines(result.out) <= 15, "%s", result.out);
     expect_contains(result.out, "FAIL  sees_every_delivery");
-    expect_contains(result.out, "check at stock.c:39: told of ");
-    expect_contains(result.out, "seed 1,");
+    expect_contains(result.out, formatted("check at %s: told of ",
+                                          source_place(TEST_PROGRAMS "stock.c", "level == 15")));
+    json_t *test = json_item(shell_json(shell_read(".backtick/1/results.json")), "tests", 0);
+    const char *seed = json_string_value(json_object_get(json_item(test, "failures", 0), "seed"));
+    expect_contains(result.out, formatted("seed %s,", seed));
     expect_contains(result.out, "stock#1: reveal ");
     expect_contains(result.out, "next:   backtick debug .backtick/1/sees_every_delivery.btrace\n");
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
@@ -207,6 +210,6 @@ Test(run, bad_input_gets_one_message)
 Test(run, a_compile_error_shows_the_compiler_and_leaves_nothing_behind)
 {
     shell_write("broken.c", "#include <backtick.h>\nBT_TEST(one) { oops }\n");
-    expect_contains(shell_expect(2, "backtick run broken.c").err, "broken.c:2");
+    expect_contains(shell_expect(2, "backtick run broken.c").err, source_place("broken.c", "oops"));
     cr_assert_str_eq(shell_expect(0, "ls .backtick").out, "");
 }

@@ -5,6 +5,7 @@
 
 #define SANITIZED "\"$SOURCE/tests/programs/sanitized.c\""
 #define BOTH "-fsanitize=address,undefined"
+#define USE_AFTER_FREE source_place(TEST_PROGRAMS "sanitized.c", "/* after free */")
 
 static void expect_run(const char *command, const struct expected_case *cases, size_t count)
 {
@@ -31,7 +32,7 @@ static void expect_findings(const char *compiler)
     expect_run("backtick run checked --json --no-shrink", cases, ARRAY_LENGTH(cases));
     const char *shown = shell_expect(0, "backtick show .backtick/1/use_after_free.btrace").out;
     expect_contains(shown, "freed by thread T0 here");
-    expect_contains(shown, "write of 4 bytes  at sanitized.c:18");
+    expect_contains(shown, formatted("write of 4 bytes  at %s", USE_AFTER_FREE));
     expect_contains(shell_expect(0, "backtick show .backtick/1/overflow.btrace").out,
                     "runtime error: Signed integer overflow");
     expect_contains(shell_expect(1, "backtick replay .backtick/1/use_after_free.btrace").out,
@@ -77,8 +78,9 @@ Test(sanitizers, a_plain_trace_replays_with_its_race_points)
 Test(sanitizers, gcc_checks_the_heap_at_race_points_and_says_what_it_leaves_out)
 {
     shell_expect(0, "CC=gcc backtick build " SANITIZED " --races -o checked -- -fsanitize=address");
-    expect_contains(shell_expect(1, "backtick run checked --no-shrink --test use_after_free").out,
-                    "sanitized.c:18: use crashed: AddressSanitizer: heap-use-after-free");
+    expect_contains(
+        shell_expect(1, "backtick run checked --no-shrink --test use_after_free").out,
+        formatted("%s: use crashed: AddressSanitizer: heap-use-after-free", USE_AFTER_FREE));
     expect_contains(shell_expect(0, "backtick run checked --test sound_stacks").out,
                     "no ASan red zones around variables");
 }

@@ -1,6 +1,7 @@
 #include "tests/support/report.h"
 
 #include "recorder/suite/merge/collect.h"
+#include "tests/support/cases.h"
 
 #define SPREAD "backtick run $PROGRAMS/spread --no-shrink "
 
@@ -28,9 +29,11 @@ static void expect_same_tallies(const struct tallies *whole, const struct tallie
     }
 }
 
-static void expect_no_gap_or_overlap(unsigned count, const char *flags, bool is_complete)
+/* Returns the exit code of the whole search. */
+static int expect_no_gap_or_overlap(unsigned count, const char *flags, bool is_complete)
 {
-    shell("rm -rf whole; " SPREAD "--out whole %s", flags);
+    const struct result run = shell("rm -rf whole; " SPREAD "--json --out whole %s", flags);
+    tests_of_run(run);
     run_shards(count, flags);
     struct results results[2] = {0};
     const struct test_result *whole = merge("whole", &results[0]);
@@ -54,6 +57,8 @@ static void expect_no_gap_or_overlap(unsigned count, const char *flags, bool is_
     }
     results_free(&results[0]);
     results_free(&results[1]);
+    shell_expect(run.code, "backtick report parts");
+    return run.code;
 }
 
 Test(shard, every_path_of_a_tree_is_in_exactly_one)
@@ -69,7 +74,10 @@ Test(shard, every_seed_is_in_exactly_one)
 {
     expect_no_gap_or_overlap(3, "--test paths --mode fuzz --runs 200 --seed 5", false);
     expect_no_gap_or_overlap(4, "--test paths --mode fuzz --runs 2", false);
-    expect_no_gap_or_overlap(3, "--test lottery --runs 800 --keep-going", false);
+    /* About one run in 300 fails, so there are failures to compare at any seed. */
+    cr_assert_eq(expect_no_gap_or_overlap(
+                     3, "--test three_causes --mode fuzz --runs 5000 --keep-going", false),
+                 1);
 }
 
 Test(shard, every_leaf_is_in_exactly_one)

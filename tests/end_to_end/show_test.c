@@ -109,7 +109,9 @@ Test(show, bad_input_gets_one_message)
 Test(show, two_recordings_of_a_real_run_read_alike)
 {
     for (int copy = 1; copy <= 2; copy++) {
-        shell_expect(1, "backtick run \"$SOURCE/docs/examples/stale_read.c\" --out out%d", copy);
+        shell_expect(
+            1, "backtick run \"$SOURCE/docs/examples/stale_read.c\" --mode exhaustive --out out%d",
+            copy);
         shell_expect(0, "backtick show --format jsonl | tail -n +2 > %d.jsonl", copy);
     }
     cr_assert_str_eq(shell_read("1.jsonl"), shell_read("2.jsonl"));

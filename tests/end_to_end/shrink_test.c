@@ -2,6 +2,8 @@
 #include "tests/support/report.h"
 
 #define SHRINKABLE "\"$PROGRAMS/shrinkable\""
+/* So that the first failure has needless faults in it, whatever rate the seed would draw. */
+#define MANY_FAULTS " --rate fault=0.5"
 #define DEPARTURES "backtick script | grep -o 'write#[0-9]*: fail'"
 
 static const char *text_of(json_t *object, const char *key)
@@ -22,8 +24,8 @@ Test(shrink, three_needed_faults_are_found_among_five_thousand)
 
 Test(shrink, the_command_shrinks_what_run_was_told_to_leave)
 {
-    json_t *failure =
-        json_item(run_json(1, SHRINKABLE " --test three_faults --no-shrink"), "failures", 0);
+    json_t *failure = json_item(
+        run_json(1, SHRINKABLE " --test three_faults --no-shrink" MANY_FAULTS), "failures", 0);
     expect_json(failure, "original", "null");
     cr_assert(json_integer_value(json_object_get(failure, "departures")) > 100);
     const char *trace = text_of(failure, "trace");
@@ -41,8 +43,9 @@ Test(shrink, draws_and_choices_fall_to_the_least_that_fail)
 
 Test(shrink, a_simpler_failure_elsewhere_is_not_taken)
 {
-    expect_contains(shell_expect(1, "backtick run " SHRINKABLE " --test two_places").out,
-                    ": 2 faults\n");
+    expect_contains(
+        shell_expect(1, "backtick run " SHRINKABLE " --test two_places" MANY_FAULTS).out,
+        ": 2 faults\n");
 }
 
 Test(shrink, every_seed_shrinks_to_a_run_that_replays_and_needs_all_it_has)
@@ -101,7 +104,7 @@ Test(explain, it_tells_the_needed_departures_from_the_rest)
         json_integer_value(json_object_get(json_array_get(samples, 0), "failures"));
     cr_assert(early > 0 && early < 100);
 
-    shell_expect(1, "backtick run " SHRINKABLE " --test one_of_many --no-shrink");
+    shell_expect(1, "backtick run " SHRINKABLE " --test one_of_many --no-shrink" MANY_FAULTS);
     const char *text = shell_expect(0, "backtick explain").out;
     expect_contains(text, ", and needs 1:\n  tick 0, write#7: fail (");
     expect_contains(text, "change 'write#7: fail' to 'write#7: succeed'");

@@ -167,5 +167,7 @@ Test(trust, hostile_names_stay_text_in_every_command)
     screen_press_for("q B", "\\x1b]2;owned\\x07");
     expect_lacks(screen_property("#{pane_title}"), "owned");
     cr_assert_str_eq(
-        shell("find .. -name '*owned*' ! -name 'a b*' ! -path '../work/.backtick/*/*'").out, "");
+        shell_expect(0, "find .. -name '*owned*' ! -name 'a b*' ! -path '../work/.backtick/*/*'")
+            .out,
+        "");
 }

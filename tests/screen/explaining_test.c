@@ -9,7 +9,7 @@ static void open_unshrunk(const char *arguments, const char *command)
 
 Test(explaining, the_explanation_leads_to_its_ticks_and_to_the_passing_twin)
 {
-    open_unshrunk("stale_read", "backtick debug; echo code $?");
+    open_unshrunk("stale_read --mode exhaustive", "backtick debug; echo code $?");
     screen_expect("x explain");
     screen_press_for("x", "It needs its one departure");
     screen_expect("## 100% fail");
@@ -28,7 +28,7 @@ Test(explaining, shrinking_makes_a_branch)
 
 Test(explaining, long_work_shows_progress_and_can_be_stopped)
 {
-    open_unshrunk("shrinkable --test slow", "backtick debug");
+    open_unshrunk("shrinkable --test slow --rate fault=0.5", "backtick debug");
     screen_expect("? help");
     screen_press_for("x", "Explaining: ...Esc cancels.");
     screen_press_for("Escape", "Not explained: cancelled");

@@ -122,7 +122,7 @@ Test(terminal, a_run_of_no_ticks_survives_every_view)
 
 Test(terminal, settings_rebind_keys_and_the_help_follows)
 {
-    shell("mkdir -p ~/.config/backtick");
+    shell_expect(0, "mkdir -p ~/.config/backtick");
     shell_write("../.config/backtick/debugger.yaml",
                 "keys: {p: up, k: none, Up: none}\ncolours: {fail: white on magenta}\n");
     open_with("backtick debug bad.btrace");

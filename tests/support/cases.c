@@ -54,10 +54,25 @@ void expect_case(json_t *test, const struct expected_case *expected)
     }
 }
 
+json_t *tests_of_run(struct result run)
+{
+    static const char *const worst_first[] = {[1] = "fail", [2] = "error", [3] = "inconclusive"};
+    json_t *tests = json_object_get(shell_json(run.out), "tests");
+    int code = 0;
+    for (int rank = 1; rank <= 3 && code == 0; rank++) {
+        for (size_t at = 0; at < json_array_size(tests); at++) {
+            if (strcmp(string_of(json_array_get(tests, at), "verdict"), worst_first[rank]) == 0) {
+                code = rank;
+            }
+        }
+    }
+    cr_assert(run.code == code, "`%s` exited %d, not %d", run.command, run.code, code);
+    return tests;
+}
+
 void expect_cases(const char *program, const struct expected_case *cases, size_t count)
 {
-    json_t *tests = json_object_get(
-        shell_json(shell("backtick run --json \"$PROGRAMS/%s\"", program).out), "tests");
+    json_t *tests = tests_of_run(shell("backtick run --json \"$PROGRAMS/%s\"", program));
     cr_assert_eq(json_array_size(tests), count);
     for (size_t at = 0; at < count; at++) {
         expect_case(json_array_get(tests, at), &cases[at]);

@@ -13,5 +13,8 @@ struct expected_case {
 
 /* Checks one item of "tests" in what `backtick run --json` printed. */
 void expect_case(json_t *test, const struct expected_case *expected);
+/* The "tests" that `backtick run --json` printed. Its exit code must be that of the worst one. */
+json_t *tests_of_run(struct result run);
+
 /* Runs a program from tests/programs once. The table must have a row for each of its tests. */
 void expect_cases(const char *program, const struct expected_case *cases, size_t count);

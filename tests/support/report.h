@@ -14,6 +14,25 @@ static inline json_t *json_item(json_t *object, const char *key, size_t index)
     return item;
 }
 
+struct late_failure {
+    int seed;        /* of the search */
+    json_t *failure; /* its trace is the last one saved */
+};
+
+/* Tries seeds until the fuzz that `command` starts first fails at run `run` or later. The program
+ * must make that likely: one seed in three will do. */
+static inline struct late_failure late_failure(const char *command, json_int_t run)
+{
+    for (int seed = 1;; seed++) {
+        json_t *report = shell_json(shell_expect(1, "%s --json --seed %d", command, seed).out);
+        json_t *failure = json_item(json_item(report, "tests", 0), "failures", 0);
+        if (json_integer_value(json_object_get(failure, "run")) >= run) {
+            return (struct late_failure){seed, failure};
+        }
+        cr_assert(seed < 50, "`%s` fails early at every seed", command);
+    }
+}
+
 /* `expected` is compact JSON with sorted keys, in which ' stands for ". */
 static inline void expect_json(json_t *object, const char *key, const char *expected)
 {

@@ -123,3 +123,29 @@ json_t *shell_json(const char *text)
     array_push(&documents, document);
     return document;
 }
+
+const char *formatted(const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&text, format, arguments);
+    va_end(arguments);
+    const char *copy = pool_string(&pool, text_string(&text));
+    text_free(&text);
+    return copy;
+}
+
+const char *source_place(const char *path, const char *marker)
+{
+    const char *source = shell_read(path);
+    const char *found = strstr(source, marker);
+    cr_assert(found != NULL && strstr(found + 1, marker) == NULL, "%s must hold \"%s\" once", path,
+              marker);
+    size_t line = 1;
+    for (const char *at = source; at < found; at++) {
+        line += *at == '\n';
+    }
+    const char *slash = strrchr(path, '/');
+    return formatted("%s:%zu", slash == NULL ? path : slash + 1, line);
+}

@@ -23,6 +23,12 @@ PRINTF_LIKE(2, 3) struct result shell_expect(int code, const char *format, ...);
 void shell_write(const char *path, const char *contents);
 const char *shell_read(const char *path);
 json_t *shell_json(const char *text);
+PRINTF_LIKE(1, 2) const char *formatted(const char *format, ...);
+
+/* "NAME.c:LINE" for the one line of a file that holds `marker`, as reports name a place. */
+const char *source_place(const char *path, const char *marker);
+#define TEST_PROGRAMS SOURCE_FOLDER "/tests/programs/"
+#define EXAMPLES SOURCE_FOLDER "/docs/examples/"
 
 #define expect_contains(text, part)                                                                \
     cr_assert(strstr((text), (part)) != NULL, "no \"%s\" in:\n%s", (part), (text))
