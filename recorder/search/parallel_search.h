@@ -8,7 +8,7 @@
 #pragma once
 
 #include "recorder/search/chunk.h"
-#include "recorder/search/search.h"
+#include "recorder/search/context.h"
 
 enum {
     /* A lost process or a stuck tick takes far longer than a run, so few are sat through. */
@@ -35,7 +35,8 @@ struct leaf_search {
 
 struct parallel_search {
     const struct search *search;
-    enum mode mode; /* never MODE_AUTO */
+    struct search_context *context; /* the search's */
+    enum mode mode;                 /* never MODE_AUTO */
     uint64_t flags;
     double deadline; /* by worker_clock, or 0 */
     struct cancel cancel;
@@ -52,9 +53,6 @@ struct parallel_search {
     ARRAY(uint64_t) causes;
     uint64_t careful_runs; /* to be made one to a job, to learn which spoils the channel */
 };
-
-/* Fills in the turns, and adds their runs, tallies and failures to the test run's result. */
-bool parallel_search_run(struct parallel_search *parallel, struct error *error);
 
 /* Splicing runs in a fuzz's place, but each of its runs depends on those before. */
 static inline bool parallel_search_is_by_seeds(const struct parallel_search *parallel)

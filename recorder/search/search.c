@@ -1,8 +1,7 @@
 #include "recorder/search/search.h"
 
 #include "engine/base/invariant.h"
-#include "recorder/search/parallel_search.h"
-#include "recorder/suite/failure_capture.h"
+#include "recorder/search/chunk_merger.h"
 
 enum {
     /* About a second, whether runs are short or long. */
@@ -58,23 +57,15 @@ struct budget budget_share(struct budget whole, const struct test_result *result
     return share;
 }
 
-bool search_owns(const struct search *search, size_t leaf)
-{
-    const struct shard shard = search->shard;
-    return shard.count == 0 || (search->test_run->test->index + leaf) % shard.count == shard.index;
-}
-
 static struct parallel_search parallel_search_for(const struct search *search, enum mode mode,
                                                   double deadline)
 {
-    const struct run_options *options = search->test_run->session->options;
-    return (struct parallel_search){search,
-                                    mode,
-                                    search->flags |
-                                        (options->profile.keeps_going ? JOB_KEEPS_GOING : 0),
-                                    deadline,
-                                    search->ignores_cancel ? (struct cancel){0} : options->cancel,
-                                    .seeds = {0, 1}};
+    struct search_context *context = search->context;
+    return (struct parallel_search){
+        search,         context,
+        mode,           search->flags | (context->profile->keeps_going ? JOB_KEEPS_GOING : 0),
+        deadline,       search->ignores_cancel ? (struct cancel){0} : context->cancel,
+        .seeds = {0, 1}};
 }
 
 static void add_leaf_search(struct parallel_search *parallel, size_t leaf, struct budget budget,
@@ -97,7 +88,7 @@ static void add_leaf_search(struct parallel_search *parallel, size_t leaf, struc
 
 static uint64_t runs_so_far(const struct search *search, size_t leaf)
 {
-    return search->test_run->result->leaves.items[leaf].runs;
+    return search->context->result->leaves.items[leaf].runs;
 }
 
 static bool is_complete(const struct parallel_search *parallel,
@@ -111,7 +102,7 @@ static bool is_complete(const struct parallel_search *parallel,
 static void settle(const struct parallel_search *parallel, const struct leaf_search *leaf_search)
 {
     const struct search *search = parallel->search;
-    struct leaf_result *leaf = &search->test_run->result->leaves.items[leaf_search->leaf];
+    struct leaf_result *leaf = &search->context->result->leaves.items[leaf_search->leaf];
     leaf->complete = is_complete(parallel, leaf_search);
     if (!leaf_search->is_muted) {
         leaf->verdict = verdict_worse(leaf->verdict, leaf_search->worst);
@@ -119,8 +110,7 @@ static void settle(const struct parallel_search *parallel, const struct leaf_sea
             leaf->verdict = verdict_worse(leaf->verdict, VERDICT_PASS);
         }
     }
-    const bool must_try_all =
-        search->mode == MODE_EXHAUSTIVE && !search->test_run->session->options->only_plans;
+    const bool must_try_all = search->mode == MODE_EXHAUSTIVE && !search->context->only_plans;
     if ((!leaf_search->tried_all &&
          (must_try_all || leaf_search->earlier_runs + leaf_search->runs == 0)) ||
         (!leaf->complete && cancel_is_requested(parallel->cancel))) {
@@ -130,7 +120,7 @@ static void settle(const struct parallel_search *parallel, const struct leaf_sea
 
 static bool run_and_settle(struct parallel_search *parallel, struct error *error)
 {
-    const bool ran = parallel_search_run(parallel, error);
+    const bool ran = chunk_merger_run(parallel, error);
     ARRAY_EACH (leaf_search, &parallel->leaf_searches) {
         settle(parallel, leaf_search);
     }
@@ -188,7 +178,7 @@ static void note_leaf_search(const struct search *search, const struct parallel_
     course->is_over = leaf_search->runs == 0 || leaf_search->is_over ||
                       leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
                       (course->is_complete && !(is_first && leaf_search->used_heap));
-    search->test_run->result->leaves.items[leaf_search->leaf].complete = course->is_complete;
+    search->context->result->leaves.items[leaf_search->leaf].complete = course->is_complete;
 }
 
 /* Shards cannot confer, so each goes through every stage to come to the same decisions, and one of
@@ -197,7 +187,7 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
                       struct course *courses, struct error *error)
 {
     const bool is_last = stage == &stages[ARRAY_LENGTH(stages) - 1];
-    const bool may_take_all = is_last || search->test_run->uncut_until != 0;
+    const bool may_take_all = is_last || search->context->uncut_until != 0;
     struct parallel_search parallel = parallel_search_for(
         search, stage->mode, deadline_share(search->budget.deadline, may_take_all ? 1 : 2));
     if (stage->mode == MODE_FUZZ) {
@@ -248,7 +238,7 @@ static bool search_auto(const struct search *search, struct error *error)
     return ran;
 }
 
-static bool search_in_mode(const struct search *search, struct error *error)
+bool search_run(const struct search *search, struct error *error)
 {
     if (search->mode == MODE_AUTO) {
         return search_auto(search, error);
@@ -263,56 +253,5 @@ static bool search_in_mode(const struct search *search, struct error *error)
     }
     const bool ran = run_and_settle(&parallel, error);
     array_free(&parallel.leaf_searches);
-    return ran;
-}
-
-/* A failure that needs a stall or a spurious wake-up is legal, but one that needs neither is more
- * likely to be what the user is looking for. So the leaf is searched again without them, and what
- * that finds takes the first one's place. */
-static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
-{
-    struct test_result *result = search.test_run->result;
-    const size_t leaf = result->failures.items[place].leaf;
-    search.targets += leaf - search.first_leaf;
-    search.first_leaf = leaf;
-    search.leaf_count = 1;
-    search.faults_off = rate_bit(RATE_STALL) | rate_bit(RATE_SPURIOUS);
-    const struct budget standard = budget_for(MODE_AUTO, 0, 0);
-    search.budget.runs =
-        smaller(search.budget.is_standard ? search.budget.runs
-                                          : left_of(search.budget.runs, runs_so_far(&search, leaf)),
-                standard.runs);
-    search.budget.ticks = smaller(search.budget.ticks, standard.ticks);
-    const size_t known = result->failures.count;
-    const uint64_t failed_runs = result->failed_runs;
-    const bool ran = search.budget.runs == 0 || search_in_mode(&search, error);
-    result->failed_runs = failed_runs;
-    result->leaves.items[leaf].complete = false;
-    while (result->failures.count > known) {
-        struct failure found = result->failures.items[--result->failures.count];
-        found.faults_off = search.faults_off;
-        if (found.verdict == VERDICT_FAIL) {
-            capture_replace(result, &result->failures.items[place], found);
-        } else {
-            capture_discard(result, &found);
-        }
-    }
-    return ran;
-}
-
-bool search_run(const struct search *search, struct error *error)
-{
-    struct test_result *result = search->test_run->result;
-    const size_t known = result->failures.count;
-    bool ran = search_in_mode(search, error);
-    const bool stops_at_first =
-        !search->test_run->session->options->profile.keeps_going && result->script == NULL;
-    for (size_t at = known; ran && stops_at_first && at < result->failures.count; at++) {
-        const struct failure *failure = &result->failures.items[at];
-        if (failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {
-            ran = seek_likelier_failure(*search, at, error);
-        }
-    }
-    test_sort_failures(result, known);
     return ran;
 }

@@ -1,7 +1,5 @@
 #include "recorder/search/worker_pool.h"
 
-#include "recorder/suite/progress.h"
-
 #include <stdlib.h>
 
 /* A job should dwarf the handing over, and be small beside the search, since the last may be
@@ -50,7 +48,7 @@ struct request worker_pool_request(const struct parallel_search *parallel,
         [MODE_FUZZ] = STRATEGY_FUZZ,
     };
     const struct search *search = parallel->search;
-    const struct profile *profile = &search->test_run->session->options->profile;
+    const struct profile *profile = search->context->profile;
     *scenario = *search->scenario;
     scenario->choices = leaf_search->target->choices;
     struct rates rates = profile->rates;
@@ -62,15 +60,14 @@ struct request worker_pool_request(const struct parallel_search *parallel,
     }
     return (struct request){
         {JOB_START, parallel->flags, strategies[parallel->mode], profile->tactic, rates,
-         .test = search->test_run->test->index,
-         .first_run = parallel->first_run + parallel->seeds.index,
+         .test = search->context->test, .first_run = parallel->first_run + parallel->seeds.index,
          .skipped_runs = parallel->seeds.count - 1, .affordable_runs = parallel->affordable.runs,
          .affordable_ticks = parallel->affordable.ticks, .run_limit = UINT64_MAX,
          .tick_limit = UINT64_MAX},
         scenario,
         search->pins,
         .cancel = parallel->cancel,
-        .progress_callback = progress_callback_for(search->test_run),
+        .progress_callback = search->context->progress,
     };
 }
 
@@ -104,31 +101,27 @@ static void leave_leaf(void *context, const struct ending *ending)
 
 static size_t count_slots_allowed(const struct worker_pool *pool)
 {
-    const struct test_run *test_run = pool->parallel->search->test_run;
-    const struct session *session = test_run->session;
-    const uint64_t asked = session->options->profile.jobs;
-    const uint64_t most = pool->slots_max != 0 ? pool->slots_max
-                          : asked != 0         ? asked
-                                               : session->core_count;
-    const double spare = test_run->throughput.seconds - SECONDS_BEFORE_HELP;
+    const struct search_context *context = pool->parallel->context;
+    const uint64_t most = pool->slots_max != 0 ? pool->slots_max : context->workers_max;
+    const double spare = context->throughput.seconds - SECONDS_BEFORE_HELP;
     const uint64_t earned = spare < 0 ? 0 : 1 + (uint64_t)(spare / SECONDS_FOR_EACH_HELPER);
     const uint64_t started =
-        test_run->throughput.seconds < JOB_SECONDS_LEAST ? 0 : session->helpers.count;
+        context->throughput.seconds < JOB_SECONDS_LEAST ? 0 : context->helpers->count;
     return pool->parallel->careful_runs > 0 ? 1 : smaller(most, 1 + larger(earned, started));
 }
 
 static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
 {
-    struct session *session = pool->parallel->search->test_run->session;
-    if (place > session->helpers.count) {
+    const struct search_context *context = pool->parallel->context;
+    if (place > context->helpers->count) {
         struct worker *helper = memory_resize(NULL, 0, sizeof *helper);
-        *helper = (struct worker){.program = session->searcher.program};
-        array_push(&session->helpers, helper);
+        *helper = (struct worker){.program = context->searcher->program};
+        array_push(context->helpers, helper);
     }
     if (place == pool->slots.count) {
         struct pool_slot *slot = memory_resize(NULL, 0, sizeof *slot);
-        *slot = (struct pool_slot){.worker = place == 0 ? &session->searcher
-                                                        : session->helpers.items[place - 1]};
+        *slot = (struct pool_slot){.worker = place == 0 ? context->searcher
+                                                        : context->helpers->items[place - 1]};
         array_push(&pool->slots, slot);
     }
     return pool->slots.items[place];
@@ -138,7 +131,7 @@ static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
 static uint64_t expect_runs(const struct parallel_search *parallel, const struct chunk *chunk)
 {
     const struct leaf_search *leaf_search = chunk->leaf_search;
-    const struct test_result *result = parallel->search->test_run->result;
+    const struct test_result *result = parallel->context->result;
     const double runs_per_tick = leaf_search->runs > 0
                                      ? (double)leaf_search->runs / ((double)leaf_search->ticks + 1)
                                      : ((double)result->runs + 1) / ((double)result->ticks + 1);
@@ -165,7 +158,7 @@ static bool is_worth_starting(const struct parallel_search *parallel, const stru
     return (deadline == 0 || worker_clock() < deadline) &&
            (!parallel_search_is_by_seeds(parallel) || chunk->opens_leaf ||
             chunk->most_runs != CHUNK_UNBOUNDED ||
-            expect_runs(parallel, chunk) > parallel->search->test_run->throughput.slice / 32);
+            expect_runs(parallel, chunk) > parallel->context->throughput.slice / 32);
 }
 
 static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count)
@@ -186,7 +179,7 @@ static void cut_to_size(struct worker_pool *pool, struct pool_slot *slot, size_t
 {
     const struct parallel_search *parallel = pool->parallel;
     struct chunk *chunk = slot->chunk;
-    const uint64_t slice = parallel->search->test_run->throughput.slice;
+    const uint64_t slice = parallel->context->throughput.slice;
     slot->was_cut_to_size = false;
     if (slot_count == 1 || chunk->most_runs != CHUNK_UNBOUNDED) {
         return;
@@ -225,12 +218,12 @@ static void gather_batch(struct worker_pool *pool, struct pool_slot *slot, size_
 
 static uint64_t choose_slice(const struct parallel_search *parallel, struct pool_slot *slot)
 {
-    const struct test_run *test_run = parallel->search->test_run;
+    const struct search_context *context = parallel->context;
     const struct chunk *chunk = slot->chunk;
     const uint64_t slice =
-        parallel->careful_runs > 0 ? 1 : smaller(test_run->throughput.slice, chunk->most_runs);
+        parallel->careful_runs > 0 ? 1 : smaller(context->throughput.slice, chunk->most_runs);
     /* Only a job's last run can be repeated. */
-    const uint64_t until_audit = larger(left_of(test_run->next_audit, test_run->result->runs), 1);
+    const uint64_t until_audit = larger(left_of(context->next_audit, context->result->runs), 1);
     slot->ends_at_audit =
         chunk == parallel->chunks && !chunk->leaf_search->is_muted && until_audit <= slice;
     return slot->ends_at_audit ? until_audit : slice;
@@ -299,7 +292,7 @@ static bool start_job(struct worker_pool *pool, struct pool_slot *slot, size_t s
 static void measure_throughput(struct worker_pool *pool, const struct pool_slot *slot,
                                uint64_t runs)
 {
-    struct throughput *throughput = &pool->parallel->search->test_run->throughput;
+    struct throughput *throughput = &pool->parallel->context->throughput;
     const double seconds = worker_clock() - slot->began;
     const bool was_full = runs >= throughput->slice;
     if (slot->was_cut_to_size && was_full) {

@@ -1,18 +1,11 @@
 #include "recorder/suite/estimate.h"
 
-#include "recorder/suite/test_run.h"
-
 enum {
     SAMPLE_RUNS = 1000,
     SAMPLE_TICKS = 100000,
 };
 
 #define SAMPLE_SECONDS 1.0
-
-static double lesser(double left, double right)
-{
-    return left < right ? left : right;
-}
 
 /* Whether the search of a leaf would go on past its first run. */
 static bool is_open(const struct test_result *result, const struct leaf_result *leaf)
@@ -23,10 +16,10 @@ static bool is_open(const struct test_result *result, const struct leaf_result *
 }
 
 bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct scenario scenario,
-                   double seconds_so_far, struct error *error)
+                   struct budget whole, double seconds_so_far, struct error *error)
 {
     struct test_result *result = test_run->result;
-    const struct profile *profile = &test_run->session->options->profile;
+    const struct profile *profile = &test_run->options->profile;
     result->estimated_runs = result->runs;
     result->estimated_seconds = seconds_so_far;
     size_t open_count = 0;
@@ -38,7 +31,7 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
             sample = at;
         }
     }
-    if (open_count == 0 || cancel_is_requested(test_run->session->options->cancel)) {
+    if (open_count == 0 || cancel_is_requested(test_run->options->cancel)) {
         return true;
     }
     plan_choices(plan, &plan->leaves.items[sample], &scenario.choices);
@@ -47,7 +40,7 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
          .test = test_run->test->index, .run_limit = SAMPLE_RUNS, .tick_limit = SAMPLE_TICKS},
         &scenario,
         .deadline = worker_clock() + SAMPLE_SECONDS,
-        .cancel = test_run->session->options->cancel};
+        .cancel = test_run->options->cancel};
     const double began = worker_clock();
     struct ending ending;
     const bool ran = worker_run(&test_run->session->searcher, &request, &ending, error);
@@ -60,7 +53,6 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
     }
     const double run_seconds = (worker_clock() - began) / (double)ending.progress.runs;
     const double run_ticks = (double)ending.progress.ticks / (double)ending.progress.runs;
-    const struct budget whole = test_run_budget(test_run);
     const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
     double more_runs =
         lesser((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;

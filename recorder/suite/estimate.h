@@ -4,7 +4,7 @@
 #include "recorder/search/plan.h"
 #include "recorder/suite/session.h"
 
-/* Fills in the result's estimates. Each leaf has had its first run, and that and discovery took
- * `seconds_so_far`. */
+/* Fills in the result's estimates for the budget `whole`. Each leaf has had its first run, and that
+ * and discovery took `seconds_so_far`. */
 bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct scenario scenario,
-                   double seconds_so_far, struct error *error);
+                   struct budget whole, double seconds_so_far, struct error *error);

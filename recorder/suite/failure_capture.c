@@ -62,7 +62,7 @@ static bool save_trace(struct test_run *test_run, const struct run *run, size_t 
     if (saved) {
         saved = write_trace(session, run, text_string(&path), difference, error);
         if (saved && difference->size == 0) {
-            *kept = pool_string(&session->report->pool, text_string(&path));
+            *kept = pool_string(test_run->pool, text_string(&path));
         } else {
             unlink(text_string(&path));
         }
@@ -149,11 +149,12 @@ static void add_difference(struct test_run *test_run, struct failure failure,
 {
     failure.verdict = VERDICT_ERROR;
     failure.kind = FAILURE_NONE;
-    failure.message = pool_string(&test_run->session->report->pool, text_string(difference));
+    failure.message = pool_string(test_run->pool, text_string(difference));
     array_push(&test_run->result->failures, failure);
 }
 
-void capture_discard(const struct test_result *result, struct failure *failure)
+/* Frees a failure that the result no longer lists, and removes its traces. */
+static void discard(const struct test_result *result, struct failure *failure)
 {
     const char *const paths[] = {failure->trace, failure->original};
     for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
@@ -164,10 +165,10 @@ void capture_discard(const struct test_result *result, struct failure *failure)
     failure_free(failure);
 }
 
-void capture_replace(const struct test_result *result, struct failure *failure,
-                     struct failure other)
+/* Discards a failure, and gives its place and its trace's name to another. */
+static void replace(const struct test_result *result, struct failure *failure, struct failure other)
 {
-    capture_discard(result, failure);
+    discard(result, failure);
     if (failure->trace != NULL && failure->trace != result->trace && other.trace != NULL &&
         rename(other.trace, failure->trace) == 0) {
         other.trace = failure->trace;
@@ -181,16 +182,21 @@ static void drop_inconclusive(struct test_result *result, size_t leaf)
     for (size_t at = 0; at < result->failures.count; at++) {
         struct failure *failure = &result->failures.items[at];
         if (failure->leaf == leaf && failure->verdict == VERDICT_INCONCLUSIVE) {
-            capture_discard(result, failure);
+            discard(result, failure);
             *failure = result->failures.items[--result->failures.count];
         }
     }
 }
 
-enum verdict capture_failure(struct test_run *test_run, const struct run *run,
-                             struct failure failure)
+static bool keeps_trace(const struct test_run *test_run)
 {
-    struct pool *pool = &test_run->session->report->pool;
+    return test_run->options->records && test_run->result->runs == 1;
+}
+
+enum verdict capture_failure(void *owner, const struct run *run, struct failure failure)
+{
+    struct test_run *test_run = owner;
+    struct pool *pool = test_run->pool;
     drop_inconclusive(test_run->result, failure.leaf);
     failure.unoffered_faults = run->ending.unoffered_faults;
     failure.verdict = run->ending.verdict;
@@ -205,7 +211,7 @@ enum verdict capture_failure(struct test_run *test_run, const struct run *run,
     }
     if (failure.trace != NULL) {
         /* A script names its run, and each try at a stuck tick would wait for the watchdog. */
-        if (!test_run->session->options->skips_shrinking && test_run->result->script == NULL &&
+        if (!test_run->options->skips_shrinking && test_run->result->script == NULL &&
             !run->ending.hung && failure.verdict == VERDICT_FAIL && !interrupt_is_requested()) {
             shrink_failure(test_run, &failure);
         }
@@ -216,23 +222,75 @@ enum verdict capture_failure(struct test_run *test_run, const struct run *run,
     } else {
         array_push(&test_run->result->failures, failure);
     }
+    if (keeps_trace(test_run)) {
+        test_run->result->trace = failure.original == NULL ? failure.trace : failure.original;
+    }
     text_free(&difference);
     return array_last(&test_run->result->failures).verdict;
 }
 
-bool capture_audit(struct test_run *test_run, const struct run *run, struct failure place,
-                   bool keeps_trace, bool *differs, struct error *error)
+bool capture_audit(void *owner, const struct run *run, struct failure place, bool *differs,
+                   struct error *error)
 {
+    struct test_run *test_run = owner;
     struct session *session = test_run->session;
     struct text difference = {0};
     const bool audited =
-        keeps_trace
+        keeps_trace(test_run)
             ? save_trace(test_run, run, place.leaf, &test_run->result->trace, &difference, error)
-            : audit_run(run, &session->auditor, session->options->cancel, &difference, error);
+            : audit_run(run, &session->auditor, test_run->options->cancel, &difference, error);
     *differs = difference.size > 0;
     if (*differs) {
         add_difference(test_run, place, &difference);
     }
     text_free(&difference);
     return audited || interrupt_is_overdue();
+}
+
+/* A failure that needs a stall or a spurious wake-up is legal, but one that needs neither is more
+ * likely to be what the user is looking for. So the leaf is searched again without them, and what
+ * that finds takes the first one's place. */
+static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
+{
+    struct test_result *result = search.context->result;
+    const size_t leaf = result->failures.items[place].leaf;
+    search.targets += leaf - search.first_leaf;
+    search.first_leaf = leaf;
+    search.leaf_count = 1;
+    search.faults_off = rate_bit(RATE_STALL) | rate_bit(RATE_SPURIOUS);
+    const struct budget standard = budget_for(MODE_AUTO, 0, 0);
+    const uint64_t spent = search.budget.is_standard ? 0 : result->leaves.items[leaf].runs;
+    search.budget.runs = smaller(left_of(search.budget.runs, spent), standard.runs);
+    search.budget.ticks = smaller(search.budget.ticks, standard.ticks);
+    const size_t known = result->failures.count;
+    const uint64_t failed_runs = result->failed_runs;
+    const bool ran = search.budget.runs == 0 || search_run(&search, error);
+    result->failed_runs = failed_runs;
+    result->leaves.items[leaf].complete = false;
+    while (result->failures.count > known) {
+        struct failure found = result->failures.items[--result->failures.count];
+        found.faults_off = search.faults_off;
+        if (found.verdict == VERDICT_FAIL) {
+            replace(result, &result->failures.items[place], found);
+        } else {
+            discard(result, &found);
+        }
+    }
+    return ran;
+}
+
+bool capture_search(const struct search *search, struct error *error)
+{
+    struct test_result *result = search->context->result;
+    const size_t known = result->failures.count;
+    bool ran = search_run(search, error);
+    const bool stops_at_first = !search->context->profile->keeps_going && result->script == NULL;
+    for (size_t at = known; ran && stops_at_first && at < result->failures.count; at++) {
+        const struct failure *failure = &result->failures.items[at];
+        if (failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {
+            ran = seek_likelier_failure(*search, at, error);
+        }
+    }
+    test_sort_failures(result, known);
+    return ran;
 }

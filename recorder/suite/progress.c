@@ -32,12 +32,13 @@ static void describe_search(const struct test_run *test_run, double now, struct 
     const double ticks = (double)result->ticks;
     text_format(line, "%.0f runs, %.0f/s", runs, runs / elapsed);
     if (result->leaves.count > 1) {
-        text_format(line, ", %zu of %zu leaves", meter->leaves_done, result->leaves.count);
+        text_format(line, ", %zu of %zu leaves", test_run->search.leaves_done,
+                    result->leaves.count);
     }
     if (result->failures.count > 0) {
         text_format(line, ", %zu failed", result->failures.count);
     }
-    double share = at_least(0, (double)meter->leaves_done, (double)result->leaves.count);
+    double share = at_least(0, (double)test_run->search.leaves_done, (double)result->leaves.count);
     share = at_least(share, runs, (double)meter->runs_allowed);
     share = at_least(share, ticks, (double)meter->ticks_allowed);
     share = at_least(share, elapsed, test_run->deadline - meter->began);
@@ -48,7 +49,7 @@ static void describe_search(const struct test_run *test_run, double now, struct 
     }
 }
 
-static void look(void *context)
+void progress_update(void *context)
 {
     struct test_run *test_run = context;
     const double now = worker_clock();
@@ -63,7 +64,7 @@ static void look(void *context)
     } else {
         describe_search(test_run, now, &line);
     }
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     options->show_progress(options->context, text_string(&line));
     text_free(&line);
 }
@@ -74,15 +75,9 @@ void progress_begin(struct test_run *test_run)
     test_run->meter = (struct progress_meter){now, .next_line = now + FIRST_LINE_SECONDS};
 }
 
-struct progress_callback progress_callback_for(struct test_run *test_run)
-{
-    return (struct progress_callback){
-        test_run->session->options->show_progress == NULL ? NULL : look, test_run};
-}
-
 void progress_end(const struct test_run *test_run)
 {
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     if (options->show_progress != NULL) {
         options->show_progress(options->context, NULL);
     }

@@ -1,7 +1,7 @@
 #include "recorder/suite/script_run.h"
 
 #include "formats/trace/describe.h"
-#include "recorder/search/search.h"
+#include "recorder/suite/failure_capture.h"
 #include "recorder/suite/pins.h"
 #include "recorder/suite/test_run.h"
 
@@ -25,7 +25,7 @@ struct script_run {
 static bool check_choices(struct script_run *script_run, struct error *error)
 {
     struct test_run *test_run = script_run->test_run;
-    struct axes axes = {.pool = &test_run->session->report->pool};
+    struct axes axes = {.pool = test_run->pool};
     struct ending ending = {0};
     if (script_run->scenario.choices.count > 0 &&
         !axes_discover(&axes, &test_run->session->searcher, script_run->request, &ending, error)) {
@@ -82,8 +82,7 @@ static void sort_pins(struct script_run *script_run, pin_array *followed)
         } else if (result->fate == PIN_PREVENTED) {
             text_truncate(&text, 0);
             pin_describe(pin, &text);
-            const char *described =
-                pool_string(&test_run->session->report->pool, text_string(&text));
+            const char *described = pool_string(test_run->pool, text_string(&text));
             array_push(&test_run->result->prevented,
                        (struct prevented_pin){described, result->reason, pin->line});
         } else if (script_run->survey.exact.verdict != VERDICT_ERROR &&
@@ -106,10 +105,10 @@ static bool search_with(struct script_run *script_run, enum mode mode, uint64_t 
     const struct target target = {script_run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
     struct search search = {
-        test_run,        &script_run->scenario, pins,           &target,
-        .leaf_count = 1, .mode = mode,          .flags = flags, .budget = script_run->budget};
+        &test_run->search, &script_run->scenario, pins,           &target,
+        .leaf_count = 1,   .mode = mode,          .flags = flags, .budget = script_run->budget};
     search.budget.deadline = deadline_share(test_run->deadline, searches_left);
-    if (!search_run(&search, error)) {
+    if (!capture_search(&search, error)) {
         return false;
     }
     test_run->result->complete = test_run->result->leaves.items[0].complete && pins->count == 0;
@@ -175,7 +174,7 @@ static void note_other_failures(struct test_run *test_run, const struct script_f
     ARRAY_EACH (failure, &test_run->result->failures) {
         if (expected->kind != FAILURE_NONE && failure->verdict == VERDICT_FAIL &&
             !is_made_for(expected, failure)) {
-            failure->instead_of = pool_string(&test_run->session->report->pool, text.bytes);
+            failure->instead_of = pool_string(test_run->pool, text.bytes);
         }
     }
     text_free(&text);
@@ -190,7 +189,7 @@ static bool perform(struct script_run *script_run, const pin_array *followed, st
     if (!search_with(script_run, exact, 0, &script->pins, 1, error)) {
         return false;
     }
-    if ((script->strict || test_run->session->options->strict) && result->prevented.count > 0) {
+    if ((script->strict || test_run->options->strict) && result->prevented.count > 0) {
         const struct prevented_pin *first = &result->prevented.items[0];
         test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": '%s' was prevented: %s",
                         script->path, first->line, first->pin, first->reason);
@@ -206,7 +205,7 @@ static bool perform(struct script_run *script_run, const pin_array *followed, st
 bool script_run_execute(struct test_run *test_run, const struct script *script, struct error *error)
 {
     struct session *session = test_run->session;
-    const struct run_options *options = session->options;
+    const struct run_options *options = test_run->options;
     struct test_result *result = test_run->result;
     struct script_run script_run = {
         test_run,
@@ -216,7 +215,7 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
          &script_run.scenario,
          &script->pins,
          .cancel = options->cancel},
-        {.pool = &session->report->pool},
+        {.pool = test_run->pool},
         budget_share(test_run_budget(test_run), result, SEARCH_COUNT),
     };
     script_run.scenario.seed = result->seed;

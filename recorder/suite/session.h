@@ -1,8 +1,7 @@
 /* One invocation of `backtick run`: what it was asked, and what its parts share. */
 #pragma once
 
-#include "formats/results/report.h"
-#include "formats/settings/profile.h"
+#include "recorder/search/search.h"
 #include "recorder/worker/catalog.h"
 
 /* Zero, or NULL, means not given. */
@@ -26,47 +25,30 @@ struct run_options {
 };
 
 struct session {
-    /* While a test runs, their `profile` is all that applies to it. */
     const struct run_options *options;
     struct report *report;
     struct catalog catalog;
     struct worker searcher, auditor, recorder;
-    /* Those that search beside the searcher, each allocated when it is first needed. */
-    ARRAY(struct worker *) helpers;
+    worker_array helpers; /* that search beside the searcher */
     size_t core_count;
 };
 
 /* What the line of progress needs besides the result. */
 struct progress_meter {
-    double began, next_line;    /* by worker_clock */
-    const size_t *leaves_found; /* during discovery, or NULL */
-    size_t leaves_done;
+    double began, next_line;              /* by worker_clock */
+    const size_t *leaves_found;           /* during discovery, or NULL */
     uint64_t runs_allowed, ticks_allowed; /* 0 if it is not known */
 };
 
-/* How fast a test's runs go. It decides how work is cut up, and never what is found. */
-struct throughput {
-    uint64_t slice; /* runs for one job */
-    double seconds; /* that its jobs have taken */
-};
-
-/* One test, or one script of it, as it is being run. */
+/* One test, or one script of it, as it is being run. It must not move. */
 struct test_run {
     struct session *session;
+    const struct run_options *options; /* the session's, with the whole profile of this test */
     const struct test *test;
     struct test_result *result;
-    double deadline; /* by worker_clock, or 0 */
-    /* Unless 0, nobody asked for the deadline, and no leaf is cut short for it before this time. */
-    double uncut_until;
-    uint64_t next_audit; /* the run that brings the result's total to this is repeated */
-    double seconds; /* in place of the deadline, if it only plans: its share of the time, or 0 */
+    struct pool *pool; /* the report's */
+    double deadline;   /* by worker_clock, or 0 */
+    double seconds;    /* in place of the deadline, if it only plans: its share of the time, or 0 */
     struct progress_meter meter;
-    struct throughput throughput;
+    struct search_context search;
 };
-
-/* The end of the first of `count` equal shares of the time left. */
-static inline double deadline_share(double deadline, size_t count)
-{
-    const double now = worker_clock();
-    return deadline == 0 ? 0 : now + (deadline - now) / (double)count;
-}

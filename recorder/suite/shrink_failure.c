@@ -13,7 +13,7 @@
 /* A test with many failing leaves gives each less than the last, so that its total is bounded. */
 static struct effort effort_for(const struct test_run *test_run)
 {
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     const size_t share = test_run->result->failures.count + 1;
     return (struct effort){WORK / share, SECONDS / (double)share, options->cancel,
                            options->show_progress};
@@ -60,7 +60,7 @@ void shrink_failure(const struct test_run *test_run, struct failure *failure)
     if (keep_original(test_run, failure->trace, &original) &&
         trace_open(&trace, text_string(&original), &error) &&
         shrink_run(trace, session->recorder.program, effort, failure->trace, &outcome, &error)) {
-        struct pool *pool = &session->report->pool;
+        struct pool *pool = test_run->pool;
         failure->original = outcome.is_simpler ? pool_string(pool, text_string(&original)) : NULL;
         describe(trace, outcome, failure, pool);
     }

@@ -174,7 +174,7 @@ static struct profile profile_for(const struct run_options *options, const struc
 /* A script's searches depend on one another, so one shard runs them all. */
 static bool is_another_shards(const struct test_run *test_run, const struct entry *entry)
 {
-    const struct shard shard = test_run->session->options->shard;
+    const struct shard shard = test_run->options->shard;
     const size_t place = test_run->session->report->tests.count - 1;
     return entry->has_script && shard.count > 0 && place % shard.count != shard.index;
 }
@@ -216,7 +216,7 @@ static bool run_test(struct test_run *test_run, const struct entry *entry, struc
     const double began = worker_clock();
     progress_begin(test_run);
     bool ran = true;
-    if (cancel_is_requested(test_run->session->options->cancel)) {
+    if (cancel_is_requested(test_run->options->cancel)) {
         test_run_worsen(test_run, VERDICT_INCONCLUSIVE, "interrupted before it began");
     } else if (is_another_shards(test_run, entry)) {
         test_run->result->complete = true;
@@ -236,9 +236,8 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
                       struct error *error)
 {
     struct session *session = &suite->session;
-    const struct run_options *given = session->options;
-    struct run_options options = *given;
-    options.profile = profile_for(given, entry);
+    struct run_options options = *session->options;
+    options.profile = profile_for(session->options, entry);
     const struct profile *profile = &options.profile;
     struct report *report = session->report;
     const struct test_result fresh = {
@@ -250,7 +249,9 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
     };
     array_push(&report->tests, fresh);
     const size_t place = report->tests.count - 1;
-    struct test_run test_run = {session, entry->test, &array_last(&report->tests), .next_audit = 1};
+    struct test_run test_run = {session, &options, entry->test, &array_last(&report->tests),
+                                .pool = &report->pool};
+    test_run_open(&test_run);
     if (options.only_plans) {
         test_run.seconds = profile->seconds / (double)suite->entries.count;
     } else if (profile->seconds != 0) {
@@ -260,10 +261,7 @@ static bool run_entry(struct suite *suite, const struct entry *entry, double dea
     if (!entry->has_script && options.shard.count == 0) {
         test_run_bound_time(&test_run);
     }
-    session->options = &options;
-    const bool ran = run_test(&test_run, entry, error);
-    session->options = given;
-    if (!ran) {
+    if (!run_test(&test_run, entry, error)) {
         return false;
     }
     if (entry == &array_last(&suite->entries) && options.shard.count == 0) {

@@ -2,6 +2,7 @@
 
 #include "recorder/search/plan.h"
 #include "recorder/suite/estimate.h"
+#include "recorder/suite/failure_capture.h"
 #include "recorder/suite/progress.h"
 #include "recorder/suite/verdict.h"
 
@@ -25,28 +26,56 @@ enum {
  * a short search is the same on every machine. */
 #define UNCUT_SECONDS 10.0
 
+static void report_error(void *test_run, const char *message)
+{
+    test_run_worsen(test_run, VERDICT_ERROR, "%s", message);
+}
+
+void test_run_open(struct test_run *test_run)
+{
+    struct session *session = test_run->session;
+    const struct run_options *options = test_run->options;
+    test_run->search = (struct search_context){
+        .test = test_run->test->index,
+        .profile = &options->profile,
+        .only_plans = options->only_plans,
+        .cancel = options->cancel,
+        .searcher = &session->searcher,
+        .helpers = &session->helpers,
+        .workers_max = options->profile.jobs != 0 ? options->profile.jobs : session->core_count,
+        .result = test_run->result,
+        .pool = test_run->pool,
+        .owner = test_run,
+        .on_failure = capture_failure,
+        .audit = capture_audit,
+        .on_error = report_error,
+        .progress = {options->show_progress == NULL ? NULL : progress_update, test_run},
+        .next_audit = 1,
+    };
+}
+
 void test_run_bound_time(struct test_run *test_run)
 {
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     const enum mode mode = test_run->result->mode;
     if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
         options->profile.seconds != 0 || test_run->test->runs != 0 || options->only_plans) {
         return;
     }
     test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
-    test_run->uncut_until = worker_clock() + UNCUT_SECONDS;
+    test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
 }
 
 struct budget test_run_budget(const struct test_run *test_run)
 {
-    if (test_run->uncut_until != 0) {
+    if (test_run->search.uncut_until != 0) {
         struct budget standard = budget_for(test_run->result->mode, 0, 0);
         standard.deadline = test_run->deadline;
         return standard;
     }
     const double deadline =
         test_run->seconds != 0 ? worker_clock() + test_run->seconds : test_run->deadline;
-    const uint64_t asked = test_run->session->options->profile.runs;
+    const uint64_t asked = test_run->options->profile.runs;
     return budget_for(test_run->result->mode,
                       asked != 0 || deadline != 0 ? asked : test_run->test->runs, deadline);
 }
@@ -90,7 +119,7 @@ void test_run_conclude(struct test_run *test_run)
         counts[leaf->verdict]++;
         never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
     }
-    if (!result->complete && cancel_is_requested(test_run->session->options->cancel)) {
+    if (!result->complete && cancel_is_requested(test_run->options->cancel)) {
         test_run_worsen(test_run, VERDICT_INCONCLUSIVE, "interrupted");
     }
     if (never_run > 0) {
@@ -104,7 +133,7 @@ void test_run_conclude(struct test_run *test_run)
             "the budget ran out before every combination was tried; raise it with --runs, "
             "or sample with --mode fuzz");
     }
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     if (options->shard.count == 0 && !options->only_plans) {
         verdict_judge_runs(test_run->session->report, test_run->result);
     }
@@ -123,8 +152,7 @@ static void remark_on_filtered(struct test_run *test_run, uint64_t id)
                 " is ruled out, but its discovery run, which skips the predicates, failed",
                 id);
     if (test_run->result->remark == NULL) {
-        test_run->result->remark =
-            pool_string(&test_run->session->report->pool, text_string(&text));
+        test_run->result->remark = pool_string(test_run->pool, text_string(&text));
     }
     text_free(&text);
 }
@@ -134,7 +162,7 @@ static void remark_on_filtered(struct test_run *test_run, uint64_t id)
  */
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
-    struct test_run *test_run = search.test_run;
+    struct test_run *test_run = search.context->owner;
     struct leaf_result *found = &test_run->result->leaves.items[search.first_leaf];
     if (!is_wrong(leaf->plain_verdict) || is_wrong(found->verdict) ||
         !search_owns(&search, search.first_leaf)) {
@@ -150,15 +178,14 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
         return true;
     }
     /* After Ctrl-C, one failure is worth the wait. */
-    if (cancel_is_requested(test_run->session->options->cancel) &&
-        test_run->result->failures.count > 0) {
+    if (cancel_is_requested(test_run->options->cancel) && test_run->result->failures.count > 0) {
         return true;
     }
     search.mode = MODE_PLAIN;
     search.shard = (struct shard){0};
     search.budget.deadline = 0;
     search.ignores_cancel = true;
-    if (!search_run(&search, error)) {
+    if (!capture_search(&search, error)) {
         return false;
     }
     if (!is_wrong(found->verdict)) {
@@ -193,9 +220,10 @@ static struct budget round_budget(const struct test_run *test_run, struct budget
     const double now = worker_clock();
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
-    if (test_run->uncut_until != 0) {
-        budget.deadline =
-            budget.deadline > test_run->uncut_until ? budget.deadline : test_run->uncut_until;
+    if (test_run->search.uncut_until != 0) {
+        budget.deadline = budget.deadline > test_run->search.uncut_until
+                              ? budget.deadline
+                              : test_run->search.uncut_until;
     } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
                done >= LEAVES_BEFORE_THROUGHPUT_IS_KNOWN) {
         const double runs = share * (double)test_run->result->runs / (now - test_run->meter.began);
@@ -215,7 +243,7 @@ static bool search_round(struct search search, const struct plan *plan, struct t
         targets[at].hung_after_ticks = leaves[at].hung_after_ticks;
     }
     search.targets = targets;
-    bool ran = search_run(&search, error);
+    bool ran = capture_search(&search, error);
     search.leaf_count = 1;
     for (size_t at = 0; ran && at < count; at++, search.first_leaf++, search.targets++) {
         ran = follow_up_discovery(search, &leaves[at], error);
@@ -227,7 +255,7 @@ static bool search_round(struct search search, const struct plan *plan, struct t
 static bool search_leaves(struct test_run *test_run, const struct plan *plan,
                           const struct scenario *scenario, struct shard parts, struct error *error)
 {
-    const struct run_options *options = test_run->session->options;
+    const struct run_options *options = test_run->options;
     struct test_result *result = test_run->result;
     const enum mode mode = options->only_plans ? MODE_EXHAUSTIVE : result->mode;
     struct budget whole = options->only_plans ? budget_for(mode, 1, 0) : test_run_budget(test_run);
@@ -249,7 +277,7 @@ static bool search_leaves(struct test_run *test_run, const struct plan *plan,
             array_push(&targets, (struct target){0});
         }
         const struct search search = {
-            test_run,
+            &test_run->search,
             scenario,
             .first_leaf = at,
             .leaf_count = count,
@@ -304,11 +332,11 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
 {
     struct test_result *result = test_run->result;
     const bool has_every_leaf = !plan->cancelled && plan->leaves.count == plan->leaf_total;
-    if (plan->cancelled && !cancel_is_requested(test_run->session->options->cancel)) {
+    if (plan->cancelled && !cancel_is_requested(test_run->options->cancel)) {
         test_run_worsen(test_run, VERDICT_INCONCLUSIVE,
                         "time ran out with %zu leaves found and more to find", plan->leaves.count);
     }
-    struct shard parts = test_run->session->options->shard;
+    struct shard parts = test_run->options->shard;
     if (parts.count > 1 && plan->leaves.count >= LEAVES_TO_DEAL * parts.count) {
         deal_leaves(plan, parts);
         parts = (struct shard){0};
@@ -330,7 +358,7 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
         drop_idle_leaves(result);
     }
     ARRAY_EACH (leaf, &result->leaves) {
-        if (result->was_stopped_by_time && test_run->uncut_until != 0) {
+        if (result->was_stopped_by_time && test_run->search.uncut_until != 0) {
             result->runs_to_repeat = larger(result->runs_to_repeat, leaf->runs);
         }
     }
@@ -341,7 +369,7 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
 bool test_run_execute(struct test_run *test_run, struct error *error)
 {
     struct session *session = test_run->session;
-    const struct run_options *options = session->options;
+    const struct run_options *options = test_run->options;
     struct scenario scenario = {test_run->test->name, test_run->result->seed,
                                 .limits = profile_limits(&options->profile, limits_standard()),
                                 .race_points = test_run->test->race_points,
@@ -350,19 +378,20 @@ bool test_run_execute(struct test_run *test_run, struct error *error)
                                  .scenario = &scenario,
                                  .deadline = test_run->deadline,
                                  .cancel = options->cancel,
-                                 .progress_callback = progress_callback_for(test_run)};
+                                 .progress_callback = test_run->search.progress};
     const double began = worker_clock();
     struct plan plan;
     test_run->meter.leaves_found = &plan.leaves.count;
     bool ran = true;
-    if (!plan_make(&plan, &session->searcher, &base, &session->report->pool, error)) {
+    if (!plan_make(&plan, &session->searcher, &base, test_run->pool, error)) {
         test_run_worsen(test_run, VERDICT_ERROR, "%s", error->message);
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {
         ran = error_prefix(error, "--leaf, in test %s", test_run->test->name);
     } else if (options->only_plans) {
         ran = follow_plan(test_run, &plan, scenario, error) &&
-              estimate_cost(test_run, &plan, scenario, worker_clock() - began, error);
+              estimate_cost(test_run, &plan, scenario, test_run_budget(test_run),
+                            worker_clock() - began, error);
     } else {
         ran = follow_plan(test_run, &plan, scenario, error);
     }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "recorder/replay/axes.h"
-#include "recorder/search/search.h"
+#include "recorder/suite/session.h"
 
+/* Fills in `search`, once the fields before `deadline` are set. */
+void test_run_open(struct test_run *test_run);
 /* Fills in the test run's result. Fails only for bad usage or when a worker cannot be run. */
 bool test_run_execute(struct test_run *test_run, struct error *error);
 

@@ -1,9 +1,7 @@
-#include "recorder/search/parallel_search.h"
+#include "recorder/search/chunk_merger.h"
 
 #include "recorder/search/shard_split.h"
 #include "recorder/search/worker_pool.h"
-#include "recorder/suite/failure_capture.h"
-#include "recorder/suite/test_run.h"
 
 #include <stdlib.h>
 
@@ -16,7 +14,7 @@ enum {
 /* Counts the chunks in order. */
 struct chunk_merger {
     struct parallel_search *parallel;
-    struct test_run *test_run;
+    struct search_context *context;
     struct worker_pool pool;
     /* What the current turn held fixed, which does not count if a fuzz goes on to vary it. */
     struct tallies fixed;
@@ -32,8 +30,8 @@ static bool is_valid(const struct chunk_merger *merger, const struct chunk *chun
     if (chunk->is_final) {
         return true;
     }
-    const uint64_t total = merger->test_run->result->runs + made->runs;
-    if (!leaf_search->is_muted && total >= merger->test_run->next_audit + chunk->has_logs) {
+    const uint64_t total = merger->context->result->runs + made->runs;
+    if (!leaf_search->is_muted && total >= merger->context->next_audit + chunk->has_logs) {
         return false;
     }
     const uint64_t runs = leaf_search->runs + made->runs;
@@ -51,8 +49,8 @@ static bool is_last_of_leaf(const struct chunk *chunk)
 
 static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk)
 {
-    struct test_result *result = merger->test_run->result;
-    struct pool *pool = &merger->test_run->session->report->pool;
+    struct test_result *result = merger->context->result;
+    struct pool *pool = merger->context->pool;
     struct record record = {0};
     for (size_t at = 0; at < chunk->tallies.count;) {
         at += record_read(chunk->tallies.items + at, chunk->tallies.count - at, &record);
@@ -87,7 +85,7 @@ static bool brings_news(struct parallel_search *parallel, const struct leaf_sear
         return false;
     }
     /* An earlier sweep may have found it, and one run that shows nothing says as much as many. */
-    ARRAY_EACH (known, &parallel->search->test_run->result->failures) {
+    ARRAY_EACH (known, &parallel->context->result->failures) {
         const bool has_same_cause = (parallel->flags & JOB_KEEPS_GOING) != 0 &&
                                     ending->verdict == VERDICT_FAIL && !ending->died &&
                                     known->cause == ending->progress.cause;
@@ -120,20 +118,20 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
                              struct error *error)
 {
     const struct parallel_search *parallel = merger->parallel;
-    struct test_run *test_run = merger->test_run;
-    struct test_result *result = test_run->result;
+    struct search_context *context = merger->context;
+    struct test_result *result = context->result;
     struct leaf_search *leaf_search = chunk->leaf_search;
     /* A small space would otherwise have only its plain run audited. */
     bool is_due = leaf_search->leaf == 0 && leaf_search->runs > 1 &&
                   !parallel_search_is_by_seeds(parallel) && is_last_of_leaf(chunk);
-    if (result->runs >= test_run->next_audit) {
+    if (result->runs >= context->next_audit) {
         is_due = true;
-        test_run->next_audit = result->runs * AUDIT_SPACING;
+        context->next_audit = result->runs * AUDIT_SPACING;
     }
     if (!chunk->has_logs || (!is_due && !is_news)) {
         return true;
     }
-    struct run run = {test_run->test->index, *parallel->search->scenario, chunk->picks.items,
+    struct run run = {context->test, *parallel->search->scenario, chunk->picks.items,
                       chunk->hashes.items, chunk->ending};
     run.scenario.choices = leaf_search->target->choices;
     run.scenario.seed = run.ending.progress.run_seed;
@@ -147,17 +145,12 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
         .repeats_by_seed =
             parallel->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
     };
-    const bool keeps_trace = test_run->session->options->records && result->runs == 1;
     if (is_news) {
-        take_failure(parallel, leaf_search, capture_failure(test_run, &run, place));
-        if (keeps_trace) {
-            const struct failure *first = &array_last(&result->failures);
-            result->trace = first->original == NULL ? first->trace : first->original;
-        }
+        take_failure(parallel, leaf_search, context->on_failure(context->owner, &run, place));
         return true;
     }
     bool differs = false;
-    const bool audited = capture_audit(test_run, &run, place, keeps_trace, &differs, error);
+    const bool audited = context->audit(context->owner, &run, place, &differs, error);
     if (differs) {
         take_failure(parallel, leaf_search, VERDICT_ERROR);
     }
@@ -219,7 +212,7 @@ static bool goes_on(const struct parallel_search *parallel, const struct leaf_se
     const bool is_late = leaf_search->earlier_runs + leaf_search->runs > 0
                              ? has_passed(parallel->leaf_deadline)
                              : leaf_search->leaf > 0 && has_passed(parallel->search->last_call);
-    parallel->search->test_run->result->was_stopped_by_time |= is_late && !is_owed;
+    parallel->context->result->was_stopped_by_time |= is_late && !is_owed;
     return is_owed || (!is_late && !cancel_is_requested(parallel->cancel));
 }
 
@@ -265,16 +258,15 @@ static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *lea
         /* The order that they came in depends on where the chunks were cut. */
         tallies_sort(fixed);
         ARRAY_EACH (tally, &fixed->all) {
-            tallies_add(&merger->test_run->result->tallies[TALLY_FIXED], tally->label, 1,
-                        &merger->test_run->session->report->pool);
+            tallies_add(&merger->context->result->tallies[TALLY_FIXED], tally->label, 1,
+                        merger->context->pool);
         }
     }
     tallies_free(fixed);
     pool_free(&merger->fixed_labels);
     merger->fixed_labels = (struct pool){0};
     parallel->causes.count = 0;
-    struct progress_meter *meter = &merger->test_run->meter;
-    meter->leaves_done = larger(meter->leaves_done, leaf_search->leaf);
+    merger->context->leaves_done = larger(merger->context->leaves_done, leaf_search->leaf);
 }
 
 static bool lay_out_chunks(struct parallel_search *parallel, struct error *error)
@@ -299,16 +291,16 @@ static double deadline_for_leaf(const struct parallel_search *parallel, size_t l
     }
     const double share = deadline_share(parallel->deadline, leaves_left);
     const double soon = worker_clock() + SEARCH_LEAST_SECONDS;
-    const double uncut_until = parallel->search->test_run->uncut_until;
+    const double uncut_until = parallel->context->uncut_until;
     const double least = soon > uncut_until ? soon : uncut_until;
     return share > least ? share : least < parallel->deadline ? least : parallel->deadline;
 }
 
-bool parallel_search_run(struct parallel_search *parallel, struct error *error)
+bool chunk_merger_run(struct parallel_search *parallel, struct error *error)
 {
-    struct test_run *test_run = parallel->search->test_run;
-    struct chunk_merger merger = {parallel, test_run, .pool = {.parallel = parallel}};
-    test_run->throughput.slice = larger(test_run->throughput.slice, 1);
+    struct search_context *context = parallel->context;
+    struct chunk_merger merger = {parallel, context, .pool = {.parallel = parallel}};
+    context->throughput.slice = larger(context->throughput.slice, 1);
     bool ran = lay_out_chunks(parallel, error);
     for (size_t at = 0; at < parallel->leaf_searches.count; at++) {
         struct leaf_search *leaf_search = &parallel->leaf_searches.items[at];
@@ -319,10 +311,9 @@ bool parallel_search_run(struct parallel_search *parallel, struct error *error)
     worker_pool_close(&merger.pool);
     array_free(&parallel->causes);
     if (merger.seeks_spoiler) {
-        test_run_worsen(test_run, VERDICT_ERROR,
-                        WORKER_DIED
-                        "overwrote the memory that it shares with backtick, but not when "
-                        "its runs were made again");
+        context->on_error(context->owner, WORKER_DIED
+                          "overwrote the memory that it shares with backtick, but not when "
+                          "its runs were made again");
     }
     return ran;
 }

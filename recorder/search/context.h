@@ -1,0 +1,92 @@
+/* What a search is asked to do, and all that it knows of whoever asked. */
+#pragma once
+
+#include "formats/results/report.h"
+#include "formats/settings/profile.h"
+#include "recorder/replay/audit.h"
+#include "recorder/support/amount.h"
+
+/* No leaf is timed more finely than this. */
+#define SEARCH_LEAST_SECONDS 0.002
+
+typedef ARRAY(struct worker *) worker_array;
+
+/* How fast a test's runs go. It decides how work is cut up, and never what is found. */
+struct throughput {
+    uint64_t slice; /* runs for one job */
+    double seconds; /* that its jobs have taken */
+};
+
+/* Shared by all the searches of one test. */
+struct search_context {
+    uint64_t test; /* for job.test */
+    const struct profile *profile;
+    bool only_plans; /* so an exhaustive search need not finish */
+    struct cancel cancel;
+    /* Unless 0, nobody asked for a deadline, and no leaf is cut short for one before this time. */
+    double uncut_until;
+
+    struct worker *searcher;
+    worker_array *helpers; /* a search allocates them when it needs them, for the owner to free */
+    size_t workers_max;
+
+    struct test_result *result;
+    struct pool *pool; /* for the result's strings */
+
+    /* The callbacks get `owner`, and `place` says where in the search the run was. */
+    void *owner;
+    /* Adds a new failure to the result. Returns its verdict: `error` if it did not repeat. */
+    enum verdict (*on_failure)(void *owner, const struct run *run, struct failure place);
+    /* Repeats a run. If it comes out otherwise, adds that to the result and sets `differs`. */
+    bool (*audit)(void *owner, const struct run *run, struct failure place, bool *differs,
+                  struct error *error);
+    /* For an error that no one run can be blamed for. */
+    void (*on_error)(void *owner, const char *message);
+    struct progress_callback progress;
+
+    /* The searches keep these up. Set `next_audit` to 1 and zero the others. */
+    uint64_t next_audit; /* the run that brings the result's total to this is audited */
+    size_t leaves_done;
+    struct throughput throughput;
+};
+
+struct budget {
+    uint64_t runs, ticks;
+    bool is_standard; /* nobody asked for it, so it need not be kept to the run */
+    double deadline;  /* by worker_clock, or 0 */
+};
+
+/* A leaf to search. */
+struct target {
+    choice_array choices;
+    uint64_t hung_after_ticks; /* of the plain run, if that is known to hang */
+};
+
+struct search {
+    struct search_context *context;
+    const struct scenario *scenario; /* its choices are not used */
+    const pin_array *pins;           /* may be NULL; only for a single leaf */
+    const struct target *targets;
+    size_t first_leaf, leaf_count; /* their places among the leaves of the result */
+    enum mode mode;
+    uint64_t flags;       /* more of enum job_flag */
+    struct budget budget; /* runs and ticks for each leaf, and a deadline for all */
+    double last_call;     /* unless 0, when a leaf no longer gets even one run */
+    struct shard shard;   /* the part of each leaf to search */
+    bool ignores_cancel;
+    uint64_t faults_off; /* by rate_bit: rates that are 0, whatever the profile says */
+};
+
+/* Whether it falls to the search's shard to do what cannot be divided of this leaf. */
+static inline bool search_owns(const struct search *search, size_t leaf)
+{
+    const struct shard shard = search->shard;
+    return shard.count == 0 || (search->context->test + leaf) % shard.count == shard.index;
+}
+
+/* The end of the first of `count` equal shares of the time left. */
+static inline double deadline_share(double deadline, size_t count)
+{
+    const double now = worker_clock();
+    return deadline == 0 ? 0 : now + (deadline - now) / (double)count;
+}
