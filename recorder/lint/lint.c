@@ -55,7 +55,7 @@ static enum excuse read_excuse(const char *at, const char *end)
 }
 
 /* A marker speaks for the uses on its own lines, or if there are none for those on the next. */
-static void apply_excuses(const struct source *source, use_array *uses)
+static void apply_excuses(const struct lexed_source *source, use_array *uses)
 {
     size_t first = 0;
     ARRAY_EACH (comment, &source->comments) {
@@ -83,7 +83,7 @@ static void apply_excuses(const struct source *source, use_array *uses)
 
 static void check_contents(struct lint *lint, const char *path, const struct text *contents)
 {
-    struct source source;
+    struct lexed_source source;
     use_array uses = {0};
     source_read(&source, contents);
     uses_find(&source, lint->rules, &uses);

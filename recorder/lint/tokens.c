@@ -24,7 +24,7 @@ static size_t line_end_size(const char *at)
     return at[0] == '\r' ? 1U + (at[1] == '\n') : at[0] == '\n';
 }
 
-static void splice(struct source *source, const char *at)
+static void splice(struct lexed_source *source, const char *at)
 {
     at += strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     array_push(&source->line_starts, 0);
@@ -78,7 +78,7 @@ static struct token token_at(const char *start)
     return (struct token){.kind = kind, .size = (uint32_t)(end - start), .text = start};
 }
 
-static void add_edges(struct source *source, size_t count)
+static void add_edges(struct lexed_source *source, size_t count)
 {
     while (count-- > 0) {
         array_push(&source->tokens, (struct token){.kind = TOKEN_EDGE, .text = ""});
@@ -94,7 +94,8 @@ enum line_state {
     LINE_MACRO_BODY,
 };
 
-static enum line_state add_token(struct source *source, struct token token, enum line_state state)
+static enum line_state add_token(struct lexed_source *source, struct token token,
+                                 enum line_state state)
 {
     if (token.kind == TOKEN_COMMENT) {
         array_push(&source->comments, token);
@@ -116,7 +117,7 @@ static enum line_state add_token(struct source *source, struct token token, enum
 }
 
 /* The arms of an #if may each open a bracket, so some are left without a partner. */
-static void pair_brackets(struct source *source)
+static void pair_brackets(struct lexed_source *source)
 {
     struct token *tokens = source->tokens.items;
     uint32_t open = 0;
@@ -135,9 +136,9 @@ static void pair_brackets(struct source *source)
     }
 }
 
-void source_read(struct source *source, const struct text *contents)
+void source_read(struct lexed_source *source, const struct text *contents)
 {
-    *source = (struct source){0};
+    *source = (struct lexed_source){0};
     splice(source, text_string(contents));
     text_append(&source->spliced, "\n");
     add_edges(source, TOKENS_MARGIN);
@@ -159,7 +160,7 @@ void source_read(struct source *source, const struct text *contents)
     pair_brackets(source);
 }
 
-struct position source_position(const struct source *source, const char *text)
+struct position source_position(const struct lexed_source *source, const char *text)
 {
     const size_t offset = (size_t)(text - source->spliced.bytes);
     size_t low = 0;
@@ -170,7 +171,7 @@ struct position source_position(const struct source *source, const char *text)
     return (struct position){low + 1, offset - source->line_starts.items[low] + 1};
 }
 
-void source_free(struct source *source)
+void source_free(struct lexed_source *source)
 {
     text_free(&source->spliced);
     array_free(&source->line_starts);

@@ -30,7 +30,7 @@ enum {
     TOKENS_MARGIN = 3
 };
 
-struct source {
+struct lexed_source {
     struct text spliced;       /* without continuations, and with \n at each line's end */
     ARRAY(size_t) line_starts; /* where in that each line of the file begins */
     ARRAY(struct token) tokens, comments;
@@ -41,9 +41,9 @@ struct position {
     size_t line, column;
 };
 
-void source_read(struct source *source, const struct text *contents);
-struct position source_position(const struct source *source, const char *text);
-void source_free(struct source *source);
+void source_read(struct lexed_source *source, const struct text *contents);
+struct position source_position(const struct lexed_source *source, const char *text);
+void source_free(struct lexed_source *source);
 
 bool token_is(const struct token *token, const char *text);
 bool is_word_character(char character);

@@ -17,7 +17,7 @@ struct meaning {
 };
 
 struct finder {
-    const struct source *source;
+    const struct lexed_source *source;
     const struct rules *rules;
     const struct token *tokens;
     struct meaning *meanings; /* by rule */
@@ -201,7 +201,7 @@ static void check_instructions(struct finder *finder, const struct token *string
     }
 }
 
-void uses_find(const struct source *source, const struct rules *rules, use_array *uses)
+void uses_find(const struct lexed_source *source, const struct rules *rules, use_array *uses)
 {
     struct pool pool = {0};
     struct finder finder = {source, rules, source->tokens.items,

@@ -16,4 +16,4 @@ struct use {
 typedef ARRAY(struct use) use_array;
 
 /* Fills an empty array, in the order of the file. No use has an excuse yet. */
-void uses_find(const struct source *source, const struct rules *rules, use_array *uses);
+void uses_find(const struct lexed_source *source, const struct rules *rules, use_array *uses);

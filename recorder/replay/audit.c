@@ -12,18 +12,18 @@ enum {
     RECORDING_TRIES = 11
 };
 
-struct run run_from_job(const struct worker *worker, const struct request *request,
-                        const struct ending *ending)
+struct finished_run run_from_job(const struct worker *worker, const struct request *request,
+                                 const struct job_ending *ending)
 {
-    struct run run = {request->job.test, *request->scenario, worker_picks(worker),
-                      worker_hashes(worker), *ending};
+    struct finished_run run = {request->job.test, *request->scenario, worker_picks(worker),
+                               worker_hashes(worker), *ending};
     run.scenario.seed = ending->progress.run_seed;
     return run;
 }
 
-struct recording run_repeat(const struct run *run)
+struct recording run_repeat(const struct finished_run *run)
 {
-    const struct ending *ending = &run->ending;
+    const struct job_ending *ending = &run->ending;
     const uint64_t ticks = ending->progress.run_ticks;
     /* The picks cover every decision that was made. The error may be about one that was refused. */
     const struct job job = {
@@ -43,10 +43,10 @@ struct recording run_repeat(const struct run *run)
     };
 }
 
-static uint64_t first_difference(const struct run *run, const uint32_t *hashes,
-                                 const struct ending *repeat)
+static uint64_t first_difference(const struct finished_run *run, const uint32_t *hashes,
+                                 const struct job_ending *repeat)
 {
-    const struct ending *first = &run->ending;
+    const struct job_ending *first = &run->ending;
     const uint64_t ticks = first->progress.run_ticks;
     const uint64_t repeat_ticks = repeat->progress.run_ticks;
     const uint64_t shared = ticks < repeat_ticks ? ticks : repeat_ticks;
@@ -66,17 +66,17 @@ static uint64_t first_difference(const struct run *run, const uint32_t *hashes,
     return shared - (shared > 0);
 }
 
-struct side {
+struct audit_side {
     struct text line;
     struct text facts; /* all that the tick's trace holds, each fact ended by a NUL */
 };
 
-struct sides {
+struct audit_sides {
     uint64_t tick;
     struct text task;
-    struct side first, second;
+    struct audit_side first, second;
     uint32_t second_hash;
-    struct side third; /* a repeat unlike both, to show if the first is never seen again */
+    struct audit_side third; /* a repeat unlike both, to show if the first is never seen again */
 };
 
 static void list_facts(const struct trace_tick *tick, struct text *facts)
@@ -97,7 +97,7 @@ static void list_facts(const struct trace_tick *tick, struct text *facts)
     }
 }
 
-static void describe_side(struct trace *trace, struct sides *sides, struct side *side)
+static void describe_side(struct trace *trace, struct audit_sides *sides, struct audit_side *side)
 {
     struct error ignored;
     const struct trace_summary *summary = trace_summary(trace);
@@ -121,14 +121,14 @@ static void describe_side(struct trace *trace, struct sides *sides, struct side 
     text_append(line, line->size == 0 ? "ran to its end" : "");
 }
 
-static void clear_side(struct side *side)
+static void clear_side(struct audit_side *side)
 {
     text_free(&side->line);
     text_free(&side->facts);
 }
 
 /* Where the two lines read the same, puts in their place the first fact that differs. */
-static void tell_apart(struct side *one, struct side *other)
+static void tell_apart(struct audit_side *one, struct audit_side *other)
 {
     if (strcmp(text_string(&one->line), text_string(&other->line)) != 0) {
         return;
@@ -142,7 +142,7 @@ static void tell_apart(struct side *one, struct side *other)
         text_append(&other->line, ", but with other bytes in a message or a file");
         return;
     }
-    struct side *const both[] = {one, other};
+    struct audit_side *const both[] = {one, other};
     for (size_t side = 0; side < ARRAY_LENGTH(both); side++) {
         text_truncate(&both[side]->line, 0);
         text_append(&both[side]->line,
@@ -150,14 +150,15 @@ static void tell_apart(struct side *one, struct side *other)
     }
 }
 
-static void catch_sides(const struct run *run, struct worker *worker, struct sides *sides)
+static void catch_sides(const struct finished_run *run, struct worker *worker,
+                        struct audit_sides *sides)
 {
     const struct recording recording = run_repeat(run);
     for (int try = 0;
          try < RECORDING_TRIES && (sides->first.line.size == 0 || sides->second.line.size == 0);
          try++) {
         struct scratch_trace scratch;
-        struct ending ending;
+        struct job_ending ending;
         struct error ignored;
         if (!recording_open(&recording, worker, &scratch, &ending, &ignored)) {
             return;
@@ -183,7 +184,7 @@ static void catch_sides(const struct run *run, struct worker *worker, struct sid
 }
 
 /* For a side that no recording showed. */
-static void describe_unseen(const struct ending *ending, uint64_t tick, struct text *side)
+static void describe_unseen(const struct job_ending *ending, uint64_t tick, struct text *side)
 {
     if (side->size > 0) {
         return;
@@ -196,15 +197,15 @@ static void describe_unseen(const struct ending *ending, uint64_t tick, struct t
     }
 }
 
-void audit_compare(const struct run *run, struct worker *worker, const struct ending *repeat,
-                   struct text *difference)
+void audit_compare(const struct finished_run *run, struct worker *worker,
+                   const struct job_ending *repeat, struct text *difference)
 {
-    struct sides sides = {.tick = first_difference(run, worker_hashes(worker), repeat)};
+    struct audit_sides sides = {.tick = first_difference(run, worker_hashes(worker), repeat)};
     if (sides.tick == NO_DIFFERENCE) {
         return;
     }
     catch_sides(run, worker, &sides);
-    struct side *other = sides.first.line.size == 0 ? &sides.third : &sides.first;
+    struct audit_side *other = sides.first.line.size == 0 ? &sides.third : &sides.first;
     describe_unseen(&run->ending, sides.tick, &other->line);
     describe_unseen(repeat, sides.tick, &sides.second.line);
     tell_apart(other, &sides.second);
@@ -219,12 +220,12 @@ void audit_compare(const struct run *run, struct worker *worker, const struct en
     clear_side(&sides.third);
 }
 
-bool audit_run(const struct run *run, struct worker *worker, struct cancel cancel,
+bool audit_run(const struct finished_run *run, struct worker *worker, struct cancel cancel,
                struct text *difference, struct error *error)
 {
     struct request request = run_repeat(run).request;
     request.cancel = cancel;
-    struct ending repeat;
+    struct job_ending repeat;
     if (!worker_run(worker, &request, &repeat, error) ||
         (run_repeat_was_lost(run, &repeat) && !worker_run(worker, &request, &repeat, error))) {
         return false;

@@ -39,7 +39,7 @@ void axes_hear(struct axes *axes, const struct record *record)
         place = axes->all.count;
         map_put(&axes->places, key, MAP_NUMBER(place));
     }
-    array_push(&axes->used, (struct step){(uint32_t)place - 1, (uint32_t)record->axis.pick});
+    array_push(&axes->used, (struct axis_value){(uint32_t)place - 1, (uint32_t)record->axis.pick});
 }
 
 static void listen(void *axes, const struct record *record)
@@ -58,7 +58,7 @@ struct job axes_job(struct job base)
 }
 
 bool axes_discover(struct axes *axes, struct worker *worker, struct request request,
-                   struct ending *ending, struct error *error)
+                   struct job_ending *ending, struct error *error)
 {
     axes->used.count = 0;
     request.job = axes_job(request.job);
@@ -67,7 +67,7 @@ bool axes_discover(struct axes *axes, struct worker *worker, struct request requ
     return worker_run(worker, &request, ending, error);
 }
 
-struct choice axes_choice(const struct axes *axes, struct step step)
+struct choice axes_choice(const struct axes *axes, struct axis_value step)
 {
     const struct axis *axis = &axes->all.items[step.axis];
     return (struct choice){axis->name, axis->options[step.pick]};

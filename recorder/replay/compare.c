@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* One of the two runs, at the tick being compared. */
-struct side {
+struct compared_run {
     struct trace *trace;
     const struct trace_tick *tick;
     struct text *description;
@@ -39,7 +39,7 @@ static size_t address_length(const char *text, const char *end)
 }
 
 /* Another build, such as one with a sanitizer, lays out its stacks and heap differently. */
-static bool same_bytes(const struct side *sides, const char *left, size_t left_size,
+static bool same_bytes(const struct compared_run *sides, const char *left, size_t left_size,
                        const char *right, size_t right_size)
 {
     if (left_size == right_size && memcmp(left, right, left_size) == 0) {
@@ -63,14 +63,14 @@ static bool same_bytes(const struct side *sides, const char *left, size_t left_s
     return left == left_end && right == right_end;
 }
 
-static bool same_words(const struct side *sides, const char *left, const char *right)
+static bool same_words(const struct compared_run *sides, const char *left, const char *right)
 {
     return left == NULL || right == NULL
                ? left == right
                : same_bytes(sides, left, strlen(left), right, strlen(right));
 }
 
-static bool same_decision(const struct side *sides, size_t at)
+static bool same_decision(const struct compared_run *sides, size_t at)
 {
     const struct trace_decision *one = &sides[0].tick->decisions.items[at];
     const struct trace_decision *two = &sides[1].tick->decisions.items[at];
@@ -80,7 +80,7 @@ static bool same_decision(const struct side *sides, size_t at)
            same_text(one->value, two->value);
 }
 
-static bool same_event(const struct side *sides, size_t at)
+static bool same_event(const struct compared_run *sides, size_t at)
 {
     const struct trace_event *one = &sides[0].tick->events.items[at];
     const struct trace_event *two = &sides[1].tick->events.items[at];
@@ -88,7 +88,7 @@ static bool same_event(const struct side *sides, size_t at)
            same_bytes(sides, one->text, one->text_size, two->text, two->text_size);
 }
 
-static bool same_change(const struct side *sides, size_t at)
+static bool same_change(const struct compared_run *sides, size_t at)
 {
     const struct trace_entry *one = &sides[0].tick->changes.items[at];
     const struct trace_entry *two = &sides[1].tick->changes.items[at];
@@ -97,8 +97,8 @@ static bool same_change(const struct side *sides, size_t at)
 }
 
 /* SIZE_MAX if the two lists are the same. */
-static size_t first_unlike(const struct side *sides, size_t left_count, size_t right_count,
-                           bool (*same)(const struct side *, size_t))
+static size_t first_unlike(const struct compared_run *sides, size_t left_count, size_t right_count,
+                           bool (*same)(const struct compared_run *, size_t))
 {
     size_t at = 0;
     while (at < left_count && at < right_count && same(sides, at)) {
@@ -107,7 +107,7 @@ static size_t first_unlike(const struct side *sides, size_t left_count, size_t r
     return at == left_count && at == right_count ? SIZE_MAX : at;
 }
 
-static void tell_nothing(struct side side)
+static void tell_nothing(struct compared_run side)
 {
     const struct trace_summary *summary = trace_summary(side.trace);
     text_append(side.description, "none");
@@ -117,7 +117,7 @@ static void tell_nothing(struct side side)
     }
 }
 
-static void tell_actor(struct side side, size_t unused)
+static void tell_actor(struct compared_run side, size_t unused)
 {
     (void)unused;
     if (side.tick == NULL) {
@@ -129,7 +129,7 @@ static void tell_actor(struct side side, size_t unused)
     text_append_time(side.description, side.tick->time_ns);
 }
 
-static void tell_decision(struct side side, size_t at)
+static void tell_decision(struct compared_run side, size_t at)
 {
     if (at >= side.tick->decisions.count) {
         tell_nothing(side);
@@ -141,7 +141,7 @@ static void tell_decision(struct side side, size_t at)
                 decision->option_count);
 }
 
-static void tell_event(struct side side, size_t at)
+static void tell_event(struct compared_run side, size_t at)
 {
     if (at >= side.tick->events.count) {
         tell_nothing(side);
@@ -150,7 +150,7 @@ static void tell_event(struct side side, size_t at)
     describe_event(&side.tick->events.items[at], side.description);
 }
 
-static void tell_change(struct side side, size_t at)
+static void tell_change(struct compared_run side, size_t at)
 {
     if (at >= side.tick->changes.count) {
         tell_nothing(side);
@@ -161,14 +161,16 @@ static void tell_change(struct side side, size_t at)
                 change->value == NULL ? "absent" : change->value);
 }
 
-static bool tell_both(const struct side *sides, void (*tell)(struct side, size_t), size_t at)
+static bool tell_both(const struct compared_run *sides, void (*tell)(struct compared_run, size_t),
+                      size_t at)
 {
     tell(sides[0], at);
     tell(sides[1], at);
     return true;
 }
 
-static bool tick_differs(const struct side *sides, uint64_t decisions_before, struct text *what)
+static bool tick_differs(const struct compared_run *sides, uint64_t decisions_before,
+                         struct text *what)
 {
     const struct trace_tick *left = sides[0].tick;
     const struct trace_tick *right = sides[1].tick;
@@ -199,8 +201,8 @@ static bool tick_differs(const struct side *sides, uint64_t decisions_before, st
 bool compare_ticks(struct trace *recorded, struct trace *repeated, uint64_t tick_count,
                    struct mismatch *mismatch, struct error *error)
 {
-    struct side sides[] = {{recorded, NULL, &mismatch->recorded},
-                           {repeated, NULL, &mismatch->repeated}};
+    struct compared_run sides[] = {{recorded, NULL, &mismatch->recorded},
+                                   {repeated, NULL, &mismatch->repeated}};
     const uint64_t repeated_count = trace_summary(repeated)->tick_count;
     uint64_t decisions = 0;
     for (uint64_t number = 0; number < tick_count && !mismatch->exists; number++) {
@@ -220,7 +222,7 @@ void compare_ends(struct trace *recorded, struct trace *repeated, struct mismatc
 {
     const struct trace_summary *left = trace_summary(recorded);
     const struct trace_summary *right = trace_summary(repeated);
-    const struct side sides[] = {{recorded, NULL, NULL}, {repeated, NULL, NULL}};
+    const struct compared_run sides[] = {{recorded, NULL, NULL}, {repeated, NULL, NULL}};
     if (mismatch->exists ||
         (left->tick_count == right->tick_count && left->verdict == right->verdict &&
          left->failure == right->failure && same_words(sides, left->message, right->message))) {

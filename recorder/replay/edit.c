@@ -147,7 +147,7 @@ static struct request request_of(struct editor *editor)
 static bool discover_choices(struct editor *editor, struct axes *axes, struct error *error)
 {
     struct request request = request_of(editor);
-    struct ending ending;
+    struct job_ending ending;
     if (!catalog_index_of(&editor->worker, &editor->scenario, &request.job.test, error) ||
         !axes_discover(axes, &editor->worker, request, &ending, error)) {
         return false;
@@ -245,8 +245,8 @@ static void count_fate(void *context, const struct record *record)
     }
 }
 
-static bool check_new_run(struct editor *editor, struct trace *edited, const struct ending *ending,
-                          struct error *error)
+static bool check_new_run(struct editor *editor, struct trace *edited,
+                          const struct job_ending *ending, struct error *error)
 {
     struct mismatch mismatch = {0};
     bool is_sound = compare_ticks(editor->trace, edited, editor->tick, &mismatch, error);
@@ -278,7 +278,7 @@ static bool record_edit(struct editor *editor, const char *path, struct error *e
     }
     editor->outcome.dropped = editor->pins.count - editor->own_pin_count;
     struct scratch_trace edited;
-    struct ending ending;
+    struct job_ending ending;
     if (!recording_open(&recording, &editor->worker, &edited, &ending, error)) {
         return false;
     }

@@ -102,7 +102,7 @@ static int prepare_job(struct trace *trace, const struct program *program, uint6
 {
     struct worker worker = {.program = program};
     pick_array picks = {0};
-    struct run run;
+    struct finished_run run;
     int memory = -1;
     if (replay_read_run(trace, &picks, &run, error) &&
         catalog_index_of(&worker, &run.scenario, &run.test, error)) {

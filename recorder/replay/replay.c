@@ -31,9 +31,9 @@ bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, s
 }
 
 /* A trace that was cut short is repeated like a run that was killed there. */
-static struct ending ending_of(const struct trace_summary *summary)
+static struct job_ending ending_of(const struct trace_summary *summary)
 {
-    struct ending ending = {
+    struct job_ending ending = {
         .progress = {.run_ticks = summary->tick_count, .run_decisions = summary->decision_count},
         .verdict = summary->verdict,
         .failure = summary->failure,
@@ -44,16 +44,18 @@ static struct ending ending_of(const struct trace_summary *summary)
     return ending;
 }
 
-bool replay_read_run(struct trace *trace, pick_array *picks, struct run *run, struct error *error)
+bool replay_read_run(struct trace *trace, pick_array *picks, struct finished_run *run,
+                     struct error *error)
 {
     const struct trace_summary *summary = trace_summary(trace);
     const bool was_read = replay_read_picks(trace, summary->decision_count, picks, error);
-    *run = (struct run){0, trace_header(trace)->scenario, picks->items, NULL, ending_of(summary)};
+    *run = (struct finished_run){0, trace_header(trace)->scenario, picks->items, NULL,
+                                 ending_of(summary)};
     return was_read;
 }
 
-static bool check_repeat(struct trace *trace, const struct run *run, struct trace *repeat,
-                         const struct ending *ending, struct mismatch *mismatch,
+static bool check_repeat(struct trace *trace, const struct finished_run *run, struct trace *repeat,
+                         const struct job_ending *ending, struct mismatch *mismatch,
                          struct error *error)
 {
     const struct trace_summary *summary = trace_summary(trace);
@@ -74,11 +76,11 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
     *mismatch = (struct mismatch){0};
     struct worker worker = {.program = program};
     pick_array picks = {0};
-    struct run run;
+    struct finished_run run;
     bool replayed = replay_read_run(trace, &picks, &run, error);
     const struct recording recording = run_repeat(&run);
     struct scratch_trace repeat;
-    struct ending ending;
+    struct job_ending ending;
     replayed = replayed && recording_open(&recording, &worker, &repeat, &ending, error);
     if (replayed) {
         replayed = check_repeat(trace, &run, repeat.trace, &ending, mismatch, error);

@@ -15,7 +15,8 @@ bool replay_is_same_build(struct trace *trace, const struct program *program);
 /* Appends the picks of the first `count` decisions. */
 bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error);
 /* The trace's run, without hashes or the number of its test. It borrows the trace and `picks`. */
-bool replay_read_run(struct trace *trace, pick_array *picks, struct run *run, struct error *error);
+bool replay_read_run(struct trace *trace, pick_array *picks, struct finished_run *run,
+                     struct error *error);
 
 /* Repeats the run and checks every decision and event against the trace. Call mismatch_free
  * whatever the result. */

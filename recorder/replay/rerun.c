@@ -9,12 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct report {
+struct rerun_reply {
     bool succeeded;
     struct edit_outcome outcome;
     struct error error;
 };
-_Static_assert(sizeof(struct report) <= PIPE_BUF, "a report arrives whole or not at all");
+_Static_assert(sizeof(struct rerun_reply) <= PIPE_BUF, "a reply arrives whole or not at all");
 
 static _Noreturn void run_child(int descriptor, struct trace *trace, const struct edit *edit,
                                 const char *path)
@@ -25,9 +25,9 @@ static _Noreturn void run_child(int descriptor, struct trace *trace, const struc
     for (int standard = STDIN_FILENO; nothing >= 0 && standard <= STDERR_FILENO; standard++) {
         dup2(nothing, standard);
     }
-    struct report report = {0};
-    report.succeeded = edit_run(trace, edit, path, &report.outcome, &report.error);
-    _exit(write(descriptor, &report, sizeof report) != sizeof report);
+    struct rerun_reply reply = {0};
+    reply.succeeded = edit_run(trace, edit, path, &reply.outcome, &reply.error);
+    _exit(write(descriptor, &reply, sizeof reply) != sizeof reply);
 }
 
 bool rerun_start(struct rerun *rerun, struct trace *trace, const struct edit *edit,
@@ -60,14 +60,14 @@ bool rerun_has_ended(const struct rerun *rerun)
 
 bool rerun_finish(struct rerun *rerun, struct edit_outcome *outcome, struct error *error)
 {
-    struct report report;
-    const ssize_t size = TEMP_FAILURE_RETRY(read(rerun->descriptor, &report, sizeof report));
+    struct rerun_reply reply;
+    const ssize_t size = TEMP_FAILURE_RETRY(read(rerun->descriptor, &reply, sizeof reply));
     rerun_cancel(rerun);
-    if (size != sizeof report) {
+    if (size != sizeof reply) {
         return error_set(error, "the re-run was killed");
     }
-    *outcome = report.outcome;
-    return report.succeeded || error_set(error, "%s", report.error.message);
+    *outcome = reply.outcome;
+    return reply.succeeded || error_set(error, "%s", reply.error.message);
 }
 
 void rerun_cancel(struct rerun *rerun)

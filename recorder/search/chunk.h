@@ -35,7 +35,7 @@ struct chunk {
     ARRAY(uint64_t) tallies; /* records */
     ARRAY(uint64_t) picks;
     ARRAY(uint32_t) hashes;
-    struct ending ending;
+    struct job_ending ending;
 };
 
 /* Puts a new, unbounded chunk at `*link`. */

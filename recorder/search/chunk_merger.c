@@ -60,7 +60,7 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
             tallies_add(&result->tallies[record.tally.kind], record.text, record.tally.count, pool);
         }
     }
-    const struct ending *ending = &chunk->ending;
+    const struct job_ending *ending = &chunk->ending;
     const struct progress *made = &ending->progress;
     struct leaf_result *leaf = &result->leaves.items[chunk->leaf_search->leaf];
     result->runs += made->runs;
@@ -79,7 +79,7 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
 /* Whether the chunk ends in a failure unlike those before it, which its worker may not have known.
  */
 static bool brings_news(struct parallel_search *parallel, const struct leaf_search *leaf_search,
-                        const struct ending *ending)
+                        const struct job_ending *ending)
 {
     if (ending->end != JOB_FAILED) {
         return false;
@@ -131,8 +131,8 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
     if (!chunk->has_logs || (!is_due && !is_news)) {
         return true;
     }
-    struct run run = {context->test, *parallel->search->scenario, chunk->picks.items,
-                      chunk->hashes.items, chunk->ending};
+    struct finished_run run = {context->test, *parallel->search->scenario, chunk->picks.items,
+                               chunk->hashes.items, chunk->ending};
     run.scenario.choices = leaf_search->target->choices;
     run.scenario.seed = run.ending.progress.run_seed;
     const struct failure place = {
@@ -161,7 +161,7 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
 {
     struct parallel_search *parallel = merger->parallel;
     struct leaf_search *leaf_search = chunk->leaf_search;
-    const struct ending *ending = &chunk->ending;
+    const struct job_ending *ending = &chunk->ending;
     leaf_search->runs += ending->progress.runs;
     leaf_search->ticks += ending->progress.ticks;
     leaf_search->halted_runs += ending->progress.halted_runs;

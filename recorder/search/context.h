@@ -36,9 +36,9 @@ struct search_context {
     /* The callbacks get `owner`, and `place` says where in the search the run was. */
     void *owner;
     /* Adds a new failure to the result. Returns its verdict: `error` if it did not repeat. */
-    enum verdict (*on_failure)(void *owner, const struct run *run, struct failure place);
+    enum verdict (*on_failure)(void *owner, const struct finished_run *run, struct failure place);
     /* Repeats a run. If it comes out otherwise, adds that to the result and sets `differs`. */
-    bool (*audit)(void *owner, const struct run *run, struct failure place, bool *differs,
+    bool (*audit)(void *owner, const struct finished_run *run, struct failure place, bool *differs,
                   struct error *error);
     /* For an error that no one run can be blamed for. */
     void (*on_error)(void *owner, const char *message);

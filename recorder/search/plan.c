@@ -17,8 +17,8 @@ enum {
  * has run, so a job's later leaves are guesses: that each run uses the axes of the one before. */
 struct walk {
     struct plan *plan;
-    step_array path;  /* of the next run; axes beyond its end take their first options */
-    step_array whole; /* the last path, as its run extended it */
+    axis_value_array path;  /* of the next run; axes beyond its end take their first options */
+    axis_value_array whole; /* the last path, as its run extended it */
     choice_array guesses[WORKER_BATCH_MAX];
     size_t guess_count, confirmed;
     bool is_astray; /* a guess was wrong, so the rest of the job means nothing */
@@ -26,13 +26,13 @@ struct walk {
     struct error *error;
 };
 
-static const struct axis *axis_of(const struct plan *plan, struct step step)
+static const struct axis *axis_of(const struct plan *plan, struct axis_value step)
 {
     return &plan->axes.all.items[step.axis];
 }
 
 /* The path only ever grows by new axes, so the walk ends even if the runs contradict each other. */
-static void extend_path(const struct plan *plan, step_array *path)
+static void extend_path(const struct plan *plan, axis_value_array *path)
 {
     ARRAY_EACH (used, &plan->axes.used) {
         bool is_new = true;
@@ -40,12 +40,12 @@ static void extend_path(const struct plan *plan, step_array *path)
             is_new = is_new && step->axis != used->axis;
         }
         if (is_new) {
-            array_push(path, (struct step){used->axis, 0});
+            array_push(path, (struct axis_value){used->axis, 0});
         }
     }
 }
 
-static bool advance_path(const struct plan *plan, step_array *path)
+static bool advance_path(const struct plan *plan, axis_value_array *path)
 {
     while (path->count > 0 &&
            ++array_last(path).pick == axis_of(plan, array_last(path))->option_count) {
@@ -54,7 +54,7 @@ static bool advance_path(const struct plan *plan, step_array *path)
     return path->count > 0;
 }
 
-static bool check_size(const struct plan *plan, const step_array *path, struct error *error)
+static bool check_size(const struct plan *plan, const axis_value_array *path, struct error *error)
 {
     double product = 1;
     ARRAY_EACH (step, path) {
@@ -78,7 +78,8 @@ static bool check_size(const struct plan *plan, const step_array *path, struct e
     return false;
 }
 
-static void add_leaf(struct plan *plan, const step_array *path, const struct ending *ending)
+static void add_leaf(struct plan *plan, const axis_value_array *path,
+                     const struct job_ending *ending)
 {
     array_push(&plan->leaves, (struct leaf){0, plan->steps.count, path->count, ending->verdict,
                                             ending->hung ? ending->progress.run_ticks : 0});
@@ -89,21 +90,21 @@ static void add_leaf(struct plan *plan, const step_array *path, const struct end
 
 static int compare_steps(const void *left, const void *right)
 {
-    const uint32_t first = ((const struct step *)left)->axis;
-    const uint32_t second = ((const struct step *)right)->axis;
+    const uint32_t first = ((const struct axis_value *)left)->axis;
+    const uint32_t second = ((const struct axis_value *)right)->axis;
     return (first > second) - (first < second);
 }
 
 /* The next step down, of a leaf's steps in axis order, that is not a first option. */
-static struct step next_digit(const struct step *steps, size_t *remaining)
+static struct axis_value next_digit(const struct axis_value *steps, size_t *remaining)
 {
     while (*remaining > 0) {
-        const struct step step = steps[--*remaining];
+        const struct axis_value step = steps[--*remaining];
         if (step.pick != 0) {
             return step;
         }
     }
-    return (struct step){0, 0};
+    return (struct axis_value){0, 0};
 }
 
 /* As numbers whose most significant digit is the last axis. */
@@ -114,8 +115,10 @@ static int compare_leaves(const void *left, const void *right, void *steps)
     size_t first_left = first->step_count;
     size_t second_left = second->step_count;
     while (first_left > 0 || second_left > 0) {
-        const struct step one = next_digit((struct step *)steps + first->first_step, &first_left);
-        const struct step two = next_digit((struct step *)steps + second->first_step, &second_left);
+        const struct axis_value one =
+            next_digit((struct axis_value *)steps + first->first_step, &first_left);
+        const struct axis_value two =
+            next_digit((struct axis_value *)steps + second->first_step, &second_left);
         if (one.axis != two.axis) {
             return one.axis < two.axis ? -1 : 1;
         }
@@ -133,7 +136,7 @@ static void number_leaves(struct plan *plan)
         return;
     }
     ARRAY_EACH (leaf, &plan->leaves) {
-        qsort(plan->steps.items + leaf->first_step, leaf->step_count, sizeof(struct step),
+        qsort(plan->steps.items + leaf->first_step, leaf->step_count, sizeof(struct axis_value),
               compare_steps);
     }
     qsort_r(plan->leaves.items, plan->leaves.count, sizeof(struct leaf), compare_leaves,
@@ -143,7 +146,7 @@ static void number_leaves(struct plan *plan)
     }
 }
 
-static void copy_path(step_array *to, const step_array *from)
+static void copy_path(axis_value_array *to, const axis_value_array *from)
 {
     to->count = 0;
     ARRAY_EACH (step, from) {
@@ -153,7 +156,7 @@ static void copy_path(step_array *to, const step_array *from)
 
 static void guess_paths(struct walk *walk, size_t wanted)
 {
-    step_array path = {0};
+    axis_value_array path = {0};
     copy_path(&path, &walk->path);
     walk->guess_count = walk->confirmed = 0;
     walk->is_astray = false;
@@ -164,7 +167,7 @@ static void guess_paths(struct walk *walk, size_t wanted)
             array_push(guess, axes_choice(&walk->plan->axes, *step));
         }
         while (path.count < walk->whole.count) {
-            const struct step first = {walk->whole.items[path.count].axis, 0};
+            const struct axis_value first = {walk->whole.items[path.count].axis, 0};
             array_push(&path, first);
         }
     } while (walk->guess_count < wanted && advance_path(walk->plan, &path));
@@ -193,7 +196,7 @@ static void hear(void *context, const struct record *record)
     }
 }
 
-static void take_run(void *context, const struct ending *ending)
+static void take_run(void *context, const struct job_ending *ending)
 {
     struct walk *walk = context;
     struct plan *plan = walk->plan;
@@ -229,7 +232,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
         request.later_leaf_count = walk.guess_count - 1;
         request.deadline = plan->leaves.count < LEAVES_BEFORE_DEADLINE ? 0 : base->deadline;
         plan->axes.used.count = 0;
-        struct ending ending;
+        struct job_ending ending;
         made = worker_run(worker, &request, &ending, error);
         /* It is not known which of several leaves spoiled the channel. */
         if (made && !ending.cancelled && (!ending.channel_corrupt || walk.guess_count == 1)) {

@@ -17,7 +17,7 @@ struct leaf {
 
 struct plan {
     struct axes axes;
-    step_array steps;
+    axis_value_array steps;
     ARRAY(struct leaf) leaves; /* by id */
     uint64_t leaf_total;       /* before any selection */
     bool cancelled;            /* so some leaves are missing */

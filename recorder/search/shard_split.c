@@ -27,7 +27,7 @@ static bool look_deeper(const struct parallel_search *parallel, struct chunk *ch
     request.frames = &chunk->frames;
     request.listen = listen;
     request.context = &frames;
-    struct ending ending;
+    struct job_ending ending;
     struct worker *worker = parallel->context->searcher;
     bool ran = worker_run(worker, &request, &ending, error);
     /* A kill from outside must not give this shard another division than the rest. */

@@ -32,7 +32,7 @@ struct pool_slot {
     double began;
     struct request request;
     struct scenario scenario;
-    struct ending ending;
+    struct job_ending ending;
     dfs_frame_array handed_back;
     ARRAY(choice_array) later_leaves;
     ARRAY(struct leaf_limits) later_limits;
@@ -85,7 +85,7 @@ static void listen(void *context, const struct record *record)
     }
 }
 
-static void leave_leaf(void *context, const struct ending *ending)
+static void leave_leaf(void *context, const struct job_ending *ending)
 {
     struct pool_slot *slot = context;
     struct chunk *chunk = slot->chunk;
@@ -329,7 +329,7 @@ static void keep_logs(struct chunk *chunk, const struct worker *worker)
 
 /* A lost process takes its tallies with it, so the runs that it finished are made again. The last
  * is not, since the kill may have come from outside. Returns the chunk for that one. */
-static struct chunk *set_death_apart(struct chunk *chunk, struct ending *ending)
+static struct chunk *set_death_apart(struct chunk *chunk, struct job_ending *ending)
 {
     const uint64_t finished = ending->progress.runs - 1;
     struct chunk *last = finished == 0 ? NULL : chunk_cut_runs(chunk, finished);
@@ -346,7 +346,7 @@ static struct chunk *set_death_apart(struct chunk *chunk, struct ending *ending)
 
 static void take_ending(const struct parallel_search *parallel, struct pool_slot *slot)
 {
-    struct ending *ending = &slot->ending;
+    struct job_ending *ending = &slot->ending;
     const struct progress *progress = &ending->progress;
     struct chunk *chunk = slot->chunk;
     if (ending->died && !ending->channel_corrupt) {

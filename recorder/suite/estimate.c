@@ -42,7 +42,7 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
         .deadline = worker_clock() + SAMPLE_SECONDS,
         .cancel = test_run->options->cancel};
     const double began = worker_clock();
-    struct ending ending;
+    struct job_ending ending;
     const bool ran = worker_run(&test_run->session->searcher, &request, &ending, error);
     array_free(&scenario.choices);
     if (!ran || ending.progress.runs == 0) {

@@ -16,8 +16,8 @@ enum {
     TRACES_MAX = 1000
 };
 
-static bool record_to(struct session *session, const struct run *run, const char *path,
-                      struct ending *repeat, struct error *error)
+static bool record_to(struct session *session, const struct finished_run *run, const char *path,
+                      struct job_ending *repeat, struct error *error)
 {
     const int file = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (file < 0) {
@@ -29,10 +29,10 @@ static bool record_to(struct session *session, const struct run *run, const char
                             : written && error_set(error, "%s: %s", path, strerror(errno));
 }
 
-static bool write_trace(struct session *session, const struct run *run, const char *path,
+static bool write_trace(struct session *session, const struct finished_run *run, const char *path,
                         struct text *difference, struct error *error)
 {
-    struct ending repeat = {0};
+    struct job_ending repeat = {0};
     const bool written =
         record_to(session, run, path, &repeat, error) &&
         (!run_repeat_was_lost(run, &repeat) || record_to(session, run, path, &repeat, error));
@@ -48,7 +48,7 @@ static bool write_trace(struct session *session, const struct run *run, const ch
 
 /* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
  */
-static bool save_trace(struct test_run *test_run, const struct run *run, size_t leaf,
+static bool save_trace(struct test_run *test_run, const struct finished_run *run, size_t leaf,
                        const char **kept, struct text *difference, struct error *error)
 {
     struct session *session = test_run->session;
@@ -193,7 +193,7 @@ static bool keeps_trace(const struct test_run *test_run)
     return test_run->options->records && test_run->result->runs == 1;
 }
 
-enum verdict capture_failure(void *owner, const struct run *run, struct failure failure)
+enum verdict capture_failure(void *owner, const struct finished_run *run, struct failure failure)
 {
     struct test_run *test_run = owner;
     struct pool *pool = test_run->pool;
@@ -229,7 +229,7 @@ enum verdict capture_failure(void *owner, const struct run *run, struct failure 
     return array_last(&test_run->result->failures).verdict;
 }
 
-bool capture_audit(void *owner, const struct run *run, struct failure place, bool *differs,
+bool capture_audit(void *owner, const struct finished_run *run, struct failure place, bool *differs,
                    struct error *error)
 {
     struct test_run *test_run = owner;

@@ -5,8 +5,8 @@
 
 /* The callbacks of a search_context whose owner is a test run. A trace that cannot be written does
  * not lose the failure. With --record, the test's first run becomes the result's trace. */
-enum verdict capture_failure(void *owner, const struct run *run, struct failure failure);
-bool capture_audit(void *owner, const struct run *run, struct failure place, bool *differs,
+enum verdict capture_failure(void *owner, const struct finished_run *run, struct failure failure);
+bool capture_audit(void *owner, const struct finished_run *run, struct failure place, bool *differs,
                    struct error *error);
 
 /* As search_run. Then it looks for likelier failures in place of those that need a fault which the

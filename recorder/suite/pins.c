@@ -66,7 +66,7 @@ static bool search_for_names(struct pin_survey *survey, struct worker *worker,
     request.job.strategy = STRATEGY_FUZZ;
     request.job.flags = JOB_REPORTS_NAMES | JOB_KEEPS_GOING | JOB_LOOSENS_PINS;
     request.listen = listen_for_names;
-    struct ending ending = {0};
+    struct job_ending ending = {0};
     while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < NAME_RUNS &&
            ending.progress.ticks < request.job.tick_limit && !ending.died && !ending.hung &&
            !cancel_is_requested(request.cancel)) {

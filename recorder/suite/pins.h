@@ -14,8 +14,8 @@ struct pin_result {
 struct pin_survey {
     struct pool *pool;
     ARRAY(struct pin_result) pins;
-    struct tallies names; /* that any run used */
-    struct ending exact;  /* of the run that had the plain answer to all but the pins */
+    struct tallies names;    /* that any run used */
+    struct job_ending exact; /* of the run that had the plain answer to all but the pins */
 };
 
 /* `request` gives the test, the scenario, the pins and the way to cancel. A fate is that of the

@@ -14,8 +14,8 @@ static void note_dropped(struct refit *refit, struct script *script, struct text
     text_free(what);
 }
 
-static bool is_offered(const struct axes *axes, const struct ending *ending, struct choice choice,
-                       struct error *reason)
+static bool is_offered(const struct axes *axes, const struct job_ending *ending,
+                       struct choice choice, struct error *reason)
 {
     bool was_asked = false;
     ARRAY_EACH (axis, &axes->all) {
@@ -31,7 +31,7 @@ static bool drop_choices(struct refit *refit, struct script *script, struct work
 {
     choice_array *choices = &script->scenario.choices;
     struct axes axes = {.pool = &script->pool};
-    struct ending ending;
+    struct job_ending ending;
     const bool ran = choices->count == 0 || axes_discover(&axes, worker, request, &ending, error);
     size_t kept = 0;
     for (size_t at = 0; ran && at < choices->count; at++) {

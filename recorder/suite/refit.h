@@ -11,7 +11,7 @@ struct dropped {
 
 struct refit {
     ARRAY(struct dropped) dropped;
-    struct ending exact; /* of the schedule that is left */
+    struct job_ending exact; /* of the schedule that is left */
 };
 
 /* Takes out of the script the choices that the program no longer offers, and then pins until its

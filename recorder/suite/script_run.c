@@ -26,12 +26,12 @@ static bool check_choices(struct script_run *script_run, struct error *error)
 {
     struct test_run *test_run = script_run->test_run;
     struct axes axes = {.pool = test_run->pool};
-    struct ending ending = {0};
+    struct job_ending ending = {0};
     if (script_run->scenario.choices.count > 0 &&
         !axes_discover(&axes, &test_run->session->searcher, script_run->request, &ending, error)) {
         return false;
     }
-    step_array fixed = {0};
+    axis_value_array fixed = {0};
     ARRAY_EACH (choice, &script_run->scenario.choices) {
         struct error unknown;
         /* A run that failed may have ended before it came to the axis. */
@@ -101,7 +101,7 @@ static bool search_with(struct script_run *script_run, enum mode mode, uint64_t 
     if (test_run->result->failures.count > 0) {
         return true;
     }
-    const struct ending *exact = &script_run->survey.exact;
+    const struct job_ending *exact = &script_run->survey.exact;
     const struct target target = {script_run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
     struct search search = {

@@ -17,15 +17,15 @@
 #include <stdlib.h>
 
 /* A test to run, by itself or from a script. */
-struct entry {
+struct suite_entry {
     const struct test *test;
     bool has_script;
     struct script script;
 };
 
-struct suite {
+struct suite_state {
     struct session session;
-    ARRAY(struct entry) entries;
+    ARRAY(struct suite_entry) entries;
 };
 
 static bool is_selected(const struct run_options *options, const char *name)
@@ -54,10 +54,11 @@ static bool check_patterns(const struct session *session, struct error *error)
 }
 
 /* A folder may serve several programs, but a script that is named is meant for this one. */
-static bool add_script(struct suite *suite, const char *path, bool was_named, struct error *error)
+static bool add_script(struct suite_state *suite, const char *path, bool was_named,
+                       struct error *error)
 {
     struct session *session = &suite->session;
-    struct entry entry = {.has_script = true};
+    struct suite_entry entry = {.has_script = true};
     const struct script *script = &entry.script;
     bool added = script_read(&entry.script, pool_string(&session->report->pool, path), error);
     const bool is_ours = added && (script->program == NULL ||
@@ -83,7 +84,7 @@ static int compare_names(const FTSENT **left, const FTSENT **right)
     return strcmp((*left)->fts_name, (*right)->fts_name);
 }
 
-static bool add_scripts(struct suite *suite, const char *path, struct error *error)
+static bool add_scripts(struct suite_state *suite, const char *path, struct error *error)
 {
     char *roots[] = {pool_string(&suite->session.report->pool, path), NULL};
     FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
@@ -109,7 +110,7 @@ static bool add_scripts(struct suite *suite, const char *path, struct error *err
     return added;
 }
 
-static bool choose_entries(struct suite *suite, struct error *error)
+static bool choose_entries(struct suite_state *suite, struct error *error)
 {
     const struct run_options *options = suite->session.options;
     if (!check_patterns(&suite->session, error)) {
@@ -128,13 +129,13 @@ static bool choose_entries(struct suite *suite, struct error *error)
     }
     ARRAY_EACH (test, &suite->session.catalog.tests) {
         if (is_selected(options, test->name)) {
-            array_push(&suite->entries, (struct entry){.test = test});
+            array_push(&suite->entries, (struct suite_entry){.test = test});
         }
     }
     return true;
 }
 
-static void list_labels_to_reach(struct suite *suite)
+static void list_labels_to_reach(struct suite_state *suite)
 {
     const struct session *session = &suite->session;
     const struct run_options *options = session->options;
@@ -148,7 +149,8 @@ static void list_labels_to_reach(struct suite *suite)
 }
 
 /* The flags, then a script's own keys, its `config:`, and last the configuration. */
-static struct profile profile_for(const struct run_options *options, const struct entry *entry)
+static struct profile profile_for(const struct run_options *options,
+                                  const struct suite_entry *entry)
 {
     struct profile profile = options->profile;
     if (entry->has_script) {
@@ -172,7 +174,7 @@ static struct profile profile_for(const struct run_options *options, const struc
 }
 
 /* A script's searches depend on one another, so one shard runs them all. */
-static bool is_another_shards(const struct test_run *test_run, const struct entry *entry)
+static bool is_another_shards(const struct test_run *test_run, const struct suite_entry *entry)
 {
     const struct shard shard = test_run->options->shard;
     const size_t place = test_run->session->report->tests.count - 1;
@@ -180,11 +182,12 @@ static bool is_another_shards(const struct test_run *test_run, const struct entr
 }
 
 /* Notes all that another shard must have in common with this one. */
-static bool describe_shard(struct suite *suite, const struct program *program, struct error *error)
+static bool describe_shard(struct suite_state *suite, const struct program *program,
+                           struct error *error)
 {
     const struct run_options *options = suite->session.options;
     struct report *report = suite->session.report;
-    const struct profile profile = profile_for(options, &(struct entry){0});
+    const struct profile profile = profile_for(options, &(struct suite_entry){0});
     if (profile.seed_is_random && options->shard.count > 1) {
         return error_set(
             error, "each shard would pick its own random seed; give them all one with --seed N");
@@ -211,7 +214,8 @@ static bool describe_shard(struct suite *suite, const struct program *program, s
     return is_read;
 }
 
-static bool run_test(struct test_run *test_run, const struct entry *entry, struct error *error)
+static bool run_test(struct test_run *test_run, const struct suite_entry *entry,
+                     struct error *error)
 {
     const double began = worker_clock();
     progress_begin(test_run);
@@ -232,7 +236,7 @@ static bool run_test(struct test_run *test_run, const struct entry *entry, struc
 }
 
 /* `deadline` is the entry's share of the time that the flags or the configuration give. */
-static bool run_entry(struct suite *suite, const struct entry *entry, double deadline,
+static bool run_entry(struct suite_state *suite, const struct suite_entry *entry, double deadline,
                       struct error *error)
 {
     struct session *session = &suite->session;
@@ -297,10 +301,10 @@ bool suite_run(const struct program *program, const struct run_options *options,
     *report = (struct report){0};
     report->program = pool_string(&report->pool, program_name(program));
     const struct worker idle = {.program = program};
-    struct suite suite = {.session = {options, report, .searcher = idle, .auditor = idle,
-                                      .recorder = idle, .core_count = cores_available()}};
+    struct suite_state suite = {.session = {options, report, .searcher = idle, .auditor = idle,
+                                            .recorder = idle, .core_count = cores_available()}};
     struct session *session = &suite.session;
-    const struct profile profile = profile_for(options, &(struct entry){0});
+    const struct profile profile = profile_for(options, &(struct suite_entry){0});
     const struct limits limits = profile_limits(&profile, limits_standard());
     bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
                choose_entries(&suite, error) &&
@@ -337,7 +341,7 @@ bool suite_list(const struct program *program, const struct run_options *options
                 struct listing *listing, struct error *error)
 {
     struct report report = {.program = program_name(program)};
-    struct suite suite = {.session = {options, &report, .searcher = {.program = program}}};
+    struct suite_state suite = {.session = {options, &report, .searcher = {.program = program}}};
     struct session *session = &suite.session;
     const struct limits limits = limits_standard();
     const bool listed = catalog_read(&session->catalog, &session->searcher, &limits, error) &&

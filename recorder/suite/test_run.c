@@ -81,7 +81,7 @@ struct budget test_run_budget(const struct test_run *test_run)
 }
 
 size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct step *steps, size_t step_count)
+                         const struct axis_value *steps, size_t step_count)
 {
     struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
     for (size_t at = 0; at < step_count; at++) {

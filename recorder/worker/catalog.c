@@ -23,7 +23,7 @@ bool catalog_read(struct catalog *catalog, struct worker *worker, const struct l
     const struct scenario scenario = {.limits = *limits};
     const struct request request = {
         .job = {.kind = JOB_LIST}, .scenario = &scenario, .listen = listen, .context = catalog};
-    struct ending ending;
+    struct job_ending ending;
     if (!worker_run(worker, &request, &ending, error)) {
         return false;
     }

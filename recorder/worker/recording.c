@@ -187,9 +187,9 @@ static void listen(void *context, const struct record *record)
     }
 }
 
-static void add_end(struct trace_sink *sink, const struct ending *ending)
+static void add_end(struct trace_sink *sink, const struct job_ending *ending)
 {
-    const struct ending *death = ending->died ? ending : sink->recording->death;
+    const struct job_ending *death = ending->died ? ending : sink->recording->death;
     struct record end = sink->end;
     if (death != NULL) {
         end = (struct record){RECORD_END, death->message, strlen(death->message),
@@ -203,7 +203,7 @@ static void add_end(struct trace_sink *sink, const struct ending *ending)
 }
 
 bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
-                     const char *name, struct ending *ending, struct error *error)
+                     const char *name, struct job_ending *ending, struct error *error)
 {
     struct request request = recording->request;
     worker_stop(worker);
@@ -236,7 +236,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
 }
 
 bool recording_open(const struct recording *recording, struct worker *worker,
-                    struct scratch_trace *scratch, struct ending *ending, struct error *error)
+                    struct scratch_trace *scratch, struct job_ending *ending, struct error *error)
 {
     *scratch = (struct scratch_trace){NULL, memfd_create("backtick-trace", MFD_CLOEXEC)};
     if (scratch->descriptor < 0) {

@@ -9,7 +9,7 @@ struct recording {
      * that a trace does not store. */
     struct request request;
     /* For the repeat of a run whose process was lost: how the trace is to say that it ended. */
-    const struct ending *death;
+    const struct job_ending *death;
     /* An earlier trace of the same build, whose sources are truer than the files. May be NULL. */
     struct trace *sibling;
     struct trace_marks marks;
@@ -18,7 +18,7 @@ struct recording {
 /* Writes to `descriptor`, which `name` stands for in messages. The worker is stopped first, and
  * afterwards holds the run's logs. */
 bool recording_write(const struct recording *recording, struct worker *worker, int descriptor,
-                     const char *name, struct ending *ending, struct error *error);
+                     const char *name, struct job_ending *ending, struct error *error);
 
 /* A trace that is held in memory. */
 struct scratch_trace {
@@ -28,5 +28,5 @@ struct scratch_trace {
 
 /* On success, call scratch_trace_close. */
 bool recording_open(const struct recording *recording, struct worker *worker,
-                    struct scratch_trace *scratch, struct ending *ending, struct error *error);
+                    struct scratch_trace *scratch, struct job_ending *ending, struct error *error);
 void scratch_trace_close(struct scratch_trace *scratch);

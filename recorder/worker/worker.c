@@ -205,7 +205,7 @@ static bool take_end(struct exchange *exchange, const struct record *record)
     if (record->end.verdict >= VERDICT_COUNT || record->end.failure >= FAILURE_KIND_COUNT) {
         return false;
     }
-    struct ending *ending = exchange->ending;
+    struct job_ending *ending = exchange->ending;
     ending->verdict = (enum verdict)record->end.verdict;
     ending->failure = (enum failure_kind)record->end.failure;
     ending->unoffered_faults = record->end.unoffered_faults & (rate_bit(RATE_COUNT) - 1);
@@ -221,7 +221,7 @@ static bool take_leaf(struct exchange *exchange, const struct record *record)
         record->leaf.end >= JOB_FAILED || record->leaf.halted_runs > record->leaf.runs) {
         return false;
     }
-    struct ending ending = *exchange->ending;
+    struct job_ending ending = *exchange->ending;
     ending.end = (enum job_end)record->leaf.end;
     ending.progress = (struct progress){.runs = record->leaf.runs,
                                         .ticks = record->leaf.ticks,
@@ -320,7 +320,7 @@ static enum job_state tend(struct exchange *exchange, double now, double *wake)
 }
 
 /* Leaves the ending's progress as it was if the channel no longer makes sense. */
-static bool take_progress(const struct process *process, struct ending *ending)
+static bool take_progress(const struct process *process, struct job_ending *ending)
 {
     const struct channel *channel = process->channel;
     const struct progress progress = channel->progress;
@@ -339,7 +339,7 @@ static bool take_progress(const struct process *process, struct ending *ending)
 }
 
 static void describe_death(const struct process *process, enum job_state state, int status,
-                           struct ending *ending)
+                           struct job_ending *ending)
 {
     struct text message = {0};
     text_append(&message, WORKER_DIED);
@@ -367,7 +367,7 @@ static void describe_death(const struct process *process, enum job_state state, 
 static void conclude(struct exchange *exchange, enum job_state state)
 {
     struct process *process = &exchange->worker->process;
-    struct ending *ending = exchange->ending;
+    struct job_ending *ending = exchange->ending;
     ending->hung = exchange->watchdog.has_signalled;
     if (state == DONE) {
         const uint64_t runs_before = ending->progress.runs;
@@ -402,7 +402,7 @@ static void conclude(struct exchange *exchange, enum job_state state)
 }
 
 bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
-                  struct ending *ending, struct error *error)
+                  struct job_ending *ending, struct error *error)
 {
     struct process *process = &worker->process;
     const struct limits *limits = &request->scenario->limits;
@@ -421,7 +421,7 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
     channel->stop = request->pauses;
     channel->job_end = JOB_SPENT;
     channel->output_words = 0;
-    *ending = (struct ending){.progress = {.run_seed = request->scenario->seed}};
+    *ending = (struct job_ending){.progress = {.run_seed = request->scenario->seed}};
     take_progress(process, ending);
 
     *exchange = (struct exchange){
@@ -465,7 +465,7 @@ void worker_abandon(struct exchange *exchange)
     exchange->looks_since_cancel += exchange->looks_since_cancel == 0;
 }
 
-bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+bool worker_run(struct worker *worker, const struct request *request, struct job_ending *ending,
                 struct error *error)
 {
     struct exchange exchange;

@@ -26,7 +26,7 @@ enum {
     WORKER_BATCH_MAX = 512
 };
 
-struct ending;
+struct job_ending;
 typedef ARRAY(struct dfs_frame) dfs_frame_array;
 
 struct leaf_limits {
@@ -57,7 +57,7 @@ struct request {
      */
     const choice_array *later_leaves;
     size_t later_leaf_count;
-    void (*on_leaf)(void *context, const struct ending *ending);
+    void (*on_leaf)(void *context, const struct job_ending *ending);
     struct progress_callback progress_callback;
     const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
     const dfs_frame_array *frames;          /* where the first leaf begins; may be NULL */
@@ -66,7 +66,7 @@ struct request {
 };
 
 /* How a job ended, and with it the job's last run. Owns nothing. */
-struct ending {
+struct job_ending {
     enum job_end end;
     struct progress progress; /* the run's counts fit the channel's logs */
     enum verdict verdict;
@@ -81,14 +81,14 @@ struct ending {
 };
 
 /* Fails only if the job could not be given. Whatever the program does is told in `ending`. */
-bool worker_run(struct worker *worker, const struct request *request, struct ending *ending,
+bool worker_run(struct worker *worker, const struct request *request, struct job_ending *ending,
                 struct error *error);
 
 /* A job in progress. Its fields are for worker.c. */
 struct exchange {
     struct worker *worker;
     const struct request *request;
-    struct ending *ending;
+    struct job_ending *ending;
     struct watchdog watchdog;
     double deadline, next_look;
     unsigned looks_since_cancel;
@@ -99,7 +99,7 @@ struct exchange {
 /* The two halves of worker_run, for several workers at once. The request and the ending must last
  * until worker_await has returned the exchange, which it does for the first of them to end. */
 bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
-                  struct ending *ending, struct error *error);
+                  struct job_ending *ending, struct error *error);
 struct exchange *worker_await(struct exchange *const *exchanges, size_t count);
 /* As if the request had been cancelled. */
 void worker_abandon(struct exchange *exchange);

@@ -26,7 +26,7 @@ static void run_tree(uint64_t seed, dfs_frame_array *frames, uint64_t most, path
     } while (frames->count > 0 && --most > 0);
 }
 
-static void run_in_units(uint64_t seed, path_array *paths)
+static void run_in_chunks(uint64_t seed, path_array *paths)
 {
     struct chunk *chunk = NULL;
     chunk_insert(&chunk, NULL);
@@ -57,7 +57,7 @@ Test(chunk, however_a_tree_is_cut_its_paths_come_once_each_and_in_order)
         path_array whole = {0};
         path_array cut = {0};
         run_tree(seed, &frames, UINT64_MAX, &whole);
-        run_in_units(seed, &cut);
+        run_in_chunks(seed, &cut);
         cr_assert(whole.count > 0 && cut.count == whole.count &&
                       memcmp(cut.items, whole.items, whole.count * sizeof(uint64_t)) == 0,
                   "seed %d", (int)seed);

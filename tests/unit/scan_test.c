@@ -97,13 +97,12 @@ Test(scan, any_range_finds_the_departure_either_way_however_far_the_survey_is)
     scan.survey = &survey;
     struct query query;
     cr_assert(query_parse(&query, "kind:departure", &scan.error));
-    for (uint64_t test_run = 0; test_run < 60; test_run++) {
-        const uint64_t spread = test_run % 3 == 0 ? 4 : 4000;
-        const uint64_t begin = LOST_TICK + 1 - hash_below(hash_at(1, test_run), spread);
-        const uint64_t end = LOST_TICK + hash_below(hash_at(2, test_run), spread);
+    for (uint64_t attempt = 0; attempt < 60; attempt++) {
+        const uint64_t spread = attempt % 3 == 0 ? 4 : 4000;
+        const uint64_t begin = LOST_TICK + 1 - hash_below(hash_at(1, attempt), spread);
+        const uint64_t end = LOST_TICK + hash_below(hash_at(2, attempt), spread);
         uint64_t found = 0;
-        cr_assert(
-            scan_find(&scan, &query, &(struct tick_set){0}, begin, end, test_run % 2, &found));
+        cr_assert(scan_find(&scan, &query, &(struct tick_set){0}, begin, end, attempt % 2, &found));
         cr_assert_eq(found, begin <= LOST_TICK && LOST_TICK < end ? LOST_TICK : NO_TICK);
         cr_assert(survey_advance(&survey, scan.trace, 333, &scan.error));
     }

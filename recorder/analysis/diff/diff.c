@@ -7,7 +7,7 @@
 #include "engine/base/hash.h"
 #include "recorder/analysis/diff/align.h"
 
-struct step {
+struct hashed_step {
     uint64_t watches, events;
     uint64_t overtaken; /* the key of the step that a departure put this one before, or 0 */
     bool is_scheduled;  /* by a decision */
@@ -22,10 +22,10 @@ struct answer {
     size_t step;
 };
 
-struct run {
+struct hashed_run {
     struct scan scan;
     struct sequence step_keys, answer_keys;
-    ARRAY(struct step) steps;
+    ARRAY(struct hashed_step) steps;
     ARRAY(struct answer) answers;
 };
 
@@ -54,13 +54,13 @@ static bool answers_agree(struct answer left, struct answer right)
     return left.value == right.value && (left.options != right.options || left.pick == right.pick);
 }
 
-static bool read_step(struct run *run, uint64_t number, struct error *error)
+static bool read_step(struct hashed_run *run, uint64_t number, struct error *error)
 {
     const struct trace_tick *tick = scan_read_tick(&run->scan, number);
     if (tick == NULL) {
         return error_set(error, "%s", run->scan.error.message);
     }
-    struct step step = {0};
+    struct hashed_step step = {0};
     ARRAY_EACH (decision, &tick->decisions) {
         if (decision->kind != DECISION_SCHEDULE) {
             array_push(&run->answer_keys.keys, answer_key(decision));
@@ -87,7 +87,7 @@ static bool read_step(struct run *run, uint64_t number, struct error *error)
     return true;
 }
 
-static bool only_steps_agree(const struct run *a, const struct run *b)
+static bool only_steps_agree(const struct hashed_run *a, const struct hashed_run *b)
 {
     bool agree = a->step_keys.keys.items[0] == b->step_keys.keys.items[0] &&
                  a->steps.items[0].watches == b->steps.items[0].watches &&
@@ -100,15 +100,15 @@ static bool only_steps_agree(const struct run *a, const struct run *b)
     return agree;
 }
 
-static uint64_t tick_count(const struct run *run)
+static uint64_t tick_count(const struct hashed_run *run)
 {
     return trace_summary(run->scan.trace)->tick_count;
 }
 
-static bool read_runs(struct run *runs, struct diff *diff, struct error *error)
+static bool read_runs(struct hashed_run *runs, struct diff *diff, struct error *error)
 {
-    struct run *a = &runs[DIFF_A];
-    struct run *b = &runs[DIFF_B];
+    struct hashed_run *a = &runs[DIFF_A];
+    struct hashed_run *b = &runs[DIFF_B];
     for (; diff->common_count < tick_count(a) && diff->common_count < tick_count(b);
          diff->common_count++) {
         if (!read_step(a, diff->common_count, error) || !read_step(b, diff->common_count, error)) {
@@ -117,12 +117,12 @@ static bool read_runs(struct run *runs, struct diff *diff, struct error *error)
         if (!only_steps_agree(a, b)) {
             break;
         }
-        for (struct run *run = runs; run < runs + DIFF_SIDES; run++) {
+        for (struct hashed_run *run = runs; run < runs + DIFF_SIDES; run++) {
             run->steps.count = run->step_keys.keys.count = 0;
             run->answers.count = run->answer_keys.keys.count = 0;
         }
     }
-    for (struct run *run = runs; run < runs + DIFF_SIDES; run++) {
+    for (struct hashed_run *run = runs; run < runs + DIFF_SIDES; run++) {
         while (diff->common_count + run->steps.count < tick_count(run)) {
             if (!read_step(run, diff->common_count + run->steps.count, error)) {
                 return false;
@@ -133,10 +133,10 @@ static bool read_runs(struct run *runs, struct diff *diff, struct error *error)
 }
 
 /* Comparing picks would not do: one more ready task renumbers the options of every tick. */
-static void mark_reversals(struct run *run, struct run *other)
+static void mark_reversals(struct hashed_run *run, struct hashed_run *other)
 {
     for (size_t at = 0; at < run->steps.count && scan_goes_on(run->step_keys.scan, at); at++) {
-        struct step *step = &run->steps.items[at];
+        struct hashed_step *step = &run->steps.items[at];
         const uint64_t partner = run->step_keys.partners.items[at];
         if (step->overtaken != 0 && partner != ALIGN_NONE &&
             align_find(&other->step_keys, step->overtaken) < partner) {
@@ -146,13 +146,13 @@ static void mark_reversals(struct run *run, struct run *other)
 }
 
 /* Pairs are counted from the side of A. */
-static void judge_answers(struct run *runs, enum diff_side side, struct diff *diff)
+static void judge_answers(struct hashed_run *runs, enum diff_side side, struct diff *diff)
 {
-    struct run *run = &runs[side];
-    const struct run *other = &runs[!side];
+    struct hashed_run *run = &runs[side];
+    const struct hashed_run *other = &runs[!side];
     for (size_t at = 0; at < run->answers.count && scan_goes_on(run->step_keys.scan, at); at++) {
         const struct answer answer = run->answers.items[at];
-        struct step *step = &run->steps.items[answer.step];
+        struct hashed_step *step = &run->steps.items[answer.step];
         const uint64_t partner = run->answer_keys.partners.items[at];
         if (partner == ALIGN_NONE) {
             diff->only[side]++;
@@ -170,7 +170,7 @@ static void judge_answers(struct run *runs, enum diff_side side, struct diff *di
     }
 }
 
-static unsigned pair_flags(const struct step *left, const struct step *right)
+static unsigned pair_flags(const struct hashed_step *left, const struct hashed_step *right)
 {
     const bool decisions = left->is_reversed || left->decides_otherwise || right->decides_otherwise;
     return (decisions ? DIFF_DECISIONS : 0U) |
@@ -178,9 +178,10 @@ static unsigned pair_flags(const struct step *left, const struct step *right)
            (left->events != right->events ? DIFF_EVENTS : 0U);
 }
 
-static void add_lone_row(const struct run *runs, enum diff_side side, size_t at, struct diff *diff)
+static void add_lone_row(const struct hashed_run *runs, enum diff_side side, size_t at,
+                         struct diff *diff)
 {
-    const struct step *step = &runs[side].steps.items[at];
+    const struct hashed_step *step = &runs[side].steps.items[at];
     const uint64_t partner = runs[side].step_keys.partners.items[at];
     struct diff_row row = {{DIFF_NONE, DIFF_NONE}, DIFF_NONE, DIFF_ONLY};
     row.ticks[side] = diff->common_count + at;
@@ -188,7 +189,7 @@ static void add_lone_row(const struct run *runs, enum diff_side side, size_t at,
         diff->ticks_only[side]++;
         diff->only[side] += step->is_scheduled;
     } else {
-        const struct step *twin = &runs[!side].steps.items[partner];
+        const struct hashed_step *twin = &runs[!side].steps.items[partner];
         row.moved_to = diff->common_count + partner;
         row.flags = DIFF_MOVED | pair_flags(step, twin);
         if (side == DIFF_A) {
@@ -200,10 +201,10 @@ static void add_lone_row(const struct run *runs, enum diff_side side, size_t at,
     array_push(&diff->rows, row);
 }
 
-static void add_rows(const struct run *runs, struct diff *diff)
+static void add_rows(const struct hashed_run *runs, struct diff *diff)
 {
-    const struct run *a = &runs[DIFF_A];
-    const struct run *b = &runs[DIFF_B];
+    const struct hashed_run *a = &runs[DIFF_A];
+    const struct hashed_run *b = &runs[DIFF_B];
     for (size_t in_a = 0, in_b = 0; (in_a < a->steps.count || in_b < b->steps.count) &&
                                     scan_goes_on(a->step_keys.scan, diff->rows.count);) {
         if (in_a < a->steps.count && !a->steps.items[in_a].is_in_order) {
@@ -223,10 +224,10 @@ static void add_rows(const struct run *runs, struct diff *diff)
     diff->row_count = diff->common_count + diff->rows.count;
 }
 
-static void align_runs(struct run *runs, struct diff *diff)
+static void align_runs(struct hashed_run *runs, struct diff *diff)
 {
-    struct run *a = &runs[DIFF_A];
-    struct run *b = &runs[DIFF_B];
+    struct hashed_run *a = &runs[DIFF_A];
+    struct hashed_run *b = &runs[DIFF_B];
     a->step_keys.scan = a->answer_keys.scan = b->step_keys.scan = b->answer_keys.scan = &a->scan;
     align_pair(&a->step_keys, &b->step_keys);
     align_pair(&a->answer_keys, &b->answer_keys);
@@ -256,7 +257,8 @@ static const struct trace_decision *next_candidate(const struct trace_tick *tick
     return NULL;
 }
 
-static bool find_first_decisions(const struct run *runs, struct diff *diff, struct error *error)
+static bool find_first_decisions(const struct hashed_run *runs, struct diff *diff,
+                                 struct error *error)
 {
     const struct trace_tick *ticks[DIFF_SIDES] = {NULL, NULL};
     for (size_t side = 0; side < DIFF_SIDES; side++) {
@@ -282,7 +284,7 @@ static bool find_first_decisions(const struct run *runs, struct diff *diff, stru
     }
 }
 
-static bool conclude(const struct run *runs, struct diff *diff, struct error *error)
+static bool conclude(const struct hashed_run *runs, struct diff *diff, struct error *error)
 {
     const struct trace_summary *a = trace_summary(runs[DIFF_A].scan.trace);
     const struct trace_summary *b = trace_summary(runs[DIFF_B].scan.trace);
@@ -312,14 +314,14 @@ bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff 
                         struct error *error)
 {
     *diff = (struct diff){.first_divergence = DIFF_NONE, .first_decisions = {DIFF_NONE, DIFF_NONE}};
-    struct run runs[DIFF_SIDES] = {{.scan = *a}, {.scan = *b}};
+    struct hashed_run runs[DIFF_SIDES] = {{.scan = *a}, {.scan = *b}};
     bool compared = read_runs(runs, diff, error);
     if (compared) {
         align_runs(runs, diff);
         compared = runs[DIFF_A].scan.was_cancelled ? error_set(error, "cancelled")
                                                    : conclude(runs, diff, error);
     }
-    for (struct run *run = runs; run < runs + DIFF_SIDES; run++) {
+    for (struct hashed_run *run = runs; run < runs + DIFF_SIDES; run++) {
         align_free(&run->step_keys);
         align_free(&run->answer_keys);
         array_free(&run->steps);

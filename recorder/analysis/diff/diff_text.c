@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-struct report {
+struct diff_printer {
     struct trace *const *traces;
     const struct diff *diff;
     struct lines out;
@@ -15,25 +15,25 @@ struct report {
 static const char *const side_names[DIFF_SIDES] = {"a", "b"};
 static const char *const side_marks[DIFF_SIDES] = {"-", "+"};
 
-static void write_heading(struct report *report)
+static void write_heading(struct diff_printer *printer)
 {
-    struct text *line = &report->out.line;
+    struct text *line = &printer->out.line;
     for (size_t side = 0; side < DIFF_SIDES; side++) {
-        struct trace *trace = report->traces[side];
+        struct trace *trace = printer->traces[side];
         text_format(line, "%s %s: %s  ", side == DIFF_A ? "---" : "+++", side_names[side],
                     trace_path(trace));
         describe_scenario(&trace_header(trace)->scenario, line);
-        lines_end(&report->out);
+        lines_end(&printer->out);
         text_append(line, "       ");
         describe_verdict(trace_summary(trace), line);
-        lines_end(&report->out);
+        lines_end(&printer->out);
     }
-    if (strcmp(trace_header(report->traces[DIFF_A])->build_id,
-               trace_header(report->traces[DIFF_B])->build_id) != 0) {
+    if (strcmp(trace_header(printer->traces[DIFF_A])->build_id,
+               trace_header(printer->traces[DIFF_B])->build_id) != 0) {
         text_append(line, "They come from different builds.");
-        lines_end(&report->out);
+        lines_end(&printer->out);
     }
-    lines_end(&report->out);
+    lines_end(&printer->out);
 }
 
 /* "second#1  before first#2, count 0 -> 1" */
@@ -54,14 +54,14 @@ static void append_step(const struct trace_tick *tick, struct text *line)
     }
 }
 
-static bool append_divergence(struct report *report, size_t side)
+static bool append_divergence(struct diff_printer *printer, size_t side)
 {
-    struct trace *trace = report->traces[side];
-    struct text *line = &report->out.line;
-    const struct diff *diff = report->diff;
+    struct trace *trace = printer->traces[side];
+    struct text *line = &printer->out.line;
+    const struct diff *diff = printer->diff;
     if (diff->first_decisions[side] != DIFF_NONE) {
         const struct trace_decision *decision =
-            trace_read_decision(trace, diff->first_decisions[side], report->error);
+            trace_read_decision(trace, diff->first_decisions[side], printer->error);
         if (decision != NULL) {
             text_format(line, "decision %" PRIu64 "  ", decision->index);
             describe_decision(decision, line);
@@ -80,46 +80,46 @@ static bool append_divergence(struct report *report, size_t side)
         describe_verdict(trace_summary(trace), line);
         return true;
     }
-    const struct trace_tick *tick = trace_read_tick(trace, diff->first_divergence, report->error);
+    const struct trace_tick *tick = trace_read_tick(trace, diff->first_divergence, printer->error);
     if (tick != NULL) {
         append_step(tick, line);
     }
     return tick != NULL;
 }
 
-static bool write_summary(struct report *report)
+static bool write_summary(struct diff_printer *printer)
 {
-    const struct diff *diff = report->diff;
-    struct text *line = &report->out.line;
+    const struct diff *diff = printer->diff;
+    struct text *line = &printer->out.line;
     if (diff->same) {
         text_format(line, "The runs are the same in decisions, watches and verdict.%s",
                     diff->row_count > diff->common_count ? " Some events differ." : "");
-        lines_end(&report->out);
+        lines_end(&printer->out);
         return true;
     }
     text_format(line, "First divergence at tick %" PRIu64 ":", diff->first_divergence);
-    lines_end(&report->out);
+    lines_end(&printer->out);
     for (size_t side = 0; side < DIFF_SIDES; side++) {
         text_format(line, "  %s ", side_marks[side]);
-        if (!append_divergence(report, side)) {
+        if (!append_divergence(printer, side)) {
             return false;
         }
-        lines_end(&report->out);
+        lines_end(&printer->out);
     }
     text_format(line,
                 "Decisions: %" PRIu64 " changed, %" PRIu64 " only in a, %" PRIu64
                 " only in b, %" PRIu64 " only moved",
                 diff->changed, diff->only[DIFF_A], diff->only[DIFF_B], diff->moved);
-    lines_end(&report->out);
+    lines_end(&printer->out);
     text_format(line, "Ticks: %" PRIu64 " only in a, %" PRIu64 " only in b, %" PRIu64 " moved",
                 diff->ticks_only[DIFF_A], diff->ticks_only[DIFF_B], diff->ticks_moved);
-    lines_end(&report->out);
+    lines_end(&printer->out);
     ARRAY_EACH (watch, &diff->final_watches.list) {
         const char *const *values = watch->values;
         text_format(line, "At the end, %s is %s in a and %s in b", watch->name,
                     values[DIFF_A] == NULL ? "not watched" : values[DIFF_A],
                     values[DIFF_B] == NULL ? "not watched" : values[DIFF_B]);
-        lines_end(&report->out);
+        lines_end(&printer->out);
     }
     return true;
 }
@@ -134,22 +134,23 @@ static size_t digit_count(uint64_t number)
 }
 
 /* Shows one side's tick, after its number in each run that has the same step. */
-static bool write_tick(struct report *report, struct diff_row row, size_t side, const char *mark)
+static bool write_tick(struct diff_printer *printer, struct diff_row row, size_t side,
+                       const char *mark)
 {
     const struct trace_tick *tick =
-        trace_read_tick(report->traces[side], row.ticks[side], report->error);
+        trace_read_tick(printer->traces[side], row.ticks[side], printer->error);
     if (tick == NULL) {
         return false;
     }
-    struct text *line = &report->out.line;
+    struct text *line = &printer->out.line;
     text_append(line, mark);
     for (size_t column = 0; column < DIFF_SIDES; column++) {
-        const size_t end = line->size + 1 + report->number_width;
+        const size_t end = line->size + 1 + printer->number_width;
         if (column == side || row.flags == 0) {
-            lines_pad(&report->out, end - digit_count(row.ticks[column]));
+            lines_pad(&printer->out, end - digit_count(row.ticks[column]));
             text_append_number(line, row.ticks[column]);
         }
-        lines_pad(&report->out, end);
+        lines_pad(&printer->out, end);
     }
     text_append(line, "  ");
     append_step(tick, line);
@@ -158,19 +159,19 @@ static bool write_tick(struct report *report, struct diff_row row, size_t side, 
         text_append_number(line, row.moved_to);
         text_append(line, side == DIFF_A ? " in b)" : " in a)");
     }
-    lines_end(&report->out);
+    lines_end(&printer->out);
     return true;
 }
 
-static bool write_row(struct report *report, struct diff_row row)
+static bool write_row(struct diff_printer *printer, struct diff_row row)
 {
     static const char *const move_marks[DIFF_SIDES] = {"<", ">"};
     if (row.flags == 0) {
-        return write_tick(report, row, DIFF_A, " ");
+        return write_tick(printer, row, DIFF_A, " ");
     }
     const char *const *marks = row.flags == DIFF_MOVED ? move_marks : side_marks;
     for (size_t side = 0; side < DIFF_SIDES; side++) {
-        if (row.ticks[side] != DIFF_NONE && !write_tick(report, row, side, marks[side])) {
+        if (row.ticks[side] != DIFF_NONE && !write_tick(printer, row, side, marks[side])) {
             return false;
         }
     }
@@ -187,15 +188,15 @@ static uint64_t hunk_end(const struct diff *diff, uint64_t row, uint64_t context
     return after_last + context < diff->row_count ? after_last + context : diff->row_count;
 }
 
-static void write_hunk_heading(struct report *report, uint64_t first, uint64_t end)
+static void write_hunk_heading(struct diff_printer *printer, uint64_t first, uint64_t end)
 {
-    struct text *line = &report->out.line;
+    struct text *line = &printer->out.line;
     text_append(line, "@@");
     for (size_t side = 0; side < DIFF_SIDES; side++) {
         uint64_t count = 0;
         uint64_t last = 0;
         for (uint64_t row = first; row < end; row++) {
-            const uint64_t tick = diff_row(report->diff, row).ticks[side];
+            const uint64_t tick = diff_row(printer->diff, row).ticks[side];
             count += tick != DIFF_NONE;
             last = tick != DIFF_NONE ? tick : last;
         }
@@ -204,26 +205,26 @@ static void write_hunk_heading(struct report *report, uint64_t first, uint64_t e
         }
     }
     text_append(line, " @@");
-    lines_end(&report->out);
+    lines_end(&printer->out);
 }
 
-static bool write_hunks(struct report *report, uint64_t context)
+static bool write_hunks(struct diff_printer *printer, uint64_t context)
 {
-    const struct diff *diff = report->diff;
+    const struct diff *diff = printer->diff;
     context = context < diff->row_count ? context : diff->row_count;
     if (diff->row_count > diff->common_count) {
-        lines_end(&report->out);
+        lines_end(&printer->out);
     }
-    for (uint64_t row = diff->common_count; row < diff->row_count && !report->out.failed;) {
+    for (uint64_t row = diff->common_count; row < diff->row_count && !printer->out.failed;) {
         if (diff_row(diff, row).flags == 0) {
             row++;
             continue;
         }
         const uint64_t end = hunk_end(diff, row, context);
         row -= row < context ? row : context;
-        write_hunk_heading(report, row, end);
+        write_hunk_heading(printer, row, end);
         for (; row < end; row++) {
-            if (!write_row(report, diff_row(diff, row))) {
+            if (!write_row(printer, diff_row(diff, row))) {
                 return false;
             }
         }
@@ -234,10 +235,11 @@ static bool write_hunks(struct report *report, uint64_t context)
 bool diff_write_text(struct trace *const traces[DIFF_SIDES], const struct diff *diff,
                      uint64_t context, FILE *stream, struct error *error)
 {
-    struct report report = {traces, diff, {.stream = stream}, digit_count(diff->row_count), error};
-    write_heading(&report);
+    struct diff_printer printer = {
+        traces, diff, {.stream = stream}, digit_count(diff->row_count), error};
+    write_heading(&printer);
     const bool written =
-        write_summary(&report) && (context == DIFF_NONE || write_hunks(&report, context));
-    lines_close(&report.out);
+        write_summary(&printer) && (context == DIFF_NONE || write_hunks(&printer, context));
+    lines_close(&printer.out);
     return written;
 }

@@ -57,7 +57,7 @@ bool experiment_goes_on(struct experiment *experiment)
     return !is_interrupted(experiment);
 }
 
-static bool give(struct experiment *experiment, struct request request, struct ending *ending)
+static bool give(struct experiment *experiment, struct request request, struct job_ending *ending)
 {
     request.scenario = &experiment->original.scenario;
     request.job.test = experiment->original.test;
@@ -112,7 +112,7 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     return seen;
 }
 
-static bool fails_alike(const struct experiment *experiment, const struct ending *ending)
+static bool fails_alike(const struct experiment *experiment, const struct job_ending *ending)
 {
     return ending->verdict == VERDICT_FAIL &&
            ending->failure == experiment->original.ending.failure;
@@ -139,7 +139,7 @@ uint64_t experiment_sample(struct experiment *experiment, uint64_t decisions, ui
                                       .prefix_count = decisions},
                               .prefix = experiment->picks.items};
     struct progress done = {0};
-    for (struct ending ending = {0}; done.runs < runs && !ending.died && !ending.hung;) {
+    for (struct job_ending ending = {0}; done.runs < runs && !ending.died && !ending.hung;) {
         if (!give(experiment, request, &ending) || ending.progress.runs <= done.runs) {
             break;
         }

@@ -26,10 +26,10 @@ enum experiment_stop {
 struct experiment {
     struct worker worker;
     struct effort effort;
-    struct run original; /* without hashes */
-    pick_array picks;    /* the original's */
-    uint64_t place;      /* a hash of where the original failed */
-    struct text status;  /* what `effort.show` gets */
+    struct finished_run original; /* without hashes */
+    pick_array picks;             /* the original's */
+    uint64_t place;               /* a hash of where the original failed */
+    struct text status;           /* what `effort.show` gets */
     uint64_t work_done, runs;
     double deadline, next_show;
     enum experiment_stop stop;
@@ -54,7 +54,7 @@ enum finding {
 struct observation {
     enum finding finding;
     uint64_t departures; /* any axis that is not at its first value counts as one */
-    struct ending ending;
+    struct job_ending ending;
 };
 
 /* Fails unless the trace is of a failure that the program still has. If the experiment stops first,

@@ -109,9 +109,9 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
 {
     struct experiment *experiment = &explainer->experiment;
     struct explanation *explanation = explainer->explanation;
-    struct run run = experiment->original;
+    struct finished_run run = experiment->original;
     run.picks = worker_picks(&experiment->worker);
-    run.ending = (struct ending){.progress = experiment->worker.process.channel->progress};
+    run.ending = (struct job_ending){.progress = experiment->worker.process.channel->progress};
     struct recording recording = run_repeat(&run);
     recording.request.cancel = experiment->effort.cancel;
     if (replay_is_same_build(explainer->trace, experiment->worker.program)) {
@@ -119,7 +119,7 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
     }
     struct worker recorder = {.program = experiment->worker.program};
     struct scratch_trace twin;
-    struct ending ending;
+    struct job_ending ending;
     bool recorded = recording_open(&recording, &recorder, &twin, &ending, error);
     if (recorded) {
         const struct trace_decision *changed =
@@ -161,7 +161,7 @@ static bool count_decisions_before(struct trace *trace, uint64_t tick, uint64_t 
 static bool add_sample(struct explainer *explainer, uint64_t tick, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
-    const struct sample *before = explanation_sample_at(explanation, tick);
+    const struct failure_sample *before = explanation_sample_at(explanation, tick);
     uint64_t decisions = 0;
     if (before != NULL && before->tick == tick) {
         return true;
@@ -170,12 +170,12 @@ static bool add_sample(struct explainer *explainer, uint64_t tick, struct error 
         return false;
     }
     say(&explainer->experiment, "going on at random from", tick);
-    struct sample sample = {.tick = tick};
+    struct failure_sample sample = {.tick = tick};
     sample.runs = experiment_sample(&explainer->experiment, decisions, explainer->sample_runs,
                                     &sample.failures);
     if (sample.runs > 0) {
         array_push(&explanation->samples, sample);
-        struct sample *place = &array_last(&explanation->samples);
+        struct failure_sample *place = &array_last(&explanation->samples);
         for (; place > explanation->samples.items && place[-1].tick > tick; place--) {
             place[0] = place[-1];
         }
@@ -190,7 +190,7 @@ static uint64_t find_gap(const struct explanation *explanation)
     uint64_t tick = 0;
     int steepest = 15;
     for (size_t at = 1; at < explanation->samples.count; at++) {
-        const struct sample *after = &explanation->samples.items[at];
+        const struct failure_sample *after = &explanation->samples.items[at];
         const int rise = (int)sample_percent(after) - (int)sample_percent(after - 1);
         if (rise > steepest && after->tick > after[-1].tick + 1) {
             steepest = rise;
@@ -267,9 +267,10 @@ void explanation_free(struct explanation *explanation)
     *explanation = (struct explanation){0};
 }
 
-const struct sample *explanation_sample_at(const struct explanation *explanation, uint64_t tick)
+const struct failure_sample *explanation_sample_at(const struct explanation *explanation,
+                                                   uint64_t tick)
 {
-    const struct sample *latest = NULL;
+    const struct failure_sample *latest = NULL;
     ARRAY_EACH (sample, &explanation->samples) {
         latest = sample->tick <= tick ? sample : latest;
     }

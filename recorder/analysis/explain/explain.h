@@ -12,7 +12,7 @@ struct need {
 };
 
 /* Runs that were the same up to a tick, and went on at random from its start. */
-struct sample {
+struct failure_sample {
     uint64_t tick;
     uint64_t runs, failures;
 };
@@ -25,9 +25,9 @@ struct explanation {
      * counts only if nothing else does, since that hides a failure more often than it explains. */
     const struct indexed_decision *decisive;
     uint64_t passing_pick;
-    const char *passing_text;     /* the changed decision: "count#1: reveal 2" */
-    ARRAY(struct sample) samples; /* by tick */
-    bool is_cut_short;            /* the budget ran out in one of the three */
+    const char *passing_text;             /* the changed decision: "count#1: reveal 2" */
+    ARRAY(struct failure_sample) samples; /* by tick */
+    bool is_cut_short;                    /* the budget ran out in one of the three */
 };
 
 /* Writes the passing twin, if there is one, to `twin_path` unless that is NULL. Being cancelled is
@@ -38,9 +38,10 @@ bool explain_run(struct trace *trace, const struct program *program, struct canc
 void explanation_free(struct explanation *explanation);
 
 /* The latest sample from at or before `tick`, or NULL. */
-const struct sample *explanation_sample_at(const struct explanation *explanation, uint64_t tick);
+const struct failure_sample *explanation_sample_at(const struct explanation *explanation,
+                                                   uint64_t tick);
 
-static inline unsigned sample_percent(const struct sample *sample)
+static inline unsigned sample_percent(const struct failure_sample *sample)
 {
     return (unsigned)(100 * sample->failures / sample->runs);
 }

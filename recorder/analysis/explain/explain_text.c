@@ -152,7 +152,7 @@ static void tell_decisive(struct teller *teller)
     finish(teller, entry->tick, false);
 }
 
-static void tell_rise(struct teller *teller, const struct sample *after)
+static void tell_rise(struct teller *teller, const struct failure_sample *after)
 {
     const uint64_t last = after->tick - 1;
     struct error ignored;
@@ -175,7 +175,7 @@ static void tell_rise(struct teller *teller, const struct sample *after)
     finish(teller, last, true);
 }
 
-static bool is_rise(const struct explanation *explanation, const struct sample *sample)
+static bool is_rise(const struct explanation *explanation, const struct failure_sample *sample)
 {
     return sample > explanation->samples.items &&
            sample_percent(sample) >= sample_percent(sample - 1) + RISE_PERCENT_LEAST &&
@@ -185,7 +185,7 @@ static bool is_rise(const struct explanation *explanation, const struct sample *
 static void tell_samples(struct teller *teller)
 {
     const struct explanation *explanation = teller->explanation;
-    const struct sample *first = explanation_sample_at(explanation, 0);
+    const struct failure_sample *first = explanation_sample_at(explanation, 0);
     if (first == NULL) {
         return;
     }

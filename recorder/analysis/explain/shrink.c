@@ -43,13 +43,13 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
                         struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    struct run run = reducer->experiment.original;
+    struct finished_run run = reducer->experiment.original;
     run.picks = reducer->picks.items;
     run.ending = reducer->best.ending;
     struct recording recording = run_repeat(&run);
     recording.sibling = shrinker->sibling;
     recording.marks = shrinker->marks;
-    struct ending ending;
+    struct job_ending ending;
     if (!recording_open(&recording, &shrinker->recorder, scratch, &ending, error)) {
         return false;
     }
@@ -70,22 +70,22 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
 static bool index_best(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    bool outlined = true;
+    bool indexed = true;
     if (reducer->has_changed) {
         struct scratch_trace scratch;
         if (!record_best(shrinker, &scratch, error)) {
             return false;
         }
-        outlined = decision_index_read(&reducer->decision_index, scratch.trace,
-                                       &reducer->experiment, error);
+        indexed = decision_index_read(&reducer->decision_index, scratch.trace, &reducer->experiment,
+                                      error);
         scratch_trace_close(&scratch);
     } else if (!reducer->decision_index.is_whole) {
-        outlined = decision_index_read(&reducer->decision_index, shrinker->original,
-                                       &reducer->experiment, error);
+        indexed = decision_index_read(&reducer->decision_index, shrinker->original,
+                                      &reducer->experiment, error);
     }
     reducer->has_changed = false;
     reduce_adopt_index(reducer);
-    return outlined;
+    return indexed;
 }
 
 /* Whether the experiment can afford to record the best run, and still do something with it. */
