@@ -110,13 +110,13 @@ static void draw_shares(const struct debugger *debugger, struct area area)
     struct pen pen = pen_at(area, 0);
     pen.column = debugger->strip.left;
     for (int column = 0; column < debugger->strip.width; column++) {
-        const struct sample *sample = explanation_sample_at(
+        const struct failure_sample *sample = explanation_sample_at(
             &debugger->branch->explanation, screen_strip_tick(debugger, column + 1));
         const unsigned tenths = sample == NULL ? 0 : sample_percent(sample) / 10;
         pen_write(&pen, tenths < 5 ? STYLE_QUIET : STYLE_FAIL,
                   sample == NULL ? " " : signs[tenths]);
     }
-    const struct sample *here =
+    const struct failure_sample *here =
         explanation_sample_at(&debugger->branch->explanation, debugger->tick + 1);
     if (here != NULL) {
         pen_right(&pen, STYLE_PLAIN, "%u%% fail ", sample_percent(here));
