@@ -12,15 +12,6 @@ enum {
     RECORDING_TRIES = 11
 };
 
-struct finished_run run_from_job(const struct worker *worker, const struct request *request,
-                                 const struct job_ending *ending)
-{
-    struct finished_run run = {request->job.test, *request->scenario, worker_picks(worker),
-                               worker_hashes(worker), *ending};
-    run.scenario.seed = ending->progress.run_seed;
-    return run;
-}
-
 struct recording run_repeat(const struct finished_run *run)
 {
     const struct job_ending *ending = &run->ending;

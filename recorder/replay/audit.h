@@ -12,9 +12,6 @@ struct finished_run {
     struct job_ending ending;
 };
 
-/* The last run of a job. It borrows from the request and lasts until the worker's next job. */
-struct finished_run run_from_job(const struct worker *worker, const struct request *request,
-                                 const struct job_ending *ending);
 /* What repeats it. It borrows from `run`. */
 struct recording run_repeat(const struct finished_run *run);
 

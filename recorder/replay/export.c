@@ -25,9 +25,8 @@ struct selection {
     struct map hooked; /* by steps, which repeat its decisions themselves */
 };
 
-struct pin export_pin(struct trace *trace, const struct trace_decision *decision, struct pool *pool)
+struct pin export_pin(const struct trace_decision *decision, struct pool *pool)
 {
-    (void)trace;
     struct pin pin = {
         .name = pool_string(pool, decision->point),
         .occurrence = decision->occurrence,
@@ -168,7 +167,7 @@ static bool collect(struct trace *trace, const struct selection *selection, pin_
             if (!is_selected(selection, decision)) {
                 continue;
             }
-            struct pin pin = export_pin(trace, decision, pool);
+            struct pin pin = export_pin(decision, pool);
             if (selection->for_reading) {
                 pin.pick = needs_pick(trace, decision) ? pin.pick : 0;
                 struct text comment = {0};

@@ -4,9 +4,8 @@
 #include "formats/script/script.h"
 #include "formats/trace/trace.h"
 
-/* The pin that repeats a decision of the trace's current tick. Its strings go into `pool`. */
-struct pin export_pin(struct trace *trace, const struct trace_decision *decision,
-                      struct pool *pool);
+/* The pin that repeats a decision. Its strings go into `pool`. */
+struct pin export_pin(const struct trace_decision *decision, struct pool *pool);
 
 /* Appends a pin for each departure and each changed draw from decision `first` on. With the trace's
  * scenario, and the plain answer to everything else, they repeat the run. */

@@ -418,7 +418,7 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
     struct channel *channel = process->channel;
     channel->job = request->job;
     channel->job.seed = request->scenario->seed;
-    channel->stop = request->pauses;
+    channel->stop = 0;
     channel->job_end = JOB_SPENT;
     channel->output_words = 0;
     *ending = (struct job_ending){.progress = {.run_seed = request->scenario->seed}};

@@ -46,7 +46,6 @@ struct request {
     const uint64_t *prefix;          /* job.prefix_count picks */
     uint64_t hung_after_ticks;       /* see struct watchdog */
     bool gives_up_early;             /* the same */
-    bool pauses;                     /* after one run, whatever the job's limits */
     double deadline;                 /* by worker_clock, or 0: no run begins after it */
     struct cancel cancel;
     /* Gets each record, which lasts for the call. May be NULL. */

@@ -342,19 +342,6 @@ struct diff_row diff_row(const struct diff *diff, uint64_t row)
                                     : diff->rows.items[row - diff->common_count];
 }
 
-uint64_t diff_row_of(const struct diff *diff, enum diff_side side, uint64_t tick)
-{
-    /* A tick's row is never before its own number, and each row moves on by one tick at most. */
-    for (uint64_t row = tick; row < diff->row_count;) {
-        const uint64_t shown = diff_row(diff, row).ticks[side];
-        if (shown == tick) {
-            return row;
-        }
-        row += shown == DIFF_NONE ? 1 : tick - shown;
-    }
-    return DIFF_NONE;
-}
-
 static bool starts_difference(const struct diff *diff, uint64_t row)
 {
     return diff_row(diff, row).flags != 0 && (row == 0 || diff_row(diff, row - 1).flags == 0);

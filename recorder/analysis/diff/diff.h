@@ -69,8 +69,6 @@ void diff_free(struct diff *diff);
 
 /* `row` must be below row_count. */
 struct diff_row diff_row(const struct diff *diff, uint64_t row);
-/* The row that shows a tick of one side, or DIFF_NONE if it has no such tick. */
-uint64_t diff_row_of(const struct diff *diff, enum diff_side side, uint64_t tick);
 /* The start of the nearest stretch of differing rows after or before `row`, or DIFF_NONE. */
 uint64_t diff_next(const struct diff *diff, uint64_t row);
 uint64_t diff_previous(const struct diff *diff, uint64_t row);

@@ -51,7 +51,7 @@ static void add_entry(struct decision_index *decision_index, struct trace *trace
         .option_count = decision->option_count,
         .rival_option = is_schedule && decision->pick == 0 ? find_rival(trace, decision) : 1,
         .is_departure = decision->is_departure,
-        .pin = export_pin(trace, decision, &decision_index->pool),
+        .pin = export_pin(decision, &decision_index->pool),
         .pins_before = decision_index->pins.count,
     };
     if (decision->site.path != NULL) {
