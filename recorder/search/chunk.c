@@ -1,5 +1,7 @@
 #include "recorder/search/chunk.h"
 
+#include "engine/protocol/odometer.h"
+
 struct chunk *chunk_insert(struct chunk **link, struct leaf_search *leaf_search)
 {
     struct chunk *chunk = memory_resize(NULL, 0, sizeof *chunk);
@@ -66,9 +68,7 @@ static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
         frame->end = frame->pick + (at == depth ? options : 1);
     }
     array_last(&rest).pick += options - 1;
-    while (rest.count > 0 && ++array_last(&rest).pick >= array_last(&rest).end) {
-        rest.count--;
-    }
+    rest.count = odometer_advance(rest.items, rest.count);
     if (rest.count == 0) {
         array_free(&rest);
         return;

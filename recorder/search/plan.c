@@ -1,5 +1,7 @@
 #include "recorder/search/plan.h"
 
+#include "engine/base/invariant.h"
+#include "engine/protocol/odometer.h"
 #include "formats/support/parse.h"
 
 #include <inttypes.h>
@@ -17,8 +19,10 @@ enum {
  * has run, so a job's later leaves are guesses: that each run uses the axes of the one before. */
 struct walk {
     struct plan *plan;
-    axis_value_array path;  /* of the next run; axes beyond its end take their first options */
-    axis_value_array whole; /* the last path, as its run extended it */
+    axis_value_array latest; /* the axes that the last run used, with their values */
+    /* Of the next run: a frame for each of the first axes of `latest`. Any axis beyond them takes
+     * its first option. */
+    dfs_frame_array path;
     choice_array guesses[WORKER_BATCH_MAX];
     size_t guess_count, confirmed;
     bool is_astray; /* a guess was wrong, so the rest of the job means nothing */
@@ -31,27 +35,31 @@ static const struct axis *axis_of(const struct plan *plan, struct axis_value ste
     return &plan->axes.all.items[step.axis];
 }
 
-/* The path only ever grows by new axes, so the walk ends even if the runs contradict each other. */
-static void extend_path(const struct plan *plan, axis_value_array *path)
+/* Makes `latest` the path and the new axes that its run used. A path only ever grows by new axes,
+ * so the walk ends even if the runs contradict each other. */
+static void extend_path(struct walk *walk)
 {
-    ARRAY_EACH (used, &plan->axes.used) {
+    walk->latest.count = walk->path.count;
+    for (size_t at = 0; at < walk->path.count; at++) {
+        walk->latest.items[at].pick = (uint32_t)walk->path.items[at].pick;
+    }
+    ARRAY_EACH (used, &walk->plan->axes.used) {
         bool is_new = true;
-        ARRAY_EACH (step, path) {
+        ARRAY_EACH (step, &walk->latest) {
             is_new = is_new && step->axis != used->axis;
         }
         if (is_new) {
-            array_push(path, (struct axis_value){used->axis, 0});
+            array_push(&walk->latest, (struct axis_value){used->axis, 0});
+            array_push(&walk->path, odometer_frame(axis_of(walk->plan, *used)->option_count));
         }
     }
 }
 
-static bool advance_path(const struct plan *plan, axis_value_array *path)
+static struct choice choice_at(const struct walk *walk, const dfs_frame_array *path, size_t depth)
 {
-    while (path->count > 0 &&
-           ++array_last(path).pick == axis_of(plan, array_last(path))->option_count) {
-        path->count--;
-    }
-    return path->count > 0;
+    INVARIANT(depth < walk->latest.count);
+    const struct axis *axis = axis_of(walk->plan, walk->latest.items[depth]);
+    return (struct choice){axis->name, axis->options[path->items[depth].pick]};
 }
 
 static bool check_size(const struct plan *plan, const axis_value_array *path, struct error *error)
@@ -146,31 +154,26 @@ static void number_leaves(struct plan *plan)
     }
 }
 
-static void copy_path(axis_value_array *to, const axis_value_array *from)
-{
-    to->count = 0;
-    ARRAY_EACH (step, from) {
-        array_push(to, *step);
-    }
-}
-
 static void guess_paths(struct walk *walk, size_t wanted)
 {
-    axis_value_array path = {0};
-    copy_path(&path, &walk->path);
+    dfs_frame_array path = {0};
+    ARRAY_EACH (frame, &walk->path) {
+        array_push(&path, *frame);
+    }
     walk->guess_count = walk->confirmed = 0;
     walk->is_astray = false;
     do {
         choice_array *guess = &walk->guesses[walk->guess_count++];
         guess->count = 0;
-        ARRAY_EACH (step, &path) {
-            array_push(guess, axes_choice(&walk->plan->axes, *step));
+        for (size_t at = 0; at < path.count; at++) {
+            array_push(guess, choice_at(walk, &path, at));
         }
-        while (path.count < walk->whole.count) {
-            const struct axis_value first = {walk->whole.items[path.count].axis, 0};
-            array_push(&path, first);
+        for (size_t at = path.count; at < walk->latest.count; at++) {
+            array_push(&path,
+                       odometer_frame(axis_of(walk->plan, walk->latest.items[at])->option_count));
         }
-    } while (walk->guess_count < wanted && advance_path(walk->plan, &path));
+        path.count = odometer_advance(path.items, path.count);
+    } while (walk->guess_count < wanted && path.count > 0);
     array_free(&path);
 }
 
@@ -182,8 +185,7 @@ static bool is_next_guess_right(const struct walk *walk)
     const choice_array *guess = &walk->guesses[walk->confirmed];
     bool is_right = guess->count == walk->path.count;
     for (size_t at = 0; is_right && at < guess->count; at++) {
-        is_right =
-            guess->items[at].value == axes_choice(&walk->plan->axes, walk->path.items[at]).value;
+        is_right = guess->items[at].value == choice_at(walk, &walk->path, at).value;
     }
     return is_right;
 }
@@ -203,12 +205,12 @@ static void take_run(void *context, const struct job_ending *ending)
     if (walk->is_astray) {
         return;
     }
-    extend_path(plan, &walk->path);
+    extend_path(walk);
     plan->axes.used.count = 0;
-    add_leaf(plan, &walk->path, ending);
-    copy_path(&walk->whole, &walk->path);
-    walk->is_refused = !check_size(plan, &walk->path, walk->error);
-    walk->is_over = walk->is_refused || !advance_path(plan, &walk->path);
+    add_leaf(plan, &walk->latest, ending);
+    walk->is_refused = !check_size(plan, &walk->latest, walk->error);
+    walk->path.count = odometer_advance(walk->path.items, walk->path.count);
+    walk->is_over = walk->is_refused || walk->path.count == 0;
     walk->confirmed++;
     walk->is_astray = walk->is_over || !is_next_guess_right(walk);
 }
@@ -244,7 +246,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
                               (request.deadline != 0 && worker_clock() >= request.deadline));
     }
     array_free(&walk.path);
-    array_free(&walk.whole);
+    array_free(&walk.latest);
     for (size_t at = 0; at < WORKER_BATCH_MAX; at++) {
         array_free(&walk.guesses[at]);
     }

@@ -2,6 +2,7 @@
  * and explaining are both made of these. */
 #pragma once
 
+#include "formats/support/pool.h"
 #include "recorder/replay/audit.h"
 #include "recorder/replay/replay.h"
 
