@@ -2,8 +2,10 @@
 #pragma once
 
 #include "recorder/replay/axes.h"
-#include "recorder/search/search.h"
+#include "recorder/suite/session.h"
 
+/* Fills in `search`, once the fields before `deadline` are set. */
+void test_run_open(struct test_run *test_run);
 /* Fills in the test run's result. Fails only for bad usage or when a worker cannot be run. */
 bool test_run_execute(struct test_run *test_run, struct error *error);
 
@@ -14,7 +16,7 @@ void test_run_bound_time(struct test_run *test_run);
 struct budget test_run_budget(const struct test_run *test_run);
 /* Adds a leaf to the result, as yet without runs, and returns its place. */
 size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct step *steps, size_t step_count);
+                         const struct axis_value *steps, size_t step_count);
 /* Sets the result's verdict and message from its leaves and failures. */
 void test_run_conclude(struct test_run *test_run);
 /* Gives the result this verdict and message, unless it already has one as bad. */
