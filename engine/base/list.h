@@ -1,6 +1,8 @@
 /* A doubly linked list through links embedded in its members. A zeroed one is empty. */
 #pragma once
 
+#include "engine/base/invariant.h"
+
 #include <stddef.h>
 
 #define CONTAINER_OF(pointer, type, member)                                                        \
@@ -36,6 +38,7 @@ static inline void list_append(struct list *list, struct list_link *link)
 
 static inline void list_remove(struct list *list, struct list_link *link)
 {
+    INVARIANT(list->count > 0);
     *(link->previous != NULL ? &link->previous->next : &list->first) = link->next;
     *(link->next != NULL ? &link->next->previous : &list->last) = link->previous;
     list->count--;
@@ -44,6 +47,7 @@ static inline void list_remove(struct list *list, struct list_link *link)
 /* `place` must be below the count. Takes time in proportion to it. */
 static inline struct list_link *list_at(const struct list *list, size_t place)
 {
+    INVARIANT(place < list->count);
     struct list_link *link = list->first;
     while (place-- > 0) {
         link = link->next;

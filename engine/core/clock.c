@@ -1,15 +1,19 @@
 #include "engine/core/clock.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/core/idle.h"
 #include "engine/core/spin.h"
 #include "engine/core/trace_emit.h"
+
+#include <sys/param.h>
 
 static struct queue alarms;
 static uint64_t alarms_set;
 
 void clock_set(struct alarm *alarm, bt_time deadline, void (*ring)(struct alarm *))
 {
+    INVARIANT(alarm->link.place == 0);
     alarm->ring = ring;
     alarm->cause = run_tick();
     if (deadline <= run.now) {
@@ -31,6 +35,7 @@ bool clock_has_alarms(void)
 
 bt_time clock_next_deadline(void)
 {
+    INVARIANT(alarms.count > 0);
     return (bt_time)alarms.items[0].key;
 }
 
@@ -52,13 +57,12 @@ bool clock_has_alarm_among_first(uint64_t count)
 bt_time clock_follow_step(bt_time deadline, bt_time skew_before, bt_time skew_after)
 {
     const __int128_t moved = (__int128_t)deadline + skew_before - skew_after;
-    return deadline == BT_FOREVER || moved >= BT_FOREVER ? BT_FOREVER
-           : moved < -BT_FOREVER                         ? -BT_FOREVER
-                                                         : (bt_time)moved;
+    return deadline == BT_FOREVER ? BT_FOREVER : (bt_time)MAX(-BT_FOREVER, MIN(moved, BT_FOREVER));
 }
 
 static void move_to(uint64_t deadline)
 {
+    INVARIANT((bt_time)deadline >= run.now);
     if (emit_is_on()) {
         job_write(&(struct record){.type = RECORD_CLOCK, .clock = {deadline - (uint64_t)run.now}});
     }
@@ -73,13 +77,12 @@ static void move_to(uint64_t deadline)
 
 void clock_advance(void)
 {
-    move_to(alarms.items[0].key);
+    move_to((uint64_t)clock_next_deadline());
 }
 
 void clock_advance_by(bt_time duration)
 {
-    const bt_time time = clock_after(duration);
-    move_to((uint64_t)(time < clock_next_deadline() ? time : clock_next_deadline()));
+    move_to((uint64_t)MIN(clock_after(duration), clock_next_deadline()));
 }
 
 static void do_nothing(struct alarm *alarm)

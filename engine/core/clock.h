@@ -15,9 +15,10 @@ struct alarm {
 /* Now plus a duration that may be negative (none) or too long to count (BT_FOREVER). */
 static inline bt_time clock_after(bt_time duration)
 {
-    return duration <= 0                     ? run.now
-           : duration < BT_FOREVER - run.now ? run.now + duration
-                                             : BT_FOREVER;
+    if (duration <= 0) {
+        return run.now;
+    }
+    return duration < BT_FOREVER - run.now ? run.now + duration : BT_FOREVER;
 }
 
 /* An alarm that is due rings at once, and one for BT_FOREVER never does. It must not be set. */
@@ -45,8 +46,8 @@ bool clock_has_alarm_among_first(uint64_t count);
 /* Where a deadline by a wall clock lies once that clock's skew has changed. */
 bt_time clock_follow_step(bt_time deadline, bt_time skew_before, bt_time skew_after);
 
-/* The clock moves only towards an alarm, so this sets one for a task that polls it, each further
- * off than the last. */
+/* For a task that polls the clock. The clock moves only towards an alarm, so this sets an alarm
+ * that does nothing, each one further off than the last. */
 void clock_nudge(void);
 
 /* The program has read the time. */

@@ -12,6 +12,7 @@
 #include "engine/core/timer.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     SAMPLES_MAX = 4096,
@@ -36,9 +37,7 @@ static void begin_stage(int stage)
 {
     const size_t affordable = HASHED_BYTES_MOST / (laps_measure_memory() + 1);
     grace.stage = stage;
-    grace.hashes_left = affordable < HASHES_LEAST  ? HASHES_LEAST
-                        : affordable > HASHES_MOST ? HASHES_MOST
-                                                   : affordable;
+    grace.hashes_left = MAX(HASHES_LEAST, MIN(affordable, HASHES_MOST));
 }
 
 static void compare_memory(void)

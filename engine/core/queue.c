@@ -2,6 +2,8 @@
 
 #include <stdbool.h>
 
+#include "engine/base/invariant.h"
+
 enum {
     /* Each move writes to a member, which in a large heap is a cache miss. This halves the moves.
      */
@@ -51,6 +53,7 @@ static void settle(struct queue *heap, size_t at, struct queue_entry entry)
 
 void queue_add(struct queue *heap, struct queue_entry entry)
 {
+    INVARIANT(entry.link->place == 0);
     array_reserve(heap, heap->count + 1);
     heap->count++;
     settle(heap, heap->count - 1, entry);
@@ -60,6 +63,7 @@ void queue_remove(struct queue *heap, struct queue_link *link)
 {
     if (link->place != 0) {
         const size_t hole = link->place - 1;
+        INVARIANT(hole < heap->count && heap->items[hole].link == link);
         link->place = 0;
         if (hole < --heap->count) {
             settle(heap, hole, heap->items[heap->count]);

@@ -90,12 +90,14 @@ bool scheduler_has_only_threads(void)
 
 static inline void leave_ready_set(struct actor *actor)
 {
+    INVARIANT(actor->state == ACTOR_READY);
     ready_remove(&scheduler.ready, &actor->link);
     scheduler.ready_threads -= actor->is_thread;
 }
 
 static inline void join_ready_set(struct actor *actor, bool front)
 {
+    INVARIANT(actor->state != ACTOR_READY);
     actor->state = ACTOR_READY;
     ready_add(&scheduler.ready, &actor->link, front);
     scheduler.ready_threads += actor->is_thread;
@@ -112,6 +114,7 @@ void scheduler_ready(struct actor *actor, uint64_t cause)
 void scheduler_admit(struct actor *actor, uint64_t cause, bool front)
 {
     if (actor->node->is_stalled) {
+        INVARIANT(actor->state != ACTOR_READY);
         actor->state = ACTOR_HELD;
         array_push(&actor->node->held, actor);
         return;
@@ -183,7 +186,7 @@ void scheduler_close_tick(void)
     }
 }
 
-/* `next` is the least count of ticks that it may be. */
+/* Finds the next count of ticks, `next` or more, at which a limit applies or gdb wants to look. */
 static void set_checkpoint(uint64_t next)
 {
     const uint64_t limit = limits.of[LIMIT_TICKS] * (run.is_in_grace ? 2 : 1);
@@ -203,6 +206,8 @@ __attribute__((cold)) static void reach_checkpoint(void)
         run_fail(run.site, FAILURE_CRASH, "the worker was killed after %" PRIu64 " ticks",
                  run.ticks);
     }
+    /* The channel has room for this many hashes. */
+    INVARIANT(run.ticks <= channel_tick_capacity(&limits));
     if (run.ticks == 2 * limits.of[LIMIT_TICKS]) {
         grace_end();
     }
@@ -306,6 +311,7 @@ static inline void *context_of(struct actor *actor, struct stack *from)
 {
     void *context = actor->context;
     if (context == NULL) {
+        INVARIANT(actor->stack == NULL);
         actor->stack = stack_acquire();
         context = context_new(actor->stack->top, run_actors);
     }
@@ -326,7 +332,7 @@ void scheduler_prepare(void)
     set_checkpoint(0);
 }
 
-/* Libraries may lie elsewhere in another process, but only by whole pages. */
+/* Only the site's offset in its page is hashed: a library may lie elsewhere in another process. */
 static inline void note_stop(struct actor *actor)
 {
     actor->site = run.site;

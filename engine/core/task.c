@@ -1,5 +1,6 @@
 #include "engine/core/task.h"
 
+#include "engine/base/invariant.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
@@ -97,6 +98,7 @@ bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), 
 
 static void stop_waiting(bt_task *task)
 {
+    INVARIANT(task->is_waiting);
     task->is_waiting = false;
     clock_cancel(&task->alarm);
     if (task->wait.queue != NULL) {
@@ -221,6 +223,7 @@ static void time_out(struct alarm *alarm)
 enum wake task_wait(const struct wait *wait)
 {
     bt_task *task = task_current();
+    INVARIANT(run.phase == PHASE_TASK && !task->is_waiting && !task->has_ended);
     note_next_stop(task);
     task->wait = *wait;
     task->is_waiting = true;
@@ -235,6 +238,7 @@ enum wake task_wait(const struct wait *wait)
     EMIT_SET(SECTION_WAIT, emit_name(task->actor.name), 0, "%s", diagnose_wait(task));
     clock_set(&task->alarm, wait->deadline, time_out);
     scheduler_suspend();
+    INVARIANT(!task->is_waiting);
     forget_wait(task);
     return task->wake;
 }
@@ -273,7 +277,7 @@ void task_yield(bool front)
         realign_note_yield(&task->actor, task->on_next_stop != NULL);
     }
     if (task->on_next_stop != NULL) {
-        /* That may rename it, which the short record of a yield cannot tell. */
+        /* The callback may rename the task, which the short RECORD_YIELD could not carry. */
         note_next_stop(task);
         scheduler_admit(&task->actor, run_tick(), front);
         scheduler_suspend();

@@ -3,6 +3,7 @@
 #include "engine/memory/heap.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/base/memory.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/platform/region.h"
@@ -85,6 +86,8 @@ size_t heap_seal(void)
 
 void heap_reset(uint64_t seed, size_t limit)
 {
+    /* Before heap_seal this would wipe the blocks that the snapshot keeps. */
+    INVARIANT(heap.start == region_start(REGION_HEAP) && limit <= REGION_BYTES);
     if (heap_was_used()) {
         /* A little more than was handed out, in case the last block was overrun. */
         const size_t used = (size_t)(heap.next - heap.start) + 256;
@@ -118,7 +121,8 @@ bool heap_divert(bool diverts)
 static struct header *take_slot(struct size_class *size_class, size_t bytes, uint64_t bits)
 {
     if (size_class->unused_slots == 0) {
-        const unsigned count = bytes <= 1024 ? 8 : bytes <= 16384 ? 4 : bytes <= 131072 ? 2 : 1;
+        /* Fewer at a time of larger blocks: 8, 4, 2 or 1. */
+        const unsigned count = 8U >> ((bytes > 1024) + (bytes > 16384) + (bytes > 131072));
         size_class->slots = extend(count * bytes);
         size_class->unused_slots = (1U << count) - 1;
     }
@@ -170,6 +174,7 @@ static void *allocate_own(size_t size, bool zeroed)
         return memset(header + 1, 0, size);
     }
     const size_t index = size_class_of(sizeof(struct header) + size);
+    INVARIANT(index < SIZE_CLASS_COUNT);
     const uint64_t bits = hash_at(heap.seed, ++heap.draws);
     struct size_class *size_class = &heap.classes[index];
     struct header *header = size_class->free;

@@ -8,6 +8,7 @@
 
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
@@ -55,6 +56,7 @@ void snapshot_include(char *start, const char *end)
 {
     if (start < end) {
         const size_t size = (size_t)(end - start);
+        INVARIANT(((uintptr_t)start | size) % PAGE_BYTES == 0 && memory.writable.items == NULL);
         char *saved = region_map_anywhere(size + size / PAGE_BYTES);
         array_push(&memory.guarded,
                    (struct span){start, saved, size, .is_writable = (bool *)(saved + size)});
@@ -187,6 +189,7 @@ void snapshot_take(size_t early_heap_bytes)
         page_count += span->size / PAGE_BYTES;
     }
     memory.writable.items = region_map_anywhere(page_count * sizeof *memory.writable.items);
+    memory.writable.capacity = page_count;
     ARRAY_EACH (span, &memory.copied) {
         snapshot_copy(span->saved, span->start, span->size);
     }
@@ -206,6 +209,7 @@ static void save_page(const struct span *span, size_t number)
                                     span->is_of_runtime};
     if (!*page.is_writable) {
         snapshot_copy(page.saved, page.start, PAGE_BYTES);
+        INVARIANT(memory.writable.count < memory.writable.capacity);
         *page.is_writable = true;
         memory.writable.items[memory.writable.count++] = page;
     }
@@ -251,7 +255,7 @@ void snapshot_admit_all(void)
     }
 }
 
-/* A sum, since earlier runs decide which pages are listed, and in what order. */
+/* The hash is a sum, since the order of the pages depends on earlier runs. */
 uint64_t snapshot_hash_changes(bool (*counts)(const char *word))
 {
     typedef uint64_t __attribute__((may_alias)) word;
@@ -289,6 +293,8 @@ void snapshot_set_mark(struct snapshot_mark *mark, const char *start, const char
 
 void snapshot_restore_mark(const struct snapshot_mark *mark)
 {
+    /* Pages leave the list only between runs, so those that the mark saw still come first. */
+    INVARIANT(mark->page_count <= memory.writable.count);
     const char *bytes = mark->bytes.items;
     for (size_t at = 0; at < memory.writable.count; at++) {
         const struct saved_page *page = &memory.writable.items[at];
@@ -299,7 +305,7 @@ void snapshot_restore_mark(const struct snapshot_mark *mark)
     }
 }
 
-/* memcmp is intercepted too. */
+/* Not by memcmp, which ASan intercepts, and the page may be poisoned. */
 static bool is_unchanged(const struct saved_page *page)
 {
     char differences = 0;
@@ -324,6 +330,7 @@ static void protect_unchanged_pages(void)
 
 void snapshot_restore(void)
 {
+    INVARIANT(memory.writable.items != NULL);
     if (++memory.runs % RUNS_BETWEEN_REVIEWS == 0) {
         protect_unchanged_pages();
     }

@@ -2,6 +2,7 @@
  * to wipe. */
 #include "engine/memory/stack.h"
 
+#include "engine/base/invariant.h"
 #include "engine/memory/sanitizer.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
@@ -93,6 +94,7 @@ struct stack *stack_acquire(void)
 
 void stack_release(struct stack *stack)
 {
+    INVARIANT(stack >= stacks.all && stack < stacks.all + stacks.used && stack != stacks.free);
     stack->generation++;
     stack->next_free = stacks.free;
     stacks.free = stack;

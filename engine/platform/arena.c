@@ -1,5 +1,6 @@
 #include "engine/platform/arena.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/memory.h"
 #include "engine/include/backtick.h"
 #include "engine/platform/region.h"
@@ -104,6 +105,7 @@ char *arena_string(const char *string)
 
 void arena_release(void *object, size_t size)
 {
+    INVARIANT(region_holds(REGION_OBJECTS, object));
     give_back(&objects, object, size);
 }
 

@@ -1,9 +1,10 @@
-/* Every combination once, depth first: an odometer with a wheel for each open decision of a run. */
+/* Every combination once, depth first: an odometer with a frame for each open decision of a run. */
 #include "engine/core/job.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/spin.h"
 #include "engine/core/tally.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/odometer.h"
 #include "engine/search/strategies.h"
 
 #include <inttypes.h>
@@ -80,11 +81,7 @@ static bool end_run(const struct run_end *result)
     if (search.depth != depth_of_run) {
         job_die_overwritten();
     }
-    search.frames.count = search.depth;
-    while (search.frames.count > 0 &&
-           ++array_last(&search.frames).pick >= array_last(&search.frames).end) {
-        search.frames.count--;
-    }
+    search.frames.count = odometer_advance(search.frames.items, search.depth);
     return search.frames.count > 0;
 }
 

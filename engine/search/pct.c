@@ -5,6 +5,7 @@
  * The paper places its demotions within the known length of a run. Here a run is a function of its
  * seed alone, so the seed guesses a length; when that has passed it places them again, which also
  * keeps a spinner from starving the task that it waits for. */
+#include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/base/map.h"
 #include "engine/search/tactic.h"
@@ -19,7 +20,7 @@ static struct {
     uint64_t picks_left, demotions_left; /* in this stretch */
     uint64_t demotions_made;
     struct map demoted;
-    uint64_t sound_rank; /* one that no demotion has outdated */
+    uint64_t sound_rank; /* a rank that is known to be current, which spares a look at `demoted` */
 } tactic;
 
 static uint64_t group_of(const struct actor *actor)
@@ -39,8 +40,9 @@ static uint64_t rank_of(const struct actor *actor)
 static void enter(struct actor *actor)
 {
     const uint64_t rank = rank_of(actor);
-    const uint64_t turn = actor->is_light ? actor->occurrence : rank >> 63 != 0 ? rank : 0;
-    const uint64_t tie = hash_at(run.search_seed ^ actor->name->key, turn);
+    const uint64_t demotion = rank >> 63 != 0 ? rank : 0;
+    const uint64_t tie =
+        hash_at(run.search_seed ^ actor->name->key, actor->is_light ? actor->occurrence : demotion);
     queue_add(scheduler_ranking(), (struct queue_entry){rank, tie, &actor->rank});
 }
 
@@ -63,6 +65,7 @@ static void enter_newcomers(uint64_t count)
 static struct actor *leader(void)
 {
     struct queue *ranking = scheduler_ranking();
+    INVARIANT(ranking->count == scheduler_ready_count());
     for (;;) {
         struct actor *actor = CONTAINER_OF(ranking->items[0].link, struct actor, rank);
         if (tactic.demotions_made == 0 || ranking->items[0].key == tactic.sound_rank ||

@@ -22,6 +22,7 @@ static struct {
     uint64_t steps, next_anchor;
     uint64_t registers, stack, memory; /* hashes, at the anchor */
     unsigned memory_hashes;
+    const char *engine_depth; /* of the stack at the last step, until the engine has returned */
 } probe;
 
 static void give_up_if_overdue(const char *doing)
@@ -78,6 +79,20 @@ static bool has_come_back(const ucontext_t *context)
     return false;
 }
 
+/* The engine's registers differ from lap to lap while it records, and so do those of the libc
+ * functions that it calls. An anchor in either would never come back. */
+static bool is_engine_at_work(const ucontext_t *context)
+{
+    const uintptr_t address = machine_next_instruction(context);
+    const char *depth = machine_stack_bottom(context);
+    if (site_is_in_engine(address)) {
+        probe.engine_depth = depth;
+    } else if (site_is_in_program(address) || depth > probe.engine_depth) {
+        probe.engine_depth = NULL;
+    }
+    return probe.engine_depth != NULL;
+}
+
 static void stop_stepping(ucontext_t *context)
 {
     probe.is_stepping = false;
@@ -94,7 +109,7 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
     } else if (++probe.steps > STEPS_MAX || probe.memory_hashes == MEMORY_HASHES_MAX) {
         stop_stepping(context);
         give_up_if_overdue("computing");
-    } else if (!site_is_in_engine(machine_next_instruction(context)) && has_come_back(context)) {
+    } else if (!is_engine_at_work(context) && has_come_back(context)) {
         stop_stepping(context);
         run_fail(SITE_NONE, FAILURE_HANG,
                  "%s is in a loop that never yields, and its state repeats (checked at --limit "
