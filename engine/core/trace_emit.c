@@ -12,6 +12,7 @@ struct state_key {
     uint64_t name;
 };
 
+bool emit_is_muted;
 static struct text line;
 static ARRAY(struct state_key) expired;
 

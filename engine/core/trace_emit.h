@@ -1,16 +1,21 @@
-/* Tells a recorded run to the supervisor. Nothing here may change the run: it allocates no object,
- * makes no name and adds nothing to the hash. */
+/* Emits the records of a run that is being recorded, from which the supervisor makes a trace.
+ * Nothing here may change the run: it allocates no object, makes no name and adds nothing to the
+ * hash. */
 #pragma once
 
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
 
+/* Only for the end of a run, which must have no further tick. */
+extern bool emit_is_muted;
+
 static inline bool emit_is_on(void)
 {
-    return __builtin_expect((job.flags & JOB_RECORDS) != 0, 0);
+    return __builtin_expect((job.flags & JOB_RECORDS) != 0, 0) && !emit_is_muted;
 }
 
+/* These return the id of a string, which is sent the first time. */
 uint64_t emit_name(struct name *name);
 uint64_t emit_node(bt_node *node);
 /* For any other text that may come again. */

@@ -63,7 +63,7 @@ static uint64_t pick(const struct point *point)
         return scheduler_ready_at(0) == scheduler_current();
     }
     if (search.depth == search.frames.count) {
-        array_push(&search.frames, (struct dfs_frame){0, point->option_count, point->option_count});
+        array_push(&search.frames, odometer_frame(point->option_count));
     }
     const struct dfs_frame *frame = &search.frames.items[search.depth++];
     depth_of_run++;

@@ -3,6 +3,7 @@
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/run.h"
+#include "engine/core/trace_emit.h"
 #include "engine/memory/stack.h"
 #include "engine/memory/tls.h"
 #include "engine/platform/gate.h"
@@ -22,7 +23,6 @@ static struct {
     uint64_t steps, next_anchor;
     uint64_t registers, stack, memory; /* hashes, at the anchor */
     unsigned memory_hashes;
-    const char *engine_depth; /* of the stack at the last step, until the engine has returned */
 } probe;
 
 static void give_up_if_overdue(const char *doing)
@@ -47,6 +47,9 @@ void overdue_on_signal(int number, siginfo_t *signal, void *context)
         return;
     }
     probe = (__typeof__(probe)){.is_stepping = true, .ticks = run.ticks};
+    /* Recording a loop leaves different values in its registers at each lap, which would hide that
+     * it repeats. An overdue run ends with this probe, so it has nothing more to record. */
+    emit_is_muted = emit_is_on() && channel->is_overdue != 0;
     machine_step(context, true);
 }
 
@@ -79,23 +82,9 @@ static bool has_come_back(const ucontext_t *context)
     return false;
 }
 
-/* The engine's registers differ from lap to lap while it records, and so do those of the libc
- * functions that it calls. An anchor in either would never come back. */
-static bool is_engine_at_work(const ucontext_t *context)
-{
-    const uintptr_t address = machine_next_instruction(context);
-    const char *depth = machine_stack_bottom(context);
-    if (site_is_in_engine(address)) {
-        probe.engine_depth = depth;
-    } else if (site_is_in_program(address) || depth > probe.engine_depth) {
-        probe.engine_depth = NULL;
-    }
-    return probe.engine_depth != NULL;
-}
-
 static void stop_stepping(ucontext_t *context)
 {
-    probe.is_stepping = false;
+    overdue_end_run();
     machine_step(context, false);
 }
 
@@ -104,12 +93,14 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
     if (trap->si_code != TRAP_TRACE) {
         return false;
     }
-    if (!probe.is_stepping || probe.ticks != run.ticks) {
+    const bool has_tick_ended = probe.ticks != run.ticks;
+    if (!probe.is_stepping || (has_tick_ended && !emit_is_muted)) {
         stop_stepping(context);
-    } else if (++probe.steps > STEPS_MAX || probe.memory_hashes == MEMORY_HASHES_MAX) {
+    } else if (has_tick_ended || ++probe.steps > STEPS_MAX ||
+               probe.memory_hashes == MEMORY_HASHES_MAX) {
         stop_stepping(context);
         give_up_if_overdue("computing");
-    } else if (!is_engine_at_work(context) && has_come_back(context)) {
+    } else if (!site_is_in_engine(machine_next_instruction(context)) && has_come_back(context)) {
         stop_stepping(context);
         run_fail(SITE_NONE, FAILURE_HANG,
                  "%s is in a loop that never yields, and its state repeats (checked at --limit "
@@ -121,5 +112,6 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
 
 void overdue_end_run(void)
 {
+    emit_is_muted = false;
     probe.is_stepping = false;
 }
