@@ -1,4 +1,4 @@
-# libbacktick is one object in which only the bt_ names and the stand-ins for libc are global, so
+# libbacktick is one object in which only the bt_ names and the interposers for libc are global, so
 # that nothing in it collides with the program under test.
 find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
 

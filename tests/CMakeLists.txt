@@ -36,4 +36,18 @@ target_compile_definitions(backtick_tests PRIVATE
 add_dependencies(backtick_tests backtick_program backtick_test_programs)
 add_test(NAME backtick_tests COMMAND backtick_tests)
 
+# The engine's lower layers link alone, with no core above them. The heap's functions get other
+# names, since Criterion needs libc's.
+file(GLOB sources CONFIGURE_DEPENDS engine/*.c ${PROJECT_SOURCE_DIR}/engine/base/*.c
+  ${PROJECT_SOURCE_DIR}/engine/platform/*.c ${PROJECT_SOURCE_DIR}/engine/memory/*.c)
+add_executable(backtick_engine_tests ${sources}
+  ${PROJECT_SOURCE_DIR}/engine/core/queue.c ${PROJECT_SOURCE_DIR}/engine/search/swarm.c)
+target_link_libraries(backtick_engine_tests PRIVATE backtick_options PkgConfig::CRITERION)
+foreach(name malloc calloc realloc free malloc_usable_size aligned_alloc memalign valloc pvalloc
+             posix_memalign)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/engine/memory/heap.c engine/heap_test.c
+    APPEND PROPERTY COMPILE_DEFINITIONS ${name}=heap_${name})
+endforeach()
+add_test(NAME backtick_engine_tests COMMAND backtick_engine_tests)
+
 add_subdirectory(fuzz)

@@ -6,6 +6,8 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 
+#include <sys/param.h>
+
 enum {
     /* Work is paid for in steps of this much, so that a short test sees a clock that stands still.
      */
@@ -45,7 +47,7 @@ bool idle_is_proving(void)
     return proof.stage != 0;
 }
 
-/* `why` tells a trace of a leap that is made although something is ready. */
+/* `why` is NULL if nothing is ready. Otherwise the trace gives it as the reason for a leap. */
 static bool try_to_move_on(const char *why)
 {
     run.work = 0;
@@ -87,7 +89,7 @@ static bool is_busy(const struct actor *actor)
     return actor->is_thread || spin_is_suspected(actor);
 }
 
-/* A long loop that yields may yet end, so spinners never count as stuck. */
+/* Spinners never count as a deadlock, since a long loop that yields may yet end. */
 static bool move_on_past_spinners(const char *why)
 {
     if (!try_to_move_on(why)) {
@@ -102,23 +104,27 @@ static bool move_on_past_spinners(const char *why)
     return true;
 }
 
-static void end_proof(bool has_served)
+static void end_proof(bool has_moved_on)
 {
     laps_end();
     proof.stage = 0;
-    proof.next_tick = run.ticks + (has_served ? 0 : (uint64_t)FIRST_PAUSE_TICKS << proof.failures);
-    proof.failures = has_served ? 0 : proof.failures + (proof.failures < PAUSE_DOUBLINGS_MAX);
+    if (has_moved_on) {
+        proof.next_tick = run.ticks;
+        proof.failures = 0;
+    } else {
+        proof.next_tick = run.ticks + ((uint64_t)FIRST_PAUSE_TICKS << proof.failures);
+        proof.failures += proof.failures < PAUSE_DOUBLINGS_MAX;
+    }
 }
 
 static void begin_proof(void)
 {
     proof.stage = 1;
     proof.task_count = scheduler_ready_count();
-    laps_begin((uint32_t)FIRST_SAMPLES
-               << (proof.failures < SAMPLE_DOUBLINGS_MAX ? proof.failures : SAMPLE_DOUBLINGS_MAX));
+    laps_begin((uint32_t)FIRST_SAMPLES << MIN(proof.failures, SAMPLE_DOUBLINGS_MAX));
 }
 
-/* Where every access is seen, rounds that are alike stand in for a comparison of all memory. */
+/* Where every access is seen, like rounds (spin.h) show as much as comparing all memory would. */
 static void begin_second_stage(void)
 {
     proof.stage = 2;

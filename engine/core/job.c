@@ -113,7 +113,7 @@ bool job_next_leaf(void)
 
 __attribute__((noinline)) static void await_room(void)
 {
-    /* A run that ended between the two bells would leave the sides out of step. */
+    /* A run that ended between these two doorbells would leave the sides out of step. */
     const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
     system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
     transfer_doorbell(SYS_write, DOORBELL_FULL);

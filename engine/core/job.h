@@ -1,4 +1,5 @@
-/* What the supervisor asked for, and the way to answer it. */
+/* The worker's end of the channel (protocol/channel.h): the job that the supervisor asked for, and
+ * the records that go back. */
 #pragma once
 
 #include "engine/core/site.h"

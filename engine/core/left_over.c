@@ -23,7 +23,7 @@ void left_over_report(void)
 {
     LIST_EACH (link, &tasks_alive) {
         const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
-        /* The body has no family, and nor has a callback, which is told as its timer. */
+        /* The body has no family. Nor has a timer's callback, which is reported as its timer. */
         if (task->family == NULL) {
             continue;
         }

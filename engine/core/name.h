@@ -1,5 +1,5 @@
-/* Lasting names. Pins, diffs and random streams go by these and by their own counts, never by a
- * position in the run. */
+/* The names of actors and points. Pins, diffs and random streams go by a name and that name's own
+ * count, never by a position in the run, so a change in one place moves nothing in another. */
 #pragma once
 
 #include "engine/base/text.h"
@@ -8,10 +8,10 @@
 struct name {
     uint64_t key; /* name_key(text) */
     uint64_t decisions, draws;
-    uint64_t joined_ticks; /* how many of its actor's ticks pins do not count */
+    uint64_t joined_ticks; /* of its actor, which pins do not count: see yield_realign.h */
     uint64_t string_id;    /* 0 until a recording has sent it */
     uint64_t last_tick;    /* of a fault point, when a fuzz last sampled it */
-    uint32_t claims;
+    uint32_t claims;       /* how many actors have asked for it */
     bool is_pinned;
     char text[];
 };

@@ -16,7 +16,7 @@ enum {
 /* Embedded in whatever does not survive its node's crash or kill. */
 struct node_resource {
     struct list_link link;
-    /* Must take the resident off the node's list. */
+    /* Must take the resource off the node's list. */
     void (*evict)(struct node_resource *resource);
 };
 
@@ -34,7 +34,7 @@ struct bt_node {
     uint64_t entropy_draws;
     struct generators *generators; /* libc's rand and drand48; NULL until they are needed */
     struct disk *disk;             /* NULL until it is needed */
-    struct host *host;             /* the cluster's part; NULL until it is needed */
+    struct host *host;             /* the network's part; NULL until it is needed */
 };
 
 /* The body's node, which never crashes. */

@@ -8,7 +8,7 @@ struct actor;
 /* Reads the pins of a new search. */
 void pins_load(void);
 void pins_begin_run(void);
-/* Tells what became of each in the last run. */
+/* Writes a RECORD_FATE for each pin: whether the last run followed it. */
 void pins_report(void);
 
 /* Call it for each new name. Returns whether a pin uses it. */

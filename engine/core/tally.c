@@ -6,7 +6,7 @@
 #include "engine/core/job.h"
 #include "engine/platform/region.h"
 
-struct counter {
+struct tally_count {
     enum tally_kind kind;
     bool is_in_run;
     uint64_t key, runs;
@@ -15,7 +15,7 @@ struct counter {
 };
 
 static PERSISTENT struct {
-    ARRAY(struct counter) all;
+    ARRAY(struct tally_count) all;
     struct map places;    /* from 1, by the hash of the label */
     struct map shortcuts; /* the same, by the keys of TALLY_BY_KEY */
     struct text labels;
@@ -28,7 +28,7 @@ static size_t place_of(enum tally_kind kind, const char *label)
     const uint64_t key = hash_bytes(label, size, kind);
     size_t place = map_get(&tallies.places, key).number;
     if (place == 0) {
-        array_push(&tallies.all, (struct counter){.kind = kind,
+        array_push(&tallies.all, (struct tally_count){.kind = kind,
                                                   .key = key,
                                                   .label_offset = tallies.labels.size,
                                                   .label_size = size});
@@ -41,7 +41,7 @@ static size_t place_of(enum tally_kind kind, const char *label)
 
 static void count_run(size_t place)
 {
-    struct counter *tally = &tallies.all.items[place - 1];
+    struct tally_count *tally = &tallies.all.items[place - 1];
     if (!tally->is_in_run) {
         tally->is_in_run = true;
         tally->earlier_in_run = tallies.latest_in_run;
@@ -95,7 +95,7 @@ void tally_mention(enum tally_kind kind, const char *label)
 void tally_end_run(bool is_halted)
 {
     while (tallies.latest_in_run != 0) {
-        struct counter *tally = &tallies.all.items[tallies.latest_in_run - 1];
+        struct tally_count *tally = &tallies.all.items[tallies.latest_in_run - 1];
         tally->runs +=
             !is_halted || (tally->kind != TALLY_OUTCOME && tally->kind != TALLY_SOMETIMES);
         /* Labels come in the order in which they first counted, wherever a job began. */

@@ -64,7 +64,7 @@ const struct strategy_ops realign_strategy = {.load_state = load_state,
                                               .pick = pick,
                                               .end_run = end_run};
 
-/* Run 0 splices every site, which also counts them. */
+/* Run 0 joins the ticks at every site, which also counts the sites. */
 static bool is_joined(uint64_t site)
 {
     if (search.index == 0) {

@@ -1,9 +1,9 @@
 /* Finds a script's schedule again in a program that has gained a yield.
  *
  * A new yield cuts one tick of a task in two, and so shifts every later count that pins know the
- * task by. Splicing a site undoes that: a task that yields there goes straight on, and pins count
- * the two ticks as one. It is still a schedule that the program allows. Nothing says which sites
- * are new, so each run splices another set of them. */
+ * task by. *Joining* the ticks at a site undoes that: a task that yields there goes straight on,
+ * and pins count the two ticks as one. It is still a schedule that the program allows. Nothing says
+ * which sites are new, so each run joins at another set of them. */
 #pragma once
 
 #include "engine/core/decide.h"

@@ -1,4 +1,5 @@
-/* The kernel serves clocks without a system call, so each of libc's ways to one needs a stand-in.
+/* The kernel serves clocks without a system call, so each of libc's ways to one needs an
+ * interposer.
  */
 #include "engine/kernel/clocks.h"
 
@@ -55,8 +56,9 @@ static void *replace_vdso_function(void *address)
     return strstr(place.dli_sname, "getrandom") != NULL ? (void *)getrandom_by_system_call : NULL;
 }
 
-/* Calls within libc, such as mkstemp's, pass by the stand-ins. They reach the vDSO through pointers
- * in the loader's settings, and with those cleared they make system calls, which are trapped. */
+/* Calls within libc, such as mkstemp's, pass by the interposers. They reach the vDSO through
+ * pointers in the loader's settings, and with those cleared they make system calls, which are
+ * trapped. */
 void clocks_start(void)
 {
     void **settings = dlsym(RTLD_DEFAULT, "_rtld_global_ro");

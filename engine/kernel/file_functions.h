@@ -1,4 +1,4 @@
-/* Stand-ins for libc's functions on files. They spare the trap, give the trace a line, and let
+/* Interposers for libc's functions on files. They spare the trap, give the trace a line, and let
  * the node's other tasks run first, which a trapped call cannot. */
 #pragma once
 

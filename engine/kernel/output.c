@@ -1,5 +1,5 @@
 /* Both streams stay unbuffered, so each write through libc is a trap. The common functions have
- * stand-ins that spare it. For any other stream they call their nearest relative in libc. */
+ * interposers that spare it. For any other stream they call their nearest relative in libc. */
 #include "engine/kernel/output.h"
 
 #include "engine/core/trace_emit.h"

@@ -15,8 +15,8 @@ long paths_check_change(const struct dir_entry *entry);
 /* For the trace: a path as the program gave it, without the home. */
 const char *paths_label(long path);
 
-/* Defines the answer to an older call in terms of a newer one. */
-#define ANSWER_AS(name, newer, ...)                                                                \
+/* Defines the handler of an older call in terms of a newer one. */
+#define HANDLE_AS(name, newer, ...)                                                                \
     long name(const long *arguments)                                                               \
     {                                                                                              \
         return newer((const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__});                            \

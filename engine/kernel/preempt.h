@@ -8,7 +8,7 @@
  */
 void preempt(void);
 
-/* Tells the search for spin-waits what the thread has just done at run.site. */
+/* Gives the spin detector the access that the thread has just made at run.site. */
 void preempt_note(const void *address, bool is_read, uint64_t value);
 /* How long a sleep or a timed wait lasts. In haste (idle.h) a thread wakes late, so that its short
  * naps can outlast another's long sleep. */

@@ -4,7 +4,7 @@
 struct system_request {
     long number;
     const long *arguments;
-    const void *address; /* of the trapped instruction; NULL if a stand-in made the call */
+    const void *address; /* of the trapped instruction; NULL if an interposer made the call */
 };
 
 /* Ends the run with an `error`. Without `advice`, it gives the usual advice for that call. */

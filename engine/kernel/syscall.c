@@ -10,8 +10,8 @@
 #include <errno.h>
 
 static const struct syscall_entry {
-    answer *answer;
-    /* Only a stand-in may make it, since a trapped call cannot give up its task's turn. */
+    syscall_handler *handler;
+    /* Only an interposer may make it, since a trapped call cannot give up its task's turn. */
     bool blocks;
 } table[] = {
     [SYS_clock_gettime] = {clocks_gettime, false},
@@ -162,7 +162,7 @@ static long serve(bt_site site, struct system_request request)
     serving = request;
     const struct syscall_entry *entry =
         (size_t)request.number < ARRAY_LENGTH(table) ? &table[request.number] : NULL;
-    if (entry == NULL || entry->answer == NULL) {
+    if (entry == NULL || entry->handler == NULL) {
         syscall_refuse();
     }
     if (entry->blocks) {
@@ -170,7 +170,7 @@ static long serve(bt_site site, struct system_request request)
     }
     const bt_site outer = run.site;
     run.site = site;
-    const long result = entry->answer(request.arguments);
+    const long result = entry->handler(request.arguments);
     run.site = outer;
     return result;
 }
@@ -191,7 +191,7 @@ long syscall_result(long result)
 
 long syscall_make(bt_site site, long number, const long *arguments)
 {
-    /* A stand-in comes in front of ASan's own check of the buffer. */
+    /* An interposer comes in front of ASan's own check of the buffer. */
     const bool fills = number == SYS_read || number == SYS_pread64;
     if (sanitizer_checks_addresses() && (fills || number == SYS_write || number == SYS_pwrite64)) {
         sanitizer_check((const void *)arguments[1], (size_t)arguments[2], fills);

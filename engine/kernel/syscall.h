@@ -1,8 +1,9 @@
 /* The kernel as a run sees it: one table of the system calls that are simulated.
  *
- * A call reaches the table in one of two ways. A stand-in for a function of libc goes straight
+ * A call reaches the table in one of two ways. An interposer for a function of libc goes straight
  * there. Anything else, libc's own inner calls included, is trapped first, which costs about 2 us.
- * To simulate another call, declare its answer in answers.h and add it to the table in calls.c. */
+ * To simulate another call, declare its handler in syscall_handlers.h and add a row to the table in
+ * syscall.c. */
 #pragma once
 
 #include "engine/core/site.h"
@@ -13,7 +14,7 @@
  * with an `error` if the call would leave the simulation. `address` is that of the instruction. */
 long syscall_handle(long number, const long *arguments, const void *address);
 
-/* For a stand-in: makes the call in the simulation, or for real outside a run and in bt_allow. A
+/* For an interposer: makes the call in the simulation, or for real outside a run and in bt_allow. A
  * failure gives -1 and sets errno. */
 #define CALL(number, ...)                                                                          \
     syscall_make(SITE_OF_CALLER, number, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
@@ -21,5 +22,5 @@ long syscall_make(bt_site site, long number, const long *arguments);
 /* Turns the kernel's kind of result into libc's. */
 long syscall_result(long result);
 
-/* For an answer that meets a case which is not simulated: refuses the call being served. */
+/* For a handler that meets a case which is not simulated: refuses the call being served. */
 _Noreturn void syscall_refuse(void);

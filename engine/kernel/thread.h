@@ -30,7 +30,7 @@ struct thread {
     struct spin_loop loop;
 };
 
-/* Begins a stand-in. It is false where there is no task to act for: before the first run, and in
+/* Begins an interposer. It is false where there is no task to act for: before the first run, and in
  * code that may only read the simulation. Locks then do nothing. */
 #define THREAD_ENTER() (run.phase >= PHASE_ATOMIC && (run.site = SITE_OF_CALLER, true))
 

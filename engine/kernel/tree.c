@@ -171,10 +171,10 @@ long tree_renameat2(const long *arguments)
                        paths_label(arguments[3]));
 }
 
-ANSWER_AS(tree_mkdir, tree_mkdirat, AT_FDCWD, arguments[0], arguments[1])
-ANSWER_AS(tree_symlink, tree_symlinkat, arguments[0], AT_FDCWD, arguments[1])
-ANSWER_AS(tree_link, tree_linkat, AT_FDCWD, arguments[0], AT_FDCWD, arguments[1])
-ANSWER_AS(tree_unlink, tree_unlinkat, AT_FDCWD, arguments[0])
-ANSWER_AS(tree_rmdir, tree_unlinkat, AT_FDCWD, arguments[0], AT_REMOVEDIR)
-ANSWER_AS(tree_rename, tree_renameat2, AT_FDCWD, arguments[0], AT_FDCWD, arguments[1])
-ANSWER_AS(tree_renameat, tree_renameat2, arguments[0], arguments[1], arguments[2], arguments[3])
+HANDLE_AS(tree_mkdir, tree_mkdirat, AT_FDCWD, arguments[0], arguments[1])
+HANDLE_AS(tree_symlink, tree_symlinkat, arguments[0], AT_FDCWD, arguments[1])
+HANDLE_AS(tree_link, tree_linkat, AT_FDCWD, arguments[0], AT_FDCWD, arguments[1])
+HANDLE_AS(tree_unlink, tree_unlinkat, AT_FDCWD, arguments[0])
+HANDLE_AS(tree_rmdir, tree_unlinkat, AT_FDCWD, arguments[0], AT_REMOVEDIR)
+HANDLE_AS(tree_rename, tree_renameat2, AT_FDCWD, arguments[0], AT_FDCWD, arguments[1])
+HANDLE_AS(tree_renameat, tree_renameat2, arguments[0], arguments[1], arguments[2], arguments[3])

@@ -124,6 +124,9 @@ void snapshot_find_objects(void)
 {
     add_copied(__builtin_thread_pointer(), snapshot_control_block_size());
     dl_iterate_phdr(add_object, NULL);
+    /* The guard pages of the persistent variables: see library.ld. */
+    protect(persistent_start, PAGE_BYTES, PROT_READ);
+    protect(page_of((uintptr_t)persistent_end - 1), PAGE_BYTES, PROT_READ);
 }
 
 static const struct span *span_holding(const char *address)
@@ -198,8 +201,6 @@ void snapshot_take(size_t early_heap_bytes)
             system_die("cannot write-protect the program's data");
         }
     }
-    protect(persistent_start, PAGE_BYTES, PROT_READ);
-    protect(persistent_end - PAGE_BYTES, PAGE_BYTES, PROT_READ);
 }
 
 static void save_page(const struct span *span, size_t number)

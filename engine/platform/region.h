@@ -14,7 +14,8 @@ extern char persistent_start[] __asm__("__start_backtick_persistent");
 extern char persistent_end[] __asm__("__stop_backtick_persistent");
 
 #define EXPORTED __attribute__((visibility("default"), used))
-/* A function of libc that the engine stands in for. As with libc's, a program may have its own. */
+/* An interposer is the engine's version of a function of libc. It is weak, so that a program may
+ * still define its own. */
 #define INTERPOSER EXPORTED __attribute__((weak))
 
 enum {

@@ -53,7 +53,7 @@ enum strategy {
 };
 
 enum job_flag {
-    JOB_RECORDS = 1 << 0,      /* one run, told in full */
+    JOB_RECORDS = 1 << 0,      /* one run, with all its records */
     JOB_REPORTS_AXES = 1 << 1, /* and skips the assume predicates: a discovery run */
     JOB_REPORTS_NAMES = 1 << 2,
     JOB_KEEPS_GOING = 1 << 3,  /* stop only at a failure unlike those before it in this search */
@@ -94,7 +94,7 @@ struct job {
     /* A leaf's search ends once its totals reach either. A run is never cut short for it. */
     uint64_t run_limit, tick_limit;
     /* Unless 0, the job ends after this many runs over all its leaves, and however it ends, it
-     * hands back the frames from which any worker can go on. */
+     * saves the frames from which any worker can go on. */
     uint64_t slice;
     /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
      * out of range is an `error`. */

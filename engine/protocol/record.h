@@ -1,6 +1,6 @@
 /* Records: all that a worker and its supervisor tell each other beyond the fixed fields of the
- * channel. A record is a type, a few numbers and some text. The types up to RECORD_END tell the
- * story of one run, and a trace stores them.
+ * channel. A record is a type, a few numbers and some text. The types up to RECORD_END are the
+ * recording of one run, and a trace stores them.
  *
  * Fields marked "string" hold the id of an earlier RECORD_STRING, or 0 for none. A *site* is a
  * string of the form "path:line". A worker may instead give "@" and a code address in hex, which
@@ -37,7 +37,8 @@ enum record_type {
     /* Supervisor to worker. */
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
     RECORD_PIN,    /* text: the name, a NUL, and the value or the rival's name */
-    RECORD_SCRIPT_STEP, /* text: the point, a NUL, the site, a NUL, and the operand (cue.h) */
+    RECORD_SCRIPT_STEP, /* text: the point, a NUL, the site, a NUL, and the operand (script_step.h)
+                         */
     RECORD_CAUSE,       /* with JOB_KEEPS_GOING, one that the job need not stop for */
 
     RECORD_IGNORE, /* a kind of failure that does not count; text: the rule, as KIND[:GLOB] */
@@ -188,7 +189,7 @@ struct record {
         } leaf;
         struct {
             uint64_t verb, count;
-            uint64_t joins; /* the step of the cue before it */
+            uint64_t joins; /* 1 if it is part of the same step as the record before */
         } script_step;
         struct {
             uint64_t failure;

@@ -1,5 +1,5 @@
-/* The hook verbs, and their operands as a script gives them. A step of a script is one or more
- * cues, each a verb for one point.
+/* The hook verbs, and their operands as a script gives them. A step of a script has one or more
+ * parts, each a verb for one point and each a RECORD_SCRIPT_STEP.
  *
  * Only the worker knows a point's type, so an operand travels as the shape of its YAML: `[` and `]`
  * round a list, `{` and `}` round keys and values by turns, `~` for a null, and for any other

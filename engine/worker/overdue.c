@@ -19,7 +19,7 @@ enum {
 
 static struct {
     bool is_stepping;
-    uint64_t ticks; /* tells the tick that is being judged */
+    uint64_t ticks; /* run.ticks, of the tick that is being judged */
     uint64_t steps, next_anchor;
     uint64_t registers, stack, memory; /* hashes, at the anchor */
     unsigned memory_hashes;

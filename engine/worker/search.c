@@ -172,7 +172,8 @@ static uint64_t hash_address(uintptr_t address, uint64_t hash)
     return hash_at(hash, address - (is_known ? (uintptr_t)object.dli_fbase : 0));
 }
 
-/* Failures have one cause if they are of one kind and at one place. */
+/* A hash of a failure's kind and place, which is all that the worker can know of whether two
+ * failures are the same. It only spares the supervisor repeats, which has the last word. */
 static uint64_t cause_of(const struct run_end *ending)
 {
     uint64_t cause = hash_mix(ending->failure);

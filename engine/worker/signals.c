@@ -45,7 +45,7 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
     if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {
         run_crash_by_signal(number);
     }
-    /* The libraries may lie elsewhere in another process, so only small addresses are told. */
+    /* The libraries may lie elsewhere in another process, so only small addresses are shown. */
     if ((uintptr_t)fault->si_addr < PAGE_BYTES) {
         run_crash("SIGSEGV (Segmentation fault) at address 0x%" PRIxPTR, (uintptr_t)fault->si_addr);
     }

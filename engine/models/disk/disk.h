@@ -77,7 +77,7 @@ struct disk *disk_current(void);
 bt_time disk_time(const struct disk *disk);
 /* Where to say that the call being served was made. */
 bt_site disk_site(void);
-/* Ends every file call: tells the trace, and ends the node if disk_fault_decide said to. */
+/* Ends every file call: emits it to the trace, and ends the node if disk_fault_decide said to. */
 PRINTF_LIKE(2, 3) long disk_finish(long result, const char *format, ...);
 
 struct inode *inode_new(struct disk *disk, mode_t mode);

@@ -21,7 +21,7 @@ enum disk_fault {
 enum disk_fault disk_fault_decide(const char *call, const char *label, unsigned possible);
 /* The call's negative errno, or 0 if it is to go on. */
 long disk_fault_error(enum disk_fault fault);
-/* Does not return if the latest mishap was fatal. */
+/* Does not return if the latest disk fault was fatal. */
 void disk_fault_finish(void);
 
 /* The point at which a power loss asks about changes to this file or name. Make it when the change

@@ -18,7 +18,7 @@ struct link_change {
     bool is_marked;
 };
 
-/* Makes the change, unless a mishap returns a negative errno. */
+/* Makes the change, unless a disk fault returns a negative errno. */
 long links_change(struct link_change change);
 /* NULL syncs every directory. */
 void links_sync(struct disk *disk, const struct inode *directory);

@@ -20,7 +20,7 @@ enum {
 
 /* After these, a write has two options for each boundary between its sectors: to keep what lies
  * before, and to keep what lies after. */
-enum fate {
+enum write_fate {
     FATE_KEPT,
     FATE_LOST,
     FATE_TORN

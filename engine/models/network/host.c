@@ -49,7 +49,7 @@ static void show(const struct host *host)
     }
 }
 
-/* `verb` tells a trace why the node went down or came up, if it does. */
+/* If the node goes down or comes up, the trace's event begins with `verb`. */
 static void set_state(struct host *host, enum host_state state, const char *verb)
 {
     const bool is_down = state == HOST_DOWN || state == HOST_CRASHED;

@@ -31,6 +31,6 @@ static inline bool link_is_cut(const struct link *link)
 /* The search's partition, between the isolated hosts and the rest. */
 bool link_has_partition(void);
 void link_isolate(struct host *host);
-/* Tells a recording who is isolated, once they all are. */
+/* Emits the list of isolated hosts. Call it after the last link_isolate. */
 void link_show_partition(void);
 void link_end_partition(void);

@@ -1,6 +1,6 @@
-/* Hooks: points whose decisions the test scripts. follower.c keeps the script in step with the run,
- * cues.c feeds it the steps of a script file, and step.c works out what one scripted decision means
- * for its point. */
+/* Hooks: points whose decisions the test scripts. hook_driver.c keeps the script in step with the
+ * run, script_steps.c feeds it the steps of a script file, and step.c works out what one scripted
+ * decision means for its point. */
 #pragma once
 
 #include "engine/models/streams/slice.h"

@@ -10,7 +10,7 @@ struct loaded_step {
     bt_site site;
     enum bt_verb verb;
     size_t count;
-    bool joins;   /* the step of the cue before it */
+    bool joins;   /* it is part of the same step as the one before */
     size_t place; /* of its point, among those of the script */
 };
 
@@ -19,7 +19,7 @@ static PERSISTENT size_t point_count;
 
 static struct {
     ARRAY(struct hook *) hooks;
-    /* The cues of the step that is waiting to begin. */
+    /* The parts of the step that is waiting to begin. */
     const struct loaded_step *first, *end;
     struct list waiters;
     bool has_seen_an_end;
@@ -87,7 +87,7 @@ static void reach_next_step(void)
     }
 }
 
-/* The first cue of the waiting step that cannot be given yet, or NULL. */
+/* The first part of the waiting step that cannot be given yet, or NULL. */
 static const struct loaded_step *find_blocker(void)
 {
     EACH_WAITING(script_step)
