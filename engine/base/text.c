@@ -35,10 +35,7 @@ void text_append_bytes(struct text *text, const void *bytes, size_t size)
 
 void text_format(struct text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(text, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, text_format_list(text, format, arguments));
 }
 
 void text_format_list(struct text *text, const char *format, va_list arguments)

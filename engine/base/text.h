@@ -8,6 +8,15 @@
 
 #define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))
 
+/* In a variadic function: runs the statement with the va_list `arguments` that follows `last`. */
+#define WITH_ARGUMENTS(last, statement)                                                            \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, last);                                                                 \
+        statement;                                                                                 \
+        va_end(arguments);                                                                         \
+    } while (0)
+
 struct text {
     char *bytes;
     size_t size, capacity;

@@ -1,15 +1,14 @@
 #include "engine/core/address.h"
 
+#include "engine/core/scratch.h"
 #include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
 #include "engine/memory/stack.h"
 #include "engine/platform/region.h"
 #include "engine/platform/symbols.h"
 
 static const char *owner_of(const struct stack *stack)
 {
-    LIST_EACH (link, &tasks_alive) {
-        const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+    TASKS_EACH (task) {
         if (task->actor.stack == stack) {
             return task->actor.name->text;
         }

@@ -3,9 +3,10 @@
 #include "engine/base/map.h"
 #include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
+#include "engine/core/job.h"
 #include "engine/core/property.h"
+#include "engine/core/scratch.h"
 #include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 
@@ -34,11 +35,9 @@ void choose_load_leaf(void)
 {
     leaf.all.count = 0;
     struct record record;
-    for (size_t position = 0; job_read(&position, &record);) {
-        if (record.type == RECORD_CHOICE) {
-            array_push(&leaf.all,
-                       (struct leaf_choice){record.text, record.text + strlen(record.text) + 1});
-        }
+    for (size_t position = 0; job_read(&position, RECORD_CHOICE, &record);) {
+        array_push(&leaf.all,
+                   (struct leaf_choice){record.text, record.text + strlen(record.text) + 1});
     }
 }
 
@@ -251,6 +250,8 @@ static _Noreturn void halt(const char *reason)
     if (is_setting_up) {
         run_error("a run cannot be halted in its setup; use .assume, or halt in the body");
     }
+    /* The properties may use up the scratch space. */
+    reason = arena_string(reason);
     property_check();
     deadlock_check_cycles();
     run_halt(site, reason);
@@ -266,9 +267,7 @@ void bt_assume_at(bt_site site, bool condition, const char *text)
 {
     RUN_ENTER(site, PHASE_ATOMIC);
     if (!condition) {
-        struct text reason = {0};
-        text_format(&reason, "assumed %s", text);
-        halt(reason.bytes);
+        halt(scratch_format("assumed %s", text));
     }
 }
 
@@ -280,9 +279,7 @@ void choose_filter(bt_site site, const char *name, bool (*accepts)(const bt_choi
         run.phase = phase;
         run.site = site;
         if (!is_accepted) {
-            struct text reason = {0};
-            text_format(&reason, HALT_FILTERED "%s", name);
-            halt(reason.bytes);
+            halt(scratch_format(HALT_FILTERED "%s", name));
         }
     }
 }

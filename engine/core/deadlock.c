@@ -5,6 +5,7 @@
 #include "engine/base/map.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/ignore.h"
+#include "engine/core/scratch.h"
 #include "engine/core/task.h"
 
 #define OFF_THE_PATH UINT64_MAX
@@ -39,10 +40,10 @@ static void judge_cycle(struct graph_walk *walk, bt_task *const *tasks, size_t c
             return;
         }
     }
-    struct text message = {0};
     const struct diagnosis cycle = diagnose_these(tasks, count);
-    text_format(&message, "%s: %s", has_lock ? "a lock cycle" : "a cycle of joins", cycle.text);
-    run_fail_since(cycle.site, formed, message.bytes);
+    run_fail_since(
+        cycle.site, formed,
+        scratch_format("%s: %s", has_lock ? "a lock cycle" : "a cycle of joins", cycle.text));
 }
 
 static void enter(struct graph_walk *walk, bt_task *task)
@@ -81,8 +82,7 @@ void deadlock_check_cycles(void)
 {
     struct graph_walk walk = {0};
     for (int from_locks = 1; from_locks >= 0; from_locks--) {
-        LIST_EACH (link, &tasks_alive) {
-            bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        TASKS_EACH (task) {
             if (waits_for_others(task) && (task->blocked_on != NULL) == from_locks) {
                 walk_from(&walk, task);
             }

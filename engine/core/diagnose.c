@@ -11,11 +11,6 @@ enum {
     TASKS_IN_DETAIL = 100,
 };
 
-static const bt_task *task_at(const struct list_link *link)
-{
-    return CONTAINER_OF(link, bt_task, alive_link);
-}
-
 const char *diagnose_wait(const bt_task *task)
 {
     const struct wait *wait = &task->wait;
@@ -33,8 +28,7 @@ const char *diagnose_wait(const bt_task *task)
 
 void diagnose_absence(const char *name, uint64_t occurrence, struct text *out)
 {
-    LIST_EACH (link, &tasks_alive) {
-        const bt_task *task = task_at(link);
+    TASKS_EACH (task) {
         if (task->is_waiting && strcmp(task->actor.name->text, name) == 0) {
             text_format(out, "%s %s", name, diagnose_wait(task));
             return;
@@ -96,8 +90,7 @@ struct diagnosis diagnose_tasks(void)
 {
     task_array tasks = {0};
     for (int suspects = 1; suspects >= 0; suspects--) {
-        LIST_EACH (link, &tasks_alive) {
-            bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+        TASKS_EACH (task) {
             if ((is_spinning(task) || task->blocked_on != NULL) == suspects) {
                 array_push(&tasks, task);
             }

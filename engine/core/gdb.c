@@ -6,12 +6,11 @@
 #include "engine/core/run.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
+#include "engine/platform/symbols.h"
 
 #include <link.h>
 #include <sys/mman.h>
 
-extern const char engine_code_start[] __asm__("__start_backtick_code");
-extern const char engine_code_end[] __asm__("__stop_backtick_code");
 extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
 
 #define FOR_GDB __attribute__((used, visibility("default")))
@@ -44,7 +43,7 @@ static void find_code(void)
 {
     const ElfW(Phdr) *headers =
         (const ElfW(Phdr) *)((uintptr_t)&program_header + program_header.e_phoff);
-    const uintptr_t bias = program_header.e_type == ET_DYN ? (uintptr_t)&program_header : 0;
+    const uintptr_t bias = symbols_load_bias();
     for (const ElfW(Phdr) *header = headers; header < headers + program_header.e_phnum; header++) {
         if (header->p_type == PT_LOAD && (header->p_flags & PF_X) != 0) {
             code.start = (bias + header->p_vaddr) / PAGE_BYTES * PAGE_BYTES;
@@ -55,18 +54,15 @@ static void find_code(void)
 
 static bool is_users(uintptr_t address)
 {
-    return address >= code.start && address < code.end &&
-           (address < (uintptr_t)engine_code_start || address >= (uintptr_t)engine_code_end);
+    return address >= code.start && address < code.end && !site_is_in_engine(address);
 }
 
 static void arm(bool is_armed)
 {
     find_code();
-    const long protection = is_armed ? PROT_READ : PROT_READ | PROT_EXEC;
-    system_call(SYS_mprotect, (long)code.start, (long)((uintptr_t)engine_code_start - code.start),
-                protection, 0, 0, 0);
-    system_call(SYS_mprotect, (long)engine_code_end, (long)(code.end - (uintptr_t)engine_code_end),
-                protection, 0, 0, 0);
+    const int protection = is_armed ? PROT_READ : PROT_READ | PROT_EXEC;
+    region_protect((void *)code.start, (uintptr_t)engine_code_start - code.start, protection);
+    region_protect(engine_code_end, code.end - (uintptr_t)engine_code_end, protection);
     code.is_armed = is_armed;
 }
 

@@ -89,8 +89,8 @@ static bool is_getting_anywhere(void)
     if (grace.busy_ticks > 0 && grace.busy_ticks == timer_count_heartbeats() - grace.heartbeats) {
         return false;
     }
-    LIST_EACH (link, &tasks_alive) {
-        if (laps_is_moving_on(CONTAINER_OF(link, bt_task, alive_link))) {
+    TASKS_EACH (task) {
+        if (laps_is_moving_on(task)) {
             return true;
         }
     }

@@ -32,15 +32,14 @@ void ignore_load(void)
 {
     rules.count = ranges.count = 0;
     struct record record;
-    for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_IGNORE) {
-            tally_mention(TALLY_IGNORED, record.text);
-            array_push(&rules,
-                       (struct ignore_rule){(enum failure_kind)record.ignore.failure, record.text});
-        } else if (record.type == RECORD_CODE) {
-            array_push(&ranges,
-                       (struct code_range){record.code.rule, record.code.start, record.code.end});
-        }
+    for (size_t at = 0; job_read(&at, RECORD_IGNORE, &record);) {
+        tally_mention(TALLY_IGNORED, record.text);
+        array_push(&rules,
+                   (struct ignore_rule){(enum failure_kind)record.ignore.failure, record.text});
+    }
+    for (size_t at = 0; job_read(&at, RECORD_CODE, &record);) {
+        array_push(&ranges,
+                   (struct code_range){record.code.rule, record.code.start, record.code.end});
     }
 }
 

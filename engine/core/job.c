@@ -48,10 +48,10 @@ static void transfer_doorbell(long call, char doorbell)
 {
     long result = -EINTR;
     while (result == -EINTR) {
-        result = system_call(call, port.socket, (long)&doorbell, 1, 0, 0, 0);
+        result = SYSTEM_CALL(call, port.socket, (long)&doorbell, 1);
     }
     if (result != 1) {
-        system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
+        SYSTEM_CALL(SYS_exit_group, 0);
     }
 }
 
@@ -87,7 +87,8 @@ void job_die_overwritten(void)
     system_die("a wild write in the program overwrote the simulator's own memory");
 }
 
-bool job_read(size_t *position, struct record *record)
+/* False at the end of the leaf's input. */
+static bool read_any(size_t *position, struct record *record)
 {
     const size_t start = port.leaf_start + *position;
     const size_t left = port.input.count - start;
@@ -96,11 +97,21 @@ bool job_read(size_t *position, struct record *record)
     return used > 0 && record->type != RECORD_LEAF;
 }
 
+bool job_read(size_t *position, enum record_type type, struct record *record)
+{
+    while (read_any(position, record)) {
+        if (record->type == type) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool job_next_leaf(void)
 {
     struct record record = {0};
     size_t position = 0;
-    while (job_read(&position, &record)) {
+    while (read_any(&position, &record)) {
     }
     if (record.type != RECORD_LEAF) {
         return false;
@@ -114,12 +125,11 @@ bool job_next_leaf(void)
 __attribute__((noinline)) static void await_room(void)
 {
     /* A run that ended between these two doorbells would leave the sides out of step. */
-    const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
-    system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
+    machine_block_signal(CHANNEL_HANG_SIGNAL, true);
     transfer_doorbell(SYS_write, DOORBELL_FULL);
     transfer_doorbell(SYS_read, 0);
     port.output_words = 0;
-    system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
+    machine_block_signal(CHANNEL_HANG_SIGNAL, false);
 }
 
 /* A signal may end the run anywhere, and must find only whole records counted. */

@@ -19,9 +19,9 @@ void job_finish(enum job_end end);
  */
 _Noreturn void job_die_overwritten(void);
 
-/* Steps through the job's input from `*position`, which starts at 0. Texts last as long as the
- * search does. */
-bool job_read(size_t *position, struct record *record);
+/* Reads the next record of this type in the leaf's input, from `*position`, which starts at 0.
+ * Texts last as long as the search does. */
+bool job_read(size_t *position, enum record_type type, struct record *record);
 
 /* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is none.
  */

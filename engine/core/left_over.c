@@ -21,8 +21,7 @@ static void report_timer(const struct name *name)
 
 void left_over_report(void)
 {
-    LIST_EACH (link, &tasks_alive) {
-        const bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+    TASKS_EACH (task) {
         /* The body has no family. Nor has a timer's callback, which is reported as its timer. */
         if (task->family == NULL) {
             continue;

@@ -33,32 +33,15 @@ struct name *name_get(const char *text)
     return name;
 }
 
-static struct name *name_of_text(struct text *text)
-{
-    struct name *name = name_get(text_string(text));
-    text_free(text);
-    return name;
-}
-
-struct name *name_format(const char *format, ...)
-{
-    struct text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&text, format, arguments);
-    va_end(arguments);
-    return name_of_text(&text);
-}
-
 struct name *name_join(uint64_t shortcut, const char *first, const char *second, const char *third)
 {
     struct name *name = map_get(&names, shortcut).pointer;
     if (name == NULL) {
-        struct text text = {0};
-        text_append(&text, first);
-        text_append(&text, second);
-        text_append(&text, third);
-        name = name_of_text(&text);
+        struct text *text = scratch_text();
+        text_append(text, first);
+        text_append(text, second);
+        text_append(text, third);
+        name = name_get(text->bytes);
         map_put(&names, shortcut, MAP_POINTER(name));
     }
     return name;
@@ -80,7 +63,7 @@ struct name *name_claim(struct name *name)
 {
     struct name *free_name = name;
     while (free_name->claims > 0) {
-        free_name = name_format("%s.%u", name->text, ++name->claims);
+        free_name = name_get(scratch_format("%s.%u", name->text, ++name->claims));
     }
     free_name->claims = 1;
     return free_name;

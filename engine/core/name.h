@@ -19,7 +19,6 @@ struct name {
 uint64_t name_key(const char *text);
 /* These make the name if it is new. It lasts for the run. */
 struct name *name_get(const char *text);
-PRINTF_LIKE(1, 2) struct name *name_format(const char *format, ...);
 /* Three texts end to end. `shortcut` is any hash that stands for just these three. */
 struct name *name_join(uint64_t shortcut, const char *first, const char *second, const char *third);
 /* "node/label", or only the label on the node "test". */

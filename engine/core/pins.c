@@ -88,18 +88,15 @@ void pins_load(void)
     map_free(&pins.chains);
     map_free(&pins.names);
     struct record record;
-    for (size_t position = 0; job_read(&position, &record);) {
-        if (record.type == RECORD_PIN) {
-            const char *value = record.text + strlen(record.text) + 1;
-            array_push(&pins.all,
-                       (struct loaded_pin){.name = record.text,
-                                           .value = value,
-                                           .key = name_key(record.text),
-                                           .occurrence = record.pin.occurrence,
-                                           .part = record.pin.part,
-                                           .pick = record.pin.pick,
-                                           .rival_occurrence = record.pin.rival_occurrence});
-        }
+    for (size_t position = 0; job_read(&position, RECORD_PIN, &record);) {
+        const char *value = record.text + strlen(record.text) + 1;
+        array_push(&pins.all, (struct loaded_pin){.name = record.text,
+                                                  .value = value,
+                                                  .key = name_key(record.text),
+                                                  .occurrence = record.pin.occurrence,
+                                                  .part = record.pin.part,
+                                                  .pick = record.pin.pick,
+                                                  .rival_occurrence = record.pin.rival_occurrence});
     }
     for (size_t left = pins.all.count; left > 0; left--) {
         struct loaded_pin *pin = &pins.all.items[left - 1];

@@ -39,8 +39,7 @@ static _Noreturn void miss(const struct property *property)
 {
     deadlock_check_cycles();
     task_array waiters = {0};
-    LIST_EACH (link, &tasks_alive) {
-        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+    TASKS_EACH (task) {
         if (task->is_waiting && task->wait.queue != &property->waiters) {
             array_push(&waiters, task);
         }
@@ -164,26 +163,19 @@ void bt_sometimes_at(bt_site site, bool condition, const char *label)
 
 void bt_outcome_at(bt_site site, const char *format, ...)
 {
-    static struct text outcome;
     RUN_ENTER(site, PHASE_PROPERTY);
     RUN_NEED(format);
-    va_list arguments;
-    va_start(arguments, format);
-    text_truncate(&outcome, 0);
-    text_format_list(&outcome, format, arguments);
-    va_end(arguments);
-    run_note(hash_bytes(outcome.bytes, outcome.size, 0));
-    tally_add(TALLY_OUTCOME, outcome.bytes);
-    EMIT_NOTE("outcome %s", outcome.bytes);
+    struct text *outcome = scratch_text();
+    WITH_ARGUMENTS(format, text_format_list(outcome, format, arguments));
+    run_note(hash_bytes(outcome->bytes, outcome->size, 0));
+    tally_add(TALLY_OUTCOME, outcome->bytes);
+    EMIT_NOTE("outcome %s", outcome->bytes);
 }
 
 void bt_log_at(bt_site site, const char *format, ...)
 {
     if (emit_is_on() && run.phase >= PHASE_PROPERTY) {
         run.site = site;
-        va_list arguments;
-        va_start(arguments, format);
-        emit_event_list(EVENT_LOG, NULL, run_tick(), format, arguments);
-        va_end(arguments);
+        WITH_ARGUMENTS(format, emit_event_list(EVENT_LOG, NULL, run_tick(), format, arguments));
     }
 }

@@ -154,12 +154,10 @@ static void review_failure(void)
         run_halt_by_rule(ending.site, rule);
     }
     if (run.was_hurried && ending.failure != FAILURE_HANG && ending.failure != FAILURE_DEADLOCK) {
-        struct text message = {0};
-        text_append(&message, ending.message.bytes);
         run_give_up(ending.site,
                     "the run was still busy past the tick limit (--limit ticks=N), so its clock "
                     "was hurried, which may be why it failed: %s",
-                    message.bytes);
+                    scratch_format("%s", ending.message.bytes));
     }
 }
 
@@ -190,12 +188,7 @@ static _Noreturn void finish_ending(void)
 }
 
 #define FORMAT_MESSAGE(format)                                                                     \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        text_format_list(&ending.message, format, arguments);                                      \
-        va_end(arguments);                                                                         \
-    } while (0)
+    WITH_ARGUMENTS(format, text_format_list(&ending.message, format, arguments))
 
 void run_pass(bt_site site)
 {
@@ -213,9 +206,7 @@ void run_halt(bt_site site, const char *reason)
 
 void run_halt_by_rule(bt_site site, const char *rule)
 {
-    struct text reason = {0};
-    text_format(&reason, "ignored %s", rule);
-    run_halt(site, reason.bytes);
+    run_halt(site, scratch_format("ignored %s", rule));
 }
 
 void run_error(const char *format, ...)

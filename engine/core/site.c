@@ -24,9 +24,7 @@ bt_site site_of_line(const char *file, unsigned line)
 
 bool site_is_in_engine(uintptr_t address)
 {
-    extern const char engine_start[] __asm__("__start_backtick_code");
-    extern const char engine_end[] __asm__("__stop_backtick_code");
-    return address >= (uintptr_t)engine_start && address < (uintptr_t)engine_end;
+    return address >= (uintptr_t)engine_code_start && address < (uintptr_t)engine_code_end;
 }
 
 bool site_is_in_program(uintptr_t address)

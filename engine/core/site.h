@@ -13,6 +13,9 @@ static inline bool site_is_address(bt_site site)
     return ((uintptr_t)site & SITE_ADDRESS_TAG) != 0;
 }
 
+extern const char engine_code_start[] __asm__("__start_backtick_code");
+extern const char engine_code_end[] __asm__("__stop_backtick_code");
+
 bool site_is_in_engine(uintptr_t address);
 /* In the test program's own file, and not in the engine. */
 bool site_is_in_program(uintptr_t address);

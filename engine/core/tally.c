@@ -29,9 +29,9 @@ static size_t place_of(enum tally_kind kind, const char *label)
     size_t place = map_get(&tallies.places, key).number;
     if (place == 0) {
         array_push(&tallies.all, (struct tally_count){.kind = kind,
-                                                  .key = key,
-                                                  .label_offset = tallies.labels.size,
-                                                  .label_size = size});
+                                                      .key = key,
+                                                      .label_offset = tallies.labels.size,
+                                                      .label_size = size});
         text_append_bytes(&tallies.labels, label, size);
         place = tallies.all.count;
         map_put(&tallies.places, key, MAP_NUMBER(place));
@@ -63,28 +63,11 @@ bool tally_add_known(enum tally_kind kind, uint64_t key)
     return place != 0;
 }
 
-void tally_add_new(enum tally_kind kind, uint64_t key, const char *format, ...)
+void tally_add_new(enum tally_kind kind, uint64_t key, const char *label)
 {
-    struct text label = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&label, format, arguments);
-    va_end(arguments);
-    const size_t place = place_of(kind, text_string(&label));
-    text_free(&label);
+    const size_t place = place_of(kind, label);
     map_put(&tallies.shortcuts, key + kind, MAP_NUMBER(place));
     count_run(place);
-}
-
-void tally_format(enum tally_kind kind, const char *format, ...)
-{
-    struct text label = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&label, format, arguments);
-    va_end(arguments);
-    tally_add(kind, text_string(&label));
-    text_free(&label);
 }
 
 void tally_mention(enum tally_kind kind, const char *label)

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "engine/base/text.h"
+#include "engine/core/scratch.h"
 #include "engine/protocol/record.h"
 
 /* Counts the current run, once however often it is called. */
 void tally_add(enum tally_kind kind, const char *label);
-PRINTF_LIKE(2, 3) void tally_format(enum tally_kind kind, const char *format, ...);
 /* Quicker, for what comes in most runs: `key` is any hash that stands for just this label, which is
  * formatted only when the key is new. */
 #define TALLY_BY_KEY(kind, key, ...)                                                               \
-    (tally_add_known(kind, key) ? (void)0 : tally_add_new(kind, key, __VA_ARGS__))
+    (tally_add_known(kind, key) ? (void)0 : tally_add_new(kind, key, scratch_format(__VA_ARGS__)))
 bool tally_add_known(enum tally_kind kind, uint64_t key);
-PRINTF_LIKE(3, 4) void tally_add_new(enum tally_kind kind, uint64_t key, const char *format, ...);
+void tally_add_new(enum tally_kind kind, uint64_t key, const char *label);
 
 /* Reports the label even if no run is ever counted for it. */
 void tally_mention(enum tally_kind kind, const char *label);

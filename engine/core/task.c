@@ -258,8 +258,7 @@ void task_step_wall_clock(bt_node *node, bt_time skew)
 {
     const bt_time before = node->skew;
     node->skew = skew;
-    LIST_EACH (link, &tasks_alive) {
-        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+    TASKS_EACH (task) {
         if (task->actor.node == node && task->is_waiting &&
             (task->wait.flags & WAIT_BY_WALL_CLOCK) != 0) {
             task->wait.deadline = clock_follow_step(task->wait.deadline, before, skew);

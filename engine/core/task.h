@@ -69,6 +69,15 @@ struct bt_task {
 /* Tasks that have not ended, oldest first, by alive_link. */
 extern struct list tasks_alive;
 
+static inline bt_task *task_alive_at(const struct list_link *link)
+{
+    return link == NULL ? NULL : CONTAINER_OF(link, bt_task, alive_link);
+}
+
+#define TASKS_EACH(task)                                                                           \
+    for (bt_task *task = task_alive_at(tasks_alive.first); task != NULL;                           \
+         task = task_alive_at(task->alive_link.next))
+
 /* The first task of a run is its body. The name must have been claimed. */
 bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), void *argument);
 /* A new task, named and made ready. */

@@ -67,10 +67,7 @@ void emit_event_list(enum event_kind kind, bt_node *peer, uint64_t cause, const 
 
 void emit_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    emit_event_list(kind, peer, cause, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, emit_event_list(kind, peer, cause, format, arguments));
 }
 
 void emit_output(enum event_kind kind, const char *bytes, size_t size)
@@ -85,11 +82,9 @@ void emit_output(enum event_kind kind, const char *bytes, size_t size)
 
 void emit_set(enum section section, uint64_t name, uint64_t number, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    write_formatted(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 1}},
-                    format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, write_formatted(&(struct record){.type = RECORD_STATE,
+                                                            .state = {name, section, number, 1}},
+                                           format, arguments));
 }
 
 void emit_unset(enum section section, uint64_t name, uint64_t number)
@@ -113,11 +108,9 @@ void emit_begin_tick(void)
 void emit_detail(bt_site site, const char *format, ...)
 {
     if (emit_is_on()) {
-        va_list arguments;
-        va_start(arguments, format);
-        write_formatted(&(struct record){.type = RECORD_NOTE, .note = {job_write_site(site), 0}},
-                        format, arguments);
-        va_end(arguments);
+        WITH_ARGUMENTS(format, write_formatted(&(struct record){.type = RECORD_NOTE,
+                                                                .note = {job_write_site(site), 0}},
+                                               format, arguments));
     }
 }
 
@@ -142,23 +135,4 @@ void emit_end(const struct run_end *ending)
         .text_size = ending->message.size,
         .end = {site, ending->verdict, ending->failure, ending->ticks_back, run.unoffered_faults}});
     text_free(&frames);
-}
-
-struct text *scratch_text(void)
-{
-    enum {
-        SCRATCH_COUNT = 6
-    };
-    static struct text scratch[SCRATCH_COUNT];
-    static unsigned turn;
-    struct text *text = &scratch[turn++ % SCRATCH_COUNT];
-    text_truncate(text, 0);
-    return text;
-}
-
-const char *scratch_time(bt_time time)
-{
-    struct text *text = scratch_text();
-    text_append_time(text, time);
-    return text->bytes;
 }

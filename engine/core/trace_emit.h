@@ -6,6 +6,7 @@
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
+#include "engine/core/scratch.h"
 
 /* Only for the end of a run, which must have no further tick. */
 extern bool emit_is_muted;
@@ -46,8 +47,3 @@ void emit_begin_tick(void);
 PRINTF_LIKE(2, 3) void emit_detail(bt_site site, const char *format, ...);
 /* Sent whether or not the run was recorded. */
 void emit_end(const struct run_end *ending);
-
-/* Space to put together a part of a message. It is used again after a few more calls. */
-struct text *scratch_text(void);
-/* "4.210 ms", in scratch space. */
-const char *scratch_time(bt_time time);

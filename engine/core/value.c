@@ -2,7 +2,8 @@
 
 #include "engine/base/invariant.h"
 #include "engine/base/memory.h"
-#include "engine/core/trace_emit.h"
+#include "engine/core/run.h"
+#include "engine/core/scratch.h"
 #include "engine/memory/heap.h"
 #include "engine/platform/arena.h"
 
@@ -219,8 +220,9 @@ static void print_field(const struct bt_field *field, const char *value, struct 
     }
 }
 
-void value_print_with(void (*print)(char *, size_t, const void *), const void *value,
-                      struct text *out)
+/* Calls one of the program's printing functions, with as much room as it turns out to need. */
+static void value_print_with(void (*print)(char *, size_t, const void *), const void *value,
+                             struct text *out)
 {
     const int error_number = errno;
     const bt_site site = run.site;

@@ -36,7 +36,3 @@ const char *value_items_text(const bt_type *type, bt_items items);
  * shows more: "[1, 2, 3, 4, 5, 6, 7, 8, ... 90 in all]". Call it with NULL for an empty list. */
 bool value_print_listed(const bt_type *type, const void *value, size_t index, size_t count,
                         struct text *out);
-
-/* Calls one of the program's printing functions, with as much room as it turns out to need. */
-void value_print_with(void (*print)(char *, size_t, const void *), const void *value,
-                      struct text *out);

@@ -115,14 +115,18 @@ static size_t size_if_self_contained(const bt_type *type)
     return type->print == NULL ? type->size : 0;
 }
 
+/* A watch is an annotation, so outside a run it does nothing. */
+#define WATCH_ENTER(needed)                                                                        \
+    if (run.phase == PHASE_OUTSIDE) {                                                              \
+        return;                                                                                    \
+    }                                                                                              \
+    RUN_ENTER(site, PHASE_PROPERTY);                                                               \
+    RUN_NEED_NAME(name);                                                                           \
+    RUN_NEED(needed)
+
 void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt_field shape)
 {
-    if (run.phase == PHASE_OUTSIDE) {
-        return;
-    }
-    RUN_ENTER(site, PHASE_PROPERTY);
-    RUN_NEED_NAME(name);
-    RUN_NEED(variable);
+    WATCH_ENTER(variable);
     const bt_type type = {name, shape.size, &shape, 1, NULL};
     value_check_type(&type);
     if (emit_is_on()) {
@@ -134,12 +138,7 @@ void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt
 
 void bt_watch_as_at(bt_site site, const char *name, const void *variable, const bt_type *type)
 {
-    if (run.phase == PHASE_OUTSIDE) {
-        return;
-    }
-    RUN_ENTER(site, PHASE_PROPERTY);
-    RUN_NEED_NAME(name);
-    RUN_NEED(variable);
+    WATCH_ENTER(variable);
     value_check_type(type);
     if (emit_is_on()) {
         add(name, (struct watch){.variable = variable,
@@ -151,12 +150,7 @@ void bt_watch_as_at(bt_site site, const char *name, const void *variable, const 
 void bt_watch_with_at(bt_site site, const char *name, void (*printer)(char *, size_t, void *),
                       void *arg)
 {
-    if (run.phase == PHASE_OUTSIDE) {
-        return;
-    }
-    RUN_ENTER(site, PHASE_PROPERTY);
-    RUN_NEED_NAME(name);
-    RUN_NEED(printer);
+    WATCH_ENTER(printer);
     if (emit_is_on()) {
         add(name, (struct watch){.variable = arg,
                                  .print = (void (*)(char *, size_t, const void *))printer});

@@ -27,10 +27,8 @@ static void load_state(void)
 {
     search.site_count = 0;
     struct record record;
-    for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_DFS_FRAME) {
-            search.site_count = record.frame.option_count;
-        }
+    for (size_t at = 0; job_read(&at, RECORD_DFS_FRAME, &record);) {
+        search.site_count = record.frame.option_count;
     }
 }
 

@@ -53,7 +53,7 @@ static PERSISTENT mode_t creation_mask;
 
 static bool is_real(int descriptor)
 {
-    return system_call(SYS_fcntl, descriptor, F_GETFD, 0, 0, 0, 0) >= 0;
+    return SYSTEM_CALL(SYS_fcntl, descriptor, F_GETFD) >= 0;
 }
 
 void descriptors_start(void)
@@ -73,8 +73,8 @@ void descriptors_start(void)
 
 void descriptors_reset_real(void)
 {
-    system_call(SYS_close_range, first_passing, UINT32_MAX, 0, 0, 0, 0);
-    system_call(SYS_chdir, (long)fixture_real_folder(), 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_close_range, first_passing, UINT32_MAX);
+    SYSTEM_CALL(SYS_chdir, (long)fixture_real_folder());
     umask(creation_mask);
 }
 

@@ -73,8 +73,8 @@ INTERPOSER int pthread_key_delete(pthread_key_t key)
     keys.is_used[key] = false;
     keys.destructors[key] = NULL;
     keys.first_values[key] = NULL;
-    LIST_EACH (link, &tasks_alive) {
-        const struct thread *thread = CONTAINER_OF(link, bt_task, alive_link)->thread;
+    TASKS_EACH (task) {
+        const struct thread *thread = task->thread;
         if (thread != NULL && thread->specifics != NULL) {
             thread->specifics[key] = NULL;
         }

@@ -13,10 +13,7 @@ static struct map locks;
 
 const char *lock_text(const struct lock *lock)
 {
-    struct text *text = scratch_text();
-    text_format(text, "the %s ", lock->kind);
-    address_describe(lock->blocked_on.variable, text);
-    return text->bytes;
+    return scratch_format("the %s %s", lock->kind, address_text(lock->blocked_on.variable));
 }
 
 static void describe(const struct blocker *blocked_on, struct text *out)
@@ -43,8 +40,7 @@ static void list_holders(const struct blocker *blocked_on, const bt_task *waiter
     }
     /* Readers hold it, so another reader waits only to let writers go first. */
     const bool is_reader = waiter->thread->wants_to_share;
-    LIST_EACH (link, &tasks_alive) {
-        bt_task *task = CONTAINER_OF(link, bt_task, alive_link);
+    TASKS_EACH (task) {
         if (task->thread != NULL &&
             (is_reader ? task->blocked_on == blocked_on && !task->thread->wants_to_share
                        : lock_is_held_by(lock, task->thread))) {

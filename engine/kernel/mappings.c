@@ -50,9 +50,9 @@ static void need_own(long start, long size)
 
 static bool reserve(long start, long size)
 {
-    return system_call(SYS_mmap, start, size, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
-                       0) != -EEXIST;
+    return SYSTEM_CALL(SYS_mmap, start, size, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
+                       -1) != -EEXIST;
 }
 
 /* 0 if there is none. At the end of the region it starts over, and from then on looks for gaps. */
@@ -148,7 +148,7 @@ long mappings_mremap(const long *arguments)
     }
     count_out(old_size);
     count_in(new_size);
-    return system_call(SYS_mremap, arguments[0], old_size, new_size, flags, target, 0);
+    return SYSTEM_CALL(SYS_mremap, arguments[0], old_size, new_size, flags, target);
 }
 
 long mappings_mprotect(const long *arguments)
@@ -194,12 +194,12 @@ void mappings_seal(void)
 void mappings_reset(void)
 {
     if (mappings.reached != mappings.first) {
-        system_call(SYS_munmap, (long)(region_start(REGION_MAPPINGS) + mappings.first),
-                    (long)(mappings.reached - mappings.first), 0, 0, 0, 0);
+        SYSTEM_CALL(SYS_munmap, (long)(region_start(REGION_MAPPINGS) + mappings.first),
+                    (long)(mappings.reached - mappings.first));
     }
     if (mappings.is_heap_protected) {
-        system_call(SYS_mprotect, (long)region_start(REGION_HEAP), (long)REGION_BYTES,
-                    PROT_READ | PROT_WRITE, 0, 0, 0);
+        SYSTEM_CALL(SYS_mprotect, (long)region_start(REGION_HEAP), (long)REGION_BYTES,
+                    PROT_READ | PROT_WRITE);
     }
     mappings.next = mappings.reached = mappings.first;
     mappings.accessible_bytes = 0;

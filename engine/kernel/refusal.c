@@ -2,6 +2,7 @@
 
 #include "engine/base/array.h"
 #include "engine/core/run.h"
+#include "engine/core/scratch.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -69,10 +70,9 @@ static _Noreturn void refuse_clone(const char *name, uint64_t flags)
 {
     const bool is_thread = (flags & CLONE_THREAD) != 0;
     const char *function = (flags & CLONE_VFORK) != 0 ? "system, popen or posix_spawn" : "fork";
-    struct text call = {0};
-    text_format(&call, "%s (system call %s)", is_thread ? "for a thread of its own" : function,
-                name);
-    refuse(call.bytes, is_thread ? for_threads : for_processes);
+    refuse(scratch_format("%s (system call %s)", is_thread ? "for a thread of its own" : function,
+                          name),
+           is_thread ? for_threads : for_processes);
 }
 
 static const char *path_of(const char *name, const long *arguments)
@@ -89,13 +89,11 @@ void refusal_end_run(const struct system_request *request, const char *advice)
 {
     const long number = request->number;
     const char *name = (size_t)number < ARRAY_LENGTH(names) ? names[number] : NULL;
-    struct text call = {0};
     if (is_in_loader(request->address)) {
         refusal_of_loading();
     }
     if (name == NULL) {
-        text_format(&call, "system call %ld", number);
-        refuse(call.bytes, advice_for(""));
+        refuse(scratch_format("system call %ld", number), advice_for(""));
     }
     if (number == SYS_clone) {
         refuse_clone(name, (uint64_t)request->arguments[0]);
@@ -104,9 +102,6 @@ void refusal_end_run(const struct system_request *request, const char *advice)
         refuse_clone(name, *(const uint64_t *)request->arguments[0]);
     }
     const char *path = path_of(name, request->arguments);
-    text_append(&call, name);
-    if (path != NULL && *path != '\0') {
-        text_format(&call, " on \"%s\"", path);
-    }
-    refuse(call.bytes, advice != NULL ? advice : advice_for(name));
+    refuse(path == NULL || *path == '\0' ? name : scratch_format("%s on \"%s\"", name, path),
+           advice != NULL ? advice : advice_for(name));
 }

@@ -22,8 +22,8 @@ static PERSISTENT struct {
 void sanitizer_syscalls_reset(void)
 {
     ARRAY_EACH (range, &grown.ranges) {
-        system_call(SYS_mmap, (long)range->start, range->end - range->start, PROT_NONE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+        SYSTEM_CALL(SYS_mmap, (long)range->start, range->end - range->start, PROT_NONE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
     }
     grown.ranges.count = grown.bytes = 0;
 }
@@ -95,7 +95,7 @@ long sanitizer_syscalls_handle(long number, const long *arguments)
 INTERPOSER int pipe(int descriptors[2])
 {
     if (sanitizer_owns(__builtin_return_address(0))) {
-        return (int)syscall_result(system_call(SYS_pipe2, (long)descriptors, 0, 0, 0, 0, 0));
+        return (int)syscall_result(SYSTEM_CALL(SYS_pipe2, (long)descriptors));
     }
     return (int)CALL(SYS_pipe2, (long)descriptors);
 }

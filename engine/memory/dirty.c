@@ -2,12 +2,10 @@
 
 #include "engine/base/array.h"
 #include "engine/memory/snapshot.h"
-#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 struct dirty_pages {
     struct dirty_pages *older;
@@ -20,12 +18,6 @@ struct dirty_pages {
 };
 
 static struct dirty_pages *newest;
-
-static bool protect(const char *start, size_t page_count, int protection)
-{
-    return system_call(SYS_mprotect, (long)start, (long)(page_count * PAGE_BYTES), protection, 0, 0,
-                       0) == 0;
-}
 
 static void note_write(struct dirty_pages *pages, size_t number)
 {
@@ -41,7 +33,7 @@ static void admit_range(struct dirty_pages *pages)
         snapshot_admit(pages->first_page + number * PAGE_BYTES);
         note_write(pages, number);
     }
-    protect(pages->first_page, pages->page_count, PROT_READ | PROT_WRITE);
+    region_protect(pages->first_page, pages->page_count * PAGE_BYTES, PROT_READ | PROT_WRITE);
 }
 
 struct dirty_pages *dirty_follow(const void *start, size_t size)
@@ -74,7 +66,7 @@ void dirty_collect(struct dirty_pages *pages,
     size_t unprotected = 0;
     ARRAY_EACH (number, &pages->written) {
         visit(context, head + *number * PAGE_BYTES, PAGE_BYTES);
-        if (protect(pages->first_page + *number * PAGE_BYTES, 1, PROT_READ)) {
+        if (region_protect(pages->first_page + *number * PAGE_BYTES, PAGE_BYTES, PROT_READ)) {
             pages->is_written[*number] = false;
         } else {
             pages->written.items[unprotected++] = *number;
@@ -92,7 +84,8 @@ bool dirty_admit(const void *address)
         if (number < pages->page_count) {
             is_followed = true;
             note_write(pages, number);
-            if (!protect(pages->first_page + number * PAGE_BYTES, 1, PROT_READ | PROT_WRITE)) {
+            if (!region_protect(pages->first_page + number * PAGE_BYTES, PAGE_BYTES,
+                                PROT_READ | PROT_WRITE)) {
                 /* Scattered pages have used up the mappings that the kernel allows. */
                 dirty_admit_all();
             }

@@ -15,8 +15,6 @@
 #include <dlfcn.h>
 #include <fnmatch.h>
 #include <link.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -46,11 +44,6 @@ static PERSISTENT struct {
     writable; /* has room for every page, since the fault handler adds to it */
     unsigned runs;
 } memory;
-
-static bool protect(void *start, size_t size, int protection)
-{
-    return system_call(SYS_mprotect, (long)start, (long)size, protection, 0, 0, 0) == 0;
-}
 
 void snapshot_include(char *start, const char *end)
 {
@@ -125,8 +118,8 @@ void snapshot_find_objects(void)
     add_copied(__builtin_thread_pointer(), snapshot_control_block_size());
     dl_iterate_phdr(add_object, NULL);
     /* The guard pages of the persistent variables: see library.ld. */
-    protect(persistent_start, PAGE_BYTES, PROT_READ);
-    protect(page_of((uintptr_t)persistent_end - 1), PAGE_BYTES, PROT_READ);
+    region_protect(persistent_start, PAGE_BYTES, PROT_READ);
+    region_protect(page_of((uintptr_t)persistent_end - 1), PAGE_BYTES, PROT_READ);
 }
 
 static const struct span *span_holding(const char *address)
@@ -197,7 +190,7 @@ void snapshot_take(size_t early_heap_bytes)
         snapshot_copy(span->saved, span->start, span->size);
     }
     ARRAY_EACH (span, &memory.guarded) {
-        if (!protect(span->start, span->size, PROT_READ)) {
+        if (!region_protect(span->start, span->size, PROT_READ)) {
             system_die("cannot write-protect the program's data");
         }
     }
@@ -226,7 +219,7 @@ static void admit_span(const struct span *span)
         save_page(span, number);
     }
     if (memory.writable.count != count_before) {
-        protect(span->start, span->size, PROT_READ | PROT_WRITE);
+        region_protect(span->start, span->size, PROT_READ | PROT_WRITE);
     }
 }
 
@@ -235,7 +228,7 @@ bool snapshot_admit(const void *address)
     ARRAY_EACH (span, &memory.guarded) {
         const size_t offset = (uintptr_t)address - (uintptr_t)span->start;
         if (offset < span->size && !span->is_writable[offset / PAGE_BYTES]) {
-            if (protect(page_of((uintptr_t)address), PAGE_BYTES, PROT_READ | PROT_WRITE)) {
+            if (region_protect(page_of((uintptr_t)address), PAGE_BYTES, PROT_READ | PROT_WRITE)) {
                 save_page(span, offset / PAGE_BYTES);
             } else {
                 /* Scattered pages have used up the mappings that the kernel allows. */
@@ -320,7 +313,7 @@ static void protect_unchanged_pages(void)
 {
     size_t kept = 0;
     ARRAY_EACH (page, &memory.writable) {
-        if (is_unchanged(page) && protect(page->start, PAGE_BYTES, PROT_READ)) {
+        if (is_unchanged(page) && region_protect(page->start, PAGE_BYTES, PROT_READ)) {
             *page->is_writable = false;
         } else {
             memory.writable.items[kept++] = *page;

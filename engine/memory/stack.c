@@ -4,7 +4,6 @@
 
 #include "engine/base/invariant.h"
 #include "engine/memory/sanitizer.h"
-#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
 
@@ -44,8 +43,7 @@ void stack_start(size_t stack_bytes, size_t count_max)
 
 static void reach(struct stack *stack, char *lowest)
 {
-    if (system_call(SYS_mprotect, (long)lowest, stack->reached - lowest, PROT_READ | PROT_WRITE, 0,
-                    0, 0) != 0) {
+    if (!region_protect(lowest, (size_t)(stack->reached - lowest), PROT_READ | PROT_WRITE)) {
         run_error("the kernel allows no more stacks; raise vm.max_map_count to twice the tasks");
     }
     stack->reached = lowest;
@@ -58,8 +56,7 @@ void stack_reset(void)
         memset(stack->reached, 0, (size_t)(stack->top - stack->reached));
         char *last_page = end_of(stack) - PAGE_BYTES;
         if (shrinks && stack->reached < last_page) {
-            system_call(SYS_mprotect, (long)stack->reached, last_page - stack->reached, PROT_NONE,
-                        0, 0, 0);
+            region_protect(stack->reached, (size_t)(last_page - stack->reached), PROT_NONE);
             stack->reached = last_page;
         }
     }

@@ -12,9 +12,9 @@ static PERSISTENT bool is_available, traps_cycle_counter;
 
 void gate_start(void)
 {
-    is_available = system_call(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
+    is_available = SYSTEM_CALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
                                (long)system_exempt_start, system_exempt_end - system_exempt_start,
-                               (long)&selector, 0) == 0;
+                               (long)&selector) == 0;
 }
 
 bool gate_is_available(void)

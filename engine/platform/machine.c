@@ -48,14 +48,11 @@ void return_from_signal(void) __asm__("__restore_rt");
 void system_die(const char *format, ...)
 {
     char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message - 1, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(message, sizeof message - 1, format, arguments));
     const size_t size = strlen(message);
     message[size] = '\n';
-    system_call(SYS_write, STDERR_FILENO, (long)message, (long)size + 1, 0, 0, 0);
-    system_call(SYS_exit_group, 2, 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_write, STDERR_FILENO, (long)message, (long)size + 1);
+    SYSTEM_CALL(SYS_exit_group, 2);
     __builtin_unreachable();
 }
 
@@ -71,7 +68,13 @@ void machine_handle_signal(int number, void (*handler)(int, siginfo_t *, void *)
         uint64_t mask;
     } action = {handler, SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | HAS_RESTORER,
                 return_from_signal, 0};
-    system_call(SYS_rt_sigaction, number, (long)&action, 0, sizeof action.mask, 0, 0);
+    SYSTEM_CALL(SYS_rt_sigaction, number, (long)&action, 0, sizeof action.mask);
+}
+
+void machine_block_signal(int number, bool blocks)
+{
+    const uint64_t set = UINT64_C(1) << (number - 1);
+    SYSTEM_CALL(SYS_rt_sigprocmask, blocks ? SIG_BLOCK : SIG_UNBLOCK, (long)&set, 0, sizeof set);
 }
 
 void machine_call_arguments(const ucontext_t *context, long arguments[SYSTEM_ARGUMENT_COUNT])
@@ -125,7 +128,7 @@ void machine_clear_float_flags(void)
 
 void machine_trap_cycle_counter(bool traps)
 {
-    system_call(SYS_prctl, PR_SET_TSC, traps ? PR_TSC_SIGSEGV : PR_TSC_ENABLE, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_prctl, PR_SET_TSC, traps ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
 bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context)

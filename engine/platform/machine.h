@@ -23,6 +23,10 @@ static inline long system_call_with(long number, const long *arguments)
     return system_call(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                        arguments[5]);
 }
+/* The same, with the arguments that are left out as zeroes. */
+#define SYSTEM_CALL(number, ...)                                                                   \
+    system_call_with(number, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
+
 /* The code from which system calls are not trapped. */
 extern const char system_exempt_start[], system_exempt_end[];
 
@@ -31,6 +35,8 @@ PRINTF_LIKE(1, 2) _Noreturn void system_die(const char *format, ...);
 
 /* The handler runs on the alternate stack with no signal blocked, so it may leave by a jump. */
 void machine_handle_signal(int number, void (*handler)(int, siginfo_t *, void *));
+
+void machine_block_signal(int number, bool blocks);
 
 void machine_call_arguments(const ucontext_t *context, long arguments[SYSTEM_ARGUMENT_COUNT]);
 void machine_set_call_result(ucontext_t *context, long result);

@@ -10,8 +10,8 @@
 
 static void *map(void *start, size_t size, int protection, int flags)
 {
-    const long result = system_call(SYS_mmap, (long)start, (long)size, protection,
-                                    flags | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const long result = SYSTEM_CALL(SYS_mmap, (long)start, (long)size, protection,
+                                    flags | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (result < 0) {
         system_die("cannot reserve %zu MiB of address space (%s); is `ulimit -v` set?", size >> 20,
                    strerrordesc_np((int)-result));
@@ -52,14 +52,14 @@ struct mapping region_clip(enum region region, struct mapping mapping)
 void region_visit_writable(void (*visit)(void *context, struct mapping mapping), void *context)
 {
     const long list =
-        system_call(SYS_openat, AT_FDCWD, (long)"/proc/self/maps", O_RDONLY | O_CLOEXEC, 0, 0, 0);
+        SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)"/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (list < 0) {
         system_die("cannot read /proc/self/maps: %s", strerrordesc_np((int)-list));
     }
     char block[1024];
     char line[128]; /* its start, which has all but the end of a long path */
     size_t length = 0;
-    for (long size; (size = system_call(SYS_read, list, (long)block, sizeof block, 0, 0, 0)) > 0;) {
+    for (long size; (size = SYSTEM_CALL(SYS_read, list, (long)block, sizeof block)) > 0;) {
         for (const char *byte = block; byte < block + size; byte++) {
             line[length] = *byte;
             length += length < sizeof line - 1;
@@ -76,10 +76,15 @@ void region_visit_writable(void (*visit)(void *context, struct mapping mapping),
             }
         }
     }
-    system_call(SYS_close, list, 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_close, list);
 }
 
 void region_discard(void *start, size_t size)
 {
-    system_call(SYS_madvise, (long)start, (long)size, MADV_DONTNEED, 0, 0, 0);
+    SYSTEM_CALL(SYS_madvise, (long)start, (long)size, MADV_DONTNEED);
+}
+
+bool region_protect(const void *start, size_t size, int protection)
+{
+    return SYSTEM_CALL(SYS_mprotect, (long)start, (long)size, protection) == 0;
 }

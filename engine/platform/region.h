@@ -71,5 +71,7 @@ void region_visit_writable(void (*visit)(void *context, struct mapping mapping),
  * one. */
 struct mapping region_clip(enum region region, struct mapping mapping);
 
+/* False if the kernel allows the process no more mappings. */
+bool region_protect(const void *start, size_t size, int protection);
 /* Makes whole pages read as zero, and gives their memory back. */
 void region_discard(void *start, size_t size);

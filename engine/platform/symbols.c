@@ -25,10 +25,10 @@ static PERSISTENT struct {
 /* The file stays mapped. Without it, or stripped, the program has no names. */
 static void load(void)
 {
-    const long file = system_call(SYS_openat, AT_FDCWD, (long)"/proc/self/exe", O_RDONLY, 0, 0, 0);
-    const long size = system_call(SYS_lseek, file, 0, SEEK_END, 0, 0, 0);
-    const long mapped = system_call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
-    system_call(SYS_close, file, 0, 0, 0, 0, 0);
+    const long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)"/proc/self/exe", O_RDONLY);
+    const long size = SYSTEM_CALL(SYS_lseek, file, 0, SEEK_END);
+    const long mapped = SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file);
+    SYSTEM_CALL(SYS_close, file);
     table.is_loaded = true;
     for (size_t at = 0; mapped > 0 && at < program_header.e_shnum; at++) {
         const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(mapped + (long)program_header.e_shoff);

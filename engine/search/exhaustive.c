@@ -28,10 +28,8 @@ static void load_state(void)
     array_reserve(&search.frames, 1);
     search.frames.count = 0;
     struct record record;
-    for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_DFS_FRAME) {
-            array_push(&search.frames, record.frame);
-        }
+    for (size_t at = 0; job_read(&at, RECORD_DFS_FRAME, &record);) {
+        array_push(&search.frames, record.frame);
     }
 }
 

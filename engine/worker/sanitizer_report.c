@@ -19,7 +19,7 @@ enum {
 static void end_printer(const char *text)
 {
     (void)text;
-    system_call(SYS_exit_group, 0, 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_exit_group, 0);
 }
 
 static void become_printer(long file)
@@ -28,7 +28,7 @@ static void become_printer(long file)
     gate_open();
     snapshot_admit_all();
     stack_admit((char *)__builtin_frame_address(0) - PRINTING_STACK_BYTES);
-    system_call(SYS_dup3, file, STDERR_FILENO, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_dup3, file, STDERR_FILENO);
     asan_after_report(end_printer);
 }
 
@@ -53,27 +53,26 @@ static void emit_lines(const char *text, const char *end)
 static bool fork_printer(void)
 {
     const uint64_t hang = UINT64_C(1) << (CHANNEL_HANG_SIGNAL - 1);
-    system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&hang, 0, sizeof hang, 0, 0);
-    const long file = system_call(SYS_memfd_create, (long)"report", 0, 0, 0, 0, 0);
-    const long printer = file < 0 ? file : system_call(SYS_clone, SIGCHLD, 0, 0, 0, 0, 0);
+    machine_block_signal(CHANNEL_HANG_SIGNAL, true);
+    const long file = SYSTEM_CALL(SYS_memfd_create, (long)"report");
+    const long printer = file < 0 ? file : SYSTEM_CALL(SYS_clone, SIGCHLD);
     if (printer == 0) {
         become_printer(file);
         return true;
     }
     if (printer > 0) {
-        system_call(SYS_wait4, printer, 0, 0, 0, 0, 0);
+        SYSTEM_CALL(SYS_wait4, printer);
     }
-    const long size = system_call(SYS_lseek, file, 0, SEEK_END, 0, 0, 0);
-    const long text = system_call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
+    const long size = SYSTEM_CALL(SYS_lseek, file, 0, SEEK_END);
+    const long text = SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file);
     if (text > 0) {
         emit_lines((const char *)text, (const char *)text + size);
-        system_call(SYS_munmap, text, size, 0, 0, 0, 0);
+        SYSTEM_CALL(SYS_munmap, text, size);
     }
-    system_call(SYS_close, file, 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_close, file);
     /* A slow printer is no hang, so a signal that came meanwhile is dropped. */
-    system_call(SYS_rt_sigtimedwait, (long)&hang, 0, (long)&(struct timespec){0}, sizeof hang, 0,
-                0);
-    system_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&hang, 0, sizeof hang, 0, 0);
+    SYSTEM_CALL(SYS_rt_sigtimedwait, (long)&hang, 0, (long)&(struct timespec){0}, sizeof hang);
+    machine_block_signal(CHANNEL_HANG_SIGNAL, false);
     return false;
 }
 

@@ -46,10 +46,8 @@ static void begin_leaf(uint64_t leaf)
     channel->progress = search.totals = (struct progress){.leaf = leaf, .run_seed = job.seed};
     map_free(&search.causes);
     struct record record;
-    for (size_t at = 0; job_read(&at, &record);) {
-        if (record.type == RECORD_CAUSE) {
-            map_put(&search.causes, record.cause, MAP_NUMBER(1));
-        }
+    for (size_t at = 0; job_read(&at, RECORD_CAUSE, &record);) {
+        map_put(&search.causes, record.cause, MAP_NUMBER(1));
     }
     if (search.strategy->load_state != NULL) {
         search.strategy->load_state();

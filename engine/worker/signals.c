@@ -71,8 +71,8 @@ void signals_start(void)
                           .ss_size = HANDLER_STACK_BYTES};
     }
     const uint64_t none = 0;
-    system_call(SYS_sigaltstack, (long)&stack, 0, 0, 0, 0, 0);
-    system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none, 0, 0);
+    SYSTEM_CALL(SYS_sigaltstack, (long)&stack);
+    SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none);
     machine_handle_signal(SIGSEGV, on_memory_fault);
     machine_handle_signal(CHANNEL_HANG_SIGNAL, overdue_on_signal);
     static const int crashes[] = {SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT};

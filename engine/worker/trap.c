@@ -87,7 +87,7 @@ int bt_allow_begin_at(bt_site site, const char *reason)
     }
     RUN_ENTER(site, PHASE_PROPERTY);
     RUN_NEED_NAME(reason);
-    tally_format(TALLY_ALLOW, "%s: %s", site_text(site), reason);
+    tally_add(TALLY_ALLOW, scratch_format("%s: %s", site_text(site), reason));
     tally_add(TALLY_CAVEAT, "bt_allow unobserved");
     EMIT_NOTE("reach the real system: %s", reason);
     snapshot_admit_all();

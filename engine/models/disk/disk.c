@@ -90,10 +90,7 @@ long disk_finish(long result, const char *format, ...)
     run.inputs += result > 0;
     if (emit_is_on()) {
         struct text *call = scratch_text();
-        va_list arguments;
-        va_start(arguments, format);
-        text_format_list(call, format, arguments);
-        va_end(arguments);
+        WITH_ARGUMENTS(format, text_format_list(call, format, arguments));
         const bt_site site = run.site;
         run.site = disk_site();
         EMIT_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",

@@ -1,6 +1,7 @@
 #include "engine/models/disk/disk_fault.h"
 
 #include "engine/core/job.h"
+#include "engine/core/scratch.h"
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
@@ -13,12 +14,11 @@ static enum disk_fault pending_death;
 
 static struct name *name_of(const bt_node *node, const char *verb, const char *label)
 {
-    static struct text text;
-    text_truncate(&text, 0);
-    text_append(&text, verb);
-    text_append(&text, " ");
-    text_append(&text, label);
-    return name_on(node, text.bytes);
+    struct text *text = scratch_text();
+    text_append(text, verb);
+    text_append(text, " ");
+    text_append(text, label);
+    return name_on(node, text->bytes);
 }
 
 static enum disk_fault disk_fault_at(const struct point *point, uint64_t option)

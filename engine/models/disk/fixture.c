@@ -7,7 +7,6 @@
 #include "engine/platform/region.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -39,7 +38,7 @@ static PERSISTENT char real_folder[PATH_MAX];
 
 void fixture_start(void)
 {
-    system_call(SYS_getcwd, (long)real_folder, sizeof real_folder, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_getcwd, (long)real_folder, sizeof real_folder);
 }
 
 const char *fixture_real_folder(void)
@@ -66,8 +65,7 @@ static struct fixture *add_child(struct fixture *directory, const char *name)
 
 static long open_real(const struct fixture *fixture)
 {
-    return system_call(SYS_openat, AT_FDCWD, (long)fixture->path.bytes, O_RDONLY | O_NONBLOCK, 0, 0,
-                       0);
+    return SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)fixture->path.bytes, O_RDONLY | O_NONBLOCK);
 }
 
 /* backtick's own output grows between a search and its replay. */
@@ -87,8 +85,8 @@ void fixture_list(struct fixture *directory)
         return;
     }
     long size = 0;
-    while ((size = system_call(SYS_getdents64, descriptor, (long)reply.entries,
-                               sizeof reply.entries, 0, 0, 0)) > 0) {
+    while ((size = SYSTEM_CALL(SYS_getdents64, descriptor, (long)reply.entries,
+                               sizeof reply.entries)) > 0) {
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(reply.entries + at);
             at += entry->d_reclen;
@@ -98,15 +96,15 @@ void fixture_list(struct fixture *directory)
         }
     }
     directory->is_list_whole = size == 0;
-    system_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+    SYSTEM_CALL(SYS_close, descriptor);
 }
 
 static void examine(struct fixture *fixture)
 {
     const struct stat *status = &reply.status;
     fixture->is_examined = true;
-    if (system_call(SYS_newfstatat, AT_FDCWD, (long)fixture->path.bytes, (long)status,
-                    AT_SYMLINK_NOFOLLOW, 0, 0) == 0) {
+    if (SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, (long)fixture->path.bytes, (long)status,
+                    AT_SYMLINK_NOFOLLOW) == 0) {
         fixture->mode = (status->st_mode & S_IFMT) |
                         ((status->st_mode & S_IXUSR) != 0 ? EXECUTABLE_MODE : PLAIN_MODE);
         fixture->size = S_ISDIR(status->st_mode) ? 0 : (uint64_t)status->st_size;
@@ -133,8 +131,8 @@ struct fixture *fixture_child(struct fixture *directory, const char *name)
 
 static long load_link(struct fixture *link)
 {
-    const long size = system_call(SYS_readlinkat, AT_FDCWD, (long)link->path.bytes,
-                                  (long)reply.entries, PATH_MAX, 0, 0);
+    const long size = SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, (long)link->path.bytes,
+                                  (long)reply.entries, PATH_MAX);
     if (size < 0) {
         return size;
     }
@@ -156,8 +154,8 @@ long fixture_load(struct fixture *fixture)
         return descriptor;
     }
     const long start =
-        system_call(SYS_mmap, 0, (long)fixture->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    system_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+        SYSTEM_CALL(SYS_mmap, 0, (long)fixture->size, PROT_READ, MAP_PRIVATE, descriptor);
+    SYSTEM_CALL(SYS_close, descriptor);
     if (start < 0) {
         return start;
     }

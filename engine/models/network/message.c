@@ -1,6 +1,6 @@
 #include "engine/models/network/message.h"
 
-#include "engine/core/trace_emit.h"
+#include "engine/core/scratch.h"
 #include "engine/core/value.h"
 #include "engine/platform/arena.h"
 

@@ -1,7 +1,9 @@
 #include "engine/models/streams/lanes.h"
 
-#include "engine/core/trace_emit.h"
+#include "engine/core/job.h"
+#include "engine/core/scratch.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
 
 void lanes_start(struct lanes *lanes, const bt_type *type, enum lane_rule rule)
 {

@@ -1,6 +1,6 @@
 #include "engine/models/streams/operand.h"
 
-#include "engine/core/trace_emit.h"
+#include "engine/core/scratch.h"
 #include "engine/platform/arena.h"
 
 #include <errno.h>

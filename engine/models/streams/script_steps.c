@@ -34,20 +34,18 @@ void script_steps_load(void)
     struct map places = {0};
     struct record record;
     script_steps.count = 0;
-    for (size_t position = 0; job_read(&position, &record);) {
-        if (record.type == RECORD_SCRIPT_STEP) {
-            const char *site = record.text + strlen(record.text) + 1;
-            const uint64_t key = name_key(record.text);
-            if (map_get(&places, key).number == 0) {
-                const uint64_t number = places.count + 1;
-                map_put(&places, key, MAP_NUMBER(number));
-            }
-            array_push(&script_steps,
-                       (struct loaded_step){record.text, site + strlen(site) + 1, site,
-                                            (enum bt_verb)record.script_step.verb,
-                                            record.script_step.count, record.script_step.joins != 0,
-                                            map_get(&places, key).number - 1});
+    for (size_t position = 0; job_read(&position, RECORD_SCRIPT_STEP, &record);) {
+        const char *site = record.text + strlen(record.text) + 1;
+        const uint64_t key = name_key(record.text);
+        if (map_get(&places, key).number == 0) {
+            const uint64_t number = places.count + 1;
+            map_put(&places, key, MAP_NUMBER(number));
         }
+        array_push(&script_steps,
+                   (struct loaded_step){record.text, site + strlen(site) + 1, site,
+                                        (enum bt_verb)record.script_step.verb,
+                                        record.script_step.count, record.script_step.joins != 0,
+                                        map_get(&places, key).number - 1});
     }
     point_count = places.count;
     map_free(&places);

@@ -1,4 +1,4 @@
-#include "engine/core/trace_emit.h"
+#include "engine/core/scratch.h"
 #include "engine/models/streams/hook.h"
 
 #define ON(kind) (1U << INPUT_##kind)
@@ -67,9 +67,8 @@ const char *step_text(const struct hook *hook)
 
 const char *step_wait_text(enum bt_verb verb, size_t count)
 {
-    struct text *text = scratch_text();
-    text_format(text, "%zu %s", count, verb == BT_VERB_PAUSE_UNTIL_COUNT ? "items" : "versions");
-    return text->bytes;
+    return scratch_format("%zu %s", count,
+                          verb == BT_VERB_PAUSE_UNTIL_COUNT ? "items" : "versions");
 }
 
 static enum outlook fresh_if(bool is_fresh)

@@ -1,0 +1,27 @@
+#include "engine/core/scratch.h"
+
+struct text *scratch_text(void)
+{
+    enum {
+        BUFFER_COUNT = 8
+    };
+    static struct text buffers[BUFFER_COUNT];
+    static unsigned uses;
+    struct text *text = &buffers[uses++ % BUFFER_COUNT];
+    text_truncate(text, 0);
+    return text;
+}
+
+const char *scratch_format(const char *format, ...)
+{
+    struct text *text = scratch_text();
+    WITH_ARGUMENTS(format, text_format_list(text, format, arguments));
+    return text->bytes;
+}
+
+const char *scratch_time(int64_t time_ns)
+{
+    struct text *text = scratch_text();
+    text_append_time(text, time_ns);
+    return text->bytes;
+}
