@@ -2,9 +2,9 @@
 #pragma once
 
 #include "formats/trace/layout.h"
+#include "formats/trace/parts.h"
 #include "formats/trace/ready_set.h"
 #include "formats/trace/state.h"
-#include "formats/trace/trace.h"
 
 struct known_string {
     const char *text;

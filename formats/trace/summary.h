@@ -2,8 +2,9 @@
  * strings point into the input. */
 #pragma once
 
+#include "formats/support/error.h"
 #include "formats/trace/layout.h"
-#include "formats/trace/trace.h"
+#include "formats/trace/parts.h"
 
 void summary_put_header(byte_array *out, const struct trace_header *header);
 /* Call summary_free_header whatever the result. */

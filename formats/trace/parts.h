@@ -1,0 +1,99 @@
+/* What a trace holds, as its readers see it. */
+#pragma once
+
+#include "engine/protocol/record.h"
+#include "formats/settings/scenario.h"
+
+/* What shrinking learned of a failure. */
+struct trace_marks {
+    bool exist;
+    ARRAY(uint64_t) needed; /* the plain decisions that it depends on */
+};
+
+struct trace_header {
+    const char *program;  /* an absolute path */
+    const char *build_id; /* in hex; empty if the program has none */
+    struct scenario scenario;
+    struct trace_marks marks;
+};
+
+/* A source line. `path` is NULL when there is none, and `line` is 0 when only the file is known. */
+struct site {
+    const char *path;
+    uint32_t line;
+};
+
+struct trace_note {
+    struct site site;
+    bool is_frame;
+    const char *text;
+};
+
+struct trace_summary {
+    /* False if the file was cut short. It then holds the ticks up to its last whole frame, and its
+     * verdict is `inconclusive`. */
+    bool complete;
+    uint64_t tick_count, decision_count, departure_count;
+    enum verdict verdict;
+    enum failure_kind failure;
+    uint64_t verdict_tick;     /* the last, unless a deadlock stood from an earlier one */
+    uint64_t unoffered_faults; /* as in RECORD_END */
+    const char *message;
+    const char *output; /* the end of what the program printed */
+    struct site site;
+    ARRAY(struct trace_note) notes;
+};
+
+/* One step of a task, timer, message, slice or order point: first#2. */
+struct trace_actor {
+    const char *name, *node;
+    uint64_t occurrence;
+};
+
+struct trace_decision {
+    uint64_t index, tick;
+    enum decision_kind kind;
+    unsigned flags; /* enum decision_flag */
+    /* For `schedule`, the actor that ran. */
+    const char *point;
+    uint64_t occurrence, part;
+    struct site site;
+    uint64_t pick, option_count;
+    /* "reveal 1". NULL for `schedule`, to keep scans quick; trace_option gives "run first#2". */
+    const char *value;
+    bool is_departure;
+    /* For `schedule`: the oldest of the others that were ready. */
+    struct trace_actor rival;
+    /* The listed options, each ended by a NUL. Read them through trace_option. */
+    const char *options;
+    size_t options_size;
+};
+
+struct trace_event {
+    enum event_kind kind;
+    struct site site;
+    const char *peer; /* a node, or NULL */
+    uint64_t cause;   /* a tick; this one if there is none */
+    const char *text; /* output may hold NULs */
+    size_t text_size;
+};
+
+struct trace_entry {
+    enum section section;
+    const char *name;
+    uint64_t number;
+    const char *value; /* in a change, NULL if the entry went away */
+    const char *was;   /* in a change, NULL if the entry is new */
+};
+typedef ARRAY(struct trace_entry) trace_entry_array;
+
+struct trace_tick {
+    uint64_t number;
+    int64_t time_ns;
+    struct trace_actor actor;
+    uint64_t cause;   /* the tick that made the actor ready; this one for tick 0 */
+    struct site site; /* where the actor stopped; in the last tick, where the run ended */
+    ARRAY(struct trace_decision) decisions;
+    ARRAY(struct trace_event) events;
+    trace_entry_array changes;
+};
