@@ -1,5 +1,5 @@
 #include "tui/command.h"
-#include "tui/debugger/debugger.h"
+#include "tui/debugger/loop/loop.h"
 #include "tui/debugger/settings.h"
 
 static enum exit_code run(const struct arguments *arguments, struct error *error)
@@ -14,8 +14,7 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
         trace_close(trace);
         return EXIT_ERROR;
     }
-    return debugger_run(trace, other, flag_text(arguments, "program"), error) ? EXIT_FINE
-                                                                              : EXIT_ERROR;
+    return loop_run(trace, other, flag_text(arguments, "program"), error) ? EXIT_FINE : EXIT_ERROR;
 }
 
 static const struct flag flags[] = {

@@ -1,8 +1,9 @@
-/* The debugger's state, and what its views and actions share.
+/* The debugger's state, which every view and action shares.
  *
- * A key becomes an action (action.h). The view that has the keys sees it first; what it leaves goes
- * to the handlers in moving.c, finding.c, editing.c and probing.c, and then to debugger.c. The
- * whole screen is drawn afresh after each, from the few ticks that are in sight. */
+ * Each of these uses only those before it: this file, screen, prompt, moving, finding, editing,
+ * probing, the views in views/, and the dispatcher and main loop in loop/. The lower ones reach the
+ * views only through `struct view`. The whole screen is drawn afresh after each action, from the
+ * few ticks that are in sight. */
 #pragma once
 
 #include "recorder/analysis/scan/scan.h"
@@ -51,11 +52,8 @@ struct view {
     const struct hint *hints; /* by importance, ended by one without a label */
 };
 
-extern const struct view ticks_view, decisions_view, state_view, details_view, source_view,
-    lanes_view, editor_view, branches_view, explanation_view, diff_view, help_view;
-extern const struct view *const views[VIEW_COUNT];
-
 struct debugger {
+    const struct view *const *views; /* by view_id */
     struct branches branches;
     struct branch *branch;
     const char *program; /* for the traces that were opened; NULL for the one that each names */
@@ -91,16 +89,14 @@ struct debugger {
     bool is_done;
 };
 
-/* Runs until the user quits, and takes over the traces. With `other`, it opens on their diff. */
-bool debugger_run(struct trace *trace, struct trace *other, const char *program,
-                  struct error *error);
+/* The program that edits of the current branch run. */
+const char *debugger_program(const struct debugger *debugger);
+void debugger_drop_filter(struct debugger *debugger);
 
 /* The view that has the keys, not counting the help. */
 enum view_id debugger_focus(const struct debugger *debugger);
 void debugger_open(struct debugger *debugger, enum view_id overlay);
 void debugger_close(struct debugger *debugger);
-/* `argument` is "" if none was typed; an action that needs one then asks for it. */
-void debugger_act(struct debugger *debugger, enum action action, const char *argument);
 /* Does background work until there is input, or KEY_NOTHING because the screen is out of date. */
 struct input debugger_wait(struct debugger *debugger);
 PRINTF_LIKE(3, 4)

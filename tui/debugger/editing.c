@@ -19,32 +19,16 @@ enum {
     WAIT_MS = 100
 };
 
-const char *editing_program(const struct debugger *debugger)
-{
-    const struct branch *branch = debugger->branch;
-    return debugger->program != NULL && branch->parent == NULL
-               ? debugger->program
-               : trace_header(branch->trace)->program;
-}
-
-static bool can_run(const char *program, struct error *error)
-{
-    return access(program, X_OK) == 0 ||
-           error_set(error,
-                     "Cannot re-run without the program (%s: %s). Name it with ':rerun "
-                     "PROGRAM' or --program.",
-                     program, strerror(errno));
-}
-
-bool editing_has_program(const struct debugger *debugger, struct error *error)
-{
-    return can_run(editing_program(debugger), error);
-}
-
 bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
                           struct program *program, struct error *error)
 {
-    if (!can_run(path, error) || !program_open(program, path, error)) {
+    if (access(path, X_OK) != 0) {
+        return error_set(error,
+                         "Cannot re-run without the program (%s: %s). Name it with ':rerun "
+                         "PROGRAM' or --program.",
+                         path, strerror(errno));
+    }
+    if (!program_open(program, path, error)) {
         return false;
     }
     const bool was_chosen =
@@ -110,7 +94,7 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     struct error error;
     struct branch *branch = NULL;
     struct program program;
-    edit.program = edit.program == NULL ? editing_program(debugger) : edit.program;
+    edit.program = edit.program == NULL ? debugger_program(debugger) : edit.program;
     if (editing_open_program(debugger, edit.program, false, &program, &error) &&
         branches_name_file(&debugger->branches, &path, &error) &&
         run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
@@ -203,7 +187,7 @@ static void open_editor(struct debugger *debugger, const char *value)
         alternatives->decision = index;
         editing_take_value(debugger, value);
         debugger_close(debugger);
-    } else if (!editing_open_program(debugger, editing_program(debugger), false, &program,
+    } else if (!editing_open_program(debugger, debugger_program(debugger), false, &program,
                                      &error) ||
                !branches_name_file(&debugger->branches, &debugger->test_run_path, &error)) {
         debugger_complain(debugger, &error);
@@ -226,7 +210,7 @@ static void rerun_branch(struct debugger *debugger, const char *typed)
     struct text latest = {0};
     struct program program;
     struct error error;
-    builds_find_latest(editing_program(debugger), &latest);
+    builds_find_latest(debugger_program(debugger), &latest);
     const bool was_typed = typed[0] != '\0';
     if (editing_open_program(debugger, was_typed ? typed : text_string(&latest), was_typed,
                              &program, &error)) {

@@ -6,10 +6,6 @@
 /* Returns whether the action is one of these. */
 bool editing_act(struct debugger *debugger, enum action action, const char *argument);
 
-/* The one that edits of the current branch run. */
-const char *editing_program(const struct debugger *debugger);
-/* Whether the program is there to be run. The error says what to do if not. */
-bool editing_has_program(const struct debugger *debugger, struct error *error);
 /* Asks first, unless the user has named that program or has run it before. */
 bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
                           struct program *program, struct error *error);

@@ -1,25 +1,21 @@
 #include "tui/debugger/finding.h"
 
+#include "formats/support/parse.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
-#include "tui/debugger/views/state.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     PROGRESS_INTERVAL_MS = 100
 };
 
-void finding_drop_filter(struct debugger *debugger)
-{
-    tick_set_free(&debugger->filter);
-    text_free(&debugger->filter_label);
-}
-
 void finding_drop_queries(struct debugger *debugger)
 {
-    finding_drop_filter(debugger);
+    debugger_drop_filter(debugger);
     query_free(&debugger->search);
     text_free(&debugger->search_label);
 }
@@ -120,9 +116,8 @@ static void jump_to_kind(struct debugger *debugger, const char *kind, bool forwa
     }
 }
 
-static void jump_to_change(struct debugger *debugger, const char *argument, bool forward)
+static void jump_to_change(struct debugger *debugger, const char *name, bool forward)
 {
-    const char *name = argument[0] == '\0' ? state_view_marked_name(debugger) : argument;
     struct prompt prompt = {.label = "Changes of: "};
     if (prompt_unless_given(debugger, &prompt, name)) {
         jump_to_term(debugger, QUERY_WATCH, text_string(&prompt.answer), forward, "change of ");
@@ -220,7 +215,7 @@ static void search(struct debugger *debugger, const char *argument)
 static void set_filter(struct debugger *debugger, struct tick_set *set, const char *label)
 {
     debugger_close(debugger);
-    finding_drop_filter(debugger);
+    debugger_drop_filter(debugger);
     debugger->filter = *set;
     *set = (struct tick_set){0};
     text_append(&debugger->filter_label, label);
@@ -275,6 +270,47 @@ static void filter_history(struct debugger *debugger)
     text_free(&label);
 }
 
+static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,
+                       struct error *error)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    char *unit = NULL;
+    const double amount = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    for (size_t at = 0; at < ARRAY_LENGTH(units) && isdigit((unsigned char)text[0]); at++) {
+        if (strcmp(unit, units[at].name) == 0) {
+            const double time_ns = amount * units[at].nanoseconds + 0.5;
+            struct scan scan = finding_start_scan(debugger);
+            return scan_find_time(&scan, time_ns < 0x1p63 ? (int64_t)time_ns : INT64_MAX, tick) ||
+                   error_set(error, "%s", scan.error.message);
+        }
+    }
+    if (!parse_number(text, tick, error)) {
+        return error_set(error, "'%s' is neither a tick (120) nor a time (4.2ms, 3s).", text);
+    }
+    return *tick < debugger_tick_count(debugger) ||
+           error_set(error, "The run has only %" PRIu64 " ticks, numbered from 0.",
+                     debugger_tick_count(debugger));
+}
+
+static void go_to(struct debugger *debugger, const char *argument)
+{
+    struct prompt prompt = {.label = "Go to tick or time: "};
+    if (prompt_unless_given(debugger, &prompt, argument)) {
+        uint64_t tick = 0;
+        struct error error;
+        if (find_place(debugger, text_string(&prompt.answer), &tick, &error)) {
+            moving_jump(debugger, tick);
+        } else {
+            debugger_complain(debugger, &error);
+        }
+    }
+    text_free(&prompt.answer);
+}
+
 bool finding_act(struct debugger *debugger, enum action action, const char *argument)
 {
     switch (action) {
@@ -289,6 +325,9 @@ bool finding_act(struct debugger *debugger, enum action action, const char *argu
     case ACTION_NEXT_CHANGE:
     case ACTION_PREVIOUS_CHANGE:
         jump_to_change(debugger, argument, action == ACTION_NEXT_CHANGE);
+        break;
+    case ACTION_GOTO:
+        go_to(debugger, argument);
         break;
     case ACTION_EFFECT:
         jump_to_effect(debugger);

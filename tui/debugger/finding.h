@@ -6,8 +6,7 @@
 /* Returns whether the action is one of these. */
 bool finding_act(struct debugger *debugger, enum action action, const char *argument);
 
-void finding_drop_filter(struct debugger *debugger);
-/* Drops the search as well. */
+/* Drops the filter and the search. */
 void finding_drop_queries(struct debugger *debugger);
 /* A scan of the current branch that shows its progress, and that Esc cancels. */
 struct scan finding_start_scan(struct debugger *debugger);

@@ -1,11 +1,7 @@
 #include "tui/debugger/moving.h"
 
-#include "formats/support/parse.h"
-#include "tui/debugger/finding.h"
-#include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -63,7 +59,7 @@ void moving_step(struct debugger *debugger, int64_t distance)
 void moving_switch_branch(struct debugger *debugger, struct branch *branch)
 {
     debugger_close(debugger);
-    finding_drop_filter(debugger);
+    debugger_drop_filter(debugger);
     debugger->branch = branch;
     for (struct branch *child = branch; child->parent != NULL; child = child->parent) {
         child->parent->redo = child;
@@ -86,47 +82,6 @@ static void jump_to_cause(struct debugger *debugger)
         debugger_say(debugger, STYLE_WARNING, "Nothing earlier caused this tick.");
     }
     moving_jump(debugger, cause);
-}
-
-static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,
-                       struct error *error)
-{
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
-    char *unit = NULL;
-    const double amount = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    for (size_t at = 0; at < ARRAY_LENGTH(units) && isdigit((unsigned char)text[0]); at++) {
-        if (strcmp(unit, units[at].name) == 0) {
-            const double time_ns = amount * units[at].nanoseconds + 0.5;
-            struct scan scan = finding_start_scan(debugger);
-            return scan_find_time(&scan, time_ns < 0x1p63 ? (int64_t)time_ns : INT64_MAX, tick) ||
-                   error_set(error, "%s", scan.error.message);
-        }
-    }
-    if (!parse_number(text, tick, error)) {
-        return error_set(error, "'%s' is neither a tick (120) nor a time (4.2ms, 3s).", text);
-    }
-    return *tick < debugger_tick_count(debugger) ||
-           error_set(error, "The run has only %" PRIu64 " ticks, numbered from 0.",
-                     debugger_tick_count(debugger));
-}
-
-static void go_to(struct debugger *debugger, const char *argument)
-{
-    struct prompt prompt = {.label = "Go to tick or time: "};
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        uint64_t tick = 0;
-        struct error error;
-        if (find_place(debugger, text_string(&prompt.answer), &tick, &error)) {
-            moving_jump(debugger, tick);
-        } else {
-            debugger_complain(debugger, &error);
-        }
-    }
-    text_free(&prompt.answer);
 }
 
 static void jump_to_bookmark(struct debugger *debugger)
@@ -154,16 +109,13 @@ static void go_back(struct debugger *debugger)
     }
 }
 
-bool moving_act(struct debugger *debugger, enum action action, const char *argument)
+bool moving_act(struct debugger *debugger, enum action action)
 {
     switch (action) {
     case ACTION_LEFT:
     case ACTION_RIGHT:
         list_move(&debugger->lists[VIEW_DECISIONS], action == ACTION_LEFT ? -1 : 1);
         debugger->site_giver = VIEW_DECISIONS;
-        break;
-    case ACTION_GOTO:
-        go_to(debugger, argument);
         break;
     case ACTION_CAUSE:
         jump_to_cause(debugger);

@@ -4,7 +4,7 @@
 #include "tui/debugger/debugger.h"
 
 /* Returns whether the action is one of these. */
-bool moving_act(struct debugger *debugger, enum action action, const char *argument);
+bool moving_act(struct debugger *debugger, enum action action);
 
 /* Makes a tick current, or the last if there are fewer, and marks its most telling decision. */
 void moving_go(struct debugger *debugger, uint64_t tick);

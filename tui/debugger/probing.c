@@ -40,7 +40,7 @@ static void show(void *context, const char *line)
 
 static bool open_program(struct debugger *debugger, struct program *program, struct error *error)
 {
-    return editing_open_program(debugger, editing_program(debugger), false, program, error);
+    return editing_open_program(debugger, debugger_program(debugger), false, program, error);
 }
 
 static bool add_twin(struct debugger *debugger, const char *path, struct error *error)

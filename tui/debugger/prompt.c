@@ -2,7 +2,6 @@
 
 #include "tui/debugger/screen.h"
 
-#include <ctype.h>
 #include <curses.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -192,41 +191,4 @@ bool prompt_confirm(struct debugger *debugger, const char *format, ...)
     text_truncate(&debugger->status, 0);
     text_free(&question);
     return key == 'y' || key == 'Y';
-}
-
-static void run_line(struct debugger *debugger, char *line)
-{
-    for (size_t size = strlen(line); size > 0 && line[size - 1] == ' '; size--) {
-        line[size - 1] = '\0';
-    }
-    line += strspn(line, " ");
-    if (line[0] == '\0') {
-        return;
-    }
-    if (isdigit((unsigned char)line[0])) {
-        debugger_act(debugger, ACTION_GOTO, line);
-        return;
-    }
-    const char *name = strsep(&line, " ");
-    const char *argument = line == NULL ? "" : line + strspn(line, " ");
-    /* As in vi, one letter may stand for its key's action: `:q`. */
-    enum action action = strlen(name) == 1 ? keys_action(name[0]) : ACTION_NONE;
-    struct error error;
-    if (action == ACTION_NONE && !action_parse(name, &action, &error)) {
-        debugger_say(debugger, STYLE_WARNING, "%.*s", (int)strcspn(error.message, "("),
-                     error.message);
-    } else if (argument[0] != '\0' && action_entry(action)->argument[0] == '\0') {
-        debugger_say(debugger, STYLE_WARNING, "%s takes nothing after it.", name);
-    } else {
-        debugger_act(debugger, action, argument);
-    }
-}
-
-void prompt_for_action(struct debugger *debugger)
-{
-    struct prompt prompt = {.label = ":", .completes_actions = true};
-    if (prompt_unless_given(debugger, &prompt, "")) {
-        run_line(debugger, prompt.answer.bytes);
-    }
-    text_free(&prompt.answer);
 }

@@ -18,5 +18,3 @@ bool prompt_ask(struct debugger *debugger, struct prompt *prompt);
 bool prompt_unless_given(struct debugger *debugger, struct prompt *prompt, const char *argument);
 /* Only `y` means yes. */
 PRINTF_LIKE(2, 3) bool prompt_confirm(struct debugger *debugger, const char *format, ...);
-/* The `:` prompt. */
-void prompt_for_action(struct debugger *debugger);

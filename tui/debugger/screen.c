@@ -1,10 +1,10 @@
 #include "tui/debugger/screen.h"
 
 #include "formats/trace/describe.h"
-#include "tui/debugger/editing.h"
 
 #include <curses.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     /* From this width on, the ticks leave room for a column beside them. */
@@ -38,8 +38,7 @@ static void draw_heading(struct debugger *debugger, struct area area)
         pen_right(&pen, STYLE_TITLE, "  branch %zu of %zu%s ", branch->number,
                   debugger->branches.all.count, branch_is_unsaved(branch) ? ", unsaved" : "");
     }
-    struct error error;
-    if (!editing_has_program(debugger, &error)) {
+    if (access(debugger_program(debugger), X_OK) != 0) {
         pen_right(&pen, STYLE_WARNING, "  no program ");
     }
     struct text text = {0};
@@ -128,7 +127,7 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
     struct list *list = &debugger->lists[id];
     struct pen rule = pen_at(area_cut_top(&area, 1), 0);
     list->area = area;
-    list->has_cursor = views[id]->has_cursor;
+    list->has_cursor = debugger->views[id]->has_cursor;
     list->is_focused = id == VIEW_HELP || id == debugger_focus(debugger);
     struct text title = {0};
     /* How long the list is shows only once it is drawn, and it may then have to scroll. */
@@ -136,7 +135,7 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
         area_clear(area);
         text_truncate(&title, 0);
         list->count = 0;
-        views[id]->draw(debugger, list, &title);
+        debugger->views[id]->draw(debugger, list, &title);
     }
     const size_t shown = list->top + (size_t)area.height;
     if (id != VIEW_SOURCE && list->count > (size_t)area.height) {
@@ -312,7 +311,7 @@ void screen_draw(struct debugger *debugger)
     if (debugger->status.size > 0) {
         draw_status(debugger);
     } else {
-        draw_hints(screen_bottom_line(), views[focus]->hints);
+        draw_hints(screen_bottom_line(), debugger->views[focus]->hints);
     }
 }
 

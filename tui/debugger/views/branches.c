@@ -1,6 +1,7 @@
 /* The tree of branches. */
 #include "formats/trace/describe.h"
 #include "tui/debugger/moving.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

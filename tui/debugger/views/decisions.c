@@ -1,5 +1,5 @@
 /* The decisions of the current tick. The marked one is what `edit` changes. */
-#include "tui/debugger/debugger.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

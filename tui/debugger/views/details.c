@@ -1,6 +1,6 @@
 /* All that the current tick did, unabridged; in the last tick, first how the run ended. */
 #include "formats/trace/describe.h"
-#include "tui/debugger/views/source.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

@@ -1,13 +1,12 @@
 /* Two branches side by side, the older on the left, with their ticks aligned by meaning. */
-#include "tui/debugger/views/diff.h"
-
+#include "recorder/analysis/diff/diff.h"
 #include "formats/support/parse.h"
 #include "formats/trace/describe.h"
-#include "recorder/analysis/diff/diff.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
 #include "tui/debugger/views/timeline.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,7 @@
 /* The alternatives of one decision: a list to pick from, lanes to set, or items to reorder. */
 #include "tui/debugger/editing.h"
 #include "tui/debugger/prompt.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Why the branch fails, in sentences that lead to their ticks. */
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
-#include "tui/debugger/views/diff.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     /* Departures beyond this many are better shrunk than read. */

@@ -1,5 +1,6 @@
 /* The keys of the view beneath, and then every action. */
 #include "tui/debugger/screen.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     KEYS_WIDTH = 15,
@@ -36,8 +37,8 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     struct text text = {0};
     add_heading(list, "In this view");
     struct pen pen = {0};
-    for (const struct hint *hint = views[debugger_focus(debugger)]->hints; hint->label != NULL;
-         hint++) {
+    for (const struct hint *hint = debugger->views[debugger_focus(debugger)]->hints;
+         hint->label != NULL; hint++) {
         text_truncate(&text, 0);
         screen_describe_hint(hint, &text);
         const int width = string_width(text_string(&text)) + string_width(hint->label) + 1;

@@ -1,6 +1,7 @@
 /* The run as swim lanes: a column for each node, or for each task if there is only one node. */
 #include "tui/debugger/moving.h"
 #include "tui/debugger/views/timeline.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     LANE_WIDTH_MIN = 3,

@@ -1,7 +1,6 @@
 /* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
-#include "tui/debugger/views/source.h"
-
 #include "formats/trace/describe.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     TAB_WIDTH = 4

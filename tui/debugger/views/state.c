@@ -1,5 +1,5 @@
 /* The state after the current tick, with what the tick changed. */
-#include "tui/debugger/views/state.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 

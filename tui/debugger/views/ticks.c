@@ -1,6 +1,7 @@
 /* The run as a list, a tick to a row. */
 #include "tui/debugger/moving.h"
 #include "tui/debugger/views/timeline.h"
+#include "tui/debugger/views/views.h"
 
 static void draw(struct debugger *debugger, struct list *list, struct text *title)
 {
