@@ -290,17 +290,17 @@ static bool share_cause(const struct failure *left, const struct failure *right)
 }
 
 /* Marks the later failures with the same cause as told, and names their leaves. */
-static void print_kin(const struct test_result *test, size_t first, bool *is_told)
+static void print_same_cause(const struct test_result *test, size_t first, bool *is_printed)
 {
     const struct failure *failures = test->failures.items;
     struct text line = {0};
     size_t count = 0;
     size_t latest_leaf = failures[first].leaf;
     for (size_t at = first + 1; at < test->failures.count; at++) {
-        if (is_told[at] || !share_cause(&failures[first], &failures[at])) {
+        if (is_printed[at] || !share_cause(&failures[first], &failures[at])) {
             continue;
         }
-        is_told[at] = true;
+        is_printed[at] = true;
         if (failures[at].leaf != latest_leaf && count++ < LEAF_IDS_MAX) {
             text_format(&line, "%s%" PRIu64, count == 1 ? "" : ", ",
                         test->leaves.items[failures[at].leaf].id);
@@ -316,13 +316,13 @@ static void print_kin(const struct test_result *test, size_t first, bool *is_tol
 
 static void print_failures(const struct test_result *test, const char *command)
 {
-    bool *is_told = calloc(test->failures.count + 1, sizeof *is_told);
+    bool *is_printed = calloc(test->failures.count + 1, sizeof *is_printed);
     size_t causes = 0;
-    size_t untold = 0;
+    size_t unprinted = 0;
     for (size_t at = 0; at < test->failures.count; at++) {
         const struct failure *failure = &test->failures.items[at];
-        if (is_told[at] || causes == CAUSES_MAX) {
-            untold += !is_told[at];
+        if (is_printed[at] || causes == CAUSES_MAX) {
+            unprinted += !is_printed[at];
             continue;
         }
         if (causes++ > 0) {
@@ -335,16 +335,17 @@ static void print_failures(const struct test_result *test, const char *command)
         }
         print_output(failure->output);
         print_place(test, failure);
-        print_kin(test, at, is_told);
+        print_same_cause(test, at, is_printed);
         if (failure->trace != NULL) {
             print_departures(failure);
         }
         print_next_steps(test, failure, command);
     }
-    if (untold > 0) {
-        print_line(stdout, "  and %zu more failure%s, which --json lists", untold, plural(untold));
+    if (unprinted > 0) {
+        print_line(stdout, "  and %zu more failure%s, which --json lists", unprinted,
+                   plural(unprinted));
     }
-    free(is_told);
+    free(is_printed);
 }
 
 void run_report_print_tallies(const char *title, const struct tallies *tallies, bool with_counts)

@@ -13,13 +13,13 @@ enum {
     PAGE_ROWS = 50,
 };
 
-struct page {
+struct html_page {
     struct text *out;
     struct text words; /* not yet escaped */
 };
 
 /* Writes the words between two pieces of markup, and empties them. */
-static void put_words(struct page *page, const char *before, const char *after)
+static void put_words(struct html_page *page, const char *before, const char *after)
 {
     text_append(page->out, before);
     escape_for_markup(page->out, text_string(&page->words));
@@ -27,13 +27,13 @@ static void put_words(struct page *page, const char *before, const char *after)
     text_truncate(&page->words, 0);
 }
 
-static void put(struct page *page, const char *before, const char *text, const char *after)
+static void put(struct html_page *page, const char *before, const char *text, const char *after)
 {
     text_append(&page->words, text);
     put_words(page, before, after);
 }
 
-static void open_card(struct page *page, const struct test_result *test, enum verdict verdict,
+static void open_card(struct html_page *page, const struct test_result *test, enum verdict verdict,
                       bool is_open)
 {
     const char *word = verdict_words[verdict];
@@ -45,7 +45,7 @@ static void open_card(struct page *page, const struct test_result *test, enum ve
     }
 }
 
-static void put_notes(struct page *page, const struct trace_summary *summary)
+static void put_notes(struct html_page *page, const struct trace_summary *summary)
 {
     for (size_t at = 0; at < summary->notes.count && at < NOTES_MAX; at++) {
         const struct trace_note *note = &summary->notes.items[at];
@@ -61,7 +61,7 @@ static void put_notes(struct page *page, const struct trace_summary *summary)
     }
 }
 
-static void put_trace(struct page *page, const char *path)
+static void put_trace(struct html_page *page, const char *path)
 {
     struct trace *trace = NULL;
     struct diagram diagram = {0};
@@ -79,7 +79,7 @@ static void put_trace(struct page *page, const char *path)
     trace_close(trace);
 }
 
-static void put_failure(struct page *page, const struct test_result *test,
+static void put_failure(struct html_page *page, const struct test_result *test,
                         const struct failure *failure, bool is_open)
 {
     const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
@@ -111,7 +111,7 @@ static void put_failure(struct page *page, const struct test_result *test,
     text_append(page->out, "</details>\n");
 }
 
-static void put_failures(struct page *page, const struct test_result *test, bool is_first)
+static void put_failures(struct html_page *page, const struct test_result *test, bool is_first)
 {
     const size_t count = test->failures.count;
     for (size_t at = 0; at < count && at < FAILURES_MAX; at++) {
@@ -128,8 +128,8 @@ static void put_failures(struct page *page, const struct test_result *test, bool
     text_append(page->out, count > FAILURES_LISTED ? "</details>\n" : "");
 }
 
-static void put_leaf(struct page *page, const struct leaf_result *leaf, const struct tallies *axes,
-                     const char *detail)
+static void put_leaf(struct html_page *page, const struct leaf_result *leaf,
+                     const struct tallies *axes, const char *detail)
 {
     const char *word = verdict_words[leaf->verdict];
     text_format(page->out, "<tr><td>%" PRIu64 "<td class='%s'>%s", leaf->id, word, word);
@@ -144,7 +144,7 @@ static void put_leaf(struct page *page, const struct leaf_result *leaf, const st
     put(page, "<td>", detail == NULL ? "" : detail, "\n");
 }
 
-static void put_leaves(struct page *page, const struct test_result *test)
+static void put_leaves(struct html_page *page, const struct test_result *test)
 {
     static const char rest[] = "</tbody></table></div><script type='text/plain'>\n";
     struct pool pool = {0};
@@ -184,7 +184,7 @@ static void put_leaves(struct page *page, const struct test_result *test)
     pool_free(&pool);
 }
 
-static void put_test(struct page *page, const struct test_result *test)
+static void put_test(struct html_page *page, const struct test_result *test)
 {
     const bool has_axes = test->leaves.count > 0 && test->leaves.items[0].choices.count > 0;
     const bool has_reason = test->failures.count == 0 && test->message[0] != '\0';
@@ -200,7 +200,7 @@ static void put_test(struct page *page, const struct test_result *test)
     text_append(page->out, "</details>\n");
 }
 
-static void put_head(struct page *page, const struct results *results)
+static void put_head(struct html_page *page, const struct results *results)
 {
     const char *word = verdict_words[results_verdict(results)];
     text_format(page->out,
@@ -225,7 +225,7 @@ static void put_head(struct page *page, const struct results *results)
 
 void results_write_html(const struct results *results, struct text *out)
 {
-    struct page page = {.out = out};
+    struct html_page page = {.out = out};
     put_head(&page, results);
     bool is_first = true;
     ARRAY_EACH (report, &results->programs) {

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct suite {
+struct junit_suite {
     const char *program;
     const struct test_result *test;
     struct text cases;
@@ -30,17 +30,17 @@ static void put_counts(struct text *out, const size_t *counts, double seconds)
 
 static void put_failure(const struct failure *failure, struct text *out)
 {
-    struct text story = {0};
-    results_describe_cause(failure, &story);
-    text_format(&story, ": %s\nseed %" PRIu64 ", run %" PRIu64 "\n", failure->message,
-                failure->seed, failure->run);
-    results_describe_next_step(failure, &story);
-    escape_for_markup(out, text_string(&story));
-    text_free(&story);
+    struct text body = {0};
+    results_describe_cause(failure, &body);
+    text_format(&body, ": %s\nseed %" PRIu64 ", run %" PRIu64 "\n", failure->message, failure->seed,
+                failure->run);
+    results_describe_next_step(failure, &body);
+    escape_for_markup(out, text_string(&body));
+    text_free(&body);
 }
 
 /* `leaf` is NULL for the test as a whole, and `failure` if there is none to tell. */
-static void add_case(struct suite *suite, const struct leaf_result *leaf,
+static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
                      const struct failure *failure)
 {
     static const char *const elements[VERDICT_COUNT] = {NULL, "failure", "error", "error",
@@ -77,9 +77,9 @@ static void add_case(struct suite *suite, const struct leaf_result *leaf,
                       leaf == NULL || leaf->reason == NULL ? "halted" : leaf->reason);
     } else {
         const bool has_kind = failure != NULL && verdict == VERDICT_FAIL;
-        const bool is_told =
+        const bool has_message =
             leaf == NULL || (verdict == test->verdict && test->failures.count == 0);
-        const char *otherwise = is_told ? test->message : verdict_words[verdict];
+        const char *otherwise = has_message ? test->message : verdict_words[verdict];
         put_attribute(out, "type",
                       has_kind ? failure_kind_words[failure->kind] : verdict_words[verdict]);
         put_attribute(out, "message", failure != NULL ? failure->message : otherwise);
@@ -91,7 +91,7 @@ static void add_case(struct suite *suite, const struct leaf_result *leaf,
     text_format(out, "</%s>\n    </testcase>\n", elements[verdict]);
 }
 
-static void add_cases(struct suite *suite)
+static void add_cases(struct junit_suite *suite)
 {
     const struct test_result *test = suite->test;
     struct map first_failures = {0};
@@ -118,7 +118,7 @@ static void add_cases(struct suite *suite)
 static void add_suite(const char *program, const struct test_result *test, size_t *totals,
                       struct text *out)
 {
-    struct suite suite = {basename(program), .test = test};
+    struct junit_suite suite = {basename(program), .test = test};
     add_cases(&suite);
     text_append(out, "  <testsuite");
     put_attribute(out, "name", test->name);

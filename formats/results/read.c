@@ -11,7 +11,7 @@ enum {
     RESULTS_SIZE_MAX = 512 << 20
 };
 
-struct reader {
+struct bundle_reader {
     const char *folder;
     struct report *report;
     struct error *error;
@@ -20,7 +20,7 @@ struct reader {
     struct text scratch;
 };
 
-static const char *keep(struct reader *reader, const char *string)
+static const char *keep(struct bundle_reader *reader, const char *string)
 {
     if (string == NULL) {
         return NULL;
@@ -34,7 +34,7 @@ static const char *keep(struct reader *reader, const char *string)
     return kept;
 }
 
-static const char *get_text(struct reader *reader, const json_t *object, const char *key)
+static const char *get_text(struct bundle_reader *reader, const json_t *object, const char *key)
 {
     return keep(reader, json_string_value(json_object_get(object, key)));
 }
@@ -45,14 +45,15 @@ static uint64_t get_count(const json_t *object, const char *key)
     return count < 0 ? 0 : (uint64_t)count;
 }
 
-static bool require(struct reader *reader, const json_t *object, const char *key, json_type type)
+static bool require(struct bundle_reader *reader, const json_t *object, const char *key,
+                    json_type type)
 {
     const json_t *value = json_object_get(object, key);
     return (value != NULL && json_typeof(value) == type) ||
            error_set(reader->error, "'%s' is missing or has the wrong type", key);
 }
 
-static bool read_verdict(struct reader *reader, const json_t *object, enum verdict *verdict)
+static bool read_verdict(struct bundle_reader *reader, const json_t *object, enum verdict *verdict)
 {
     size_t index = 0;
     const bool read = require(reader, object, "verdict", JSON_STRING) &&
@@ -63,7 +64,7 @@ static bool read_verdict(struct reader *reader, const json_t *object, enum verdi
 }
 
 /* Sets `path` to NULL if there is no such file. */
-static bool find_file(struct reader *reader, const char *name, const char **path)
+static bool find_file(struct bundle_reader *reader, const char *name, const char **path)
 {
     *path = NULL;
     if (name == NULL) {
@@ -86,7 +87,7 @@ static bool find_file(struct reader *reader, const char *name, const char **path
     return true;
 }
 
-static bool read_leaf(struct reader *reader, const json_t *object, struct test_result *test)
+static bool read_leaf(struct bundle_reader *reader, const json_t *object, struct test_result *test)
 {
     array_push(&test->leaves, (struct leaf_result){.id = get_count(object, "id"),
                                                    .runs = get_count(object, "runs"),
@@ -117,7 +118,8 @@ static bool read_leaf(struct reader *reader, const json_t *object, struct test_r
     return true;
 }
 
-static bool read_failure(struct reader *reader, const json_t *object, struct test_result *test)
+static bool read_failure(struct bundle_reader *reader, const json_t *object,
+                         struct test_result *test)
 {
     struct failure failure = {
         .verdict = VERDICT_ERROR,
@@ -170,7 +172,8 @@ static bool read_failure(struct reader *reader, const json_t *object, struct tes
     return true;
 }
 
-static void read_tallies(struct reader *reader, const json_t *object, struct test_result *test)
+static void read_tallies(struct bundle_reader *reader, const json_t *object,
+                         struct test_result *test)
 {
     struct pool *pool = &reader->report->pool;
     for (int kind = 0; kind < TALLY_KIND_COUNT; kind++) {
@@ -190,7 +193,7 @@ static void read_tallies(struct reader *reader, const json_t *object, struct tes
     }
 }
 
-static bool read_shard(struct reader *reader, const json_t *object)
+static bool read_shard(struct bundle_reader *reader, const json_t *object)
 {
     struct report *report = reader->report;
     if (object == NULL) {
@@ -214,7 +217,7 @@ static bool read_shard(struct reader *reader, const json_t *object)
                       SHARDS_MAX));
 }
 
-static bool read_test(struct reader *reader, const json_t *object)
+static bool read_test(struct bundle_reader *reader, const json_t *object)
 {
     if (!require(reader, object, "name", JSON_STRING)) {
         return false;
@@ -249,7 +252,7 @@ static bool read_test(struct reader *reader, const json_t *object)
     return read || error_prefix(reader->error, "test '%s'", test->name);
 }
 
-static bool read_root(struct reader *reader, const json_t *root)
+static bool read_root(struct bundle_reader *reader, const json_t *root)
 {
     struct report *report = reader->report;
     enum verdict verdict = VERDICT_PASS;
@@ -275,7 +278,7 @@ static bool read_root(struct reader *reader, const json_t *root)
 
 bool results_read(const char *folder, struct report *report, struct error *error)
 {
-    struct reader reader = {folder, report, .error = error};
+    struct bundle_reader reader = {folder, report, .error = error};
     const char *path = NULL;
     struct text contents = {0};
     bool read = find_file(&reader, RESULTS_FILE, &path) || error_prefix(error, "%s", folder);

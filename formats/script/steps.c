@@ -35,39 +35,39 @@ static void encode(const struct yaml_node *node, struct text *out)
 
 static bool read_operand(struct script *script, const struct yaml_tree *tree,
                          const struct yaml_node *word, const struct yaml_node *node,
-                         struct script_step *script_step, struct error *error)
+                         struct script_step *step, struct error *error)
 {
     static const char *const examples[] = {
         [OPERAND_COUNT] = "2", [OPERAND_ONE] = "7", [OPERAND_LIST] = "[7, 8]"};
-    const enum operand operand = verb_operands[script_step->verb];
-    const char *verb = verb_words[script_step->verb];
+    const enum operand operand = verb_operands[step->verb];
+    const char *verb = verb_words[step->verb];
     if (operand == OPERAND_NONE) {
         return node == NULL || node->kind == YAML_NULL ||
                yaml_fail(tree, node, error, "%s takes no value; write '%.200s: %s'", verb,
-                         script_step->point, verb);
+                         step->point, verb);
     }
     /* A null that is spelled out is a value: a string that is NULL. */
     if (node == NULL ||
         (node->kind == YAML_NULL && (operand != OPERAND_ONE || node->text[0] == '\0'))) {
         return yaml_fail(tree, word, error, "%s needs a value, as in '%.200s: {%s: %s}'", verb,
-                         script_step->point, verb, examples[operand]);
+                         step->point, verb, examples[operand]);
     }
     if (operand == OPERAND_COUNT) {
-        return yaml_number(tree, node, verb, 0, UINT32_MAX, &script_step->count, error);
+        return yaml_number(tree, node, verb, 0, UINT32_MAX, &step->count, error);
     }
     if (operand == OPERAND_LIST && !yaml_expect(tree, node, verb, YAML_LIST, error)) {
         return false;
     }
     struct text encoded = {0};
     encode(node, &encoded);
-    script_step->operand = pool_string(&script->pool, text_string(&encoded));
+    step->operand = pool_string(&script->pool, text_string(&encoded));
     text_free(&encoded);
     return true;
 }
 
 static bool read_script_step(struct script *script, const struct yaml_tree *tree,
                              const struct yaml_node *key, const struct yaml_node *value,
-                             struct script_step *script_step, struct error *error)
+                             struct script_step *step, struct error *error)
 {
     const bool has_operand = value->kind == YAML_MAPPING;
     if (key->text[0] == '\0' || (has_operand ? value->count != 1 : value->kind != YAML_SCALAR)) {
@@ -79,11 +79,11 @@ static bool read_script_step(struct script *script, const struct yaml_tree *tree
     if (!yaml_word(tree, word, "verb", verb_words, VERB_COUNT, &verb, error)) {
         return false;
     }
-    script_step->point = pool_string(&script->pool, key->text);
-    script_step->verb = (enum bt_verb)verb;
-    return read_operand(script, tree, word, has_operand ? yaml_value(value, 0) : NULL, script_step,
+    step->point = pool_string(&script->pool, key->text);
+    step->verb = (enum bt_verb)verb;
+    return read_operand(script, tree, word, has_operand ? yaml_value(value, 0) : NULL, step,
                         error) &&
-           (strlen(script_step->point) + strlen(script_step->operand) <= SCRIPT_STEP_BYTES_MAX ||
+           (strlen(step->point) + strlen(step->operand) <= SCRIPT_STEP_BYTES_MAX ||
             yaml_fail(tree, key, error, "a point and its values are limited to %d bytes together",
                       SCRIPT_STEP_BYTES_MAX));
 }
@@ -96,22 +96,21 @@ bool steps_read(struct script *script, const struct yaml_tree *tree, const struc
     }
     script->scenario.steps_path = script->path;
     for (size_t at = 0; at < list->count; at++) {
-        const struct yaml_node *step = &list->items[at];
-        if (step->kind != YAML_MAPPING || step->count == 0) {
-            return yaml_fail(tree, step, error,
+        const struct yaml_node *item = &list->items[at];
+        if (item->kind != YAML_MAPPING || item->count == 0) {
+            return yaml_fail(tree, item, error,
                              "a step reads " STEP_EXAMPLES ", with a space after each ':'");
         }
-        for (size_t pair = 0; pair < step->count; pair++) {
-            const struct yaml_node *key = yaml_key(step, pair);
+        for (size_t pair = 0; pair < item->count; pair++) {
+            const struct yaml_node *key = yaml_key(item, pair);
             /* The keys of an alias stand at its anchor, which says nothing of how far a run got. */
-            struct script_step script_step = {.operand = "",
-                                              .line =
-                                                  key->line > step->line ? key->line : step->line,
-                                              .joins = pair > 0};
-            if (!read_script_step(script, tree, key, yaml_value(step, pair), &script_step, error)) {
+            struct script_step step = {.operand = "",
+                                       .line = key->line > item->line ? key->line : item->line,
+                                       .joins = pair > 0};
+            if (!read_script_step(script, tree, key, yaml_value(item, pair), &step, error)) {
                 return false;
             }
-            array_push(&script->scenario.script_steps, script_step);
+            array_push(&script->scenario.script_steps, step);
         }
     }
     return true;
@@ -125,19 +124,19 @@ static void spell(struct piece piece, struct text *out)
     text_free(&scalar);
 }
 
-void steps_write(const script_step_array *script_steps, struct text *out)
+void steps_write(const script_step_array *steps, struct text *out)
 {
-    text_append(out, script_steps->count == 0 ? "" : "steps:\n");
-    ARRAY_EACH (script_step, script_steps) {
-        text_append(out, script_step->joins ? "    " : "  - ");
-        yaml_emit_key(out, strlen("  - "), script_step->point);
-        const char *word = verb_words[script_step->verb];
-        if (verb_operands[script_step->verb] == OPERAND_NONE) {
+    text_append(out, steps->count == 0 ? "" : "steps:\n");
+    ARRAY_EACH (step, steps) {
+        text_append(out, step->joins ? "    " : "  - ");
+        yaml_emit_key(out, strlen("  - "), step->point);
+        const char *word = verb_words[step->verb];
+        if (verb_operands[step->verb] == OPERAND_NONE) {
             text_format(out, "%s\n", word);
-        } else if (verb_operands[script_step->verb] == OPERAND_COUNT) {
-            text_format(out, "{%s: %" PRIu64 "}\n", word, script_step->count);
+        } else if (verb_operands[step->verb] == OPERAND_COUNT) {
+            text_format(out, "{%s: %" PRIu64 "}\n", word, step->count);
         } else {
-            const char *rest = script_step->operand;
+            const char *rest = step->operand;
             text_format(out, "{%s: ", word);
             operand_print(&rest, spell, out);
             text_append(out, "}\n");

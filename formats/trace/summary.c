@@ -29,16 +29,15 @@ static void put_script_steps(byte_array *out, const struct scenario *scenario)
     if (scenario->script_steps.count > 0) {
         put_field(out, "steps", "", scenario->steps_path);
     }
-    ARRAY_EACH (script_step, &scenario->script_steps) {
-        const uint64_t numbers[] = {script_step->line, script_step->joins, script_step->verb,
-                                    script_step->count};
+    ARRAY_EACH (step, &scenario->script_steps) {
+        const uint64_t numbers[] = {step->line, step->joins, step->verb, step->count};
         text_truncate(&value, 0);
         for (size_t at = 0; at < ARRAY_LENGTH(numbers); at++) {
             text_append_number(&value, numbers[at]);
             text_append(&value, " ");
         }
-        text_append(&value, script_step->operand);
-        put_field(out, "cue", script_step->point, text_string(&value));
+        text_append(&value, step->operand);
+        put_field(out, "cue", step->point, text_string(&value));
     }
     text_free(&value);
 }

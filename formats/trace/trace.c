@@ -24,7 +24,7 @@ enum {
     SOURCE_BYTES_MAX = 256 << 20,
 };
 
-struct source {
+struct source_file {
     struct index_entry place;
     struct frame frame; /* read at first use */
     const char *path, *contents;
@@ -38,7 +38,7 @@ struct trace {
     struct trace_header header;
     struct trace_summary summary;
     index_array frames; /* of ticks, then one entry that holds the totals */
-    ARRAY(struct source) sources;
+    ARRAY(struct source_file) sources;
     size_t source_bytes;
 
     struct frame frame;
@@ -74,7 +74,7 @@ static bool use_index(struct trace *trace)
         if (entry->kind == FRAME_TICKS) {
             array_push(&trace->frames, *entry);
         } else if (entry->kind == FRAME_SOURCE) {
-            array_push(&trace->sources, (struct source){.place = *entry});
+            array_push(&trace->sources, (struct source_file){.place = *entry});
         }
     }
     array_free(&index);
@@ -96,7 +96,8 @@ static void scan_frames(struct trace *trace)
         expanded += frame->bytes.count;
         if (frame->kind == FRAME_SOURCE) {
             const uint64_t key = hash_string(input_string(&frame->content), 0);
-            array_push(&trace->sources, (struct source){.place = {FRAME_SOURCE, offset, key, 0}});
+            array_push(&trace->sources,
+                       (struct source_file){.place = {FRAME_SOURCE, offset, key, 0}});
         } else if (frame->kind == FRAME_TICKS && decoder_open(&trace->decoder, frame->content) &&
                    memcmp(&trace->decoder.frame_start, &totals, sizeof totals) == 0) {
             array_push(&trace->frames,
@@ -131,7 +132,7 @@ static bool check_frames(const index_array *frames, struct error *error)
     return is_sound || error_set(error, "the index is damaged");
 }
 
-static bool read_outline(struct trace *trace, struct error *error)
+static bool read_structure(struct trace *trace, struct error *error)
 {
     if (!read_frame_of_kind(trace, CONTAINER_FIRST_FRAME, FRAME_HEADER, &trace->header_frame,
                             error) ||
@@ -151,7 +152,7 @@ bool trace_open(struct trace **trace, const char *path, struct error *error)
 {
     *trace = memset(memory_resize(NULL, 0, sizeof **trace), 0, sizeof **trace);
     text_append(&(*trace)->path, path);
-    if (container_open(&(*trace)->container, path, error) && read_outline(*trace, error)) {
+    if (container_open(&(*trace)->container, path, error) && read_structure(*trace, error)) {
         return true;
     }
     trace_close(*trace);
@@ -208,7 +209,7 @@ const struct trace_summary *trace_summary(const struct trace *trace)
     return &trace->summary;
 }
 
-static void load_source(struct trace *trace, struct source *source)
+static void load_source(struct trace *trace, struct source_file *source)
 {
     struct error ignored;
     source->path = "";

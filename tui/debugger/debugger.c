@@ -91,14 +91,14 @@ void debugger_open(struct debugger *debugger, enum view_id overlay)
     debugger->lists[overlay].top = debugger->lists[overlay].cursor = 0;
 }
 
-struct input debugger_wait(struct debugger *debugger)
+struct terminal_input debugger_wait(struct debugger *debugger)
 {
     struct alternatives *alternatives = &debugger->alternatives;
-    if (debugger->overlay == VIEW_EDITOR && debugger->test_run_path.size > 0 &&
+    if (debugger->overlay == VIEW_EDITOR && debugger->preview_path.size > 0 &&
         alternatives_have_untried(alternatives)) {
         const pid_t before = alternatives->test_run.child;
         alternatives_try(alternatives, debugger_program(debugger),
-                         text_string(&debugger->test_run_path));
+                         text_string(&debugger->preview_path));
         return terminal_read(alternatives->test_run.child == before && before != 0 ? IDLE_MS : 0,
                              alternatives->test_run.child == 0 ? -1
                                                                : alternatives->test_run.descriptor);
@@ -113,7 +113,7 @@ struct input debugger_wait(struct debugger *debugger)
             debugger_complain(debugger, &error);
         }
     }
-    struct input input = terminal_read(0, -1);
+    struct terminal_input input = terminal_read(0, -1);
     while (input.key == KEY_NOTHING && !is_surveying) {
         input = terminal_read(IDLE_MS, -1);
     }

@@ -41,9 +41,9 @@ struct hint {
 /* Only `draw` and `hints` are required. */
 struct view {
     /* Fills the list's area, and appends the view's title. */
-    void (*draw)(struct debugger *debugger, struct list *list, struct text *title);
+    void (*draw)(struct debugger *debugger, struct row_list *list, struct text *title);
     /* Returns whether it took the action. Moving within the list needs no handling. */
-    bool (*act)(struct debugger *debugger, struct list *list, enum action action);
+    bool (*act)(struct debugger *debugger, struct row_list *list, enum action action);
     /* For a view whose cursor is more than a row of the list. */
     void (*move)(struct debugger *debugger, int64_t distance);
     void (*click)(struct debugger *debugger, int row);
@@ -66,7 +66,7 @@ struct debugger {
     struct query search;
     struct text search_label;
 
-    struct list lists[VIEW_COUNT];
+    struct row_list lists[VIEW_COUNT];
     enum view_id pane;    /* the one that has the keys when nothing is open over it */
     enum view_id overlay; /* VIEW_COUNT for none; the help opens over even this */
     bool shows_help, shows_lanes, is_zoomed;
@@ -80,7 +80,7 @@ struct debugger {
     bool site_moved;
 
     struct alternatives alternatives; /* while the editor is open */
-    struct text test_run_path;
+    struct text preview_path;
     struct comparison *comparison; /* while the diff is open */
 
     struct text status; /* takes the place of the hints until the next key */
@@ -98,7 +98,7 @@ enum view_id debugger_focus(const struct debugger *debugger);
 void debugger_open(struct debugger *debugger, enum view_id overlay);
 void debugger_close(struct debugger *debugger);
 /* Does background work until there is input, or KEY_NOTHING because the screen is out of date. */
-struct input debugger_wait(struct debugger *debugger);
+struct terminal_input debugger_wait(struct debugger *debugger);
 PRINTF_LIKE(3, 4)
 void debugger_say(struct debugger *debugger, enum style style, const char *format, ...);
 /* Shows the error and returns false. */

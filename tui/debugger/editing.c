@@ -189,7 +189,7 @@ static void open_editor(struct debugger *debugger, const char *value)
         debugger_close(debugger);
     } else if (!editing_open_program(debugger, debugger_program(debugger), false, &program,
                                      &error) ||
-               !branches_name_file(&debugger->branches, &debugger->test_run_path, &error)) {
+               !branches_name_file(&debugger->branches, &debugger->preview_path, &error)) {
         debugger_complain(debugger, &error);
     }
 }

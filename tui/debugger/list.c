@@ -2,9 +2,9 @@
 
 #include "formats/support/escape.h"
 
-bool list_settle(struct list *list)
+bool list_settle(struct row_list *list)
 {
-    const struct list before = *list;
+    const struct row_list before = *list;
     const size_t height = list->area.height > 0 ? (size_t)list->area.height : 1;
     if (list->cursor >= list->count) {
         list->cursor = list->count == 0 ? 0 : list->count - 1;
@@ -20,7 +20,7 @@ bool list_settle(struct list *list)
     return list->top != before.top || list->cursor != before.cursor;
 }
 
-struct pen list_row(struct list *list)
+struct pen list_row(struct row_list *list)
 {
     const size_t row = list->count++;
     if (row < list->top || row - list->top >= (size_t)list->area.height) {
@@ -35,7 +35,7 @@ struct pen list_row(struct list *list)
     return pen;
 }
 
-void list_wrap(struct list *list, enum style style, const struct text *text)
+void list_wrap(struct row_list *list, enum style style, const struct text *text)
 {
     struct text escaped = {0};
     escape_for_terminal(&escaped, text_string(text), text->size);
@@ -57,7 +57,7 @@ void list_wrap(struct list *list, enum style style, const struct text *text)
     text_free(&escaped);
 }
 
-void list_say(struct list *list, enum style style, const char *format, ...)
+void list_say(struct row_list *list, enum style style, const char *format, ...)
 {
     struct text text = {0};
     va_list arguments;
@@ -89,7 +89,7 @@ int64_t list_distance(enum action action, int height)
     }
 }
 
-void list_move(struct list *list, int64_t distance)
+void list_move(struct row_list *list, int64_t distance)
 {
     size_t *place = list->has_cursor ? &list->cursor : &list->top;
     const int64_t wanted = (int64_t)*place + distance;

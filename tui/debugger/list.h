@@ -5,7 +5,7 @@
 #include "tui/debugger/action.h"
 #include "tui/debugger/pen.h"
 
-struct list {
+struct row_list {
     struct area area; /* as last drawn; empty while hidden */
     size_t count, top, cursor;
     bool has_cursor; /* without one, moving scrolls */
@@ -13,14 +13,14 @@ struct list {
 };
 
 /* Brings the cursor into the list and into sight. Returns whether anything moved. */
-bool list_settle(struct list *list);
+bool list_settle(struct row_list *list);
 /* Adds a row. In a list with a cursor, the first two columns are taken for its sign. */
-struct pen list_row(struct list *list);
+struct pen list_row(struct row_list *list);
 /* Adds as many rows as the text needs, breaking at spaces and indenting all but the first. */
-void list_wrap(struct list *list, enum style style, const struct text *text);
-PRINTF_LIKE(3, 4) void list_say(struct list *list, enum style style, const char *format, ...);
+void list_wrap(struct row_list *list, enum style style, const struct text *text);
+PRINTF_LIKE(3, 4) void list_say(struct row_list *list, enum style style, const char *format, ...);
 
 /* How far a moving action goes in an area this high: 0 for other actions, and more than any list
  * is long for the start and the end. */
 int64_t list_distance(enum action action, int height);
-void list_move(struct list *list, int64_t distance);
+void list_move(struct row_list *list, int64_t distance);

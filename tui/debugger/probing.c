@@ -13,7 +13,7 @@ enum {
     LOOK_MS = 20
 };
 
-struct wait {
+struct probe_wait {
     struct debugger *debugger;
     const char *escape; /* what Esc does */
     int64_t next_look_ms;
@@ -22,7 +22,7 @@ struct wait {
 
 static bool is_cancelled(void *context)
 {
-    struct wait *wait = context;
+    struct probe_wait *wait = context;
     if (!wait->is_cancelled && terminal_clock_ms() >= wait->next_look_ms) {
         wait->next_look_ms = terminal_clock_ms() + LOOK_MS;
         wait->is_cancelled = terminal_wants_cancel(0, -1);
@@ -32,7 +32,7 @@ static bool is_cancelled(void *context)
 
 static void show(void *context, const char *line)
 {
-    const struct wait *wait = context;
+    const struct probe_wait *wait = context;
     debugger_say(wait->debugger, STYLE_WARNING, "%s; Esc %s.", line, wait->escape);
     screen_draw(wait->debugger);
     screen_show();
@@ -64,7 +64,7 @@ static bool explain(struct debugger *debugger, struct error *error)
 {
     struct branch *branch = debugger->branch;
     if (branch->sentences.all.count == 0) {
-        struct wait wait = {debugger, .escape = "cancels"};
+        struct probe_wait wait = {debugger, .escape = "cancels"};
         struct program program;
         struct text path = {0};
         struct explanation explanation = {0};
@@ -90,7 +90,7 @@ static bool explain(struct debugger *debugger, struct error *error)
 static bool shrink(struct debugger *debugger, struct error *error)
 {
     struct branch *parent = debugger->branch;
-    struct wait wait = {debugger, .escape = "keeps the best so far"};
+    struct probe_wait wait = {debugger, .escape = "keeps the best so far"};
     const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, {is_cancelled, &wait}, show};
     struct program program;
     struct text path = {0};

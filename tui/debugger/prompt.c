@@ -117,11 +117,11 @@ static size_t complete(struct text *line)
 static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, size_t at)
 {
     /* The status goes beside the answer, not over the panes. */
-    struct text aside = debugger->status;
+    struct text status = debugger->status;
     debugger->status = (struct text){0};
     screen_draw(debugger);
     text_free(&debugger->status);
-    debugger->status = aside;
+    debugger->status = status;
 
     struct pen pen = screen_bottom_line();
     pen_write(&pen, STYLE_KEY, prompt->label);
@@ -138,7 +138,7 @@ static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, 
         find_actions(line, &names);
     }
     pen.column += 3;
-    pen_write_text(&pen, STYLE_QUIET, names.size > 0 ? &names : &aside);
+    pen_write_text(&pen, STYLE_QUIET, names.size > 0 ? &names : &status);
     text_free(&names);
     move(pen.row, column);
     screen_show();

@@ -124,7 +124,7 @@ static void draw_shares(const struct debugger *debugger, struct area area)
 
 static void draw_view(struct debugger *debugger, enum view_id id, struct area area)
 {
-    struct list *list = &debugger->lists[id];
+    struct row_list *list = &debugger->lists[id];
     struct pen rule = pen_at(area_cut_top(&area, 1), 0);
     list->area = area;
     list->has_cursor = debugger->views[id]->has_cursor;
@@ -150,7 +150,7 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
 }
 
 /* Some views stacked in a column, each with its share of the height. */
-struct stack {
+struct view_stack {
     struct {
         enum view_id view;
         int share;
@@ -158,7 +158,7 @@ struct stack {
     struct area area;
 };
 
-static struct area place_in(const struct stack *stack, size_t wanted)
+static struct area place_in(const struct view_stack *stack, size_t wanted)
 {
     int shares = 0;
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
@@ -174,7 +174,7 @@ static struct area place_in(const struct stack *stack, size_t wanted)
     return place;
 }
 
-static bool has_rule_at(const struct stack *stack, int row)
+static bool has_rule_at(const struct view_stack *stack, int row)
 {
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
         if (stack->parts[at].share > 0 && place_in(stack, at).top == row) {
@@ -184,7 +184,7 @@ static bool has_rule_at(const struct stack *stack, int row)
     return false;
 }
 
-static void draw_stack(struct debugger *debugger, const struct stack *stack)
+static void draw_stack(struct debugger *debugger, const struct view_stack *stack)
 {
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
         if (stack->parts[at].share > 0) {
@@ -194,7 +194,7 @@ static void draw_stack(struct debugger *debugger, const struct stack *stack)
 }
 
 static void draw_columns(struct debugger *debugger, struct area area, int right_width,
-                         struct stack left, struct stack right)
+                         struct view_stack left, struct view_stack right)
 {
     left.area = area_cut_left(&area, area.width - right_width - 1);
     const struct area divider = area_cut_left(&area, 1);
@@ -216,8 +216,8 @@ static void draw_panes(struct debugger *debugger, struct area area)
     const enum view_id timeline = debugger->shows_lanes ? VIEW_LANES : VIEW_TICKS;
     const bool is_editing = debugger->overlay == VIEW_EDITOR;
     if (area.width >= WIDE_COLUMNS) {
-        const struct stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
-        const struct stack right = {
+        const struct view_stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
+        const struct view_stack right = {
             .parts = {{VIEW_DETAILS, is_editing ? 0 : 3},
                       {is_editing ? VIEW_EDITOR : VIEW_DECISIONS, is_editing ? 5 : 2},
                       {VIEW_STATE, 5}}};
@@ -232,8 +232,8 @@ static void draw_panes(struct debugger *debugger, struct area area)
         return;
     }
     draw_columns(debugger, area, area.width * 9 / 20,
-                 (struct stack){.parts = {{VIEW_DETAILS, 6}, {VIEW_SOURCE, 5}}},
-                 (struct stack){.parts = {{VIEW_DECISIONS, 4}, {VIEW_STATE, 7}}});
+                 (struct view_stack){.parts = {{VIEW_DETAILS, 6}, {VIEW_SOURCE, 5}}},
+                 (struct view_stack){.parts = {{VIEW_DECISIONS, 4}, {VIEW_STATE, 7}}});
 }
 
 void screen_describe_hint(const struct hint *hint, struct text *out)
@@ -266,10 +266,10 @@ static void draw_hints(struct pen pen, const struct hint *hints)
 /* A long message grows upwards over the panes. */
 static void draw_status(struct debugger *debugger)
 {
-    struct list list = {.area = {.width = COLS}};
+    struct row_list list = {.area = {.width = COLS}};
     list_wrap(&list, debugger->status_style, &debugger->status);
     const int height = list.count < STATUS_LINES_MAX ? (int)list.count : STATUS_LINES_MAX;
-    list = (struct list){.area = {LINES - height, 0, height, COLS}};
+    list = (struct row_list){.area = {LINES - height, 0, height, COLS}};
     area_clear(list.area);
     list_wrap(&list, debugger->status_style, &debugger->status);
 }
@@ -290,8 +290,8 @@ void screen_draw(struct debugger *debugger)
     debugger->strip = (struct area){0};
     struct area area = area_of_screen();
     if (area.width < LEAST_COLUMNS || area.height < LEAST_LINES) {
-        list_say(&(struct list){.area = area}, STYLE_WARNING, "The window must be at least %dx%d.",
-                 LEAST_COLUMNS, LEAST_LINES);
+        list_say(&(struct row_list){.area = area}, STYLE_WARNING,
+                 "The window must be at least %dx%d.", LEAST_COLUMNS, LEAST_LINES);
         return;
     }
     area.height--;

@@ -19,7 +19,7 @@ static SCREEN *screen;
 static pid_t owner;
 static struct sigaction on_suspend;
 static volatile sig_atomic_t ending_signal, interrupted;
-static struct input typed[TYPED_AHEAD_MAX];
+static struct terminal_input typed[TYPED_AHEAD_MAX];
 static size_t typed_count;
 
 static void note_signal(int number)
@@ -122,13 +122,13 @@ void terminal_obey_signal(void)
     }
 }
 
-static struct input decode_mouse(void)
+static struct terminal_input decode_mouse(void)
 {
     MEVENT event;
     if (getmouse(&event) != OK) {
-        return (struct input){.key = KEY_NOTHING};
+        return (struct terminal_input){.key = KEY_NOTHING};
     }
-    struct input input = {KEY_NOTHING, event.y, event.x};
+    struct terminal_input input = {KEY_NOTHING, event.y, event.x};
     if ((event.bstate & BUTTON1_PRESSED) != 0) {
         input.key = KEY_CLICK;
     } else if ((event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) != 0) {
@@ -137,26 +137,26 @@ static struct input decode_mouse(void)
     return input;
 }
 
-static struct input decode(bool is_special, wint_t code)
+static struct terminal_input decode(bool is_special, wint_t code)
 {
     if (!is_special) {
-        return (struct input){.key = code == '\b' ? KEY_RUBOUT : (int)code};
+        return (struct terminal_input){.key = code == '\b' ? KEY_RUBOUT : (int)code};
     }
     switch (code) {
     case KEY_MOUSE:
         return decode_mouse();
     case KEY_RESIZE:
-        return (struct input){.key = KEY_RESIZED};
+        return (struct terminal_input){.key = KEY_RESIZED};
     case KEY_BACKSPACE:
-        return (struct input){.key = KEY_RUBOUT};
+        return (struct terminal_input){.key = KEY_RUBOUT};
     case KEY_ENTER:
-        return (struct input){.key = KEY_RETURN};
+        return (struct terminal_input){.key = KEY_RETURN};
     default:
-        return (struct input){.key = KEY_SPECIAL + (int)code};
+        return (struct terminal_input){.key = KEY_SPECIAL + (int)code};
     }
 }
 
-static void enqueue(struct input input)
+static void enqueue(struct terminal_input input)
 {
     if (input.key != KEY_NOTHING && typed_count < TYPED_AHEAD_MAX) {
         typed[typed_count++] = input;
@@ -171,7 +171,7 @@ static void drain(void)
     }
     if (interrupted != 0) {
         interrupted = 0;
-        enqueue((struct input){.key = KEY_INTERRUPT});
+        enqueue((struct terminal_input){.key = KEY_INTERRUPT});
     }
 }
 
@@ -196,13 +196,13 @@ static void dequeue(size_t count)
     memmove(typed, typed + count, typed_count * sizeof *typed);
 }
 
-struct input terminal_read(int timeout_ms, int descriptor)
+struct terminal_input terminal_read(int timeout_ms, int descriptor)
 {
     gather(typed_count > 0 ? 0 : timeout_ms, descriptor);
     if (ending_signal != 0 || typed_count == 0) {
-        return (struct input){.key = ending_signal != 0 ? KEY_HANGUP : KEY_NOTHING};
+        return (struct terminal_input){.key = ending_signal != 0 ? KEY_HANGUP : KEY_NOTHING};
     }
-    const struct input input = typed[0];
+    const struct terminal_input input = typed[0];
     dequeue(1);
     return input;
 }

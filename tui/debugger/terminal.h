@@ -18,7 +18,7 @@ enum {
     KEY_SPECIAL = 0x110000,
 };
 
-struct input {
+struct terminal_input {
     int key;
     int row, column; /* of the mouse */
 };
@@ -33,7 +33,7 @@ void terminal_obey_signal(void);
 
 /* Returns the next input, or KEY_NOTHING if none comes within `timeout_ms` or before `descriptor`
  * (-1 for none) can be read. */
-struct input terminal_read(int timeout_ms, int descriptor);
+struct terminal_input terminal_read(int timeout_ms, int descriptor);
 /* Whether a key is waiting. It stays for terminal_read. */
 bool terminal_has_input(void);
 /* Whether Esc or Ctrl-C is waiting; if so, it and the keys before it are dropped. Other keys stay

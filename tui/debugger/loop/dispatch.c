@@ -150,7 +150,7 @@ static void act_on_screen(struct debugger *debugger, enum action action, const c
 static void act(struct debugger *debugger, enum action action, const char *argument)
 {
     const enum view_id view = debugger->shows_help ? VIEW_HELP : debugger_focus(debugger);
-    struct list *list = &debugger->lists[view];
+    struct row_list *list = &debugger->lists[view];
     if (argument[0] == '\0' && debugger->views[view]->act != NULL &&
         debugger->views[view]->act(debugger, list, action)) {
         return;
@@ -172,7 +172,7 @@ static void act(struct debugger *debugger, enum action action, const char *argum
 
 static void click(struct debugger *debugger, enum view_id view, int row)
 {
-    struct list *list = &debugger->lists[view];
+    struct row_list *list = &debugger->lists[view];
     if (view <= VIEW_LANES) {
         focus_pane(debugger, view);
     }
@@ -183,7 +183,7 @@ static void click(struct debugger *debugger, enum view_id view, int row)
     }
 }
 
-static void use_mouse(struct debugger *debugger, struct input input)
+static void use_mouse(struct debugger *debugger, struct terminal_input input)
 {
     if (input.key == KEY_CLICK && area_holds(debugger->strip, input.row, input.column)) {
         moving_jump(debugger, screen_strip_tick(debugger, input.column - debugger->strip.left));
@@ -202,7 +202,7 @@ static void use_mouse(struct debugger *debugger, struct input input)
     }
 }
 
-void dispatch_input(struct debugger *debugger, struct input input)
+void dispatch_input(struct debugger *debugger, struct terminal_input input)
 {
     if (input.key == KEY_NOTHING || input.key == KEY_RESIZED) {
         return;

@@ -4,4 +4,4 @@
 
 #include "tui/debugger/debugger.h"
 
-void dispatch_input(struct debugger *debugger, struct input input);
+void dispatch_input(struct debugger *debugger, struct terminal_input input);

@@ -27,7 +27,7 @@ static void release(struct debugger *debugger)
     array_free(&debugger->window);
     text_free(&debugger->site_path);
     text_free(&debugger->marked_state);
-    text_free(&debugger->test_run_path);
+    text_free(&debugger->preview_path);
     text_free(&debugger->status);
 }
 

@@ -28,7 +28,7 @@ static void draw_branch(const struct debugger *debugger, const struct branch *br
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "branches");
     int width = 0;
@@ -42,7 +42,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     struct branch *marked = debugger->branches.all.items[list->cursor];
     switch (action) {

@@ -31,7 +31,7 @@ static void draw_decision(struct trace *trace, const struct trace_decision *deci
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "decisions");
     const struct trace_tick *tick = debugger_tick(debugger);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Adds the text, and empties it. The source pane follows the marked item. */
-static void add_item(struct debugger *debugger, struct list *list, enum style style,
+static void add_item(struct debugger *debugger, struct row_list *list, enum style style,
                      struct text *text, struct site site)
 {
     const size_t first = list->count;
@@ -21,7 +21,7 @@ static void add_item(struct debugger *debugger, struct list *list, enum style st
     text_truncate(text, 0);
 }
 
-static void add_ending(struct debugger *debugger, struct list *list, struct text *text)
+static void add_ending(struct debugger *debugger, struct row_list *list, struct text *text)
 {
     const struct trace_summary *summary = trace_summary(debugger->branch->trace);
     if (summary->verdict != VERDICT_PASS) {
@@ -40,8 +40,8 @@ static void add_ending(struct debugger *debugger, struct list *list, struct text
     }
 }
 
-static void add_changes(struct debugger *debugger, struct list *list, const struct trace_tick *tick,
-                        struct text *text)
+static void add_changes(struct debugger *debugger, struct row_list *list,
+                        const struct trace_tick *tick, struct text *text)
 {
     ARRAY_EACH (change, &tick->changes) {
         if (change->section == SECTION_WATCH) {
@@ -51,7 +51,7 @@ static void add_changes(struct debugger *debugger, struct list *list, const stru
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     struct text text = {0};
     if (debugger->tick + 1 >= debugger_tick_count(debugger) ||

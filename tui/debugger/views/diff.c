@@ -182,8 +182,8 @@ static void draw_cell(struct debugger *debugger, uint64_t at, enum diff_side sid
 static void draw_rows(struct debugger *debugger, struct area area)
 {
     struct comparison *comparison = debugger->comparison;
-    struct list rows = {area, comparison->diff.row_count, comparison->top, comparison->cursor,
-                        .has_cursor = true};
+    struct row_list rows = {area, comparison->diff.row_count, comparison->top, comparison->cursor,
+                            .has_cursor = true};
     list_settle(&rows);
     comparison->top = rows.top;
     comparison->cursor = rows.cursor;
@@ -221,7 +221,7 @@ static void draw_details(struct debugger *debugger, struct area area)
     }
     struct text text = {0};
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
-        struct list list = {.area = side_of(area, side)};
+        struct row_list list = {.area = side_of(area, side)};
         const struct trace_tick *tick =
             read_side(debugger, diff_row(&comparison->diff, comparison->cursor), side);
         for (size_t at = 0; tick != NULL && at < tick->decisions.count && at < (size_t)area.height;
@@ -241,7 +241,7 @@ static void draw_details(struct debugger *debugger, struct area area)
     diff_watches_free(&watches);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     const struct diff *diff = &debugger->comparison->diff;
     if (diff->same) {
@@ -295,7 +295,7 @@ static void open_row(struct debugger *debugger)
     moving_go(debugger, tick);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     (void)list;
     switch (action) {

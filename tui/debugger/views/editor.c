@@ -19,7 +19,7 @@ static void draw_option(const struct debugger *debugger, const struct alternativ
     pen.column++;
     if (row->ending != NULL) {
         pen_write(&pen, style_of_verdict(row->verdict), row->ending);
-    } else if (debugger->test_run_path.size > 0 &&
+    } else if (debugger->preview_path.size > 0 &&
                alternatives_have_untried(&debugger->alternatives)) {
         pen_write(&pen, STYLE_QUIET, "trying");
     }
@@ -48,7 +48,7 @@ static void draw_explanation(const struct alternatives *alternatives, struct tex
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     const struct alternatives *alternatives = &debugger->alternatives;
     draw_explanation(alternatives, title);
@@ -91,7 +91,7 @@ static void ask_for_value(struct debugger *debugger)
     text_free(&prompt.answer);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     struct alternatives *alternatives = &debugger->alternatives;
     const bool is_row = list->cursor < alternatives->rows.count;
@@ -117,7 +117,7 @@ static bool act(struct debugger *debugger, struct list *list, enum action action
 static void close_editor(struct debugger *debugger)
 {
     alternatives_free(&debugger->alternatives);
-    text_truncate(&debugger->test_run_path, 0);
+    text_truncate(&debugger->preview_path, 0);
     debugger->site_giver = debugger->pane == VIEW_DETAILS ? VIEW_DETAILS : VIEW_TICKS;
 }
 

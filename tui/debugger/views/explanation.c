@@ -9,7 +9,7 @@ enum {
 };
 
 /* Adds the rows of the first `count` sentences, and returns the row where the last begins. */
-static size_t list_sentences(const struct branch *branch, size_t count, struct list *list)
+static size_t list_sentences(const struct branch *branch, size_t count, struct row_list *list)
 {
     size_t first = 0;
     for (size_t at = 0; at < count; at++) {
@@ -33,9 +33,9 @@ static void move(struct debugger *debugger, int64_t distance)
 }
 
 /* Puts the cursor on the marked sentence, with all of it in sight. */
-static void show_marked(const struct branch *branch, struct list *list)
+static void show_marked(const struct branch *branch, struct row_list *list)
 {
-    struct list unseen = {.area = {.width = list->area.width}, .has_cursor = true};
+    struct row_list unseen = {.area = {.width = list->area.width}, .has_cursor = true};
     list->cursor = list_sentences(branch, branch->marked_sentence + 1, &unseen);
     if (unseen.count > list->top + (size_t)list->area.height) {
         list->top = unseen.count - (size_t)list->area.height;
@@ -43,7 +43,7 @@ static void show_marked(const struct branch *branch, struct list *list)
     list->top = list->top < list->cursor ? list->top : list->cursor;
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "explanation");
     show_marked(debugger->branch, list);
@@ -68,7 +68,7 @@ static void open_marked(struct debugger *debugger)
     moving_jump(debugger, marked->tick);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     (void)list;
     if (action == ACTION_ACCEPT) {

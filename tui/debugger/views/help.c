@@ -7,7 +7,7 @@ enum {
     NAME_WIDTH = 22,
 };
 
-static void add_heading(struct list *list, const char *heading)
+static void add_heading(struct row_list *list, const char *heading)
 {
     if (list->count > 0) {
         list_row(list);
@@ -15,7 +15,7 @@ static void add_heading(struct list *list, const char *heading)
     list_say(list, STYLE_TITLE, "%s", heading);
 }
 
-static void add_action(struct list *list, enum action action, struct text *text)
+static void add_action(struct row_list *list, enum action action, struct text *text)
 {
     const struct action_entry *entry = action_entry(action);
     if (entry->heading != NULL) {
@@ -31,7 +31,7 @@ static void add_action(struct list *list, enum action action, struct text *text)
     pen_write(&pen, STYLE_PLAIN, entry->help);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "help");
     struct text text = {0};
@@ -65,7 +65,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     text_free(&text);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     if (action != ACTION_HELP && action != ACTION_CLOSE && action != ACTION_CANCEL &&
         action != ACTION_ACCEPT) {

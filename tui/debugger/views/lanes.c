@@ -11,14 +11,14 @@ enum {
     ROW_START_PADDING = 8,
 };
 
-struct lanes {
+struct swim_lanes {
     const name_array *names;
     bool by_node;
     int first, count, width; /* of those in sight */
 };
 
 /* Counts from the first lane in sight. */
-static int place_of(const struct lanes *lanes, const char *name)
+static int place_of(const struct swim_lanes *lanes, const char *name)
 {
     int place = 0;
     while ((size_t)place < lanes->names->count && strcmp(lanes->names->items[place], name) != 0) {
@@ -27,15 +27,15 @@ static int place_of(const struct lanes *lanes, const char *name)
     return place - lanes->first;
 }
 
-static const char *lane_name(const struct lanes *lanes, const struct trace_tick *tick)
+static const char *lane_name(const struct swim_lanes *lanes, const struct trace_tick *tick)
 {
     return lanes->by_node ? tick->actor.node : tick->actor.name;
 }
 
-static struct lanes fit_lanes(struct debugger *debugger, int room)
+static struct swim_lanes fit_lanes(struct debugger *debugger, int room)
 {
     const struct survey *survey = &debugger->branch->survey;
-    struct lanes lanes = {.by_node = survey->nodes.count > 1, .width = LANE_WIDTH_MIN};
+    struct swim_lanes lanes = {.by_node = survey->nodes.count > 1, .width = LANE_WIDTH_MIN};
     lanes.names = lanes.by_node ? &survey->nodes : &survey->tasks;
     const int total = (int)lanes.names->count;
     ARRAY_EACH (name, lanes.names) {
@@ -66,7 +66,8 @@ static void put(struct pen row, int column, enum style style, const char *sign)
     }
 }
 
-static void draw_arrow(const struct lanes *lanes, struct pen row, int from, int to, bool is_lost)
+static void draw_arrow(const struct swim_lanes *lanes, struct pen row, int from, int to,
+                       bool is_lost)
 {
     const enum style style = is_lost ? STYLE_FAIL : STYLE_MESSAGE;
     const int step = from < to ? 1 : -1;
@@ -79,7 +80,7 @@ static void draw_arrow(const struct lanes *lanes, struct pen row, int from, int 
     put(row, head, style, is_lost ? "x" : point);
 }
 
-static void draw_event(const struct lanes *lanes, struct pen row, int own,
+static void draw_event(const struct swim_lanes *lanes, struct pen row, int own,
                        const struct trace_event *event)
 {
     const int peer = place_of(lanes, event->peer);
@@ -99,7 +100,7 @@ static void draw_event(const struct lanes *lanes, struct pen row, int own,
     }
 }
 
-static void draw_lanes(struct debugger *debugger, const struct lanes *lanes,
+static void draw_lanes(struct debugger *debugger, const struct swim_lanes *lanes,
                        const struct trace_tick *tick, struct pen row)
 {
     for (int lane = 0; lane < lanes->count; lane++) {
@@ -135,12 +136,12 @@ static void draw_lanes(struct debugger *debugger, const struct lanes *lanes,
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "lanes");
     const struct timeline timeline = timeline_scroll(debugger, list->area.height - 1, title);
     const int start = timeline.number_width + timeline.time_width + ROW_START_PADDING;
-    const struct lanes lanes = fit_lanes(debugger, (list->area.width - start) * 3 / 5);
+    const struct swim_lanes lanes = fit_lanes(debugger, (list->area.width - start) * 3 / 5);
     if ((size_t)lanes.count < lanes.names->count) {
         text_format(title, ", %d-%d of %zu", lanes.first + 1, lanes.first + lanes.count,
                     lanes.names->count);

@@ -53,7 +53,7 @@ static void draw_line(struct pen *pen, enum style style, const char *line, size_
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     if (debugger->site_giver != VIEW_DETAILS) {
         source_view_offer(debugger, debugger->site_giver, site_of_tick(debugger));

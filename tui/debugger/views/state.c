@@ -64,7 +64,7 @@ static void mark_row(struct debugger *debugger, size_t row)
     array_free(&entries);
 }
 
-static void follow_mark(const char *name, const trace_entry_array *entries, struct list *list)
+static void follow_mark(const char *name, const trace_entry_array *entries, struct row_list *list)
 {
     /* From the cursor on, since messages of one link share a name. */
     for (size_t step = 0; step < entries->count; step++) {
@@ -115,7 +115,7 @@ static void draw_entry(const struct trace_tick *tick, const struct trace_entry *
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "state");
     trace_entry_array entries = {0};

@@ -3,7 +3,7 @@
 #include "tui/debugger/views/timeline.h"
 #include "tui/debugger/views/views.h"
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "ticks");
     const struct timeline timeline = timeline_scroll(debugger, list->area.height, title);
