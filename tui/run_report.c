@@ -32,15 +32,12 @@ static void append_site(struct text *line, const char *before, struct site site)
     }
 }
 
+/* Here passes come first. The HTML page puts the worst first. */
 static void append_verdict_counts(struct text *line, const size_t *counts)
 {
-    const char *separator = ": ";
-    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        if (counts[verdict] > 0) {
-            text_format(line, "%s%zu %s", separator, counts[verdict], verdict_words[verdict]);
-            separator = ", ";
-        }
-    }
+    static const enum verdict order[VERDICT_COUNT] = {VERDICT_PASS, VERDICT_FAIL, VERDICT_ERROR,
+                                                      VERDICT_INCONCLUSIVE, VERDICT_HALTED};
+    results_describe_counts(counts, order, line);
 }
 
 static void describe_coverage(const struct test_result *test, struct shard shard, struct text *line)
@@ -76,11 +73,9 @@ static void print_heading(const struct test_result *test, struct shard shard)
     if (test->failed_runs > 1) {
         text_format(&line, ", %" PRIu64 " failed", test->failed_runs);
     }
-    size_t counts[VERDICT_COUNT] = {0};
-    ARRAY_EACH (leaf, &test->leaves) {
-        counts[leaf->verdict]++;
-    }
     if (test->leaves.count > 1) {
+        size_t counts[VERDICT_COUNT] = {0};
+        results_count_leaves(test, counts);
         text_format(&line, "; %zu leaves", test->leaves.count);
         append_verdict_counts(&line, counts);
     } else if (test->halted_runs > 0) {
@@ -213,11 +208,8 @@ static void print_place(const struct test_result *test, const struct failure *fa
     }
     const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
     if (leaf->choices.count > 0 && test->script == NULL) {
-        text_format(&line, "; leaf %" PRIu64 ":", leaf->id);
-        ARRAY_EACH (choice, &leaf->choices) {
-            text_format(&line, "%s %s=%s", choice == leaf->choices.items ? "" : ",", choice->axis,
-                        choice->value);
-        }
+        text_format(&line, "; leaf %" PRIu64 ": ", leaf->id);
+        results_describe_leaf(leaf, &line);
     }
     flush_line(&line);
 }
@@ -228,9 +220,9 @@ static void print_departures(const struct failure *failure)
     const size_t shown = failure->last_departures.count;
     if (count == 0) {
         print_line(stdout, "  no departures: the plain schedule leads there");
-    } else if (count == shown) {
-        print_line(stdout, "  %" PRIu64 " departure%s from the plain schedule:", count,
-                   plural(count));
+    } else if (count == shown || shown == 0) {
+        print_line(stdout, "  %" PRIu64 " departure%s from the plain schedule%s", count,
+                   plural(count), shown == 0 ? "" : ":");
     } else {
         print_line(stdout, "  %" PRIu64 " departures from the plain schedule, ending with:", count);
     }
@@ -274,6 +266,8 @@ static void print_next_steps(const struct test_result *test, const struct failur
         flush_line(&line);
     } else if (failure->why_no_trace != NULL) {
         print_line(stdout, "  no trace was saved: %s", failure->why_no_trace);
+    } else if (command == NULL) {
+        print_line(stdout, "  no trace is in the bundle");
     }
 }
 
@@ -342,13 +336,13 @@ static void print_failures(const struct test_result *test, const char *command)
         print_next_steps(test, failure, command);
     }
     if (unprinted > 0) {
-        print_line(stdout, "  and %zu more failure%s, which --json lists", unprinted,
-                   plural(unprinted));
+        print_line(stdout, "  and %zu more failure%s, which %s lists", unprinted, plural(unprinted),
+                   command == NULL ? "--html" : "--json");
     }
     free(is_printed);
 }
 
-void run_report_print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
+static void print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
 {
     struct text line = {0};
     for (size_t at = 0; at < tallies->all.count && at < LABELS_MAX; at++) {
@@ -396,22 +390,22 @@ void run_report_print_test(const struct test_result *test, struct shard shard, c
         print_message(&line, test->message, REPORT_LINES);
     }
     if (test->failures.count == 0 || test->failed_runs > 1) {
-        run_report_print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
+        print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
     }
     if (test->failures.count == 0) {
-        if (test->script != NULL) {
+        if (test->script != NULL && command != NULL) {
             print_script(test);
         }
         ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
-        run_report_print_tallies("left over", &test->tallies[TALLY_LEFT_OVER], false);
-        run_report_print_tallies("halted", &test->tallies[TALLY_HALT], true);
-        run_report_print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
+        print_tallies("left over", &test->tallies[TALLY_LEFT_OVER], false);
+        print_tallies("halted", &test->tallies[TALLY_HALT], true);
+        print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
     } else {
-        run_report_print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
+        print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
     }
-    run_report_print_tallies("ignored", &test->tallies[TALLY_IGNORED], true);
+    print_tallies("ignored", &test->tallies[TALLY_IGNORED], true);
     if (test->runs_to_repeat != 0) {
         print_line(
             stdout,
@@ -431,6 +425,37 @@ void run_report_print_test(const struct test_result *test, struct shard shard, c
     fflush(stdout);
 }
 
+/* "3 tests: 2 pass, 1 fail; 8 leaves: 7 pass, 1 fail", and then `ending`. */
+static void print_totals(const struct report *reports, size_t report_count, const char *ending)
+{
+    size_t tests[VERDICT_COUNT] = {0};
+    size_t leaves[VERDICT_COUNT] = {0};
+    size_t test_count = 0;
+    size_t leaf_count = 0;
+    enum verdict verdict = VERDICT_PASS;
+    for (size_t at = 0; at < report_count; at++) {
+        verdict = verdict_worse(verdict, report_verdict(&reports[at]));
+        test_count += reports[at].tests.count;
+        ARRAY_EACH (test, &reports[at].tests) {
+            tests[test->verdict]++;
+            leaf_count += test->leaves.count;
+            results_count_leaves(test, leaves);
+        }
+    }
+    struct text counts = {0};
+    struct text rest = {0};
+    describe_count(test_count, "test", &counts);
+    append_verdict_counts(&counts, tests);
+    if (leaf_count > test_count || leaves[VERDICT_HALTED] > 0) {
+        text_format(&rest, "; %zu %s", leaf_count, leaves_word(leaf_count));
+        append_verdict_counts(&rest, leaves);
+    }
+    text_append(&rest, ending);
+    print_in_colour(verdict_colour(verdict), text_string(&counts), text_string(&rest));
+    text_free(&counts);
+    text_free(&rest);
+}
+
 void run_report_print_end(const struct report *report)
 {
     if (report->shard.count > 0) {
@@ -439,29 +464,26 @@ void run_report_print_end(const struct report *report)
                    ": 'backtick report' on the bundles of all gives the verdict.",
                    report->shard.count);
     }
-    if (report->tests.count < 2) {
-        return;
+    if (report->tests.count > 1) {
+        print_totals(report, 1, "");
     }
-    size_t tests[VERDICT_COUNT] = {0};
-    size_t leaves[VERDICT_COUNT] = {0};
-    size_t leaf_count = 0;
-    ARRAY_EACH (test, &report->tests) {
-        tests[test->verdict]++;
-        leaf_count += test->leaves.count;
-        ARRAY_EACH (leaf, &test->leaves) {
-            leaves[leaf->verdict]++;
+}
+
+void run_report_print_bundles(const struct results *results)
+{
+    ARRAY_EACH (program, &results->programs) {
+        if (results->programs.count > 1) {
+            print_line(stdout, "%s:", program->program);
+        }
+        ARRAY_EACH (test, &program->tests) {
+            run_report_print_test(test, (struct shard){0}, NULL);
+        }
+        if (program->doubt != NULL) {
+            print_line(stdout, "INCONCLUSIVE  %s", program->doubt);
         }
     }
-    struct text counts = {0};
-    struct text rest = {0};
-    text_format(&counts, "%zu tests", report->tests.count);
-    append_verdict_counts(&counts, tests);
-    if (leaf_count > report->tests.count || leaves[VERDICT_HALTED] > 0) {
-        text_format(&rest, "; %zu leaves", leaf_count);
-        append_verdict_counts(&rest, leaves);
-    }
-    print_in_colour(verdict_colour(report_verdict(report)), text_string(&counts),
-                    text_string(&rest));
-    text_free(&counts);
-    text_free(&rest);
+    char ending[64];
+    snprintf(ending, sizeof ending, " (from %zu bundle%s)", results->bundle_count,
+             plural(results->bundle_count));
+    print_totals(results->programs.items, results->programs.count, ending);
 }

@@ -1,11 +1,12 @@
-/* The report of `backtick run`, for a person to read. */
+/* The results of tests, for a person to read: from `backtick run`, `plan` and `report`. */
 #pragma once
 
-#include "formats/results/report.h"
+#include "formats/results/results.h"
 
-/* `command` is the command line that runs the same program with the same limits. */
+/* `command` is the command line that runs the same program with the same limits. It is NULL for a
+ * test that was read from bundles, which hold fewer details. */
 void run_report_print_test(const struct test_result *test, struct shard shard, const char *command);
-/* One line, or none if there are no tallies. */
-void run_report_print_tallies(const char *title, const struct tallies *tallies, bool with_counts);
-/* What follows the last test. */
+/* What follows the last test of a run. */
 void run_report_print_end(const struct report *report);
+/* Every test of earlier runs, and then the totals. */
+void run_report_print_bundles(const struct results *results);

@@ -125,6 +125,8 @@ static bool read_failure(struct bundle_reader *reader, const json_t *object,
         .verdict = VERDICT_ERROR,
         .message = get_text(reader, object, "message"),
         .run = get_count(object, "run"),
+        .instead_of = get_text(reader, object, "instead_of"),
+        .output = get_text(reader, object, "output"),
         .site = {get_text(reader, object, "file"), (uint32_t)get_count(object, "line")},
         .tick_count = get_count(object, "ticks"),
         .departure_count = get_count(object, "departures")};
@@ -147,6 +149,10 @@ static bool read_failure(struct bundle_reader *reader, const json_t *object,
         }
         failure.verdict = VERDICT_FAIL;
         failure.kind = (enum failure_kind)index;
+    }
+    const char *mode = get_text(reader, object, "mode");
+    for (enum mode each = 0; mode != NULL && each < MODE_COUNT; each++) {
+        failure.found_by = strcmp(mode, mode_words[each]) == 0 ? each : failure.found_by;
     }
     const json_t *needs = json_object_get(object, "needs");
     for (size_t at = 0; at < json_array_size(needs); at++) {

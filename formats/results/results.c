@@ -12,6 +12,13 @@ enum verdict results_verdict(const struct results *results)
     return verdict;
 }
 
+void results_count_leaves(const struct test_result *test, size_t *counts)
+{
+    ARRAY_EACH (leaf, &test->leaves) {
+        counts[leaf->verdict]++;
+    }
+}
+
 void results_free(struct results *results)
 {
     ARRAY_EACH (report, &results->programs) {
@@ -36,19 +43,12 @@ void results_describe_cause(const struct failure *failure, struct text *out)
     failure_describe_needs(failure, out);
 }
 
-void results_describe_counts(const size_t *counts, const char *one, const char *many,
-                             struct text *out)
+void results_describe_counts(const size_t *counts, const enum verdict *order, struct text *out)
 {
-    size_t total = 0;
-    for (size_t at = 0; at < VERDICT_COUNT; at++) {
-        total += counts[at];
-    }
-    text_format(out, "%zu %s", total, total == 1 ? one : many);
     const char *separator = ": ";
     for (size_t at = 0; at < VERDICT_COUNT; at++) {
-        const enum verdict verdict = verdicts_worst_first[at];
-        if (counts[verdict] > 0) {
-            text_format(out, "%s%zu %s", separator, counts[verdict], verdict_words[verdict]);
+        if (counts[order[at]] > 0) {
+            text_format(out, "%s%zu %s", separator, counts[order[at]], verdict_words[order[at]]);
             separator = ", ";
         }
     }
@@ -65,11 +65,9 @@ void results_describe_test(const struct test_result *test, struct text *out)
     }
     if (test->leaves.count > 1) {
         size_t counts[VERDICT_COUNT] = {0};
-        ARRAY_EACH (leaf, &test->leaves) {
-            counts[leaf->verdict]++;
-        }
-        text_append(out, "; ");
-        results_describe_counts(counts, "leaf", "leaves", out);
+        results_count_leaves(test, counts);
+        text_format(out, "; %zu leaves", test->leaves.count);
+        results_describe_counts(counts, verdicts_worst_first, out);
     }
     text_format(out, "; %.2f s", test->seconds);
 }
@@ -77,12 +75,15 @@ void results_describe_test(const struct test_result *test, struct text *out)
 void results_describe(const struct results *results, struct text *out)
 {
     size_t counts[VERDICT_COUNT] = {0};
+    size_t total = 0;
     ARRAY_EACH (report, &results->programs) {
+        total += report->tests.count;
         ARRAY_EACH (test, &report->tests) {
             counts[test->verdict]++;
         }
     }
-    results_describe_counts(counts, "test", "tests", out);
+    describe_count(total, "test", out);
+    results_describe_counts(counts, verdicts_worst_first, out);
     text_append(out, " (from ");
     describe_count(results->bundle_count, "bundle", out);
     text_append(out, ")");

@@ -16,6 +16,8 @@ struct results {
  * to a regular file in that folder, or NULL. A failure's notes and departures stay in its trace. */
 bool results_read(const char *folder, struct report *report, struct error *error);
 enum verdict results_verdict(const struct results *results);
+/* Adds one to `counts[verdict]` for each leaf. */
+void results_count_leaves(const struct test_result *test, size_t *counts);
 void results_free(struct results *results);
 
 /* These append text that may be the program's own. */
@@ -23,9 +25,8 @@ void results_free(struct results *results);
 void results_describe_leaf(const struct leaf_result *leaf, struct text *out);
 /* "check at counter.c:31" */
 void results_describe_cause(const struct failure *failure, struct text *out);
-/* "4 leaves: 1 fail, 3 pass", the worst first. */
-void results_describe_counts(const size_t *counts, const char *one, const char *many,
-                             struct text *out);
+/* ": 1 fail, 3 pass". Both arrays have an item for each verdict. */
+void results_describe_counts(const size_t *counts, const enum verdict *order, struct text *out);
 /* "212 runs, complete; 4 leaves: 4 pass" */
 void results_describe_test(const struct test_result *test, struct text *out);
 /* "2 tests: 1 fail, 1 pass (from 3 bundles)" */

@@ -67,12 +67,25 @@ Test(report, bundles_merge_and_the_worst_verdict_is_the_exit_code)
     shell_expect(2, "backtick report all --junit missing/r.xml");
     shell_expect(1, "backtick run $PROGRAMS/reported --test grid --out all/c");
     const char *out = shell_expect(1, "backtick report all").out;
-    expect_contains(out, "FAIL  grid  (7 runs; 6 leaves: 1 fail, 3 pass, 2 halted;");
-    expect_contains(out, "  size=2, <i>=</script>");
-    expect_contains(out, "    backtick debug all/c/1/grid-leaf4.btrace\n");
+    expect_contains(out, "FAIL  grid  (7 runs; 6 leaves: 3 pass, 1 fail, 2 halted;");
+    expect_contains(out, "; leaf 4: size=2, <i>=</script>");
+    expect_contains(out, "  next:   backtick debug all/c/1/grid-leaf4.btrace\n");
     expect_lacks(out, "\x1b");
     shell_expect(1, "backtick report all --junit missing/r.xml --html r.html");
     expect_contains(shell_read("r.html"), "3 tests: 1 fail, 1 inconclusive, 1 pass");
+}
+
+Test(report, words_a_failure_as_the_run_did)
+{
+    static const char lines[] = "grep -E '^(FAIL|  (check|printed|trace|next))' printed";
+    shell_expect(1, "backtick run $PROGRAMS/reported --test talk >printed");
+    const char *by_run = shell_expect(0, "%s | sed 's/; [0-9.]* s)//'", lines).out;
+    shell_expect(1, "backtick report .backtick >printed");
+    expect_contains(by_run, "  next:   backtick debug .backtick/1/talk.btrace\n");
+    cr_assert_str_eq(shell_expect(0, "%s | sed 's/; [0-9.]* s)//'", lines).out, by_run);
+    shell_expect(0, "rm .backtick/1/talk.btrace");
+    expect_contains(shell_expect(1, "backtick report .backtick").out,
+                    "  no trace is in the bundle\n");
 }
 
 Test(report, an_unfinished_bundle_is_never_a_pass)

@@ -7,78 +7,6 @@
 
 #include <stdlib.h>
 
-enum {
-    FAILURES_PRINTED = 3
-};
-
-static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
-                                                  "HALTED"};
-
-static void flush_line(struct text *line)
-{
-    print_line(stdout, "%s", text_string(line));
-    text_free(line);
-}
-
-static void print_failure(const struct test_result *test, const struct failure *failure)
-{
-    const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
-    struct text line = {0};
-    text_append(&line, "  ");
-    results_describe_leaf(leaf, &line);
-    text_append(&line, leaf->choices.count > 0 ? ": " : "");
-    results_describe_cause(failure, &line);
-    text_format(&line, ": %s", failure->message);
-    flush_line(&line);
-    text_append(&line, "    ");
-    results_describe_next_step(failure, &line);
-    flush_line(&line);
-}
-
-static void print_test(const struct test_result *test)
-{
-    struct text line = {0};
-    text_format(&line, "%s  %s  ", labels[test->verdict], test->name);
-    if (test->script != NULL) {
-        text_format(&line, "%s  ", test->script);
-    }
-    text_append(&line, "(");
-    results_describe_test(test, &line);
-    text_append(&line, ")");
-    flush_line(&line);
-    const size_t count = test->failures.count;
-    if (count == 0 && test->message[0] != '\0') {
-        print_line(stdout, "  %s", test->message);
-    }
-    if (count == 0) {
-        run_report_print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
-    }
-    for (size_t at = 0; at < count && at < FAILURES_PRINTED; at++) {
-        print_failure(test, &test->failures.items[at]);
-    }
-    if (count > FAILURES_PRINTED) {
-        print_line(stdout, "  and %zu more, which --html shows", count - FAILURES_PRINTED);
-    }
-}
-
-static void print_summary(const struct results *results)
-{
-    ARRAY_EACH (program, &results->programs) {
-        if (results->programs.count > 1) {
-            print_line(stdout, "%s:", program->program);
-        }
-        ARRAY_EACH (test, &program->tests) {
-            print_test(test);
-        }
-        if (program->doubt != NULL) {
-            print_line(stdout, "%s  %s", labels[VERDICT_INCONCLUSIVE], program->doubt);
-        }
-    }
-    struct text line = {0};
-    results_describe(results, &line);
-    flush_line(&line);
-}
-
 /* Does nothing without a path. */
 static bool save(const char *path, void (*write)(const struct results *, struct text *),
                  const struct results *results)
@@ -135,7 +63,7 @@ static enum exit_code report(const struct arguments *arguments, struct error *er
     if (collect_bundles(arguments->operands.items, arguments->operands.count, &results, error) &&
         check_output(html, &results, error) && check_output(junit, &results, error)) {
         if (html == NULL && junit == NULL) {
-            print_summary(&results);
+            run_report_print_bundles(&results);
         }
         bool saved = save(junit, results_write_junit, &results);
         saved = save(html, results_write_html, &results) && saved;
