@@ -17,20 +17,10 @@ enum {
     FIRST_CODE = 256
 };
 
-static size_t count_flags(const struct command *command)
-{
-    size_t count = 0;
-    while (command->flags != NULL && command->flags[count].name != NULL) {
-        count++;
-    }
-    return count;
-}
-
 static void print_help(const struct command *command)
 {
     printf("Usage: backtick %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
-    for (size_t at = 0; at < count_flags(command); at++) {
-        const struct flag *flag = &command->flags[at];
+    for (const struct flag *flag = command->flags; flag->name != NULL; flag++) {
         struct text spelling = {0};
         if (flag->letter != 0) {
             text_format(&spelling, "-%c, ", flag->letter);
@@ -54,7 +44,7 @@ static bool take_word(struct arguments *arguments, int code, const char *word, s
         array_push(&arguments->operands, optarg);
         return true;
     }
-    for (size_t at = 0; at < count_flags(arguments->command); at++) {
+    for (size_t at = 0; arguments->command->flags[at].name != NULL; at++) {
         if (code == code_of(arguments->command, at)) {
             array_push(&arguments->values[at], optarg == NULL ? "" : optarg);
             return true;
@@ -75,7 +65,8 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
     ARRAY(struct option) options = {0};
     struct text letters = {0};
     text_append(&letters, "-:h");
-    for (size_t at = 0; at < count_flags(command); at++) {
+    for (size_t at = 0; command->flags[at].name != NULL; at++) {
+        INVARIANT(at < FLAGS_MAX);
         const struct flag *flag = &command->flags[at];
         array_push(&options,
                    (struct option){flag->name, flag->value != NULL, NULL, code_of(command, at)});
@@ -115,10 +106,21 @@ static bool check_operands(const struct arguments *arguments, struct error *erro
            error_set(error, "unexpected '%s'", arguments->operands.items[command->operands_max]);
 }
 
+static enum exit_code run(const struct arguments *arguments, struct error *error)
+{
+    if (arguments->command->run != NULL) {
+        return arguments->command->run(arguments, error);
+    }
+    struct trace *trace = NULL;
+    const bool ran = command_open_trace(arguments, 0, &trace, error) &&
+                     arguments->command->run_on_trace(trace, arguments, error);
+    trace_close(trace);
+    return ran ? EXIT_FINE : EXIT_ERROR;
+}
+
 enum exit_code command_main(const struct command *command, int count, char **words)
 {
-    const size_t flag_count = count_flags(command);
-    struct arguments arguments = {command, .values = calloc(flag_count + 1, sizeof(word_array))};
+    struct arguments arguments = {.command = command};
     struct error error = {0};
     bool wants_help = false;
     enum exit_code code = EXIT_ERROR;
@@ -129,15 +131,14 @@ enum exit_code command_main(const struct command *command, int count, char **wor
         print_help(command);
         code = EXIT_FINE;
     } else {
-        code = command->run(&arguments, &error);
+        code = run(&arguments, &error);
         if (code == EXIT_ERROR && error.message[0] != '\0') {
             print_line(stderr, "backtick: %s", error.message);
         }
     }
-    for (size_t at = 0; at < flag_count; at++) {
+    for (size_t at = 0; at < FLAGS_MAX; at++) {
         array_free(&arguments.values[at]);
     }
-    free(arguments.values);
     array_free(&arguments.operands);
     array_free(&arguments.passed_on);
     return code;
@@ -169,13 +170,6 @@ bool flag_number(const struct arguments *arguments, const char *name, uint64_t *
 {
     const char *text = flag_text(arguments, name);
     return text == NULL || parse_number(text, number, error) || error_prefix(error, "--%s", name);
-}
-
-bool flag_word(const struct arguments *arguments, const char *name, const char *const *words,
-               size_t word_count, size_t *index, struct error *error)
-{
-    const char *text = flag_text(arguments, name);
-    return text == NULL || parse_word(text, name, words, word_count, index, error);
 }
 
 bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,

@@ -19,13 +19,17 @@ struct flag {
     const char *help;
 };
 
+enum {
+    FLAGS_MAX = 32
+};
+
 typedef ARRAY(const char *) word_array;
 
 struct arguments {
     const struct command *command;
     word_array operands;
     word_array passed_on; /* after "--", if the command takes flags for a compiler or for gdb */
-    word_array *values;   /* per flag, each value that it was given */
+    word_array values[FLAGS_MAX]; /* per flag, each value that it was given */
 };
 
 struct command {
@@ -38,6 +42,9 @@ struct command {
     bool takes_compiler_flags;
     /* With EXIT_ERROR, a message left in `error` is printed. */
     enum exit_code (*run)(const struct arguments *arguments, struct error *error);
+    /* In place of `run`, for a command that only works on the trace of its first operand. */
+    bool (*run_on_trace)(struct trace *trace, const struct arguments *arguments,
+                         struct error *error);
 };
 
 /* Parses argv, which starts at the command's name, and runs the command or prints its help. */
@@ -48,15 +55,14 @@ const word_array *flag_values(const struct arguments *arguments, const char *nam
 bool flag_is_set(const struct arguments *arguments, const char *name);
 /* The last value given, or NULL. */
 const char *flag_text(const struct arguments *arguments, const char *name);
-/* These leave the result alone if the flag was not given. */
+/* Leaves the number alone if the flag was not given. */
 bool flag_number(const struct arguments *arguments, const char *name, uint64_t *number,
                  struct error *error);
-bool flag_word(const struct arguments *arguments, const char *name, const char *const *words,
-               size_t word_count, size_t *index, struct error *error);
 
 /* Opens the trace named by operand `operand`, or without one the last trace saved here. */
 bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,
                         struct error *error);
+#define PROGRAM_HELP "run this instead of the program that the trace names"
 /* Opens the program of --program, or else the trace's. If the user has not run that one before, it
  * asks at the terminal, or fails. */
 bool command_open_program(const struct arguments *arguments, struct trace *trace,

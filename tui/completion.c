@@ -16,7 +16,7 @@ static void offer(const char *typed, const char *dashes, const char *name, const
 
 static const struct flag *find_flag(const struct command *command, const char *word)
 {
-    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
+    for (const struct flag *flag = command->flags; flag->name != NULL; flag++) {
         const char letter[] = {'-', flag->letter, '\0'};
         if ((flag->letter != 0 && strcmp(word, letter) == 0) ||
             (strncmp(word, "--", 2) == 0 && strcmp(word + 2, flag->name) == 0)) {
@@ -76,7 +76,7 @@ static void complete_arguments(const struct command *command, char *const *words
         offer_values(typed, open->help);
     } else if (typed[0] == '-') {
         puts("words");
-        for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
+        for (const struct flag *flag = command->flags; flag->name != NULL; flag++) {
             offer(typed, "--", flag->name, flag->help);
         }
         offer(typed, "--", "help", "show the flags and an example");

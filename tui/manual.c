@@ -49,7 +49,7 @@ static void print_command(const struct command *command)
     print_plainly(command->usage);
     fputs("\n.PP\n", stdout);
     print_plainly(command->summary);
-    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
+    for (const struct flag *flag = command->flags; flag->name != NULL; flag++) {
         fputs("\n.TP\n\\fB", stdout);
         if (flag->letter != 0) {
             printf("\\-%c, ", flag->letter);

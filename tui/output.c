@@ -1,7 +1,7 @@
 #include "tui/output.h"
 
 #include "formats/script/script.h"
-#include "formats/trace/trace.h"
+#include "formats/support/file.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -50,4 +50,13 @@ bool output_check(const char *path, enum output_kind kind, struct error *error)
            status.st_size == 0 || kinds[kind].matches(path) ||
            error_set(error, "%s is not a %s, so it will not be replaced by one", path,
                      kinds[kind].noun);
+}
+
+bool output_check_beside(const char *path, enum output_kind kind, const struct trace *trace,
+                         const char *program, struct error *error)
+{
+    if (path != NULL && (file_is_same(path, trace_path(trace)) || file_is_same(path, program))) {
+        return error_set(error, "%s is the trace or its program; give -o another file", path);
+    }
+    return output_check(path, kind, error);
 }

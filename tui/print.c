@@ -10,10 +10,7 @@ void print_line(FILE *stream, const char *format, ...)
 {
     struct text raw = {0};
     struct text safe = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&raw, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&raw, format);
     escape_for_terminal(&safe, text_string(&raw), raw.size);
     text_append(&safe, "\n");
     fputs(text_string(&safe), stream);
@@ -52,14 +49,11 @@ void print_in_colour(const char *colour, const char *start, const char *rest)
     print_line(stdout, "%s", rest);
 }
 
-void print_verdict(FILE *stream, const struct trace_summary *summary)
+void print_verdict(const struct trace_summary *summary)
 {
     struct text line = {0};
     describe_verdict(summary, &line);
-    if (summary->site.path != NULL) {
-        text_append(&line, "  ");
-        describe_site(summary->site, &line);
-    }
-    print_line(stream, "%s", text_string(&line));
+    describe_site_after("  ", summary->site, &line);
+    print_line(stdout, "%s", text_string(&line));
     text_free(&line);
 }

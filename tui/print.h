@@ -16,7 +16,7 @@ const char *verdict_colour(enum verdict verdict);
  * not set. `colour` may be NULL. */
 void print_in_colour(const char *colour, const char *start, const char *rest);
 /* How a recorded run ended, and where. */
-void print_verdict(FILE *stream, const struct trace_summary *summary);
+void print_verdict(const struct trace_summary *summary);
 
 static inline const char *plural(uint64_t count)
 {

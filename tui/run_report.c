@@ -24,14 +24,6 @@ static void flush_line(struct text *line)
     text_free(line);
 }
 
-static void append_site(struct text *line, const char *before, struct site site)
-{
-    if (site.path != NULL) {
-        text_append(line, before);
-        describe_site(site, line);
-    }
-}
-
 /* Here passes come first. The HTML page puts the worst first. */
 static void append_verdict_counts(struct text *line, const size_t *counts)
 {
@@ -155,7 +147,7 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
 {
     struct text line = {0};
     text_format(&line, "  %s", failure_word(failure));
-    append_site(&line, " at ", failure->site);
+    describe_site_after(" at ", failure->site, &line);
     if (!is_in_heading) {
         failure_describe_needs(failure, &line);
     }
@@ -167,7 +159,7 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
     for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
         text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
-        append_site(&line, "  ", note->site);
+        describe_site_after("  ", note->site, &line);
         if (at + 1 == room && failure->notes.count > room) {
             text_format(&line, "  (and %zu more in the trace)", failure->notes.count - room);
         }
@@ -230,7 +222,7 @@ static void print_departures(const struct failure *failure)
         const struct departure *departure = &failure->last_departures.items[at];
         struct text line = {0};
         text_format(&line, "    tick %" PRIu64 "  %s", departure->tick, departure->text);
-        append_site(&line, "  ", departure->site);
+        describe_site_after("  ", departure->site, &line);
         flush_line(&line);
     }
 }

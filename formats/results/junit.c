@@ -4,7 +4,6 @@
 #include "formats/support/escape.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 struct junit_suite {
     const char *program;

@@ -45,12 +45,11 @@ void tallies_free(struct tallies *tallies)
 
 enum verdict verdict_worse(enum verdict left, enum verdict right)
 {
-    static const int ranks[VERDICT_COUNT] = {[VERDICT_HALTED] = 0,
-                                             [VERDICT_PASS] = 1,
-                                             [VERDICT_INCONCLUSIVE] = 2,
-                                             [VERDICT_ERROR] = 3,
-                                             [VERDICT_FAIL] = 4};
-    return ranks[left] >= ranks[right] ? left : right;
+    const enum verdict *worst = verdicts_worst_first;
+    while (*worst != left && *worst != right) {
+        worst++;
+    }
+    return *worst;
 }
 
 enum verdict report_verdict(const struct report *report)

@@ -138,7 +138,9 @@ const struct tally *tallies_find(const struct tallies *tallies, const char *labe
 void tallies_sort(struct tallies *tallies);
 void tallies_free(struct tallies *tallies);
 
-/* The one that decides the exit code: fail, then error, inconclusive, pass and halted. */
+static const enum verdict verdicts_worst_first[VERDICT_COUNT] = {
+    VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_PASS, VERDICT_HALTED};
+/* The one that decides the exit code. */
 enum verdict verdict_worse(enum verdict left, enum verdict right);
 enum verdict report_verdict(const struct report *report);
 

@@ -15,11 +15,6 @@ struct writer {
     struct pool pool;
 };
 
-static json_t *string_or_null(const char *string)
-{
-    return string == NULL ? json_null() : escape_for_json(string, strlen(string));
-}
-
 static json_t *count_json(uint64_t count)
 {
     return json_integer((json_int_t)count);
@@ -33,7 +28,7 @@ static json_t *seed_json(uint64_t seed)
 /* The key is the program's own text. */
 static void set_escaped(json_t *object, const char *key, json_t *value)
 {
-    json_t *escaped = string_or_null(key);
+    json_t *escaped = escaped_json(key);
     json_object_set_new(object, json_string_value(escaped), value);
     json_decref(escaped);
 }
@@ -51,7 +46,7 @@ static json_t *labels_json(const struct tallies *tallies)
 {
     json_t *list = json_array();
     ARRAY_EACH (tally, &tallies->all) {
-        json_array_append_new(list, string_or_null(tally->label));
+        json_array_append_new(list, escaped_json(tally->label));
     }
     return list;
 }
@@ -69,13 +64,12 @@ static json_t *faults_json(uint64_t faults)
 
 static json_t *path_json(const struct writer *writer, const char *path)
 {
-    return string_or_null(path != NULL && writer->paths == PATHS_FROM_BUNDLE ? basename(path)
-                                                                             : path);
+    return escaped_json(path != NULL && writer->paths == PATHS_FROM_BUNDLE ? basename(path) : path);
 }
 
 static json_t *option_json(const char *option, bool is_number)
 {
-    return is_number ? json_integer(strtoll(option, NULL, 10)) : string_or_null(option);
+    return is_number ? json_integer(strtoll(option, NULL, 10)) : escaped_json(option);
 }
 
 static json_t *failure_json(const struct writer *writer, const struct test_result *test,
@@ -83,19 +77,19 @@ static json_t *failure_json(const struct writer *writer, const struct test_resul
 {
     json_t *object = json_pack(
         "{ss so so so so so ss}", "kind", failure_word(failure), "message",
-        string_or_null(failure->message), "seed", seed_json(failure->seed), "run",
+        escaped_json(failure->message), "seed", seed_json(failure->seed), "run",
         count_json(failure->run), "trace", path_json(writer, failure->trace), "leaf",
         count_json(test->leaves.items[failure->leaf].id), "mode", mode_words[failure->found_by]);
     json_object_set_new(object, "script", path_json(writer, failure->script));
     json_object_set_new(object, "needs", faults_json(failure->unoffered_faults));
     if (test->script != NULL) {
-        json_object_set_new(object, "instead_of", string_or_null(failure->instead_of));
+        json_object_set_new(object, "instead_of", escaped_json(failure->instead_of));
     }
     if (failure->trace != NULL) {
         json_object_set_new(object, "tick", count_json(failure->tick));
-        json_object_set_new(object, "output", string_or_null(failure->output));
+        json_object_set_new(object, "output", escaped_json(failure->output));
         json_object_set_new(object, "original", path_json(writer, failure->original));
-        json_object_set_new(object, "file", string_or_null(failure->site.path));
+        json_object_set_new(object, "file", escaped_json(failure->site.path));
         json_object_set_new(object, "line", count_json(failure->site.line));
         json_object_set_new(object, "ticks", count_json(failure->tick_count));
         json_object_set_new(object, "departures", count_json(failure->departure_count));
@@ -116,11 +110,11 @@ static void add_script(json_t *object, const struct test_result *test)
 {
     json_t *prevented = json_array();
     ARRAY_EACH (pin, &test->prevented) {
-        json_array_append_new(prevented, json_pack("{so so so}", "pin", string_or_null(pin->pin),
+        json_array_append_new(prevented, json_pack("{so so so}", "pin", escaped_json(pin->pin),
                                                    "line", count_json(pin->line), "reason",
-                                                   string_or_null(pin->reason)));
+                                                   escaped_json(pin->reason)));
     }
-    json_object_set_new(object, "script", string_or_null(test->script));
+    json_object_set_new(object, "script", escaped_json(test->script));
     json_object_set_new(object, "nearby_runs", count_json(test->nearby_runs));
     json_object_set_new(object, "prevented", prevented);
 }
@@ -128,14 +122,14 @@ static void add_script(json_t *object, const struct test_result *test)
 static json_t *test_json(const struct writer *writer, const struct test_result *test)
 {
     json_t *object =
-        json_pack("{so ss so sb ss so so so so so sf}", "name", string_or_null(test->name),
-                  "verdict", verdict_words[test->verdict], "message", string_or_null(test->message),
-                  "complete", test->complete && !writer->is_shard, "mode", mode_words[test->mode],
-                  "seed", seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
+        json_pack("{so ss so sb ss so so so so so sf}", "name", escaped_json(test->name), "verdict",
+                  verdict_words[test->verdict], "message", escaped_json(test->message), "complete",
+                  test->complete && !writer->is_shard, "mode", mode_words[test->mode], "seed",
+                  seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
                   count_json(test->failed_runs), "halted_runs", count_json(test->halted_runs),
                   "ticks", count_json(test->ticks), "seconds", test->seconds);
     json_object_set_new(object, "stopped_by",
-                        string_or_null(test->was_stopped_by_time ? "time" : NULL));
+                        escaped_json(test->was_stopped_by_time ? "time" : NULL));
     if (test->runs_to_repeat != 0) {
         json_object_set_new(object, "runs_to_repeat", count_json(test->runs_to_repeat));
     }
@@ -152,7 +146,7 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
         json_object_set_new(object, "part_complete", json_boolean(test->complete));
     }
     if (test->remark != NULL) {
-        json_object_set_new(object, "remark", string_or_null(test->remark));
+        json_object_set_new(object, "remark", escaped_json(test->remark));
     }
     if (test->script != NULL) {
         add_script(object, test);
@@ -169,32 +163,20 @@ static json_t *plan_json(const struct writer *writer, const struct test_result *
             json_array_append_new(options, option_json(axis->options[at], axis->is_number));
         }
         json_array_append_new(
-            axes, json_pack("{so so}", "name", string_or_null(axis->name), "options", options));
+            axes, json_pack("{so so}", "name", escaped_json(axis->name), "options", options));
     }
-    json_t *object = json_pack("{so ss so so}", "name", string_or_null(test->name), "mode",
-                               mode_words[test->mode], "axes", axes, "leaf_count",
-                               count_json(test->leaves.count));
+    json_t *object =
+        json_pack("{so ss so so}", "name", escaped_json(test->name), "mode", mode_words[test->mode],
+                  "axes", axes, "leaf_count", count_json(test->leaves.count));
     if (writer->paths == PATHS_FROM_HERE) {
         json_object_set_new(object, "estimate",
                             json_pack("{so sf}", "runs", count_json(test->estimated_runs),
                                       "seconds", test->estimated_seconds));
         json_object_set_new(object, "verdict", json_string(verdict_words[test->verdict]));
-        json_object_set_new(object, "message", string_or_null(test->message));
+        json_object_set_new(object, "message", escaped_json(test->message));
         json_object_set_new(object, "failures", failures_json(writer, test));
     }
     return object;
-}
-
-static int append_json(const char *bytes, size_t size, void *out)
-{
-    text_append_bytes(out, bytes, size);
-    return 0;
-}
-
-static void write_value(const json_t *value, size_t flags, struct text *out)
-{
-    json_dump_callback(value, append_json, out,
-                       flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 }
 
 /* Takes the object. Every member is followed by a comma. */
@@ -206,11 +188,11 @@ static void write_members(json_t *object, const char *indent, struct text *out)
         if (json_is_object(json_array_get(value, 0))) {
             for (size_t item = 0; item < json_array_size(value); item++) {
                 text_format(out, "%s\n%s  ", item == 0 ? "[" : ",", indent);
-                write_value(json_array_get(value, item), 0, out);
+                append_json(out, json_array_get(value, item), 0);
             }
             text_format(out, "\n%s]", indent);
         } else {
-            write_value(value, 0, out);
+            append_json(out, value, 0);
         }
         text_append(out, ",\n");
     }
@@ -225,7 +207,7 @@ static const char *spell_choice(struct writer *writer, const struct leaf_choice 
         json_t *pair = json_object();
         set_escaped(pair, choice->axis, option_json(choice->value, choice->is_number));
         struct text text = {0};
-        write_value(pair, JSON_EMBED, &text);
+        append_json(&text, pair, JSON_EMBED);
         spelling = pool_string(&writer->pool, text_string(&text));
         map_put(&writer->choices, key, MAP_POINTER(spelling));
         text_free(&text);
@@ -249,9 +231,9 @@ static void write_leaf(struct writer *writer, const struct leaf_result *leaf)
                     leaf->runs);
     }
     if (leaf_state(leaf) != LEAF_PLANNED) {
-        json_t *reason = string_or_null(leaf->reason);
+        json_t *reason = escaped_json(leaf->reason);
         text_append(out, ", \"reason\": ");
-        write_value(reason, 0, out);
+        append_json(out, reason, 0);
         json_decref(reason);
     }
     text_append(out, "}");
@@ -283,19 +265,19 @@ static json_t *shard_json(const struct report *report)
 {
     json_t *labels = json_array();
     ARRAY_EACH (label, &report->labels_to_reach) {
-        json_array_append_new(labels, string_or_null(*label));
+        json_array_append_new(labels, escaped_json(*label));
     }
     return json_pack("{so so so so so}", "number", count_json(report->shard.index + 1), "count",
-                     count_json(report->shard.count), "build", string_or_null(report->build),
-                     "settings", string_or_null(report->settings), "labels_to_reach", labels);
+                     count_json(report->shard.count), "build", escaped_json(report->build),
+                     "settings", escaped_json(report->settings), "labels_to_reach", labels);
 }
 
 void report_write_json(const struct report *report, enum report_paths paths, struct text *out)
 {
-    json_t *head = json_pack("{so ss so so}", "program", string_or_null(report->program), "verdict",
+    json_t *head = json_pack("{so ss so so}", "program", escaped_json(report->program), "verdict",
                              verdict_words[report_verdict(report)], "message",
-                             string_or_null(report->doubt == NULL ? "" : report->doubt), "bundle",
-                             string_or_null(paths == PATHS_FROM_BUNDLE ? "." : report->bundle));
+                             escaped_json(report->doubt == NULL ? "" : report->doubt), "bundle",
+                             escaped_json(paths == PATHS_FROM_BUNDLE ? "." : report->bundle));
     if (report->shard.count > 0) {
         json_object_set_new(head, "shard", shard_json(report));
     }
@@ -305,5 +287,5 @@ void report_write_json(const struct report *report, enum report_paths paths, str
 void report_write_plan(const struct report *report, enum report_paths paths, struct text *out)
 {
     write_report((struct writer){out, paths, .is_plan = true}, report,
-                 json_pack("{so}", "program", string_or_null(report->program)));
+                 json_pack("{so}", "program", escaped_json(report->program)));
 }

@@ -38,8 +38,7 @@ void results_describe_leaf(const struct leaf_result *leaf, struct text *out)
 void results_describe_cause(const struct failure *failure, struct text *out)
 {
     text_append(out, failure_word(failure));
-    text_append(out, failure->site.path == NULL ? "" : " at ");
-    describe_site(failure->site, out);
+    describe_site_after(" at ", failure->site, out);
     failure_describe_needs(failure, out);
 }
 

@@ -34,9 +34,6 @@ void results_describe(const struct results *results, struct text *out);
 /* The shell command that opens a failure's trace, or why there is none. */
 void results_describe_next_step(const struct failure *failure, struct text *out);
 
-static const enum verdict verdicts_worst_first[VERDICT_COUNT] = {
-    VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_PASS, VERDICT_HALTED};
-
 /* Each appends a whole document. The page opens the failures' traces. */
 void results_write_junit(const struct results *results, struct text *out);
 void results_write_html(const struct results *results, struct text *out);

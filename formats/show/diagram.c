@@ -191,8 +191,8 @@ static void add_tick(struct builder *builder)
         add_event(builder, &tick->events.items[at], here);
     }
     if (!builder->by_node && builder->diagram->rows.count == rows_before) {
-        text_append(&builder->phrase, tick->site.path == NULL ? "runs" : "runs to ");
-        describe_site(tick->site, &builder->phrase);
+        text_append(&builder->phrase, "runs");
+        describe_site_after(" to ", tick->site, &builder->phrase);
         add_row(builder, DIAGRAM_NOTE, here, here);
     }
     for (size_t at = tick->decisions.count; at-- > 0 && !builder->overflowed;) {

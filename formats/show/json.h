@@ -5,12 +5,6 @@
 #include "formats/support/escape.h"
 #include "formats/trace/trace.h"
 
-static inline int append_dumped(const char *bytes, size_t size, void *line)
-{
-    text_append_bytes(line, bytes, size);
-    return 0;
-}
-
 static inline void put_bytes(struct text *line, const char *bytes, size_t size)
 {
     size_t plain = 0;
@@ -25,7 +19,7 @@ static inline void put_bytes(struct text *line, const char *bytes, size_t size)
         return;
     }
     json_t *string = escape_for_json(bytes, size);
-    json_dump_callback(string, append_dumped, line, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    append_json(line, string, 0);
     json_decref(string);
 }
 

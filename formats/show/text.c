@@ -9,14 +9,6 @@ enum {
     WRAP_COLUMN = 72,
 };
 
-static void append_site(struct site site, struct lines *out)
-{
-    if (site.path != NULL) {
-        text_append(&out->line, "  at ");
-        describe_site(site, &out->line);
-    }
-}
-
 static void begin(struct trace *trace, struct lines *out)
 {
     const struct trace_summary *summary = trace_summary(trace);
@@ -81,7 +73,7 @@ static void show_decision(struct trace *trace, const struct trace_decision *deci
     text_append(&out->line, decision_kind_words[decision->kind]);
     text_append(&out->line, "  ");
     describe_decision(decision, &out->line);
-    append_site(decision->site, out);
+    describe_site_after("  at ", decision->site, &out->line);
     lines_end(out);
     if (decision->option_count != 1) {
         show_options(trace, decision, out);
@@ -119,10 +111,7 @@ static void show_tick(struct trace *trace, const struct trace_tick *tick, void *
     text_append_time(&out->line, tick->time_ns);
     text_append(&out->line, "  ");
     occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, &out->line);
-    if (tick->site.path != NULL) {
-        text_append(&out->line, "  until ");
-        describe_site(tick->site, &out->line);
-    }
+    describe_site_after("  until ", tick->site, &out->line);
     lines_end(out);
     ARRAY_EACH (decision, &tick->decisions) {
         show_decision(trace, decision, out);
@@ -148,7 +137,7 @@ static void end(struct trace *trace, struct lines *out)
         lines_end(out);
     }
     describe_verdict(summary, &out->line);
-    append_site(summary->site, out);
+    describe_site_after("  at ", summary->site, &out->line);
     lines_end(out);
     size_t depth = 0;
     ARRAY_EACH (note, &summary->notes) {
@@ -157,7 +146,7 @@ static void end(struct trace *trace, struct lines *out)
             text_format(&out->line, "#%zu ", depth++);
         }
         text_append(&out->line, note->text);
-        append_site(note->site, out);
+        describe_site_after("  at ", note->site, &out->line);
         lines_end(out);
     }
 }

@@ -14,10 +14,7 @@ bool error_set(struct error *error, const char *format, ...)
 bool error_prefix(struct error *error, const char *format, ...)
 {
     struct text whole = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&whole, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&whole, format);
     text_format(&whole, ": %s", error->message);
     error_set(error, "%s", text_string(&whole));
     text_free(&whole);

@@ -73,6 +73,23 @@ json_t *escape_for_json(const char *bytes, size_t size)
     return string;
 }
 
+json_t *escaped_json(const char *string)
+{
+    return string == NULL ? json_null() : escape_for_json(string, strlen(string));
+}
+
+static int append_dumped(const char *bytes, size_t size, void *out)
+{
+    text_append_bytes(out, bytes, size);
+    return 0;
+}
+
+void append_json(struct text *out, const json_t *value, size_t flags)
+{
+    json_dump_callback(value, append_dumped, out,
+                       flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+}
+
 /* The length of the character at `at`, in valid UTF-8, if a page must not hold it; otherwise 0. */
 static size_t unfit_length(const unsigned char *at)
 {

@@ -12,6 +12,10 @@ void escape_for_terminal(struct text *out, const char *bytes, size_t size);
 void escape_for_shell(struct text *out, const char *word);
 /* A new JSON string. If the bytes are not UTF-8, those above 127 become \xNN. */
 json_t *escape_for_json(const char *bytes, size_t size);
+/* The same for a string, or a JSON null for NULL. */
+json_t *escaped_json(const char *string);
+/* Appends any JSON value, in ASCII. `flags` are those of json_dumps. */
+void append_json(struct text *out, const json_t *value, size_t flags);
 /* One line of UTF-8 in any locale: as escape_for_json, and control characters, those that reorder
  * text and those that XML forbids become \n, \t or \xNN. */
 void escape_for_page(struct text *out, const char *bytes, size_t size);

@@ -5,10 +5,7 @@ static bool read_strings(struct decoder *decoder, struct input in)
     decoder->strings.count = 0;
     array_push(&decoder->strings, (struct decoded_string){.site = {NULL, 0}});
     while (input_left(&in) > 0 && decoder->strings.count < FRAME_ITEMS_MAX) {
-        const char *text = input_string(&in);
-        const uint32_t line = (uint32_t)input_below(&in, (uint64_t)UINT32_MAX + 1);
-        array_push(&decoder->strings,
-                   (struct decoded_string){.site = {text[0] == '\0' ? NULL : text, line}});
+        array_push(&decoder->strings, (struct decoded_string){.site = input_site(&in)});
     }
     return !in.failed && input_left(&in) == 0;
 }

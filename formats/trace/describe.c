@@ -1,6 +1,7 @@
 #include "formats/trace/describe.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 /* Wider than any screen. A tick can hold millions of records, and this is drawn for every row. */
 enum {
@@ -17,6 +18,14 @@ void describe_site(struct site site, struct text *out)
     if (site.line != 0) {
         text_append(out, ":");
         text_append_number(out, site.line);
+    }
+}
+
+void describe_site_after(const char *before, struct site site, struct text *out)
+{
+    if (site.path != NULL) {
+        text_append(out, before);
+        describe_site(site, out);
     }
 }
 
@@ -137,9 +146,7 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
         }
     }
     if (phrases.left_out > 0) {
-        text_append(out, ", and ");
-        text_append_number(out, phrases.left_out);
-        text_append(out, " more");
+        text_format(out, ", and %" PRIu64 " more", phrases.left_out);
     }
 }
 
@@ -147,14 +154,12 @@ void describe_scenario(const struct scenario *scenario, struct text *out)
 {
     text_format(out, "%s  ", scenario->test);
     scenario_describe_leaf(scenario, out);
-    text_append(out, scenario->choices.count > 0 ? "  seed " : "seed ");
-    text_append_number(out, scenario->seed);
+    text_format(out, "%sseed %" PRIu64, scenario->choices.count > 0 ? "  " : "", scenario->seed);
 }
 
 void describe_count(uint64_t count, const char *noun, struct text *out)
 {
-    text_append_number(out, count);
-    text_format(out, " %s%s", noun, count == 1 ? "" : "s");
+    text_format(out, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 void describe_verdict(const struct trace_summary *summary, struct text *out)
@@ -169,8 +174,7 @@ void describe_verdict(const struct trace_summary *summary, struct text *out)
     } else if (summary->tick_count == 0) {
         text_append(out, " before the first tick");
     } else {
-        text_append(out, " at tick ");
-        text_append_number(out, summary->verdict_tick);
+        text_format(out, " at tick %" PRIu64, summary->verdict_tick);
     }
     if (summary->message[0] != '\0') {
         text_format(out, ": %s", summary->message);

@@ -6,6 +6,8 @@
 
 /* "counter.c:31": the base name and the line. Nothing for no site. */
 void describe_site(struct site site, struct text *out);
+/* The same after `before`, which is left out too if there is no site. */
+void describe_site_after(const char *before, struct site site, struct text *out);
 /* Where a decision was made. A `schedule` decision has no line of its own, so a departure gets the
  * one at which the actor that it passed over stands, if that ran lately. Like trace_read_tick, it
  * moves the current tick. */

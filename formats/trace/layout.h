@@ -4,6 +4,7 @@
 
 #include "engine/protocol/record.h"
 #include "formats/trace/bytes.h"
+#include "formats/trace/parts.h"
 
 /* Like values lie together, which is what lets zstd code a pick in a few bits. */
 enum column {
@@ -62,6 +63,13 @@ static inline struct totals totals_get(struct input *in)
     totals.departures = input_below(in, INT64_MAX);
     totals.time_ns = input_below(in, (uint64_t)INT64_MAX + 1);
     return totals;
+}
+
+static inline struct site input_site(struct input *in)
+{
+    const char *path = input_string(in);
+    const uint32_t line = (uint32_t)input_below(in, (uint64_t)UINT32_MAX + 1);
+    return (struct site){path[0] == '\0' ? NULL : path, line};
 }
 
 /* Records that come before tick 0 belong to it. */

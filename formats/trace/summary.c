@@ -30,13 +30,9 @@ static void put_script_steps(byte_array *out, const struct scenario *scenario)
         put_field(out, "steps", "", scenario->steps_path);
     }
     ARRAY_EACH (step, &scenario->script_steps) {
-        const uint64_t numbers[] = {step->line, step->joins, step->verb, step->count};
         text_truncate(&value, 0);
-        for (size_t at = 0; at < ARRAY_LENGTH(numbers); at++) {
-            text_append_number(&value, numbers[at]);
-            text_append(&value, " ");
-        }
-        text_append(&value, step->operand);
+        text_format(&value, "%" PRIu32 " %d %d %" PRIu64 " %s", step->line, step->joins,
+                    (int)step->verb, step->count, step->operand);
         put_field(out, "cue", step->point, text_string(&value));
     }
     text_free(&value);
@@ -178,13 +174,6 @@ static void put_site(byte_array *out, struct site site)
     bytes_put_number(out, site.line);
 }
 
-static struct site get_site(struct input *in)
-{
-    const char *path = input_string(in);
-    const uint32_t line = (uint32_t)input_below(in, (uint64_t)UINT32_MAX + 1);
-    return (struct site){path[0] == '\0' ? NULL : path, line};
-}
-
 void summary_put_end(byte_array *out, const struct record *end, struct site site)
 {
     bytes_put_number(out, end->end.verdict);
@@ -202,19 +191,26 @@ void summary_put_note(byte_array *out, const struct trace_note *note)
     bytes_put_string(out, note->text);
 }
 
+struct trace_summary summary_of_totals(const struct totals *totals)
+{
+    return (struct trace_summary){.tick_count = totals->ticks,
+                                  .decision_count = totals->decisions,
+                                  .departure_count = totals->departures,
+                                  .verdict = VERDICT_INCONCLUSIVE,
+                                  .verdict_tick = totals_latest_tick(totals),
+                                  .output = "",
+                                  .message = "the trace is cut short"};
+}
+
 bool summary_get(struct input in, uint64_t format, struct trace_summary *summary)
 {
     const struct totals totals = totals_get(&in);
-    *summary = (struct trace_summary){.complete = true,
-                                      .tick_count = totals.ticks,
-                                      .decision_count = totals.decisions,
-                                      .departure_count = totals.departures};
+    *summary = summary_of_totals(&totals);
+    summary->complete = true;
     summary->verdict = (enum verdict)input_below(&in, VERDICT_COUNT);
     summary->failure = (enum failure_kind)input_below(&in, FAILURE_KIND_COUNT);
-    summary->site = get_site(&in);
+    summary->site = input_site(&in);
     summary->message = input_string(&in);
-    summary->verdict_tick = totals_latest_tick(&totals);
-    summary->output = "";
     if (format > 1) {
         summary->verdict_tick -= input_below(&in, summary->verdict_tick + 1);
         summary->unoffered_faults = input_below(&in, rate_bit(RATE_COUNT));
@@ -222,7 +218,7 @@ bool summary_get(struct input in, uint64_t format, struct trace_summary *summary
     }
     while (input_left(&in) > 0 && summary->notes.count < FRAME_ITEMS_MAX) {
         struct trace_note note = {.is_frame = input_below(&in, 2) != 0};
-        note.site = get_site(&in);
+        note.site = input_site(&in);
         note.text = input_string(&in);
         array_push(&summary->notes, note);
     }

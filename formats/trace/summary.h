@@ -16,5 +16,7 @@ void summary_free_header(struct trace_header *header);
  * RECORD_NOTE. */
 void summary_put_end(byte_array *out, const struct record *end, struct site site);
 void summary_put_note(byte_array *out, const struct trace_note *note);
+/* The summary of a trace that is cut short after these totals. */
+struct trace_summary summary_of_totals(const struct totals *totals);
 /* The caller frees the notes whatever the result. */
 bool summary_get(struct input in, uint64_t format, struct trace_summary *summary);

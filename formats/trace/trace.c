@@ -107,13 +107,7 @@ static void scan_frames(struct trace *trace)
             break;
         }
     }
-    trace->summary = (struct trace_summary){.tick_count = totals.ticks,
-                                            .decision_count = totals.decisions,
-                                            .departure_count = totals.departures,
-                                            .verdict = VERDICT_INCONCLUSIVE,
-                                            .verdict_tick = totals_latest_tick(&totals),
-                                            .output = "",
-                                            .message = "the trace is cut short"};
+    trace->summary = summary_of_totals(&totals);
     if (expanded >= expanded_max) {
         trace->summary.message = "the trace is cut short, and was read only as far as the limit "
                                  "on expanding it: 512 MiB, and 64 times the size of the file";

@@ -97,11 +97,6 @@ static void emit(struct text *out, const char *text, bool is_plain)
     quote(out, text, as_bytes);
 }
 
-void yaml_emit_scalar(struct text *out, const char *text)
-{
-    emit(out, text, can_be_plain(text));
-}
-
 void yaml_emit_flow_scalar(struct text *out, const char *text)
 {
     emit(out, text, can_be_plain(text) && strpbrk(text, ",[]{}:?") == NULL);
@@ -110,11 +105,11 @@ void yaml_emit_flow_scalar(struct text *out, const char *text)
 void yaml_emit_key(struct text *out, size_t indent, const char *key)
 {
     const size_t start = out->size;
-    yaml_emit_scalar(out, key);
+    emit(out, key, can_be_plain(key));
     if (out->size - start > SIMPLE_KEY_MAX) {
         text_truncate(out, start);
         text_append(out, "? ");
-        yaml_emit_scalar(out, key);
+        emit(out, key, can_be_plain(key));
         text_format(out, "\n%*s", (int)indent, "");
     }
     text_append(out, ": ");
@@ -123,7 +118,7 @@ void yaml_emit_key(struct text *out, size_t indent, const char *key)
 void yaml_emit_pair(struct text *out, size_t indent, const char *key, const char *value)
 {
     yaml_emit_key(out, indent, key);
-    yaml_emit_scalar(out, value);
+    emit(out, value, can_be_plain(value));
 }
 
 void yaml_emit_comment(struct text *out, const char *text)

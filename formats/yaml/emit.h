@@ -4,9 +4,9 @@
 
 #include "engine/base/text.h"
 
-/* Quoted only if it must be. yaml_tree_read gives back exactly these bytes. */
-void yaml_emit_scalar(struct text *out, const char *text);
-/* The same, between brackets or braces. */
+/* Each quotes a string only if it must, and yaml_tree_read gives back exactly the same bytes. */
+
+/* A value between brackets or braces. */
 void yaml_emit_flow_scalar(struct text *out, const char *text);
 /* "key: " and "key: value", with no line end. The key begins `indent` columns into its line. */
 void yaml_emit_key(struct text *out, size_t indent, const char *key);

@@ -59,7 +59,7 @@ static void print_outcome(struct trace *before, struct trace *after, uint64_t de
         print_line(stdout, "later departures: %" PRIu64 " kept, %" PRIu64 " no longer apply",
                    outcome.kept, outcome.dropped);
     }
-    print_verdict(stdout, trace_summary(after));
+    print_verdict(trace_summary(after));
     print_line(stdout, "trace: %s", trace_path(after));
 }
 
@@ -91,7 +91,7 @@ static const struct flag flags[] = {
     {"pick", 0, "K", "take its K-th option; 0 is the plain answer"},
     {"value", 0, "TEXT", "take this option, such as 'reveal 2', or just 2"},
     {"output", 'o', "NEW", "the trace to write"},
-    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {"program", 0, "PROGRAM", PROGRAM_HELP},
     {0},
 };
 

@@ -32,18 +32,9 @@ static bool explain_trace(struct trace *trace, const struct arguments *arguments
     return explained;
 }
 
-static enum exit_code run(const struct arguments *arguments, struct error *error)
-{
-    struct trace *trace = NULL;
-    const bool explained =
-        command_open_trace(arguments, 0, &trace, error) && explain_trace(trace, arguments, error);
-    trace_close(trace);
-    return explained ? EXIT_FINE : EXIT_ERROR;
-}
-
 static const struct flag flags[] = {
     {"json", 0, NULL, "print one JSON object"},
-    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {"program", 0, "PROGRAM", PROGRAM_HELP},
     {0},
 };
 
@@ -54,5 +45,5 @@ const struct command explain_command = {
     .example = "backtick explain .backtick/1/stale_read.btrace",
     .flags = flags,
     .operands_max = 1,
-    .run = run,
+    .run_on_trace = explain_trace,
 };

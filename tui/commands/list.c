@@ -2,21 +2,16 @@
 #include "tui/print.h"
 #include "tui/suite_command.h"
 
-static json_t *string_or_null(const char *text)
-{
-    return text == NULL ? json_null() : escape_for_json(text, strlen(text));
-}
-
 static void print_json(const struct listing *listing)
 {
     json_t *tests = json_array();
     ARRAY_EACH (test, &listing->tests) {
-        json_array_append_new(tests, json_pack("{soso}", "name", string_or_null(test->name),
-                                               "script", string_or_null(test->script)));
+        json_array_append_new(tests, json_pack("{soso}", "name", escaped_json(test->name), "script",
+                                               escaped_json(test->script)));
     }
     json_t *labels = json_array();
     ARRAY_EACH (label, &listing->sometimes) {
-        json_array_append_new(labels, string_or_null(*label));
+        json_array_append_new(labels, escaped_json(*label));
     }
     json_t *all = json_pack("{soso}", "tests", tests, "sometimes", labels);
     json_dumpf(all, stdout, JSON_ENSURE_ASCII);

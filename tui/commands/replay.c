@@ -1,5 +1,4 @@
 #include "recorder/replay/replay.h"
-#include "formats/trace/describe.h"
 #include "recorder/replay/gdb.h"
 #include "tui/command.h"
 #include "tui/print.h"
@@ -13,7 +12,7 @@ static void print_match(struct trace *trace)
                trace_path(trace), summary->tick_count, plural(summary->tick_count),
                summary->decision_count, plural(summary->decision_count),
                summary->complete ? "" : ", as far as the incomplete trace goes");
-    print_verdict(stdout, summary);
+    print_verdict(summary);
 }
 
 static void print_mismatch(struct trace *trace, const struct mismatch *mismatch)
@@ -79,7 +78,7 @@ static enum exit_code replay(const struct arguments *arguments, struct error *er
 }
 
 static const struct flag flags[] = {
-    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {"program", 0, "PROGRAM", PROGRAM_HELP},
     {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
     {"tick", 0, "N", "that tick; that of the verdict by default"},
     {0},

@@ -1,7 +1,6 @@
 #include "formats/script/prune.h"
 #include "formats/support/escape.h"
 #include "formats/support/file.h"
-#include "formats/trace/describe.h"
 #include "recorder/replay/export.h"
 #include "recorder/suite/refit.h"
 #include "tui/command.h"
@@ -14,13 +13,11 @@
  * the trace's program, which may be a saved build that no fix would ever reach. */
 static void announce(const struct script *script, const char *path)
 {
-    struct text pins = {0};
     struct text word = {0};
-    describe_count(script->pins.count, "pin", &pins);
     escape_for_shell(&word, path);
-    print_line(stderr, "Wrote a script of %s. To run it, give 'backtick run' the flag --script %s",
-               text_string(&pins), text_string(&word));
-    text_free(&pins);
+    print_line(stderr,
+               "Wrote a script of %zu pin%s. To run it, give 'backtick run' the flag --script %s",
+               script->pins.count, plural(script->pins.count), text_string(&word));
     text_free(&word);
 }
 
@@ -28,11 +25,7 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
                          struct error *error)
 {
     const char *path = flag_text(arguments, "output");
-    if (path != NULL && (file_is_same(path, trace_path(trace)) ||
-                         file_is_same(path, trace_header(trace)->program))) {
-        return error_set(error, "%s is the trace or its program; give -o another file", path);
-    }
-    if (!output_check(path, OUTPUT_SCRIPT, error)) {
+    if (!output_check_beside(path, OUTPUT_SCRIPT, trace, trace_header(trace)->program, error)) {
         return false;
     }
     struct script script;
@@ -80,20 +73,18 @@ static void announce_refit(const struct script *script, const struct refit *refi
         print_line(stdout, "dropped '%s' (line %u): %s", dropped->what, dropped->line,
                    dropped->reason);
     }
-    struct text pins = {0};
-    describe_count(script->pins.count, "pin", &pins);
-    print_line(stdout, "%s %s, with %s. Its exact schedule %s%s", script->path,
-               refit->dropped.count == 0 ? "already fits" : "now fits", text_string(&pins),
-               refit->exact.verdict == VERDICT_FAIL     ? "fails: "
-               : refit->exact.verdict == VERDICT_HALTED ? "halts: "
-                                                        : "passes.",
+    static const char *const endings[VERDICT_COUNT] = {
+        [VERDICT_FAIL] = "fails: ", [VERDICT_HALTED] = "halts: "};
+    const char *ending = endings[refit->exact.verdict];
+    print_line(stdout, "%s %s fits, with %zu pin%s. Its exact schedule %s%s", script->path,
+               refit->dropped.count == 0 ? "already" : "now", script->pins.count,
+               plural(script->pins.count), ending == NULL ? "passes." : ending,
                refit->exact.message);
     if (script->program != NULL && strcmp(script->program, program_name(program)) != 0) {
         print_line(stdout,
                    "It is still for the program '%s', so a folder's run of %s leaves it out.",
                    script->program, program_name(program));
     }
-    text_free(&pins);
 }
 
 static bool refit_file(const char *path, const char *program_path, struct error *error)

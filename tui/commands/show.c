@@ -1,4 +1,5 @@
 #include "formats/show/show.h"
+#include "formats/support/parse.h"
 #include "tui/command.h"
 
 /* Each is a show_NAME in formats/show/. The first is the default. */
@@ -14,8 +15,10 @@ static enum exit_code show(const struct arguments *arguments, struct error *erro
     size_t format = 0;
     struct trace *trace = NULL;
     struct lines out = {.stream = stdout};
+    const char *name = flag_text(arguments, "format");
     const bool shown =
-        flag_word(arguments, "format", format_names, ARRAY_LENGTH(format_names), &format, error) &&
+        (name == NULL ||
+         parse_word(name, "format", format_names, ARRAY_LENGTH(format_names), &format, error)) &&
         command_open_trace(arguments, 0, &trace, error) && formats[format](trace, &out, error);
     lines_close(&out);
     trace_close(trace);

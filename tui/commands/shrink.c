@@ -1,5 +1,4 @@
 #include "recorder/analysis/explain/shrink.h"
-#include "formats/support/file.h"
 #include "recorder/program/store.h"
 #include "tui/command.h"
 #include "tui/output.h"
@@ -18,7 +17,7 @@ static bool report(struct trace *before, const char *path, struct shrink_outcome
     struct text line = {0};
     shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
     print_line(stdout, "%s", text_string(&line));
-    print_verdict(stdout, trace_summary(after));
+    print_verdict(trace_summary(after));
     print_line(stdout, "trace: %s", path);
     text_free(&line);
     trace_close(after);
@@ -33,13 +32,8 @@ static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
     if (path == NULL || path[0] == '\0') {
         return error_set(error, "shrink needs -o NEW, the trace to write");
     }
-    if (!command_open_program(arguments, trace, &program, error)) {
-        return false;
-    }
-    if (file_is_same(path, trace_path(trace)) || file_is_same(path, program.path)) {
-        return error_set(error, "%s is the trace or its program; give -o another file", path);
-    }
-    if (!output_check(path, OUTPUT_TRACE, error)) {
+    if (!command_open_program(arguments, trace, &program, error) ||
+        !output_check_beside(path, OUTPUT_TRACE, trace, program.path, error)) {
         return false;
     }
     const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, progress_catch_interrupts(),
@@ -51,18 +45,9 @@ static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
                   : error_prefix(error, "cannot shrink %s", trace_path(trace));
 }
 
-static enum exit_code run(const struct arguments *arguments, struct error *error)
-{
-    struct trace *trace = NULL;
-    const bool shrunk =
-        command_open_trace(arguments, 0, &trace, error) && shrink_trace(trace, arguments, error);
-    trace_close(trace);
-    return shrunk ? EXIT_FINE : EXIT_ERROR;
-}
-
 static const struct flag flags[] = {
     {"output", 'o', "NEW", "the trace to write"},
-    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},
+    {"program", 0, "PROGRAM", PROGRAM_HELP},
     {0},
 };
 
@@ -74,5 +59,5 @@ const struct command shrink_command = {
     .example = "backtick shrink long.btrace -o short.btrace",
     .flags = flags,
     .operands_max = 1,
-    .run = run,
+    .run_on_trace = shrink_trace,
 };

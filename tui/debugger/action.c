@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ENTRY(constant, ...) {NULL, __VA_ARGS__},
-#define HEADING(text) {.heading = (text)},
-static const struct action_entry rows[] = {{NULL, "none", "", "", ""}, ACTIONS(ENTRY, HEADING)};
+#define ENTRY(constant, name, ...) {name, __VA_ARGS__, ":" name},
+static const struct action_entry entries[ACTION_COUNT] = {{"none", "", "", "", ""},
+                                                          ACTIONS(ENTRY, ACTION_SKIP)};
 
 static const struct named_key {
     const char *name;
@@ -41,7 +41,6 @@ enum {
     SPELLING_MAX = 16
 };
 
-static struct action_entry entries[ACTION_COUNT];
 static ARRAY(struct binding {
     int key;
     enum action action;
@@ -111,13 +110,6 @@ bool keys_bind(const char *key, const char *action, struct error *error)
 
 void keys_reset(void)
 {
-    size_t count = 0;
-    for (size_t at = 0; at < ARRAY_LENGTH(rows); at++) {
-        if (rows[at].name != NULL) {
-            entries[count] = rows[at];
-            entries[count++].heading = at == 0 ? NULL : rows[at - 1].heading;
-        }
-    }
     bindings.count = 0;
     for (size_t action = 1; action < ACTION_COUNT; action++) {
         struct text keys = {0};
@@ -141,15 +133,23 @@ enum action keys_action(int key)
     return ACTION_NONE;
 }
 
-void keys_describe(enum action action, size_t most, struct text *out)
+const char *keys_first(enum action action)
 {
-    size_t count = 0;
     ARRAY_EACH (binding, &bindings) {
-        if (binding->action == action && count < most) {
-            text_format(out, "%s%s", count++ == 0 ? "" : " ", binding->spelling);
+        if (binding->action == action) {
+            return binding->spelling;
         }
     }
-    if (count == 0) {
-        text_format(out, ":%s", entries[action].name);
+    return entries[action].command;
+}
+
+void keys_describe(enum action action, struct text *out)
+{
+    const char *first = keys_first(action);
+    text_append(out, first);
+    ARRAY_EACH (binding, &bindings) {
+        if (binding->action == action && binding->spelling != first) {
+            text_format(out, " %s", binding->spelling);
+        }
     }
 }

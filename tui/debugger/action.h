@@ -71,8 +71,8 @@ enum action {
 };
 
 struct action_entry {
-    const char *heading; /* of the group that it starts, or NULL */
     const char *name, *keys, *argument, *help;
+    const char *command; /* as typed, with its colon */
 };
 
 /* `action` may be any but ACTION_COUNT. */
@@ -84,5 +84,7 @@ void keys_reset(void);
 /* A key is spelled as a character, or as C-x, F5, Enter, PgDn and so on. */
 bool keys_bind(const char *key, const char *action, struct error *error);
 enum action keys_action(int key);
-/* Appends an action's keys, or the first `most` of them, or its prompt form if it has none. */
-void keys_describe(enum action action, size_t most, struct text *out);
+/* An action's first key as it is bound now, or its command if it has none. */
+const char *keys_first(enum action action);
+/* Appends all of its keys, or its command. */
+void keys_describe(enum action action, struct text *out);

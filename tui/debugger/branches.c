@@ -174,26 +174,22 @@ bool branch_save_script(struct branch *branch, const char *path, struct error *e
     return saved;
 }
 
-static size_t find_bookmark(const struct branch *branch, uint64_t tick)
+uint64_t *branch_find_bookmark(const struct branch *branch, uint64_t begin, uint64_t end)
 {
-    size_t at = 0;
-    while (at < branch->bookmarks.count && branch->bookmarks.items[at] != tick) {
-        at++;
+    ARRAY_EACH (bookmark, &branch->bookmarks) {
+        if (*bookmark >= begin && *bookmark < end) {
+            return bookmark;
+        }
     }
-    return at;
-}
-
-bool branch_has_bookmark(const struct branch *branch, uint64_t tick)
-{
-    return find_bookmark(branch, tick) < branch->bookmarks.count;
+    return NULL;
 }
 
 void branch_toggle_bookmark(struct branch *branch, uint64_t tick)
 {
-    const size_t at = find_bookmark(branch, tick);
-    if (at == branch->bookmarks.count) {
+    uint64_t *bookmark = branch_find_bookmark(branch, tick, tick + 1);
+    if (bookmark == NULL) {
         array_push(&branch->bookmarks, tick);
     } else {
-        branch->bookmarks.items[at] = branch->bookmarks.items[--branch->bookmarks.count];
+        *bookmark = branch->bookmarks.items[--branch->bookmarks.count];
     }
 }

@@ -49,5 +49,6 @@ void branches_free(struct branches *branches);
 bool branch_is_unsaved(const struct branch *branch);
 bool branch_save_trace(struct branch *branch, const char *path, struct error *error);
 bool branch_save_script(struct branch *branch, const char *path, struct error *error);
-bool branch_has_bookmark(const struct branch *branch, uint64_t tick);
+/* A bookmark on a tick from `begin` up to but not including `end`, or NULL. */
+uint64_t *branch_find_bookmark(const struct branch *branch, uint64_t begin, uint64_t end);
 void branch_toggle_bookmark(struct branch *branch, uint64_t tick);

@@ -11,10 +11,7 @@ enum {
 void debugger_say(struct debugger *debugger, enum style style, const char *format, ...)
 {
     text_truncate(&debugger->status, 0);
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&debugger->status, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&debugger->status, format);
     debugger->status_style = style;
 }
 
@@ -29,13 +26,14 @@ uint64_t debugger_tick_count(const struct debugger *debugger)
     return trace_summary(debugger->branch->trace)->tick_count;
 }
 
-const struct trace_tick *debugger_read(struct debugger *debugger, uint64_t number)
+const struct trace_tick *debugger_read(struct debugger *debugger, struct trace *trace,
+                                       uint64_t number)
 {
-    if (number >= debugger_tick_count(debugger)) {
+    if (number >= trace_summary(trace)->tick_count) {
         return NULL;
     }
     struct error error;
-    const struct trace_tick *tick = trace_read_tick(debugger->branch->trace, number, &error);
+    const struct trace_tick *tick = trace_read_tick(trace, number, &error);
     if (tick == NULL) {
         debugger_complain(debugger, &error);
     }
@@ -44,7 +42,7 @@ const struct trace_tick *debugger_read(struct debugger *debugger, uint64_t numbe
 
 const struct trace_tick *debugger_tick(struct debugger *debugger)
 {
-    return debugger_read(debugger, debugger->tick);
+    return debugger_read(debugger, debugger->branch->trace, debugger->tick);
 }
 
 const struct trace_decision *debugger_decision(struct debugger *debugger)
@@ -96,12 +94,13 @@ struct terminal_input debugger_wait(struct debugger *debugger)
     struct alternatives *alternatives = &debugger->alternatives;
     if (debugger->overlay == VIEW_EDITOR && debugger->preview_path.size > 0 &&
         alternatives_have_untried(alternatives)) {
-        const pid_t before = alternatives->test_run.child;
+        const struct rerun *preview = &alternatives->test_run;
+        const pid_t before = preview->child;
         alternatives_try(alternatives, debugger_program(debugger),
                          text_string(&debugger->preview_path));
-        return terminal_read(alternatives->test_run.child == before && before != 0 ? IDLE_MS : 0,
-                             alternatives->test_run.child == 0 ? -1
-                                                               : alternatives->test_run.descriptor);
+        /* If a preview has just begun or ended, the screen is out of date. */
+        const int timeout_ms = before != 0 && preview->child == before ? IDLE_MS : 0;
+        return terminal_read(timeout_ms, preview->child == 0 ? -1 : preview->descriptor);
     }
     struct survey *survey = &debugger->branch->survey;
     const bool is_surveying = survey->ticks_seen < debugger_tick_count(debugger);

@@ -38,6 +38,11 @@ struct hint {
     const char *label;
 };
 
+/* How the hints of every pane but the timeline end. */
+#define PANE_HINTS                                                                                 \
+    {ACTION_ZOOM, ACTION_NONE, "zoom"}, {ACTION_NEXT_PANE, ACTION_NONE, "pane"},                   \
+        {ACTION_CANCEL, ACTION_NONE, "ticks"}, {0},
+
 /* Only `draw` and `hints` are required. */
 struct view {
     /* Fills the list's area, and appends the view's title. */
@@ -48,6 +53,7 @@ struct view {
     void (*move)(struct debugger *debugger, int64_t distance);
     void (*click)(struct debugger *debugger, int row);
     void (*close)(struct debugger *debugger);
+    enum action opened_by; /* for an overlay, which the same action closes */
     bool has_cursor;
     const struct hint *hints; /* by importance, ended by one without a label */
 };
@@ -83,6 +89,7 @@ struct debugger {
     struct text preview_path;
     struct comparison *comparison; /* while the diff is open */
 
+    struct text answer; /* to the latest prompt */
     struct text status; /* takes the place of the hints until the next key */
     enum style status_style;
     int64_t status_due_ms; /* when a scan should next show its progress */
@@ -106,7 +113,8 @@ bool debugger_complain(struct debugger *debugger, const struct error *error);
 
 /* These return NULL if the run has no such thing, or it cannot be read. What they return lasts
  * until the trace is next read. */
-const struct trace_tick *debugger_read(struct debugger *debugger, uint64_t number);
+const struct trace_tick *debugger_read(struct debugger *debugger, struct trace *trace,
+                                       uint64_t number);
 const struct trace_tick *debugger_tick(struct debugger *debugger);
 const struct trace_decision *debugger_decision(struct debugger *debugger);
 uint64_t debugger_tick_count(const struct debugger *debugger);

@@ -2,7 +2,6 @@
 
 #include "formats/support/file.h"
 #include "formats/support/parse.h"
-#include "formats/trace/describe.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/program.h"
 #include "recorder/program/trust.h"
@@ -19,8 +18,8 @@ enum {
     WAIT_MS = 100
 };
 
-bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
-                          struct program *program, struct error *error)
+static bool open_program(struct debugger *debugger, const char *path, bool was_typed,
+                         struct program *program, struct error *error)
 {
     if (access(path, X_OK) != 0) {
         return error_set(error,
@@ -41,6 +40,13 @@ bool editing_open_program(struct debugger *debugger, const char *path, bool was_
     return true;
 }
 
+bool editing_prepare_run(struct debugger *debugger, struct program *program, struct text *path,
+                         struct error *error)
+{
+    return open_program(debugger, debugger_program(debugger), false, program, error) &&
+           (path == NULL || branches_name_file(&debugger->branches, path, error));
+}
+
 static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
                          struct edit_outcome *outcome, struct error *error)
 {
@@ -51,8 +57,7 @@ static bool run_and_wait(struct debugger *debugger, struct edit edit, const char
     }
     while (!rerun_has_ended(&rerun)) {
         debugger_say(debugger, STYLE_WARNING, "Running; Esc cancels.");
-        screen_draw(debugger);
-        screen_show();
+        screen_update(debugger);
         if (terminal_wants_cancel(WAIT_MS, rerun.descriptor)) {
             rerun_cancel(&rerun);
             return error_set(error, "The re-run was cancelled.");
@@ -80,14 +85,13 @@ static void announce(struct debugger *debugger, bool is_repeat)
         text_format(status, branch->outcome.dropped_names[0] == '\0' ? "%s." : " (%s).",
                     branch->outcome.dropped_names);
     }
-    text_append(status, " ");
-    keys_describe(ACTION_DIFF, 1, status);
-    text_append(status, " shows what changed, ");
-    keys_describe(ACTION_UNDO, 1, status);
-    text_append(status, " undoes.");
+    text_format(status, " %s shows what changed, %s undoes.", keys_first(ACTION_DIFF),
+                keys_first(ACTION_UNDO));
 }
 
-static void make_branch(struct debugger *debugger, struct edit edit, const char *label)
+/* Re-runs with the edit, and moves to a new branch whose label ends in the formatted text. */
+static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit edit,
+                                          const char *format, ...)
 {
     struct text path = {0};
     struct edit_outcome outcome = {0};
@@ -95,7 +99,7 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     struct branch *branch = NULL;
     struct program program;
     edit.program = edit.program == NULL ? debugger_program(debugger) : edit.program;
-    if (editing_open_program(debugger, edit.program, false, &program, &error) &&
+    if (open_program(debugger, edit.program, false, &program, &error) &&
         branches_name_file(&debugger->branches, &path, &error) &&
         run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
         branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
@@ -109,7 +113,7 @@ static void make_branch(struct debugger *debugger, struct edit edit, const char 
     if (!edit.repeats) {
         text_format(&branch->label, "tick %" PRIu64 ", ", debugger->tick);
     }
-    text_append(&branch->label, label);
+    APPEND_ARGUMENTS(&branch->label, format);
     branch->outcome = outcome;
     const size_t marked = debugger->lists[VIEW_DECISIONS].cursor;
     moving_switch_branch(debugger, branch);
@@ -125,18 +129,14 @@ void editing_take_row(struct debugger *debugger, size_t row)
 {
     struct text label = {0};
     const struct edit edit = alternatives_edit(&debugger->alternatives, row, &label);
-    make_branch(debugger, edit, text_string(&label));
+    make_branch(debugger, edit, "%s", text_string(&label));
     text_free(&label);
 }
 
 void editing_take_value(struct debugger *debugger, const char *value)
 {
-    struct text label = {0};
-    text_format(&label, "%s: %s", debugger->alternatives.name, value);
-    make_branch(debugger,
-                (struct edit){.decision = debugger->alternatives.decision, .value = value},
-                text_string(&label));
-    text_free(&label);
+    const struct edit edit = {.decision = debugger->alternatives.decision, .value = value};
+    make_branch(debugger, edit, "%s: %s", debugger->alternatives.name, value);
 }
 
 void editing_hold_back(struct debugger *debugger, const char *count)
@@ -149,21 +149,20 @@ void editing_hold_back(struct debugger *debugger, const char *count)
                      alternatives->option_count - 1);
         return;
     }
-    struct text label = {0};
-    text_format(&label, "%s: hold back %s", alternatives->name, count);
-    make_branch(debugger, edit, text_string(&label));
-    text_free(&label);
+    make_branch(debugger, edit, "%s: hold back %s", alternatives->name, count);
 }
 
 static void open_editor(struct debugger *debugger, const char *value)
 {
     const struct trace_decision *decision = debugger_decision(debugger);
     if (decision == NULL) {
-        const bool departs = trace_summary(debugger->branch->trace)->departure_count > 0;
-        screen_suggest(debugger, "This tick decided nothing",
-                       departs ? ACTION_PREVIOUS_DEPARTURE : ACTION_PREVIOUS_KIND,
-                       departs ? "goes back to the last departure"
-                               : "goes back to the last decision");
+        if (trace_summary(debugger->branch->trace)->departure_count > 0) {
+            screen_suggest(debugger, "This tick decided nothing", ACTION_PREVIOUS_DEPARTURE,
+                           "goes back to the last departure");
+        } else {
+            screen_suggest(debugger, "This tick decided nothing", ACTION_PREVIOUS_KIND,
+                           "goes back to the last decision");
+        }
         return;
     }
     const uint64_t index = decision->index;
@@ -187,9 +186,7 @@ static void open_editor(struct debugger *debugger, const char *value)
         alternatives->decision = index;
         editing_take_value(debugger, value);
         debugger_close(debugger);
-    } else if (!editing_open_program(debugger, debugger_program(debugger), false, &program,
-                                     &error) ||
-               !branches_name_file(&debugger->branches, &debugger->preview_path, &error)) {
+    } else if (!editing_prepare_run(debugger, &program, &debugger->preview_path, &error)) {
         debugger_complain(debugger, &error);
     }
 }
@@ -212,8 +209,8 @@ static void rerun_branch(struct debugger *debugger, const char *typed)
     struct error error;
     builds_find_latest(debugger_program(debugger), &latest);
     const bool was_typed = typed[0] != '\0';
-    if (editing_open_program(debugger, was_typed ? typed : text_string(&latest), was_typed,
-                             &program, &error)) {
+    if (open_program(debugger, was_typed ? typed : text_string(&latest), was_typed, &program,
+                     &error)) {
         make_branch(debugger, (struct edit){.repeats = true, .program = program.path}, "run again");
     } else {
         debugger_complain(debugger, &error);
@@ -233,31 +230,37 @@ static bool may_write(struct debugger *debugger, const char *path)
     return access(path, F_OK) != 0 || prompt_confirm(debugger, "%s exists. Replace it?", path);
 }
 
-static void save(struct debugger *debugger, bool as_script, const char *argument)
+/* A way to save a branch. */
+struct saving {
+    const char *label, *extension;
+    bool (*save)(struct branch *branch, const char *path, struct error *error);
+};
+
+static void save(struct debugger *debugger, struct saving saving, const char *argument)
 {
     struct branch *branch = debugger->branch;
-    struct prompt prompt = {.label = as_script ? "Save script as: " : "Save trace as: "};
-    text_append(&prompt.answer, basename(trace_header(branch->trace)->scenario.test));
-    if (branch->number > 1) {
-        text_format(&prompt.answer, "-%zu", branch->number);
-    }
-    text_append(&prompt.answer, as_script ? ".yaml" : ".btrace");
     struct text path = {0};
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        const char *typed = text_string(&prompt.answer);
+    text_append(&path, basename(trace_header(branch->trace)->scenario.test));
+    if (branch->number > 1) {
+        text_format(&path, "-%zu", branch->number);
+    }
+    text_append(&path, saving.extension);
+    const char *typed = prompt_ask(
+        debugger, (struct prompt){.label = saving.label, .suggestion = path.bytes}, argument);
+    text_truncate(&path, 0);
+    if (typed != NULL) {
         const char *home = strncmp(typed, "~/", 2) == 0 ? getenv("HOME") : NULL;
         text_format(&path, "%s%s", home == NULL ? "" : home, typed + (home != NULL));
     }
-    if (path.size > 0 && may_write(debugger, text_string(&path))) {
+    if (path.size > 0 && may_write(debugger, path.bytes)) {
         struct error error;
-        if ((as_script ? branch_save_script : branch_save_trace)(branch, path.bytes, &error)) {
-            debugger_say(debugger, STYLE_PASS, "Saved %s.", text_string(&path));
+        if (saving.save(branch, path.bytes, &error)) {
+            debugger_say(debugger, STYLE_PASS, "Saved %s.", path.bytes);
         } else {
             debugger_complain(debugger, &error);
         }
     }
     text_free(&path);
-    text_free(&prompt.answer);
 }
 
 void editing_quit(struct debugger *debugger)
@@ -285,8 +288,10 @@ bool editing_act(struct debugger *debugger, enum action action, const char *argu
         rerun_branch(debugger, argument);
         break;
     case ACTION_SAVE_SCRIPT:
+        save(debugger, (struct saving){"Save script as: ", ".yaml", branch_save_script}, argument);
+        break;
     case ACTION_SAVE_TRACE:
-        save(debugger, action == ACTION_SAVE_SCRIPT, argument);
+        save(debugger, (struct saving){"Save trace as: ", ".btrace", branch_save_trace}, argument);
         break;
     default:
         return false;

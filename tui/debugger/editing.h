@@ -6,9 +6,10 @@
 /* Returns whether the action is one of these. */
 bool editing_act(struct debugger *debugger, enum action action, const char *argument);
 
-/* Asks first, unless the user has named that program or has run it before. */
-bool editing_open_program(struct debugger *debugger, const char *path, bool was_typed,
-                          struct program *program, struct error *error);
+/* Opens the current branch's program, and asks first unless the user has named it or run it before.
+ * Unless `path` is NULL, it gets a name for the trace of the run to come. */
+bool editing_prepare_run(struct debugger *debugger, struct program *program, struct text *path,
+                         struct error *error);
 /* Each re-runs with the editor's decision changed, and moves to the new branch. */
 void editing_take_row(struct debugger *debugger, size_t row);
 void editing_take_value(struct debugger *debugger, const char *value);

@@ -118,11 +118,10 @@ static void jump_to_kind(struct debugger *debugger, const char *kind, bool forwa
 
 static void jump_to_change(struct debugger *debugger, const char *name, bool forward)
 {
-    struct prompt prompt = {.label = "Changes of: "};
-    if (prompt_unless_given(debugger, &prompt, name)) {
-        jump_to_term(debugger, QUERY_WATCH, text_string(&prompt.answer), forward, "change of ");
+    name = prompt_ask(debugger, (struct prompt){.label = "Changes of: "}, name);
+    if (name != NULL) {
+        jump_to_term(debugger, QUERY_WATCH, name, forward, "change of ");
     }
-    text_free(&prompt.answer);
 }
 
 static bool set_search(struct debugger *debugger, const char *text, struct error *error)
@@ -196,19 +195,19 @@ static void search(struct debugger *debugger, const char *argument)
 {
     debugger_close(debugger);
     uint64_t origin = debugger->tick;
-    struct prompt prompt = {.label = "/", .changed = search_so_far, .context = &origin};
-    const bool asked = prompt_unless_given(debugger, &prompt, argument);
+    const struct prompt prompt = {.label = "/", .changed = search_so_far, .context = &origin};
+    const char *text = prompt_ask(debugger, prompt, argument);
+    const bool asked = text != NULL;
     const uint64_t reached = debugger->tick;
     moving_go(debugger, origin);
     struct error error;
-    if (!set_search(debugger, asked ? text_string(&prompt.answer) : "", &error)) {
+    if (!set_search(debugger, asked ? text : "", &error)) {
         debugger_complain(debugger, &error);
     } else if (asked && reached != origin) {
         moving_jump(debugger, reached);
     } else if (asked) {
         jump_to_search(debugger, true);
     }
-    text_free(&prompt.answer);
 }
 
 /* Takes over the set. */
@@ -247,12 +246,11 @@ static void filter_by(struct debugger *debugger, const char *text)
 
 static void filter(struct debugger *debugger, const char *argument)
 {
-    struct prompt prompt = {.label = "Filter: "};
     debugger_say(debugger, STYLE_QUIET, "text  node:NAME  task:NAME  kind:KIND  watch:NAME");
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        filter_by(debugger, text_string(&prompt.answer));
+    const char *text = prompt_ask(debugger, (struct prompt){.label = "Filter: "}, argument);
+    if (text != NULL) {
+        filter_by(debugger, text);
     }
-    text_free(&prompt.answer);
 }
 
 static void filter_history(struct debugger *debugger)
@@ -298,17 +296,15 @@ static bool find_place(struct debugger *debugger, const char *text, uint64_t *ti
 
 static void go_to(struct debugger *debugger, const char *argument)
 {
-    struct prompt prompt = {.label = "Go to tick or time: "};
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        uint64_t tick = 0;
-        struct error error;
-        if (find_place(debugger, text_string(&prompt.answer), &tick, &error)) {
-            moving_jump(debugger, tick);
-        } else {
-            debugger_complain(debugger, &error);
-        }
+    const char *text =
+        prompt_ask(debugger, (struct prompt){.label = "Go to tick or time: "}, argument);
+    uint64_t tick = 0;
+    struct error error;
+    if (text != NULL && find_place(debugger, text, &tick, &error)) {
+        moving_jump(debugger, tick);
+    } else if (text != NULL) {
+        debugger_complain(debugger, &error);
     }
-    text_free(&prompt.answer);
 }
 
 bool finding_act(struct debugger *debugger, enum action action, const char *argument)

@@ -60,10 +60,7 @@ void list_wrap(struct row_list *list, enum style style, const struct text *text)
 void list_say(struct row_list *list, enum style style, const char *format, ...)
 {
     struct text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&text, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&text, format);
     list_wrap(list, style, &text);
     text_free(&text);
 }

@@ -2,7 +2,6 @@
 
 #include "tui/debugger/screen.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 void moving_go(struct debugger *debugger, uint64_t tick)

@@ -160,10 +160,7 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
         return;
     }
     struct text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&text, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&text, format);
     pen_write_text(pen, style, &text);
     text_free(&text);
 }
@@ -179,10 +176,7 @@ void pen_field(struct pen *pen, enum style style, int width, const char *string)
 void pen_right(struct pen *pen, enum style style, const char *format, ...)
 {
     struct text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&text, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&text, format);
     struct pen right = *pen;
     pen->end -= clamp(string_width(text_string(&text)), pen_room(pen));
     right.column = pen->end;

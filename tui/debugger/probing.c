@@ -34,13 +34,7 @@ static void show(void *context, const char *line)
 {
     const struct probe_wait *wait = context;
     debugger_say(wait->debugger, STYLE_WARNING, "%s; Esc %s.", line, wait->escape);
-    screen_draw(wait->debugger);
-    screen_show();
-}
-
-static bool open_program(struct debugger *debugger, struct program *program, struct error *error)
-{
-    return editing_open_program(debugger, debugger_program(debugger), false, program, error);
+    screen_update(wait->debugger);
 }
 
 static bool add_twin(struct debugger *debugger, const char *path, struct error *error)
@@ -68,8 +62,7 @@ static bool explain(struct debugger *debugger, struct error *error)
         struct program program;
         struct text path = {0};
         struct explanation explanation = {0};
-        bool explained = open_program(debugger, &program, error) &&
-                         branches_name_file(&debugger->branches, &path, error) &&
+        bool explained = editing_prepare_run(debugger, &program, &path, error) &&
                          (explain_run(branch->trace, &program, (struct cancel){is_cancelled, &wait},
                                       show, text_string(&path), &explanation, error) ||
                           error_prefix(error, "Not explained"));
@@ -96,8 +89,7 @@ static bool shrink(struct debugger *debugger, struct error *error)
     struct text path = {0};
     struct shrink_outcome outcome;
     bool shrunk =
-        open_program(debugger, &program, error) &&
-        branches_name_file(&debugger->branches, &path, error) &&
+        editing_prepare_run(debugger, &program, &path, error) &&
         (shrink_run(parent->trace, &program, effort, text_string(&path), &outcome, error) ||
          error_prefix(error, "Not shrunk"));
     if (shrunk && outcome.is_simpler) {
@@ -123,7 +115,7 @@ static bool shrink(struct debugger *debugger, struct error *error)
 static bool visit_gdb(struct debugger *debugger, struct error *error)
 {
     struct program program;
-    if (!open_program(debugger, &program, error)) {
+    if (!editing_prepare_run(debugger, &program, NULL, error)) {
         return false;
     }
     terminal_lend();
@@ -135,13 +127,11 @@ static bool visit_gdb(struct debugger *debugger, struct error *error)
 
 bool probing_act(struct debugger *debugger, enum action action)
 {
-    bool (*const probe)(struct debugger *, struct error *) = action == ACTION_EXPLAIN  ? explain
-                                                             : action == ACTION_SHRINK ? shrink
-                                                             : action == ACTION_GDB    ? visit_gdb
-                                                                                       : NULL;
+    static bool (*const probes[ACTION_COUNT])(struct debugger *, struct error *) = {
+        [ACTION_EXPLAIN] = explain, [ACTION_SHRINK] = shrink, [ACTION_GDB] = visit_gdb};
     struct error error;
-    if (probe != NULL && !probe(debugger, &error)) {
+    if (probes[action] != NULL && !probes[action](debugger, &error)) {
         debugger_complain(debugger, &error);
     }
-    return probe != NULL;
+    return probes[action] != NULL;
 }

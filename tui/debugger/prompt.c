@@ -125,11 +125,11 @@ static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, 
 
     struct pen pen = screen_bottom_line();
     pen_write(&pen, STYLE_KEY, prompt->label);
-    const char *line = text_string(&prompt->answer);
+    const char *line = text_string(&debugger->answer);
     const int after = string_width(line + at);
     size_t first = 0;
     while (first < at && string_width(line + first) - after + 2 > pen_room(&pen)) {
-        first = character_after(&prompt->answer, first);
+        first = character_after(&debugger->answer, first);
     }
     const int column = pen.column + string_width(line + first) - after;
     pen_write(&pen, STYLE_PLAIN, line + first);
@@ -144,48 +144,40 @@ static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, 
     screen_show();
 }
 
-bool prompt_ask(struct debugger *debugger, struct prompt *prompt)
+const char *prompt_ask(struct debugger *debugger, struct prompt prompt, const char *given)
 {
+    if (given[0] != '\0') {
+        return given;
+    }
+    struct text *answer = &debugger->answer;
+    text_truncate(answer, 0);
+    text_append(answer, prompt.suggestion == NULL ? "" : prompt.suggestion);
     curs_set(1);
-    size_t at = prompt->answer.size;
+    size_t at = answer->size;
     int key = KEY_NOTHING;
     while (key != KEY_RETURN && key != KEY_ESCAPE && key != KEY_INTERRUPT && key != KEY_HANGUP) {
-        const size_t size = prompt->answer.size;
-        at = key == '\t' && prompt->completes_actions ? complete(&prompt->answer)
-                                                      : edit_line(&prompt->answer, at, key);
-        if (prompt->changed != NULL && prompt->answer.size != size) {
-            prompt->changed(debugger, text_string(&prompt->answer), prompt->context);
+        const size_t size = answer->size;
+        at =
+            key == '\t' && prompt.completes_actions ? complete(answer) : edit_line(answer, at, key);
+        if (prompt.changed != NULL && answer->size != size) {
+            prompt.changed(debugger, text_string(answer), prompt.context);
         }
-        draw_prompt(debugger, prompt, at);
+        draw_prompt(debugger, &prompt, at);
         key = debugger_wait(debugger).key;
     }
     curs_set(0);
     text_truncate(&debugger->status, 0);
-    return key == KEY_RETURN;
-}
-
-bool prompt_unless_given(struct debugger *debugger, struct prompt *prompt, const char *argument)
-{
-    if (argument[0] == '\0') {
-        return prompt_ask(debugger, prompt) && prompt->answer.size > 0;
-    }
-    text_truncate(&prompt->answer, 0);
-    text_append(&prompt->answer, argument);
-    return true;
+    return key == KEY_RETURN && answer->size > 0 ? text_string(answer) : NULL;
 }
 
 bool prompt_confirm(struct debugger *debugger, const char *format, ...)
 {
     struct text question = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&question, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&question, format);
     int key = KEY_NOTHING;
     while (key < 0 && key != KEY_HANGUP) {
         debugger_say(debugger, STYLE_WARNING, "%s [y/N]", text_string(&question));
-        screen_draw(debugger);
-        screen_show();
+        screen_update(debugger);
         key = debugger_wait(debugger).key;
     }
     text_truncate(&debugger->status, 0);

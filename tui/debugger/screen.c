@@ -60,16 +60,6 @@ uint64_t screen_strip_tick(const struct debugger *debugger, int column)
     return debugger_tick_count(debugger) * (uint64_t)column / (uint64_t)debugger->strip.width;
 }
 
-static bool has_bookmark_in(const struct branch *branch, uint64_t begin, uint64_t end)
-{
-    ARRAY_EACH (bookmark, &branch->bookmarks) {
-        if (*bookmark >= begin && *bookmark < end) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void draw_strip(struct debugger *debugger, struct area area)
 {
     const uint64_t count = debugger_tick_count(debugger);
@@ -92,7 +82,8 @@ static void draw_strip(struct debugger *debugger, struct area area)
         pen.is_cursor = debugger->tick >= begin && debugger->tick < end;
         if (landmark < LANDMARK_DEPARTURE && pen.is_cursor) {
             sign = "|";
-        } else if (landmark != LANDMARK_FAILURE && has_bookmark_in(branch, begin, end)) {
+        } else if (landmark != LANDMARK_FAILURE &&
+                   branch_find_bookmark(branch, begin, end) != NULL) {
             sign = "'";
         }
         pen_write(&pen, landmark_style(landmark), sign);
@@ -155,57 +146,45 @@ struct view_stack {
         enum view_id view;
         int share;
     } parts[3];
-    struct area area;
 };
 
-static struct area place_in(const struct view_stack *stack, size_t wanted)
+static void draw_stack(struct debugger *debugger, const struct view_stack *stack, struct area area)
 {
-    int shares = 0;
+    int shares = stack->parts[0].share + stack->parts[1].share + stack->parts[2].share;
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        shares += stack->parts[at].share;
-    }
-    struct area rest = stack->area;
-    struct area place = rest;
-    for (size_t at = 0; at <= wanted; at++) {
         const int share = stack->parts[at].share;
-        place = area_cut_top(&rest, share == 0 ? 0 : rest.height * share / shares);
-        shares -= share;
+        if (share > 0) {
+            draw_view(debugger, stack->parts[at].view,
+                      area_cut_top(&area, area.height * share / shares));
+            shares -= share;
+        }
     }
-    return place;
 }
 
-static bool has_rule_at(const struct view_stack *stack, int row)
+/* Whether a view of a stack that has been drawn has its title on this row. */
+static bool has_rule_at(const struct debugger *debugger, const struct view_stack *stack, int row)
 {
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        if (stack->parts[at].share > 0 && place_in(stack, at).top == row) {
+        if (stack->parts[at].share > 0 &&
+            debugger->lists[stack->parts[at].view].area.top == row + 1) {
             return true;
         }
     }
     return false;
 }
 
-static void draw_stack(struct debugger *debugger, const struct view_stack *stack)
-{
-    for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        if (stack->parts[at].share > 0) {
-            draw_view(debugger, stack->parts[at].view, place_in(stack, at));
-        }
-    }
-}
-
 static void draw_columns(struct debugger *debugger, struct area area, int right_width,
                          struct view_stack left, struct view_stack right)
 {
-    left.area = area_cut_left(&area, area.width - right_width - 1);
+    const struct area left_area = area_cut_left(&area, area.width - right_width - 1);
     const struct area divider = area_cut_left(&area, 1);
-    right.area = area;
     /* The source pane is last on the left, after all that may offer it a line. */
-    draw_stack(debugger, &right);
-    draw_stack(debugger, &left);
+    draw_stack(debugger, &right, area);
+    draw_stack(debugger, &left, left_area);
     static const enum glyph joints[] = {GLYPH_DOWN, GLYPH_TEE_LEFT, GLYPH_TEE_RIGHT, GLYPH_CROSS};
     for (int row = 0; row < divider.height; row++) {
-        const int joint =
-            has_rule_at(&left, divider.top + row) + 2 * has_rule_at(&right, divider.top + row);
+        const int joint = has_rule_at(debugger, &left, divider.top + row) +
+                          2 * has_rule_at(debugger, &right, divider.top + row);
         struct pen pen = pen_at(divider, row);
         pen_write(&pen, STYLE_BORDER, glyph(row == 0 ? GLYPH_TEE_DOWN : joints[joint]));
     }
@@ -217,10 +196,10 @@ static void draw_panes(struct debugger *debugger, struct area area)
     const bool is_editing = debugger->overlay == VIEW_EDITOR;
     if (area.width >= WIDE_COLUMNS) {
         const struct view_stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
-        const struct view_stack right = {
-            .parts = {{VIEW_DETAILS, is_editing ? 0 : 3},
-                      {is_editing ? VIEW_EDITOR : VIEW_DECISIONS, is_editing ? 5 : 2},
-                      {VIEW_STATE, 5}}};
+        const struct view_stack reading = {
+            {{VIEW_DETAILS, 3}, {VIEW_DECISIONS, 2}, {VIEW_STATE, 5}}};
+        const struct view_stack editing = {{{VIEW_EDITOR, 5}, {VIEW_STATE, 5}}};
+        const struct view_stack right = is_editing ? editing : reading;
         const int width = area.width * 2 / 5;
         draw_columns(debugger, area, width < SIDE_COLUMNS_MAX ? width : SIDE_COLUMNS_MAX, left,
                      right);
@@ -238,19 +217,17 @@ static void draw_panes(struct debugger *debugger, struct area area)
 
 void screen_describe_hint(const struct hint *hint, struct text *out)
 {
-    keys_describe(hint->action, 1, out);
+    text_append(out, keys_first(hint->action));
     if (hint->partner != ACTION_NONE) {
-        text_append(out, "/");
-        keys_describe(hint->partner, 1, out);
+        text_format(out, "/%s", keys_first(hint->partner));
     }
 }
 
 static void draw_hints(struct pen pen, const struct hint *hints)
 {
     struct text keys = {0};
-    keys_describe(ACTION_HELP, 1, &keys);
     pen_right(&pen, STYLE_PLAIN, " help ");
-    pen_right(&pen, STYLE_KEY, "%s", text_string(&keys));
+    pen_right(&pen, STYLE_KEY, "%s", keys_first(ACTION_HELP));
     for (const struct hint *hint = hints; hint->label != NULL; hint++) {
         text_truncate(&keys, 0);
         screen_describe_hint(hint, &keys);
@@ -320,6 +297,12 @@ void screen_show(void)
     refresh();
 }
 
+void screen_update(struct debugger *debugger)
+{
+    screen_draw(debugger);
+    screen_show();
+}
+
 void screen_forget(void)
 {
     clearok(curscr, true);
@@ -328,8 +311,5 @@ void screen_forget(void)
 void screen_suggest(struct debugger *debugger, const char *reason, enum action action,
                     const char *help)
 {
-    struct text key = {0};
-    keys_describe(action, 1, &key);
-    debugger_say(debugger, STYLE_WARNING, "%s; %s %s.", reason, text_string(&key), help);
-    text_free(&key);
+    debugger_say(debugger, STYLE_WARNING, "%s; %s %s.", reason, keys_first(action), help);
 }

@@ -7,6 +7,8 @@
 /* Composes the screen; screen_show then sends what changed to the terminal. */
 void screen_draw(struct debugger *debugger);
 void screen_show(void);
+/* Both. */
+void screen_update(struct debugger *debugger);
 /* Makes the next screen_show send everything. */
 void screen_forget(void);
 /* Clears the bottom line and returns a pen for it. */

@@ -98,11 +98,10 @@ static void run_line(struct debugger *debugger, char *line)
 
 static void prompt_for_action(struct debugger *debugger)
 {
-    struct prompt prompt = {.label = ":", .completes_actions = true};
-    if (prompt_unless_given(debugger, &prompt, "")) {
-        run_line(debugger, prompt.answer.bytes);
+    if (prompt_ask(debugger, (struct prompt){.label = ":", .completes_actions = true}, "") !=
+        NULL) {
+        run_line(debugger, debugger->answer.bytes);
     }
-    text_free(&prompt.answer);
 }
 
 static void act_on_screen(struct debugger *debugger, enum action action, const char *argument)
@@ -153,6 +152,11 @@ static void act(struct debugger *debugger, enum action action, const char *argum
     struct row_list *list = &debugger->lists[view];
     if (argument[0] == '\0' && debugger->views[view]->act != NULL &&
         debugger->views[view]->act(debugger, list, action)) {
+        return;
+    }
+    if (argument[0] == '\0' && action != ACTION_NONE &&
+        action == debugger->views[view]->opened_by) {
+        debugger_close(debugger);
         return;
     }
     const int64_t distance = list_distance(action, list->area.height);

@@ -28,6 +28,7 @@ static void release(struct debugger *debugger)
     text_free(&debugger->site_path);
     text_free(&debugger->marked_state);
     text_free(&debugger->preview_path);
+    text_free(&debugger->answer);
     text_free(&debugger->status);
 }
 
@@ -46,8 +47,7 @@ bool loop_run(struct trace *trace, struct trace *other, const char *program, str
             diff_view_open(&debugger, "");
         }
         while (!debugger.is_done) {
-            screen_draw(&debugger);
-            screen_show();
+            screen_update(&debugger);
             dispatch_input(&debugger, debugger_wait(&debugger));
         }
         terminal_close();

@@ -49,9 +49,6 @@ static bool act(struct debugger *debugger, struct row_list *list, enum action ac
     case ACTION_ACCEPT:
         moving_switch_branch(debugger, marked);
         return true;
-    case ACTION_BRANCHES:
-        debugger_close(debugger);
-        return true;
     case ACTION_DIFF:
     case ACTION_RERUN:
     case ACTION_SAVE_SCRIPT:
@@ -74,4 +71,5 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view branches_view = {.draw = draw, .act = act, .has_cursor = true, .hints = hints};
+const struct view branches_view = {
+    .draw = draw, .act = act, .opened_by = ACTION_BRANCHES, .has_cursor = true, .hints = hints};

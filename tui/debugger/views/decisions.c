@@ -48,14 +48,9 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "decision"},
-    {ACTION_EDIT, ACTION_NONE, "edit"},
-    {ACTION_PREVIOUS_KIND, ACTION_NEXT_KIND, "same kind"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "decision"},
+                                    {ACTION_EDIT, ACTION_NONE, "edit"},
+                                    {ACTION_PREVIOUS_KIND, ACTION_NEXT_KIND, "same kind"},
+                                    PANE_HINTS};
 
 const struct view decisions_view = {.draw = draw, .has_cursor = true, .hints = hints};

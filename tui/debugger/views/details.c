@@ -34,8 +34,7 @@ static void add_ending(struct debugger *debugger, struct row_list *list, struct 
             text_format(text, "#%zu ", frames++);
         }
         text_append(text, note->text);
-        text_append(text, note->site.path == NULL ? "" : " at ");
-        describe_site(note->site, text);
+        describe_site_after(" at ", note->site, text);
         add_item(debugger, list, STYLE_PLAIN, text, note->site);
     }
 }
@@ -91,12 +90,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     text_free(&text);
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
+                                    PANE_HINTS};
 
 const struct view details_view = {.draw = draw, .has_cursor = true, .hints = hints};

@@ -21,8 +21,8 @@ struct comparison {
     struct branch *branches[DIFF_SIDES];
     struct trace *traces[DIFF_SIDES];
     struct diff diff;
-    uint64_t top, cursor;
-    enum diff_side side; /* the one that `accept` opens */
+    struct row_list rows; /* between the headings and the details */
+    enum diff_side side;  /* the one that `accept` opens */
 };
 
 static void close_diff(struct debugger *debugger)
@@ -33,8 +33,8 @@ static void close_diff(struct debugger *debugger)
 
 static void show_row(struct comparison *comparison, uint64_t row)
 {
-    comparison->cursor = row;
-    comparison->top = row > CONTEXT_ROWS ? row - CONTEXT_ROWS : 0;
+    comparison->rows.cursor = row;
+    comparison->rows.top = row > CONTEXT_ROWS ? row - CONTEXT_ROWS : 0;
 }
 
 static struct branch *find_other(struct debugger *debugger, const char *number)
@@ -85,7 +85,10 @@ void diff_view_compare(struct debugger *debugger, struct branch *other)
     if (!diff_compare_scans(&scans[DIFF_A], &scans[DIFF_B], diff, &error)) {
         debugger_close(debugger);
         debugger_complain(debugger, &error);
-    } else if (diff->first_divergence < diff->row_count) {
+        return;
+    }
+    comparison->rows = (struct row_list){.count = diff->row_count, .has_cursor = true};
+    if (diff->first_divergence < diff->row_count) {
         show_row(comparison, diff->first_divergence);
     }
 }
@@ -139,16 +142,8 @@ static void draw_heading(const struct comparison *comparison, struct area area)
 static const struct trace_tick *read_side(struct debugger *debugger, struct diff_row row,
                                           enum diff_side side)
 {
-    if (row.ticks[side] == DIFF_NONE) {
-        return NULL;
-    }
-    struct error error;
-    const struct trace_tick *tick =
-        trace_read_tick(debugger->comparison->traces[side], row.ticks[side], &error);
-    if (tick == NULL) {
-        debugger_complain(debugger, &error);
-    }
-    return tick;
+    /* DIFF_NONE is past the end of any trace. */
+    return debugger_read(debugger, debugger->comparison->traces[side], row.ticks[side]);
 }
 
 static void draw_cell(struct debugger *debugger, uint64_t at, enum diff_side side, int digits,
@@ -165,7 +160,7 @@ static void draw_cell(struct debugger *debugger, uint64_t at, enum diff_side sid
         sign = "~";
         style = STYLE_NAME;
     }
-    if (at == comparison->cursor && side == comparison->side) {
+    if (at == comparison->rows.cursor && side == comparison->side) {
         pen_select(&pen);
     }
     pen_write(&pen, STYLE_FOCUS, pen.is_cursor ? ">" : " ");
@@ -181,17 +176,14 @@ static void draw_cell(struct debugger *debugger, uint64_t at, enum diff_side sid
 
 static void draw_rows(struct debugger *debugger, struct area area)
 {
-    struct comparison *comparison = debugger->comparison;
-    struct row_list rows = {area, comparison->diff.row_count, comparison->top, comparison->cursor,
-                            .has_cursor = true};
-    list_settle(&rows);
-    comparison->top = rows.top;
-    comparison->cursor = rows.cursor;
-    const int digits = number_width(rows.top + (size_t)area.height);
+    struct row_list *rows = &debugger->comparison->rows;
+    rows->area = area;
+    list_settle(rows);
+    const int digits = number_width(rows->top + (size_t)area.height);
     draw_divider(area);
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
-        for (int row = 0; row < area.height && rows.top + (size_t)row < rows.count; row++) {
-            draw_cell(debugger, rows.top + (size_t)row, side, digits,
+        for (int row = 0; row < area.height && rows->top + (size_t)row < rows->count; row++) {
+            draw_cell(debugger, rows->top + (size_t)row, side, digits,
                       pen_at(side_of(area, side), row));
         }
     }
@@ -199,8 +191,9 @@ static void draw_rows(struct debugger *debugger, struct area area)
 
 static uint64_t latest_tick(const struct comparison *comparison, enum diff_side side)
 {
-    for (uint64_t back = 0; back <= comparison->cursor && back < GAP_ROWS_MAX; back++) {
-        const uint64_t tick = diff_row(&comparison->diff, comparison->cursor - back).ticks[side];
+    for (uint64_t back = 0; back <= comparison->rows.cursor && back < GAP_ROWS_MAX; back++) {
+        const uint64_t tick =
+            diff_row(&comparison->diff, comparison->rows.cursor - back).ticks[side];
         if (tick != DIFF_NONE) {
             return tick;
         }
@@ -223,7 +216,7 @@ static void draw_details(struct debugger *debugger, struct area area)
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
         struct row_list list = {.area = side_of(area, side)};
         const struct trace_tick *tick =
-            read_side(debugger, diff_row(&comparison->diff, comparison->cursor), side);
+            read_side(debugger, diff_row(&comparison->diff, comparison->rows.cursor), side);
         for (size_t at = 0; tick != NULL && at < tick->decisions.count && at < (size_t)area.height;
              at++) {
             const struct trace_decision *decision = &tick->decisions.items[at];
@@ -260,20 +253,19 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
 
 static void move(struct debugger *debugger, int64_t distance)
 {
-    const int64_t wanted = (int64_t)debugger->comparison->cursor + distance;
-    debugger->comparison->cursor = wanted < 0 ? 0 : (uint64_t)wanted;
+    list_move(&debugger->comparison->rows, distance);
 }
 
 static void click(struct debugger *debugger, int row)
 {
-    debugger->comparison->cursor = debugger->comparison->top + (uint64_t)row;
+    debugger->comparison->rows.cursor = debugger->comparison->rows.top + (uint64_t)row;
 }
 
 static void move_to_difference(struct debugger *debugger, bool forward)
 {
     struct comparison *comparison = debugger->comparison;
     const uint64_t row =
-        (forward ? diff_next : diff_previous)(&comparison->diff, comparison->cursor);
+        (forward ? diff_next : diff_previous)(&comparison->diff, comparison->rows.cursor);
     if (row == DIFF_NONE) {
         debugger_say(debugger, STYLE_WARNING, "No %s difference.", forward ? "later" : "earlier");
     } else {
@@ -286,8 +278,8 @@ static void open_row(struct debugger *debugger)
     const struct comparison *comparison = debugger->comparison;
     enum diff_side side = comparison->side;
     uint64_t tick = 0;
-    if (comparison->cursor < comparison->diff.row_count) {
-        const struct diff_row row = diff_row(&comparison->diff, comparison->cursor);
+    if (comparison->rows.cursor < comparison->diff.row_count) {
+        const struct diff_row row = diff_row(&comparison->diff, comparison->rows.cursor);
         side = row.ticks[side] == DIFF_NONE ? !side : side;
         tick = row.ticks[side];
     }
@@ -315,9 +307,6 @@ static bool act(struct debugger *debugger, struct row_list *list, enum action ac
     case ACTION_EDIT:
         open_row(debugger);
         return action == ACTION_ACCEPT;
-    case ACTION_DIFF:
-        debugger_close(debugger);
-        return true;
     default:
         return false;
     }
@@ -332,5 +321,10 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view diff_view = {
-    .draw = draw, .act = act, .move = move, .click = click, .close = close_diff, .hints = hints};
+const struct view diff_view = {.draw = draw,
+                               .act = act,
+                               .move = move,
+                               .click = click,
+                               .close = close_diff,
+                               .opened_by = ACTION_DIFF,
+                               .hints = hints};

@@ -35,23 +35,14 @@ static void draw_lane(const struct alternative *row, struct pen pen)
     }
 }
 
-static void draw_explanation(const struct alternatives *alternatives, struct text *title)
-{
-    text_format(title, "edit %s", alternatives->name);
-    if (alternatives->shape != SHAPE_LIST) {
-        text_append(title, ": ");
-        keys_describe(ACTION_LEFT, 1, title);
-        text_append(title, "/");
-        keys_describe(ACTION_RIGHT, 1, title);
-        text_append(title, alternatives->shape == SHAPE_SUBSET ? " releases or holds"
-                                                               : " moves up or down");
-    }
-}
-
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     const struct alternatives *alternatives = &debugger->alternatives;
-    draw_explanation(alternatives, title);
+    text_format(title, "edit %s", alternatives->name);
+    if (alternatives->shape != SHAPE_LIST) {
+        text_format(title, ": %s/%s %s", keys_first(ACTION_LEFT), keys_first(ACTION_RIGHT),
+                    alternatives->shape == SHAPE_SUBSET ? "releases or holds" : "moves up or down");
+    }
     int width = 0;
     ARRAY_EACH (row, &alternatives->rows) {
         const int wanted = string_width(row->value);
@@ -84,11 +75,11 @@ static void ask_for_value(struct debugger *debugger)
     if (is_batch || alternatives->kind == DECISION_RANDOM) {
         debugger_say(debugger, STYLE_QUIET, "0 to %" PRIu64, alternatives->option_count - 1);
     }
-    struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
-    if (prompt_unless_given(debugger, &prompt, "")) {
-        (is_batch ? editing_hold_back : editing_take_value)(debugger, text_string(&prompt.answer));
+    const struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
+    const char *answer = prompt_ask(debugger, prompt, "");
+    if (answer != NULL) {
+        (is_batch ? editing_hold_back : editing_take_value)(debugger, answer);
     }
-    text_free(&prompt.answer);
 }
 
 static bool act(struct debugger *debugger, struct row_list *list, enum action action)
@@ -99,8 +90,6 @@ static bool act(struct debugger *debugger, struct row_list *list, enum action ac
         if (is_row) {
             list->cursor = alternatives_adjust(alternatives, list->cursor, action == ACTION_RIGHT);
         }
-    } else if (action == ACTION_EDIT) {
-        debugger_close(debugger);
     } else if (action != ACTION_ACCEPT) {
         return false;
     } else if (!is_row) {
@@ -128,5 +117,9 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view editor_view = {
-    .draw = draw, .act = act, .close = close_editor, .has_cursor = true, .hints = hints};
+const struct view editor_view = {.draw = draw,
+                                 .act = act,
+                                 .close = close_editor,
+                                 .opened_by = ACTION_EDIT,
+                                 .has_cursor = true,
+                                 .hints = hints};

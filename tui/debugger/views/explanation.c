@@ -1,6 +1,5 @@
 /* Why the branch fails, in sentences that lead to their ticks. */
 #include "tui/debugger/moving.h"
-#include "tui/debugger/screen.h"
 #include "tui/debugger/views/views.h"
 
 enum {
@@ -27,9 +26,11 @@ static size_t list_sentences(const struct branch *branch, size_t count, struct r
 static void move(struct debugger *debugger, int64_t distance)
 {
     struct branch *branch = debugger->branch;
-    const int64_t last = (int64_t)branch->sentences.all.count - 1;
-    const int64_t wanted = (int64_t)branch->marked_sentence + distance;
-    branch->marked_sentence = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
+    struct row_list sentences = {.count = branch->sentences.all.count,
+                                 .cursor = branch->marked_sentence,
+                                 .has_cursor = true};
+    list_move(&sentences, distance);
+    branch->marked_sentence = sentences.cursor;
 }
 
 /* Puts the cursor on the marked sentence, with all of it in sight. */
@@ -50,9 +51,8 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     list_sentences(debugger->branch, debugger->branch->sentences.all.count, list);
     if (trace_summary(debugger->branch->trace)->departure_count > READABLE_DEPARTURES &&
         !trace_header(debugger->branch->trace)->marks.exist) {
-        text_append(title, ": ");
-        keys_describe(ACTION_SHRINK, 1, title);
-        text_append(title, " shrinks the run, which makes this clearer");
+        text_format(title, ": %s shrinks the run, which makes this clearer",
+                    keys_first(ACTION_SHRINK));
     }
 }
 
@@ -64,7 +64,6 @@ static void open_marked(struct debugger *debugger)
         debugger_say(debugger, STYLE_WARNING, "This line is not about one tick.");
         return;
     }
-    debugger_close(debugger);
     moving_jump(debugger, marked->tick);
 }
 
@@ -73,8 +72,6 @@ static bool act(struct debugger *debugger, struct row_list *list, enum action ac
     (void)list;
     if (action == ACTION_ACCEPT) {
         open_marked(debugger);
-    } else if (action == ACTION_EXPLAIN) {
-        debugger_close(debugger);
     } else if (action == ACTION_DIFF && debugger->branch->twin != NULL) {
         diff_view_compare(debugger, debugger->branch->twin);
     } else {
@@ -92,5 +89,9 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view explanation_view = {
-    .draw = draw, .act = act, .move = move, .has_cursor = true, .hints = hints};
+const struct view explanation_view = {.draw = draw,
+                                      .act = act,
+                                      .move = move,
+                                      .opened_by = ACTION_EXPLAIN,
+                                      .has_cursor = true,
+                                      .hints = hints};

@@ -18,12 +18,9 @@ static void add_heading(struct row_list *list, const char *heading)
 static void add_action(struct row_list *list, enum action action, struct text *text)
 {
     const struct action_entry *entry = action_entry(action);
-    if (entry->heading != NULL) {
-        add_heading(list, entry->heading);
-    }
     struct pen pen = list_row(list);
     text_truncate(text, 0);
-    keys_describe(action, SIZE_MAX, text);
+    keys_describe(action, text);
     pen_field(&pen, STYLE_KEY, KEYS_WIDTH - 1, text_string(text));
     text_truncate(text, 0);
     text_format(text, "%s %s", entry->name, entry->argument);
@@ -59,9 +56,9 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     list_say(list, STYLE_PLAIN,
              "Under the strip: tenths of runs that fail from there on at random; # is all");
     list_say(list, STYLE_PLAIN, "In a diff: # differs   - only left   + only right   ~ moved");
-    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
-        add_action(list, action, &text);
-    }
+#define ADD_ACTION(constant, ...) add_action(list, ACTION_##constant, &text);
+#define ADD_HEADING(heading) add_heading(list, heading);
+    ACTIONS(ADD_ACTION, ADD_HEADING)
     text_free(&text);
 }
 

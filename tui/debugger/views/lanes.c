@@ -152,7 +152,8 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         pen_field(&pen, STYLE_NAME, lanes.width - 1, lanes.names->items[lanes.first + lane]);
     }
     for (size_t row = 0; row < debugger->window.count; row++) {
-        const struct trace_tick *tick = debugger_read(debugger, debugger->window.items[row]);
+        const struct trace_tick *tick =
+            debugger_read(debugger, debugger->branch->trace, debugger->window.items[row]);
         if (tick == NULL) {
             continue;
         }

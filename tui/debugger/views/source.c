@@ -92,12 +92,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "scroll"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "scroll"}, PANE_HINTS};
 
 const struct view source_view = {.draw = draw, .hints = hints};

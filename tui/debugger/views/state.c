@@ -142,11 +142,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
 static const struct hint hints[] = {
     {ACTION_DOWN, ACTION_UP, "entry"},
     {ACTION_PREVIOUS_CHANGE, ACTION_NEXT_CHANGE, "its previous/next change"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+    PANE_HINTS};
 
 const struct view state_view = {
     .draw = draw, .move = move, .click = click, .has_cursor = true, .hints = hints};

@@ -9,7 +9,8 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     const struct timeline timeline = timeline_scroll(debugger, list->area.height, title);
     const int most = list->area.width / 4;
     for (size_t row = 0; row < debugger->window.count; row++) {
-        const struct trace_tick *tick = debugger_read(debugger, debugger->window.items[row]);
+        const struct trace_tick *tick =
+            debugger_read(debugger, debugger->branch->trace, debugger->window.items[row]);
         if (tick != NULL) {
             struct pen pen = pen_at(list->area, (int)row);
             timeline_start_row(debugger, &timeline, tick, &pen);

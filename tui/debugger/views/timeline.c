@@ -93,7 +93,7 @@ struct timeline timeline_scroll(struct debugger *debugger, int height, struct te
     debugger->window.count = 0;
     for (int row = 0; row < height && number < debugger_tick_count(debugger); row++) {
         array_push(&debugger->window, number);
-        const struct trace_tick *tick = debugger_read(debugger, number);
+        const struct trace_tick *tick = debugger_read(debugger, debugger->branch->trace, number);
         if (tick != NULL) {
             survey_note_names(&debugger->branch->survey, tick);
             text_truncate(&time, 0);
@@ -118,7 +118,9 @@ void timeline_start_row(struct debugger *debugger, const struct timeline *timeli
     }
     const enum landmark landmark = survey_landmark(debugger->branch->trace, tick);
     pen_write(pen, STYLE_FOCUS, is_current ? ">" : " ");
-    pen_write(pen, STYLE_KEY, branch_has_bookmark(debugger->branch, tick->number) ? "'" : " ");
+    const uint64_t *bookmark =
+        branch_find_bookmark(debugger->branch, tick->number, tick->number + 1);
+    pen_write(pen, STYLE_KEY, bookmark != NULL ? "'" : " ");
     pen_write(pen, landmark_style(landmark), landmark_sign(landmark));
     pen_format(pen, STYLE_PLAIN, " %*" PRIu64 "  ", timeline->number_width, tick->number);
     struct text time = {0};
@@ -140,8 +142,8 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
     if (text.size > 0) {
         pen_write_text(pen, landmark == LANDMARK_NONE ? style : landmark_style(landmark), &text);
     } else {
-        text_append(&text, tick->site.path == NULL ? "runs" : "runs to ");
-        describe_site(tick->site, &text);
+        text_append(&text, "runs");
+        describe_site_after(" to ", tick->site, &text);
         pen_write_text(pen, STYLE_QUIET, &text);
     }
     text_free(&text);
