@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/array.h"
+#include "engine/base/invariant.h"
 
 #include <endian.h>
 #include <stdbool.h>
@@ -45,6 +46,7 @@ static inline void bytes_put_number(byte_array *out, uint64_t number)
 /* The low `size` bytes, little-endian. */
 static inline void bytes_put_fixed(byte_array *out, uint64_t number, size_t size)
 {
+    INVARIANT(size <= sizeof number);
     const uint64_t little = htole64(number);
     bytes_put(out, &little, size);
 }
@@ -107,6 +109,7 @@ static inline struct input input_take(struct input *in, uint64_t size)
 
 static inline uint64_t input_fixed(struct input *in, size_t size)
 {
+    INVARIANT(size <= sizeof(uint64_t));
     const struct input part = input_take(in, size);
     uint64_t little = 0;
     memcpy(&little, part.at, input_left(&part));

@@ -1,7 +1,6 @@
 #include "formats/trace/container.h"
 
 #include "engine/base/hash.h"
-#include "engine/base/invariant.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,6 +80,7 @@ static bool compress(struct container_writer *writer, ZSTD_inBuffer in, ZSTD_End
 bool container_write_frame(struct container_writer *writer, struct index_entry entry,
                            const byte_array *parts, size_t part_count, struct error *error)
 {
+    INVARIANT(part_count > 0); /* the last part ends the zstd frame */
     const uint8_t kind = (uint8_t)entry.kind;
     uint64_t size = sizeof kind;
     for (size_t at = 0; at < part_count; at++) {
@@ -111,6 +111,7 @@ bool container_write_index(struct container_writer *writer, struct error *error)
         bytes_put_number(&entries, entry->first_decision);
     }
     byte_array *out = &writer->compressed;
+    INVARIANT(out->count == 0); /* the checksum is of the whole buffer */
     bytes_put_fixed(out, INDEX_MAGIC, 4);
     bytes_put_fixed(out, entries.count + INDEX_TAIL_SIZE, 4);
     bytes_put(out, entries.items, entries.count);

@@ -31,6 +31,7 @@ bool decoder_open(struct decoder *decoder, struct input content)
 
 const char *decoder_name(const struct decoder *decoder, uint64_t string)
 {
+    INVARIANT(string < decoder->strings.count);
     const char *name = decoder->strings.items[string].site.path;
     return name == NULL ? "" : name;
 }
@@ -272,6 +273,7 @@ static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick
 
 bool decoder_next(struct decoder *decoder, struct trace_tick *tick)
 {
+    INVARIANT(decoder->totals.ticks < decoder->frame_end.ticks);
     tick->number = decoder->totals.ticks;
     tick->site = (struct site){NULL, 0};
     tick->decisions.count = tick->events.count = tick->changes.count = 0;

@@ -69,6 +69,7 @@ bool encoder_site(struct encoder *encoder, uint64_t id, struct site *site)
 
 static uint32_t number_in_frame(struct encoder *encoder, size_t id, bool is_site)
 {
+    INVARIANT(id < encoder->strings.count);
     struct known_string *string = &encoder->strings.items[id];
     if (id != 0 && string->in_frame[is_site] == 0) {
         uint32_t line = 0;
@@ -120,6 +121,7 @@ static void follow_state(struct encoder *encoder, const struct record *record)
 
 static bool add_in_full(struct encoder *encoder, struct record record)
 {
+    INVARIANT(record.type < RECORD_END);
     for (size_t field = 0; field < record_shapes[record.type].string_count; field++) {
         if (record.fields[field] >= encoder->strings.count) {
             return false;
@@ -199,18 +201,23 @@ static void put_keyframe(struct encoder *encoder)
         bytes_put_number(out, totals_latest_tick(&encoder->totals) - member->cause);
         bytes_put_number(out, link->slot);
     }
-    bytes_put_number(out, encoder->state.places.count);
+    size_t entries_left = encoder->state.places.count;
+    bytes_put_number(out, entries_left);
     for (const struct state_entry *entry = state_next(&encoder->state, NULL); entry != NULL;
          entry = state_next(&encoder->state, entry)) {
         bytes_put_number(out, number_in_frame(encoder, entry->name, false));
         bytes_put_number(out, entry->section);
         bytes_put_number(out, entry->number);
         bytes_put_string(out, entry->value);
+        entries_left--;
     }
+    INVARIANT(entries_left == 0);
 }
 
 void encoder_begin_frame(struct encoder *encoder)
 {
+    /* The decoder refuses a frame without a tick. */
+    INVARIANT(encoder->totals.ticks == 0 || encoder->totals.ticks > encoder->frame_start.ticks);
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         encoder->columns[column].count = 0;
     }

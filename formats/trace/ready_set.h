@@ -1,6 +1,7 @@
 /* The ready set of a recorded run, followed record by record. Strings are the caller's ids. */
 #pragma once
 
+#include "engine/base/invariant.h"
 #include "engine/protocol/ready.h"
 #include "engine/protocol/record.h"
 #include "formats/support/pool.h"
@@ -33,6 +34,7 @@ static inline size_t ready_set_count(const struct ready_set *ready_set)
 
 static inline struct member *ready_set_at(const struct ready_set *ready_set, size_t option)
 {
+    INVARIANT(option < ready_set_count(ready_set));
     return (struct member *)ready_at(&ready_set->ready, option);
 }
 

@@ -1,6 +1,7 @@
 #include "formats/trace/state.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 
 static size_t add_entry(struct state *state, struct state_entry entry)
 {
@@ -24,6 +25,7 @@ static size_t add_entry(struct state *state, struct state_entry entry)
 const char *state_set(struct state *state, enum section section, uint64_t name, uint64_t number,
                       const char *value)
 {
+    INVARIANT(section < SECTION_COUNT);
     /* The address is a salt: a crafted file cannot aim its keys at one slot of the map. */
     const uint64_t key =
         hash_mix(hash_at((uintptr_t)state, name * SECTION_COUNT + section) + number);

@@ -6,7 +6,6 @@
 #include "formats/trace/trace.h"
 
 #include "engine/base/hash.h"
-#include "engine/base/invariant.h"
 #include "formats/trace/container.h"
 #include "formats/trace/decoder.h"
 #include "formats/trace/summary.h"
@@ -236,6 +235,7 @@ const char *trace_source(struct trace *trace, const char *path, size_t *size)
 static const struct index_entry *find_frame(const struct trace *trace, uint64_t wanted,
                                             bool by_decision)
 {
+    INVARIANT(trace->frames.count > 1);
     size_t low = 0;
     size_t high = trace->frames.count - 1;
     while (high - low > 1) {
@@ -282,6 +282,7 @@ static bool load_frame(struct trace *trace, const struct index_entry *entry, str
 static bool decode_until(struct trace *trace, uint64_t number)
 {
     struct decoder *decoder = &trace->decoder;
+    INVARIANT(trace->loaded != NULL && number >= trace->loaded->key);
     if (decoder->totals.ticks > number + 1 && !decoder_rewind(decoder)) {
         return false;
     }

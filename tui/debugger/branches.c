@@ -1,5 +1,6 @@
 #include "tui/debugger/branches.h"
 
+#include "engine/base/invariant.h"
 #include "formats/support/file.h"
 #include "recorder/program/store.h"
 #include "recorder/replay/export.h"
@@ -56,6 +57,7 @@ struct branch *branches_add_child(struct branches *branches, struct branch *pare
     size_t place = 0;
     while (branches->all.items[place] != parent) {
         place++;
+        INVARIANT(place < branches->all.count);
     }
     do {
         place++;

@@ -42,6 +42,7 @@ const struct trace_tick *debugger_read(struct debugger *debugger, struct trace *
 
 const struct trace_tick *debugger_tick(struct debugger *debugger)
 {
+    INVARIANT(debugger->tick < debugger_tick_count(debugger) || debugger->tick == 0);
     return debugger_read(debugger, debugger->branch->trace, debugger->tick);
 }
 
@@ -84,6 +85,7 @@ void debugger_close(struct debugger *debugger)
 
 void debugger_open(struct debugger *debugger, enum view_id overlay)
 {
+    INVARIANT(overlay >= VIEW_EDITOR && overlay < VIEW_HELP);
     debugger_close(debugger);
     debugger->overlay = overlay;
     debugger->lists[overlay].top = debugger->lists[overlay].cursor = 0;

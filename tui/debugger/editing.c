@@ -127,6 +127,7 @@ static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit
 
 void editing_take_row(struct debugger *debugger, size_t row)
 {
+    INVARIANT(row < debugger->alternatives.rows.count);
     struct text label = {0};
     const struct edit edit = alternatives_edit(&debugger->alternatives, row, &label);
     make_branch(debugger, edit, "%s", text_string(&label));

@@ -17,6 +17,7 @@ bool list_settle(struct row_list *list)
     if (list->top + height > list->count) {
         list->top = list->count > height ? list->count - height : 0;
     }
+    INVARIANT(!list->has_cursor || list->cursor - list->top < height);
     return list->top != before.top || list->cursor != before.cursor;
 }
 

@@ -2,6 +2,7 @@
  * out of sight get a pen that writes nothing. */
 #pragma once
 
+#include "engine/base/invariant.h"
 #include "tui/debugger/action.h"
 #include "tui/debugger/pen.h"
 

@@ -42,6 +42,7 @@ static size_t word_before(const struct text *text, size_t at)
 /* Replaces bytes [begin, end), and returns the place after the new ones. */
 static size_t replace(struct text *text, size_t begin, size_t end, const char *bytes, size_t size)
 {
+    INVARIANT(begin <= end && end <= text->size);
     struct text result = {0};
     text_append_bytes(&result, text_string(text), begin);
     text_append_bytes(&result, bytes, size);

@@ -1,6 +1,7 @@
 #include "tui/debugger/terminal.h"
 
 #include "engine/base/array.h"
+#include "engine/base/invariant.h"
 #include "tui/debugger/style.h"
 
 #include <curses.h>
@@ -192,6 +193,7 @@ static void gather(int timeout_ms, int descriptor)
 
 static void dequeue(size_t count)
 {
+    INVARIANT(count <= typed_count);
     typed_count -= count;
     memmove(typed, typed + count, typed_count * sizeof *typed);
 }

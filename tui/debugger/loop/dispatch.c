@@ -62,9 +62,10 @@ static void cancel(struct debugger *debugger)
 static void open_branches(struct debugger *debugger)
 {
     debugger_open(debugger, VIEW_BRANCHES);
-    while (debugger->branches.all.items[debugger->lists[VIEW_BRANCHES].cursor] !=
-           debugger->branch) {
-        debugger->lists[VIEW_BRANCHES].cursor++;
+    size_t *cursor = &debugger->lists[VIEW_BRANCHES].cursor;
+    while (debugger->branches.all.items[*cursor] != debugger->branch) {
+        ++*cursor;
+        INVARIANT(*cursor < debugger->branches.all.count);
     }
 }
 

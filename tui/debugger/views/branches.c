@@ -44,6 +44,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
 
 static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
+    INVARIANT(list->cursor < debugger->branches.all.count);
     struct branch *marked = debugger->branches.all.items[list->cursor];
     switch (action) {
     case ACTION_ACCEPT:

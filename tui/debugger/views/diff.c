@@ -236,6 +236,7 @@ static void draw_details(struct debugger *debugger, struct area area)
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
+    INVARIANT(debugger->comparison != NULL);
     const struct diff *diff = &debugger->comparison->diff;
     if (diff->same) {
         text_append(title, "diff: the runs are the same");

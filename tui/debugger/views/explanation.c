@@ -10,6 +10,7 @@ enum {
 /* Adds the rows of the first `count` sentences, and returns the row where the last begins. */
 static size_t list_sentences(const struct branch *branch, size_t count, struct row_list *list)
 {
+    INVARIANT(count <= branch->sentences.all.count);
     size_t first = 0;
     for (size_t at = 0; at < count; at++) {
         const struct sentence *sentence = &branch->sentences.all.items[at];
