@@ -10,10 +10,11 @@ bool compiling_read(const struct arguments *arguments, struct compilation *compi
         .source_count = arguments->operands.count,
         .flags = arguments->passed_on.items,
         .flag_count = arguments->passed_on.count,
-        .races = has_races  ? RACES_EVERYWHERE
-                 : has_none ? RACES_NOWHERE
-                            : RACES_IN_THREADS,
+        .races = RACES_IN_THREADS,
     };
+    if (has_races || has_none) {
+        compilation->races = has_races ? RACES_EVERYWHERE : RACES_NOWHERE;
+    }
     return !(has_races && has_none) || error_set(error, "give --races or --no-races, not both");
 }
 

@@ -50,7 +50,8 @@ static void offer_values(const char *typed, const char *help)
         if (strncmp(at, " (", 2) == 0 && strchr(at, ')') != NULL) {
             at = strchr(at, ')') + 1;
         }
-        separator = strncmp(at, ", ", 2) == 0 ? 2 : strncmp(at, " or ", 4) == 0 ? 4 : 0;
+        const char *expected = *at == ',' ? ", " : " or ";
+        separator = strncmp(at, expected, strlen(expected)) == 0 ? strlen(expected) : 0;
     }
     ARRAY_EACH (value, &values) {
         if (*at == '\0' && values.count > 1) {

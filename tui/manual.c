@@ -1,5 +1,6 @@
 #include "tui/manual.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 static const char opening[] =
@@ -31,15 +32,12 @@ static const char closing[] =
 /* roff would take a leading dot for a request, and typeset hyphens and quotes in commands. */
 static void print_plainly(const char *text)
 {
+    static const char *const escapes[UCHAR_MAX + 1] = {
+        ['-'] = "\\-", ['\\'] = "\\e", ['\''] = "\\(aq", ['\n'] = "\n\\&"};
     fputs("\\&", stdout);
     for (; *text != '\0'; text++) {
-        const char itself[] = {*text, '\0'};
-        fputs(*text == '-'    ? "\\-"
-              : *text == '\\' ? "\\e"
-              : *text == '\'' ? "\\(aq"
-              : *text == '\n' ? "\n\\&"
-                              : itself,
-              stdout);
+        const char *escape = escapes[(unsigned char)*text];
+        fputs(escape == NULL ? (char[]){*text, '\0'} : escape, stdout);
     }
 }
 

@@ -231,10 +231,10 @@ static void print_next_steps(const struct test_result *test, const struct failur
                              const char *command)
 {
     struct text line = {0};
-    if (failure->shrinking != NULL) {
-        print_line(stdout, "  %s%s%s", failure->shrinking,
-                   failure->original == NULL ? "" : "; the original is ",
-                   failure->original == NULL ? "" : failure->original);
+    if (failure->shrinking != NULL && failure->original != NULL) {
+        print_line(stdout, "  %s; the original is %s", failure->shrinking, failure->original);
+    } else if (failure->shrinking != NULL) {
+        print_line(stdout, "  %s", failure->shrinking);
     }
     if (failure->repeats_by_seed) {
         const struct leaf_result *leaf = &test->leaves.items[failure->leaf];

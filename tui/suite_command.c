@@ -90,13 +90,15 @@ static enum races races_for(const struct run_options *options, enum races given)
     }
     struct script script;
     struct error ignored;
-    const bool has_races = script_read(&script, options->scripts[0], &ignored) && script.has_races;
-    const enum race_points needed =
-        has_races ? script.scenario.race_points : RACE_POINTS_IN_THREADS;
+    static const enum races builds[RACE_POINTS_COUNT] = {
+        [RACE_POINTS_NOWHERE] = RACES_NOWHERE,
+        [RACE_POINTS_IN_THREADS] = RACES_IN_THREADS,
+        [RACE_POINTS_EVERYWHERE] = RACES_EVERYWHERE};
+    if (script_read(&script, options->scripts[0], &ignored) && script.has_races) {
+        given = builds[script.scenario.race_points];
+    }
     script_free(&script);
-    return needed == RACE_POINTS_EVERYWHERE ? RACES_EVERYWHERE
-           : needed == RACE_POINTS_NOWHERE  ? RACES_NOWHERE
-                                            : given;
+    return given;
 }
 
 bool suite_command_find_program(const struct arguments *arguments,

@@ -178,8 +178,12 @@ static void put_leaves(struct html_page *page, const struct test_result *test)
             }
         }
     }
-    text_format(page->out, "%s</script>%s</div>", written > PAGE_ROWS ? "" : rest,
-                written > PAGE_ROWS ? "<noscript>The other rows need JavaScript.</noscript>" : "");
+    if (written > PAGE_ROWS) {
+        text_append(page->out,
+                    "</script><noscript>The other rows need JavaScript.</noscript></div>");
+    } else {
+        text_format(page->out, "%s</script></div>", rest);
+    }
     tallies_free(&axes);
     pool_free(&pool);
 }

@@ -89,10 +89,10 @@ void failure_describe_needs(const struct failure *failure, struct text *out)
     if (stalls && wakes) {
         text_append(out, ", after a stall and a spurious wake-up (--rate stall=0 --rate spurious=0 "
                          "turn them off)");
-    } else if (stalls || wakes) {
-        text_format(out, ", after a %s (--rate %s=0 turns them off)",
-                    stalls ? "stall" : "spurious wake-up",
-                    rate_words[stalls ? RATE_STALL : RATE_SPURIOUS]);
+    } else if (stalls) {
+        text_append(out, ", after a stall (--rate stall=0 turns them off)");
+    } else if (wakes) {
+        text_append(out, ", after a spurious wake-up (--rate spurious=0 turns them off)");
     }
 }
 
@@ -107,8 +107,8 @@ void test_describe_complete(const struct test_result *test, struct text *out)
     const struct tallies *caveats = &test->tallies[TALLY_CAVEAT];
     text_append(out, "complete");
     for (size_t at = 0; at < caveats->all.count; at++) {
-        text_append(out, at == 0 ? " but with " : at + 1 < caveats->all.count ? ", " : " and ");
-        text_append(out, caveats->all.items[at].label);
+        const char *joint = at + 1 < caveats->all.count ? ", " : " and ";
+        text_format(out, "%s%s", at == 0 ? " but with " : joint, caveats->all.items[at].label);
     }
 }
 
@@ -116,12 +116,13 @@ static int compare_failures(const void *left, const void *right)
 {
     const struct failure *first = left;
     const struct failure *second = right;
-    if (first->leaf == second->leaf &&
-        (first->unoffered_faults == 0) != (second->unoffered_faults == 0)) {
+    if (first->leaf != second->leaf) {
+        return first->leaf < second->leaf ? -1 : 1;
+    }
+    if ((first->unoffered_faults == 0) != (second->unoffered_faults == 0)) {
         return first->unoffered_faults == 0 ? -1 : 1;
     }
-    return first->leaf != second->leaf ? (first->leaf > second->leaf) - (first->leaf < second->leaf)
-                                       : (first->run > second->run) - (first->run < second->run);
+    return (first->run > second->run) - (first->run < second->run);
 }
 
 void test_sort_failures(struct test_result *test, size_t first)

@@ -99,8 +99,10 @@ static bool read_rule(struct ignore_list *list, const struct yaml_tree *tree,
         return false;
     }
     struct text rule = {0};
-    text_format(&rule, "%s%s%s", is_pair ? yaml_key(node, 0)->text : "", is_pair ? ":" : "",
-                last->text);
+    if (is_pair) {
+        text_format(&rule, "%s:", yaml_key(node, 0)->text);
+    }
+    text_append(&rule, last->text);
     const bool added =
         ignore_add(list, text_string(&rule), error) || yaml_locate(tree, node, error);
     text_free(&rule);

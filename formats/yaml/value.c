@@ -82,9 +82,10 @@ bool yaml_number(const struct yaml_tree *tree, const struct yaml_node *node, con
         error_prefix(error, "%s", what);
         return yaml_locate(tree, node, error);
     }
-    return (*number >= least && *number <= most) ||
-           yaml_fail(tree, node, error, "%s must be at %s %" PRIu64, what,
-                     *number < least ? "least" : "most", *number < least ? least : most);
+    return (*number >= least ||
+            yaml_fail(tree, node, error, "%s must be at least %" PRIu64, what, least)) &&
+           (*number <= most ||
+            yaml_fail(tree, node, error, "%s must be at most %" PRIu64, what, most));
 }
 
 bool yaml_word(const struct yaml_tree *tree, const struct yaml_node *node, const char *what,

@@ -8,11 +8,11 @@
 static void report_use(const char *path, const struct use *use)
 {
     const struct rule *rule = use->rule;
+    const char *problem = rule->is_rerouted ? "is deterministic only where the engine reroutes it"
+                                            : "escapes the seed";
+    const char *advice = rule->advice == NULL ? "" : rule->advice;
     print_line(stdout, "%s:%zu:%zu: error: %s %s%s%s", path, use->position.line,
-               use->position.column, rule->name,
-               rule->is_rerouted ? "is deterministic only where the engine reroutes it"
-                                 : "escapes the seed",
-               rule->advice == NULL ? "" : "; ", rule->advice == NULL ? "" : rule->advice);
+               use->position.column, rule->name, problem, rule->advice == NULL ? "" : "; ", advice);
     if (use->excuse == EXCUSE_WITHOUT_REASON) {
         print_line(stdout, "%s:%zu:%zu: note: `determinism-gate: allow` needs a dash and a reason",
                    path, use->position.line, use->position.column);
@@ -44,7 +44,10 @@ static enum exit_code check(const struct arguments *arguments, struct error *err
                    lint.findings, plural(lint.findings), lint.files, plural(lint.files),
                    lint.excused);
     }
-    return lint.findings > 0 ? EXIT_FAILED : lint.errors > 0 ? EXIT_ERROR : EXIT_FINE;
+    if (lint.findings > 0) {
+        return EXIT_FAILED;
+    }
+    return lint.errors > 0 ? EXIT_ERROR : EXIT_FINE;
 }
 
 static const struct flag flags[] = {

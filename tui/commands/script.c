@@ -76,10 +76,10 @@ static void announce_refit(const struct script *script, const struct refit *refi
     static const char *const endings[VERDICT_COUNT] = {
         [VERDICT_FAIL] = "fails: ", [VERDICT_HALTED] = "halts: "};
     const char *ending = endings[refit->exact.verdict];
+    ending = ending == NULL ? "passes." : ending;
     print_line(stdout, "%s %s fits, with %zu pin%s. Its exact schedule %s%s", script->path,
                refit->dropped.count == 0 ? "already" : "now", script->pins.count,
-               plural(script->pins.count), ending == NULL ? "passes." : ending,
-               refit->exact.message);
+               plural(script->pins.count), ending, refit->exact.message);
     if (script->program != NULL && strcmp(script->program, program_name(program)) != 0) {
         print_line(stdout,
                    "It is still for the program '%s', so a folder's run of %s leaves it out.",

@@ -16,7 +16,8 @@ enum {
 static size_t character_after(const struct text *text, size_t at)
 {
     const int length = mblen(text_string(text) + at, text->size - at);
-    return at >= text->size ? at : at + (length > 0 ? (size_t)length : 1);
+    /* A byte that is no character counts as one, and the end stays where it is. */
+    return at + (length > 0 ? (size_t)length : at < text->size);
 }
 
 static size_t character_before(const struct text *text, size_t place)

@@ -43,10 +43,10 @@ static void draw_heading(struct debugger *debugger, struct area area)
     }
     struct text text = {0};
     scenario_describe_leaf(scenario, &text);
+    text_format(&text, "%sseed %" PRIu64 "  ", text.size == 0 ? "" : "  ", scenario->seed);
+    describe_count(summary->departure_count, "departure", &text);
     pen_format(&pen, STYLE_TITLE, " %s  ", scenario->test);
-    pen_format(&pen, STYLE_PLAIN, "%s%sseed %" PRIu64 "  %" PRIu64 " departure%s",
-               text_string(&text), text.size == 0 ? "" : "  ", scenario->seed,
-               summary->departure_count, summary->departure_count == 1 ? "" : "s");
+    pen_write_text(&pen, STYLE_PLAIN, &text);
     text_truncate(&text, 0);
     text_append(&text, " ");
     describe_verdict(summary, &text);

@@ -84,9 +84,10 @@ static void draw_event(const struct swim_lanes *lanes, struct pen row, int own,
                        const struct trace_event *event)
 {
     const int peer = place_of(lanes, event->peer);
+    const int side = peer < own ? -1 : 1;
     switch (event->kind) {
     case EVENT_SEND:
-        put(row, own * lanes->width + (peer < own ? -1 : 1), STYLE_MESSAGE, peer < own ? "<" : ">");
+        put(row, own * lanes->width + side, STYLE_MESSAGE, side < 0 ? "<" : ">");
         break;
     case EVENT_DELIVER:
         draw_arrow(lanes, row, peer, own, false);

@@ -109,9 +109,10 @@ static void draw_entry(const struct trace_tick *tick, const struct trace_entry *
         pen.column = value_column;
     }
     pen_format(&pen, change == NULL ? STYLE_PLAIN : STYLE_CHANGED, "  %s", entry->value);
-    if (change != NULL) {
-        pen_format(&pen, STYLE_QUIET, "  %s%s", change->was == NULL ? "new" : "was ",
-                   change->was == NULL ? "" : change->was);
+    if (change != NULL && change->was == NULL) {
+        pen_write(&pen, STYLE_QUIET, "  new");
+    } else if (change != NULL) {
+        pen_format(&pen, STYLE_QUIET, "  was %s", change->was);
     }
 }
 
