@@ -184,7 +184,7 @@ bool command_open_trace(const struct arguments *arguments, size_t operand, struc
     return opened;
 }
 
-/* `error` holds the doubt. */
+/* On entry, `error` says why the program is not trusted. */
 static bool confirm_program(const struct program *program, struct error *error)
 {
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {

@@ -7,7 +7,7 @@
 #include "formats/support/interrupt.h"
 #include "tui/print.h"
 
-/* Where there is no terminal: often enough that CI does not take the search for stuck. */
+/* Without a terminal, progress is logged this often, so that CI does not think it stuck. */
 #define FIRST_LOG_SECONDS 5.0
 #define LOG_SECONDS 10.0
 

@@ -3,7 +3,7 @@
 
 #include "recorder/worker/worker.h"
 
-/* From now on SIGINT and SIGTERM only make the result say that it is requested. */
+/* From now on SIGINT and SIGTERM do not end the process, and only set the returned `cancel`. */
 struct cancel progress_catch_interrupts(void);
 /* Replaces the line if standard error is a terminal. NULL removes it. */
 void progress_show(void *unused, const char *line);

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    /* For a test and its first failure. Details get whatever the rest leaves. */
+    /* The lines for a test and its first failure. Notes get those that the rest leaves. */
     REPORT_LINES = 15,
-    OUTPUT_LINES = 5, /* beyond those */
+    OUTPUT_LINES = 5, /* of the program's output, on top of REPORT_LINES */
     CAUSES_MAX = 10,
     LABELS_MAX = 8,
     PREVENTED_MAX = 5,
@@ -82,7 +82,8 @@ static void print_heading(const struct test_result *test, struct shard shard)
     text_free(&line);
 }
 
-/* The first line goes after what `line` holds. Returns how many more were printed. */
+/* Prints `line` and then the message, broken at no more than `room` of its newlines. Returns how
+ * many breaks it made. */
 static size_t print_message(struct text *line, const char *message, size_t room)
 {
     size_t extra = 0;
@@ -106,7 +107,7 @@ static bool share_site(struct site left, struct site right)
            strcmp(left.path, right.path) == 0;
 }
 
-/* A backtrace of one frame only says the line again. */
+/* A backtrace of one frame only repeats the failure's line, and is left out. */
 static size_t count_useful_notes(const struct failure *failure)
 {
     const struct trace_note *first = failure->notes.items;
@@ -126,7 +127,8 @@ static size_t room_for_details(const struct test_result *test, const struct fail
     return used < REPORT_LINES ? REPORT_LINES - used : 0;
 }
 
-/* The message of a run that got nowhere ends in a list of tasks, which the notes give in full. */
+/* The message of a deadlock or a hang ends in a list of tasks. That is cut off if the notes give
+ * the same list in full. */
 static void append_message(struct text *out, const struct failure *failure)
 {
     const char *list = NULL;
@@ -263,7 +265,7 @@ static void print_next_steps(const struct test_result *test, const struct failur
     }
 }
 
-/* Messages often hold values, so they count only where there is no line to go by. */
+/* Messages often hold values that vary, so they are compared only if a failure has no site. */
 static bool share_cause(const struct failure *left, const struct failure *right)
 {
     if (left->verdict != right->verdict || left->kind != right->kind) {
@@ -275,7 +277,7 @@ static bool share_cause(const struct failure *left, const struct failure *right)
     return share_site(left->site, right->site);
 }
 
-/* Marks the later failures with the same cause as told, and names their leaves. */
+/* Marks the later failures with the same cause as printed, and names their leaves. */
 static void print_same_cause(const struct test_result *test, size_t first, bool *is_printed)
 {
     const struct failure *failures = test->failures.items;

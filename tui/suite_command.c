@@ -64,7 +64,8 @@ static bool is_named_like(const char *pattern, const char *path)
     return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
 }
 
-/* These would otherwise reach the linker, which takes any text for a script of its own. */
+/* A script or a trace would otherwise reach the linker, which reads any unknown file as a linker
+ * script. */
 static bool check_operands(const word_array *operands, struct error *error)
 {
     ARRAY_EACH (operand, operands) {
@@ -82,7 +83,8 @@ static bool check_operands(const word_array *operands, struct error *error)
     return true;
 }
 
-/* A script that cannot be read is reported when it is run. */
+/* A lone script's `races` key decides the build, unless a flag does. A script that cannot be read
+ * is reported later, when it is run. */
 static enum races races_for(const struct run_options *options, enum races given)
 {
     if (given != RACES_IN_THREADS || options->script_count != 1) {

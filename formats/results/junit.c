@@ -38,7 +38,7 @@ static void put_failure(const struct failure *failure, struct text *out)
     text_free(&body);
 }
 
-/* `leaf` is NULL for the test as a whole, and `failure` if there is none to tell. */
+/* `leaf` is NULL for the test as a whole. `failure` may be NULL. */
 static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
                      const struct failure *failure)
 {

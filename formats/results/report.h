@@ -57,7 +57,7 @@ struct failure {
     uint64_t run;              /* from 1, within the leaf */
     enum mode found_by;        /* never MODE_AUTO */
     bool repeats_by_seed;      /* with --mode fuzz --runs 1 */
-    uint64_t faults_off;       /* by rate_bit: the rates that were 0 for it alone */
+    uint64_t faults_off;       /* by rate_bit: rates set to 0 to find this failure */
     uint64_t unoffered_faults; /* as in RECORD_END */
     uint64_t cause;            /* as in struct progress */
     const char *instead_of;    /* the other failure that its script was made for, or NULL */
@@ -65,10 +65,10 @@ struct failure {
     const char *why_no_trace;
     const char *script;    /* the path of the trace's script, or NULL */
     const char *original;  /* the trace as found, if `trace` is of a simpler run; or NULL */
-    const char *shrinking; /* what it achieved, or NULL if there is nothing to say */
+    const char *shrinking; /* what shrinking achieved, or NULL */
 
     struct site site;
-    uint64_t tick_count, tick; /* in which it came about */
+    uint64_t tick_count, tick; /* `tick` is the one in which it failed */
     const char *task;          /* that ran that tick, or NULL */
     const char *output;        /* the end of what the program printed, or NULL */
     ARRAY(struct trace_note) notes;
@@ -81,7 +81,7 @@ struct prevented_pin {
     uint32_t line;
 };
 
-/* One of `count` parts of a search, from 0. A count of 0 is the whole, never cut up. */
+/* Part `index`, from 0, of a search in `count` parts. A count of 0 means no sharding. */
 struct shard {
     uint64_t index, count;
 };
@@ -101,7 +101,7 @@ struct test_result {
     uint64_t gaps; /* enum gap, of any run */
     bool fuzzed;   /* any run was a fuzz run */
     bool was_stopped_by_time;
-    uint64_t runs_to_repeat; /* unless 0, it was the standard time that stopped it */
+    uint64_t runs_to_repeat; /* if the default time limit stopped it; otherwise 0 */
     uint64_t runs, ticks, halted_runs, failed_runs;
     uint64_t nearby_runs; /* of a script, after its exact schedule */
     double seconds;
@@ -127,7 +127,7 @@ struct report {
     /* The labels of BT_SOMETIMES that some test must reach: none unless all were run. */
     ARRAY(const char *) labels_to_reach;
     struct shard shard;
-    const char *build, *settings; /* of a shard: those that belong together have the same */
+    const char *build, *settings; /* equal in all the shards of one search */
 };
 
 /* Adds to a label's count, copying a new label into `pool`. */
@@ -153,16 +153,17 @@ void failure_describe_needs(const struct failure *failure, struct text *out);
 
 /* The key of each kind of tally in JSON, or NULL. */
 extern const char *const tally_keys[TALLY_KIND_COUNT];
-/* Whether only its labels matter, and not their counts. */
+/* Whether only the labels of this kind of tally matter, and not their counts. */
 static inline bool tally_is_list(enum tally_kind kind)
 {
     return kind == TALLY_FIXED || kind == TALLY_CAVEAT;
 }
 
-/* "complete", and what the search could not see all the same. */
+/* "complete", followed by any caveats: "complete but with races unchecked". */
 void test_describe_complete(const struct test_result *test, struct text *out);
 
-/* Those from `first` on: by leaf, then those with no unoffered fault, and then by run. */
+/* Sorts the failures from `first` on: by leaf, then those that need no unoffered fault, and then by
+ * run. */
 void test_sort_failures(struct test_result *test, size_t first);
 
 enum leaf_state {

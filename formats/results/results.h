@@ -12,15 +12,16 @@ struct results {
 };
 
 /* Reads the bundle in `folder` into a zeroed report, to be freed whatever the result. Nothing in it
- * is trusted: a verdict is no better than its parts, and every trace and script is a path from here
- * to a regular file in that folder, or NULL. A failure's notes and departures stay in its trace. */
+ * is trusted: a test's verdict is at least as bad as those of its leaves and failures, and every
+ * trace and script is a path from here to a regular file in that folder, or NULL. A failure's notes
+ * and departures stay in its trace. */
 bool results_read(const char *folder, struct report *report, struct error *error);
 enum verdict results_verdict(const struct results *results);
 /* Adds one to `counts[verdict]` for each leaf. */
 void results_count_leaves(const struct test_result *test, size_t *counts);
 void results_free(struct results *results);
 
-/* These append text that may be the program's own. */
+/* What these append may hold the program's own text, so escape it before showing it. */
 /* "retries=1, fault=timeout" */
 void results_describe_leaf(const struct leaf_result *leaf, struct text *out);
 /* "check at counter.c:31" */

@@ -71,7 +71,7 @@ static void keep_comment(const char *line, const char *end, struct text *out)
     }
 }
 
-/* Scripts mean the same if they are written the same. */
+/* Whether `contents` reads as the script `wanted`, judged by writing both out. */
 static bool reads_as(const struct text *contents, const struct script *wanted)
 {
     struct error ignored;

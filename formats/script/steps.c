@@ -103,7 +103,8 @@ bool steps_read(struct script *script, const struct yaml_tree *tree, const struc
         }
         for (size_t pair = 0; pair < item->count; pair++) {
             const struct yaml_node *key = yaml_key(item, pair);
-            /* The keys of an alias stand at its anchor, which says nothing of how far a run got. */
+            /* An alias's keys have the lines of its anchor, but an error must name the line of
+             * use. */
             struct script_step step = {.operand = "",
                                        .line = key->line > item->line ? key->line : item->line,
                                        .joins = pair > 0};

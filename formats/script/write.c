@@ -9,7 +9,7 @@
 enum {
     /* Comments line up, unless that would push them all far to the right for one long pin. */
     COMMENT_COLUMN_MAX = 48,
-    /* The most YAML values that each takes. */
+    /* The most YAML nodes that a pin, a choice and the heading take. */
     NODES_PER_PIN = 5,
     NODES_PER_CHOICE = 2,
     NODES_PER_HEADING = 64,

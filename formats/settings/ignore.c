@@ -88,8 +88,7 @@ bool ignore_add_all(struct ignore_list *list, const char *lines, struct error *e
     return added;
 }
 
-/* "- misuse: close_*" is a mapping to YAML, and means to a person what it does without the space.
- */
+/* To YAML, "- misuse: close_*" is a mapping. It is taken as the rule "misuse:close_*". */
 static bool read_rule(struct ignore_list *list, const struct yaml_tree *tree,
                       const struct yaml_node *node, struct error *error)
 {

@@ -254,7 +254,7 @@ struct limits profile_limits(const struct profile *profile, struct limits limits
     return limits;
 }
 
-/* In few digits if they read back exactly, as those that a person typed do. */
+/* Uses 15 digits if they read back exactly, as a number that a person typed does, or else 17. */
 static void append_exactly(struct text *out, double number)
 {
     const size_t start = out->size;

@@ -12,7 +12,7 @@ enum {
     PROFILE_JOBS_MAX = 1024
 };
 
-/* Owns nothing. Zero means not given, where no flag beside it says so. */
+/* Owns nothing. A setting that has no `has_` flag is 0 when it was not given. */
 struct profile {
     bool has_mode, has_tactic, has_seed, has_keep_going;
     enum mode mode;

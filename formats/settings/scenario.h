@@ -15,7 +15,7 @@ struct choice {
 };
 typedef ARRAY(struct choice) choice_array;
 
-/* What a step of a script says to one point. */
+/* One point's verb in a step of a script. */
 struct script_step {
     const char *point;
     enum bt_verb verb;
@@ -23,7 +23,7 @@ struct script_step {
     const char
         *operand; /* as protocol/script_step.h spells it; empty unless the verb takes values */
     uint32_t line;
-    bool joins; /* the step of the cue before it */
+    bool joins; /* it is in the same YAML step as the one before */
 };
 typedef ARRAY(struct script_step) script_step_array;
 
@@ -33,9 +33,9 @@ struct scenario {
     choice_array choices;
     struct limits limits;
     script_step_array script_steps;
-    const char *steps_path;       /* of the script that the cues came from */
-    enum race_points race_points; /* that the program has, or for a script must have */
-    const char *ignored;          /* rules, as ignore.h has them */
+    const char *steps_path;       /* of the script that the steps came from */
+    enum race_points race_points; /* that the program has, or that a script needs */
+    const char *ignored;          /* the rules to ignore, one on each line */
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */

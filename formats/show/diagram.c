@@ -25,7 +25,7 @@ struct builder {
     struct text phrase; /* for the next row */
 };
 
-/* Empties `text`. */
+/* Returns a copy that is cut to `size_max` and escaped, and empties `text`. */
 static const char *keep(struct diagram *diagram, struct text *text, size_t size_max)
 {
     size_t size = text->size < size_max ? text->size : size_max;
@@ -106,7 +106,8 @@ static bool has_crash(const struct trace_tick *tick)
     return false;
 }
 
-/* A drop's text does not give the whole message, so it stands for any one sent on that route. */
+/* A drop's text does not give the whole message, so a drop matches any message that the same tick
+ * sent to the same receiver. */
 static uint64_t drop_key(const struct trace_event *event, const char *receiver)
 {
     return hash_string(receiver, event->cause);
@@ -206,7 +207,7 @@ static void add_tick(struct builder *builder)
 
 static bool add_wake(struct builder *builder, struct error *error)
 {
-    /* Reading another tick ends the life of this one. */
+    /* Reading the cause invalidates this tick, so it is copied first. */
     struct pool *pool = &builder->diagram->pool;
     const struct trace_tick woken = *builder->tick;
     const char *name = pool_string(pool, woken.actor.name);

@@ -94,7 +94,7 @@ static void begin_slice(struct perfetto *perfetto, const char *category, uint64_
     put_name(perfetto->out);
 }
 
-/* A flow is known by what both of its ends can tell: the tick that sent it, the receiver and the
+/* A flow's id is made of what both its ends know: the tick that sent it, the receiver and the
  * message. One start may have several ends, as a duplicated message does. */
 static void put_flow(struct text *line, const struct trace_event *event, const char *receiver,
                      const char *end)

@@ -30,7 +30,8 @@ bool file_read(const char *path, size_t size_max, struct text *contents, struct 
            error_set(error, "%s: larger than the limit of %zu bytes", path, size_max);
 }
 
-/* Processes in different containers can have one id, and a link may lie in wait under the name. */
+/* The name is opened exclusively and numbered, because processes in different containers can share
+ * an id, and someone may have put a link there. */
 FILE *file_create_beside(const char *path, struct text *scratch)
 {
     for (unsigned number = 0;; number++) {

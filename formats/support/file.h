@@ -12,14 +12,14 @@ bool file_read(const char *path, size_t size_max, struct text *contents, struct 
 /* Replaces `path` atomically: a failure or a kill leaves what was there before. A device or a pipe,
  * such as /dev/stdout, is written in place. */
 bool file_write(const char *path, const void *bytes, size_t size, struct error *error);
-/* For a name that the user did not choose: whatever has it is replaced, and no link is followed. */
+/* For a name that the user did not choose: replaces whatever has that name, and follows no link. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct error *error);
 /* As file_write, with the contents of another file. */
 bool file_copy(const char *from, const char *to, struct error *error);
 
 /* A new file in the folder of `path`, to be renamed to it. NULL, with errno set, on failure. */
 FILE *file_create_beside(const char *path, struct text *scratch);
-/* Makes what it can of the folders that lead to `path`, which it leaves as it was. */
+/* Makes the folders that lead to `path`, ignoring errors. It changes `path` and restores it. */
 void file_make_parents(char *path, mode_t mode);
 
 /* Whether both paths lead to one existing file. */

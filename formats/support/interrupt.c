@@ -13,7 +13,7 @@
 
 enum {
     PARTIALS_MAX = 4,
-    /* With the time that it takes to stop and to write the report, well under a second. */
+    /* How long saving may go on after a signal. The process should end within a second. */
     SAVING_MS = 500,
 };
 

@@ -7,7 +7,7 @@
 
 void interrupt_install(void);
 
-/* From now on a signal only sets what the next two return. */
+/* From now on a signal does not end the process, and only makes interrupt_is_requested true. */
 void interrupt_defer(void);
 bool interrupt_is_requested(void);
 /* Whether the time for saving results is over too, so that even a recording must be abandoned. */

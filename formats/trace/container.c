@@ -115,7 +115,7 @@ bool container_write_index(struct container_writer *writer, struct error *error)
     bytes_put_fixed(out, INDEX_MAGIC, 4);
     bytes_put_fixed(out, entries.count + INDEX_TAIL_SIZE, 4);
     bytes_put(out, entries.items, entries.count);
-    /* Seeding with the offset refuses the index of another file appended to this one. */
+    /* The offset seeds the checksum, so if another trace is appended, its index is refused. */
     bytes_put_fixed(out, hash_bytes(out->items, out->count, writer->size), 8);
     bytes_put_fixed(out, entries.count, 4);
     array_free(&entries);

@@ -17,8 +17,8 @@ struct decoder {
     struct input whole_columns[COLUMN_COUNT], columns[COLUMN_COUNT];
     ARRAY(struct decoded_string) strings;
     struct state state; /* after the latest tick */
-    /* As it was when the latest tick was picked, since those were its options. What the tick did to
-     * the set waits in `postponed`. */
+    /* The ready set as it was when the latest tick was picked, since its members were that
+     * decision's options. The records that have changed it since wait in `postponed`. */
     struct ready_set ready_set;
     ARRAY(struct record) postponed;
     struct member *actor;

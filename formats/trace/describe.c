@@ -3,7 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* Wider than any screen. A tick can hold millions of records, and this is drawn for every row. */
+/* A tick's one line stops at this size, which is wider than any screen. A tick can hold millions of
+ * records, and the debugger builds the line for every row. */
 enum {
     TICK_LINE_SIZE = 400
 };
@@ -139,7 +140,7 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
             describe_change(change, out);
         }
     }
-    /* Last, since every send draws a delay and a narrow screen cuts the line short. */
+    /* Draws come last, since every send draws a delay and a narrow screen cuts the line. */
     ARRAY_EACH (decision, &tick->decisions) {
         if (decision->kind == DECISION_RANDOM && begin_phrase(&phrases)) {
             text_append(out, decision->value);

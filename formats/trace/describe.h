@@ -9,8 +9,8 @@ void describe_site(struct site site, struct text *out);
 /* The same after `before`, which is left out too if there is no site. */
 void describe_site_after(const char *before, struct site site, struct text *out);
 /* Where a decision was made. A `schedule` decision has no line of its own, so a departure gets the
- * one at which the actor that it passed over stands, if that ran lately. Like trace_read_tick, it
- * moves the current tick. */
+ * line at which the passed-over actor last stopped, if that was in a recent tick. Like
+ * trace_read_tick, it moves the current tick. */
 struct site describe_locate_decision(struct trace *trace, uint64_t index);
 /* "count#1: reveal 1", "second#1: before first#2" */
 void describe_decision(const struct trace_decision *decision, struct text *out);

@@ -29,7 +29,8 @@ void encoder_free(struct encoder *encoder)
     pool_free(&encoder->pool);
 }
 
-/* A worker may give one text two ids, and state entries are known by the text. */
+/* A worker may send one text under two ids. Both map to the first, because a state entry must be
+ * found by its name's text. */
 static void add_string(struct encoder *encoder, const struct record *record)
 {
     const char *text =
@@ -148,7 +149,7 @@ static bool add_tick(struct encoder *encoder, const struct record *record)
     return ready_set_follow(&encoder->ready_set, record, encoder->totals.ticks - 1);
 }
 
-/* Where an actor yields mostly follows from who it is, which the pick has already said. */
+/* An actor mostly yields at the site of its last yield, so that case has a one-byte code. */
 static bool add_yield(struct encoder *encoder, const struct record *record)
 {
     struct member *actor = encoder->ready_set.running;

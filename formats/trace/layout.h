@@ -6,7 +6,7 @@
 #include "formats/trace/bytes.h"
 #include "formats/trace/parts.h"
 
-/* Like values lie together, which is what lets zstd code a pick in a few bits. */
+/* Values of one kind are stored together, which lets zstd code a pick in a few bits. */
 enum column {
     COLUMN_STRINGS,
     COLUMN_KEYFRAME,
@@ -34,7 +34,7 @@ enum {
 
 static const struct record_coding {
     uint8_t site_field; /* plus one, or 0 for none */
-    /* Unless 0, a field that climbs for each name in field 0, and so is stored as a difference. */
+    /* Unless 0, a field that counts up for each name in field 0. It is stored as a difference. */
     uint8_t counter_field;
     uint8_t counter_kind;
 } record_codings[RECORD_END + 1] = {
@@ -42,7 +42,7 @@ static const struct record_coding {
     [RECORD_DECISION] = {2, 4, 1}, [RECORD_EVENT] = {1, 0, 0}, [RECORD_STATE] = {0, 2, 2},
 };
 
-/* How far a run has come. */
+/* The counts of a run so far, and its virtual time. */
 struct totals {
     uint64_t ticks, decisions, departures, time_ns;
 };

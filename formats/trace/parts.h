@@ -4,10 +4,10 @@
 #include "engine/protocol/record.h"
 #include "formats/settings/scenario.h"
 
-/* What shrinking learned of a failure. */
+/* What shrinking learned: which plain answers the failure depends on. */
 struct trace_marks {
     bool exist;
-    ARRAY(uint64_t) needed; /* the plain decisions that it depends on */
+    ARRAY(uint64_t) needed; /* indexes of decisions */
 };
 
 struct trace_header {
@@ -36,7 +36,7 @@ struct trace_summary {
     uint64_t tick_count, decision_count, departure_count;
     enum verdict verdict;
     enum failure_kind failure;
-    uint64_t verdict_tick;     /* the last, unless a deadlock stood from an earlier one */
+    uint64_t verdict_tick;     /* the last tick, or that in which a deadlock formed */
     uint64_t unoffered_faults; /* as in RECORD_END */
     const char *message;
     const char *output; /* the end of what the program printed */
@@ -62,7 +62,7 @@ struct trace_decision {
     /* "reveal 1". NULL for `schedule`, to keep scans quick; trace_option gives "run first#2". */
     const char *value;
     bool is_departure;
-    /* For `schedule`: the oldest of the others that were ready. */
+    /* For `schedule`: the oldest of the other actors that were ready. */
     struct trace_actor rival;
     /* The listed options, each ended by a NUL. Read them through trace_option. */
     const char *options;

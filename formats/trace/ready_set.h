@@ -10,10 +10,10 @@ struct member {
     struct ready_link link;
     uint64_t name, node, occurrence;
     uint64_t cause;
-    uint64_t site; /* of its last yield in this frame; the codec's to keep */
+    uint64_t site; /* of its last yield in this frame; set by the encoder or the decoder */
 };
 
-/* It must not move once cleared. */
+/* Its list points at itself, so it must not move after ready_set_clear. */
 struct ready_set {
     struct ready ready;
     struct member *running; /* NULL before a tick, and once its actor has yielded */

@@ -22,7 +22,8 @@ static void put_number_field(byte_array *out, const char *key, const char *name,
     put_field(out, key, name, digits);
 }
 
-/* "line joins verb count operand" */
+/* Each step is a field with the key "cue", which format 1 fixed. Its value is "line joins verb
+ * count operand". */
 static void put_script_steps(byte_array *out, const struct scenario *scenario)
 {
     struct text value = {0};

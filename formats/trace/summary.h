@@ -1,5 +1,5 @@
-/* The frames on either side of the ticks: the header, and the summary of how the run ended. Parsed
- * strings point into the input. */
+/* The header frame, which comes before the ticks, and the summary frame, which says how the run
+ * ended. Parsed strings point into the input. */
 #pragma once
 
 #include "formats/support/error.h"

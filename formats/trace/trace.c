@@ -16,7 +16,8 @@ enum {
     RECENT_COUNT = 256,
     /* Arrays that one huge tick has grown beyond this are not kept for the next frame. */
     RECENT_ITEMS_KEPT = 256,
-    /* A file without its index is expanded as it opens: so much, and so many times its own size. */
+    /* A file without its index is expanded as it opens. Against a zip bomb, that stops at
+     * SCAN_BYTES_FREE plus SCAN_RATIO_MAX times the file's size. */
     SCAN_BYTES_FREE = 512 << 20,
     SCAN_RATIO_MAX = 64,
     /* Sources stay in memory once they are read. */
@@ -41,7 +42,7 @@ struct trace {
     size_t source_bytes;
 
     struct frame frame;
-    const struct index_entry *loaded; /* NULL if the decoder holds nothing sound */
+    const struct index_entry *loaded; /* the frame in the decoder, or NULL */
     struct decoder decoder;
     struct trace_tick recent[RECENT_COUNT]; /* by number, modulo the count */
     const struct trace_tick *current;
@@ -342,7 +343,7 @@ const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t i
             return NULL;
         }
         if (tick->decisions.count == 0) {
-            /* With nothing to steer by, turn round at the frame's end. */
+            /* This tick gives no direction, so go on, and turn round at the frame's end. */
             goes_back |= number + 1 == entry[1].key;
             continue;
         }
@@ -358,8 +359,8 @@ const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t i
     }
 }
 
-/* Brings the decoder back to the current tick, if that came from among the recent ones. Each of
- * them is filled again just as it was, so nothing that the caller holds moves. */
+/* Rewinds the decoder to the current tick, which it may have passed. That fills the recent ticks
+ * again with the same values, so no pointer that the caller holds goes stale. */
 static struct decoder *decoder_at_current(struct trace *trace)
 {
     const bool decoded_before = decode_until(trace, trace->current->number);

@@ -9,13 +9,13 @@
 #include <inttypes.h>
 
 enum {
-    /* A seek decodes one frame, and either of these takes about a millisecond. */
+    /* A seek decodes one frame, and a frame of either size takes about a millisecond. */
     FRAME_TICKS_WANTED = 1 << 14,
     FRAME_BYTES_WANTED = 1 << 18,
     /* A frame ends here, however large its keyframe, to leave the next tick room. */
     FRAME_BYTES_AMPLE = 1 << 22,
-    /* A tick that prints without end must not cost the trace, so past these its events are left
-     * out. */
+    /* Once a frame is this large, further events are left out, so that a tick that prints without
+     * end does not make the trace impossible to write. */
     EVENT_BYTES_MAX = 1 << 26,
     EVENT_RECORDS_MAX = FRAME_ITEMS_MAX / 4,
     OUTPUT_BYTES_KEPT = 1024,
@@ -28,7 +28,7 @@ struct trace_writer {
     byte_array end, notes;
     byte_array early_events; /* as notes, for a run that ends before it has a tick to hold them */
     uint64_t events_left_out;
-    char output[OUTPUT_BYTES_KEPT + 1]; /* the end of it, with a space for each NUL */
+    char output[OUTPUT_BYTES_KEPT + 1]; /* the last bytes printed, with NULs as spaces */
     bool failed;
     struct error error;
 };
@@ -207,7 +207,7 @@ void trace_writer_add_source(struct trace_writer *writer, const char *path, cons
     array_free(&content);
 }
 
-/* Without a RECORD_END there is no verdict to tell, and the trace is left incomplete. */
+/* Without a RECORD_END there is no verdict, so the trace is left incomplete. */
 static bool write_rest(struct trace_writer *writer)
 {
     const bool has_ticks = writer->encoder.totals.ticks > 0;

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <yaml.h>
 
-/* What a node amounts to with its aliases written out. */
+/* The size of a node with its aliases expanded. */
 struct extent {
     uint64_t nodes, bytes, depth;
 };

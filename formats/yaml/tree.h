@@ -5,7 +5,7 @@
 #include "formats/support/error.h"
 #include "formats/support/pool.h"
 
-/* An alias counts as all that it stands for. */
+/* An alias counts as the size of its anchor's value. */
 enum {
     YAML_BYTES_MAX = 128 << 20,
     YAML_NODES_MAX = 10000000,

@@ -30,7 +30,7 @@ static bool read_shard(const char *text, struct shard *shard, struct error *erro
                      SHARDS_MAX);
 }
 
-/* For when the report itself could not be written. */
+/* If standard output cannot be written, standard error still gets each failure's seed. */
 static void print_seeds(const struct report *report)
 {
     ARRAY_EACH (test, &report->tests) {

@@ -105,7 +105,7 @@ size_t branches_count_unsaved(const struct branches *branches)
     return count;
 }
 
-/* A cancelled run may have left files under names of its own. */
+/* Removes every file, since a cancelled re-run may have left ones that no branch knows of. */
 static void remove_folder(const char *path)
 {
     DIR *folder = opendir(path);
@@ -139,7 +139,7 @@ void branches_free(struct branches *branches)
 
 bool branch_is_unsaved(const struct branch *branch)
 {
-    /* A twin is not the user's work, and explaining gives the same one again. */
+    /* A twin is no loss: explaining made it, and would make the same one again. */
     return branch->parent != NULL && branch->parent->twin != branch && branch->saved_as.size == 0;
 }
 
@@ -155,7 +155,7 @@ bool branch_save_trace(struct branch *branch, const char *path, struct error *er
         return false;
     }
     note_saved(branch, path);
-    /* The trace is safe even where the note of it cannot be written. */
+    /* The trace is saved, so failing to record it as the last one is no error. */
     struct error ignored;
     store_remember(path, &ignored);
     return true;

@@ -1,5 +1,5 @@
-/* The runs that one sitting at the debugger has opened or made, as a forest: a run made by an edit
- * is a child of the run that was edited. Those not saved live in a temporary folder. */
+/* The runs that the debugger has opened or made, as a forest: a run made by an edit is a child of
+ * the run that was edited. Those not saved live in a temporary folder. */
 #pragma once
 
 #include "recorder/analysis/explain/explain_report.h"
@@ -21,7 +21,7 @@ struct branch {
     struct explanation explanation;
     struct sentences sentences;
     size_t marked_sentence;
-    struct branch *twin; /* the child that passes, or NULL */
+    struct branch *twin; /* the passing child that explaining made, or NULL */
 };
 
 /* A zeroed one is empty. Branches do not move. */

@@ -1,7 +1,7 @@
 #include "tui/debugger/debugger.h"
 
 enum {
-    /* A few milliseconds' worth, which is all that a key may have to wait. */
+    /* The survey reads this many ticks between looks at the keyboard: a few milliseconds. */
     SURVEY_SLICE_TICKS = 16384,
     SURVEY_REDRAW_MS = 100,
     /* A signal that arrives just before a wait is noticed this late. */

@@ -65,7 +65,7 @@ struct debugger {
     const char *program; /* for the traces that were opened; NULL for the one that each names */
 
     uint64_t tick;
-    ARRAY(uint64_t) jumps;  /* where each started */
+    ARRAY(uint64_t) jumps;  /* the tick that each jump left */
     ARRAY(uint64_t) window; /* the ticks in sight */
     struct tick_set filter;
     struct text filter_label;
@@ -79,7 +79,7 @@ struct debugger {
     struct area strip;
     struct text marked_state;
 
-    /* The source pane shows the line that this pane offers. */
+    /* The view whose marked row gives the source pane its line. */
     enum view_id site_giver;
     struct text site_path;
     uint32_t site_line;

@@ -20,7 +20,8 @@ void finding_drop_queries(struct debugger *debugger)
     text_free(&debugger->search_label);
 }
 
-/* Only the bottom line is drawn: the panes would read the trace under the scan's feet. */
+/* Only the bottom line is drawn, since the panes would move the trace's current tick in
+ * mid-scan. */
 static bool poll_scan(void *context, uint64_t tick)
 {
     struct debugger *debugger = context;
@@ -145,7 +146,7 @@ static void jump_to_search(struct debugger *debugger, bool forward)
                   text_string(&debugger->search_label));
 }
 
-/* It becomes the search, since a broadcast has many receipts. */
+/* The query becomes the current search, so that `n` visits each receipt of a broadcast. */
 static void jump_to_effect(struct debugger *debugger)
 {
     const struct trace_tick *tick = debugger_tick(debugger);
@@ -171,7 +172,7 @@ static bool has_input(void *context, uint64_t tick)
     return terminal_has_input();
 }
 
-/* The next key overtakes it. */
+/* Searches for what has been typed so far. The next key cancels the scan. */
 static void search_so_far(struct debugger *debugger, const char *text, void *context)
 {
     const uint64_t origin = *(const uint64_t *)context;

@@ -1,4 +1,4 @@
-/* The actions that scan the trace: searches, filters, and jumps to the next tick of some sort. */
+/* The actions that scan the trace: searches, filters, and jumps to a time or a kind of tick. */
 #pragma once
 
 #include "tui/debugger/debugger.h"

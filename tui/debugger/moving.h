@@ -6,9 +6,10 @@
 /* Returns whether the action is one of these. */
 bool moving_act(struct debugger *debugger, enum action action);
 
-/* Makes a tick current, or the last if there are fewer, and marks its most telling decision. */
+/* Makes a tick current, or the last if there are fewer. It marks the tick's first departure, or
+ * failing that a decision with several options. */
 void moving_go(struct debugger *debugger, uint64_t tick);
-/* The same, noting the way back. */
+/* The same, and remembers the tick that it left for `back`. */
 void moving_jump(struct debugger *debugger, uint64_t tick);
 /* Moves by that many listed ticks. */
 void moving_step(struct debugger *debugger, int64_t distance);

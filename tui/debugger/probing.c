@@ -9,7 +9,8 @@
 #include <inttypes.h>
 
 enum {
-    /* A run can take microseconds, and looking at the keyboard takes several system calls. */
+    /* The keyboard is polled only this often: that takes several system calls, and a run can take
+     * microseconds. */
     LOOK_MS = 20
 };
 

@@ -92,8 +92,8 @@ static void draw_strip(struct debugger *debugger, struct area area)
     pen_write(&pen, STYLE_BORDER, "]");
 }
 
-/* Under each column of the strip, the tenths of the runs that fail if they go on at random from its
- * end. */
+/* Under each column of the strip, a digit: how many tenths of the runs fail that follow this one to
+ * the column's last tick and then go on at random. */
 static void draw_shares(const struct debugger *debugger, struct area area)
 {
     static const char *const signs[] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "#"};
@@ -121,7 +121,7 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
     list->has_cursor = debugger->views[id]->has_cursor;
     list->is_focused = id == VIEW_HELP || id == debugger_focus(debugger);
     struct text title = {0};
-    /* How long the list is shows only once it is drawn, and it may then have to scroll. */
+    /* A list's length is known only once it is drawn. If it must then scroll, it is drawn again. */
     for (int pass = 0; pass == 0 || (pass == 1 && list_settle(list)); pass++) {
         area_clear(area);
         text_truncate(&title, 0);

@@ -40,7 +40,8 @@ static void restore(void)
     }
 }
 
-/* endwin is not safe in a handler, but the process is lost anyway and the shell need not be. */
+/* endwin is not safe in a signal handler, but the process is dying anyway, and without it the
+ * user's shell is left in raw mode. */
 static void restore_and_die(int number)
 {
     restore();
@@ -101,7 +102,7 @@ void terminal_close(void)
     }
 }
 
-/* The handler of ncurses would draw the screen when the job is resumed. */
+/* ncurses' SIGTSTP handler is removed, or it would draw over the other program on `fg`. */
 void terminal_lend(void)
 {
     endwin();

@@ -67,7 +67,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
 }
 
-/* A long batch is easier to give by its length than by its items. Option k holds back k of them. */
+/* Option k of a batch holds back k items, so a long batch is asked for by that number. */
 static void ask_for_value(struct debugger *debugger)
 {
     const struct alternatives *alternatives = &debugger->alternatives;

@@ -17,7 +17,7 @@ struct swim_lanes {
     int first, count, width; /* of those in sight */
 };
 
-/* Counts from the first lane in sight. */
+/* The place of a lane, counted from the first that is in sight. */
 static int place_of(const struct swim_lanes *lanes, const char *name)
 {
     int place = 0;

@@ -6,7 +6,7 @@
 static const char *const headings[SECTION_COUNT] = {"",       "buffer ", "flying ",
                                                     "timer ", "task ",   "node "};
 
-/* The first, whose `was` is from before the tick. */
+/* The tick's first change of this entry, whose `was` is the value before the tick; or NULL. */
 static const struct trace_entry *change_of(const struct trace_tick *tick,
                                            const struct trace_entry *entry)
 {
@@ -27,7 +27,7 @@ static bool is_of_later_node(const struct trace_entry *left, const struct trace_
                                    : strncmp(left->name, right->name, left_size) > 0;
 }
 
-/* By age alone, a node's watches would change places whenever it restarts. */
+/* Sorts the watches by node. In order of age, a node's would move whenever it restarts. */
 static void group_watches(trace_entry_array *entries)
 {
     struct trace_entry *all = entries->items;

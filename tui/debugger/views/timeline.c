@@ -32,7 +32,8 @@ const struct hint timeline_hints[] = {
     {0},
 };
 
-/* The current tick has a row even if a jump has left it outside the filter. */
+/* The next or previous tick that has a row. The current tick has one even if a jump has left it
+ * outside the filter. */
 static uint64_t neighbour(const struct debugger *debugger, uint64_t tick, bool forward)
 {
     const uint64_t next =
