@@ -3,6 +3,7 @@
 #include "engine/base/hash.h"
 #include "formats/trace/container.h"
 #include "formats/trace/decoder.h"
+#include "formats/trace/trace.h"
 #include "tests/support/shell.h"
 
 #include <inttypes.h>
