@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    /* For a test and its first failure. Details get whatever the rest leaves. */
+    /* The lines for a test and its first failure. Notes get those that the rest leaves. */
     REPORT_LINES = 15,
-    OUTPUT_LINES = 5, /* beyond those */
+    OUTPUT_LINES = 5, /* of the program's output, on top of REPORT_LINES */
     CAUSES_MAX = 10,
     LABELS_MAX = 8,
     PREVENTED_MAX = 5,
@@ -24,23 +24,12 @@ static void flush_line(struct text *line)
     text_free(line);
 }
 
-static void append_site(struct text *line, const char *before, struct site site)
-{
-    if (site.path != NULL) {
-        text_append(line, before);
-        describe_site(site, line);
-    }
-}
-
+/* Here passes come first. The HTML page puts the worst first. */
 static void append_verdict_counts(struct text *line, const size_t *counts)
 {
-    const char *separator = ": ";
-    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        if (counts[verdict] > 0) {
-            text_format(line, "%s%zu %s", separator, counts[verdict], verdict_words[verdict]);
-            separator = ", ";
-        }
-    }
+    static const enum verdict order[VERDICT_COUNT] = {VERDICT_PASS, VERDICT_FAIL, VERDICT_ERROR,
+                                                      VERDICT_INCONCLUSIVE, VERDICT_HALTED};
+    results_describe_counts(counts, order, line);
 }
 
 static void describe_coverage(const struct test_result *test, struct shard shard, struct text *line)
@@ -76,11 +65,9 @@ static void print_heading(const struct test_result *test, struct shard shard)
     if (test->failed_runs > 1) {
         text_format(&line, ", %" PRIu64 " failed", test->failed_runs);
     }
-    size_t counts[VERDICT_COUNT] = {0};
-    ARRAY_EACH (leaf, &test->leaves) {
-        counts[leaf->verdict]++;
-    }
     if (test->leaves.count > 1) {
+        size_t counts[VERDICT_COUNT] = {0};
+        results_count_leaves(test, counts);
         text_format(&line, "; %zu leaves", test->leaves.count);
         append_verdict_counts(&line, counts);
     } else if (test->halted_runs > 0) {
@@ -95,7 +82,8 @@ static void print_heading(const struct test_result *test, struct shard shard)
     text_free(&line);
 }
 
-/* The first line goes after what `line` holds. Returns how many more were printed. */
+/* Prints `line` and then the message, broken at no more than `room` of its newlines. Returns how
+ * many breaks it made. */
 static size_t print_message(struct text *line, const char *message, size_t room)
 {
     size_t extra = 0;
@@ -119,7 +107,7 @@ static bool share_site(struct site left, struct site right)
            strcmp(left.path, right.path) == 0;
 }
 
-/* A backtrace of one frame only says the line again. */
+/* A backtrace of one frame only repeats the failure's line, and is left out. */
 static size_t count_useful_notes(const struct failure *failure)
 {
     const struct trace_note *first = failure->notes.items;
@@ -139,7 +127,8 @@ static size_t room_for_details(const struct test_result *test, const struct fail
     return used < REPORT_LINES ? REPORT_LINES - used : 0;
 }
 
-/* The message of a run that got nowhere ends in a list of tasks, which the notes give in full. */
+/* The message of a deadlock or a hang ends in a list of tasks. That is cut off if the notes give
+ * the same list in full. */
 static void append_message(struct text *out, const struct failure *failure)
 {
     const char *list = NULL;
@@ -160,7 +149,7 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
 {
     struct text line = {0};
     text_format(&line, "  %s", failure_word(failure));
-    append_site(&line, " at ", failure->site);
+    describe_site_after(" at ", failure->site, &line);
     if (!is_in_heading) {
         failure_describe_needs(failure, &line);
     }
@@ -172,7 +161,7 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
     for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
         text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
-        append_site(&line, "  ", note->site);
+        describe_site_after("  ", note->site, &line);
         if (at + 1 == room && failure->notes.count > room) {
             text_format(&line, "  (and %zu more in the trace)", failure->notes.count - room);
         }
@@ -213,11 +202,8 @@ static void print_place(const struct test_result *test, const struct failure *fa
     }
     const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
     if (leaf->choices.count > 0 && test->script == NULL) {
-        text_format(&line, "; leaf %" PRIu64 ":", leaf->id);
-        ARRAY_EACH (choice, &leaf->choices) {
-            text_format(&line, "%s %s=%s", choice == leaf->choices.items ? "" : ",", choice->axis,
-                        choice->value);
-        }
+        text_format(&line, "; leaf %" PRIu64 ": ", leaf->id);
+        results_describe_leaf(leaf, &line);
     }
     flush_line(&line);
 }
@@ -228,9 +214,9 @@ static void print_departures(const struct failure *failure)
     const size_t shown = failure->last_departures.count;
     if (count == 0) {
         print_line(stdout, "  no departures: the plain schedule leads there");
-    } else if (count == shown) {
-        print_line(stdout, "  %" PRIu64 " departure%s from the plain schedule:", count,
-                   plural(count));
+    } else if (count == shown || shown == 0) {
+        print_line(stdout, "  %" PRIu64 " departure%s from the plain schedule%s", count,
+                   plural(count), shown == 0 ? "" : ":");
     } else {
         print_line(stdout, "  %" PRIu64 " departures from the plain schedule, ending with:", count);
     }
@@ -238,7 +224,7 @@ static void print_departures(const struct failure *failure)
         const struct departure *departure = &failure->last_departures.items[at];
         struct text line = {0};
         text_format(&line, "    tick %" PRIu64 "  %s", departure->tick, departure->text);
-        append_site(&line, "  ", departure->site);
+        describe_site_after("  ", departure->site, &line);
         flush_line(&line);
     }
 }
@@ -247,10 +233,10 @@ static void print_next_steps(const struct test_result *test, const struct failur
                              const char *command)
 {
     struct text line = {0};
-    if (failure->shrinking != NULL) {
-        print_line(stdout, "  %s%s%s", failure->shrinking,
-                   failure->original == NULL ? "" : "; the original is ",
-                   failure->original == NULL ? "" : failure->original);
+    if (failure->shrinking != NULL && failure->original != NULL) {
+        print_line(stdout, "  %s; the original is %s", failure->shrinking, failure->original);
+    } else if (failure->shrinking != NULL) {
+        print_line(stdout, "  %s", failure->shrinking);
     }
     if (failure->repeats_by_seed) {
         const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
@@ -274,10 +260,12 @@ static void print_next_steps(const struct test_result *test, const struct failur
         flush_line(&line);
     } else if (failure->why_no_trace != NULL) {
         print_line(stdout, "  no trace was saved: %s", failure->why_no_trace);
+    } else if (command == NULL) {
+        print_line(stdout, "  no trace is in the bundle");
     }
 }
 
-/* Messages often hold values, so they count only where there is no line to go by. */
+/* Messages often hold values that vary, so they are compared only if a failure has no site. */
 static bool share_cause(const struct failure *left, const struct failure *right)
 {
     if (left->verdict != right->verdict || left->kind != right->kind) {
@@ -289,18 +277,18 @@ static bool share_cause(const struct failure *left, const struct failure *right)
     return share_site(left->site, right->site);
 }
 
-/* Marks the later failures with the same cause as told, and names their leaves. */
-static void print_kin(const struct test_result *test, size_t first, bool *is_told)
+/* Marks the later failures with the same cause as printed, and names their leaves. */
+static void print_same_cause(const struct test_result *test, size_t first, bool *is_printed)
 {
     const struct failure *failures = test->failures.items;
     struct text line = {0};
     size_t count = 0;
     size_t latest_leaf = failures[first].leaf;
     for (size_t at = first + 1; at < test->failures.count; at++) {
-        if (is_told[at] || !share_cause(&failures[first], &failures[at])) {
+        if (is_printed[at] || !share_cause(&failures[first], &failures[at])) {
             continue;
         }
-        is_told[at] = true;
+        is_printed[at] = true;
         if (failures[at].leaf != latest_leaf && count++ < LEAF_IDS_MAX) {
             text_format(&line, "%s%" PRIu64, count == 1 ? "" : ", ",
                         test->leaves.items[failures[at].leaf].id);
@@ -316,13 +304,13 @@ static void print_kin(const struct test_result *test, size_t first, bool *is_tol
 
 static void print_failures(const struct test_result *test, const char *command)
 {
-    bool *is_told = calloc(test->failures.count + 1, sizeof *is_told);
+    bool *is_printed = calloc(test->failures.count + 1, sizeof *is_printed);
     size_t causes = 0;
-    size_t untold = 0;
+    size_t unprinted = 0;
     for (size_t at = 0; at < test->failures.count; at++) {
         const struct failure *failure = &test->failures.items[at];
-        if (is_told[at] || causes == CAUSES_MAX) {
-            untold += !is_told[at];
+        if (is_printed[at] || causes == CAUSES_MAX) {
+            unprinted += !is_printed[at];
             continue;
         }
         if (causes++ > 0) {
@@ -335,19 +323,20 @@ static void print_failures(const struct test_result *test, const char *command)
         }
         print_output(failure->output);
         print_place(test, failure);
-        print_kin(test, at, is_told);
+        print_same_cause(test, at, is_printed);
         if (failure->trace != NULL) {
             print_departures(failure);
         }
         print_next_steps(test, failure, command);
     }
-    if (untold > 0) {
-        print_line(stdout, "  and %zu more failure%s, which --json lists", untold, plural(untold));
+    if (unprinted > 0) {
+        print_line(stdout, "  and %zu more failure%s, which %s lists", unprinted, plural(unprinted),
+                   command == NULL ? "--html" : "--json");
     }
-    free(is_told);
+    free(is_printed);
 }
 
-void run_report_print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
+static void print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
 {
     struct text line = {0};
     for (size_t at = 0; at < tallies->all.count && at < LABELS_MAX; at++) {
@@ -395,22 +384,22 @@ void run_report_print_test(const struct test_result *test, struct shard shard, c
         print_message(&line, test->message, REPORT_LINES);
     }
     if (test->failures.count == 0 || test->failed_runs > 1) {
-        run_report_print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
+        print_tallies("outcomes", &test->tallies[TALLY_OUTCOME], true);
     }
     if (test->failures.count == 0) {
-        if (test->script != NULL) {
+        if (test->script != NULL && command != NULL) {
             print_script(test);
         }
         ARRAY_EACH (allowed, &test->tallies[TALLY_ALLOW].all) {
             print_line(stdout, "  allowed: %s (x%" PRIu64 ")", allowed->label, allowed->count);
         }
-        run_report_print_tallies("left over", &test->tallies[TALLY_LEFT_OVER], false);
-        run_report_print_tallies("halted", &test->tallies[TALLY_HALT], true);
-        run_report_print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
+        print_tallies("left over", &test->tallies[TALLY_LEFT_OVER], false);
+        print_tallies("halted", &test->tallies[TALLY_HALT], true);
+        print_tallies("held fixed", &test->tallies[TALLY_FIXED], false);
     } else {
-        run_report_print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
+        print_tallies("allowed", &test->tallies[TALLY_ALLOW], true);
     }
-    run_report_print_tallies("ignored", &test->tallies[TALLY_IGNORED], true);
+    print_tallies("ignored", &test->tallies[TALLY_IGNORED], true);
     if (test->runs_to_repeat != 0) {
         print_line(
             stdout,
@@ -430,6 +419,37 @@ void run_report_print_test(const struct test_result *test, struct shard shard, c
     fflush(stdout);
 }
 
+/* "3 tests: 2 pass, 1 fail; 8 leaves: 7 pass, 1 fail", and then `ending`. */
+static void print_totals(const struct report *reports, size_t report_count, const char *ending)
+{
+    size_t tests[VERDICT_COUNT] = {0};
+    size_t leaves[VERDICT_COUNT] = {0};
+    size_t test_count = 0;
+    size_t leaf_count = 0;
+    enum verdict verdict = VERDICT_PASS;
+    for (size_t at = 0; at < report_count; at++) {
+        verdict = verdict_worse(verdict, report_verdict(&reports[at]));
+        test_count += reports[at].tests.count;
+        ARRAY_EACH (test, &reports[at].tests) {
+            tests[test->verdict]++;
+            leaf_count += test->leaves.count;
+            results_count_leaves(test, leaves);
+        }
+    }
+    struct text counts = {0};
+    struct text rest = {0};
+    describe_count(test_count, "test", &counts);
+    append_verdict_counts(&counts, tests);
+    if (leaf_count > test_count || leaves[VERDICT_HALTED] > 0) {
+        text_format(&rest, "; %zu %s", leaf_count, leaves_word(leaf_count));
+        append_verdict_counts(&rest, leaves);
+    }
+    text_append(&rest, ending);
+    print_in_colour(verdict_colour(verdict), text_string(&counts), text_string(&rest));
+    text_free(&counts);
+    text_free(&rest);
+}
+
 void run_report_print_end(const struct report *report)
 {
     if (report->shard.count > 0) {
@@ -438,29 +458,26 @@ void run_report_print_end(const struct report *report)
                    ": 'backtick report' on the bundles of all gives the verdict.",
                    report->shard.count);
     }
-    if (report->tests.count < 2) {
-        return;
+    if (report->tests.count > 1) {
+        print_totals(report, 1, "");
     }
-    size_t tests[VERDICT_COUNT] = {0};
-    size_t leaves[VERDICT_COUNT] = {0};
-    size_t leaf_count = 0;
-    ARRAY_EACH (test, &report->tests) {
-        tests[test->verdict]++;
-        leaf_count += test->leaves.count;
-        ARRAY_EACH (leaf, &test->leaves) {
-            leaves[leaf->verdict]++;
+}
+
+void run_report_print_bundles(const struct results *results)
+{
+    ARRAY_EACH (program, &results->programs) {
+        if (results->programs.count > 1) {
+            print_line(stdout, "%s:", program->program);
+        }
+        ARRAY_EACH (test, &program->tests) {
+            run_report_print_test(test, (struct shard){0}, NULL);
+        }
+        if (program->doubt != NULL) {
+            print_line(stdout, "INCONCLUSIVE  %s", program->doubt);
         }
     }
-    struct text counts = {0};
-    struct text rest = {0};
-    text_format(&counts, "%zu tests", report->tests.count);
-    append_verdict_counts(&counts, tests);
-    if (leaf_count > report->tests.count || leaves[VERDICT_HALTED] > 0) {
-        text_format(&rest, "; %zu leaves", leaf_count);
-        append_verdict_counts(&rest, leaves);
-    }
-    print_in_colour(verdict_colour(report_verdict(report)), text_string(&counts),
-                    text_string(&rest));
-    text_free(&counts);
-    text_free(&rest);
+    char ending[64];
+    snprintf(ending, sizeof ending, " (from %zu bundle%s)", results->bundle_count,
+             plural(results->bundle_count));
+    print_totals(results->programs.items, results->programs.count, ending);
 }

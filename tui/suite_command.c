@@ -64,7 +64,8 @@ static bool is_named_like(const char *pattern, const char *path)
     return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
 }
 
-/* These would otherwise reach the linker, which takes any text for a script of its own. */
+/* A script or a trace would otherwise reach the linker, which reads any unknown file as a linker
+ * script. */
 static bool check_operands(const word_array *operands, struct error *error)
 {
     ARRAY_EACH (operand, operands) {
@@ -82,7 +83,8 @@ static bool check_operands(const word_array *operands, struct error *error)
     return true;
 }
 
-/* A script that cannot be read is reported when it is run. */
+/* A lone script's `races` key decides the build, unless a flag does. A script that cannot be read
+ * is reported later, when it is run. */
 static enum races races_for(const struct run_options *options, enum races given)
 {
     if (given != RACES_IN_THREADS || options->script_count != 1) {
@@ -90,13 +92,15 @@ static enum races races_for(const struct run_options *options, enum races given)
     }
     struct script script;
     struct error ignored;
-    const bool has_races = script_read(&script, options->scripts[0], &ignored) && script.has_races;
-    const enum race_points needed =
-        has_races ? script.scenario.race_points : RACE_POINTS_IN_THREADS;
+    static const enum races builds[RACE_POINTS_COUNT] = {
+        [RACE_POINTS_NOWHERE] = RACES_NOWHERE,
+        [RACE_POINTS_IN_THREADS] = RACES_IN_THREADS,
+        [RACE_POINTS_EVERYWHERE] = RACES_EVERYWHERE};
+    if (script_read(&script, options->scripts[0], &ignored) && script.has_races) {
+        given = builds[script.scenario.race_points];
+    }
     script_free(&script);
-    return needed == RACE_POINTS_EVERYWHERE ? RACES_EVERYWHERE
-           : needed == RACE_POINTS_NOWHERE  ? RACES_NOWHERE
-                                            : given;
+    return given;
 }
 
 bool suite_command_find_program(const struct arguments *arguments,

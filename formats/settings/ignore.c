@@ -88,8 +88,7 @@ bool ignore_add_all(struct ignore_list *list, const char *lines, struct error *e
     return added;
 }
 
-/* "- misuse: close_*" is a mapping to YAML, and means to a person what it does without the space.
- */
+/* To YAML, "- misuse: close_*" is a mapping. It is taken as the rule "misuse:close_*". */
 static bool read_rule(struct ignore_list *list, const struct yaml_tree *tree,
                       const struct yaml_node *node, struct error *error)
 {
@@ -99,8 +98,10 @@ static bool read_rule(struct ignore_list *list, const struct yaml_tree *tree,
         return false;
     }
     struct text rule = {0};
-    text_format(&rule, "%s%s%s", is_pair ? yaml_key(node, 0)->text : "", is_pair ? ":" : "",
-                last->text);
+    if (is_pair) {
+        text_format(&rule, "%s:", yaml_key(node, 0)->text);
+    }
+    text_append(&rule, last->text);
     const bool added =
         ignore_add(list, text_string(&rule), error) || yaml_locate(tree, node, error);
     text_free(&rule);

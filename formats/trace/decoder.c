@@ -5,10 +5,7 @@ static bool read_strings(struct decoder *decoder, struct input in)
     decoder->strings.count = 0;
     array_push(&decoder->strings, (struct decoded_string){.site = {NULL, 0}});
     while (input_left(&in) > 0 && decoder->strings.count < FRAME_ITEMS_MAX) {
-        const char *text = input_string(&in);
-        const uint32_t line = (uint32_t)input_below(&in, (uint64_t)UINT32_MAX + 1);
-        array_push(&decoder->strings,
-                   (struct decoded_string){.site = {text[0] == '\0' ? NULL : text, line}});
+        array_push(&decoder->strings, (struct decoded_string){.site = input_site(&in)});
     }
     return !in.failed && input_left(&in) == 0;
 }
@@ -34,6 +31,7 @@ bool decoder_open(struct decoder *decoder, struct input content)
 
 const char *decoder_name(const struct decoder *decoder, uint64_t string)
 {
+    INVARIANT(string < decoder->strings.count);
     const char *name = decoder->strings.items[string].site.path;
     return name == NULL ? "" : name;
 }
@@ -275,6 +273,7 @@ static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick
 
 bool decoder_next(struct decoder *decoder, struct trace_tick *tick)
 {
+    INVARIANT(decoder->totals.ticks < decoder->frame_end.ticks);
     tick->number = decoder->totals.ticks;
     tick->site = (struct site){NULL, 0};
     tick->decisions.count = tick->events.count = tick->changes.count = 0;

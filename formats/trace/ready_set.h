@@ -1,6 +1,7 @@
 /* The ready set of a recorded run, followed record by record. Strings are the caller's ids. */
 #pragma once
 
+#include "engine/base/invariant.h"
 #include "engine/protocol/ready.h"
 #include "engine/protocol/record.h"
 #include "formats/support/pool.h"
@@ -9,10 +10,10 @@ struct member {
     struct ready_link link;
     uint64_t name, node, occurrence;
     uint64_t cause;
-    uint64_t site; /* of its last yield in this frame; the codec's to keep */
+    uint64_t site; /* of its last yield in this frame; set by the encoder or the decoder */
 };
 
-/* It must not move once cleared. */
+/* Its list points at itself, so it must not move after ready_set_clear. */
 struct ready_set {
     struct ready ready;
     struct member *running; /* NULL before a tick, and once its actor has yielded */
@@ -33,6 +34,7 @@ static inline size_t ready_set_count(const struct ready_set *ready_set)
 
 static inline struct member *ready_set_at(const struct ready_set *ready_set, size_t option)
 {
+    INVARIANT(option < ready_set_count(ready_set));
     return (struct member *)ready_at(&ready_set->ready, option);
 }
 

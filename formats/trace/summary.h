@@ -1,9 +1,10 @@
-/* The frames on either side of the ticks: the header, and the summary of how the run ended. Parsed
- * strings point into the input. */
+/* The header frame, which comes before the ticks, and the summary frame, which says how the run
+ * ended. Parsed strings point into the input. */
 #pragma once
 
+#include "formats/support/error.h"
 #include "formats/trace/layout.h"
-#include "formats/trace/trace.h"
+#include "formats/trace/parts.h"
 
 void summary_put_header(byte_array *out, const struct trace_header *header);
 /* Call summary_free_header whatever the result. */
@@ -15,5 +16,7 @@ void summary_free_header(struct trace_header *header);
  * RECORD_NOTE. */
 void summary_put_end(byte_array *out, const struct record *end, struct site site);
 void summary_put_note(byte_array *out, const struct trace_note *note);
+/* The summary of a trace that is cut short after these totals. */
+struct trace_summary summary_of_totals(const struct totals *totals);
 /* The caller frees the notes whatever the result. */
 bool summary_get(struct input in, uint64_t format, struct trace_summary *summary);

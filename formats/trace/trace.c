@@ -6,7 +6,6 @@
 #include "formats/trace/trace.h"
 
 #include "engine/base/hash.h"
-#include "engine/base/invariant.h"
 #include "formats/trace/container.h"
 #include "formats/trace/decoder.h"
 #include "formats/trace/summary.h"
@@ -17,14 +16,15 @@ enum {
     RECENT_COUNT = 256,
     /* Arrays that one huge tick has grown beyond this are not kept for the next frame. */
     RECENT_ITEMS_KEPT = 256,
-    /* A file without its index is expanded as it opens: so much, and so many times its own size. */
+    /* A file without its index is expanded as it opens. Against a zip bomb, that stops at
+     * SCAN_BYTES_FREE plus SCAN_RATIO_MAX times the file's size. */
     SCAN_BYTES_FREE = 512 << 20,
     SCAN_RATIO_MAX = 64,
     /* Sources stay in memory once they are read. */
     SOURCE_BYTES_MAX = 256 << 20,
 };
 
-struct source {
+struct source_file {
     struct index_entry place;
     struct frame frame; /* read at first use */
     const char *path, *contents;
@@ -38,11 +38,11 @@ struct trace {
     struct trace_header header;
     struct trace_summary summary;
     index_array frames; /* of ticks, then one entry that holds the totals */
-    ARRAY(struct source) sources;
+    ARRAY(struct source_file) sources;
     size_t source_bytes;
 
     struct frame frame;
-    const struct index_entry *loaded; /* NULL if the decoder holds nothing sound */
+    const struct index_entry *loaded; /* the frame in the decoder, or NULL */
     struct decoder decoder;
     struct trace_tick recent[RECENT_COUNT]; /* by number, modulo the count */
     const struct trace_tick *current;
@@ -74,7 +74,7 @@ static bool use_index(struct trace *trace)
         if (entry->kind == FRAME_TICKS) {
             array_push(&trace->frames, *entry);
         } else if (entry->kind == FRAME_SOURCE) {
-            array_push(&trace->sources, (struct source){.place = *entry});
+            array_push(&trace->sources, (struct source_file){.place = *entry});
         }
     }
     array_free(&index);
@@ -96,7 +96,8 @@ static void scan_frames(struct trace *trace)
         expanded += frame->bytes.count;
         if (frame->kind == FRAME_SOURCE) {
             const uint64_t key = hash_string(input_string(&frame->content), 0);
-            array_push(&trace->sources, (struct source){.place = {FRAME_SOURCE, offset, key, 0}});
+            array_push(&trace->sources,
+                       (struct source_file){.place = {FRAME_SOURCE, offset, key, 0}});
         } else if (frame->kind == FRAME_TICKS && decoder_open(&trace->decoder, frame->content) &&
                    memcmp(&trace->decoder.frame_start, &totals, sizeof totals) == 0) {
             array_push(&trace->frames,
@@ -106,13 +107,7 @@ static void scan_frames(struct trace *trace)
             break;
         }
     }
-    trace->summary = (struct trace_summary){.tick_count = totals.ticks,
-                                            .decision_count = totals.decisions,
-                                            .departure_count = totals.departures,
-                                            .verdict = VERDICT_INCONCLUSIVE,
-                                            .verdict_tick = totals_latest_tick(&totals),
-                                            .output = "",
-                                            .message = "the trace is cut short"};
+    trace->summary = summary_of_totals(&totals);
     if (expanded >= expanded_max) {
         trace->summary.message = "the trace is cut short, and was read only as far as the limit "
                                  "on expanding it: 512 MiB, and 64 times the size of the file";
@@ -131,7 +126,7 @@ static bool check_frames(const index_array *frames, struct error *error)
     return is_sound || error_set(error, "the index is damaged");
 }
 
-static bool read_outline(struct trace *trace, struct error *error)
+static bool read_structure(struct trace *trace, struct error *error)
 {
     if (!read_frame_of_kind(trace, CONTAINER_FIRST_FRAME, FRAME_HEADER, &trace->header_frame,
                             error) ||
@@ -151,7 +146,7 @@ bool trace_open(struct trace **trace, const char *path, struct error *error)
 {
     *trace = memset(memory_resize(NULL, 0, sizeof **trace), 0, sizeof **trace);
     text_append(&(*trace)->path, path);
-    if (container_open(&(*trace)->container, path, error) && read_outline(*trace, error)) {
+    if (container_open(&(*trace)->container, path, error) && read_structure(*trace, error)) {
         return true;
     }
     trace_close(*trace);
@@ -208,7 +203,7 @@ const struct trace_summary *trace_summary(const struct trace *trace)
     return &trace->summary;
 }
 
-static void load_source(struct trace *trace, struct source *source)
+static void load_source(struct trace *trace, struct source_file *source)
 {
     struct error ignored;
     source->path = "";
@@ -241,6 +236,7 @@ const char *trace_source(struct trace *trace, const char *path, size_t *size)
 static const struct index_entry *find_frame(const struct trace *trace, uint64_t wanted,
                                             bool by_decision)
 {
+    INVARIANT(trace->frames.count > 1);
     size_t low = 0;
     size_t high = trace->frames.count - 1;
     while (high - low > 1) {
@@ -287,6 +283,7 @@ static bool load_frame(struct trace *trace, const struct index_entry *entry, str
 static bool decode_until(struct trace *trace, uint64_t number)
 {
     struct decoder *decoder = &trace->decoder;
+    INVARIANT(trace->loaded != NULL && number >= trace->loaded->key);
     if (decoder->totals.ticks > number + 1 && !decoder_rewind(decoder)) {
         return false;
     }
@@ -346,7 +343,7 @@ const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t i
             return NULL;
         }
         if (tick->decisions.count == 0) {
-            /* With nothing to steer by, turn round at the frame's end. */
+            /* This tick gives no direction, so go on, and turn round at the frame's end. */
             goes_back |= number + 1 == entry[1].key;
             continue;
         }
@@ -362,8 +359,8 @@ const struct trace_decision *trace_read_decision(struct trace *trace, uint64_t i
     }
 }
 
-/* Brings the decoder back to the current tick, if that came from among the recent ones. Each of
- * them is filled again just as it was, so nothing that the caller holds moves. */
+/* Rewinds the decoder to the current tick, which it may have passed. That fills the recent ticks
+ * again with the same values, so no pointer that the caller holds goes stale. */
 static struct decoder *decoder_at_current(struct trace *trace)
 {
     const bool decoded_before = decode_until(trace, trace->current->number);

@@ -1,5 +1,6 @@
 #include "tui/debugger/branches.h"
 
+#include "engine/base/invariant.h"
 #include "formats/support/file.h"
 #include "recorder/program/store.h"
 #include "recorder/replay/export.h"
@@ -56,6 +57,7 @@ struct branch *branches_add_child(struct branches *branches, struct branch *pare
     size_t place = 0;
     while (branches->all.items[place] != parent) {
         place++;
+        INVARIANT(place < branches->all.count);
     }
     do {
         place++;
@@ -103,7 +105,7 @@ size_t branches_count_unsaved(const struct branches *branches)
     return count;
 }
 
-/* A cancelled run may have left files under names of its own. */
+/* Removes every file, since a cancelled re-run may have left ones that no branch knows of. */
 static void remove_folder(const char *path)
 {
     DIR *folder = opendir(path);
@@ -137,7 +139,7 @@ void branches_free(struct branches *branches)
 
 bool branch_is_unsaved(const struct branch *branch)
 {
-    /* A twin is not the user's work, and explaining gives the same one again. */
+    /* A twin is no loss: explaining made it, and would make the same one again. */
     return branch->parent != NULL && branch->parent->twin != branch && branch->saved_as.size == 0;
 }
 
@@ -153,7 +155,7 @@ bool branch_save_trace(struct branch *branch, const char *path, struct error *er
         return false;
     }
     note_saved(branch, path);
-    /* The trace is safe even where the note of it cannot be written. */
+    /* The trace is saved, so failing to record it as the last one is no error. */
     struct error ignored;
     store_remember(path, &ignored);
     return true;
@@ -174,26 +176,22 @@ bool branch_save_script(struct branch *branch, const char *path, struct error *e
     return saved;
 }
 
-static size_t find_bookmark(const struct branch *branch, uint64_t tick)
+uint64_t *branch_find_bookmark(const struct branch *branch, uint64_t begin, uint64_t end)
 {
-    size_t at = 0;
-    while (at < branch->bookmarks.count && branch->bookmarks.items[at] != tick) {
-        at++;
+    ARRAY_EACH (bookmark, &branch->bookmarks) {
+        if (*bookmark >= begin && *bookmark < end) {
+            return bookmark;
+        }
     }
-    return at;
-}
-
-bool branch_has_bookmark(const struct branch *branch, uint64_t tick)
-{
-    return find_bookmark(branch, tick) < branch->bookmarks.count;
+    return NULL;
 }
 
 void branch_toggle_bookmark(struct branch *branch, uint64_t tick)
 {
-    const size_t at = find_bookmark(branch, tick);
-    if (at == branch->bookmarks.count) {
+    uint64_t *bookmark = branch_find_bookmark(branch, tick, tick + 1);
+    if (bookmark == NULL) {
         array_push(&branch->bookmarks, tick);
     } else {
-        branch->bookmarks.items[at] = branch->bookmarks.items[--branch->bookmarks.count];
+        *bookmark = branch->bookmarks.items[--branch->bookmarks.count];
     }
 }

@@ -1,5 +1,5 @@
-/* The runs that one sitting at the debugger has opened or made, as a forest: a run made by an edit
- * is a child of the run that was edited. Those not saved live in a temporary folder. */
+/* The runs that the debugger has opened or made, as a forest: a run made by an edit is a child of
+ * the run that was edited. Those not saved live in a temporary folder. */
 #pragma once
 
 #include "recorder/analysis/explain/explain_report.h"
@@ -21,7 +21,7 @@ struct branch {
     struct explanation explanation;
     struct sentences sentences;
     size_t marked_sentence;
-    struct branch *twin; /* the child that passes, or NULL */
+    struct branch *twin; /* the passing child that explaining made, or NULL */
 };
 
 /* A zeroed one is empty. Branches do not move. */
@@ -49,5 +49,6 @@ void branches_free(struct branches *branches);
 bool branch_is_unsaved(const struct branch *branch);
 bool branch_save_trace(struct branch *branch, const char *path, struct error *error);
 bool branch_save_script(struct branch *branch, const char *path, struct error *error);
-bool branch_has_bookmark(const struct branch *branch, uint64_t tick);
+/* A bookmark on a tick from `begin` up to but not including `end`, or NULL. */
+uint64_t *branch_find_bookmark(const struct branch *branch, uint64_t begin, uint64_t end);
 void branch_toggle_bookmark(struct branch *branch, uint64_t tick);

@@ -1,30 +1,27 @@
 #include "tui/debugger/finding.h"
 
+#include "formats/support/parse.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
-#include "tui/debugger/views/state.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     PROGRESS_INTERVAL_MS = 100
 };
 
-void finding_drop_filter(struct debugger *debugger)
-{
-    tick_set_free(&debugger->filter);
-    text_free(&debugger->filter_label);
-}
-
 void finding_drop_queries(struct debugger *debugger)
 {
-    finding_drop_filter(debugger);
+    debugger_drop_filter(debugger);
     query_free(&debugger->search);
     text_free(&debugger->search_label);
 }
 
-/* Only the bottom line is drawn: the panes would read the trace under the scan's feet. */
+/* Only the bottom line is drawn, since the panes would move the trace's current tick in
+ * mid-scan. */
 static bool poll_scan(void *context, uint64_t tick)
 {
     struct debugger *debugger = context;
@@ -120,14 +117,12 @@ static void jump_to_kind(struct debugger *debugger, const char *kind, bool forwa
     }
 }
 
-static void jump_to_change(struct debugger *debugger, const char *argument, bool forward)
+static void jump_to_change(struct debugger *debugger, const char *name, bool forward)
 {
-    const char *name = argument[0] == '\0' ? state_view_marked_name(debugger) : argument;
-    struct prompt prompt = {.label = "Changes of: "};
-    if (prompt_unless_given(debugger, &prompt, name)) {
-        jump_to_term(debugger, QUERY_WATCH, text_string(&prompt.answer), forward, "change of ");
+    name = prompt_ask(debugger, (struct prompt){.label = "Changes of: "}, name);
+    if (name != NULL) {
+        jump_to_term(debugger, QUERY_WATCH, name, forward, "change of ");
     }
-    text_free(&prompt.answer);
 }
 
 static bool set_search(struct debugger *debugger, const char *text, struct error *error)
@@ -151,7 +146,7 @@ static void jump_to_search(struct debugger *debugger, bool forward)
                   text_string(&debugger->search_label));
 }
 
-/* It becomes the search, since a broadcast has many receipts. */
+/* The query becomes the current search, so that `n` visits each receipt of a broadcast. */
 static void jump_to_effect(struct debugger *debugger)
 {
     const struct trace_tick *tick = debugger_tick(debugger);
@@ -177,7 +172,7 @@ static bool has_input(void *context, uint64_t tick)
     return terminal_has_input();
 }
 
-/* The next key overtakes it. */
+/* Searches for what has been typed so far. The next key cancels the scan. */
 static void search_so_far(struct debugger *debugger, const char *text, void *context)
 {
     const uint64_t origin = *(const uint64_t *)context;
@@ -201,26 +196,26 @@ static void search(struct debugger *debugger, const char *argument)
 {
     debugger_close(debugger);
     uint64_t origin = debugger->tick;
-    struct prompt prompt = {.label = "/", .changed = search_so_far, .context = &origin};
-    const bool asked = prompt_unless_given(debugger, &prompt, argument);
+    const struct prompt prompt = {.label = "/", .changed = search_so_far, .context = &origin};
+    const char *text = prompt_ask(debugger, prompt, argument);
+    const bool asked = text != NULL;
     const uint64_t reached = debugger->tick;
     moving_go(debugger, origin);
     struct error error;
-    if (!set_search(debugger, asked ? text_string(&prompt.answer) : "", &error)) {
+    if (!set_search(debugger, asked ? text : "", &error)) {
         debugger_complain(debugger, &error);
     } else if (asked && reached != origin) {
         moving_jump(debugger, reached);
     } else if (asked) {
         jump_to_search(debugger, true);
     }
-    text_free(&prompt.answer);
 }
 
 /* Takes over the set. */
 static void set_filter(struct debugger *debugger, struct tick_set *set, const char *label)
 {
     debugger_close(debugger);
-    finding_drop_filter(debugger);
+    debugger_drop_filter(debugger);
     debugger->filter = *set;
     *set = (struct tick_set){0};
     text_append(&debugger->filter_label, label);
@@ -252,12 +247,11 @@ static void filter_by(struct debugger *debugger, const char *text)
 
 static void filter(struct debugger *debugger, const char *argument)
 {
-    struct prompt prompt = {.label = "Filter: "};
     debugger_say(debugger, STYLE_QUIET, "text  node:NAME  task:NAME  kind:KIND  watch:NAME");
-    if (prompt_unless_given(debugger, &prompt, argument)) {
-        filter_by(debugger, text_string(&prompt.answer));
+    const char *text = prompt_ask(debugger, (struct prompt){.label = "Filter: "}, argument);
+    if (text != NULL) {
+        filter_by(debugger, text);
     }
-    text_free(&prompt.answer);
 }
 
 static void filter_history(struct debugger *debugger)
@@ -275,6 +269,45 @@ static void filter_history(struct debugger *debugger)
     text_free(&label);
 }
 
+static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,
+                       struct error *error)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    char *unit = NULL;
+    const double amount = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    for (size_t at = 0; at < ARRAY_LENGTH(units) && isdigit((unsigned char)text[0]); at++) {
+        if (strcmp(unit, units[at].name) == 0) {
+            const double time_ns = amount * units[at].nanoseconds + 0.5;
+            struct scan scan = finding_start_scan(debugger);
+            return scan_find_time(&scan, time_ns < 0x1p63 ? (int64_t)time_ns : INT64_MAX, tick) ||
+                   error_set(error, "%s", scan.error.message);
+        }
+    }
+    if (!parse_number(text, tick, error)) {
+        return error_set(error, "'%s' is neither a tick (120) nor a time (4.2ms, 3s).", text);
+    }
+    return *tick < debugger_tick_count(debugger) ||
+           error_set(error, "The run has only %" PRIu64 " ticks, numbered from 0.",
+                     debugger_tick_count(debugger));
+}
+
+static void go_to(struct debugger *debugger, const char *argument)
+{
+    const char *text =
+        prompt_ask(debugger, (struct prompt){.label = "Go to tick or time: "}, argument);
+    uint64_t tick = 0;
+    struct error error;
+    if (text != NULL && find_place(debugger, text, &tick, &error)) {
+        moving_jump(debugger, tick);
+    } else if (text != NULL) {
+        debugger_complain(debugger, &error);
+    }
+}
+
 bool finding_act(struct debugger *debugger, enum action action, const char *argument)
 {
     switch (action) {
@@ -289,6 +322,9 @@ bool finding_act(struct debugger *debugger, enum action action, const char *argu
     case ACTION_NEXT_CHANGE:
     case ACTION_PREVIOUS_CHANGE:
         jump_to_change(debugger, argument, action == ACTION_NEXT_CHANGE);
+        break;
+    case ACTION_GOTO:
+        go_to(debugger, argument);
         break;
     case ACTION_EFFECT:
         jump_to_effect(debugger);

@@ -9,11 +9,12 @@
 #include <inttypes.h>
 
 enum {
-    /* A run can take microseconds, and looking at the keyboard takes several system calls. */
+    /* The keyboard is polled only this often: that takes several system calls, and a run can take
+     * microseconds. */
     LOOK_MS = 20
 };
 
-struct wait {
+struct probe_wait {
     struct debugger *debugger;
     const char *escape; /* what Esc does */
     int64_t next_look_ms;
@@ -22,7 +23,7 @@ struct wait {
 
 static bool is_cancelled(void *context)
 {
-    struct wait *wait = context;
+    struct probe_wait *wait = context;
     if (!wait->is_cancelled && terminal_clock_ms() >= wait->next_look_ms) {
         wait->next_look_ms = terminal_clock_ms() + LOOK_MS;
         wait->is_cancelled = terminal_wants_cancel(0, -1);
@@ -32,15 +33,9 @@ static bool is_cancelled(void *context)
 
 static void show(void *context, const char *line)
 {
-    const struct wait *wait = context;
+    const struct probe_wait *wait = context;
     debugger_say(wait->debugger, STYLE_WARNING, "%s; Esc %s.", line, wait->escape);
-    screen_draw(wait->debugger);
-    screen_show();
-}
-
-static bool open_program(struct debugger *debugger, struct program *program, struct error *error)
-{
-    return editing_open_program(debugger, editing_program(debugger), false, program, error);
+    screen_update(wait->debugger);
 }
 
 static bool add_twin(struct debugger *debugger, const char *path, struct error *error)
@@ -64,12 +59,11 @@ static bool explain(struct debugger *debugger, struct error *error)
 {
     struct branch *branch = debugger->branch;
     if (branch->sentences.all.count == 0) {
-        struct wait wait = {debugger, .escape = "cancels"};
+        struct probe_wait wait = {debugger, .escape = "cancels"};
         struct program program;
         struct text path = {0};
         struct explanation explanation = {0};
-        bool explained = open_program(debugger, &program, error) &&
-                         branches_name_file(&debugger->branches, &path, error) &&
+        bool explained = editing_prepare_run(debugger, &program, &path, error) &&
                          (explain_run(branch->trace, &program, (struct cancel){is_cancelled, &wait},
                                       show, text_string(&path), &explanation, error) ||
                           error_prefix(error, "Not explained"));
@@ -90,14 +84,13 @@ static bool explain(struct debugger *debugger, struct error *error)
 static bool shrink(struct debugger *debugger, struct error *error)
 {
     struct branch *parent = debugger->branch;
-    struct wait wait = {debugger, .escape = "keeps the best so far"};
+    struct probe_wait wait = {debugger, .escape = "keeps the best so far"};
     const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, {is_cancelled, &wait}, show};
     struct program program;
     struct text path = {0};
     struct shrink_outcome outcome;
     bool shrunk =
-        open_program(debugger, &program, error) &&
-        branches_name_file(&debugger->branches, &path, error) &&
+        editing_prepare_run(debugger, &program, &path, error) &&
         (shrink_run(parent->trace, &program, effort, text_string(&path), &outcome, error) ||
          error_prefix(error, "Not shrunk"));
     if (shrunk && outcome.is_simpler) {
@@ -123,7 +116,7 @@ static bool shrink(struct debugger *debugger, struct error *error)
 static bool visit_gdb(struct debugger *debugger, struct error *error)
 {
     struct program program;
-    if (!open_program(debugger, &program, error)) {
+    if (!editing_prepare_run(debugger, &program, NULL, error)) {
         return false;
     }
     terminal_lend();
@@ -135,13 +128,11 @@ static bool visit_gdb(struct debugger *debugger, struct error *error)
 
 bool probing_act(struct debugger *debugger, enum action action)
 {
-    bool (*const probe)(struct debugger *, struct error *) = action == ACTION_EXPLAIN  ? explain
-                                                             : action == ACTION_SHRINK ? shrink
-                                                             : action == ACTION_GDB    ? visit_gdb
-                                                                                       : NULL;
+    static bool (*const probes[ACTION_COUNT])(struct debugger *, struct error *) = {
+        [ACTION_EXPLAIN] = explain, [ACTION_SHRINK] = shrink, [ACTION_GDB] = visit_gdb};
     struct error error;
-    if (probe != NULL && !probe(debugger, &error)) {
+    if (probes[action] != NULL && !probes[action](debugger, &error)) {
         debugger_complain(debugger, &error);
     }
-    return probe != NULL;
+    return probes[action] != NULL;
 }

@@ -2,7 +2,6 @@
 
 #include "tui/debugger/screen.h"
 
-#include <ctype.h>
 #include <curses.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -17,7 +16,8 @@ enum {
 static size_t character_after(const struct text *text, size_t at)
 {
     const int length = mblen(text_string(text) + at, text->size - at);
-    return at >= text->size ? at : at + (length > 0 ? (size_t)length : 1);
+    /* A byte that is no character counts as one, and the end stays where it is. */
+    return at + (length > 0 ? (size_t)length : at < text->size);
 }
 
 static size_t character_before(const struct text *text, size_t place)
@@ -43,6 +43,7 @@ static size_t word_before(const struct text *text, size_t at)
 /* Replaces bytes [begin, end), and returns the place after the new ones. */
 static size_t replace(struct text *text, size_t begin, size_t end, const char *bytes, size_t size)
 {
+    INVARIANT(begin <= end && end <= text->size);
     struct text result = {0};
     text_append_bytes(&result, text_string(text), begin);
     text_append_bytes(&result, bytes, size);
@@ -118,19 +119,19 @@ static size_t complete(struct text *line)
 static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, size_t at)
 {
     /* The status goes beside the answer, not over the panes. */
-    struct text aside = debugger->status;
+    struct text status = debugger->status;
     debugger->status = (struct text){0};
     screen_draw(debugger);
     text_free(&debugger->status);
-    debugger->status = aside;
+    debugger->status = status;
 
     struct pen pen = screen_bottom_line();
     pen_write(&pen, STYLE_KEY, prompt->label);
-    const char *line = text_string(&prompt->answer);
+    const char *line = text_string(&debugger->answer);
     const int after = string_width(line + at);
     size_t first = 0;
     while (first < at && string_width(line + first) - after + 2 > pen_room(&pen)) {
-        first = character_after(&prompt->answer, first);
+        first = character_after(&debugger->answer, first);
     }
     const int column = pen.column + string_width(line + first) - after;
     pen_write(&pen, STYLE_PLAIN, line + first);
@@ -139,94 +140,49 @@ static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, 
         find_actions(line, &names);
     }
     pen.column += 3;
-    pen_write_text(&pen, STYLE_QUIET, names.size > 0 ? &names : &aside);
+    pen_write_text(&pen, STYLE_QUIET, names.size > 0 ? &names : &status);
     text_free(&names);
     move(pen.row, column);
     screen_show();
 }
 
-bool prompt_ask(struct debugger *debugger, struct prompt *prompt)
+const char *prompt_ask(struct debugger *debugger, struct prompt prompt, const char *given)
 {
+    if (given[0] != '\0') {
+        return given;
+    }
+    struct text *answer = &debugger->answer;
+    text_truncate(answer, 0);
+    text_append(answer, prompt.suggestion == NULL ? "" : prompt.suggestion);
     curs_set(1);
-    size_t at = prompt->answer.size;
+    size_t at = answer->size;
     int key = KEY_NOTHING;
     while (key != KEY_RETURN && key != KEY_ESCAPE && key != KEY_INTERRUPT && key != KEY_HANGUP) {
-        const size_t size = prompt->answer.size;
-        at = key == '\t' && prompt->completes_actions ? complete(&prompt->answer)
-                                                      : edit_line(&prompt->answer, at, key);
-        if (prompt->changed != NULL && prompt->answer.size != size) {
-            prompt->changed(debugger, text_string(&prompt->answer), prompt->context);
+        const size_t size = answer->size;
+        at =
+            key == '\t' && prompt.completes_actions ? complete(answer) : edit_line(answer, at, key);
+        if (prompt.changed != NULL && answer->size != size) {
+            prompt.changed(debugger, text_string(answer), prompt.context);
         }
-        draw_prompt(debugger, prompt, at);
+        draw_prompt(debugger, &prompt, at);
         key = debugger_wait(debugger).key;
     }
     curs_set(0);
     text_truncate(&debugger->status, 0);
-    return key == KEY_RETURN;
-}
-
-bool prompt_unless_given(struct debugger *debugger, struct prompt *prompt, const char *argument)
-{
-    if (argument[0] == '\0') {
-        return prompt_ask(debugger, prompt) && prompt->answer.size > 0;
-    }
-    text_truncate(&prompt->answer, 0);
-    text_append(&prompt->answer, argument);
-    return true;
+    return key == KEY_RETURN && answer->size > 0 ? text_string(answer) : NULL;
 }
 
 bool prompt_confirm(struct debugger *debugger, const char *format, ...)
 {
     struct text question = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&question, format, arguments);
-    va_end(arguments);
+    APPEND_ARGUMENTS(&question, format);
     int key = KEY_NOTHING;
     while (key < 0 && key != KEY_HANGUP) {
         debugger_say(debugger, STYLE_WARNING, "%s [y/N]", text_string(&question));
-        screen_draw(debugger);
-        screen_show();
+        screen_update(debugger);
         key = debugger_wait(debugger).key;
     }
     text_truncate(&debugger->status, 0);
     text_free(&question);
     return key == 'y' || key == 'Y';
-}
-
-static void run_line(struct debugger *debugger, char *line)
-{
-    for (size_t size = strlen(line); size > 0 && line[size - 1] == ' '; size--) {
-        line[size - 1] = '\0';
-    }
-    line += strspn(line, " ");
-    if (line[0] == '\0') {
-        return;
-    }
-    if (isdigit((unsigned char)line[0])) {
-        debugger_act(debugger, ACTION_GOTO, line);
-        return;
-    }
-    const char *name = strsep(&line, " ");
-    const char *argument = line == NULL ? "" : line + strspn(line, " ");
-    /* As in vi, one letter may stand for its key's action: `:q`. */
-    enum action action = strlen(name) == 1 ? keys_action(name[0]) : ACTION_NONE;
-    struct error error;
-    if (action == ACTION_NONE && !action_parse(name, &action, &error)) {
-        debugger_say(debugger, STYLE_WARNING, "%.*s", (int)strcspn(error.message, "("),
-                     error.message);
-    } else if (argument[0] != '\0' && action_entry(action)->argument[0] == '\0') {
-        debugger_say(debugger, STYLE_WARNING, "%s takes nothing after it.", name);
-    } else {
-        debugger_act(debugger, action, argument);
-    }
-}
-
-void prompt_for_action(struct debugger *debugger)
-{
-    struct prompt prompt = {.label = ":", .completes_actions = true};
-    if (prompt_unless_given(debugger, &prompt, "")) {
-        run_line(debugger, prompt.answer.bytes);
-    }
-    text_free(&prompt.answer);
 }

@@ -1,10 +1,10 @@
 #include "tui/debugger/screen.h"
 
 #include "formats/trace/describe.h"
-#include "tui/debugger/editing.h"
 
 #include <curses.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     /* From this width on, the ticks leave room for a column beside them. */
@@ -38,16 +38,15 @@ static void draw_heading(struct debugger *debugger, struct area area)
         pen_right(&pen, STYLE_TITLE, "  branch %zu of %zu%s ", branch->number,
                   debugger->branches.all.count, branch_is_unsaved(branch) ? ", unsaved" : "");
     }
-    struct error error;
-    if (!editing_has_program(debugger, &error)) {
+    if (access(debugger_program(debugger), X_OK) != 0) {
         pen_right(&pen, STYLE_WARNING, "  no program ");
     }
     struct text text = {0};
     scenario_describe_leaf(scenario, &text);
+    text_format(&text, "%sseed %" PRIu64 "  ", text.size == 0 ? "" : "  ", scenario->seed);
+    describe_count(summary->departure_count, "departure", &text);
     pen_format(&pen, STYLE_TITLE, " %s  ", scenario->test);
-    pen_format(&pen, STYLE_PLAIN, "%s%sseed %" PRIu64 "  %" PRIu64 " departure%s",
-               text_string(&text), text.size == 0 ? "" : "  ", scenario->seed,
-               summary->departure_count, summary->departure_count == 1 ? "" : "s");
+    pen_write_text(&pen, STYLE_PLAIN, &text);
     text_truncate(&text, 0);
     text_append(&text, " ");
     describe_verdict(summary, &text);
@@ -59,16 +58,6 @@ static void draw_heading(struct debugger *debugger, struct area area)
 uint64_t screen_strip_tick(const struct debugger *debugger, int column)
 {
     return debugger_tick_count(debugger) * (uint64_t)column / (uint64_t)debugger->strip.width;
-}
-
-static bool has_bookmark_in(const struct branch *branch, uint64_t begin, uint64_t end)
-{
-    ARRAY_EACH (bookmark, &branch->bookmarks) {
-        if (*bookmark >= begin && *bookmark < end) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void draw_strip(struct debugger *debugger, struct area area)
@@ -93,7 +82,8 @@ static void draw_strip(struct debugger *debugger, struct area area)
         pen.is_cursor = debugger->tick >= begin && debugger->tick < end;
         if (landmark < LANDMARK_DEPARTURE && pen.is_cursor) {
             sign = "|";
-        } else if (landmark != LANDMARK_FAILURE && has_bookmark_in(branch, begin, end)) {
+        } else if (landmark != LANDMARK_FAILURE &&
+                   branch_find_bookmark(branch, begin, end) != NULL) {
             sign = "'";
         }
         pen_write(&pen, landmark_style(landmark), sign);
@@ -102,8 +92,8 @@ static void draw_strip(struct debugger *debugger, struct area area)
     pen_write(&pen, STYLE_BORDER, "]");
 }
 
-/* Under each column of the strip, the tenths of the runs that fail if they go on at random from its
- * end. */
+/* Under each column of the strip, a digit: how many tenths of the runs fail that follow this one to
+ * the column's last tick and then go on at random. */
 static void draw_shares(const struct debugger *debugger, struct area area)
 {
     static const char *const signs[] = {"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "#"};
@@ -125,18 +115,18 @@ static void draw_shares(const struct debugger *debugger, struct area area)
 
 static void draw_view(struct debugger *debugger, enum view_id id, struct area area)
 {
-    struct list *list = &debugger->lists[id];
+    struct row_list *list = &debugger->lists[id];
     struct pen rule = pen_at(area_cut_top(&area, 1), 0);
     list->area = area;
-    list->has_cursor = views[id]->has_cursor;
+    list->has_cursor = debugger->views[id]->has_cursor;
     list->is_focused = id == VIEW_HELP || id == debugger_focus(debugger);
     struct text title = {0};
-    /* How long the list is shows only once it is drawn, and it may then have to scroll. */
+    /* A list's length is known only once it is drawn. If it must then scroll, it is drawn again. */
     for (int pass = 0; pass == 0 || (pass == 1 && list_settle(list)); pass++) {
         area_clear(area);
         text_truncate(&title, 0);
         list->count = 0;
-        views[id]->draw(debugger, list, &title);
+        debugger->views[id]->draw(debugger, list, &title);
     }
     const size_t shown = list->top + (size_t)area.height;
     if (id != VIEW_SOURCE && list->count > (size_t)area.height) {
@@ -151,62 +141,50 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
 }
 
 /* Some views stacked in a column, each with its share of the height. */
-struct stack {
+struct view_stack {
     struct {
         enum view_id view;
         int share;
     } parts[3];
-    struct area area;
 };
 
-static struct area place_in(const struct stack *stack, size_t wanted)
+static void draw_stack(struct debugger *debugger, const struct view_stack *stack, struct area area)
 {
-    int shares = 0;
+    int shares = stack->parts[0].share + stack->parts[1].share + stack->parts[2].share;
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        shares += stack->parts[at].share;
-    }
-    struct area rest = stack->area;
-    struct area place = rest;
-    for (size_t at = 0; at <= wanted; at++) {
         const int share = stack->parts[at].share;
-        place = area_cut_top(&rest, share == 0 ? 0 : rest.height * share / shares);
-        shares -= share;
+        if (share > 0) {
+            draw_view(debugger, stack->parts[at].view,
+                      area_cut_top(&area, area.height * share / shares));
+            shares -= share;
+        }
     }
-    return place;
 }
 
-static bool has_rule_at(const struct stack *stack, int row)
+/* Whether a view of a stack that has been drawn has its title on this row. */
+static bool has_rule_at(const struct debugger *debugger, const struct view_stack *stack, int row)
 {
     for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        if (stack->parts[at].share > 0 && place_in(stack, at).top == row) {
+        if (stack->parts[at].share > 0 &&
+            debugger->lists[stack->parts[at].view].area.top == row + 1) {
             return true;
         }
     }
     return false;
 }
 
-static void draw_stack(struct debugger *debugger, const struct stack *stack)
-{
-    for (size_t at = 0; at < ARRAY_LENGTH(stack->parts); at++) {
-        if (stack->parts[at].share > 0) {
-            draw_view(debugger, stack->parts[at].view, place_in(stack, at));
-        }
-    }
-}
-
 static void draw_columns(struct debugger *debugger, struct area area, int right_width,
-                         struct stack left, struct stack right)
+                         struct view_stack left, struct view_stack right)
 {
-    left.area = area_cut_left(&area, area.width - right_width - 1);
+    const struct area left_area = area_cut_left(&area, area.width - right_width - 1);
     const struct area divider = area_cut_left(&area, 1);
-    right.area = area;
     /* The source pane is last on the left, after all that may offer it a line. */
-    draw_stack(debugger, &right);
-    draw_stack(debugger, &left);
+    draw_stack(debugger, &right, area);
+    draw_stack(debugger, &left, left_area);
     static const enum glyph joints[] = {GLYPH_DOWN, GLYPH_TEE_LEFT, GLYPH_TEE_RIGHT, GLYPH_CROSS};
     for (int row = 0; row < divider.height; row++) {
-        const int joint =
-            has_rule_at(&left, divider.top + row) + 2 * has_rule_at(&right, divider.top + row);
+        const int joint = has_rule_at(debugger, &left, divider.top + row) +
+                          2 * has_rule_at(debugger, &right, divider.top + row);
         struct pen pen = pen_at(divider, row);
         pen_write(&pen, STYLE_BORDER, glyph(row == 0 ? GLYPH_TEE_DOWN : joints[joint]));
     }
@@ -217,11 +195,11 @@ static void draw_panes(struct debugger *debugger, struct area area)
     const enum view_id timeline = debugger->shows_lanes ? VIEW_LANES : VIEW_TICKS;
     const bool is_editing = debugger->overlay == VIEW_EDITOR;
     if (area.width >= WIDE_COLUMNS) {
-        const struct stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
-        const struct stack right = {
-            .parts = {{VIEW_DETAILS, is_editing ? 0 : 3},
-                      {is_editing ? VIEW_EDITOR : VIEW_DECISIONS, is_editing ? 5 : 2},
-                      {VIEW_STATE, 5}}};
+        const struct view_stack left = {.parts = {{timeline, 3}, {VIEW_SOURCE, 2}}};
+        const struct view_stack reading = {
+            {{VIEW_DETAILS, 3}, {VIEW_DECISIONS, 2}, {VIEW_STATE, 5}}};
+        const struct view_stack editing = {{{VIEW_EDITOR, 5}, {VIEW_STATE, 5}}};
+        const struct view_stack right = is_editing ? editing : reading;
         const int width = area.width * 2 / 5;
         draw_columns(debugger, area, width < SIDE_COLUMNS_MAX ? width : SIDE_COLUMNS_MAX, left,
                      right);
@@ -233,25 +211,23 @@ static void draw_panes(struct debugger *debugger, struct area area)
         return;
     }
     draw_columns(debugger, area, area.width * 9 / 20,
-                 (struct stack){.parts = {{VIEW_DETAILS, 6}, {VIEW_SOURCE, 5}}},
-                 (struct stack){.parts = {{VIEW_DECISIONS, 4}, {VIEW_STATE, 7}}});
+                 (struct view_stack){.parts = {{VIEW_DETAILS, 6}, {VIEW_SOURCE, 5}}},
+                 (struct view_stack){.parts = {{VIEW_DECISIONS, 4}, {VIEW_STATE, 7}}});
 }
 
 void screen_describe_hint(const struct hint *hint, struct text *out)
 {
-    keys_describe(hint->action, 1, out);
+    text_append(out, keys_first(hint->action));
     if (hint->partner != ACTION_NONE) {
-        text_append(out, "/");
-        keys_describe(hint->partner, 1, out);
+        text_format(out, "/%s", keys_first(hint->partner));
     }
 }
 
 static void draw_hints(struct pen pen, const struct hint *hints)
 {
     struct text keys = {0};
-    keys_describe(ACTION_HELP, 1, &keys);
     pen_right(&pen, STYLE_PLAIN, " help ");
-    pen_right(&pen, STYLE_KEY, "%s", text_string(&keys));
+    pen_right(&pen, STYLE_KEY, "%s", keys_first(ACTION_HELP));
     for (const struct hint *hint = hints; hint->label != NULL; hint++) {
         text_truncate(&keys, 0);
         screen_describe_hint(hint, &keys);
@@ -267,10 +243,10 @@ static void draw_hints(struct pen pen, const struct hint *hints)
 /* A long message grows upwards over the panes. */
 static void draw_status(struct debugger *debugger)
 {
-    struct list list = {.area = {.width = COLS}};
+    struct row_list list = {.area = {.width = COLS}};
     list_wrap(&list, debugger->status_style, &debugger->status);
     const int height = list.count < STATUS_LINES_MAX ? (int)list.count : STATUS_LINES_MAX;
-    list = (struct list){.area = {LINES - height, 0, height, COLS}};
+    list = (struct row_list){.area = {LINES - height, 0, height, COLS}};
     area_clear(list.area);
     list_wrap(&list, debugger->status_style, &debugger->status);
 }
@@ -291,8 +267,8 @@ void screen_draw(struct debugger *debugger)
     debugger->strip = (struct area){0};
     struct area area = area_of_screen();
     if (area.width < LEAST_COLUMNS || area.height < LEAST_LINES) {
-        list_say(&(struct list){.area = area}, STYLE_WARNING, "The window must be at least %dx%d.",
-                 LEAST_COLUMNS, LEAST_LINES);
+        list_say(&(struct row_list){.area = area}, STYLE_WARNING,
+                 "The window must be at least %dx%d.", LEAST_COLUMNS, LEAST_LINES);
         return;
     }
     area.height--;
@@ -312,13 +288,19 @@ void screen_draw(struct debugger *debugger)
     if (debugger->status.size > 0) {
         draw_status(debugger);
     } else {
-        draw_hints(screen_bottom_line(), views[focus]->hints);
+        draw_hints(screen_bottom_line(), debugger->views[focus]->hints);
     }
 }
 
 void screen_show(void)
 {
     refresh();
+}
+
+void screen_update(struct debugger *debugger)
+{
+    screen_draw(debugger);
+    screen_show();
 }
 
 void screen_forget(void)
@@ -329,8 +311,5 @@ void screen_forget(void)
 void screen_suggest(struct debugger *debugger, const char *reason, enum action action,
                     const char *help)
 {
-    struct text key = {0};
-    keys_describe(action, 1, &key);
-    debugger_say(debugger, STYLE_WARNING, "%s; %s %s.", reason, text_string(&key), help);
-    text_free(&key);
+    debugger_say(debugger, STYLE_WARNING, "%s; %s %s.", reason, keys_first(action), help);
 }

@@ -1,6 +1,7 @@
 /* The tree of branches. */
 #include "formats/trace/describe.h"
 #include "tui/debugger/moving.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 
@@ -27,7 +28,7 @@ static void draw_branch(const struct debugger *debugger, const struct branch *br
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "branches");
     int width = 0;
@@ -41,15 +42,13 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
+    INVARIANT(list->cursor < debugger->branches.all.count);
     struct branch *marked = debugger->branches.all.items[list->cursor];
     switch (action) {
     case ACTION_ACCEPT:
         moving_switch_branch(debugger, marked);
-        return true;
-    case ACTION_BRANCHES:
-        debugger_close(debugger);
         return true;
     case ACTION_DIFF:
     case ACTION_RERUN:
@@ -73,4 +72,5 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view branches_view = {.draw = draw, .act = act, .has_cursor = true, .hints = hints};
+const struct view branches_view = {
+    .draw = draw, .act = act, .opened_by = ACTION_BRANCHES, .has_cursor = true, .hints = hints};

@@ -1,5 +1,5 @@
 /* The decisions of the current tick. The marked one is what `edit` changes. */
-#include "tui/debugger/debugger.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 
@@ -31,7 +31,7 @@ static void draw_decision(struct trace *trace, const struct trace_decision *deci
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "decisions");
     const struct trace_tick *tick = debugger_tick(debugger);
@@ -48,14 +48,9 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "decision"},
-    {ACTION_EDIT, ACTION_NONE, "edit"},
-    {ACTION_PREVIOUS_KIND, ACTION_NEXT_KIND, "same kind"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "decision"},
+                                    {ACTION_EDIT, ACTION_NONE, "edit"},
+                                    {ACTION_PREVIOUS_KIND, ACTION_NEXT_KIND, "same kind"},
+                                    PANE_HINTS};
 
 const struct view decisions_view = {.draw = draw, .has_cursor = true, .hints = hints};

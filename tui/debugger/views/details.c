@@ -1,6 +1,6 @@
 /* All that the current tick did, unabridged; in the last tick, first how the run ended. */
 #include "formats/trace/describe.h"
-#include "tui/debugger/views/source.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@ enum {
 };
 
 /* Adds the text, and empties it. The source pane follows the marked item. */
-static void add_item(struct debugger *debugger, struct list *list, enum style style,
+static void add_item(struct debugger *debugger, struct row_list *list, enum style style,
                      struct text *text, struct site site)
 {
     const size_t first = list->count;
@@ -21,7 +21,7 @@ static void add_item(struct debugger *debugger, struct list *list, enum style st
     text_truncate(text, 0);
 }
 
-static void add_ending(struct debugger *debugger, struct list *list, struct text *text)
+static void add_ending(struct debugger *debugger, struct row_list *list, struct text *text)
 {
     const struct trace_summary *summary = trace_summary(debugger->branch->trace);
     if (summary->verdict != VERDICT_PASS) {
@@ -34,14 +34,13 @@ static void add_ending(struct debugger *debugger, struct list *list, struct text
             text_format(text, "#%zu ", frames++);
         }
         text_append(text, note->text);
-        text_append(text, note->site.path == NULL ? "" : " at ");
-        describe_site(note->site, text);
+        describe_site_after(" at ", note->site, text);
         add_item(debugger, list, STYLE_PLAIN, text, note->site);
     }
 }
 
-static void add_changes(struct debugger *debugger, struct list *list, const struct trace_tick *tick,
-                        struct text *text)
+static void add_changes(struct debugger *debugger, struct row_list *list,
+                        const struct trace_tick *tick, struct text *text)
 {
     ARRAY_EACH (change, &tick->changes) {
         if (change->section == SECTION_WATCH) {
@@ -51,7 +50,7 @@ static void add_changes(struct debugger *debugger, struct list *list, const stru
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     struct text text = {0};
     if (debugger->tick + 1 >= debugger_tick_count(debugger) ||
@@ -91,12 +90,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     text_free(&text);
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
+                                    PANE_HINTS};
 
 const struct view details_view = {.draw = draw, .has_cursor = true, .hints = hints};

@@ -1,6 +1,7 @@
 /* The alternatives of one decision: a list to pick from, lanes to set, or items to reorder. */
 #include "tui/debugger/editing.h"
 #include "tui/debugger/prompt.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ static void draw_option(const struct debugger *debugger, const struct alternativ
     pen.column++;
     if (row->ending != NULL) {
         pen_write(&pen, style_of_verdict(row->verdict), row->ending);
-    } else if (debugger->test_run_path.size > 0 &&
+    } else if (debugger->preview_path.size > 0 &&
                alternatives_have_untried(&debugger->alternatives)) {
         pen_write(&pen, STYLE_QUIET, "trying");
     }
@@ -34,23 +35,14 @@ static void draw_lane(const struct alternative *row, struct pen pen)
     }
 }
 
-static void draw_explanation(const struct alternatives *alternatives, struct text *title)
-{
-    text_format(title, "edit %s", alternatives->name);
-    if (alternatives->shape != SHAPE_LIST) {
-        text_append(title, ": ");
-        keys_describe(ACTION_LEFT, 1, title);
-        text_append(title, "/");
-        keys_describe(ACTION_RIGHT, 1, title);
-        text_append(title, alternatives->shape == SHAPE_SUBSET ? " releases or holds"
-                                                               : " moves up or down");
-    }
-}
-
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     const struct alternatives *alternatives = &debugger->alternatives;
-    draw_explanation(alternatives, title);
+    text_format(title, "edit %s", alternatives->name);
+    if (alternatives->shape != SHAPE_LIST) {
+        text_format(title, ": %s/%s %s", keys_first(ACTION_LEFT), keys_first(ACTION_RIGHT),
+                    alternatives->shape == SHAPE_SUBSET ? "releases or holds" : "moves up or down");
+    }
     int width = 0;
     ARRAY_EACH (row, &alternatives->rows) {
         const int wanted = string_width(row->value);
@@ -75,7 +67,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-/* A long batch is easier to give by its length than by its items. Option k holds back k of them. */
+/* Option k of a batch holds back k items, so a long batch is asked for by that number. */
 static void ask_for_value(struct debugger *debugger)
 {
     const struct alternatives *alternatives = &debugger->alternatives;
@@ -83,14 +75,14 @@ static void ask_for_value(struct debugger *debugger)
     if (is_batch || alternatives->kind == DECISION_RANDOM) {
         debugger_say(debugger, STYLE_QUIET, "0 to %" PRIu64, alternatives->option_count - 1);
     }
-    struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
-    if (prompt_unless_given(debugger, &prompt, "")) {
-        (is_batch ? editing_hold_back : editing_take_value)(debugger, text_string(&prompt.answer));
+    const struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
+    const char *answer = prompt_ask(debugger, prompt, "");
+    if (answer != NULL) {
+        (is_batch ? editing_hold_back : editing_take_value)(debugger, answer);
     }
-    text_free(&prompt.answer);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     struct alternatives *alternatives = &debugger->alternatives;
     const bool is_row = list->cursor < alternatives->rows.count;
@@ -98,8 +90,6 @@ static bool act(struct debugger *debugger, struct list *list, enum action action
         if (is_row) {
             list->cursor = alternatives_adjust(alternatives, list->cursor, action == ACTION_RIGHT);
         }
-    } else if (action == ACTION_EDIT) {
-        debugger_close(debugger);
     } else if (action != ACTION_ACCEPT) {
         return false;
     } else if (!is_row) {
@@ -116,7 +106,7 @@ static bool act(struct debugger *debugger, struct list *list, enum action action
 static void close_editor(struct debugger *debugger)
 {
     alternatives_free(&debugger->alternatives);
-    text_truncate(&debugger->test_run_path, 0);
+    text_truncate(&debugger->preview_path, 0);
     debugger->site_giver = debugger->pane == VIEW_DETAILS ? VIEW_DETAILS : VIEW_TICKS;
 }
 
@@ -127,5 +117,9 @@ static const struct hint hints[] = {
     {0},
 };
 
-const struct view editor_view = {
-    .draw = draw, .act = act, .close = close_editor, .has_cursor = true, .hints = hints};
+const struct view editor_view = {.draw = draw,
+                                 .act = act,
+                                 .close = close_editor,
+                                 .opened_by = ACTION_EDIT,
+                                 .has_cursor = true,
+                                 .hints = hints};

@@ -1,12 +1,13 @@
 /* The keys of the view beneath, and then every action. */
 #include "tui/debugger/screen.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     KEYS_WIDTH = 15,
     NAME_WIDTH = 22,
 };
 
-static void add_heading(struct list *list, const char *heading)
+static void add_heading(struct row_list *list, const char *heading)
 {
     if (list->count > 0) {
         list_row(list);
@@ -14,15 +15,12 @@ static void add_heading(struct list *list, const char *heading)
     list_say(list, STYLE_TITLE, "%s", heading);
 }
 
-static void add_action(struct list *list, enum action action, struct text *text)
+static void add_action(struct row_list *list, enum action action, struct text *text)
 {
     const struct action_entry *entry = action_entry(action);
-    if (entry->heading != NULL) {
-        add_heading(list, entry->heading);
-    }
     struct pen pen = list_row(list);
     text_truncate(text, 0);
-    keys_describe(action, SIZE_MAX, text);
+    keys_describe(action, text);
     pen_field(&pen, STYLE_KEY, KEYS_WIDTH - 1, text_string(text));
     text_truncate(text, 0);
     text_format(text, "%s %s", entry->name, entry->argument);
@@ -30,14 +28,14 @@ static void add_action(struct list *list, enum action action, struct text *text)
     pen_write(&pen, STYLE_PLAIN, entry->help);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "help");
     struct text text = {0};
     add_heading(list, "In this view");
     struct pen pen = {0};
-    for (const struct hint *hint = views[debugger_focus(debugger)]->hints; hint->label != NULL;
-         hint++) {
+    for (const struct hint *hint = debugger->views[debugger_focus(debugger)]->hints;
+         hint->label != NULL; hint++) {
         text_truncate(&text, 0);
         screen_describe_hint(hint, &text);
         const int width = string_width(text_string(&text)) + string_width(hint->label) + 1;
@@ -58,13 +56,13 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     list_say(list, STYLE_PLAIN,
              "Under the strip: tenths of runs that fail from there on at random; # is all");
     list_say(list, STYLE_PLAIN, "In a diff: # differs   - only left   + only right   ~ moved");
-    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
-        add_action(list, action, &text);
-    }
+#define ADD_ACTION(constant, ...) add_action(list, ACTION_##constant, &text);
+#define ADD_HEADING(heading) add_heading(list, heading);
+    ACTIONS(ADD_ACTION, ADD_HEADING)
     text_free(&text);
 }
 
-static bool act(struct debugger *debugger, struct list *list, enum action action)
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
 {
     if (action != ACTION_HELP && action != ACTION_CLOSE && action != ACTION_CANCEL &&
         action != ACTION_ACCEPT) {

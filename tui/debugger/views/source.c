@@ -1,7 +1,6 @@
 /* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
-#include "tui/debugger/views/source.h"
-
 #include "formats/trace/describe.h"
+#include "tui/debugger/views/views.h"
 
 enum {
     TAB_WIDTH = 4
@@ -54,7 +53,7 @@ static void draw_line(struct pen *pen, enum style style, const char *line, size_
     text_free(&text);
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     if (debugger->site_giver != VIEW_DETAILS) {
         source_view_offer(debugger, debugger->site_giver, site_of_tick(debugger));
@@ -93,12 +92,6 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
     }
 }
 
-static const struct hint hints[] = {
-    {ACTION_DOWN, ACTION_UP, "scroll"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "scroll"}, PANE_HINTS};
 
 const struct view source_view = {.draw = draw, .hints = hints};

@@ -1,12 +1,12 @@
 /* The state after the current tick, with what the tick changed. */
-#include "tui/debugger/views/state.h"
+#include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
 
 static const char *const headings[SECTION_COUNT] = {"",       "buffer ", "flying ",
                                                     "timer ", "task ",   "node "};
 
-/* The first, whose `was` is from before the tick. */
+/* The tick's first change of this entry, whose `was` is the value before the tick; or NULL. */
 static const struct trace_entry *change_of(const struct trace_tick *tick,
                                            const struct trace_entry *entry)
 {
@@ -27,7 +27,7 @@ static bool is_of_later_node(const struct trace_entry *left, const struct trace_
                                    : strncmp(left->name, right->name, left_size) > 0;
 }
 
-/* By age alone, a node's watches would change places whenever it restarts. */
+/* Sorts the watches by node. In order of age, a node's would move whenever it restarts. */
 static void group_watches(trace_entry_array *entries)
 {
     struct trace_entry *all = entries->items;
@@ -64,7 +64,7 @@ static void mark_row(struct debugger *debugger, size_t row)
     array_free(&entries);
 }
 
-static void follow_mark(const char *name, const trace_entry_array *entries, struct list *list)
+static void follow_mark(const char *name, const trace_entry_array *entries, struct row_list *list)
 {
     /* From the cursor on, since messages of one link share a name. */
     for (size_t step = 0; step < entries->count; step++) {
@@ -109,13 +109,14 @@ static void draw_entry(const struct trace_tick *tick, const struct trace_entry *
         pen.column = value_column;
     }
     pen_format(&pen, change == NULL ? STYLE_PLAIN : STYLE_CHANGED, "  %s", entry->value);
-    if (change != NULL) {
-        pen_format(&pen, STYLE_QUIET, "  %s%s", change->was == NULL ? "new" : "was ",
-                   change->was == NULL ? "" : change->was);
+    if (change != NULL && change->was == NULL) {
+        pen_write(&pen, STYLE_QUIET, "  new");
+    } else if (change != NULL) {
+        pen_format(&pen, STYLE_QUIET, "  was %s", change->was);
     }
 }
 
-static void draw(struct debugger *debugger, struct list *list, struct text *title)
+static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "state");
     trace_entry_array entries = {0};
@@ -142,11 +143,7 @@ static void draw(struct debugger *debugger, struct list *list, struct text *titl
 static const struct hint hints[] = {
     {ACTION_DOWN, ACTION_UP, "entry"},
     {ACTION_PREVIOUS_CHANGE, ACTION_NEXT_CHANGE, "its previous/next change"},
-    {ACTION_ZOOM, ACTION_NONE, "zoom"},
-    {ACTION_NEXT_PANE, ACTION_NONE, "pane"},
-    {ACTION_CANCEL, ACTION_NONE, "ticks"},
-    {0},
-};
+    PANE_HINTS};
 
 const struct view state_view = {
     .draw = draw, .move = move, .click = click, .has_cursor = true, .hints = hints};
