@@ -1,5 +1,6 @@
 #include "recorder/suite/script_run.h"
 
+#include "formats/results/failure_key.h"
 #include "formats/trace/describe.h"
 #include "recorder/suite/failure_capture.h"
 #include "recorder/suite/pins.h"
@@ -138,28 +139,15 @@ static bool search_around(struct script_run *script_run, const pin_array *follow
             search_with(script_run, mode, 0, &none, 1, error));
 }
 
-/* Numbers do not count, since other values and lines do not make it another bug. */
-static bool says_the_same(const char *left, const char *right)
-{
-    for (;; left++, right++) {
-        left += strspn(left, "0123456789");
-        right += strspn(right, "0123456789");
-        if (*left != *right || *left == '\0') {
-            return *left == '\0' && (*right == '\0' || *right == '\n');
-        }
-    }
-}
-
-/* An edit may move the line or reword the message, so either will do. */
+/* A script notes a site as "file:line". */
 static bool is_made_for(const struct script_failure *expected, const struct failure *failure)
 {
     struct text site = {0};
     describe_site(failure->site, &site);
-    const bool is_same =
-        expected->kind == failure->kind &&
-        ((expected->at == NULL && expected->message == NULL) ||
-         (expected->at != NULL && strcmp(expected->at, text_string(&site)) == 0) ||
-         (expected->message != NULL && says_the_same(expected->message, failure->message)));
+    const bool is_same = failure_resembles(
+        (struct failure_key){VERDICT_FAIL, expected->kind, {expected->at, 0}, expected->message},
+        (struct failure_key){
+            VERDICT_FAIL, failure->kind, {text_string(&site), 0}, failure->message});
     text_free(&site);
     return is_same;
 }

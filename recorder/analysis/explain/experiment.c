@@ -1,6 +1,6 @@
 #include "recorder/analysis/explain/experiment.h"
 
-#include "engine/base/hash.h"
+#include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 
 enum {
@@ -14,17 +14,19 @@ enum {
 
 struct listener {
     const pin_array *pins;
-    ARRAY(uint64_t) strings;
-    uint64_t place, draws_followed;
+    struct pool *pool;
+    ARRAY(const char *) strings;
+    const char *site;
+    uint64_t draws_followed;
 };
 
 static void listen(void *context, const struct record *record)
 {
     struct listener *listener = context;
     if (record->type == RECORD_STRING) {
-        array_push(&listener->strings, hash_string(record->text, 0));
+        array_push(&listener->strings, pool_string(listener->pool, record->text));
     } else if (record->type == RECORD_END && record->end.site - 1 < listener->strings.count) {
-        listener->place = listener->strings.items[record->end.site - 1];
+        listener->site = listener->strings.items[record->end.site - 1];
     } else if (record->type == RECORD_FATE && record->fate.fate == PIN_FOLLOWED &&
                listener->pins != NULL && record->fate.pin < listener->pins->count) {
         listener->draws_followed += pin_is_draw(&listener->pins->items[record->fate.pin]);
@@ -72,10 +74,11 @@ static bool give(struct experiment *experiment, struct request request, struct j
     return ran;
 }
 
+/* If the run is made, sets `key` to how it ended, with strings from `pool`. */
 static struct observation observe(struct experiment *experiment, struct attempt attempt,
-                                  uint64_t *place)
+                                  struct failure_key *key, struct pool *pool)
 {
-    struct listener listener = {.pins = attempt.pins};
+    struct listener listener = {attempt.pins, .pool = pool};
     const struct request request = {
         .job = {.kind = JOB_START,
                 .flags = JOB_KEEPS_SEED,
@@ -103,29 +106,29 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     for (uint64_t at = 0; at < progress->run_decisions; at++) {
         seen.departures += picks[at] != 0;
     }
-    seen.departures -=
-        listener.draws_followed < seen.departures ? listener.draws_followed : seen.departures;
-    *place = seen.ending.died ? hash_string(seen.ending.message, 0) : listener.place;
+    seen.departures = left_of(seen.departures, listener.draws_followed);
+    /* A lost process has no site, so only its message tells one death from another. */
+    *key = (struct failure_key){seen.ending.verdict, .kind = seen.ending.failure};
+    if (seen.ending.died) {
+        key->message = pool_string(pool, seen.ending.message);
+    } else {
+        key->site.path = listener.site;
+    }
     if (attempt.ticks_max == 0 || progress->run_ticks < attempt.ticks_max) {
         seen.finding = seen.ending.verdict == VERDICT_PASS ? FINDING_PASSES : FINDING_OTHER;
     }
     return seen;
 }
 
-static bool fails_alike(const struct experiment *experiment, const struct job_ending *ending)
-{
-    return ending->verdict == VERDICT_FAIL &&
-           ending->failure == experiment->original.ending.failure;
-}
-
 struct observation experiment_try(struct experiment *experiment, struct attempt attempt)
 {
-    uint64_t place = 0;
-    struct observation seen = observe(experiment, attempt, &place);
-    if (seen.finding == FINDING_OTHER && fails_alike(experiment, &seen.ending) &&
-        place == experiment->place) {
+    struct failure_key key = {0};
+    struct pool pool = {0};
+    struct observation seen = observe(experiment, attempt, &key, &pool);
+    if (seen.finding == FINDING_OTHER && failure_is_same(key, experiment->failure)) {
         seen.finding = FINDING_SAME;
     }
+    pool_free(&pool);
     return seen;
 }
 
@@ -171,10 +174,11 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
                           &experiment->original.test, error)) {
         return false;
     }
+    experiment->failure = (struct failure_key){VERDICT_FAIL, .kind = summary->failure};
     const struct observation seen =
         observe(experiment,
                 (struct attempt){experiment->picks.items, .prefix_count = experiment->picks.count},
-                &experiment->place);
+                &experiment->failure, &experiment->pool);
     if (seen.finding == FINDING_UNKNOWN && experiment->stop != EXPERIMENT_GOING) {
         return true;
     }
@@ -183,7 +187,7 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
     experiment->original.ending.hung = seen.ending.hung;
     experiment->original.ending.unoffered_faults = seen.ending.unoffered_faults;
     experiment->original.ending.progress.run_faults = seen.ending.progress.run_faults;
-    return (fails_alike(experiment, &seen.ending) &&
+    return (seen.ending.verdict == VERDICT_FAIL && seen.ending.failure == summary->failure &&
             seen.ending.progress.run_ticks == summary->tick_count &&
             seen.ending.progress.run_decisions == summary->decision_count) ||
            error_set(error,
@@ -196,4 +200,5 @@ void experiment_close(struct experiment *experiment)
     worker_stop(&experiment->worker);
     array_free(&experiment->picks);
     text_free(&experiment->status);
+    pool_free(&experiment->pool);
 }

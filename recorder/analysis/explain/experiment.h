@@ -2,6 +2,7 @@
  * and explaining are both made of these. */
 #pragma once
 
+#include "formats/results/failure_key.h"
 #include "formats/support/pool.h"
 #include "recorder/replay/audit.h"
 #include "recorder/replay/replay.h"
@@ -29,7 +30,8 @@ struct experiment {
     struct effort effort;
     struct finished_run original; /* without hashes */
     pick_array picks;             /* the original's */
-    uint64_t place;               /* a hash of where the original failed */
+    struct failure_key failure;   /* the original's, with its site as the worker spells it */
+    struct pool pool;             /* for that */
     struct text status;           /* what `effort.show` gets */
     uint64_t work_done, runs;
     double deadline, next_show;

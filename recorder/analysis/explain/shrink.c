@@ -27,15 +27,10 @@ struct shrinker {
     struct trace_marks marks;
 };
 
-static bool is_at_same_place(const struct trace_summary *left, const struct trace_summary *right)
+/* Without the message, since a simpler run may put other values in it. */
+static struct failure_key key_of(const struct trace_summary *summary)
 {
-    if (left->verdict != right->verdict || left->failure != right->failure ||
-        left->site.line != right->site.line) {
-        return false;
-    }
-    return left->site.path == NULL || right->site.path == NULL
-               ? left->site.path == right->site.path
-               : strcmp(left->site.path, right->site.path) == 0;
+    return (struct failure_key){summary->verdict, summary->failure, summary->site, NULL};
 }
 
 /* In a fresh process, which also proves that the warm one told the truth. */
@@ -58,7 +53,7 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
     if (summary->tick_count == run.ending.progress.run_ticks &&
         (shrinker->sibling == NULL
              ? summary->failure == run.ending.failure
-             : is_at_same_place(summary, trace_summary(shrinker->original)))) {
+             : failure_is_same(key_of(summary), key_of(trace_summary(shrinker->original))))) {
         return true;
     }
     scratch_trace_close(scratch);
