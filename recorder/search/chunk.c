@@ -1,6 +1,7 @@
 #include "recorder/search/chunk.h"
 
 #include "engine/protocol/odometer.h"
+#include "recorder/support/amount.h"
 
 struct chunk *chunk_insert(struct chunk **link, struct leaf_search *leaf_search)
 {
@@ -42,7 +43,7 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
     return rest;
 }
 
-/* The outermost wheel that the job turned is the measure of what one job gets through. */
+/* How far the job moved the outermost frame that it stepped shows what one job gets through. */
 void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames)
 {
     rest->frames = *frames;
@@ -57,8 +58,8 @@ void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame
     }
 }
 
-/* The chunk keeps `options` of the wheel at `depth`, the current one included, and stops turning
- * those outside it. */
+/* The chunk keeps `options` of the frame at `depth`, the current one included, and only the current
+ * option of each frame outside it. A new chunk takes up where it then ends. */
 static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 {
     dfs_frame_array rest = {0};
@@ -75,27 +76,26 @@ static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
     }
     struct chunk *next = chunk_insert(&chunk->next, chunk->leaf_search);
     next->frames = rest;
-    next->size_depth = chunk->size_depth;
-    next->size_options = chunk->size_options;
+    const bool has_sized_frame = chunk->size_depth < rest.count;
+    next->size_depth = has_sized_frame ? chunk->size_depth : rest.count - 1;
+    next->size_options = has_sized_frame ? chunk->size_options : 1;
 }
 
-/* Grains that one wheel does not have are made up by the options of those outside it. */
-void chunk_cut_to_size(struct chunk *chunk, uint64_t chunk_size)
+void chunk_cut_to_size(struct chunk *chunk)
 {
-    const bool reaches_chunk_size = chunk->size_depth < chunk->frames.count;
-    size_t depth = reaches_chunk_size ? chunk->size_depth + 1 : chunk->frames.count;
-    uint64_t options_in_chunk = reaches_chunk_size ? chunk->size_options : 1;
-    while (depth-- > 0) {
-        const struct dfs_frame *frame = &chunk->frames.items[depth];
-        const uint64_t options = frame->end - frame->pick;
-        const uint64_t available = (options - 1) / options_in_chunk + 1;
-        if (chunk_size <= available) {
-            cut_frame(chunk, depth,
-                      chunk_size < available ? chunk_size * options_in_chunk : options);
-            return;
-        }
-        chunk_size -= available - 1;
-        options_in_chunk = 1;
+    const struct dfs_frame *frame = &chunk->frames.items[chunk->size_depth];
+    cut_frame(chunk, chunk->size_depth, smaller(chunk->size_options, frame->end - frame->pick));
+}
+
+void chunk_enlarge_next(const struct chunk *chunk)
+{
+    struct chunk *next = chunk->next;
+    while (next != NULL && next->state != CHUNK_WAITING) {
+        next = next->next;
+    }
+    if (next != NULL && next->leaf_search == chunk->leaf_search &&
+        next->size_depth == chunk->size_depth) {
+        next->size_options = larger(next->size_options, 2 * chunk->size_options);
     }
 }
 

@@ -49,7 +49,10 @@ void chunk_reset(struct chunk *chunk);
 struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs);
 /* Gives the rest of a chunk the frames that a job handed back, and leaves `frames` empty. */
 void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames);
-/* Keeps about `grains` of an unbounded chunk with frames, and puts the rest, if any, after it. */
-void chunk_cut_to_size(struct chunk *chunk, uint64_t chunk_size);
+/* Keeps about one job's worth of a chunk with frames, and puts the rest, if any, after it. */
+void chunk_cut_to_size(struct chunk *chunk);
+/* The chunk was much less than a job's worth, so the next that is cut like it gets twice as much.
+ */
+void chunk_enlarge_next(const struct chunk *chunk);
 /* Cuts it at its outermost wheel with two options or more. Returns false if there is none. */
 bool chunk_halve(struct chunk *chunk);

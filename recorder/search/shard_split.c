@@ -84,7 +84,7 @@ bool shard_split_make(const struct parallel_search *parallel, struct chunk **lin
         struct chunk *chunk = *link;
         if (search_owns(parallel->search, leaf_search->leaf + at + at / count)) {
             chunk->state = CHUNK_WAITING;
-            chunk->size_depth = chunk->frames.count;
+            chunk->size_depth = left_of(chunk->frames.count, 1);
             link = &chunk->next;
         } else {
             chunk_remove(link);

@@ -17,7 +17,6 @@ enum {
     /* For each worker: how far they may get ahead of a chunk that is slow. */
     JOBS_AHEAD_MAX = 4,
     BATCH_LOG_MAX = 9,
-    CHUNK_SIZE_LOG_MAX = 16,
 };
 _Static_assert(1 << BATCH_LOG_MAX <= WORKER_BATCH_MAX, "a batch must fit a job");
 
@@ -28,7 +27,7 @@ struct pool_slot {
     struct chunk *chunk; /* that the job has come to, or NULL if it is no longer wanted */
     size_t later_count;  /* the chunks after it that the job holds */
     uint64_t runs_left_behind;
-    bool ends_at_audit, was_cut_to_size;
+    bool ends_at_audit;
     double began;
     struct request request;
     struct scenario scenario;
@@ -180,7 +179,6 @@ static void cut_to_size(struct worker_pool *pool, struct pool_slot *slot, size_t
     const struct parallel_search *parallel = pool->parallel;
     struct chunk *chunk = slot->chunk;
     const uint64_t slice = parallel->context->throughput.slice;
-    slot->was_cut_to_size = false;
     if (slot_count == 1 || chunk->most_runs != CHUNK_UNBOUNDED) {
         return;
     }
@@ -192,8 +190,7 @@ static void cut_to_size(struct worker_pool *pool, struct pool_slot *slot, size_t
             chunk_cut_runs(chunk, larger(smaller(slice, share), slice / 32 + 1));
         }
     } else if (parallel->mode == MODE_EXHAUSTIVE && chunk->frames.count > 0) {
-        chunk_cut_to_size(chunk, UINT64_C(1) << pool->chunk_size_log);
-        slot->was_cut_to_size = true;
+        chunk_cut_to_size(chunk);
     }
 }
 
@@ -294,11 +291,8 @@ static void measure_throughput(struct worker_pool *pool, const struct pool_slot 
 {
     struct throughput *throughput = &pool->parallel->context->throughput;
     const double seconds = worker_clock() - slot->began;
-    const bool was_full = runs >= throughput->slice;
-    if (slot->was_cut_to_size && was_full) {
-        pool->chunk_size_log -= pool->chunk_size_log > 0;
-    } else if (slot->was_cut_to_size && runs < throughput->slice / 8) {
-        pool->chunk_size_log += pool->chunk_size_log < CHUNK_SIZE_LOG_MAX;
+    if (slot->chunk->frames.count > 0 && runs < throughput->slice / 8) {
+        chunk_enlarge_next(slot->chunk);
     }
     if (slot->later_count > 0) {
         pool->batch_log -= pool->batch_log > 0;

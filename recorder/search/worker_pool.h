@@ -11,9 +11,8 @@ struct worker_pool {
     struct parallel_search *parallel;
     ARRAY(struct pool_slot *) slots; /* the first is the session's searcher */
     ARRAY(struct exchange *) busy;
-    size_t slots_max;        /* 0 until a worker could not be started */
-    size_t batch_log;        /* a job takes up to 2 to this power leaves */
-    unsigned chunk_size_log; /* and 2 to this power grains of a tree */
+    size_t slots_max; /* 0 until a worker could not be started */
+    size_t batch_log; /* a job takes up to 2 to this power leaves */
 };
 
 /* A job for the sweep's strategy, from the start of a turn, with no limits and no listener. It

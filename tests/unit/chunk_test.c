@@ -6,7 +6,7 @@
 
 typedef ARRAY(uint64_t) path_array;
 
-/* A worker's odometer over a random tree. It makes up to `most` runs, and leaves the wheels at the
+/* A worker's odometer over a random tree. It makes up to `most` runs, and leaves the frames at the
  * next. */
 static void run_tree(uint64_t seed, dfs_frame_array *frames, uint64_t most, path_array *paths)
 {
@@ -34,8 +34,9 @@ static void run_in_chunks(uint64_t seed, path_array *paths)
         const uint64_t bits = hash_at(seed, draws++);
         if (bits % 4 == 0) {
             chunk_halve(chunk);
-        } else if (bits % 4 != 1) {
-            chunk_cut_to_size(chunk, 1 + (bits >> 8) % 6);
+        } else if (bits % 4 != 1 && chunk->frames.count > 0) {
+            chunk->size_options *= 1 + (bits >> 8) % 6;
+            chunk_cut_to_size(chunk);
         }
         dfs_frame_array frames = {0};
         ARRAY_EACH (frame, &chunk->frames) {
