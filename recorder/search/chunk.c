@@ -29,6 +29,11 @@ void chunk_reset(struct chunk *chunk)
     chunk->is_final = chunk->ends_job = chunk->has_logs = chunk->is_cut = false;
 }
 
+bool chunk_is_last_of_leaf(const struct chunk *chunk)
+{
+    return chunk->next == NULL || chunk->next->leaf_search != chunk->leaf_search;
+}
+
 struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
 {
     if (runs >= chunk->most_runs) {

@@ -1,5 +1,6 @@
-/* A stretch of one leaf's runs, which any worker can make: a range of a fuzz, or of the odometer of
- * an exhaustive search. */
+/* Consecutive runs of one leaf, which any worker can make. A fuzz's chunk is a range of run
+ * numbers. An exhaustive search's is a state of the odometer, whose frames' ends say where to stop.
+ */
 #pragma once
 
 #include "recorder/worker/worker.h"
@@ -18,21 +19,22 @@ struct chunk {
     struct chunk *next;
     struct leaf_search *leaf_search;
     enum chunk_state state;
-    uint64_t first_run; /* of the turn; an exhaustive chunk learns it only when it comes first */
+    uint64_t first_run; /* of the leaf search; a chunk with frames learns it once it comes first */
     uint64_t most_runs;
     dfs_frame_array frames;
-    /* A chunk that turns the wheel at this depth by this many options should be about one job. */
+    /* About one job's worth is `size_options` options of the frame at `size_depth`. */
     size_t size_depth;
     uint64_t size_options;
     bool opens_leaf;
 
     /* Of the job that ran it. */
-    uint64_t slice;
-    bool is_exact; /* it knew all that its turn had spent */
-    bool is_final; /* running it again would teach nothing */
-    bool ends_job, has_logs;
-    bool is_cut;             /* it has more runs, which no later chunk covers */
+    uint64_t slice;     /* the most runs that it was allowed */
+    bool knew_spending; /* it was told how much of the leaf's budget earlier chunks had spent */
+    bool is_final;      /* it is counted as it is: it came first, or it lost its process */
+    bool ends_job;      /* it is the job's last chunk */
+    bool is_cut;        /* it has more runs, which no later chunk covers */
     ARRAY(uint64_t) tallies; /* records */
+    bool has_logs;           /* the picks and hashes of its last run, to repeat that by */
     ARRAY(uint64_t) picks;
     ARRAY(uint32_t) hashes;
     struct job_ending ending;
@@ -45,6 +47,7 @@ void chunk_remove(struct chunk **link);
 /* Forgets what it found, so that it is run again. */
 void chunk_reset(struct chunk *chunk);
 
+bool chunk_is_last_of_leaf(const struct chunk *chunk);
 /* Bounds the chunk at `runs`, and puts the rest after it. Returns the rest, or NULL if none. */
 struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs);
 /* Gives the rest of a chunk the frames that a job handed back, and leaves `frames` empty. */
@@ -54,5 +57,5 @@ void chunk_cut_to_size(struct chunk *chunk);
 /* The chunk was much less than a job's worth, so the next that is cut like it gets twice as much.
  */
 void chunk_enlarge_next(const struct chunk *chunk);
-/* Cuts it at its outermost wheel with two options or more. Returns false if there is none. */
+/* Cuts it at its outermost frame with two options or more. Returns false if there is none. */
 bool chunk_halve(struct chunk *chunk);

@@ -3,23 +3,20 @@
 #include "recorder/search/shard_split.h"
 #include "recorder/search/worker_pool.h"
 
-#include <stdlib.h>
-
 enum {
     /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon next to none.
      */
     AUDIT_SPACING = 16,
 };
 
-/* Counts the chunks in order. */
 struct chunk_merger {
     struct parallel_search *parallel;
     struct search_context *context;
     struct worker_pool pool;
-    /* What the current turn held fixed, which does not count if a fuzz goes on to vary it. */
+    /* What the current leaf search held fixed. It is dropped if a fuzz goes on to vary it. */
     struct tallies fixed;
     struct pool fixed_labels;
-    bool seeks_spoiler;
+    bool seeks_corrupting_run; /* a job corrupted its channel, and no single run has yet */
 };
 
 /* Whether the chunk is what its worker would have made of it, had it known the runs before it. */
@@ -27,24 +24,21 @@ static bool is_valid(const struct chunk_merger *merger, const struct chunk *chun
 {
     const struct leaf_search *leaf_search = chunk->leaf_search;
     const struct progress *made = &chunk->ending.progress;
-    if (chunk->is_final) {
-        return true;
-    }
+    /* Only a chunk's last run can have its logs kept, so only that run can be audited. */
     const uint64_t total = merger->context->result->runs + made->runs;
-    if (!leaf_search->is_muted && total >= merger->context->next_audit + chunk->has_logs) {
-        return false;
-    }
+    const uint64_t audit = merger->context->next_audit;
+    const bool skips_audit =
+        !leaf_search->is_muted && (total > audit || (total == audit && !chunk->has_logs));
     const uint64_t runs = leaf_search->runs + made->runs;
+    const bool overspends = runs > leaf_search->limits.runs ||
+                            leaf_search->ticks + made->ticks >= leaf_search->limits.ticks;
+    /* A worker thinks of giving up after a run with a gap, and when its runs reach a power of two.
+     */
     const bool passes_power_of_two = (leaf_search->runs ^ runs) > leaf_search->runs;
-    return chunk->is_exact || (runs <= leaf_search->limits.runs &&
-                               leaf_search->ticks + made->ticks < leaf_search->limits.ticks &&
-                               ((merger->parallel->flags & JOB_GIVES_UP) == 0 ||
-                                (!passes_power_of_two && made->gaps == 0)));
-}
-
-static bool is_last_of_leaf(const struct chunk *chunk)
-{
-    return chunk->next == NULL || chunk->next->leaf_search != chunk->leaf_search;
+    const bool might_give_up =
+        (merger->parallel->flags & JOB_GIVES_UP) != 0 && (passes_power_of_two || made->gaps != 0);
+    return chunk->is_final ||
+           (!skips_audit && (chunk->knew_spending || !(overspends || might_give_up)));
 }
 
 static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk)
@@ -76,15 +70,15 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
     }
 }
 
-/* Whether the chunk ends in a failure unlike those before it, which its worker may not have known.
- */
-static bool brings_news(struct parallel_search *parallel, const struct leaf_search *leaf_search,
-                        const struct job_ending *ending)
+/* Whether the chunk ends in a failure unlike those before it, and if so notes its cause. A worker
+ * that ran ahead could not know. */
+static bool is_new_failure(struct parallel_search *parallel, const struct leaf_search *leaf_search,
+                           const struct job_ending *ending)
 {
     if (ending->end != JOB_FAILED) {
         return false;
     }
-    /* An earlier sweep may have found it, and one run that shows nothing says as much as many. */
+    /* An earlier stage may have found it. One inconclusive run says as much as many. */
     ARRAY_EACH (known, &parallel->context->result->failures) {
         const bool has_same_cause = (parallel->flags & JOB_KEEPS_GOING) != 0 &&
                                     ending->verdict == VERDICT_FAIL && !ending->died &&
@@ -106,7 +100,7 @@ static bool brings_news(struct parallel_search *parallel, const struct leaf_sear
     return true;
 }
 
-static void take_failure(const struct parallel_search *parallel, struct leaf_search *leaf_search,
+static void note_verdict(const struct parallel_search *parallel, struct leaf_search *leaf_search,
                          enum verdict verdict)
 {
     leaf_search->worst = verdict_worse(leaf_search->worst, verdict);
@@ -114,21 +108,23 @@ static void take_failure(const struct parallel_search *parallel, struct leaf_sea
                            (verdict == VERDICT_FAIL && (parallel->flags & JOB_KEEPS_GOING) == 0);
 }
 
-static bool examine_last_run(struct chunk_merger *merger, const struct chunk *chunk, bool is_news,
+/* Reports the chunk's last run if it is a new failure, or else audits it if an audit is due. */
+static bool examine_last_run(struct chunk_merger *merger, const struct chunk *chunk, bool is_new,
                              struct error *error)
 {
     const struct parallel_search *parallel = merger->parallel;
     struct search_context *context = merger->context;
     struct test_result *result = context->result;
     struct leaf_search *leaf_search = chunk->leaf_search;
-    /* A small space would otherwise have only its plain run audited. */
+    /* The last run of the first leaf's tree, or a small tree would have only its plain run audited.
+     */
     bool is_due = leaf_search->leaf == 0 && leaf_search->runs > 1 &&
-                  !parallel_search_is_by_seeds(parallel) && is_last_of_leaf(chunk);
+                  !parallel_search_is_by_seeds(parallel) && chunk_is_last_of_leaf(chunk);
     if (result->runs >= context->next_audit) {
         is_due = true;
         context->next_audit = result->runs * AUDIT_SPACING;
     }
-    if (!chunk->has_logs || (!is_due && !is_news)) {
+    if (!chunk->has_logs || (!is_due && !is_new)) {
         return true;
     }
     struct finished_run run = {context->test, *parallel->search->scenario, chunk->picks.items,
@@ -145,14 +141,14 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
         .repeats_by_seed =
             parallel->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
     };
-    if (is_news) {
-        take_failure(parallel, leaf_search, context->on_failure(context->owner, &run, place));
+    if (is_new) {
+        note_verdict(parallel, leaf_search, context->on_failure(context->owner, &run, place));
         return true;
     }
     bool differs = false;
     const bool audited = context->audit(context->owner, &run, place, &differs, error);
     if (differs) {
-        take_failure(parallel, leaf_search, VERDICT_ERROR);
+        note_verdict(parallel, leaf_search, VERDICT_ERROR);
     }
     return audited;
 }
@@ -168,68 +164,77 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     leaf_search->gaps |= ending->progress.gaps;
     leaf_search->used_heap = leaf_search->used_heap || ending->progress.used_heap != 0;
     leaf_search->costly_failures += ending->died || ending->hung;
-    /* Other runs would most likely wait as long, to show as little. */
+    /* After a tick that ran out of time, other runs would most likely do the same. */
     leaf_search->is_over = run_timed_out(ending);
     leaf_search->is_cut = chunk->is_cut;
     leaf_search->gave_up = ending->progress.gave_up != 0;
-    parallel->careful_runs =
-        ending->channel_corrupt ? 0 : left_of(parallel->careful_runs, ending->progress.runs);
-    merger->seeks_spoiler = merger->seeks_spoiler && !ending->channel_corrupt;
-    const bool is_news = brings_news(parallel, leaf_search, ending);
+    parallel->isolated_runs =
+        ending->channel_corrupt ? 0 : left_of(parallel->isolated_runs, ending->progress.runs);
+    merger->seeks_corrupting_run = merger->seeks_corrupting_run && !ending->channel_corrupt;
+    const bool is_new = is_new_failure(parallel, leaf_search, ending);
     if (leaf_search->is_muted) {
-        if (is_news) {
-            take_failure(parallel, leaf_search, ending->verdict);
+        if (is_new) {
+            note_verdict(parallel, leaf_search, ending->verdict);
         }
         return true;
     }
     add_to_result(merger, chunk);
     return ending->progress.runs == 0 || ending->cancelled ||
-           examine_last_run(merger, chunk, is_news, error);
+           examine_last_run(merger, chunk, is_new, error);
 }
 
-static bool has_passed(double deadline)
+static bool has_chunks(const struct parallel_search *parallel,
+                       const struct leaf_search *leaf_search)
 {
-    return deadline != 0 && worker_clock() >= deadline;
+    return parallel->chunks != NULL && parallel->chunks->leaf_search == leaf_search;
 }
 
-/* When time is up, what is under way is still waited for: it may be a run that hangs. */
-static bool goes_on(const struct parallel_search *parallel, const struct leaf_search *leaf_search)
+static bool has_ended(const struct leaf_search *leaf_search)
 {
-    const struct chunk *chunk = parallel->chunks;
-    if (chunk == NULL || chunk->leaf_search != leaf_search || leaf_search->is_over ||
-        leaf_search->is_cut || leaf_search->gave_up ||
-        leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
-        leaf_search->runs >= leaf_search->limits.runs ||
-        leaf_search->ticks >= leaf_search->limits.ticks) {
+    return leaf_search->is_over || leaf_search->is_cut || leaf_search->gave_up ||
+           leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
+           leaf_search->runs >= leaf_search->limits.runs ||
+           leaf_search->ticks >= leaf_search->limits.ticks;
+}
+
+/* Whether the first chunk is given up for lack of time, or for Ctrl-C. One that has started never
+ * is, since it may hold a run that hangs. */
+static bool is_too_late(const struct parallel_search *parallel, const struct chunk *chunk)
+{
+    /* The runs that lead up to a lost process are made again, or its failure would be dropped. */
+    const bool precedes_death = !chunk_is_last_of_leaf(chunk) && chunk->next->state == CHUNK_DONE &&
+                                chunk->next->ending.died;
+    if (chunk->state != CHUNK_WAITING || precedes_death) {
         return false;
     }
-    if (chunk->state != CHUNK_WAITING) {
-        return true;
-    }
-    /* The runs that lead up to a lost process are made again, or its failure would be dropped. */
-    const bool is_owed = chunk->next != NULL && chunk->next->leaf_search == leaf_search &&
-                         chunk->next->state == CHUNK_DONE && chunk->next->ending.died;
-    const bool is_late = leaf_search->earlier_runs + leaf_search->runs > 0
-                             ? has_passed(parallel->leaf_deadline)
-                             : leaf_search->leaf > 0 && has_passed(parallel->search->last_call);
-    parallel->context->result->was_stopped_by_time |= is_late && !is_owed;
-    return is_owed || (!is_late && !cancel_is_requested(parallel->cancel));
+    /* A leaf's first run may start until the last call, and the first leaf's at any time. */
+    const struct leaf_search *leaf_search = chunk->leaf_search;
+    const bool is_late =
+        leaf_search->earlier_runs + leaf_search->runs > 0
+            ? deadline_has_passed(parallel->leaf_deadline)
+            : leaf_search->leaf > 0 && deadline_has_passed(parallel->search->last_call);
+    parallel->context->result->was_stopped_by_time |= is_late;
+    return is_late || cancel_is_requested(parallel->cancel);
 }
 
 static bool merge_leaf_search(struct chunk_merger *merger, struct leaf_search *leaf_search,
                               struct error *error)
 {
     struct parallel_search *parallel = merger->parallel;
-    while (goes_on(parallel, leaf_search)) {
+    while (has_chunks(parallel, leaf_search) && !has_ended(leaf_search) &&
+           !is_too_late(parallel, parallel->chunks)) {
         struct chunk *chunk = parallel->chunks;
         if (chunk->state != CHUNK_DONE) {
             if (!worker_pool_work(&merger->pool, error)) {
                 return false;
             }
         } else if (chunk->ending.channel_corrupt && chunk->slice > 1) {
-            /* Nothing that the job said can be believed, not even which run it had come to. */
-            parallel->careful_runs = chunk->is_final ? chunk->slice : parallel->careful_runs;
-            merger->seeks_spoiler = merger->seeks_spoiler || chunk->is_final;
+            /* Nothing that the job said can be believed, not even which run it had come to. One
+             * that ran ahead may have gone beyond the budget, so it is first simply run again. */
+            if (chunk->is_final) {
+                parallel->isolated_runs = chunk->slice;
+                merger->seeks_corrupting_run = true;
+            }
             chunk_reset(chunk);
         } else if (!is_valid(merger, chunk)) {
             chunk_reset(chunk);
@@ -242,12 +247,12 @@ static bool merge_leaf_search(struct chunk_merger *merger, struct leaf_search *l
     return true;
 }
 
+/* Drops the chunks of the leaf that were not counted, even those that are done. */
 static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *leaf_search)
 {
     struct parallel_search *parallel = merger->parallel;
-    leaf_search->tried_all = !leaf_search->is_cut && (parallel->chunks == NULL ||
-                                                      parallel->chunks->leaf_search != leaf_search);
-    while (parallel->chunks != NULL && parallel->chunks->leaf_search == leaf_search) {
+    leaf_search->tried_all = !leaf_search->is_cut && !has_chunks(parallel, leaf_search);
+    while (has_chunks(parallel, leaf_search)) {
         worker_pool_drop_first(&merger->pool);
     }
     struct tallies *fixed = &merger->fixed;
@@ -269,38 +274,41 @@ static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *lea
     merger->context->leaves_done = larger(merger->context->leaves_done, leaf_search->leaf);
 }
 
+/* Each leaf begins as one unbounded chunk, or as this shard's parts of its tree. */
 static bool lay_out_chunks(struct parallel_search *parallel, struct error *error)
 {
+    const bool splits_tree =
+        parallel->search->mode == MODE_EXHAUSTIVE && parallel->search->shard.count > 1;
     for (size_t at = parallel->leaf_searches.count; at-- > 0;) {
         struct leaf_search *leaf_search = &parallel->leaf_searches.items[at];
         if (leaf_search->limits.runs == 0 || leaf_search->limits.ticks == 0) {
             continue;
         }
         chunk_insert(&parallel->chunks, leaf_search)->opens_leaf = true;
-        if (parallel->divides_tree && !shard_split_make(parallel, &parallel->chunks, error)) {
+        if (splits_tree && !shard_split_make(parallel, &parallel->chunks, error)) {
             return false;
         }
     }
     return true;
 }
 
+/* An equal share of the time left, unless that is too short to keep or the leaf is not yet timed.
+ */
 static double deadline_for_leaf(const struct parallel_search *parallel, size_t leaves_left)
 {
     if (parallel->deadline == 0) {
         return 0;
     }
     const double share = deadline_share(parallel->deadline, leaves_left);
-    const double soon = worker_clock() + SEARCH_LEAST_SECONDS;
-    const double uncut_until = parallel->context->uncut_until;
-    const double least = soon > uncut_until ? soon : uncut_until;
-    return share > least ? share : least < parallel->deadline ? least : parallel->deadline;
+    const double least =
+        greater(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
+    return share > least ? share : lesser(least, parallel->deadline);
 }
 
 bool chunk_merger_run(struct parallel_search *parallel, struct error *error)
 {
     struct search_context *context = parallel->context;
     struct chunk_merger merger = {parallel, context, .pool = {.parallel = parallel}};
-    context->throughput.slice = larger(context->throughput.slice, 1);
     bool ran = lay_out_chunks(parallel, error);
     for (size_t at = 0; at < parallel->leaf_searches.count; at++) {
         struct leaf_search *leaf_search = &parallel->leaf_searches.items[at];
@@ -310,7 +318,7 @@ bool chunk_merger_run(struct parallel_search *parallel, struct error *error)
     }
     worker_pool_close(&merger.pool);
     array_free(&parallel->causes);
-    if (merger.seeks_spoiler) {
+    if (merger.seeks_corrupting_run) {
         context->on_error(context->owner, WORKER_DIED
                           "overwrote the memory that it shares with backtick, but not when "
                           "its runs were made again");

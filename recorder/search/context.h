@@ -44,7 +44,7 @@ struct search_context {
     void (*on_error)(void *owner, const char *message);
     struct progress_callback progress;
 
-    /* The searches keep these up. Set `next_audit` to 1 and zero the others. */
+    /* The searches keep these up. They start at 0, but `next_audit` and the slice at 1. */
     uint64_t next_audit; /* the run that brings the result's total to this is audited */
     size_t leaves_done;
     struct throughput throughput;
@@ -82,6 +82,11 @@ static inline bool search_owns(const struct search *search, size_t leaf)
 {
     const struct shard shard = search->shard;
     return shard.count == 0 || (search->context->test + leaf) % shard.count == shard.index;
+}
+
+static inline bool deadline_has_passed(double deadline)
+{
+    return deadline != 0 && worker_clock() >= deadline;
 }
 
 /* The end of the first of `count` equal shares of the time left. */

@@ -1,10 +1,14 @@
-/* One strategy's turn at each of several leaves.
+/* Searches several leaves with one strategy, on several workers.
  *
- * A sweep is defined as its runs made one after another. The work is a list of chunks in that
- * order, which workers take up ahead of time, and a chunk counts only once all before it have. One
- * that turns out to pass a point where something depends on the runs before it (the end of the
- * budget, an audit, auto's look at the size of the space) is run again, now that those are known.
- * So nothing depends on where the chunks were cut, or on who ran them. */
+ * The result is defined as that of one worker making every run in order, leaf after leaf. That
+ * sequence is kept as a list of chunks (chunk.h). The worker pool (worker_pool.h) cuts chunks to
+ * size and runs them ahead of time. The merger (chunk_merger.h) counts the first chunk of the list
+ * once it is done, and removes it. Only what is counted has any effect.
+ *
+ * Three things depend on the runs before a chunk: where the budget ends, which run is audited, and
+ * when mode auto gives up an exhaustive search. A chunk that ran ahead and turns out to have passed
+ * one of those points is run again, now as the first of the list, when all before it is known. So
+ * the result depends neither on where the chunks were cut nor on who ran them. */
 #pragma once
 
 #include "recorder/search/chunk.h"
@@ -15,11 +19,12 @@ enum {
     LEAF_COSTLY_FAILURES_MAX = 3
 };
 
+/* One leaf's part of a parallel search. */
 struct leaf_search {
-    size_t leaf;
+    size_t leaf; /* its place among the leaves of the result */
     const struct target *target;
     struct leaf_limits limits;
-    uint64_t earlier_runs; /* of the leaf */
+    uint64_t earlier_runs; /* that other searches have made of the leaf */
     bool is_muted;         /* another shard counts it, so it adds nothing to the result */
 
     /* Of the chunks that have been counted. */
@@ -43,18 +48,18 @@ struct parallel_search {
     uint64_t first_run;       /* of a fuzz */
     struct shard seeds;       /* from there it makes every `count`th run, beginning with `index` */
     struct budget affordable; /* with JOB_GIVES_UP */
-    bool divides_tree;        /* among the search's shards */
     ARRAY(struct leaf_search) leaf_searches;
 
-    /* The rest is for sweep.c and pool.c. */
-    struct chunk *chunks;
-    /* Of the first turn that is not finished. */
-    double leaf_deadline;
-    ARRAY(uint64_t) causes;
-    uint64_t careful_runs; /* to be made one to a job, to learn which spoils the channel */
+    /* The merger keeps the rest, and the pool reads it. */
+    struct chunk *chunks;   /* those not yet counted, in order */
+    double leaf_deadline;   /* of the first chunk's leaf */
+    ARRAY(uint64_t) causes; /* of the failures that this leaf has had */
+    /* So many runs get a job each, to learn which of them corrupts the channel. */
+    uint64_t isolated_runs;
 };
 
-/* Splicing runs in a fuzz's place, but each of its runs depends on those before. */
+/* Whether a run is known by its number alone, so that a job can begin at any. Realigning yields
+ * takes a fuzz's place, but each of its runs depends on those before. */
 static inline bool parallel_search_is_by_seeds(const struct parallel_search *parallel)
 {
     return parallel->mode == MODE_FUZZ && (parallel->flags & JOB_REALIGNS_YIELDS) == 0;

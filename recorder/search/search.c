@@ -30,8 +30,8 @@ static const struct stage {
     {MODE_FUZZ, UINT64_MAX, UINT64_MAX},
 };
 
-/* How far a leaf has come in them. */
-struct course {
+/* How far a leaf has come in the stages. */
+struct leaf_progress {
     uint64_t earlier_runs; /* of other searches */
     uint64_t runs, ticks;
     bool is_over, is_complete, is_too_large;
@@ -141,13 +141,13 @@ static struct budget affordable(struct budget whole)
     return whole.is_standard || is_larger ? whole : budget_for(MODE_AUTO, 0, 0);
 }
 
-/* A standard budget need not be kept to the run. Each exhaustive stage may take all of it, and each
- * fuzz half. */
+/* A standard budget need not be kept to the run, so however much has been spent, each exhaustive
+ * stage may take all of it, and each fuzz half. */
 static struct budget budget_of_stage(const struct stage *stage, struct budget whole,
-                                     const struct course *course)
+                                     const struct leaf_progress *progress)
 {
-    struct budget left = {left_of(whole.runs, course->runs), left_of(whole.ticks, course->ticks),
-                          .is_standard = whole.is_standard};
+    struct budget left = {left_of(whole.runs, progress->runs),
+                          left_of(whole.ticks, progress->ticks), .is_standard = whole.is_standard};
     if (whole.is_standard) {
         const uint64_t divisor = stage->mode == MODE_FUZZ ? 2 : 1;
         left.runs = larger(left.runs, whole.runs / divisor);
@@ -159,32 +159,32 @@ static struct budget budget_of_stage(const struct stage *stage, struct budget wh
     return left;
 }
 
-static void note_leaf_search(const struct search *search, const struct parallel_search *parallel,
-                             const struct leaf_search *leaf_search, struct course *course)
+static void note_stage(const struct search *search, const struct parallel_search *parallel,
+                       const struct leaf_search *leaf_search, struct leaf_progress *progress)
 {
-    const bool is_first = course->runs == 0;
-    course->runs += leaf_search->runs;
-    course->ticks += leaf_search->ticks;
-    course->is_complete =
-        (course->is_complete && !leaf_search->is_over) || is_complete(parallel, leaf_search);
+    const bool is_first = progress->runs == 0;
+    progress->runs += leaf_search->runs;
+    progress->ticks += leaf_search->ticks;
+    progress->is_complete =
+        (progress->is_complete && !leaf_search->is_over) || is_complete(parallel, leaf_search);
     if (parallel->mode == MODE_EXHAUSTIVE) {
         const struct budget most = affordable(search->budget);
-        course->is_too_large =
+        progress->is_too_large =
             leaf_search->gaps != 0 ||
             (!is_first && (leaf_search->gave_up || leaf_search->runs >= most.runs ||
                            leaf_search->ticks >= most.ticks));
     }
     /* A run that is the only one of its space is still sampled, if it uses the heap. */
-    course->is_over = leaf_search->runs == 0 || leaf_search->is_over ||
-                      leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
-                      (course->is_complete && !(is_first && leaf_search->used_heap));
-    search->context->result->leaves.items[leaf_search->leaf].complete = course->is_complete;
+    progress->is_over = leaf_search->runs == 0 || leaf_search->is_over ||
+                        leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
+                        (progress->is_complete && !(is_first && leaf_search->used_heap));
+    search->context->result->leaves.items[leaf_search->leaf].complete = progress->is_complete;
 }
 
-/* Shards cannot confer, so each goes through every stage to come to the same decisions, and one of
- * them counts it. Only the last is divided. */
+/* Shards cannot talk to one another, so each runs every stage of every leaf, to come to the same
+ * decisions, and only the leaf's owner counts it. The seeds of the last stage alone are divided. */
 static bool run_stage(const struct search *search, const struct stage *stage, uint64_t first_run,
-                      struct course *courses, struct error *error)
+                      struct leaf_progress *leaves, struct error *error)
 {
     const bool is_last = stage == &stages[ARRAY_LENGTH(stages) - 1];
     const bool may_take_all = is_last || search->context->uncut_until != 0;
@@ -200,19 +200,18 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
         divide_seeds(&parallel);
     }
     for (size_t at = 0; at < search->leaf_count; at++) {
-        const struct course *course = &courses[at];
-        const struct budget budget = budget_of_stage(stage, search->budget, course);
-        if (!course->is_over && budget.runs > 0 &&
-            !(course->is_too_large && stage->mode == MODE_EXHAUSTIVE)) {
+        const struct leaf_progress *progress = &leaves[at];
+        const struct budget budget = budget_of_stage(stage, search->budget, progress);
+        if (!progress->is_over && budget.runs > 0 &&
+            !(progress->is_too_large && stage->mode == MODE_EXHAUSTIVE)) {
             const size_t leaf = search->first_leaf + at;
-            add_leaf_search(&parallel, leaf, budget, course->earlier_runs + course->runs);
+            add_leaf_search(&parallel, leaf, budget, progress->earlier_runs + progress->runs);
             array_last(&parallel.leaf_searches).is_muted = !is_last && !search_owns(search, leaf);
         }
     }
     const bool ran = run_and_settle(&parallel, error);
     ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
-        note_leaf_search(search, &parallel, leaf_search,
-                         &courses[leaf_search->leaf - search->first_leaf]);
+        note_stage(search, &parallel, leaf_search, &leaves[leaf_search->leaf - search->first_leaf]);
     }
     array_free(&parallel.leaf_searches);
     return ran;
@@ -220,21 +219,21 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
 
 static bool search_auto(const struct search *search, struct error *error)
 {
-    ARRAY(struct course) courses = {0};
-    array_reserve(&courses, search->leaf_count);
-    INVARIANT(courses.items != NULL);
+    ARRAY(struct leaf_progress) leaves = {0};
+    array_reserve(&leaves, search->leaf_count);
+    INVARIANT(leaves.items != NULL);
     for (size_t at = 0; at < search->leaf_count; at++) {
-        array_push(&courses,
-                   (struct course){.earlier_runs = runs_so_far(search, search->first_leaf + at)});
+        array_push(&leaves, (struct leaf_progress){
+                                .earlier_runs = runs_so_far(search, search->first_leaf + at)});
     }
     bool ran = true;
     uint64_t samples = 0;
     for (const struct stage *stage = stages; ran && stage < stages + ARRAY_LENGTH(stages);
          stage++) {
-        ran = run_stage(search, stage, samples, courses.items, error);
+        ran = run_stage(search, stage, samples, leaves.items, error);
         samples += stage->mode == MODE_FUZZ && stage->runs != UINT64_MAX ? stage->runs : 0;
     }
-    array_free(&courses);
+    array_free(&leaves);
     return ran;
 }
 
@@ -245,7 +244,6 @@ bool search_run(const struct search *search, struct error *error)
     }
     struct parallel_search parallel =
         parallel_search_for(search, search->mode, search->budget.deadline);
-    parallel.divides_tree = search->mode == MODE_EXHAUSTIVE && search->shard.count > 1;
     divide_seeds(&parallel);
     for (size_t at = 0; at < search->leaf_count; at++) {
         const size_t leaf = search->first_leaf + at;

@@ -17,8 +17,8 @@ static void listen(void *context, const struct record *record)
 
 /* Runs a chunk that is a single path, to learn the frames beyond its end. One that has none, or
  * whose run loses the process or hangs, is marked done. */
-static bool look_deeper(const struct parallel_search *parallel, struct chunk *chunk,
-                        struct error *error)
+static bool learn_frames(const struct parallel_search *parallel, struct chunk *chunk,
+                         struct error *error)
 {
     struct scenario scenario;
     dfs_frame_array frames = {0};
@@ -30,7 +30,7 @@ static bool look_deeper(const struct parallel_search *parallel, struct chunk *ch
     struct job_ending ending;
     struct worker *worker = parallel->context->searcher;
     bool ran = worker_run(worker, &request, &ending, error);
-    /* A kill from outside must not give this shard another division than the rest. */
+    /* A kill from outside must not give this shard other parts than the rest get. */
     if (ran && ending.died) {
         frames.count = 0;
         ran = worker_run(worker, &request, &ending, error);
@@ -40,13 +40,14 @@ static bool look_deeper(const struct parallel_search *parallel, struct chunk *ch
         array_free(&frames);
         return ran;
     }
-    /* They stand at the second run. */
+    /* The job hands back the frames of its next run, and the chunk must begin with this one. */
     array_last(&frames).pick = 0;
     array_free(&chunk->frames);
     chunk->frames = frames;
     return true;
 }
 
+/* Halves every chunk, round after round, until there are enough or none can be halved. */
 static bool cut_up(const struct parallel_search *parallel, struct chunk *first, struct error *error)
 {
     const struct chunk *end = first->next;
@@ -59,7 +60,7 @@ static bool cut_up(const struct parallel_search *parallel, struct chunk *first, 
                 continue;
             }
             if (!chunk_halve(chunk)) {
-                if (!look_deeper(parallel, chunk, error)) {
+                if (!learn_frames(parallel, chunk, error)) {
                     return false;
                 }
                 chunk_halve(chunk);
@@ -79,7 +80,9 @@ bool shard_split_make(const struct parallel_search *parallel, struct chunk **lin
         return false;
     }
     const size_t count = parallel->search->shard.count;
-    /* Each hand begins one shard further on, or a shard might get one option of every decision. */
+    /* The parts are dealt out in turn, and each round begins one shard further on. Otherwise a
+     * decision with as many options as there are shards would always give a shard the same option.
+     */
     for (size_t at = 0; *link != end; at++) {
         struct chunk *chunk = *link;
         if (search_owns(parallel->search, leaf_search->leaf + at + at / count)) {

@@ -3,7 +3,7 @@
 
 #include "recorder/search/parallel_search.h"
 
-/* Replaces the whole turn at `*link` by the parts that fall to the search's shard. Every shard cuts
+/* Replaces the whole leaf at `*link` by the parts that fall to the search's shard. Every shard cuts
  * the tree alike, by a few runs that are not counted. Fails if no worker can be started. */
 bool shard_split_make(const struct parallel_search *parallel, struct chunk **link,
                       struct error *error);

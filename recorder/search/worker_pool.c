@@ -17,16 +17,19 @@ enum {
     /* For each worker: how far they may get ahead of a chunk that is slow. */
     JOBS_AHEAD_MAX = 4,
     BATCH_LOG_MAX = 9,
+    /* No chunk of a fuzz is cut smaller than this part of a slice. */
+    SLICE_PARTS_MAX = 32,
 };
 _Static_assert(1 << BATCH_LOG_MAX <= WORKER_BATCH_MAX, "a batch must fit a job");
 
+/* A worker and its job. A job runs one chunk, or a batch of chunks that are each a whole leaf. */
 struct pool_slot {
-    struct exchange exchange; /* first, so that it leads to the hand */
+    struct exchange exchange; /* first, so that a pointer to it is one to the slot */
     struct worker *worker;
     bool is_busy;
-    struct chunk *chunk; /* that the job has come to, or NULL if it is no longer wanted */
-    size_t later_count;  /* the chunks after it that the job holds */
-    uint64_t runs_left_behind;
+    struct chunk *chunk;   /* that the job has come to, or NULL if it was abandoned */
+    size_t later_count;    /* the chunks after that one in the batch */
+    uint64_t earlier_runs; /* of the chunks before it */
     bool ends_at_audit;
     double began;
     struct request request;
@@ -84,7 +87,8 @@ static void listen(void *context, const struct record *record)
     }
 }
 
-static void leave_leaf(void *context, const struct job_ending *ending)
+/* The job has finished one chunk of its batch, and goes on to the next. */
+static void finish_batched_chunk(void *context, const struct job_ending *ending)
 {
     struct pool_slot *slot = context;
     struct chunk *chunk = slot->chunk;
@@ -94,19 +98,23 @@ static void leave_leaf(void *context, const struct job_ending *ending)
         chunk->is_cut = ending->end != JOB_EXHAUSTED;
         slot->chunk = chunk->next;
         slot->later_count--;
-        slot->runs_left_behind += ending->progress.runs;
+        slot->earlier_runs += ending->progress.runs;
     }
 }
 
+/* A short search has one worker. It earns helpers as it goes on, and gets those that are already
+ * running sooner. */
 static size_t count_slots_allowed(const struct worker_pool *pool)
 {
     const struct search_context *context = pool->parallel->context;
-    const uint64_t most = pool->slots_max != 0 ? pool->slots_max : context->workers_max;
-    const double spare = context->throughput.seconds - SECONDS_BEFORE_HELP;
+    const double seconds = context->throughput.seconds;
+    if (pool->parallel->isolated_runs > 0 || seconds < JOB_SECONDS_LEAST) {
+        return 1;
+    }
+    const double spare = seconds - SECONDS_BEFORE_HELP;
     const uint64_t earned = spare < 0 ? 0 : 1 + (uint64_t)(spare / SECONDS_FOR_EACH_HELPER);
-    const uint64_t started =
-        context->throughput.seconds < JOB_SECONDS_LEAST ? 0 : context->helpers->count;
-    return pool->parallel->careful_runs > 0 ? 1 : smaller(most, 1 + larger(earned, started));
+    const uint64_t most = pool->slots_max != 0 ? pool->slots_max : context->workers_max;
+    return smaller(most, 1 + larger(earned, context->helpers->count));
 }
 
 static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
@@ -140,24 +148,22 @@ static uint64_t expect_runs(const struct parallel_search *parallel, const struct
                    chunk->first_run);
 }
 
-static bool is_whole(const struct chunk *chunk)
+static bool is_whole_leaf(const struct chunk *chunk)
 {
     return chunk->opens_leaf && chunk->most_runs == CHUNK_UNBOUNDED && chunk->frames.count == 0;
 }
 
-/* The end of a fuzz is left until it comes first, when it is known where the budget runs out. */
-static bool is_worth_starting(const struct parallel_search *parallel, const struct chunk *chunk)
+static bool is_worth_running_ahead(const struct parallel_search *parallel,
+                                   const struct chunk *chunk)
 {
-    const struct leaf_search *first = parallel->chunks->leaf_search;
-    if (chunk == parallel->chunks) {
-        return true;
-    }
-    const double deadline =
-        chunk->leaf_search == first ? parallel->leaf_deadline : parallel->deadline;
-    return (deadline == 0 || worker_clock() < deadline) &&
-           (!parallel_search_is_by_seeds(parallel) || chunk->opens_leaf ||
-            chunk->most_runs != CHUNK_UNBOUNDED ||
-            expect_runs(parallel, chunk) > parallel->context->throughput.slice / 32);
+    const bool is_first_leaf = chunk->leaf_search == parallel->chunks->leaf_search;
+    /* The last runs of a fuzz would pass the end of the budget, and so have to be made again. */
+    const bool ends_fuzz =
+        parallel_search_is_by_seeds(parallel) && !chunk->opens_leaf &&
+        chunk->most_runs == CHUNK_UNBOUNDED &&
+        expect_runs(parallel, chunk) <= parallel->context->throughput.slice / SLICE_PARTS_MAX;
+    return !ends_fuzz &&
+           !deadline_has_passed(is_first_leaf ? parallel->leaf_deadline : parallel->deadline);
 }
 
 static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count)
@@ -165,7 +171,8 @@ static struct chunk *find_work(const struct parallel_search *parallel, size_t sl
     size_t jobs_ahead = 0;
     for (struct chunk *chunk = parallel->chunks;
          chunk != NULL && jobs_ahead < JOBS_AHEAD_MAX * slot_count; chunk = chunk->next) {
-        if (chunk->state == CHUNK_WAITING && is_worth_starting(parallel, chunk)) {
+        if (chunk->state == CHUNK_WAITING &&
+            (chunk == parallel->chunks || is_worth_running_ahead(parallel, chunk))) {
             return chunk;
         }
         jobs_ahead += chunk->ends_job;
@@ -173,44 +180,44 @@ static struct chunk *find_work(const struct parallel_search *parallel, size_t sl
     return NULL;
 }
 
-/* So that other workers have something to begin on. A fuzz's chunks get smaller towards its end. */
-static void cut_to_size(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count)
+/* Chunks get smaller towards the end of the last leaf, so that the workers finish together. Any
+ * other leaf only needs its last chunk small, since the next leaf keeps them busy, and stays whole
+ * if it fits a job. */
+static void cut_fuzz(const struct parallel_search *parallel, struct chunk *chunk, size_t slot_count)
 {
-    const struct parallel_search *parallel = pool->parallel;
-    struct chunk *chunk = slot->chunk;
     const uint64_t slice = parallel->context->throughput.slice;
-    if (slot_count == 1 || chunk->most_runs != CHUNK_UNBOUNDED) {
-        return;
-    }
-    if (parallel_search_is_by_seeds(parallel)) {
-        const uint64_t expected = expect_runs(parallel, chunk);
-        const bool is_last_leaf = chunk->leaf_search == &array_last(&parallel->leaf_searches);
-        const uint64_t share = is_last_leaf ? expected / slot_count / 2 : expected - expected / 16;
-        if (expected > (is_last_leaf || !chunk->opens_leaf ? slice / 32 : slice)) {
-            chunk_cut_runs(chunk, larger(smaller(slice, share), slice / 32 + 1));
-        }
-    } else if (parallel->mode == MODE_EXHAUSTIVE && chunk->frames.count > 0) {
-        chunk_cut_to_size(chunk);
+    const uint64_t least = slice / SLICE_PARTS_MAX + 1;
+    const uint64_t expected = expect_runs(parallel, chunk);
+    const bool is_last_leaf = chunk->leaf_search == &array_last(&parallel->leaf_searches);
+    const bool stays_whole = !is_last_leaf && chunk->opens_leaf && expected <= slice;
+    const uint64_t share = is_last_leaf ? expected / slot_count / 2 : expected - expected / 16;
+    if (expected >= least && !stays_whole) {
+        chunk_cut_runs(chunk, larger(smaller(slice, share), least));
     }
 }
 
-/* Adds whole leaves after the hand's own, leaving the other workers their share. */
+/* Adds the whole leaves that follow the slot's own, but leaves the other workers their share. */
 static void gather_batch(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count)
 {
     const struct parallel_search *parallel = pool->parallel;
     const size_t leaves_left =
         (size_t)(&array_last(&parallel->leaf_searches) - slot->chunk->leaf_search);
-    const size_t most = smaller(((size_t)1 << pool->batch_log) - 1, leaves_left / slot_count);
-    slot->later_leaves.count = slot->later_limits.count = 0;
-    for (struct chunk *chunk = slot->chunk->next;
-         is_whole(slot->chunk) && parallel->careful_runs == 0 && slot->later_leaves.count < most &&
-         chunk != NULL && chunk->state == CHUNK_WAITING && is_whole(chunk) &&
-         chunk->leaf_search->target->hung_after_ticks == 0;
+    const bool may_batch = is_whole_leaf(slot->chunk) && parallel->isolated_runs == 0;
+    const size_t most =
+        may_batch ? smaller(((size_t)1 << pool->batch_log) - 1, leaves_left / slot_count) : 0;
+    slot->later_leaves.count = slot->later_limits.count = slot->later_count = 0;
+    for (struct chunk *chunk = slot->chunk->next; chunk != NULL && slot->later_count < most;
          chunk = chunk->next) {
-        array_push(&slot->later_leaves, chunk->leaf_search->target->choices);
-        array_push(&slot->later_limits, chunk->leaf_search->limits);
+        /* Only a job's first leaf can be told where it is known to hang. */
+        const struct leaf_search *leaf_search = chunk->leaf_search;
+        if (chunk->state != CHUNK_WAITING || !is_whole_leaf(chunk) ||
+            leaf_search->target->hung_after_ticks != 0) {
+            break;
+        }
+        array_push(&slot->later_leaves, leaf_search->target->choices);
+        array_push(&slot->later_limits, leaf_search->limits);
+        slot->later_count++;
     }
-    slot->later_count = slot->later_leaves.count;
 }
 
 static uint64_t choose_slice(const struct parallel_search *parallel, struct pool_slot *slot)
@@ -218,8 +225,9 @@ static uint64_t choose_slice(const struct parallel_search *parallel, struct pool
     const struct search_context *context = parallel->context;
     const struct chunk *chunk = slot->chunk;
     const uint64_t slice =
-        parallel->careful_runs > 0 ? 1 : smaller(context->throughput.slice, chunk->most_runs);
-    /* Only a job's last run can be repeated. */
+        parallel->isolated_runs > 0 ? 1 : smaller(context->throughput.slice, chunk->most_runs);
+    /* Only a job's last run leaves its logs, so the job must end with the run that is to be
+     * audited. */
     const uint64_t until_audit = larger(left_of(context->next_audit, context->result->runs), 1);
     slot->ends_at_audit =
         chunk == parallel->chunks && !chunk->leaf_search->is_muted && until_audit <= slice;
@@ -232,14 +240,16 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
     const struct leaf_search *leaf_search = chunk->leaf_search;
     const bool is_first_leaf = leaf_search == parallel->chunks->leaf_search;
     chunk->is_final = chunk == parallel->chunks;
-    chunk->is_exact = chunk->is_final || chunk->opens_leaf;
-    chunk->first_run = chunk->is_exact ? leaf_search->runs : chunk->first_run;
+    chunk->knew_spending = chunk->is_final || chunk->opens_leaf;
+    chunk->first_run = chunk->knew_spending ? leaf_search->runs : chunk->first_run;
     chunk->slice = choose_slice(parallel, slot);
 
     struct request *request = &slot->request;
     *request = worker_pool_request(parallel, leaf_search, &slot->scenario);
     struct job *job = &request->job;
-    job->flags &= chunk->is_exact ? UINT64_MAX : ~(uint64_t)JOB_GIVES_UP;
+    if (!chunk->knew_spending) {
+        job->flags &= ~(uint64_t)JOB_GIVES_UP; /* the merger sees whether it might have */
+    }
     job->first_run += chunk->first_run * parallel->seeds.count;
     job->first_tick = leaf_search->ticks;
     job->run_limit = leaf_search->limits.runs - leaf_search->runs;
@@ -258,28 +268,35 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
     request->later_leaves = slot->later_leaves.items;
     request->later_limits = slot->later_limits.items;
     request->later_leaf_count = slot->later_count;
-    request->on_leaf = leave_leaf;
+    request->on_leaf = finish_batched_chunk;
 }
 
 static bool start_job(struct worker_pool *pool, struct pool_slot *slot, size_t slot_count,
                       struct error *error)
 {
-    cut_to_size(pool, slot, slot_count);
+    struct chunk *chunk = slot->chunk;
+    /* A lone worker needs no cut: its job ends after a slice, and hands back the rest. */
+    if (slot_count > 1 && chunk->most_runs == CHUNK_UNBOUNDED) {
+        if (parallel_search_is_by_seeds(pool->parallel)) {
+            cut_fuzz(pool->parallel, chunk, slot_count);
+        } else if (pool->parallel->mode == MODE_EXHAUSTIVE && chunk->frames.count > 0) {
+            chunk_cut_to_size(chunk);
+        }
+    }
     gather_batch(pool, slot, slot_count);
     write_request(pool->parallel, slot);
     slot->handed_back.count = 0;
-    slot->runs_left_behind = 0;
+    slot->earlier_runs = 0;
     if (!worker_begin(&slot->exchange, slot->worker, &slot->request, &slot->ending, error)) {
         return false;
     }
     slot->began = worker_clock();
     slot->is_busy = true;
-    struct chunk *chunk = slot->chunk;
     chunk->state = CHUNK_RUNNING;
     for (size_t at = 0; at < slot->later_count; at++) {
         chunk = chunk->next;
         chunk->state = CHUNK_RUNNING;
-        chunk->is_exact = true;
+        chunk->knew_spending = true;
         chunk->slice = slot->chunk->slice;
     }
     return true;
@@ -294,15 +311,15 @@ static void measure_throughput(struct worker_pool *pool, const struct pool_slot 
     if (slot->chunk->frames.count > 0 && runs < throughput->slice / 8) {
         chunk_enlarge_next(slot->chunk);
     }
+    /* A batch shrinks if the job left some of it undone, and grows if the job was short. */
     if (slot->later_count > 0) {
         pool->batch_log -= pool->batch_log > 0;
     } else if (runs < throughput->slice / 2) {
         pool->batch_log = smaller(pool->batch_log + 2, BATCH_LOG_MAX);
     }
     throughput->seconds += seconds;
-    double wanted = throughput->seconds * JOB_SHARE_OF_SEARCH;
-    wanted = wanted < JOB_SECONDS_LEAST ? JOB_SECONDS_LEAST : wanted;
-    wanted = wanted > JOB_SECONDS_MOST ? JOB_SECONDS_MOST : wanted;
+    const double wanted = lesser(
+        greater(throughput->seconds * JOB_SHARE_OF_SEARCH, JOB_SECONDS_LEAST), JOB_SECONDS_MOST);
     const double growth = wanted < seconds * SLICE_GROWTH_MAX ? wanted / seconds : SLICE_GROWTH_MAX;
     const uint64_t fitting = (uint64_t)((double)runs * growth) + 1;
     /* A short job is mostly overhead, and one slow job may only have waited for a core. */
@@ -321,9 +338,9 @@ static void keep_logs(struct chunk *chunk, const struct worker *worker)
     chunk->has_logs = true;
 }
 
-/* A lost process takes its tallies with it, so the runs that it finished are made again. The last
- * is not, since the kill may have come from outside. Returns the chunk for that one. */
-static struct chunk *set_death_apart(struct chunk *chunk, struct job_ending *ending)
+/* A lost process takes its tallies with it, so the runs that it finished are made again. The fatal
+ * run is not, since the kill may have come from outside. Returns a chunk of that run alone. */
+static struct chunk *split_off_fatal_run(struct chunk *chunk, struct job_ending *ending)
 {
     const uint64_t finished = ending->progress.runs - 1;
     struct chunk *last = finished == 0 ? NULL : chunk_cut_runs(chunk, finished);
@@ -338,13 +355,14 @@ static struct chunk *set_death_apart(struct chunk *chunk, struct job_ending *end
     return chunk;
 }
 
+/* Marks the slot's chunk done, and puts any runs that the job did not reach in a chunk after it. */
 static void take_ending(const struct parallel_search *parallel, struct pool_slot *slot)
 {
     struct job_ending *ending = &slot->ending;
     const struct progress *progress = &ending->progress;
     struct chunk *chunk = slot->chunk;
     if (ending->died && !ending->channel_corrupt) {
-        chunk = set_death_apart(chunk, ending);
+        chunk = split_off_fatal_run(chunk, ending);
     }
     chunk->state = CHUNK_DONE;
     chunk->ends_job = true;
@@ -364,13 +382,14 @@ static void take_ending(const struct parallel_search *parallel, struct pool_slot
             chunk_take_frames(rest, chunk, &slot->handed_back);
         }
     }
-    if (ending->end == JOB_FAILED || slot->ends_at_audit ||
-        (chunk->leaf_search->leaf == 0 &&
-         (chunk->next == NULL || chunk->next->leaf_search != chunk->leaf_search))) {
+    const bool may_be_audited =
+        slot->ends_at_audit || (chunk->leaf_search->leaf == 0 && chunk_is_last_of_leaf(chunk));
+    if (ending->end == JOB_FAILED || may_be_audited) {
         keep_logs(chunk, slot->worker);
     }
 }
 
+/* Lets other jobs have the chunks of the batch that this one has not come to. */
 static void release_unreached(const struct pool_slot *slot)
 {
     struct chunk *chunk = slot->chunk;
@@ -423,7 +442,7 @@ bool worker_pool_work(struct worker_pool *pool, struct error *error)
         return true;
     }
     release_unreached(slot);
-    measure_throughput(pool, slot, slot->runs_left_behind + slot->ending.progress.runs);
+    measure_throughput(pool, slot, slot->earlier_runs + slot->ending.progress.runs);
     take_ending(parallel, slot);
     return true;
 }

@@ -51,6 +51,7 @@ void test_run_open(struct test_run *test_run)
         .on_error = report_error,
         .progress = {options->show_progress == NULL ? NULL : progress_update, test_run},
         .next_audit = 1,
+        .throughput = {.slice = 1},
     };
 }
 
@@ -295,7 +296,8 @@ static bool search_leaves(struct test_run *test_run, const struct plan *plan,
     return ran;
 }
 
-/* Each hand begins one shard further on, or a shard might get one value of the first axis. */
+/* Each round of the deal begins one shard further on. Otherwise, if the first axis had as many
+ * values as there are shards, a shard would get only one of them. */
 static void deal_leaves(struct plan *plan, struct shard shard)
 {
     size_t kept = 0;
