@@ -1,5 +1,6 @@
 #include "recorder/search/chunk.h"
 
+#include "engine/base/invariant.h"
 #include "engine/protocol/odometer.h"
 #include "recorder/support/amount.h"
 
@@ -36,6 +37,7 @@ bool chunk_is_last_of_leaf(const struct chunk *chunk)
 
 struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
 {
+    INVARIANT(runs > 0);
     if (runs >= chunk->most_runs) {
         return NULL;
     }
@@ -51,6 +53,7 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
 /* How far the job moved the outermost frame that it stepped shows what one job gets through. */
 void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames)
 {
+    INVARIANT(rest->state == CHUNK_WAITING && rest->frames.count == 0);
     rest->frames = *frames;
     *frames = (dfs_frame_array){0};
     for (size_t depth = 0; depth < rest->frames.count; depth++) {
@@ -67,6 +70,7 @@ void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame
  * option of each frame outside it. A new chunk takes up where it then ends. */
 static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 {
+    INVARIANT(chunk->state == CHUNK_WAITING && depth < chunk->frames.count);
     dfs_frame_array rest = {0};
     for (size_t at = 0; at <= depth; at++) {
         struct dfs_frame *frame = &chunk->frames.items[at];
@@ -88,6 +92,7 @@ static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 
 void chunk_cut_to_size(struct chunk *chunk)
 {
+    INVARIANT(chunk->size_depth < chunk->frames.count);
     const struct dfs_frame *frame = &chunk->frames.items[chunk->size_depth];
     cut_frame(chunk, chunk->size_depth, smaller(chunk->size_options, frame->end - frame->pick));
 }

@@ -1,5 +1,6 @@
 #include "recorder/search/chunk_merger.h"
 
+#include "engine/base/invariant.h"
 #include "recorder/search/shard_split.h"
 #include "recorder/search/worker_pool.h"
 
@@ -158,6 +159,7 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     struct parallel_search *parallel = merger->parallel;
     struct leaf_search *leaf_search = chunk->leaf_search;
     const struct job_ending *ending = &chunk->ending;
+    INVARIANT(chunk == parallel->chunks && chunk->state == CHUNK_DONE);
     leaf_search->runs += ending->progress.runs;
     leaf_search->ticks += ending->progress.ticks;
     leaf_search->halted_runs += ending->progress.halted_runs;

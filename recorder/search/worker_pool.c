@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/base/invariant.h"
+
 /* A job should dwarf the handing over, and be small beside the search, since the last may be
  * wasted.
  */
@@ -93,6 +95,7 @@ static void finish_batched_chunk(void *context, const struct job_ending *ending)
     struct pool_slot *slot = context;
     struct chunk *chunk = slot->chunk;
     if (chunk != NULL) {
+        INVARIANT(chunk->state == CHUNK_RUNNING && slot->later_count > 0);
         chunk->state = CHUNK_DONE;
         chunk->ending = *ending;
         chunk->is_cut = ending->end != JOB_EXHAUSTED;
@@ -120,6 +123,7 @@ static size_t count_slots_allowed(const struct worker_pool *pool)
 static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
 {
     const struct search_context *context = pool->parallel->context;
+    INVARIANT(place <= pool->slots.count);
     if (place > context->helpers->count) {
         struct worker *helper = memory_resize(NULL, 0, sizeof *helper);
         *helper = (struct worker){.program = context->searcher->program};
@@ -252,6 +256,8 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
     }
     job->first_run += chunk->first_run * parallel->seeds.count;
     job->first_tick = leaf_search->ticks;
+    INVARIANT(leaf_search->runs < leaf_search->limits.runs &&
+              leaf_search->ticks < leaf_search->limits.ticks);
     job->run_limit = leaf_search->limits.runs - leaf_search->runs;
     job->tick_limit = leaf_search->limits.ticks - leaf_search->ticks;
     job->slice = chunk->slice;
@@ -275,6 +281,7 @@ static bool start_job(struct worker_pool *pool, struct pool_slot *slot, size_t s
                       struct error *error)
 {
     struct chunk *chunk = slot->chunk;
+    INVARIANT(!slot->is_busy && chunk->state == CHUNK_WAITING);
     /* A lone worker needs no cut: its job ends after a slice, and hands back the rest. */
     if (slot_count > 1 && chunk->most_runs == CHUNK_UNBOUNDED) {
         if (parallel_search_is_by_seeds(pool->parallel)) {
@@ -361,6 +368,7 @@ static void take_ending(const struct parallel_search *parallel, struct pool_slot
     struct job_ending *ending = &slot->ending;
     const struct progress *progress = &ending->progress;
     struct chunk *chunk = slot->chunk;
+    INVARIANT(chunk->state == CHUNK_RUNNING);
     if (ending->died && !ending->channel_corrupt) {
         chunk = split_off_fatal_run(chunk, ending);
     }
@@ -395,6 +403,7 @@ static void release_unreached(const struct pool_slot *slot)
     struct chunk *chunk = slot->chunk;
     for (size_t at = 0; at < slot->later_count; at++) {
         chunk = chunk->next;
+        INVARIANT(chunk != NULL && chunk->state == CHUNK_RUNNING);
         chunk_reset(chunk);
     }
 }
@@ -438,12 +447,12 @@ bool worker_pool_work(struct worker_pool *pool, struct error *error)
         }
     }
     struct pool_slot *slot = await_slot(pool);
-    if (slot == NULL || slot->chunk == NULL) {
-        return true;
+    INVARIANT(slot != NULL);
+    if (slot->chunk != NULL) {
+        release_unreached(slot);
+        measure_throughput(pool, slot, slot->earlier_runs + slot->ending.progress.runs);
+        take_ending(parallel, slot);
     }
-    release_unreached(slot);
-    measure_throughput(pool, slot, slot->earlier_runs + slot->ending.progress.runs);
-    take_ending(parallel, slot);
     return true;
 }
 
@@ -463,6 +472,7 @@ void worker_pool_drop_first(struct worker_pool *pool)
 
 void worker_pool_close(struct worker_pool *pool)
 {
+    INVARIANT(pool->parallel->chunks == NULL);
     while (await_slot(pool) != NULL) {
     }
     ARRAY_EACH (slot, &pool->slots) {

@@ -1,5 +1,7 @@
 #include "recorder/worker/watchdog.h"
 
+#include "engine/base/invariant.h"
+
 enum {
     /* A tick that uses no processor time is in a system call that bt_allow let through. */
     BLOCKED_PATIENCE = 3,
@@ -12,6 +14,8 @@ enum {
 
 bool watchdog_look(struct watchdog *watchdog, const struct process *process)
 {
+    /* A signal for process 0 would go to our own group. */
+    INVARIANT(process->id > 0);
     const struct progress progress = process->channel->progress;
     const uint64_t used_ns = process_time_ns(process);
     if (!watchdog->has_looked || progress.leaf != watchdog->leaf ||

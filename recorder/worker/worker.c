@@ -10,8 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "engine/base/invariant.h"
 #include "formats/settings/ignore.h"
 #include "formats/support/interrupt.h"
+#include "formats/support/invariant.h"
 
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
@@ -406,6 +408,10 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
 {
     struct process *process = &worker->process;
     const struct limits *limits = &request->scenario->limits;
+    if (request->job.kind != JOB_LIST) {
+        invariant_note_seed(request->scenario->seed);
+    }
+    INVARIANT(request->later_leaf_count == 0 || request->on_leaf != NULL);
     if (process->id == 0 || memcmp(&process->limits, limits, sizeof *limits) != 0) {
         process_close(process);
         if (!process_start(process, worker->program, limits, error)) {
@@ -438,8 +444,10 @@ bool worker_begin(struct exchange *exchange, struct worker *worker, const struct
 
 struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
 {
+    INVARIANT(count > 0);
     struct pollfd sockets[count];
     for (size_t at = 0; at < count; at++) {
+        INVARIANT(exchanges[at]->worker->process.id > 0);
         sockets[at] = (struct pollfd){exchanges[at]->worker->process.socket, POLLIN, 0};
     }
     for (;;) {
@@ -501,6 +509,7 @@ int worker_leave_job(const struct program *program, const struct request *reques
 
 const uint64_t *worker_picks(const struct worker *worker)
 {
+    INVARIANT(worker->process.channel != NULL);
     return channel_picks(worker->process.channel);
 }
 
