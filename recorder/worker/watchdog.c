@@ -1,6 +1,7 @@
 #include "recorder/worker/watchdog.h"
 
 #include "engine/base/invariant.h"
+#include "recorder/support/amount.h"
 
 enum {
     /* A tick that uses no processor time is in a system call that bt_allow let through. */
@@ -42,9 +43,9 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
     const uint64_t limit_ms = process->limits.of[LIMIT_TICK_MS];
     const uint64_t user_ns = process_user_time_ns(process) - watchdog->tick_began_user_ns;
     const uint64_t discounted_ns = (used_ns - watchdog->tick_began_ns) / KERNEL_PATIENCE;
-    const uint64_t busy_ms = (user_ns > discounted_ns ? user_ns : discounted_ns) / 1000000;
+    const uint64_t busy_ms = larger(user_ns, discounted_ns) / 1000000;
     const uint64_t idle_ms = watchdog->idle_looks * WATCHDOG_PERIOD_MS / BLOCKED_PATIENCE;
-    const uint64_t taken_ms = busy_ms > idle_ms ? busy_ms : idle_ms;
+    const uint64_t taken_ms = larger(busy_ms, idle_ms);
     const bool is_known = progress.runs == 0 && progress.run_ticks != 0 &&
                           progress.run_ticks == watchdog->hung_after_ticks;
     const bool is_early =

@@ -14,6 +14,7 @@
 #include "formats/settings/ignore.h"
 #include "formats/support/interrupt.h"
 #include "formats/support/invariant.h"
+#include "recorder/support/amount.h"
 
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
@@ -41,129 +42,105 @@ bool cancel_is_requested(struct cancel cancel)
     return cancel.is_requested != NULL && cancel.is_requested(cancel.context);
 }
 
-/* The record's text is `parts`, which end at a NULL, with a NUL between each two. */
-static bool add_input(struct channel *channel, size_t *used, struct record record,
-                      const char *const *parts)
+/* Once a record has not fitted, `is_full` stays set. */
+struct input_writer {
+    struct channel *channel;
+    size_t used;
+    bool is_full;
+};
+
+/* The record's text is `parts`, if any, which end at a NULL, with a NUL between each two. */
+static void add_input(struct input_writer *input, struct record record, const char *const *parts)
 {
     struct text text = {0};
-    for (; *parts != NULL; parts++) {
+    for (; parts != NULL && *parts != NULL; parts++) {
         text_append_bytes(&text, *parts, strlen(*parts) + (parts[1] != NULL));
     }
     record.text = text_string(&text);
     record.text_size = text.size;
     const size_t count = record_word_count(&record);
-    const bool fits = text.size <= RECORD_TEXT_MAX && count <= CHANNEL_INPUT_WORDS - *used;
-    if (fits) {
-        record_write(channel->input + *used, &record);
-        *used += count;
+    input->is_full |= text.size > RECORD_TEXT_MAX || count > CHANNEL_INPUT_WORDS - input->used;
+    if (!input->is_full) {
+        record_write(input->channel->input + input->used, &record);
+        input->used += count;
     }
     text_free(&text);
-    return fits;
 }
 
-static bool add_script_steps(struct channel *channel, size_t *used, const struct scenario *scenario)
+static void add_script_steps(struct input_writer *input, const struct scenario *scenario)
 {
-    struct text site = {0};
-    bool fits = true;
-    ARRAY_EACH (script_step, &scenario->script_steps) {
-        text_truncate(&site, 0);
-        text_append(&site, scenario->steps_path);
-        text_append(&site, ":");
-        text_append_number(&site, script_step->line);
-        const struct record record = {
-            RECORD_SCRIPT_STEP,
-            .script_step = {script_step->verb, script_step->count, script_step->joins}};
-        fits = fits && add_input(channel, used, record,
-                                 (const char *[]){script_step->point, site.bytes,
-                                                  script_step->operand, NULL});
+    ARRAY_EACH (step, &scenario->script_steps) {
+        struct text site = {0};
+        text_format(&site, "%s:%" PRIu32, scenario->steps_path, step->line);
+        const struct record record = {RECORD_SCRIPT_STEP,
+                                      .script_step = {step->verb, step->count, step->joins}};
+        add_input(input, record, (const char *[]){step->point, site.bytes, step->operand, NULL});
+        text_free(&site);
     }
-    text_free(&site);
-    return fits;
 }
 
-static bool add_choices(struct channel *channel, size_t *used, const choice_array *choices)
+static void add_choices(struct input_writer *input, const choice_array *choices)
 {
-    bool fits = true;
     ARRAY_EACH (choice, choices) {
-        fits = fits && add_input(channel, used, (struct record){.type = RECORD_CHOICE},
-                                 (const char *[]){choice->axis, choice->value, NULL});
+        add_input(input, (struct record){.type = RECORD_CHOICE},
+                  (const char *[]){choice->axis, choice->value, NULL});
     }
-    return fits;
 }
 
-static bool add_numbers(struct channel *channel, size_t *used, struct record record)
+/* The pins, frames and causes of the first leaf, and then each later leaf. */
+static void add_search(struct input_writer *input, const struct request *request)
 {
-    return add_input(channel, used, record, (const char *[]){NULL});
-}
-
-static bool add_place(struct channel *channel, size_t *used, const struct request *request)
-{
-    bool fits = true;
-    for (size_t at = 0; fits && request->frames != NULL && at < request->frames->count; at++) {
-        fits = add_numbers(channel, used,
-                           (struct record){RECORD_DFS_FRAME, .frame = request->frames->items[at]});
+    for (size_t at = 0; request->pins != NULL && at < request->pins->count; at++) {
+        const struct pin *pin = &request->pins->items[at];
+        const struct record record = {
+            RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
+        const char *operand = pin->rival == NULL ? pin->value : pin->rival;
+        add_input(input, record, (const char *[]){pin->name, operand, NULL});
     }
-    for (size_t at = 0; fits && at < request->cause_count; at++) {
-        fits =
-            add_numbers(channel, used, (struct record){RECORD_CAUSE, .cause = request->causes[at]});
+    for (size_t at = 0; request->frames != NULL && at < request->frames->count; at++) {
+        add_input(input, (struct record){RECORD_DFS_FRAME, .frame = request->frames->items[at]},
+                  NULL);
     }
-    return fits;
-}
-
-static bool add_later_leaves(struct channel *channel, size_t *used, const struct request *request)
-{
-    bool fits = true;
-    for (size_t at = 0; fits && at < request->later_leaf_count; at++) {
+    for (size_t at = 0; at < request->cause_count; at++) {
+        add_input(input, (struct record){RECORD_CAUSE, .cause = request->causes[at]}, NULL);
+    }
+    for (size_t at = 0; at < request->later_leaf_count; at++) {
         struct record record = {.type = RECORD_LEAF};
         if (request->later_limits != NULL) {
             record.leaf.runs = request->later_limits[at].runs;
             record.leaf.ticks = request->later_limits[at].ticks;
         }
-        fits = add_numbers(channel, used, record) &&
-               add_choices(channel, used, &request->later_leaves[at]);
+        add_input(input, record, NULL);
+        add_choices(input, &request->later_leaves[at]);
     }
-    return fits;
 }
 
-static bool add_ignored(struct worker *worker, size_t *used, const char *rules)
+static void add_ignored(struct input_writer *input, struct worker *worker, const char *rules)
 {
-    struct channel *channel = worker->process.channel;
     ignored_code_find(&worker->ignored_code, worker->program->path, rules);
     struct text rule = {0};
-    bool fits = true;
-    while (fits && ignore_next(&rules, &rule)) {
-        fits = add_input(
-            channel, used,
-            (struct record){RECORD_IGNORE, .ignore = {ignore_kind_of(text_string(&rule))}},
-            (const char *[]){text_string(&rule), NULL});
+    while (ignore_next(&rules, &rule)) {
+        const struct record record = {RECORD_IGNORE,
+                                      .ignore = {ignore_kind_of(text_string(&rule))}};
+        add_input(input, record, (const char *[]){text_string(&rule), NULL});
     }
     ARRAY_EACH (range, &worker->ignored_code.ranges) {
-        fits = fits && add_numbers(channel, used,
-                                   (struct record){RECORD_CODE, .code = {range->rule, range->start,
-                                                                         range->end}});
+        const struct record record = {RECORD_CODE, .code = {range->rule, range->start, range->end}};
+        add_input(input, record, NULL);
     }
     text_free(&rule);
-    return fits;
 }
 
 static bool write_input(struct worker *worker, const struct request *request, struct error *error)
 {
     const struct process *process = &worker->process;
     struct channel *channel = process->channel;
-    size_t used = 0;
-    bool fits = add_ignored(worker, &used, request->scenario->ignored) &&
-                add_script_steps(channel, &used, request->scenario) &&
-                add_choices(channel, &used, &request->scenario->choices);
-    for (size_t at = 0; fits && request->pins != NULL && at < request->pins->count; at++) {
-        const struct pin *pin = &request->pins->items[at];
-        const struct record record = {
-            RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
-        fits = add_input(
-            channel, &used, record,
-            (const char *[]){pin->name, pin->rival == NULL ? pin->value : pin->rival, NULL});
-    }
-    if (!fits || !add_place(channel, &used, request) ||
-        !add_later_leaves(channel, &used, request)) {
+    struct input_writer input = {.channel = channel};
+    add_ignored(&input, worker, request->scenario->ignored);
+    add_script_steps(&input, request->scenario);
+    add_choices(&input, &request->scenario->choices);
+    add_search(&input, request);
+    if (input.is_full) {
         return error_set(
             error, "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
@@ -174,7 +151,7 @@ static bool write_input(struct worker *worker, const struct request *request, st
         memcpy(channel_picks(channel), request->prefix,
                request->job.prefix_count * sizeof(uint64_t));
     }
-    channel->input_words = used;
+    channel->input_words = input.used;
     channel->progress = (struct progress){.run_seed = request->scenario->seed};
     return true;
 }
@@ -316,8 +293,8 @@ static enum job_state tend(struct exchange *exchange, double now, double *wake)
         exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
         state = look(exchange);
     }
-    *wake = exchange->next_look < *wake ? exchange->next_look : *wake;
-    *wake = exchange->deadline != 0 && exchange->deadline < *wake ? exchange->deadline : *wake;
+    *wake = lesser(*wake, exchange->next_look);
+    *wake = exchange->deadline == 0 ? *wake : lesser(*wake, exchange->deadline);
     return state;
 }
 
@@ -344,7 +321,6 @@ static void describe_death(const struct process *process, enum job_state state, 
                            struct job_ending *ending)
 {
     struct text message = {0};
-    text_append(&message, WORKER_DIED);
     if (state == CHANNEL_CORRUPT) {
         text_append(&message, "overwrote the memory that it shares with backtick");
     } else if (state == STUCK) {
@@ -360,7 +336,7 @@ static void describe_death(const struct process *process, enum job_state state, 
     }
     struct text log = {0};
     process_read_log(process, &log);
-    snprintf(ending->message, sizeof ending->message, "%s%s%s", text_string(&message),
+    snprintf(ending->message, sizeof ending->message, WORKER_DIED "%s%s%s", text_string(&message),
              log.size == 0 ? "" : "; it printed: ", text_string(&log));
     text_free(&message);
     text_free(&log);
