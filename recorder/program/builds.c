@@ -5,6 +5,7 @@
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
 #include "formats/trace/trace.h"
+#include "recorder/support/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,11 +50,7 @@ static const char *identity_of(const char *path)
 /* The path of another file in the folder of `path`. */
 static const char *beside(const char *path, const char *name, struct pool *pool)
 {
-    struct text text = {0};
-    text_format(&text, "%.*s%s", (int)(basename(path) - path), path, name);
-    const char *copy = pool_string(pool, text.bytes);
-    text_free(&text);
-    return copy;
+    return pool_format(pool, "%.*s%s", (int)(basename(path) - path), path, name);
 }
 
 /* Those in the same output folder as this one. No link is followed. */

@@ -23,6 +23,7 @@
 /* Made from configs/cmake/flags.cmake, which gives the reason for each. */
 #include "flags.inc"
 #include "formats/support/interrupt.h"
+#include "recorder/support/copy.h"
 
 struct command_line {
     struct pool pool;
@@ -31,21 +32,13 @@ struct command_line {
     char folder[PATH_MAX]; /* the current one */
 };
 
-static PRINTF_LIKE(2, 3) void add(struct command_line *line, const char *format, ...)
-{
-    struct text word = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&word, format, arguments);
-    va_end(arguments);
-    array_push(&line->words, pool_string(&line->pool, text_string(&word)));
-    text_free(&word);
-}
+/* Adds one word, from a format. */
+#define ADD(line, ...) array_push(&(line)->words, pool_format(&(line)->pool, __VA_ARGS__))
 
 static void add_words(struct command_line *line, const char *const *words)
 {
     for (; *words != NULL; words++) {
-        add(line, "%s", *words);
+        ADD(line, "%s", *words);
     }
 }
 #define ADD_WORDS(line, ...) add_words(line, (const char *const[]){__VA_ARGS__, NULL})
@@ -54,9 +47,9 @@ static void add_words(struct command_line *line, const char *const *words)
 static void add_absolute(struct command_line *line, const char *flag, const char *path)
 {
     if (path[0] == '/') {
-        add(line, "%s%s", flag, path);
+        ADD(line, "%s%s", flag, path);
     } else {
-        add(line, "%s%s/%s", flag, line->folder, path);
+        ADD(line, "%s%s/%s", flag, line->folder, path);
     }
 }
 
@@ -87,7 +80,7 @@ static void add_compiler(struct command_line *line, bool has_cpp)
         }
     }
     if (line->words.count == 0) {
-        add(line, has_cpp ? "c++" : "cc");
+        ADD(line, "%s", has_cpp ? "c++" : "cc");
     }
     line->compiler_words = line->words.count;
 }
@@ -100,19 +93,17 @@ static bool add_engine(struct command_line *line, struct error *error)
         return error_set(error, "cannot find this program's own file: %s", strerror(errno));
     }
     char *prefix = pool_string(&line->pool, program);
-    struct text library = {0};
+    const char *library = NULL;
     bool found = false;
     for (int level = 0; level < 2 && !found; level++) {
         prefix = dirname(prefix);
-        text_truncate(&library, 0);
-        text_format(&library, "%s/" LIBRARY, prefix);
-        found = access(text_string(&library), R_OK) == 0;
+        library = pool_format(&line->pool, "%s/" LIBRARY, prefix);
+        found = access(library, R_OK) == 0;
     }
-    add(line, "-Xlinker");
-    add(line, SUPERVISOR_FLAG "%s", program);
-    add(line, "-I%s/include", prefix);
-    add(line, "%s", text_string(&library));
-    text_free(&library);
+    ADD(line, "-Xlinker");
+    ADD(line, SUPERVISOR_FLAG "%s", program);
+    ADD(line, "-I%s/include", prefix);
+    ADD(line, "%s", library);
     return found || error_set(error, "no " LIBRARY " beside %s or beside its folder", program);
 }
 
@@ -125,7 +116,7 @@ static void add_user_flags(struct command_line *line, const struct compilation *
         } else if (strncmp(flag, "-I", 2) == 0) {
             add_absolute(line, "-I", flag + 2);
         } else {
-            add(line, "%s", flag);
+            ADD(line, "%s", flag);
         }
     }
 }
@@ -146,11 +137,11 @@ static bool compose(struct command_line *line, const struct compilation *compila
         /* A C++ compiler takes a C file for C++ unless it is told. */
         const bool needs_telling = has_cpp && is_c(compilation->sources[at]);
         if (needs_telling) {
-            add(line, "-xc");
+            ADD(line, "-xc");
         }
         add_absolute(line, "", compilation->sources[at]);
         if (needs_telling) {
-            add(line, "-xnone");
+            ADD(line, "-xnone");
         }
     }
     if (!add_engine(line, error)) {
@@ -209,9 +200,7 @@ static bool ask_compiler(struct command_line *line, const char *const *flags, st
     }
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", capture);
-    for (; *flags != NULL; flags++) {
-        add(line, "%s", *flags);
-    }
+    add_words(line, flags);
     int status = 0;
     const bool done =
         run_compiler(line, capture, &status, error) && file_read(path, SIZE_MAX, answer, error);
@@ -260,10 +249,10 @@ static bool has_flag(const struct command_line *line, const char *pattern)
  * check each of them, which leaves out only the red zones around variables. */
 static void keep_asan_runtime_alone(struct command_line *line)
 {
-    add(line, "-fno-sanitize=address");
-    add(line, "-Wl,--defsym=bt_asan_is_partial=bt_declare");
+    ADD(line, "-fno-sanitize=address");
+    ADD(line, "-Wl,--defsym=bt_asan_is_partial=bt_declare");
     /* It must be the first library. */
-    add(line, "-Wl,--push-state,--no-as-needed,-lasan,--pop-state");
+    ADD(line, "-Wl,--push-state,--no-as-needed,-lasan,--pop-state");
     char *library = array_last(&line->words);
     char **first = line->words.items + line->compiler_words;
     memmove(first + 1, first, (line->words.count - line->compiler_words - 1) * sizeof *first);
@@ -278,7 +267,7 @@ static void add_race_points(struct command_line *line, enum races races, bool is
         ADD_WORDS(line, GCC_RACE_FLAGS);
     }
     if (races == RACES_EVERYWHERE) {
-        add(line, EVERY_TASK_FLAG);
+        ADD(line, EVERY_TASK_FLAG);
     }
 }
 
@@ -288,12 +277,12 @@ static bool share_asan_runtime(struct command_line *line, struct error *error)
     struct text folder = {0};
     const bool is_told =
         ask_compiler(line, (const char *[]){"-print-runtime-dir", NULL}, &folder, error);
-    add(line, "-shared-libsan");
+    ADD(line, "-shared-libsan");
     /* Since version 19 clang names a folder for the target, even where the runtime is in `linux`.
      */
     char *named = pool_copy(&line->pool, text_string(&folder), strcspn(text_string(&folder), "\n"));
-    add(line, "-Wl,-rpath,%s", named);
-    add(line, "-Wl,-rpath,%s/linux", dirname(named));
+    ADD(line, "-Wl,-rpath,%s", named);
+    ADD(line, "-Wl,-rpath,%s/linux", dirname(named));
     text_free(&folder);
     return is_told;
 }
@@ -301,11 +290,11 @@ static bool share_asan_runtime(struct command_line *line, struct error *error)
 static void add_coverage(struct command_line *line, const char *output, bool is_clang)
 {
     /* One task runs at a time. */
-    add(line, "-fprofile-update=single");
+    ADD(line, "-fprofile-update=single");
     if (!is_clang) {
         /* gcc would name its files after the output, which is a scratch file. */
-        add(line, "-dumpdir");
-        add(line, "%.*s", (int)(strrchr(output, '/') - output + 1), output);
+        ADD(line, "-dumpdir");
+        ADD(line, "%.*s", (int)(strrchr(output, '/') - output + 1), output);
     }
 }
 
@@ -352,8 +341,7 @@ static bool compile_to(struct command_line *line, const struct compilation *comp
     if (!add_instruments(line, compilation->races, path, error)) {
         return false;
     }
-    add(line, "-o");
-    add(line, "%s", path);
+    ADD_WORDS(line, "-o", path);
     return run_compiler(line, -1, &status, error) &&
            (status == 0 ||
             error_set(error, "%s%s did not compile", compilation->sources[0],

@@ -1,6 +1,7 @@
 #include "recorder/replay/alternatives.h"
 
 #include "formats/trace/describe.h"
+#include "recorder/support/copy.h"
 
 enum {
     TRIED_ROWS_MAX = 12
@@ -12,9 +13,8 @@ static const char *read_option(struct alternatives *alternatives,
 {
     struct text text = {0};
     const bool listed = trace_option(alternatives->trace, decision, option, &text);
-    const char *copy = listed ? pool_string(&alternatives->pool, text_string(&text)) : NULL;
-    text_free(&text);
-    return copy;
+    const char *copy = pool_take(&alternatives->pool, &text);
+    return listed ? copy : NULL;
 }
 
 static void note_ending(struct alternatives *alternatives, struct alternative *row,
@@ -22,9 +22,8 @@ static void note_ending(struct alternatives *alternatives, struct alternative *r
 {
     struct text ending = {0};
     describe_verdict(trace_summary(trace), &ending);
-    row->ending = pool_string(&alternatives->pool, text_string(&ending));
+    row->ending = pool_take(&alternatives->pool, &ending);
     row->verdict = trace_summary(trace)->verdict;
-    text_free(&ending);
 }
 
 static void add_row(struct alternatives *alternatives, const struct trace_decision *decision,
@@ -105,10 +104,8 @@ bool alternatives_read(struct alternatives *alternatives, struct trace *trace, u
     }
     struct text name = {0};
     occurrence_describe(first->point, first->occurrence, first == last ? first->part : 0, &name);
-    alternatives->name = first->kind == DECISION_SCHEDULE
-                             ? "schedule"
-                             : pool_string(&alternatives->pool, text_string(&name));
-    text_free(&name);
+    const char *point = pool_take(&alternatives->pool, &name);
+    alternatives->name = first->kind == DECISION_SCHEDULE ? "schedule" : point;
     alternatives->kind = first->kind;
     alternatives->decision = first->index;
     alternatives->tick = tick->number;

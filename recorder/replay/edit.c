@@ -4,6 +4,7 @@
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
 #include "recorder/replay/replay.h"
+#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
 
@@ -194,9 +195,7 @@ static bool prepare(struct editor *editor, struct error *error)
     const struct scenario *recorded = &trace_header(editor->trace)->scenario;
     editor->scenario = *recorded;
     editor->scenario.choices = (choice_array){0};
-    ARRAY_EACH (choice, &recorded->choices) {
-        array_push(&editor->scenario.choices, *choice);
-    }
+    array_append(&editor->scenario.choices, &recorded->choices);
     if (editor->edit->repeats) {
         return export_departures(editor->trace, 0, &editor->pins, &editor->pool, error);
     }

@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "formats/support/interrupt.h"
 #include "formats/trace/describe.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 
@@ -172,8 +173,7 @@ static bool collect(struct trace *trace, const struct selection *selection, pin_
                 pin.pick = needs_pick(trace, decision) ? pin.pick : 0;
                 struct text comment = {0};
                 describe_pin(trace, tick, decision, &comment);
-                pin.comment = pool_string(pool, text_string(&comment));
-                text_free(&comment);
+                pin.comment = pool_take(pool, &comment);
             }
             array_push(pins, pin);
         }
@@ -209,26 +209,22 @@ static bool find_recent_choices(struct trace *trace, struct selection *selection
     return true;
 }
 
-static void copy_scenario(const struct scenario *from, struct script *script)
+static struct scenario copy_scenario(const struct scenario *from, struct pool *pool)
 {
-    script->scenario = (struct scenario){
-        .test = pool_string(&script->pool, from->test),
-        .seed = from->seed,
-        .limits = from->limits,
-        .race_points = from->race_points,
-        .ignored = from->ignored == NULL ? NULL : pool_string(&script->pool, from->ignored),
-    };
+    struct scenario to = {pool_string(pool, from->test), from->seed, .limits = from->limits,
+                          .race_points = from->race_points,
+                          .ignored = pool_string_or_null(pool, from->ignored)};
     ARRAY_EACH (choice, &from->choices) {
-        array_push(&script->scenario.choices,
-                   (struct choice){pool_string(&script->pool, choice->axis),
-                                   pool_string(&script->pool, choice->value)});
+        const struct choice copy = {pool_string(pool, choice->axis),
+                                    pool_string(pool, choice->value)};
+        array_push(&to.choices, copy);
     }
-    ARRAY_EACH (script_step, &from->script_steps) {
-        struct script_step copy = *script_step;
-        copy.point = pool_string(&script->pool, script_step->point);
-        copy.operand = pool_string(&script->pool, script_step->operand);
-        array_push(&script->scenario.script_steps, copy);
+    array_append(&to.script_steps, &from->script_steps);
+    ARRAY_EACH (step, &to.script_steps) {
+        step->point = pool_string(pool, step->point);
+        step->operand = pool_string(pool, step->operand);
     }
+    return to;
 }
 
 static const char *describe_run(const struct trace_summary *summary, struct pool *pool)
@@ -241,20 +237,16 @@ static const char *describe_run(const struct trace_summary *summary, struct pool
         describe_site(summary->site, &comment);
         text_append(&comment, ")");
     }
-    const char *copy = pool_string(pool, text_string(&comment));
-    text_free(&comment);
-    return copy;
+    return pool_take(pool, &comment);
 }
 
 static struct script_failure copy_failure(const struct trace_summary *summary, struct pool *pool)
 {
     struct text text = {0};
     describe_site(summary->site, &text);
-    struct script_failure failure = {summary->failure,
-                                     text.size == 0 ? NULL : pool_string(pool, text.bytes), NULL};
-    failure.message = pool_copy(pool, summary->message, strcspn(summary->message, "\n"));
-    text_free(&text);
-    return failure;
+    const char *message = pool_copy(pool, summary->message, strcspn(summary->message, "\n"));
+    return (struct script_failure){summary->failure, text.size == 0 ? NULL : pool_take(pool, &text),
+                                   message};
 }
 
 bool export_script(struct trace *trace, bool full, struct script *script, struct error *error)
@@ -264,7 +256,7 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->program = pool_string(&script->pool, basename(header->program));
     script->comment = describe_run(trace_summary(trace), &script->pool);
     script->made_for = copy_failure(trace_summary(trace), &script->pool);
-    copy_scenario(&header->scenario, script);
+    script->scenario = copy_scenario(&header->scenario, &script->pool);
     struct selection selection = {.first_plain = UINT64_MAX,
                                   .marks = &header->marks,
                                   .everything = full,

@@ -3,6 +3,7 @@
 #include "engine/base/invariant.h"
 #include "engine/protocol/odometer.h"
 #include "formats/support/parse.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -91,9 +92,7 @@ static void add_leaf(struct plan *plan, const axis_value_array *path,
 {
     array_push(&plan->leaves, (struct leaf){0, plan->steps.count, path->count, ending->verdict,
                                             ending->hung ? ending->progress.run_ticks : 0});
-    ARRAY_EACH (step, path) {
-        array_push(&plan->steps, *step);
-    }
+    array_append(&plan->steps, path);
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -157,9 +156,7 @@ static void number_leaves(struct plan *plan)
 static void guess_paths(struct walk *walk, size_t wanted)
 {
     dfs_frame_array path = {0};
-    ARRAY_EACH (frame, &walk->path) {
-        array_push(&path, *frame);
-    }
+    array_append(&path, &walk->path);
     walk->guess_count = walk->confirmed = 0;
     walk->is_astray = false;
     do {

@@ -21,45 +21,42 @@ static bool make_folder(struct session *session, struct error *error)
     return report->bundle != NULL;
 }
 
-bool bundle_reserve(struct session *session, const char *stem, const char *extension,
-                    struct text *path, struct error *error)
+const char *bundle_reserve_trace(struct session *session, const char *stem, struct error *error)
 {
-    if (session->options->only_plans) {
-        return store_reserve(session->options->out, stem, extension, path, error);
+    const struct run_options *options = session->options;
+    if (!options->only_plans && !make_folder(session, error)) {
+        return NULL;
     }
-    return make_folder(session, error) &&
-           store_reserve(session->report->bundle, stem, extension, path, error);
+    struct text text = {0};
+    const char *folder = options->only_plans ? options->out : session->report->bundle;
+    const bool is_reserved = store_reserve(folder, stem, ".btrace", &text, error);
+    const char *path = pool_take(&session->report->pool, &text);
+    return is_reserved ? path : NULL;
 }
 
 static bool write_script(struct failure *failure, struct pool *pool, struct error *error)
 {
-    struct text path = {0};
-    text_append_bytes(&path, failure->trace,
-                      (size_t)(strrchr(failure->trace, '.') - failure->trace));
-    text_append(&path, ".yaml");
+    const int stem_size = (int)(strrchr(failure->trace, '.') - failure->trace);
+    const char *path = pool_format(pool, "%.*s.yaml", stem_size, failure->trace);
     struct trace *trace = NULL;
     struct script script = {0};
     struct text yaml = {0};
-    const bool written = trace_open(&trace, failure->trace, error) &&
-                         export_script(trace, false, &script, error) &&
-                         script_write(&script, &yaml, error) &&
-                         file_write(text_string(&path), yaml.bytes, yaml.size, error);
-    failure->script = written ? pool_string(pool, text_string(&path)) : NULL;
+    const bool written =
+        trace_open(&trace, failure->trace, error) && export_script(trace, false, &script, error) &&
+        script_write(&script, &yaml, error) && file_write(path, yaml.bytes, yaml.size, error);
+    failure->script = written ? path : NULL;
     text_free(&yaml);
     script_free(&script);
     trace_close(trace);
-    text_free(&path);
     return written;
 }
 
 /* Frees `json`. */
-static bool write_json(const struct report *report, const char *name, struct text *json,
+static bool write_json(struct report *report, const char *name, struct text *json,
                        struct error *error)
 {
-    struct text path = {0};
-    text_format(&path, "%s/%s", report->bundle, name);
-    const bool written = file_write(text_string(&path), json->bytes, json->size, error);
-    text_free(&path);
+    const char *path = pool_format(&report->pool, "%s/%s", report->bundle, name);
+    const bool written = file_write(path, json->bytes, json->size, error);
     text_free(json);
     return written;
 }

@@ -51,30 +51,24 @@ static bool write_trace(struct session *session, const struct finished_run *run,
 static bool save_trace(struct test_run *test_run, const struct finished_run *run, size_t leaf,
                        const char **kept, struct text *difference, struct error *error)
 {
-    struct session *session = test_run->session;
-    struct text stem = {0};
-    struct text path = {0};
-    text_append(&stem, test_run->test->name);
+    const char *stem = test_run->test->name;
     if (run->scenario.choices.count > 0 && test_run->result->script == NULL) {
-        text_format(&stem, "-leaf%" PRIu64, test_run->result->leaves.items[leaf].id);
+        stem = pool_format(test_run->pool, "%s-leaf%" PRIu64, stem,
+                           test_run->result->leaves.items[leaf].id);
     }
-    bool saved = bundle_reserve(session, text_string(&stem), ".btrace", &path, error);
-    if (saved) {
-        saved = write_trace(session, run, text_string(&path), difference, error);
-        if (saved && difference->size == 0) {
-            *kept = pool_string(test_run->pool, text_string(&path));
-        } else {
-            unlink(text_string(&path));
-        }
+    const char *path = bundle_reserve_trace(test_run->session, stem, error);
+    const bool saved = path != NULL && write_trace(test_run->session, run, path, difference, error);
+    if (saved && difference->size == 0) {
+        *kept = path;
+    } else if (path != NULL) {
+        unlink(path);
     }
-    text_free(&stem);
-    text_free(&path);
     return saved;
 }
 
 static struct site copy_site(struct site site, struct pool *pool)
 {
-    return (struct site){site.path == NULL ? NULL : pool_string(pool, site.path), site.line};
+    return (struct site){pool_string_or_null(pool, site.path), site.line};
 }
 
 /* Backwards, so that the scan ends as soon as the last few are found. */
@@ -83,16 +77,13 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
     enum {
         STRIDE_TICKS = 1 << 18
     };
-    const uint64_t wanted = failure->departure_count < FAILURE_DEPARTURES_KEPT
-                                ? failure->departure_count
-                                : FAILURE_DEPARTURES_KEPT;
+    const uint64_t wanted = smaller(failure->departure_count, FAILURE_DEPARTURES_KEPT);
     struct error ignored;
     ARRAY(uint64_t) found = {0};
-    struct text line = {0};
     for (uint64_t end = failure->tick_count;
          end > 0 && failure->last_departures.count < wanted &&
          (end == failure->tick_count || !interrupt_is_overdue());) {
-        const uint64_t start = end > STRIDE_TICKS ? end - STRIDE_TICKS : 0;
+        const uint64_t start = left_of(end, STRIDE_TICKS);
         for (uint64_t number = start; number < end; number++) {
             const struct trace_tick *tick = trace_read_tick(trace, number, &ignored);
             for (size_t at = 0; tick != NULL && at < tick->decisions.count; at++) {
@@ -105,10 +96,9 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
             const struct trace_decision *decision =
                 trace_read_decision(trace, array_last(&found), &ignored);
             if (decision != NULL) {
-                text_truncate(&line, 0);
+                struct text line = {0};
                 describe_decision(decision, &line);
-                struct departure departure = {decision->tick,
-                                              .text = pool_string(pool, text_string(&line))};
+                struct departure departure = {decision->tick, .text = pool_take(pool, &line)};
                 departure.site = copy_site(describe_locate_decision(trace, decision->index), pool);
                 array_push(&failure->last_departures, departure);
             }
@@ -116,7 +106,6 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         end = start;
     }
     array_free(&found);
-    text_free(&line);
 }
 
 static void describe_from_trace(struct failure *failure, struct pool *pool)
@@ -144,13 +133,12 @@ static void describe_from_trace(struct failure *failure, struct pool *pool)
     trace_close(trace);
 }
 
-static void add_difference(struct test_run *test_run, struct failure failure,
-                           const struct text *difference)
+/* Makes it the error that the run did not repeat, and frees `difference`. */
+static void blame_difference(struct failure *failure, struct text *difference, struct pool *pool)
 {
-    failure.verdict = VERDICT_ERROR;
-    failure.kind = FAILURE_NONE;
-    failure.message = pool_string(test_run->pool, text_string(difference));
-    array_push(&test_run->result->failures, failure);
+    failure->verdict = VERDICT_ERROR;
+    failure->kind = FAILURE_NONE;
+    failure->message = pool_take(pool, difference);
 }
 
 /* Frees a failure that the result no longer lists, and removes its traces. */
@@ -218,15 +206,13 @@ enum verdict capture_failure(void *owner, const struct finished_run *run, struct
         describe_from_trace(&failure, pool);
     }
     if (difference.size > 0) {
-        add_difference(test_run, failure, &difference);
-    } else {
-        array_push(&test_run->result->failures, failure);
+        blame_difference(&failure, &difference, pool);
     }
+    array_push(&test_run->result->failures, failure);
     if (keeps_trace(test_run)) {
         test_run->result->trace = failure.original == NULL ? failure.trace : failure.original;
     }
-    text_free(&difference);
-    return array_last(&test_run->result->failures).verdict;
+    return failure.verdict;
 }
 
 bool capture_audit(void *owner, const struct finished_run *run, struct failure place, bool *differs,
@@ -241,9 +227,9 @@ bool capture_audit(void *owner, const struct finished_run *run, struct failure p
             : audit_run(run, &session->auditor, test_run->options->cancel, &difference, error);
     *differs = difference.size > 0;
     if (*differs) {
-        add_difference(test_run, place, &difference);
+        blame_difference(&place, &difference, test_run->pool);
+        array_push(&test_run->result->failures, place);
     }
-    text_free(&difference);
     return audited || interrupt_is_overdue();
 }
 

@@ -2,17 +2,10 @@
 
 #include "recorder/replay/axes.h"
 #include "recorder/suite/pins.h"
+#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 
 #include <inttypes.h>
-
-static void note_dropped(struct refit *refit, struct script *script, struct text *what,
-                         const char *reason, uint32_t line)
-{
-    array_push(&refit->dropped, (struct dropped){pool_string(&script->pool, text_string(what)),
-                                                 pool_string(&script->pool, reason), line});
-    text_free(what);
-}
 
 static bool is_offered(const struct axes *axes, const struct job_ending *ending,
                        struct choice choice, struct error *reason)
@@ -40,9 +33,10 @@ static bool drop_choices(struct refit *refit, struct script *script, struct work
         if (is_offered(&axes, &ending, choice, &reason)) {
             choices->items[kept++] = choice;
         } else {
-            struct text what = {0};
-            text_format(&what, "%s: %s", choice.axis, choice.value);
-            note_dropped(refit, script, &what, reason.message, script->choose_line);
+            const struct dropped dropped = {
+                pool_format(&script->pool, "%s: %s", choice.axis, choice.value),
+                pool_string(&script->pool, reason.message), script->choose_line};
+            array_push(&refit->dropped, dropped);
         }
     }
     choices->count = ran ? kept : choices->count;
@@ -67,13 +61,14 @@ static void drop_worst_pins(struct refit *refit, struct script *script,
             continue;
         }
         struct text what = {0};
-        struct error reason;
         pin_describe(&pin, &what);
+        struct dropped dropped = {pool_take(&script->pool, &what), result->reason, pin.line};
         if (worst == PIN_UNKNOWN) {
+            struct error reason;
             pin_survey_explain_unknown(survey, &pin, result, &reason);
+            dropped.reason = pool_string(&script->pool, reason.message);
         }
-        note_dropped(refit, script, &what, worst == PIN_UNKNOWN ? reason.message : result->reason,
-                     pin.line);
+        array_push(&refit->dropped, dropped);
     }
     script->pins.count = kept;
 }

@@ -70,7 +70,6 @@ static void report_unknown(struct script_run *script_run, const struct pin *pin,
 static void sort_pins(struct script_run *script_run, pin_array *followed)
 {
     struct test_run *test_run = script_run->test_run;
-    struct text text = {0};
     for (size_t at = 0; at < script_run->survey.pins.count; at++) {
         const struct pin *pin = &script_run->script->pins.items[at];
         const struct pin_result *result = &script_run->survey.pins.items[at];
@@ -81,9 +80,9 @@ static void sort_pins(struct script_run *script_run, pin_array *followed)
             test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", script_run->script->path,
                             pin->line, slip.message);
         } else if (result->fate == PIN_PREVENTED) {
-            text_truncate(&text, 0);
+            struct text text = {0};
             pin_describe(pin, &text);
-            const char *described = pool_string(test_run->pool, text_string(&text));
+            const char *described = pool_take(test_run->pool, &text);
             array_push(&test_run->result->prevented,
                        (struct prevented_pin){described, result->reason, pin->line});
         } else if (script_run->survey.exact.verdict != VERDICT_ERROR &&
@@ -91,7 +90,6 @@ static void sort_pins(struct script_run *script_run, pin_array *followed)
             report_unknown(script_run, pin, result);
         }
     }
-    text_free(&text);
 }
 
 /* Does nothing once the script has failed. */
@@ -155,17 +153,20 @@ static bool is_made_for(const struct script_failure *expected, const struct fail
 static void note_other_failures(struct test_run *test_run, const struct script_failure *expected)
 {
     struct text text = {0};
-    text_format(&text, "%s%s%s%s%s", failure_kind_words[expected->kind],
-                expected->at == NULL ? "" : " at ", expected->at == NULL ? "" : expected->at,
-                expected->message == NULL ? "" : ": ",
-                expected->message == NULL ? "" : expected->message);
+    text_append(&text, failure_kind_words[expected->kind]);
+    if (expected->at != NULL) {
+        text_format(&text, " at %s", expected->at);
+    }
+    if (expected->message != NULL) {
+        text_format(&text, ": %s", expected->message);
+    }
+    const char *described = pool_take(test_run->pool, &text);
     ARRAY_EACH (failure, &test_run->result->failures) {
         if (expected->kind != FAILURE_NONE && failure->verdict == VERDICT_FAIL &&
             !is_made_for(expected, failure)) {
-            failure->instead_of = pool_string(test_run->pool, text.bytes);
+            failure->instead_of = described;
         }
     }
-    text_free(&text);
 }
 
 static bool perform(struct script_run *script_run, const pin_array *followed, struct error *error)

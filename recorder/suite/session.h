@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/search/search.h"
+#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 
 /* Zero, or NULL, means not given. */

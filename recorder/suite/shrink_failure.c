@@ -10,28 +10,18 @@
 #define WORK UINT64_C(12000000)
 #define SECONDS 5.0
 
-/* A test with many failing leaves gives each less than the last, so that its total is bounded. */
-static struct effort effort_for(const struct test_run *test_run)
+/* Returns the path of a copy of the trace, or NULL. */
+static const char *keep_original(const struct test_run *test_run, const char *path)
 {
-    const struct run_options *options = test_run->options;
-    const size_t share = test_run->result->failures.count + 1;
-    return (struct effort){WORK / share, SECONDS / (double)share, options->cancel,
-                           options->show_progress};
-}
-
-static bool keep_original(const struct test_run *test_run, const char *path, struct text *original)
-{
-    struct text stem = {0};
+    const int name_size = (int)(strlen(basename(path)) - strlen(".btrace"));
+    const char *stem = pool_format(test_run->pool, "%.*s-original", name_size, basename(path));
     struct error ignored;
-    text_append_bytes(&stem, basename(path), strlen(basename(path)) - strlen(".btrace"));
-    text_append(&stem, "-original");
-    const bool is_reserved =
-        bundle_reserve(test_run->session, text_string(&stem), ".btrace", original, &ignored);
-    text_free(&stem);
-    if (!is_reserved) {
-        text_truncate(original, 0);
+    const char *copy = bundle_reserve_trace(test_run->session, stem, &ignored);
+    if (copy != NULL && !file_copy(path, copy, &ignored)) {
+        unlink(copy);
+        return NULL;
     }
-    return is_reserved && file_copy(path, text_string(original), &ignored);
+    return copy;
 }
 
 static void describe(struct trace *before, struct shrink_outcome outcome, struct failure *failure,
@@ -43,33 +33,32 @@ static void describe(struct trace *before, struct shrink_outcome outcome, struct
         trace_open(&after, failure->trace, &ignored)) {
         struct text line = {0};
         shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
-        failure->shrinking = pool_string(pool, text_string(&line));
-        text_free(&line);
+        failure->shrinking = pool_take(pool, &line);
         trace_close(after);
     }
 }
 
 void shrink_failure(const struct test_run *test_run, struct failure *failure)
 {
-    struct session *session = test_run->session;
-    const struct effort effort = effort_for(test_run);
-    struct text original = {0};
+    /* A test with many failing leaves gives each less than the last, to bound its total. */
+    const size_t share = test_run->result->failures.count + 1;
+    const struct effort effort = {WORK / share, SECONDS / (double)share, test_run->options->cancel,
+                                  test_run->options->show_progress};
+    const struct program *program = test_run->session->recorder.program;
+    const char *original = keep_original(test_run, failure->trace);
     struct trace *trace = NULL;
     struct shrink_outcome outcome;
     struct error error;
-    if (keep_original(test_run, failure->trace, &original) &&
-        trace_open(&trace, text_string(&original), &error) &&
-        shrink_run(trace, session->recorder.program, effort, failure->trace, &outcome, &error)) {
-        struct pool *pool = test_run->pool;
-        failure->original = outcome.is_simpler ? pool_string(pool, text_string(&original)) : NULL;
-        describe(trace, outcome, failure, pool);
+    if (original != NULL && trace_open(&trace, original, &error) &&
+        shrink_run(trace, program, effort, failure->trace, &outcome, &error)) {
+        failure->original = outcome.is_simpler ? original : NULL;
+        describe(trace, outcome, failure, test_run->pool);
     }
-    if (failure->original == NULL) {
-        unlink(text_string(&original));
+    if (original != NULL && failure->original == NULL) {
+        unlink(original);
     }
     if (effort.show != NULL) {
         effort.show(effort.cancel.context, NULL);
     }
     trace_close(trace);
-    text_free(&original);
 }

@@ -8,7 +8,6 @@
 #include "recorder/suite/progress.h"
 #include "recorder/suite/script_run.h"
 #include "recorder/suite/test_run.h"
-#include "recorder/suite/verdict.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -209,8 +208,7 @@ static bool describe_shard(struct suite_state *suite, const struct program *prog
     profile_write(&profile, &text);
     report->shard = options->shard;
     report->build = pool_string(&report->pool, program->build_id);
-    report->settings = pool_string(&report->pool, text_string(&text));
-    text_free(&text);
+    report->settings = pool_take(&report->pool, &text);
     return is_read;
 }
 

@@ -4,7 +4,6 @@
 #include "recorder/suite/estimate.h"
 #include "recorder/suite/failure_capture.h"
 #include "recorder/suite/progress.h"
-#include "recorder/suite/verdict.h"
 
 #include <inttypes.h>
 
@@ -26,8 +25,9 @@ enum {
  * a short search is the same on every machine. */
 #define UNCUT_SECONDS 10.0
 
-static void report_error(void *test_run, const char *message)
+static void report_error(void *owner, const char *message)
 {
+    struct test_run *test_run = owner;
     test_run_worsen(test_run, VERDICT_ERROR, "%s", message);
 }
 
@@ -94,17 +94,6 @@ size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct ax
     return test_run->result->leaves.count - 1;
 }
 
-void test_run_worsen(struct test_run *test_run, enum verdict verdict, const char *format, ...)
-{
-    struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&message, format, arguments);
-    va_end(arguments);
-    verdict_worsen(test_run->session->report, test_run->result, verdict, text_string(&message));
-    text_free(&message);
-}
-
 void test_run_conclude(struct test_run *test_run)
 {
     const struct test_result *result = test_run->result;
@@ -145,19 +134,6 @@ static bool is_wrong(enum verdict verdict)
     return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
 }
 
-static void remark_on_filtered(struct test_run *test_run, uint64_t id)
-{
-    struct text text = {0};
-    text_format(&text,
-                "leaf %" PRIu64
-                " is ruled out, but its discovery run, which skips the predicates, failed",
-                id);
-    if (test_run->result->remark == NULL) {
-        test_run->result->remark = pool_string(test_run->pool, text_string(&text));
-    }
-    text_free(&text);
-}
-
 /* Discovery saw the plain run fail, but a fuzz may never come upon that run, and time may have run
  * out. Only a single fuzz run is left as it is, since that is how a run is repeated from its seed.
  */
@@ -170,7 +146,13 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
         return true;
     }
     if (leaf_state(found) == LEAF_FILTERED) {
-        remark_on_filtered(test_run, leaf->id);
+        if (test_run->result->remark == NULL) {
+            test_run->result->remark = pool_format(
+                test_run->pool,
+                "leaf %" PRIu64
+                " is ruled out, but its discovery run, which skips the predicates, failed",
+                leaf->id);
+        }
         return true;
     }
     if (search.mode == MODE_FUZZ && search.budget.runs == 1 && found->verdict == VERDICT_PASS) {
@@ -222,9 +204,7 @@ static struct budget round_budget(const struct test_run *test_run, struct budget
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
     if (test_run->search.uncut_until != 0) {
-        budget.deadline = budget.deadline > test_run->search.uncut_until
-                              ? budget.deadline
-                              : test_run->search.uncut_until;
+        budget.deadline = greater(budget.deadline, test_run->search.uncut_until);
     } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
                done >= LEAVES_BEFORE_THROUGHPUT_IS_KNOWN) {
         const double runs = share * (double)test_run->result->runs / (now - test_run->meter.began);
@@ -343,9 +323,7 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
         deal_leaves(plan, parts);
         parts = (struct shard){0};
     }
-    ARRAY_EACH (axis, &plan->axes.all) {
-        array_push(&result->axes, *axis);
-    }
+    array_append(&result->axes, &plan->axes.all);
     ARRAY_EACH (leaf, &plan->leaves) {
         test_run_add_leaf(test_run, leaf->id, &plan->axes,
                           leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],

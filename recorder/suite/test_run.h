@@ -3,6 +3,7 @@
 
 #include "recorder/replay/axes.h"
 #include "recorder/suite/session.h"
+#include "recorder/suite/verdict.h"
 
 /* Fills in `search`, once the fields before `deadline` are set. */
 void test_run_open(struct test_run *test_run);
@@ -19,6 +20,6 @@ size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct ax
                          const struct axis_value *steps, size_t step_count);
 /* Sets the result's verdict and message from its leaves and failures. */
 void test_run_conclude(struct test_run *test_run);
-/* Gives the result this verdict and message, unless it already has one as bad. */
-PRINTF_LIKE(3, 4)
-void test_run_worsen(struct test_run *test_run, enum verdict verdict, const char *format, ...);
+/* verdict_worsen for the test run's result: a verdict, then a format and its arguments. */
+#define test_run_worsen(test_run, ...)                                                             \
+    verdict_worsen((test_run)->session->report, (test_run)->result, __VA_ARGS__)

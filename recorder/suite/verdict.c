@@ -1,11 +1,18 @@
 #include "recorder/suite/verdict.h"
 
+#include "recorder/support/copy.h"
+
 void verdict_worsen(struct report *report, struct test_result *test, enum verdict verdict,
-                    const char *message)
+                    const char *format, ...)
 {
     if (verdict_worse(test->verdict, verdict) != test->verdict) {
+        struct text message = {0};
+        va_list arguments;
+        va_start(arguments, format);
+        text_format_list(&message, format, arguments);
+        va_end(arguments);
         test->verdict = verdict;
-        test->message = pool_string(&report->pool, message);
+        test->message = pool_take(&report->pool, &message);
     }
 }
 
@@ -13,15 +20,11 @@ void verdict_worsen(struct report *report, struct test_result *test, enum verdic
 static void judge_unmet(struct report *report, struct test_result *test, enum tally_kind kind,
                         enum verdict verdict, const char *before, const char *after)
 {
-    struct text message = {0};
     ARRAY_EACH (tally, &test->tallies[kind].all) {
         if (tally->count == 0 && test->script == NULL) {
-            text_truncate(&message, 0);
-            text_format(&message, "%s%s%s", before, tally->label, after);
-            verdict_worsen(report, test, verdict, text_string(&message));
+            verdict_worsen(report, test, verdict, "%s%s%s", before, tally->label, after);
         }
     }
-    text_free(&message);
 }
 
 void verdict_judge_runs(struct report *report, struct test_result *test)
@@ -30,15 +33,13 @@ void verdict_judge_runs(struct report *report, struct test_result *test)
     ARRAY_EACH (leaf, &test->leaves) {
         all_halted = all_halted && leaf->verdict == VERDICT_HALTED;
     }
-    if (all_halted) {
-        const struct tallies *halts = &test->tallies[TALLY_HALT];
-        struct text message = {0};
-        text_format(&message, "every %s halted", test->leaves.count > 1 ? "leaf" : "run");
-        if (halts->all.count > 0) {
-            text_format(&message, ": %s", halts->all.items[0].label);
-        }
-        verdict_worsen(report, test, VERDICT_INCONCLUSIVE, text_string(&message));
-        text_free(&message);
+    const char *what = test->leaves.count > 1 ? "leaf" : "run";
+    const struct tallies *halts = &test->tallies[TALLY_HALT];
+    if (all_halted && halts->all.count > 0) {
+        verdict_worsen(report, test, VERDICT_INCONCLUSIVE, "every %s halted: %s", what,
+                       halts->all.items[0].label);
+    } else if (all_halted) {
+        verdict_worsen(report, test, VERDICT_INCONCLUSIVE, "every %s halted", what);
     }
     judge_unmet(report, test, TALLY_SOMETIMES, VERDICT_INCONCLUSIVE, "BT_SOMETIMES \"",
                 "\" never held");
@@ -67,10 +68,7 @@ void verdict_judge_labels(struct report *report)
         if (report->tests.count != 1) {
             array_push(&report->tests, (struct test_result){.name = "BT_SOMETIMES"});
         }
-        struct text message = {0};
-        text_format(&message, "BT_SOMETIMES \"%s\" was never reached", *label);
         verdict_worsen(report, &array_last(&report->tests), VERDICT_INCONCLUSIVE,
-                       text_string(&message));
-        text_free(&message);
+                       "BT_SOMETIMES \"%s\" was never reached", *label);
     }
 }

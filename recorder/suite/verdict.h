@@ -4,9 +4,10 @@
 
 #include "formats/results/report.h"
 
-/* Gives the test this verdict and a copy of the message, unless it already has one as bad. */
+/* Gives the test this verdict and message, unless it already has one as bad. */
+PRINTF_LIKE(4, 5)
 void verdict_worsen(struct report *report, struct test_result *test, enum verdict verdict,
-                    const char *message);
+                    const char *format, ...);
 /* Inconclusive if every leaf halted. Unless it is a script's, also if a BT_SOMETIMES never held or
  * an offered fault was never possible; and an error if a task function was spawned but never ran.
  */

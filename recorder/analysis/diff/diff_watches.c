@@ -3,30 +3,28 @@
 #include "engine/base/map.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/diff/diff.h"
+#include "recorder/support/copy.h"
 
 static void add_side(struct trace *trace, size_t side, struct map *places,
                      struct diff_watches *watches)
 {
     trace_entry_array entries = {0};
-    struct text name = {0};
     trace_state(trace, &entries);
     ARRAY_EACH (entry, &entries) {
         if (entry->section != SECTION_WATCH) {
             continue;
         }
-        text_truncate(&name, 0);
-        describe_entry_name(entry, &name);
-        const uint64_t key = hash_string(text_string(&name), 0);
+        struct text text = {0};
+        describe_entry_name(entry, &text);
+        const char *name = pool_take(&watches->pool, &text);
+        const uint64_t key = hash_string(name, 0);
         if (map_get(places, key).number == 0) {
-            array_push(
-                &watches->list,
-                (struct diff_watch){.name = pool_string(&watches->pool, text_string(&name))});
+            array_push(&watches->list, (struct diff_watch){.name = name});
             map_put(places, key, MAP_NUMBER(watches->list.count));
         }
         watches->list.items[map_get(places, key).number - 1].values[side] =
             pool_string(&watches->pool, entry->value);
     }
-    text_free(&name);
     array_free(&entries);
 }
 

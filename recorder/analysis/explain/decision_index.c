@@ -1,6 +1,7 @@
 #include "recorder/analysis/explain/decision_index.h"
 
 #include "recorder/replay/export.h"
+#include "recorder/support/copy.h"
 
 enum {
     TICKS_BETWEEN_LOOKS = 4096,
@@ -27,14 +28,12 @@ static uint64_t find_rival(struct trace *trace, const struct trace_decision *dec
 static void list_plainer(struct trace *trace, const struct trace_decision *decision,
                          struct indexed_decision *entry, struct pool *pool)
 {
-    const size_t count =
-        decision->pick < RECORD_OPTIONS_LISTED ? decision->pick : RECORD_OPTIONS_LISTED;
+    const size_t count = smaller(decision->pick, RECORD_OPTIONS_LISTED);
     entry->plainer = (const char **)pool_allocate(pool, count * sizeof *entry->plainer);
     struct text text = {0};
     while (entry->plainer_count < count &&
            trace_option(trace, decision, entry->plainer_count, &text)) {
-        entry->plainer[entry->plainer_count++] = pool_string(pool, text_string(&text));
-        text_truncate(&text, 0);
+        entry->plainer[entry->plainer_count++] = pool_take(pool, &text);
     }
     text_free(&text);
 }
@@ -52,12 +51,10 @@ static void add_entry(struct decision_index *decision_index, struct trace *trace
         .rival_option = is_schedule && decision->pick == 0 ? find_rival(trace, decision) : 1,
         .is_departure = decision->is_departure,
         .pin = export_pin(decision, &decision_index->pool),
+        .site = {pool_string_or_null(&decision_index->pool, decision->site.path),
+                 decision->site.line},
         .pins_before = decision_index->pins.count,
     };
-    if (decision->site.path != NULL) {
-        entry.site = (struct site){pool_string(&decision_index->pool, decision->site.path),
-                                   decision->site.line};
-    }
     if (decision->is_departure && !is_schedule && decision->kind != DECISION_FAULT) {
         list_plainer(trace, decision, &entry, &decision_index->pool);
     }

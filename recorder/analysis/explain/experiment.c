@@ -1,6 +1,5 @@
 #include "recorder/analysis/explain/experiment.h"
 
-#include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 
 enum {

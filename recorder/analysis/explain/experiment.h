@@ -6,6 +6,7 @@
 #include "formats/support/pool.h"
 #include "recorder/replay/audit.h"
 #include "recorder/replay/replay.h"
+#include "recorder/support/amount.h"
 
 struct effort {
     /* In ticks. A run also pays for its pins and for being started, so that work tracks time and

@@ -2,6 +2,7 @@
 
 #include "formats/support/file.h"
 #include "formats/trace/describe.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -128,9 +129,7 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
         if (changed != NULL) {
             describe_decision(changed, &text);
         }
-        explanation->passing_text =
-            pool_string(&explanation->decision_index.pool, text_string(&text));
-        text_free(&text);
+        explanation->passing_text = pool_take(&explanation->decision_index.pool, &text);
         recorded =
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
         scratch_trace_close(&twin);
@@ -204,9 +203,7 @@ static bool find_samples(struct explainer *explainer, struct error *error)
 {
     const uint64_t ticks = trace_summary(explainer->trace)->tick_count;
     const uint64_t affordable = WORK / 2 / (SAMPLES + REFINEMENTS) / (ticks + 1);
-    explainer->sample_runs = affordable > SAMPLE_RUNS_MOST    ? SAMPLE_RUNS_MOST
-                             : affordable < SAMPLE_RUNS_LEAST ? SAMPLE_RUNS_LEAST
-                                                              : affordable;
+    explainer->sample_runs = larger(smaller(affordable, SAMPLE_RUNS_MOST), SAMPLE_RUNS_LEAST);
     /* Coarse to fine, so that whatever the budget allows covers the whole run. */
     bool sampled = add_sample(explainer, 0, error) && add_sample(explainer, ticks, error);
     for (uint64_t stride = SAMPLES; stride > 1; stride /= 2) {

@@ -1,5 +1,6 @@
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/explain_report.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 
@@ -19,9 +20,8 @@ struct teller {
 
 static void finish(struct teller *teller, uint64_t tick, bool is_item)
 {
-    const char *text = pool_string(&teller->sentences->pool, text_string(&teller->text));
+    const char *text = pool_take(&teller->sentences->pool, &teller->text);
     array_push(&teller->sentences->all, (struct sentence){text, tick, is_item});
-    text_truncate(&teller->text, 0);
 }
 
 static void append_site(struct text *text, struct site site)
@@ -217,7 +217,6 @@ void explanation_tell(const struct explanation *explanation, struct trace *trace
         text_append(&teller.text, "The run is too long to try everything; shrink it first.");
         finish(&teller, SENTENCE_NO_TICK, false);
     }
-    text_free(&teller.text);
 }
 
 void sentences_free(struct sentences *sentences)

@@ -2,6 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,18 +45,11 @@ static struct observation try(struct reducer *reducer, struct attempt attempt)
     return experiment_try(experiment, attempt);
 }
 
-static void append_pins(pin_array *to, const pin_array *from)
-{
-    ARRAY_EACH (pin, from) {
-        array_push(to, *pin);
-    }
-}
-
 static struct observation try_pins(struct reducer *reducer)
 {
     reducer->candidate.count = 0;
-    append_pins(&reducer->candidate, &reducer->departures);
-    append_pins(&reducer->candidate, &reducer->draws);
+    array_append(&reducer->candidate, &reducer->departures);
+    array_append(&reducer->candidate, &reducer->draws);
     return try(reducer, (struct attempt){.pins = &reducer->candidate});
 }
 

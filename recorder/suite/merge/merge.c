@@ -1,6 +1,7 @@
 #include "recorder/suite/merge/merge.h"
 
 #include "engine/base/hash.h"
+#include "recorder/support/copy.h"
 
 /* With the choices, since one id means another leaf once the test's axes have been edited. */
 static uint64_t leaf_key(const struct leaf_result *leaf)
@@ -81,13 +82,9 @@ static struct report *find_program(struct results *results, const char *program)
 
 void merge_doubt(struct report *report, const char *doubt)
 {
-    struct text all = {0};
-    if (report->doubt != NULL) {
-        text_format(&all, "%s; ", report->doubt);
-    }
-    text_append(&all, doubt);
-    report->doubt = pool_string(&report->pool, text_string(&all));
-    text_free(&all);
+    report->doubt = report->doubt == NULL
+                        ? pool_string(&report->pool, doubt)
+                        : pool_format(&report->pool, "%s; %s", report->doubt, doubt);
 }
 
 void merge_into(struct report *into, struct report *report)
@@ -109,9 +106,7 @@ void merge_into(struct report *into, struct report *report)
     if (report->doubt != NULL) {
         merge_doubt(into, report->doubt);
     }
-    ARRAY_EACH (block, &report->pool.blocks) {
-        array_push(&into->pool.blocks, *block);
-    }
+    array_append(&into->pool.blocks, &report->pool.blocks);
     array_free(&report->pool.blocks);
     report_free(report);
     *report = (struct report){0};

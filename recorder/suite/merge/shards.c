@@ -2,6 +2,7 @@
 
 #include "recorder/suite/merge/merge.h"
 #include "recorder/suite/verdict.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,9 +39,7 @@ static struct shard_set *find_set(struct shards *shards, struct report *report)
                                       .shard = report->shard,
                                       .build = report->build,
                                       .settings = report->settings}};
-    ARRAY_EACH (label, &report->labels_to_reach) {
-        array_push(&set.whole.labels_to_reach, *label);
-    }
+    array_append(&set.whole.labels_to_reach, &report->labels_to_reach);
     while (set.folders.count < report->shard.count) {
         array_push(&set.folders, NULL);
     }
@@ -55,11 +54,10 @@ void shards_add(struct shards *shards, struct report *report, const char *folder
     if (*known == NULL) {
         *known = pool_string(&set->whole.pool, folder);
     } else {
-        struct text doubt = {0};
-        text_format(&doubt, "shard %" PRIu64 "/%" PRIu64 " is there twice, in %s and %s",
-                    report->shard.index + 1, report->shard.count, *known, folder);
-        merge_doubt(&set->whole, text_string(&doubt));
-        text_free(&doubt);
+        const char *doubt = pool_format(
+            &set->whole.pool, "shard %" PRIu64 "/%" PRIu64 " is there twice, in %s and %s",
+            report->shard.index + 1, report->shard.count, *known, folder);
+        merge_doubt(&set->whole, doubt);
     }
     merge_into(&set->whole, report);
 }
