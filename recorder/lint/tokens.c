@@ -24,7 +24,7 @@ static size_t line_end_size(const char *at)
     return at[0] == '\r' ? 1U + (at[1] == '\n') : at[0] == '\n';
 }
 
-static void splice(struct lexed_source *source, const char *at)
+static void join_continued_lines(struct lexed_source *source, const char *at)
 {
     at += strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     array_push(&source->line_starts, 0);
@@ -139,7 +139,7 @@ static void pair_brackets(struct lexed_source *source)
 void source_read(struct lexed_source *source, const struct text *contents)
 {
     *source = (struct lexed_source){0};
-    splice(source, text_string(contents));
+    join_continued_lines(source, text_string(contents));
     text_append(&source->spliced, "\n");
     add_edges(source, TOKENS_MARGIN);
     enum line_state state = LINE_START;

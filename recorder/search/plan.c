@@ -26,7 +26,7 @@ struct walk {
     dfs_frame_array path;
     choice_array guesses[WORKER_BATCH_MAX];
     size_t guess_count, confirmed;
-    bool is_astray; /* a guess was wrong, so the rest of the job means nothing */
+    bool has_guessed_wrong; /* a guess was wrong, so the rest of the job means nothing */
     bool is_over, is_refused;
     struct error *error;
 };
@@ -90,23 +90,23 @@ static bool check_size(const struct plan *plan, const axis_value_array *path, st
 static void add_leaf(struct plan *plan, const axis_value_array *path,
                      const struct job_ending *ending)
 {
-    array_push(&plan->leaves, (struct leaf){0, plan->steps.count, path->count, ending->verdict,
+    array_push(&plan->leaves, (struct leaf){0, plan->values.count, path->count, ending->verdict,
                                             ending->hung ? ending->progress.run_ticks : 0});
-    array_append(&plan->steps, path);
+    array_append(&plan->values, path);
 }
 
-static int compare_steps(const void *left, const void *right)
+static int compare_values(const void *left, const void *right)
 {
     const uint32_t first = ((const struct axis_value *)left)->axis;
     const uint32_t second = ((const struct axis_value *)right)->axis;
     return (first > second) - (first < second);
 }
 
-/* The next step down, of a leaf's steps in axis order, that is not a first option. */
-static struct axis_value next_digit(const struct axis_value *steps, size_t *remaining)
+/* The next one down, of a leaf's values in axis order, that is not a first option. */
+static struct axis_value next_digit(const struct axis_value *values, size_t *remaining)
 {
     while (*remaining > 0) {
-        const struct axis_value step = steps[--*remaining];
+        const struct axis_value step = values[--*remaining];
         if (step.pick != 0) {
             return step;
         }
@@ -115,17 +115,17 @@ static struct axis_value next_digit(const struct axis_value *steps, size_t *rema
 }
 
 /* As numbers whose most significant digit is the last axis. */
-static int compare_leaves(const void *left, const void *right, void *steps)
+static int compare_leaves(const void *left, const void *right, void *values)
 {
     const struct leaf *first = left;
     const struct leaf *second = right;
-    size_t first_left = first->step_count;
-    size_t second_left = second->step_count;
+    size_t first_left = first->value_count;
+    size_t second_left = second->value_count;
     while (first_left > 0 || second_left > 0) {
         const struct axis_value one =
-            next_digit((struct axis_value *)steps + first->first_step, &first_left);
+            next_digit((struct axis_value *)values + first->first_value, &first_left);
         const struct axis_value two =
-            next_digit((struct axis_value *)steps + second->first_step, &second_left);
+            next_digit((struct axis_value *)values + second->first_value, &second_left);
         if (one.axis != two.axis) {
             return one.axis < two.axis ? -1 : 1;
         }
@@ -143,11 +143,11 @@ static void number_leaves(struct plan *plan)
         return;
     }
     ARRAY_EACH (leaf, &plan->leaves) {
-        qsort(plan->steps.items + leaf->first_step, leaf->step_count, sizeof(struct axis_value),
-              compare_steps);
+        qsort(plan->values.items + leaf->first_value, leaf->value_count, sizeof(struct axis_value),
+              compare_values);
     }
     qsort_r(plan->leaves.items, plan->leaves.count, sizeof(struct leaf), compare_leaves,
-            plan->steps.items);
+            plan->values.items);
     for (size_t at = 0; at < plan->leaves.count; at++) {
         plan->leaves.items[at].id = at;
     }
@@ -158,7 +158,7 @@ static void guess_paths(struct walk *walk, size_t wanted)
     dfs_frame_array path = {0};
     array_append(&path, &walk->path);
     walk->guess_count = walk->confirmed = 0;
-    walk->is_astray = false;
+    walk->has_guessed_wrong = false;
     do {
         choice_array *guess = &walk->guesses[walk->guess_count++];
         guess->count = 0;
@@ -187,10 +187,10 @@ static bool is_next_guess_right(const struct walk *walk)
     return is_right;
 }
 
-static void hear(void *context, const struct record *record)
+static void listen(void *context, const struct record *record)
 {
     struct walk *walk = context;
-    if (!walk->is_astray) {
+    if (!walk->has_guessed_wrong) {
         axes_hear(&walk->plan->axes, record);
     }
 }
@@ -199,7 +199,7 @@ static void take_run(void *context, const struct job_ending *ending)
 {
     struct walk *walk = context;
     struct plan *plan = walk->plan;
-    if (walk->is_astray) {
+    if (walk->has_guessed_wrong) {
         return;
     }
     extend_path(walk);
@@ -209,7 +209,7 @@ static void take_run(void *context, const struct job_ending *ending)
     walk->path.count = odometer_advance(walk->path.items, walk->path.count);
     walk->is_over = walk->is_refused || walk->path.count == 0;
     walk->confirmed++;
-    walk->is_astray = walk->is_over || !is_next_guess_right(walk);
+    walk->has_guessed_wrong = walk->is_over || !is_next_guess_right(walk);
 }
 
 bool plan_make(struct plan *plan, struct worker *worker, const struct request *base,
@@ -221,7 +221,7 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
                                 .limits = base->scenario->limits,
                                 .ignored = base->scenario->ignored};
     struct request request = {axes_job(base->job),    &scenario,
-                              .cancel = base->cancel, .listen = hear,
+                              .cancel = base->cancel, .listen = listen,
                               .context = &walk,       .later_leaves = walk.guesses + 1,
                               .on_leaf = take_run,    .progress_callback = base->progress_callback};
     bool made = true;
@@ -253,9 +253,9 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
 
 static bool leaf_has(const struct plan *plan, const struct leaf *leaf, struct choice wanted)
 {
-    for (size_t at = 0; at < leaf->step_count; at++) {
+    for (size_t at = 0; at < leaf->value_count; at++) {
         const struct choice choice =
-            axes_choice(&plan->axes, plan->steps.items[leaf->first_step + at]);
+            axes_choice(&plan->axes, plan->values.items[leaf->first_value + at]);
         if (strcmp(choice.axis, wanted.axis) == 0) {
             return strcmp(choice.value, wanted.value) == 0;
         }
@@ -313,14 +313,14 @@ bool plan_select(struct plan *plan, const char *selector, struct error *error)
 void plan_choices(const struct plan *plan, const struct leaf *leaf, choice_array *choices)
 {
     choices->count = 0;
-    for (size_t at = 0; at < leaf->step_count; at++) {
-        array_push(choices, axes_choice(&plan->axes, plan->steps.items[leaf->first_step + at]));
+    for (size_t at = 0; at < leaf->value_count; at++) {
+        array_push(choices, axes_choice(&plan->axes, plan->values.items[leaf->first_value + at]));
     }
 }
 
 void plan_free(struct plan *plan)
 {
     axes_free(&plan->axes);
-    array_free(&plan->steps);
+    array_free(&plan->values);
     array_free(&plan->leaves);
 }

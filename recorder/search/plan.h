@@ -9,7 +9,7 @@ enum {
 
 struct leaf {
     uint64_t id;
-    size_t first_step, step_count; /* in the plan's steps */
+    size_t first_value, value_count; /* in the plan's values */
     /* Of the discovery run, which skips the assume predicates. */
     enum verdict plain_verdict;
     uint64_t hung_after_ticks;
@@ -17,7 +17,7 @@ struct leaf {
 
 struct plan {
     struct axes axes;
-    axis_value_array steps;
+    axis_value_array values;
     ARRAY(struct leaf) leaves; /* by id */
     uint64_t leaf_total;       /* before any selection */
     bool cancelled;            /* so some leaves are missing */

@@ -23,23 +23,23 @@ struct script_run {
 };
 
 /* Adds the one leaf that a script has. An axis that it leaves open is searched like any choice. */
-static bool check_choices(struct script_run *script_run, struct error *error)
+static bool check_choices(struct script_run *run, struct error *error)
 {
-    struct test_run *test_run = script_run->test_run;
+    struct test_run *test_run = run->test_run;
     struct axes axes = {.pool = test_run->pool};
     struct job_ending ending = {0};
-    if (script_run->scenario.choices.count > 0 &&
-        !axes_discover(&axes, &test_run->session->searcher, script_run->request, &ending, error)) {
+    if (run->scenario.choices.count > 0 &&
+        !axes_discover(&axes, &test_run->session->searcher, run->request, &ending, error)) {
         return false;
     }
     axis_value_array fixed = {0};
-    ARRAY_EACH (choice, &script_run->scenario.choices) {
+    ARRAY_EACH (choice, &run->scenario.choices) {
         struct error unknown;
         /* A run that failed may have ended before it came to the axis. */
         if (!axes_check_choice(&axes, *choice, &unknown) && !ending.cancelled &&
             ending.verdict != VERDICT_FAIL) {
-            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", script_run->script->path,
-                            script_run->script->choose_line,
+            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", run->script->path,
+                            run->script->choose_line,
                             ending.verdict == VERDICT_ERROR ? ending.message : unknown.message);
         }
         ARRAY_EACH (step, &axes.used) {
@@ -54,30 +54,30 @@ static bool check_choices(struct script_run *script_run, struct error *error)
     return true;
 }
 
-static void report_unknown(struct script_run *script_run, const struct pin *pin,
+static void report_unknown(struct script_run *run, const struct pin *pin,
                            const struct pin_result *result)
 {
     struct error unknown;
-    pin_survey_explain_unknown(&script_run->survey, pin, result, &unknown);
-    test_run_worsen(script_run->test_run, VERDICT_ERROR,
+    pin_survey_explain_unknown(&run->survey, pin, result, &unknown);
+    test_run_worsen(run->test_run, VERDICT_ERROR,
                     "%s:%" PRIu32
                     ": %s. If a change removed it, 'backtick script --refit' drops its pins",
-                    script_run->script->path, pin->line, unknown.message);
+                    run->script->path, pin->line, unknown.message);
 }
 
 /* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`.
  */
-static void sort_pins(struct script_run *script_run, pin_array *followed)
+static void sort_pins(struct script_run *run, pin_array *followed)
 {
-    struct test_run *test_run = script_run->test_run;
-    for (size_t at = 0; at < script_run->survey.pins.count; at++) {
-        const struct pin *pin = &script_run->script->pins.items[at];
-        const struct pin_result *result = &script_run->survey.pins.items[at];
+    struct test_run *test_run = run->test_run;
+    for (size_t at = 0; at < run->survey.pins.count; at++) {
+        const struct pin *pin = &run->script->pins.items[at];
+        const struct pin_result *result = &run->survey.pins.items[at];
         struct error slip;
         if (result->fate == PIN_FOLLOWED) {
             array_push(followed, *pin);
         } else if (result->fate == PIN_PREVENTED && pin_is_misspelt(pin, result, &slip)) {
-            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", script_run->script->path,
+            test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": %s", run->script->path,
                             pin->line, slip.message);
         } else if (result->fate == PIN_PREVENTED) {
             struct text text = {0};
@@ -85,27 +85,27 @@ static void sort_pins(struct script_run *script_run, pin_array *followed)
             const char *described = pool_take(test_run->pool, &text);
             array_push(&test_run->result->prevented,
                        (struct prevented_pin){described, result->reason, pin->line});
-        } else if (script_run->survey.exact.verdict != VERDICT_ERROR &&
-                   !cancel_is_requested(script_run->request.cancel)) {
-            report_unknown(script_run, pin, result);
+        } else if (run->survey.exact.verdict != VERDICT_ERROR &&
+                   !cancel_is_requested(run->request.cancel)) {
+            report_unknown(run, pin, result);
         }
     }
 }
 
 /* Does nothing once the script has failed. */
-static bool search_with(struct script_run *script_run, enum mode mode, uint64_t flags,
+static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
                         const pin_array *pins, size_t searches_left, struct error *error)
 {
-    struct test_run *test_run = script_run->test_run;
+    struct test_run *test_run = run->test_run;
     if (test_run->result->failures.count > 0) {
         return true;
     }
-    const struct job_ending *exact = &script_run->survey.exact;
-    const struct target target = {script_run->scenario.choices,
+    const struct job_ending *exact = &run->survey.exact;
+    const struct target target = {run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
-    struct search search = {
-        &test_run->search, &script_run->scenario, pins,           &target,
-        .leaf_count = 1,   .mode = mode,          .flags = flags, .budget = script_run->budget};
+    struct search search = {&test_run->search, &run->scenario,       pins,
+                            &target,           .leaf_count = 1,      .mode = mode,
+                            .flags = flags,    .budget = run->budget};
     search.budget.deadline = deadline_share(test_run->deadline, searches_left);
     if (!capture_search(&search, error)) {
         return false;
@@ -114,13 +114,12 @@ static bool search_with(struct script_run *script_run, enum mode mode, uint64_t 
     return true;
 }
 
-static bool search_around(struct script_run *script_run, const pin_array *followed,
-                          struct error *error)
+static bool search_around(struct script_run *run, const pin_array *followed, struct error *error)
 {
     static const pin_array none = {0};
-    const pin_array *all = &script_run->script->pins;
+    const pin_array *all = &run->script->pins;
     const bool was_prevented = followed->count < all->count;
-    enum mode mode = script_run->test_run->result->mode;
+    enum mode mode = run->test_run->result->mode;
     if (mode == MODE_PLAIN || mode == MODE_DETERMINISTIC) {
         if (!was_prevented) {
             return true;
@@ -128,13 +127,12 @@ static bool search_around(struct script_run *script_run, const pin_array *follow
         /* The one schedule that was asked for no longer exists, so it shows nothing. */
         mode = MODE_AUTO;
     }
-    return (all->count == 0 || search_with(script_run, MODE_FUZZ,
-                                           JOB_KEEPS_SEED | JOB_REALIGNS_YIELDS, all, 4, error)) &&
-           (followed->count == 0 || search_with(script_run, mode, 0, followed, 3, error)) &&
+    return (all->count == 0 ||
+            search_with(run, MODE_FUZZ, JOB_KEEPS_SEED | JOB_REALIGNS_YIELDS, all, 4, error)) &&
+           (followed->count == 0 || search_with(run, mode, 0, followed, 3, error)) &&
            (all->count == 0 ||
-            search_with(script_run, MODE_FUZZ, JOB_KEEPS_SEED | JOB_LOOSENS_PINS, all, 2, error)) &&
-           ((followed->count > 0 && !was_prevented) ||
-            search_with(script_run, mode, 0, &none, 1, error));
+            search_with(run, MODE_FUZZ, JOB_KEEPS_SEED | JOB_LOOSENS_PINS, all, 2, error)) &&
+           ((followed->count > 0 && !was_prevented) || search_with(run, mode, 0, &none, 1, error));
 }
 
 /* A script notes a site as "file:line". */
@@ -169,20 +167,20 @@ static void note_other_failures(struct test_run *test_run, const struct script_f
     }
 }
 
-static bool perform(struct script_run *script_run, const pin_array *followed, struct error *error)
+static bool perform(struct script_run *run, const pin_array *followed, struct error *error)
 {
-    struct test_run *test_run = script_run->test_run;
+    struct test_run *test_run = run->test_run;
     struct test_result *result = test_run->result;
-    const struct script *script = script_run->script;
+    const struct script *script = run->script;
     const enum mode exact = result->mode == MODE_DETERMINISTIC ? MODE_DETERMINISTIC : MODE_PLAIN;
-    if (!search_with(script_run, exact, 0, &script->pins, 1, error)) {
+    if (!search_with(run, exact, 0, &script->pins, 1, error)) {
         return false;
     }
     if ((script->strict || test_run->options->strict) && result->prevented.count > 0) {
         const struct prevented_pin *first = &result->prevented.items[0];
         test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": '%s' was prevented: %s",
                         script->path, first->line, first->pin, first->reason);
-    } else if (!search_around(script_run, followed, error)) {
+    } else if (!search_around(run, followed, error)) {
         return false;
     }
     note_other_failures(test_run, &script->made_for);
@@ -196,21 +194,18 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
     struct session *session = test_run->session;
     const struct run_options *options = test_run->options;
     struct test_result *result = test_run->result;
-    struct script_run script_run = {
+    struct script_run run = {
         test_run,
         script,
         script->scenario,
-        {{.test = test_run->test->index},
-         &script_run.scenario,
-         &script->pins,
-         .cancel = options->cancel},
+        {{.test = test_run->test->index}, &run.scenario, &script->pins, .cancel = options->cancel},
         {.pool = test_run->pool},
         budget_share(test_run_budget(test_run), result, SEARCH_COUNT),
     };
-    script_run.scenario.seed = result->seed;
-    script_run.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
-    script_run.scenario.race_points = test_run->test->race_points;
-    script_run.scenario.ignored = options->profile.ignored.lines;
+    run.scenario.seed = result->seed;
+    run.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
+    run.scenario.race_points = test_run->test->race_points;
+    run.scenario.ignored = options->profile.ignored.lines;
     /* Without them its pins would all be prevented, and it would pass with the bug still there. */
     if (test_run->test->race_points < script->scenario.race_points) {
         return error_set(
@@ -219,20 +214,20 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
             script->path, race_points_words[script->scenario.race_points],
             session->report->program);
     }
-    bool ran = check_choices(&script_run, error);
+    bool ran = check_choices(&run, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
-        ran = pin_survey_make(&script_run.survey, &session->searcher, script_run.request, error);
+        ran = pin_survey_make(&run.survey, &session->searcher, run.request, error);
     }
     pin_array followed = {0};
-    sort_pins(&script_run, &followed);
+    sort_pins(&run, &followed);
     if (ran && result->verdict == VERDICT_PASS) {
-        ran = perform(&script_run, &followed, error);
+        ran = perform(&run, &followed, error);
     }
     if (ran) {
         struct leaf_result *leaf = &result->leaves.items[0];
         leaf->verdict = result->verdict == VERDICT_ERROR ? VERDICT_ERROR : leaf->verdict;
     }
     array_free(&followed);
-    pin_survey_free(&script_run.survey);
+    pin_survey_free(&run.survey);
     return ran;
 }

@@ -82,13 +82,13 @@ struct budget test_run_budget(const struct test_run *test_run)
 }
 
 size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct axis_value *steps, size_t step_count)
+                         const struct axis_value *values, size_t value_count)
 {
     struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
-    for (size_t at = 0; at < step_count; at++) {
-        const struct choice choice = axes_choice(axes, steps[at]);
+    for (size_t at = 0; at < value_count; at++) {
+        const struct choice choice = axes_choice(axes, values[at]);
         array_push(&leaf.choices, (struct leaf_choice){choice.axis, choice.value,
-                                                       axes->all.items[steps[at].axis].is_number});
+                                                       axes->all.items[values[at].axis].is_number});
     }
     array_push(&test_run->result->leaves, leaf);
     return test_run->result->leaves.count - 1;
@@ -326,8 +326,8 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
     array_append(&result->axes, &plan->axes.all);
     ARRAY_EACH (leaf, &plan->leaves) {
         test_run_add_leaf(test_run, leaf->id, &plan->axes,
-                          leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
-                          leaf->step_count);
+                          leaf->value_count == 0 ? NULL : &plan->values.items[leaf->first_value],
+                          leaf->value_count);
     }
     const bool ran = search_leaves(test_run, plan, &scenario, parts, error);
     result->complete = has_every_leaf;

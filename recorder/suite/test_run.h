@@ -17,7 +17,7 @@ void test_run_bound_time(struct test_run *test_run);
 struct budget test_run_budget(const struct test_run *test_run);
 /* Adds a leaf to the result, as yet without runs, and returns its place. */
 size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct axis_value *steps, size_t step_count);
+                         const struct axis_value *values, size_t value_count);
 /* Sets the result's verdict and message from its leaves and failures. */
 void test_run_conclude(struct test_run *test_run);
 /* verdict_worsen for the test run's result: a verdict, then a format and its arguments. */

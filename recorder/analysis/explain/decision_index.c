@@ -38,7 +38,7 @@ static void list_plainer(struct trace *trace, const struct trace_decision *decis
     text_free(&text);
 }
 
-static void add_entry(struct decision_index *decision_index, struct trace *trace,
+static void add_entry(struct decision_index *index, struct trace *trace,
                       const struct trace_decision *decision)
 {
     const bool is_schedule = decision->kind == DECISION_SCHEDULE;
@@ -50,24 +50,23 @@ static void add_entry(struct decision_index *decision_index, struct trace *trace
         .option_count = decision->option_count,
         .rival_option = is_schedule && decision->pick == 0 ? find_rival(trace, decision) : 1,
         .is_departure = decision->is_departure,
-        .pin = export_pin(decision, &decision_index->pool),
-        .site = {pool_string_or_null(&decision_index->pool, decision->site.path),
-                 decision->site.line},
-        .pins_before = decision_index->pins.count,
+        .pin = export_pin(decision, &index->pool),
+        .site = {pool_string_or_null(&index->pool, decision->site.path), decision->site.line},
+        .pins_before = index->pins.count,
     };
     if (decision->is_departure && !is_schedule && decision->kind != DECISION_FAULT) {
-        list_plainer(trace, decision, &entry, &decision_index->pool);
+        list_plainer(trace, decision, &entry, &index->pool);
     }
     if (decision->pick != 0) {
-        array_push(&decision_index->pins, entry.pin);
+        array_push(&index->pins, entry.pin);
     }
-    array_push(&decision_index->entries, entry);
+    array_push(&index->entries, entry);
 }
 
-bool decision_index_read(struct decision_index *decision_index, struct trace *trace,
+bool decision_index_read(struct decision_index *index, struct trace *trace,
                          struct experiment *experiment, struct error *error)
 {
-    decision_index_free(decision_index);
+    decision_index_free(index);
     const struct trace_summary *summary = trace_summary(trace);
     if (summary->departure_count > DECISION_INDEX_PINS_MAX) {
         return true;
@@ -85,30 +84,29 @@ bool decision_index_read(struct decision_index *decision_index, struct trace *tr
                 summary->decision_count - decision->index <= DECISION_INDEX_RECENT;
             if ((decision->flags & DECISION_IS_AXIS) == 0 &&
                 (decision->pick != 0 || (is_recent && decision->option_count > 1))) {
-                add_entry(decision_index, trace, decision);
+                add_entry(index, trace, decision);
             }
         }
     }
-    decision_index->is_whole = true;
+    index->is_whole = true;
     return true;
 }
 
-void decision_index_free(struct decision_index *decision_index)
+void decision_index_free(struct decision_index *index)
 {
-    pool_free(&decision_index->pool);
-    array_free(&decision_index->entries);
-    array_free(&decision_index->pins);
-    decision_index->is_whole = false;
+    pool_free(&index->pool);
+    array_free(&index->entries);
+    array_free(&index->pins);
+    index->is_whole = false;
 }
 
-struct observation decision_index_try(const struct decision_index *decision_index,
+struct observation decision_index_try(const struct decision_index *index,
                                       struct experiment *experiment, uint64_t *picks,
                                       const struct indexed_decision *entry, uint64_t pick)
 {
     const size_t first = entry->pins_before + (entry->pick != 0);
-    const size_t count = decision_index->pins.count - first;
-    const pin_array later = {count == 0 ? NULL : decision_index->pins.items + first,
-                             .count = count};
+    const size_t count = index->pins.count - first;
+    const pin_array later = {count == 0 ? NULL : index->pins.items + first, .count = count};
     picks[entry->index] = pick;
     const struct observation seen =
         experiment_try(experiment, (struct attempt){picks, entry->index + 1, .pins = &later});

@@ -33,12 +33,12 @@ struct decision_index {
     bool is_whole;  /* false if there were too many pins, or the experiment stopped */
 };
 
-bool decision_index_read(struct decision_index *decision_index, struct trace *trace,
+bool decision_index_read(struct decision_index *index, struct trace *trace,
                          struct experiment *experiment, struct error *error);
-void decision_index_free(struct decision_index *decision_index);
+void decision_index_free(struct decision_index *index);
 
 /* Runs the `picks` of the outlined run up to `turn`, takes `pick` there, and keeps the later pins
  * wherever they still apply. It leaves `picks` as they were. */
-struct observation decision_index_try(const struct decision_index *decision_index,
+struct observation decision_index_try(const struct decision_index *index,
                                       struct experiment *experiment, uint64_t *picks,
                                       const struct indexed_decision *entry, uint64_t pick);

@@ -48,16 +48,16 @@ static struct observation try(struct explainer *explainer, const struct indexed_
                               uint64_t pick)
 {
     struct experiment *experiment = &explainer->experiment;
-    return decision_index_try(&explainer->explanation->decision_index, experiment,
-                              experiment->picks.items, entry, pick);
+    return decision_index_try(&explainer->explanation->index, experiment, experiment->picks.items,
+                              entry, pick);
 }
 
 static void find_needs(struct explainer *explainer)
 {
     struct explanation *explanation = explainer->explanation;
-    struct decision_index *decision_index = &explanation->decision_index;
+    struct decision_index *index = &explanation->index;
     uint64_t left = trace_summary(explainer->trace)->departure_count;
-    ARRAY_EACH (entry, &decision_index->entries) {
+    ARRAY_EACH (entry, &index->entries) {
         if (!entry->is_departure || left-- > NEEDS_MAX) {
             continue;
         }
@@ -66,9 +66,8 @@ static void find_needs(struct explainer *explainer)
         const char *instead = seen.ending.message[0] == '\0' ? verdict_words[seen.ending.verdict]
                                                              : seen.ending.message;
         if (seen.finding != FINDING_UNKNOWN) {
-            array_push(
-                &explanation->needs,
-                (struct need){entry, seen.finding, pool_string(&decision_index->pool, instead)});
+            array_push(&explanation->needs,
+                       (struct need){entry, seen.finding, pool_string(&index->pool, instead)});
         }
     }
 }
@@ -92,10 +91,10 @@ static bool find_passing_pick(struct explainer *explainer, const struct indexed_
 
 static bool find_decisive(struct explainer *explainer, bool disturbs)
 {
-    const struct decision_index *decision_index = &explainer->explanation->decision_index;
-    for (size_t at = decision_index->entries.count;
+    const struct decision_index *index = &explainer->explanation->index;
+    for (size_t at = index->entries.count;
          at-- > 0 && experiment_goes_on(&explainer->experiment);) {
-        const struct indexed_decision *entry = &decision_index->entries.items[at];
+        const struct indexed_decision *entry = &index->entries.items[at];
         const bool is_disturbance =
             entry->kind == DECISION_RANDOM || (entry->kind == DECISION_FAULT && entry->pick == 0);
         if (is_disturbance == disturbs && find_passing_pick(explainer, entry)) {
@@ -129,7 +128,7 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
         if (changed != NULL) {
             describe_decision(changed, &text);
         }
-        explanation->passing_text = pool_take(&explanation->decision_index.pool, &text);
+        explanation->passing_text = pool_take(&explanation->index.pool, &text);
         recorded =
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
         scratch_trace_close(&twin);
@@ -222,12 +221,12 @@ static bool find_samples(struct explainer *explainer, struct error *error)
 static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
-    if (!decision_index_read(&explanation->decision_index, explainer->trace, &explainer->experiment,
+    if (!decision_index_read(&explanation->index, explainer->trace, &explainer->experiment,
                              error)) {
         return false;
     }
-    explanation->is_cut_short = !explanation->decision_index.is_whole;
-    if (explanation->decision_index.is_whole) {
+    explanation->is_cut_short = !explanation->index.is_whole;
+    if (explanation->index.is_whole) {
         find_needs(explainer);
         begin_question(explainer);
         if ((find_decisive(explainer, false) || find_decisive(explainer, true)) &&
@@ -258,7 +257,7 @@ bool explain_run(struct trace *trace, const struct program *program, struct canc
 
 void explanation_free(struct explanation *explanation)
 {
-    decision_index_free(&explanation->decision_index);
+    decision_index_free(&explanation->index);
     array_free(&explanation->needs);
     array_free(&explanation->samples);
     *explanation = (struct explanation){0};

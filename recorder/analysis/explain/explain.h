@@ -19,7 +19,7 @@ struct failure_sample {
 
 /* A zeroed one is empty. Its strings are in the outline's pool. */
 struct explanation {
-    struct decision_index decision_index;
+    struct decision_index index;
     ARRAY(struct need) needs; /* of the latest departures, in the order of the run */
     /* The last decision whose change makes the run pass, or NULL. Adding a fault or changing a draw
      * counts only if nothing else does, since that hides a failure more often than it explains. */

@@ -11,17 +11,17 @@ enum {
     RISE_FAILURES_LEAST = 4,
 };
 
-struct teller {
+struct explain_printer {
     const struct explanation *explanation;
     struct trace *trace;
     struct sentences *sentences;
     struct text text;
 };
 
-static void finish(struct teller *teller, uint64_t tick, bool is_item)
+static void finish(struct explain_printer *printer, uint64_t tick, bool is_item)
 {
-    const char *text = pool_take(&teller->sentences->pool, &teller->text);
-    array_push(&teller->sentences->all, (struct sentence){text, tick, is_item});
+    const char *text = pool_take(&printer->sentences->pool, &printer->text);
+    array_push(&printer->sentences->all, (struct sentence){text, tick, is_item});
 }
 
 static void append_site(struct text *text, struct site site)
@@ -33,16 +33,16 @@ static void append_site(struct text *text, struct site site)
     }
 }
 
-static void tell_failure(struct teller *teller)
+static void print_failure(struct explain_printer *printer)
 {
-    const struct trace_summary *summary = trace_summary(teller->trace);
+    const struct trace_summary *summary = trace_summary(printer->trace);
     const uint64_t tick = summary->verdict_tick;
-    text_format(&teller->text, "%s fails at tick %" PRIu64 ": %.*s",
-                trace_header(teller->trace)->scenario.test, tick,
+    text_format(&printer->text, "%s fails at tick %" PRIu64 ": %.*s",
+                trace_header(printer->trace)->scenario.test, tick,
                 (int)strcspn(summary->message, "\n"), summary->message);
-    append_site(&teller->text, summary->site);
-    text_append(&teller->text, ".");
-    finish(teller, tick, false);
+    append_site(&printer->text, summary->site);
+    text_append(&printer->text, ".");
+    finish(printer, tick, false);
 }
 
 static bool is_side(const struct indexed_decision *entry)
@@ -60,38 +60,38 @@ static bool joins_partition(const struct explanation *explanation, const struct 
 }
 
 /* A partition is a decision for each node, and means little until it is seen whole. */
-static void append_partition(struct teller *teller, const struct need *need)
+static void append_partition(struct explain_printer *printer, const struct need *need)
 {
-    for (; joins_partition(teller->explanation, need + 1); need++) {
-        text_format(&teller->text, ", %s", need[1].entry->pin.value);
+    for (; joins_partition(printer->explanation, need + 1); need++) {
+        text_format(&printer->text, ", %s", need[1].entry->pin.value);
     }
     struct error ignored;
     const struct trace_tick *tick =
-        is_side(need->entry) ? trace_read_tick(teller->trace, need->entry->tick, &ignored) : NULL;
+        is_side(need->entry) ? trace_read_tick(printer->trace, need->entry->tick, &ignored) : NULL;
     if (tick != NULL && tick->events.count > 0) {
-        text_append(&teller->text, ", to ");
-        describe_event(&array_last(&tick->events), &teller->text);
+        text_append(&printer->text, ", to ");
+        describe_event(&array_last(&tick->events), &printer->text);
     }
 }
 
-static void tell_need(struct teller *teller, const struct need *need)
+static void print_need(struct explain_printer *printer, const struct need *need)
 {
-    text_format(&teller->text, "tick %" PRIu64 ", ", need->entry->tick);
-    pin_describe(&need->entry->pin, &teller->text);
-    append_partition(teller, need);
-    append_site(&teller->text, describe_locate_decision(teller->trace, need->entry->index));
+    text_format(&printer->text, "tick %" PRIu64 ", ", need->entry->tick);
+    pin_describe(&need->entry->pin, &printer->text);
+    append_partition(printer, need);
+    append_site(&printer->text, describe_locate_decision(printer->trace, need->entry->index));
     if (need->finding == FINDING_OTHER) {
-        text_format(&teller->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
+        text_format(&printer->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
                     need->instead);
     }
-    finish(teller, need->entry->tick, true);
+    finish(printer, need->entry->tick, true);
 }
 
-static void open_needs(struct teller *teller, size_t needed)
+static void open_needs(struct explain_printer *printer, size_t needed)
 {
-    struct text *text = &teller->text;
-    const uint64_t total = trace_summary(teller->trace)->departure_count;
-    const size_t tried = teller->explanation->needs.count;
+    struct text *text = &printer->text;
+    const uint64_t total = trace_summary(printer->trace)->departure_count;
+    const size_t tried = printer->explanation->needs.count;
     if (total == 0) {
         text_append(text, "It has no departure: the plain schedule leads there.");
     } else if (tried == 0) {
@@ -114,65 +114,65 @@ static void open_needs(struct teller *teller, size_t needed)
         }
         text_format(text, needed == 0 ? " can do without any one." : " needs %zu:", needed);
     }
-    finish(teller, SENTENCE_NO_TICK, false);
+    finish(printer, SENTENCE_NO_TICK, false);
 }
 
-static void tell_needs(struct teller *teller)
+static void print_needs(struct explain_printer *printer)
 {
     size_t needed = 0;
-    ARRAY_EACH (need, &teller->explanation->needs) {
+    ARRAY_EACH (need, &printer->explanation->needs) {
         needed += need->finding != FINDING_SAME;
     }
-    open_needs(teller, needed);
+    open_needs(printer, needed);
     if (needed > NEEDS_LISTED) {
-        text_format(&teller->text, "%zu earlier ones, and then", needed - NEEDS_LISTED);
-        finish(teller, SENTENCE_NO_TICK, true);
+        text_format(&printer->text, "%zu earlier ones, and then", needed - NEEDS_LISTED);
+        finish(printer, SENTENCE_NO_TICK, true);
     }
-    ARRAY_EACH (need, &teller->explanation->needs) {
+    ARRAY_EACH (need, &printer->explanation->needs) {
         if (need->finding != FINDING_SAME && needed-- <= NEEDS_LISTED &&
-            !joins_partition(teller->explanation, need)) {
-            tell_need(teller, need);
+            !joins_partition(printer->explanation, need)) {
+            print_need(printer, need);
         }
     }
 }
 
-static void tell_decisive(struct teller *teller)
+static void print_decisive(struct explain_printer *printer)
 {
-    const struct indexed_decision *entry = teller->explanation->decisive;
+    const struct indexed_decision *entry = printer->explanation->decisive;
     if (entry == NULL) {
-        text_append(&teller->text, "No change of one decision was found that makes it pass.");
-        finish(teller, SENTENCE_NO_TICK, false);
+        text_append(&printer->text, "No change of one decision was found that makes it pass.");
+        finish(printer, SENTENCE_NO_TICK, false);
         return;
     }
-    text_format(&teller->text, "The last chance to pass is at tick %" PRIu64, entry->tick);
-    append_site(&teller->text, describe_locate_decision(teller->trace, entry->index));
-    text_append(&teller->text, ": change '");
-    pin_describe(&entry->pin, &teller->text);
-    text_format(&teller->text, "' to '%s'.", teller->explanation->passing_text);
-    finish(teller, entry->tick, false);
+    text_format(&printer->text, "The last chance to pass is at tick %" PRIu64, entry->tick);
+    append_site(&printer->text, describe_locate_decision(printer->trace, entry->index));
+    text_append(&printer->text, ": change '");
+    pin_describe(&entry->pin, &printer->text);
+    text_format(&printer->text, "' to '%s'.", printer->explanation->passing_text);
+    finish(printer, entry->tick, false);
 }
 
-static void tell_rise(struct teller *teller, const struct failure_sample *after)
+static void print_rise(struct explain_printer *printer, const struct failure_sample *after)
 {
     const uint64_t last = after->tick - 1;
     struct error ignored;
-    const struct trace_tick *tick = trace_read_tick(teller->trace, last, &ignored);
+    const struct trace_tick *tick = trace_read_tick(printer->trace, last, &ignored);
     const bool is_one_tick = after[-1].tick == last && tick != NULL;
     if (is_one_tick) {
-        text_format(&teller->text, "tick %" PRIu64, last);
+        text_format(&printer->text, "tick %" PRIu64, last);
     } else {
-        text_format(&teller->text, "ticks %" PRIu64 " to %" PRIu64, after[-1].tick, last);
+        text_format(&printer->text, "ticks %" PRIu64 " to %" PRIu64, after[-1].tick, last);
     }
-    text_format(&teller->text, ", from %u%% to %u%%", sample_percent(after - 1),
+    text_format(&printer->text, ", from %u%% to %u%%", sample_percent(after - 1),
                 sample_percent(after));
     if (is_one_tick) {
-        text_format(&teller->text, ", in %s: ", tick->actor.name);
+        text_format(&printer->text, ", in %s: ", tick->actor.name);
         /* Events read as a story, and say what most of the decisions did. */
-        struct trace_tick story = *tick;
-        story.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
-        describe_tick(&story, &teller->text);
+        struct trace_tick events_only = *tick;
+        events_only.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
+        describe_tick(&events_only, &printer->text);
     }
-    finish(teller, last, true);
+    finish(printer, last, true);
 }
 
 static bool is_rise(const struct explanation *explanation, const struct failure_sample *sample)
@@ -182,9 +182,9 @@ static bool is_rise(const struct explanation *explanation, const struct failure_
            sample->failures >= sample[-1].failures + RISE_FAILURES_LEAST;
 }
 
-static void tell_samples(struct teller *teller)
+static void print_samples(struct explain_printer *printer)
 {
-    const struct explanation *explanation = teller->explanation;
+    const struct explanation *explanation = printer->explanation;
     const struct failure_sample *first = explanation_sample_at(explanation, 0);
     if (first == NULL) {
         return;
@@ -193,14 +193,14 @@ static void tell_samples(struct teller *teller)
     ARRAY_EACH (sample, &explanation->samples) {
         rises += is_rise(explanation, sample);
     }
-    text_format(&teller->text,
+    text_format(&printer->text,
                 "With the same seed and random decisions, %" PRIu64 " of %" PRIu64 " runs fail.%s",
                 first->failures, first->runs,
                 rises == 0 ? "" : " If they first follow this run, that share jumps after:");
-    finish(teller, SENTENCE_NO_TICK, false);
+    finish(printer, SENTENCE_NO_TICK, false);
     ARRAY_EACH (sample, &explanation->samples) {
         if (is_rise(explanation, sample)) {
-            tell_rise(teller, sample);
+            print_rise(printer, sample);
         }
     }
 }
@@ -208,14 +208,14 @@ static void tell_samples(struct teller *teller)
 void explanation_tell(const struct explanation *explanation, struct trace *trace,
                       struct sentences *sentences)
 {
-    struct teller teller = {explanation, trace, .sentences = sentences};
-    tell_failure(&teller);
-    tell_needs(&teller);
-    tell_decisive(&teller);
-    tell_samples(&teller);
+    struct explain_printer printer = {explanation, trace, .sentences = sentences};
+    print_failure(&printer);
+    print_needs(&printer);
+    print_decisive(&printer);
+    print_samples(&printer);
     if (explanation->is_cut_short) {
-        text_append(&teller.text, "The run is too long to try everything; shrink it first.");
-        finish(&teller, SENTENCE_NO_TICK, false);
+        text_append(&printer.text, "The run is too long to try everything; shrink it first.");
+        finish(&printer, SENTENCE_NO_TICK, false);
     }
 }
 

@@ -135,7 +135,7 @@ bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
 void reduce_adopt_index(struct reducer *reducer)
 {
     reducer->departures.count = reducer->draws.count = 0;
-    ARRAY_EACH (pin, &reducer->decision_index.pins) {
+    ARRAY_EACH (pin, &reducer->index.pins) {
         pin_array *list = pin_is_draw(pin) ? &reducer->draws : &reducer->departures;
         array_push(list, *pin);
     }
@@ -236,7 +236,7 @@ static void bring_forward(struct reducer *reducer, struct pin *pin)
 
 void reduce_departures(struct reducer *reducer)
 {
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         if (experiment_goes_on(&reducer->experiment)) {
             take_plainer(reducer, entry);
         }
@@ -252,7 +252,7 @@ static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
 {
     char text[32];
     snprintf(text, sizeof text, "draw %" PRIu64, value);
-    pin->value = pool_string(&reducer->decision_index.pool, text);
+    pin->value = pool_string(&reducer->index.pool, text);
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -293,10 +293,10 @@ static void lower_draw(struct reducer *reducer, const struct indexed_decision *e
 void reduce_draws(struct reducer *reducer)
 {
     struct map counts = {0};
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         map_put(&counts, hash_string(entry->pin.name, 0), MAP_NUMBER(entry->pin.occurrence + 1));
     }
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         if (entry->kind == DECISION_RANDOM && experiment_goes_on(&reducer->experiment)) {
             const uint64_t count = map_get(&counts, hash_string(entry->pin.name, 0)).number - 1;
             lower_draw(reducer, entry, count > INPUT_DRAWS_MAX);

@@ -12,7 +12,7 @@ struct reducer {
     pin_array departures, draws;
     bool has_changed; /* since it was outlined */
     /* Of an earlier best. Its pool has the strings of the pins. */
-    struct decision_index decision_index;
+    struct decision_index index;
     pin_array candidate;
 };
 

@@ -71,12 +71,11 @@ static bool index_best(struct shrinker *shrinker, struct error *error)
         if (!record_best(shrinker, &scratch, error)) {
             return false;
         }
-        indexed = decision_index_read(&reducer->decision_index, scratch.trace, &reducer->experiment,
-                                      error);
+        indexed = decision_index_read(&reducer->index, scratch.trace, &reducer->experiment, error);
         scratch_trace_close(&scratch);
-    } else if (!reducer->decision_index.is_whole) {
-        indexed = decision_index_read(&reducer->decision_index, shrinker->original,
-                                      &reducer->experiment, error);
+    } else if (!reducer->index.is_whole) {
+        indexed =
+            decision_index_read(&reducer->index, shrinker->original, &reducer->experiment, error);
     }
     reducer->has_changed = false;
     reduce_adopt_index(reducer);
@@ -161,14 +160,13 @@ static bool mark(struct shrinker *shrinker, struct error *error)
         return experiment->stop != EXPERIMENT_GOING;
     }
     struct trace_marks *marks = &shrinker->marks;
-    for (size_t at = reducer->decision_index.entries.count;
-         at-- > 0 && marks->needed.count < MARKS_MAX;) {
-        const struct indexed_decision *entry = &reducer->decision_index.entries.items[at];
+    for (size_t at = reducer->index.entries.count; at-- > 0 && marks->needed.count < MARKS_MAX;) {
+        const struct indexed_decision *entry = &reducer->index.entries.items[at];
         if (entry->pick != 0 || entry->kind == DECISION_RANDOM || entry->kind == DECISION_FAULT) {
             continue;
         }
         const enum finding finding =
-            decision_index_try(&reducer->decision_index, experiment, reducer->picks.items, entry,
+            decision_index_try(&reducer->index, experiment, reducer->picks.items, entry,
                                entry->rival_option)
                 .finding;
         if (finding == FINDING_PASSES || finding == FINDING_OTHER) {
@@ -246,7 +244,7 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
     }
     experiment_close(&reducer->experiment);
     worker_stop(&shrinker.recorder);
-    decision_index_free(&reducer->decision_index);
+    decision_index_free(&reducer->index);
     array_free(&reducer->picks);
     array_free(&reducer->departures);
     array_free(&reducer->draws);
