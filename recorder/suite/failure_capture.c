@@ -1,9 +1,10 @@
 #include "recorder/suite/failure_capture.h"
 
+#include "formats/support/file.h"
 #include "formats/support/interrupt.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/shrink.h"
 #include "recorder/suite/bundle.h"
-#include "recorder/suite/shrink_failure.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,10 @@ enum {
     /* For each test. A plan whose every leaf fails would otherwise fill the folder. */
     TRACES_MAX = 1000
 };
+
+/* A second or two. */
+#define BRIEF_SHRINK_WORK UINT64_C(12000000)
+#define BRIEF_SHRINK_SECONDS 5.0
 
 static bool record_to(struct session *session, const struct finished_run *run, const char *path,
                       struct job_ending *repeat, struct error *error)
@@ -64,6 +69,61 @@ static bool save_trace(struct test_run *test_run, const struct finished_run *run
         unlink(path);
     }
     return saved;
+}
+
+/* Returns the path of a copy of the trace, or NULL. */
+static const char *keep_original(const struct test_run *test_run, const char *path)
+{
+    const int name_size = (int)(strlen(basename(path)) - strlen(".btrace"));
+    const char *stem = pool_format(test_run->pool, "%.*s-original", name_size, basename(path));
+    struct error ignored;
+    const char *copy = bundle_reserve_trace(test_run->session, stem, &ignored);
+    if (copy != NULL && !file_copy(path, copy, &ignored)) {
+        unlink(copy);
+        return NULL;
+    }
+    return copy;
+}
+
+static void describe_shrinking(struct trace *before, struct shrink_outcome outcome,
+                               struct failure *failure, struct pool *pool)
+{
+    struct trace *after = NULL;
+    struct error ignored;
+    if ((outcome.is_simpler || outcome.stop != EXPERIMENT_GOING) &&
+        trace_open(&after, failure->trace, &ignored)) {
+        struct text line = {0};
+        shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
+        failure->shrinking = pool_take(pool, &line);
+        trace_close(after);
+    }
+}
+
+/* Replaces the failure's trace with a shrunk one, and keeps the original beside it if they differ.
+ * If anything goes wrong, the trace stays as it was. */
+static void shrink_failure(const struct test_run *test_run, struct failure *failure)
+{
+    /* A test with many failing leaves gives each less than the last, to bound its total. */
+    const size_t share = test_run->result->failures.count + 1;
+    const struct effort effort = {BRIEF_SHRINK_WORK / share, BRIEF_SHRINK_SECONDS / (double)share,
+                                  test_run->options->cancel, test_run->options->show_progress};
+    const struct program *program = test_run->session->recorder.program;
+    const char *original = keep_original(test_run, failure->trace);
+    struct trace *trace = NULL;
+    struct shrink_outcome outcome;
+    struct error error;
+    if (original != NULL && trace_open(&trace, original, &error) &&
+        shrink_run(trace, program, effort, failure->trace, &outcome, &error)) {
+        failure->original = outcome.is_simpler ? original : NULL;
+        describe_shrinking(trace, outcome, failure, test_run->pool);
+    }
+    if (original != NULL && failure->original == NULL) {
+        unlink(original);
+    }
+    if (effort.show != NULL) {
+        effort.show(effort.cancel.context, NULL);
+    }
+    trace_close(trace);
 }
 
 static struct site copy_site(struct site site, struct pool *pool)
