@@ -103,9 +103,10 @@ static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
     const struct job_ending *exact = &run->survey.exact;
     const struct target target = {run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
-    struct search search = {&test_run->search, &run->scenario,       pins,
-                            &target,           .leaf_count = 1,      .mode = mode,
-                            .flags = flags,    .budget = run->budget};
+    struct search search = {&test_run->search, &run->scenario, pins, &target, .leaf_count = 1};
+    search.mode = mode;
+    search.flags = flags;
+    search.budget = run->budget;
     search.budget.deadline = deadline_share(test_run->deadline, searches_left);
     if (!capture_search(&search, error)) {
         return false;
@@ -114,6 +115,8 @@ static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
     return true;
 }
 
+/* Searches ever further from the script's schedule: with its yields realigned, with the pins that
+ * were followed, with some pins left out, and last with none. */
 static bool search_around(struct script_run *run, const pin_array *followed, struct error *error)
 {
     static const pin_array none = {0};

@@ -244,7 +244,7 @@ static bool run_entry(struct suite_state *suite, const struct suite_entry *entry
     struct report *report = session->report;
     const struct test_result fresh = {
         .name = pool_string(&report->pool, entry->test->name),
-        .script = entry->has_script ? pool_string(&report->pool, entry->script.path) : NULL,
+        .script = pool_string_or_null(&report->pool, entry->script.path),
         .message = "",
         .mode = profile->has_mode ? profile->mode : entry->test->mode,
         .seed = profile->has_seed ? profile->seed : 1,
@@ -253,16 +253,7 @@ static bool run_entry(struct suite_state *suite, const struct suite_entry *entry
     const size_t place = report->tests.count - 1;
     struct test_run test_run = {session, &options, entry->test, &array_last(&report->tests),
                                 .pool = &report->pool};
-    test_run_open(&test_run);
-    if (options.only_plans) {
-        test_run.seconds = profile->seconds / (double)suite->entries.count;
-    } else if (profile->seconds != 0) {
-        const double own = worker_clock() + profile->seconds;
-        test_run.deadline = deadline != 0 && deadline < own ? deadline : own;
-    }
-    if (!entry->has_script && options.shard.count == 0) {
-        test_run_bound_time(&test_run);
-    }
+    test_run_open(&test_run, deadline, suite->entries.count);
     if (!run_test(&test_run, entry, error)) {
         return false;
     }
@@ -293,6 +284,24 @@ static void remember_trace(const struct report *report)
     }
 }
 
+static void close_suite(struct suite_state *suite)
+{
+    struct session *session = &suite->session;
+    ARRAY_EACH (entry, &suite->entries) {
+        script_free(&entry->script);
+    }
+    array_free(&suite->entries);
+    catalog_free(&session->catalog);
+    ARRAY_EACH (helper, &session->helpers) {
+        worker_stop(*helper);
+        free(*helper);
+    }
+    array_free(&session->helpers);
+    worker_stop(&session->searcher);
+    worker_stop(&session->auditor);
+    worker_stop(&session->recorder);
+}
+
 bool suite_run(const struct program *program, const struct run_options *options,
                struct report *report, struct error *error)
 {
@@ -319,19 +328,7 @@ bool suite_run(const struct program *program, const struct run_options *options,
         !bundle_finish(session, &unsaved)) {
         ran = ran && error_set(error, "the results were not all saved: %s", unsaved.message);
     }
-    ARRAY_EACH (entry, &suite.entries) {
-        script_free(&entry->script);
-    }
-    array_free(&suite.entries);
-    catalog_free(&session->catalog);
-    worker_stop(&session->searcher);
-    ARRAY_EACH (helper, &session->helpers) {
-        worker_stop(*helper);
-        free(*helper);
-    }
-    array_free(&session->helpers);
-    worker_stop(&session->auditor);
-    worker_stop(&session->recorder);
+    close_suite(&suite);
     return ran;
 }
 
@@ -346,17 +343,14 @@ bool suite_list(const struct program *program, const struct run_options *options
                         choose_entries(&suite, error);
     struct pool *pool = &listing->pool;
     ARRAY_EACH (entry, &suite.entries) {
-        const char *script = entry->has_script ? pool_string(pool, entry->script.path) : NULL;
+        const char *script = pool_string_or_null(pool, entry->script.path);
         const struct listed_test test = {pool_string(pool, entry->test->name), script};
         array_push(&listing->tests, test);
-        script_free(&entry->script);
     }
     ARRAY_EACH (label, &session->catalog.sometimes) {
         array_push(&listing->sometimes, pool_string(pool, *label));
     }
-    array_free(&suite.entries);
-    catalog_free(&session->catalog);
-    worker_stop(&session->searcher);
+    close_suite(&suite);
     report_free(&report);
     return listed;
 }

@@ -17,8 +17,7 @@ enum {
     LEAVES_TO_DEAL = 16,
 };
 
-/* The last leaves of a plan have so little time that any delay would otherwise cost them their run.
- */
+/* The last leaves of a plan have so little time that any delay would cost them their only run. */
 #define GRACE_SECONDS 0.25
 
 /* For this long the leaves of a search with no budget are not held to their shares of time, so that
@@ -31,7 +30,7 @@ static void report_error(void *owner, const char *message)
     test_run_worsen(test_run, VERDICT_ERROR, "%s", message);
 }
 
-void test_run_open(struct test_run *test_run)
+void test_run_open(struct test_run *test_run, double deadline, size_t test_count)
 {
     struct session *session = test_run->session;
     const struct run_options *options = test_run->options;
@@ -53,18 +52,19 @@ void test_run_open(struct test_run *test_run)
         .next_audit = 1,
         .throughput = {.slice = 1},
     };
-}
-
-void test_run_bound_time(struct test_run *test_run)
-{
-    const struct run_options *options = test_run->options;
+    const struct profile *profile = &options->profile;
     const enum mode mode = test_run->result->mode;
-    if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
-        options->profile.seconds != 0 || test_run->test->runs != 0 || options->only_plans) {
-        return;
+    const bool has_budget = profile->runs != 0 || test_run->test->runs != 0;
+    const bool is_whole_test = test_run->result->script == NULL && options->shard.count == 0;
+    if (options->only_plans) {
+        test_run->seconds = profile->seconds / (double)test_count;
+    } else if (profile->seconds != 0) {
+        const double own = worker_clock() + profile->seconds;
+        test_run->deadline = deadline == 0 ? own : lesser(deadline, own);
+    } else if (is_whole_test && !has_budget && (mode == MODE_AUTO || mode == MODE_FUZZ)) {
+        test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
+        test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
     }
-    test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
-    test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
 }
 
 struct budget test_run_budget(const struct test_run *test_run)
@@ -81,8 +81,8 @@ struct budget test_run_budget(const struct test_run *test_run)
                       asked != 0 || deadline != 0 ? asked : test_run->test->runs, deadline);
 }
 
-size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct axis_value *values, size_t value_count)
+void test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
+                       const struct axis_value *values, size_t value_count)
 {
     struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
     for (size_t at = 0; at < value_count; at++) {
@@ -91,22 +91,20 @@ size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct ax
                                                        axes->all.items[values[at].axis].is_number});
     }
     array_push(&test_run->result->leaves, leaf);
-    return test_run->result->leaves.count - 1;
 }
 
 void test_run_conclude(struct test_run *test_run)
 {
     const struct test_result *result = test_run->result;
-    /* A worker tells some of these as a job ends, so their order depends on where the jobs were
-     * cut. */
+    /* Some caveats arrive as a job ends, so their order depends on where the jobs were cut. */
     tallies_sort(&test_run->result->tallies[TALLY_CAVEAT]);
     ARRAY_EACH (failure, &result->failures) {
         test_run_worsen(test_run, failure->verdict, "%s", failure->message);
     }
-    size_t counts[VERDICT_COUNT] = {0};
+    bool is_inconclusive = false;
     size_t never_run = 0;
     ARRAY_EACH (leaf, &result->leaves) {
-        counts[leaf->verdict]++;
+        is_inconclusive |= leaf->verdict == VERDICT_INCONCLUSIVE;
         never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
     }
     if (!result->complete && cancel_is_requested(test_run->options->cancel)) {
@@ -117,7 +115,7 @@ void test_run_conclude(struct test_run *test_run)
                         "time ran out with %zu of %zu leaves never run", never_run,
                         result->leaves.count);
     }
-    if (counts[VERDICT_INCONCLUSIVE] > 0) {
+    if (is_inconclusive) {
         test_run_worsen(
             test_run, VERDICT_INCONCLUSIVE,
             "the budget ran out before every combination was tried; raise it with --runs, "
@@ -289,7 +287,7 @@ static void deal_leaves(struct plan *plan, struct shard shard)
     plan->leaves.count = kept;
 }
 
-/* Those of which this shard's part turned out to be empty. */
+/* Removes the leaves in which this shard had nothing to run, and renumbers the failures' leaves. */
 static void drop_idle_leaves(struct test_result *result)
 {
     size_t kept = 0;
@@ -368,12 +366,11 @@ bool test_run_execute(struct test_run *test_run, struct error *error)
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {
         ran = error_prefix(error, "--leaf, in test %s", test_run->test->name);
-    } else if (options->only_plans) {
-        ran = follow_plan(test_run, &plan, scenario, error) &&
-              estimate_cost(test_run, &plan, scenario, test_run_budget(test_run),
-                            worker_clock() - began, error);
     } else {
-        ran = follow_plan(test_run, &plan, scenario, error);
+        ran = follow_plan(test_run, &plan, scenario, error) &&
+              (!options->only_plans ||
+               estimate_cost(test_run, &plan, scenario, test_run_budget(test_run),
+                             worker_clock() - began, error));
     }
     test_run->meter.leaves_found = NULL;
     plan_free(&plan);
