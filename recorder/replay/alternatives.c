@@ -42,11 +42,9 @@ static void add_row(struct alternatives *alternatives, const struct trace_decisi
 
 static uint64_t count_listed(const struct trace_decision *decision)
 {
-    if (decision->kind == DECISION_SCHEDULE || decision->option_count <= RECORD_OPTIONS_LISTED) {
-        return decision->option_count;
-    }
-    /* The neighbours of the seed's value are no likelier to be wanted than any other. */
-    return decision->kind == DECISION_RANDOM ? 1 : RECORD_OPTIONS_LISTED;
+    const uint64_t count = edit_listed_count(decision);
+    /* In a wide draw, the neighbours of the seed's value are no likelier to be wanted than any. */
+    return decision->kind == DECISION_RANDOM && count < decision->option_count ? 1 : count;
 }
 
 static void read_list(struct alternatives *alternatives, const struct trace_decision *decision)

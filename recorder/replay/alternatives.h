@@ -48,7 +48,7 @@ struct edit alternatives_edit(struct alternatives *alternatives, size_t row, str
 
 /* Whether the list is short enough to try every row, and one is still untried. */
 bool alternatives_have_untried(const struct alternatives *alternatives);
-/* Collects the test run that has ended, if any, and starts the next. Never waits. Trials run
- * `program` and write to `path`. */
+/* Collects the rerun that has ended, if any, and starts the next. Never waits. Reruns use `program`
+ * and write to `path`. */
 void alternatives_try(struct alternatives *alternatives, const char *program, const char *path);
 void alternatives_free(struct alternatives *alternatives);

@@ -1,6 +1,7 @@
 #include "recorder/replay/audit.h"
 
 #include "formats/trace/describe.h"
+#include "recorder/support/amount.h"
 
 #include <inttypes.h>
 
@@ -16,7 +17,8 @@ struct recording run_repeat(const struct finished_run *run)
 {
     const struct job_ending *ending = &run->ending;
     const uint64_t ticks = ending->progress.run_ticks;
-    /* The picks cover every decision that was made. The error may be about one that was refused. */
+    /* The picks cover only decisions that were made. An `error` may come from one that mode
+     * deterministic refused, so the repeat must refuse it too. */
     const struct job job = {
         .kind = JOB_START,
         .strategy = ending->verdict == VERDICT_ERROR ? STRATEGY_DETERMINISTIC : STRATEGY_PLAIN,
@@ -24,7 +26,7 @@ struct recording run_repeat(const struct finished_run *run)
         .run_limit = 1,
         .tick_limit = UINT64_MAX,
         .prefix_count = ending->progress.run_decisions,
-        .kill_after_ticks = ending->died ? ticks + (ticks == 0) : 0,
+        .kill_after_ticks = ending->died ? larger(ticks, 1) : 0,
     };
     return (struct recording){
         .request = {job, &run->scenario, .prefix = run->picks,
@@ -40,8 +42,8 @@ static uint64_t first_difference(const struct finished_run *run, const uint32_t 
     const struct job_ending *first = &run->ending;
     const uint64_t ticks = first->progress.run_ticks;
     const uint64_t repeat_ticks = repeat->progress.run_ticks;
-    const uint64_t shared = ticks < repeat_ticks ? ticks : repeat_ticks;
-    /* A tick that was stopped from outside got no further than chance allowed. */
+    const uint64_t shared = smaller(ticks, repeat_ticks);
+    /* How far a killed or interrupted tick got is a matter of chance, so its hash is skipped. */
     const bool last_is_cut = first->died || first->hung || repeat->died || repeat->hung;
     for (uint64_t tick = 0; tick + last_is_cut < shared; tick++) {
         if (run->hashes[tick] != hashes[tick]) {
@@ -54,7 +56,7 @@ static uint64_t first_difference(const struct finished_run *run, const uint32_t 
         (first->died || run_timed_out(first) ? repeat_ticks >= ticks : ends_alike)) {
         return NO_DIFFERENCE;
     }
-    return shared - (shared > 0);
+    return left_of(shared, 1);
 }
 
 struct audit_side {
@@ -65,7 +67,7 @@ struct audit_side {
 struct audit_sides {
     uint64_t tick;
     struct text task;
-    struct audit_side first, second;
+    struct audit_side first, second; /* a repeat like the original run, and one unlike it */
     uint32_t second_hash;
     struct audit_side third; /* a repeat unlike both, to show if the first is never seen again */
 };
@@ -112,10 +114,13 @@ static void describe_side(struct trace *trace, struct audit_sides *sides, struct
     text_append(line, line->size == 0 ? "ran to its end" : "");
 }
 
-static void clear_side(struct audit_side *side)
+static void clear_sides(struct audit_sides *sides)
 {
-    text_free(&side->line);
-    text_free(&side->facts);
+    struct audit_side *const all[] = {&sides->first, &sides->second, &sides->third};
+    for (size_t at = 0; at < ARRAY_LENGTH(all); at++) {
+        text_free(&all[at]->line);
+        text_free(&all[at]->facts);
+    }
 }
 
 /* Where the two lines read the same, puts in their place the first fact that differs. */
@@ -157,9 +162,7 @@ static void catch_sides(const struct finished_run *run, struct worker *worker,
         const uint64_t tick = first_difference(run, worker_hashes(worker), &ending);
         if (tick < sides->tick) {
             sides->tick = tick;
-            clear_side(&sides->first);
-            clear_side(&sides->second);
-            clear_side(&sides->third);
+            clear_sides(sides);
         }
         const uint32_t hash = worker_hashes(worker)[sides->tick];
         if (tick != sides->tick) {
@@ -206,9 +209,7 @@ void audit_compare(const struct finished_run *run, struct worker *worker,
                 sides.tick, text_string(&sides.task), text_string(&other->line),
                 text_string(&sides.second.line));
     text_free(&sides.task);
-    clear_side(&sides.first);
-    clear_side(&sides.second);
-    clear_side(&sides.third);
+    clear_sides(&sides);
 }
 
 bool audit_run(const struct finished_run *run, struct worker *worker, struct cancel cancel,

@@ -25,8 +25,9 @@ static bool add_axis(struct axes *axes, const struct record *record)
     return true;
 }
 
-void axes_hear(struct axes *axes, const struct record *record)
+void axes_listen(void *context, const struct record *record)
 {
+    struct axes *axes = context;
     if (record->type != RECORD_AXIS || record->axis.pick >= record->axis.option_count) {
         return;
     }
@@ -40,11 +41,6 @@ void axes_hear(struct axes *axes, const struct record *record)
         map_put(&axes->places, key, MAP_NUMBER(place));
     }
     array_push(&axes->used, (struct axis_value){(uint32_t)place - 1, (uint32_t)record->axis.pick});
-}
-
-static void listen(void *axes, const struct record *record)
-{
-    axes_hear(axes, record);
 }
 
 struct job axes_job(struct job base)
@@ -62,7 +58,7 @@ bool axes_discover(struct axes *axes, struct worker *worker, struct request requ
 {
     axes->used.count = 0;
     request.job = axes_job(request.job);
-    request.listen = listen;
+    request.listen = axes_listen;
     request.context = axes;
     return worker_run(worker, &request, ending, error);
 }

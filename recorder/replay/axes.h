@@ -24,7 +24,7 @@ bool axes_discover(struct axes *axes, struct worker *worker, struct request requ
                    struct job_ending *ending, struct error *error);
 /* The parts of that, for a job of several leaves. Empty `used` before each leaf's records. */
 struct job axes_job(struct job base);
-void axes_hear(struct axes *axes, const struct record *record);
+void axes_listen(void *context, const struct record *record); /* the context is the axes */
 
 struct choice axes_choice(const struct axes *axes, struct axis_value step);
 /* Fails, listing what there is, unless the axis has been seen and offers the value. */

@@ -17,11 +17,6 @@ static bool same_text(const char *left, const char *right)
     return left == NULL || right == NULL ? left == right : strcmp(left, right) == 0;
 }
 
-static bool is_one_build(struct trace *left, struct trace *right)
-{
-    return strcmp(trace_header(left)->build_id, trace_header(right)->build_id) == 0;
-}
-
 /* The length of the engine's words for a place that has no name, if the text starts with them. */
 static size_t address_length(const char *text, const char *end)
 {
@@ -45,7 +40,7 @@ static bool same_bytes(const struct compared_run *sides, const char *left, size_
     if (left_size == right_size && memcmp(left, right, left_size) == 0) {
         return true;
     }
-    if (is_one_build(sides[0].trace, sides[1].trace)) {
+    if (same_text(trace_header(sides[0].trace)->build_id, trace_header(sides[1].trace)->build_id)) {
         return false;
     }
     const char *left_end = left + left_size;
@@ -96,17 +91,6 @@ static bool same_change(const struct compared_run *sides, size_t at)
            same_text(one->name, two->name) && same_words(sides, one->value, two->value);
 }
 
-/* SIZE_MAX if the two lists are the same. */
-static size_t first_unlike(const struct compared_run *sides, size_t left_count, size_t right_count,
-                           bool (*same)(const struct compared_run *, size_t))
-{
-    size_t at = 0;
-    while (at < left_count && at < right_count && same(sides, at)) {
-        at++;
-    }
-    return at == left_count && at == right_count ? SIZE_MAX : at;
-}
-
 static void tell_nothing(struct compared_run side)
 {
     const struct trace_summary *summary = trace_summary(side.trace);
@@ -117,9 +101,8 @@ static void tell_nothing(struct compared_run side)
     }
 }
 
-static void tell_actor(struct compared_run side, size_t unused)
+static void tell_actor(struct compared_run side)
 {
-    (void)unused;
     if (side.tick == NULL) {
         tell_nothing(side);
         return;
@@ -131,10 +114,6 @@ static void tell_actor(struct compared_run side, size_t unused)
 
 static void tell_decision(struct compared_run side, size_t at)
 {
-    if (at >= side.tick->decisions.count) {
-        tell_nothing(side);
-        return;
-    }
     const struct trace_decision *decision = &side.tick->decisions.items[at];
     describe_decision(decision, side.description);
     text_format(side.description, " (pick %" PRIu64 " of %" PRIu64 " options)", decision->pick,
@@ -143,30 +122,32 @@ static void tell_decision(struct compared_run side, size_t at)
 
 static void tell_event(struct compared_run side, size_t at)
 {
-    if (at >= side.tick->events.count) {
-        tell_nothing(side);
-        return;
-    }
     describe_event(&side.tick->events.items[at], side.description);
 }
 
 static void tell_change(struct compared_run side, size_t at)
 {
-    if (at >= side.tick->changes.count) {
-        tell_nothing(side);
-        return;
-    }
     const struct trace_entry *change = &side.tick->changes.items[at];
     text_format(side.description, "%s %s becomes %s", section_words[change->section], change->name,
                 change->value == NULL ? "absent" : change->value);
 }
 
-static bool tell_both(const struct compared_run *sides, void (*tell)(struct compared_run, size_t),
-                      size_t at)
+/* Returns the first place where two lists of a tick differ, and describes what each has there.
+ * SIZE_MAX if they are the same. */
+static size_t compare_lists(const struct compared_run *sides, size_t left_count, size_t right_count,
+                            bool (*same)(const struct compared_run *, size_t),
+                            void (*tell)(struct compared_run, size_t))
 {
-    tell(sides[0], at);
-    tell(sides[1], at);
-    return true;
+    size_t at = 0;
+    while (at < left_count && at < right_count && same(sides, at)) {
+        at++;
+    }
+    if (at == left_count && at == right_count) {
+        return SIZE_MAX;
+    }
+    at < left_count ? tell(sides[0], at) : tell_nothing(sides[0]);
+    at < right_count ? tell(sides[1], at) : tell_nothing(sides[1]);
+    return at;
 }
 
 static bool tick_differs(const struct compared_run *sides, uint64_t decisions_before,
@@ -178,24 +159,22 @@ static bool tick_differs(const struct compared_run *sides, uint64_t decisions_be
         left->actor.occurrence != right->actor.occurrence ||
         !same_text(left->actor.name, right->actor.name)) {
         text_append(what, "what runs");
-        return tell_both(sides, tell_actor, 0);
+        tell_actor(sides[0]);
+        tell_actor(sides[1]);
+        return true;
     }
-    size_t at = first_unlike(sides, left->decisions.count, right->decisions.count, same_decision);
+    const size_t at = compare_lists(sides, left->decisions.count, right->decisions.count,
+                                    same_decision, tell_decision);
     if (at != SIZE_MAX) {
         text_format(what, "decision %" PRIu64 ", in %s", decisions_before + at, left->actor.name);
-        return tell_both(sides, tell_decision, at);
-    }
-    at = first_unlike(sides, left->events.count, right->events.count, same_event);
-    if (at != SIZE_MAX) {
+    } else if (compare_lists(sides, left->events.count, right->events.count, same_event,
+                             tell_event) != SIZE_MAX) {
         text_format(what, "an event in %s", left->actor.name);
-        return tell_both(sides, tell_event, at);
-    }
-    at = first_unlike(sides, left->changes.count, right->changes.count, same_change);
-    if (at != SIZE_MAX) {
+    } else if (compare_lists(sides, left->changes.count, right->changes.count, same_change,
+                             tell_change) != SIZE_MAX) {
         text_format(what, "a change of state in %s", left->actor.name);
-        return tell_both(sides, tell_change, at);
     }
-    return false;
+    return what->size > 0;
 }
 
 bool compare_ticks(struct trace *recorded, struct trace *repeated, uint64_t tick_count,

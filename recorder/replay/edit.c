@@ -4,6 +4,7 @@
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
 #include "recorder/replay/replay.h"
+#include "recorder/support/amount.h"
 #include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
@@ -32,11 +33,10 @@ struct editor {
     struct edit_outcome outcome;
 };
 
-static uint64_t listed_count(const struct trace_decision *decision)
+uint64_t edit_listed_count(const struct trace_decision *decision)
 {
-    const bool lists_all =
-        decision->kind == DECISION_SCHEDULE || decision->option_count < RECORD_OPTIONS_LISTED;
-    return lists_all ? decision->option_count : RECORD_OPTIONS_LISTED;
+    const uint64_t count = decision->option_count;
+    return decision->kind == DECISION_SCHEDULE ? count : smaller(count, RECORD_OPTIONS_LISTED);
 }
 
 /* An actor may be named without its occurrence: "second" for "run second#1". */
@@ -59,18 +59,19 @@ static bool find_value(struct trace *trace, const struct trace_decision *decisio
 {
     struct text option = {0};
     struct text shown = {0};
-    bool lists_all = listed_count(decision) == decision->option_count;
+    const uint64_t listed = edit_listed_count(decision);
+    bool lists_all = listed == decision->option_count;
     *pick = decision->option_count;
-    for (uint64_t at = 0; at < listed_count(decision) && *pick == decision->option_count; at++) {
+    for (uint64_t at = 0; at < listed && *pick == decision->option_count; at++) {
         text_truncate(&option, 0);
         if (!trace_option(trace, decision, at, &option)) {
             lists_all = false;
             continue;
         }
-        if (at <= OPTIONS_SHOWN) {
-            text_format(&shown, "%s%s", at == 0 ? "" : ", ",
-                        at == OPTIONS_SHOWN ? "..." : text_string(&option));
+        if (at < OPTIONS_SHOWN) {
+            text_format(&shown, "%s%s", at == 0 ? "" : ", ", text_string(&option));
         }
+        text_append(&shown, at == OPTIONS_SHOWN ? ", ..." : "");
         *pick = is_wanted(decision, &option, value) ? at : *pick;
     }
     const bool may_exist = *pick < decision->option_count || !lists_all ||

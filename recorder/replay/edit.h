@@ -25,6 +25,9 @@ struct edit_outcome {
     char dropped_names[256]; /* as many as fit: "count#2: reveal 1; b#1: before a#2" */
 };
 
+/* How many of a decision's options, from the first, its trace can spell. */
+uint64_t edit_listed_count(const struct trace_decision *decision);
+
 /* Writes the new run to `path`, replacing it atomically. Everything before the decision is exactly
  * as it was; later departures are kept wherever they still apply. However the new run ends, even by
  * a crash or a hang, that is its verdict and not an error. Prints nothing. */

@@ -59,7 +59,7 @@ static bool check_repeat(struct trace *trace, const struct finished_run *run, st
                          struct error *error)
 {
     const struct trace_summary *summary = trace_summary(trace);
-    /* A tick that was stopped from outside got no further than chance allowed. */
+    /* How far a killed or interrupted tick got is a matter of chance, so it is not compared. */
     const bool last_is_cut = summary->tick_count > 0 && (run->ending.died || ending->hung);
     if (!compare_ticks(trace, repeat, summary->tick_count - last_is_cut, mismatch, error)) {
         return false;

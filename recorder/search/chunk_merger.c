@@ -5,8 +5,7 @@
 #include "recorder/search/worker_pool.h"
 
 enum {
-    /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon next to none.
-     */
+    /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon far less. */
     AUDIT_SPACING = 16,
 };
 

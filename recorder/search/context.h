@@ -84,11 +84,6 @@ static inline bool search_owns(const struct search *search, size_t leaf)
     return shard.count == 0 || (search->context->test + leaf) % shard.count == shard.index;
 }
 
-static inline bool deadline_has_passed(double deadline)
-{
-    return deadline != 0 && worker_clock() >= deadline;
-}
-
 /* The end of the first of `count` equal shares of the time left. */
 static inline double deadline_share(double deadline, size_t count)
 {

@@ -3,6 +3,7 @@
 #include "engine/base/invariant.h"
 #include "engine/protocol/odometer.h"
 #include "formats/support/parse.h"
+#include "recorder/support/amount.h"
 #include "recorder/support/copy.h"
 
 #include <inttypes.h>
@@ -191,7 +192,7 @@ static void listen(void *context, const struct record *record)
 {
     struct walk *walk = context;
     if (!walk->has_guessed_wrong) {
-        axes_hear(&walk->plan->axes, record);
+        axes_listen(&walk->plan->axes, record);
     }
 }
 
@@ -220,27 +221,29 @@ bool plan_make(struct plan *plan, struct worker *worker, const struct request *b
     struct scenario scenario = {.seed = base->scenario->seed,
                                 .limits = base->scenario->limits,
                                 .ignored = base->scenario->ignored};
-    struct request request = {axes_job(base->job),    &scenario,
-                              .cancel = base->cancel, .listen = listen,
-                              .context = &walk,       .later_leaves = walk.guesses + 1,
-                              .on_leaf = take_run,    .progress_callback = base->progress_callback};
+    struct request request = *base;
+    request.job = axes_job(base->job);
+    request.scenario = &scenario;
+    request.listen = listen;
+    request.on_leaf = take_run;
+    request.context = &walk;
+    request.later_leaves = walk.guesses + 1;
     bool made = true;
     for (size_t wanted = 1; made && !walk.is_over && !plan->cancelled;) {
-        guess_paths(&walk, wanted < WORKER_BATCH_MAX ? wanted : WORKER_BATCH_MAX);
+        guess_paths(&walk, smaller(wanted, WORKER_BATCH_MAX));
         scenario.choices = walk.guesses[0];
         request.later_leaf_count = walk.guess_count - 1;
         request.deadline = plan->leaves.count < LEAVES_BEFORE_DEADLINE ? 0 : base->deadline;
         plan->axes.used.count = 0;
         struct job_ending ending;
         made = worker_run(worker, &request, &ending, error);
-        /* It is not known which of several leaves spoiled the channel. */
+        /* It is not known which of several leaves corrupted the channel. */
         if (made && !ending.cancelled && (!ending.channel_corrupt || walk.guess_count == 1)) {
             take_run(&walk, &ending);
         }
         wanted = walk.confirmed == 0 ? 1 : 2 * walk.confirmed;
-        plan->cancelled =
-            !walk.is_over && (cancel_is_requested(base->cancel) ||
-                              (request.deadline != 0 && worker_clock() >= request.deadline));
+        plan->cancelled = !walk.is_over && (cancel_is_requested(base->cancel) ||
+                                            deadline_has_passed(request.deadline));
     }
     array_free(&walk.path);
     array_free(&walk.latest);

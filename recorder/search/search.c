@@ -1,6 +1,5 @@
 #include "recorder/search/search.h"
 
-#include "engine/base/invariant.h"
 #include "recorder/search/chunk_merger.h"
 
 enum {
@@ -58,14 +57,17 @@ struct budget budget_share(struct budget whole, const struct test_result *result
 }
 
 static struct parallel_search parallel_search_for(const struct search *search, enum mode mode,
-                                                  double deadline)
+                                                  double deadline, bool divides_seeds)
 {
     struct search_context *context = search->context;
-    return (struct parallel_search){
-        search,         context,
-        mode,           search->flags | (context->profile->keeps_going ? JOB_KEEPS_GOING : 0),
-        deadline,       search->ignores_cancel ? (struct cancel){0} : context->cancel,
-        .seeds = {0, 1}};
+    struct parallel_search parallel = {search,        context,  mode,
+                                       search->flags, deadline, .seeds = {0, 1}};
+    parallel.flags |= context->profile->keeps_going ? JOB_KEEPS_GOING : 0;
+    parallel.cancel = search->ignores_cancel ? (struct cancel){0} : context->cancel;
+    if (divides_seeds && mode == MODE_FUZZ && search->shard.count > 1) {
+        parallel.seeds = search->shard;
+    }
+    return parallel;
 }
 
 static void add_leaf_search(struct parallel_search *parallel, size_t leaf, struct budget budget,
@@ -99,6 +101,7 @@ static bool is_complete(const struct parallel_search *parallel,
            leaf_search->worst != VERDICT_INCONCLUSIVE;
 }
 
+/* Gives the leaf's result the verdict of this search. */
 static void settle(const struct parallel_search *parallel, const struct leaf_search *leaf_search)
 {
     const struct search *search = parallel->search;
@@ -111,26 +114,10 @@ static void settle(const struct parallel_search *parallel, const struct leaf_sea
         }
     }
     const bool must_try_all = search->mode == MODE_EXHAUSTIVE && !search->context->only_plans;
-    if ((!leaf_search->tried_all &&
-         (must_try_all || leaf_search->earlier_runs + leaf_search->runs == 0)) ||
-        (!leaf->complete && cancel_is_requested(parallel->cancel))) {
+    const bool never_ran = leaf_search->earlier_runs + leaf_search->runs == 0;
+    const bool was_interrupted = !leaf->complete && cancel_is_requested(parallel->cancel);
+    if ((!leaf_search->tried_all && (must_try_all || never_ran)) || was_interrupted) {
         leaf->verdict = verdict_worse(leaf->verdict, VERDICT_INCONCLUSIVE);
-    }
-}
-
-static bool run_and_settle(struct parallel_search *parallel, struct error *error)
-{
-    const bool ran = chunk_merger_run(parallel, error);
-    ARRAY_EACH (leaf_search, &parallel->leaf_searches) {
-        settle(parallel, leaf_search);
-    }
-    return ran;
-}
-
-static void divide_seeds(struct parallel_search *parallel)
-{
-    if (parallel->mode == MODE_FUZZ && parallel->search->shard.count > 1) {
-        parallel->seeds = parallel->search->shard;
     }
 }
 
@@ -174,7 +161,7 @@ static void note_stage(const struct search *search, const struct parallel_search
             (!is_first && (leaf_search->gave_up || leaf_search->runs >= most.runs ||
                            leaf_search->ticks >= most.ticks));
     }
-    /* A run that is the only one of its space is still sampled, if it uses the heap. */
+    /* A leaf with only one run is still fuzzed if it uses the heap, to vary the layout. */
     progress->is_over = leaf_search->runs == 0 || leaf_search->is_over ||
                         leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
                         (progress->is_complete && !(is_first && leaf_search->used_heap));
@@ -188,16 +175,14 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
 {
     const bool is_last = stage == &stages[ARRAY_LENGTH(stages) - 1];
     const bool may_take_all = is_last || search->context->uncut_until != 0;
-    struct parallel_search parallel = parallel_search_for(
-        search, stage->mode, deadline_share(search->budget.deadline, may_take_all ? 1 : 2));
+    struct parallel_search parallel =
+        parallel_search_for(search, stage->mode,
+                            deadline_share(search->budget.deadline, may_take_all ? 1 : 2), is_last);
     if (stage->mode == MODE_FUZZ) {
         parallel.first_run = first_run;
     } else if (search->budget.runs > 1) {
         parallel.flags |= JOB_GIVES_UP;
         parallel.affordable = affordable(search->budget);
-    }
-    if (is_last) {
-        divide_seeds(&parallel);
     }
     for (size_t at = 0; at < search->leaf_count; at++) {
         const struct leaf_progress *progress = &leaves[at];
@@ -209,8 +194,9 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
             array_last(&parallel.leaf_searches).is_muted = !is_last && !search_owns(search, leaf);
         }
     }
-    const bool ran = run_and_settle(&parallel, error);
+    const bool ran = chunk_merger_run(&parallel, error);
     ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
+        settle(&parallel, leaf_search);
         note_stage(search, &parallel, leaf_search, &leaves[leaf_search->leaf - search->first_leaf]);
     }
     array_free(&parallel.leaf_searches);
@@ -219,21 +205,19 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
 
 static bool search_auto(const struct search *search, struct error *error)
 {
-    ARRAY(struct leaf_progress) leaves = {0};
-    array_reserve(&leaves, search->leaf_count);
-    INVARIANT(leaves.items != NULL);
+    struct pool pool = {0};
+    struct leaf_progress *leaves = pool_allocate(&pool, search->leaf_count * sizeof *leaves);
     for (size_t at = 0; at < search->leaf_count; at++) {
-        array_push(&leaves, (struct leaf_progress){
-                                .earlier_runs = runs_so_far(search, search->first_leaf + at)});
+        leaves[at].earlier_runs = runs_so_far(search, search->first_leaf + at);
     }
     bool ran = true;
     uint64_t samples = 0;
     for (const struct stage *stage = stages; ran && stage < stages + ARRAY_LENGTH(stages);
          stage++) {
-        ran = run_stage(search, stage, samples, leaves.items, error);
+        ran = run_stage(search, stage, samples, leaves, error);
         samples += stage->mode == MODE_FUZZ && stage->runs != UINT64_MAX ? stage->runs : 0;
     }
-    array_free(&leaves);
+    pool_free(&pool);
     return ran;
 }
 
@@ -243,13 +227,15 @@ bool search_run(const struct search *search, struct error *error)
         return search_auto(search, error);
     }
     struct parallel_search parallel =
-        parallel_search_for(search, search->mode, search->budget.deadline);
-    divide_seeds(&parallel);
+        parallel_search_for(search, search->mode, search->budget.deadline, true);
     for (size_t at = 0; at < search->leaf_count; at++) {
         const size_t leaf = search->first_leaf + at;
         add_leaf_search(&parallel, leaf, search->budget, runs_so_far(search, leaf));
     }
-    const bool ran = run_and_settle(&parallel, error);
+    const bool ran = chunk_merger_run(&parallel, error);
+    ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
+        settle(&parallel, leaf_search);
+    }
     array_free(&parallel.leaf_searches);
     return ran;
 }

@@ -37,6 +37,11 @@ double worker_clock(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+bool deadline_has_passed(double deadline)
+{
+    return deadline != 0 && worker_clock() >= deadline;
+}
+
 bool cancel_is_requested(struct cancel cancel)
 {
     return cancel.is_requested != NULL && cancel.is_requested(cancel.context);

@@ -51,16 +51,15 @@ struct request {
     /* Gets each record, which lasts for the call. May be NULL. */
     void (*listen)(void *context, const struct record *record);
     void *context;
-    /* The choices of further leaves for the job to go on to (see struct job). Each leaf that it
-     * leaves behind is told to `on_leaf`, after its records, and the job's ending is of the last.
-     */
+    /* The choices of further leaves for the job to go on to (see struct job). `on_leaf` is called
+     * after the records of each leaf but the last, which the job's own ending describes. */
     const choice_array *later_leaves;
     size_t later_leaf_count;
     void (*on_leaf)(void *context, const struct job_ending *ending);
     struct progress_callback progress_callback;
     const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
     const dfs_frame_array *frames;          /* where the first leaf begins; may be NULL */
-    const uint64_t *causes;                 /* that the first leaf has failed by already */
+    const uint64_t *causes;                 /* of the first leaf's known failures */
     size_t cause_count;
 };
 
@@ -79,7 +78,7 @@ struct job_ending {
     char message[1024];
 };
 
-/* Fails only if the job could not be given. Whatever the program does is told in `ending`. */
+/* Fails only if the job could not be given. `ending` says what the program did. */
 bool worker_run(struct worker *worker, const struct request *request, struct job_ending *ending,
                 struct error *error);
 
@@ -117,4 +116,6 @@ void worker_stop(struct worker *worker);
 
 /* Monotonic seconds. */
 double worker_clock(void);
+/* A deadline of 0 never has. */
+bool deadline_has_passed(double deadline);
 bool cancel_is_requested(struct cancel cancel);
