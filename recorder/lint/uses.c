@@ -197,7 +197,8 @@ static void check_instructions(struct finder *finder, const struct token *string
         if (size > 0) {
             add_use(finder, rules_find(finder->rules, RULE_INSTRUCTION, word, size), at);
         }
-        at += size > 0 ? size : *at == '\\' ? 2 : 1;
+        const size_t other_size = *at == '\\' ? 2 : 1;
+        at += size > 0 ? size : other_size;
     }
 }
 

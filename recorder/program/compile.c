@@ -271,7 +271,7 @@ static void add_race_points(struct command_line *line, enum races races, bool is
     }
 }
 
-/* clang's is static unless asked, and would then come before the engine's stand-ins for libc. */
+/* clang's is static unless asked, and would then come before the engine's libc interposers. */
 static bool share_asan_runtime(struct command_line *line, struct error *error)
 {
     struct text folder = {0};

@@ -37,16 +37,12 @@ static json_t *run_to_json(struct trace *trace, json_t *first_decision)
     const struct trace_header *header = trace_header(trace);
     struct text seed = {0};
     text_append_number(&seed, header->scenario.seed);
-    json_t *object = json_object();
-    json_object_set_new(object, "trace", string_or_null(trace_path(trace)));
-    json_object_set_new(object, "test", string_or_null(header->scenario.test));
-    json_object_set_new(object, "seed", json_string(text_string(&seed)));
-    json_object_set_new(object, "build_id", string_or_null(header->build_id));
-    json_object_set_new(object, "verdict", json_string(verdict_words[summary->verdict]));
-    json_object_set_new(object, "message", string_or_null(summary->message));
-    json_object_set_new(object, "complete", json_boolean(summary->complete));
-    json_object_set_new(object, "ticks", number_or_null(summary->tick_count));
-    json_object_set_new(object, "first_decision", first_decision);
+    json_t *object = json_pack(
+        "{s:o, s:o, s:s, s:o, s:s, s:o, s:b, s:o, s:o}", "trace", string_or_null(trace_path(trace)),
+        "test", string_or_null(header->scenario.test), "seed", text_string(&seed), "build_id",
+        string_or_null(header->build_id), "verdict", verdict_words[summary->verdict], "message",
+        string_or_null(summary->message), "complete", summary->complete, "ticks",
+        number_or_null(summary->tick_count), "first_decision", first_decision);
     text_free(&seed);
     return object;
 }

@@ -15,6 +15,10 @@ struct diff_printer {
 static const char *const side_names[DIFF_SIDES] = {"a", "b"};
 static const char *const side_marks[DIFF_SIDES] = {"-", "+"};
 
+/* Ends the current line with a format and its arguments. */
+#define END_LINE(printer, ...)                                                                     \
+    (text_format(&(printer)->out.line, __VA_ARGS__), lines_end(&(printer)->out))
+
 static void write_heading(struct diff_printer *printer)
 {
     struct text *line = &printer->out.line;
@@ -30,8 +34,7 @@ static void write_heading(struct diff_printer *printer)
     }
     if (strcmp(trace_header(printer->traces[DIFF_A])->build_id,
                trace_header(printer->traces[DIFF_B])->build_id) != 0) {
-        text_append(line, "They come from different builds.");
-        lines_end(&printer->out);
+        END_LINE(printer, "They come from different builds.");
     }
     lines_end(&printer->out);
 }
@@ -87,18 +90,21 @@ static bool append_divergence(struct diff_printer *printer, size_t side)
     return tick != NULL;
 }
 
+static const char *value_in(const struct diff_watch *watch, enum diff_side side)
+{
+    return watch->values[side] == NULL ? "not watched" : watch->values[side];
+}
+
 static bool write_summary(struct diff_printer *printer)
 {
     const struct diff *diff = printer->diff;
     struct text *line = &printer->out.line;
     if (diff->same) {
-        text_format(line, "The runs are the same in decisions, watches and verdict.%s",
-                    diff->row_count > diff->common_count ? " Some events differ." : "");
-        lines_end(&printer->out);
+        END_LINE(printer, "The runs are the same in decisions, watches and verdict.%s",
+                 diff->row_count > diff->common_count ? " Some events differ." : "");
         return true;
     }
-    text_format(line, "First divergence at tick %" PRIu64 ":", diff->first_divergence);
-    lines_end(&printer->out);
+    END_LINE(printer, "First divergence at tick %" PRIu64 ":", diff->first_divergence);
     for (size_t side = 0; side < DIFF_SIDES; side++) {
         text_format(line, "  %s ", side_marks[side]);
         if (!append_divergence(printer, side)) {
@@ -111,15 +117,11 @@ static bool write_summary(struct diff_printer *printer)
                 " only in b, %" PRIu64 " only moved",
                 diff->changed, diff->only[DIFF_A], diff->only[DIFF_B], diff->moved);
     lines_end(&printer->out);
-    text_format(line, "Ticks: %" PRIu64 " only in a, %" PRIu64 " only in b, %" PRIu64 " moved",
-                diff->ticks_only[DIFF_A], diff->ticks_only[DIFF_B], diff->ticks_moved);
-    lines_end(&printer->out);
+    END_LINE(printer, "Ticks: %" PRIu64 " only in a, %" PRIu64 " only in b, %" PRIu64 " moved",
+             diff->ticks_only[DIFF_A], diff->ticks_only[DIFF_B], diff->ticks_moved);
     ARRAY_EACH (watch, &diff->final_watches.list) {
-        const char *const *values = watch->values;
-        text_format(line, "At the end, %s is %s in a and %s in b", watch->name,
-                    values[DIFF_A] == NULL ? "not watched" : values[DIFF_A],
-                    values[DIFF_B] == NULL ? "not watched" : values[DIFF_B]);
-        lines_end(&printer->out);
+        END_LINE(printer, "At the end, %s is %s in a and %s in b", watch->name,
+                 value_in(watch, DIFF_A), value_in(watch, DIFF_B));
     }
     return true;
 }
@@ -204,8 +206,7 @@ static void write_hunk_heading(struct diff_printer *printer, uint64_t first, uin
             text_format(line, " %s%" PRIu64 ",%" PRIu64, side_marks[side], last + 1 - count, count);
         }
     }
-    text_append(line, " @@");
-    lines_end(&printer->out);
+    END_LINE(printer, " @@");
 }
 
 static bool write_hunks(struct diff_printer *printer, uint64_t context)

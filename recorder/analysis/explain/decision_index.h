@@ -27,8 +27,8 @@ struct indexed_decision {
 /* A zeroed one is empty. */
 struct decision_index {
     struct pool pool;
-    ARRAY(struct indexed_decision)
-    entries;        /* every pin's, and the recent ones that had a choice; no axis */
+    /* Every pin's, and the recent ones that had a choice, but no axis. */
+    ARRAY(struct indexed_decision) entries;
     pin_array pins; /* the departures and changed draws, which repeat the run */
     bool is_whole;  /* false if there were too many pins, or the experiment stopped */
 };
@@ -37,7 +37,7 @@ bool decision_index_read(struct decision_index *index, struct trace *trace,
                          struct experiment *experiment, struct error *error);
 void decision_index_free(struct decision_index *index);
 
-/* Runs the `picks` of the outlined run up to `turn`, takes `pick` there, and keeps the later pins
+/* Runs the `picks` of the indexed run up to `entry`, takes `pick` there, and keeps the later pins
  * wherever they still apply. It leaves `picks` as they were. */
 struct observation decision_index_try(const struct decision_index *index,
                                       struct experiment *experiment, uint64_t *picks,

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* For each of the three questions. There is no limit in seconds, which would make the answer depend
+/* For each of the three questions: which departures are needed, which decision is decisive, and how
+ * often random continuations fail. There is no limit in seconds, which would make the answer depend
  * on the machine. */
 #define WORK UINT64_C(30000000)
 
@@ -76,7 +77,7 @@ static void find_needs(struct explainer *explainer)
 static bool find_passing_pick(struct explainer *explainer, const struct indexed_decision *entry)
 {
     const uint64_t count = entry->option_count;
-    const uint64_t tries = count < OPTIONS_TRIED ? count : OPTIONS_TRIED;
+    const uint64_t tries = smaller(count, OPTIONS_TRIED);
     say(&explainer->experiment, "changing the decisions of", entry->tick);
     for (uint64_t at = 0; at < tries; at++) {
         const uint64_t pick = at * (count / tries);
@@ -104,7 +105,7 @@ static bool find_decisive(struct explainer *explainer, bool disturbs)
     return false;
 }
 
-/* The experiment's last run must be the twin. */
+/* The twin is the passing run that differs in the decisive decision. It must be the last run. */
 static bool record_twin(struct explainer *explainer, const char *path, struct error *error)
 {
     struct experiment *experiment = &explainer->experiment;

@@ -17,7 +17,7 @@ struct failure_sample {
     uint64_t runs, failures;
 };
 
-/* A zeroed one is empty. Its strings are in the outline's pool. */
+/* A zeroed one is empty. Its strings are in the pool of its index. */
 struct explanation {
     struct decision_index index;
     ARRAY(struct need) needs; /* of the latest departures, in the order of the run */
@@ -27,7 +27,7 @@ struct explanation {
     uint64_t passing_pick;
     const char *passing_text;             /* the changed decision: "count#1: reveal 2" */
     ARRAY(struct failure_sample) samples; /* by tick */
-    bool is_cut_short;                    /* the budget ran out in one of the three */
+    bool is_cut_short; /* the budget ran out on the needs, the decisive or the samples */
 };
 
 /* Writes the passing twin, if there is one, to `twin_path` unless that is NULL. Being cancelled is

@@ -96,13 +96,11 @@ static void open_needs(struct explain_printer *printer, size_t needed)
         text_append(text, "It has no departure: the plain schedule leads there.");
     } else if (tried == 0) {
         text_format(text, "Its %" PRIu64 " departures are too many to try one by one.", total);
+    } else if (needed == total && total <= 2) {
+        text_format(text, "It needs %s from the plain schedule:",
+                    total == 1 ? "its one departure" : "both departures");
     } else if (needed == total) {
-        text_format(text,
-                    total == 1   ? "It needs its one departure"
-                    : total == 2 ? "It needs both departures"
-                                 : "It needs all %zu departures",
-                    needed);
-        text_append(text, " from the plain schedule:");
+        text_format(text, "It needs all %zu departures from the plain schedule:", needed);
     } else {
         text_format(text, "It has ");
         describe_count(total, "departure", text);
@@ -167,7 +165,7 @@ static void print_rise(struct explain_printer *printer, const struct failure_sam
                 sample_percent(after));
     if (is_one_tick) {
         text_format(&printer->text, ", in %s: ", tick->actor.name);
-        /* Events read as a story, and say what most of the decisions did. */
+        /* Events read better than decisions, and say what most of those did. */
         struct trace_tick events_only = *tick;
         events_only.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
         describe_tick(&events_only, &printer->text);

@@ -89,7 +89,7 @@ void reduce_tail(struct reducer *reducer)
         const struct observation seen =
             try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
         if (keep(reducer, &seen, true)) {
-            high = count < reducer->picks.count ? count : reducer->picks.count;
+            high = smaller(count, reducer->picks.count);
         } else {
             low = count + 1;
         }
@@ -167,7 +167,7 @@ static void leave_out_stretches(struct reducer *reducer, pin_array *list)
 {
     for (size_t size = list->count; size > 0; size = size == 1 ? 0 : (size + 1) / 2) {
         for (size_t end = list->count; end > 0 && experiment_goes_on(&reducer->experiment);) {
-            const size_t begin = end > size ? end - size : 0;
+            const size_t begin = left_of(end, size);
             leave_out(reducer, list, begin, end, SIZE_MAX);
             end = begin;
         }

@@ -10,7 +10,7 @@ struct reducer {
     struct observation best;
     pick_array picks;
     pin_array departures, draws;
-    bool has_changed; /* since it was outlined */
+    bool has_changed; /* since it was indexed */
     /* Of an earlier best. Its pool has the strings of the pins. */
     struct decision_index index;
     pin_array candidate;
@@ -22,7 +22,7 @@ void reduce_tail(struct reducer *reducer);
  * random after a long plain start. In such a run, leaving out an early departure upsets all the
  * later. */
 void reduce_afresh(struct reducer *reducer);
-/* Takes the pins from the outline, which must be of the best run. */
+/* Takes the pins from the index, which must be of the best run. */
 void reduce_adopt_index(struct reducer *reducer);
 /* Leaves pins out: long stretches, then single ones, then pairs. */
 void reduce_pins(struct reducer *reducer);

@@ -33,7 +33,7 @@ static struct failure_key key_of(const struct trace_summary *summary)
     return (struct failure_key){summary->verdict, summary->failure, summary->site, NULL};
 }
 
-/* In a fresh process, which also proves that the warm one told the truth. */
+/* In a fresh process, which also checks what the experiment's worker reported. */
 static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch,
                         struct error *error)
 {
@@ -151,7 +151,8 @@ static bool search_from_other_starts(struct shrinker *shrinker, struct error *er
     return searched;
 }
 
-/* The absence of a fault needs no mark, since no edit of the program makes a fault plain. */
+/* Marks the plain decisions that the failure depends on, for a script to pin. The absence of a
+ * fault needs no mark, since no edit of the program makes a fault plain. */
 static bool mark(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
