@@ -3,8 +3,6 @@
 
 #include "formats/support/pool.h"
 
-#include <string.h>
-
 enum {
     INSTRUCTION_BYTES_MAX = 64
 };

@@ -19,8 +19,8 @@ static void describe_identity(const struct program *program, struct text *out)
 }
 
 /* Each program has a file of its own, so that invocations need no lock. A relative folder would
- * depend on where the command is run, and so counts as none. */
-static bool find_entry(const struct program *program, struct text *path)
+ * depend on where the command is run, and so counts as none: `path` then stays empty. */
+static void read_entry(const struct program *program, struct text *path, struct text *entry)
 {
     const char *state = getenv("XDG_STATE_HOME");
     const char *home = getenv("HOME");
@@ -29,20 +29,11 @@ static bool find_entry(const struct program *program, struct text *path)
     } else if (home != NULL && home[0] == '/') {
         text_format(path, "%s/.local/state", home);
     } else {
-        return false;
+        return;
     }
     text_format(path, "/backtick/programs/%016" PRIx64, hash_string(program->path, 0));
-    return true;
-}
-
-static void read_entry(const struct program *program, struct text *entry)
-{
-    struct text path = {0};
     struct error ignored;
-    if (find_entry(program, &path)) {
-        file_read(text_string(&path), 2 * PATH_MAX, entry, &ignored);
-    }
-    text_free(&path);
+    file_read(text_string(path), 2 * PATH_MAX, entry, &ignored);
 }
 
 void trust_grant(const struct program *program)
@@ -53,8 +44,8 @@ void trust_grant(const struct program *program)
     struct error ignored;
     describe_identity(program, &identity);
     map_put(&granted, hash_string(program->path, 0), MAP_NUMBER(hash_string(identity.bytes, 0)));
-    read_entry(program, &entry);
-    if (strcmp(text_string(&entry), identity.bytes) != 0 && find_entry(program, &path)) {
+    read_entry(program, &path, &entry);
+    if (strcmp(text_string(&entry), identity.bytes) != 0 && path.size > 0) {
         file_make_parents(path.bytes, 0700);
         file_replace(path.bytes, identity.bytes, identity.size, &ignored);
     }
@@ -67,8 +58,10 @@ bool trust_check(const struct program *program, struct error *error)
 {
     struct text identity = {0};
     struct text entry = {0};
+    struct text path = {0};
     describe_identity(program, &identity);
-    read_entry(program, &entry);
+    read_entry(program, &path, &entry);
+    text_free(&path);
     const bool is_trusted =
         strcmp(text_string(&entry), identity.bytes) == 0 ||
         map_get(&granted, hash_string(program->path, 0)).number == hash_string(identity.bytes, 0) ||

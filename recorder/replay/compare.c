@@ -145,8 +145,13 @@ static size_t compare_lists(const struct compared_run *sides, size_t left_count,
     if (at == left_count && at == right_count) {
         return SIZE_MAX;
     }
-    at < left_count ? tell(sides[0], at) : tell_nothing(sides[0]);
-    at < right_count ? tell(sides[1], at) : tell_nothing(sides[1]);
+    for (size_t side = 0; side < 2; side++) {
+        if (at < (side == 0 ? left_count : right_count)) {
+            tell(sides[side], at);
+        } else {
+            tell_nothing(sides[side]);
+        }
+    }
     return at;
 }
 

@@ -1,6 +1,7 @@
 #include "recorder/replay/replay.h"
 
 #include "recorder/program/trust.h"
+#include "recorder/support/amount.h"
 
 #include <stdio.h>
 
@@ -54,22 +55,6 @@ bool replay_read_run(struct trace *trace, pick_array *picks, struct finished_run
     return was_read;
 }
 
-static bool check_repeat(struct trace *trace, const struct finished_run *run, struct trace *repeat,
-                         const struct job_ending *ending, struct mismatch *mismatch,
-                         struct error *error)
-{
-    const struct trace_summary *summary = trace_summary(trace);
-    /* How far a killed or interrupted tick got is a matter of chance, so it is not compared. */
-    const bool last_is_cut = summary->tick_count > 0 && (run->ending.died || ending->hung);
-    if (!compare_ticks(trace, repeat, summary->tick_count - last_is_cut, mismatch, error)) {
-        return false;
-    }
-    if (summary->complete) {
-        compare_ends(trace, repeat, mismatch);
-    }
-    return true;
-}
-
 bool replay_run(struct trace *trace, const struct program *program, struct mismatch *mismatch,
                 struct error *error)
 {
@@ -83,7 +68,13 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
     struct job_ending ending;
     replayed = replayed && recording_open(&recording, &worker, &repeat, &ending, error);
     if (replayed) {
-        replayed = check_repeat(trace, &run, repeat.trace, &ending, mismatch, error);
+        /* How far a killed or interrupted tick got is a matter of chance, so it is not compared. */
+        const struct trace_summary *summary = trace_summary(trace);
+        const uint64_t ticks = left_of(summary->tick_count, run.ending.died || ending.hung);
+        replayed = compare_ticks(trace, repeat.trace, ticks, mismatch, error);
+        if (replayed && summary->complete) {
+            compare_ends(trace, repeat.trace, mismatch);
+        }
         scratch_trace_close(&repeat);
     }
     worker_stop(&worker);

@@ -410,16 +410,17 @@ static void release_unreached(const struct pool_slot *slot)
 
 static struct pool_slot *await_slot(struct worker_pool *pool)
 {
-    pool->busy.count = 0;
+    struct exchange *busy[pool->slots.count + 1];
+    size_t count = 0;
     ARRAY_EACH (slot, &pool->slots) {
         if ((*slot)->is_busy) {
-            array_push(&pool->busy, &(*slot)->exchange);
+            busy[count++] = &(*slot)->exchange;
         }
     }
-    if (pool->busy.count == 0) {
+    if (count == 0) {
         return NULL;
     }
-    struct pool_slot *slot = (struct pool_slot *)worker_await(pool->busy.items, pool->busy.count);
+    struct pool_slot *slot = (struct pool_slot *)worker_await(busy, count);
     slot->is_busy = false;
     return slot;
 }
@@ -482,5 +483,4 @@ void worker_pool_close(struct worker_pool *pool)
         free(*slot);
     }
     array_free(&pool->slots);
-    array_free(&pool->busy);
 }

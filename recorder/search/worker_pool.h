@@ -8,9 +8,8 @@
 struct worker_pool {
     struct parallel_search *parallel;
     ARRAY(struct pool_slot *) slots; /* the first is for the context's searcher */
-    ARRAY(struct exchange *) busy;
-    size_t slots_max; /* 0 until a worker could not be started */
-    size_t batch_log; /* a job takes up to 2 to this power leaves */
+    size_t slots_max;                /* 0 until a worker could not be started */
+    size_t batch_log;                /* a job takes up to 2 to this power leaves */
 };
 
 /* A job that searches the leaf from its start, with no limits and no listener. It borrows

@@ -219,6 +219,7 @@ static bool find_samples(struct explainer *explainer, struct error *error)
     return sampled;
 }
 
+/* Asks the three questions. */
 static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
