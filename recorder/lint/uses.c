@@ -39,8 +39,7 @@ static bool may_be_in_a_type(const struct token *token)
             !IS_ANY(token, "return", "else", "do", "case", "sizeof", "__extension__"));
 }
 
-/* Whether a type stands before the token. `a * b` could be a product, unless it opens a statement.
- */
+/* Whether a type precedes the token. `a * b` could be a product, unless it opens a statement. */
 static bool follows_type(const struct token *token)
 {
     const struct token *first = token;

@@ -278,8 +278,7 @@ static bool share_asan_runtime(struct command_line *line, struct error *error)
     const bool is_told =
         ask_compiler(line, (const char *[]){"-print-runtime-dir", NULL}, &folder, error);
     ADD(line, "-shared-libsan");
-    /* Since version 19 clang names a folder for the target, even where the runtime is in `linux`.
-     */
+    /* Since version 19 clang names the target's folder, even if the runtime is in `linux`. */
     char *named = pool_copy(&line->pool, text_string(&folder), strcspn(text_string(&folder), "\n"));
     ADD(line, "-Wl,-rpath,%s", named);
     ADD(line, "-Wl,-rpath,%s/linux", dirname(named));

@@ -14,7 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A constant: nothing from a trace is ever part of a command. engine/core/gdb.c has the names.
+/* The commands are constant, so that nothing from a trace can become part of one. engine/core/gdb.c
+ * has the names.
  */
 #define FACT(name) "*(unsigned long *)&bt_gdb_" #name
 #define QUIETLY(command) "pipe " command " | cat >/dev/null\n"

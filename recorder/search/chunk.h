@@ -1,6 +1,5 @@
 /* Consecutive runs of one leaf, which any worker can make. A fuzz's chunk is a range of run
- * numbers. An exhaustive search's is a state of the odometer, whose frames' ends say where to stop.
- */
+ * numbers. An exhaustive search's is a set of frames, which say where to start and to stop. */
 #pragma once
 
 #include "recorder/worker/worker.h"
@@ -54,8 +53,7 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs);
 void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames);
 /* Keeps about one job's worth of a chunk with frames, and puts the rest, if any, after it. */
 void chunk_cut_to_size(struct chunk *chunk);
-/* The chunk was much less than a job's worth, so the next that is cut like it gets twice as much.
- */
+/* For a chunk that was far too small: the next one cut at its depth gets twice its options. */
 void chunk_enlarge_next(const struct chunk *chunk);
 /* Cuts it at its outermost frame with two options or more. Returns false if there is none. */
 bool chunk_halve(struct chunk *chunk);

@@ -32,8 +32,7 @@ static bool is_valid(const struct chunk_merger *merger, const struct chunk *chun
     const uint64_t runs = leaf_search->runs + made->runs;
     const bool overspends = runs > leaf_search->limits.runs ||
                             leaf_search->ticks + made->ticks >= leaf_search->limits.ticks;
-    /* A worker thinks of giving up after a run with a gap, and when its runs reach a power of two.
-     */
+    /* A worker may give up after a run with a gap, or when its runs reach a power of two. */
     const bool passes_power_of_two = (leaf_search->runs ^ runs) > leaf_search->runs;
     const bool might_give_up =
         (merger->parallel->flags & JOB_GIVES_UP) != 0 && (passes_power_of_two || made->gaps != 0);
@@ -62,7 +61,7 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
     result->halted_runs += made->halted_runs;
     result->failed_runs += made->failed_runs;
     result->gaps |= made->gaps;
-    result->fuzzed = result->fuzzed || merger->parallel->mode == MODE_FUZZ;
+    result->fuzzed |= merger->parallel->mode == MODE_FUZZ;
     leaf->runs += made->runs;
     if (made->runs > 0 && ending->verdict == VERDICT_HALTED) {
         const struct tally *known = tallies_find(&result->tallies[TALLY_HALT], ending->message);
@@ -104,8 +103,8 @@ static void note_verdict(const struct parallel_search *parallel, struct leaf_sea
                          enum verdict verdict)
 {
     leaf_search->worst = verdict_worse(leaf_search->worst, verdict);
-    leaf_search->is_over = leaf_search->is_over || verdict == VERDICT_ERROR ||
-                           (verdict == VERDICT_FAIL && (parallel->flags & JOB_KEEPS_GOING) == 0);
+    const bool keeps_going = (parallel->flags & JOB_KEEPS_GOING) != 0;
+    leaf_search->is_over |= verdict == VERDICT_ERROR || (verdict == VERDICT_FAIL && !keeps_going);
 }
 
 /* Reports the chunk's last run if it is a new failure, or else audits it if an audit is due. */
@@ -116,8 +115,7 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
     struct search_context *context = merger->context;
     struct test_result *result = context->result;
     struct leaf_search *leaf_search = chunk->leaf_search;
-    /* The last run of the first leaf's tree, or a small tree would have only its plain run audited.
-     */
+    /* The first leaf's last run is due too, or a small tree would have only run 1 audited. */
     bool is_due = leaf_search->leaf == 0 && leaf_search->runs > 1 &&
                   !parallel_search_is_by_seeds(parallel) && chunk_is_last_of_leaf(chunk);
     if (result->runs >= context->next_audit) {
@@ -134,6 +132,7 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
     const struct failure place = {
         .leaf = leaf_search->leaf,
         .seed = run.scenario.seed,
+        /* Counted from 1, as if the shards' seeds had been run in order by one search. */
         .run = leaf_search->earlier_runs + parallel->seeds.index +
                (leaf_search->runs - 1) * parallel->seeds.count + 1,
         .found_by = parallel->mode,
@@ -163,7 +162,7 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     leaf_search->ticks += ending->progress.ticks;
     leaf_search->halted_runs += ending->progress.halted_runs;
     leaf_search->gaps |= ending->progress.gaps;
-    leaf_search->used_heap = leaf_search->used_heap || ending->progress.used_heap != 0;
+    leaf_search->used_heap |= ending->progress.used_heap != 0;
     leaf_search->costly_failures += ending->died || ending->hung;
     /* After a tick that ran out of time, other runs would most likely do the same. */
     leaf_search->is_over = run_timed_out(ending);
@@ -293,8 +292,7 @@ static bool lay_out_chunks(struct parallel_search *parallel, struct error *error
     return true;
 }
 
-/* An equal share of the time left, unless that is too short to keep or the leaf is not yet timed.
- */
+/* An equal share of the time left, but not too short to keep, nor before `uncut_until`. */
 static double deadline_for_leaf(const struct parallel_search *parallel, size_t leaves_left)
 {
     if (parallel->deadline == 0) {

@@ -17,8 +17,9 @@ enum {
     LEAVES_BEFORE_DEADLINE = 8,
 };
 
-/* A depth-first walk, with a discovery run for each path. What follows a path is known only once it
- * has run, so a job's later leaves are guesses: that each run uses the axes of the one before. */
+/* A depth-first walk over the axes, with a discovery run for each path. The next path is known only
+ * once a run has shown which axes it uses. To give a job many leaves anyway, the walk guesses that
+ * each run uses the axes of the one before, and ignores the job from the first wrong guess. */
 struct walk {
     struct plan *plan;
     axis_value_array latest; /* the axes that the last run used, with their values */

@@ -81,8 +81,7 @@ bool shard_split_make(const struct parallel_search *parallel, struct chunk **lin
     }
     const size_t count = parallel->search->shard.count;
     /* The parts are dealt out in turn, and each round begins one shard further on. Otherwise a
-     * decision with as many options as there are shards would always give a shard the same option.
-     */
+     * decision with as many options as there are shards would give each shard one option. */
     for (size_t at = 0; *link != end; at++) {
         struct chunk *chunk = *link;
         if (search_owns(parallel->search, leaf_search->leaf + at + at / count)) {

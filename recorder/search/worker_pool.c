@@ -1,12 +1,11 @@
 #include "recorder/search/worker_pool.h"
 
-#include <stdlib.h>
-
 #include "engine/base/invariant.h"
 
-/* A job should dwarf the handing over, and be small beside the search, since the last may be
- * wasted.
- */
+#include <stdlib.h>
+
+/* A slice is the most runs that one job makes. It is steered so that a job takes far longer than
+ * handing it over, but only a small share of the search, since the last job may be wasted. */
 #define JOB_SECONDS_LEAST 0.002
 #define JOB_SECONDS_MOST 0.05
 #define JOB_SHARE_OF_SEARCH (1.0 / 128)
@@ -16,7 +15,7 @@
 
 enum {
     SLICE_GROWTH_MAX = 16,
-    /* For each worker: how far they may get ahead of a chunk that is slow. */
+    /* How many finished jobs for each worker may wait behind a slow first chunk. */
     JOBS_AHEAD_MAX = 4,
     BATCH_LOG_MAX = 9,
     /* No chunk of a fuzz is cut smaller than this part of a slice. */
@@ -147,9 +146,8 @@ static uint64_t expect_runs(const struct parallel_search *parallel, const struct
                                      ? (double)leaf_search->runs / ((double)leaf_search->ticks + 1)
                                      : ((double)result->runs + 1) / ((double)result->ticks + 1);
     const double by_ticks = (double)leaf_search->limits.ticks * runs_per_tick + 1;
-    return left_of(by_ticks < (double)leaf_search->limits.runs ? (uint64_t)by_ticks
-                                                               : leaf_search->limits.runs,
-                   chunk->first_run);
+    const uint64_t limit = leaf_search->limits.runs;
+    return left_of(by_ticks < (double)limit ? (uint64_t)by_ticks : limit, chunk->first_run);
 }
 
 static bool is_whole_leaf(const struct chunk *chunk)
@@ -170,6 +168,7 @@ static bool is_worth_running_ahead(const struct parallel_search *parallel,
            !deadline_has_passed(is_first_leaf ? parallel->leaf_deadline : parallel->deadline);
 }
 
+/* The earliest chunk that a worker should start, or NULL. */
 static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count)
 {
     size_t jobs_ahead = 0;
@@ -230,8 +229,7 @@ static uint64_t choose_slice(const struct parallel_search *parallel, struct pool
     const struct chunk *chunk = slot->chunk;
     const uint64_t slice =
         parallel->isolated_runs > 0 ? 1 : smaller(context->throughput.slice, chunk->most_runs);
-    /* Only a job's last run leaves its logs, so the job must end with the run that is to be
-     * audited. */
+    /* Only a job's last run leaves its logs, so a job must end at the run to be audited. */
     const uint64_t until_audit = larger(left_of(context->next_audit, context->result->runs), 1);
     slot->ends_at_audit =
         chunk == parallel->chunks && !chunk->leaf_search->is_muted && until_audit <= slice;
@@ -264,9 +262,8 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
     request->frames = &chunk->frames;
     request->causes = parallel->causes.items;
     request->cause_count = is_first_leaf ? parallel->causes.count : 0;
-    request->hung_after_ticks = chunk->opens_leaf && parallel->mode != MODE_FUZZ
-                                    ? leaf_search->target->hung_after_ticks
-                                    : 0;
+    const bool begins_plain = chunk->opens_leaf && parallel->mode != MODE_FUZZ;
+    request->hung_after_ticks = begins_plain ? leaf_search->target->hung_after_ticks : 0;
     request->deadline =
         is_first_leaf && slot->later_count == 0 ? parallel->leaf_deadline : parallel->deadline;
     request->listen = listen;

@@ -25,11 +25,9 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
     size_t open_count = 0;
     size_t sample = 0;
     for (size_t at = 0; at < result->leaves.count; at++) {
-        open_count += is_open(result, &result->leaves.items[at]);
-        if (is_open(result, &result->leaves.items[at]) &&
-            result->leaves.items[at].verdict == VERDICT_PASS) {
-            sample = at;
-        }
+        const struct leaf_result *leaf = &result->leaves.items[at];
+        open_count += is_open(result, leaf);
+        sample = is_open(result, leaf) && leaf->verdict == VERDICT_PASS ? at : sample;
     }
     if (open_count == 0 || cancel_is_requested(test_run->options->cancel)) {
         return true;
@@ -56,10 +54,10 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
     const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
     double more_runs =
         lesser((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
-    if (test_run->seconds != 0 || (whole.is_standard && result->mode != MODE_EXHAUSTIVE)) {
-        more_runs = lesser(more_runs,
-                           (test_run->seconds != 0 ? test_run->seconds : SEARCH_STANDARD_SECONDS) /
-                               run_seconds);
+    if (test_run->seconds != 0) {
+        more_runs = lesser(more_runs, test_run->seconds / run_seconds);
+    } else if (whole.is_standard && result->mode != MODE_EXHAUSTIVE) {
+        more_runs = lesser(more_runs, SEARCH_STANDARD_SECONDS / run_seconds);
     }
     result->estimated_runs += (uint64_t)lesser(more_runs, 1e18);
     result->estimated_seconds += more_runs * run_seconds;

@@ -51,8 +51,7 @@ static bool write_trace(struct session *session, const struct finished_run *run,
                                         "and its recording ended otherwise"));
 }
 
-/* Leaves `kept` alone if the recording came out differently: it is then a trace of some other run.
- */
+/* Sets `kept` to the path, unless the recording differs and so is a trace of some other run. */
 static bool save_trace(struct test_run *test_run, const struct finished_run *run, size_t leaf,
                        const char **kept, struct text *difference, struct error *error)
 {

@@ -44,7 +44,7 @@ static bool drop_choices(struct refit *refit, struct script *script, struct work
     return ran;
 }
 
-/* A pin that waits for something that is gone can prevent others, so those go in a round before. */
+/* Drops only the pins with the worst fate: an unknown pin can be what prevents the others. */
 static void drop_worst_pins(struct refit *refit, struct script *script,
                             const struct pin_survey *survey)
 {

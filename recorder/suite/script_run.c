@@ -65,8 +65,7 @@ static void report_unknown(struct script_run *run, const struct pin *pin,
                     run->script->path, pin->line, unknown.message);
 }
 
-/* Reports each pin that the exact schedule could not follow, and leaves the others in `followed`.
- */
+/* Reports each pin that the exact schedule could not follow, and adds the rest to `followed`. */
 static void sort_pins(struct script_run *run, pin_array *followed)
 {
     struct test_run *test_run = run->test_run;
@@ -127,7 +126,7 @@ static bool search_around(struct script_run *run, const pin_array *followed, str
         if (!was_prevented) {
             return true;
         }
-        /* The one schedule that was asked for no longer exists, so it shows nothing. */
+        /* A pin was prevented, so the one schedule that was asked for no longer exists. */
         mode = MODE_AUTO;
     }
     return (all->count == 0 ||

@@ -132,9 +132,8 @@ static bool is_wrong(enum verdict verdict)
     return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
 }
 
-/* Discovery saw the plain run fail, but a fuzz may never come upon that run, and time may have run
- * out. Only a single fuzz run is left as it is, since that is how a run is repeated from its seed.
- */
+/* Makes the leaf's plain run if discovery saw it fail and the search missed that, as a fuzz or a
+ * late search may. A fuzz of one run is exempt: it is how a run is repeated from its seed. */
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
     struct test_run *test_run = search.context->owner;
@@ -179,8 +178,8 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
     return true;
 }
 
-/* The leaves of a round get equal budgets, and so do not wait for one another. Its size depends on
- * the plan alone. */
+/* A round is the leaves that are searched together. They get equal budgets, and so need not wait
+ * for one another. Its size depends on the plan alone, never on the number of workers. */
 static size_t round_size(size_t done, size_t left)
 {
     return (size_t)larger(smaller(smaller(done, left / ROUNDS_AHEAD), ROUND_LEAVES_MAX), 1);

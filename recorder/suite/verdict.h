@@ -1,5 +1,4 @@
-/* The verdicts that only all the runs of a test can give, so that a shard leaves them to the merge.
- */
+/* The verdicts that need all the runs of a test, which a shard therefore leaves to the merge. */
 #pragma once
 
 #include "formats/results/report.h"
@@ -9,8 +8,7 @@ PRINTF_LIKE(4, 5)
 void verdict_worsen(struct report *report, struct test_result *test, enum verdict verdict,
                     const char *format, ...);
 /* Inconclusive if every leaf halted. Unless it is a script's, also if a BT_SOMETIMES never held or
- * an offered fault was never possible; and an error if a task function was spawned but never ran.
- */
+ * an offered fault was never possible; and an error if a spawned function never ran. */
 void verdict_judge_runs(struct report *report, struct test_result *test);
 /* Inconclusive if all passed, but none reached one of the report's labels. That may add a test. */
 void verdict_judge_labels(struct report *report);

@@ -6,8 +6,7 @@
 enum {
     /* A tick that uses no processor time is in a system call that bt_allow let through. */
     BLOCKED_PATIENCE = 3,
-    /* What the kernel spends on a tick, mostly to give it memory, varies tenfold with the machine.
-     */
+    /* A tick's kernel time, mostly spent giving it memory, varies tenfold with the machine. */
     KERNEL_PATIENCE = 10,
     KNOWN_HANG_HASTE = 20,
     LOOKS_TO_OBEY = 2000 / WATCHDOG_PERIOD_MS,

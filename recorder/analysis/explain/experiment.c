@@ -181,7 +181,7 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
     if (seen.finding == FINDING_UNKNOWN && experiment->stop != EXPERIMENT_GOING) {
         return true;
     }
-    /* However long the run is, something else gets tried. */
+    /* Repeating the original costs no work, so that even a very long run gets one attempt. */
     experiment->work_done = 0;
     experiment->original.ending.hung = seen.ending.hung;
     experiment->original.ending.unoffered_faults = seen.ending.unoffered_faults;

@@ -67,11 +67,9 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
                      const struct program *program, struct effort effort, struct error *error);
 void experiment_close(struct experiment *experiment);
 
-/* Shows progress when it is due, and returns false once the experiment has stopped for any reason.
- */
+/* Shows progress when it is due. Returns false once the experiment has stopped for any reason. */
 bool experiment_goes_on(struct experiment *experiment);
-/* One run, with the plain answer to all that the attempt leaves open. worker_picks has its picks.
- */
+/* One run, with the plain answer wherever the attempt is silent. worker_picks has its picks. */
 struct observation experiment_try(struct experiment *experiment, struct attempt attempt);
 /* Repeats the original's first decisions and goes on at random, up to `runs` times. The seed's
  * draws stay. Returns how many runs were made. */

@@ -56,7 +56,7 @@ static struct observation try_pins(struct reducer *reducer)
 /* Makes the run that was just seen the best, if it is good enough. */
 static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
 {
-    /* The search may have been told to leave out a kind of fault that the original does without. */
+    /* No new kind of fault may come in: the search that found the original may have had it off. */
     const uint64_t new_faults =
         seen->ending.progress.run_faults & ~reducer->experiment.original.ending.progress.run_faults;
     if (seen->finding != FINDING_SAME || new_faults != 0 ||

@@ -33,6 +33,5 @@ void reduce_draws(struct reducer *reducer);
 /* Whether `left` has fewer departures, or as many in fewer ticks. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
-/* Makes that run of a fuzz the best, if it fails in the same way, however many departures it has.
- */
+/* Makes that run of a fuzz the best if it has the same failure, even with more departures. */
 bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run);
