@@ -3,8 +3,6 @@
 
 #include "formats/support/pool.h"
 
-#include <string.h>
-
 enum {
     INSTRUCTION_BYTES_MAX = 64
 };
@@ -41,8 +39,7 @@ static bool may_be_in_a_type(const struct token *token)
             !IS_ANY(token, "return", "else", "do", "case", "sizeof", "__extension__"));
 }
 
-/* Whether a type stands before the token. `a * b` could be a product, unless it opens a statement.
- */
+/* Whether a type precedes the token. `a * b` could be a product, unless it opens a statement. */
 static bool follows_type(const struct token *token)
 {
     const struct token *first = token;
@@ -197,7 +194,8 @@ static void check_instructions(struct finder *finder, const struct token *string
         if (size > 0) {
             add_use(finder, rules_find(finder->rules, RULE_INSTRUCTION, word, size), at);
         }
-        at += size > 0 ? size : *at == '\\' ? 2 : 1;
+        const size_t other_size = *at == '\\' ? 2 : 1;
+        at += size > 0 ? size : other_size;
     }
 }
 

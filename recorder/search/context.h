@@ -44,7 +44,7 @@ struct search_context {
     void (*on_error)(void *owner, const char *message);
     struct progress_callback progress;
 
-    /* The searches keep these up. Set `next_audit` to 1 and zero the others. */
+    /* The searches keep these up. They start at 0, but `next_audit` and the slice at 1. */
     uint64_t next_audit; /* the run that brings the result's total to this is audited */
     size_t leaves_done;
     struct throughput throughput;

@@ -4,7 +4,6 @@
 #include "recorder/suite/estimate.h"
 #include "recorder/suite/failure_capture.h"
 #include "recorder/suite/progress.h"
-#include "recorder/suite/verdict.h"
 
 #include <inttypes.h>
 
@@ -18,20 +17,20 @@ enum {
     LEAVES_TO_DEAL = 16,
 };
 
-/* The last leaves of a plan have so little time that any delay would otherwise cost them their run.
- */
+/* The last leaves of a plan have so little time that any delay would cost them their only run. */
 #define GRACE_SECONDS 0.25
 
 /* For this long the leaves of a search with no budget are not held to their shares of time, so that
  * a short search is the same on every machine. */
 #define UNCUT_SECONDS 10.0
 
-static void report_error(void *test_run, const char *message)
+static void report_error(void *owner, const char *message)
 {
+    struct test_run *test_run = owner;
     test_run_worsen(test_run, VERDICT_ERROR, "%s", message);
 }
 
-void test_run_open(struct test_run *test_run)
+void test_run_open(struct test_run *test_run, double deadline, size_t test_count)
 {
     struct session *session = test_run->session;
     const struct run_options *options = test_run->options;
@@ -51,19 +50,21 @@ void test_run_open(struct test_run *test_run)
         .on_error = report_error,
         .progress = {options->show_progress == NULL ? NULL : progress_update, test_run},
         .next_audit = 1,
+        .throughput = {.slice = 1},
     };
-}
-
-void test_run_bound_time(struct test_run *test_run)
-{
-    const struct run_options *options = test_run->options;
+    const struct profile *profile = &options->profile;
     const enum mode mode = test_run->result->mode;
-    if ((mode != MODE_AUTO && mode != MODE_FUZZ) || options->profile.runs != 0 ||
-        options->profile.seconds != 0 || test_run->test->runs != 0 || options->only_plans) {
-        return;
+    const bool has_budget = profile->runs != 0 || test_run->test->runs != 0;
+    const bool is_whole_test = test_run->result->script == NULL && options->shard.count == 0;
+    if (options->only_plans) {
+        test_run->seconds = profile->seconds / (double)test_count;
+    } else if (profile->seconds != 0) {
+        const double own = worker_clock() + profile->seconds;
+        test_run->deadline = deadline == 0 ? own : lesser(deadline, own);
+    } else if (is_whole_test && !has_budget && (mode == MODE_AUTO || mode == MODE_FUZZ)) {
+        test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
+        test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
     }
-    test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
-    test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
 }
 
 struct budget test_run_budget(const struct test_run *test_run)
@@ -80,43 +81,30 @@ struct budget test_run_budget(const struct test_run *test_run)
                       asked != 0 || deadline != 0 ? asked : test_run->test->runs, deadline);
 }
 
-size_t test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
-                         const struct axis_value *steps, size_t step_count)
+void test_run_add_leaf(struct test_run *test_run, uint64_t id, const struct axes *axes,
+                       const struct axis_value *values, size_t value_count)
 {
     struct leaf_result leaf = {id, .verdict = VERDICT_HALTED};
-    for (size_t at = 0; at < step_count; at++) {
-        const struct choice choice = axes_choice(axes, steps[at]);
+    for (size_t at = 0; at < value_count; at++) {
+        const struct choice choice = axes_choice(axes, values[at]);
         array_push(&leaf.choices, (struct leaf_choice){choice.axis, choice.value,
-                                                       axes->all.items[steps[at].axis].is_number});
+                                                       axes->all.items[values[at].axis].is_number});
     }
     array_push(&test_run->result->leaves, leaf);
-    return test_run->result->leaves.count - 1;
-}
-
-void test_run_worsen(struct test_run *test_run, enum verdict verdict, const char *format, ...)
-{
-    struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_format_list(&message, format, arguments);
-    va_end(arguments);
-    verdict_worsen(test_run->session->report, test_run->result, verdict, text_string(&message));
-    text_free(&message);
 }
 
 void test_run_conclude(struct test_run *test_run)
 {
     const struct test_result *result = test_run->result;
-    /* A worker tells some of these as a job ends, so their order depends on where the jobs were
-     * cut. */
+    /* Some caveats arrive as a job ends, so their order depends on where the jobs were cut. */
     tallies_sort(&test_run->result->tallies[TALLY_CAVEAT]);
     ARRAY_EACH (failure, &result->failures) {
         test_run_worsen(test_run, failure->verdict, "%s", failure->message);
     }
-    size_t counts[VERDICT_COUNT] = {0};
+    bool is_inconclusive = false;
     size_t never_run = 0;
     ARRAY_EACH (leaf, &result->leaves) {
-        counts[leaf->verdict]++;
+        is_inconclusive |= leaf->verdict == VERDICT_INCONCLUSIVE;
         never_run += leaf->runs == 0 && leaf->verdict != VERDICT_HALTED;
     }
     if (!result->complete && cancel_is_requested(test_run->options->cancel)) {
@@ -127,7 +115,7 @@ void test_run_conclude(struct test_run *test_run)
                         "time ran out with %zu of %zu leaves never run", never_run,
                         result->leaves.count);
     }
-    if (counts[VERDICT_INCONCLUSIVE] > 0) {
+    if (is_inconclusive) {
         test_run_worsen(
             test_run, VERDICT_INCONCLUSIVE,
             "the budget ran out before every combination was tried; raise it with --runs, "
@@ -144,22 +132,8 @@ static bool is_wrong(enum verdict verdict)
     return verdict == VERDICT_FAIL || verdict == VERDICT_ERROR;
 }
 
-static void remark_on_filtered(struct test_run *test_run, uint64_t id)
-{
-    struct text text = {0};
-    text_format(&text,
-                "leaf %" PRIu64
-                " is ruled out, but its discovery run, which skips the predicates, failed",
-                id);
-    if (test_run->result->remark == NULL) {
-        test_run->result->remark = pool_string(test_run->pool, text_string(&text));
-    }
-    text_free(&text);
-}
-
-/* Discovery saw the plain run fail, but a fuzz may never come upon that run, and time may have run
- * out. Only a single fuzz run is left as it is, since that is how a run is repeated from its seed.
- */
+/* Makes the leaf's plain run if discovery saw it fail and the search missed that, as a fuzz or a
+ * late search may. A fuzz of one run is exempt: it is how a run is repeated from its seed. */
 static bool follow_up_discovery(struct search search, const struct leaf *leaf, struct error *error)
 {
     struct test_run *test_run = search.context->owner;
@@ -169,7 +143,13 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
         return true;
     }
     if (leaf_state(found) == LEAF_FILTERED) {
-        remark_on_filtered(test_run, leaf->id);
+        if (test_run->result->remark == NULL) {
+            test_run->result->remark = pool_format(
+                test_run->pool,
+                "leaf %" PRIu64
+                " is ruled out, but its discovery run, which skips the predicates, failed",
+                leaf->id);
+        }
         return true;
     }
     if (search.mode == MODE_FUZZ && search.budget.runs == 1 && found->verdict == VERDICT_PASS) {
@@ -198,8 +178,8 @@ static bool follow_up_discovery(struct search search, const struct leaf *leaf, s
     return true;
 }
 
-/* The leaves of a round get equal budgets, and so do not wait for one another. Its size depends on
- * the plan alone. */
+/* A round is the leaves that are searched together. They get equal budgets, and so need not wait
+ * for one another. Its size depends on the plan alone, never on the number of workers. */
 static size_t round_size(size_t done, size_t left)
 {
     return (size_t)larger(smaller(smaller(done, left / ROUNDS_AHEAD), ROUND_LEAVES_MAX), 1);
@@ -221,9 +201,7 @@ static struct budget round_budget(const struct test_run *test_run, struct budget
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
     if (test_run->search.uncut_until != 0) {
-        budget.deadline = budget.deadline > test_run->search.uncut_until
-                              ? budget.deadline
-                              : test_run->search.uncut_until;
+        budget.deadline = greater(budget.deadline, test_run->search.uncut_until);
     } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
                done >= LEAVES_BEFORE_THROUGHPUT_IS_KNOWN) {
         const double runs = share * (double)test_run->result->runs / (now - test_run->meter.began);
@@ -295,7 +273,8 @@ static bool search_leaves(struct test_run *test_run, const struct plan *plan,
     return ran;
 }
 
-/* Each hand begins one shard further on, or a shard might get one value of the first axis. */
+/* Each round of the deal begins one shard further on. Otherwise, if the first axis had as many
+ * values as there are shards, a shard would get only one of them. */
 static void deal_leaves(struct plan *plan, struct shard shard)
 {
     size_t kept = 0;
@@ -307,7 +286,7 @@ static void deal_leaves(struct plan *plan, struct shard shard)
     plan->leaves.count = kept;
 }
 
-/* Those of which this shard's part turned out to be empty. */
+/* Removes the leaves in which this shard had nothing to run, and renumbers the failures' leaves. */
 static void drop_idle_leaves(struct test_result *result)
 {
     size_t kept = 0;
@@ -341,13 +320,11 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
         deal_leaves(plan, parts);
         parts = (struct shard){0};
     }
-    ARRAY_EACH (axis, &plan->axes.all) {
-        array_push(&result->axes, *axis);
-    }
+    array_append(&result->axes, &plan->axes.all);
     ARRAY_EACH (leaf, &plan->leaves) {
         test_run_add_leaf(test_run, leaf->id, &plan->axes,
-                          leaf->step_count == 0 ? NULL : &plan->steps.items[leaf->first_step],
-                          leaf->step_count);
+                          leaf->value_count == 0 ? NULL : &plan->values.items[leaf->first_value],
+                          leaf->value_count);
     }
     const bool ran = search_leaves(test_run, plan, &scenario, parts, error);
     result->complete = has_every_leaf;
@@ -388,12 +365,11 @@ bool test_run_execute(struct test_run *test_run, struct error *error)
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {
         ran = error_prefix(error, "--leaf, in test %s", test_run->test->name);
-    } else if (options->only_plans) {
-        ran = follow_plan(test_run, &plan, scenario, error) &&
-              estimate_cost(test_run, &plan, scenario, test_run_budget(test_run),
-                            worker_clock() - began, error);
     } else {
-        ran = follow_plan(test_run, &plan, scenario, error);
+        ran = follow_plan(test_run, &plan, scenario, error) &&
+              (!options->only_plans ||
+               estimate_cost(test_run, &plan, scenario, test_run_budget(test_run),
+                             worker_clock() - began, error));
     }
     test_run->meter.leaves_found = NULL;
     plan_free(&plan);

@@ -2,9 +2,11 @@
  * and explaining are both made of these. */
 #pragma once
 
+#include "formats/results/failure_key.h"
 #include "formats/support/pool.h"
 #include "recorder/replay/audit.h"
 #include "recorder/replay/replay.h"
+#include "recorder/support/amount.h"
 
 struct effort {
     /* In ticks. A run also pays for its pins and for being started, so that work tracks time and
@@ -29,7 +31,8 @@ struct experiment {
     struct effort effort;
     struct finished_run original; /* without hashes */
     pick_array picks;             /* the original's */
-    uint64_t place;               /* a hash of where the original failed */
+    struct failure_key failure;   /* the original's, with its site as the worker spells it */
+    struct pool pool;             /* for that */
     struct text status;           /* what `effort.show` gets */
     uint64_t work_done, runs;
     double deadline, next_show;
@@ -64,11 +67,9 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
                      const struct program *program, struct effort effort, struct error *error);
 void experiment_close(struct experiment *experiment);
 
-/* Shows progress when it is due, and returns false once the experiment has stopped for any reason.
- */
+/* Shows progress when it is due. Returns false once the experiment has stopped for any reason. */
 bool experiment_goes_on(struct experiment *experiment);
-/* One run, with the plain answer to all that the attempt leaves open. worker_picks has its picks.
- */
+/* One run, with the plain answer wherever the attempt is silent. worker_picks has its picks. */
 struct observation experiment_try(struct experiment *experiment, struct attempt attempt);
 /* Repeats the original's first decisions and goes on at random, up to `runs` times. The seed's
  * draws stay. Returns how many runs were made. */

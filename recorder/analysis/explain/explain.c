@@ -2,11 +2,13 @@
 
 #include "formats/support/file.h"
 #include "formats/trace/describe.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-/* For each of the three questions. There is no limit in seconds, which would make the answer depend
+/* For each of the three questions: which departures are needed, which decision is decisive, and how
+ * often random continuations fail. There is no limit in seconds, which would make the answer depend
  * on the machine. */
 #define WORK UINT64_C(30000000)
 
@@ -47,16 +49,16 @@ static struct observation try(struct explainer *explainer, const struct indexed_
                               uint64_t pick)
 {
     struct experiment *experiment = &explainer->experiment;
-    return decision_index_try(&explainer->explanation->decision_index, experiment,
-                              experiment->picks.items, entry, pick);
+    return decision_index_try(&explainer->explanation->index, experiment, experiment->picks.items,
+                              entry, pick);
 }
 
 static void find_needs(struct explainer *explainer)
 {
     struct explanation *explanation = explainer->explanation;
-    struct decision_index *decision_index = &explanation->decision_index;
+    struct decision_index *index = &explanation->index;
     uint64_t left = trace_summary(explainer->trace)->departure_count;
-    ARRAY_EACH (entry, &decision_index->entries) {
+    ARRAY_EACH (entry, &index->entries) {
         if (!entry->is_departure || left-- > NEEDS_MAX) {
             continue;
         }
@@ -65,9 +67,8 @@ static void find_needs(struct explainer *explainer)
         const char *instead = seen.ending.message[0] == '\0' ? verdict_words[seen.ending.verdict]
                                                              : seen.ending.message;
         if (seen.finding != FINDING_UNKNOWN) {
-            array_push(
-                &explanation->needs,
-                (struct need){entry, seen.finding, pool_string(&decision_index->pool, instead)});
+            array_push(&explanation->needs,
+                       (struct need){entry, seen.finding, pool_string(&index->pool, instead)});
         }
     }
 }
@@ -76,7 +77,7 @@ static void find_needs(struct explainer *explainer)
 static bool find_passing_pick(struct explainer *explainer, const struct indexed_decision *entry)
 {
     const uint64_t count = entry->option_count;
-    const uint64_t tries = count < OPTIONS_TRIED ? count : OPTIONS_TRIED;
+    const uint64_t tries = smaller(count, OPTIONS_TRIED);
     say(&explainer->experiment, "changing the decisions of", entry->tick);
     for (uint64_t at = 0; at < tries; at++) {
         const uint64_t pick = at * (count / tries);
@@ -91,10 +92,10 @@ static bool find_passing_pick(struct explainer *explainer, const struct indexed_
 
 static bool find_decisive(struct explainer *explainer, bool disturbs)
 {
-    const struct decision_index *decision_index = &explainer->explanation->decision_index;
-    for (size_t at = decision_index->entries.count;
+    const struct decision_index *index = &explainer->explanation->index;
+    for (size_t at = index->entries.count;
          at-- > 0 && experiment_goes_on(&explainer->experiment);) {
-        const struct indexed_decision *entry = &decision_index->entries.items[at];
+        const struct indexed_decision *entry = &index->entries.items[at];
         const bool is_disturbance =
             entry->kind == DECISION_RANDOM || (entry->kind == DECISION_FAULT && entry->pick == 0);
         if (is_disturbance == disturbs && find_passing_pick(explainer, entry)) {
@@ -104,7 +105,7 @@ static bool find_decisive(struct explainer *explainer, bool disturbs)
     return false;
 }
 
-/* The experiment's last run must be the twin. */
+/* The twin is the passing run that differs in the decisive decision. It must be the last run. */
 static bool record_twin(struct explainer *explainer, const char *path, struct error *error)
 {
     struct experiment *experiment = &explainer->experiment;
@@ -128,9 +129,7 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
         if (changed != NULL) {
             describe_decision(changed, &text);
         }
-        explanation->passing_text =
-            pool_string(&explanation->decision_index.pool, text_string(&text));
-        text_free(&text);
+        explanation->passing_text = pool_take(&explanation->index.pool, &text);
         recorded =
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
         scratch_trace_close(&twin);
@@ -204,9 +203,7 @@ static bool find_samples(struct explainer *explainer, struct error *error)
 {
     const uint64_t ticks = trace_summary(explainer->trace)->tick_count;
     const uint64_t affordable = WORK / 2 / (SAMPLES + REFINEMENTS) / (ticks + 1);
-    explainer->sample_runs = affordable > SAMPLE_RUNS_MOST    ? SAMPLE_RUNS_MOST
-                             : affordable < SAMPLE_RUNS_LEAST ? SAMPLE_RUNS_LEAST
-                                                              : affordable;
+    explainer->sample_runs = larger(smaller(affordable, SAMPLE_RUNS_MOST), SAMPLE_RUNS_LEAST);
     /* Coarse to fine, so that whatever the budget allows covers the whole run. */
     bool sampled = add_sample(explainer, 0, error) && add_sample(explainer, ticks, error);
     for (uint64_t stride = SAMPLES; stride > 1; stride /= 2) {
@@ -222,15 +219,16 @@ static bool find_samples(struct explainer *explainer, struct error *error)
     return sampled;
 }
 
+/* Asks the three questions. */
 static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
-    if (!decision_index_read(&explanation->decision_index, explainer->trace, &explainer->experiment,
+    if (!decision_index_read(&explanation->index, explainer->trace, &explainer->experiment,
                              error)) {
         return false;
     }
-    explanation->is_cut_short = !explanation->decision_index.is_whole;
-    if (explanation->decision_index.is_whole) {
+    explanation->is_cut_short = !explanation->index.is_whole;
+    if (explanation->index.is_whole) {
         find_needs(explainer);
         begin_question(explainer);
         if ((find_decisive(explainer, false) || find_decisive(explainer, true)) &&
@@ -261,7 +259,7 @@ bool explain_run(struct trace *trace, const struct program *program, struct canc
 
 void explanation_free(struct explanation *explanation)
 {
-    decision_index_free(&explanation->decision_index);
+    decision_index_free(&explanation->index);
     array_free(&explanation->needs);
     array_free(&explanation->samples);
     *explanation = (struct explanation){0};

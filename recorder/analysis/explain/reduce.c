@@ -2,6 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,25 +45,18 @@ static struct observation try(struct reducer *reducer, struct attempt attempt)
     return experiment_try(experiment, attempt);
 }
 
-static void append_pins(pin_array *to, const pin_array *from)
-{
-    ARRAY_EACH (pin, from) {
-        array_push(to, *pin);
-    }
-}
-
 static struct observation try_pins(struct reducer *reducer)
 {
     reducer->candidate.count = 0;
-    append_pins(&reducer->candidate, &reducer->departures);
-    append_pins(&reducer->candidate, &reducer->draws);
+    array_append(&reducer->candidate, &reducer->departures);
+    array_append(&reducer->candidate, &reducer->draws);
     return try(reducer, (struct attempt){.pins = &reducer->candidate});
 }
 
 /* Makes the run that was just seen the best, if it is good enough. */
 static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
 {
-    /* The search may have been told to leave out a kind of fault that the original does without. */
+    /* No new kind of fault may come in: the search that found the original may have had it off. */
     const uint64_t new_faults =
         seen->ending.progress.run_faults & ~reducer->experiment.original.ending.progress.run_faults;
     if (seen->finding != FINDING_SAME || new_faults != 0 ||
@@ -95,7 +89,7 @@ void reduce_tail(struct reducer *reducer)
         const struct observation seen =
             try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
         if (keep(reducer, &seen, true)) {
-            high = count < reducer->picks.count ? count : reducer->picks.count;
+            high = smaller(count, reducer->picks.count);
         } else {
             low = count + 1;
         }
@@ -141,7 +135,7 @@ bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
 void reduce_adopt_index(struct reducer *reducer)
 {
     reducer->departures.count = reducer->draws.count = 0;
-    ARRAY_EACH (pin, &reducer->decision_index.pins) {
+    ARRAY_EACH (pin, &reducer->index.pins) {
         pin_array *list = pin_is_draw(pin) ? &reducer->draws : &reducer->departures;
         array_push(list, *pin);
     }
@@ -173,7 +167,7 @@ static void leave_out_stretches(struct reducer *reducer, pin_array *list)
 {
     for (size_t size = list->count; size > 0; size = size == 1 ? 0 : (size + 1) / 2) {
         for (size_t end = list->count; end > 0 && experiment_goes_on(&reducer->experiment);) {
-            const size_t begin = end > size ? end - size : 0;
+            const size_t begin = left_of(end, size);
             leave_out(reducer, list, begin, end, SIZE_MAX);
             end = begin;
         }
@@ -242,7 +236,7 @@ static void bring_forward(struct reducer *reducer, struct pin *pin)
 
 void reduce_departures(struct reducer *reducer)
 {
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         if (experiment_goes_on(&reducer->experiment)) {
             take_plainer(reducer, entry);
         }
@@ -258,7 +252,7 @@ static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
 {
     char text[32];
     snprintf(text, sizeof text, "draw %" PRIu64, value);
-    pin->value = pool_string(&reducer->decision_index.pool, text);
+    pin->value = pool_string(&reducer->index.pool, text);
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -299,10 +293,10 @@ static void lower_draw(struct reducer *reducer, const struct indexed_decision *e
 void reduce_draws(struct reducer *reducer)
 {
     struct map counts = {0};
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         map_put(&counts, hash_string(entry->pin.name, 0), MAP_NUMBER(entry->pin.occurrence + 1));
     }
-    ARRAY_EACH (entry, &reducer->decision_index.entries) {
+    ARRAY_EACH (entry, &reducer->index.entries) {
         if (entry->kind == DECISION_RANDOM && experiment_goes_on(&reducer->experiment)) {
             const uint64_t count = map_get(&counts, hash_string(entry->pin.name, 0)).number - 1;
             lower_draw(reducer, entry, count > INPUT_DRAWS_MAX);

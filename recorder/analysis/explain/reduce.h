@@ -10,9 +10,9 @@ struct reducer {
     struct observation best;
     pick_array picks;
     pin_array departures, draws;
-    bool has_changed; /* since it was outlined */
+    bool has_changed; /* since it was indexed */
     /* Of an earlier best. Its pool has the strings of the pins. */
-    struct decision_index decision_index;
+    struct decision_index index;
     pin_array candidate;
 };
 
@@ -22,7 +22,7 @@ void reduce_tail(struct reducer *reducer);
  * random after a long plain start. In such a run, leaving out an early departure upsets all the
  * later. */
 void reduce_afresh(struct reducer *reducer);
-/* Takes the pins from the outline, which must be of the best run. */
+/* Takes the pins from the index, which must be of the best run. */
 void reduce_adopt_index(struct reducer *reducer);
 /* Leaves pins out: long stretches, then single ones, then pairs. */
 void reduce_pins(struct reducer *reducer);
@@ -33,6 +33,5 @@ void reduce_draws(struct reducer *reducer);
 /* Whether `left` has fewer departures, or as many in fewer ticks. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
-/* Makes that run of a fuzz the best, if it fails in the same way, however many departures it has.
- */
+/* Makes that run of a fuzz the best if it has the same failure, even with more departures. */
 bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run);

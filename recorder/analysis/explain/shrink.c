@@ -27,18 +27,13 @@ struct shrinker {
     struct trace_marks marks;
 };
 
-static bool is_at_same_place(const struct trace_summary *left, const struct trace_summary *right)
+/* Without the message, since a simpler run may put other values in it. */
+static struct failure_key key_of(const struct trace_summary *summary)
 {
-    if (left->verdict != right->verdict || left->failure != right->failure ||
-        left->site.line != right->site.line) {
-        return false;
-    }
-    return left->site.path == NULL || right->site.path == NULL
-               ? left->site.path == right->site.path
-               : strcmp(left->site.path, right->site.path) == 0;
+    return (struct failure_key){summary->verdict, summary->failure, summary->site, NULL};
 }
 
-/* In a fresh process, which also proves that the warm one told the truth. */
+/* In a fresh process, which also checks what the experiment's worker reported. */
 static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch,
                         struct error *error)
 {
@@ -58,7 +53,7 @@ static bool record_best(struct shrinker *shrinker, struct scratch_trace *scratch
     if (summary->tick_count == run.ending.progress.run_ticks &&
         (shrinker->sibling == NULL
              ? summary->failure == run.ending.failure
-             : is_at_same_place(summary, trace_summary(shrinker->original)))) {
+             : failure_is_same(key_of(summary), key_of(trace_summary(shrinker->original))))) {
         return true;
     }
     scratch_trace_close(scratch);
@@ -76,12 +71,11 @@ static bool index_best(struct shrinker *shrinker, struct error *error)
         if (!record_best(shrinker, &scratch, error)) {
             return false;
         }
-        indexed = decision_index_read(&reducer->decision_index, scratch.trace, &reducer->experiment,
-                                      error);
+        indexed = decision_index_read(&reducer->index, scratch.trace, &reducer->experiment, error);
         scratch_trace_close(&scratch);
-    } else if (!reducer->decision_index.is_whole) {
-        indexed = decision_index_read(&reducer->decision_index, shrinker->original,
-                                      &reducer->experiment, error);
+    } else if (!reducer->index.is_whole) {
+        indexed =
+            decision_index_read(&reducer->index, shrinker->original, &reducer->experiment, error);
     }
     reducer->has_changed = false;
     reduce_adopt_index(reducer);
@@ -157,7 +151,8 @@ static bool search_from_other_starts(struct shrinker *shrinker, struct error *er
     return searched;
 }
 
-/* The absence of a fault needs no mark, since no edit of the program makes a fault plain. */
+/* Marks the plain decisions that the failure depends on, for a script to pin. The absence of a
+ * fault needs no mark, since no edit of the program makes a fault plain. */
 static bool mark(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
@@ -166,14 +161,13 @@ static bool mark(struct shrinker *shrinker, struct error *error)
         return experiment->stop != EXPERIMENT_GOING;
     }
     struct trace_marks *marks = &shrinker->marks;
-    for (size_t at = reducer->decision_index.entries.count;
-         at-- > 0 && marks->needed.count < MARKS_MAX;) {
-        const struct indexed_decision *entry = &reducer->decision_index.entries.items[at];
+    for (size_t at = reducer->index.entries.count; at-- > 0 && marks->needed.count < MARKS_MAX;) {
+        const struct indexed_decision *entry = &reducer->index.entries.items[at];
         if (entry->pick != 0 || entry->kind == DECISION_RANDOM || entry->kind == DECISION_FAULT) {
             continue;
         }
         const enum finding finding =
-            decision_index_try(&reducer->decision_index, experiment, reducer->picks.items, entry,
+            decision_index_try(&reducer->index, experiment, reducer->picks.items, entry,
                                entry->rival_option)
                 .finding;
         if (finding == FINDING_PASSES || finding == FINDING_OTHER) {
@@ -251,7 +245,7 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
     }
     experiment_close(&reducer->experiment);
     worker_stop(&shrinker.recorder);
-    decision_index_free(&reducer->decision_index);
+    decision_index_free(&reducer->index);
     array_free(&reducer->picks);
     array_free(&reducer->departures);
     array_free(&reducer->draws);
