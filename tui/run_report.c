@@ -1,5 +1,6 @@
 #include "tui/run_report.h"
 
+#include "formats/results/failure_key.h"
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 #include "recorder/search/search.h"
@@ -265,16 +266,9 @@ static void print_next_steps(const struct test_result *test, const struct failur
     }
 }
 
-/* Messages often hold values that vary, so they are compared only if a failure has no site. */
-static bool share_cause(const struct failure *left, const struct failure *right)
+static struct failure_key key_of(const struct failure *failure)
 {
-    if (left->verdict != right->verdict || left->kind != right->kind) {
-        return false;
-    }
-    if (left->site.path == NULL || right->site.path == NULL) {
-        return strcmp(left->message, right->message) == 0;
-    }
-    return share_site(left->site, right->site);
+    return (struct failure_key){failure->verdict, failure->kind, failure->site, failure->message};
 }
 
 /* Marks the later failures with the same cause as printed, and names their leaves. */
@@ -285,7 +279,7 @@ static void print_same_cause(const struct test_result *test, size_t first, bool 
     size_t count = 0;
     size_t latest_leaf = failures[first].leaf;
     for (size_t at = first + 1; at < test->failures.count; at++) {
-        if (is_printed[at] || !share_cause(&failures[first], &failures[at])) {
+        if (is_printed[at] || !failure_is_same(key_of(&failures[first]), key_of(&failures[at]))) {
             continue;
         }
         is_printed[at] = true;

@@ -1,28 +1,48 @@
-# cmake -DROOT=CHECKOUT -P layers.cmake fails if a file includes from a folder that is above its own.
+# cmake -DROOT=CHECKOUT -P layers.cmake fails if a file includes from a layer above its own, or lies
+# in a folder that has no layer. docs/architecture.md draws the same order.
 cmake_minimum_required(VERSION 3.21)
 
-function(check_layer folder allowed)
-  file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/${folder}/*.[ch]")
-  list(JOIN allowed "|" pattern)
-  list(JOIN allowed ", " names)
-  foreach(file IN LISTS files)
-    file(STRINGS "${ROOT}/${file}" lines
-      REGEX "^ *# *include *[\"<](engine|formats|recorder|tui|tests|\\.\\.?)/")
-    foreach(line IN LISTS lines)
-      string(REGEX REPLACE "^[^\"<]*.([^\">]*).*" "\\1" header "${line}")
-      cmake_path(NORMAL_PATH header)
-      if(NOT header MATCHES "^(${pattern})/")
-        message(SEND_ERROR " ${file} includes ${header}, but ${folder} may use only ${names}")
-      endif()
-    endforeach()
+# Each folder may include from itself and from those before it in its list.
+set(shared engine/base engine/include engine/protocol)
+set(worker_layers ${shared}
+  engine/platform engine/memory engine/core engine/search
+  engine/models/network engine/models/faults engine/models/disk engine/models/streams
+  engine/kernel engine/worker)
+set(supervisor_layers engine/base engine/protocol
+  formats/support formats/yaml formats/settings formats/trace formats/script formats/show
+  formats/results
+  recorder/support recorder/lint recorder/program recorder/worker recorder/replay recorder/search
+  recorder/analysis/scan recorder/analysis/diff recorder/analysis/explain
+  recorder/suite recorder/suite/merge
+  tui tui/debugger tui/debugger/views tui/debugger/loop tui/commands)
+
+function(check_file file layers)
+  cmake_path(GET file PARENT_PATH folder)
+  list(FIND layers ${folder} level)
+  if(level EQUAL -1)
+    message(SEND_ERROR " ${folder} has no place among the layers in configs/cmake/layers.cmake")
+    return()
+  endif()
+  file(STRINGS "${ROOT}/${file}" lines
+    REGEX "^ *# *include *[\"<](engine|formats|recorder|tui|tests|\\.\\.?)/")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^[^\"<]*.([^\">]*).*" "\\1" header "${line}")
+    cmake_path(NORMAL_PATH header)
+    cmake_path(GET header PARENT_PATH used)
+    list(FIND layers "${used}" used_level)
+    if(used_level EQUAL -1 OR used_level GREATER level)
+      message(SEND_ERROR " ${file} includes ${header}, but ${used} is not below ${folder}")
+    endif()
   endforeach()
 endfunction()
 
-check_layer(engine engine)
-check_layer(engine/base engine/base)
-check_layer(engine/protocol "engine/base;engine/include;engine/protocol")
-set(below engine/base engine/protocol)
-foreach(folder formats recorder tui)
-  list(APPEND below ${folder})
-  check_layer(${folder} "${below}")
+foreach(top engine formats recorder tui)
+  file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/${top}/*.[ch]")
+  foreach(file IN LISTS files)
+    if(top STREQUAL engine)
+      check_file(${file} "${worker_layers}")
+    else()
+      check_file(${file} "${supervisor_layers}")
+    endif()
+  endforeach()
 endforeach()

@@ -27,6 +27,14 @@
     (array_reserve(array, (array)->count + 1),                                                     \
      (void)((array)->items[(array)->count++] = (__VA_ARGS__)))
 
+/* Pushes each item of one array onto another. */
+#define array_append(to, from)                                                                     \
+    do {                                                                                           \
+        ARRAY_EACH (appended, from) {                                                              \
+            array_push(to, *appended);                                                             \
+        }                                                                                          \
+    } while (0)
+
 #define array_last(array) ((array)->items[(array)->count - 1])
 
 #define array_free(array)                                                                          \

@@ -27,10 +27,8 @@ static void grow(struct map *map)
     map->capacity = old.capacity == 0 ? 16 : old.capacity * 2;
     map->entries = memory_resize_for(map, NULL, 0, map->capacity * sizeof *map->entries);
     memset(map->entries, 0, map->capacity * sizeof *map->entries);
-    for (size_t slot = 0; slot < old.capacity; slot++) {
-        if (old.entries[slot].value.number != 0) {
-            *probe(map, old.entries[slot].key) = old.entries[slot];
-        }
+    MAP_EACH (entry, &old) {
+        *probe(map, entry->key) = *entry;
     }
     map_free(&old);
 }

@@ -15,7 +15,6 @@ struct map_entry {
     union map_value value;
 };
 
-/* To visit every entry, walk `entries` up to `capacity` and skip those whose value is zero. */
 struct map {
     struct map_entry *entries;
     size_t count, capacity;
@@ -26,6 +25,13 @@ union map_value map_get(const struct map *map, uint64_t key);
 void map_put(struct map *map, uint64_t key, union map_value value);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
+
+/* Declares `entry` as a pointer to each entry in turn, in an order that depends only on the calls
+ * so far. */
+#define MAP_EACH(entry, map)                                                                       \
+    for (const struct map_entry *entry = (map)->entries;                                           \
+         entry != NULL && entry < (map)->entries + (map)->capacity; entry++)                       \
+        if (entry->value.number != 0)
 
 #define MAP_NUMBER(value) ((union map_value){.number = (value)})
 #define MAP_POINTER(value) ((union map_value){.pointer = (value)})

@@ -102,7 +102,7 @@ void pins_load(void)
         struct loaded_pin *pin = &pins.all.items[left - 1];
         const bool is_ordering = pin->rival_occurrence != 0;
         chain(pin, is_ordering ? ROLE_SUBJECT : ROLE_VALUE, pin->key, pin->occurrence);
-        const char *node = option_node_name(option_parse(pin->value));
+        const char *node = option_node(option_parse(pin->value));
         if (is_ordering) {
             pin->rival_key = name_key(pin->value);
             chain(pin, ROLE_RIVAL, pin->rival_key, pin->rival_occurrence);

@@ -68,9 +68,8 @@ long tree_linkat(const long *arguments)
 static bool is_empty_directory(struct inode *directory)
 {
     entry_get_all(directory);
-    for (size_t at = 0; at < directory->entries.capacity; at++) {
-        const struct dir_entry *entry = directory->entries.entries[at].value.pointer;
-        if (entry != NULL && entry->inode != NULL) {
+    MAP_EACH (entry, &directory->entries) {
+        if (((const struct dir_entry *)entry->value.pointer)->inode != NULL) {
             return false;
         }
     }

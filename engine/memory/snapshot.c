@@ -6,7 +6,6 @@
  * and kills a process in which it cannot. */
 #include "engine/memory/snapshot.h"
 
-#include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/invariant.h"
 #include "engine/platform/machine.h"

@@ -13,9 +13,12 @@
 #define OPTION_VERBS(X)                                                                            \
     X(RUN, "run")                                                                                  \
     X(DRAW, "draw")                                                                                \
-    X(CHOOSE, "choose") X(WAKE, "wake") X(WAIT, "wait") /* streams */                              \
-        X(RELEASE, "release") X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next")  \
-            X(PLACE, "place") /* messages and offered faults */                                    \
+    X(CHOOSE, "choose")                                                                            \
+    X(WAKE, "wake")                                                                                \
+    X(WAIT, "wait") /* streams */                                                                  \
+    X(RELEASE, "release")                                                                          \
+    X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next")                            \
+        X(PLACE, "place") /* messages and offered faults */                                        \
         X(NONE, "none") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver")                \
             X(DROP, "drop") X(DUPLICATE, "duplicate") X(CRASH, "crash") X(KILL, "kill")            \
                 X(RESTART, "restart") X(ISOLATE, "isolate") X(HEAL, "heal") X(STALL, "stall")      \
@@ -71,7 +74,7 @@ static inline bool option_is(struct decision_option option, const char *wanted)
 }
 
 /* The name of the node that the option acts on, or NULL. */
-static inline const char *option_node_name(struct decision_option option)
+static inline const char *option_node(struct decision_option option)
 {
     const size_t prefix_size = strlen(OPTION_NODE_PREFIX);
     switch (option.verb) {

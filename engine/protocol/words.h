@@ -153,23 +153,3 @@ static inline int truth_of(const char *text)
     }
     return -1;
 }
-
-/* An option is shown as a verb and a value: "reveal 2". Pins and `edit --value` may leave out the
- * verb. */
-static inline bool option_matches(const char *option, const char *wanted)
-{
-    const char *space = strchr(option, ' ');
-    return strcmp(option, wanted) == 0 || (space != NULL && strcmp(space + 1, wanted) == 0);
-}
-
-/* The node that an option such as "crash n1" names, or NULL. */
-static inline const char *option_node(const char *option)
-{
-    static const char *const verbs[] = {"crash ", "kill ", "restart ", "isolate ", "stall node "};
-    for (size_t at = 0; at < sizeof verbs / sizeof *verbs; at++) {
-        if (strncmp(option, verbs[at], strlen(verbs[at])) == 0) {
-            return option + strlen(verbs[at]);
-        }
-    }
-    return NULL;
-}

@@ -135,15 +135,11 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
 }
 
 /* A label counts its draws apart from the decisions of a point that has the same name. */
-static bool is_draw(const struct pin *pin)
-{
-    return strncmp(pin->value, "draw ", strlen("draw ")) == 0;
-}
 
 static bool is_one_decision(const struct pin *left, const struct pin *right)
 {
     return left->occurrence == right->occurrence && left->part == right->part &&
-           strcmp(left->name, right->name) == 0 && is_draw(left) == is_draw(right);
+           strcmp(left->name, right->name) == 0 && pin_is_draw(left) == pin_is_draw(right);
 }
 
 /* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */

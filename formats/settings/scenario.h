@@ -4,6 +4,7 @@
 #include "engine/base/array.h"
 #include "engine/base/text.h"
 #include "engine/protocol/limits.h"
+#include "engine/protocol/option.h"
 #include "engine/protocol/script_step.h"
 #include "engine/protocol/words.h"
 
@@ -60,3 +61,8 @@ void scenario_describe_leaf(const struct scenario *scenario, struct text *out);
 void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out);
 /* "count#2: reveal 1", "second#1: before first#2" */
 void pin_describe(const struct pin *pin, struct text *out);
+
+static inline bool pin_is_draw(const struct pin *pin)
+{
+    return pin->value != NULL && option_parse(pin->value).verb == OPTION_DRAW;
+}

@@ -4,10 +4,7 @@
 
 bool error_set(struct error *error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(error->message, sizeof error->message, format, arguments));
     return false;
 }
 

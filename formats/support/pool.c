@@ -26,3 +26,22 @@ void pool_free(struct pool *pool)
     }
     array_free(&pool->blocks);
 }
+
+char *pool_string_or_null(struct pool *pool, const char *string)
+{
+    return string == NULL ? NULL : pool_string(pool, string);
+}
+
+char *pool_take(struct pool *pool, struct text *text)
+{
+    char *copy = pool_string(pool, text_string(text));
+    text_free(text);
+    return copy;
+}
+
+char *pool_format(struct pool *pool, const char *format, ...)
+{
+    struct text text = {0};
+    WITH_ARGUMENTS(format, text_format_list(&text, format, arguments));
+    return pool_take(pool, &text);
+}

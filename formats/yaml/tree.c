@@ -48,10 +48,7 @@ bool yaml_locate(const struct yaml_tree *tree, const struct yaml_node *node, str
 bool yaml_fail(const struct yaml_tree *tree, const struct yaml_node *node, struct error *error,
                const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(error->message, sizeof error->message, format, arguments));
     return yaml_locate(tree, node, error);
 }
 

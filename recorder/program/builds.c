@@ -5,7 +5,6 @@
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
 #include "formats/trace/trace.h"
-#include "recorder/support/copy.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,6 @@
 #include "recorder/program/compile.h"
 
 #include "formats/support/file.h"
-#include "formats/support/pool.h"
 
 #include <ctype.h>
 #include <elf.h>
@@ -23,7 +22,7 @@
 /* Made from configs/cmake/flags.cmake, which gives the reason for each. */
 #include "flags.inc"
 #include "formats/support/interrupt.h"
-#include "recorder/support/copy.h"
+#include "formats/support/pool.h"
 
 struct command_line {
     struct pool pool;

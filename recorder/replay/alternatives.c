@@ -1,7 +1,6 @@
 #include "recorder/replay/alternatives.h"
 
 #include "formats/trace/describe.h"
-#include "recorder/support/copy.h"
 
 enum {
     TRIED_ROWS_MAX = 12
@@ -188,14 +187,14 @@ static void note_error(struct alternatives *alternatives, struct alternative *ro
 void alternatives_try(struct alternatives *alternatives, const char *program, const char *path)
 {
     struct error error;
-    if (alternatives->test_run.child != 0) {
-        if (!rerun_has_ended(&alternatives->test_run)) {
+    if (alternatives->rerun.child != 0) {
+        if (!rerun_has_ended(&alternatives->rerun)) {
             return;
         }
         struct alternative *row = &alternatives->rows.items[first_untried(alternatives)];
         struct edit_outcome outcome;
         struct trace *trace = NULL;
-        if (rerun_finish(&alternatives->test_run, &outcome, &error) &&
+        if (rerun_finish(&alternatives->rerun, &outcome, &error) &&
             trace_open(&trace, path, &error)) {
             note_ending(alternatives, row, trace);
             trace_close(trace);
@@ -207,7 +206,7 @@ void alternatives_try(struct alternatives *alternatives, const char *program, co
         struct alternative *row = &alternatives->rows.items[first_untried(alternatives)];
         const struct edit edit = {
             .decision = alternatives->decision, .pick = row->pick, .program = program};
-        if (!rerun_start(&alternatives->test_run, alternatives->trace, &edit, path, &error)) {
+        if (!rerun_start(&alternatives->rerun, alternatives->trace, &edit, path, &error)) {
             note_error(alternatives, row, &error);
         }
     }
@@ -215,7 +214,7 @@ void alternatives_try(struct alternatives *alternatives, const char *program, co
 
 void alternatives_free(struct alternatives *alternatives)
 {
-    rerun_cancel(&alternatives->test_run);
+    rerun_cancel(&alternatives->rerun);
     ARRAY_EACH (row, &alternatives->rows) {
         array_free(&row->options);
     }

@@ -31,7 +31,7 @@ struct alternatives {
     uint64_t decision, tick, option_count;
     ARRAY(struct alternative) rows;
     ARRAY(const char *) values; /* lent to the latest edit */
-    struct rerun test_run;      /* of the first row whose ending is unknown */
+    struct rerun rerun;         /* of the first row whose ending is unknown */
 };
 
 /* Reads those of decision `index`. Call alternatives_free whatever the result. */

@@ -1,11 +1,11 @@
 #include "recorder/replay/edit.h"
 
 #include "formats/support/file.h"
+#include "formats/support/pool.h"
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
 #include "recorder/replay/replay.h"
 #include "recorder/support/amount.h"
-#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
 
@@ -42,7 +42,7 @@ uint64_t edit_listed_count(const struct trace_decision *decision)
 /* An actor may be named without its occurrence: "second" for "run second#1". */
 static bool is_wanted(const struct trace_decision *decision, struct text *option, const char *value)
 {
-    if (option_matches(text_string(option), value)) {
+    if (option_is(option_parse(text_string(option)), value)) {
         return true;
     }
     const char *mark = strrchr(text_string(option), '#');
@@ -50,7 +50,7 @@ static bool is_wanted(const struct trace_decision *decision, struct text *option
         return false;
     }
     text_truncate(option, (size_t)(mark - text_string(option)));
-    return option_matches(text_string(option), value);
+    return option_is(option_parse(text_string(option)), value);
 }
 
 /* Sets `pick` to the option count if the value is not listed, and fails if no other could be. */

@@ -5,7 +5,7 @@
 
 struct edit {
     uint64_t decision;
-    const char *value; /* the new option (option_matches), or NULL to use `pick` */
+    const char *value; /* the new option (option_is), or NULL to use `pick` */
     uint64_t pick;
     /* For a subset or a permutation: the values of the parts that follow the decision. */
     const char *const *further_values;

@@ -3,8 +3,8 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "formats/support/interrupt.h"
+#include "formats/support/pool.h"
 #include "formats/trace/describe.h"
-#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 
@@ -84,7 +84,7 @@ static bool needs_pick(struct trace *trace, const struct trace_decision *decisio
     for (uint64_t earlier = 0; earlier < decision->pick && !needed; earlier++) {
         text_truncate(&option, 0);
         needed = !trace_option(trace, decision, earlier, &option) ||
-                 option_matches(text_string(&option), decision->value);
+                 option_is(option_parse(text_string(&option)), decision->value);
     }
     text_free(&option);
     return needed;

@@ -3,8 +3,8 @@
 #include "engine/base/invariant.h"
 #include "engine/protocol/odometer.h"
 #include "formats/support/parse.h"
+#include "formats/support/pool.h"
 #include "recorder/support/amount.h"
-#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -35,7 +35,7 @@ static void listen_for_fates(void *context, const struct record *record)
 /* The rival of an ordering, or the node that a value names; or NULL. */
 static const char *second_name(const struct pin *pin)
 {
-    return pin->rival != NULL ? pin->rival : option_node(pin->value);
+    return pin->rival != NULL ? pin->rival : option_node(option_parse(pin->value));
 }
 
 /* Returns how many are still unknown. */
@@ -117,25 +117,33 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     array_free(&names);
 }
 
+/* Whether an option in the worker's list, "its options are now A; B", has this verb. */
+static bool is_offered(const struct pin_result *result, enum option_verb verb)
+{
+    const char *word = option_words[verb];
+    for (const char *at = result->reason; (at = strstr(at, word)) != NULL; at++) {
+        if (at > result->reason && at[-1] == ' ' && strchr(" ;", at[strlen(word)]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A pin may leave out its verb, so a strange word is no fault until its point has refused it. */
 bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
                      struct error *explanation)
 {
-    static const char *const verbs[] = {
-        "release", "hold", "reveal",  "keep",  "next",      "place", "choose", "draw",
-        "succeed", "fail", "deliver", "drop",  "duplicate", "none",  "crash",  "restart",
-        "isolate", "heal", "stall",   "leave", "take",      "kill"};
     char word[16] = "";
     if (pin->value == NULL || sscanf(pin->value, "%15[A-Za-z]", word) != 1 || strlen(word) < 3) {
         return false;
     }
     const char *meant = NULL;
-    for (size_t at = 0; at < ARRAY_LENGTH(verbs); at++) {
-        const size_t apart = word_distance(word, verbs[at]);
+    for (enum option_verb verb = 0; verb < OPTION_VERB_COUNT; verb++) {
+        const size_t apart = word_distance(word, option_words[verb]);
         if (apart == 0) {
             return false;
         }
-        meant = apart <= 2 && strstr(result->reason, verbs[at]) != NULL ? verbs[at] : meant;
+        meant = apart <= 2 && is_offered(result, verb) ? option_words[verb] : meant;
     }
     if (meant != NULL) {
         error_set(explanation, "unknown verb '%s'; the nearest is '%s' (%s)", word, meant,

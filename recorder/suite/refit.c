@@ -1,8 +1,8 @@
 #include "recorder/suite/refit.h"
 
+#include "formats/support/pool.h"
 #include "recorder/replay/axes.h"
 #include "recorder/suite/pins.h"
-#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 
 #include <inttypes.h>

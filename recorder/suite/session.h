@@ -1,8 +1,8 @@
 /* One invocation of `backtick run`: what it was asked, and what its parts share. */
 #pragma once
 
+#include "formats/support/pool.h"
 #include "recorder/search/search.h"
-#include "recorder/support/copy.h"
 #include "recorder/worker/catalog.h"
 
 /* Zero, or NULL, means not given. */

@@ -1,16 +1,13 @@
 #include "recorder/suite/verdict.h"
 
-#include "recorder/support/copy.h"
+#include "formats/support/pool.h"
 
 void verdict_worsen(struct report *report, struct test_result *test, enum verdict verdict,
                     const char *format, ...)
 {
     if (verdict_worse(test->verdict, verdict) != test->verdict) {
         struct text message = {0};
-        va_list arguments;
-        va_start(arguments, format);
-        text_format_list(&message, format, arguments);
-        va_end(arguments);
+        WITH_ARGUMENTS(format, text_format_list(&message, format, arguments));
         test->verdict = verdict;
         test->message = pool_take(&report->pool, &message);
     }

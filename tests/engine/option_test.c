@@ -59,8 +59,8 @@ Test(option, a_pin_may_leave_out_the_verb)
 
 Test(option, only_faults_on_a_node_name_one)
 {
-    cr_assert_str_eq(option_node_name(option_parse("crash n1")), "n1");
-    cr_assert_str_eq(option_node_name(option_parse("stall node n1")), "n1");
-    cr_assert_null(option_node_name(option_parse("stall worker")));
-    cr_assert_null(option_node_name(option_parse("choose crash n1")));
+    cr_assert_str_eq(option_node(option_parse("crash n1")), "n1");
+    cr_assert_str_eq(option_node(option_parse("stall node n1")), "n1");
+    cr_assert_null(option_node(option_parse("stall worker")));
+    cr_assert_null(option_node(option_parse("choose crash n1")));
 }

@@ -96,7 +96,7 @@ struct terminal_input debugger_wait(struct debugger *debugger)
     struct alternatives *alternatives = &debugger->alternatives;
     if (debugger->overlay == VIEW_EDITOR && debugger->preview_path.size > 0 &&
         alternatives_have_untried(alternatives)) {
-        const struct rerun *preview = &alternatives->test_run;
+        const struct rerun *preview = &alternatives->rerun;
         const pid_t before = preview->child;
         alternatives_try(alternatives, debugger_program(debugger),
                          text_string(&debugger->preview_path));

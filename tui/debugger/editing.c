@@ -50,7 +50,7 @@ bool editing_prepare_run(struct debugger *debugger, struct program *program, str
 static bool run_and_wait(struct debugger *debugger, struct edit edit, const char *path,
                          struct edit_outcome *outcome, struct error *error)
 {
-    rerun_cancel(&debugger->alternatives.test_run);
+    rerun_cancel(&debugger->alternatives.rerun);
     struct rerun rerun = {0};
     if (!rerun_start(&rerun, debugger->branch->trace, &edit, path, error)) {
         return false;

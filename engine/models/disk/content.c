@@ -73,9 +73,8 @@ static void remove_pages_from(struct content *content, uint64_t first, struct co
         return;
     }
     ARRAY(uint64_t) indexes = {0};
-    for (size_t at = 0; at < content->pages.capacity; at++) {
-        const struct map_entry *entry = &content->pages.entries[at];
-        if (entry->value.pointer != NULL && entry->key >= first) {
+    MAP_EACH (entry, &content->pages) {
+        if (entry->key >= first) {
             array_push(&indexes, entry->key);
         }
     }
@@ -113,12 +112,9 @@ void content_undo_resize(struct content *content, struct content *cut)
     }
     content_resize(content, cut->size, NULL);
     content->base_size = cut->base_size;
-    for (size_t at = 0; at < cut->pages.capacity; at++) {
-        const struct map_entry *entry = &cut->pages.entries[at];
-        if (entry->value.pointer != NULL) {
-            remove_page(content, entry->key, NULL);
-            map_put(&content->pages, entry->key, entry->value);
-        }
+    MAP_EACH (entry, &cut->pages) {
+        remove_page(content, entry->key, NULL);
+        map_put(&content->pages, entry->key, entry->value);
     }
     map_free(&cut->pages);
     *cut = (struct content){0};

@@ -61,13 +61,11 @@ void file_detach(struct disk *disk, unsigned number)
 
 void file_close_all(struct disk *disk)
 {
-    for (size_t at = 0; at < disk->descriptors.capacity; at++) {
-        struct descriptor *descriptor = disk->descriptors.entries[at].value.pointer;
-        if (descriptor != NULL) {
-            /* A task that died waiting for a lock never lets go of its file. */
-            descriptor->file->inode->locks.count = 0;
-            close_descriptor(descriptor);
-        }
+    MAP_EACH (entry, &disk->descriptors) {
+        struct descriptor *descriptor = entry->value.pointer;
+        /* A task that died waiting for a lock never lets go of its file. */
+        descriptor->file->inode->locks.count = 0;
+        close_descriptor(descriptor);
     }
     map_free(&disk->descriptors);
 }
@@ -313,9 +311,9 @@ static void take_listing(struct file *file)
     file->listing.count = 0;
     array_push(&file->listing, NULL);
     array_push(&file->listing, NULL);
-    for (size_t at = 0; at < directory->entries.capacity; at++) {
-        struct dir_entry *entry = directory->entries.entries[at].value.pointer;
-        if (entry != NULL && entry->inode != NULL) {
+    MAP_EACH (slot, &directory->entries) {
+        struct dir_entry *entry = slot->value.pointer;
+        if (entry->inode != NULL) {
             array_push(&file->listing, entry);
         }
     }

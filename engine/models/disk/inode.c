@@ -151,11 +151,8 @@ void entry_get_all(struct inode *directory)
         return;
     }
     fixture_list(fixture);
-    for (size_t at = 0; at < fixture->children.capacity; at++) {
-        const struct fixture *child = fixture->children.entries[at].value.pointer;
-        if (child != NULL) {
-            entry_get(directory, child->name);
-        }
+    MAP_EACH (child, &fixture->children) {
+        entry_get(directory, ((const struct fixture *)child->value.pointer)->name);
     }
 }
 

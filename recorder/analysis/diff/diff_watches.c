@@ -1,9 +1,9 @@
 /* The part of diff.h that compares the watched values at one moment of each run. */
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "formats/support/pool.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/diff/diff.h"
-#include "recorder/support/copy.h"
 
 static void add_side(struct trace *trace, size_t side, struct map *places,
                      struct diff_watches *watches)

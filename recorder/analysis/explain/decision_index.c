@@ -1,7 +1,6 @@
 #include "recorder/analysis/explain/decision_index.h"
 
 #include "recorder/replay/export.h"
-#include "recorder/support/copy.h"
 
 enum {
     TICKS_BETWEEN_LOOKS = 4096,
@@ -18,7 +17,7 @@ static uint64_t find_rival(struct trace *trace, const struct trace_decision *dec
          option++) {
         text_truncate(&text, 0);
         trace_option(trace, decision, option, &text);
-        found = option_matches(text_string(&text), text_string(&wanted)) ? option : found;
+        found = option_is(option_parse(text_string(&text)), text_string(&wanted)) ? option : found;
     }
     text_free(&wanted);
     text_free(&text);

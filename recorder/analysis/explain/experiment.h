@@ -75,8 +75,3 @@ struct observation experiment_try(struct experiment *experiment, struct attempt 
  * draws stay. Returns how many runs were made. */
 uint64_t experiment_sample(struct experiment *experiment, uint64_t decisions, uint64_t runs,
                            uint64_t *failures);
-
-static inline bool pin_is_draw(const struct pin *pin)
-{
-    return pin->value != NULL && strncmp(pin->value, "draw ", strlen("draw ")) == 0;
-}

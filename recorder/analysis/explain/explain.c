@@ -1,8 +1,8 @@
 #include "recorder/analysis/explain/explain.h"
 
 #include "formats/support/file.h"
+#include "formats/support/pool.h"
 #include "formats/trace/describe.h"
-#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
+#include "formats/support/pool.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/explain_report.h"
-#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 

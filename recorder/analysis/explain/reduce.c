@@ -2,10 +2,9 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
-#include "recorder/support/copy.h"
+#include "formats/support/pool.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -250,9 +249,7 @@ void reduce_departures(struct reducer *reducer)
 
 static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
 {
-    char text[32];
-    snprintf(text, sizeof text, "draw %" PRIu64, value);
-    pin->value = pool_string(&reducer->index.pool, text);
+    pin->value = pool_format(&reducer->index.pool, "%s %" PRIu64, option_words[OPTION_DRAW], value);
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -265,7 +262,7 @@ static bool ends_with(const char *text, const char *end)
 static void lower_draw(struct reducer *reducer, const struct indexed_decision *entry, bool is_busy)
 {
     const bool is_delay = ends_with(entry->pin.name, " delay");
-    uint64_t high = strtoull(entry->pin.value + strlen("draw "), NULL, 10);
+    uint64_t high = strtoull(option_parse(entry->pin.value).operand, NULL, 10);
     struct pin *pin = find_pin(&reducer->draws, &entry->pin);
     const bool is_new = pin == NULL;
     if (is_new) {

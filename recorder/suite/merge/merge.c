@@ -1,7 +1,7 @@
 #include "recorder/suite/merge/merge.h"
 
 #include "engine/base/hash.h"
-#include "recorder/support/copy.h"
+#include "formats/support/pool.h"
 
 /* With the choices, since one id means another leaf once the test's axes have been edited. */
 static uint64_t leaf_key(const struct leaf_result *leaf)

@@ -1,8 +1,8 @@
 #include "recorder/suite/merge/shards.h"
 
+#include "formats/support/pool.h"
 #include "recorder/suite/merge/merge.h"
 #include "recorder/suite/verdict.h"
-#include "recorder/support/copy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
