@@ -21,13 +21,12 @@ static void print_help(const struct command *command)
 {
     printf("Usage: backtick %s %s\n\n%s\n\n", command->name, command->usage, command->summary);
     for (const struct flag *flag = command->flags; flag->name != NULL; flag++) {
-        struct text spelling = {0};
+        SCOPED(text_free) struct text spelling = {0};
         if (flag->letter != 0) {
             text_format(&spelling, "-%c, ", flag->letter);
         }
         text_format(&spelling, "--%s %s", flag->name, flag->value == NULL ? "" : flag->value);
         printf("  %-22s %s\n", text_string(&spelling), flag->help);
-        text_free(&spelling);
     }
     printf("  %-22s %s\n\nExample:\n  %s\n", "-h, --help", "show this", command->example);
 }
@@ -63,10 +62,9 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
 {
     const struct command *command = arguments->command;
     ARRAY(struct option) options = {0};
-    struct text letters = {0};
+    SCOPED(text_free) struct text letters = {0};
     text_append(&letters, "-:h");
     for (size_t at = 0; command->flags[at].name != NULL; at++) {
-        INVARIANT(at < FLAGS_MAX);
         const struct flag *flag = &command->flags[at];
         array_push(&options,
                    (struct option){flag->name, flag->value != NULL, NULL, code_of(command, at)});
@@ -92,7 +90,6 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
         array_push(rest, words[at]);
     }
     array_free(&options);
-    text_free(&letters);
     return parsed;
 }
 
@@ -111,10 +108,9 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     if (arguments->command->run != NULL) {
         return arguments->command->run(arguments, error);
     }
-    struct trace *trace = NULL;
+    SCOPED(trace_release) struct trace *trace = NULL;
     const bool ran = command_open_trace(arguments, 0, &trace, error) &&
                      arguments->command->run_on_trace(trace, arguments, error);
-    trace_close(trace);
     return ran ? EXIT_FINE : EXIT_ERROR;
 }
 
@@ -178,10 +174,8 @@ bool command_open_trace(const struct arguments *arguments, size_t operand, struc
     if (operand < arguments->operands.count) {
         return trace_open(trace, arguments->operands.items[operand], error);
     }
-    struct text path = {0};
-    const bool opened = store_last(&path, error) && trace_open(trace, text_string(&path), error);
-    text_free(&path);
-    return opened;
+    SCOPED(text_free) struct text path = {0};
+    return store_last(&path, error) && trace_open(trace, text_string(&path), error);
 }
 
 /* On entry, `error` says why the program is not trusted. */
@@ -195,11 +189,10 @@ static bool confirm_program(const struct program *program, struct error *error)
                error_set(error, "the program was not run");
     }
     const struct error doubt = *error;
-    struct text word = {0};
+    SCOPED(text_free) struct text word = {0};
     escape_for_shell(&word, program->path);
     error_set(error, "%s, and there is no terminal to ask on; if you trust it, add --program %s",
               doubt.message, text_string(&word));
-    text_free(&word);
     return false;
 }
 

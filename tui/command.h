@@ -37,7 +37,7 @@ struct command {
     const char *usage; /* after the name */
     const char *summary;
     const char *example;
-    const struct flag *flags; /* ended by one without a name */
+    struct flag flags[FLAGS_MAX + 1]; /* those not in use have no name */
     size_t operands_min, operands_max;
     bool takes_compiler_flags;
     /* With EXIT_ERROR, a message left in `error` is printed. */

@@ -15,3 +15,6 @@ bool compiling_read(const struct arguments *arguments, struct compilation *compi
                     struct error *error);
 /* Whether anything was said about how to compile. */
 bool compiling_has_flags(const struct arguments *arguments);
+
+/* For a struct command that takes C files, and then flags for the compiler. */
+#define COMPILING_OPERANDS .operands_min = 1, .operands_max = SIZE_MAX, .takes_compiler_flags = true

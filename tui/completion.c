@@ -5,13 +5,12 @@
 
 static void offer(const char *typed, const char *dashes, const char *name, const char *help)
 {
-    struct text word = {0};
+    SCOPED(text_free) struct text word = {0};
     text_format(&word, "%s%s", dashes, name);
     if (strncmp(text_string(&word), typed, strlen(typed)) == 0) {
         printf("%s%s%.*s\n", text_string(&word), help[0] == '\0' ? "" : ":",
                (int)strcspn(help, "\n"), help);
     }
-    text_free(&word);
 }
 
 static const struct flag *find_flag(const struct command *command, const char *word)

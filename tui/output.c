@@ -8,18 +8,14 @@
 
 static bool is_trace(const char *path)
 {
-    struct trace *trace = NULL;
-    struct error ignored;
-    const bool opened = trace_open(&trace, path, &ignored);
-    trace_close(trace);
-    return opened;
+    SCOPED(trace_release) struct trace *trace = NULL;
+    return trace_open(&trace, path, ERROR_IGNORED);
 }
 
 static bool is_script(const char *path)
 {
     struct script script;
-    struct error ignored;
-    const bool was_read = script_read(&script, path, &ignored);
+    const bool was_read = script_read(&script, path, ERROR_IGNORED);
     script_free(&script);
     return was_read;
 }

@@ -8,14 +8,12 @@
 
 void print_line(FILE *stream, const char *format, ...)
 {
-    struct text raw = {0};
-    struct text safe = {0};
+    SCOPED(text_free) struct text raw = {0};
+    SCOPED(text_free) struct text safe = {0};
     APPEND_ARGUMENTS(&raw, format);
     escape_for_terminal(&safe, text_string(&raw), raw.size);
     text_append(&safe, "\n");
     fputs(text_string(&safe), stream);
-    text_free(&raw);
-    text_free(&safe);
 }
 
 const char *verdict_colour(enum verdict verdict)
@@ -42,18 +40,16 @@ void print_in_colour(const char *colour, const char *start, const char *rest)
         print_line(stdout, "%s%s", start, rest);
         return;
     }
-    struct text safe = {0};
+    SCOPED(text_free) struct text safe = {0};
     escape_for_terminal(&safe, start, strlen(start));
     printf("\033[%sm%s\033[m", colour, text_string(&safe));
-    text_free(&safe);
     print_line(stdout, "%s", rest);
 }
 
 void print_verdict(const struct trace_summary *summary)
 {
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     describe_verdict(summary, &line);
     describe_site_after("  ", summary->site, &line);
     print_line(stdout, "%s", text_string(&line));
-    text_free(&line);
 }

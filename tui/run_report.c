@@ -57,7 +57,7 @@ static void print_heading(const struct test_result *test, struct shard shard)
 {
     static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
                                                       "HALTED"};
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     text_format(&line, "  %s", test->name);
     if (test->script != NULL) {
         text_format(&line, "  %s", test->script);
@@ -80,7 +80,6 @@ static void print_heading(const struct test_result *test, struct shard shard)
         failure_describe_needs(&test->failures.items[0], &line);
     }
     print_in_colour(verdict_colour(test->verdict), labels[test->verdict], text_string(&line));
-    text_free(&line);
 }
 
 /* Prints `line` and then the message, broken at no more than `room` of its newlines. Returns how
@@ -155,10 +154,9 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
         failure_describe_needs(failure, &line);
     }
     text_append(&line, ": ");
-    struct text message = {0};
+    SCOPED(text_free) struct text message = {0};
     append_message(&message, failure);
     room -= print_message(&line, text_string(&message), room);
-    text_free(&message);
     for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
         text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
@@ -275,7 +273,7 @@ static struct failure_key key_of(const struct failure *failure)
 static void print_same_cause(const struct test_result *test, size_t first, bool *is_printed)
 {
     const struct failure *failures = test->failures.items;
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     size_t count = 0;
     size_t latest_leaf = failures[first].leaf;
     for (size_t at = first + 1; at < test->failures.count; at++) {
@@ -293,7 +291,6 @@ static void print_same_cause(const struct test_result *test, size_t first, bool 
         print_line(stdout, "  the same in %zu more %s: %s%s", count, leaves_word(count),
                    text_string(&line), count > LEAF_IDS_MAX ? "..." : "");
     }
-    text_free(&line);
 }
 
 static void print_failures(const struct test_result *test, const char *command)
@@ -332,7 +329,7 @@ static void print_failures(const struct test_result *test, const char *command)
 
 static void print_tallies(const char *title, const struct tallies *tallies, bool with_counts)
 {
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     for (size_t at = 0; at < tallies->all.count && at < LABELS_MAX; at++) {
         text_format(&line, "%s%s", at == 0 ? "" : "; ", tallies->all.items[at].label);
         if (with_counts) {
@@ -345,7 +342,6 @@ static void print_tallies(const char *title, const struct tallies *tallies, bool
     if (tallies->all.count > 0) {
         print_line(stdout, "  %s: %s", title, text_string(&line));
     }
-    text_free(&line);
 }
 
 static void print_script(const struct test_result *test)
@@ -430,8 +426,8 @@ static void print_totals(const struct report *reports, size_t report_count, cons
             results_count_leaves(test, leaves);
         }
     }
-    struct text counts = {0};
-    struct text rest = {0};
+    SCOPED(text_free) struct text counts = {0};
+    SCOPED(text_free) struct text rest = {0};
     describe_count(test_count, "test", &counts);
     append_verdict_counts(&counts, tests);
     if (leaf_count > test_count || leaves[VERDICT_HALTED] > 0) {
@@ -440,8 +436,6 @@ static void print_totals(const struct report *reports, size_t report_count, cons
     }
     text_append(&rest, ending);
     print_in_colour(verdict_colour(verdict), text_string(&counts), text_string(&rest));
-    text_free(&counts);
-    text_free(&rest);
 }
 
 void run_report_print_end(const struct report *report)

@@ -13,7 +13,7 @@ static bool read_pairs(const struct arguments *arguments, const char *flag,
                        bool (*set)(struct profile *, const char *, const char *, struct error *),
                        struct profile *profile, struct error *error)
 {
-    struct text name = {0};
+    SCOPED(text_free) struct text name = {0};
     bool read = true;
     ARRAY_EACH (pair, flag_values(arguments, flag)) {
         const size_t size = strcspn(*pair, "=");
@@ -23,7 +23,6 @@ static bool read_pairs(const struct arguments *arguments, const char *flag,
                             ? set(profile, text_string(&name), *pair + size + 1, error)
                             : error_set(error, "'%s' is not of the form NAME=VALUE", *pair));
     }
-    text_free(&name);
     return read || error_prefix(error, "--%s", flag);
 }
 
@@ -91,12 +90,11 @@ static enum races races_for(const struct run_options *options, enum races given)
         return given;
     }
     struct script script;
-    struct error ignored;
     static const enum races builds[RACE_POINTS_COUNT] = {
         [RACE_POINTS_NOWHERE] = RACES_NOWHERE,
         [RACE_POINTS_IN_THREADS] = RACES_IN_THREADS,
         [RACE_POINTS_EVERYWHERE] = RACES_EVERYWHERE};
-    if (script_read(&script, options->scripts[0], &ignored) && script.has_races) {
+    if (script_read(&script, options->scripts[0], ERROR_IGNORED) && script.has_races) {
         given = builds[script.scenario.race_points];
     }
     script_free(&script);

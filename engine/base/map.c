@@ -3,7 +3,6 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/invariant.h"
-#include "engine/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,8 @@
 /* A hash table from a 64-bit key to a 64-bit value or a pointer. A zeroed one is empty. */
 #pragma once
 
+#include "engine/base/memory.h"
+
 #include <stddef.h>
 #include <stdint.h>
 

@@ -10,3 +10,7 @@ void *memory_resize(void *block, size_t old_size, size_t new_size);
 /* The same, for the block of the container at `owner`. In the engine a new block lives as long as
  * its owner: across runs if that is persistent, and otherwise until the run ends. */
 void *memory_resize_for(const void *owner, void *block, size_t old_size, size_t new_size);
+
+/* Before the declaration of a local variable: calls `release` on its address when it goes out of
+ * scope. */
+#define SCOPED(release) __attribute__((cleanup(release)))

@@ -35,7 +35,7 @@ void text_append_bytes(struct text *text, const void *bytes, size_t size)
 
 void text_format(struct text *text, const char *format, ...)
 {
-    WITH_ARGUMENTS(format, text_format_list(text, format, arguments));
+    APPEND_ARGUMENTS(text, format);
 }
 
 void text_format_list(struct text *text, const char *format, va_list arguments)

@@ -2,6 +2,8 @@
  * `size` does not count. */
 #pragma once
 
+#include "engine/base/memory.h"
+
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,6 +18,10 @@
         statement;                                                                                 \
         va_end(arguments);                                                                         \
     } while (0)
+
+/* In a variadic function: appends its format and arguments. */
+#define APPEND_ARGUMENTS(text, format)                                                             \
+    WITH_ARGUMENTS(format, text_format_list(text, format, arguments))
 
 struct text {
     char *bytes;

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 struct bt_choices {
-    ARRAY(struct leaf_choice {
+    ARRAY(struct fixed_choice {
         const char *axis;
         const char *value;
     }) all;
@@ -37,7 +37,7 @@ void choose_load_leaf(void)
     struct record record;
     for (size_t position = 0; job_read(&position, RECORD_CHOICE, &record);) {
         array_push(&leaf.all,
-                   (struct leaf_choice){record.text, record.text + strlen(record.text) + 1});
+                   (struct fixed_choice){record.text, record.text + strlen(record.text) + 1});
     }
 }
 
@@ -83,7 +83,7 @@ static uint64_t check_options(const bt_items *options)
         run_error("bt_choose takes integers, and was given %s",
                   options->count == 0 ? "none" : "a floating-point option");
     }
-    struct map seen = {0};
+    SCOPED(map_free) struct map seen = {0};
     uint64_t all = options->kind;
     for (size_t option = 0; option < options->count; option++) {
         if (options->kind == BT_KIND_STRING &&
@@ -99,7 +99,6 @@ static uint64_t check_options(const bt_items *options)
         map_put(&seen, hash, MAP_NUMBER(1));
         all = hash_mix(all + hash);
     }
-    map_free(&seen);
     return all;
 }
 

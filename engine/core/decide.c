@@ -126,6 +126,12 @@ static uint64_t pick_among_those_left_on(const struct point *point)
     return narrowed.option_count == 1 ? 0 : option_left_on(point, strategy_pick(&narrowed));
 }
 
+static uint64_t pick_plain(const struct point *point)
+{
+    (void)point;
+    return 0;
+}
+
 void decide_finish_body(void)
 {
     if (finish_body != NULL) {
@@ -136,7 +142,7 @@ void decide_finish_body(void)
 void decide_with(const struct strategy_ops *strategy)
 {
     finish_body = strategy->finish_body;
-    open_pick = strategy_pick = strategy->pick;
+    open_pick = strategy_pick = strategy->pick != NULL ? strategy->pick : pick_plain;
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         open_pick = rates_are_off(&job.rates, rate) ? pick_among_those_left_on : open_pick;
     }

@@ -30,8 +30,8 @@ struct point {
 
 struct run_end;
 
-/* Answers the decisions that the job's prefix, the hooks and the pins leave open. Only `pick` is
- * required. */
+/* Answers the decisions that the job's prefix, the hooks and the pins leave open. Each function may
+ * be NULL: with none, it makes one run with the plain answer everywhere. */
 struct strategy_ops {
     /* Begins a search at the RECORD_DFS_FRAMEs in the job's input, or at its start if there are
      * none. */

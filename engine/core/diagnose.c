@@ -64,10 +64,9 @@ static void report(const bt_task *task, size_t place, struct text *message)
         describe(task, true, message);
     }
     if (place <= TASKS_IN_DETAIL) {
-        struct text detail = {0};
+        SCOPED(text_free) struct text detail = {0};
         describe(task, false, &detail);
         emit_detail(task->actor.site, "%s", detail.bytes);
-        text_free(&detail);
     }
 }
 

@@ -9,8 +9,8 @@
 #include <sys/param.h>
 
 enum {
-    /* Work is paid for in steps of this much, so that a short test sees a clock that stands still.
-     */
+    /* Work is paid for in steps of this much, so that a short test sees a clock that stands
+     * still. */
     WORK_STEP = BT_MS(1),
 
     /* A sample costs as much as a hundred ticks. Each proof that fails doubles the samples that the

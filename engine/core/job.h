@@ -15,16 +15,16 @@ void job_connect(const char *descriptors);
 /* Waits for the next job and returns its kind. Exits if there will be none. */
 enum job_kind job_await(void);
 void job_finish(enum job_end end);
-/* Ends the process, which fails the run, since nothing that it went on to report could be trusted.
- */
+/* Ends the process, which fails the run, since nothing that it went on to report could be
+ * trusted. */
 _Noreturn void job_die_overwritten(void);
 
 /* Reads the next record of this type in the leaf's input, from `*position`, which starts at 0.
  * Texts last as long as the search does. */
 bool job_read(size_t *position, enum record_type type, struct record *record);
 
-/* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is none.
- */
+/* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is
+ * none. */
 bool job_next_leaf(void);
 
 /* Text beyond RECORD_TEXT_MAX is cut. */

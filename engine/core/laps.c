@@ -70,8 +70,8 @@ void laps_end(void)
     laps_are_watched = false;
 }
 
-/* Of the engine's frames only the return addresses count, which tell apart the points of one call.
- */
+/* Of the engine's frames only the return addresses count, which tell apart the points of one
+ * call. */
 static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argument)
 {
     struct task_sample *sample = argument;

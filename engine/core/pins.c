@@ -34,8 +34,8 @@ enum pin_state {
 struct loaded_pin {
     const char *name, *value; /* in an ordering, the value is the rival's name */
     uint64_t key;
-    /* Of a second name that must exist: the rival, or a node that the value acts on. Otherwise 0.
-     */
+    /* Of a second name that must exist: the rival, or a node that the value acts on. Otherwise
+     * 0. */
     uint64_t rival_key;
     uint64_t occurrence, part, pick, rival_occurrence;
     /* Pins on the same occurrence of a name, in the order given. */

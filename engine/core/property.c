@@ -166,7 +166,7 @@ void bt_outcome_at(bt_site site, const char *format, ...)
     RUN_ENTER(site, PHASE_PROPERTY);
     RUN_NEED(format);
     struct text *outcome = scratch_text();
-    WITH_ARGUMENTS(format, text_format_list(outcome, format, arguments));
+    APPEND_ARGUMENTS(outcome, format);
     run_note(hash_bytes(outcome->bytes, outcome->size, 0));
     tally_add(TALLY_OUTCOME, outcome->bytes);
     EMIT_NOTE("outcome %s", outcome->bytes);

@@ -5,8 +5,8 @@
 #include "engine/base/invariant.h"
 
 enum {
-    /* Each move writes to a member, which in a large heap is a cache miss. This halves the moves.
-     */
+    /* Each move writes to a member, which in a large heap is a cache miss. This halves the
+     * moves. */
     CHILD_COUNT = 4
 };
 

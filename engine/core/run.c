@@ -124,8 +124,8 @@ __attribute__((noinline)) static void begin_ending(bt_site site, enum verdict ve
     text_append(&ending.message, "");
 }
 
-/* Drops the frames of libc's exit(), since the message already says that the program was exiting.
- */
+/* Drops the frames of libc's exit(), since the message already says that the program was
+ * exiting. */
 static void drop_frames_of_exit(struct backtrace *backtrace)
 {
     size_t kept = 0;
@@ -187,9 +187,6 @@ static _Noreturn void finish_ending(void)
     context_leave(worker_context);
 }
 
-#define FORMAT_MESSAGE(format)                                                                     \
-    WITH_ARGUMENTS(format, text_format_list(&ending.message, format, arguments))
-
 void run_pass(bt_site site)
 {
     begin_ending(site, VERDICT_PASS, FAILURE_NONE);
@@ -212,28 +209,28 @@ void run_halt_by_rule(bt_site site, const char *rule)
 void run_error(const char *format, ...)
 {
     begin_ending(run.site, VERDICT_ERROR, FAILURE_NONE);
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 
 void run_error_at(bt_site site, const char *format, ...)
 {
     begin_ending(site, VERDICT_ERROR, FAILURE_NONE);
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 
 void run_fail(bt_site site, enum failure_kind failure, const char *format, ...)
 {
     begin_ending(site, VERDICT_FAIL, failure);
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 
 void run_give_up(bt_site site, const char *format, ...)
 {
     begin_ending(site, VERDICT_INCONCLUSIVE, FAILURE_NONE);
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 
@@ -258,7 +255,7 @@ static void begin_failure(bt_site site, enum failure_kind failure)
 void bt_fail_at(bt_site site, const char *format, ...)
 {
     begin_failure(site, FAILURE_CHECK);
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 
@@ -267,7 +264,7 @@ void run_crash(const char *format, ...)
     begin_failure(SITE_NONE, FAILURE_CRASH);
     text_format(&ending.message,
                 "%s crashed: ", run.phase == PHASE_PREDICATE ? "a predicate" : run_actor_name());
-    FORMAT_MESSAGE(format);
+    APPEND_ARGUMENTS(&ending.message, format);
     finish_ending();
 }
 

@@ -91,8 +91,8 @@ void run_unwind(struct backtrace *backtrace);
 void run_blame_with(void (*blame)(enum failure_kind failure));
 
 /* An observer call looks at the run without being part of it, as printing a watch does. If the
- * function crashes or would end the run, it is abandoned, this returns false and the run goes on.
- */
+ * function crashes or would end the run, it is abandoned, this returns false and the run goes
+ * on. */
 bool run_observer_call(void (*function)(void *), void *argument);
 bool run_is_in_observer_call(void);
 

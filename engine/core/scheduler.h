@@ -34,8 +34,8 @@ struct actor {
     enum actor_state state;
     /* It runs none of the program's code, so it needs no stack of its own. */
     bool is_light;
-    /* A pthread, or a task that has created one. It may change only while the actor is not ready.
-     */
+    /* A pthread, or a task that has created one. It may change only while the actor is not
+     * ready. */
     bool is_thread;
     void *tls; /* its thread-local variables, or NULL for the process's own */
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */

@@ -15,7 +15,7 @@ struct text *scratch_text(void)
 const char *scratch_format(const char *format, ...)
 {
     struct text *text = scratch_text();
-    WITH_ARGUMENTS(format, text_format_list(text, format, arguments));
+    APPEND_ARGUMENTS(text, format);
     return text->bytes;
 }
 

@@ -116,7 +116,7 @@ void emit_detail(bt_site site, const char *format, ...)
 
 void emit_end(const struct run_end *ending)
 {
-    struct text frames = {0};
+    SCOPED(text_free) struct text frames = {0};
     const struct backtrace *backtrace = &ending->backtrace;
     for (size_t at = 0; at < backtrace->count; at++) {
         text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', backtrace->frames[at]);
@@ -134,5 +134,4 @@ void emit_end(const struct run_end *ending)
         .text = ending->message.bytes,
         .text_size = ending->message.size,
         .end = {site, ending->verdict, ending->failure, ending->ticks_back, run.unoffered_faults}});
-    text_free(&frames);
 }

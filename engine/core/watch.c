@@ -79,7 +79,7 @@ void watch_update(void)
 /* Watching a name again, as a restarted node does, replaces the variable. */
 static void add(const char *label, struct watch watch)
 {
-    struct text name = {0};
+    SCOPED(text_free) struct text name = {0};
     text_format(&name, "%s%s%s", run.node == node_of_test ? "" : run.node->name,
                 run.node == node_of_test ? "" : "/", label);
     const uint64_t key = name_key(name.bytes);
@@ -96,7 +96,6 @@ static void add(const char *label, struct watch watch)
         const bt_type type = type_of(&watch);
         watch.large = large_watch_new(name.bytes, watch.variable, &type);
     }
-    text_free(&name);
     watch.name = watches.items[place - 1].name;
     watch.shown = watches.items[place - 1].shown;
     watch.stack = stack_holding(watch.variable);

@@ -42,12 +42,6 @@ static void begin_run(uint64_t index)
     search.index = index;
 }
 
-static uint64_t pick(const struct point *point)
-{
-    (void)point;
-    return 0;
-}
-
 static bool end_run(const struct run_end *result)
 {
     (void)result;
@@ -56,11 +50,8 @@ static bool end_run(const struct run_end *result)
                                                          : 1 + count + (1 << SITES_ENUMERATED));
 }
 
-const struct strategy_ops realign_strategy = {.load_state = load_state,
-                                              .save_state = save_state,
-                                              .begin_run = begin_run,
-                                              .pick = pick,
-                                              .end_run = end_run};
+const struct strategy_ops realign_strategy = {
+    .load_state = load_state, .save_state = save_state, .begin_run = begin_run, .end_run = end_run};
 
 /* Run 0 joins the ticks at every site, which also counts the sites. */
 static bool is_joined(uint64_t site)

@@ -1,6 +1,5 @@
 /* The kernel serves clocks without a system call, so each of libc's ways to one needs an
- * interposer.
- */
+ * interposer. */
 #include "engine/kernel/clocks.h"
 
 #include "engine/core/clock.h"

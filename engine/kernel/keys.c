@@ -1,5 +1,5 @@
-/* Thread-specific values. Keys may be made before the first run, so their table is a plain static.
- */
+/* Thread-specific values. Keys may be made before the first run, so their table is a plain
+ * static. */
 #include "engine/kernel/thread.h"
 #include "engine/memory/sanitizer.h"
 
@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* In a section of its own, so that it does not spread the engine's busy variables over more pages.
- */
+/* In a section of its own, so that it does not spread the engine's busy variables over more
+ * pages. */
 __attribute__((section(".bss.backtick_keys"))) static struct {
     bool is_used[PTHREAD_KEYS_MAX];
     void (*destructors[PTHREAD_KEYS_MAX])(void *);

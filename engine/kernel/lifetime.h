@@ -1,5 +1,5 @@
-/* Creating, joining and ending threads, for pthreads and <threads.h> alike. Each acts at run.site.
- */
+/* Creating, joining and ending threads, for pthreads and <threads.h> alike. Each acts at
+ * run.site. */
 #pragma once
 
 #include "engine/kernel/thread.h"

@@ -88,10 +88,9 @@ PRINTF_LIKE(2, 0) static int print(FILE *stream, const char *format, va_list arg
     va_copy(again, arguments);
     const int size = vsnprintf(line, sizeof line, format, arguments);
     if (size >= (int)sizeof line) {
-        struct text text = {0};
+        SCOPED(text_free) struct text text = {0};
         text_format_list(&text, format, again);
         put(stream, text.bytes, 1, text.size);
-        text_free(&text);
     } else if (size > 0) {
         put(stream, line, 1, (size_t)size);
     }

@@ -289,7 +289,7 @@ static long describe_disk(const long *arguments)
 long paths_getcwd(const long *arguments)
 {
     struct inode *working = disk_current()->working;
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     path_of_directory(working, &path);
     const long result = working->links == 0                ? -ENOENT
                         : path.size < (size_t)arguments[1] ? (long)path.size + 1
@@ -297,7 +297,6 @@ long paths_getcwd(const long *arguments)
     if (result > 0) {
         memcpy((char *)arguments[0], path.bytes, path.size + 1);
     }
-    text_free(&path);
     return result;
 }
 

@@ -4,8 +4,8 @@
 #include "engine/kernel/thread.h"
 
 /* A scheduling point at run.site, where the plain answer is to keep running. A call that lets
- * another thread go needs one after it too, since what follows may be libc's code, which has none.
- */
+ * another thread go needs one after it too, since what follows may be libc's code, which has
+ * none. */
 void preempt(void);
 
 /* Gives the spin detector the access that the thread has just made at run.site. */

@@ -7,8 +7,8 @@
 
 typedef int program_main(int count, char **words, char **environment);
 
-/* A program with a main() of its own and no BT_TEST is one test, named "main". Returns that test.
- */
+/* A program with a main() of its own and no BT_TEST is one test, named "main". Returns that
+ * test. */
 const struct bt_declaration *program_adopt_main(program_main *main);
 bool program_is_the_test(void);
 

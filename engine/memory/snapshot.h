@@ -1,6 +1,6 @@
 /* Puts back, between runs, whatever a run wrote in any loaded object, in thread-local storage or in
- * the blocks that were allocated before the first run. It costs what runs touch, not what exists.
- */
+ * the blocks that were allocated before the first run. It costs what runs touch, not what
+ * exists. */
 #pragma once
 
 #include "engine/base/array.h"
@@ -10,8 +10,8 @@
 #include <stdint.h>
 
 /* mempcpy, by a name that ASan does not intercept, since what is copied may be poisoned, or be its
- * shadow. The compiler does not know it either, and its own expansion of a page's copy is slower.
- */
+ * shadow. The compiler does not know it either, and its own expansion of a page's copy is
+ * slower. */
 void *snapshot_copy(void *target, const void *source, size_t size) __asm__("__mempcpy");
 
 /* Adds whole pages to the snapshot that is to be taken. */
@@ -19,8 +19,8 @@ void snapshot_include(char *start, const char *end);
 /* Adds every loaded object. This may allocate. */
 void snapshot_find_objects(void);
 /* Adds every other private mapping that is writable, apart from the engine's own and the main
- * stack. Those in the range given are vast and nearly unused, and the kernel never writes to them.
- */
+ * stack. Those in the range given are vast and nearly unused, and the kernel never writes to
+ * them. */
 void snapshot_include_the_rest(const char *vast_start, const char *vast_end);
 bool snapshot_covers(const void *address);
 /* Takes the snapshot. The fault handler must be in place. */

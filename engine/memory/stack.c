@@ -11,9 +11,8 @@
 #include <sys/mman.h>
 
 enum {
-    /* Wide enough for a large frame in a library that was built without stack probes. The odd
-     * pages keep the stacks from sharing one set of the TLB, and their page tables one of the
-     * cache. */
+    /* Wide enough for a large frame in a library that was built without stack probes. The odd pages
+     * keep the stacks from sharing one set of the TLB, and their page tables one of the cache. */
     GUARD_BYTES = (4 << 20) + 9 * PAGE_BYTES,
     /* Stacks start at different offsets in a page, or they would all share a few cache sets. */
     COLOUR_COUNT = 16,

@@ -63,8 +63,8 @@ struct mapping {
     bool is_shared;
 };
 
-/* Visits each of the process's writable mappings, apart from the main stack. It allocates nothing.
- */
+/* Visits each of the process's writable mappings, apart from the main stack. It allocates
+ * nothing. */
 void region_visit_writable(void (*visit)(void *context, struct mapping mapping), void *context);
 
 /* The part of a mapping that is in a region, which may be empty. The kernel lists neighbours as

@@ -62,8 +62,8 @@ enum job_flag {
     JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
     JOB_REALIGNS_YIELDS =
         1 << 7, /* fuzz: plain runs in its place, as core/yield_realign.h describes */
-    /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when done.
-     */
+    /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
+     * done. */
     JOB_IN_GDB = 1 << 10,
 };
 

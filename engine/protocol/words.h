@@ -101,8 +101,8 @@ static inline uint64_t rate_bit(enum rate rate)
     return UINT64_C(1) << rate;
 }
 
-/* Where a program's memory accesses are scheduling points. Each has all that those before it have.
- */
+/* Where a program's memory accesses are scheduling points. Each has all that those before it
+ * have. */
 enum race_points {
     RACE_POINTS_NOWHERE,
     RACE_POINTS_IN_THREADS,

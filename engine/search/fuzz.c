@@ -5,8 +5,8 @@
 
 static struct {
     tactic_pick pick_actor; /* NULL until the run's first decision */
-    /* One in this many batches, snapshots and orders is picked at random, and the rest are plain.
-     */
+    /* One in this many batches, snapshots and orders is picked at random, and the rest are
+     * plain. */
     uint64_t rarity;
 } fuzz;
 

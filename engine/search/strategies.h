@@ -3,8 +3,7 @@
 
 #include "engine/core/decide.h"
 
-extern const struct strategy_ops plain_strategy, deterministic_strategy, exhaustive_strategy,
-    fuzz_strategy;
+extern const struct strategy_ops deterministic_strategy, exhaustive_strategy, fuzz_strategy;
 
 /* Roughly how many runs the whole exhaustive search will take, judging by those so far. Ask
  * after a run and before end_run. */

@@ -34,6 +34,7 @@ static PERSISTENT struct {
 
 static void begin_leaf(uint64_t leaf)
 {
+    static const struct strategy_ops plain_strategy = {0};
     static const struct strategy_ops *const strategies[STRATEGY_COUNT] = {
         &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy};
     search.test = registry_test(job.test);

@@ -63,8 +63,8 @@ static void put_notes(struct html_page *page, const struct trace_summary *summar
 
 static void put_trace(struct html_page *page, const char *path)
 {
-    struct trace *trace = NULL;
-    struct diagram diagram = {0};
+    SCOPED(trace_release) struct trace *trace = NULL;
+    SCOPED(diagram_free) struct diagram diagram = {0};
     struct error error;
     if (trace_open(&trace, path, &error) && diagram_build(&diagram, trace, &error)) {
         put_notes(page, trace_summary(trace));
@@ -75,8 +75,6 @@ static void put_trace(struct html_page *page, const char *path)
     } else {
         put(page, "<p>No diagram: ", error.message, "</p>");
     }
-    diagram_free(&diagram);
-    trace_close(trace);
 }
 
 static void put_failure(struct html_page *page, const struct test_result *test,
@@ -147,8 +145,8 @@ static void put_leaf(struct html_page *page, const struct leaf_result *leaf,
 static void put_leaves(struct html_page *page, const struct test_result *test)
 {
     static const char rest[] = "</tbody></table></div><script type='text/plain'>\n";
-    struct pool pool = {0};
-    struct tallies axes = {0};
+    SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(tallies_free) struct tallies axes = {0};
     const char **details =
         (const char **)pool_allocate(&pool, test->leaves.count * sizeof *details);
     for (size_t at = 0; at < test->leaves.count; at++) {
@@ -184,8 +182,6 @@ static void put_leaves(struct html_page *page, const struct test_result *test)
     } else {
         text_format(page->out, "%s</script></div>", rest);
     }
-    tallies_free(&axes);
-    pool_free(&pool);
 }
 
 static void put_test(struct html_page *page, const struct test_result *test)

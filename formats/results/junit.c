@@ -29,13 +29,12 @@ static void put_counts(struct text *out, const size_t *counts, double seconds)
 
 static void put_failure(const struct failure *failure, struct text *out)
 {
-    struct text body = {0};
+    SCOPED(text_free) struct text body = {0};
     results_describe_cause(failure, &body);
     text_format(&body, ": %s\nseed %" PRIu64 ", run %" PRIu64 "\n", failure->message, failure->seed,
                 failure->run);
     results_describe_next_step(failure, &body);
     escape_for_markup(out, text_string(&body));
-    text_free(&body);
 }
 
 /* `leaf` is NULL for the test as a whole. `failure` may be NULL. */
@@ -47,7 +46,7 @@ static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
     const struct test_result *test = suite->test;
     const enum verdict verdict = leaf == NULL ? test->verdict : leaf->verdict;
     struct text *out = &suite->cases;
-    struct text name = {0};
+    SCOPED(text_free) struct text name = {0};
     text_append(&name, test->name);
     if (test->script != NULL) {
         text_format(&name, " (%s)", test->script);
@@ -61,7 +60,6 @@ static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
     text_append(out, "    <testcase");
     put_attribute(out, "classname", suite->program);
     put_attribute(out, "name", text_string(&name));
-    text_free(&name);
     /* Leaves are not timed, so each gets its share of the runs. */
     const double share =
         leaf == NULL || test->runs == 0 ? 0 : (double)leaf->runs / (double)test->runs;
@@ -93,7 +91,7 @@ static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
 static void add_cases(struct junit_suite *suite)
 {
     const struct test_result *test = suite->test;
-    struct map first_failures = {0};
+    SCOPED(map_free) struct map first_failures = {0};
     ARRAY_EACH (failure, &test->failures) {
         if (failure->verdict == test->leaves.items[failure->leaf].verdict &&
             map_get(&first_failures, failure->leaf).pointer == NULL) {
@@ -111,7 +109,6 @@ static void add_cases(struct junit_suite *suite)
     if (suite->counts[test->verdict] == 0) {
         add_case(suite, NULL, NULL);
     }
-    map_free(&first_failures);
 }
 
 static void add_suite(const char *program, const struct test_result *test, size_t *totals,
@@ -133,7 +130,7 @@ static void add_suite(const char *program, const struct test_result *test, size_
 
 void results_write_junit(const struct results *results, struct text *out)
 {
-    struct text suites = {0};
+    SCOPED(text_free) struct text suites = {0};
     size_t totals[VERDICT_COUNT] = {0};
     double seconds = 0;
     ARRAY_EACH (report, &results->programs) {
@@ -152,5 +149,4 @@ void results_write_junit(const struct results *results, struct text *out)
     text_append(out, ">\n");
     text_append(out, text_string(&suites));
     text_append(out, "</testsuites>\n");
-    text_free(&suites);
 }

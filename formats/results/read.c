@@ -286,7 +286,7 @@ bool results_read(const char *folder, struct report *report, struct error *error
 {
     struct bundle_reader reader = {folder, report, .error = error};
     const char *path = NULL;
-    struct text contents = {0};
+    SCOPED(text_free) struct text contents = {0};
     bool read = find_file(&reader, RESULTS_FILE, &path) || error_prefix(error, "%s", folder);
     read = read && (path != NULL || error_set(error, "%s: cannot find " RESULTS_FILE, folder)) &&
            file_read(path, RESULTS_SIZE_MAX, &contents, error);
@@ -300,7 +300,6 @@ bool results_read(const char *folder, struct report *report, struct error *error
                    : read_root(&reader, root) || error_prefix(error, "%s", path);
         json_decref(root);
     }
-    text_free(&contents);
     text_free(&reader.scratch);
     map_free(&reader.strings);
     return read;

@@ -206,11 +206,10 @@ static const char *spell_choice(struct writer *writer, const struct leaf_choice 
     if (spelling == NULL) {
         json_t *pair = json_object();
         set_escaped(pair, choice->axis, option_json(choice->value, choice->is_number));
-        struct text text = {0};
+        SCOPED(text_free) struct text text = {0};
         append_json(&text, pair, JSON_EMBED);
         spelling = pool_string(&writer->pool, text_string(&text));
         map_put(&writer->choices, key, MAP_POINTER(spelling));
-        text_free(&text);
         json_decref(pair);
     }
     return spelling;

@@ -74,18 +74,16 @@ static void keep_comment(const char *line, const char *end, struct text *out)
 /* Whether `contents` reads as the script `wanted`, judged by writing both out. */
 static bool reads_as(const struct text *contents, const struct script *wanted)
 {
-    struct error ignored;
     struct yaml_tree tree;
-    struct script script = {0};
+    SCOPED(script_free) struct script script = {0};
     struct text texts[2] = {0};
-    const bool is_same = yaml_tree_parse(&tree, wanted->path, contents, &ignored) &&
-                         script_from_tree(&script, &tree, &ignored) &&
-                         script_write(&script, &texts[0], &ignored) &&
-                         script_write(wanted, &texts[1], &ignored) &&
+    const bool is_same = yaml_tree_parse(&tree, wanted->path, contents, ERROR_IGNORED) &&
+                         script_from_tree(&script, &tree, ERROR_IGNORED) &&
+                         script_write(&script, &texts[0], ERROR_IGNORED) &&
+                         script_write(wanted, &texts[1], ERROR_IGNORED) &&
                          strcmp(text_string(&texts[0]), text_string(&texts[1])) == 0;
     text_free(&texts[0]);
     text_free(&texts[1]);
-    script_free(&script);
     yaml_tree_free(&tree);
     return is_same;
 }
@@ -93,7 +91,7 @@ static bool reads_as(const struct text *contents, const struct script *wanted)
 bool script_prune(const struct yaml_tree *tree, const struct text *contents,
                   const struct script *kept, struct text *out)
 {
-    struct map dropped = {0};
+    SCOPED(map_free) struct map dropped = {0};
     mark_dropped(&dropped, tree, kept);
     const char *line = text_string(contents);
     const char *const last = line + contents->size;
@@ -107,6 +105,5 @@ bool script_prune(const struct yaml_tree *tree, const struct text *contents,
         }
         line = end;
     }
-    map_free(&dropped);
     return reads_as(out, kept);
 }

@@ -164,7 +164,7 @@ static bool read_pins(struct script *script, const struct yaml_tree *tree,
         return list == NULL;
     }
     array_reserve(&script->pins, list->count);
-    struct map decided = {0};
+    SCOPED(map_free) struct map decided = {0};
     bool read = true;
     for (size_t at = 0; read && at < list->count; at++) {
         struct pin *pin = &script->pins.items[at];
@@ -176,7 +176,6 @@ static bool read_pins(struct script *script, const struct yaml_tree *tree,
                              "this decision is already pinned on line %u", twin->line);
         }
     }
-    map_free(&decided);
     return read;
 }
 

@@ -58,10 +58,9 @@ static bool read_operand(struct script *script, const struct yaml_tree *tree,
     if (operand == OPERAND_LIST && !yaml_expect(tree, node, verb, YAML_LIST, error)) {
         return false;
     }
-    struct text encoded = {0};
+    SCOPED(text_free) struct text encoded = {0};
     encode(node, &encoded);
     step->operand = pool_string(&script->pool, text_string(&encoded));
-    text_free(&encoded);
     return true;
 }
 
@@ -119,10 +118,9 @@ bool steps_read(struct script *script, const struct yaml_tree *tree, const struc
 
 static void spell(struct piece piece, struct text *out)
 {
-    struct text scalar = {0};
+    SCOPED(text_free) struct text scalar = {0};
     text_append_bytes(&scalar, piece.bytes, piece.size);
     yaml_emit_flow_scalar(out, text_string(&scalar));
-    text_free(&scalar);
 }
 
 void steps_write(const script_step_array *steps, struct text *out)

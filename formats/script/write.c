@@ -93,8 +93,8 @@ static void write_heading(const struct script *script, struct text *out)
 /* "  - count#1: reveal 1" */
 static void write_pin(const struct pin *pin, struct text *out)
 {
-    struct text key = {0};
-    struct text ordering = {0};
+    SCOPED(text_free) struct text key = {0};
+    SCOPED(text_free) struct text ordering = {0};
     occurrence_describe(pin->name, pin->occurrence, pin->part, &key);
     if (pin->rival != NULL) {
         text_append(&ordering, SCRIPT_ORDERING);
@@ -103,13 +103,11 @@ static void write_pin(const struct pin *pin, struct text *out)
     text_append(out, "  - ");
     yaml_emit_pair(out, strlen("  - "), text_string(&key),
                    pin->rival == NULL ? pin->value : text_string(&ordering));
-    text_free(&key);
-    text_free(&ordering);
 }
 
 static void write_pins(const pin_array *pins, struct text *out)
 {
-    struct text lines = {0};
+    SCOPED(text_free) struct text lines = {0};
     ARRAY(size_t) widths = {0};
     size_t column = 0;
     ARRAY_EACH (pin, pins) {
@@ -136,7 +134,6 @@ static void write_pins(const pin_array *pins, struct text *out)
         pin++;
     }
     array_free(&widths);
-    text_free(&lines);
 }
 
 /* Nothing is written that script_read would refuse or misread. */

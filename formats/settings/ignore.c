@@ -10,21 +10,19 @@
 
 static bool read_kind(const char *rule, enum failure_kind *kind, struct error *error)
 {
-    struct text word = {0};
+    SCOPED(text_free) struct text word = {0};
     text_append_bytes(&word, rule, strcspn(rule, ":"));
     size_t index = 0;
     const bool is_known = parse_word(text_string(&word), "failure kind", failure_kind_words + 1,
                                      FAILURE_KIND_COUNT - 1, &index, error);
     *kind = is_known ? (enum failure_kind)(index + 1) : FAILURE_NONE;
-    text_free(&word);
     return is_known;
 }
 
 enum failure_kind ignore_kind_of(const char *rule)
 {
     enum failure_kind kind = FAILURE_NONE;
-    struct error ignored;
-    read_kind(rule, &kind, &ignored);
+    read_kind(rule, &kind, ERROR_IGNORED);
     return kind;
 }
 
@@ -42,12 +40,11 @@ bool ignore_next(const char **lines, struct text *rule)
 
 static bool has_rule(const char *lines, const char *wanted)
 {
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     bool is_there = false;
     while (!is_there && ignore_next(&lines, &rule)) {
         is_there = strcmp(text_string(&rule), wanted) == 0;
     }
-    text_free(&rule);
     return is_there;
 }
 
@@ -79,12 +76,11 @@ bool ignore_add(struct ignore_list *list, const char *rule, struct error *error)
 
 bool ignore_add_all(struct ignore_list *list, const char *lines, struct error *error)
 {
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     bool added = true;
     while (added && ignore_next(&lines, &rule)) {
         added = ignore_add(list, text_string(&rule), error);
     }
-    text_free(&rule);
     return added;
 }
 
@@ -97,15 +93,12 @@ static bool read_rule(struct ignore_list *list, const struct yaml_tree *tree,
     if (!yaml_expect(tree, last, "a rule to ignore", YAML_SCALAR, error)) {
         return false;
     }
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     if (is_pair) {
         text_format(&rule, "%s:", yaml_key(node, 0)->text);
     }
     text_append(&rule, last->text);
-    const bool added =
-        ignore_add(list, text_string(&rule), error) || yaml_locate(tree, node, error);
-    text_free(&rule);
-    return added;
+    return ignore_add(list, text_string(&rule), error) || yaml_locate(tree, node, error);
 }
 
 bool ignore_read(struct ignore_list *list, const struct yaml_tree *tree,
@@ -123,12 +116,11 @@ bool ignore_read(struct ignore_list *list, const struct yaml_tree *tree,
 
 void ignore_write_yaml(const char *lines, struct text *out)
 {
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     text_append(out, "[");
     for (const char *separator = ""; ignore_next(&lines, &rule); separator = ", ") {
         text_append(out, separator);
         yaml_emit_flow_scalar(out, text_string(&rule));
     }
     text_append(out, "]");
-    text_free(&rule);
 }

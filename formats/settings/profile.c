@@ -180,7 +180,7 @@ static bool find_tree(struct yaml_tree *tree, const char *name, const char *besi
     for (size_t at = 0; at < ARRAY_LENGTH(shipped); at++) {
         names[at] = shipped[at].name;
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     size_t index = 0;
     bool found = parse_word(name, "profile", names, ARRAY_LENGTH(names), &index, error);
     if (found) {
@@ -195,18 +195,14 @@ static bool find_tree(struct yaml_tree *tree, const char *name, const char *besi
         found = (strpbrk(name, "./") != NULL || access(text_string(&text), F_OK) == 0) &&
                 yaml_tree_read(tree, text_string(&text), error);
     }
-    text_free(&text);
     return found;
 }
 
 bool profile_load(struct profile *profile, const char *name, const char *beside,
                   struct error *error)
 {
-    struct yaml_tree tree = {0};
-    const bool loaded =
-        find_tree(&tree, name, beside, error) && profile_read(profile, &tree, &tree.root, error);
-    yaml_tree_free(&tree);
-    return loaded;
+    SCOPED(yaml_tree_free) struct yaml_tree tree = {0};
+    return find_tree(&tree, name, beside, error) && profile_read(profile, &tree, &tree.root, error);
 }
 
 void profile_fill(struct profile *profile, const struct profile *weaker)
@@ -295,12 +291,11 @@ void profile_describe_flags(const struct profile *profile, struct text *out)
     }
     append_limits(profile, " --limit ", "=", "", out);
     append_rates(profile, " --rate ", "=", "", out);
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     for (const char *lines = profile->ignored.lines; ignore_next(&lines, &rule);) {
         text_append(out, " --ignore ");
         escape_for_shell(out, text_string(&rule));
     }
-    text_free(&rule);
 }
 
 void profile_write(const struct profile *profile, struct text *out)

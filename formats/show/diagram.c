@@ -32,11 +32,10 @@ static const char *keep(struct diagram *diagram, struct text *text, size_t size_
     while (size < text->size && size + 3 > size_max && (text->bytes[size] & 0xc0) == 0x80) {
         size--;
     }
-    struct text safe = {0};
+    SCOPED(text_free) struct text safe = {0};
     escape_for_page(&safe, text_string(text), size);
     text_append(&safe, size < text->size ? "..." : "");
     const char *kept = pool_string(&diagram->pool, text_string(&safe));
-    text_free(&safe);
     text_truncate(text, 0);
     return kept;
 }
@@ -50,10 +49,9 @@ static size_t find_lane(struct builder *builder, const char *name)
         return known - 1;
     }
     if (diagram->lanes.count <= DIAGRAM_LANES_MAX) {
-        struct text label = {0};
+        SCOPED(text_free) struct text label = {0};
         text_append(&label, diagram->lanes.count < DIAGRAM_LANES_MAX ? name : "(others)");
         array_push(&diagram->lanes, keep(diagram, &label, NAME_SIZE_MAX));
-        text_free(&label);
     }
     map_put(&builder->names, key, MAP_NUMBER(diagram->lanes.count));
     return diagram->lanes.count - 1;

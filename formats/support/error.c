@@ -10,10 +10,9 @@ bool error_set(struct error *error, const char *format, ...)
 
 bool error_prefix(struct error *error, const char *format, ...)
 {
-    struct text whole = {0};
+    SCOPED(text_free) struct text whole = {0};
     APPEND_ARGUMENTS(&whole, format);
     text_format(&whole, ": %s", error->message);
     error_set(error, "%s", text_string(&whole));
-    text_free(&whole);
     return false;
 }

@@ -5,14 +5,8 @@
 
 #include <stdbool.h>
 
-/* In a function like printf: appends its `format`, filled in with the arguments that follow. */
-#define APPEND_ARGUMENTS(text, format)                                                             \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        text_format_list(text, format, arguments);                                                 \
-        va_end(arguments);                                                                         \
-    } while (0)
+/* For a call whose reason for failing is of no interest. */
+#define ERROR_IGNORED (&(struct error){0})
 
 /* Owns nothing. A message that does not fit is cut. */
 struct error {

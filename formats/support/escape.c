@@ -60,7 +60,7 @@ json_t *escape_for_json(const char *bytes, size_t size)
     if (string != NULL) {
         return string;
     }
-    struct text ascii = {0};
+    SCOPED(text_free) struct text ascii = {0};
     for (size_t at = 0; at < size; at++) {
         if ((unsigned char)bytes[at] > 127) {
             append_byte_code(&ascii, bytes[at]);
@@ -69,7 +69,6 @@ json_t *escape_for_json(const char *bytes, size_t size)
         }
     }
     string = json_stringn(text_string(&ascii), ascii.size);
-    text_free(&ascii);
     return string;
 }
 

@@ -105,11 +105,9 @@ bool file_write(const char *path, const void *bytes, size_t size, struct error *
 
 bool file_copy(const char *from, const char *to, struct error *error)
 {
-    struct text contents = {0};
-    const bool copied = file_read(from, SIZE_MAX - 1, &contents, error) &&
-                        file_write(to, text_string(&contents), contents.size, error);
-    text_free(&contents);
-    return copied;
+    SCOPED(text_free) struct text contents = {0};
+    return file_read(from, SIZE_MAX - 1, &contents, error) &&
+           file_write(to, text_string(&contents), contents.size, error);
 }
 
 bool file_is_same(const char *left, const char *right)

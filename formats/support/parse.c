@@ -56,7 +56,7 @@ bool parse_word(const char *text, const char *what, const char *const *words, si
     }
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
-    struct text all = {0};
+    SCOPED(text_free) struct text all = {0};
     for (size_t at = 0; at < word_count; at++) {
         const size_t apart = word_distance(text, words[at]);
         if (apart < least) {
@@ -71,6 +71,5 @@ bool parse_word(const char *text, const char *what, const char *const *words, si
         error_set(error, "unknown %s '%.200s'; the nearest is '%s' (of %s)", what, text, nearest,
                   text_string(&all));
     }
-    text_free(&all);
     return false;
 }

@@ -42,6 +42,6 @@ char *pool_take(struct pool *pool, struct text *text)
 char *pool_format(struct pool *pool, const char *format, ...)
 {
     struct text text = {0};
-    WITH_ARGUMENTS(format, text_format_list(&text, format, arguments));
+    APPEND_ARGUMENTS(&text, format);
     return pool_take(pool, &text);
 }

@@ -35,24 +35,23 @@ struct site describe_locate_decision(struct trace *trace, uint64_t index)
     enum {
         TICKS_SEARCHED = 1024
     };
-    struct error ignored;
-    const struct trace_decision *decision = trace_read_decision(trace, index, &ignored);
+    const struct trace_decision *decision = trace_read_decision(trace, index, ERROR_IGNORED);
     if (decision == NULL || decision->kind != DECISION_SCHEDULE || !decision->is_departure) {
         return decision == NULL ? (struct site){0} : decision->site;
     }
-    struct text rival = {0};
+    SCOPED(text_free) struct text rival = {0};
     text_append(&rival, decision->rival.name);
     const uint64_t end = decision->tick;
     uint64_t latest = end;
     for (uint64_t number = end > TICKS_SEARCHED ? end - TICKS_SEARCHED : 0; number < end;
          number++) {
-        const struct trace_tick *tick = trace_read_tick(trace, number, &ignored);
+        const struct trace_tick *tick = trace_read_tick(trace, number, ERROR_IGNORED);
         if (tick != NULL && strcmp(tick->actor.name, text_string(&rival)) == 0) {
             latest = number;
         }
     }
-    text_free(&rival);
-    const struct trace_tick *tick = latest == end ? NULL : trace_read_tick(trace, latest, &ignored);
+    const struct trace_tick *tick =
+        latest == end ? NULL : trace_read_tick(trace, latest, ERROR_IGNORED);
     return tick == NULL ? (struct site){0} : tick->site;
 }
 

@@ -26,7 +26,7 @@ static void put_number_field(byte_array *out, const char *key, const char *name,
  * count operand". */
 static void put_script_steps(byte_array *out, const struct scenario *scenario)
 {
-    struct text value = {0};
+    SCOPED(text_free) struct text value = {0};
     if (scenario->script_steps.count > 0) {
         put_field(out, "steps", "", scenario->steps_path);
     }
@@ -36,7 +36,6 @@ static void put_script_steps(byte_array *out, const struct scenario *scenario)
                     (int)step->verb, step->count, step->operand);
         put_field(out, "cue", step->point, text_string(&value));
     }
-    text_free(&value);
 }
 
 static bool take_script_step(script_step_array *script_steps, const char *point, const char *value,

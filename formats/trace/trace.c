@@ -60,11 +60,10 @@ static bool read_frame_of_kind(struct trace *trace, uint64_t offset, enum frame_
 static bool use_index(struct trace *trace)
 {
     index_array index = {0};
-    struct error ignored;
     const bool is_intact =
         container_read_index(&trace->container, &index) && index.count > 0 &&
         read_frame_of_kind(trace, array_last(&index).offset, FRAME_END, &trace->end_frame,
-                           &ignored) &&
+                           ERROR_IGNORED) &&
         summary_get(trace->end_frame.content, trace->container.version, &trace->summary);
     if (!is_intact) {
         index.count = 0;
@@ -86,12 +85,11 @@ static void scan_frames(struct trace *trace)
 {
     struct frame *frame = &trace->frame;
     struct totals totals = {0};
-    struct error ignored;
     const uint64_t expanded_max = SCAN_BYTES_FREE + SCAN_RATIO_MAX * trace->container.size;
     uint64_t expanded = 0;
     for (uint64_t offset = trace->header_frame.next_offset;
          expanded < expanded_max &&
-         container_read_frame(&trace->container, offset, frame, &ignored);
+         container_read_frame(&trace->container, offset, frame, ERROR_IGNORED);
          offset = frame->next_offset) {
         expanded += frame->bytes.count;
         if (frame->kind == FRAME_SOURCE) {
@@ -205,10 +203,10 @@ const struct trace_summary *trace_summary(const struct trace *trace)
 
 static void load_source(struct trace *trace, struct source_file *source)
 {
-    struct error ignored;
     source->path = "";
     if (trace->source_bytes < SOURCE_BYTES_MAX &&
-        read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame, &ignored)) {
+        read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame,
+                           ERROR_IGNORED)) {
         struct input *in = &source->frame.content;
         source->path = input_string(in);
         const char *contents = input_text(in, &source->size);

@@ -33,3 +33,9 @@ void trace_state(struct trace *trace, trace_entry_array *entries);
  * list it. The option taken is always listed, and so is every option of a `schedule` decision. */
 bool trace_option(struct trace *trace, const struct trace_decision *decision, uint64_t option,
                   struct text *out);
+
+/* For SCOPED. */
+static inline void trace_release(struct trace **trace)
+{
+    trace_close(*trace);
+}

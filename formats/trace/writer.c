@@ -67,12 +67,11 @@ static bool write_ticks(struct trace_writer *writer)
 {
     struct encoder *encoder = &writer->encoder;
     if (writer->events_left_out > 0) {
-        struct text text = {0};
+        SCOPED(text_free) struct text text = {0};
         text_format(&text, "%" PRIu64 " more events of this tick are left out of the trace",
                     writer->events_left_out);
         encoder_add(encoder, &(struct record){
                                  .type = RECORD_EVENT, .text = text.bytes, .text_size = text.size});
-        text_free(&text);
         writer->events_left_out = 0;
     }
     byte_array parts[1 + COLUMN_COUNT] = {0};

@@ -32,8 +32,8 @@ static bool can_be_plain(const char *text)
            strstr(text, ": ") == NULL && strstr(text, " #") == NULL;
 }
 
-/* Jansson's check is the strict one: libyaml would write surrogates that it then refuses to read.
- */
+/* Jansson's check is the strict one: libyaml would write surrogates that it then refuses to
+ * read. */
 static bool is_utf8(const char *text)
 {
     json_t *string = json_string(text);
@@ -63,7 +63,7 @@ static int append_output(void *out, unsigned char *bytes, size_t size)
 /* In double quotes, on one line. With `as_bytes`, each byte above 127 is written as an escape. */
 static void quote(struct text *out, const char *text, bool as_bytes)
 {
-    struct text wide = {0};
+    SCOPED(text_free) struct text wide = {0};
     if (as_bytes) {
         widen(&wide, text);
         text = text_string(&wide);
@@ -83,7 +83,6 @@ static void quote(struct text *out, const char *text, bool as_bytes)
               yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
     INVARIANT(emitted); /* the text is valid, so only memory can run out */
     yaml_emitter_delete(&emitter);
-    text_free(&wide);
 }
 
 static void emit(struct text *out, const char *text, bool is_plain)
@@ -128,8 +127,7 @@ void yaml_emit_comment(struct text *out, const char *text)
         text_append(out, text);
         return;
     }
-    struct text quoted = {0};
+    SCOPED(text_free) struct text quoted = {0};
     quote(&quoted, text, !is_utf8(text));
     text_append_bytes(out, quoted.bytes + 1, quoted.size - 2);
-    text_free(&quoted);
 }

@@ -222,7 +222,7 @@ static bool settle_keys(struct loader *loader, size_t first)
     const size_t end = loader->stack.count;
     struct yaml_node bases = {.kind = YAML_LIST};
     bool has_bases = false;
-    struct map keys = {0};
+    SCOPED(map_free) struct map keys = {0};
     bool settled = true;
     size_t kept = first;
     for (size_t at = first; settled && at < end; at += 2) {
@@ -246,7 +246,6 @@ static bool settle_keys(struct loader *loader, size_t first)
     }
     loader->stack.count = kept;
     settled = settled && merge(loader, &keys, &bases);
-    map_free(&keys);
     return settled;
 }
 
@@ -369,11 +368,9 @@ bool yaml_tree_parse(struct yaml_tree *tree, const char *path, const struct text
 bool yaml_tree_read(struct yaml_tree *tree, const char *path, struct error *error)
 {
     *tree = (struct yaml_tree){0};
-    struct text contents = {0};
-    const bool read = file_read(path, YAML_BYTES_MAX, &contents, error) &&
-                      yaml_tree_parse(tree, path, &contents, error);
-    text_free(&contents);
-    return read;
+    SCOPED(text_free) struct text contents = {0};
+    return file_read(path, YAML_BYTES_MAX, &contents, error) &&
+           yaml_tree_parse(tree, path, &contents, error);
 }
 
 void yaml_tree_free(struct yaml_tree *tree)

@@ -106,7 +106,7 @@ static void check_contents(struct lint *lint, const char *path, const struct tex
 
 static bool check_file(struct lint *lint, const char *path, struct error *error)
 {
-    struct text contents = {0};
+    SCOPED(text_free) struct text contents = {0};
     const bool is_text =
         file_read(path, SOURCE_BYTES_MAX, &contents, error) &&
         (strlen(text_string(&contents)) == contents.size ||
@@ -114,7 +114,6 @@ static bool check_file(struct lint *lint, const char *path, struct error *error)
     if (is_text) {
         check_contents(lint, path, &contents);
     }
-    text_free(&contents);
     return is_text;
 }
 

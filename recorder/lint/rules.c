@@ -73,13 +73,12 @@ bool rules_load(struct rules *rules, const char *path, struct error *error)
     const struct yaml_node *lists[ARRAY_LENGTH(keys)] = {0};
     *rules = (struct rules){0};
     struct yaml_tree *tree = &rules->tree;
-    struct text contents = {0};
+    SCOPED(text_free) struct text contents = {0};
     text_append_bytes(&contents, built_in, sizeof built_in);
     bool loaded =
         (path != NULL ? yaml_tree_read(tree, path, error)
                       : yaml_tree_parse(tree, "lint.yaml", &contents, error)) &&
         yaml_fields(tree, &tree->root, "the rules", keys, ARRAY_LENGTH(keys), lists, error);
-    text_free(&contents);
     for (size_t level = 0; loaded && level < ARRAY_LENGTH(keys); level++) {
         loaded = yaml_expect(tree, lists[level], keys[level], YAML_LIST, error);
         for (size_t at = 0; loaded && lists[level] != NULL && at < lists[level]->count; at++) {

@@ -201,7 +201,7 @@ static void check_instructions(struct finder *finder, const struct token *string
 
 void uses_find(const struct lexed_source *source, const struct rules *rules, use_array *uses)
 {
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     struct finder finder = {source, rules, source->tokens.items,
                             pool_allocate(&pool, rules->count * sizeof(struct meaning)), uses};
     learn_meanings(&finder);
@@ -216,5 +216,4 @@ void uses_find(const struct lexed_source *source, const struct rules *rules, use
                     token->text);
         }
     }
-    pool_free(&pool);
 }

@@ -89,7 +89,7 @@ static const struct build *find_latest(const build_array *builds, const char *na
 
 void builds_find_latest(const char *path, struct text *latest)
 {
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     build_array builds = {0};
     if (identity_of(path) != NULL) {
         list_builds(path, &builds, &pool);
@@ -97,7 +97,6 @@ void builds_find_latest(const char *path, struct text *latest)
     const struct build *found = find_latest(&builds, basename(path));
     text_append(latest, found == NULL ? path : found->path);
     array_free(&builds);
-    pool_free(&pool);
 }
 
 static void link_to_trace(const struct build *build, const char *trace_path, struct pool *pool)
@@ -118,10 +117,9 @@ static void link_to_trace(const struct build *build, const char *trace_path, str
  * be one. */
 static bool keep_for_trace(build_array *builds, const char *path, struct pool *pool)
 {
-    struct trace *trace = NULL;
-    struct error ignored;
+    SCOPED(trace_release) struct trace *trace = NULL;
     struct stat status;
-    if (!trace_open(&trace, path, &ignored)) {
+    if (!trace_open(&trace, path, ERROR_IGNORED)) {
         return stat(path, &status) != 0 || status.st_size == 0;
     }
     const char *identity = identity_of(trace_header(trace)->program);
@@ -131,7 +129,6 @@ static bool keep_for_trace(build_array *builds, const char *path, struct pool *p
             link_to_trace(build, path, pool);
         }
     }
-    trace_close(trace);
     return true;
 }
 
@@ -173,7 +170,7 @@ static bool is_in_use(const struct build *build, struct pool *pool)
 
 static void prune(const char *path, const char *folder)
 {
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     build_array builds = {0};
     list_builds(path, &builds, &pool);
     bool has_candidate = false;
@@ -193,7 +190,6 @@ static void prune(const char *path, const char *folder)
         }
     }
     array_free(&builds);
-    pool_free(&pool);
 }
 
 /* An equal build that is already there may be in use, so it stays. Anything else under that name
@@ -203,24 +199,21 @@ static bool put_in_place(const char *scratch, const struct text *contents, const
     if (renameat2(AT_FDCWD, scratch, AT_FDCWD, path, RENAME_NOREPLACE) == 0) {
         return true;
     }
-    struct text there = {0};
-    struct error ignored;
+    SCOPED(text_free) struct text there = {0};
     const bool is_equal = access(path, X_OK) == 0 &&
-                          file_read(path, contents->size, &there, &ignored) &&
+                          file_read(path, contents->size, &there, ERROR_IGNORED) &&
                           there.size == contents->size &&
                           memcmp(text_string(&there), text_string(contents), there.size) == 0;
-    text_free(&there);
     return (is_equal ? unlink(scratch) : rename(scratch, path)) == 0;
 }
 
 bool builds_add(const char *scratch, const char *source, struct text *path, struct error *error)
 {
-    struct text contents = {0};
+    SCOPED(text_free) struct text contents = {0};
     if (!file_read(scratch, SIZE_MAX - 1, &contents, error)) {
-        text_free(&contents);
         return false;
     }
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     text_append(path, beside(scratch, BUILDS, &pool));
     mkdir(text_string(path), 0777);
     /* No other command prunes between the making of a build's folder and the locking of it. */
@@ -241,7 +234,5 @@ bool builds_add(const char *scratch, const char *source, struct text *path, stru
         prune(text_string(path), beside(scratch, ".", &pool));
         close(lock);
     }
-    pool_free(&pool);
-    text_free(&contents);
     return is_added;
 }

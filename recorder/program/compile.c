@@ -273,7 +273,7 @@ static void add_race_points(struct command_line *line, enum races races, bool is
 /* clang's is static unless asked, and would then come before the engine's libc interposers. */
 static bool share_asan_runtime(struct command_line *line, struct error *error)
 {
-    struct text folder = {0};
+    SCOPED(text_free) struct text folder = {0};
     const bool is_told =
         ask_compiler(line, (const char *[]){"-print-runtime-dir", NULL}, &folder, error);
     ADD(line, "-shared-libsan");
@@ -281,7 +281,6 @@ static bool share_asan_runtime(struct command_line *line, struct error *error)
     char *named = pool_copy(&line->pool, text_string(&folder), strcspn(text_string(&folder), "\n"));
     ADD(line, "-Wl,-rpath,%s", named);
     ADD(line, "-Wl,-rpath,%s/linux", dirname(named));
-    text_free(&folder);
     return is_told;
 }
 
@@ -305,7 +304,7 @@ static bool add_instruments(struct command_line *line, enum races races, const c
     }
     const bool wants_asan = has_flag(line, "-fsanitize=?(*,)address?(,*)");
     const bool wants_coverage = has_flag(line, "@(?(-)-coverage|-fprofile-arcs)");
-    struct text source = {0};
+    SCOPED(text_free) struct text source = {0};
     text_append(&source, "");
     bool is_done = (races == RACES_NOWHERE && !wants_asan && !wants_coverage) ||
                    ask_compiler(line, (const char *[]){"-E", "-dD", "-w", NULL}, &source, error);
@@ -323,7 +322,6 @@ static bool add_instruments(struct command_line *line, enum races races, const c
     if (wants_coverage) {
         add_coverage(line, output, is_clang);
     }
-    text_free(&source);
     return is_done;
 }
 
@@ -397,7 +395,7 @@ bool compile_program(const struct compilation *compilation, struct error *error)
     if (!check_sources(compilation, error) || !check_output(output, error)) {
         return false;
     }
-    struct text name = {0};
+    SCOPED(text_free) struct text name = {0};
     const bool is_writable = create_scratch(&name, output, error);
     const char *scratch = text_string(&name);
     interrupt_push_partial(scratch);
@@ -413,6 +411,5 @@ bool compile_program(const struct compilation *compilation, struct error *error)
     interrupt_pop_partial();
     array_free(&line.words);
     pool_free(&line.pool);
-    text_free(&name);
     return built;
 }

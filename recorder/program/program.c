@@ -78,8 +78,8 @@ bool program_open(struct program *program, const char *path, struct error *error
 bool program_build(struct program *program, struct compilation compilation, const char *folder,
                    struct error *error)
 {
-    struct text scratch = {0};
-    struct text path = {0};
+    SCOPED(text_free) struct text scratch = {0};
+    SCOPED(text_free) struct text path = {0};
     bool built = store_reserve(folder, "build", ".part", &scratch, error);
     if (built) {
         compilation.output = text_string(&scratch);
@@ -92,8 +92,6 @@ bool program_build(struct program *program, struct compilation compilation, cons
         interrupt_pop_partial();
     }
     built = built && program_open(program, text_string(&path), error);
-    text_free(&scratch);
-    text_free(&path);
     return built;
 }
 

@@ -22,7 +22,7 @@ enum {
 /* Only a folder that we made gets a .gitignore: --out may name one that the user tracks. */
 static bool make_folder(const char *folder, struct error *error)
 {
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     text_append(&path, folder);
     file_make_parents(path.bytes, 0777);
     bool made = true;
@@ -32,7 +32,6 @@ static bool make_folder(const char *folder, struct error *error)
     } else if (errno != EEXIST) {
         made = error_set(error, "cannot create %s: %s", folder, strerror(errno));
     }
-    text_free(&path);
     return made;
 }
 
@@ -61,8 +60,7 @@ static uint64_t highest_number_in(const char *folder)
     }
     for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
         uint64_t number = 0;
-        struct error ignored;
-        if (parse_number(entry->d_name, &number, &ignored) && number > highest) {
+        if (parse_number(entry->d_name, &number, ERROR_IGNORED) && number > highest) {
             highest = number;
         }
     }

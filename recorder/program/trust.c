@@ -32,44 +32,35 @@ static void read_entry(const struct program *program, struct text *path, struct 
         return;
     }
     text_format(path, "/backtick/programs/%016" PRIx64, hash_string(program->path, 0));
-    struct error ignored;
-    file_read(text_string(path), 2 * PATH_MAX, entry, &ignored);
+    file_read(text_string(path), 2 * PATH_MAX, entry, ERROR_IGNORED);
 }
 
 void trust_grant(const struct program *program)
 {
-    struct text identity = {0};
-    struct text entry = {0};
-    struct text path = {0};
-    struct error ignored;
+    SCOPED(text_free) struct text identity = {0};
+    SCOPED(text_free) struct text entry = {0};
+    SCOPED(text_free) struct text path = {0};
     describe_identity(program, &identity);
     map_put(&granted, hash_string(program->path, 0), MAP_NUMBER(hash_string(identity.bytes, 0)));
     read_entry(program, &path, &entry);
     if (strcmp(text_string(&entry), identity.bytes) != 0 && path.size > 0) {
         file_make_parents(path.bytes, 0700);
-        file_replace(path.bytes, identity.bytes, identity.size, &ignored);
+        file_replace(path.bytes, identity.bytes, identity.size, ERROR_IGNORED);
     }
-    text_free(&identity);
-    text_free(&entry);
-    text_free(&path);
 }
 
 bool trust_check(const struct program *program, struct error *error)
 {
-    struct text identity = {0};
-    struct text entry = {0};
-    struct text path = {0};
+    SCOPED(text_free) struct text identity = {0};
+    SCOPED(text_free) struct text entry = {0};
+    SCOPED(text_free) struct text path = {0};
     describe_identity(program, &identity);
     read_entry(program, &path, &entry);
-    text_free(&path);
-    const bool is_trusted =
-        strcmp(text_string(&entry), identity.bytes) == 0 ||
-        map_get(&granted, hash_string(program->path, 0)).number == hash_string(identity.bytes, 0) ||
-        error_set(error,
-                  entry.size > 0 ? "%s has changed since you last ran it"
-                                 : "%s is not a program that you have run here",
-                  program->path);
-    text_free(&identity);
-    text_free(&entry);
-    return is_trusted;
+    return strcmp(text_string(&entry), identity.bytes) == 0 ||
+           map_get(&granted, hash_string(program->path, 0)).number ==
+               hash_string(identity.bytes, 0) ||
+           error_set(error,
+                     entry.size > 0 ? "%s has changed since you last ran it"
+                                    : "%s is not a program that you have run here",
+                     program->path);
 }

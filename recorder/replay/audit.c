@@ -92,9 +92,8 @@ static void list_facts(const struct trace_tick *tick, struct text *facts)
 
 static void describe_side(struct trace *trace, struct audit_sides *sides, struct audit_side *side)
 {
-    struct error ignored;
     const struct trace_summary *summary = trace_summary(trace);
-    const struct trace_tick *tick = trace_read_tick(trace, sides->tick, &ignored);
+    const struct trace_tick *tick = trace_read_tick(trace, sides->tick, ERROR_IGNORED);
     struct text *line = &side->line;
     if (tick == NULL || line->size > 0) {
         return;
@@ -155,8 +154,7 @@ static void catch_sides(const struct finished_run *run, struct worker *worker,
          try++) {
         struct scratch_trace scratch;
         struct job_ending ending;
-        struct error ignored;
-        if (!recording_open(&recording, worker, &scratch, &ending, &ignored)) {
+        if (!recording_open(&recording, worker, &scratch, &ending, ERROR_IGNORED)) {
             return;
         }
         const uint64_t tick = first_difference(run, worker_hashes(worker), &ending);

@@ -57,8 +57,8 @@ static bool is_wanted(const struct trace_decision *decision, struct text *option
 static bool find_value(struct trace *trace, const struct trace_decision *decision,
                        const char *value, uint64_t *pick, struct error *error)
 {
-    struct text option = {0};
-    struct text shown = {0};
+    SCOPED(text_free) struct text option = {0};
+    SCOPED(text_free) struct text shown = {0};
     const uint64_t listed = edit_listed_count(decision);
     bool lists_all = listed == decision->option_count;
     *pick = decision->option_count;
@@ -77,8 +77,6 @@ static bool find_value(struct trace *trace, const struct trace_decision *decisio
     const bool may_exist = *pick < decision->option_count || !lists_all ||
                            error_set(error, "decision %" PRIu64 " has no option '%s'; it has %s",
                                      decision->index, value, text_string(&shown));
-    text_free(&option);
-    text_free(&shown);
     return may_exist;
 }
 
@@ -183,12 +181,9 @@ static bool set_axis(struct editor *editor, const struct axes *axes, uint64_t pi
 /* Another value may bring other axes, so they are discovered before the change and after it. */
 static bool change_axis(struct editor *editor, uint64_t pick, struct error *error)
 {
-    struct axes axes = {.pool = &editor->pool};
-    const bool changed = discover_choices(editor, &axes, error) &&
-                         set_axis(editor, &axes, pick, error) &&
-                         discover_choices(editor, &axes, error);
-    axes_free(&axes);
-    return changed;
+    SCOPED(axes_free) struct axes axes = {.pool = &editor->pool};
+    return discover_choices(editor, &axes, error) && set_axis(editor, &axes, pick, error) &&
+           discover_choices(editor, &axes, error);
 }
 
 static bool prepare(struct editor *editor, struct error *error)
@@ -219,14 +214,13 @@ static bool prepare(struct editor *editor, struct error *error)
 
 static void name_dropped(struct edit_outcome *outcome, const struct pin *pin)
 {
-    struct text names = {0};
+    SCOPED(text_free) struct text names = {0};
     text_format(&names, "%s%s", outcome->dropped_names,
                 outcome->dropped_names[0] == '\0' ? "" : "; ");
     pin_describe(pin, &names);
     if (names.size < sizeof outcome->dropped_names) {
         memcpy(outcome->dropped_names, text_string(&names), names.size + 1);
     }
-    text_free(&names);
 }
 
 static void count_fate(void *context, const struct record *record)
@@ -248,7 +242,7 @@ static void count_fate(void *context, const struct record *record)
 static bool check_new_run(struct editor *editor, struct trace *edited,
                           const struct job_ending *ending, struct error *error)
 {
-    struct mismatch mismatch = {0};
+    SCOPED(mismatch_free) struct mismatch mismatch = {0};
     bool is_sound = compare_ticks(editor->trace, edited, editor->tick, &mismatch, error);
     if (is_sound && mismatch.exists) {
         is_sound = error_set(error,
@@ -257,7 +251,6 @@ static bool check_new_run(struct editor *editor, struct trace *edited,
                              mismatch.tick, text_string(&mismatch.recorded),
                              text_string(&mismatch.repeated));
     }
-    mismatch_free(&mismatch);
     if (!is_sound || editor->own_pins_followed == editor->own_pin_count || ending->died) {
         return is_sound;
     }

@@ -79,14 +79,13 @@ static bool needs_pick(struct trace *trace, const struct trace_decision *decisio
     if (decision->kind == DECISION_SCHEDULE || decision->kind == DECISION_RANDOM) {
         return false;
     }
-    struct text option = {0};
+    SCOPED(text_free) struct text option = {0};
     bool needed = false;
     for (uint64_t earlier = 0; earlier < decision->pick && !needed; earlier++) {
         text_truncate(&option, 0);
         needed = !trace_option(trace, decision, earlier, &option) ||
                  option_is(option_parse(text_string(&option)), decision->value);
     }
-    text_free(&option);
     return needed;
 }
 

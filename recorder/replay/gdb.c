@@ -15,8 +15,7 @@
 #include <unistd.h>
 
 /* The commands are constant, so that nothing from a trace can become part of one. engine/core/gdb.c
- * has the names.
- */
+ * has the names. */
 #define FACT(name) "*(unsigned long *)&bt_gdb_" #name
 #define QUIETLY(command) "pipe " command " | cat >/dev/null\n"
 

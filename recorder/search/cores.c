@@ -10,9 +10,8 @@ size_t cores_available(void)
     cpu_set_t cores;
     size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
     /* "150000 100000" is a core and a half, and "max 100000" no quota. */
-    struct text limit = {0};
-    struct error ignored;
-    if (file_read("/sys/fs/cgroup/cpu.max", 100, &limit, &ignored)) {
+    SCOPED(text_free) struct text limit = {0};
+    if (file_read("/sys/fs/cgroup/cpu.max", 100, &limit, ERROR_IGNORED)) {
         char *rest = NULL;
         const size_t quota = strtoul(text_string(&limit), &rest, 10);
         const size_t period = strtoul(rest, NULL, 10);
@@ -20,6 +19,5 @@ size_t cores_available(void)
             count = (quota + period - 1) / period;
         }
     }
-    text_free(&limit);
     return count;
 }

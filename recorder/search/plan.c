@@ -75,7 +75,7 @@ static bool check_size(const struct plan *plan, const axis_value_array *path, st
         (plan->leaves.count < LEAVES_BEFORE_ESTIMATE || product <= PLAN_LEAVES_MAX)) {
         return true;
     }
-    struct text names = {0};
+    SCOPED(text_free) struct text names = {0};
     ARRAY_EACH (step, path) {
         const struct axis *axis = axis_of(plan, *step);
         text_format(&names, "%s%s (%" PRIu32 ")", names.size == 0 ? "" : " x ", axis->name,
@@ -85,7 +85,6 @@ static bool check_size(const struct plan *plan, const axis_value_array *path, st
               "the plan has more than the limit of %d leaves; leave some choices unnamed, so that "
               "they are searched instead: %s",
               PLAN_LEAVES_MAX, text_string(&names));
-    text_free(&names);
     return false;
 }
 

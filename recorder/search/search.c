@@ -205,7 +205,7 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
 
 static bool search_auto(const struct search *search, struct error *error)
 {
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     struct leaf_progress *leaves = pool_allocate(&pool, search->leaf_count * sizeof *leaves);
     for (size_t at = 0; at < search->leaf_count; at++) {
         leaves[at].earlier_runs = runs_so_far(search, search->first_leaf + at);
@@ -217,7 +217,6 @@ static bool search_auto(const struct search *search, struct error *error)
         ran = run_stage(search, stage, samples, leaves, error);
         samples += stage->mode == MODE_FUZZ && stage->runs != UINT64_MAX ? stage->runs : 0;
     }
-    pool_free(&pool);
     return ran;
 }
 

@@ -13,11 +13,10 @@ enum {
 static bool make_folder(struct session *session, struct error *error)
 {
     struct report *report = session->report;
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     if (report->bundle == NULL && store_reserve_folder(session->options->out, &path, error)) {
         report->bundle = pool_string(&report->pool, text_string(&path));
     }
-    text_free(&path);
     return report->bundle != NULL;
 }
 
@@ -38,16 +37,13 @@ static bool write_script(struct failure *failure, struct pool *pool, struct erro
 {
     const int stem_size = (int)(strrchr(failure->trace, '.') - failure->trace);
     const char *path = pool_format(pool, "%.*s.yaml", stem_size, failure->trace);
-    struct trace *trace = NULL;
-    struct script script = {0};
-    struct text yaml = {0};
+    SCOPED(trace_release) struct trace *trace = NULL;
+    SCOPED(script_free) struct script script = {0};
+    SCOPED(text_free) struct text yaml = {0};
     const bool written =
         trace_open(&trace, failure->trace, error) && export_script(trace, false, &script, error) &&
         script_write(&script, &yaml, error) && file_write(path, yaml.bytes, yaml.size, error);
     failure->script = written ? path : NULL;
-    text_free(&yaml);
-    script_free(&script);
-    trace_close(trace);
     return written;
 }
 

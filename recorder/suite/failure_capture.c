@@ -75,9 +75,8 @@ static const char *keep_original(const struct test_run *test_run, const char *pa
 {
     const int name_size = (int)(strlen(basename(path)) - strlen(".btrace"));
     const char *stem = pool_format(test_run->pool, "%.*s-original", name_size, basename(path));
-    struct error ignored;
-    const char *copy = bundle_reserve_trace(test_run->session, stem, &ignored);
-    if (copy != NULL && !file_copy(path, copy, &ignored)) {
+    const char *copy = bundle_reserve_trace(test_run->session, stem, ERROR_IGNORED);
+    if (copy != NULL && !file_copy(path, copy, ERROR_IGNORED)) {
         unlink(copy);
         return NULL;
     }
@@ -88,9 +87,8 @@ static void describe_shrinking(struct trace *before, struct shrink_outcome outco
                                struct failure *failure, struct pool *pool)
 {
     struct trace *after = NULL;
-    struct error ignored;
     if ((outcome.is_simpler || outcome.stop != EXPERIMENT_GOING) &&
-        trace_open(&after, failure->trace, &ignored)) {
+        trace_open(&after, failure->trace, ERROR_IGNORED)) {
         struct text line = {0};
         shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
         failure->shrinking = pool_take(pool, &line);
@@ -108,7 +106,7 @@ static void shrink_failure(const struct test_run *test_run, struct failure *fail
                                   test_run->options->cancel, test_run->options->show_progress};
     const struct program *program = test_run->session->recorder.program;
     const char *original = keep_original(test_run, failure->trace);
-    struct trace *trace = NULL;
+    SCOPED(trace_release) struct trace *trace = NULL;
     struct shrink_outcome outcome;
     struct error error;
     if (original != NULL && trace_open(&trace, original, &error) &&
@@ -122,7 +120,6 @@ static void shrink_failure(const struct test_run *test_run, struct failure *fail
     if (effort.show != NULL) {
         effort.show(effort.cancel.context, NULL);
     }
-    trace_close(trace);
 }
 
 static struct site copy_site(struct site site, struct pool *pool)
@@ -137,14 +134,13 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         STRIDE_TICKS = 1 << 18
     };
     const uint64_t wanted = smaller(failure->departure_count, FAILURE_DEPARTURES_KEPT);
-    struct error ignored;
     ARRAY(uint64_t) found = {0};
     for (uint64_t end = failure->tick_count;
          end > 0 && failure->last_departures.count < wanted &&
          (end == failure->tick_count || !interrupt_is_overdue());) {
         const uint64_t start = left_of(end, STRIDE_TICKS);
         for (uint64_t number = start; number < end; number++) {
-            const struct trace_tick *tick = trace_read_tick(trace, number, &ignored);
+            const struct trace_tick *tick = trace_read_tick(trace, number, ERROR_IGNORED);
             for (size_t at = 0; tick != NULL && at < tick->decisions.count; at++) {
                 if (tick->decisions.items[at].is_departure) {
                     array_push(&found, tick->decisions.items[at].index);
@@ -153,7 +149,7 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         }
         for (; found.count > 0 && failure->last_departures.count < wanted; found.count--) {
             const struct trace_decision *decision =
-                trace_read_decision(trace, array_last(&found), &ignored);
+                trace_read_decision(trace, array_last(&found), ERROR_IGNORED);
             if (decision != NULL) {
                 struct text line = {0};
                 describe_decision(decision, &line);
@@ -169,9 +165,8 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
 
 static void describe_from_trace(struct failure *failure, struct pool *pool)
 {
-    struct trace *trace = NULL;
-    struct error ignored;
-    if (!trace_open(&trace, failure->trace, &ignored)) {
+    SCOPED(trace_release) struct trace *trace = NULL;
+    if (!trace_open(&trace, failure->trace, ERROR_IGNORED)) {
         return;
     }
     const struct trace_summary *summary = trace_summary(trace);
@@ -186,10 +181,9 @@ static void describe_from_trace(struct failure *failure, struct pool *pool)
         array_push(&failure->notes, (struct trace_note){copy_site(note->site, pool), note->is_frame,
                                                         pool_string(pool, note->text)});
     }
-    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, &ignored);
+    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, ERROR_IGNORED);
     failure->task = last == NULL ? NULL : pool_string(pool, last->actor.name);
     find_last_departures(trace, failure, pool);
-    trace_close(trace);
 }
 
 /* Makes it the error that the run did not repeat, and frees `difference`. */

@@ -57,7 +57,7 @@ void progress_update(void *context)
         return;
     }
     test_run->meter.next_line = now + LINE_SECONDS;
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     text_format(&line, "%.24s: ", test_run->test->name);
     if (test_run->meter.leaves_found != NULL) {
         text_format(&line, "finding leaves, %zu so far", *test_run->meter.leaves_found);
@@ -66,7 +66,6 @@ void progress_update(void *context)
     }
     const struct run_options *options = test_run->options;
     options->show_progress(options->context, text_string(&line));
-    text_free(&line);
 }
 
 void progress_begin(struct test_run *test_run)

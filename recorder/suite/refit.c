@@ -23,7 +23,7 @@ static bool drop_choices(struct refit *refit, struct script *script, struct work
                          struct request request, struct error *error)
 {
     choice_array *choices = &script->scenario.choices;
-    struct axes axes = {.pool = &script->pool};
+    SCOPED(axes_free) struct axes axes = {.pool = &script->pool};
     struct job_ending ending;
     const bool ran = choices->count == 0 || axes_discover(&axes, worker, request, &ending, error);
     size_t kept = 0;
@@ -40,7 +40,6 @@ static bool drop_choices(struct refit *refit, struct script *script, struct work
         }
     }
     choices->count = ran ? kept : choices->count;
-    axes_free(&axes);
     return ran;
 }
 
@@ -76,13 +75,12 @@ static void drop_worst_pins(struct refit *refit, struct script *script,
 static bool drop_pins(struct refit *refit, struct script *script, struct worker *worker,
                       struct request request, struct error *error)
 {
-    struct pin_survey survey = {.pool = &script->pool};
+    SCOPED(pin_survey_free) struct pin_survey survey = {.pool = &script->pool};
     const bool ran = pin_survey_make(&survey, worker, request, error);
     refit->exact = survey.exact;
     if (ran && survey.exact.verdict != VERDICT_ERROR) {
         drop_worst_pins(refit, script, &survey);
     }
-    pin_survey_free(&survey);
     return ran;
 }
 

@@ -26,7 +26,7 @@ struct script_run {
 static bool check_choices(struct script_run *run, struct error *error)
 {
     struct test_run *test_run = run->test_run;
-    struct axes axes = {.pool = test_run->pool};
+    SCOPED(axes_free) struct axes axes = {.pool = test_run->pool};
     struct job_ending ending = {0};
     if (run->scenario.choices.count > 0 &&
         !axes_discover(&axes, &test_run->session->searcher, run->request, &ending, error)) {
@@ -50,7 +50,6 @@ static bool check_choices(struct script_run *run, struct error *error)
     }
     test_run_add_leaf(test_run, 0, &axes, fixed.items, fixed.count);
     array_free(&fixed);
-    axes_free(&axes);
     return true;
 }
 
@@ -140,14 +139,12 @@ static bool search_around(struct script_run *run, const pin_array *followed, str
 /* A script notes a site as "file:line". */
 static bool is_made_for(const struct script_failure *expected, const struct failure *failure)
 {
-    struct text site = {0};
+    SCOPED(text_free) struct text site = {0};
     describe_site(failure->site, &site);
-    const bool is_same = failure_resembles(
+    return failure_resembles(
         (struct failure_key){VERDICT_FAIL, expected->kind, {expected->at, 0}, expected->message},
         (struct failure_key){
             VERDICT_FAIL, failure->kind, {text_string(&site), 0}, failure->message});
-    text_free(&site);
-    return is_same;
 }
 
 static void note_other_failures(struct test_run *test_run, const struct script_failure *expected)

@@ -278,9 +278,8 @@ static void remember_trace(const struct report *report)
         recorded = recorded == NULL ? test->trace : recorded;
     }
     /* With --out, the current folder may well be read-only. */
-    struct error ignored;
     if (failed != NULL || recorded != NULL) {
-        store_remember(failed == NULL ? recorded : failed, &ignored);
+        store_remember(failed == NULL ? recorded : failed, ERROR_IGNORED);
     }
 }
 
@@ -335,7 +334,7 @@ bool suite_run(const struct program *program, const struct run_options *options,
 bool suite_list(const struct program *program, const struct run_options *options,
                 struct listing *listing, struct error *error)
 {
-    struct report report = {.program = program_name(program)};
+    SCOPED(report_free) struct report report = {.program = program_name(program)};
     struct suite_state suite = {.session = {options, &report, .searcher = {.program = program}}};
     struct session *session = &suite.session;
     const struct limits limits = limits_standard();
@@ -351,7 +350,6 @@ bool suite_list(const struct program *program, const struct run_options *options
         array_push(&listing->sometimes, pool_string(pool, *label));
     }
     close_suite(&suite);
-    report_free(&report);
     return listed;
 }
 

@@ -7,7 +7,7 @@ void verdict_worsen(struct report *report, struct test_result *test, enum verdic
 {
     if (verdict_worse(test->verdict, verdict) != test->verdict) {
         struct text message = {0};
-        WITH_ARGUMENTS(format, text_format_list(&message, format, arguments));
+        APPEND_ARGUMENTS(&message, format);
         test->verdict = verdict;
         test->message = pool_take(&report->pool, &message);
     }

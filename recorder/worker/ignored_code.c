@@ -118,8 +118,8 @@ void ignored_code_find(struct ignored_code *code, const char *program, const cha
     ignored_code_free(code);
     code->rules_hash = hash;
     struct matcher matcher = {.code = code};
-    struct pool pool = {0};
-    struct text rule = {0};
+    SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(text_free) struct text rule = {0};
     while (ignore_next(&rules, &rule)) {
         const char *colon = strchr(text_string(&rule), ':');
         array_push(&matcher.globs, colon == NULL ? NULL : pool_string(&pool, colon + 1));
@@ -128,8 +128,6 @@ void ignored_code_find(struct ignored_code *code, const char *program, const cha
         match_program(&matcher, program);
     }
     array_free(&matcher.globs);
-    text_free(&rule);
-    pool_free(&pool);
 }
 
 void ignored_code_free(struct ignored_code *code)

@@ -160,14 +160,11 @@ bool process_is_runnable(const struct process *process)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/stat", (int)process->id);
-    struct text line = {0};
-    struct error ignored;
-    file_read(path, PIPE_BUF, &line, &ignored);
+    SCOPED(text_free) struct text line = {0};
+    file_read(path, PIPE_BUF, &line, ERROR_IGNORED);
     /* The state follows the program's name, which is in brackets and may hold any. */
     const char *rest = strrchr(text_string(&line), ')');
-    const bool is_runnable = rest != NULL && strncmp(rest, ") R", 3) == 0;
-    text_free(&line);
-    return is_runnable;
+    return rest != NULL && strncmp(rest, ") R", 3) == 0;
 }
 
 void process_read_log(const struct process *process, struct text *out)

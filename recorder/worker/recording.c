@@ -57,7 +57,7 @@ static void add_string(struct trace_sink *sink, struct record record)
 {
     struct string string = {0};
     string.is_address = locate(sink->symbols, record.text, &string.place);
-    struct text site = {0};
+    SCOPED(text_free) struct text site = {0};
     if (string.place.owner != CODE_UNKNOWN) {
         text_append(&site, string.place.site.path);
         if (string.place.site.line != 0) {
@@ -69,7 +69,6 @@ static void add_string(struct trace_sink *sink, struct record record)
     string.text = pool_copy(&sink->pool, record.text, record.text_size);
     array_push(&sink->strings, string);
     trace_writer_add(sink->writer, &record);
-    text_free(&site);
 }
 
 static void keep_source(struct trace_sink *sink, const char *name)
@@ -81,17 +80,14 @@ static void keep_source(struct trace_sink *sink, const char *name)
         trace_writer_add_source(sink->writer, name, kept, size);
         return;
     }
-    struct text path = {0};
-    struct text contents = {0};
+    SCOPED(text_free) struct text path = {0};
+    SCOPED(text_free) struct text contents = {0};
     struct stat status;
-    struct error ignored;
     symbols_find_source(sink->symbols, name, &path);
     if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
-        file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, &ignored)) {
+        file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, ERROR_IGNORED)) {
         trace_writer_add_source(sink->writer, name, text_string(&contents), contents.size);
     }
-    text_free(&path);
-    text_free(&contents);
 }
 
 static void note_site(struct trace_sink *sink, struct string *site)

@@ -57,7 +57,7 @@ struct input_writer {
 /* The record's text is `parts`, if any, which end at a NULL, with a NUL between each two. */
 static void add_input(struct input_writer *input, struct record record, const char *const *parts)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     for (; parts != NULL && *parts != NULL; parts++) {
         text_append_bytes(&text, *parts, strlen(*parts) + (parts[1] != NULL));
     }
@@ -69,18 +69,16 @@ static void add_input(struct input_writer *input, struct record record, const ch
         record_write(input->channel->input + input->used, &record);
         input->used += count;
     }
-    text_free(&text);
 }
 
 static void add_script_steps(struct input_writer *input, const struct scenario *scenario)
 {
     ARRAY_EACH (step, &scenario->script_steps) {
-        struct text site = {0};
+        SCOPED(text_free) struct text site = {0};
         text_format(&site, "%s:%" PRIu32, scenario->steps_path, step->line);
         const struct record record = {RECORD_SCRIPT_STEP,
                                       .script_step = {step->verb, step->count, step->joins}};
         add_input(input, record, (const char *[]){step->point, site.bytes, step->operand, NULL});
-        text_free(&site);
     }
 }
 
@@ -123,7 +121,7 @@ static void add_search(struct input_writer *input, const struct request *request
 static void add_ignored(struct input_writer *input, struct worker *worker, const char *rules)
 {
     ignored_code_find(&worker->ignored_code, worker->program->path, rules);
-    struct text rule = {0};
+    SCOPED(text_free) struct text rule = {0};
     while (ignore_next(&rules, &rule)) {
         const struct record record = {RECORD_IGNORE,
                                       .ignore = {ignore_kind_of(text_string(&rule))}};
@@ -133,7 +131,6 @@ static void add_ignored(struct input_writer *input, struct worker *worker, const
         const struct record record = {RECORD_CODE, .code = {range->rule, range->start, range->end}};
         add_input(input, record, NULL);
     }
-    text_free(&rule);
 }
 
 static bool write_input(struct worker *worker, const struct request *request, struct error *error)
@@ -325,7 +322,7 @@ static bool take_progress(const struct process *process, struct job_ending *endi
 static void describe_death(const struct process *process, enum job_state state, int status,
                            struct job_ending *ending)
 {
-    struct text message = {0};
+    SCOPED(text_free) struct text message = {0};
     if (state == CHANNEL_CORRUPT) {
         text_append(&message, "overwrote the memory that it shares with backtick");
     } else if (state == STUCK) {
@@ -339,12 +336,10 @@ static void describe_death(const struct process *process, enum job_state state, 
     } else {
         text_format(&message, "exited with status %d", WEXITSTATUS(status));
     }
-    struct text log = {0};
+    SCOPED(text_free) struct text log = {0};
     process_read_log(process, &log);
     snprintf(ending->message, sizeof ending->message, WORKER_DIED "%s%s%s", text_string(&message),
              log.size == 0 ? "" : "; it printed: ", text_string(&log));
-    text_free(&message);
-    text_free(&log);
 }
 
 static void conclude(struct exchange *exchange, enum job_state state)

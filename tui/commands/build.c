@@ -14,23 +14,16 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
     }
     /* The user's own rebuild of a program that they have run is still that program. */
     struct program program;
-    struct error ignored;
-    const bool was_trusted =
-        program_open(&program, compilation.output, &ignored) && trust_check(&program, &ignored);
+    const bool was_trusted = program_open(&program, compilation.output, ERROR_IGNORED) &&
+                             trust_check(&program, ERROR_IGNORED);
     if (!compile_program(&compilation, error)) {
         return EXIT_ERROR;
     }
-    if (was_trusted && program_open(&program, compilation.output, &ignored)) {
+    if (was_trusted && program_open(&program, compilation.output, ERROR_IGNORED)) {
         trust_grant(&program);
     }
     return EXIT_FINE;
 }
-
-static const struct flag flags[] = {
-    {"output", 'o', "PROGRAM", "the test program to write"},
-    COMPILING_FLAGS,
-    {0},
-};
 
 const struct command build_command = {
     .name = "build",
@@ -38,9 +31,7 @@ const struct command build_command = {
     .summary = "Compile C files into a test program.\n"
                "The compiler is $CC, or cc. Flags after -- come last, and so win.",
     .example = "backtick build store_test.c store.c -o store_test -- -Iinclude -lsqlite3",
-    .flags = flags,
-    .operands_min = 1,
-    .operands_max = SIZE_MAX,
-    .takes_compiler_flags = true,
+    .flags = {{"output", 'o', "PROGRAM", "the test program to write"}, COMPILING_FLAGS},
+    COMPILING_OPERANDS,
     .run = build,
 };

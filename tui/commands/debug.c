@@ -17,12 +17,6 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     return loop_run(trace, other, flag_text(arguments, "program"), error) ? EXIT_FINE : EXIT_ERROR;
 }
 
-static const struct flag flags[] = {
-    {"program", 0, "PROGRAM", "re-run this one, not the one that the trace names"},
-    {"settings", 0, "FILE", "keys and colours (default ~/.config/backtick/debugger.yaml)"},
-    {0},
-};
-
 const struct command debug_command = {
     .name = "debug",
     .usage = "[TRACE [OTHER]]",
@@ -30,7 +24,9 @@ const struct command debug_command = {
                "With no TRACE, opens the last one saved here; with two, opens their diff.\n"
                "Press ? for the keys.",
     .example = "backtick debug .backtick/1/stale_read.btrace",
-    .flags = flags,
+    .flags = {{"program", 0, "PROGRAM", "re-run this one, not the one that the trace names"},
+              {"settings", 0, "FILE",
+               "keys and colours (default ~/.config/backtick/debugger.yaml)"}},
     .operands_max = 2,
     .run = run,
 };

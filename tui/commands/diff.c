@@ -18,7 +18,7 @@ static bool write_report(const struct arguments *arguments, struct trace *const 
 static enum exit_code compare(const struct arguments *arguments, struct error *error)
 {
     struct trace *traces[DIFF_SIDES] = {NULL, NULL};
-    struct diff diff = {0};
+    SCOPED(diff_free) struct diff diff = {0};
     uint64_t context = STANDARD_CONTEXT;
     const bool reported = flag_number(arguments, "context", &context, error) &&
                           command_open_trace(arguments, DIFF_A, &traces[DIFF_A], error) &&
@@ -26,18 +26,10 @@ static enum exit_code compare(const struct arguments *arguments, struct error *e
                           diff_compare(traces[DIFF_A], traces[DIFF_B], &diff, error) &&
                           write_report(arguments, traces, &diff, context, error);
     const enum exit_code code = diff.same ? EXIT_FINE : EXIT_FAILED;
-    diff_free(&diff);
     trace_close(traces[DIFF_A]);
     trace_close(traces[DIFF_B]);
     return reported ? code : EXIT_ERROR;
 }
-
-static const struct flag flags[] = {
-    {"context", 'U', "N", "agreeing ticks to show around each difference (default 3)"},
-    {"brief", 'q', NULL, "print the summary and no ticks"},
-    {"json", 0, NULL, "print the summary as one JSON object"},
-    {0},
-};
 
 const struct command diff_command = {
     .name = "diff",
@@ -47,7 +39,9 @@ const struct command diff_command = {
                "builds. Lines marked - and + differ; lines marked < and > only moved.\n"
                "Exits 0 if decisions, watches and verdict are the same, and 1 if not.",
     .example = "backtick diff good.btrace bad.btrace",
-    .flags = flags,
+    .flags = {{"context", 'U', "N", "agreeing ticks to show around each difference (default 3)"},
+              {"brief", 'q', NULL, "print the summary and no ticks"},
+              {"json", 0, NULL, "print the summary as one JSON object"}},
     .operands_min = 2,
     .operands_max = 2,
     .run = compare,

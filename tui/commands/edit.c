@@ -37,8 +37,7 @@ static bool check_output(const char *output, struct trace *trace, const struct e
 
 static void append_decision(struct trace *trace, uint64_t index, struct text *out)
 {
-    struct error ignored;
-    const struct trace_decision *decision = trace_read_decision(trace, index, &ignored);
+    const struct trace_decision *decision = trace_read_decision(trace, index, ERROR_IGNORED);
     if (decision == NULL) {
         text_append(out, "never made");
     } else {
@@ -49,12 +48,11 @@ static void append_decision(struct trace *trace, uint64_t index, struct text *ou
 static void print_outcome(struct trace *before, struct trace *after, uint64_t decision,
                           struct edit_outcome outcome)
 {
-    struct text change = {0};
+    SCOPED(text_free) struct text change = {0};
     append_decision(after, decision, &change);
     text_append(&change, " (was ");
     append_decision(before, decision, &change);
     print_line(stdout, "decision %" PRIu64 ": %s)", decision, text_string(&change));
-    text_free(&change);
     if (outcome.kept + outcome.dropped > 0) {
         print_line(stdout, "later departures: %" PRIu64 " kept, %" PRIu64 " no longer apply",
                    outcome.kept, outcome.dropped);
@@ -69,31 +67,19 @@ static enum exit_code edit_trace(const struct arguments *arguments, struct error
     struct edit edit;
     struct edit_outcome outcome;
     struct program program;
-    struct trace *before = NULL;
-    struct trace *after = NULL;
+    SCOPED(trace_release) struct trace *before = NULL;
+    SCOPED(trace_release) struct trace *after = NULL;
     enum exit_code code = EXIT_ERROR;
     if (read_edit(arguments, &edit, error) && command_open_trace(arguments, 0, &before, error) &&
         check_output(output, before, &edit, error) &&
         command_open_program(arguments, before, &program, error) &&
         edit_run(before, &edit, output, &outcome, error) && trace_open(&after, output, error)) {
-        struct error ignored;
-        store_remember(output, &ignored);
+        store_remember(output, ERROR_IGNORED);
         print_outcome(before, after, edit.decision, outcome);
         code = command_exit_code(trace_summary(after)->verdict);
     }
-    trace_close(before);
-    trace_close(after);
     return code;
 }
-
-static const struct flag flags[] = {
-    {"decision", 0, "N", "the decision to change, as 'backtick show' numbers them"},
-    {"pick", 0, "K", "take its K-th option; 0 is the plain answer"},
-    {"value", 0, "TEXT", "take this option, such as 'reveal 2', or just 2"},
-    {"output", 'o', "NEW", "the trace to write"},
-    {"program", 0, "PROGRAM", PROGRAM_HELP},
-    {0},
-};
 
 const struct command edit_command = {
     .name = "edit",
@@ -101,7 +87,11 @@ const struct command edit_command = {
     .summary = "Change one decision of a trace, and run on from there.\n"
                "The exit code is that of the new run's verdict.",
     .example = "backtick edit bad.btrace --decision 3 --pick 0 -o good.btrace",
-    .flags = flags,
+    .flags = {{"decision", 0, "N", "the decision to change, as 'backtick show' numbers them"},
+              {"pick", 0, "K", "take its K-th option; 0 is the plain answer"},
+              {"value", 0, "TEXT", "take this option, such as 'reveal 2', or just 2"},
+              {"output", 'o', "NEW", "the trace to write"},
+              {"program", 0, "PROGRAM", PROGRAM_HELP}},
     .operands_max = 1,
     .run = edit_trace,
 };

@@ -5,19 +5,18 @@
 
 static void print_explanation(const struct explanation *explanation, struct trace *trace)
 {
-    struct sentences sentences = {0};
+    SCOPED(sentences_free) struct sentences sentences = {0};
     explanation_tell(explanation, trace, &sentences);
     ARRAY_EACH (sentence, &sentences.all) {
         print_line(stdout, "%s%s", sentence->is_item ? "  " : "", sentence->text);
     }
-    sentences_free(&sentences);
 }
 
 static bool explain_trace(struct trace *trace, const struct arguments *arguments,
                           struct error *error)
 {
     struct program program;
-    struct explanation explanation = {0};
+    SCOPED(explanation_free) struct explanation explanation = {0};
     const bool explained = command_open_program(arguments, trace, &program, error) &&
                            (explain_run(trace, &program, progress_catch_interrupts(), progress_show,
                                         NULL, &explanation, error) ||
@@ -28,22 +27,15 @@ static bool explain_trace(struct trace *trace, const struct arguments *arguments
     } else if (explained) {
         print_explanation(&explanation, trace);
     }
-    explanation_free(&explanation);
     return explained;
 }
-
-static const struct flag flags[] = {
-    {"json", 0, NULL, "print one JSON object"},
-    {"program", 0, "PROGRAM", PROGRAM_HELP},
-    {0},
-};
 
 const struct command explain_command = {
     .name = "explain",
     .usage = "[TRACE] [--json]",
     .summary = "Say what a failure depends on, by running variations of it.",
     .example = "backtick explain .backtick/1/stale_read.btrace",
-    .flags = flags,
+    .flags = {{"json", 0, NULL, "print one JSON object"}, {"program", 0, "PROGRAM", PROGRAM_HELP}},
     .operands_max = 1,
     .run_on_trace = explain_trace,
 };

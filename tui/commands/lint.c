@@ -50,12 +50,6 @@ static enum exit_code check(const struct arguments *arguments, struct error *err
     return lint.errors > 0 ? EXIT_ERROR : EXIT_FINE;
 }
 
-static const struct flag flags[] = {
-    {"strict", 0, NULL, "also fail on the calls that the engine reroutes, such as time and rand"},
-    {"rules", 0, "FILE", "use these rules in place of the built-in ones"},
-    {0},
-};
-
 const struct command lint_command = {
     .name = "lint",
     .usage = "PATH... [--strict] [--rules FILE]",
@@ -63,7 +57,9 @@ const struct command lint_command = {
                "A folder stands for the .c and .h files under it. To excuse a line, put\n"
                "`determinism-gate: allow - REASON` in a comment on it or above it.",
     .example = "backtick lint src include",
-    .flags = flags,
+    .flags = {{"strict", 0, NULL,
+               "also fail on the calls that the engine reroutes, such as time and rand"},
+              {"rules", 0, "FILE", "use these rules in place of the built-in ones"}},
     .operands_min = 1,
     .operands_max = SIZE_MAX,
     .run = check,

@@ -28,7 +28,7 @@ static enum exit_code list(const struct arguments *arguments, struct error *erro
                                         .scripts = scripts->items,
                                         .script_count = scripts->count};
     struct program program;
-    struct listing listing = {0};
+    SCOPED(listing_free) struct listing listing = {0};
     const bool listed = suite_command_find_program(arguments, &options, &program, error) &&
                         suite_list(&program, &options, &listing, error);
     if (listed && flag_is_set(arguments, "json")) {
@@ -38,26 +38,19 @@ static enum exit_code list(const struct arguments *arguments, struct error *erro
             print_line(stdout, "%s", test->script == NULL ? test->name : test->script);
         }
     }
-    listing_free(&listing);
     return listed ? EXIT_FINE : EXIT_ERROR;
 }
-
-static const struct flag flags[] = {
-    {"test", 0, "GLOB", "only the tests that match; may be repeated"},
-    {"script", 0, "FILE|DIR", "list the scripts there that are for this program; may be repeated"},
-    {"json", 0, NULL, "print one JSON object"},
-    COMPILING_FLAGS,
-    {0},
-};
 
 const struct command list_command = {
     .name = "list",
     .usage = "PROGRAM | FILE.c... [FLAGS] [-- COMPILER FLAGS]",
     .summary = "Name the tests, or the scripts, that 'backtick run' would run.",
     .example = "backtick list server_test --script regressions",
-    .flags = flags,
-    .operands_min = 1,
-    .operands_max = SIZE_MAX,
-    .takes_compiler_flags = true,
+    .flags = {{"test", 0, "GLOB", "only the tests that match; may be repeated"},
+              {"script", 0, "FILE|DIR",
+               "list the scripts there that are for this program; may be repeated"},
+              {"json", 0, NULL, "print one JSON object"},
+              COMPILING_FLAGS},
+    COMPILING_OPERANDS,
     .run = list,
 };

@@ -39,7 +39,7 @@ static void print_leaf(const struct leaf_result *leaf, size_t depth)
         const struct leaf_choice *choice = &leaf->choices.items[depth];
         print_line(stdout, "%*s%s=%s", (int)(2 * depth + 2), "", choice->axis, choice->value);
     }
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     text_format(&line, "%*s", (int)(2 * depth + 2), "");
     if (leaf->choices.count > 0) {
         text_format(&line, "%s=%s  ", array_last(&leaf->choices).axis,
@@ -55,7 +55,6 @@ static void print_leaf(const struct leaf_result *leaf, size_t depth)
     }
     print_in_colour(verdict_colour(leaf->verdict == VERDICT_PASS ? VERDICT_COUNT : leaf->verdict),
                     text_string(&line), "");
-    text_free(&line);
 }
 
 static void print_tree(const struct test_result *test)
@@ -92,7 +91,7 @@ static void print_plan(void *context, const struct test_result *test)
     ARRAY_EACH (leaf, &test->leaves) {
         counts[leaf_state(leaf)]++;
     }
-    struct text line = {0};
+    SCOPED(text_free) struct text line = {0};
     text_format(&line, "  %zu %s", test->leaves.count, leaves_word(test->leaves.count));
     for (int state = LEAF_HALTED; state < LEAF_STATE_COUNT; state++) {
         if (counts[state] > 0) {
@@ -107,7 +106,6 @@ static void print_plan(void *context, const struct test_result *test)
                    mode_words[test->mode], test->estimated_runs, plural(test->estimated_runs),
                    test->estimated_seconds);
     }
-    text_free(&line);
     if (test->verdict != VERDICT_PASS) {
         run_report_print_test(test, (struct shard){0}, text_string(&command->repeat));
     } else if (test->remark != NULL) {
@@ -126,7 +124,7 @@ static bool conclude(const struct report *report, bool wants_json, uint64_t leav
         seconds += test->estimated_seconds;
         largest = test->leaves.count > largest->leaves.count ? test : largest;
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     if (wants_json) {
         report_write_plan(report, PATHS_FROM_HERE, &text);
         fputs(text_string(&text), stdout);
@@ -143,7 +141,6 @@ static bool conclude(const struct report *report, bool wants_json, uint64_t leav
                    leaves, leaves_word(leaves), leaves_max, largest->name, largest->leaves.count,
                    text_string(&text));
     }
-    text_free(&text);
     return leaves <= leaves_max;
 }
 
@@ -164,22 +161,15 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     return fits ? code : EXIT_FAILED;
 }
 
-static const struct flag flags[] = {
-    {"max-leaves", 0, "N", "exit 1 if the tests have more leaves than this in all"},
-    SUITE_FLAGS,
-    COMPILING_FLAGS,
-    {0},
-};
-
 const struct command plan_command = {
     .name = "plan",
     .usage = "PROGRAM | FILE.c... [FLAGS] [-- COMPILER FLAGS]",
     .summary = "List each test's leaves, and estimate what a search of them would cost.\n"
                "It takes the flags of 'backtick run' that bear on the cost.",
     .example = "backtick plan server_test.c --max-leaves 500",
-    .flags = flags,
-    .operands_min = 1,
-    .operands_max = SIZE_MAX,
-    .takes_compiler_flags = true,
+    .flags = {{"max-leaves", 0, "N", "exit 1 if the tests have more leaves than this in all"},
+              SUITE_FLAGS,
+              COMPILING_FLAGS},
+    COMPILING_OPERANDS,
     .run = run,
 };

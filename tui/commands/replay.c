@@ -67,22 +67,13 @@ static enum exit_code replay(const struct arguments *arguments, struct error *er
         error_set(error, "--tick, and flags after '--', go with --gdb");
         return EXIT_ERROR;
     }
-    struct trace *trace = NULL;
+    SCOPED(trace_release) struct trace *trace = NULL;
     if (!command_open_trace(arguments, 0, &trace, error)) {
         return EXIT_ERROR;
     }
-    const enum exit_code code =
-        wants_gdb ? replay_in_gdb(trace, arguments, error) : replay_trace(trace, arguments, error);
-    trace_close(trace);
-    return code;
+    return wants_gdb ? replay_in_gdb(trace, arguments, error)
+                     : replay_trace(trace, arguments, error);
 }
-
-static const struct flag flags[] = {
-    {"program", 0, "PROGRAM", PROGRAM_HELP},
-    {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
-    {"tick", 0, "N", "that tick; that of the verdict by default"},
-    {0},
-};
 
 const struct command replay_command = {
     .name = "replay",
@@ -90,7 +81,9 @@ const struct command replay_command = {
     .summary = "Run a trace again, and check each decision and event against it.\n"
                "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
     .example = "backtick replay .backtick/1/stale_read.btrace --program ./server_test",
-    .flags = flags,
+    .flags = {{"program", 0, "PROGRAM", PROGRAM_HELP},
+              {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
+              {"tick", 0, "N", "that tick; that of the verdict by default"}},
     .operands_max = 1,
     .takes_compiler_flags = true,
     .run = replay,

@@ -14,7 +14,7 @@ static bool save(const char *path, void (*write)(const struct results *, struct 
     if (path == NULL) {
         return true;
     }
-    struct text document = {0};
+    SCOPED(text_free) struct text document = {0};
     struct error error;
     write(results, &document);
     const bool saved = output_check(path, OUTPUT_REPORT, &error) &&
@@ -22,7 +22,6 @@ static bool save(const char *path, void (*write)(const struct results *, struct 
     if (!saved) {
         print_line(stderr, "backtick: %s", error.message);
     }
-    text_free(&document);
     return saved;
 }
 
@@ -58,7 +57,7 @@ static enum exit_code report(const struct arguments *arguments, struct error *er
         error_set(error, "--html and --junit name the same file");
         return EXIT_ERROR;
     }
-    struct results results = {0};
+    SCOPED(results_free) struct results results = {0};
     enum verdict verdict = VERDICT_ERROR;
     if (collect_bundles(arguments->operands.items, arguments->operands.count, &results, error) &&
         check_output(html, &results, error) && check_output(junit, &results, error)) {
@@ -69,15 +68,8 @@ static enum exit_code report(const struct arguments *arguments, struct error *er
         saved = save(html, results_write_html, &results) && saved;
         verdict = verdict_worse(results_verdict(&results), saved ? VERDICT_PASS : VERDICT_ERROR);
     }
-    results_free(&results);
     return command_exit_code(verdict);
 }
-
-static const struct flag flags[] = {
-    {"html", 0, "FILE", "write one page that needs no network, with a diagram of each failure"},
-    {"junit", 0, "FILE", "write JUnit XML, with a test case for each leaf"},
-    {0},
-};
 
 const struct command report_command = {
     .name = "report",
@@ -86,7 +78,9 @@ const struct command report_command = {
                "Each DIR is a bundle that 'backtick run' left, or a folder with bundles in it.\n"
                "With neither flag it prints the summary. It exits as one run of them all would.",
     .example = "backtick report .backtick --html report.html --junit junit.xml",
-    .flags = flags,
+    .flags = {{"html", 0, "FILE",
+               "write one page that needs no network, with a diagram of each failure"},
+              {"junit", 0, "FILE", "write JUnit XML, with a test case for each leaf"}},
     .operands_min = 1,
     .operands_max = SIZE_MAX,
     .run = report,

@@ -18,12 +18,11 @@ static bool read_shard(const char *text, struct shard *shard, struct error *erro
         return true;
     }
     const size_t size = strcspn(text, "/");
-    struct text first = {0};
+    SCOPED(text_free) struct text first = {0};
     text_append_bytes(&first, text, size);
     uint64_t number = 0;
     const bool is_read = text[size] == '/' && parse_number(text_string(&first), &number, error) &&
                          parse_number(text + size + 1, &shard->count, error);
-    text_free(&first);
     shard->index = number - 1;
     return (is_read && shard->index < shard->count && shard->count <= SHARDS_MAX) ||
            error_set(error, "--shard: '%s' is not I/N, with I from 1 to N and N at most %d", text,
@@ -68,10 +67,9 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     }
     const bool ran = suite_run(&command.program, &command.options, &command.report, error);
     if (wants_json && (ran || report_verdict(&command.report) == VERDICT_FAIL)) {
-        struct text json = {0};
+        SCOPED(text_free) struct text json = {0};
         report_write_json(&command.report, PATHS_FROM_HERE, &json);
         fputs(text_string(&json), stdout);
-        text_free(&json);
     } else if (ran) {
         run_report_print_end(&command.report);
     }
@@ -81,26 +79,19 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     return suite_command_finish(&command, ran, error);
 }
 
-static const struct flag flags[] = {
-    SUITE_FLAGS,
-    {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},
-    {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},
-    {"strict", 0, NULL, "make a prevented pin an error"},
-    {"keep-going", 0, NULL, "search on past a leaf's first failure"},
-    {"no-shrink", 0, NULL, "keep each failure as it was found"},
-    {"record", 0, NULL, "keep a trace of the first run even if it passes"},
-    COMPILING_FLAGS,
-    {0},
-};
-
 const struct command run_command = {
     .name = "run",
     .usage = "PROGRAM | FILE.c... [FLAGS] [-- COMPILER FLAGS]",
     .summary = "Search a program's tests for a failing run, and save its trace.",
     .example = "backtick run server_test.c --test 'stale_*'",
-    .flags = flags,
-    .operands_min = 1,
-    .operands_max = SIZE_MAX,
-    .takes_compiler_flags = true,
+    .flags = {SUITE_FLAGS,
+              {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},
+              {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},
+              {"strict", 0, NULL, "make a prevented pin an error"},
+              {"keep-going", 0, NULL, "search on past a leaf's first failure"},
+              {"no-shrink", 0, NULL, "keep each failure as it was found"},
+              {"record", 0, NULL, "keep a trace of the first run even if it passes"},
+              COMPILING_FLAGS},
+    COMPILING_OPERANDS,
     .run = run,
 };

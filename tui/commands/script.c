@@ -13,12 +13,11 @@
  * the trace's program, which may be a saved build that no fix would ever reach. */
 static void announce(const struct script *script, const char *path)
 {
-    struct text word = {0};
+    SCOPED(text_free) struct text word = {0};
     escape_for_shell(&word, path);
     print_line(stderr,
                "Wrote a script of %zu pin%s. To run it, give 'backtick run' the flag --script %s",
                script->pins.count, plural(script->pins.count), text_string(&word));
-    text_free(&word);
 }
 
 static bool write_script(struct trace *trace, const struct arguments *arguments,
@@ -29,7 +28,7 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
         return false;
     }
     struct script script;
-    struct text yaml = {0};
+    SCOPED(text_free) struct text yaml = {0};
     const bool written = export_script(trace, flag_is_set(arguments, "full"), &script, error) &&
                          script_write(&script, &yaml, error) &&
                          (path == NULL || file_write(path, yaml.bytes, yaml.size, error));
@@ -38,7 +37,6 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
     } else if (written) {
         announce(&script, path);
     }
-    text_free(&yaml);
     script_free(&script);
     return written;
 }
@@ -47,7 +45,7 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
 static bool write_afresh(const struct script *script, const struct text *old, struct text *yaml,
                          struct error *error)
 {
-    struct text copy = {0};
+    SCOPED(text_free) struct text copy = {0};
     text_format(&copy, "%s.orig", script->path);
     for (unsigned number = 2; access(copy.bytes, F_OK) == 0; number++) {
         text_truncate(&copy, 0);
@@ -62,7 +60,6 @@ static bool write_afresh(const struct script *script, const struct text *old, st
                    "its comments. The old file is kept as %s",
                    copy.bytes);
     }
-    text_free(&copy);
     return written;
 }
 
@@ -90,10 +87,10 @@ static void announce_refit(const struct script *script, const struct refit *refi
 static bool refit_file(const char *path, const char *program_path, struct error *error)
 {
     struct program program;
-    struct text old = {0};
-    struct text yaml = {0};
-    struct yaml_tree tree = {0};
-    struct script script = {0};
+    SCOPED(text_free) struct text old = {0};
+    SCOPED(text_free) struct text yaml = {0};
+    SCOPED(yaml_tree_free) struct yaml_tree tree = {0};
+    SCOPED(script_free) struct script script = {0};
     struct refit refit = {0};
     bool fits =
         program_open(&program, program_path, error) &&
@@ -108,10 +105,6 @@ static bool refit_file(const char *path, const char *program_path, struct error 
         announce_refit(&script, &refit, &program);
     }
     array_free(&refit.dropped);
-    script_free(&script);
-    yaml_tree_free(&tree);
-    text_free(&yaml);
-    text_free(&old);
     return fits;
 }
 
@@ -132,20 +125,11 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
     if (flag_is_set(arguments, "refit") || flag_is_set(arguments, "program")) {
         return run_refit(arguments, error) ? EXIT_FINE : EXIT_ERROR;
     }
-    struct trace *trace = NULL;
+    SCOPED(trace_release) struct trace *trace = NULL;
     const bool written =
         command_open_trace(arguments, 0, &trace, error) && write_script(trace, arguments, error);
-    trace_close(trace);
     return written ? EXIT_FINE : EXIT_ERROR;
 }
-
-static const struct flag flags[] = {
-    {"output", 'o', "FILE", "where to write it, in place of standard output"},
-    {"full", 0, NULL, "pin every decision, strictly: an exact record of one run"},
-    {"refit", 0, "FILE", "drop from a script what no longer applies, and list it"},
-    {"program", 0, "PROGRAM", "the built program to refit it to"},
-    {0},
-};
 
 const struct command script_command = {
     .name = "script",
@@ -154,7 +138,10 @@ const struct command script_command = {
                "'backtick run PROGRAM --script FILE' fails while the bug is there.\n"
                "Without TRACE it takes the last one saved here.",
     .example = "backtick script -o stale_read.yaml",
-    .flags = flags,
+    .flags = {{"output", 'o', "FILE", "where to write it, in place of standard output"},
+              {"full", 0, NULL, "pin every decision, strictly: an exact record of one run"},
+              {"refit", 0, "FILE", "drop from a script what no longer applies, and list it"},
+              {"program", 0, "PROGRAM", "the built program to refit it to"}},
     .operands_max = 1,
     .run = run,
 };

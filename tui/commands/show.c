@@ -13,23 +13,15 @@ static const char *const format_names[] = {FORMATS(NAME)};
 static enum exit_code show(const struct arguments *arguments, struct error *error)
 {
     size_t format = 0;
-    struct trace *trace = NULL;
-    struct lines out = {.stream = stdout};
+    SCOPED(trace_release) struct trace *trace = NULL;
+    SCOPED(lines_close) struct lines out = {.stream = stdout};
     const char *name = flag_text(arguments, "format");
     const bool shown =
         (name == NULL ||
          parse_word(name, "format", format_names, ARRAY_LENGTH(format_names), &format, error)) &&
         command_open_trace(arguments, 0, &trace, error) && formats[format](trace, &out, error);
-    lines_close(&out);
-    trace_close(trace);
     return shown ? EXIT_FINE : EXIT_ERROR;
 }
-
-static const struct flag flags[] = {
-    {"format", 0, "FORMAT",
-     "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"},
-    {0},
-};
 
 const struct command show_command = {
     .name = "show",
@@ -38,7 +30,8 @@ const struct command show_command = {
                "Decisions and their options are numbered as 'backtick edit' takes them.\n"
                "Without TRACE, it is the last one saved here.",
     .example = "backtick show --format jsonl | grep '\"departure\":true'",
-    .flags = flags,
+    .flags = {{"format", 0, "FORMAT",
+               "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"}},
     .operands_max = 1,
     .run = show,
 };

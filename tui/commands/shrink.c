@@ -8,19 +8,16 @@
 static bool report(struct trace *before, const char *path, struct shrink_outcome outcome,
                    struct error *error)
 {
-    struct trace *after = NULL;
+    SCOPED(trace_release) struct trace *after = NULL;
     if (!trace_open(&after, path, error)) {
         return false;
     }
-    struct error ignored;
-    store_remember(path, &ignored);
-    struct text line = {0};
+    store_remember(path, ERROR_IGNORED);
+    SCOPED(text_free) struct text line = {0};
     shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
     print_line(stdout, "%s", text_string(&line));
     print_verdict(trace_summary(after));
     print_line(stdout, "trace: %s", path);
-    text_free(&line);
-    trace_close(after);
     return true;
 }
 
@@ -45,19 +42,14 @@ static bool shrink_trace(struct trace *trace, const struct arguments *arguments,
                   : error_prefix(error, "cannot shrink %s", trace_path(trace));
 }
 
-static const struct flag flags[] = {
-    {"output", 'o', "NEW", "the trace to write"},
-    {"program", 0, "PROGRAM", PROGRAM_HELP},
-    {0},
-};
-
 const struct command shrink_command = {
     .name = "shrink",
     .usage = "[TRACE] -o NEW",
     .summary = "Find a simpler run that fails in the same way.\n"
                "It tries far longer than 'backtick run' does. Ctrl-C keeps the best so far.",
     .example = "backtick shrink long.btrace -o short.btrace",
-    .flags = flags,
+    .flags = {{"output", 'o', "NEW", "the trace to write"},
+              {"program", 0, "PROGRAM", PROGRAM_HELP}},
     .operands_max = 1,
     .run_on_trace = shrink_trace,
 };

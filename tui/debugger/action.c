@@ -76,8 +76,7 @@ static int parse_key(const char *spelling)
         return spelling[2] & 0x1f;
     }
     uint64_t number = 0;
-    struct error ignored;
-    if (spelling[0] == 'F' && parse_number(spelling + 1, &number, &ignored) && number >= 1 &&
+    if (spelling[0] == 'F' && parse_number(spelling + 1, &number, ERROR_IGNORED) && number >= 1 &&
         number <= FUNCTION_KEYS) {
         return KEY_SPECIAL + KEY_F((int)number);
     }
@@ -112,14 +111,13 @@ void keys_reset(void)
 {
     bindings.count = 0;
     for (size_t action = 1; action < ACTION_COUNT; action++) {
-        struct text keys = {0};
+        SCOPED(text_free) struct text keys = {0};
         text_append(&keys, entries[action].keys);
         for (char *rest = keys.bytes; rest != NULL;) {
             struct error error;
             const bool bound = keys_bind(strsep(&rest, " "), entries[action].name, &error);
             INVARIANT(bound);
         }
-        text_free(&keys);
     }
 }
 

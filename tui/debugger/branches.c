@@ -156,23 +156,20 @@ bool branch_save_trace(struct branch *branch, const char *path, struct error *er
     }
     note_saved(branch, path);
     /* The trace is saved, so failing to record it as the last one is no error. */
-    struct error ignored;
-    store_remember(path, &ignored);
+    store_remember(path, ERROR_IGNORED);
     return true;
 }
 
 bool branch_save_script(struct branch *branch, const char *path, struct error *error)
 {
-    struct script script = {0};
-    struct text text = {0};
+    SCOPED(script_free) struct script script = {0};
+    SCOPED(text_free) struct text text = {0};
     const bool saved = export_script(branch->trace, false, &script, error) &&
                        script_write(&script, &text, error) &&
                        file_write(path, text_string(&text), text.size, error);
     if (saved) {
         note_saved(branch, path);
     }
-    script_free(&script);
-    text_free(&text);
     return saved;
 }
 

@@ -93,7 +93,7 @@ static void announce(struct debugger *debugger, bool is_repeat)
 static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit edit,
                                           const char *format, ...)
 {
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     struct edit_outcome outcome = {0};
     struct error error;
     struct branch *branch = NULL;
@@ -105,7 +105,6 @@ static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit
         branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
                                     edit.repeats ? 0 : debugger->tick, &error);
     }
-    text_free(&path);
     if (branch == NULL) {
         debugger_complain(debugger, &error);
         return;
@@ -128,10 +127,9 @@ static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit
 void editing_take_row(struct debugger *debugger, size_t row)
 {
     INVARIANT(row < debugger->alternatives.rows.count);
-    struct text label = {0};
+    SCOPED(text_free) struct text label = {0};
     const struct edit edit = alternatives_edit(&debugger->alternatives, row, &label);
     make_branch(debugger, edit, "%s", text_string(&label));
-    text_free(&label);
 }
 
 void editing_take_value(struct debugger *debugger, const char *value)
@@ -205,7 +203,7 @@ static void visit(struct debugger *debugger, struct branch *branch, const char *
 
 static void rerun_branch(struct debugger *debugger, const char *typed)
 {
-    struct text latest = {0};
+    SCOPED(text_free) struct text latest = {0};
     struct program program;
     struct error error;
     builds_find_latest(debugger_program(debugger), &latest);
@@ -216,7 +214,6 @@ static void rerun_branch(struct debugger *debugger, const char *typed)
     } else {
         debugger_complain(debugger, &error);
     }
-    text_free(&latest);
 }
 
 static bool may_write(struct debugger *debugger, const char *path)
@@ -240,7 +237,7 @@ struct saving {
 static void save(struct debugger *debugger, struct saving saving, const char *argument)
 {
     struct branch *branch = debugger->branch;
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     text_append(&path, basename(trace_header(branch->trace)->scenario.test));
     if (branch->number > 1) {
         text_format(&path, "-%zu", branch->number);
@@ -261,7 +258,6 @@ static void save(struct debugger *debugger, struct saving saving, const char *ar
             debugger_complain(debugger, &error);
         }
     }
-    text_free(&path);
 }
 
 void editing_quit(struct debugger *debugger)

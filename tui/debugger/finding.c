@@ -89,14 +89,12 @@ static bool jump_to_match(struct debugger *debugger, struct query *query, bool f
 static bool jump_to_term(struct debugger *debugger, enum query_field field, const char *value,
                          bool forward, const char *what)
 {
-    struct query query = {0};
+    SCOPED(query_free) struct query query = {0};
     struct error error;
-    const bool jumped = query_require(&query, field, value, &error)
-                            ? jump_to_match(debugger, &query, forward, false, what,
-                                            query.terms.items->names.items[0])
-                            : debugger_complain(debugger, &error);
-    query_free(&query);
-    return jumped;
+    return query_require(&query, field, value, &error)
+               ? jump_to_match(debugger, &query, forward, false, what,
+                               query.terms.items->names.items[0])
+               : debugger_complain(debugger, &error);
 }
 
 static void jump_to_kind(struct debugger *debugger, const char *kind, bool forward)
@@ -154,11 +152,10 @@ static void jump_to_effect(struct debugger *debugger)
     for (size_t at = 0; tick != NULL && at < tick->events.count; at++) {
         sends |= tick->events.items[at].kind == EVENT_SEND;
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     text_format(&text, "cause:%" PRIu64 "%s", debugger->tick, sends ? " kind:receive,drop" : "");
     struct error error;
     set_search(debugger, text_string(&text), &error);
-    text_free(&text);
     if (jump_to_match(debugger, &debugger->search, true, false,
                       sends ? "receipt of what this tick sent" : "tick that this one woke", "")) {
         screen_suggest(debugger, "Its first effect", ACTION_NEXT_MATCH, "goes to the next");
@@ -233,7 +230,7 @@ static void filter_by(struct debugger *debugger, const char *text)
 {
     struct scan scan = finding_start_scan(debugger);
     struct query query;
-    struct tick_set set = {0};
+    SCOPED(tick_set_free) struct tick_set set = {0};
     if (!query_parse(&query, text, &scan.error) || !scan_select(&scan, &query, &set)) {
         debugger_complain(debugger, &scan.error);
     } else if (set.count == 0) {
@@ -241,7 +238,6 @@ static void filter_by(struct debugger *debugger, const char *text)
     } else {
         set_filter(debugger, &set, text);
     }
-    tick_set_free(&set);
     query_free(&query);
 }
 
@@ -257,16 +253,14 @@ static void filter(struct debugger *debugger, const char *argument)
 static void filter_history(struct debugger *debugger)
 {
     struct scan scan = finding_start_scan(debugger);
-    struct tick_set set = {0};
-    struct text label = {0};
+    SCOPED(tick_set_free) struct tick_set set = {0};
+    SCOPED(text_free) struct text label = {0};
     text_format(&label, "what led to tick %" PRIu64, debugger->tick);
     if (scan_history(&scan, debugger->tick, &set)) {
         set_filter(debugger, &set, text_string(&label));
     } else {
         debugger_complain(debugger, &scan.error);
     }
-    tick_set_free(&set);
-    text_free(&label);
 }
 
 static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,

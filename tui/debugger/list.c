@@ -38,7 +38,7 @@ struct pen list_row(struct row_list *list)
 
 void list_wrap(struct row_list *list, enum style style, const struct text *text)
 {
-    struct text escaped = {0};
+    SCOPED(text_free) struct text escaped = {0};
     escape_for_terminal(&escaped, text_string(text), text->size);
     const char *rest = text_string(&escaped);
     for (int indent = 0; *rest != '\0'; indent = 2) {
@@ -55,15 +55,13 @@ void list_wrap(struct row_list *list, enum style style, const struct text *text)
         pen_format(&pen, style, "%*s%.*s", indent, "", (int)size, rest);
         rest += size + (rest[size] == ' ');
     }
-    text_free(&escaped);
 }
 
 void list_say(struct row_list *list, enum style style, const char *format, ...)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     APPEND_ARGUMENTS(&text, format);
     list_wrap(list, style, &text);
-    text_free(&text);
 }
 
 int64_t list_distance(enum action action, int height)

@@ -93,11 +93,10 @@ size_t string_fit(const char *escaped, int *width)
 
 int string_width(const char *string)
 {
-    struct text escaped = {0};
+    SCOPED(text_free) struct text escaped = {0};
     escape_for_terminal(&escaped, string, strnlen(string, ROW_BYTES_MAX));
     int width = INT_MAX / 2;
     string_fit(text_string(&escaped), &width);
-    text_free(&escaped);
     return width;
 }
 
@@ -128,7 +127,7 @@ static void write_bytes(struct pen *pen, enum style style, const char *bytes, si
     if (room == 0) {
         return;
     }
-    struct text shown = {0};
+    SCOPED(text_free) struct text shown = {0};
     escape_for_terminal(&shown, bytes, size < ROW_BYTES_MAX ? size : ROW_BYTES_MAX);
     int width = room;
     if (string_fit(text_string(&shown), &width) < shown.size) {
@@ -141,7 +140,6 @@ static void write_bytes(struct pen *pen, enum style style, const char *bytes, si
     move(pen->row, pen->column);
     put_highlighted(pen, style, text_string(&shown));
     pen->column += width;
-    text_free(&shown);
 }
 
 void pen_write(struct pen *pen, enum style style, const char *string)
@@ -159,10 +157,9 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
     if (pen_room(pen) == 0) {
         return;
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     APPEND_ARGUMENTS(&text, format);
     pen_write_text(pen, style, &text);
-    text_free(&text);
 }
 
 void pen_field(struct pen *pen, enum style style, int width, const char *string)
@@ -175,13 +172,12 @@ void pen_field(struct pen *pen, enum style style, int width, const char *string)
 
 void pen_right(struct pen *pen, enum style style, const char *format, ...)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     APPEND_ARGUMENTS(&text, format);
     struct pen right = *pen;
     pen->end -= clamp(string_width(text_string(&text)), pen_room(pen));
     right.column = pen->end;
     pen_write_text(&right, style, &text);
-    text_free(&text);
 }
 
 void pen_fill(struct pen *pen, enum style style, const char *string)

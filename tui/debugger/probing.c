@@ -61,7 +61,7 @@ static bool explain(struct debugger *debugger, struct error *error)
     if (branch->sentences.all.count == 0) {
         struct probe_wait wait = {debugger, .escape = "cancels"};
         struct program program;
-        struct text path = {0};
+        SCOPED(text_free) struct text path = {0};
         struct explanation explanation = {0};
         bool explained = editing_prepare_run(debugger, &program, &path, error) &&
                          (explain_run(branch->trace, &program, (struct cancel){is_cancelled, &wait},
@@ -69,7 +69,6 @@ static bool explain(struct debugger *debugger, struct error *error)
                           error_prefix(error, "Not explained"));
         branch->explanation = explanation;
         explained = explained && add_twin(debugger, text_string(&path), error);
-        text_free(&path);
         if (!explained) {
             explanation_free(&branch->explanation);
             return false;
@@ -87,7 +86,7 @@ static bool shrink(struct debugger *debugger, struct error *error)
     struct probe_wait wait = {debugger, .escape = "keeps the best so far"};
     const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, {is_cancelled, &wait}, show};
     struct program program;
-    struct text path = {0};
+    SCOPED(text_free) struct text path = {0};
     struct shrink_outcome outcome;
     bool shrunk =
         editing_prepare_run(debugger, &program, &path, error) &&
@@ -109,7 +108,6 @@ static bool shrink(struct debugger *debugger, struct error *error)
                         outcome, &debugger->status);
         text_append(&debugger->status, ".");
     }
-    text_free(&path);
     return shrunk;
 }
 

@@ -84,8 +84,8 @@ static size_t edit_line(struct text *line, size_t at, int key)
     return size > 0 ? replace(line, at, at, bytes, (size_t)size) : at;
 }
 
-/* Lists the actions that start with `typed`, and returns how much more of their names they share.
- */
+/* Lists the actions that start with `typed`, and returns how much more of their names they
+ * share. */
 static size_t find_actions(const char *typed, struct text *names)
 {
     const size_t length = strlen(typed);
@@ -106,13 +106,12 @@ static size_t find_actions(const char *typed, struct text *names)
 
 static size_t complete(struct text *line)
 {
-    struct text names = {0};
+    SCOPED(text_free) struct text names = {0};
     const size_t more = find_actions(text_string(line), &names);
     if (names.size > 0) {
         const bool is_whole = line->size + more + 1 == names.size;
         text_append_bytes(line, names.bytes + line->size, more + is_whole);
     }
-    text_free(&names);
     return line->size;
 }
 
@@ -135,13 +134,12 @@ static void draw_prompt(struct debugger *debugger, const struct prompt *prompt, 
     }
     const int column = pen.column + string_width(line + first) - after;
     pen_write(&pen, STYLE_PLAIN, line + first);
-    struct text names = {0};
+    SCOPED(text_free) struct text names = {0};
     if (prompt->completes_actions) {
         find_actions(line, &names);
     }
     pen.column += 3;
     pen_write_text(&pen, STYLE_QUIET, names.size > 0 ? &names : &status);
-    text_free(&names);
     move(pen.row, column);
     screen_show();
 }
@@ -174,7 +172,7 @@ const char *prompt_ask(struct debugger *debugger, struct prompt prompt, const ch
 
 bool prompt_confirm(struct debugger *debugger, const char *format, ...)
 {
-    struct text question = {0};
+    SCOPED(text_free) struct text question = {0};
     APPEND_ARGUMENTS(&question, format);
     int key = KEY_NOTHING;
     while (key < 0 && key != KEY_HANGUP) {
@@ -183,6 +181,5 @@ bool prompt_confirm(struct debugger *debugger, const char *format, ...)
         key = debugger_wait(debugger).key;
     }
     text_truncate(&debugger->status, 0);
-    text_free(&question);
     return key == 'y' || key == 'Y';
 }

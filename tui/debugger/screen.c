@@ -41,7 +41,7 @@ static void draw_heading(struct debugger *debugger, struct area area)
     if (access(debugger_program(debugger), X_OK) != 0) {
         pen_right(&pen, STYLE_WARNING, "  no program ");
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     scenario_describe_leaf(scenario, &text);
     text_format(&text, "%sseed %" PRIu64 "  ", text.size == 0 ? "" : "  ", scenario->seed);
     describe_count(summary->departure_count, "departure", &text);
@@ -52,7 +52,6 @@ static void draw_heading(struct debugger *debugger, struct area area)
     describe_verdict(summary, &text);
     pen = pen_at(area, 1);
     pen_write_text(&pen, style_of_verdict(summary->verdict), &text);
-    text_free(&text);
 }
 
 uint64_t screen_strip_tick(const struct debugger *debugger, int column)
@@ -120,7 +119,7 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
     list->area = area;
     list->has_cursor = debugger->views[id]->has_cursor;
     list->is_focused = id == VIEW_HELP || id == debugger_focus(debugger);
-    struct text title = {0};
+    SCOPED(text_free) struct text title = {0};
     /* A list's length is known only once it is drawn. If it must then scroll, it is drawn again. */
     for (int pass = 0; pass == 0 || (pass == 1 && list_settle(list)); pass++) {
         area_clear(area);
@@ -137,7 +136,6 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
     pen_format(&rule, list->is_focused ? STYLE_FOCUS : STYLE_PLAIN,
                list->is_focused ? "[%s]" : " %s ", text_string(&title));
     pen_fill(&rule, STYLE_BORDER, glyph(GLYPH_ACROSS));
-    text_free(&title);
 }
 
 /* Some views stacked in a column, each with its share of the height. */
@@ -225,7 +223,7 @@ void screen_describe_hint(const struct hint *hint, struct text *out)
 
 static void draw_hints(struct pen pen, const struct hint *hints)
 {
-    struct text keys = {0};
+    SCOPED(text_free) struct text keys = {0};
     pen_right(&pen, STYLE_PLAIN, " help ");
     pen_right(&pen, STYLE_KEY, "%s", keys_first(ACTION_HELP));
     for (const struct hint *hint = hints; hint->label != NULL; hint++) {
@@ -237,7 +235,6 @@ static void draw_hints(struct pen pen, const struct hint *hints)
         pen_format(&pen, STYLE_KEY, " %s", text_string(&keys));
         pen_format(&pen, STYLE_PLAIN, " %s ", hint->label);
     }
-    text_free(&keys);
 }
 
 /* A long message grows upwards over the panes. */

@@ -1,5 +1,5 @@
-/* The layout: the heading, the overview strip, the views with their borders, and the bottom line.
- */
+/* The layout: the heading, the overview strip, the views with their borders, and the bottom
+ * line. */
 #pragma once
 
 #include "tui/debugger/debugger.h"

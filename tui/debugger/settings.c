@@ -49,14 +49,11 @@ bool settings_load(const char *path, struct error *error)
     }
     const char *folder = getenv("XDG_CONFIG_HOME");
     const char *home = getenv("HOME");
-    struct text standard = {0};
+    SCOPED(text_free) struct text standard = {0};
     if (folder != NULL && folder[0] == '/') {
         text_format(&standard, "%s/backtick/debugger.yaml", folder);
     } else if (home != NULL) {
         text_format(&standard, "%s/.config/backtick/debugger.yaml", home);
     }
-    const bool applied =
-        access(text_string(&standard), F_OK) != 0 || apply_file(text_string(&standard), error);
-    text_free(&standard);
-    return applied;
+    return access(text_string(&standard), F_OK) != 0 || apply_file(text_string(&standard), error);
 }

@@ -67,7 +67,7 @@ bool style_set(const char *name, const char *look, struct error *error)
         return false;
     }
     looks[style] = (struct look){DEFAULT, DEFAULT, A_NORMAL};
-    struct text words = {0};
+    SCOPED(text_free) struct text words = {0};
     text_append(&words, look);
     bool parsed = true;
     bool is_background = false;
@@ -75,7 +75,6 @@ bool style_set(const char *name, const char *look, struct error *error)
         const char *word = strsep(&rest, " ");
         parsed = word[0] == '\0' || add_word(&looks[style], word, &is_background, error);
     }
-    text_free(&words);
     return parsed;
 }
 

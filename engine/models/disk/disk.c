@@ -90,7 +90,7 @@ long disk_finish(long result, const char *format, ...)
     run.inputs += result > 0;
     if (emit_is_on()) {
         struct text *call = scratch_text();
-        WITH_ARGUMENTS(format, text_format_list(call, format, arguments));
+        APPEND_ARGUMENTS(call, format);
         const bt_site site = run.site;
         run.site = disk_site();
         EMIT_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",

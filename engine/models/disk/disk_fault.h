@@ -1,5 +1,5 @@
-/* The faults that can strike a file call, and how a sampling search picks what a power loss takes.
- */
+/* The faults that can strike a file call, and how a sampling search picks what a power loss
+ * takes. */
 #pragma once
 
 #include "engine/core/decide.h"
@@ -25,8 +25,8 @@ long disk_fault_error(enum disk_fault fault);
 void disk_fault_finish(void);
 
 /* The point at which a power loss asks about changes to this file or name. Make it when the change
- * is made, so that a script which names it is still understood once the change is synced in time.
- */
+ * is made, so that a script which names it is still understood once the change is synced in
+ * time. */
 struct name *disk_fault_loss_name(const struct disk *disk, const char *label);
 /* Whether a sample should harm one of `count` changes at risk, which share a `kind`. */
 bool disk_fault_harms(const struct disk *disk, uint64_t kind, uint64_t count, uint64_t bits);

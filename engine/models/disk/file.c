@@ -148,14 +148,13 @@ static void put_pieces(struct inode *inode, const struct iovec *pieces, uint64_t
         writes_put(inode, start, pieces->iov_base, size);
         return;
     }
-    struct text bytes = {0};
+    SCOPED(text_free) struct text bytes = {0};
     for (; bytes.size < size; pieces++) {
         if (pieces->iov_len > 0) {
             text_append_bytes(&bytes, pieces->iov_base, pieces->iov_len);
         }
     }
     writes_put(inode, start, bytes.bytes, size);
-    text_free(&bytes);
 }
 
 /* Since Linux 4.13, a failed write-back is told once to every file that was open at the time,

@@ -170,8 +170,8 @@ static double draw_chance(enum fault fault)
 }
 
 /* A tick has one fault at most. So if the rates that the job sets add up to more than that they are
- * scaled down, and drawn rates are scaled into the room that is left. Returns whether any is set.
- */
+ * scaled down, and drawn rates are scaled into the room that is left. Returns whether any is
+ * set. */
 static bool choose_rates(void)
 {
     double chances[FAULT_COUNT] = {0};

@@ -31,7 +31,7 @@ static struct {
 
 void script_steps_load(void)
 {
-    struct map places = {0};
+    SCOPED(map_free) struct map places = {0};
     struct record record;
     script_steps.count = 0;
     for (size_t position = 0; job_read(&position, RECORD_SCRIPT_STEP, &record);) {
@@ -48,7 +48,6 @@ void script_steps_load(void)
                                         map_get(&places, key).number - 1});
     }
     point_count = places.count;
-    map_free(&places);
 }
 
 static struct hook *hook_of(const struct loaded_step *script_step)

@@ -21,13 +21,12 @@ static json_t *decision_to_json(struct trace *trace, uint64_t index, struct erro
     if (decision == NULL) {
         return NULL;
     }
-    struct text value = {0};
+    SCOPED(text_free) struct text value = {0};
     trace_option(trace, decision, decision->pick, &value);
     json_t *object = json_pack(
         "{s:o, s:s, s:o, s:I, s:o}", "index", number_or_null(index), "kind",
         decision_kind_words[decision->kind], "point", string_or_null(decision->point), "occurrence",
         (json_int_t)decision->occurrence, "value", string_or_null(text_string(&value)));
-    text_free(&value);
     return object;
 }
 
@@ -35,7 +34,7 @@ static json_t *run_to_json(struct trace *trace, json_t *first_decision)
 {
     const struct trace_summary *summary = trace_summary(trace);
     const struct trace_header *header = trace_header(trace);
-    struct text seed = {0};
+    SCOPED(text_free) struct text seed = {0};
     text_append_number(&seed, header->scenario.seed);
     json_t *object = json_pack(
         "{s:o, s:o, s:s, s:o, s:s, s:o, s:b, s:o, s:o}", "trace", string_or_null(trace_path(trace)),
@@ -43,7 +42,6 @@ static json_t *run_to_json(struct trace *trace, json_t *first_decision)
         string_or_null(header->build_id), "verdict", verdict_words[summary->verdict], "message",
         string_or_null(summary->message), "complete", summary->complete, "ticks",
         number_or_null(summary->tick_count), "first_decision", first_decision);
-    text_free(&seed);
     return object;
 }
 

@@ -32,7 +32,7 @@ bool diff_watches_after(struct trace *const traces[DIFF_SIDES], const uint64_t t
                         struct diff_watches *watches, struct error *error)
 {
     diff_watches_free(watches);
-    struct map places = {0};
+    SCOPED(map_free) struct map places = {0};
     bool is_read = true;
     for (size_t side = 0; side < DIFF_SIDES && is_read; side++) {
         if (ticks[side] != DIFF_NONE) {
@@ -40,7 +40,6 @@ bool diff_watches_after(struct trace *const traces[DIFF_SIDES], const uint64_t t
             add_side(traces[side], side, &places, watches);
         }
     }
-    map_free(&places);
     size_t kept = 0;
     ARRAY_EACH (watch, &watches->list) {
         const char *const *values = watch->values;

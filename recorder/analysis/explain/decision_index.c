@@ -9,8 +9,8 @@ enum {
 
 static uint64_t find_rival(struct trace *trace, const struct trace_decision *decision)
 {
-    struct text wanted = {0};
-    struct text text = {0};
+    SCOPED(text_free) struct text wanted = {0};
+    SCOPED(text_free) struct text text = {0};
     occurrence_describe(decision->rival.name, decision->rival.occurrence, 0, &wanted);
     uint64_t found = 1;
     for (uint64_t option = 2; option < decision->option_count && option < RIVALS_SEARCHED;
@@ -19,8 +19,6 @@ static uint64_t find_rival(struct trace *trace, const struct trace_decision *dec
         trace_option(trace, decision, option, &text);
         found = option_is(option_parse(text_string(&text)), text_string(&wanted)) ? option : found;
     }
-    text_free(&wanted);
-    text_free(&text);
     return found;
 }
 
@@ -29,12 +27,11 @@ static void list_plainer(struct trace *trace, const struct trace_decision *decis
 {
     const size_t count = smaller(decision->pick, RECORD_OPTIONS_LISTED);
     entry->plainer = (const char **)pool_allocate(pool, count * sizeof *entry->plainer);
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     while (entry->plainer_count < count &&
            trace_option(trace, decision, entry->plainer_count, &text)) {
         entry->plainer[entry->plainer_count++] = pool_take(pool, &text);
     }
-    text_free(&text);
 }
 
 static void add_entry(struct decision_index *index, struct trace *trace,

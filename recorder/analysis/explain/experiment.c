@@ -64,9 +64,8 @@ static bool give(struct experiment *experiment, struct request request, struct j
     request.job.test = experiment->original.test;
     request.job.tick_limit = UINT64_MAX;
     request.cancel = (struct cancel){is_interrupted, experiment};
-    struct error ignored;
     const bool ran = experiment_goes_on(experiment) &&
-                     worker_run(&experiment->worker, &request, ending, &ignored) &&
+                     worker_run(&experiment->worker, &request, ending, ERROR_IGNORED) &&
                      !ending->cancelled;
     experiment->work_done += ran && ending->died ? WORK_PER_PROCESS : WORK_PER_JOB;
     experiment->work_done += ran && ending->hung ? WORK_PER_HANG : 0;
@@ -122,12 +121,11 @@ static struct observation observe(struct experiment *experiment, struct attempt 
 struct observation experiment_try(struct experiment *experiment, struct attempt attempt)
 {
     struct failure_key key = {0};
-    struct pool pool = {0};
+    SCOPED(pool_free) struct pool pool = {0};
     struct observation seen = observe(experiment, attempt, &key, &pool);
     if (seen.finding == FINDING_OTHER && failure_is_same(key, experiment->failure)) {
         seen.finding = FINDING_SAME;
     }
-    pool_free(&pool);
     return seen;
 }
 

@@ -8,12 +8,11 @@ static json_t *text_json(const char *text)
 
 static json_t *entry_json(const struct indexed_decision *entry)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     pin_describe(&entry->pin, &text);
     json_t *object = json_pack("{sI sI ss so}", "decision", (json_int_t)entry->index, "tick",
                                (json_int_t)entry->tick, "kind", decision_kind_words[entry->kind],
                                "text", text_json(text_string(&text)));
-    text_free(&text);
     return object;
 }
 

@@ -289,7 +289,7 @@ static void lower_draw(struct reducer *reducer, const struct indexed_decision *e
 
 void reduce_draws(struct reducer *reducer)
 {
-    struct map counts = {0};
+    SCOPED(map_free) struct map counts = {0};
     ARRAY_EACH (entry, &reducer->index.entries) {
         map_put(&counts, hash_string(entry->pin.name, 0), MAP_NUMBER(entry->pin.occurrence + 1));
     }
@@ -299,5 +299,4 @@ void reduce_draws(struct reducer *reducer)
             lower_draw(reducer, entry, count > INPUT_DRAWS_MAX);
         }
     }
-    map_free(&counts);
 }

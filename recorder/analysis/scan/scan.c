@@ -177,7 +177,7 @@ bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
 {
     start_set(set, scan->trace);
     add_member(set, last);
-    struct map owners = {0};
+    SCOPED(map_free) struct map owners = {0};
     edge_array edges = {0};
     bool read = true;
     for (uint64_t end = last + 1; read && end > 0;) {
@@ -194,6 +194,5 @@ bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
         end = begin;
     }
     array_free(&edges);
-    map_free(&owners);
     return read;
 }

@@ -15,7 +15,7 @@ static uint64_t leaf_key(const struct leaf_result *leaf)
 
 static void merge_leaves(struct test_result *into, struct test_result *from)
 {
-    struct map places = {0};
+    SCOPED(map_free) struct map places = {0};
     for (size_t at = 0; at < into->leaves.count; at++) {
         map_put(&places, leaf_key(&into->leaves.items[at]), MAP_NUMBER(at + 1));
     }
@@ -41,7 +41,6 @@ static void merge_leaves(struct test_result *into, struct test_result *from)
         }
     }
     array_free(&moved_to);
-    map_free(&places);
 }
 
 static void merge_test(struct test_result *into, struct test_result *from, struct pool *pool)
@@ -89,7 +88,7 @@ void merge_doubt(struct report *report, const char *doubt)
 
 void merge_into(struct report *into, struct report *report)
 {
-    struct map places = {0};
+    SCOPED(map_free) struct map places = {0};
     for (size_t at = 0; at < into->tests.count; at++) {
         map_put(&places, test_key(&into->tests.items[at]), MAP_NUMBER(at + 1));
     }
@@ -102,7 +101,6 @@ void merge_into(struct report *into, struct report *report)
             merge_test(&into->tests.items[place - 1], test, &into->pool);
         }
     }
-    map_free(&places);
     if (report->doubt != NULL) {
         merge_doubt(into, report->doubt);
     }

@@ -93,7 +93,7 @@ static void tell_what_is_missing(const struct shards *shards, struct shard_set *
     if (count == 0) {
         return;
     }
-    struct text doubt = {0};
+    SCOPED(text_free) struct text doubt = {0};
     text_append(&doubt, count == 1 ? "shard" : "shards");
     for (size_t at = 0, named = 0; at < set->folders.count && named < MISSING_NAMED_MAX; at++) {
         if (set->folders.items[at] == NULL) {
@@ -113,7 +113,6 @@ static void tell_what_is_missing(const struct shards *shards, struct shard_set *
         }
     }
     merge_doubt(&set->whole, text_string(&doubt));
-    text_free(&doubt);
 }
 
 static int compare_leaves(const void *left, const void *right)

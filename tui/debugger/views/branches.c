@@ -9,7 +9,7 @@ static void draw_branch(const struct debugger *debugger, const struct branch *br
                         struct pen pen)
 {
     const struct trace_summary *summary = trace_summary(branch->trace);
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     const int indent = branch->depth < width / 4 ? branch->depth * 2 : width / 2;
     text_format(&text, "%*s%zu  %s", indent, "", branch->number, text_string(&branch->label));
     pen_field(&pen, branch == debugger->branch ? STYLE_TITLE : STYLE_PLAIN, width,
@@ -25,7 +25,6 @@ static void draw_branch(const struct debugger *debugger, const struct branch *br
         pen_format(&pen, STYLE_QUIET, "  kept %" PRIu64 " of %" PRIu64 " departures",
                    branch->outcome.kept, branch->outcome.kept + branch->outcome.dropped);
     }
-    text_free(&text);
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)

@@ -20,7 +20,7 @@ static void draw_decision(struct trace *trace, const struct trace_decision *deci
                   decision->option_count == 1 ? " " : "s");
         pen_field(&pen, STYLE_QUIET, KIND_WIDTH, decision_kind_words[decision->kind]);
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     if (decision->kind != DECISION_SCHEDULE) {
         occurrence_describe(decision->point, decision->occurrence, decision->part, &text);
         pen_format(&pen, STYLE_NAME, "%s: ", text_string(&text));
@@ -28,7 +28,6 @@ static void draw_decision(struct trace *trace, const struct trace_decision *deci
     }
     trace_option(trace, decision, decision->pick, &text);
     pen_write_text(&pen, style, &text);
-    text_free(&text);
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)

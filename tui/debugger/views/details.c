@@ -52,7 +52,7 @@ static void add_changes(struct debugger *debugger, struct row_list *list,
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     if (debugger->tick + 1 >= debugger_tick_count(debugger) ||
         debugger->tick == trace_summary(debugger->branch->trace)->verdict_tick) {
         add_ending(debugger, list, &text);
@@ -60,7 +60,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     const struct trace_tick *tick = debugger_tick(debugger);
     if (tick == NULL) {
         text_append(title, "details");
-        text_free(&text);
         return;
     }
     text_format(title, "tick %" PRIu64 ": ", tick->number);
@@ -87,7 +86,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         text_format(&text, "ready since tick %" PRIu64, tick->cause);
         add_item(debugger, list, STYLE_QUIET, &text, tick->site);
     }
-    text_free(&text);
 }
 
 static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "event or frame, with its source"},

@@ -118,7 +118,7 @@ static void draw_rule(struct pen pen, const char *label)
 
 static void draw_heading(const struct comparison *comparison, struct area area)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     draw_divider(area);
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
         const struct branch *branch = comparison->branches[side];
@@ -136,7 +136,6 @@ static void draw_heading(const struct comparison *comparison, struct area area)
                 " only right",
                 diff->changed, diff->moved, diff->only[DIFF_A], diff->only[DIFF_B]);
     draw_rule(pen_at(area, 2), text_string(&text));
-    text_free(&text);
 }
 
 static const struct trace_tick *read_side(struct debugger *debugger, struct diff_row row,
@@ -207,12 +206,12 @@ static void draw_details(struct debugger *debugger, struct area area)
     draw_rule(pen_at(area_cut_top(&area, 1), 0), "this row's decisions, and watches that differ");
     draw_divider(area);
     const uint64_t ticks[] = {latest_tick(comparison, DIFF_A), latest_tick(comparison, DIFF_B)};
-    struct diff_watches watches = {0};
+    SCOPED(diff_watches_free) struct diff_watches watches = {0};
     struct error error;
     if (!diff_watches_after(comparison->traces, ticks, &watches, &error)) {
         debugger_complain(debugger, &error);
     }
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
         struct row_list list = {.area = side_of(area, side)};
         const struct trace_tick *tick =
@@ -230,8 +229,6 @@ static void draw_details(struct debugger *debugger, struct area area)
                      watch->values[side] == NULL ? "(not watched)" : watch->values[side]);
         }
     }
-    text_free(&text);
-    diff_watches_free(&watches);
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)

@@ -31,7 +31,7 @@ static void add_action(struct row_list *list, enum action action, struct text *t
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "help");
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     add_heading(list, "In this view");
     struct pen pen = {0};
     for (const struct hint *hint = debugger->views[debugger_focus(debugger)]->hints;
@@ -59,7 +59,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
 #define ADD_ACTION(constant, ...) add_action(list, ACTION_##constant, &text);
 #define ADD_HEADING(heading) add_heading(list, heading);
     ACTIONS(ADD_ACTION, ADD_HEADING)
-    text_free(&text);
 }
 
 static bool act(struct debugger *debugger, struct row_list *list, enum action action)

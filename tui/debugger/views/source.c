@@ -40,7 +40,7 @@ static struct site site_of_tick(struct debugger *debugger)
 
 static void draw_line(struct pen *pen, enum style style, const char *line, size_t size)
 {
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     size -= size > 0 && line[size - 1] == '\r';
     for (size_t at = 0; at < size; at++) {
         if (line[at] == '\t') {
@@ -50,7 +50,6 @@ static void draw_line(struct pen *pen, enum style style, const char *line, size_
         }
     }
     pen_write_text(pen, style, &text);
-    text_free(&text);
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)

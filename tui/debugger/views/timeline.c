@@ -89,7 +89,7 @@ struct timeline timeline_scroll(struct debugger *debugger, int height, struct te
                     debugger_tick_count(debugger));
     }
     struct timeline timeline = {0};
-    struct text time = {0};
+    SCOPED(text_free) struct text time = {0};
     uint64_t number = find_top(debugger, height);
     debugger->window.count = 0;
     for (int row = 0; row < height && number < debugger_tick_count(debugger); row++) {
@@ -105,7 +105,6 @@ struct timeline timeline_scroll(struct debugger *debugger, int height, struct te
         }
         number = neighbour(debugger, number, true);
     }
-    text_free(&time);
     return timeline;
 }
 
@@ -124,10 +123,9 @@ void timeline_start_row(struct debugger *debugger, const struct timeline *timeli
     pen_write(pen, STYLE_KEY, bookmark != NULL ? "'" : " ");
     pen_write(pen, landmark_style(landmark), landmark_sign(landmark));
     pen_format(pen, STYLE_PLAIN, " %*" PRIu64 "  ", timeline->number_width, tick->number);
-    struct text time = {0};
+    SCOPED(text_free) struct text time = {0};
     text_append_time(&time, tick->time_ns);
     pen_format(pen, STYLE_QUIET, "%*s  ", timeline->time_width, text_string(&time));
-    text_free(&time);
     pen->highlight = text_string(&debugger->search.phrase);
 }
 
@@ -135,7 +133,7 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
                        struct pen *pen)
 {
     const enum landmark landmark = survey_landmark(trace, tick);
-    struct text text = {0};
+    SCOPED(text_free) struct text text = {0};
     describe_tick(tick, &text);
     if (landmark == LANDMARK_FAILURE) {
         text_format(&text, "%s%s", text.size == 0 ? "" : ", ", trace_summary(trace)->message);
@@ -147,7 +145,6 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
         describe_site_after(" to ", tick->site, &text);
         pen_write_text(pen, STYLE_QUIET, &text);
     }
-    text_free(&text);
 }
 
 void timeline_click(struct debugger *debugger, int row)
