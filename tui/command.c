@@ -61,7 +61,7 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
                         struct error *error)
 {
     const struct command *command = arguments->command;
-    ARRAY(struct option) options = {0};
+    SCOPED(array_release) ARRAY(struct option) options = {0};
     SCOPED(text_free) struct text letters = {0};
     text_append(&letters, "-:h");
     for (size_t at = 0; command->flags[at].name != NULL; at++) {
@@ -89,7 +89,6 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
     for (int at = optind; at < count; at++) {
         array_push(rest, words[at]);
     }
-    array_free(&options);
     return parsed;
 }
 
@@ -191,9 +190,9 @@ static bool confirm_program(const struct program *program, struct error *error)
     const struct error doubt = *error;
     SCOPED(text_free) struct text word = {0};
     escape_for_shell(&word, program->path);
-    error_set(error, "%s, and there is no terminal to ask on; if you trust it, add --program %s",
-              doubt.message, text_string(&word));
-    return false;
+    return error_set(error,
+                     "%s, and there is no terminal to ask on; if you trust it, add --program %s",
+                     doubt.message, text_string(&word));
 }
 
 bool command_open_program(const struct arguments *arguments, struct trace *trace,

@@ -40,7 +40,7 @@ static void offer_values(const char *typed, const char *help)
 {
     const char *colon = strstr(help, ": ");
     const char *at = colon == NULL ? help : colon + 2;
-    ARRAY(struct text) values = {0};
+    SCOPED(array_release) ARRAY(struct text) values = {0};
     for (size_t separator = 2; separator != 0; at += separator) {
         const size_t size = strcspn(at, " ,");
         array_push(&values, (struct text){0});
@@ -58,7 +58,6 @@ static void offer_values(const char *typed, const char *help)
         }
         text_free(value);
     }
-    array_free(&values);
 }
 
 static void complete_arguments(const struct command *command, char *const *words, size_t count)

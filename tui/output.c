@@ -9,13 +9,13 @@
 static bool is_trace(const char *path)
 {
     SCOPED(trace_release) struct trace *trace = NULL;
-    return trace_open(&trace, path, ERROR_IGNORED);
+    return trace_open(&trace, path, &error_ignored);
 }
 
 static bool is_script(const char *path)
 {
     struct script script;
-    const bool was_read = script_read(&script, path, ERROR_IGNORED);
+    const bool was_read = script_read(&script, path, &error_ignored);
     script_free(&script);
     return was_read;
 }

@@ -94,7 +94,7 @@ static enum races races_for(const struct run_options *options, enum races given)
         [RACE_POINTS_NOWHERE] = RACES_NOWHERE,
         [RACE_POINTS_IN_THREADS] = RACES_IN_THREADS,
         [RACE_POINTS_EVERYWHERE] = RACES_EVERYWHERE};
-    if (script_read(&script, options->scripts[0], ERROR_IGNORED) && script.has_races) {
+    if (script_read(&script, options->scripts[0], &error_ignored) && script.has_races) {
         given = builds[script.scenario.race_points];
     }
     script_free(&script);

@@ -19,7 +19,7 @@ set(backtick_link_flags
   # Lazy binding would write to memory, and to the stack, in the first run only.
   -Wl,-z,now
   -Wl,--build-id
-  # The library is one object, so this links every stand-in for libc, for shared libraries to use.
+  # The library is one object, so this links every interposer for libc, for shared libraries to use.
   -Wl,--undefined=bt_declare)
 set(backtick_libraries -lm)
 

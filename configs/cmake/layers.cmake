@@ -20,7 +20,7 @@ function(check_file file layers)
   cmake_path(GET file PARENT_PATH folder)
   list(FIND layers ${folder} level)
   if(level EQUAL -1)
-    message(SEND_ERROR " ${folder} has no place among the layers in configs/cmake/layers.cmake")
+    message(SEND_ERROR " ${file}: ${folder} has no place among the layers in configs/cmake/layers.cmake")
     return()
   endif()
   file(STRINGS "${ROOT}/${file}" lines

@@ -48,3 +48,6 @@
          item != NULL && item < (array)->items + (array)->count; item++)
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+/* array_free for SCOPED. Only the supervisor has it, since the engine's allocator needs the size.
+ */
+void array_release(void *array);

@@ -6,7 +6,7 @@
     (__builtin_expect(!!(condition), 1) ? (void)0 : invariant_fail(#condition, __FILE__, __LINE__))
 
 /* How both processes word it. The arguments are those of invariant_fail. */
-#define INVARIANT_FORMAT "a bug in backtick, not in your program: %s is false at %s:%d"
+#define INVARIANT_FORMAT "a bug in backtick: %s is false at %s:%d"
 
 /* Reports the bug with the seed in use. The supervisor's version ends the process, and the
  * engine's ends the run as an `error`. */

@@ -26,12 +26,10 @@ struct large_watch {
 
 struct large_watch *large_watch_new(const char *name, const void *variable, const bt_type *type)
 {
-    struct large_watch *watch = memory_resize(NULL, 0, sizeof *watch);
-    *watch =
-        (struct large_watch){.variable = variable,
-                             .size = type->size,
-                             .shown = memset(memory_resize(NULL, 0, type->size), 0, type->size),
-                             .pages = dirty_follow(variable, type->size)};
+    struct large_watch *watch =
+        MEMORY_NEW(struct large_watch, .variable = variable, .size = type->size,
+                   .shown = memset(memory_resize(NULL, 0, type->size), 0, type->size),
+                   .pages = dirty_follow(variable, type->size));
     text_append(&watch->name, name);
     for (size_t at = 0; at < type->field_count; at++) {
         array_push(&watch->fields, type->fields[at]);

@@ -45,7 +45,7 @@ struct loaded_pin {
         enum pin_state state;
         bool rival_appeared;
         struct actor *subject;
-        uint64_t held_ticks;
+        uint64_t held_ticks, verbs_offered;
     } progress;
 };
 
@@ -221,6 +221,10 @@ bool pins_answer(const struct point *point, bool is_settled, uint64_t *pick)
             *pick = option;
         } else {
             list_options(point, prevent(pin));
+            for (option = 0; option < point->option_count && option < RECORD_OPTIONS_LISTED;
+                 option++) {
+                pin->progress.verbs_offered |= UINT64_C(1) << point_option(point, option).verb;
+            }
         }
     }
     return is_pinned;
@@ -332,10 +336,10 @@ void pins_report(void)
     ARRAY_EACH (pin, &pins.all) {
         bool rival_is_unknown = false;
         const enum pin_fate fate = fate_of(pin, &rival_is_unknown);
-        job_write(
-            &(struct record){.type = RECORD_FATE,
-                             .text = pin->reason.bytes,
-                             .text_size = fate == PIN_PREVENTED ? pin->reason.size : 0,
-                             .fate = {(uint64_t)(pin - pins.all.items), fate, rival_is_unknown}});
+        job_write(&(struct record){.type = RECORD_FATE,
+                                   .text = pin->reason.bytes,
+                                   .text_size = fate == PIN_PREVENTED ? pin->reason.size : 0,
+                                   .fate = {(uint64_t)(pin - pins.all.items), fate,
+                                            rival_is_unknown, pin->progress.verbs_offered}});
     }
 }

@@ -41,11 +41,6 @@ const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*st
     return &ending;
 }
 
-void run_close(void)
-{
-    run.phase = PHASE_OUTSIDE;
-}
-
 bool run_observer_call(void (*function)(void *), void *argument)
 {
     void *buffer[5];
@@ -280,8 +275,10 @@ void invariant_fail(const char *condition, const char *file, int line)
 {
     /* Abandoning an observer call would hide the bug. */
     rescue = NULL;
-    run_error_at(SITE_NONE, INVARIANT_FORMAT " (seed %" PRIu64 ")", condition, file, line,
-                 run.search_seed);
+    run_error_at(SITE_NONE,
+                 INVARIANT_FORMAT " (seed %" PRIu64
+                                  "), unless a wild write in the program caused it",
+                 condition, file, line, run.seed);
 }
 
 void run_exceed(enum limit limit)

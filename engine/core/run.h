@@ -65,10 +65,9 @@ struct run_end {
 };
 
 /* Runs `start`, which must end the run. The caller has entered a fresh sandbox. The result, like
- * all of the run's memory, lasts until the next run. Observer calls may follow; then call
- * run_close. */
+ * all of the run's memory, lasts until the next run. Observer calls may follow, until the caller
+ * sets PHASE_OUTSIDE. */
 const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
-void run_close(void);
 
 /* These end the run at `site`. Given SITE_NONE, a backtrace says where the program is. Outside a
  * run they end the process. platform/run_abort.h has three more. */

@@ -7,14 +7,9 @@
 
 #include <inttypes.h>
 
-struct state_key {
-    enum section section;
-    uint64_t name;
-};
-
 bool emit_is_muted;
 static struct text line;
-static ARRAY(struct state_key) expired;
+static ARRAY(uint64_t) ended_stalls;
 
 uint64_t emit_name(struct name *name)
 {
@@ -92,17 +87,19 @@ void emit_unset(enum section section, uint64_t name, uint64_t number)
     job_write(&(struct record){.type = RECORD_STATE, .state = {name, section, number, 0}});
 }
 
-void emit_unset_next_tick(enum section section, uint64_t name)
+void emit_stall_end(struct name *name)
 {
-    array_push(&expired, (struct state_key){section, name});
+    if (emit_is_on()) {
+        array_push(&ended_stalls, emit_name(name));
+    }
 }
 
 void emit_begin_tick(void)
 {
-    ARRAY_EACH (entry, &expired) {
-        emit_unset(entry->section, entry->name, 0);
+    ARRAY_EACH (name, &ended_stalls) {
+        emit_unset(SECTION_NODE, *name, 0);
     }
-    expired.count = 0;
+    ended_stalls.count = 0;
 }
 
 void emit_detail(bt_site site, const char *format, ...)

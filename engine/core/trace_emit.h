@@ -37,8 +37,9 @@ void emit_output(enum event_kind kind, const char *bytes, size_t size);
 PRINTF_LIKE(4, 5)
 void emit_set(enum section section, uint64_t name, uint64_t number, const char *format, ...);
 void emit_unset(enum section section, uint64_t name, uint64_t number);
-/* For an alarm: what changes as the clock moves belongs to the tick that follows. */
-void emit_unset_next_tick(enum section section, uint64_t name);
+/* A stall ends as the clock moves, between ticks. Its entry leaves the state in the tick that
+ * follows. */
+void emit_stall_end(struct name *name);
 void emit_begin_tick(void);
 #define EMIT_SET(...) (emit_is_on() ? emit_set(__VA_ARGS__) : (void)0)
 #define EMIT_UNSET(...) (emit_is_on() ? emit_unset(__VA_ARGS__) : (void)0)

@@ -53,9 +53,8 @@ struct lock *lock_of(const void *address, const char *kind)
 {
     struct lock *lock = map_get(&locks, (uintptr_t)address).pointer;
     if (lock == NULL) {
-        lock = memory_resize(NULL, 0, sizeof *lock);
-        *lock = (struct lock){.blocked_on = {describe, list_holders, address},
-                              .freed_tick = run_tick()};
+        lock = MEMORY_NEW(struct lock, .blocked_on = {describe, list_holders, address},
+                          .freed_tick = run_tick());
         map_put(&locks, (uintptr_t)address, MAP_POINTER(lock));
     }
     lock->kind = kind;

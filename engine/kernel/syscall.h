@@ -2,8 +2,7 @@
  *
  * A call reaches the table in one of two ways. An interposer for a function of libc goes straight
  * there. Anything else, libc's own inner calls included, is trapped first, which costs about 2 us.
- * To simulate another call, declare its handler in syscall_handlers.h and add a row to the table in
- * syscall.c. */
+ * To simulate another call, write its handler and add a row to SYSCALLS in syscall_handlers.h. */
 #pragma once
 
 #include "engine/core/site.h"

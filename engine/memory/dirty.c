@@ -45,10 +45,9 @@ struct dirty_pages *dirty_follow(const void *start, size_t size)
         return NULL;
     }
     const size_t count = (size_t)(end - first_page) / PAGE_BYTES;
-    struct dirty_pages *pages = memory_resize(NULL, 0, sizeof *pages);
-    *pages = (struct dirty_pages){
-        newest,     start, size,
-        first_page, count, .is_written = memset(memory_resize(NULL, 0, count), 0, count)};
+    struct dirty_pages *pages =
+        MEMORY_NEW(struct dirty_pages, newest, start, size, first_page, count,
+                   .is_written = memset(memory_resize(NULL, 0, count), 0, count));
     array_reserve(&pages->written, count);
     for (size_t number = 0; number < count; number++) {
         note_write(pages, number);

@@ -6,7 +6,6 @@
  * was first allocated outside a run or for a persistent owner (base/memory.h). */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Forgets the last run's memory, and gives the next run this many bytes of objects. */

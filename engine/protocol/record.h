@@ -174,6 +174,8 @@ struct record {
             uint64_t pin; /* its place among the job's pins, from 0 */
             uint64_t fate;
             uint64_t rival_is_unknown; /* which name PIN_UNKNOWN is about */
+            uint64_t
+                verbs; /* a bit for each enum option_verb that a prevented pin's point offered */
         } fate;
         /* With a rival_occurrence of 0: name#occurrence(.part) takes the option that matches the
          * value (option_is). Among equal options it takes `pick` if that is one of them, else
@@ -216,7 +218,7 @@ static const struct record_shape {
     [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
     [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {5, 1, true},
     [RECORD_TEST] = {4, 1, true},     [RECORD_AXIS] = {3, 0, true},
-    [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {3, 0, true},
+    [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {4, 0, true},
     [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
     [RECORD_LEAF] = {6, 0, false},    [RECORD_SCRIPT_STEP] = {3, 0, true},
     [RECORD_CAUSE] = {1, 0, false},   [RECORD_DFS_FRAME] = {3, 0, false},

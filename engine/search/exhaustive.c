@@ -25,7 +25,6 @@ static size_t depth_of_run;
 
 static void load_state(void)
 {
-    array_reserve(&search.frames, 1);
     search.frames.count = 0;
     struct record record;
     for (size_t at = 0; job_read(&at, RECORD_DFS_FRAME, &record);) {

@@ -5,8 +5,7 @@
  * Each draw comes from a stream with a name, so that no two settings of a run are correlated. */
 #pragma once
 
-#include "engine/protocol/words.h"
-
+#include <stdbool.h>
 #include <stdint.h>
 
 /* 64 bits that depend only on the run's search seed, the stream's name and the key. */

@@ -145,7 +145,7 @@ static const struct run_end *run_once(void)
     scheduler_close_tick();
     watch_update();
     sandbox_leave();
-    run_close();
+    run.phase = PHASE_OUTSIDE;
     progress->used_heap = search.totals.used_heap |= heap_was_used();
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
     search.had_tasks |= run.has_spawned;

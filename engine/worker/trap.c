@@ -17,7 +17,6 @@
 #include "engine/worker/signals.h"
 
 #include <link.h>
-#include <sys/prctl.h>
 
 static PERSISTENT bool has_allowed; /* in this run */
 static PERSISTENT unsigned long long loads_at_start;

@@ -292,13 +292,12 @@ bool results_read(const char *folder, struct report *report, struct error *error
            file_read(path, RESULTS_SIZE_MAX, &contents, error);
     if (read) {
         json_error_t fault;
-        json_t *root =
+        json_auto_t *root =
             json_loadb(text_string(&contents), contents.size, JSON_REJECT_DUPLICATES, &fault);
         text_free(&contents);
         read = root == NULL
                    ? error_set(error, "%s:%d:%d: %s", path, fault.line, fault.column, fault.text)
                    : read_root(&reader, root) || error_prefix(error, "%s", path);
-        json_decref(root);
     }
     text_free(&reader.scratch);
     map_free(&reader.strings);

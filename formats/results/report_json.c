@@ -28,9 +28,8 @@ static json_t *seed_json(uint64_t seed)
 /* The key is the program's own text. */
 static void set_escaped(json_t *object, const char *key, json_t *value)
 {
-    json_t *escaped = escaped_json(key);
+    json_auto_t *escaped = escaped_json(key);
     json_object_set_new(object, json_string_value(escaped), value);
-    json_decref(escaped);
 }
 
 static json_t *tallies_json(const struct tallies *tallies)
@@ -204,13 +203,12 @@ static const char *spell_choice(struct writer *writer, const struct leaf_choice 
     const uint64_t key = hash_at((uintptr_t)choice->axis, (uintptr_t)choice->value);
     char *spelling = map_get(&writer->choices, key).pointer;
     if (spelling == NULL) {
-        json_t *pair = json_object();
+        json_auto_t *pair = json_object();
         set_escaped(pair, choice->axis, option_json(choice->value, choice->is_number));
         SCOPED(text_free) struct text text = {0};
         append_json(&text, pair, JSON_EMBED);
         spelling = pool_string(&writer->pool, text_string(&text));
         map_put(&writer->choices, key, MAP_POINTER(spelling));
-        json_decref(pair);
     }
     return spelling;
 }
@@ -230,10 +228,9 @@ static void write_leaf(struct writer *writer, const struct leaf_result *leaf)
                     leaf->runs);
     }
     if (leaf_state(leaf) != LEAF_PLANNED) {
-        json_t *reason = escaped_json(leaf->reason);
+        json_auto_t *reason = escaped_json(leaf->reason);
         text_append(out, ", \"reason\": ");
         append_json(out, reason, 0);
-        json_decref(reason);
     }
     text_append(out, "}");
 }

@@ -77,10 +77,10 @@ static bool reads_as(const struct text *contents, const struct script *wanted)
     struct yaml_tree tree;
     SCOPED(script_free) struct script script = {0};
     struct text texts[2] = {0};
-    const bool is_same = yaml_tree_parse(&tree, wanted->path, contents, ERROR_IGNORED) &&
-                         script_from_tree(&script, &tree, ERROR_IGNORED) &&
-                         script_write(&script, &texts[0], ERROR_IGNORED) &&
-                         script_write(wanted, &texts[1], ERROR_IGNORED) &&
+    const bool is_same = yaml_tree_parse(&tree, wanted->path, contents, &error_ignored) &&
+                         script_from_tree(&script, &tree, &error_ignored) &&
+                         script_write(&script, &texts[0], &error_ignored) &&
+                         script_write(wanted, &texts[1], &error_ignored) &&
                          strcmp(text_string(&texts[0]), text_string(&texts[1])) == 0;
     text_free(&texts[0]);
     text_free(&texts[1]);

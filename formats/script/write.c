@@ -108,7 +108,7 @@ static void write_pin(const struct pin *pin, struct text *out)
 static void write_pins(const pin_array *pins, struct text *out)
 {
     SCOPED(text_free) struct text lines = {0};
-    ARRAY(size_t) widths = {0};
+    SCOPED(array_release) ARRAY(size_t) widths = {0};
     size_t column = 0;
     ARRAY_EACH (pin, pins) {
         const size_t start = lines.size;
@@ -133,7 +133,6 @@ static void write_pins(const pin_array *pins, struct text *out)
         line += *width;
         pin++;
     }
-    array_free(&widths);
 }
 
 /* Nothing is written that script_read would refuse or misread. */

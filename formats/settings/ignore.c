@@ -22,7 +22,7 @@ static bool read_kind(const char *rule, enum failure_kind *kind, struct error *e
 enum failure_kind ignore_kind_of(const char *rule)
 {
     enum failure_kind kind = FAILURE_NONE;
-    read_kind(rule, &kind, ERROR_IGNORED);
+    read_kind(rule, &kind, &error_ignored);
     return kind;
 }
 

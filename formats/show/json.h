@@ -18,9 +18,8 @@ static inline void put_bytes(struct text *line, const char *bytes, size_t size)
         text_append_bytes(line, "\"", 1);
         return;
     }
-    json_t *string = escape_for_json(bytes, size);
+    json_auto_t *string = escape_for_json(bytes, size);
     append_json(line, string, 0);
-    json_decref(string);
 }
 
 /* What goes between a member and the value of the next. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+struct error error_ignored;
+
 bool error_set(struct error *error, const char *format, ...)
 {
     WITH_ARGUMENTS(format, vsnprintf(error->message, sizeof error->message, format, arguments));
@@ -13,6 +15,5 @@ bool error_prefix(struct error *error, const char *format, ...)
     SCOPED(text_free) struct text whole = {0};
     APPEND_ARGUMENTS(&whole, format);
     text_format(&whole, ": %s", error->message);
-    error_set(error, "%s", text_string(&whole));
-    return false;
+    return error_set(error, "%s", text_string(&whole));
 }

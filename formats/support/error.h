@@ -5,13 +5,13 @@
 
 #include <stdbool.h>
 
-/* For a call whose reason for failing is of no interest. */
-#define ERROR_IGNORED (&(struct error){0})
-
 /* Owns nothing. A message that does not fit is cut. */
 struct error {
     char message[2048];
 };
+
+/* For a call whose reason for failing is of no interest. */
+extern struct error error_ignored;
 
 /* Both return false, so that a failing function can end with one. */
 PRINTF_LIKE(2, 3) bool error_set(struct error *error, const char *format, ...);

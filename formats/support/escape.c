@@ -105,7 +105,7 @@ static size_t unfit_length(const unsigned char *at)
 
 static void escape_unicode(struct text *out, const char *bytes, size_t size, bool is_markup)
 {
-    json_t *string = escape_for_json(bytes, size);
+    json_auto_t *string = escape_for_json(bytes, size);
     const char *end = json_string_value(string) + json_string_length(string);
     for (const char *at = json_string_value(string); at < end;) {
         const size_t unfit = unfit_length((const unsigned char *)at);
@@ -119,7 +119,6 @@ static void escape_unicode(struct text *out, const char *bytes, size_t size, boo
             }
         }
     }
-    json_decref(string);
 }
 
 void escape_for_page(struct text *out, const char *bytes, size_t size)

@@ -1,4 +1,5 @@
 #include "engine/base/memory.h"
+#include "engine/base/array.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,4 +23,9 @@ void *memory_resize_for(const void *owner, void *block, size_t old_size, size_t 
 {
     (void)owner;
     return memory_resize(block, old_size, new_size);
+}
+
+void array_release(void *array)
+{
+    free(*(void **)array);
 }

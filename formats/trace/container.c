@@ -103,7 +103,7 @@ bool container_write_frame(struct container_writer *writer, struct index_entry e
 
 bool container_write_index(struct container_writer *writer, struct error *error)
 {
-    byte_array entries = {0};
+    SCOPED(array_release) byte_array entries = {0};
     ARRAY_EACH (entry, &writer->index) {
         bytes_put_number(&entries, entry->kind);
         bytes_put_number(&entries, entry->offset);
@@ -118,7 +118,6 @@ bool container_write_index(struct container_writer *writer, struct error *error)
     /* The offset seeds the checksum, so if another trace is appended, its index is refused. */
     bytes_put_fixed(out, hash_bytes(out->items, out->count, writer->size), 8);
     bytes_put_fixed(out, entries.count, 4);
-    array_free(&entries);
     return write_out(writer, error);
 }
 
@@ -137,12 +136,11 @@ static bool read_exactly(const struct container *container, uint64_t offset, voi
 static bool check_signature(struct container *container, struct error *error)
 {
     uint8_t found[CONTAINER_FIRST_FRAME];
-    byte_array wanted = {0};
+    SCOPED(array_release) byte_array wanted = {0};
     put_signature(&wanted);
     const bool matches = read_exactly(container, 0, found, sizeof found) &&
                          memcmp(found, wanted.items, wanted.count) == 0;
     struct input rest = {found + wanted.count, found + sizeof found, false};
-    array_free(&wanted);
     const uint64_t version = matches ? input_fixed(&rest, 4) : 0;
     if (version == 0) {
         return error_set(error, "not a backtick trace%s",

@@ -35,7 +35,7 @@ struct site describe_locate_decision(struct trace *trace, uint64_t index)
     enum {
         TICKS_SEARCHED = 1024
     };
-    const struct trace_decision *decision = trace_read_decision(trace, index, ERROR_IGNORED);
+    const struct trace_decision *decision = trace_read_decision(trace, index, &error_ignored);
     if (decision == NULL || decision->kind != DECISION_SCHEDULE || !decision->is_departure) {
         return decision == NULL ? (struct site){0} : decision->site;
     }
@@ -45,13 +45,13 @@ struct site describe_locate_decision(struct trace *trace, uint64_t index)
     uint64_t latest = end;
     for (uint64_t number = end > TICKS_SEARCHED ? end - TICKS_SEARCHED : 0; number < end;
          number++) {
-        const struct trace_tick *tick = trace_read_tick(trace, number, ERROR_IGNORED);
+        const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
         if (tick != NULL && strcmp(tick->actor.name, text_string(&rival)) == 0) {
             latest = number;
         }
     }
     const struct trace_tick *tick =
-        latest == end ? NULL : trace_read_tick(trace, latest, ERROR_IGNORED);
+        latest == end ? NULL : trace_read_tick(trace, latest, &error_ignored);
     return tick == NULL ? (struct site){0} : tick->site;
 }
 

@@ -59,11 +59,11 @@ static bool read_frame_of_kind(struct trace *trace, uint64_t offset, enum frame_
 /* Returns false if the index, or the verdict that it leads to, is missing or damaged. */
 static bool use_index(struct trace *trace)
 {
-    index_array index = {0};
+    SCOPED(array_release) index_array index = {0};
     const bool is_intact =
         container_read_index(&trace->container, &index) && index.count > 0 &&
         read_frame_of_kind(trace, array_last(&index).offset, FRAME_END, &trace->end_frame,
-                           ERROR_IGNORED) &&
+                           &error_ignored) &&
         summary_get(trace->end_frame.content, trace->container.version, &trace->summary);
     if (!is_intact) {
         index.count = 0;
@@ -76,7 +76,6 @@ static bool use_index(struct trace *trace)
             array_push(&trace->sources, (struct source_file){.place = *entry});
         }
     }
-    array_free(&index);
     return is_intact;
 }
 
@@ -89,7 +88,7 @@ static void scan_frames(struct trace *trace)
     uint64_t expanded = 0;
     for (uint64_t offset = trace->header_frame.next_offset;
          expanded < expanded_max &&
-         container_read_frame(&trace->container, offset, frame, ERROR_IGNORED);
+         container_read_frame(&trace->container, offset, frame, &error_ignored);
          offset = frame->next_offset) {
         expanded += frame->bytes.count;
         if (frame->kind == FRAME_SOURCE) {
@@ -206,7 +205,7 @@ static void load_source(struct trace *trace, struct source_file *source)
     source->path = "";
     if (trace->source_bytes < SOURCE_BYTES_MAX &&
         read_frame_of_kind(trace, source->place.offset, FRAME_SOURCE, &source->frame,
-                           ERROR_IGNORED)) {
+                           &error_ignored)) {
         struct input *in = &source->frame.content;
         source->path = input_string(in);
         const char *contents = input_text(in, &source->size);

@@ -40,13 +40,12 @@ struct trace_writer *trace_writer_open(int descriptor, const char *name,
     *writer = (struct trace_writer){0};
     encoder_open(&writer->encoder);
     writer->name = pool_string(&writer->encoder.pool, name);
-    byte_array content = {0};
+    SCOPED(array_release) byte_array content = {0};
     summary_put_header(&content, header);
     writer->failed =
         !container_begin(&writer->container, descriptor, &writer->error) ||
         !container_write_frame(&writer->container, (struct index_entry){.kind = FRAME_HEADER},
                                &content, 1, &writer->error);
-    array_free(&content);
     return writer;
 }
 
@@ -197,13 +196,12 @@ bool trace_writer_add(struct trace_writer *writer, const struct record *record)
 void trace_writer_add_source(struct trace_writer *writer, const char *path, const char *contents,
                              size_t size)
 {
-    byte_array content = {0};
+    SCOPED(array_release) byte_array content = {0};
     bytes_put_string(&content, path);
     bytes_put_text(&content, contents, size);
     const struct index_entry entry = {.kind = FRAME_SOURCE, .key = hash_string(path, 0)};
     writer->failed = writer->failed ||
                      !container_write_frame(&writer->container, entry, &content, 1, &writer->error);
-    array_free(&content);
 }
 
 /* Without a RECORD_END there is no verdict, so the trace is left incomplete. */
@@ -216,18 +214,15 @@ static bool write_rest(struct trace_writer *writer)
     if (writer->end.count == 0) {
         return true;
     }
-    byte_array content = {0};
+    SCOPED(array_release) byte_array content = {0};
     totals_put(&content, has_ticks ? &writer->encoder.totals : &(struct totals){0});
     bytes_put(&content, writer->end.items, writer->end.count);
     bytes_put_string(&content, writer->output);
     bytes_put(&content, writer->early_events.items, has_ticks ? 0 : writer->early_events.count);
     bytes_put(&content, writer->notes.items, writer->notes.count);
-    const bool written =
-        container_write_frame(&writer->container, (struct index_entry){.kind = FRAME_END}, &content,
-                              1, &writer->error) &&
-        container_write_index(&writer->container, &writer->error);
-    array_free(&content);
-    return written;
+    return container_write_frame(&writer->container, (struct index_entry){.kind = FRAME_END},
+                                 &content, 1, &writer->error) &&
+           container_write_index(&writer->container, &writer->error);
 }
 
 bool trace_writer_close(struct trace_writer *writer, struct error *error)

@@ -36,10 +36,8 @@ static bool can_be_plain(const char *text)
  * read. */
 static bool is_utf8(const char *text)
 {
-    json_t *string = json_string(text);
-    const bool valid = string != NULL;
-    json_decref(string);
-    return valid;
+    json_auto_t *string = json_string(text);
+    return string != NULL;
 }
 
 /* Turns each byte into the character of that number. */

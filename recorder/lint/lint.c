@@ -84,7 +84,7 @@ static void apply_excuses(const struct lexed_source *source, use_array *uses)
 static void check_contents(struct lint *lint, const char *path, const struct text *contents)
 {
     struct lexed_source source;
-    use_array uses = {0};
+    SCOPED(array_release) use_array uses = {0};
     source_read(&source, contents);
     uses_find(&source, lint->rules, &uses);
     apply_excuses(&source, &uses);
@@ -100,7 +100,6 @@ static void check_contents(struct lint *lint, const char *path, const struct tex
         }
     }
     lint->files++;
-    array_free(&uses);
     source_free(&source);
 }
 

@@ -90,13 +90,12 @@ static const struct build *find_latest(const build_array *builds, const char *na
 void builds_find_latest(const char *path, struct text *latest)
 {
     SCOPED(pool_free) struct pool pool = {0};
-    build_array builds = {0};
+    SCOPED(array_release) build_array builds = {0};
     if (identity_of(path) != NULL) {
         list_builds(path, &builds, &pool);
     }
     const struct build *found = find_latest(&builds, basename(path));
     text_append(latest, found == NULL ? path : found->path);
-    array_free(&builds);
 }
 
 static void link_to_trace(const struct build *build, const char *trace_path, struct pool *pool)
@@ -119,7 +118,7 @@ static bool keep_for_trace(build_array *builds, const char *path, struct pool *p
 {
     SCOPED(trace_release) struct trace *trace = NULL;
     struct stat status;
-    if (!trace_open(&trace, path, ERROR_IGNORED)) {
+    if (!trace_open(&trace, path, &error_ignored)) {
         return stat(path, &status) != 0 || status.st_size == 0;
     }
     const char *identity = identity_of(trace_header(trace)->program);
@@ -171,7 +170,7 @@ static bool is_in_use(const struct build *build, struct pool *pool)
 static void prune(const char *path, const char *folder)
 {
     SCOPED(pool_free) struct pool pool = {0};
-    build_array builds = {0};
+    SCOPED(array_release) build_array builds = {0};
     list_builds(path, &builds, &pool);
     bool has_candidate = false;
     ARRAY_EACH (build, &builds) {
@@ -189,7 +188,6 @@ static void prune(const char *path, const char *folder)
             }
         }
     }
-    array_free(&builds);
 }
 
 /* An equal build that is already there may be in use, so it stays. Anything else under that name
@@ -201,7 +199,7 @@ static bool put_in_place(const char *scratch, const struct text *contents, const
     }
     SCOPED(text_free) struct text there = {0};
     const bool is_equal = access(path, X_OK) == 0 &&
-                          file_read(path, contents->size, &there, ERROR_IGNORED) &&
+                          file_read(path, contents->size, &there, &error_ignored) &&
                           there.size == contents->size &&
                           memcmp(text_string(&there), text_string(contents), there.size) == 0;
     return (is_equal ? unlink(scratch) : rename(scratch, path)) == 0;

@@ -60,7 +60,7 @@ static uint64_t highest_number_in(const char *folder)
     }
     for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
         uint64_t number = 0;
-        if (parse_number(entry->d_name, &number, ERROR_IGNORED) && number > highest) {
+        if (parse_number(entry->d_name, &number, &error_ignored) && number > highest) {
             highest = number;
         }
     }

@@ -32,7 +32,7 @@ static void read_entry(const struct program *program, struct text *path, struct 
         return;
     }
     text_format(path, "/backtick/programs/%016" PRIx64, hash_string(program->path, 0));
-    file_read(text_string(path), 2 * PATH_MAX, entry, ERROR_IGNORED);
+    file_read(text_string(path), 2 * PATH_MAX, entry, &error_ignored);
 }
 
 void trust_grant(const struct program *program)
@@ -45,7 +45,7 @@ void trust_grant(const struct program *program)
     read_entry(program, &path, &entry);
     if (strcmp(text_string(&entry), identity.bytes) != 0 && path.size > 0) {
         file_make_parents(path.bytes, 0700);
-        file_replace(path.bytes, identity.bytes, identity.size, ERROR_IGNORED);
+        file_replace(path.bytes, identity.bytes, identity.size, &error_ignored);
     }
 }
 

@@ -93,7 +93,7 @@ static void list_facts(const struct trace_tick *tick, struct text *facts)
 static void describe_side(struct trace *trace, struct audit_sides *sides, struct audit_side *side)
 {
     const struct trace_summary *summary = trace_summary(trace);
-    const struct trace_tick *tick = trace_read_tick(trace, sides->tick, ERROR_IGNORED);
+    const struct trace_tick *tick = trace_read_tick(trace, sides->tick, &error_ignored);
     struct text *line = &side->line;
     if (tick == NULL || line->size > 0) {
         return;
@@ -154,7 +154,7 @@ static void catch_sides(const struct finished_run *run, struct worker *worker,
          try++) {
         struct scratch_trace scratch;
         struct job_ending ending;
-        if (!recording_open(&recording, worker, &scratch, &ending, ERROR_IGNORED)) {
+        if (!recording_open(&recording, worker, &scratch, &ending, &error_ignored)) {
             return;
         }
         const uint64_t tick = first_difference(run, worker_hashes(worker), &ending);

@@ -71,8 +71,8 @@ struct choice axes_choice(const struct axes *axes, struct axis_value step)
 
 bool axes_check_choice(const struct axes *axes, struct choice choice, struct error *error)
 {
-    ARRAY(const char *) names = {0};
-    ARRAY(const char *) values = {0};
+    SCOPED(array_release) ARRAY(const char *) names = {0};
+    SCOPED(array_release) ARRAY(const char *) values = {0};
     ARRAY_EACH (axis, &axes->all) {
         array_push(&names, axis->name);
         for (size_t at = 0; strcmp(axis->name, choice.axis) == 0 && at < axis->option_count; at++) {
@@ -80,13 +80,9 @@ bool axes_check_choice(const struct axes *axes, struct choice choice, struct err
         }
     }
     size_t index = 0;
-    const bool exists =
-        parse_word(choice.axis, "axis", names.items, names.count, &index, error) &&
-        (parse_word(choice.value, "value", values.items, values.count, &index, error) ||
-         error_prefix(error, "%s", choice.axis));
-    array_free(&names);
-    array_free(&values);
-    return exists;
+    return parse_word(choice.axis, "axis", names.items, names.count, &index, error) &&
+           (parse_word(choice.value, "value", values.items, values.count, &index, error) ||
+            error_prefix(error, "%s", choice.axis));
 }
 
 void axes_free(struct axes *axes)

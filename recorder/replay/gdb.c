@@ -101,7 +101,7 @@ static int prepare_job(struct trace *trace, const struct program *program, uint6
                        struct error *error)
 {
     struct worker worker = {.program = program};
-    pick_array picks = {0};
+    SCOPED(array_release) pick_array picks = {0};
     struct finished_run run;
     int memory = -1;
     if (replay_read_run(trace, &picks, &run, error) &&
@@ -112,7 +112,6 @@ static int prepare_job(struct trace *trace, const struct program *program, uint6
         memory = worker_leave_job(program, &request, error);
     }
     worker_stop(&worker);
-    array_free(&picks);
     return memory;
 }
 
@@ -152,16 +151,14 @@ static bool start(const struct program *program, struct gdb_visit visit, int mem
     snprintf(variable, sizeof variable, "set environment " CHANNEL_VARIABLE "=%d,-1", memory);
     const char *const ours[] = {"gdb",       "-q",  "-se",    program->path, "-x",
                                 script_path, "-ex", variable, "-ex",         "run"};
-    ARRAY(const char *) words = {0};
+    SCOPED(array_release) ARRAY(const char *) words = {0};
     for (size_t at = 0; at < ARRAY_LENGTH(ours) + visit.flag_count; at++) {
         array_push(&words,
                    at < ARRAY_LENGTH(ours) ? ours[at] : visit.flags[at - ARRAY_LENGTH(ours)]);
     }
     array_push(&words, NULL);
     fflush(NULL);
-    const bool ran = spawn_and_wait(words.items, error);
-    array_free(&words);
-    return ran;
+    return spawn_and_wait(words.items, error);
 }
 
 bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visit visit,

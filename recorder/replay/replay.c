@@ -60,7 +60,7 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
 {
     *mismatch = (struct mismatch){0};
     struct worker worker = {.program = program};
-    pick_array picks = {0};
+    SCOPED(array_release) pick_array picks = {0};
     struct finished_run run;
     bool replayed = replay_read_run(trace, &picks, &run, error);
     const struct recording recording = run_repeat(&run);
@@ -78,6 +78,5 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
         scratch_trace_close(&repeat);
     }
     worker_stop(&worker);
-    array_free(&picks);
     return replayed;
 }

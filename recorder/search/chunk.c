@@ -6,8 +6,8 @@
 
 struct chunk *chunk_insert(struct chunk **link, struct leaf_search *leaf_search)
 {
-    struct chunk *chunk = memory_resize(NULL, 0, sizeof *chunk);
-    *chunk = (struct chunk){*link, leaf_search, .most_runs = CHUNK_UNBOUNDED, .size_options = 1};
+    struct chunk *chunk = MEMORY_NEW(struct chunk, *link, leaf_search, .most_runs = CHUNK_UNBOUNDED,
+                                     .size_options = 1);
     *link = chunk;
     return chunk;
 }

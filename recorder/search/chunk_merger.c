@@ -4,6 +4,8 @@
 #include "recorder/search/shard_split.h"
 #include "recorder/search/worker_pool.h"
 
+#include <math.h>
+
 enum {
     /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon far less. */
     AUDIT_SPACING = 16,
@@ -269,7 +271,6 @@ static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *lea
     }
     tallies_free(fixed);
     pool_free(&merger->fixed_labels);
-    merger->fixed_labels = (struct pool){0};
     parallel->causes.count = 0;
     merger->context->leaves_done = larger(merger->context->leaves_done, leaf_search->leaf);
 }
@@ -300,8 +301,8 @@ static double deadline_for_leaf(const struct parallel_search *parallel, size_t l
     }
     const double share = deadline_share(parallel->deadline, leaves_left);
     const double least =
-        greater(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
-    return share > least ? share : lesser(least, parallel->deadline);
+        fmax(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
+    return share > least ? share : fmin(least, parallel->deadline);
 }
 
 bool chunk_merger_run(struct parallel_search *parallel, struct error *error)

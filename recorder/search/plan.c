@@ -81,11 +81,11 @@ static bool check_size(const struct plan *plan, const axis_value_array *path, st
         text_format(&names, "%s%s (%" PRIu32 ")", names.size == 0 ? "" : " x ", axis->name,
                     axis->option_count);
     }
-    error_set(error,
-              "the plan has more than the limit of %d leaves; leave some choices unnamed, so that "
-              "they are searched instead: %s",
-              PLAN_LEAVES_MAX, text_string(&names));
-    return false;
+    return error_set(
+        error,
+        "the plan has more than the limit of %d leaves; leave some choices unnamed, so that "
+        "they are searched instead: %s",
+        PLAN_LEAVES_MAX, text_string(&names));
 }
 
 static void add_leaf(struct plan *plan, const axis_value_array *path,
@@ -156,7 +156,7 @@ static void number_leaves(struct plan *plan)
 
 static void guess_paths(struct walk *walk, size_t wanted)
 {
-    dfs_frame_array path = {0};
+    SCOPED(array_release) dfs_frame_array path = {0};
     array_append(&path, &walk->path);
     walk->guess_count = walk->confirmed = 0;
     walk->has_guessed_wrong = false;
@@ -172,7 +172,6 @@ static void guess_paths(struct walk *walk, size_t wanted)
         }
         path.count = odometer_advance(path.items, path.count);
     } while (walk->guess_count < wanted && path.count > 0);
-    array_free(&path);
 }
 
 static bool is_next_guess_right(const struct walk *walk)

@@ -2,6 +2,7 @@
 
 #include "engine/base/invariant.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A slice is the most runs that one job makes. It is steered so that a job takes far longer than
@@ -124,14 +125,13 @@ static struct pool_slot *slot_at(struct worker_pool *pool, size_t place)
     const struct search_context *context = pool->parallel->context;
     INVARIANT(place <= pool->slots.count);
     if (place > context->helpers->count) {
-        struct worker *helper = memory_resize(NULL, 0, sizeof *helper);
-        *helper = (struct worker){.program = context->searcher->program};
+        struct worker *helper = MEMORY_NEW(struct worker, .program = context->searcher->program);
         array_push(context->helpers, helper);
     }
     if (place == pool->slots.count) {
-        struct pool_slot *slot = memory_resize(NULL, 0, sizeof *slot);
-        *slot = (struct pool_slot){.worker = place == 0 ? context->searcher
-                                                        : context->helpers->items[place - 1]};
+        struct pool_slot *slot =
+            MEMORY_NEW(struct pool_slot, .worker = place == 0 ? context->searcher
+                                                              : context->helpers->items[place - 1]);
         array_push(&pool->slots, slot);
     }
     return pool->slots.items[place];
@@ -322,8 +322,8 @@ static void measure_throughput(struct worker_pool *pool, const struct pool_slot 
         pool->batch_log = smaller(pool->batch_log + 2, BATCH_LOG_MAX);
     }
     throughput->seconds += seconds;
-    const double wanted = lesser(
-        greater(throughput->seconds * JOB_SHARE_OF_SEARCH, JOB_SECONDS_LEAST), JOB_SECONDS_MOST);
+    const double wanted =
+        fmin(fmax(throughput->seconds * JOB_SHARE_OF_SEARCH, JOB_SECONDS_LEAST), JOB_SECONDS_MOST);
     const double growth = wanted < seconds * SLICE_GROWTH_MAX ? wanted / seconds : SLICE_GROWTH_MAX;
     const uint64_t fitting = (uint64_t)((double)runs * growth) + 1;
     /* A short job is mostly overhead, and one slow job may only have waited for a core. */

@@ -75,8 +75,8 @@ static const char *keep_original(const struct test_run *test_run, const char *pa
 {
     const int name_size = (int)(strlen(basename(path)) - strlen(".btrace"));
     const char *stem = pool_format(test_run->pool, "%.*s-original", name_size, basename(path));
-    const char *copy = bundle_reserve_trace(test_run->session, stem, ERROR_IGNORED);
-    if (copy != NULL && !file_copy(path, copy, ERROR_IGNORED)) {
+    const char *copy = bundle_reserve_trace(test_run->session, stem, &error_ignored);
+    if (copy != NULL && !file_copy(path, copy, &error_ignored)) {
         unlink(copy);
         return NULL;
     }
@@ -88,7 +88,7 @@ static void describe_shrinking(struct trace *before, struct shrink_outcome outco
 {
     struct trace *after = NULL;
     if ((outcome.is_simpler || outcome.stop != EXPERIMENT_GOING) &&
-        trace_open(&after, failure->trace, ERROR_IGNORED)) {
+        trace_open(&after, failure->trace, &error_ignored)) {
         struct text line = {0};
         shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
         failure->shrinking = pool_take(pool, &line);
@@ -134,13 +134,13 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         STRIDE_TICKS = 1 << 18
     };
     const uint64_t wanted = smaller(failure->departure_count, FAILURE_DEPARTURES_KEPT);
-    ARRAY(uint64_t) found = {0};
+    SCOPED(array_release) ARRAY(uint64_t) found = {0};
     for (uint64_t end = failure->tick_count;
          end > 0 && failure->last_departures.count < wanted &&
          (end == failure->tick_count || !interrupt_is_overdue());) {
         const uint64_t start = left_of(end, STRIDE_TICKS);
         for (uint64_t number = start; number < end; number++) {
-            const struct trace_tick *tick = trace_read_tick(trace, number, ERROR_IGNORED);
+            const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
             for (size_t at = 0; tick != NULL && at < tick->decisions.count; at++) {
                 if (tick->decisions.items[at].is_departure) {
                     array_push(&found, tick->decisions.items[at].index);
@@ -149,7 +149,7 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         }
         for (; found.count > 0 && failure->last_departures.count < wanted; found.count--) {
             const struct trace_decision *decision =
-                trace_read_decision(trace, array_last(&found), ERROR_IGNORED);
+                trace_read_decision(trace, array_last(&found), &error_ignored);
             if (decision != NULL) {
                 struct text line = {0};
                 describe_decision(decision, &line);
@@ -160,13 +160,12 @@ static void find_last_departures(struct trace *trace, struct failure *failure, s
         }
         end = start;
     }
-    array_free(&found);
 }
 
 static void describe_from_trace(struct failure *failure, struct pool *pool)
 {
     SCOPED(trace_release) struct trace *trace = NULL;
-    if (!trace_open(&trace, failure->trace, ERROR_IGNORED)) {
+    if (!trace_open(&trace, failure->trace, &error_ignored)) {
         return;
     }
     const struct trace_summary *summary = trace_summary(trace);
@@ -181,7 +180,7 @@ static void describe_from_trace(struct failure *failure, struct pool *pool)
         array_push(&failure->notes, (struct trace_note){copy_site(note->site, pool), note->is_frame,
                                                         pool_string(pool, note->text)});
     }
-    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, ERROR_IGNORED);
+    const struct trace_tick *last = trace_read_tick(trace, summary->verdict_tick, &error_ignored);
     failure->task = last == NULL ? NULL : pool_string(pool, last->actor.name);
     find_last_departures(trace, failure, pool);
 }

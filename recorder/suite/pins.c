@@ -28,6 +28,7 @@ static void listen_for_fates(void *context, const struct record *record)
         record->fate.fate < PIN_FATE_COUNT) {
         survey->pins.items[record->fate.pin] = (struct pin_result){
             (enum pin_fate)record->fate.fate, record->fate.rival_is_unknown != 0,
+            record->fate.verbs,
             record->text_size == 0 ? "" : pool_string(survey->pool, record->text)};
     }
 }
@@ -105,7 +106,7 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
 void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
                                 const struct pin_result *result, struct error *explanation)
 {
-    ARRAY(const char *) names = {0};
+    SCOPED(array_release) ARRAY(const char *) names = {0};
     ARRAY_EACH (tally, &survey->names.all) {
         array_push(&names, tally->label);
     }
@@ -114,19 +115,6 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     const char *second = second_name(pin);
     parse_word(result->rival_is_unknown && second != NULL ? second : pin->name, "name", names.items,
                names.count, &index, explanation);
-    array_free(&names);
-}
-
-/* Whether an option in the worker's list, "its options are now A; B", has this verb. */
-static bool is_offered(const struct pin_result *result, enum option_verb verb)
-{
-    const char *word = option_words[verb];
-    for (const char *at = result->reason; (at = strstr(at, word)) != NULL; at++) {
-        if (at > result->reason && at[-1] == ' ' && strchr(" ;", at[strlen(word)]) != NULL) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A pin may leave out its verb, so a strange word is no fault until its point has refused it. */
@@ -143,7 +131,7 @@ bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
         if (apart == 0) {
             return false;
         }
-        meant = apart <= 2 && is_offered(result, verb) ? option_words[verb] : meant;
+        meant = apart <= 2 && (result->verbs >> verb & 1) != 0 ? option_words[verb] : meant;
     }
     if (meant != NULL) {
         error_set(explanation, "unknown verb '%s'; the nearest is '%s' (%s)", word, meant,

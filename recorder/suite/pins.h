@@ -7,6 +7,7 @@
 struct pin_result {
     enum pin_fate fate;
     bool rival_is_unknown;
+    uint64_t verbs;     /* as in RECORD_FATE */
     const char *reason; /* if it was prevented */
 };
 

@@ -32,7 +32,7 @@ static bool check_choices(struct script_run *run, struct error *error)
         !axes_discover(&axes, &test_run->session->searcher, run->request, &ending, error)) {
         return false;
     }
-    axis_value_array fixed = {0};
+    SCOPED(array_release) axis_value_array fixed = {0};
     ARRAY_EACH (choice, &run->scenario.choices) {
         struct error unknown;
         /* A run that failed may have ended before it came to the axis. */
@@ -49,7 +49,6 @@ static bool check_choices(struct script_run *run, struct error *error)
         }
     }
     test_run_add_leaf(test_run, 0, &axes, fixed.items, fixed.count);
-    array_free(&fixed);
     return true;
 }
 
@@ -217,7 +216,7 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {
         ran = pin_survey_make(&run.survey, &session->searcher, run.request, error);
     }
-    pin_array followed = {0};
+    SCOPED(array_release) pin_array followed = {0};
     sort_pins(&run, &followed);
     if (ran && result->verdict == VERDICT_PASS) {
         ran = perform(&run, &followed, error);
@@ -226,7 +225,6 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
         struct leaf_result *leaf = &result->leaves.items[0];
         leaf->verdict = result->verdict == VERDICT_ERROR ? VERDICT_ERROR : leaf->verdict;
     }
-    array_free(&followed);
     pin_survey_free(&run.survey);
     return ran;
 }

@@ -279,7 +279,7 @@ static void remember_trace(const struct report *report)
     }
     /* With --out, the current folder may well be read-only. */
     if (failed != NULL || recorded != NULL) {
-        store_remember(failed == NULL ? recorded : failed, ERROR_IGNORED);
+        store_remember(failed == NULL ? recorded : failed, &error_ignored);
     }
 }
 

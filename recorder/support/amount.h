@@ -1,4 +1,4 @@
-/* Arithmetic on counts and on seconds. */
+/* Arithmetic on counts. */
 #pragma once
 
 #include <stdint.h>
@@ -14,17 +14,6 @@ static inline uint64_t larger(uint64_t left, uint64_t right)
 }
 
 static inline uint64_t smaller(uint64_t left, uint64_t right)
-{
-    return left < right ? left : right;
-}
-
-/* In place of fmax and fmin, which would be our only use of libm. */
-static inline double greater(double left, double right)
-{
-    return left > right ? left : right;
-}
-
-static inline double lesser(double left, double right)
 {
     return left < right ? left : right;
 }

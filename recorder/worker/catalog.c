@@ -38,13 +38,12 @@ bool catalog_read(struct catalog *catalog, struct worker *worker, const struct l
 const struct test *catalog_find(const struct catalog *catalog, const char *name,
                                 struct error *error)
 {
-    ARRAY(const char *) names = {0};
+    SCOPED(array_release) ARRAY(const char *) names = {0};
     ARRAY_EACH (test, &catalog->tests) {
         array_push(&names, test->name);
     }
     size_t index = 0;
     const bool found = parse_word(name, "test", names.items, names.count, &index, error);
-    array_free(&names);
     return found ? &catalog->tests.items[index] : NULL;
 }
 

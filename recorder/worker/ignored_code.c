@@ -75,7 +75,7 @@ static void match_function(struct matcher *matcher, Dwarf_Die *function)
 /* Those that were inlined too. */
 static void match_functions(struct matcher *matcher, const Dwarf_Die *unit)
 {
-    ARRAY(Dwarf_Die) pending = {0};
+    SCOPED(array_release) ARRAY(Dwarf_Die) pending = {0};
     array_push(&pending, *unit);
     while (pending.count > 0) {
         Dwarf_Die parent = pending.items[--pending.count];
@@ -89,7 +89,6 @@ static void match_functions(struct matcher *matcher, const Dwarf_Die *unit)
             array_push(&pending, child);
         }
     }
-    array_free(&pending);
 }
 
 static void match_program(struct matcher *matcher, const char *program)

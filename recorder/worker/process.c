@@ -161,7 +161,7 @@ bool process_is_runnable(const struct process *process)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/stat", (int)process->id);
     SCOPED(text_free) struct text line = {0};
-    file_read(path, PIPE_BUF, &line, ERROR_IGNORED);
+    file_read(path, PIPE_BUF, &line, &error_ignored);
     /* The state follows the program's name, which is in brackets and may hold any. */
     const char *rest = strrchr(text_string(&line), ')');
     return rest != NULL && strncmp(rest, ") R", 3) == 0;

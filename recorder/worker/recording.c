@@ -85,7 +85,7 @@ static void keep_source(struct trace_sink *sink, const char *name)
     struct stat status;
     symbols_find_source(sink->symbols, name, &path);
     if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
-        file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, ERROR_IGNORED)) {
+        file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, &error_ignored)) {
         trace_writer_add_source(sink->writer, name, text_string(&contents), contents.size);
     }
 }

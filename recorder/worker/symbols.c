@@ -42,8 +42,7 @@ struct symbols *symbols_open(pid_t process, const char *program)
         dwfl_end(session);
         return NULL;
     }
-    struct symbols *symbols = memory_resize(NULL, 0, sizeof *symbols);
-    *symbols = (struct symbols){session, NULL, program};
+    struct symbols *symbols = MEMORY_NEW(struct symbols, session, NULL, program);
     dwfl_getmodules(session, note_program, symbols, 0);
     return symbols;
 }

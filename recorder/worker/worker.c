@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -295,8 +296,8 @@ static enum job_state tend(struct exchange *exchange, double now, double *wake)
         exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
         state = look(exchange);
     }
-    *wake = lesser(*wake, exchange->next_look);
-    *wake = exchange->deadline == 0 ? *wake : lesser(*wake, exchange->deadline);
+    *wake = fmin(*wake, exchange->next_look);
+    *wake = exchange->deadline == 0 ? *wake : fmin(*wake, exchange->deadline);
     return state;
 }
 

@@ -127,11 +127,14 @@ Test(install, an_include_against_the_layers_is_refused)
         const char *file, *header;
         int code;
     } cases[] = {
-        {"tui/views/a.c", "\"engine/protocol/record.h\"", 0},
-        {"recorder/a.c", "\"formats/support/error.h\"", 0},
+        {"tui/debugger/views/a.c", "\"engine/protocol/record.h\"", 0},
+        {"recorder/search/a.c", "\"formats/support/error.h\"", 0},
+        {"recorder/search/a.c", "\"recorder/suite/suite.h\"", 1},
+        {"engine/memory/a.c", "\"engine/core/run.h\"", 1},
+        {"engine/unplaced/a.c", "<stdio.h>", 1},
         {"tui/a.c", "\"engine/core/run.h\"", 1},
-        {"recorder/a.h", "<tui/print.h>", 1},
-        {"formats/a.c", "\"../recorder/program/store.h\"", 1},
+        {"recorder/suite/a.h", "<tui/print.h>", 1},
+        {"formats/trace/a.c", "\"../recorder/program/store.h\"", 1},
         {"engine/core/a.c", "\"formats/support/error.h\"", 1},
         {"engine/base/a.c", "\"engine/base/../core/run.h\"", 1},
     };

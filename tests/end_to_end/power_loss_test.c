@@ -10,7 +10,8 @@ Test(power_loss, a_save_with_both_syncs_is_proved)
 
 static void expect_found(const char *bug, const char *message, const char *cause)
 {
-    const char *report = shell_expect(1, "backtick run " SAVE " -- -D%s", bug).out;
+    const char *report =
+        shell_expect(1, "backtick run " SAVE " --mode exhaustive -- -D%s", bug).out;
     expect_contains(report, message);
     expect_contains(report, cause);
     shell_expect(1, "backtick replay");

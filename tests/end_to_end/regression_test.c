@@ -129,6 +129,27 @@ Test(regression, a_misspelt_verb_is_an_error_and_not_a_prevented_pin)
     }
 }
 
+/* "wake" is a letter away from the verb "take", and "bake" from both, but only "wake" is on offer.
+ */
+Test(regression, a_name_in_an_option_is_not_taken_for_a_verb)
+{
+    shell_write("t.c",
+                "#include <backtick.h>\n"
+                "static void wait(void *unused) { bt_receive(&(bt_message){0}, BT_FOREVER); }\n"
+                "BT_TEST(t) {\n"
+                "    bt_spawn(\"take_ticket\", wait, NULL);\n"
+                "    bt_spawn(\"take_ticket\", wait, NULL);\n"
+                "    bt_settle();\n"
+                "    bt_send(bt_node_self(), \"go\", NULL, 0);\n"
+                "    bt_settle();\n"
+                "}\n");
+    shell_write("s.yaml", "backtick: 2\ntest: t\npins:\n- 'test inbox#1: wake test'\n");
+    expect_contains(shell_expect(0, "backtick run t.c --script s.yaml").out, "prevented: ");
+    shell_expect(0, "sed -i s/wake/bake/ s.yaml");
+    expect_contains(shell_expect(2, "backtick run t.c --script s.yaml").out,
+                    "the nearest is 'wake'");
+}
+
 Test(regression, no_pin_goes_unused_in_silence)
 {
     static const char *const pins[] = {

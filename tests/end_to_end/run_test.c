@@ -154,7 +154,7 @@ Test(run, time_replaces_the_budget_of_runs)
     /* The test's own budget would take hours. A busy machine can only lengthen the time, as seen
      * from outside; the test's own share of it may be any length. */
     const double began = worker_clock();
-    expect_json(run_json(0, "$PROGRAMS/mishaps --test is_interrupted --leaf 1 --time 300ms"),
+    expect_json(run_json(0, "$PROGRAMS/bad_endings --test is_interrupted --leaf 1 --time 300ms"),
                 "verdict", "'pass'");
     cr_assert(worker_clock() - began >= 0.3);
 }

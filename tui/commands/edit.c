@@ -37,7 +37,7 @@ static bool check_output(const char *output, struct trace *trace, const struct e
 
 static void append_decision(struct trace *trace, uint64_t index, struct text *out)
 {
-    const struct trace_decision *decision = trace_read_decision(trace, index, ERROR_IGNORED);
+    const struct trace_decision *decision = trace_read_decision(trace, index, &error_ignored);
     if (decision == NULL) {
         text_append(out, "never made");
     } else {
@@ -74,7 +74,7 @@ static enum exit_code edit_trace(const struct arguments *arguments, struct error
         check_output(output, before, &edit, error) &&
         command_open_program(arguments, before, &program, error) &&
         edit_run(before, &edit, output, &outcome, error) && trace_open(&after, output, error)) {
-        store_remember(output, ERROR_IGNORED);
+        store_remember(output, &error_ignored);
         print_outcome(before, after, edit.decision, outcome);
         code = command_exit_code(trace_summary(after)->verdict);
     }

@@ -13,10 +13,9 @@ static void print_json(const struct listing *listing)
     ARRAY_EACH (label, &listing->sometimes) {
         json_array_append_new(labels, escaped_json(*label));
     }
-    json_t *all = json_pack("{soso}", "tests", tests, "sometimes", labels);
+    json_auto_t *all = json_pack("{soso}", "tests", tests, "sometimes", labels);
     json_dumpf(all, stdout, JSON_ENSURE_ASCII);
     putchar('\n');
-    json_decref(all);
 }
 
 static enum exit_code list(const struct arguments *arguments, struct error *error)

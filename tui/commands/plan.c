@@ -59,10 +59,8 @@ static void print_leaf(const struct leaf_result *leaf, size_t depth)
 
 static void print_tree(const struct test_result *test)
 {
-    ARRAY(struct leaf_result) sorted = {0};
-    ARRAY_EACH (leaf, &test->leaves) {
-        array_push(&sorted, *leaf);
-    }
+    SCOPED(array_release) ARRAY(struct leaf_result) sorted = {0};
+    array_append(&sorted, &test->leaves);
     if (sorted.count > 1) {
         qsort(sorted.items, sorted.count, sizeof *sorted.items, compare_for_tree);
     }
@@ -73,7 +71,6 @@ static void print_tree(const struct test_result *test)
     if (sorted.count > LEAVES_SHOWN_MAX) {
         print_line(stdout, "  and %zu more, which --json lists", sorted.count - LEAVES_SHOWN_MAX);
     }
-    array_free(&sorted);
 }
 
 static void describe_axes(const struct test_result *test, struct text *line)

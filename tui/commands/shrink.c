@@ -12,7 +12,7 @@ static bool report(struct trace *before, const char *path, struct shrink_outcome
     if (!trace_open(&after, path, error)) {
         return false;
     }
-    store_remember(path, ERROR_IGNORED);
+    store_remember(path, &error_ignored);
     SCOPED(text_free) struct text line = {0};
     shrink_describe(trace_summary(before), trace_summary(after), outcome, &line);
     print_line(stdout, "%s", text_string(&line));

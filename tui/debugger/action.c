@@ -76,7 +76,7 @@ static int parse_key(const char *spelling)
         return spelling[2] & 0x1f;
     }
     uint64_t number = 0;
-    if (spelling[0] == 'F' && parse_number(spelling + 1, &number, ERROR_IGNORED) && number >= 1 &&
+    if (spelling[0] == 'F' && parse_number(spelling + 1, &number, &error_ignored) && number >= 1 &&
         number <= FUNCTION_KEYS) {
         return KEY_SPECIAL + KEY_F((int)number);
     }

@@ -13,8 +13,8 @@
 
 static struct branch *insert(struct branches *branches, size_t place, struct trace *trace)
 {
-    struct branch *branch = memory_resize(NULL, 0, sizeof *branch);
-    *branch = (struct branch){.number = branches->all.count + 1, .trace = trace};
+    struct branch *branch =
+        MEMORY_NEW(struct branch, .number = branches->all.count + 1, .trace = trace);
     array_push(&branches->all, NULL);
     for (size_t at = branches->all.count - 1; at > place; at--) {
         branches->all.items[at] = branches->all.items[at - 1];
@@ -156,7 +156,7 @@ bool branch_save_trace(struct branch *branch, const char *path, struct error *er
     }
     note_saved(branch, path);
     /* The trace is saved, so failing to record it as the last one is no error. */
-    store_remember(path, ERROR_IGNORED);
+    store_remember(path, &error_ignored);
     return true;
 }
 

@@ -331,9 +331,7 @@ static void partition(struct host *first)
 static void end_stall(struct alarm *alarm)
 {
     struct stall *stall = CONTAINER_OF(alarm, struct stall, alarm);
-    if (emit_is_on()) {
-        emit_unset_next_tick(SECTION_NODE, emit_name(stall->name));
-    }
+    emit_stall_end(stall->name);
     if (stall->actor->state == ACTOR_HELD && stall->actor->name == stall->name) {
         scheduler_ready(stall->actor, alarm->cause);
     }

@@ -82,9 +82,7 @@ static void release_held(bt_node *node, uint64_t cause)
 static void end_stall(struct alarm *alarm)
 {
     struct host *host = CONTAINER_OF(alarm, struct host, stall);
-    if (emit_is_on()) {
-        emit_unset_next_tick(SECTION_NODE, emit_name(host->name));
-    }
+    emit_stall_end(host->name);
     release_held(host->node, alarm->cause);
 }
 

@@ -32,7 +32,7 @@ void align_pair(struct sequence *a, struct sequence *b)
 {
     fill_with_none(&a->partners, a->keys.count);
     fill_with_none(&b->partners, b->keys.count);
-    number_array next = {0};
+    SCOPED(array_release) number_array next = {0};
     fill_with_none(&next, a->keys.count);
     index_keys(a, &next);
     for (size_t place = 0; place < b->keys.count && scan_goes_on(a->scan, place); place++) {
@@ -48,7 +48,6 @@ void align_pair(struct sequence *a, struct sequence *b)
             b->partners.items[place] = partner;
         }
     }
-    array_free(&next);
 }
 
 /* A longest increasing subsequence, by patience sorting. tops[k] is the place that ends the best
@@ -57,7 +56,7 @@ void align_in_order(const struct sequence *a, number_array *places)
 {
     const uint64_t *partners = a->partners.items;
     number_array *tops = places;
-    number_array previous = {0};
+    SCOPED(array_release) number_array previous = {0};
     fill_with_none(&previous, a->keys.count);
     tops->count = 0;
     for (size_t place = 0; place < a->keys.count && scan_goes_on(a->scan, place); place++) {
@@ -83,7 +82,6 @@ void align_in_order(const struct sequence *a, number_array *places)
     for (size_t length = tops->count; length > 1; length--) {
         tops->items[length - 2] = previous.items[tops->items[length - 1]];
     }
-    array_free(&previous);
 }
 
 void align_free(struct sequence *sequence)

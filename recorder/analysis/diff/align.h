@@ -5,8 +5,6 @@
 #include "engine/base/map.h"
 #include "recorder/analysis/scan/scan.h"
 
-#include <stdbool.h>
-
 #define ALIGN_NONE UINT64_MAX
 
 typedef ARRAY(uint64_t) number_array;

@@ -231,12 +231,11 @@ static void align_runs(struct hashed_run *runs, struct diff *diff)
     a->step_keys.scan = a->answer_keys.scan = b->step_keys.scan = b->answer_keys.scan = &a->scan;
     align_pair(&a->step_keys, &b->step_keys);
     align_pair(&a->answer_keys, &b->answer_keys);
-    number_array in_order = {0};
+    SCOPED(array_release) number_array in_order = {0};
     align_in_order(&a->step_keys, &in_order);
     ARRAY_EACH (place, &in_order) {
         a->steps.items[*place].is_in_order = true;
     }
-    array_free(&in_order);
     mark_reversals(a, b);
     mark_reversals(b, a);
     judge_answers(runs, DIFF_A, diff);

@@ -79,11 +79,10 @@ static json_t *diff_to_json(const struct diff *diff)
 bool diff_write_json(struct trace *const traces[DIFF_SIDES], const struct diff *diff, FILE *stream,
                      struct error *error)
 {
-    json_t *object = diff_to_json(diff);
+    json_auto_t *object = diff_to_json(diff);
     for (size_t side = 0; side < DIFF_SIDES; side++) {
         json_t *decision = decision_to_json(traces[side], diff->first_decisions[side], error);
         if (decision == NULL) {
-            json_decref(object);
             return false;
         }
         json_object_set_new(object, side == DIFF_A ? "a" : "b",
@@ -91,6 +90,5 @@ bool diff_write_json(struct trace *const traces[DIFF_SIDES], const struct diff *
     }
     json_dumpf(object, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', stream);
-    json_decref(object);
     return true;
 }

@@ -8,7 +8,7 @@
 static void add_side(struct trace *trace, size_t side, struct map *places,
                      struct diff_watches *watches)
 {
-    trace_entry_array entries = {0};
+    SCOPED(array_release) trace_entry_array entries = {0};
     trace_state(trace, &entries);
     ARRAY_EACH (entry, &entries) {
         if (entry->section != SECTION_WATCH) {
@@ -25,7 +25,6 @@ static void add_side(struct trace *trace, size_t side, struct map *places,
         watches->list.items[map_get(places, key).number - 1].values[side] =
             pool_string(&watches->pool, entry->value);
     }
-    array_free(&entries);
 }
 
 bool diff_watches_after(struct trace *const traces[DIFF_SIDES], const uint64_t ticks[DIFF_SIDES],

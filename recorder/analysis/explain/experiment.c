@@ -65,7 +65,7 @@ static bool give(struct experiment *experiment, struct request request, struct j
     request.job.tick_limit = UINT64_MAX;
     request.cancel = (struct cancel){is_interrupted, experiment};
     const bool ran = experiment_goes_on(experiment) &&
-                     worker_run(&experiment->worker, &request, ending, ERROR_IGNORED) &&
+                     worker_run(&experiment->worker, &request, ending, &error_ignored) &&
                      !ending->cancelled;
     experiment->work_done += ran && ending->died ? WORK_PER_PROCESS : WORK_PER_JOB;
     experiment->work_done += ran && ending->hung ? WORK_PER_HANG : 0;

@@ -56,12 +56,11 @@ void explanation_write_json(const struct explanation *explanation, struct trace 
                             FILE *stream)
 {
     const struct trace_summary *summary = trace_summary(trace);
-    json_t *root = json_pack(
+    json_auto_t *root = json_pack(
         "{so ss so sb so so so}", "test", text_json(trace_header(trace)->scenario.test), "kind",
         failure_kind_words[summary->failure], "message", text_json(summary->message), "complete",
         !explanation->is_cut_short, "departures", needs_json(explanation), "decisive",
         decisive_json(explanation), "samples", samples_json(explanation));
     json_dumpf(root, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', stream);
-    json_decref(root);
 }

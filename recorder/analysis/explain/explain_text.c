@@ -66,7 +66,7 @@ static void append_partition(struct explain_printer *printer, const struct need 
         text_format(&printer->text, ", %s", need[1].entry->pin.value);
     }
     const struct trace_tick *tick =
-        is_side(need->entry) ? trace_read_tick(printer->trace, need->entry->tick, ERROR_IGNORED)
+        is_side(need->entry) ? trace_read_tick(printer->trace, need->entry->tick, &error_ignored)
                              : NULL;
     if (tick != NULL && tick->events.count > 0) {
         text_append(&printer->text, ", to ");
@@ -153,7 +153,7 @@ static void print_decisive(struct explain_printer *printer)
 static void print_rise(struct explain_printer *printer, const struct failure_sample *after)
 {
     const uint64_t last = after->tick - 1;
-    const struct trace_tick *tick = trace_read_tick(printer->trace, last, ERROR_IGNORED);
+    const struct trace_tick *tick = trace_read_tick(printer->trace, last, &error_ignored);
     const bool is_one_tick = after[-1].tick == last && tick != NULL;
     if (is_one_tick) {
         text_format(&printer->text, "tick %" PRIu64, last);

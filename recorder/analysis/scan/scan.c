@@ -178,7 +178,7 @@ bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
     start_set(set, scan->trace);
     add_member(set, last);
     SCOPED(map_free) struct map owners = {0};
-    edge_array edges = {0};
+    SCOPED(array_release) edge_array edges = {0};
     bool read = true;
     for (uint64_t end = last + 1; read && end > 0;) {
         const uint64_t begin = end > BLOCK_TICKS_MAX ? end - BLOCK_TICKS_MAX : 0;
@@ -193,6 +193,5 @@ bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
         }
         end = begin;
     }
-    array_free(&edges);
     return read;
 }

@@ -19,7 +19,7 @@ static void merge_leaves(struct test_result *into, struct test_result *from)
     for (size_t at = 0; at < into->leaves.count; at++) {
         map_put(&places, leaf_key(&into->leaves.items[at]), MAP_NUMBER(at + 1));
     }
-    ARRAY(size_t) moved_to = {0};
+    SCOPED(array_release) ARRAY(size_t) moved_to = {0};
     ARRAY_EACH (leaf, &from->leaves) {
         const size_t place = map_get(&places, leaf_key(leaf)).number;
         array_push(&moved_to, place == 0 ? into->leaves.count : place - 1);
@@ -40,7 +40,6 @@ static void merge_leaves(struct test_result *into, struct test_result *from)
             *failure = (struct failure){0};
         }
     }
-    array_free(&moved_to);
 }
 
 static void merge_test(struct test_result *into, struct test_result *from, struct pool *pool)

@@ -69,8 +69,8 @@ void diff_view_open(struct debugger *debugger, const char *number)
 void diff_view_compare(struct debugger *debugger, struct branch *other)
 {
     debugger_open(debugger, VIEW_DIFF);
-    struct comparison *comparison = memory_resize(NULL, 0, sizeof *comparison);
-    *comparison = (struct comparison){.side = other->number < debugger->branch->number};
+    struct comparison *comparison =
+        MEMORY_NEW(struct comparison, .side = other->number < debugger->branch->number);
     debugger->comparison = comparison;
     struct scan scans[DIFF_SIDES];
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {

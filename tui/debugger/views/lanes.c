@@ -107,7 +107,7 @@ static void draw_lanes(struct debugger *debugger, const struct swim_lanes *lanes
     for (int lane = 0; lane < lanes->count; lane++) {
         put(row, lane * lanes->width, STYLE_BORDER, glyph(GLYPH_DOWN));
     }
-    trace_entry_array state = {0};
+    SCOPED(array_release) trace_entry_array state = {0};
     if (lanes->by_node) {
         trace_state(debugger->branch->trace, &state);
     }
@@ -117,7 +117,6 @@ static void draw_lanes(struct debugger *debugger, const struct swim_lanes *lanes
                 glyph(GLYPH_DOTTED));
         }
     }
-    array_free(&state);
     const int own = place_of(lanes, lane_name(lanes, tick));
     bool runs = true;
     ARRAY_EACH (event, &tick->events) {

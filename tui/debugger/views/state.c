@@ -54,14 +54,13 @@ static const struct trace_tick *read_state(struct debugger *debugger, trace_entr
 /* Entries come and go, so the mark is a name, and the cursor follows it. */
 static void mark_row(struct debugger *debugger, size_t row)
 {
-    trace_entry_array entries = {0};
+    SCOPED(array_release) trace_entry_array entries = {0};
     read_state(debugger, &entries);
     if (row < entries.count) {
         debugger->lists[VIEW_STATE].cursor = row;
         text_truncate(&debugger->marked_state, 0);
         text_append(&debugger->marked_state, entries.items[row].name);
     }
-    array_free(&entries);
 }
 
 static void follow_mark(const char *name, const trace_entry_array *entries, struct row_list *list)
@@ -119,7 +118,7 @@ static void draw_entry(const struct trace_tick *tick, const struct trace_entry *
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "state");
-    trace_entry_array entries = {0};
+    SCOPED(array_release) trace_entry_array entries = {0};
     const struct trace_tick *tick = read_state(debugger, &entries);
     follow_mark(text_string(&debugger->marked_state), &entries, list);
     int name_width = 0;
@@ -137,7 +136,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         struct pen pen = pen_at(list->area, 0);
         pen_write(&pen, STYLE_QUIET, "  nothing; bt_watch adds a value");
     }
-    array_free(&entries);
 }
 
 static const struct hint hints[] = {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -112,4 +113,12 @@ BT_TEST(is_interrupted, .mode = BT_FUZZ, .runs = 4000000000)
         bt_allow("to signal the test",
                  syscall(SYS_close, syscall(SYS_openat, AT_FDCWD, "begun", O_WRONLY | O_NONBLOCK)));
     }
+}
+
+/* The start of a timer is its alarm, which then no longer agrees with the clock's queue. */
+BT_TEST(overwrites_a_timer)
+{
+    bt_timer *timer = bt_after("late", BT_MS(1), free, NULL);
+    memset(timer, 1, 2 * sizeof(void *));
+    bt_timer_cancel(timer);
 }
