@@ -11,7 +11,7 @@
 static PERSISTENT void (*finish_body)(void);
 static PERSISTENT uint64_t (*strategy_pick)(const struct point *point);
 
-static PERSISTENT uint64_t (*open_pick)(const struct point *point); /* that, within the rates */
+static PERSISTENT uint64_t (*open_pick)(const struct point *point); /* skips faults that are off */
 
 static uint64_t drawn_value(const struct point *point, uint64_t option)
 {

@@ -1,12 +1,13 @@
-/* The simulated system calls. A handler is named after its file. */
+/* The simulated system calls. A handler's name begins with its file's name. */
 #pragma once
 
-/* Takes the call's arguments and returns its result, or a negative errno. It may be running in a
- * signal handler and inside libc's locks, so it may decide and may end the run, but it may block
- * only if its row says so. In PHASE_OBSERVER it must leave the run as it was. */
+/* Takes the call's arguments and returns its result, or a negative errno. It may decide and may end
+ * the run, and in PHASE_OBSERVER it must leave the run as it was. A trapped call runs in a signal
+ * handler, and cannot wait: a handler that only sometimes waits calls syscall_need_interposer
+ * first. */
 typedef long syscall_handler(const long *arguments);
 
-/* X(the call, its handler, whether it may block) */
+/* X(the call, its handler, whether it always waits and so must come from an interposer) */
 /* clang-format off */
 #define SYSCALLS(X) \
     X(clock_gettime, clocks_gettime, false) \

@@ -95,7 +95,7 @@ struct job {
     uint64_t run_limit, tick_limit;
     /* Unless 0, the job ends after this many runs over all its leaves, and however it ends, it
      * saves the frames from which any worker can go on. */
-    uint64_t slice;
+    uint64_t max_runs;
     /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
      * out of range is an `error`. */
     uint64_t prefix_count;

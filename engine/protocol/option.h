@@ -10,29 +10,30 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define OPTION_VERBS(X)                                                                            \
-    X(RUN, "run")                                                                                  \
-    X(DRAW, "draw")                                                                                \
-    X(CHOOSE, "choose")                                                                            \
-    X(WAKE, "wake")                                                                                \
-    X(WAIT, "wait") /* streams */                                                                  \
-    X(RELEASE, "release")                                                                          \
-    X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next")                            \
-        X(PLACE, "place") /* messages and offered faults */                                        \
-        X(NONE, "none") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver")                \
-            X(DROP, "drop") X(DUPLICATE, "duplicate") X(CRASH, "crash") X(KILL, "kill")            \
-                X(RESTART, "restart") X(ISOLATE, "isolate") X(HEAL, "heal") X(STALL, "stall")      \
-                    X(LEAVE, "leave") X(TAKE, "take") /* the disk */                               \
-        X(READ, "read") X(WRITE, "write") X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo")          \
-            X(END, "end") X(PAD, "pad")
+/* clang-format off */
+#define OPTION_VERBS(X) \
+    X(RUN, "run") X(DRAW, "draw") X(CHOOSE, "choose") X(WAKE, "wake") X(WAIT, "wait") \
+    /* streams */ \
+    X(RELEASE, "release") X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next") \
+    X(PLACE, "place") \
+    /* messages and offered faults */ \
+    X(NONE, "none") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver") X(DROP, "drop") \
+    X(DUPLICATE, "duplicate") X(CRASH, "crash") X(KILL, "kill") X(RESTART, "restart") \
+    X(ISOLATE, "isolate") X(HEAL, "heal") X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") \
+    /* the disk */ \
+    X(READ, "read") X(WRITE, "write") X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") \
+    X(END, "end") X(PAD, "pad")
 
-enum option_verb {
 #define OPTION_CONSTANT(name, word) OPTION_##name,
-    OPTION_VERBS(OPTION_CONSTANT) OPTION_VERB_COUNT,
+#define OPTION_WORD(name, word) word,
+enum option_verb {
+    OPTION_VERBS(OPTION_CONSTANT)
+    OPTION_VERB_COUNT,
     OPTION_BARE = OPTION_VERB_COUNT /* a pin or an edit has left out the verb */
 };
+/* clang-format on */
+_Static_assert(OPTION_VERB_COUNT < 64, "RECORD_FATE holds a set of verbs in one word");
 
-#define OPTION_WORD(name, word) word,
 static const char *const option_words[OPTION_VERB_COUNT] = {OPTION_VERBS(OPTION_WORD)};
 
 /* The operand of `stall` begins with this if it names a node, and not an actor. */

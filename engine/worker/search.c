@@ -171,8 +171,8 @@ static uint64_t hash_address(uintptr_t address, uint64_t hash)
     return hash_at(hash, address - (is_known ? (uintptr_t)object.dli_fbase : 0));
 }
 
-/* A hash of a failure's kind and place, which is all that the worker can know of whether two
- * failures are the same. It only spares the supervisor repeats, which has the last word. */
+/* A hash of a failure's kind and place. It only filters out repeats: the supervisor decides whether
+ * two failures are the same. */
 static uint64_t cause_of(const struct run_end *ending)
 {
     uint64_t cause = hash_mix(ending->failure);
@@ -202,7 +202,8 @@ static bool is_news(const struct run_end *ending)
 
 static bool must_pause(void)
 {
-    return search.job_runs == job.slice || __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0;
+    return search.job_runs == job.max_runs ||
+           __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0;
 }
 
 /* The linker defines it where gcc's race points have taken the place of ASan's own checks. */
@@ -281,7 +282,7 @@ enum job_end search_start(void)
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }
-    if (job.slice != 0 && search.has_more && search.strategy->save_state != NULL) {
+    if (job.max_runs != 0 && search.has_more && search.strategy->save_state != NULL) {
         search.strategy->save_state();
     }
     return end;

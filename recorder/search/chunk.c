@@ -27,7 +27,7 @@ void chunk_reset(struct chunk *chunk)
 {
     chunk->state = CHUNK_WAITING;
     chunk->tallies.count = 0;
-    chunk->is_final = chunk->ends_job = chunk->has_logs = chunk->is_cut = false;
+    chunk->is_final = chunk->ends_job = chunk->has_logs = chunk->is_truncated = false;
 }
 
 bool chunk_is_last_of_leaf(const struct chunk *chunk)
@@ -50,7 +50,7 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
     return rest;
 }
 
-/* How far the job moved the outermost frame that it stepped shows what one job gets through. */
+/* Sizes `rest` by how many options the job got through, in the outermost frame that advanced. */
 void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames)
 {
     INVARIANT(rest->state == CHUNK_WAITING && rest->frames.count == 0);

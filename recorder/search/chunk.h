@@ -29,9 +29,9 @@ struct chunk {
     /* Of the job that ran it. */
     uint64_t slice;     /* the most runs that it was allowed */
     bool knew_spending; /* it was told how much of the leaf's budget earlier chunks had spent */
-    bool is_final;      /* it is counted as it is: it came first, or it lost its process */
+    bool is_final;      /* counted unchecked: it started first in the list, or killed its worker */
     bool ends_job;      /* it is the job's last chunk */
-    bool is_cut;        /* it has more runs, which no later chunk covers */
+    bool is_truncated;  /* it has more runs, which no later chunk covers */
     ARRAY(uint64_t) tallies; /* records */
     bool has_logs;           /* the picks and hashes of its last run, to repeat that by */
     ARRAY(uint64_t) picks;

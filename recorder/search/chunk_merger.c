@@ -21,7 +21,7 @@ struct chunk_merger {
     bool seeks_corrupting_run; /* a job corrupted its channel, and no single run has yet */
 };
 
-/* Whether the chunk is what its worker would have made of it, had it known the runs before it. */
+/* Whether running the chunk ahead gave the same result as running it in order would have. */
 static bool is_valid(const struct chunk_merger *merger, const struct chunk *chunk)
 {
     const struct leaf_search *leaf_search = chunk->leaf_search;
@@ -168,7 +168,7 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     leaf_search->costly_failures += ending->died || ending->hung;
     /* After a tick that ran out of time, other runs would most likely do the same. */
     leaf_search->is_over = run_timed_out(ending);
-    leaf_search->is_cut = chunk->is_cut;
+    leaf_search->is_truncated = chunk->is_truncated;
     leaf_search->gave_up = ending->progress.gave_up != 0;
     parallel->isolated_runs =
         ending->channel_corrupt ? 0 : left_of(parallel->isolated_runs, ending->progress.runs);
@@ -193,7 +193,7 @@ static bool has_chunks(const struct parallel_search *parallel,
 
 static bool has_ended(const struct leaf_search *leaf_search)
 {
-    return leaf_search->is_over || leaf_search->is_cut || leaf_search->gave_up ||
+    return leaf_search->is_over || leaf_search->is_truncated || leaf_search->gave_up ||
            leaf_search->costly_failures == LEAF_COSTLY_FAILURES_MAX ||
            leaf_search->runs >= leaf_search->limits.runs ||
            leaf_search->ticks >= leaf_search->limits.ticks;
@@ -209,7 +209,7 @@ static bool is_too_late(const struct parallel_search *parallel, const struct chu
     if (chunk->state != CHUNK_WAITING || precedes_death) {
         return false;
     }
-    /* A leaf's first run may start until the last call, and the first leaf's at any time. */
+    /* A leaf's first run may start after its deadline, up to `last_call`. Leaf 0's always may. */
     const struct leaf_search *leaf_search = chunk->leaf_search;
     const bool is_late =
         leaf_search->earlier_runs + leaf_search->runs > 0
@@ -253,7 +253,7 @@ static bool merge_leaf_search(struct chunk_merger *merger, struct leaf_search *l
 static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *leaf_search)
 {
     struct parallel_search *parallel = merger->parallel;
-    leaf_search->tried_all = !leaf_search->is_cut && !has_chunks(parallel, leaf_search);
+    leaf_search->tried_all = !leaf_search->is_truncated && !has_chunks(parallel, leaf_search);
     while (has_chunks(parallel, leaf_search)) {
         worker_pool_drop_first(&merger->pool);
     }
@@ -293,7 +293,7 @@ static bool lay_out_chunks(struct parallel_search *parallel, struct error *error
     return true;
 }
 
-/* An equal share of the time left, but not too short to keep, nor before `uncut_until`. */
+/* An equal share of the time left, stretched to SEARCH_LEAST_SECONDS or `uncut_until`. */
 static double deadline_for_leaf(const struct parallel_search *parallel, size_t leaves_left)
 {
     if (parallel->deadline == 0) {

@@ -23,7 +23,7 @@ struct search_context {
     const struct profile *profile;
     bool only_plans; /* so an exhaustive search need not finish */
     struct cancel cancel;
-    /* Unless 0, nobody asked for a deadline, and no leaf is cut short for one before this time. */
+    /* Set only with the default deadline. No leaf is stopped for time before this moment. */
     double uncut_until;
 
     struct worker *searcher;
@@ -52,7 +52,7 @@ struct search_context {
 
 struct budget {
     uint64_t runs, ticks;
-    bool is_standard; /* nobody asked for it, so it need not be kept to the run */
+    bool is_standard; /* the default budget, which a search may exceed */
     double deadline;  /* by worker_clock, or 0 */
 };
 
@@ -77,7 +77,7 @@ struct search {
     uint64_t faults_off; /* by rate_bit: rates that are 0, whatever the profile says */
 };
 
-/* Whether it falls to the search's shard to do what cannot be divided of this leaf. */
+/* Whether this shard does the work that has this number: a leaf's, or a part of a tree. */
 static inline bool search_owns(const struct search *search, size_t leaf)
 {
     const struct shard shard = search->shard;

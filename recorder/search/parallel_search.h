@@ -15,7 +15,7 @@
 #include "recorder/search/context.h"
 
 enum {
-    /* A lost process or a stuck tick takes far longer than a run, so few are sat through. */
+    /* A leaf's search stops after this many deaths or hangs, since each is slow. */
     LEAF_COSTLY_FAILURES_MAX = 3
 };
 
@@ -33,8 +33,8 @@ struct leaf_search {
     enum verdict worst; /* of its failures, or `halted` */
     uint64_t gaps;      /* enum gap */
     bool tried_all;
-    bool is_over; /* a failure ends the search of the leaf */
-    bool is_cut;  /* it ends here, with runs left that no chunk covers */
+    bool is_over;      /* a failure ends the search of the leaf */
+    bool is_truncated; /* it ends here, with runs left that no chunk covers */
     bool gave_up, used_heap;
 };
 
@@ -54,7 +54,7 @@ struct parallel_search {
     struct chunk *chunks;   /* those not yet counted, in order */
     double leaf_deadline;   /* of the first chunk's leaf */
     ARRAY(uint64_t) causes; /* of the failures that this leaf has had */
-    /* So many runs get a job each, to learn which of them corrupts the channel. */
+    /* How many of the next runs get a job each, to find the one that corrupts the channel. */
     uint64_t isolated_runs;
 };
 

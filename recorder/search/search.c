@@ -128,8 +128,8 @@ static struct budget affordable(struct budget whole)
     return whole.is_standard || is_larger ? whole : budget_for(MODE_AUTO, 0, 0);
 }
 
-/* A standard budget need not be kept to the run, so however much has been spent, each exhaustive
- * stage may take all of it, and each fuzz half. */
+/* The default budget is approximate. Each exhaustive stage may spend all of it, and each fuzz stage
+ * half, whatever earlier stages spent. */
 static struct budget budget_of_stage(const struct stage *stage, struct budget whole,
                                      const struct leaf_progress *progress)
 {

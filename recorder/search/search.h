@@ -1,5 +1,5 @@
 /* Searches some leaves of one test, in a mode and within a budget. What it finds does not depend on
- * how many workers there are. */
+ * how many workers there are, unless a deadline or Ctrl-C stops it. */
 #pragma once
 
 #include "recorder/search/context.h"
@@ -13,8 +13,8 @@ struct budget budget_for(enum mode mode, uint64_t runs, double deadline);
  * asked for is not shared: each gets it. */
 struct budget budget_share(struct budget whole, const struct test_result *result, size_t count);
 
-/* Adds its runs, tallies and failures to the context's result, sets whether each leaf is complete,
- * and worsens its verdict: by none if every run halted or the shard's part is empty, and to
- * `inconclusive` if it had no time for a run, was cancelled, or in mode exhaustive ran out of
- * budget. */
+/* Adds its runs, tallies and failures to the context's result, and sets whether each leaf is
+ * complete. A leaf's verdict stays as it was if every run halted or the shard's part is empty. It
+ * is at least `inconclusive` if there was no time for a run, after Ctrl-C, or if mode exhaustive
+ * ran out of budget. */
 bool search_run(const struct search *search, struct error *error);

@@ -23,7 +23,7 @@ static bool learn_frames(const struct parallel_search *parallel, struct chunk *c
     struct scenario scenario;
     dfs_frame_array frames = {0};
     struct request request = worker_pool_request(parallel, chunk->leaf_search, &scenario);
-    request.job.slice = 1;
+    request.job.max_runs = 1;
     request.frames = &chunk->frames;
     request.listen = listen;
     request.context = &frames;

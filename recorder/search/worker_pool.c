@@ -98,15 +98,15 @@ static void finish_batched_chunk(void *context, const struct job_ending *ending)
         INVARIANT(chunk->state == CHUNK_RUNNING && slot->later_count > 0);
         chunk->state = CHUNK_DONE;
         chunk->ending = *ending;
-        chunk->is_cut = ending->end != JOB_EXHAUSTED;
+        chunk->is_truncated = ending->end != JOB_EXHAUSTED;
         slot->chunk = chunk->next;
         slot->later_count--;
         slot->earlier_runs += ending->progress.runs;
     }
 }
 
-/* A short search has one worker. It earns helpers as it goes on, and gets those that are already
- * running sooner. */
+/* One worker does the first JOB_SECONDS_LEAST of work, and then any running helpers join it. New
+ * helpers are started one by one, from SECONDS_BEFORE_HELP on. */
 static size_t count_slots_allowed(const struct worker_pool *pool)
 {
     const struct search_context *context = pool->parallel->context;
@@ -258,7 +258,7 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
               leaf_search->ticks < leaf_search->limits.ticks);
     job->run_limit = leaf_search->limits.runs - leaf_search->runs;
     job->tick_limit = leaf_search->limits.ticks - leaf_search->ticks;
-    job->slice = chunk->slice;
+    job->max_runs = chunk->slice;
     request->frames = &chunk->frames;
     request->causes = parallel->causes.items;
     request->cause_count = is_first_leaf ? parallel->causes.count : 0;
@@ -343,7 +343,8 @@ static void keep_logs(struct chunk *chunk, const struct worker *worker)
 }
 
 /* A lost process takes its tallies with it, so the runs that it finished are made again. The fatal
- * run is not, since the kill may have come from outside. Returns a chunk of that run alone. */
+ * run is kept, as a second try would hide a kill from outside. Returns a chunk of that run alone.
+ */
 static struct chunk *split_off_fatal_run(struct chunk *chunk, struct job_ending *ending)
 {
     const uint64_t finished = ending->progress.runs - 1;
@@ -379,9 +380,9 @@ static void take_ending(const struct parallel_search *parallel, struct pool_slot
         }
     }
     /* Only a fuzz can be taken up again without the process. */
-    chunk->is_cut = ending->cancelled || progress->runs == 0 ||
-                    (ending->died && !parallel_search_is_by_seeds(parallel));
-    if (!chunk->is_cut && (ending->died || progress->has_more != 0)) {
+    chunk->is_truncated = ending->cancelled || progress->runs == 0 ||
+                          (ending->died && !parallel_search_is_by_seeds(parallel));
+    if (!chunk->is_truncated && (ending->died || progress->has_more != 0)) {
         struct chunk *rest = chunk_cut_runs(chunk, progress->runs);
         if (rest != NULL) {
             chunk_take_frames(rest, chunk, &slot->handed_back);

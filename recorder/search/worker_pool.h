@@ -8,7 +8,7 @@
 struct worker_pool {
     struct parallel_search *parallel;
     ARRAY(struct pool_slot *) slots; /* the first is for the context's searcher */
-    size_t slots_max;                /* 0 until a worker could not be started */
+    size_t slots_max;                /* the cap after a worker failed to start, or 0 for none */
     size_t batch_log;                /* a job takes up to 2 to this power leaves */
 };
 

@@ -52,7 +52,8 @@ static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
         const bool has_name = tallies_find(&survey->names, pin->name) != NULL;
         const char *second = second_name(pin);
         if (has_name && (second == NULL || tallies_find(&survey->names, second) != NULL)) {
-            *result = (struct pin_result){PIN_PREVENTED, false, "this schedule never gets there"};
+            *result =
+                (struct pin_result){PIN_PREVENTED, .reason = "this schedule never gets there"};
         } else {
             result->rival_is_unknown = has_name;
             unknown++;
@@ -89,7 +90,7 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
 {
     /* A run that loses its process reports no fates, and is a failure whatever they were. */
     for (size_t at = 0; at < request.pins->count; at++) {
-        array_push(&survey->pins, (struct pin_result){PIN_FOLLOWED, false, ""});
+        array_push(&survey->pins, (struct pin_result){PIN_FOLLOWED, .reason = ""});
     }
     request.job = (struct job){.kind = JOB_START,
                                .flags = JOB_REPORTS_NAMES,

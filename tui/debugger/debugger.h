@@ -38,7 +38,7 @@ struct hint {
     const char *label;
 };
 
-/* How the hints of every pane but the timeline end. */
+/* The last hints of every pane except the ticks and the lanes. */
 #define PANE_HINTS                                                                                 \
     {ACTION_ZOOM, ACTION_NONE, "zoom"}, {ACTION_NEXT_PANE, ACTION_NONE, "pane"},                   \
         {ACTION_CANCEL, ACTION_NONE, "ticks"}, {0},
@@ -53,7 +53,7 @@ struct view {
     void (*move)(struct debugger *debugger, int64_t distance);
     void (*click)(struct debugger *debugger, int row);
     void (*close)(struct debugger *debugger);
-    enum action opened_by; /* for an overlay, which the same action closes */
+    enum action toggled_by; /* for an overlay, which the same action closes */
     bool has_cursor;
     const struct hint *hints; /* by importance, ended by one without a label */
 };

@@ -156,7 +156,7 @@ static void act(struct debugger *debugger, enum action action, const char *argum
         return;
     }
     if (argument[0] == '\0' && action != ACTION_NONE &&
-        action == debugger->views[view]->opened_by) {
+        action == debugger->views[view]->toggled_by) {
         debugger_close(debugger);
         return;
     }

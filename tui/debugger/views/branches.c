@@ -72,4 +72,4 @@ static const struct hint hints[] = {
 };
 
 const struct view branches_view = {
-    .draw = draw, .act = act, .opened_by = ACTION_BRANCHES, .has_cursor = true, .hints = hints};
+    .draw = draw, .act = act, .toggled_by = ACTION_BRANCHES, .has_cursor = true, .hints = hints};

@@ -324,5 +324,5 @@ const struct view diff_view = {.draw = draw,
                                .move = move,
                                .click = click,
                                .close = close_diff,
-                               .opened_by = ACTION_DIFF,
+                               .toggled_by = ACTION_DIFF,
                                .hints = hints};

@@ -120,6 +120,6 @@ static const struct hint hints[] = {
 const struct view editor_view = {.draw = draw,
                                  .act = act,
                                  .close = close_editor,
-                                 .opened_by = ACTION_EDIT,
+                                 .toggled_by = ACTION_EDIT,
                                  .has_cursor = true,
                                  .hints = hints};

@@ -93,6 +93,6 @@ static const struct hint hints[] = {
 const struct view explanation_view = {.draw = draw,
                                       .act = act,
                                       .move = move,
-                                      .opened_by = ACTION_EXPLAIN,
+                                      .toggled_by = ACTION_EXPLAIN,
                                       .has_cursor = true,
                                       .hints = hints};
