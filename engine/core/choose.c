@@ -252,7 +252,7 @@ static _Noreturn void halt(const char *reason)
     /* The properties may use up the scratch space. */
     reason = arena_string(reason);
     property_check();
-    deadlock_check_cycles();
+    deadlock_check_cycles(site);
     run_halt(site, reason);
 }
 

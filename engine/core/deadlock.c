@@ -78,7 +78,7 @@ static void walk_from(struct graph_walk *walk, bt_task *first)
 }
 
 /* It starts from those that wait for a lock, so that a report begins with one. */
-void deadlock_check_cycles(void)
+void deadlock_check_cycles(bt_site site)
 {
     struct graph_walk walk = {0};
     for (int from_locks = 1; from_locks >= 0; from_locks--) {
@@ -89,13 +89,13 @@ void deadlock_check_cycles(void)
         }
     }
     if (walk.ignoring_rule != NULL) {
-        run_halt_by_rule(run.site, walk.ignoring_rule);
+        run_halt_by_rule(site, walk.ignoring_rule);
     }
 }
 
 void deadlock_fail(void)
 {
-    deadlock_check_cycles();
+    deadlock_check_cycles(run.site);
     const struct diagnosis tasks = diagnose_tasks();
     run_fail(tasks.site, FAILURE_DEADLOCK, "nothing can run: %s", tasks.text);
 }

@@ -99,7 +99,7 @@ static bool is_getting_anywhere(void)
 
 void grace_end(void)
 {
-    deadlock_check_cycles();
+    deadlock_check_cycles(run.site);
     if (is_getting_anywhere()) {
         const struct diagnosis tasks = diagnose_tasks();
         run_give_up(tasks.site,

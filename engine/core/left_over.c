@@ -5,13 +5,19 @@
 #include "engine/core/timer.h"
 #include "engine/platform/symbols.h"
 
+/* A timer's callback that has blocked goes on under a new name, and counts its ticks afresh. */
+static bool has_started(const bt_task *task)
+{
+    return task->actor.occurrence > 1 || task->is_unheld;
+}
+
 static const char *fate_of(const bt_task *task)
 {
     if (task->is_waiting) {
         const bool sleeps = task->wait.queue == NULL && task->wait.flags != WAIT_ENDS_IF_STUCK;
         return sleeps ? "was asleep" : "was blocked";
     }
-    return task->actor.occurrence == 1 ? "had not started" : "was ready to run";
+    return has_started(task) ? "was ready to run" : "had not started";
 }
 
 static void report_timer(const struct name *name)
@@ -30,7 +36,7 @@ void left_over_report(void)
         TALLY_BY_KEY(TALLY_LEFT_OVER, hash_at(task->family->key, (uintptr_t)fate), "%s %s",
                      task->family->text, fate);
         /* A process may well exit before one of its threads has begun. */
-        if (task->actor.occurrence == 1 && !task->actor.is_thread) {
+        if (!has_started(task) && !task->actor.is_thread) {
             tally_mention(TALLY_STARTED, symbols_function((const void *)task->function));
         }
     }

@@ -37,7 +37,7 @@ static bool evaluate(const struct property *property)
 
 static _Noreturn void miss(const struct property *property)
 {
-    deadlock_check_cycles();
+    deadlock_check_cycles(run.site);
     task_array waiters = {0};
     TASKS_EACH (task) {
         if (task->is_waiting && task->wait.queue != &property->waiters) {

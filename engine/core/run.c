@@ -145,7 +145,7 @@ static void review_failure(void)
 {
     const char *rule = ignore_find(ending.failure, ending.site);
     if (rule != NULL) {
-        deadlock_check_cycles();
+        deadlock_check_cycles(ending.site);
         run_halt_by_rule(ending.site, rule);
     }
     if (run.was_hurried && ending.failure != FAILURE_HANG && ending.failure != FAILURE_DEADLOCK) {

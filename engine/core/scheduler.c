@@ -18,6 +18,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     CALLBACKS_MAX = 12
@@ -193,8 +194,7 @@ static void set_checkpoint(uint64_t next)
     const uint64_t kill = job.kill_after_ticks;
     scheduler.checkpoint = kill != 0 && kill < limit ? kill : limit;
     if ((job.flags & JOB_IN_GDB) != 0 && next <= job.gdb_tick) {
-        scheduler.checkpoint =
-            job.gdb_tick < scheduler.checkpoint ? job.gdb_tick : scheduler.checkpoint;
+        scheduler.checkpoint = MIN(job.gdb_tick, scheduler.checkpoint);
     } else if ((job.flags & JOB_IN_GDB) != 0 && gdb_await_user_code()) {
         scheduler.checkpoint = next;
     }

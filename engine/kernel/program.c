@@ -34,7 +34,7 @@ void program_exit(int status)
                  has_returned ? "returned" : "exited with status", status);
     }
     property_finish_at_once();
-    deadlock_check_cycles();
+    deadlock_check_cycles(site);
     left_over_report();
     run_pass(site);
 }
@@ -43,7 +43,7 @@ static _Noreturn void finish_test(void)
 {
     hook_finish();
     property_finish();
-    deadlock_check_cycles();
+    deadlock_check_cycles(test_site);
     hook_check_none_forgotten();
     decide_finish_body();
     left_over_report();

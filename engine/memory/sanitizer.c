@@ -18,19 +18,15 @@ enum {
     POOLED_BYTES_MAX = 128 << 10,
 };
 
-struct range {
-    char *start, *end;
-};
-
 static PERSISTENT struct {
-    struct range code[2];
+    struct mapping code[2];
     size_t code_count;
-    struct range asan_data;
+    struct mapping asan_data;
     bool is_asan_in_program;
     struct snapshot_mark mark;
 } runtime;
 
-static bool holds(struct range range, const void *address)
+static bool holds(struct mapping range, const void *address)
 {
     return range.start <= (const char *)address && (const char *)address < range.end;
 }
@@ -38,14 +34,14 @@ static bool holds(struct range range, const void *address)
 static int find_runtime(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    struct range code = {0};
-    struct range data = {0};
+    struct mapping code = {0};
+    struct mapping data = {0};
     for (const ElfW(Phdr) *header = object->dlpi_phdr;
          header < object->dlpi_phdr + object->dlpi_phnum; header++) {
         char *start = (char *)(object->dlpi_addr + header->p_vaddr);
         if (header->p_type == PT_LOAD && (header->p_flags & (PF_X | PF_W)) != 0) {
             *((header->p_flags & PF_X) != 0 ? &code : &data) =
-                (struct range){start, start + header->p_memsz};
+                (struct mapping){start, start + header->p_memsz, false};
         }
     }
     const bool is_asan = holds(code, (const void *)asan_start);

@@ -12,17 +12,15 @@
 
 /* clang-format off */
 #define OPTION_VERBS(X) \
-    X(RUN, "run") X(DRAW, "draw") X(CHOOSE, "choose") X(WAKE, "wake") X(WAIT, "wait") \
-    /* streams */ \
-    X(RELEASE, "release") X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next") \
-    X(PLACE, "place") \
-    /* messages and offered faults */ \
-    X(NONE, "none") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver") X(DROP, "drop") \
-    X(DUPLICATE, "duplicate") X(CRASH, "crash") X(KILL, "kill") X(RESTART, "restart") \
-    X(ISOLATE, "isolate") X(HEAL, "heal") X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") \
-    /* the disk */ \
-    X(READ, "read") X(WRITE, "write") X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") \
-    X(END, "end") X(PAD, "pad")
+    /* These may stand without an operand. */ \
+    X(NONE, "none") X(WAIT, "wait") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver") \
+    X(DROP, "drop") X(DUPLICATE, "duplicate") X(HEAL, "heal") \
+    /* The rest always have one, though it may be an empty string. */ \
+    X(RUN, "run") X(DRAW, "draw") X(CHOOSE, "choose") X(WAKE, "wake") X(RELEASE, "release") \
+    X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next") X(PLACE, "place") \
+    X(CRASH, "crash") X(KILL, "kill") X(RESTART, "restart") X(ISOLATE, "isolate") \
+    X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") X(READ, "read") X(WRITE, "write") \
+    X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") X(END, "end") X(PAD, "pad")
 
 #define OPTION_CONSTANT(name, word) OPTION_##name,
 #define OPTION_WORD(name, word) word,
@@ -56,11 +54,16 @@ static inline struct decision_option option_parse(const char *spelling)
     return (struct decision_option){OPTION_BARE, spelling};
 }
 
+static inline bool option_has_operand(struct decision_option option)
+{
+    return option.verb >= OPTION_RUN || *option.operand != '\0';
+}
+
 static inline void option_spell(struct decision_option option, struct text *out)
 {
     if (option.verb != OPTION_BARE) {
         text_append(out, option_words[option.verb]);
-        text_append(out, *option.operand == '\0' ? "" : " ");
+        text_append(out, option_has_operand(option) ? " " : "");
     }
     text_append(out, option.operand);
 }
@@ -71,24 +74,17 @@ static inline bool option_is(struct decision_option option, const char *wanted)
 {
     const struct decision_option parsed = option_parse(wanted);
     return (parsed.verb == option.verb && strcmp(parsed.operand, option.operand) == 0) ||
-           (*wanted != '\0' && strcmp(wanted, option.operand) == 0);
+           (option_has_operand(option) && strcmp(wanted, option.operand) == 0);
 }
 
 /* The name of the node that the option acts on, or NULL. */
 static inline const char *option_node(struct decision_option option)
 {
-    const size_t prefix_size = strlen(OPTION_NODE_PREFIX);
-    switch (option.verb) {
-    case OPTION_CRASH:
-    case OPTION_KILL:
-    case OPTION_RESTART:
-    case OPTION_ISOLATE:
-        return *option.operand == '\0' ? NULL : option.operand;
-    case OPTION_STALL:
-        return strncmp(option.operand, OPTION_NODE_PREFIX, prefix_size) == 0
-                   ? option.operand + prefix_size
-                   : NULL;
-    default:
-        return NULL;
+    const size_t prefix = strlen(OPTION_NODE_PREFIX);
+    if (option.verb == OPTION_STALL && strncmp(option.operand, OPTION_NODE_PREFIX, prefix) == 0) {
+        return option.operand + prefix;
     }
+    const bool acts_on_node = option.verb == OPTION_CRASH || option.verb == OPTION_KILL ||
+                              option.verb == OPTION_RESTART || option.verb == OPTION_ISOLATE;
+    return acts_on_node && *option.operand != '\0' ? option.operand : NULL;
 }

@@ -42,11 +42,9 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
                      run_actor_name(), run_tick());
     }
     machine_prepare_to_unwind_wild_call(fault, context);
-    if (fault->si_code == SI_KERNEL || fault->si_code <= 0) {
-        run_crash_by_signal(number);
-    }
+    const bool has_address = fault->si_code != SI_KERNEL && fault->si_code > 0;
     /* The libraries may lie elsewhere in another process, so only small addresses are shown. */
-    if ((uintptr_t)fault->si_addr < PAGE_BYTES) {
+    if (has_address && (uintptr_t)fault->si_addr < PAGE_BYTES) {
         run_crash("SIGSEGV (Segmentation fault) at address 0x%" PRIxPTR, (uintptr_t)fault->si_addr);
     }
     run_crash_by_signal(number);

@@ -132,7 +132,11 @@ bool pin_is_misspelt(const struct pin *pin, const struct pin_result *result,
         if (apart == 0) {
             return false;
         }
-        meant = apart <= 2 && (result->verbs >> verb & 1) != 0 ? option_words[verb] : meant;
+        /* A lone word cannot be a slip for a verb that needs an operand: it is an operand itself.
+         */
+        const bool fits = strchr(pin->value, ' ') != NULL ||
+                          !option_has_operand((struct decision_option){verb, ""});
+        meant = apart <= 2 && fits && (result->verbs >> verb & 1) != 0 ? option_words[verb] : meant;
     }
     if (meant != NULL) {
         error_set(explanation, "unknown verb '%s'; the nearest is '%s' (%s)", word, meant,

@@ -266,6 +266,14 @@ Test(verdicts, a_script_says_when_it_fails_in_another_way)
                 "instead_of", "null");
 }
 
+Test(verdicts, a_callback_that_is_left_blocked_has_started)
+{
+    shell_write("t.c", "#include <backtick.h>\n"
+                       "static void nap(void *unused) { bt_sleep(BT_MS(10)); }\n"
+                       "BT_TEST(t) { bt_after(\"alarm\", 1, nap, NULL); bt_sleep(BT_MS(1)); }\n");
+    expect_contains(shell_expect(0, "backtick run t.c").out, "alarm was asleep");
+}
+
 Test(verdicts, complete_says_what_was_not_seen)
 {
     expect_contains(shell_expect(0, UNLIKELY "--test weak_order").out,

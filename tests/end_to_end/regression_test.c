@@ -143,11 +143,13 @@ Test(regression, a_name_in_an_option_is_not_taken_for_a_verb)
                 "    bt_send(bt_node_self(), \"go\", NULL, 0);\n"
                 "    bt_settle();\n"
                 "}\n");
-    shell_write("s.yaml", "backtick: 2\ntest: t\npins:\n- 'test inbox#1: wake test'\n");
+    shell_write("s.yaml", "backtick: 2\ntest: t\npins:\n- test inbox#1: wake test\n");
     expect_contains(shell_expect(0, "backtick run t.c --script s.yaml").out, "prevented: ");
     shell_expect(0, "sed -i s/wake/bake/ s.yaml");
     expect_contains(shell_expect(2, "backtick run t.c --script s.yaml").out,
                     "the nearest is 'wake'");
+    shell_expect(0, "sed -i 's/bake test/baker/' s.yaml");
+    expect_contains(shell_expect(0, "backtick run t.c --script s.yaml").out, "prevented: ");
 }
 
 Test(regression, no_pin_goes_unused_in_silence)

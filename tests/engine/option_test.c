@@ -6,6 +6,8 @@
 Test(option, every_stored_verb_reads_back)
 {
     static const char *const stored[] = {"run a#1",
+                                         "choose ",
+                                         "fail",
                                          "draw 7",
                                          "choose fast",
                                          "wake worker",
@@ -53,6 +55,7 @@ Test(option, a_pin_may_leave_out_the_verb)
     cr_assert(option_is(choice, "drop") && option_is(choice, "choose drop"));
     cr_assert_not(option_is(choice, "choose") || option_is(choice, "reveal drop"));
     cr_assert_not(option_is((struct decision_option){OPTION_NONE, ""}, ""));
+    cr_assert(option_is((struct decision_option){OPTION_CHOOSE, ""}, ""));
     cr_assert_eq(option_parse("dropped").verb, OPTION_BARE);
     cr_assert_eq(option_parse("dr").verb, OPTION_BARE);
 }
