@@ -16,9 +16,10 @@ file(CONFIGURE OUTPUT generated/call_names.inc CONTENT "${calls}")
 target_include_directories(backtick_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # Without a PLT no call needs the dynamic linker, which could not run inside a fault handler.
-set(code_flags -O2 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
+set(code_flags -O3 -falign-functions=64 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  list(APPEND code_flags -flto)
+  # A tick passes through many small functions, which the default limits leave as calls.
+  list(APPEND code_flags -flto --param=max-inline-insns-auto=60 --param=inline-unit-growth=100)
   set(link_flags -flto-partition=one -flinker-output=nolto-rel)
 endif()
 # The engine cannot take ASan, whose shadow it puts back, nor a runtime that makes system calls in a

@@ -91,14 +91,12 @@ bool scheduler_has_only_threads(void)
 
 static inline void leave_ready_set(struct actor *actor)
 {
-    INVARIANT(actor->state == ACTOR_READY);
     ready_remove(&scheduler.ready, &actor->link);
     scheduler.ready_threads -= actor->is_thread;
 }
 
 static inline void join_ready_set(struct actor *actor, bool front)
 {
-    INVARIANT(actor->state != ACTOR_READY);
     actor->state = ACTOR_READY;
     ready_add(&scheduler.ready, &actor->link, front);
     scheduler.ready_threads += actor->is_thread;
@@ -114,8 +112,8 @@ void scheduler_ready(struct actor *actor, uint64_t cause)
 
 void scheduler_admit(struct actor *actor, uint64_t cause, bool front)
 {
+    INVARIANT(actor->state != ACTOR_READY);
     if (actor->node->is_stalled) {
-        INVARIANT(actor->state != ACTOR_READY);
         actor->state = ACTOR_HELD;
         array_push(&actor->node->held, actor);
         return;
@@ -236,6 +234,7 @@ static inline struct actor *begin_tick(void)
     const bool is_forced = scheduler.forced != NULL;
     uint64_t pick = 0;
     if (is_forced) {
+        INVARIANT(scheduler.forced->state == ACTOR_READY);
         pick = scheduler_option_of(scheduler.forced);
         scheduler.forced = NULL;
     } else if (scheduler_ready_count() > 1) {

@@ -2,15 +2,9 @@
 
 #include "engine/base/map.h"
 #include "engine/core/name.h"
-#include "engine/core/run.h"
 
-static uint64_t draws;
+uint64_t tactic_draws;
 static struct map classes; /* by role */
-
-uint64_t tactic_bits(void)
-{
-    return hash_at(run.search_seed, ++draws);
-}
 
 uint64_t tactic_scale(unsigned least, unsigned most)
 {

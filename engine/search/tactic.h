@@ -2,13 +2,15 @@
  * seed pick one. This is what the tactics share, and each tactic's entry. */
 #pragma once
 
+#include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 /* The next 64 bits of the run's stream for scheduling. */
-uint64_t tactic_bits(void);
+static inline uint64_t tactic_bits(void)
+{
+    extern uint64_t tactic_draws;
+    return hash_at(run.search_seed, ++tactic_draws);
+}
 /* A power of two from 2^least to 2^most, each as likely: for a scale that is not known. */
 uint64_t tactic_scale(unsigned least, unsigned most);
 /* A key that is the same for actors that run the same code. */

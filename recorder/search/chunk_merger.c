@@ -4,7 +4,7 @@
 #include "recorder/search/shard_split.h"
 #include "recorder/search/worker_pool.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 enum {
     /* Runs 1, 16, 256... of a test are audited: at worst a tenth more work, and soon far less. */
@@ -300,9 +300,8 @@ static double deadline_for_leaf(const struct parallel_search *parallel, size_t l
         return 0;
     }
     const double share = deadline_share(parallel->deadline, leaves_left);
-    const double least =
-        fmax(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
-    return share > least ? share : fmin(least, parallel->deadline);
+    const double least = MAX(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
+    return share > least ? share : MIN(least, parallel->deadline);
 }
 
 bool chunk_merger_run(struct parallel_search *parallel, struct error *error)

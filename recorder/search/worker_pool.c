@@ -2,8 +2,8 @@
 
 #include "engine/base/invariant.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* A slice is the most runs that one job makes. It is steered so that a job takes far longer than
  * handing it over, but only a small share of the search, since the last job may be wasted. */
@@ -323,7 +323,7 @@ static void measure_throughput(struct worker_pool *pool, const struct pool_slot 
     }
     throughput->seconds += seconds;
     const double wanted =
-        fmin(fmax(throughput->seconds * JOB_SHARE_OF_SEARCH, JOB_SECONDS_LEAST), JOB_SECONDS_MOST);
+        MIN(MAX(throughput->seconds * JOB_SHARE_OF_SEARCH, JOB_SECONDS_LEAST), JOB_SECONDS_MOST);
     const double growth = wanted < seconds * SLICE_GROWTH_MAX ? wanted / seconds : SLICE_GROWTH_MAX;
     const uint64_t fitting = (uint64_t)((double)runs * growth) + 1;
     /* A short job is mostly overhead, and one slow job may only have waited for a core. */

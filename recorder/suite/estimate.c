@@ -1,6 +1,6 @@
 #include "recorder/suite/estimate.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 enum {
     SAMPLE_RUNS = 1000,
@@ -55,13 +55,13 @@ bool estimate_cost(struct test_run *test_run, const struct plan *plan, struct sc
     const double run_ticks = (double)ending.progress.ticks / (double)ending.progress.runs;
     const struct budget share = budget_share(whole, &(struct test_result){0}, open_count);
     double more_runs =
-        fmin((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
+        MIN((double)share.runs - 1, (double)share.ticks / run_ticks) * (double)open_count;
     if (test_run->seconds != 0) {
-        more_runs = fmin(more_runs, test_run->seconds / run_seconds);
+        more_runs = MIN(more_runs, test_run->seconds / run_seconds);
     } else if (whole.is_standard && result->mode != MODE_EXHAUSTIVE) {
-        more_runs = fmin(more_runs, SEARCH_STANDARD_SECONDS / run_seconds);
+        more_runs = MIN(more_runs, SEARCH_STANDARD_SECONDS / run_seconds);
     }
-    result->estimated_runs += (uint64_t)fmin(more_runs, 1e18);
+    result->estimated_runs += (uint64_t)MIN(more_runs, 1e18);
     result->estimated_seconds += more_runs * run_seconds;
     return true;
 }

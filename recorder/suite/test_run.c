@@ -6,7 +6,7 @@
 #include "recorder/suite/progress.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <sys/param.h>
 
 enum {
     ROUND_LEAVES_MAX = 2048,
@@ -61,7 +61,7 @@ void test_run_open(struct test_run *test_run, double deadline, size_t test_count
         test_run->seconds = profile->seconds / (double)test_count;
     } else if (profile->seconds != 0) {
         const double own = worker_clock() + profile->seconds;
-        test_run->deadline = deadline == 0 ? own : fmin(deadline, own);
+        test_run->deadline = deadline == 0 ? own : MIN(deadline, own);
     } else if (is_whole_test && !has_budget && (mode == MODE_AUTO || mode == MODE_FUZZ)) {
         test_run->deadline = worker_clock() + SEARCH_STANDARD_SECONDS;
         test_run->search.uncut_until = worker_clock() + UNCUT_SECONDS;
@@ -202,7 +202,7 @@ static struct budget round_budget(const struct test_run *test_run, struct budget
     const double share = whole.deadline > now ? (whole.deadline - now) / (double)left : 0;
     budget.deadline = now + share * (double)count;
     if (test_run->search.uncut_until != 0) {
-        budget.deadline = fmax(budget.deadline, test_run->search.uncut_until);
+        budget.deadline = MAX(budget.deadline, test_run->search.uncut_until);
     } else if (share < SEARCH_LEAST_SECONDS && parts.count <= 1 &&
                done >= LEAVES_BEFORE_THROUGHPUT_IS_KNOWN) {
         const double runs = share * (double)test_run->result->runs / (now - test_run->meter.began);

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -296,8 +296,8 @@ static enum job_state tend(struct exchange *exchange, double now, double *wake)
         exchange->next_look = now + WATCHDOG_PERIOD_MS / 1e3;
         state = look(exchange);
     }
-    *wake = fmin(*wake, exchange->next_look);
-    *wake = exchange->deadline == 0 ? *wake : fmin(*wake, exchange->deadline);
+    *wake = MIN(*wake, exchange->next_look);
+    *wake = exchange->deadline == 0 ? *wake : MIN(*wake, exchange->deadline);
     return state;
 }
 
