@@ -44,7 +44,11 @@ measure() {
         BEGIN { print sample "|status|" status }
         FNR > 100 { exit }
         { gsub(/[":,]/, "") }
-        FILENAME == "figures" || (NF == 2 && $1 ~ /^(runs|bytes|own_seconds)$/ && !seen[$1]++) {
+        # After a failure that needs a stall, a search goes on to look for one that needs none.
+        $1 == "{kind" && !found { for (at = 1; at < NF; at++) if ($at == "run") found = $(at + 1) }
+        NF == 2 && $1 == "runs" && FILENAME == "output" && !seen[$1]++ { runs = $2 }
+        END { if (runs != "") print sample "|runs|" (found ? found : runs) }
+        FILENAME == "figures" || (NF == 2 && $1 ~ /^(bytes|own_seconds)$/ && !seen[$1]++) {
             print sample "|" $1 "|" $2
         }' figures output >>samples
 }
