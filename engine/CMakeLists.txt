@@ -15,11 +15,11 @@ list(JOIN calls "" calls)
 file(CONFIGURE OUTPUT generated/call_names.inc CONTENT "${calls}")
 target_include_directories(backtick_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+# A tick passes through many small functions, which -O2 leaves as calls.
 # Without a PLT no call needs the dynamic linker, which could not run inside a fault handler.
 set(code_flags -O3 -falign-functions=64 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # A tick passes through many small functions, which the default limits leave as calls.
-  list(APPEND code_flags -flto --param=max-inline-insns-auto=60 --param=inline-unit-growth=100)
+  list(APPEND code_flags -flto)
   set(link_flags -flto-partition=one -flinker-output=nolto-rel)
 endif()
 # The engine cannot take ASan, whose shadow it puts back, nor a runtime that makes system calls in a
