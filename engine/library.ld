@@ -16,7 +16,7 @@ SECTIONS
   .bss : {
     . = ALIGN(8);
     HIDDEN(backtick_bss_start = .);
-    *(.bss)
+    *(.bss) *(.bss.backtick_rare)
     . = ALIGN(8);
     HIDDEN(backtick_bss_end = .);
   }

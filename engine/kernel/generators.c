@@ -28,7 +28,7 @@ struct generators {
 };
 
 /* For the real process. What a constructor seeded here, every node starts with. */
-static struct generators outside;
+static RARELY_WRITTEN struct generators outside;
 static bool is_random_inherited, is_rand48_inherited;
 
 static void forget(struct node_resource *resource)
@@ -65,7 +65,7 @@ static void inherit(struct generators *generators)
 
 static struct generators *current(void)
 {
-    static struct generators observer_call, allowed;
+    static RARELY_WRITTEN struct generators observer_call, allowed;
     if (run.phase == PHASE_OUTSIDE || run.phase == PHASE_OBSERVER) {
         return run.phase == PHASE_OBSERVER ? &observer_call : &outside;
     }

@@ -17,7 +17,7 @@ struct action {
     unsigned long rest[3];
 };
 
-static struct action actions[NSIG];
+static RARELY_WRITTEN struct action actions[NSIG];
 static uint64_t blocked;
 
 static uint64_t bit_of(int number)

@@ -13,6 +13,9 @@
 extern char persistent_start[] __asm__("__start_backtick_persistent");
 extern char persistent_end[] __asm__("__stop_backtick_persistent");
 
+/* For a large static that few runs write. Kept apart, it lets the rest share one page to put back.
+ */
+#define RARELY_WRITTEN __attribute__((section(".bss.backtick_rare")))
 #define EXPORTED __attribute__((visibility("default"), used))
 /* An interposer is the engine's version of a function of libc. It is weak, so that a program may
  * still define its own. */

@@ -98,15 +98,15 @@ static void start_run(void)
 
 /* A run changes neither the job nor the count of runs, and a wild write to them could end the
  * search early, as a pass. */
-static const struct run_end *execute_sealed(uint64_t seed, uint64_t search_seed)
+static const struct run_end *execute_sealed(const struct job *job_before, uint64_t seed,
+                                            uint64_t search_seed)
 {
-    const struct job job_before = job;
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
     sandbox_enter(&limits, seed);
     const struct run_end *ending = run_execute(seed, search_seed, start_run);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
-    if (memcmp(&job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
+    if (memcmp(job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
         memcmp(&totals_before, &search.totals, sizeof totals_before) != 0) {
         job_die_overwritten();
     }
@@ -128,7 +128,7 @@ static bool looks_too_large(void)
            estimate * ticks_per_run > (double)job.affordable_ticks;
 }
 
-static const struct run_end *run_once(void)
+static const struct run_end *run_once(const struct job *job_before)
 {
     const uint64_t index = job.first_run + search.totals.runs * (job.skipped_runs + 1);
     const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
@@ -140,7 +140,7 @@ static const struct run_end *run_once(void)
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(index);
     }
-    const struct run_end *ending = execute_sealed(seed, hash_mix(search_seed));
+    const struct run_end *ending = execute_sealed(job_before, seed, hash_mix(search_seed));
     run_note(ending->verdict);
     scheduler_close_tick();
     watch_update();
@@ -248,8 +248,9 @@ enum job_end search_continue(void)
 {
     const struct run_end *ending = NULL;
     enum job_end end = search.has_more ? JOB_SPENT : JOB_EXHAUSTED;
+    const struct job job_before = job;
     while (end == JOB_SPENT) {
-        ending = run_once();
+        ending = run_once(&job_before);
         if (is_news(ending)) {
             end = JOB_FAILED;
         } else if (!search.has_more || emit_is_on()) {

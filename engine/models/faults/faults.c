@@ -11,6 +11,7 @@
 #include "engine/models/faults/binary_fault.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/region.h"
 #include "engine/search/rare_event_faults.h"
 
 #include <sys/param.h>
@@ -33,7 +34,7 @@ struct stall {
     struct name *name;
 };
 
-static struct {
+static RARELY_WRITTEN struct {
     bt_fault_offer left;
     bt_site site;
     bool is_open;
