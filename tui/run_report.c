@@ -101,18 +101,12 @@ static size_t print_message(struct text *line, const char *message, size_t room)
     return extra;
 }
 
-static bool share_site(struct site left, struct site right)
-{
-    return left.path != NULL && right.path != NULL && left.line == right.line &&
-           strcmp(left.path, right.path) == 0;
-}
-
 /* A backtrace of one frame only repeats the failure's line, and is left out. */
 static size_t count_useful_notes(const struct failure *failure)
 {
     const struct trace_note *first = failure->notes.items;
     const bool is_echo =
-        failure->notes.count == 1 && first->is_frame && share_site(first->site, failure->site);
+        failure->notes.count == 1 && first->is_frame && site_is_same(first->site, failure->site);
     return is_echo ? 0 : failure->notes.count;
 }
 

@@ -13,6 +13,13 @@ struct failure_key {
     const char *message; /* NULL if it is not to count */
 };
 
+/* False unless both are known. */
+static inline bool site_is_same(struct site left, struct site right)
+{
+    return left.path != NULL && right.path != NULL && left.line == right.line &&
+           strcmp(left.path, right.path) == 0;
+}
+
 /* They are of one kind and at one place. Messages often hold values, so they count only where there
  * is no line to go by. */
 static inline bool failure_is_same(struct failure_key left, struct failure_key right)
@@ -21,7 +28,7 @@ static inline bool failure_is_same(struct failure_key left, struct failure_key r
         return false;
     }
     if (left.site.path != NULL && right.site.path != NULL) {
-        return left.site.line == right.site.line && strcmp(left.site.path, right.site.path) == 0;
+        return site_is_same(left.site, right.site);
     }
     if (left.message != NULL && right.message != NULL) {
         return strcmp(left.message, right.message) == 0;

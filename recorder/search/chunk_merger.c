@@ -300,7 +300,8 @@ static double deadline_for_leaf(const struct parallel_search *parallel, size_t l
         return 0;
     }
     const double share = deadline_share(parallel->deadline, leaves_left);
-    const double least = MAX(worker_clock() + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
+    const double now = worker_clock();
+    const double least = MAX(now + SEARCH_LEAST_SECONDS, parallel->context->uncut_until);
     return share > least ? share : MIN(least, parallel->deadline);
 }
 
