@@ -1,8 +1,10 @@
 /* The memory that a worker shares with its supervisor.
  *
  * The supervisor makes a memfd of channel_size() bytes and a stream socket pair, fills in `version`
- * and `limits`, and starts the test program with both descriptors in CHANNEL_VARIABLE as
- * "memfd,socket". The two then take turns, handing over with one byte on the socket:
+ * and `limits`, and starts CHANNEL_WORKER with both descriptors in CHANNEL_VARIABLE as
+ * "memfd,socket". The worker's arguments are the program's path and then the program's own, from
+ * its name on. The program gets the rest of the worker's environment, its folder, and the file that
+ * is its standard input. The two then take turns, handing over with one byte on the socket:
  *
  *   supervisor: fills in `job`, the input records and any prefix of picks, and sends DOORBELL_GO.
  *   worker:     sends DOORBELL_FULL when the output needs emptying. The supervisor reads it, zeroes
@@ -19,11 +21,14 @@
 #include <signal.h>
 
 #define CHANNEL_VARIABLE "BACKTICK_WORKER"
-/* Every test program has an ELF section of this name, holding CHANNEL_VERSION in 32 bits. */
+/* Under the folder that also holds lib/libbacktick.a. */
+#define CHANNEL_WORKER "lib/backtick/worker"
+/* A program that links libbacktick has an ELF section of this name, holding CHANNEL_VERSION in 32
+ * bits. */
 #define CHANNEL_SECTION ".backtick"
 
 enum {
-    CHANNEL_VERSION = 3,
+    CHANNEL_VERSION = 4,
     CHANNEL_OUTPUT_WORDS = 1 << 18,
     CHANNEL_INPUT_WORDS = 1 << 27,
     /* Ends the current run as a `hang`, with a backtrace, if its tick is in an endless loop. If
@@ -62,6 +67,11 @@ enum job_flag {
     JOB_LOOSENS_PINS = 1 << 6, /* fuzz: each run leaves out some of the pins */
     JOB_REALIGNS_YIELDS =
         1 << 7, /* fuzz: plain runs in its place, as core/yield_realign.h describes */
+    /* One run, whose standard output the worker keeps for as long as it lives. */
+    JOB_KEEPS_OUTPUT = 1 << 8,
+    /* A run that would pass fails as `output` if its standard output is not the one kept. */
+    JOB_COMPARES_OUTPUT = 1 << 9,
+    JOB_REPORTS_OUTPUT = 1 << 11, /* one run, whose standard output comes as RECORD_OUTPUT */
     /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
      * done. */
     JOB_IN_GDB = 1 << 10,
@@ -127,11 +137,14 @@ struct progress {
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
     uint64_t run_decisions; /* each has an entry in channel_picks() */
     uint64_t run_faults;    /* those injected, by rate_bit */
+    uint64_t run_status;    /* that the program exited with; 0 unless it did */
 };
 
 struct channel {
     uint64_t version;
     struct limits limits;
+    /* 1 for `backtick exec`: calls cost time, and files keep their real paths and times. */
+    uint64_t is_exec;
     struct job job;
     uint64_t input_words, output_words;
     /* The supervisor sets it at any time to end the job after the current run. Set beforehand, it

@@ -3,8 +3,9 @@
  * recording of one run, and a trace stores them.
  *
  * Fields marked "string" hold the id of an earlier RECORD_STRING, or 0 for none. A *site* is a
- * string of the form "path:line". A worker may instead give "@" and a code address in hex, which
- * the supervisor turns into a source line before anything else sees it. */
+ * string of the form "path:line". A worker may instead give "@" and some frames, innermost
+ * first and parted by spaces, which the supervisor turns into a source line before anything else
+ * sees it. A frame is MODULE:ADDRESS in hex, where the address is the module's file's own. */
 #pragma once
 
 #include "engine/protocol/words.h"
@@ -33,6 +34,14 @@ enum record_type {
                      every option as `choose:` spells it (3, timeout), each ended by a NUL */
     RECORD_TALLY, /* at the end of a job, what was counted since the last one; text: the label */
     RECORD_FATE,  /* at the end of a job, one per pin; text: why it was prevented */
+
+    /* The next ELF file that frames refer to, before the first that does. Modules count from 1,
+     * afresh in each job. Text: its real path. */
+    RECORD_MODULE,
+    /* Before the RECORD_END of a recording, one for each real file whose bytes the program has
+     * read, mapped or executed, in its boot too. Text: its real path. */
+    RECORD_INPUT,
+    RECORD_OUTPUT, /* with JOB_REPORTS_OUTPUT; text: the next bytes */
 
     /* Supervisor to worker. */
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
@@ -223,6 +232,8 @@ static const struct record_shape {
     [RECORD_LEAF] = {6, 0, false},    [RECORD_SCRIPT_STEP] = {3, 0, true},
     [RECORD_CAUSE] = {1, 0, false},   [RECORD_DFS_FRAME] = {3, 0, false},
     [RECORD_IGNORE] = {1, 0, true},   [RECORD_CODE] = {3, 0, false},
+    [RECORD_MODULE] = {0, 0, true},   [RECORD_INPUT] = {0, 0, true},
+    [RECORD_OUTPUT] = {0, 0, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */
