@@ -63,7 +63,7 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
     const struct command *command = arguments->command;
     SCOPED(array_release) ARRAY(struct option) options = {0};
     SCOPED(text_free) struct text letters = {0};
-    text_append(&letters, "-:h");
+    text_append(&letters, command->takes_command ? "+:h" : "-:h");
     for (size_t at = 0; command->flags[at].name != NULL; at++) {
         const struct flag *flag = &command->flags[at];
         array_push(&options,
@@ -199,7 +199,8 @@ bool command_open_program(const struct arguments *arguments, struct trace *trace
                           struct program *program, struct error *error)
 {
     const char *chosen = flag_text(arguments, "program");
-    if (!program_open(program, chosen == NULL ? trace_header(trace)->program : chosen, error)) {
+    if (!program_open(program, chosen == NULL ? trace_header(trace)->program : chosen,
+                      trace_header(trace)->invocation, error)) {
         return chosen == NULL &&
                error_prefix(error, "cannot run the trace's program (name another with --program)");
     }

@@ -20,10 +20,8 @@ struct flag {
 };
 
 enum {
-    FLAGS_MAX = 32
+    FLAGS_MAX = 40
 };
-
-typedef ARRAY(const char *) word_array;
 
 struct arguments {
     const struct command *command;
@@ -40,6 +38,8 @@ struct command {
     struct flag flags[FLAGS_MAX + 1]; /* those not in use have no name */
     size_t operands_min, operands_max;
     bool takes_compiler_flags;
+    bool
+        takes_command; /* its operands are another program's words, so its flags end at the first */
     /* With EXIT_ERROR, a message left in `error` is printed. */
     enum exit_code (*run)(const struct arguments *arguments, struct error *error);
     /* In place of `run`, for a command that only works on the trace of its first operand. */

@@ -12,10 +12,9 @@
 /* Each is defined in commands/NAME.c. Help lists them in this order. */
 #define COMMANDS(X)                                                                                \
     X(run)                                                                                         \
-    X(plan)                                                                                        \
-    X(list)                                                                                        \
-    X(build)                                                                                       \
-    X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script) X(diff) X(report) X(lint)
+    X(exec)                                                                                        \
+    X(plan) X(list) X(build) X(debug) X(show) X(replay) X(explain) X(shrink) X(edit) X(script)     \
+        X(diff) X(report) X(lint)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ADDRESS(name) &name##_command,

@@ -102,10 +102,13 @@ static enum races races_for(const struct run_options *options, enum races given)
 }
 
 bool suite_command_find_program(const struct arguments *arguments,
-                                const struct run_options *options, struct program *program,
-                                struct error *error)
+                                const struct run_options *options, struct invocation invocation,
+                                struct program *program, struct error *error)
 {
     const word_array *operands = &arguments->operands;
+    if (invocation.is_exec) {
+        return program_find(program, invocation, error);
+    }
     if (!check_operands(operands, error)) {
         return false;
     }
@@ -113,7 +116,7 @@ bool suite_command_find_program(const struct arguments *arguments,
         struct compilation compilation;
         const bool is_read = compiling_read(arguments, &compilation, error);
         compilation.races = races_for(options, compilation.races);
-        return is_read && program_build(program, compilation, options->out, error);
+        return is_read && program_build(program, compilation, options->out, invocation, error);
     }
     if (operands->count > 1) {
         return error_set(error,
@@ -125,13 +128,14 @@ bool suite_command_find_program(const struct arguments *arguments,
         return error_set(error, "%s is not a C file, so there is no use for compiler flags",
                          operands->items[0]);
     }
-    return program_open(program, operands->items[0], error);
+    return program_open(program, operands->items[0], invocation, error);
 }
 
 /* Settings are spelled out, so that the command outlives a change to the configuration. */
 static void describe_repeat(struct suite_command *command, const struct arguments *arguments)
 {
-    const bool is_simple = arguments->operands.count == 1 && !compiling_has_flags(arguments);
+    const bool is_simple = arguments->operands.count == 1 && !command->invocation.is_exec &&
+                           !compiling_has_flags(arguments);
     text_append(&command->repeat, "backtick run ");
     escape_for_shell(&command->repeat,
                      is_simple ? arguments->operands.items[0] : command->program.path);
@@ -139,6 +143,14 @@ static void describe_repeat(struct suite_command *command, const struct argument
     struct profile profile = command->options.profile;
     profile_fill(&profile, &command->options.config);
     profile_describe_flags(&profile, &command->repeat);
+}
+
+static void release(struct suite_command *command)
+{
+    report_free(&command->report);
+    text_free(&command->repeat);
+    invocation_free(&command->invocation);
+    pool_free(&command->pool);
 }
 
 bool suite_command_prepare(struct suite_command *command, const struct arguments *arguments,
@@ -157,7 +169,10 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
     }
     if (!read_profile(arguments, &options->profile, error) ||
         !read_config(flag_text(arguments, "config"), &options->config, error) ||
-        !suite_command_find_program(arguments, options, &command->program, error)) {
+        !invoking_read(arguments, &command->invocation, &command->pool, error) ||
+        !suite_command_find_program(arguments, options, command->invocation, &command->program,
+                                    error)) {
+        release(command);
         return false;
     }
     trust_grant(&command->program);
@@ -174,7 +189,6 @@ enum exit_code suite_command_finish(struct suite_command *command, bool ran, str
         print_line(stderr, "backtick: %s", error->message);
     }
     error->message[0] = '\0';
-    report_free(&command->report);
-    text_free(&command->repeat);
+    release(command);
     return ran || verdict == VERDICT_FAIL ? command_exit_code(verdict) : EXIT_ERROR;
 }

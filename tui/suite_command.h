@@ -3,6 +3,7 @@
 
 #include "recorder/suite/suite.h"
 #include "tui/compiling.h"
+#include "tui/invoking.h"
 
 /* The flags that suite_command_prepare reads. */
 #define SUITE_FLAGS                                                                                \
@@ -20,13 +21,15 @@
          "fix how often a fuzz injects a fault; stall=0 turns stalls off"},                        \
         {"ignore", 0, "KIND[:GLOB]", "pass over such failures, in a function, file or variable"},  \
         {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},     \
-        {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},                    \
+        INVOKING_FLAGS, {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},    \
     {                                                                                              \
         "json", 0, NULL, "print one JSON object"                                                   \
     }
 
 struct suite_command {
     struct run_options options;
+    struct invocation invocation;
+    struct pool pool; /* for its strings */
     struct program program;
     struct text repeat; /* the start of a command that runs the same build with the same settings */
     struct report report;
@@ -34,8 +37,8 @@ struct suite_command {
 
 /* Opens the program that the operands name, or builds it from them. */
 bool suite_command_find_program(const struct arguments *arguments,
-                                const struct run_options *options, struct program *program,
-                                struct error *error);
+                                const struct run_options *options, struct invocation invocation,
+                                struct program *program, struct error *error);
 /* Adds to the options, and finds or builds the program. */
 bool suite_command_prepare(struct suite_command *command, const struct arguments *arguments,
                            struct error *error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/protocol/record.h"
+#include "formats/settings/invocation.h"
 #include "formats/settings/scenario.h"
 
 /* What shrinking learned: which plain answers the failure depends on. */
@@ -15,6 +16,7 @@ struct trace_header {
     const char *build_id; /* in hex; empty if the program has none */
     struct scenario scenario;
     struct trace_marks marks;
+    struct invocation invocation;
 };
 
 /* A source line. `path` is NULL when there is none, and `line` is 0 when only the file is known. */

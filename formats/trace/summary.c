@@ -56,11 +56,61 @@ static bool take_script_step(script_step_array *script_steps, const char *point,
     return true;
 }
 
+static void put_optional_field(byte_array *out, const char *key, const char *value)
+{
+    if (value != NULL) {
+        put_field(out, key, "", value);
+    }
+}
+
+static void put_invocation(byte_array *out, const struct invocation *invocation)
+{
+    put_optional_field(out, "exec", invocation->name);
+    ARRAY_EACH (argument, &invocation->arguments) {
+        put_field(out, "argument", "", *argument);
+    }
+    ARRAY_EACH (variable, &invocation->environment) {
+        put_field(out, "variable", "", *variable);
+    }
+    put_optional_field(out, "folder", invocation->folder);
+    put_optional_field(out, "stdin", invocation->input);
+    put_optional_field(out, "same_output", invocation->compares_output ? "" : NULL);
+}
+
+static bool take_path(const char **path, const char *key, const char *value, struct error *error)
+{
+    *path = value;
+    return value[0] == '/' || error_set(error, "its %s is not an absolute path", key);
+}
+
+/* A key that this version does not know is passed over. */
+static bool take_invocation_field(struct invocation *invocation, const char *key, const char *value,
+                                  struct error *error)
+{
+    if (strcmp(key, "exec") == 0) {
+        invocation->is_exec = true;
+        invocation->name = value;
+    } else if (strcmp(key, "argument") == 0) {
+        array_push(&invocation->arguments, value);
+    } else if (strcmp(key, "variable") == 0) {
+        array_push(&invocation->environment, value);
+        return strchr(value, '=') != NULL || error_set(error, "a variable has no value");
+    } else if (strcmp(key, "folder") == 0) {
+        return take_path(&invocation->folder, key, value, error);
+    } else if (strcmp(key, "stdin") == 0) {
+        return take_path(&invocation->input, key, value, error);
+    } else if (strcmp(key, "same_output") == 0) {
+        invocation->compares_output = true;
+    }
+    return true;
+}
+
 void summary_put_header(byte_array *out, const struct trace_header *header)
 {
     const struct scenario *scenario = &header->scenario;
     put_field(out, "program", "", header->program);
     put_field(out, "build_id", "", header->build_id);
+    put_invocation(out, &header->invocation);
     put_field(out, "test", "", scenario->test);
     put_number_field(out, "seed", "", scenario->seed);
     ARRAY_EACH (choice, &scenario->choices) {
@@ -101,7 +151,6 @@ static bool take_limit(struct limits *limits, const char *name, const char *valu
     return true;
 }
 
-/* A key that this version does not know is passed over. */
 static bool take_field(struct trace_header *header, const char *key, const char *name,
                        const char *value, struct error *error)
 {
@@ -136,6 +185,8 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     } else if (strcmp(key, "needed") == 0) {
         array_push(&header->marks.needed, 0);
         return parse_number(value, &array_last(&header->marks.needed), error);
+    } else {
+        return take_invocation_field(&header->invocation, key, value, error);
     }
     return true;
 }
@@ -166,6 +217,7 @@ void summary_free_header(struct trace_header *header)
     array_free(&header->scenario.choices);
     array_free(&header->scenario.script_steps);
     array_free(&header->marks.needed);
+    invocation_free(&header->invocation);
 }
 
 static void put_site(byte_array *out, struct site site)

@@ -1,6 +1,7 @@
 #include "recorder/program/compile.h"
 
 #include "formats/support/file.h"
+#include "recorder/program/installation.h"
 
 #include <ctype.h>
 #include <elf.h>
@@ -84,26 +85,17 @@ static void add_compiler(struct command_line *line, bool has_cpp)
     line->compiler_words = line->words.count;
 }
 
-/* lib/ and include/ are beside the program in a build tree, and beside its bin/ once installed. */
 static bool add_engine(struct command_line *line, struct error *error)
 {
-    char program[PATH_MAX];
-    if (realpath("/proc/self/exe", program) == NULL) {
-        return error_set(error, "cannot find this program's own file: %s", strerror(errno));
-    }
-    char *prefix = pool_string(&line->pool, program);
-    const char *library = NULL;
-    bool found = false;
-    for (int level = 0; level < 2 && !found; level++) {
-        prefix = dirname(prefix);
-        library = pool_format(&line->pool, "%s/" LIBRARY, prefix);
-        found = access(library, R_OK) == 0;
+    struct installation installation;
+    if (!installation_find(&installation, LIBRARY, error)) {
+        return false;
     }
     ADD(line, "-Xlinker");
-    ADD(line, SUPERVISOR_FLAG "%s", program);
-    ADD(line, "-I%s/include", prefix);
-    ADD(line, "%s", library);
-    return found || error_set(error, "no " LIBRARY " beside %s or beside its folder", program);
+    ADD(line, SUPERVISOR_FLAG "%s", installation.supervisor);
+    ADD(line, "-I%s/include", installation.prefix);
+    ADD(line, "%s/" LIBRARY, installation.prefix);
+    return true;
 }
 
 static void add_user_flags(struct command_line *line, const struct compilation *compilation)

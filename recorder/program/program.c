@@ -1,82 +1,101 @@
 #include "recorder/program/program.h"
 
-#include "engine/protocol/channel.h"
 #include "formats/support/interrupt.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/store.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-static bool read_version(Elf *elf, uint32_t *version)
+/* Under `exec` a link in the last place stays, since many programs go by the name they were given.
+ */
+static bool make_absolute(struct program *program, const char *path)
 {
-    size_t names = 0;
-    if (elf_getshdrstrndx(elf, &names) != 0) {
+    if (realpath(path, program->path) == NULL) {
         return false;
     }
-    for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(at, &header) ? elf_strptr(elf, names, header.sh_name) : "";
-        if (name == NULL || strcmp(name, CHANNEL_SECTION) != 0) {
-            continue;
-        }
-        const Elf_Data *data = elf_getdata(at, NULL);
-        if (data != NULL && data->d_buf != NULL && data->d_size >= sizeof *version) {
-            memcpy(version, data->d_buf, sizeof *version);
-            return true;
-        }
+    if (!program->invocation.is_exec) {
+        return true;
     }
-    return false;
+    const char *name = basename(path);
+    SCOPED(text_free) struct text folder = {0};
+    text_format(&folder, "%.*s.", (int)(name - path), path);
+    if (realpath(text_string(&folder), program->path) == NULL) {
+        return false;
+    }
+    const size_t size = strcmp(program->path, "/") == 0 ? 0 : strlen(program->path);
+    errno = ENAMETOOLONG;
+    return (size_t)snprintf(program->path + size, PATH_MAX - size, "/%s", name) < PATH_MAX - size;
 }
 
-static bool inspect(struct program *program, Elf *elf, struct error *error)
+static bool inspect(struct program *program, int file, struct error *error)
 {
-    uint32_t version = 0;
-    if (elf == NULL || !read_version(elf, &version)) {
-        return error_set(error, "not a backtick test program; make one with "
-                                "'backtick build FILE.c -o PROGRAM'");
+    const bool is_file = fstat(file, &program->status) == 0 && S_ISREG(program->status.st_mode);
+    const bool is_fit = is_file ? executable_inspect(&program->file, file, error)
+                                : error_set(error, "not a program, nor even a file");
+    if (!program->invocation.is_exec && !program->file.is_linked) {
+        return error_set(error, "not a backtick test program; make one with 'backtick build FILE.c "
+                                "-o PROGRAM', or run any program as it is with 'backtick exec'");
     }
-    if (version != CHANNEL_VERSION) {
-        return error_set(error,
-                         "built with another version of backtick (protocol %" PRIu32
-                         ", not %d); build it again",
-                         version, CHANNEL_VERSION);
-    }
-    const void *id = NULL;
-    const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    for (ssize_t at = 0; at < size && at < (ssize_t)sizeof program->build_id / 2; at++) {
-        snprintf(program->build_id + 2 * at, 3, "%02x", ((const uint8_t *)id)[at]);
-    }
-    return access(program->path, X_OK) == 0 || error_set(error, "not executable");
+    return is_fit && (access(program->path, X_OK) == 0 || error_set(error, "not executable"));
 }
 
-bool program_open(struct program *program, const char *path, struct error *error)
+bool program_open(struct program *program, const char *path, struct invocation invocation,
+                  struct error *error)
 {
-    *program = (struct program){0};
+    *program = (struct program){.invocation = invocation};
     /* Without O_NONBLOCK, a named pipe would be waited on for ever. */
-    const int file = realpath(path, program->path) == NULL
-                         ? -1
-                         : open(program->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int file =
+        make_absolute(program, path) ? open(program->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (file < 0) {
         return error_set(error, "%s: %s", path, strerror(errno));
     }
-    elf_version(EV_CURRENT);
-    const bool is_file = fstat(file, &program->status) == 0 && S_ISREG(program->status.st_mode);
-    Elf *elf = is_file ? elf_begin(file, ELF_C_READ, NULL) : NULL;
-    const bool opened = inspect(program, elf, error) || error_prefix(error, "%s", path);
-    elf_end(elf);
+    const bool opened = inspect(program, file, error) || error_prefix(error, "%s", path);
     close(file);
     return opened;
 }
 
+bool program_find(struct program *program, struct invocation invocation, struct error *error)
+{
+    const char *name = invocation.name;
+    if (strchr(name, '/') != NULL) {
+        return program_open(program, name, invocation, error);
+    }
+    const char *rest = getenv("PATH");
+    for (rest = rest == NULL ? "/bin:/usr/bin" : rest; rest != NULL;) {
+        const int size = (int)strcspn(rest, ":");
+        SCOPED(text_free) struct text path = {0};
+        text_format(&path, "%.*s%s/%s", size, rest, size == 0 ? "." : "", name);
+        struct stat status;
+        if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
+            access(text_string(&path), X_OK) == 0) {
+            return program_open(program, text_string(&path), invocation, error);
+        }
+        rest = rest[size] == ':' ? rest + size + 1 : NULL;
+    }
+    return access(name, F_OK) == 0
+               ? error_set(error, "%s: not found in PATH; for the file here, write ./%s", name,
+                           name)
+               : error_set(error, "%s: not found in PATH", name);
+}
+
+bool program_check_input(const char *path, struct error *error)
+{
+    struct stat status;
+    if (access(path, R_OK) != 0 || stat(path, &status) != 0) {
+        return error_set(error, "%s: %s", path, strerror(errno));
+    }
+    return S_ISREG(status.st_mode) || strcmp(path, "/dev/null") == 0 ||
+           error_set(error, "%s is not a regular file, and every run must read the same bytes",
+                     path);
+}
+
 bool program_build(struct program *program, struct compilation compilation, const char *folder,
-                   struct error *error)
+                   struct invocation invocation, struct error *error)
 {
     SCOPED(text_free) struct text scratch = {0};
     SCOPED(text_free) struct text path = {0};
@@ -91,8 +110,7 @@ bool program_build(struct program *program, struct compilation compilation, cons
         }
         interrupt_pop_partial();
     }
-    built = built && program_open(program, text_string(&path), error);
-    return built;
+    return built && program_open(program, text_string(&path), invocation, error);
 }
 
 bool program_check_unchanged(const struct program *program, struct error *error)

@@ -1,26 +1,34 @@
-/* A test program on disk. */
+/* A program on disk, and how it is to be started. */
 #pragma once
 
-#include "formats/support/error.h"
+#include "formats/settings/invocation.h"
 #include "recorder/program/compile.h"
+#include "recorder/program/executable.h"
 
 #include <limits.h>
 #include <sys/stat.h>
 
-/* Owns nothing. */
+/* Owns nothing: whoever gave the invocation keeps it alive. */
 struct program {
     char path[PATH_MAX]; /* absolute */
-    char build_id[129];  /* in hex; empty if it has none */
+    struct executable file;
     struct stat status;
+    struct invocation invocation;
 };
 
-/* Succeeds only for a backtick test program of our own version. Never starts it. */
-bool program_open(struct program *program, const char *path, struct error *error);
+/* Succeeds only for a command that a worker can run: under `exec` any program or script, and
+ * otherwise one that links our own version of libbacktick. Never starts it. */
+bool program_open(struct program *program, const char *path, struct invocation invocation,
+                  struct error *error);
+/* The same for the invocation's own name, which is looked for in PATH as a shell would. */
+bool program_find(struct program *program, struct invocation invocation, struct error *error);
+/* Whether a file will do as a program's standard input. */
+bool program_check_input(const char *path, struct error *error);
 
 /* Compiles into the output folder (NULL for the standard one), ignoring `compilation.output`. See
  * builds.h. */
 bool program_build(struct program *program, struct compilation compilation, const char *folder,
-                   struct error *error);
+                   struct invocation invocation, struct error *error);
 
 /* Fails if the file has been replaced or removed since it was opened. */
 bool program_check_unchanged(const struct program *program, struct error *error);

@@ -8,13 +8,14 @@
 bool replay_open_program(struct trace *trace, const char *path, struct program *program,
                          struct error *error)
 {
-    return program_open(program, path == NULL ? trace_header(trace)->program : path, error) &&
+    return program_open(program, path == NULL ? trace_header(trace)->program : path,
+                        trace_header(trace)->invocation, error) &&
            trust_check(program, error);
 }
 
 bool replay_is_same_build(struct trace *trace, const struct program *program)
 {
-    return strcmp(trace_header(trace)->build_id, program->build_id) == 0;
+    return strcmp(trace_header(trace)->build_id, program->file.build_id) == 0;
 }
 
 bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error)

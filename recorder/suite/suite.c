@@ -207,7 +207,7 @@ static bool describe_shard(struct suite_state *suite, const struct program *prog
                 options->leaf == NULL ? "any" : options->leaf);
     profile_write(&profile, &text);
     report->shard = options->shard;
-    report->build = pool_string(&report->pool, program->build_id);
+    report->build = pool_string(&report->pool, program->file.build_id);
     report->settings = pool_take(&report->pool, &text);
     return is_read;
 }

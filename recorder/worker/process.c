@@ -1,5 +1,6 @@
 #include "recorder/worker/process.h"
 #include "formats/support/file.h"
+#include "recorder/worker/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,8 +21,14 @@ enum {
     EXEC_FAILED = 127,
 };
 
-static _Noreturn void become_worker(const struct program *program, pid_t parent, int log,
-                                    int memory, int socket)
+static _Noreturn void give_up(int log, const char *path)
+{
+    dprintf(log, "%s: %s", path, strerror(errno));
+    _exit(EXEC_FAILED);
+}
+
+static _Noreturn void become_worker(const struct launch *launch, pid_t parent, int log, int memory,
+                                    int socket)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) {
@@ -37,8 +44,15 @@ static _Noreturn void become_worker(const struct program *program, pid_t parent,
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
+    const int input = open(launch->input, O_RDONLY);
+    if (input < 0) {
+        give_up(log, launch->input);
+    }
+    if (launch->folder != NULL && chdir(launch->folder) != 0) {
+        give_up(log, launch->folder);
+    }
     /* By way of higher numbers, since one may already sit where another must go. */
-    int descriptors[DESCRIPTOR_COUNT] = {open("/dev/null", O_RDONLY), log, log, memory, socket};
+    int descriptors[DESCRIPTOR_COUNT] = {input, log, log, memory, socket};
     for (int at = 0; at < DESCRIPTOR_COUNT; at++) {
         descriptors[at] = fcntl(descriptors[at], F_DUPFD, DESCRIPTOR_COUNT);
     }
@@ -46,14 +60,14 @@ static _Noreturn void become_worker(const struct program *program, pid_t parent,
         dup2(descriptors[at], at);
     }
     closefrom(DESCRIPTOR_COUNT);
-    setenv(CHANNEL_VARIABLE, "3,4", 1);
-    execl(program->path, program_name(program), (char *)NULL);
-    dprintf(STDERR_FILENO, "%s", strerror(errno));
-    _exit(EXEC_FAILED);
+    execve(launch->words.items[0], (char *const *)launch->words.items,
+           (char *const *)launch->environment.items);
+    give_up(STDERR_FILENO, launch->words.items[0]);
 }
 
 /* The seals keep the program from shrinking the memory under us. */
-struct channel *process_map_channel(int memory, const struct limits *limits)
+struct channel *process_map_channel(int memory, const struct program *program,
+                                    const struct limits *limits)
 {
     if (memory < 0 || ftruncate(memory, (off_t)channel_size(limits)) != 0 ||
         fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
@@ -66,25 +80,28 @@ struct channel *process_map_channel(int memory, const struct limits *limits)
     }
     channel->version = CHANNEL_VERSION;
     channel->limits = *limits;
+    channel->is_exec = program->invocation.is_exec;
     return channel;
 }
 
 bool process_start(struct process *process, const struct program *program,
                    const struct limits *limits, struct error *error)
 {
-    if (!program_check_unchanged(program, error)) {
+    SCOPED(launch_free) struct launch launch = {0};
+    if (!program_check_unchanged(program, error) || !launch_prepare(&launch, program, error)) {
         return false;
     }
+    launch_set_variable(&launch, CHANNEL_VARIABLE "=3,4");
     const pid_t parent = getpid();
     const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const int log = memfd_create("backtick-log", MFD_CLOEXEC);
     int sockets[2] = {-1, -1};
-    struct channel *channel = process_map_channel(memory, limits);
+    struct channel *channel = process_map_channel(memory, program, limits);
     const bool is_prepared = channel != NULL && log >= 0 &&
                              socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
     const pid_t id = is_prepared ? fork() : -1;
     if (id == 0) {
-        become_worker(program, parent, log, memory, sockets[1]);
+        become_worker(&launch, parent, log, memory, sockets[1]);
     }
     if (id < 0) {
         error_set(error, "cannot start %s: %s", program->path,

@@ -28,7 +28,8 @@ struct string {
 struct trace_sink {
     const struct recording *recording;
     struct trace_writer *writer;
-    struct symbols *symbols;
+    const struct program *program;
+    struct symbols symbols;
     struct pool pool;
     ARRAY(struct string) strings;
     struct map sources; /* hashes of the paths that have been looked for */
@@ -36,32 +37,17 @@ struct trace_sink {
     struct record end;
 };
 
-/* Of several addresses, the first in the user's own source wins. Returns false for other text. */
-static bool locate(struct symbols *symbols, const char *text, struct code_place *place)
-{
-    if (text[0] != '@' || text[1] == '\0' || text[1 + strspn(text + 1, "0123456789abcdefx ")]) {
-        return false;
-    }
-    char *rest = NULL;
-    *place = symbols_locate(symbols, strtoull(text + 1, &rest, 16));
-    while (place->owner != CODE_USER && *rest == ' ') {
-        const struct code_place outer = symbols_locate(symbols, strtoull(rest + 1, &rest, 16));
-        if (outer.owner == CODE_USER || place->owner != CODE_LIBRARY) {
-            *place = outer;
-        }
-    }
-    return true;
-}
-
 static void add_string(struct trace_sink *sink, struct record record)
 {
     struct string string = {0};
-    string.is_address = locate(sink->symbols, record.text, &string.place);
+    string.is_address = symbols_locate(&sink->symbols, record.text, &string.place);
     SCOPED(text_free) struct text site = {0};
     if (string.place.owner != CODE_UNKNOWN) {
         text_append(&site, string.place.site.path);
         if (string.place.site.line != 0) {
             text_format(&site, ":%" PRIu32, string.place.site.line);
+        } else if (string.place.is_call) {
+            text_format(&site, "(%s)", string.place.function);
         }
         record.text = text_string(&site);
         record.text_size = site.size;
@@ -83,7 +69,7 @@ static void keep_source(struct trace_sink *sink, const char *name)
     SCOPED(text_free) struct text path = {0};
     SCOPED(text_free) struct text contents = {0};
     struct stat status;
-    symbols_find_source(sink->symbols, name, &path);
+    symbols_find_source(&sink->symbols, sink->program->path, name, &path);
     if (stat(text_string(&path), &status) == 0 && S_ISREG(status.st_mode) &&
         file_read(text_string(&path), SOURCE_SIZE_MAX, &contents, &error_ignored)) {
         trace_writer_add_source(sink->writer, name, text_string(&contents), contents.size);
@@ -159,6 +145,9 @@ static void listen(void *context, const struct record *record)
     case RECORD_STRING:
         add_string(sink, *record);
         break;
+    case RECORD_MODULE:
+        symbols_add_module(&sink->symbols, record->text);
+        break;
     case RECORD_YIELD:
     case RECORD_STOP:
     case RECORD_EVENT:
@@ -207,10 +196,11 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
         return false;
     }
     const struct program *program = worker->program;
-    const struct trace_header header = {program->path, program->build_id, *request.scenario,
+    const struct trace_header header = {program->path, program->file.build_id, *request.scenario,
+                                        .invocation = program->invocation,
                                         .marks = recording->marks};
     struct trace_sink sink = {recording, trace_writer_open(descriptor, name, &header),
-                              .symbols = symbols_open(worker->process.id, program->path)};
+                              .program = program};
     request.job.kind = JOB_START;
     request.job.flags |= JOB_RECORDS;
     request.job.run_limit = 1;
@@ -224,7 +214,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
     }
     struct error later;
     written = trace_writer_close(sink.writer, written ? error : &later) && written;
-    symbols_close(sink.symbols);
+    symbols_free(&sink.symbols);
     array_free(&sink.strings);
     map_free(&sink.sources);
     pool_free(&sink.pool);

@@ -2,14 +2,23 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-struct symbols {
-    Dwfl *session;
-    Dwfl_Module *program;
-    const char *program_path;
+struct module {
+    struct text path;
+    bool was_opened;
+    Dwfl *session;     /* one each, since the addresses of modules overlap */
+    Dwfl_Module *file; /* NULL if it cannot be read */
+    bool is_executable;
+};
+
+struct frame {
+    const struct module *module;
+    struct code_place place;
 };
 
 /* The standard search for separate debug files may go to the network. */
@@ -21,38 +30,71 @@ static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name
     return -1;
 }
 
-static int note_program(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start,
-                        void *context)
+/* A position-independent executable differs from a library by one flag. */
+static bool is_executable(Elf *elf)
 {
-    (void)data, (void)start;
-    struct symbols *symbols = context;
-    if (strcmp(name, symbols->program_path) == 0) {
-        symbols->program = module;
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf, &header) != NULL && header.e_type == ET_EXEC) {
+        return true;
     }
-    return DWARF_CB_OK;
+    for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
+        GElf_Shdr section;
+        const bool is_dynamic = gelf_getshdr(at, &section) && section.sh_type == SHT_DYNAMIC;
+        GElf_Dyn entry;
+        for (int index = 0; is_dynamic && gelf_getdyn(elf_getdata(at, NULL), index, &entry);
+             index++) {
+            if (entry.d_tag == DT_FLAGS_1) {
+                return (entry.d_un.d_val & DF_1_PIE) != 0;
+            }
+        }
+    }
+    return false;
 }
 
-struct symbols *symbols_open(pid_t process, const char *program)
+static void open_module(struct module *module)
 {
-    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-                                             .find_debuginfo = find_no_debug_file};
-    Dwfl *session = dwfl_begin(&callbacks);
-    if (session == NULL || dwfl_linux_proc_report(session, process) != 0 ||
-        dwfl_report_end(session, NULL, NULL) != 0) {
-        dwfl_end(session);
-        return NULL;
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
+    const char *path = text_string(&module->path);
+    module->was_opened = true;
+    struct stat status;
+    const int file =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0) {
+        return;
     }
-    struct symbols *symbols = MEMORY_NEW(struct symbols, session, NULL, program);
-    dwfl_getmodules(session, note_program, symbols, 0);
-    return symbols;
+    module->session = dwfl_begin(&callbacks);
+    if (module->session != NULL) {
+        module->file = dwfl_report_elf(module->session, path, path, file, 0, true);
+        dwfl_report_end(module->session, NULL, NULL);
+    }
+    if (module->file == NULL) {
+        close(file);
+        return;
+    }
+    Dwarf_Addr bias = 0;
+    module->is_executable = is_executable(dwfl_module_getelf(module->file, &bias));
 }
 
-void symbols_close(struct symbols *symbols)
+static void close_module(struct module *module)
 {
-    if (symbols != NULL) {
-        dwfl_end(symbols->session);
-        memory_resize(symbols, sizeof *symbols, 0);
+    dwfl_end(module->session);
+    text_free(&module->path);
+}
+
+void symbols_add_module(struct symbols *symbols, const char *path)
+{
+    struct module *module = MEMORY_NEW(struct module, .was_opened = false);
+    text_append(&module->path, path);
+    array_push(&symbols->modules, module);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    ARRAY_EACH (module, &symbols->modules) {
+        close_module(*module);
+        memory_resize(*module, sizeof **module, 0);
     }
+    array_free(&symbols->modules);
 }
 
 /* clang writes no .debug_aranges, which libdw's own look-up needs. */
@@ -125,39 +167,102 @@ static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_pla
     }
 }
 
-struct code_place symbols_locate(struct symbols *symbols, uint64_t address)
+static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint64_t address)
 {
-    Dwfl_Module *module = symbols == NULL ? NULL : dwfl_addrmodule(symbols->session, address);
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    const char *file = dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL);
-    if (file == NULL || address < start || address >= end) {
-        return (struct code_place){CODE_UNKNOWN, {0}, NULL};
+    if (number - 1 >= symbols->modules.count) {
+        return (struct frame){0};
     }
-    struct code_place place = {
-        CODE_LIBRARY, {basename(file), 0}, dwfl_module_addrname(module, address)};
-    Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = find_unit(module, address, &bias);
-    if (unit != NULL) {
-        find_user_place(unit, address - bias, &place);
+    struct module *module = symbols->modules.items[number - 1];
+    if (!module->was_opened) {
+        open_module(module);
     }
-    return place;
+    struct frame frame = {module,
+                          {CODE_LIBRARY, .site = {basename(text_string(&module->path)), 0}}};
+    if (module->file != NULL) {
+        frame.place.function = dwfl_module_addrname(module->file, address);
+        Dwarf_Addr bias = 0;
+        Dwarf_Die *unit = find_unit(module->file, address, &bias);
+        if (unit != NULL) {
+            find_user_place(unit, address - bias, &frame.place);
+        }
+    }
+    return frame;
 }
 
-void symbols_find_source(struct symbols *symbols, const char *name, struct text *path)
+/* Reads "MODULE:ADDRESS" and moves past it. */
+static bool read_frame(const char **text, uint64_t *number, uint64_t *address)
+{
+    char *rest = NULL;
+    *number = strtoull(*text, &rest, 16);
+    if (rest == *text || *rest != ':') {
+        return false;
+    }
+    *address = strtoull(rest + 1, &rest, 16);
+    *text = rest;
+    return true;
+}
+
+/* The first frame in the user's source wins. Without one, it is the library's function that the
+ * executable called, which says more than the innards of that library do. */
+bool symbols_locate(struct symbols *symbols, const char *site, struct code_place *place)
+{
+    if (site[0] != '@' || site[1 + strspn(site + 1, "0123456789abcdefx: ")] != '\0') {
+        return false;
+    }
+    *place = (struct code_place){.owner = CODE_UNKNOWN};
+    const char *rest = site + 1;
+    uint64_t number = 0;
+    uint64_t address = 0;
+    bool has_reached_executable = false;
+    while (place->owner != CODE_USER && read_frame(&rest, &number, &address)) {
+        const struct frame frame = locate_frame(symbols, number, address);
+        has_reached_executable |= frame.module != NULL && frame.module->is_executable;
+        const bool is_outer_call = !has_reached_executable && frame.place.owner == CODE_LIBRARY &&
+                                   frame.place.function != NULL;
+        if (frame.place.owner > place->owner || is_outer_call) {
+            *place = frame.place;
+        }
+    }
+    place->is_call =
+        place->owner == CODE_LIBRARY && place->function != NULL && strchr(site, ' ') != NULL;
+    return rest != site + 1;
+}
+
+static bool find_source_in(Dwfl_Module *module, const char *name, struct text *path)
 {
     const size_t start = path->size;
-    Dwfl_Module *program = symbols == NULL || name[0] == '/' ? NULL : symbols->program;
     Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = dwfl_module_nextcu(program, NULL, &bias); unit != NULL;
-         unit = dwfl_module_nextcu(program, unit, &bias)) {
+    for (Dwarf_Die *unit = dwfl_module_nextcu(module, NULL, &bias); unit != NULL;
+         unit = dwfl_module_nextcu(module, unit, &bias)) {
         Dwarf_Attribute attribute;
         const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
         text_format(path, "%s/%s", folder == NULL ? "." : folder, name);
         if (access(text_string(path) + start, R_OK) == 0) {
-            return;
+            return true;
         }
         text_truncate(path, start);
     }
-    text_append(path, name);
+    return false;
+}
+
+void symbols_find_source(struct symbols *symbols, const char *program, const char *name,
+                         struct text *path)
+{
+    bool is_found = false;
+    if (name[0] != '/') {
+        ARRAY_EACH (module, &symbols->modules) {
+            is_found = is_found || find_source_in((*module)->file, name, path);
+        }
+    }
+    /* A site that came as __FILE__ needs no module, so the program may not be one yet. */
+    if (name[0] != '/' && !is_found) {
+        struct module module = {0};
+        text_append(&module.path, program);
+        open_module(&module);
+        is_found = find_source_in(module.file, name, path);
+        close_module(&module);
+    }
+    if (!is_found) {
+        text_append(path, name);
+    }
 }

@@ -3,9 +3,10 @@
 
 #include "formats/trace/trace.h"
 
-#include <sys/types.h>
-
-struct symbols;
+/* The modules of one job. A zeroed one has none. Each file is read when it is first needed. */
+struct symbols {
+    ARRAY(struct module *) modules;
+};
 
 enum code_owner {
     CODE_UNKNOWN, /* the address is in no loaded file */
@@ -14,21 +15,24 @@ enum code_owner {
     CODE_USER,
 };
 
-/* Its strings last until the symbols are closed. */
+/* Its strings last until the symbols are freed. */
 struct code_place {
     enum code_owner owner;
     struct site site;     /* without a source line, the loaded file's name and line 0 */
     const char *function; /* or NULL */
+    bool is_call;         /* the function is a library's, and was picked from several frames */
 };
 
-/* Notes what the process has loaded, and needs it no longer. NULL, which the other functions
- * accept, if that cannot be learned. */
-struct symbols *symbols_open(pid_t process, const char *program);
-void symbols_close(struct symbols *symbols);
+/* Takes the text of the next RECORD_MODULE. */
+void symbols_add_module(struct symbols *symbols, const char *path);
+void symbols_free(struct symbols *symbols);
 
-struct code_place symbols_locate(struct symbols *symbols, uint64_t address);
+/* Finds the one place that stands for a site of frames, as protocol/record.h spells them. Returns
+ * false for other text. */
+bool symbols_locate(struct symbols *symbols, const char *site, struct code_place *place);
 /* Appends a path by which to open a source file that the compiler knew as `name`. */
-void symbols_find_source(struct symbols *symbols, const char *name, struct text *path);
+void symbols_find_source(struct symbols *symbols, const char *program, const char *name,
+                         struct text *path);
 
 /* False for our own header and a system's, whose code counts as the line that called it. */
 bool symbols_is_user_source(const char *path);

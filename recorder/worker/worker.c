@@ -466,7 +466,8 @@ int worker_leave_job(const struct program *program, const struct request *reques
 {
     const struct limits *limits = &request->scenario->limits;
     const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    struct process process = {.channel = process_map_channel(memory, limits), .limits = *limits};
+    struct process process = {.channel = process_map_channel(memory, program, limits),
+                              .limits = *limits};
     bool is_left = false;
     if (process.channel == NULL) {
         error_set(error, "cannot make a channel: %s", strerror(errno));

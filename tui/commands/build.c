@@ -14,12 +14,14 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
     }
     /* The user's own rebuild of a program that they have run is still that program. */
     struct program program;
-    const bool was_trusted = program_open(&program, compilation.output, &error_ignored) &&
-                             trust_check(&program, &error_ignored);
+    const bool was_trusted =
+        program_open(&program, compilation.output, (struct invocation){0}, &error_ignored) &&
+        trust_check(&program, &error_ignored);
     if (!compile_program(&compilation, error)) {
         return EXIT_ERROR;
     }
-    if (was_trusted && program_open(&program, compilation.output, &error_ignored)) {
+    if (was_trusted &&
+        program_open(&program, compilation.output, (struct invocation){0}, &error_ignored)) {
         trust_grant(&program);
     }
     return EXIT_FINE;

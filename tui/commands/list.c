@@ -28,8 +28,9 @@ static enum exit_code list(const struct arguments *arguments, struct error *erro
                                         .script_count = scripts->count};
     struct program program;
     SCOPED(listing_free) struct listing listing = {0};
-    const bool listed = suite_command_find_program(arguments, &options, &program, error) &&
-                        suite_list(&program, &options, &listing, error);
+    const bool listed =
+        suite_command_find_program(arguments, &options, (struct invocation){0}, &program, error) &&
+        suite_list(&program, &options, &listing, error);
     if (listed && flag_is_set(arguments, "json")) {
         print_json(&listing);
     } else if (listed) {

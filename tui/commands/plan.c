@@ -166,6 +166,7 @@ const struct command plan_command = {
     .example = "backtick plan server_test.c --max-leaves 500",
     .flags = {{"max-leaves", 0, "N", "exit 1 if the tests have more leaves than this in all"},
               SUITE_FLAGS,
+              ARGUMENT_FLAG,
               COMPILING_FLAGS},
     COMPILING_OPERANDS,
     .run = run,

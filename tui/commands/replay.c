@@ -33,7 +33,7 @@ static enum exit_code replay_trace(struct trace *trace, const struct arguments *
     if (!replay_is_same_build(trace, &program)) {
         print_line(stdout,
                    "%s has changed since the trace was recorded (build id %.12s, was %.12s)",
-                   program_name(&program), program.build_id, trace_header(trace)->build_id);
+                   program_name(&program), program.file.build_id, trace_header(trace)->build_id);
     }
     struct mismatch mismatch;
     enum exit_code code = EXIT_ERROR;

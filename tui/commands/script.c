@@ -93,7 +93,7 @@ static bool refit_file(const char *path, const char *program_path, struct error 
     SCOPED(script_free) struct script script = {0};
     struct refit refit = {0};
     bool fits =
-        program_open(&program, program_path, error) &&
+        program_open(&program, program_path, (struct invocation){0}, error) &&
         file_read(path, YAML_BYTES_MAX, &old, error) && yaml_tree_parse(&tree, path, &old, error) &&
         script_from_tree(&script, &tree, error) && refit_script(&refit, &script, &program, error);
     if (fits && refit.dropped.count > 0) {

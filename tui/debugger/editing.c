@@ -27,7 +27,7 @@ static bool open_program(struct debugger *debugger, const char *path, bool was_t
                          "PROGRAM' or --program.",
                          path, strerror(errno));
     }
-    if (!program_open(program, path, error)) {
+    if (!program_open(program, path, trace_header(debugger->branch->trace)->invocation, error)) {
         return false;
     }
     const bool was_chosen =

@@ -1,0 +1,113 @@
+#include "recorder/program/executable.h"
+
+#include "engine/protocol/channel.h"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool read_version(Elf *elf, uint32_t *version)
+{
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) != 0) {
+        return false;
+    }
+    for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(at, &header) ? elf_strptr(elf, names, header.sh_name) : "";
+        if (name == NULL || strcmp(name, CHANNEL_SECTION) != 0) {
+            continue;
+        }
+        const Elf_Data *data = elf_getdata(at, NULL);
+        if (data != NULL && data->d_buf != NULL && data->d_size >= sizeof *version) {
+            memcpy(version, data->d_buf, sizeof *version);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool defines_symbol(Elf *elf, const char *wanted)
+{
+    for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
+        GElf_Shdr header;
+        if (gelf_getshdr(at, &header) == NULL ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)) {
+            continue;
+        }
+        Elf_Data *data = elf_getdata(at, NULL);
+        GElf_Sym symbol;
+        for (int index = 0; gelf_getsym(data, index, &symbol) != NULL; index++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (symbol.st_shndx != SHN_UNDEF && name != NULL && strcmp(name, wanted) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool check_kind(Elf *elf, struct error *error)
+{
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf, &header) == NULL) {
+        return error_set(error, "a damaged ELF file");
+    }
+    if (header.e_ident[EI_CLASS] != ELFCLASS64) {
+        return error_set(error, "a 32-bit program; backtick runs only 64-bit ones");
+    }
+    if (header.e_machine != EM_X86_64) {
+        const char *machine = dwelf_elf_e_machine_string(header.e_machine);
+        return error_set(error,
+                         "a program for another processor (%s); backtick runs only x86-64 ones",
+                         machine == NULL ? "unknown" : machine);
+    }
+    return ((header.e_type == ET_EXEC || header.e_type == ET_DYN) && header.e_entry != 0) ||
+           error_set(error, "a library or an object file, not a program");
+}
+
+static bool inspect_elf(struct executable *executable, Elf *elf, struct error *error)
+{
+    if (!check_kind(elf, error)) {
+        return false;
+    }
+    uint32_t version = 0;
+    executable->is_linked = read_version(elf, &version);
+    if (executable->is_linked && version != CHANNEL_VERSION) {
+        return error_set(error,
+                         "built with another version of backtick (protocol %" PRIu32
+                         ", not %d); build it again",
+                         version, CHANNEL_VERSION);
+    }
+    if (!executable->is_linked && defines_symbol(elf, "__tsan_init")) {
+        return error_set(error,
+                         "ThreadSanitizer's runtime is linked into it, so backtick cannot take its "
+                         "place; link with '-fno-sanitize-link-runtime -ltsan' (clang), or without "
+                         "-static-libtsan (gcc)");
+    }
+    const void *id = NULL;
+    const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    for (ssize_t at = 0; at < size && at < (ssize_t)sizeof executable->build_id / 2; at++) {
+        snprintf(executable->build_id + 2 * at, 3, "%02x", ((const uint8_t *)id)[at]);
+    }
+    return true;
+}
+
+bool executable_inspect(struct executable *executable, int file, struct error *error)
+{
+    *executable = (struct executable){0};
+    char start[SELFMAG] = {0};
+    if (pread(file, start, sizeof start, 0) >= 2 && memcmp(start, "#!", 2) == 0) {
+        return true;
+    }
+    if (memcmp(start, ELFMAG, SELFMAG) != 0) {
+        return error_set(error, "neither a program nor a script that starts with #!");
+    }
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    const bool is_fit = inspect_elf(executable, elf, error);
+    elf_end(elf);
+    return is_fit;
+}

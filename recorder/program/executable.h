@@ -1,0 +1,12 @@
+/* What a program's file says about itself. Nothing here starts it. */
+#pragma once
+
+#include "formats/support/error.h"
+
+struct executable {
+    bool is_linked;     /* with libbacktick */
+    char build_id[129]; /* in hex; empty if it has none */
+};
+
+/* Reads an open file. Fails for one that a worker could not run, and says what to do about it. */
+bool executable_inspect(struct executable *executable, int file, struct error *error);

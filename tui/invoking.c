@@ -1,0 +1,82 @@
+#include "tui/invoking.h"
+
+#include "engine/protocol/channel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool pass_on(const char *name, word_array *environment, struct pool *pool)
+{
+    const char *value = getenv(name);
+    if (value != NULL) {
+        environment_set(environment, pool_format(pool, "%s=%s", name, value));
+    }
+    return value != NULL;
+}
+
+static bool read_environment(const struct arguments *arguments, struct invocation *invocation,
+                             struct pool *pool, struct error *error)
+{
+    word_array *environment = &invocation->environment;
+    if (invocation->is_exec) {
+        environment_add_fixed(environment);
+        pass_on("PATH", environment, pool);
+    }
+    ARRAY_EACH (variable, flag_values(arguments, "env")) {
+        const char *name = pool_copy(pool, *variable, strcspn(*variable, "="));
+        if (strcmp(name, CHANNEL_VARIABLE) == 0) {
+            return error_set(error, "--env: %s is backtick's own", name);
+        }
+        if (name[0] != '\0' && strchr(*variable, '=') != NULL) {
+            environment_set(environment, *variable);
+        } else if (!pass_on(name, environment, pool)) {
+            return error_set(
+                error, "--env: '%s' is not of the form NAME=VALUE, nor a variable that is set",
+                *variable);
+        }
+    }
+    return true;
+}
+
+static bool read_input(const char *path, struct invocation *invocation, struct pool *pool,
+                       struct error *error)
+{
+    char real[PATH_MAX];
+    if (path == NULL) {
+        return true;
+    }
+    if (!program_check_input(path, error)) {
+        return error_prefix(error, "--stdin");
+    }
+    if (realpath(path, real) == NULL) {
+        return error_set(error, "--stdin: %s: %s", path, strerror(errno));
+    }
+    invocation->input = pool_string(pool, real);
+    return true;
+}
+
+bool invoking_read(const struct arguments *arguments, struct invocation *invocation,
+                   struct pool *pool, struct error *error)
+{
+    *invocation = (struct invocation){.is_exec = arguments->command->takes_command,
+                                      .compares_output = flag_is_set(arguments, "same-output")};
+    if (invocation->is_exec) {
+        invocation->name = arguments->operands.items[0];
+        for (size_t at = 1; at < arguments->operands.count; at++) {
+            array_push(&invocation->arguments, arguments->operands.items[at]);
+        }
+    } else {
+        array_append(&invocation->arguments, flag_values(arguments, "arg"));
+    }
+    /* An argument may be a relative path. A bare test program is run wherever the user is. */
+    if (invocation->is_exec || invocation->arguments.count > 0) {
+        char folder[PATH_MAX];
+        if (getcwd(folder, sizeof folder) == NULL) {
+            return error_set(error, "the current folder: %s", strerror(errno));
+        }
+        invocation->folder = pool_string(pool, folder);
+    }
+    return read_environment(arguments, invocation, pool, error) &&
+           read_input(flag_text(arguments, "stdin"), invocation, pool, error);
+}

@@ -1,0 +1,21 @@
+/* The flags that say how a program is started. */
+#pragma once
+
+#include "formats/support/pool.h"
+#include "tui/command.h"
+
+#define INVOKING_FLAGS                                                                             \
+    {"env", 0, "NAME=VALUE", "set a variable, or with NAME alone pass yours on; may be repeated"}, \
+        {"stdin", 0, "FILE", "what the program reads as its standard input"},                      \
+    {                                                                                              \
+        "same-output", 0, NULL, "fail a run whose standard output differs from the plain run's"    \
+    }
+/* For a command whose operands are not the program's. */
+#define ARGUMENT_FLAG                                                                              \
+    {                                                                                              \
+        "arg", 0, "WORD", "an argument for the program's own main; may be repeated"                \
+    }
+
+/* The strings are the arguments' or the pool's. Call invocation_free whatever the result. */
+bool invoking_read(const struct arguments *arguments, struct invocation *invocation,
+                   struct pool *pool, struct error *error);

@@ -1,0 +1,17 @@
+/* What `run` and `exec` share: they search a program and print the report. */
+#pragma once
+
+#include "tui/suite_command.h"
+
+#define SEARCH_FLAGS                                                                               \
+    SUITE_FLAGS,                                                                                   \
+        {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},         \
+        {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},        \
+        {"strict", 0, NULL, "make a prevented pin an error"},                                      \
+        {"keep-going", 0, NULL, "search on past a leaf's first failure"},                          \
+        {"no-shrink", 0, NULL, "keep each failure as it was found"},                               \
+    {                                                                                              \
+        "record", 0, NULL, "keep a trace of the first run even if it passes"                       \
+    }
+
+enum exit_code search_command_run(const struct arguments *arguments, struct error *error);
