@@ -1,10 +1,34 @@
-# libbacktick is one object in which only the bt_ names and the interposers for libc are global, so
-# that nothing in it collides with the program under test.
+# Three things are built here: the worker, which is the engine as a program of its own; the shim,
+# which the worker has every guest load; and libbacktick, which a test program links.
 find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
+set(folder ${PROJECT_BINARY_DIR}/lib)
+file(MAKE_DIRECTORY ${folder}/backtick)
+
+# A tick passes through many small functions, which -O2 leaves as calls. The engine runs on a guest's
+# thread pointer, so it can have no stack protector.
+set(code_flags -O3 -g -fno-plt -fno-stack-protector -fcf-protection=none)
+# The engine cannot take ASan, nor a runtime that makes system calls in a run. Its UBSan checks are
+# trapping instructions, which the worker reports as its own fault.
+if(BACKTICK_SANITIZE)
+  list(APPEND code_flags -fsanitize=undefined -fsanitize-undefined-trap-on-error)
+endif()
+
+function(add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE backtick_options)
+  target_compile_options(${name} PRIVATE ${code_flags} -fvisibility=hidden -U_FORTIFY_SOURCE)
+endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_library(backtick_objects OBJECT ${sources})
-target_link_libraries(backtick_objects PRIVATE backtick_options)
+list(FILTER sources EXCLUDE REGEX "/engine/guest/")
+add_objects(backtick_objects ${sources})
+set(worker_flags -fPIE -falign-functions=64)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  list(APPEND worker_flags -flto)
+  set(link_flags -flto-partition=one -flinker-output=nolto-rel)
+endif()
+target_compile_options(backtick_objects PRIVATE ${worker_flags})
+set_source_files_properties(platform/frame.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
 # The names of the system calls, for messages, as this system's headers give them.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null
@@ -15,34 +39,47 @@ list(JOIN calls "" calls)
 file(CONFIGURE OUTPUT generated/call_names.inc CONTENT "${calls}")
 target_include_directories(backtick_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-# A tick passes through many small functions, which -O2 leaves as calls.
-# Without a PLT no call needs the dynamic linker, which could not run inside a fault handler.
-set(code_flags -O3 -falign-functions=64 -g -fPIE -fno-plt -fno-stack-protector -fcf-protection=none)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  list(APPEND code_flags -flto)
-  set(link_flags -flto-partition=one -flinker-output=nolto-rel)
-endif()
-# The engine cannot take ASan, whose shadow it puts back, nor a runtime that makes system calls in a
-# run. Its UBSan checks are trapping instructions, which the worker reports as its own fault.
-if(BACKTICK_SANITIZE)
-  list(APPEND code_flags -fsanitize=undefined -fsanitize-undefined-trap-on-error)
-endif()
-target_compile_options(backtick_objects PRIVATE ${code_flags} -fvisibility=hidden -U_FORTIFY_SOURCE)
-set_source_files_properties(kernel/mutex.c PROPERTIES COMPILE_OPTIONS -fexceptions)
-set_source_files_properties(platform/machine.c PROPERTIES COMPILE_OPTIONS -fno-lto)
-
-set(library ${PROJECT_BINARY_DIR}/lib/libbacktick.a)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-add_custom_command(OUTPUT ${library}
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${code_flags} ${link_flags}
-          -Wl,--force-group-allocation
-          -T ${CMAKE_CURRENT_SOURCE_DIR}/library.ld $<TARGET_OBJECTS:backtick_objects>
-          ${BOOST_CONTEXT} -o backtick.o
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --localize-symbol=*_fcontext backtick.o
-  COMMAND ${CMAKE_AR} rcs ${library} backtick.o
-  DEPENDS backtick_objects $<TARGET_OBJECTS:backtick_objects> library.ld
+# It is static, so that its libc is nothing to a guest's loader, and all its code lies in one range.
+set(wrapping ${PROJECT_SOURCE_DIR}/configs/cmake/own_thread_pointer.cmake)
+add_custom_command(OUTPUT ${folder}/backtick/worker
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${code_flags} ${worker_flags} ${link_flags}
+          -Wl,--force-group-allocation -T ${CMAKE_CURRENT_SOURCE_DIR}/worker/worker.ld
+          $<TARGET_OBJECTS:backtick_objects> ${BOOST_CONTEXT} -o engine.o
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJECT=engine.o -P ${wrapping}
+  COMMAND ${CMAKE_OBJCOPY} --redefine-syms=wrappers.names engine.o
+  COMMAND ${CMAKE_C_COMPILER} -static-pie -Wl,--wrap=_Unwind_Find_FDE,-z,noexecstack engine.o wrappers.s
+          -o ${folder}/backtick/worker
+  DEPENDS backtick_objects $<TARGET_OBJECTS:backtick_objects> worker/worker.ld ${wrapping}
   COMMAND_EXPAND_LISTS VERBATIM)
-add_custom_target(backtick_library ALL DEPENDS ${library})
+
+foreach(part IN ITEMS "" shim library)
+  file(GLOB sources CONFIGURE_DEPENDS guest/${part}/*.c)
+  add_objects(backtick_guest${part} ${sources})
+  target_compile_options(backtick_guest${part} PRIVATE -fPIC)
+endforeach()
+
+# Its name is that of gcc's ThreadSanitizer, so a program that asks for that has it already.
+add_custom_command(OUTPUT ${folder}/backtick/libtsan.so.2
+  COMMAND ${CMAKE_C_COMPILER} -shared -Wl,-soname,libtsan.so.2,-z,now,-z,noseparate-code
+          $<TARGET_OBJECTS:backtick_guest> $<TARGET_OBJECTS:backtick_guestshim>
+          -o ${folder}/backtick/libtsan.so.2
+  DEPENDS backtick_guest backtick_guestshim $<TARGET_OBJECTS:backtick_guest>
+          $<TARGET_OBJECTS:backtick_guestshim>
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+# One object in which only the bt_ names and the interposers for libc are global, so that nothing in
+# it collides with the program under test.
+add_custom_command(OUTPUT ${folder}/libbacktick.a
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -T ${CMAKE_CURRENT_SOURCE_DIR}/guest/library/library.ld
+          $<TARGET_OBJECTS:backtick_guest> $<TARGET_OBJECTS:backtick_guestlibrary> -o backtick.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden backtick.o
+  COMMAND ${CMAKE_AR} rcs ${folder}/libbacktick.a backtick.o
+  DEPENDS backtick_guest backtick_guestlibrary $<TARGET_OBJECTS:backtick_guest>
+          $<TARGET_OBJECTS:backtick_guestlibrary> guest/library/library.ld
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+add_custom_target(backtick_library ALL
+  DEPENDS ${folder}/libbacktick.a ${folder}/backtick/worker ${folder}/backtick/libtsan.so.2)
 
 foreach(header backtick.h backtick_detail.h)
   configure_file(include/${header} ${PROJECT_BINARY_DIR}/include/${header} COPYONLY)

@@ -7,7 +7,8 @@ set(shared engine/base engine/include engine/protocol)
 set(worker_layers ${shared}
   engine/platform engine/memory engine/core engine/search
   engine/models/network engine/models/faults engine/models/disk engine/models/streams
-  engine/kernel engine/worker)
+  engine/kernel engine/kernel/calls engine/kernel/sockets engine/gate engine/worker)
+set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library)
 set(supervisor_layers engine/base engine/protocol
   formats/support formats/yaml formats/settings formats/trace formats/script formats/show
   formats/results
@@ -39,7 +40,9 @@ endfunction()
 foreach(top engine formats recorder tui)
   file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/${top}/*.[ch]")
   foreach(file IN LISTS files)
-    if(top STREQUAL engine)
+    if(file MATCHES "^engine/guest/")
+      check_file(${file} "${guest_layers}")
+    elseif(top STREQUAL engine)
       check_file(${file} "${worker_layers}")
     else()
       check_file(${file} "${supervisor_layers}")

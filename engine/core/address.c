@@ -1,33 +1,33 @@
 #include "engine/core/address.h"
 
+#include "engine/core/name.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
+#include "engine/memory/space.h"
 #include "engine/memory/stack.h"
+#include "engine/memory/symbols.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/region.h"
-#include "engine/platform/symbols.h"
 
-static const char *owner_of(const struct stack *stack)
-{
-    TASKS_EACH (task) {
-        if (task->actor.stack == stack) {
-            return task->actor.name->text;
-        }
-    }
-    return "an ended task";
-}
+#include <inttypes.h>
 
 void address_describe(const void *address, struct text *out)
 {
     if (symbols_describe_global(address, out)) {
         return;
     }
+    const struct space *space = seat_current->space;
     const struct stack *stack = stack_holding(address);
-    if (stack != NULL) {
-        text_format(out, "stack of %s-0x%tx", owner_of(stack), stack->top - (const char *)address);
-    } else if (region_holds(REGION_HEAP, address)) {
-        text_format(out, "heap+0x%tx", (const char *)address - region_start(REGION_HEAP));
+    const bt_task *owner = task_with_stack_at(address);
+    if (stack != NULL || owner != NULL) {
+        const char *top = stack != NULL ? stack->top : owner->actor.seat->stack_top;
+        text_format(out, "stack of %s-0x%tx",
+                    owner != NULL ? owner->actor.name->text : "an ended task",
+                    top - (const char *)address);
+    } else if ((uintptr_t)address >= space->heap_start && (uintptr_t)address < space->heap_end) {
+        text_format(out, "heap+0x%" PRIxPTR, (uintptr_t)address - space->heap_start);
     } else {
-        /* A library may lie elsewhere in another process, but only by whole pages. */
+        /* Where a mapping lies depends on the sizes of the libraries, but only by whole pages. */
         text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);
     }
 }

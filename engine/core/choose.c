@@ -1,18 +1,29 @@
 #include "engine/core/choose.h"
 
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
 #include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
+#include "engine/core/name.h"
 #include "engine/core/property.h"
+#include "engine/core/run.h"
 #include "engine/core/scratch.h"
-#include "engine/core/task.h"
+#include "engine/core/site.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct bt_choices {
     ARRAY(struct fixed_choice {
@@ -105,10 +116,10 @@ static uint64_t check_options(const bt_items *options)
 static uint64_t option_spelled(const char *axis, const bt_items *options, const char *value)
 {
     char *end = NULL;
-    const int error_number = errno;
+
     const int64_t number = strtoll(value, &end, 10);
     const bool is_number = *value != '\0' && *end == '\0';
-    errno = error_number;
+
     for (size_t option = 0; option < options->count; option++) {
         if (options->kind == BT_KIND_STRING
                 ? strcmp(((const char *const *)options->data)[option], value) == 0

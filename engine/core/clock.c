@@ -1,10 +1,15 @@
 #include "engine/core/clock.h"
 
+#include "engine/base/array.h"
 #include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/core/idle.h"
+#include "engine/core/job.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
 #include "engine/core/spin.h"
 #include "engine/core/trace_emit.h"
+#include "engine/protocol/record.h"
 
 #include <sys/param.h>
 
@@ -83,6 +88,16 @@ void clock_advance(void)
 void clock_advance_by(bt_time duration)
 {
     move_to((uint64_t)MIN(clock_after(duration), clock_next_deadline()));
+}
+
+void clock_pass(void)
+{
+    const bt_time duration =
+        alarms.count == 0 ? run.work : MIN(run.work, clock_next_deadline() - 1 - run.now);
+    run.work -= duration;
+    run.now += duration;
+    run.time_passed += duration;
+    run.time_unshown += duration;
 }
 
 static void do_nothing(struct alarm *alarm)

@@ -4,6 +4,9 @@
 #include "engine/core/queue.h"
 #include "engine/core/run.h"
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Embed one, zeroed. */
 struct alarm {
     /* Called between ticks. It may make actors ready and set alarms, and nothing else. */
@@ -38,6 +41,10 @@ void clock_advance(void);
 
 /* Ends the running task's tick, lets that much time pass, and gives it the next tick. */
 void clock_spend(bt_time duration);
+
+/* Within a tick: moves on by the work that has been done, as far as it can with no alarm ringing.
+ */
+void clock_pass(void);
 
 /* How many alarms have been set, and whether one of the first `count` is still to ring. */
 uint64_t clock_count_alarms_set(void);

@@ -1,10 +1,18 @@
 #include "engine/core/diagnose.h"
 
+#include "engine/base/array.h"
+#include "engine/base/memory.h"
+#include "engine/core/name.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/platform/frame.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     TASKS_IN_MESSAGE = 3,
@@ -17,7 +25,11 @@ const char *diagnose_wait(const bt_task *task)
     struct text *text = scratch_text();
     text_format(text, "%s%s%s", wait->before, wait->subject, wait->after);
     if (task->blocked_on != NULL) {
+        /* What it waits for is named from its own process's symbols. */
+        struct seat *seat = seat_current;
+        seat_current = task->actor.seat;
         task->blocked_on->describe(task->blocked_on, text);
+        seat_current = seat;
     }
     if (wait->deadline != BT_FOREVER && wait->deadline > task->waiting_since) {
         text_append(text, " until ");
@@ -66,7 +78,7 @@ static void report(const bt_task *task, size_t place, struct text *message)
     if (place <= TASKS_IN_DETAIL) {
         SCOPED(text_free) struct text detail = {0};
         describe(task, false, &detail);
-        emit_detail(task->actor.site, "%s", detail.bytes);
+        emit_detail(scheduler_site_of(&task->actor), "%s", detail.bytes);
     }
 }
 
@@ -76,7 +88,7 @@ struct diagnosis diagnose_these(bt_task *const *tasks, size_t count)
     struct text message = {0};
     for (size_t at = 0; at < count; at++) {
         report(tasks[at], at + 1, &message);
-        site = site == SITE_NONE ? tasks[at]->actor.site : site;
+        site = site == SITE_NONE ? scheduler_site_of(&tasks[at]->actor) : site;
     }
     if (count > TASKS_IN_MESSAGE) {
         text_format(&message, "; and %zu more", count - TASKS_IN_MESSAGE);

@@ -2,16 +2,26 @@
  * execute that code finds the first instruction however it is reached. */
 #include "engine/core/gdb.h"
 
+#include "engine/base/array.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/core/site.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
-#include "engine/platform/symbols.h"
+#include "engine/platform/system.h"
 
 #include <link.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
-extern const ElfW(Ehdr) program_header __asm__("__ehdr_start");
+enum {
+    MODULES_MAX = 256
+};
 
 #define FOR_GDB __attribute__((used, visibility("default")))
 
@@ -20,8 +30,12 @@ FOR_GDB PERSISTENT volatile uint64_t bt_gdb_address, bt_gdb_tick, bt_gdb_wanted,
 FOR_GDB PERSISTENT volatile uint64_t bt_gdb_is_wrong, bt_gdb_was_told;
 FOR_GDB PERSISTENT const char *volatile bt_gdb_message;
 
+/* The running guest's modules: for each, a descriptor of its file and its bias. */
+FOR_GDB PERSISTENT volatile uint64_t bt_gdb_process, bt_gdb_module_count,
+    bt_gdb_modules[MODULES_MAX][2];
+
 static PERSISTENT struct {
-    uintptr_t start, end; /* of the program's code, with the engine's somewhere inside */
+    uintptr_t start, end; /* of the executable's code, with libbacktick's somewhere inside */
     bool is_armed, has_landed;
 } code;
 
@@ -41,28 +55,40 @@ FOR_GDB __attribute__((noinline)) void bt_gdb_end(void)
 
 static void find_code(void)
 {
-    const ElfW(Phdr) *headers =
-        (const ElfW(Phdr) *)((uintptr_t)&program_header + program_header.e_phoff);
-    const uintptr_t bias = symbols_load_bias();
-    for (const ElfW(Phdr) *header = headers; header < headers + program_header.e_phnum; header++) {
-        if (header->p_type == PT_LOAD && (header->p_flags & PF_X) != 0) {
-            code.start = (bias + header->p_vaddr) / PAGE_BYTES * PAGE_BYTES;
-            code.end = round_up(bias + header->p_vaddr + header->p_memsz, PAGE_BYTES);
+    const struct module *executable = &seat_home->space->modules.items[0];
+    ELF_SEGMENTS_EACH(segment, executable->elf)
+    {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) != 0) {
+            code.start = page_of(executable->bias + segment->p_vaddr);
+            code.end = round_up(executable->bias + segment->p_vaddr + segment->p_memsz, PAGE_BYTES);
+        }
+    }
+}
+
+static void list_modules(void)
+{
+    bt_gdb_process = (uint64_t)SYSTEM_CALL(SYS_getpid, 0);
+    bt_gdb_module_count = 0;
+    ARRAY_EACH (module, &seat_current->space->modules) {
+        if (bt_gdb_module_count < MODULES_MAX && module->elf->role != ELF_SHIM) {
+            bt_gdb_modules[bt_gdb_module_count][0] = (uint64_t)image_descriptor(module->elf->image);
+            bt_gdb_modules[bt_gdb_module_count++][1] = module->bias;
         }
     }
 }
 
 static bool is_users(uintptr_t address)
 {
-    return address >= code.start && address < code.end && !site_is_in_engine(address);
+    return address >= code.start && address < code.end && !site_is_ours(address);
 }
 
 static void arm(bool is_armed)
 {
     find_code();
-    const int protection = is_armed ? PROT_READ : PROT_READ | PROT_EXEC;
-    region_protect((void *)code.start, (uintptr_t)engine_code_start - code.start, protection);
-    region_protect(engine_code_end, code.end - (uintptr_t)engine_code_end, protection);
+    region_protect((void *)code.start, code.end - code.start,
+                   is_armed ? PROT_READ : PROT_READ | PROT_EXEC);
+    region_protect((void *)site_library_start, site_library_end - site_library_start,
+                   PROT_READ | PROT_EXEC);
     code.is_armed = is_armed;
 }
 
@@ -74,7 +100,7 @@ bool gdb_await_user_code(void)
     return !code.has_landed;
 }
 
-bool gdb_admit(const void *address, const ucontext_t *context)
+bool gdb_admit(const void *address, const greg_t *registers)
 {
     if (!code.is_armed || !is_users((uintptr_t)address)) {
         return false;
@@ -86,7 +112,8 @@ bool gdb_admit(const void *address, const ucontext_t *context)
         bt_gdb_address = (uintptr_t)address;
         bt_gdb_tick = run_tick();
         bt_gdb_wanted = job.gdb_tick;
-        bt_gdb_is_call = machine_has_just_called(context);
+        bt_gdb_is_call = machine_has_just_called(registers);
+        list_modules();
         bt_gdb_land();
     }
     return true;
@@ -103,6 +130,7 @@ void gdb_end_run(bool is_wrong, const char *message, const uintptr_t *frames, si
     bt_gdb_wanted = code.has_landed ? UINT64_MAX : job.gdb_tick;
     bt_gdb_is_wrong = is_wrong;
     bt_gdb_message = message;
+    list_modules();
     bt_gdb_end();
     /* The user has deleted our breakpoints with their own. */
     if (is_wrong && !bt_gdb_was_told) {

@@ -11,6 +11,6 @@
  * reached, and there is no need to call it again. */
 bool gdb_await_user_code(void);
 /* For the fault handler. Returns whether the fault was only the user's code being reached. */
-bool gdb_admit(const void *address, const ucontext_t *context);
+bool gdb_admit(const void *address, const greg_t *registers);
 /* `frames` are those of a failure, innermost first. */
 void gdb_end_run(bool is_wrong, const char *message, const uintptr_t *frames, size_t frame_count);

@@ -3,14 +3,17 @@
 #include "engine/core/ignore.h"
 
 #include "engine/base/array.h"
+#include "engine/base/text.h"
 #include "engine/core/address.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/tally.h"
-#include "engine/memory/heap.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
 #include "engine/platform/region.h"
-#include "engine/platform/symbols.h"
 #include "engine/protocol/glob.h"
+#include "engine/protocol/record.h"
 
 #include <string.h>
 
@@ -61,7 +64,7 @@ void ignore_note_variable(const void *address)
 
 static bool is_in_range(uint64_t rule, uintptr_t address)
 {
-    const uint64_t offset = address - symbols_load_bias();
+    const uint64_t offset = address - seat_home->space->modules.items[0].bias;
     ARRAY_EACH (range, &ranges) {
         if (range->rule == rule && range->start <= offset && offset < range->end) {
             return true;
@@ -75,10 +78,10 @@ static bool is_in_range(uint64_t rule, uintptr_t address)
 static uintptr_t find_failing_code(enum failure_kind failure, bt_site site)
 {
     if (failure != FAILURE_CHECK && failure != FAILURE_MISUSE && site != SITE_NONE) {
-        return site_is_address(site) ? (uintptr_t)site & ~SITE_ADDRESS_TAG : 0;
+        return site_is_address(site) ? site_address(site) : 0;
     }
     struct backtrace backtrace;
-    run_unwind(&backtrace);
+    run_unwind(&backtrace, RUN_FRAMES_MAX);
     for (size_t at = 0; at < backtrace.count; at++) {
         if (site_is_in_program(backtrace.frames[at]) && !is_in_range(0, backtrace.frames[at])) {
             return backtrace.frames[at];
@@ -109,8 +112,7 @@ static bool matches_a_subject(const char *glob)
 const char *ignore_find(enum failure_kind failure, bt_site site)
 {
     const char *found = NULL;
-    /* fnmatch may allocate, and a run goes on after a misuse. */
-    const bool diverted = heap_divert(true);
+
     note_file(site);
     for (size_t at = 0; at < rules.count && found == NULL; at++) {
         const struct ignore_rule *rule = &rules.items[at];
@@ -122,6 +124,6 @@ const char *ignore_find(enum failure_kind failure, bt_site site)
         }
     }
     text_truncate(&subjects, 0);
-    heap_divert(diverted);
+
     return found;
 }

@@ -2,15 +2,16 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
-#include "engine/platform/machine.h"
+#include "engine/memory/image.h"
 #include "engine/platform/region.h"
+#include "engine/platform/system.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 PERSISTENT struct job job;
 PERSISTENT struct limits limits;
@@ -21,7 +22,8 @@ static PERSISTENT struct {
     ARRAY(uint64_t) input;
     size_t leaf_start; /* in the input */
     size_t output_words;
-    uint64_t string_count;
+    uint64_t serial; /* of the job, from 1 */
+    uint64_t string_count, module_count;
     struct map site_ids;
 } port;
 
@@ -39,7 +41,7 @@ void job_connect(const char *descriptors)
         system_die("cannot map the memory shared with backtick: %m");
     }
     if (channel->version != CHANNEL_VERSION) {
-        system_die("this program was built for another version of backtick; build it again");
+        system_die("this worker belongs to another version of backtick; install it again");
     }
     limits = channel->limits;
 }
@@ -61,7 +63,8 @@ enum job_kind job_await(void)
         transfer_doorbell(SYS_read, 0);
     }
     channel->output_words = port.output_words = 0;
-    port.string_count = 0;
+    port.string_count = port.module_count = 0;
+    port.serial++;
     map_free(&port.site_ids);
     if (channel->job.kind == JOB_CONTINUE) {
         job.run_limit = channel->job.run_limit;
@@ -125,11 +128,11 @@ bool job_next_leaf(void)
 __attribute__((noinline)) static void await_room(void)
 {
     /* A run that ended between these two doorbells would leave the sides out of step. */
-    machine_block_signal(CHANNEL_HANG_SIGNAL, true);
+    system_block_signal(CHANNEL_HANG_SIGNAL, true);
     transfer_doorbell(SYS_write, DOORBELL_FULL);
     transfer_doorbell(SYS_read, 0);
     port.output_words = 0;
-    machine_block_signal(CHANNEL_HANG_SIGNAL, false);
+    system_block_signal(CHANNEL_HANG_SIGNAL, false);
 }
 
 /* A signal may end the run anywhere, and must find only whole records counted. */
@@ -174,14 +177,22 @@ uint64_t job_write_string(const char *text)
 
 uint64_t job_write_site(bt_site site)
 {
+    site = site_is_address(site) ? site_lasting(site) : site;
     uint64_t id = site == SITE_NONE ? 0 : map_get(&port.site_ids, (uintptr_t)site).number;
     if (id == 0 && site != SITE_NONE) {
-        char address[24];
-        if (site_is_address(site)) {
-            snprintf(address, sizeof address, "@%" PRIxPTR, (uintptr_t)site & ~SITE_ADDRESS_TAG);
-        }
-        id = job_write_string(site_is_address(site) ? address : site);
+        id = job_write_string(site_spelling(site));
         map_put(&port.site_ids, (uintptr_t)site, MAP_NUMBER(id));
     }
     return id;
+}
+
+uint64_t job_write_module(struct image *image)
+{
+    if (image->module_job != port.serial) {
+        image->module_job = port.serial;
+        image->module_id = ++port.module_count;
+        job_write(&(struct record){
+            .type = RECORD_MODULE, .text = image->path, .text_size = strlen(image->path)});
+    }
+    return image->module_id;
 }

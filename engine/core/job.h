@@ -3,7 +3,14 @@
 #pragma once
 
 #include "engine/core/site.h"
+#include "engine/include/backtick.h"
 #include "engine/protocol/channel.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/record.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Copies, out of reach of a stray write into the channel. */
 extern struct job job;
@@ -34,3 +41,7 @@ void job_write_pair(enum record_type type, uint64_t first, uint64_t second);
 /* These return a string's id. A site is sent once. */
 uint64_t job_write_string(const char *text);
 uint64_t job_write_site(bt_site site);
+
+/* Returns the id of a real file as a module. It is sent once. */
+struct image;
+uint64_t job_write_module(struct image *image);

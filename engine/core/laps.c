@@ -1,15 +1,20 @@
 #include "engine/core/laps.h"
 
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
 #include "engine/base/map.h"
+#include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/memory/coverage.h"
-#include "engine/memory/heap.h"
-#include "engine/memory/snapshot.h"
+#include "engine/memory/space.h"
 #include "engine/memory/stack.h"
-#include "engine/memory/tls.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
-#include "engine/platform/region.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/gate.h"
 
+#include <sys/param.h>
 #include <unwind.h>
 
 struct included_block {
@@ -77,7 +82,7 @@ static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argum
     struct task_sample *sample = argument;
     const uintptr_t address = _Unwind_GetIP(frame);
     sample->hash = hash_at(sample->hash, address);
-    if (site_is_in_engine(address - 1)) {
+    if (system_owns(address - 1)) {
         return _URC_NO_REASON;
     }
     sample->hash = machine_hash_kept_registers(frame, sample->hash);
@@ -85,15 +90,32 @@ static _Unwind_Reason_Code hash_frame(struct _Unwind_Context *frame, void *argum
     return _URC_END_OF_STACK;
 }
 
+uint64_t laps_hash_stack(const char *bottom, uint64_t hash)
+{
+    enum {
+        THREAD_LOCAL_BYTES_MAX = 1 << 20
+    };
+    const struct stack *stack = stack_holding(bottom);
+    const struct seat *seat = seat_current;
+    if (stack != NULL) {
+        bottom = MAX(bottom, stack->reached);
+        return hash_bytes(bottom, (size_t)(stack->top - bottom), hash);
+    }
+    if (bottom < seat->stack_bottom || bottom >= seat->stack_top) {
+        return hash;
+    }
+    /* Those of any thread but the first lie between its stack and its thread pointer. */
+    const size_t above = (uintptr_t)seat->thread_pointer - (uintptr_t)seat->stack_top;
+    return hash_bytes(
+        bottom, (size_t)(seat->stack_top - bottom) + (above < THREAD_LOCAL_BYTES_MAX ? above : 0),
+        hash);
+}
+
 static void take_sample(void *argument)
 {
     struct task_sample *sample = argument;
     _Unwind_Backtrace(hash_frame, sample);
-    const char *depth = (const char *)sample->depth;
-    const struct stack *stack = stack_holding(depth);
-    if (stack != NULL) {
-        sample->hash = hash_bytes(depth, (size_t)(stack->top - depth), tls_hash(sample->hash));
-    }
+    sample->hash = laps_hash_stack((const char *)sample->depth, sample->hash);
 }
 
 /* Brent's method: the anchor moves at each power of two. It stays at the shallowest point, since a
@@ -160,46 +182,25 @@ void laps_include(const void *block, size_t size)
     array_push(&blocks, (struct included_block){block, size});
 }
 
-/* The engine's variables and gcov's counters change in any loop. */
-static bool is_programs_own(const char *word)
-{
-    extern const char backtick_data_start[], backtick_data_end[];
-    extern const char backtick_bss_start[], backtick_bss_end[];
-    return (word < backtick_data_start || word >= backtick_data_end) &&
-           (word < backtick_bss_start || word >= backtick_bss_end) && !coverage_is_counter(word);
-}
-
-static void hash_mapping(void *result, struct mapping mapping)
-{
-    uint64_t *hash = result;
-    mapping = region_clip(REGION_MAPPINGS, mapping);
-    if (mapping.start < mapping.end) {
-        *hash = hash_bytes(mapping.start, (size_t)(mapping.end - mapping.start), *hash);
-    }
-}
-
-static void hash_memory(void *result)
-{
-    uint64_t *hash = result;
-    *hash += snapshot_hash_changes(is_programs_own);
-    if (run.mapped_bytes > 0) {
-        region_visit_writable(hash_mapping, hash);
-    }
-    ARRAY_EACH (block, &blocks) {
-        *hash = hash_bytes(block->start, block->size, *hash);
-    }
-    *hash = hash_bytes(region_start(REGION_HEAP), heap_measure(), *hash);
-}
-
 size_t laps_measure_memory(void)
 {
-    return heap_measure() + run.mapped_bytes;
+    size_t size = GATE->heap.used;
+    LIST_EACH (link, &spaces) {
+        size += CONTAINER_OF(link, struct space, link)->counted_bytes;
+    }
+    return size;
 }
 
 uint64_t laps_hash_memory(void)
 {
     uint64_t hash = hash_at(run.inputs, (uint64_t)run.time_read);
-    /* The program may have made part of its heap unreadable. The hash then stands for the rest. */
-    run_observer_call(hash_memory, &hash);
+    LIST_EACH (link, &spaces) {
+        /* gcov's counters change in any loop. */
+        hash = hash_at(hash, space_hash(CONTAINER_OF(link, struct space, link),
+                                        coverage_is_on() ? coverage_mask : NULL));
+    }
+    ARRAY_EACH (block, &blocks) {
+        hash = hash_bytes(block->start, block->size, hash);
+    }
     return hash;
 }

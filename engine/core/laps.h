@@ -8,6 +8,8 @@
  * laps_hash_memory. */
 #pragma once
 
+#include "engine/include/backtick.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +24,9 @@ void laps_end(void);
 /* Call it at each scheduling point of a task, while laps_are_watched. */
 void laps_sample(void);
 
+/* Adds to a hash the running guest's stack from an address up, and its thread-local variables. */
+uint64_t laps_hash_stack(const char *bottom, uint64_t hash);
+
 /* Of the current stage. */
 size_t laps_count_lapped(void);
 bool laps_has_runaway(void); /* a task has used up its samples */
@@ -30,7 +35,7 @@ bool laps_has_runaway(void); /* a task has used up its samples */
 struct bt_task;
 bool laps_is_moving_on(const struct bt_task *task);
 
-/* A hash of the program's variables, heap, mappings and node memory, and of all that it has taken
+/* A hash of every process's memory but its stacks, of node memory, and of all that has been taken
  * in. */
 uint64_t laps_hash_memory(void);
 

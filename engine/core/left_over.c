@@ -1,9 +1,13 @@
 #include "engine/core/left_over.h"
 
+#include "engine/base/hash.h"
+#include "engine/core/name.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/timer.h"
-#include "engine/platform/symbols.h"
+#include "engine/memory/symbols.h"
+#include "engine/protocol/record.h"
 
 /* A timer's callback that has blocked goes on under a new name, and counts its ticks afresh. */
 static bool has_started(const bt_task *task)

@@ -4,8 +4,13 @@
 #include "engine/base/array.h"
 #include "engine/base/list.h"
 #include "engine/core/run.h"
+#include "engine/include/backtick.h"
 
-/* Every node is one process of one user, on a machine whose wall clock starts at this time:
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Every node begins as one process of one user, on a machine whose wall clock starts at this time:
  * 2025-01-01 00:00:00 UTC. */
 #define NODE_EPOCH_SECONDS INT64_C(1735689600)
 enum {
@@ -32,9 +37,9 @@ struct bt_node {
     size_t task_count;
     ARRAY(struct actor *) held; /* ready but for the stall */
     uint64_t entropy_draws;
-    struct generators *generators; /* libc's rand and drand48; NULL until they are needed */
-    struct disk *disk;             /* NULL until it is needed */
-    struct host *host;             /* the network's part; NULL until it is needed */
+    struct process *process; /* NULL until it is needed, and again after a crash */
+    struct disk *disk;       /* NULL until it is needed */
+    struct host *host;       /* the network's part; NULL until it is needed */
 };
 
 /* The body's node, which never crashes. */

@@ -1,12 +1,28 @@
 #include "engine/core/property.h"
 
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
+#include "engine/base/text.h"
+#include "engine/core/clock.h"
 #include "engine/core/deadlock.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/ignore.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/memory/seat.h"
 #include "engine/platform/arena.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
 
 struct property {
     struct list_link link;
@@ -29,6 +45,7 @@ static bool evaluate(const struct property *property)
 {
     const bt_site site = run.site;
     const enum phase phase = run_narrow(PHASE_PROPERTY);
+    seat_go_home();
     const bool holds = property->holds(property->argument);
     run.phase = phase;
     run.site = site;
@@ -117,6 +134,7 @@ void property_finish(void)
 static void add(struct list *list, const char *name, bool (*holds)(void *), void *argument,
                 bt_time deadline)
 {
+    run_need_home();
     struct property *property = ARENA_NEW(struct property);
     *property = (struct property){.name = arena_string(name),
                                   .site = run.site,
@@ -161,21 +179,40 @@ void bt_sometimes_at(bt_site site, bool condition, const char *label)
     }
 }
 
-void bt_outcome_at(bt_site site, const char *format, ...)
+/* The worker's own errno is what %m prints. */
+static const char *with_error(int error_number, const char *format)
 {
-    RUN_ENTER(site, PHASE_PROPERTY);
-    RUN_NEED(format);
+    if (strchr(format, 'm') != NULL) {
+        errno = error_number;
+    }
+    return format;
+}
+
+void gate_fail(bt_site site, int error_number, const char *format, va_list arguments)
+{
+    run_fail_check(site, with_error(error_number, format), arguments);
+}
+
+void gate_outcome(bt_site site, int error_number, const char *format, va_list arguments)
+{
+    run.site = site;
+    if (run.phase < PHASE_PROPERTY) {
+        run_refuse("bt_outcome");
+    }
+    if (format == NULL) {
+        run_lack("bt_outcome", "format");
+    }
     struct text *outcome = scratch_text();
-    APPEND_ARGUMENTS(outcome, format);
+    text_format_list(outcome, with_error(error_number, format), arguments);
     run_note(hash_bytes(outcome->bytes, outcome->size, 0));
     tally_add(TALLY_OUTCOME, outcome->bytes);
     EMIT_NOTE("outcome %s", outcome->bytes);
 }
 
-void bt_log_at(bt_site site, const char *format, ...)
+void gate_log(bt_site site, int error_number, const char *format, va_list arguments)
 {
     if (emit_is_on() && run.phase >= PHASE_PROPERTY) {
         run.site = site;
-        WITH_ARGUMENTS(format, emit_event_list(EVENT_LOG, NULL, run_tick(), format, arguments));
+        emit_event_list(EVENT_LOG, NULL, run_tick(), with_error(error_number, format), arguments);
     }
 }

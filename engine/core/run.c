@@ -6,16 +6,23 @@
 #include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/scratch.h"
 #include "engine/core/tally.h"
-#include "engine/memory/heap.h"
-#include "engine/memory/sanitizer.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
 #include "engine/platform/context.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/record.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unwind.h>
 
 struct run run;
@@ -30,14 +37,31 @@ void run_blame_with(void (*blame)(enum failure_kind failure))
     blame_for = blame;
 }
 
-const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
+static void execute(void (*start)(void))
 {
     enum {
-        START_STACK_BYTES = 64 << 10
+        START_STACK_BYTES = 256 << 10
     };
     _Alignas(16) char start_stack[START_STACK_BYTES];
-    run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
     context_switch(&worker_context, context_new(start_stack + START_STACK_BYTES, start));
+}
+
+void run_boot(void (*start)(void))
+{
+    run = (struct run){.is_booting = true};
+    execute(start);
+}
+
+void run_end_boot(void)
+{
+    INVARIANT(run.is_booting);
+    context_leave(worker_context);
+}
+
+const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
+{
+    run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
+    execute(start);
     return &ending;
 }
 
@@ -45,28 +69,23 @@ bool run_observer_call(void (*function)(void *), void *argument)
 {
     void *buffer[5];
     void **const outer = rescue;
-    const int error_number = errno;
     const bt_site site = run.site;
     const enum phase phase = run.phase;
-    const bool diverted = heap_divert(true);
+    const bool diverted = run_divert_heap(true);
     volatile bool finished = false;
     run.phase = PHASE_OBSERVER;
     rescue = buffer;
-    if (sanitizer_checks_addresses()) {
-        sanitizer_mark();
-    }
     if (__builtin_setjmp(buffer) == 0) {
         function(argument);
         finished = true;
+    } else {
+        /* It may have been abandoned inside the worker's own libc. */
+        machine_set_thread_pointer(seat_current->thread_pointer);
     }
     rescue = outer;
-    if (!finished && sanitizer_checks_addresses()) {
-        sanitizer_return_to_mark(__builtin_frame_address(0));
-    }
-    heap_divert(diverted);
+    run_divert_heap(diverted);
     run.phase = phase;
     run.site = site;
-    errno = error_number;
     return finished;
 }
 
@@ -75,28 +94,36 @@ bool run_is_in_observer_call(void)
     return rescue != NULL;
 }
 
+struct unwinding {
+    struct backtrace *backtrace;
+    size_t program_frames_left;
+};
+
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument)
 {
-    struct backtrace *backtrace = argument;
+    struct unwinding *unwinding = argument;
+    struct backtrace *backtrace = unwinding->backtrace;
     int is_exact = 0;
     const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact) - (is_exact == 0);
-    if (address + 1 > PAGE_BYTES && !site_is_in_engine(address) &&
-        !sanitizer_owns((const void *)address)) {
+    if (address + 1 > PAGE_BYTES && !site_is_ours(address)) {
         backtrace->frames[backtrace->count++] = address;
+        unwinding->program_frames_left -= site_is_in_program(address);
     }
-    return backtrace->count < RUN_FRAMES_MAX ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return backtrace->count < RUN_FRAMES_MAX && unwinding->program_frames_left > 0
+               ? _URC_NO_REASON
+               : _URC_END_OF_STACK;
 }
 
-static void unwind(void *backtrace)
+static void unwind(void *unwinding)
 {
-    _Unwind_Backtrace(add_frame, backtrace);
+    _Unwind_Backtrace(add_frame, unwinding);
 }
 
-void run_unwind(struct backtrace *backtrace)
+void run_unwind(struct backtrace *backtrace, size_t program_frames_max)
 {
     backtrace->count = 0;
     /* A smashed stack can fault the unwinder; the frames up to there still count. */
-    run_observer_call(unwind, backtrace);
+    run_observer_call(unwind, &(struct unwinding){backtrace, program_frames_max});
 }
 
 /* Inside an observer call this abandons the call instead, and the run goes on. */
@@ -106,34 +133,40 @@ __attribute__((noinline)) static void begin_ending(bt_site site, enum verdict ve
     if (rescue != NULL) {
         __builtin_longjmp(rescue, 1);
     }
-    heap_divert(true);
+    /* A crash may have come inside the worker's own libc. */
+    machine_set_thread_pointer(seat_current->thread_pointer);
+    run_divert_heap(true);
     if (verdict == VERDICT_FAIL && blame_for != NULL) {
         blame_for(failure);
     }
     ending.verdict = verdict;
     ending.failure = failure;
-    ending.site = site;
+    ending.site = emit_is_on() ? site_lasting(site) : site;
+    ending.space = seat_current->space;
     ending.backtrace.count = 0;
     ending.ticks_back = 0;
     text_truncate(&ending.message, 0);
     text_append(&ending.message, "");
 }
 
-/* Drops the frames of libc's exit(), since the message already says that the program was
- * exiting. */
+static bool is_in_libc(uintptr_t address)
+{
+    const struct module *module = space_module_at(ending.space, address);
+    return module != NULL && module->elf->role == ELF_LIBC;
+}
+
+/* Drops the frames of libc's exit(), since the message already says that the program was exiting.
+ */
 static void drop_frames_of_exit(struct backtrace *backtrace)
 {
     size_t kept = 0;
     for (size_t at = 0; at < backtrace->count; at++) {
-        Dl_info place;
-        Dl_info inner;
-        if (dladdr((void *)backtrace->frames[at], &place) == 0 || place.dli_sname == NULL ||
-            strcmp(place.dli_sname, "exit") != 0) {
-            backtrace->frames[kept++] = backtrace->frames[at];
+        const uintptr_t address = backtrace->frames[at];
+        if (!is_in_libc(address) || strcmp(symbols_function((const void *)address), "exit") != 0) {
+            backtrace->frames[kept++] = address;
             continue;
         }
-        while (kept > 0 && dladdr((void *)backtrace->frames[kept - 1], &inner) != 0 &&
-               inner.dli_fbase == place.dli_fbase) {
+        while (kept > 0 && is_in_libc(backtrace->frames[kept - 1])) {
             kept--;
         }
     }
@@ -158,7 +191,7 @@ static void review_failure(void)
 
 static _Noreturn void finish_ending(void)
 {
-    if (run.phase == PHASE_OUTSIDE) {
+    if (run.phase == PHASE_OUTSIDE || run.is_booting) {
         system_die("%s%s%s", ending.site == SITE_NONE ? "" : site_text(ending.site),
                    ending.site == SITE_NONE ? "" : ": ", text_string(&ending.message));
     }
@@ -170,7 +203,7 @@ static _Noreturn void finish_ending(void)
     const bool is_at_call = ending.failure == FAILURE_CHECK || ending.failure == FAILURE_MISUSE;
     if (is_wrong &&
         (ending.site == SITE_NONE || is_in_gdb || (is_at_call && (job.flags & JOB_RECORDS) != 0))) {
-        run_unwind(&ending.backtrace);
+        run_unwind(&ending.backtrace, RUN_FRAMES_MAX);
     }
     if ((job.flags & JOB_RECORDS) != 0) {
         drop_frames_of_exit(&ending.backtrace);
@@ -247,10 +280,10 @@ static void begin_failure(bt_site site, enum failure_kind failure)
     }
 }
 
-void bt_fail_at(bt_site site, const char *format, ...)
+void run_fail_check(bt_site site, const char *format, va_list arguments)
 {
     begin_failure(site, FAILURE_CHECK);
-    APPEND_ARGUMENTS(&ending.message, format);
+    text_format_list(&ending.message, format, arguments);
     finish_ending();
 }
 
@@ -263,12 +296,13 @@ void run_crash(const char *format, ...)
     finish_ending();
 }
 
-void run_crash_by_signal(int number)
+void run_need_home(void)
 {
-    if (sigabbrev_np(number) == NULL) {
-        run_crash("real-time signal %d", number);
+    if (seat_current != seat_home && seat_current->space != seat_home->space) {
+        run_error("%s is in a process that the test started, and only the test's own can hand "
+                  "backtick a function to call",
+                  run_actor_name());
     }
-    run_crash("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
 }
 
 void invariant_fail(const char *condition, const char *file, int line)

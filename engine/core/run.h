@@ -4,9 +4,16 @@
 #include "engine/base/hash.h"
 #include "engine/base/text.h"
 #include "engine/core/site.h"
+#include "engine/include/backtick.h"
 #include "engine/platform/run_abort.h"
+#include "engine/protocol/gate.h"
 #include "engine/protocol/limits.h"
 #include "engine/protocol/words.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* What kind of the program's code is running, which limits what it may call. Each phase may do all
  * that those before it may. */
@@ -28,17 +35,22 @@ struct run {
     bt_time now;
     bt_site site; /* of the call being served. A task that resumes finds it as it left it. */
     enum phase phase;
+    /* Before the snapshot. The phase is then PHASE_OUTSIDE, except in a system call. */
+    bool is_booting;
+    bool is_allowed;  /* to reach the real system, by bt_allow */
     bool is_in_grace; /* past the tick limit: plain answers and no faults */
     bool offers_stalls, has_spawned, has_threads; /* for the report of what was held fixed */
     /* Well past the tick limit, time has passed faster than the program's work accounts for. */
     bool was_hurried;
     bt_time work; /* what the program's computing has cost, and the clock has yet to show */
+    /* What clock_pass has added to the time: in all, and since the trace last showed it. */
+    bt_time time_passed, time_unshown;
     uint64_t unoffered_faults; /* as in RECORD_END */
     /* What the program has taken in from outside its memory: a count of draws and of transfers to
      * and from files, and the latest time that it read. */
     uint64_t inputs;
     bt_time time_read;
-    size_t mapped_bytes; /* the most that it has had from mmap at once */
+
     /* Whose tick it is, or was last. */
     struct name *actor;
     uint64_t occurrence;
@@ -62,7 +74,12 @@ struct run_end {
     bt_site site;        /* SITE_NONE if the frames say where */
     uint64_t ticks_back; /* as in RECORD_END */
     struct backtrace backtrace;
+    const struct space *space; /* that the site and the frames are in */
 };
+
+/* Runs `start` until it calls run_end_boot. */
+void run_boot(void (*start)(void));
+_Noreturn void run_end_boot(void);
 
 /* Runs `start`, which must end the run. The caller has entered a fresh sandbox. The result, like
  * all of the run's memory, lasts until the next run. Observer calls may follow, until the caller
@@ -81,10 +98,13 @@ _Noreturn void run_fail(bt_site site, enum failure_kind failure, const char *for
 PRINTF_LIKE(2, 3) _Noreturn void run_give_up(bt_site site, const char *format, ...);
 /* A deadlock that has stood since an earlier tick. */
 _Noreturn void run_fail_since(bt_site site, uint64_t tick, const char *message);
-_Noreturn void run_crash_by_signal(int number);
+/* A failed check, or an error if a predicate made it. */
+PRINTF_LIKE(2, 0)
+_Noreturn void run_fail_check(bt_site site, const char *format, va_list arguments);
 
-/* Fills in the frames with where the running task is, innermost first and without the engine's. */
-void run_unwind(struct backtrace *backtrace);
+/* Fills in the frames with where the running task is, innermost first and without our own. It stops
+ * after this many of the executable's. */
+void run_unwind(struct backtrace *backtrace, size_t program_frames_max);
 
 /* `blame` is called as the run is about to fail, and may end it as an error instead. */
 void run_blame_with(void (*blame)(enum failure_kind failure));
@@ -124,3 +144,16 @@ static inline uint64_t run_tick(void)
 }
 
 const char *run_actor_name(void);
+
+/* While diverted, the program's malloc leaves the run's heap alone: for code that only a recording
+ * calls. Returns the setting that it replaces. */
+static inline bool run_divert_heap(bool diverts)
+{
+    const bool diverted = GATE->heap.is_diverted;
+    GATE->heap.is_diverted = diverts;
+    return diverted;
+}
+
+/* For a call that hands the engine a callback, which would run in the memory of the process under
+ * test. Ends the run if another process made it. */
+void run_need_home(void);

@@ -1,22 +1,30 @@
 #include "engine/core/scheduler.h"
 
+#include "engine/base/array.h"
 #include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/core/decide.h"
 #include "engine/core/gdb.h"
 #include "engine/core/grace.h"
 #include "engine/core/idle.h"
+#include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/node.h"
 #include "engine/core/pins.h"
+#include "engine/core/site.h"
 #include "engine/core/spin.h"
 #include "engine/core/trace_emit.h"
-#include "engine/memory/sanitizer.h"
+#include "engine/memory/elf_file.h"
 #include "engine/memory/stack.h"
-#include "engine/memory/tls.h"
 #include "engine/platform/context.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/region.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -28,7 +36,7 @@ static struct {
     struct ready ready;
     struct queue ranking;
     size_t ready_threads;
-    int *error_number; /* errno, where tasks share it */
+
     struct actor *current, *forced;
     struct point point;
     uint32_t *hashes;
@@ -157,10 +165,7 @@ void scheduler_withdraw(struct actor *actor)
 void scheduler_discard(struct actor *actor)
 {
     scheduler_withdraw(actor);
-    if (actor->tls != NULL) {
-        tls_free(actor->tls);
-        actor->tls = NULL;
-    }
+
     if (actor->stack != NULL) {
         stack_release(actor->stack);
         actor->stack = NULL;
@@ -259,6 +264,7 @@ static inline struct actor *begin_tick(void)
     }
     actor->occurrence++;
     if (emit_is_on()) {
+        emit_time_passed();
         job_write_pair(RECORD_TICK, pick, is_forced);
         emit_begin_tick();
     }
@@ -278,10 +284,11 @@ static inline struct actor *next_actor(void)
     }
 }
 
-static inline void announce_switch(struct stack *from, const struct actor *to)
+/* Only if it differs, which most often spares putting its page back. */
+static inline void set_error_number(int error_number)
 {
-    if (sanitizer_checks_addresses()) {
-        sanitizer_switch(from, to->stack, limits.of[LIMIT_STACK_BYTES]);
+    if (*seat_current->error_number != error_number) {
+        *seat_current->error_number = error_number;
     }
 }
 
@@ -292,8 +299,10 @@ static void run_actors(void)
     struct stack *stack = actor->stack;
     do {
         actor->stack = stack;
-        tls_enter(NULL);
-        *scheduler.error_number = 0;
+        seat_take(actor->seat);
+        if (actor->seat == seat_home) {
+            set_error_number(0);
+        }
         actor->start(actor);
         stack->generation++;
         actor->stack = NULL;
@@ -301,12 +310,12 @@ static void run_actors(void)
         actor = next_actor();
     } while (actor->context == NULL);
     stack_release(stack);
-    announce_switch(stack, actor);
+
     context_leave(actor->context);
 }
 
 /* For a switch that follows at once. */
-static inline void *context_of(struct actor *actor, struct stack *from)
+static inline void *context_of(struct actor *actor)
 {
     void *context = actor->context;
     if (context == NULL) {
@@ -314,28 +323,42 @@ static inline void *context_of(struct actor *actor, struct stack *from)
         actor->stack = stack_acquire();
         context = context_new(actor->stack->top, run_actors);
     }
-    announce_switch(from, actor);
+
     return context;
 }
 
 void scheduler_start(void)
 {
-    context_leave(context_of(begin_tick(), NULL));
+    context_leave(context_of(begin_tick()));
+}
+
+void scheduler_begin_boot(struct actor *actor)
+{
+    scheduler.current = actor;
+    run.node = actor->node;
+}
+
+bt_site scheduler_site_of(const struct actor *actor)
+{
+    return ((uintptr_t)actor->site & SITE_CALLERS_TAG) != 0 && actor->callers != SITE_NONE
+               ? actor->callers
+               : site_in_space(actor->seat->space, actor->site);
 }
 
 void scheduler_prepare(void)
 {
     ready_clear(&scheduler.ready);
     scheduler.hashes = channel_hashes(channel, &limits);
-    scheduler.error_number = &errno;
+
     set_checkpoint(0);
 }
 
-/* Only the site's offset in its page is hashed: a library may lie elsewhere in another process. */
+/* Only the site's offset in its page is hashed, and not even that of a system call: a trace should
+ * outlast a new libc. */
 static inline void note_stop(struct actor *actor)
 {
     actor->site = run.site;
-    run_note((uintptr_t)run.site % 4096);
+    run_note(((uintptr_t)run.site & SITE_CALLERS_TAG) != 0 ? 0 : (uintptr_t)run.site % PAGE_BYTES);
     if (__builtin_expect(laps_are_watched, 0)) {
         laps_sample();
     }
@@ -344,14 +367,14 @@ static inline void note_stop(struct actor *actor)
 /* One copy of the switch serves every caller, so the processor can predict the return from it. */
 __attribute__((noinline)) static void pass_on(struct actor *self)
 {
-    const int error_number = *scheduler.error_number;
+    const int error_number = *seat_current->error_number;
     struct actor *next = next_actor();
     if (next != self) {
-        context_switch(&self->context, context_of(next, self->stack));
-        tls_enter(self->tls);
+        context_switch(&self->context, context_of(next));
     }
+    seat_take(self->seat);
     run.site = self->site;
-    *scheduler.error_number = error_number;
+    set_error_number(error_number);
 }
 
 void scheduler_yield(bool front)

@@ -8,7 +8,12 @@
 #include "engine/core/name.h"
 #include "engine/core/queue.h"
 #include "engine/core/run.h"
+#include "engine/memory/seat.h"
 #include "engine/protocol/ready.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum actor_state {
     ACTOR_IDLE,
@@ -37,20 +42,27 @@ struct actor {
     /* A pthread, or a task that has created one. It may change only while the actor is not
      * ready. */
     bool is_thread;
-    void *tls; /* its thread-local variables, or NULL for the process's own */
+    struct seat *seat;
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);
     void *context; /* while suspended */
     struct stack *stack;
     bt_site site; /* where it last stopped */
+    /* In a recording, its latest call's site with its callers, once site.h has needed that. Whoever
+     * begins to serve a call with such a site sets it to SITE_NONE. */
+    bt_site callers;
     struct spin spin;
 };
 
 static inline struct actor actor_new(struct name *name, bt_node *node,
                                      void (*start)(struct actor *))
 {
-    return (struct actor){.name = name, .occurrence = 1, .node = node, .start = start};
+    return (struct actor){
+        .name = name, .occurrence = 1, .node = node, .seat = seat_home, .start = start};
 }
+
+/* Makes an actor the current one for the boot, which has no ticks. */
+void scheduler_begin_boot(struct actor *actor);
 
 /* Comes first in a run. */
 void scheduler_prepare(void);
@@ -93,5 +105,8 @@ struct queue *scheduler_ranking(void);
 
 /* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
 void scheduler_call_after_ticks(void (*callback)(void));
+/* Where an actor last stopped, as site_lasting gives it. */
+bt_site scheduler_site_of(const struct actor *actor);
+
 /* Stores the current tick's hash, for a run that ends in it. */
 void scheduler_close_tick(void);

@@ -1,10 +1,53 @@
 #include "engine/core/site.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
 #include "engine/base/text.h"
+#include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/system.h"
 
+#include <inttypes.h>
 #include <string.h>
-#include <unwind.h>
+
+/* With SITE_ADDRESS_TAG, marks a pointer to a `struct frames`. */
+#define FRAMES_TAG ((uintptr_t)1 << 61)
+#define ALL_TAGS (SITE_ADDRESS_TAG | SITE_CALLERS_TAG | FRAMES_TAG)
+
+enum {
+    /* The first few may be functions from a system's header. */
+    PROGRAM_FRAMES_MAX = 6
+};
+
+struct frames {
+    uintptr_t address;
+    struct text text;
+};
+
+uintptr_t site_library_start, site_library_end;
+static struct map known_frames; /* by the hash of their modules and addresses */
+
+static const struct frames *frames_of(bt_site site)
+{
+    return ((uintptr_t)site & FRAMES_TAG) != 0 ? (void *)((uintptr_t)site & ~ALL_TAGS) : NULL;
+}
+
+uintptr_t site_address(bt_site site)
+{
+    return frames_of(site) != NULL ? frames_of(site)->address : (uintptr_t)site & ~ALL_TAGS;
+}
+
+const char *site_spelling(bt_site lasting)
+{
+    return site_is_address(lasting) ? frames_of(lasting)->text.bytes : lasting;
+}
 
 const char *site_text(bt_site site)
 {
@@ -22,40 +65,74 @@ bt_site site_of_line(const char *file, unsigned line)
     return site.bytes;
 }
 
-bool site_is_in_engine(uintptr_t address)
+bool site_is_ours(uintptr_t address)
 {
-    return address >= (uintptr_t)engine_code_start && address < (uintptr_t)engine_code_end;
+    if (system_owns(address) || (address >= site_library_start && address < site_library_end)) {
+        return true;
+    }
+    const struct module *module = space_module_at(seat_current->space, address);
+    return module != NULL && (module->elf->role == ELF_SHIM || module->elf->role == ELF_SANITIZER);
 }
 
 bool site_is_in_program(uintptr_t address)
 {
-    extern const char program_start[] __asm__("__executable_start");
-    extern const char program_end[] __asm__("__etext");
-    return address >= (uintptr_t)program_start && address < (uintptr_t)program_end &&
-           !site_is_in_engine(address);
+    const struct module *module = space_module_at(seat_current->space, address);
+    return module != NULL && module == seat_current->space->modules.items && !site_is_ours(address);
 }
 
-static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *site)
+void site_append_frame(const struct space *space, uintptr_t address, struct text *out)
 {
-    const uintptr_t address = _Unwind_GetIP(frame) - 1;
-    if (!site_is_in_program(address)) {
-        return _URC_NO_REASON;
+    const struct module *module = space_module_at(space, address);
+    const bool is_real = module != NULL && module->elf->image->path != NULL;
+    text_format(out, "%c%" PRIx64 ":%" PRIxPTR, out->size == 0 ? '@' : ' ',
+                is_real ? job_write_module(module->elf->image) : 0,
+                is_real ? address - module->bias : 0);
+}
+
+static bt_site site_of_frames(const struct space *space, const struct backtrace *backtrace)
+{
+    uint64_t key = 0;
+    for (size_t at = 0; at < backtrace->count; at++) {
+        const struct module *module = space_module_at(space, backtrace->frames[at]);
+        key =
+            hash_at(key + (uintptr_t)(module == NULL ? NULL : module->elf), backtrace->frames[at]);
     }
-    *(bt_site *)site = (bt_site)(address | SITE_ADDRESS_TAG);
-    return _URC_END_OF_STACK;
-}
-
-static void unwind(void *site)
-{
-    _Unwind_Backtrace(find_caller, site);
-}
-
-bt_site site_in_program(bt_site site)
-{
-    if (site == SITE_NONE ||
-        (site_is_address(site) && !site_is_in_program((uintptr_t)site & ~SITE_ADDRESS_TAG))) {
-        /* The unwinder takes locks, which outside an observer call would be the program's own. */
-        run_observer_call(unwind, &site);
+    struct frames *frames = map_get(&known_frames, key).pointer;
+    if (frames == NULL) {
+        frames = MEMORY_NEW(struct frames, .address = backtrace->frames[0]);
+        for (size_t left = backtrace->count; left > 0; left--) {
+            const uintptr_t address = backtrace->frames[left - 1];
+            frames->address =
+                space_module_at(space, address) == space->modules.items ? address : frames->address;
+            site_append_frame(space, backtrace->frames[backtrace->count - left], &frames->text);
+        }
+        map_put(&known_frames, key, MAP_POINTER(frames));
     }
-    return site;
+    return (bt_site)((uintptr_t)frames | SITE_ADDRESS_TAG | FRAMES_TAG);
+}
+
+bt_site site_in_space(const struct space *space, bt_site site)
+{
+    if (!site_is_address(site) || frames_of(site) != NULL) {
+        return site;
+    }
+    struct backtrace backtrace;
+    backtrace.count = 1;
+    backtrace.frames[0] = site_address(site);
+    return site_of_frames(space, &backtrace);
+}
+
+bt_site site_lasting(bt_site site)
+{
+    struct actor *actor = scheduler_current();
+    if (((uintptr_t)site & SITE_CALLERS_TAG) == 0 || site != run.site || !emit_is_on()) {
+        return site_in_space(seat_current->space, site);
+    }
+    if (actor->callers == SITE_NONE) {
+        struct backtrace backtrace;
+        run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
+        actor->callers = backtrace.count > 0 ? site_of_frames(seat_current->space, &backtrace)
+                                             : site_in_space(seat_current->space, site);
+    }
+    return actor->callers;
 }

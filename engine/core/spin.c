@@ -1,6 +1,9 @@
 #include "engine/core/spin.h"
 
+#include "engine/base/hash.h"
 #include "engine/core/site.h"
+
+#include <time.h>
 
 enum {
     LIKE_ROUNDS = 2,
@@ -80,8 +83,10 @@ void spin_demand_another_round(struct actor *actor)
 
 bool spin_note_clock_read(struct spin_clock_reads *reads)
 {
-    reads->count = reads->instant == run.now ? reads->count + 1 : 1;
-    reads->instant = run.now;
+    /* The little that a call costs does not count as a change. */
+    const bt_time instant = run.now - run.time_passed;
+    reads->count = reads->instant == instant ? reads->count + 1 : 1;
+    reads->instant = instant;
     const bool polls = reads->count >= (reads->has_polled ? SPIN_YIELDS_AGAIN : CLOCK_READS);
     reads->has_polled |= polls;
     return polls;

@@ -6,6 +6,8 @@
 #include "engine/core/job.h"
 #include "engine/platform/region.h"
 
+#include <string.h>
+
 struct tally_count {
     enum tally_kind kind;
     bool is_in_run;
@@ -101,7 +103,12 @@ void tally_report(void)
                                        .tally = {tally->kind, tally->runs}});
         }
     }
-    tallies.all.count = 0;
+    tally_forget();
+}
+
+void tally_forget(void)
+{
+    tallies.all.count = tallies.latest_in_run = 0;
     text_truncate(&tallies.labels, 0);
     map_free(&tallies.places);
     map_free(&tallies.shortcuts);

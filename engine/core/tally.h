@@ -5,6 +5,9 @@
 #include "engine/core/scratch.h"
 #include "engine/protocol/record.h"
 
+#include <stdbool.h>
+#include <stdint.h>
+
 /* Counts the current run, once however often it is called. */
 void tally_add(enum tally_kind kind, const char *label);
 /* Quicker, for what comes in most runs: `key` is any hash that stands for just this label, which is
@@ -21,3 +24,5 @@ void tally_mention(enum tally_kind kind, const char *label);
 void tally_end_run(bool is_halted);
 /* Reports the counts and forgets them. */
 void tally_report(void);
+/* Only forgets them. */
+void tally_forget(void);

@@ -2,19 +2,70 @@
 
 #include "engine/base/invariant.h"
 #include "engine/core/diagnose.h"
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/run.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/yield_realign.h"
-#include "engine/memory/tls.h"
+#include "engine/memory/area.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
+#include "engine/memory/stack.h"
+#include "engine/memory/symbols.h"
 #include "engine/platform/arena.h"
-#include "engine/platform/symbols.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/run_abort.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
+
+#include <string.h>
 
 struct list tasks_alive;
 static struct list settling, waiting_for_the_end;
 static bt_task *body, *spare;
 static void (*last_started)(void *);
 
+static void (*program_host)(void (*function)(void *), void *argument);
+
 static void start_task(struct actor *actor);
+
+void task_host_with(void (*host)(void (*function)(void *), void *argument))
+{
+    program_host = host;
+}
+
+void task_call_program(void (*function)(void *), void *argument)
+{
+    if (program_host != NULL && !system_owns((uintptr_t)function)) {
+        program_host(function, argument);
+    } else {
+        function(argument);
+    }
+}
+
+bt_task *task_with_stack_at(const void *address)
+{
+    const struct stack *stack = stack_holding(address);
+    const struct area *area = space_area_at(seat_current->space, (uintptr_t)address);
+    if (stack == NULL && (area == NULL || (area->flags & AREA_STACK) == 0)) {
+        return NULL;
+    }
+    TASKS_EACH (task) {
+        const struct seat *seat = task->actor.seat;
+        if (stack != NULL
+                ? task->actor.stack == stack
+                : seat->space == seat_current->space && (seat != seat_home || task == body) &&
+                      (const char *)address >= seat->stack_bottom &&
+                      (const char *)address < seat->stack_top) {
+            return task;
+        }
+    }
+    return NULL;
+}
 
 bt_task *task_of(const struct actor *actor)
 {
@@ -43,16 +94,13 @@ static inline void note_next_stop(bt_task *task)
 static void start_task(struct actor *actor)
 {
     bt_task *task = CONTAINER_OF(actor, bt_task, actor);
-    if (tls_is_split() && task != body) {
-        actor->tls = tls_new();
-        tls_enter(actor->tls);
-    }
+
     if (task->family != NULL && task->function != last_started && !actor->is_thread) {
         last_started = task->function;
         TALLY_BY_KEY(TALLY_STARTED, (uintptr_t)last_started, "%s",
                      symbols_function((const void *)last_started));
     }
-    task->function(task->argument);
+    task_call_program(task->function, task->argument);
     if (task->on_end != NULL) {
         task->on_end(task, false);
     }
@@ -164,6 +212,12 @@ static void wake(bt_task *task, enum wake reason, uint64_t cause)
     }
 }
 
+void task_requeue(bt_task *task, struct list *queue)
+{
+    list_remove(task->wait.queue, &task->queue_link);
+    list_append(task->wait.queue = queue, &task->queue_link);
+}
+
 void task_wake(bt_task *task)
 {
     wake(task, WAKE_SIGNALLED, run_tick());
@@ -241,17 +295,6 @@ enum wake task_wait(const struct wait *wait)
     INVARIANT(!task->is_waiting);
     forget_wait(task);
     return task->wake;
-}
-
-enum wake task_wait_for_end(bt_task *other, const char *name, struct list *queue, bt_time deadline,
-                            unsigned flags)
-{
-    bt_task *task = task_current();
-    task->joined = other;
-    const enum wake reason =
-        task_wait(&(struct wait){"waits for ", name, " to end", queue, deadline, flags});
-    task->joined = NULL;
-    return reason;
 }
 
 void task_step_wall_clock(bt_node *node, bt_time skew)

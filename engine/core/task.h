@@ -1,14 +1,21 @@
 /* Tasks, and the one way in which they block. */
 #pragma once
 
+#include "engine/base/array.h"
+#include "engine/base/list.h"
 #include "engine/core/clock.h"
 #include "engine/core/node.h"
 #include "engine/core/scheduler.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 enum wake {
     WAKE_SIGNALLED,
     WAKE_TIMED_OUT,
-    WAKE_STUCK, /* nothing more can ever happen */
+    WAKE_STUCK,       /* nothing more can ever happen */
+    WAKE_INTERRUPTED, /* by a signal; only the kernel's waits end so */
 };
 
 enum wait_flag {
@@ -61,7 +68,7 @@ struct bt_task {
     void (*on_next_stop)(bt_task *task);
     /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
     void (*on_end)(bt_task *task, bool was_killed);
-    struct thread *thread; /* NULL until it uses pthreads */
+    struct thread *thread; /* NULL until it needs the kernel */
     void *wake_data;       /* for whoever wakes it to fill in */
     void *message;         /* the last one that it received */
 };
@@ -83,6 +90,14 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
 /* A new task, named and made ready. */
 bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument);
 bt_task *task_body(void);
+
+/* Calls the program's function that the running task is for. `host`, if set, does so in its place.
+ */
+void task_call_program(void (*function)(void *), void *argument);
+void task_host_with(void (*host)(void (*function)(void *), void *argument));
+
+/* The task whose stack, the engine's or a thread's own, holds an address of the running guest. */
+bt_task *task_with_stack_at(const void *address);
 /* Only in PHASE_TASK. */
 bt_task *task_current(void);
 /* The task that an actor is, or NULL. */
@@ -94,8 +109,6 @@ void task_leave_if_ended(void);
 /* These stop at run.site. A wait whose deadline has passed still gives others a turn. */
 void task_yield(bool front);
 enum wake task_wait(const struct wait *wait);
-enum wake task_wait_for_end(bt_task *other, const char *name, struct list *queue, bt_time deadline,
-                            unsigned flags);
 
 /* Sets a node's skew, and moves the deadlines that go by its wall clock. */
 void task_step_wall_clock(bt_node *node, bt_time skew);
@@ -104,6 +117,9 @@ static inline bt_task *task_in_queue(struct list_link *link)
 {
     return CONTAINER_OF(link, bt_task, queue_link);
 }
+
+/* Moves a task that waits in one queue to the end of another. */
+void task_requeue(bt_task *task, struct list *queue);
 
 void task_wake(bt_task *task);
 void task_wake_all(struct list *queue);

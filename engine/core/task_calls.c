@@ -1,8 +1,16 @@
 /* The program's calls on tasks and time. */
+#include "engine/core/clock.h"
 #include "engine/core/idle.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/memory/elf_file.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/words.h"
 
 bt_task *bt_spawn_at(bt_site site, const char *name, void (*function)(void *), void *arg)
 {
@@ -17,6 +25,7 @@ bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*fu
     RUN_NEED(node);
     RUN_NEED_NAME(name);
     RUN_NEED(function);
+    run_need_home();
     bt_task *task = task_spawn(node, name, function, arg);
     /* With faults on offer a test cannot know that a node is up, so this is not an error. */
     if (node->is_down) {
@@ -31,7 +40,11 @@ void bt_join_at(bt_site site, bt_task *task)
     RUN_ENTER(site, PHASE_TASK);
     RUN_NEED(task);
     if (!task->has_ended) {
-        task_wait_for_end(task, task->actor.name->text, &task->joiners, BT_FOREVER, 0);
+        bt_task *self = task_current();
+        self->joined = task;
+        task_wait(&(struct wait){"waits for ", task->actor.name->text, " to end", &task->joiners,
+                                 BT_FOREVER, 0});
+        self->joined = NULL;
     }
     EMIT_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
 }

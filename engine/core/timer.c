@@ -2,10 +2,19 @@
  * order, each as a task under the lane's name. A callback that blocks leaves the lane and goes on
  * under a numbered name of its own. */
 #include "engine/core/timer.h"
+
+#include "engine/base/list.h"
 #include "engine/base/map.h"
+#include "engine/core/clock.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/words.h"
 
 struct timer_lane {
     struct name *name;
@@ -82,7 +91,7 @@ static void fire_next(void *argument)
     } else {
         show(timer);
     }
-    timer->fire(timer->argument);
+    task_call_program(timer->fire, timer->argument);
 }
 
 static void serve(struct timer_lane *lane, uint64_t cause);
@@ -150,6 +159,7 @@ static void evict(struct node_resource *resource)
 static bt_timer *start(const char *label, bt_time delay, bt_time period, void (*fire)(void *),
                        void *argument)
 {
+    run_need_home();
     struct name *name = name_on(run.node, label);
     struct timer_lane *lane = map_get(&lanes, name->key).pointer;
     if (lane == NULL) {

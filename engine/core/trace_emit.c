@@ -2,10 +2,11 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "engine/base/memory.h"
 #include "engine/core/node.h"
-#include "engine/memory/heap.h"
-
-#include <inttypes.h>
+#include "engine/core/site.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/record.h"
 
 bool emit_is_muted;
 static struct text line;
@@ -40,11 +41,10 @@ uint64_t emit_node(bt_node *node)
 PRINTF_LIKE(2, 0)
 static void write_formatted(struct record *record, const char *format, va_list arguments)
 {
-    /* printf allocates for wide fields and long numbers. */
-    const bool diverted = heap_divert(true);
+
     text_truncate(&line, 0);
     text_format_list(&line, format, arguments);
-    heap_divert(diverted);
+
     record->text = line.bytes;
     record->text_size = line.size;
     job_write(record);
@@ -94,6 +94,14 @@ void emit_stall_end(struct name *name)
     }
 }
 
+void emit_time_passed(void)
+{
+    if (run.time_unshown > 0) {
+        job_write(&(struct record){.type = RECORD_CLOCK, .clock = {(uint64_t)run.time_unshown}});
+        run.time_unshown = 0;
+    }
+}
+
 void emit_begin_tick(void)
 {
     ARRAY_EACH (name, &ended_stalls) {
@@ -116,16 +124,16 @@ void emit_end(const struct run_end *ending)
     SCOPED(text_free) struct text frames = {0};
     const struct backtrace *backtrace = &ending->backtrace;
     for (size_t at = 0; at < backtrace->count; at++) {
-        text_format(&frames, "%c%" PRIxPTR, at == 0 ? '@' : ' ', backtrace->frames[at]);
+        site_append_frame(ending->space, backtrace->frames[at], &frames);
         if (emit_is_on()) {
-            const uint64_t site =
-                job_write_site((bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG));
+            const uint64_t site = job_write_site(
+                site_in_space(ending->space, (bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG)));
             job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
         }
     }
     const uint64_t site = ending->site == SITE_NONE && frames.size > 0
                               ? job_write_string(frames.bytes)
-                              : job_write_site(ending->site);
+                              : job_write_site(site_in_space(ending->space, ending->site));
     job_write(&(struct record){
         .type = RECORD_END,
         .text = ending->message.bytes,

@@ -3,10 +3,18 @@
  * hash. */
 #pragma once
 
+#include "engine/base/text.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/words.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Only for the end of a run, which must have no further tick. */
 extern bool emit_is_muted;
@@ -41,6 +49,9 @@ void emit_unset(enum section section, uint64_t name, uint64_t number);
  * follows. */
 void emit_stall_end(struct name *name);
 void emit_begin_tick(void);
+
+/* Between ticks: shows the time that clock_pass has let go by. */
+void emit_time_passed(void);
 #define EMIT_SET(...) (emit_is_on() ? emit_set(__VA_ARGS__) : (void)0)
 #define EMIT_UNSET(...) (emit_is_on() ? emit_unset(__VA_ARGS__) : (void)0)
 

@@ -1,27 +1,22 @@
 #include "engine/core/value.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/invariant.h"
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
-#include "engine/memory/heap.h"
+#include "engine/memory/seat.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/gate.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#define SCALAR_TYPE(name, type, kind)                                                              \
-    static const struct bt_field name##_field = {                                                  \
-        NULL, 0, sizeof(type), sizeof(type), kind, false};                                         \
-    const bt_type name = {#name, sizeof(type), &name##_field, 1, NULL}
-
-SCALAR_TYPE(bt_i64, int64_t, BT_KIND_SIGNED);
-SCALAR_TYPE(bt_u64, uint64_t, BT_KIND_UNSIGNED);
-SCALAR_TYPE(bt_f64, double, BT_KIND_FLOAT);
-SCALAR_TYPE(bt_bool, bool, BT_KIND_BOOL);
-SCALAR_TYPE(bt_str, const char *, BT_KIND_STRING);
+GATE_SCALAR_TYPE(bt_str, const char *, BT_KIND_STRING);
 
 enum {
     PRINTED_BYTES_MAX = 1 << 20
@@ -191,9 +186,7 @@ static void print_element(const struct bt_field *field, const char *place, struc
     } else if (field->kind == BT_KIND_BOOL) {
         text_append(out, *place != 0 ? "true" : "false");
     } else if (field->kind == BT_KIND_FLOAT) {
-        const int error_number = errno;
         print_float(float_at(place, size), size, out);
-        errno = error_number;
     } else if (field->kind != BT_KIND_STRING) {
         text_format(out, "%" PRId64, signed_at(place, size));
     } else if (READ(const char *, place) == NULL) {
@@ -224,10 +217,11 @@ static void print_field(const struct bt_field *field, const char *value, struct 
 static void value_print_with(void (*print)(char *, size_t, const void *), const void *value,
                              struct text *out)
 {
-    const int error_number = errno;
+    seat_go_home();
+    const int error_number = *seat_current->error_number;
     const bt_site site = run.site;
     const enum phase phase = run_narrow(PHASE_OBSERVER);
-    const bool diverted = heap_divert(true);
+    const bool diverted = run_divert_heap(true);
     bool may_be_cut = true;
     for (size_t room = 256; may_be_cut; room *= 8) {
         char *text = memory_resize(NULL, 0, room);
@@ -240,10 +234,10 @@ static void value_print_with(void (*print)(char *, size_t, const void *), const 
         }
         memory_resize(text, room, 0);
     }
-    heap_divert(diverted);
+    run_divert_heap(diverted);
     run.phase = phase;
     run.site = site;
-    errno = error_number;
+    *seat_current->error_number = error_number;
 }
 
 void value_print(const bt_type *type, const void *value, struct text *out)

@@ -1,12 +1,25 @@
 #include "engine/core/watch.h"
 
+#include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
 #include "engine/core/large_watch.h"
+#include "engine/core/name.h"
 #include "engine/core/node.h"
+#include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
 #include "engine/memory/stack.h"
+#include "engine/platform/frame.h"
+#include "engine/protocol/words.h"
+
+#include <string.h>
 
 struct watch {
     uint64_t name; /* a string's id */
@@ -53,7 +66,19 @@ static void print(void *argument)
 static void update(struct watch *watch)
 {
     text_truncate(&fresh, 0);
+    /* A report leaves AddressSanitizer locked, and an abandoned frame leaves its shadow poisoned.
+     */
+    struct space *space = seat_current->space;
+    const bool is_checked =
+        space->has_asan &&
+        (watch->print != NULL || (watch->type != NULL && watch->type->print != NULL));
+    if (is_checked) {
+        space_mark(space);
+    }
     if (!run_observer_call(print, watch)) {
+        if (is_checked) {
+            space_return_to_mark(space);
+        }
         text_truncate(&watch->bytes, 0);
         text_truncate(&fresh, 0);
         text_append(&fresh, "<unreadable>");
@@ -69,6 +94,9 @@ static void update(struct watch *watch)
 
 void watch_update(void)
 {
+    if (watches.count > 0) {
+        seat_go_home();
+    }
     ARRAY_EACH (watch, &watches) {
         if (watch->stack == NULL || watch->stack->generation == watch->generation) {
             update(watch);
@@ -98,7 +126,8 @@ static void add(const char *label, struct watch watch)
     }
     watch.name = watches.items[place - 1].name;
     watch.shown = watches.items[place - 1].shown;
-    watch.stack = stack_holding(watch.variable);
+    const bt_task *owner = task_with_stack_at(watch.variable);
+    watch.stack = owner != NULL ? owner->actor.stack : stack_holding(watch.variable);
     watch.generation = watch.stack == NULL ? 0 : watch.stack->generation;
     watches.items[place - 1] = watch;
     scheduler_call_after_ticks(watch_update);
@@ -121,7 +150,8 @@ static size_t size_if_self_contained(const bt_type *type)
     }                                                                                              \
     RUN_ENTER(site, PHASE_PROPERTY);                                                               \
     RUN_NEED_NAME(name);                                                                           \
-    RUN_NEED(needed)
+    RUN_NEED(needed);                                                                              \
+    run_need_home()
 
 void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt_field shape)
 {

@@ -1,10 +1,25 @@
 #include "engine/kernel/preempt.h"
 
+#include "engine/base/hash.h"
+#include "engine/core/clock.h"
 #include "engine/core/idle.h"
+#include "engine/core/job.h"
 #include "engine/core/laps.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
+#include "engine/core/spin.h"
 #include "engine/core/tally.h"
+#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/spinner.h"
+#include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/record.h"
 
 #include <inttypes.h>
 
@@ -19,12 +34,13 @@ enum {
 
 static bt_time time_stalled;
 static bool is_instrumented;
+bool every_task_races;
 
 enum race_points preempt_race_points(void)
 {
-    return !is_instrumented           ? RACE_POINTS_NOWHERE
-           : every_task_races != NULL ? RACE_POINTS_EVERYWHERE
-                                      : RACE_POINTS_IN_THREADS;
+    return !is_instrumented   ? RACE_POINTS_NOWHERE
+           : every_task_races ? RACE_POINTS_EVERYWHERE
+                              : RACE_POINTS_IN_THREADS;
 }
 
 void preempt_note_instrumented(void)
@@ -45,7 +61,7 @@ void preempt_report_blind_spots(void)
 void preempt_note(const void *address, bool is_read, uint64_t value)
 {
     struct actor *actor = scheduler_current();
-    const bool sees_all = is_instrumented && (actor->is_thread || every_task_races != NULL);
+    const bool sees_all = is_instrumented && (actor->is_thread || every_task_races);
     spin_note_access(actor, &thread_current()->loop, address, is_read, value, sees_all);
 }
 
@@ -145,9 +161,16 @@ void preempt_note_clock_read(void)
     }
 }
 
+void preempt_expect_signals(void)
+{
+    scheduler_current()->is_thread |= run.phase == PHASE_TASK;
+    idle_watch();
+    spinner_start_timer();
+}
+
 void preempt_offer_stalls(void)
 {
-    idle_watch();
+    preempt_expect_signals();
     run.offers_stalls = true;
     scheduler_call_after_ticks(offer_stall);
 }

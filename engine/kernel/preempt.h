@@ -1,7 +1,11 @@
 /* The places where another thread may run, although this one has not asked for it. */
 #pragma once
 
-#include "engine/kernel/thread.h"
+#include "engine/include/backtick.h"
+#include "engine/protocol/words.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 /* A scheduling point at run.site, where the plain answer is to keep running. A call that lets
  * another thread go needs one after it too, since what follows may be libc's code, which has
@@ -28,7 +32,10 @@ void preempt_note_instrumented(void);
 /* Threads have no timing guarantee: from now on time may pass while they are ready. */
 void preempt_offer_stalls(void);
 
-/* The linker defines it for --races. Otherwise tasks from bt_spawn stay cooperative, so that
- * threads in one test of a file do not change what its other tests mean. */
-extern const char every_task_races[] __asm__("bt_every_task_races")
-    __attribute__((weak, visibility("default")));
+/* The running task has set a timer whose signal may come wherever it is. From now on it counts as a
+ * thread, whose work takes time. */
+void preempt_expect_signals(void);
+
+/* Set by --races. Otherwise tasks from bt_spawn stay cooperative, so that threads in one test of a
+ * file do not change what its other tests mean. */
+extern bool every_task_races;

@@ -1,127 +1,244 @@
-/* Signals and the ways to end. A run's handlers and mask are only remembered, so that the program
- * cannot take away the signals that the sandbox is built on. */
-#include "engine/core/node.h"
+#include "engine/kernel/process.h"
+
+#include "engine/base/invariant.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
 #include "engine/core/run.h"
-#include "engine/kernel/program.h"
-#include "engine/kernel/syscall.h"
-#include "engine/kernel/syscall_handlers.h"
+#include "engine/core/task.h"
+#include "engine/kernel/thread.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/limits.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
 
-/* As the kernel takes it. */
-struct action {
-    void (*handler)(int);
-    unsigned long rest[3];
+enum {
+    DESCRIPTORS_USUAL = 1024,
+    DESCRIPTORS_MAX = 1 << 20
 };
 
-static RARELY_WRITTEN struct action actions[NSIG];
-static uint64_t blocked;
+struct list processes;
+static pid_t ids_used;
+static PERSISTENT void (*judge_exit)(int status);
+static const char *latest_failure;
 
-static uint64_t bit_of(int number)
+struct process *process_current(void)
 {
-    return UINT64_C(1) << (number - 1);
+    return thread_current()->process;
 }
 
-long process_sigaction(const long *arguments)
+struct process *process_find(pid_t id)
 {
-    const int number = (int)arguments[0];
-    const struct action *wanted = (const struct action *)arguments[1];
-    if (number < 1 || number >= NSIG ||
-        (wanted != NULL && (number == SIGKILL || number == SIGSTOP))) {
-        return -EINVAL;
-    }
-    const struct action before = actions[number];
-    if (wanted != NULL) {
-        actions[number] = *wanted;
-    }
-    if (arguments[2] != 0) {
-        *(struct action *)arguments[2] = before;
-    }
-    return 0;
-}
-
-long process_sigprocmask(const long *arguments)
-{
-    const int how = (int)arguments[0];
-    const uint64_t before = blocked;
-    if (arguments[1] != 0) {
-        if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) {
-            return -EINVAL;
-        }
-        const uint64_t given = *(const uint64_t *)arguments[1];
-        blocked = how == SIG_BLOCK ? before | given : how == SIG_UNBLOCK ? before & ~given : given;
-        blocked &= ~(bit_of(SIGKILL) | bit_of(SIGSTOP));
-    }
-    if (arguments[2] != 0) {
-        *(uint64_t *)arguments[2] = before;
-    }
-    return 0;
-}
-
-long process_sigaltstack(const long *arguments)
-{
-    if (arguments[1] != 0) {
-        *(stack_t *)arguments[1] = (stack_t){.ss_flags = SS_DISABLE};
-    }
-    return 0;
-}
-
-long process_kill(const long *arguments)
-{
-    const int number = (int)arguments[1];
-    if ((pid_t)arguments[0] != NODE_PROCESS_ID) {
-        syscall_refuse();
-    }
-    if (number < 1 || number >= NSIG) {
-        return number == 0 ? 0 : -EINVAL;
-    }
-    const uint64_t harmless = bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) | bit_of(SIGWINCH);
-    const uint64_t stops = bit_of(SIGSTOP) | bit_of(SIGTSTP) | bit_of(SIGTTIN) | bit_of(SIGTTOU);
-    void (*const handler)(int) = actions[number].handler;
-    /* abort() ends a process whatever its handler. */
-    if (number != SIGABRT) {
-        if (handler == SIG_IGN || (handler == SIG_DFL && (harmless & bit_of(number)) != 0)) {
-            return 0;
-        }
-        if (handler != SIG_DFL || ((blocked | stops) & bit_of(number)) != 0) {
-            syscall_refuse();
+    const bt_node *node = process_current()->node;
+    PROCESSES_EACH(process)
+    {
+        if (process->id == id && process->node == node) {
+            return process;
         }
     }
-    run_crash_by_signal(number);
+    return NULL;
 }
 
-long process_tkill(const long *arguments)
+struct thread *process_find_thread(pid_t id)
 {
-    const bool is_own = (pid_t)arguments[0] == identity_thread(NULL);
-    return process_kill((const long[]){is_own ? NODE_PROCESS_ID : arguments[0], arguments[1]});
-}
-
-long process_tgkill(const long *arguments)
-{
-    return process_tkill(arguments + 1);
-}
-
-long process_exit(const long *arguments)
-{
-    program_exit((int)arguments[0]);
-}
-
-/* libc wakes waiters after pthread_once and the like. There are none. */
-long process_futex(const long *arguments)
-{
-    const int operation = (int)arguments[1] & FUTEX_CMD_MASK;
-    if (operation != FUTEX_WAKE && operation != FUTEX_WAKE_BITSET) {
-        syscall_refuse();
+    struct thread *self = thread_current();
+    if (id == self->id) {
+        return self;
     }
-    return 0;
+    PROCESSES_EACH(process)
+    {
+        LIST_EACH (link, &process->threads) {
+            struct thread *thread = CONTAINER_OF(link, struct thread, link);
+            if (thread->id == id && process->node == self->process->node) {
+                return thread;
+            }
+        }
+    }
+    return NULL;
 }
 
-INTERPOSER void __assert_fail(const char *condition, const char *file, unsigned line,
-                              const char *function)
+pid_t process_next_id(void)
 {
-    (void)function;
-    run_fail(site_of_line(file, line), FAILURE_CHECK, "assert(%s) failed", condition);
+    return NODE_PROCESS_ID + ++ids_used;
+}
+
+void process_judge_with(void (*judge)(int status))
+{
+    judge_exit = judge;
+}
+
+void process_add_resource(struct process *process, struct process_resource *resource)
+{
+    list_append(&process->resources, &resource->link);
+}
+
+void process_release_resources(struct process *process, bool is_exec)
+{
+    for (struct list_link *link = process->resources.first, *next = NULL; link != NULL;
+         link = next) {
+        struct process_resource *resource = CONTAINER_OF(link, struct process_resource, link);
+        next = link->next;
+        if (!is_exec || !resource->survives_exec) {
+            list_remove(&process->resources, link);
+            resource->release(resource);
+        }
+    }
+}
+
+void process_reap(struct process *process)
+{
+    INVARIANT(process->has_ended);
+    process->parent = NULL;
+    list_remove(&processes, &process->link);
+}
+
+void process_report(struct process *process, int status)
+{
+    struct process *parent = process->parent;
+    process->status = status;
+    process->has_news = true;
+    const bool is_wanted = parent != NULL && signal_tell_parent(process);
+    if (parent != NULL) {
+        task_wake_all(&parent->child_waiters);
+    }
+    if (process->has_ended && !is_wanted) {
+        process_reap(process);
+    }
+}
+
+/* All but its threads. */
+static void dismantle(struct process *process, int status)
+{
+    process->has_ended = true;
+    node_remove_resource(process->node, &process->resource);
+    process_release_resources(process, false);
+    descriptors_close_all(process);
+    array_free(&process->pending);
+    for (struct process *child = process_at(processes.first), *next = NULL; child != NULL;
+         child = next) {
+        next = process_at(child->link.next);
+        if (child->parent == process) {
+            child->parent = NULL;
+            if (child->has_ended) {
+                process_reap(child);
+            }
+        }
+    }
+    task_wake_all(&process->vfork_waiters);
+    process_report(process, status);
+}
+
+static void end_threads(struct process *process)
+{
+    while (process->threads.first != NULL) {
+        thread_end(CONTAINER_OF(process->threads.first, struct thread, link));
+    }
+}
+
+static void evict(struct node_resource *resource)
+{
+    struct process *process = CONTAINER_OF(resource, struct process, resource);
+    if (process->is_under_test) {
+        process->node->process = NULL;
+    } else {
+        end_threads(process);
+        space_release(process->space);
+    }
+    dismantle(process, SIGKILL);
+}
+
+void process_end(struct process *process, int status)
+{
+    if (process->is_under_test) {
+        judge_exit(status);
+    }
+    const bool is_own = process == process_current();
+    end_threads(process);
+    space_release(process->space);
+    dismantle(process, status);
+    if (is_own) {
+        thread_leave();
+    }
+}
+
+static struct process *add(bt_node *node, pid_t id)
+{
+    struct process *process = ARENA_NEW(struct process);
+    process->node = node;
+    process->id = process->group = process->session = id;
+    process->creation_mask = S_IWGRP | S_IWOTH;
+    list_append(&processes, &process->link);
+    node_add_resource(node, &process->resource, evict);
+    return process;
+}
+
+struct process *process_new_first(void)
+{
+    struct process *process = node_of_test->process = add(node_of_test, NODE_PROCESS_ID);
+    process->is_under_test = true;
+    for (size_t at = 0; at < ARRAY_LENGTH(process->limits); at++) {
+        process->limits[at] = (struct rlimit){RLIM_INFINITY, RLIM_INFINITY};
+    }
+    process->limits[RLIMIT_NOFILE] = (struct rlimit){DESCRIPTORS_USUAL, DESCRIPTORS_MAX};
+    process->limits[RLIMIT_STACK].rlim_cur = limits.of[LIMIT_STACK_BYTES];
+    process->descriptors.pool = channel->is_exec != 0 ? NULL : ARENA_NEW(struct descriptor_pool);
+    return process;
+}
+
+static void inherit(const struct process *parent, struct process *child)
+{
+    memcpy(child->limits, parent->limits, sizeof child->limits);
+    child->actions = parent->actions == NULL
+                         ? NULL
+                         : arena_copy(parent->actions, NSIG * sizeof *parent->actions);
+    child->executable = parent->executable;
+    child->words = parent->words;
+    child->environment = parent->environment;
+    child->end = parent->end;
+}
+
+struct process *process_of(bt_node *node)
+{
+    if (node->process == NULL) {
+        struct process *first = node_of_test->process;
+        struct process *process = node->process = add(node, NODE_PROCESS_ID);
+        inherit(first, process);
+        process->is_under_test = process->lives_on = true;
+        process->space = first->space;
+        process->descriptors.pool = first->descriptors.pool;
+        if (process->descriptors.pool == NULL) {
+            descriptors_copy(first, process);
+        }
+    }
+    return node->process;
+}
+
+struct process *process_fork(struct process *parent, struct space *space)
+{
+    struct process *child = add(parent->node, process_next_id());
+    inherit(parent, child);
+    child->parent = parent;
+    child->space = space;
+    child->group = parent->group;
+    child->session = parent->session;
+    child->working = parent->working;
+    child->creation_mask = parent->creation_mask;
+    descriptors_copy(parent, child);
+    return child;
+}
+
+void process_note_failure(const char *message)
+{
+    struct text text = {0};
+    text_format(&text, "%s %s", run_actor_name(), message);
+    latest_failure = text.bytes;
+}
+
+const char *process_latest_failure(void)
+{
+    return latest_failure;
 }

@@ -1,53 +1,111 @@
-/* A task as pthreads see it. Any task gets this side when it first uses them. */
+/* A task as the kernel sees it.
+ *
+ * One that clone has made runs on a stack and a thread pointer of its own. Any other task gets this
+ * side when it first needs the kernel, and goes on sharing the main thread's seat. */
 #pragma once
 
+#include "engine/base/array.h"
+#include "engine/base/list.h"
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
-#include "engine/core/trace_emit.h"
-#include "engine/platform/region.h"
+#include "engine/include/backtick.h"
+#include "engine/platform/frame.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct lock;
+struct process;
+struct wait;
+
+/* What the shim has said that the thread is in the middle of. A wait on a futex is then for that,
+ * and is no scheduling point of its own. */
+struct intent {
+    bt_site site; /* SITE_NONE if there is nothing */
+    struct blocker *blocked_on;
+    struct thread *joined;
+    const void *function; /* of the thread that it is creating */
+    bool is_detached;
+};
 
 struct thread {
-    bt_task *task; /* NULL once it has ended */
-    struct name *name;
-    long number; /* in the order of creation, from 1; 0 for a task that was not made as a thread */
-    void *(*start)(void *);
-    int (*start_c11)(void *);
-    void *argument, *result;
-    bool is_detached, is_joined, was_woken_spuriously;
-    bool wants_to_share; /* the rwlock that it waits for */
-    struct list joiners;
+    bt_task *task; /* NULL once it has ended, in the boot, and for code that is in no task */
+    struct process *process;
+    struct list_link link; /* among its process's */
+    pid_t id;
+    struct name *name; /* if it has no task */
+    const struct name *creator;
+    char title[16]; /* as prctl has it */
+    bool has_seat, has_ended;
+    bool is_hosting; /* its next clone is to give it a seat */
+    bool is_interruptible, was_interrupted;
+    struct seat seat;
+    struct saved_frame *start;
+    void *exit[5];
+    struct call *call; /* the innermost that is being served */
+    struct drain *drain;
     uint64_t last_tick;
+
+    /* Addresses that it has given the kernel, or 0. */
+    long set_id, clear_id, robust_list;
+    uint32_t futex_bits;
+
+    uint64_t blocked, awaited; /* sets of signals */
+    uint64_t mask_to_restore;
+    bool restores_mask;
+    stack_t alternate_stack;
+
+    struct intent intent;
+    struct thread *child; /* the last that it has created */
+    bool is_detached, is_joined, is_being_joined, was_woken_spuriously;
+    bool wants_to_share; /* the rwlock that it waits for */
+    bool waits_on_condition, was_cancelled;
+    uint64_t signals_seen; /* by the condition that it is about to wait on */
     ARRAY(struct lock *) held;
-    const void **specifics;
-    void *cleanup; /* the innermost pthread_cleanup_push */
     uint64_t points_passed;
     uint64_t slice_start, section_start; /* in points; a section starts with its outermost lock */
-    /* Of the deadline that lock_deadline last gave it. */
-    bool waits_by_wall_clock;
-    bt_time deadline_skew;
-
     struct spin_clock_reads clock_reads;
     struct spin_loop loop;
 };
 
-/* Begins an interposer. It is false where there is no task to act for: before the first run, and in
- * code that may only read the simulation. Locks then do nothing. */
-#define THREAD_ENTER() (run.phase >= PHASE_ATOMIC && (run.site = SITE_OF_CALLER, true))
+/* The first thread of the program under test, which the body becomes. */
+extern struct thread *thread_of_main;
 
-/* A slice's tick acts as one thread of its own. */
+/* A slice's tick acts as one thread of its own, and so does code that may only read the simulation.
+ */
 struct thread *thread_current(void);
+
+/* Makes thread_current give this one, or with NULL the usual one again. Returns the one before. */
+struct thread *thread_act_as(struct thread *thread);
+
 const char *thread_name(const struct thread *thread);
-/* Fails the run at the call: the program did what POSIX leaves undefined, to `object`. If that is
- * ignored it returns, and the caller goes on as glibc would. */
-#define THREAD_MISUSE(object, format, ...)                                                         \
-    (thread_ignores_misuse(object)                                                                 \
-         ? EMIT_NOTE("ignored: " format, __VA_ARGS__)                                              \
-         : run_fail(run.site, FAILURE_MISUSE, "%s " format, run_actor_name(), __VA_ARGS__))
-bool thread_ignores_misuse(const void *object);
 
-/* Turns a deadline from lock_deadline, or BT_FOREVER, into that of a wait. Returns the wait's
- * flags. */
-unsigned thread_time_wait(bt_time *deadline);
+/* Begins to serve a call at a site that may ask for its callers. */
+void thread_set_site(bt_site site);
 
-/* Runs the destructors of the thread's keys. */
-void keys_finish(struct thread *thread);
+struct thread *thread_new(struct process *process, pid_t id);
+void thread_attach(struct thread *thread, bt_task *task);
+
+/* A task's function: runs the guest from the thread's `start`, and returns when it has ended. */
+void thread_run(void *thread);
+
+/* Takes a thread out of its process. If it is the running one, thread_leave must follow. */
+void thread_end(struct thread *thread);
+_Noreturn void thread_leave(void);
+
+/* `free_locks` is called for a thread that a crash or bt_cancel has ended, before thread_end. */
+void thread_on_kill(void (*free_locks)(struct thread *thread));
+
+/* Ends the run unless the code that is running may wait. */
+void thread_need_task(void);
+
+/* As task_wait, but a signal ends it. It may also end for no reason, as WAKE_SIGNALLED. */
+enum wake thread_wait(const struct wait *wait);
+
+/* Ends such a wait, if it is in one. */
+void thread_interrupt(struct thread *thread);
+
+/* The running task has moved data, so it is not going round in circles. */
+void thread_note_progress(void);

@@ -1,17 +1,15 @@
 #include "engine/memory/coverage.h"
 
 #include "engine/base/array.h"
-#include "engine/memory/snapshot.h"
-#include "engine/platform/machine.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
-#include "engine/platform/symbols.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Each compiler's runtime is sure to have one of these linked in. */
-void clang_write(void) __asm__("__gcov_dump") __attribute__((weak));
-void gcc_write(void) __asm__("__gcov_exit") __attribute__((weak));
+#include <sys/param.h>
 
 struct counters {
     char *start;
@@ -20,6 +18,7 @@ struct counters {
 
 static PERSISTENT struct {
     ARRAY(struct counters) all; /* in order of address */
+    void (*write)(void);
     char *kept;
     size_t size;
     bool has_news;
@@ -27,15 +26,12 @@ static PERSISTENT struct {
 
 bool coverage_is_on(void)
 {
-    return __builtin_expect(gcc_write != NULL || clang_write != NULL, 0);
+    return __builtin_expect(coverage.size > 0, 0);
 }
 
-static void add_if_counters(const char *name, char *start, size_t size)
+static bool begins_with(const char *name, const char *prefix)
 {
-    if (strncmp(name, "__gcov0.", strlen("__gcov0.")) == 0 ||
-        strncmp(name, "__llvm_gcov_ctr", strlen("__llvm_gcov_ctr")) == 0) {
-        array_push(&coverage.all, (struct counters){start, size});
-    }
+    return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
 /* Those that overlap are equal. */
@@ -46,57 +42,74 @@ static int compare(const void *left, const void *right)
     return (one->start >= other->start + other->size) - (other->start >= one->start + one->size);
 }
 
-void coverage_start(void)
+void coverage_start(const struct space *space)
 {
-    if (!coverage_is_on()) {
-        return;
+    const struct module *executable = &space->modules.items[0];
+    const struct elf_symbols *symbols = &executable->elf->symbols;
+    for (const Elf64_Sym *symbol = symbols->first; symbol < symbols->end; symbol++) {
+        const char *name = elf_symbol_name(symbols, symbol);
+        char *start = (char *)(executable->bias + symbol->st_value);
+        if (!begins_with(name, "__") || symbol->st_shndx == SHN_UNDEF) {
+            continue;
+        }
+        if (begins_with(name, "__gcov0.") || begins_with(name, "__llvm_gcov_ctr")) {
+            array_push(&coverage.all, (struct counters){start, symbol->st_size});
+            coverage.size += symbol->st_size;
+        } else if (strcmp(name, "__gcov_dump") == 0 ||
+                   (strcmp(name, "__gcov_exit") == 0 && coverage.write == NULL)) {
+            /* Each compiler's runtime is sure to have one of these linked in. */
+            coverage.write = (void (*)(void))start;
+        }
     }
-    symbols_visit_variables(add_if_counters);
-    if (coverage.all.count == 0) {
-        system_die("cannot find gcov's counters; build with --coverage, and do not strip");
+    if (coverage_is_on()) {
+        qsort(coverage.all.items, coverage.all.count, sizeof *coverage.all.items, compare);
+        coverage.kept = arena_allocate_persistent(coverage.size);
+        coverage_keep();
     }
-    qsort(coverage.all.items, coverage.all.count, sizeof *coverage.all.items, compare);
-    ARRAY_EACH (counters, &coverage.all) {
-        coverage.size += counters->size;
-    }
-    coverage.kept = memory_resize(NULL, 0, coverage.size);
 }
 
 bool coverage_is_counter(const void *address)
 {
     const struct counters byte = {(char *)address, 1};
-    return coverage.all.count > 0 &&
+    return coverage_is_on() &&
            bsearch(&byte, coverage.all.items, coverage.all.count, sizeof byte, compare) != NULL;
 }
 
-/* With ASan, a symbol's size takes in its red zone, so these copies must not be checked. */
-static void put_back(void)
+void coverage_mask(uintptr_t start, char *bytes)
+{
+    ARRAY_EACH (counters, &coverage.all) {
+        const uintptr_t from = MAX(start, (uintptr_t)counters->start);
+        const uintptr_t to = MIN(start + PAGE_BYTES, (uintptr_t)counters->start + counters->size);
+        if (from < to) {
+            memset(bytes + (from - start), 0, to - from);
+        }
+    }
+}
+
+void coverage_keep(void)
+{
+    char *kept = coverage.kept;
+    ARRAY_EACH (counters, &coverage.all) {
+        kept = mempcpy(kept, counters->start, counters->size);
+    }
+    coverage.has_news = true;
+}
+
+void coverage_put_back(void)
 {
     const char *kept = coverage.kept;
     ARRAY_EACH (counters, &coverage.all) {
-        snapshot_copy(counters->start, kept, counters->size);
+        memcpy(counters->start, kept, counters->size);
         kept += counters->size;
     }
 }
 
-void coverage_keep_across(void (*restore)(void))
+void (*coverage_take(void))(void)
 {
-    char *kept = coverage.kept;
-    ARRAY_EACH (counters, &coverage.all) {
-        kept = snapshot_copy(kept, counters->start, counters->size);
+    if (!coverage.has_news) {
+        return NULL;
     }
-    restore();
-    put_back();
-    coverage.has_news = true;
-}
-
-/* gcc's runtime writes only once, but forgets that it has when memory is put back. */
-void coverage_write(void)
-{
-    if (coverage.has_news) {
-        coverage.has_news = false;
-        (clang_write != NULL ? clang_write : gcc_write)();
-        memset(coverage.kept, 0, coverage.size);
-        put_back();
-    }
+    coverage.has_news = false;
+    memset(coverage.kept, 0, coverage.size);
+    return coverage.write;
 }

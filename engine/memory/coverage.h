@@ -1,14 +1,23 @@
-/* gcov's counters in the program under test. They alone are carried from one run to the next. */
+/* gcov's counters in the executable under test. They alone are carried from one run to the next. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Before the snapshot. */
-void coverage_start(void);
+struct space;
+
+/* At the snapshot, given its space. */
+void coverage_start(const struct space *space);
 bool coverage_is_on(void);
 bool coverage_is_counter(const void *address);
 
-/* Calls `restore`, and keeps the counters as they were. */
-void coverage_keep_across(void (*restore)(void));
-/* Adds the counts since the last call to gcov's files. Outside a run. */
-void coverage_write(void);
+/* Blanks the counters in a copy of the page at `start`. */
+void coverage_mask(uintptr_t start, char *bytes);
+
+/* Takes them from the executable's memory, which must be shown; and puts them back there. */
+void coverage_keep(void);
+void coverage_put_back(void);
+
+/* Returns the executable's function that adds the counts to gcov's files, and forgets them. NULL if
+ * there are none. They must have been put back. */
+void (*coverage_take(void))(void);

@@ -1,101 +1,53 @@
 #include "engine/memory/dirty.h"
 
-#include "engine/base/array.h"
-#include "engine/memory/snapshot.h"
+#include "engine/base/memory.h"
+#include "engine/memory/area.h"
+#include "engine/memory/pages.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/region.h"
 
-#include <string.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 
+/* Its pages are cooled at each look, so a write makes one hot again, and the slot logs that. */
 struct dirty_pages {
-    struct dirty_pages *older;
-    const char *start;
-    size_t size;
-    const char *first_page;
-    size_t page_count;
-    bool *is_written;
-    ARRAY(size_t) written; /* has room for every page, since the fault handler adds to it */
+    struct view *view;
+    uintptr_t start, end;
+    bool was_visited;
+    size_t logged; /* how much of the log has been seen */
 };
-
-static struct dirty_pages *newest;
-
-static void note_write(struct dirty_pages *pages, size_t number)
-{
-    if (!pages->is_written[number]) {
-        pages->is_written[number] = true;
-        pages->written.items[pages->written.count++] = number;
-    }
-}
-
-static void admit_range(struct dirty_pages *pages)
-{
-    for (size_t number = 0; number < pages->page_count; number++) {
-        snapshot_admit(pages->first_page + number * PAGE_BYTES);
-        note_write(pages, number);
-    }
-    region_protect(pages->first_page, pages->page_count * PAGE_BYTES, PROT_READ | PROT_WRITE);
-}
 
 struct dirty_pages *dirty_follow(const void *start, size_t size)
 {
-    const char *first_page = (const char *)round_up((uintptr_t)start, PAGE_BYTES);
-    const char *end = (const char *)start + size;
-    if (end < first_page + PAGE_BYTES ||
-        !(snapshot_covers(start) || region_holds(REGION_HEAP, start))) {
+    const struct area *area = space_area_at(seat_current->space, (uintptr_t)start);
+    if (area == NULL || (area->flags & (AREA_SHARED | AREA_STACK)) != 0) {
         return NULL;
     }
-    const size_t count = (size_t)(end - first_page) / PAGE_BYTES;
-    struct dirty_pages *pages =
-        MEMORY_NEW(struct dirty_pages, newest, start, size, first_page, count,
-                   .is_written = memset(memory_resize(NULL, 0, count), 0, count));
-    array_reserve(&pages->written, count);
-    for (size_t number = 0; number < count; number++) {
-        note_write(pages, number);
-    }
-    newest = pages;
-    return pages;
+    struct view *view = space_view(seat_current->space, (uintptr_t)start);
+    view->slot->is_logged = view->slot->is_disturbed = true;
+    return MEMORY_NEW(struct dirty_pages, view, (uintptr_t)start, .end = (uintptr_t)start + size);
 }
 
 void dirty_collect(struct dirty_pages *pages,
                    void (*visit)(void *context, size_t offset, size_t size), void *context)
 {
-    const size_t head = (size_t)(pages->first_page - pages->start);
-    const size_t tail = head + pages->page_count * PAGE_BYTES;
-    visit(context, 0, head);
-    size_t unprotected = 0;
-    ARRAY_EACH (number, &pages->written) {
-        visit(context, head + *number * PAGE_BYTES, PAGE_BYTES);
-        if (region_protect(pages->first_page + *number * PAGE_BYTES, PAGE_BYTES, PROT_READ)) {
-            pages->is_written[*number] = false;
-        } else {
-            pages->written.items[unprotected++] = *number;
+    const struct slot *slot = pages->view->slot;
+    if (!pages->was_visited) {
+        pages->was_visited = true;
+        pages->logged = slot->log.count;
+        view_cool(pages->view, page_of(pages->start), round_up(pages->end, PAGE_BYTES));
+        for (uintptr_t page = page_of(pages->start); page < pages->end; page += PAGE_BYTES) {
+            const uintptr_t start = MAX(page, pages->start);
+            visit(context, start - pages->start, MIN(page + PAGE_BYTES, pages->end) - start);
         }
     }
-    pages->written.count = unprotected;
-    visit(context, tail, pages->size - tail);
-}
-
-bool dirty_admit(const void *address)
-{
-    bool is_followed = false;
-    for (struct dirty_pages *pages = newest; pages != NULL; pages = pages->older) {
-        const size_t number = ((uintptr_t)address - (uintptr_t)pages->first_page) / PAGE_BYTES;
-        if (number < pages->page_count) {
-            is_followed = true;
-            note_write(pages, number);
-            if (!region_protect(pages->first_page + number * PAGE_BYTES, PAGE_BYTES,
-                                PROT_READ | PROT_WRITE)) {
-                /* Scattered pages have used up the mappings that the kernel allows. */
-                dirty_admit_all();
-            }
+    while (pages->logged < slot->log.count) {
+        const uintptr_t page = slot->log.items[pages->logged++];
+        const uintptr_t start = MAX(page, pages->start);
+        const uintptr_t end = MIN(page + PAGE_BYTES, pages->end);
+        if (start < end) {
+            view_cool(pages->view, page, page + PAGE_BYTES);
+            visit(context, start - pages->start, end - start);
         }
-    }
-    return is_followed;
-}
-
-void dirty_admit_all(void)
-{
-    for (struct dirty_pages *pages = newest; pages != NULL; pages = pages->older) {
-        admit_range(pages);
     }
 }

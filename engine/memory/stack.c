@@ -3,9 +3,9 @@
 #include "engine/memory/stack.h"
 
 #include "engine/base/invariant.h"
-#include "engine/memory/sanitizer.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
+#include "engine/protocol/limits.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -37,7 +37,7 @@ void stack_start(size_t stack_bytes, size_t count_max)
     stacks.stride = round_up(stack_bytes, PAGE_BYTES) + GUARD_BYTES;
     stacks.count_max = count_max;
     stacks.all = region_map_anywhere(count_max * sizeof *stacks.all);
-    region_map(REGION_STACKS, count_max * stacks.stride, PROT_NONE);
+    region_map_at(region_start(REGION_STACKS), count_max * stacks.stride, PROT_NONE);
 }
 
 static void reach(struct stack *stack, char *lowest)
@@ -68,9 +68,7 @@ struct stack *stack_acquire(void)
     struct stack *stack = stacks.free;
     if (stack != NULL) {
         stacks.free = stack->next_free;
-        if (sanitizer_checks_addresses()) {
-            sanitizer_clear(stack);
-        }
+
         return stack;
     }
     if (stacks.used == stacks.count_max) {
@@ -84,7 +82,7 @@ struct stack *stack_acquire(void)
         stacks.made++;
     }
     stacks.used++;
-    stack->moved_frames = NULL;
+
     return stack;
 }
 

@@ -1,15 +1,15 @@
-/* Stacks for tasks: at fixed addresses, guarded, and all zero when a run begins. */
+/* The engine's stacks, on which tasks that are not threads also run the program's code: at fixed
+ * addresses, guarded, and all zero when a run begins. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct stack {
     char *top;
     char *reached; /* the lowest address that is accessible; a fault below it moves it down */
     struct stack *next_free;
-    void *moved_frames; /* those that ASan keeps off the stack, if it is asked to */
-    size_t generation;  /* its user counts it up whenever the variables on it die */
+
+    size_t generation; /* its user counts it up whenever the variables on it die */
 };
 
 void stack_start(size_t stack_bytes, size_t count_max);

@@ -2,11 +2,13 @@
 
 #include "engine/base/invariant.h"
 #include "engine/base/memory.h"
+#include "engine/base/size_class.h"
 #include "engine/include/backtick.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
-#include "engine/platform/size_class.h"
+#include "engine/protocol/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -19,28 +21,42 @@ struct arena {
 static PERSISTENT struct arena objects, containers, persistent;
 static PERSISTENT bool is_in_run;
 
-static void empty(struct arena *arena, enum region region, size_t limit)
+/* A run's memory begins this far into its region, however much the boot has used. */
+#define BOOT_BYTES ((size_t)1 << 32)
+
+static void empty(struct arena *arena, char *start, size_t limit)
 {
-    arena->next = region_start(region);
+    arena->next = start;
     arena->end = arena->next + limit;
     while (arena->classes_used > 0) {
         arena->free[--arena->classes_used] = NULL;
     }
 }
 
-/* Before the program's own constructors, which declare its tests. */
-__attribute__((constructor(101))) static void start(void)
+void arena_start(void)
 {
-    for (enum region region = REGION_OBJECTS; region <= REGION_PERSISTENT; region++) {
-        region_map(region, REGION_BYTES, PROT_READ | PROT_WRITE);
-    }
-    empty(&persistent, REGION_PERSISTENT, REGION_BYTES);
+    region_map_at(region_start(REGION_OBJECTS), 3 * REGION_BYTES, PROT_READ | PROT_WRITE);
+    empty(&persistent, region_start(REGION_PERSISTENT), REGION_BYTES);
+}
+
+void arena_begin_boot(void)
+{
+    empty(&objects, region_start(REGION_OBJECTS), BOOT_BYTES);
+    empty(&containers, region_start(REGION_CONTAINERS), BOOT_BYTES);
+    is_in_run = true;
+}
+
+void arena_end_boot(void (*keep)(char *start, char *end))
+{
+    is_in_run = false;
+    keep(region_start(REGION_OBJECTS), (char *)round_up((uintptr_t)objects.next, PAGE_BYTES));
+    keep(region_start(REGION_CONTAINERS), (char *)round_up((uintptr_t)containers.next, PAGE_BYTES));
 }
 
 void arena_reset(size_t limit)
 {
-    empty(&objects, REGION_OBJECTS, limit);
-    empty(&containers, REGION_CONTAINERS, REGION_BYTES);
+    empty(&objects, region_start(REGION_OBJECTS) + BOOT_BYTES, limit);
+    empty(&containers, region_start(REGION_CONTAINERS) + BOOT_BYTES, REGION_BYTES - BOOT_BYTES);
     is_in_run = true;
 }
 
@@ -70,6 +86,11 @@ static inline void *take(struct arena *arena, size_t size)
 
 static void give_back(struct arena *arena, void *block, size_t size)
 {
+    /* What the boot left is put back before the next run, whatever has been built in it. */
+    if (arena != &persistent && (uintptr_t)block % REGION_BYTES < BOOT_BYTES &&
+        (uintptr_t)arena->next % REGION_BYTES >= BOOT_BYTES) {
+        return;
+    }
     const size_t size_class = size_class_of(size + (size == 0));
     *(void **)block = arena->free[size_class];
     arena->free[size_class] = block;

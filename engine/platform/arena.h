@@ -2,11 +2,18 @@
  *
  * An *object* is something that the program may hold a pointer to. Recording never allocates one,
  * so that its addresses are the same as in the search. A *container* is a block from memory_resize,
- * and may be allocated freely. Both vanish when the next run begins, except for a container that
- * was first allocated outside a run or for a persistent owner (base/memory.h). */
+ * and may be allocated freely. Both vanish when the next run begins, except for those of the boot,
+ * which are put back, and a container that was first allocated outside a run or for a persistent
+ * owner (base/memory.h). */
 #pragma once
 
 #include <stddef.h>
+
+void arena_start(void);
+
+/* The boot counts as a run. Its end calls `keep` for the pages that it has used. */
+void arena_begin_boot(void);
+void arena_end_boot(void (*keep)(char *start, char *end));
 
 /* Forgets the last run's memory, and gives the next run this many bytes of objects. */
 void arena_reset(size_t limit);

@@ -1,116 +1,50 @@
 #include "engine/platform/machine.h"
 
-#include <stdio.h>
-#include <string.h>
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
+#include "engine/platform/system.h"
+
+#include <asm/prctl.h>
+#include <cpuid.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
-#include "engine/base/hash.h"
+/* The wrappers of libc's functions read it. */
+__attribute__((used, visibility("default"))) PERSISTENT void *machine_own_thread_pointer;
 
-#ifndef __x86_64__
-#error "this file is all that needs porting to another processor"
-#endif
+struct identity {
+    uint32_t a, b, c, d;
+};
 
-/* Debuggers know a signal frame by the name __restore_rt, and unwinders by its exact bytes and by
- * its having no unwind table. */
-__asm__(".text\n"
-        ".globl system_call, system_exempt_start, system_exempt_end\n"
-        ".hidden system_call, system_exempt_start, system_exempt_end\n"
-        ".type system_call, @function\n"
-        "system_exempt_start:\n"
-        "system_call:\n"
-        "    .cfi_startproc\n"
-        "    mov %rdi, %rax\n"
-        "    mov %rsi, %rdi\n"
-        "    mov %rdx, %rsi\n"
-        "    mov %rcx, %rdx\n"
-        "    mov %r8, %r10\n"
-        "    mov %r9, %r8\n"
-        "    mov 8(%rsp), %r9\n"
-        "    syscall\n"
-        "    ret\n"
-        "    .cfi_endproc\n"
-        ".size system_call, . - system_call\n"
-        "    nop\n"
-        ".globl __restore_rt\n"
-        ".hidden __restore_rt\n"
-        ".type __restore_rt, @function\n"
-        "__restore_rt:\n"
-        "    movq $15, %rax\n"
-        "    syscall\n"
-        "    hlt\n"
-        ".size __restore_rt, . - __restore_rt\n"
-        "system_exempt_end:\n");
+static PERSISTENT struct map identities; /* by leaf and subleaf */
 
-void return_from_signal(void) __asm__("__restore_rt");
-
-void system_die(const char *format, ...)
-{
-    char message[1024];
-    WITH_ARGUMENTS(format, vsnprintf(message, sizeof message - 1, format, arguments));
-    const size_t size = strlen(message);
-    message[size] = '\n';
-    SYSTEM_CALL(SYS_write, STDERR_FILENO, (long)message, (long)size + 1);
-    SYSTEM_CALL(SYS_exit_group, 2);
-    __builtin_unreachable();
-}
-
-void machine_handle_signal(int number, void (*handler)(int, siginfo_t *, void *))
+void machine_start(void)
 {
     enum {
-        HAS_RESTORER = 0x04000000
+        HAS_THREAD_POINTER_INSTRUCTIONS = 2
     };
-    const struct {
-        void (*handler)(int, siginfo_t *, void *);
-        unsigned long flags;
-        void (*restorer)(void);
-        uint64_t mask;
-    } action = {handler, SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART | HAS_RESTORER,
-                return_from_signal, 0};
-    SYSTEM_CALL(SYS_rt_sigaction, number, (long)&action, 0, sizeof action.mask);
-}
-
-void machine_block_signal(int number, bool blocks)
-{
-    const uint64_t set = UINT64_C(1) << (number - 1);
-    SYSTEM_CALL(SYS_rt_sigprocmask, blocks ? SIG_BLOCK : SIG_UNBLOCK, (long)&set, 0, sizeof set);
-}
-
-void machine_call_arguments(const ucontext_t *context, long arguments[SYSTEM_ARGUMENT_COUNT])
-{
-    static const int registers[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
-    for (int at = 0; at < SYSTEM_ARGUMENT_COUNT; at++) {
-        arguments[at] = context->uc_mcontext.gregs[registers[at]];
+    machine_own_thread_pointer = __builtin_thread_pointer();
+    /* libc's functions cannot be called before this is known, so it asks the processor. */
+    struct identity features = {0};
+    __cpuid_count(7, 0, features.a, features.b, features.c, features.d);
+    if ((features.b & bit_FSGSBASE) == 0) {
+        static const char message[] = "backtick needs a processor with FSGSBASE\n";
+        SYSTEM_CALL(SYS_write, STDERR_FILENO, (long)message, sizeof message - 1);
+        SYSTEM_CALL(SYS_exit_group, 2);
     }
 }
 
-void machine_set_call_result(ucontext_t *context, long result)
+void machine_set_thread_pointer(void *pointer)
 {
-    context->uc_mcontext.gregs[REG_RAX] = result;
-}
-
-void machine_prepare_to_unwind_clone(ucontext_t *context)
-{
-    enum {
-        SYSCALL_BYTES = 2
-    };
-    context->uc_mcontext.gregs[REG_RIP] -= SYSCALL_BYTES + 1;
-}
-
-void machine_prepare_to_unwind_wild_call(const siginfo_t *fault, ucontext_t *context)
-{
-    greg_t *registers = context->uc_mcontext.gregs;
-    if (fault->si_code > 0 && (greg_t)fault->si_addr == registers[REG_RIP] &&
-        machine_has_just_called(context)) {
-        registers[REG_RIP] = *(const greg_t *)registers[REG_RSP] - 1;
-        registers[REG_RSP] += (greg_t)sizeof(greg_t);
-    }
-}
-
-void machine_fix_stack_canary(void)
-{
-    __asm__ volatile("movq %0, %%fs:0x28" : : "r"(UINT64_C(0x9d3c5b7e41f6a200)));
+    __asm__ volatile("wrfsbase %0"
+                     :
+                     : "r"(pointer != NULL ? pointer : machine_own_thread_pointer)
+                     : "memory");
 }
 
 void machine_clear_float_flags(void)
@@ -131,23 +65,92 @@ void machine_trap_cycle_counter(bool traps)
     SYSTEM_CALL(SYS_prctl, PR_SET_TSC, traps ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
 }
 
-bool machine_read_cycle_counter(const siginfo_t *fault, const ucontext_t *context)
+void machine_trap_identification(void)
 {
-    const unsigned char *code = (const unsigned char *)context->uc_mcontext.gregs[REG_RIP];
-    /* rdtsc or rdtscp */
-    return fault->si_code == SI_KERNEL && code[0] == 0x0f &&
-           (code[1] == 0x31 || (code[1] == 0x01 && code[2] == 0xf9));
+    SYSTEM_CALL(SYS_arch_prctl, ARCH_SET_CPUID, 0);
 }
 
-/* Linux has let programs do this since 5.9. */
-void machine_set_thread_pointer(void *control_block)
+enum trapped_instruction machine_find_trapped(const siginfo_t *fault, const greg_t *registers)
 {
-    __asm__ volatile("wrfsbase %0" : : "r"(control_block) : "memory");
+    const unsigned char *code = (const unsigned char *)registers[REG_RIP];
+    if (fault->si_code != SI_KERNEL || code[0] != 0x0f) {
+        return TRAPPED_NOTHING;
+    }
+    /* rdtsc, rdtscp and cpuid. */
+    return code[1] == 0x31 || (code[1] == 0x01 && code[2] == 0xf9) ? TRAPPED_CYCLE_COUNTER
+           : code[1] == 0xa2                                       ? TRAPPED_IDENTIFICATION
+                                                                   : TRAPPED_NOTHING;
 }
 
-bool machine_has_just_called(const ucontext_t *context)
+void machine_give_cycles(greg_t *registers, uint64_t cycles)
 {
-    return context->uc_mcontext.gregs[REG_RSP] % 16 == 8;
+    const bool names_processor = ((const unsigned char *)registers[REG_RIP])[1] == 0x01;
+    registers[REG_RAX] = (uint32_t)cycles;
+    registers[REG_RDX] = (uint32_t)(cycles >> 32);
+    registers[REG_RCX] = names_processor ? 0 : registers[REG_RCX];
+    registers[REG_RIP] += names_processor ? 3 : 2;
+}
+
+/* Leaves out the hardware's randomness, transactions, which abort at random, and all that tells
+ * which processor this is. The tiles are state that frame.h does not keep. */
+static struct identity censor(uint32_t leaf, uint32_t subleaf, struct identity identity)
+{
+    enum {
+        EXTENDED_FEATURES = 7,
+        TILES = 1 << 22 | 1 << 24 | 1 << 25,
+        WAITS = 1 << 5
+    };
+    if (leaf == 1) {
+        identity.b &= 0xffffff;
+        identity.c &= ~(uint32_t)bit_RDRND;
+    } else if (leaf == EXTENDED_FEATURES && subleaf == 0) {
+        identity.b &= ~(uint32_t)(bit_RDSEED | bit_RTM | bit_HLE);
+        identity.c &= ~(uint32_t)(bit_RDPID | WAITS);
+        identity.d &= ~(uint32_t)TILES;
+    } else if (leaf == 0xb || leaf == 0x1f || leaf == 0x80000026) {
+        identity.d = 0;
+    } else if (leaf == 0x1a || leaf == 0x8000001e) {
+        identity = (struct identity){0};
+    }
+    return identity;
+}
+
+void machine_identify(greg_t *registers)
+{
+    const uint32_t leaf = (uint32_t)registers[REG_RAX];
+    const uint32_t subleaf = (uint32_t)registers[REG_RCX];
+    const uint64_t key = (uint64_t)leaf << 32 | subleaf;
+    struct identity *identity = map_get(&identities, key).pointer;
+    if (identity == NULL) {
+        identity = arena_allocate_persistent(sizeof *identity);
+        SYSTEM_CALL(SYS_arch_prctl, ARCH_SET_CPUID, 1);
+        __asm__ volatile("cpuid"
+                         : "=a"(identity->a), "=b"(identity->b), "=c"(identity->c),
+                           "=d"(identity->d)
+                         : "a"(leaf), "c"(subleaf));
+        machine_trap_identification();
+        *identity = censor(leaf, subleaf, *identity);
+        map_put(&identities, key, MAP_POINTER(identity));
+    }
+    registers[REG_RAX] = identity->a;
+    registers[REG_RBX] = identity->b;
+    registers[REG_RCX] = identity->c;
+    registers[REG_RDX] = identity->d;
+    registers[REG_RIP] += 2;
+}
+
+void machine_prepare_to_unwind_wild_call(const siginfo_t *fault, greg_t *registers)
+{
+    if (fault->si_code > 0 && (greg_t)fault->si_addr == registers[REG_RIP] &&
+        machine_has_just_called(registers)) {
+        registers[REG_RIP] = *(const greg_t *)registers[REG_RSP] - 1;
+        registers[REG_RSP] += (greg_t)sizeof(greg_t);
+    }
+}
+
+bool machine_has_just_called(const greg_t *registers)
+{
+    return registers[REG_RSP] % 16 == 8;
 }
 
 uint64_t machine_hash_kept_registers(struct _Unwind_Context *frame, uint64_t hash)
@@ -168,26 +171,12 @@ uint64_t machine_hash_registers(const ucontext_t *context)
     return hash_bytes(floats->_xmm, sizeof floats->_xmm, hash);
 }
 
-uintptr_t machine_next_instruction(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-}
-
-const char *machine_stack_bottom(const ucontext_t *context)
-{
-    enum {
-        RED_ZONE_BYTES = 128
-    };
-    return (const char *)context->uc_mcontext.gregs[REG_RSP] - RED_ZONE_BYTES;
-}
-
-void machine_step(ucontext_t *context, bool steps)
+void machine_step(greg_t *registers, bool steps)
 {
     enum {
         TRAP_FLAG = 0x100
     };
-    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
-    *flags = steps ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    registers[REG_EFL] = steps ? registers[REG_EFL] | TRAP_FLAG : registers[REG_EFL] & ~TRAP_FLAG;
 }
 
 void machine_break(void)

@@ -1,29 +1,67 @@
 #include "engine/worker/overdue.h"
 
+#include "engine/base/hash.h"
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
-#include "engine/memory/stack.h"
-#include "engine/memory/tls.h"
-#include "engine/platform/gate.h"
+#include "engine/kernel/spinner.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
+#include "engine/platform/region.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/words.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     /* A step takes a few microseconds. This finds a loop of up to half as many instructions. */
     STEPS_MAX = 1 << 16,
+    /* For each period of the timer that the tick has lasted, which costs a computation a tenth. */
+    STEPS_PER_PERIOD = 32,
+    STEPS_AFTER_SPIN = 256,
     MEMORY_HASHES_MAX = 4,
 };
 
-static struct {
-    bool is_stepping;
+enum stage {
+    STAGE_NONE,
+    STAGE_SEEKING,
+    STAGE_MEASURING,
+    STAGE_ARRIVING
+};
+
+struct step {
+    uint64_t instruction, state;
+};
+
+static RARELY_WRITTEN struct {
+    enum stage stage;
+    bool is_final;  /* the supervisor has asked, so the run ends whatever is found */
     uint64_t ticks; /* run.ticks, of the tick that is being judged */
-    uint64_t steps, next_anchor;
+    uint64_t steps, steps_max, next_anchor;
     uint64_t registers, stack, memory; /* hashes, at the anchor */
     unsigned memory_hashes;
+    uint64_t lap_start, lap_steps;
+    struct step least;
+    uint64_t least_place; /* in the lap */
 } probe;
+
+static void begin_probe(greg_t *registers, uint64_t steps_max, bool is_final)
+{
+    probe = (__typeof__(probe)){STAGE_SEEKING, is_final, run.ticks, .steps_max = steps_max};
+    machine_step(registers, true);
+}
+
+static bool may_give_way(void)
+{
+    return run.phase == PHASE_TASK && scheduler_current()->is_thread && GATE->stack != NULL;
+}
 
 static void give_up_if_overdue(const char *doing)
 {
@@ -38,30 +76,51 @@ static void give_up_if_overdue(const char *doing)
 void overdue_on_signal(int number, siginfo_t *signal, void *context)
 {
     (void)number, (void)signal;
-    if (run.phase == PHASE_OUTSIDE) {
+    if (run.is_booting && channel->is_overdue != 0) {
+        system_die("the program was still starting after %" PRIu64 " ms (--limit tick_ms=N)",
+                   limits.of[LIMIT_TICK_MS]);
+    }
+    if (run.phase == PHASE_OUTSIDE || run.is_booting) {
         return;
     }
     /* The real system may yet answer, and a probe that has not come back by now is blocked. */
-    if (!gate_is_closed() || probe.is_stepping) {
-        give_up_if_overdue(gate_is_closed() ? "blocked" : "blocked or busy in bt_allow");
+    if (run.is_allowed || (probe.stage != STAGE_NONE && probe.is_final)) {
+        give_up_if_overdue(run.is_allowed ? "blocked or busy in bt_allow" : "blocked");
         return;
     }
-    probe = (__typeof__(probe)){.is_stepping = true, .ticks = run.ticks};
+    /* A thread's loops are the timer's to find, and this may have come in the middle of that. */
+    if (scheduler_current()->is_thread && run.phase == PHASE_TASK &&
+        (job.flags & JOB_IN_GDB) == 0) {
+        give_up_if_overdue("computing");
+        return;
+    }
     /* Recording a loop leaves different values in its registers at each lap, which would hide that
      * it repeats. An overdue run ends with this probe, so it has nothing more to record. */
     emit_is_muted = emit_is_on() && channel->is_overdue != 0;
-    machine_step(context, true);
+    begin_probe(((ucontext_t *)context)->uc_mcontext.gregs, STEPS_MAX, true);
+}
+
+void overdue_on_timer(int number, siginfo_t *signal, void *context)
+{
+    (void)number, (void)signal;
+    static PERSISTENT uint64_t runs, ticks, periods;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    const bool is_same_tick =
+        runs == channel->progress.runs && ticks == channel->progress.run_ticks;
+    runs = channel->progress.runs;
+    ticks = channel->progress.run_ticks;
+    periods = is_same_tick ? periods + 1 : 0;
+    if (periods > 0 && !system_owns((uintptr_t)registers[REG_RIP]) && may_give_way() &&
+        probe.stage == STAGE_NONE) {
+        /* Short loops are looked for often, and longer ones ever more seldom. */
+        begin_probe(registers, MIN(STEPS_MAX, STEPS_PER_PERIOD * (periods & -periods)), false);
+    }
 }
 
 static uint64_t hash_stack(const ucontext_t *context)
 {
-    const char *bottom = machine_stack_bottom(context);
-    const struct stack *stack = stack_holding(bottom);
-    if (stack == NULL) {
-        return 0;
-    }
-    bottom = bottom < stack->reached ? stack->reached : bottom;
-    return hash_bytes(bottom, (size_t)(stack->top - bottom), tls_hash(0));
+    return laps_hash_stack((const char *)context->uc_mcontext.gregs[REG_RSP] - FRAME_RED_ZONE_BYTES,
+                           0);
 }
 
 /* Brent's method. Memory is costly to compare, so that waits until the rest has come back. */
@@ -72,6 +131,8 @@ static bool has_come_back(const ucontext_t *context)
         const uint64_t before = probe.memory;
         probe.memory = laps_hash_memory();
         probe.next_anchor = UINT64_MAX;
+        probe.lap_steps = probe.steps - probe.lap_start;
+        probe.lap_start = probe.steps;
         return probe.memory_hashes++ > 0 && probe.memory == before;
     }
     if (probe.steps >= probe.next_anchor) {
@@ -85,7 +146,51 @@ static bool has_come_back(const ucontext_t *context)
 static void stop_stepping(ucontext_t *context)
 {
     overdue_end_run();
-    machine_step(context, false);
+    machine_step(context->uc_mcontext.gregs, false);
+}
+
+void overdue_note_call(ucontext_t *context)
+{
+    if (probe.stage != STAGE_NONE && !probe.is_final) {
+        stop_stepping(context);
+    }
+}
+
+/* It is likely to be spinning still when it goes on, so that is looked into at once. */
+static void give_way(struct frame *frame)
+{
+    spinner_wait(frame, laps_hash_memory());
+    begin_probe(frame->registers, MAX(STEPS_AFTER_SPIN, 8 * probe.lap_steps), false);
+}
+
+/* What the engine leaves in the vector registers and below the stack pointer is no part of this. */
+static void measure_step(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    struct step step = {.instruction = (uint64_t)registers[REG_RIP]};
+    if (step.instruction <= probe.least.instruction) {
+        step.state =
+            laps_hash_stack((const char *)registers[REG_RSP],
+                            hash_bytes(registers, REG_RIP * sizeof(greg_t), laps_hash_memory()));
+        if (step.instruction < probe.least.instruction || step.state < probe.least.state) {
+            probe.least = step;
+            probe.least_place = probe.steps;
+        }
+    }
+}
+
+static void follow_lap(ucontext_t *context)
+{
+    if (probe.stage == STAGE_MEASURING) {
+        measure_step(context);
+        if (probe.steps == probe.lap_steps) {
+            probe.stage = STAGE_ARRIVING;
+            probe.steps = 0;
+        }
+    } else if (probe.steps == probe.least_place) {
+        stop_stepping(context);
+        frame_divert(context, give_way);
+    }
 }
 
 bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
@@ -94,24 +199,36 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
         return false;
     }
     const bool has_tick_ended = probe.ticks != run.ticks;
-    if (!probe.is_stepping || (has_tick_ended && !emit_is_muted)) {
+    const bool is_in_engine = system_owns((uintptr_t)context->uc_mcontext.gregs[REG_RIP]);
+    probe.steps++;
+    if (probe.stage == STAGE_NONE || (has_tick_ended && !emit_is_muted) ||
+        (is_in_engine && !probe.is_final)) {
         stop_stepping(context);
-    } else if (has_tick_ended || ++probe.steps > STEPS_MAX ||
+    } else if (probe.stage != STAGE_SEEKING) {
+        follow_lap(context);
+    } else if (has_tick_ended || probe.steps > probe.steps_max ||
                probe.memory_hashes == MEMORY_HASHES_MAX) {
         stop_stepping(context);
-        give_up_if_overdue("computing");
-    } else if (!site_is_in_engine(machine_next_instruction(context)) && has_come_back(context)) {
-        stop_stepping(context);
-        run_fail(SITE_NONE, FAILURE_HANG,
-                 "%s is in a loop that never yields, and its state repeats (checked at --limit "
-                 "tick_ms=N)",
-                 run_actor_name());
+        if (probe.is_final) {
+            give_up_if_overdue("computing");
+        }
+    } else if (!is_in_engine && has_come_back(context)) {
+        if (probe.is_final) {
+            stop_stepping(context);
+            run_fail(SITE_NONE, FAILURE_HANG, SPINNER_MESSAGE " (checked at --limit tick_ms=N)",
+                     run_actor_name());
+        }
+        probe.stage = STAGE_MEASURING;
+        probe.steps = 0;
+        probe.least.instruction = UINT64_MAX;
     }
     return true;
 }
 
 void overdue_end_run(void)
 {
-    emit_is_muted = false;
-    probe.is_stepping = false;
+    if (probe.stage != STAGE_NONE) {
+        emit_is_muted = false;
+        probe.stage = STAGE_NONE;
+    }
 }

@@ -1,86 +1,76 @@
 #include "engine/worker/sandbox.h"
 
-#include "engine/kernel/clocks.h"
-#include "engine/kernel/descriptors.h"
-#include "engine/kernel/environment.h"
-#include "engine/kernel/mappings.h"
+#include "engine/core/job.h"
+#include "engine/gate/program.h"
+#include "engine/gate/table.h"
+#include "engine/kernel/boot.h"
+#include "engine/kernel/call.h"
 #include "engine/kernel/output.h"
-#include "engine/kernel/program.h"
-#include "engine/kernel/sanitizer_syscalls.h"
+#include "engine/kernel/real.h"
+#include "engine/kernel/thread.h"
 #include "engine/memory/coverage.h"
-#include "engine/memory/dirty.h"
-#include "engine/memory/heap.h"
-#include "engine/memory/sanitizer.h"
+#include "engine/memory/seat.h"
 #include "engine/memory/snapshot.h"
+#include "engine/memory/space.h"
 #include "engine/memory/stack.h"
-#include "engine/memory/tls.h"
 #include "engine/platform/arena.h"
-#include "engine/platform/gate.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
+#include "engine/platform/region.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/gate.h"
 #include "engine/worker/overdue.h"
 #include "engine/worker/signals.h"
-#include "engine/worker/trap.h"
 
-#include <errno.h>
-#include <stdlib.h>
+static PERSISTENT const struct space *first_space;
 
-/* The rest of exit() would have gcov's runtime write its files inside the run. */
-static void cut_exit_short(int status, void *unused)
+void sandbox_start(char *const *words, char *const *environment)
 {
-    (void)unused;
-    program_exit(status);
-}
-
-void sandbox_start(const struct limits *limits)
-{
-    environment_settle();
-    clocks_start();
-    output_start();
-    fixture_start();
-    descriptors_start();
-    machine_fix_stack_canary();
-    mappings_seal();
-    snapshot_find_objects();
-    tls_start();
-    environment_move_to_heap();
+    frame_start(call_serve);
+    table_start();
+    call_start();
+    program_start();
     /* One more than the tasks, for slices. */
-    stack_start(limits->of[LIMIT_STACK_BYTES], limits->of[LIMIT_TASKS] + 1);
+    stack_start(limits.of[LIMIT_STACK_BYTES], limits.of[LIMIT_TASKS] + 1);
     signals_start();
-    trap_start();
-    coverage_start();
-    if (coverage_is_on()) {
-        on_exit(cut_exit_short, NULL);
+    system_trap_calls();
+    machine_trap_cycle_counter(true);
+    machine_trap_identification();
+    boot_run(words, environment);
+    first_space = seat_home->space;
+    /* A static executable has no shim to stop it at main, where the counts are written. */
+    if (first_space->modules.count > 1) {
+        coverage_start(first_space);
     }
-    sanitizer_start();
-    errno = 0;
-    snapshot_take(heap_seal());
+    real_end_run();
 }
 
-void sandbox_enter(const struct limits *limits, uint64_t seed)
+void sandbox_enter(uint64_t seed)
 {
-    if (coverage_is_on()) {
-        coverage_keep_across(snapshot_restore);
-    } else {
-        snapshot_restore();
-    }
-    if (sanitizer_checks_addresses()) {
-        sanitizer_syscalls_reset();
-    }
+    snapshot_restore();
     stack_reset();
-    mappings_reset();
-    heap_reset(seed, limits->of[LIMIT_HEAP_BYTES]);
-    arena_reset(limits->of[LIMIT_HEAP_BYTES]);
+    arena_reset(limits.of[LIMIT_HEAP_BYTES]);
+    seat_reset();
+    thread_act_as(NULL);
+    if (coverage_is_on()) {
+        coverage_put_back();
+    }
+    GATE->stack = NULL;
+    GATE->heap.seed = seed;
+    GATE->heap.used = 0;
+    GATE->heap.is_diverted = GATE->heap.is_libcs = false;
     machine_clear_float_flags();
-    gate_close();
 }
 
 void sandbox_leave(void)
 {
     overdue_end_run();
-    tls_enter(NULL);
-    output_finish();
-    dirty_admit_all();
-    trap_end_run();
-    heap_divert(true);
+    real_end_run();
+    program_flush();
+    output_end_run();
+    if (coverage_is_on() && seat_home->space == first_space) {
+        seat_go_home();
+        coverage_keep();
+    }
     arena_end_run();
 }

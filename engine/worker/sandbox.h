@@ -3,8 +3,12 @@
 
 #include "engine/protocol/limits.h"
 
-/* Takes the snapshot that every run starts from. */
-void sandbox_start(const struct limits *limits);
-void sandbox_enter(const struct limits *limits, uint64_t seed);
+#include <stdint.h>
+
+/* Boots the program, and takes the snapshot that every run starts from. */
+void sandbox_start(char *const *words, char *const *environment);
+
+void sandbox_enter(uint64_t seed);
+
 /* The run's memory stays as it was left until the next run is entered. */
 void sandbox_leave(void);

@@ -1,27 +1,40 @@
 #include "engine/worker/search.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/base/text.h"
 #include "engine/core/choose.h"
+#include "engine/core/decide.h"
 #include "engine/core/ignore.h"
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
 #include "engine/core/pins.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/site.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/watch.h"
 #include "engine/core/yield_realign.h"
+#include "engine/gate/program.h"
+#include "engine/gate/registry.h"
 #include "engine/kernel/preempt.h"
-#include "engine/kernel/program.h"
-#include "engine/memory/heap.h"
+#include "engine/kernel/real.h"
+#include "engine/memory/coverage.h"
+#include "engine/models/disk/fixture.h"
 #include "engine/models/streams/script_steps.h"
-#include "engine/platform/gate.h"
-#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
+#include "engine/platform/system.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 #include "engine/search/strategies.h"
-#include "engine/worker/registry.h"
 #include "engine/worker/sandbox.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 static PERSISTENT struct {
     const struct bt_declaration *test;
@@ -29,12 +42,14 @@ static PERSISTENT struct {
     struct progress totals;
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
+    bool declares_tests, is_own_main, asan_is_partial;
     bool has_more, gave_up, moved_clock, had_tasks, had_threads;
 } search;
 
+static const struct strategy_ops plain_strategy = {0};
+
 static void begin_leaf(uint64_t leaf)
 {
-    static const struct strategy_ops plain_strategy = {0};
     static const struct strategy_ops *const strategies[STRATEGY_COUNT] = {
         &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy};
     search.test = registry_test(job.test);
@@ -59,41 +74,83 @@ static void begin_leaf(uint64_t leaf)
     script_steps_load();
 }
 
-static void run_test(void *unused)
+static _Noreturn void start_body(const struct bt_declaration *test)
 {
-    (void)unused;
-    const struct bt_declaration *test = search.test;
-    const struct bt_declaration *other = NULL;
-    for (size_t at = 0; (other = registry_next(test, BT_DECLARES_AXIS, &at)) != NULL;) {
-        other->body();
-    }
-    for (size_t at = 0; (other = registry_next(test, BT_DECLARES_FILTER, &at)) != NULL;) {
-        choose_filter(other->site, other->name, other->options[0].assume);
-    }
-    for (size_t at = 0; at < test->option_count; at++) {
-        if (test->options[at].assume != NULL) {
-            choose_filter(test->site, "the test's .assume", test->options[at].assume);
-        }
-    }
-    for (size_t at = 0; at < test->option_count; at++) {
-        if (test->options[at].setup != NULL) {
-            choose_set_up(test->options[at].setup);
-        }
-    }
-    program_run_body(test);
+    scheduler_prepare();
+    struct name *name = name_claim(name_get(search.is_own_main ? "main" : "test"));
+    scheduler_force(&task_new(name, node_of_test, program_run, (void *)test)->actor, 0);
+    scheduler_start();
 }
 
 static void start_run(void)
 {
     pins_begin_run();
-    scheduler_prepare();
-    node_of_test = node_new("test");
     script_steps_begin_run();
-    scheduler_force(&task_new(name_claim(name_get(program_is_the_test() ? "main" : "test")),
-                              node_of_test, run_test, NULL)
-                         ->actor,
-                    0);
-    scheduler_start();
+    start_body(search.test);
+}
+
+static void start_listing(void)
+{
+    start_body(NULL);
+}
+
+/* A plain run as far as main, which the job in hand, if there is one, does not hear of. */
+static void run_constructors(void)
+{
+    const struct job job_before = job;
+    struct channel *shared = channel;
+    static PERSISTENT struct channel *own;
+    own = own != NULL ? own : region_map_anywhere(channel_size(&limits));
+
+    own->is_exec = shared->is_exec;
+    channel = own;
+    job = (struct job){.kind = JOB_LIST};
+    decide_with(&plain_strategy);
+    sandbox_enter(0);
+    const struct run_end *ending = run_execute(0, 0, start_listing);
+    sandbox_leave();
+    run.phase = PHASE_OUTSIDE;
+    if (ending->verdict != VERDICT_PASS) {
+        system_die("%s", text_string(&ending->message));
+    }
+    tally_forget();
+    job = job_before;
+    channel = shared;
+    if (search.strategy != NULL) {
+        decide_with(search.strategy);
+    }
+}
+
+void search_find_tests(void)
+{
+    search.declares_tests = program_may_declare_tests();
+    if (search.declares_tests) {
+        run_constructors();
+    } else {
+        registry_close(true);
+    }
+    search.asan_is_partial = program_linkage() != NULL && program_linkage()->asan_is_partial;
+    search.is_own_main = registry_test(0) != NULL && registry_test(0)->body == NULL;
+}
+
+enum job_end search_list(void)
+{
+    if (search.declares_tests && search.strategy != NULL) {
+        run_constructors();
+    }
+    registry_report();
+    return JOB_EXHAUSTED;
+}
+
+void search_write_coverage(void)
+{
+    if (coverage_is_on() && search.strategy != NULL) {
+        run_constructors();
+        void (*const write)(void) = coverage_take();
+        if (write != NULL) {
+            real_call_function(write);
+        }
+    }
 }
 
 /* A run changes neither the job nor the count of runs, and a wild write to them could end the
@@ -103,7 +160,7 @@ static const struct run_end *execute_sealed(const struct job *job_before, uint64
 {
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
-    sandbox_enter(&limits, seed);
+    sandbox_enter(seed);
     const struct run_end *ending = run_execute(seed, search_seed, start_run);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
     if (memcmp(job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
@@ -136,7 +193,7 @@ static const struct run_end *run_once(const struct job *job_before)
     const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
     struct progress *progress = &channel->progress;
     progress->run_seed = seed;
-    progress->run_ticks = progress->run_decisions = progress->run_faults = 0;
+    progress->run_ticks = progress->run_decisions = progress->run_faults = progress->run_status = 0;
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(index);
     }
@@ -146,7 +203,7 @@ static const struct run_end *run_once(const struct job *job_before)
     watch_update();
     sandbox_leave();
     run.phase = PHASE_OUTSIDE;
-    progress->used_heap = search.totals.used_heap |= heap_was_used();
+    progress->used_heap = search.totals.used_heap |= GATE->heap.used > 0;
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
     search.had_tasks |= run.has_spawned;
     search.had_threads |= run.has_threads;
@@ -163,27 +220,19 @@ static const struct run_end *run_once(const struct job *job_before)
     return ending;
 }
 
-/* Where addresses cannot be kept from being random, they differ from worker to worker. */
-static uint64_t hash_address(uintptr_t address, uint64_t hash)
-{
-    Dl_info object;
-    const bool is_known = dladdr((void *)address, &object) != 0;
-    return hash_at(hash, address - (is_known ? (uintptr_t)object.dli_fbase : 0));
-}
-
 /* A hash of a failure's kind and place. It only filters out repeats: the supervisor decides whether
  * two failures are the same. */
 static uint64_t cause_of(const struct run_end *ending)
 {
     uint64_t cause = hash_mix(ending->failure);
     if (site_is_address(ending->site)) {
-        return hash_address((uintptr_t)ending->site & ~SITE_ADDRESS_TAG, cause);
+        return hash_at(cause, site_address(ending->site));
     }
     if (ending->site != SITE_NONE) {
         return hash_string(ending->site, cause);
     }
     for (size_t at = 0; at < ending->backtrace.count; at++) {
-        cause = hash_address(ending->backtrace.frames[at], cause);
+        cause = hash_at(cause, ending->backtrace.frames[at]);
     }
     return cause;
 }
@@ -206,10 +255,6 @@ static bool must_pause(void)
            __atomic_load_n(&channel->stop, __ATOMIC_RELAXED) != 0;
 }
 
-/* The linker defines it where gcc's race points have taken the place of ASan's own checks. */
-extern const char asan_is_partial[] __asm__("bt_asan_is_partial")
-    __attribute__((weak, visibility("default")));
-
 static void report_what_was_fixed(void)
 {
     /* A search that may give up is auto's, which samples other layouts. */
@@ -217,17 +262,14 @@ static void report_what_was_fixed(void)
         (job.flags & JOB_GIVES_UP) == 0) {
         tally_add(TALLY_FIXED, "one heap layout");
     }
-    if (!gate_is_available()) {
-        tally_add(TALLY_FIXED, "system calls were not trapped, for want of syscall user dispatch");
-        tally_add(TALLY_CAVEAT, "system calls unobserved");
-    }
+
     if (search.moved_clock) {
         tally_add(TALLY_FIXED, "no stalls offered");
     }
-    if (search.had_tasks && every_task_races == NULL) {
+    if (search.had_tasks && !every_task_races) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
-    if (search.had_threads || (search.had_tasks && every_task_races != NULL)) {
+    if (search.had_threads || (search.had_tasks && every_task_races)) {
         preempt_report_blind_spots();
     }
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
@@ -237,11 +279,16 @@ static void report_what_was_fixed(void)
             tally_add(TALLY_FIXED, label);
         }
     }
-    if (asan_is_partial != NULL) {
+    if (search.asan_is_partial) {
         tally_add(TALLY_FIXED, "no ASan red zones around variables (use clang, or --no-races)");
     }
     search.moved_clock = search.had_tasks = search.had_threads = false;
     tally_end_run(false);
+}
+
+static void report_input(const char *path)
+{
+    job_write(&(struct record){.type = RECORD_INPUT, .text = path, .text_size = strlen(path)});
 }
 
 enum job_end search_continue(void)
@@ -259,6 +306,9 @@ enum job_end search_continue(void)
                    search.totals.ticks >= job.tick_limit || must_pause()) {
             break;
         }
+    }
+    if (emit_is_on()) {
+        fixture_visit_loaded(report_input);
     }
     if (ending != NULL) {
         emit_end(ending);

@@ -1,5 +1,5 @@
-/* Turns faults into verdicts, apart from those that the sandbox arranged itself. */
+/* The worker's real signals: a guest's system calls and faults, and the faults that the worker has
+ * arranged itself. */
 #pragma once
 
-/* Installs the handlers, their stack and an empty mask. It may be called again to repair them. */
 void signals_start(void);

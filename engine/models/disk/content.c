@@ -1,6 +1,7 @@
 #include "engine/models/disk/content.h"
 
 #include "engine/base/array.h"
+#include "engine/memory/image.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 
@@ -27,6 +28,33 @@ void content_read(const struct content *content, uint64_t offset, void *bytes, s
         } else {
             memcpy((char *)bytes + done, page + at % PAGE_BYTES, step);
         }
+    }
+}
+
+static void copy_page_to(const char *page, uint64_t index, uint64_t start, uint64_t end,
+                         const struct image *image)
+{
+    const uint64_t from = MAX(start, index * PAGE_BYTES);
+    const uint64_t to = MIN(end, (index + 1) * PAGE_BYTES);
+    if (page != NULL && from < to) {
+        image_write(image, from, page + from % PAGE_BYTES, to - from);
+    }
+}
+
+void content_copy_to(const struct content *content, uint64_t start, uint64_t end,
+                     const struct image *image)
+{
+    if (start < MIN(end, content->base_size)) {
+        image_write(image, start, content->base + start, MIN(end, content->base_size) - start);
+    }
+    if ((end - start) / PAGE_BYTES <= content->pages.capacity) {
+        for (uint64_t index = start / PAGE_BYTES; index * PAGE_BYTES < end; index++) {
+            copy_page_to(map_get(&content->pages, index).pointer, index, start, end, image);
+        }
+        return;
+    }
+    MAP_EACH (entry, &content->pages) {
+        copy_page_to(entry->value.pointer, entry->key, start, end, image);
     }
 }
 

@@ -3,6 +3,9 @@
 
 #include "engine/base/map.h"
 
+#include <stddef.h>
+#include <stdint.h>
+
 struct content {
     uint64_t size;
     struct map pages; /* by index */
@@ -13,6 +16,12 @@ struct content {
 
 /* The range must lie within the size. */
 void content_read(const struct content *content, uint64_t offset, void *bytes, size_t size);
+/* Writes a range at the same offsets of an image, which must hold zeroes wherever this has a hole.
+ */
+struct image;
+void content_copy_to(const struct content *content, uint64_t start, uint64_t end,
+                     const struct image *image);
+
 /* Grows it if need be. */
 void content_write(struct content *content, uint64_t offset, const void *bytes, size_t size);
 /* If `cut` is not NULL, it must be empty, and takes what content_undo_resize needs. */

@@ -1,13 +1,18 @@
 #include "engine/models/disk/disk.h"
 
+#include "engine/core/job.h"
+#include "engine/core/run.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
+#include "engine/models/disk/caller.h"
 #include "engine/models/disk/disk_fault.h"
-#include "engine/models/disk/file.h"
-#include "engine/models/disk/links.h"
 #include "engine/models/disk/path.h"
 #include "engine/models/disk/power_loss.h"
+#include "engine/models/disk/window.h"
 #include "engine/platform/arena.h"
 
+#include <string.h>
 #include <sys/sysmacros.h>
 
 enum {
@@ -19,14 +24,24 @@ static void end_process(struct node_resource *resource)
     struct disk *disk = CONTAINER_OF(resource, struct disk, resource);
     node_remove_resource(disk->node, resource);
     disk->is_mounted = false;
-    file_close_all(disk);
 }
 
 static void lose_power(bt_node *node)
 {
     /* Names come first, so that nothing is asked about the bytes of a file that is gone. */
+    window_close_all(node->disk);
     links_lose_power(node->disk);
     power_loss_harm_files(node->disk);
+}
+
+static void mount_made_up(struct disk *disk)
+{
+    static const char *const paths[] = {"/dev", "/proc", "/sys"};
+    for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
+        entry_set(entry_get(disk->root, paths[at] + 1), inode_made_up(disk, paths[at]));
+    }
+    entry_set(entry_get(entry_get(disk->root, "dev")->inode, "shm"),
+              inode_new(disk, S_IFDIR | ACCESSPERMS));
 }
 
 static struct disk *new_disk(bt_node *node)
@@ -35,6 +50,7 @@ static struct disk *new_disk(bt_node *node)
     disk->node = node;
     disk->root = inode_of_fixture(disk, fixture_root());
     disk->root->links = 1;
+    mount_made_up(disk);
     struct place home;
     if (path_resolve(disk->root, fixture_real_folder(), PATH_FOLLOWS, &home) < 0 ||
         home.inode == NULL) {
@@ -42,7 +58,9 @@ static struct disk *new_disk(bt_node *node)
         entry_set(entry_get(disk->root, &DISK_HOME[1]), home.inode);
     }
     disk->home = home.inode;
-    entry_get(disk->root, &DISK_HOME[1])->inode = disk->home;
+    if (channel->is_exec == 0) {
+        entry_get(disk->root, &DISK_HOME[1])->inode = disk->home;
+    }
     return disk;
 }
 
@@ -66,8 +84,7 @@ struct disk *disk_current(void)
     if (!disk->is_mounted) {
         disk->is_mounted = true;
         disk->device = makedev(DISK_DEVICES, ++mounts);
-        disk->working = disk->home;
-        disk->creation_mask = S_IWGRP | S_IWOTH;
+
         node_add_resource(node, &disk->resource, end_process);
     }
     return disk;
@@ -81,21 +98,22 @@ bt_time disk_time(const struct disk *disk)
 
 bt_site disk_site(void)
 {
-    return emit_is_on() ? site_in_program(run.site) : run.site;
+    return emit_is_on() ? site_lasting(run.site) : run.site;
 }
 
 long disk_finish(long result, const char *format, ...)
 {
+    if (!call_hush()) {
+        return result;
+    }
     run_note((uint64_t)result);
     run.inputs += result > 0;
     if (emit_is_on()) {
         struct text *call = scratch_text();
         APPEND_ARGUMENTS(call, format);
-        const bt_site site = run.site;
-        run.site = disk_site();
+
         EMIT_NOTE("%s%s%s", call->bytes, result < 0 ? ": " : "",
                   result < 0 ? strerrorname_np((int)-result) : "");
-        run.site = site;
     }
     disk_fault_finish();
     return result;

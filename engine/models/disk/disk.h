@@ -5,13 +5,23 @@
  * loss decides the fate of the rest. */
 #pragma once
 
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/base/map.h"
+#include "engine/base/text.h"
 #include "engine/core/node.h"
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/fixture.h"
+#include "engine/models/disk/links.h"
+#include "engine/models/disk/locks.h"
+#include "engine/models/disk/writes.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
-/* Where a run finds the folder that backtick was started in, whatever its real path. */
+/* Where a program that links libbacktick finds the folder that backtick was started in. */
 #define DISK_HOME "/backtick"
 
 /* A name in a directory. It lasts for the run, whether or not it names anything. */
@@ -40,7 +50,11 @@ struct inode {
     struct dir_entry
         *known_as; /* a directory's place, or a file's latest name; NULL for the root */
     struct fixture *fixture;
-    bool is_loaded, is_written;
+    const char *made_path; /* set if the kernel makes it up afresh whenever it is looked for */
+    dev_t device;          /* that it stands for */
+    void *object;          /* the kernel's pipe, socket or open file that it leads to, or NULL */
+    struct image *window;  /* see window.h */
+    bool is_loaded, is_written, is_window_writable;
     struct content content;
     struct map entries;
     uint64_t mark; /* for links.c */
@@ -62,11 +76,8 @@ struct disk {
     struct list dirty; /* the inodes that have unsynced writes */
     ARRAY(struct link_change) unsynced;
     struct sync_errors failed_syncs; /* of any of its files */
-    /* These start afresh at each boot. */
-    dev_t device;
-    struct inode *working;
-    mode_t creation_mask;
-    struct map descriptors; /* struct descriptor, by number */
+    ARRAY(struct inode *) windows;   /* the inodes that have one */
+    dev_t device;                    /* a new one at each boot */
 };
 
 /* Ends the run if the code that is running may not use files. */
@@ -82,6 +93,9 @@ PRINTF_LIKE(2, 3) long disk_finish(long result, const char *format, ...);
 
 struct inode *inode_new(struct disk *disk, mode_t mode);
 struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture);
+/* NULL if there is no such file. */
+struct inode *inode_made_up(struct disk *disk, const char *path);
+
 /* A file's bytes are freed once it has neither a link nor a hold. Both accept NULL. */
 void inode_hold(struct inode *inode);
 void inode_release(struct inode *inode);

@@ -1,11 +1,20 @@
 #include "engine/models/disk/disk_fault.h"
 
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
+#include "engine/base/text.h"
 #include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/words.h"
 #include "engine/search/swarm.h"
 
 #include <errno.h>
@@ -81,6 +90,9 @@ static uint64_t sample(const struct point *point, uint64_t bits)
 
 enum disk_fault disk_fault_decide(const char *call, const char *label, unsigned possible)
 {
+    if (run.is_booting || !call_hush()) {
+        return DISK_FAULT_NONE;
+    }
     unsigned offered = 0;
     /* Only a task can be ended halfway. */
     if (run.phase == PHASE_TASK && (possible & DISK_FAULT_FATAL) != 0) {
@@ -118,15 +130,18 @@ long disk_fault_error(enum disk_fault fault)
     return fault == DISK_FAULT_IO ? -EIO : fault == DISK_FAULT_FULL ? -ENOSPC : 0;
 }
 
-/* A trapped call leaves its signal handler by the switch, which is safe since it never returns. */
-void disk_fault_finish(void)
+static void die(void)
 {
     const enum disk_fault death = pending_death;
-    if (death != DISK_FAULT_NONE) {
-        pending_death = DISK_FAULT_NONE;
-        syscall_abandon();
-        faults_end(run.node, death == DISK_FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
-        task_leave_if_ended();
+    pending_death = DISK_FAULT_NONE;
+    faults_end(run.node, death == DISK_FAULT_KILL ? OFFER_KILLS : OFFER_CRASHES);
+    task_leave_if_ended();
+}
+
+void disk_fault_finish(void)
+{
+    if (pending_death != DISK_FAULT_NONE) {
+        call_abandon(die);
     }
 }
 

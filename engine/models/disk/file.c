@@ -1,8 +1,18 @@
 #include "engine/models/disk/file.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/models/disk/caller.h"
+#include "engine/models/disk/content.h"
 #include "engine/models/disk/disk_fault.h"
+#include "engine/models/disk/fixture.h"
 #include "engine/models/disk/links.h"
 #include "engine/models/disk/locks.h"
+#include "engine/models/disk/window.h"
 #include "engine/models/disk/writes.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
@@ -12,7 +22,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FILE_BYTES_MAX (UINT64_C(1) << 44)
@@ -28,46 +40,12 @@ struct file *file_new(struct inode *inode, int flags)
     return file;
 }
 
-void file_release(struct file *file)
+void file_close(struct file *file)
 {
-    if (--file->holds == 0) {
-        locks_release(file->inode, file);
-        inode_release(file->inode);
-        array_free(&file->listing);
-        arena_release(file, sizeof *file);
-    }
-}
-
-void file_attach(struct file *file, unsigned number, bool closes_on_exec)
-{
-    struct descriptor *descriptor = ARENA_NEW(struct descriptor);
-    *descriptor = (struct descriptor){file, closes_on_exec};
-    file->holds++;
-    map_put(&file->inode->disk->descriptors, number, MAP_POINTER(descriptor));
-}
-
-static void close_descriptor(struct descriptor *descriptor)
-{
-    locks_release(descriptor->file->inode, NULL);
-    file_release(descriptor->file);
-    arena_release(descriptor, sizeof *descriptor);
-}
-
-void file_detach(struct disk *disk, unsigned number)
-{
-    close_descriptor(map_get(&disk->descriptors, number).pointer);
-    map_remove(&disk->descriptors, number);
-}
-
-void file_close_all(struct disk *disk)
-{
-    MAP_EACH (entry, &disk->descriptors) {
-        struct descriptor *descriptor = entry->value.pointer;
-        /* A task that died waiting for a lock never lets go of its file. */
-        descriptor->file->inode->locks.count = 0;
-        close_descriptor(descriptor);
-    }
-    map_free(&disk->descriptors);
+    locks_release(file->inode, file);
+    inode_release(file->inode);
+    array_free(&file->listing);
+    arena_release(file, sizeof *file);
 }
 
 bool file_is_readable(const struct file *file)
@@ -78,21 +56,6 @@ bool file_is_readable(const struct file *file)
 bool file_is_writable(const struct file *file)
 {
     return (file->flags & O_ACCMODE) == O_WRONLY || (file->flags & O_ACCMODE) == O_RDWR;
-}
-
-static long total_size(const struct iovec *pieces, int count)
-{
-    long total = count < 0 || count > IOV_MAX ? -EINVAL : 0;
-    for (int at = 0; at < count && total >= 0; at++) {
-        if (pieces[at].iov_len > (size_t)(LONG_MAX - total)) {
-            return -EINVAL;
-        }
-        if (pieces[at].iov_base == NULL && pieces[at].iov_len > 0) {
-            return -EFAULT;
-        }
-        total += (long)pieces[at].iov_len;
-    }
-    return total;
 }
 
 static long read_at(struct inode *inode, const struct iovec *pieces, uint64_t start, size_t wanted)
@@ -107,11 +70,12 @@ static long read_at(struct inode *inode, const struct iovec *pieces, uint64_t st
         return disk_fault_error(fault);
     }
     size /= fault == DISK_FAULT_SHORT_READ ? 2 : 1;
+    window_collect(inode, start, start + size);
     for (size_t done = 0, step = 0; done < size; done += step, pieces++) {
         step = MIN(pieces->iov_len, size - done);
         content_read(&inode->content, start + done, pieces->iov_base, step);
         /* So a replay notices that a fixture has changed. What a run writes may hold padding. */
-        if (!inode->is_written) {
+        if (!inode->is_written && inode->fixture != NULL && call_hush()) {
             run_note(hash_bytes(pieces->iov_base, step, 0));
         }
     }
@@ -129,12 +93,12 @@ static long finish_transfer(struct file *file, const char *call, int64_t offset,
                        call, inode_label(file->inode), start, end);
 }
 
-long file_read(struct file *file, const struct iovec *pieces, int count, int64_t offset)
+long file_read(struct file *file, const struct iovec *pieces, size_t size, int64_t offset)
 {
     const uint64_t start = offset == FILE_HERE ? file->position : (uint64_t)offset;
     long result = !file_is_readable(file)      ? -EBADF
                   : S_ISDIR(file->inode->mode) ? -EISDIR
-                                               : total_size(pieces, count);
+                                               : (long)size;
     if (result > 0) {
         result = read_at(file->inode, pieces, start, (size_t)result);
     }
@@ -180,7 +144,9 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
         return disk_fault_error(fault);
     }
     size /= fault == DISK_FAULT_SHORT_WRITE ? 2 : 1;
+    window_collect(inode, start, start + size);
     put_pieces(inode, pieces, start, size);
+    window_refresh(inode, start, start + size);
     if ((file->flags & O_DSYNC) == 0 || (fault & DISK_FAULT_FATAL) != 0) {
         return (long)size;
     }
@@ -189,12 +155,12 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
     return error < 0 ? error : (long)size;
 }
 
-long file_write(struct file *file, const struct iovec *pieces, int count, int64_t offset)
+long file_write(struct file *file, const struct iovec *pieces, size_t size, int64_t offset)
 {
     const uint64_t start = (file->flags & O_APPEND) != 0 ? file->inode->content.size
                            : offset == FILE_HERE         ? file->position
                                                          : (uint64_t)offset;
-    long result = file_is_writable(file) ? total_size(pieces, count) : -EBADF;
+    long result = file_is_writable(file) ? (long)size : -EBADF;
     if (result > 0) {
         result = write_at(file, pieces, start, (size_t)result);
     }
@@ -220,12 +186,8 @@ long file_seek(struct file *file, int64_t offset, int origin)
     return (long)file->position;
 }
 
-long file_sync(struct file *file, const char *call)
+static long sync_inode(struct inode *inode, const char *call, uint64_t *errors_known)
 {
-    struct inode *inode = file->inode;
-    if ((file->flags & O_PATH) != 0) {
-        return -EBADF;
-    }
     const char *label = inode_label(inode);
     /* With delayed allocation, it is the write-back that finds the disk full. */
     const enum disk_fault fault = disk_fault_decide(
@@ -241,8 +203,24 @@ long file_sync(struct file *file, const char *call)
     } else {
         writes_sync(inode);
     }
-    const long news = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
+    const long news = hear_of_errors(&inode->failed_syncs, errors_known);
     return disk_finish(error < 0 ? error : news, "%s %s", call, label);
+}
+
+long file_sync(struct file *file, const char *call)
+{
+    if ((file->flags & O_PATH) != 0) {
+        return -EBADF;
+    }
+    window_collect_for_sync(file->inode);
+    return sync_inode(file->inode, call, &file->inode_errors_known);
+}
+
+long file_sync_mapped(struct inode *inode, uint64_t start, uint64_t end)
+{
+    uint64_t errors_known = inode->failed_syncs.count;
+    window_collect(inode, start, end);
+    return sync_inode(inode, "msync", &errors_known);
 }
 
 long file_sync_disk(struct file *file)
@@ -250,6 +228,9 @@ long file_sync_disk(struct file *file)
     struct disk *disk = disk_current();
     if (disk_fault_decide("sync", "/", DISK_FAULT_FATAL) != DISK_FAULT_NONE) {
         return disk_finish(0, "sync /, unfinished");
+    }
+    ARRAY_EACH (inode, &disk->windows) {
+        window_collect_for_sync(*inode);
     }
     links_sync(disk, NULL);
     writes_sync_all(disk);
@@ -270,13 +251,18 @@ static long resize(struct inode *inode, const char *call, uint64_t size)
         disk_fault_decide(call, inode_label(inode), DISK_FAULT_FATAL | DISK_FAULT_IO | full));
     if (error == 0) {
         writes_resize(inode, size);
+        window_refresh(inode, size, size);
     }
     return error;
 }
 
 long file_truncate(struct inode *inode, int64_t size)
 {
-    return size < 0 ? -EINVAL : resize(inode, "truncate", (uint64_t)size);
+    const long result = size < 0 ? -EINVAL : resize(inode, "truncate", (uint64_t)size);
+    if (result == 0) {
+        inode->modified = inode->changed = disk_time(inode->disk);
+    }
+    return result;
 }
 
 long file_allocate(struct file *file, int mode, int64_t offset, int64_t size)
@@ -312,7 +298,8 @@ static void take_listing(struct file *file)
     array_push(&file->listing, NULL);
     MAP_EACH (slot, &directory->entries) {
         struct dir_entry *entry = slot->value.pointer;
-        if (entry->inode != NULL) {
+        if (entry->inode != NULL &&
+            (entry->inode->fixture == NULL || !fixture_is_hidden(entry->name))) {
             array_push(&file->listing, entry);
         }
     }
@@ -350,7 +337,7 @@ long file_list(struct file *file, char *buffer, size_t size)
                                       .d_type = (unsigned char)IFTODT(inode->mode)};
             memcpy(record.d_name, name, strlen(name));
             memcpy(buffer + used, &record, length);
-            run_note(entry == NULL ? 0 : entry->key);
+            run_note(entry == NULL || directory->made_path != NULL ? 0 : entry->key);
             used += length;
         }
     }

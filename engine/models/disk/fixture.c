@@ -1,21 +1,24 @@
 #include "engine/models/disk/fixture.h"
 
+#include "engine/base/array.h"
 #include "engine/base/hash.h"
-#include "engine/models/disk/caller.h"
+#include "engine/core/run.h"
+#include "engine/memory/image.h"
 #include "engine/platform/arena.h"
-#include "engine/platform/machine.h"
 #include "engine/platform/region.h"
+#include "engine/platform/system.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 enum {
     PLAIN_MODE = 0644,
     EXECUTABLE_MODE = 0755,
+    MISSES_BEFORE_LISTING = 64,
 };
 
 /* The kernel cannot write to a task's stack or to a global that the run has not yet touched. */
@@ -35,6 +38,7 @@ static struct fixture *new_fixture(const char *folder, const char *name)
 }
 
 static PERSISTENT char real_folder[PATH_MAX];
+static PERSISTENT ARRAY(const struct fixture *) loaded;
 
 void fixture_start(void)
 {
@@ -68,8 +72,7 @@ static long open_real(const struct fixture *fixture)
     return SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)fixture->path.bytes, O_RDONLY | O_NONBLOCK);
 }
 
-/* backtick's own output grows between a search and its replay. */
-static bool is_hidden(const char *name)
+bool fixture_is_hidden(const char *name)
 {
     return strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, ".backtick") == 0;
 }
@@ -90,7 +93,8 @@ void fixture_list(struct fixture *directory)
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(reply.entries + at);
             at += entry->d_reclen;
-            if (!is_hidden(entry->d_name)) {
+            if (!fixture_is_hidden(entry->d_name) &&
+                map_get(&directory->children, hash_string(entry->d_name, 0)).pointer == NULL) {
                 add_child(directory, entry->d_name);
             }
         }
@@ -108,23 +112,51 @@ static void examine(struct fixture *fixture)
         fixture->mode = (status->st_mode & S_IFMT) |
                         ((status->st_mode & S_IXUSR) != 0 ? EXECUTABLE_MODE : PLAIN_MODE);
         fixture->size = S_ISDIR(status->st_mode) ? 0 : (uint64_t)status->st_size;
+        fixture->modified = status->st_mtim;
+    }
+}
+
+struct fixture *fixture_apart(const char *path)
+{
+    struct fixture *fixture = new_fixture("/", path + 1);
+    examine(fixture);
+    if (fixture->mode == 0 || fixture_load(fixture) < 0) {
+        system_die("cannot read %s; install backtick again", path);
+    }
+    loaded.count--;
+    return fixture;
+}
+
+struct fixture *fixture_of_text(const char *text)
+{
+    struct fixture *fixture = new_fixture("/", "");
+    fixture->mode = S_IFREG | PLAIN_MODE;
+    fixture->size = strlen(text);
+    fixture->image = image_of_text(text);
+    fixture->bytes = fixture->image->bytes;
+    return fixture;
+}
+
+void fixture_visit_loaded(void (*visit)(const char *path))
+{
+    ARRAY_EACH (fixture, &loaded) {
+        visit((*fixture)->path.bytes);
     }
 }
 
 struct fixture *fixture_child(struct fixture *directory, const char *name)
 {
-    if (strcmp(directory->path.bytes, "/proc") == 0 || strcmp(directory->path.bytes, "/sys") == 0) {
-        syscall_refuse_with("/proc and /sys describe the real machine, so wrap the statement in "
-                            "bt_allow");
-    }
     /* A listing answers for every missing name at once, and a search may try millions of them. */
-    fixture_list(directory);
+    if (directory->misses == MISSES_BEFORE_LISTING) {
+        fixture_list(directory);
+    }
     struct fixture *child = map_get(&directory->children, hash_string(name, 0)).pointer;
-    if (child == NULL && !directory->is_list_whole) {
+    if (child == NULL && (fixture_is_hidden(name) ? run.is_booting : !directory->is_list_whole)) {
         child = add_child(directory, name);
     }
     if (child != NULL && !child->is_examined) {
         examine(child);
+        directory->misses += child->mode == 0;
     }
     return child == NULL || child->mode == 0 ? NULL : child;
 }
@@ -143,22 +175,16 @@ static long load_link(struct fixture *link)
 
 long fixture_load(struct fixture *fixture)
 {
-    if (fixture->bytes != NULL || fixture->size == 0) {
+    if (fixture->bytes != NULL) {
         return 0;
     }
     if (S_ISLNK(fixture->mode)) {
         return load_link(fixture);
     }
-    const long descriptor = open_real(fixture);
-    if (descriptor < 0) {
-        return descriptor;
+    const long result = image_open(fixture->path.bytes, fixture->size, &fixture->image);
+    if (result == 0) {
+        fixture->bytes = fixture->image->bytes;
+        array_push(&loaded, fixture);
     }
-    const long start =
-        SYSTEM_CALL(SYS_mmap, 0, (long)fixture->size, PROT_READ, MAP_PRIVATE, descriptor);
-    SYSTEM_CALL(SYS_close, descriptor);
-    if (start < 0) {
-        return start;
-    }
-    fixture->bytes = (const char *)start;
-    return 0;
+    return result;
 }

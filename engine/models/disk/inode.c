@@ -1,9 +1,21 @@
-#include "engine/models/disk/disk.h"
-
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
+#include "engine/core/node.h"
 #include "engine/models/disk/caller.h"
+#include "engine/models/disk/content.h"
+#include "engine/models/disk/disk.h"
+#include "engine/models/disk/fixture.h"
 #include "engine/models/disk/writes.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+#include <time.h>
 
 enum {
     OWNER_SHIFT = 6,
@@ -26,7 +38,30 @@ struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture)
     inode->fixture = fixture;
     inode->is_loaded = S_ISDIR(fixture->mode);
     inode->content.size = fixture->size;
-    inode->accessed = inode->modified = inode->changed = BT_SECONDS(NODE_EPOCH_SECONDS);
+    /* Under exec, make and Python compare them with each other's and with stored ones. */
+    inode->accessed = inode->modified = inode->changed =
+        channel->is_exec != 0 && !S_ISDIR(fixture->mode)
+            ? BT_SECONDS(fixture->modified.tv_sec) + fixture->modified.tv_nsec
+            : BT_SECONDS(NODE_EPOCH_SECONDS);
+    return inode;
+}
+
+struct inode *inode_made_up(struct disk *disk, const char *path)
+{
+    struct made_file made = made_file_at(path);
+    struct inode *inode = made.mode == 0 ? NULL : inode_new(disk, made.mode);
+    if (inode != NULL) {
+        inode->made_path = arena_string(path);
+        inode->number = (uint32_t)hash_string(path, 0) | UINT64_C(1) << 32;
+        inode->device = made.device;
+        inode->object = made.object;
+    }
+    if (inode != NULL && !S_ISDIR(made.mode)) {
+        inode->content =
+            (struct content){made.text.size, .base = made.text.bytes, .base_size = made.text.size};
+    } else {
+        text_free(&made.text);
+    }
     return inode;
 }
 
@@ -51,8 +86,7 @@ long inode_load(struct inode *inode)
         return 0;
     }
     if (!S_ISREG(inode->mode) && !S_ISLNK(inode->mode)) {
-        syscall_refuse_with("that is a real device, pipe or socket, so wrap the statement in "
-                            "bt_allow");
+        call_refuse("that is a real device, pipe or socket");
     }
     const long result = fixture_load(inode->fixture);
     inode->is_loaded = result == 0;
@@ -89,6 +123,7 @@ void inode_describe(struct inode *inode, struct stat *status)
     *status = (struct stat){.st_dev = inode->disk->device,
                             .st_ino = inode_number(inode),
                             .st_mode = inode->mode,
+                            .st_rdev = inode->device,
                             .st_nlink = inode->links,
                             .st_uid = NODE_USER_ID,
                             .st_gid = NODE_USER_ID,
@@ -110,13 +145,30 @@ struct inode *inode_parent(struct inode *directory)
     return directory->known_as == NULL ? directory : directory->known_as->directory;
 }
 
+/* A made-up directory keeps its inode, since it may be the working folder or hold ordinary files.
+ */
+static struct dir_entry *make_up(struct dir_entry *entry)
+{
+    const struct inode *directory = entry->directory;
+    struct inode *old = entry->inode;
+    if (old == NULL || old->made_path != NULL) {
+        SCOPED(text_free) struct text path = {0};
+        text_format(&path, "%s/%s", directory->made_path, entry->name);
+        struct inode *inode = inode_made_up(directory->disk, path.bytes);
+        if (old == NULL || inode == NULL || !S_ISDIR(old->mode)) {
+            entry_set(entry, inode);
+        }
+    }
+    return entry;
+}
+
 struct dir_entry *entry_get(struct inode *directory, const char *name)
 {
     const size_t size = strlen(name);
     const uint64_t key = hash_bytes(name, size, 0);
     struct dir_entry *entry = map_get(&directory->entries, key).pointer;
     if (entry != NULL) {
-        return entry;
+        return directory->made_path != NULL ? make_up(entry) : entry;
     }
     entry = arena_allocate(sizeof *entry + size + 1);
     entry->directory = directory;
@@ -128,7 +180,7 @@ struct dir_entry *entry_get(struct inode *directory, const char *name)
     if (fixture != NULL) {
         entry_set(entry, inode_of_fixture(directory->disk, fixture));
     }
-    return entry;
+    return directory->made_path != NULL ? make_up(entry) : entry;
 }
 
 void entry_set(struct dir_entry *entry, struct inode *inode)
@@ -146,6 +198,16 @@ void entry_set(struct dir_entry *entry, struct inode *inode)
 
 void entry_get_all(struct inode *directory)
 {
+    if (directory->made_path != NULL) {
+        MAP_EACH (entry, &directory->entries) {
+            make_up(entry->value.pointer);
+        }
+        struct text names = made_file_at(directory->made_path).text;
+        for (size_t at = 0; at < names.size; at += strlen(names.bytes + at) + 1) {
+            entry_get(directory, names.bytes + at);
+        }
+        text_free(&names);
+    }
     struct fixture *fixture = directory->fixture;
     if (fixture == NULL) {
         return;

@@ -1,10 +1,17 @@
 #include "engine/models/disk/locks.h"
 
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/base/text.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
+#include "engine/models/disk/disk.h"
 
 #include <errno.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 static bool overlap(const struct file_lock *first, const struct file_lock *second)
 {
@@ -51,7 +58,7 @@ static void clear_range(struct inode *inode, const struct file_lock *range)
     }
 }
 
-void locks_release(struct inode *inode, const struct file *owner)
+void locks_release(struct inode *inode, const void *owner)
 {
     clear_range(inode, &(struct file_lock){.owner = owner, .end = UINT64_MAX});
     clear_range(inode,
@@ -80,7 +87,7 @@ static void list_takers(const struct blocker *blocked_on, const bt_task *waiter,
     }
 }
 
-static void wait_for_change(struct inode *inode, const struct file_lock *wanted)
+static long wait_for_change(struct inode *inode, const struct file_lock *wanted)
 {
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that waits for a file lock");
@@ -88,26 +95,18 @@ static void wait_for_change(struct inode *inode, const struct file_lock *wanted)
     const struct lock_request request = {{describe_request, list_takers, NULL}, inode, wanted};
     bt_task *task = task_current();
     task->blocked_on = &request.blocked_on;
-    task_wait(&(struct wait){"waits for a lock on ", "", "", &inode->lock_waiters, BT_FOREVER, 0});
+    const long result = call_wait(
+        &(struct wait){"waits for a lock on ", "", "", &inode->lock_waiters, BT_FOREVER, 0});
     task->blocked_on = NULL;
+    return result;
 }
 
 static long take(struct file *file, struct file_lock wanted, bool waits)
 {
     struct inode *inode = file->inode;
     long result = 0;
-    /* Only once: after a wait, the latest call to be served is another task's. */
-    if (waits && find_conflict(inode, &wanted) != NULL) {
-        syscall_need_interposer();
-    }
-    /* Another task may close the file while this one waits. */
-    file->holds++;
     while (result == 0 && find_conflict(inode, &wanted) != NULL) {
-        if (waits) {
-            wait_for_change(inode, &wanted);
-        } else {
-            result = -EAGAIN;
-        }
+        result = waits ? wait_for_change(inode, &wanted) : -EAGAIN;
     }
     if (result == 0) {
         clear_range(inode, &wanted);
@@ -117,7 +116,7 @@ static long take(struct file *file, struct file_lock wanted, bool waits)
             run.phase == PHASE_TASK && !task_current()->is_unheld ? task_current() : NULL;
         array_push(&inode->locks, wanted);
     }
-    file_release(file);
+
     return disk_finish(result, "%s %s%s", wanted.type == F_UNLCK ? "unlock" : "lock",
                        inode_label(inode), wanted.type == F_RDLCK ? ", shared" : "");
 }
@@ -164,16 +163,16 @@ static void report(const struct file_lock *held, struct flock *request)
                        .l_whence = SEEK_SET,
                        .l_start = (off_t)held->start,
                        .l_len = held->end == UINT64_MAX ? 0 : (off_t)(held->end - held->start),
-                       .l_pid = held->owner == NULL ? NODE_PROCESS_ID : -1};
+                       .l_pid = held->process};
 }
 
-long locks_fcntl(struct file *file, int command, struct flock *request)
+long locks_fcntl(struct file *file, int command, struct flock *request, const void *process,
+                 pid_t id)
 {
-    if (request == NULL) {
-        return -EFAULT;
-    }
     const bool is_classic = command == F_GETLK || command == F_SETLK || command == F_SETLKW;
-    struct file_lock wanted = {.owner = is_classic ? NULL : file, .type = request->l_type};
+    struct file_lock wanted = {.owner = is_classic ? process : file,
+                               .process = is_classic ? id : -1,
+                               .type = request->l_type};
     if (!read_range(file, request, &wanted) || (!is_classic && request->l_pid != 0) ||
         (wanted.type != F_RDLCK && wanted.type != F_WRLCK && wanted.type != F_UNLCK)) {
         return -EINVAL;

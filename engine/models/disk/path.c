@@ -1,7 +1,16 @@
 #include "engine/models/disk/path.h"
 
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
+#include "engine/core/node.h"
+#include "engine/models/disk/content.h"
+#include "engine/models/disk/fixture.h"
+
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -61,7 +70,8 @@ static long walk(struct inode *start, const char *path, enum path_ending ending,
         path += size + strspn(path + size, "/");
         const bool follows =
             *path != '\0' || ending == PATH_FOLLOWS || (ending == PATH_STOPS && has_slash);
-        if (result == 0 && follows && place->inode != NULL && S_ISLNK(place->inode->mode)) {
+        if (result == 0 && follows && place->inode != NULL && S_ISLNK(place->inode->mode) &&
+            place->inode->object == NULL) {
             result = follow(place, links_left);
         }
         if (result < 0) {
@@ -85,11 +95,13 @@ long path_resolve(struct inode *start, const char *path, enum path_ending ending
     return strlen(path) >= PATH_MAX ? -ENAMETOOLONG : walk(start, path, ending, place, &links_left);
 }
 
-void path_of_directory(struct inode *directory, struct text *out)
+void path_of_inode(struct inode *inode, struct text *out)
 {
-    const char *label = inode_label(directory);
+    const char *label = inode_label(inode);
+    const char *home = channel->is_exec != 0 ? fixture_real_folder() : DISK_HOME;
+    const bool is_home = inode == inode->disk->home;
     if (*label != '/') {
-        text_append(out, directory == directory->disk->home ? DISK_HOME : DISK_HOME "/");
+        text_format(out, "%s%s", home, is_home || strcmp(home, "/") == 0 ? "" : "/");
     }
-    text_append(out, directory == directory->disk->home ? "" : label);
+    text_append(out, is_home ? "" : label);
 }

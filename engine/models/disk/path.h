@@ -3,6 +3,8 @@
 
 #include "engine/models/disk/disk.h"
 
+#include <stdbool.h>
+
 /* What to do if the last part of a path is a symbolic link. */
 enum path_ending {
     PATH_FOLLOWS,
@@ -19,5 +21,5 @@ struct place {
 /* Returns 0 or a negative errno. A missing last part is no error. */
 long path_resolve(struct inode *start, const char *path, enum path_ending ending,
                   struct place *place);
-/* Appends a directory's absolute path. */
-void path_of_directory(struct inode *directory, struct text *out);
+/* Appends the absolute path of a directory, or the latest of a file. */
+void path_of_inode(struct inode *inode, struct text *out);

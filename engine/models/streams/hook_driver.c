@@ -1,10 +1,27 @@
 /* The script is a schedule. Decisions for one tick of one slice form a group, one group is
  * outstanding at a time, and whoever scripts the next waits for it to run. */
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/base/map.h"
+#include "engine/base/text.h"
+#include "engine/core/name.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/core/value.h"
+#include "engine/memory/seat.h"
 #include "engine/models/streams/hook.h"
+#include "engine/models/streams/lanes.h"
 #include "engine/models/streams/script_steps.h"
+#include "engine/models/streams/slice.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/script_step.h"
+
+#include <string.h>
 
 static struct {
     ARRAY(struct hook *) hooks; /* a hook's id is its place, from 1 */
@@ -45,6 +62,7 @@ static void wait_for_point(struct hook *hook)
 static bool wait_is_over(const struct hook *hook)
 {
     const enum phase phase = run_narrow(PHASE_PROPERTY);
+    seat_go_home();
     const bool is_over =
         hook_is_built(hook) && hook->is_ready(hook->input->lanes.items.count, hook->argument);
     run.phase = phase;

@@ -1,12 +1,19 @@
 #include "engine/models/streams/operand.h"
 
+#include "engine/base/text.h"
+#include "engine/core/name.h"
 #include "engine/core/scratch.h"
+#include "engine/models/streams/slice.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/script_step.h"
+#include "engine/protocol/words.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct operand_reader {
     const char *rest;
@@ -227,12 +234,12 @@ void operand_read(const char *operand, const struct slice_input *input, struct h
             take_text(&counter);
         }
     }
-    const int error_number = errno;
+
     char *data = count == 0 ? NULL : arena_allocate(count * type->size);
     for (size_t at = 0; at < count; at++) {
         read_value(&reader, type, data + at * type->size);
     }
-    errno = error_number;
+
     step->type = type;
     step->values = (bt_items){data, count, type->size, BT_KIND_UNKNOWN};
 }

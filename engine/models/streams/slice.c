@@ -1,9 +1,20 @@
 #include "engine/models/streams/slice.h"
 
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/base/map.h"
+#include "engine/base/text.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
+#include "engine/core/value.h"
 #include "engine/models/streams/hook.h"
 #include "engine/models/streams/release.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/words.h"
 
 enum {
     POINTS_LISTED = 40
@@ -120,6 +131,7 @@ bt_slice *bt_slice_new_at(bt_site site, const char *name, void (*tick)(void *), 
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED_NAME(name);
     RUN_NEED(tick);
+    run_need_home();
     bt_slice *slice = ARENA_NEW(bt_slice);
     slice->actor = actor_new(name_claim(name_on(run.node, name)), run.node, run_slice);
     slice->site = site;

@@ -1,0 +1,74 @@
+#include "engine/gate/hosts.h"
+
+#include "engine/base/array.h"
+#include "engine/core/job.h"
+#include "engine/core/run.h"
+#include "engine/core/task.h"
+#include "engine/kernel/thread.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/limits.h"
+
+#include <elf.h>
+#include <string.h>
+
+/* How the names of those functions begin. */
+static const char *const telling_names[] = {
+    "pthread_",  "thrd_",         "mtx_",         "cnd_",         "tss_",   "call_once",
+    "sem_",      "flockfile",     "ftrylockfile", "sigaction",    "signal", "bsd_signal",
+    "sigset",    "__sysv_signal", "sysv_signal",  "timer_create", "fork",   "_Fork",
+    "vfork",     "daemon",        "clone",        "syscall",      "dlopen", "dlmopen",
+    "uselocale", "aio_",          "lio_"};
+
+static const struct shim_services *shim;
+
+static bool imports_telling_name(const struct elf_symbols *symbols)
+{
+    for (const Elf64_Sym *symbol = symbols->first; symbol < symbols->end; symbol++) {
+        const char *name = elf_symbol_name(symbols, symbol);
+        for (size_t at = 0; symbol->st_shndx == SHN_UNDEF && at < ARRAY_LENGTH(telling_names);
+             at++) {
+            if (strncmp(name, telling_names[at], strlen(telling_names[at])) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool hosts_are_needed(const struct space *space)
+{
+    ARRAY_EACH (module, &space->modules) {
+        const struct elf_file *elf = module->elf;
+        if ((elf->role == ELF_PROGRAM || elf->role == ELF_SANITIZER) &&
+            (elf_file_segment(elf, PT_TLS) != NULL ||
+             imports_telling_name(&elf->dynamic_symbols))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* pthread_create borrows the main thread's seat, and its clone gives this task a seat of its own.
+ */
+static void host(void (*function)(void *), void *argument)
+{
+    struct thread *thread = thread_current();
+    const enum phase phase = run_narrow(PHASE_ATOMIC);
+    thread->is_hosting = true;
+    const int error = shim->host(function, argument, limits.of[LIMIT_STACK_BYTES]);
+    run.phase = phase;
+    if (error != 0) {
+        run_error("libc cannot make a thread for %s: %s", run_actor_name(), strerrordesc_np(error));
+    }
+    thread->is_detached = true;
+    thread_run(thread);
+}
+
+void hosts_begin(const struct shim_services *services)
+{
+    shim = services;
+    task_host_with(host);
+}

@@ -1,0 +1,414 @@
+#include "engine/gate/lock.h"
+
+#include "engine/base/array.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/address.h"
+#include "engine/core/ignore.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
+#include "engine/kernel/preempt.h"
+#include "engine/kernel/process.h"
+#include "engine/kernel/user.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/run_abort.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* In the field where glibc's static initialisers put a mutex's type. */
+enum {
+    KIND_TYPE_MASK = 3,
+    KIND_ROBUST = 16,
+    KIND_PRIORITY = 32 | 64,
+    KIND_KNOWN = 0x3ff,
+    KIND_DESTROYED = -1
+};
+
+static struct map locks;
+
+static int kind_of_mutex(const struct lock *lock)
+{
+    return ((const pthread_mutex_t *)lock->blocked_on.variable)->__data.__kind;
+}
+
+const char *lock_text(const struct lock *lock)
+{
+    static const char *const words[LOCK_KIND_COUNT] = {
+        "mutex",     "rwlock",  "spin lock", "stream", "once control", "static variable's guard",
+        "semaphore", "barrier", "condition"};
+    return scratch_format("the %s%s %s", lock->is_robust ? "robust " : "", words[lock->kind],
+                          address_text(lock->blocked_on.variable));
+}
+
+bool lock_ignores_misuse(const void *object)
+{
+    ignore_note_variable(object);
+    return ignore_find(FAILURE_MISUSE, run.site) != NULL;
+}
+
+static void describe(const struct blocker *blocked_on, struct text *out)
+{
+    const struct lock *lock = CONTAINER_OF(blocked_on, struct lock, blocked_on);
+    text_append(out, lock_text(lock));
+    if (lock->owner != NULL) {
+        text_format(out, " (held by %s%s)", thread_name(lock->owner),
+                    lock->owner->has_ended ? ", which has ended" : "");
+    } else if (lock->holds > 0) {
+        text_append(out, " (held for reading)");
+    }
+}
+
+static size_t place_among_held(const struct lock *lock, const struct thread *thread)
+{
+    size_t place = thread->held.count;
+    while (place > 0 && thread->held.items[place - 1] != lock) {
+        place--;
+    }
+    return place;
+}
+
+static void list_holders(const struct blocker *blocked_on, const bt_task *waiter,
+                         task_array *holders)
+{
+    const struct lock *lock = CONTAINER_OF(blocked_on, struct lock, blocked_on);
+    if (lock->owner != NULL || lock->holds == 0) {
+        if (lock->owner != NULL && lock->owner->task != NULL) {
+            array_push(holders, lock->owner->task);
+        }
+        return;
+    }
+    /* Readers hold it, so another reader waits only to let writers go first. */
+    const bool is_reader = waiter->thread->wants_to_share;
+    TASKS_EACH (task) {
+        if (task->thread != NULL &&
+            (is_reader ? task->blocked_on == blocked_on && !task->thread->wants_to_share
+                       : place_among_held(lock, task->thread) > 0)) {
+            array_push(holders, task);
+        }
+    }
+}
+
+struct lock *lock_of(const void *address, enum lock_kind kind)
+{
+    const uint64_t key = space_key(seat_current->space, address);
+    struct lock *lock = map_get(&locks, key).pointer;
+    if (lock == NULL) {
+        lock = MEMORY_NEW(struct lock, .blocked_on = {describe, list_holders, address},
+                          .kind = kind, .freed_tick = run_tick());
+        map_put(&locks, key, MAP_POINTER(lock));
+    }
+    /* Memory that processes share may lie at another address in each. */
+    if (lock->kind != kind || lock->blocked_on.variable != address) {
+        lock->kind = kind;
+        lock->blocked_on.variable = address;
+        lock->is_destroyed = lock->is_robust = false;
+    }
+    return lock;
+}
+
+static void drop_hold(struct lock *lock, struct thread *thread)
+{
+    const size_t place = place_among_held(lock, thread);
+    if (place > 0) {
+        thread->held.items[place - 1] = thread->held.items[--thread->held.count];
+    }
+    if (--lock->holds == 0) {
+        lock->owner = NULL;
+        lock->freed_tick = run_tick();
+    }
+}
+
+/* For a lock that libc has found free: its holder died, or another lock once lay at its address. */
+static void drop_stale_holds(struct lock *lock)
+{
+    while (lock->holds > 0 && lock->owner != NULL) {
+        drop_hold(lock, lock->owner);
+    }
+    lock->holds = 0;
+}
+
+static bool has_company(void)
+{
+    return run.node->task_count > 1;
+}
+
+static void take(struct lock *lock, bool is_shared)
+{
+    struct thread *thread = thread_current();
+    const bool is_again =
+        lock->owner == thread &&
+        (lock->kind == LOCK_STREAM ||
+         (lock->kind == LOCK_MUTEX &&
+          ((const pthread_mutex_t *)lock->blocked_on.variable)->__data.__count > 1));
+    if (!is_again && (!is_shared || lock->owner != NULL)) {
+        drop_stale_holds(lock);
+    }
+    lock->owner = is_shared ? NULL : thread;
+    lock->holds++;
+    lock->was_taken = true;
+    thread->section_start = thread->held.count == 0 ? thread->points_passed : thread->section_start;
+    array_push(&thread->held, lock);
+    if (emit_is_on() && has_company()) {
+        emit_event(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
+                   address_text(lock->blocked_on.variable), is_shared ? " for reading" : "");
+    }
+}
+
+static void give_up(struct lock *lock, struct thread *thread)
+{
+    if (has_company()) {
+        EMIT_NOTE("unlock %s", address_text(lock->blocked_on.variable));
+    }
+    drop_hold(lock, thread);
+}
+
+static void check_mutex(struct lock *lock)
+{
+    const int kind = kind_of_mutex(lock);
+    lock->is_robust = kind > 0 && (kind & (KIND_ROBUST | ~KIND_KNOWN)) == KIND_ROBUST;
+    if ((kind & ~KIND_KNOWN) != 0) {
+        LOCK_MISUSE(lock->blocked_on.variable, "used %s, which %s", lock_text(lock),
+                    kind == KIND_DESTROYED ? "was destroyed" : "was never initialised");
+    }
+}
+
+static void check_barrier(const struct lock *lock)
+{
+    static const pthread_barrier_t blank;
+    if (lock->is_destroyed || memcmp(lock->blocked_on.variable, &blank, sizeof blank) == 0) {
+        LOCK_MISUSE(lock->blocked_on.variable, "used %s, which is not initialised",
+                    lock_text(lock));
+    }
+}
+
+/* A forked child may free what its parent took, of which nothing is known here. */
+static void release(struct lock *lock)
+{
+    struct thread *thread = thread_current();
+    const void *object = lock->blocked_on.variable;
+    if (place_among_held(lock, thread) > 0) {
+        give_up(lock, thread);
+        return;
+    }
+    if (lock->kind != LOCK_MUTEX) {
+        if (lock->was_taken || thread->process->is_under_test) {
+            LOCK_MISUSE(object, "unlocked %s, which it does not hold", lock_text(lock));
+        }
+    } else if ((kind_of_mutex(lock) & KIND_TYPE_MASK) % PTHREAD_MUTEX_ADAPTIVE_NP != 0 ||
+               (kind_of_mutex(lock) & (KIND_ROBUST | KIND_PRIORITY)) != 0) {
+        /* libc itself refuses, with EPERM. */
+        return;
+    } else if (lock->owner != NULL || ((const pthread_mutex_t *)object)->__data.__lock == 0) {
+        LOCK_MISUSE(object, "unlocked %s, which %s holds", lock_text(lock),
+                    lock->owner == NULL ? "nobody" : thread_name(lock->owner));
+    }
+    if (lock->owner != NULL) {
+        give_up(lock, lock->owner);
+    }
+}
+
+static void check_no_waiter(const struct lock *lock)
+{
+    if (lock->intents + lock->waiters.count == 0) {
+        return;
+    }
+    TASKS_EACH (task) {
+        if (task->is_waiting && task->blocked_on == &lock->blocked_on) {
+            LOCK_MISUSE(lock->blocked_on.variable,
+                        "initialised or destroyed %s while %s waits for it", lock_text(lock),
+                        task->actor.name->text);
+            return;
+        }
+    }
+}
+
+static void check_destruction(struct lock *lock)
+{
+    const void *object = lock->blocked_on.variable;
+    const bool is_held =
+        lock->kind == LOCK_MUTEX
+            ? ((const pthread_mutex_t *)object)->__data.__lock != 0 && !lock->is_robust
+            : lock->holds > 0;
+    if (is_held) {
+        LOCK_MISUSE(object, "destroyed %s while it is held", lock_text(lock));
+    } else {
+        check_no_waiter(lock);
+    }
+    lock->is_destroyed = true;
+}
+
+static void intend(struct lock *lock, bt_site site)
+{
+    thread_current()->intent = (struct intent){site, .blocked_on = &lock->blocked_on};
+}
+
+static bool is_point(const void *object, enum lock_kind kind, enum lock_action action)
+{
+    if (action == LOCK_DESTROY) {
+        return kind == LOCK_MUTEX || kind == LOCK_CONDITION || kind == LOCK_SEMAPHORE;
+    }
+    if (kind == LOCK_ONCE) {
+        return action == LOCK_ACQUIRE && (*(const pthread_once_t *)object == PTHREAD_ONCE_INIT ||
+                                          lock_of(object, kind)->holds > 0);
+    }
+    return action != LOCK_INITIALISE && kind != LOCK_GUARD;
+}
+
+bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action)
+{
+    if (!lock_enter(site)) {
+        return false;
+    }
+    if (is_point(object, kind, action)) {
+        preempt();
+    }
+    struct lock *lock = lock_of(object, kind);
+    if (action == LOCK_INITIALISE) {
+        check_no_waiter(lock);
+        drop_stale_holds(lock);
+        lock->is_destroyed = false;
+        return true;
+    }
+    if (kind == LOCK_MUTEX) {
+        check_mutex(lock);
+    } else if (kind == LOCK_CONDITION) {
+        condition_check(lock);
+    } else if (kind == LOCK_BARRIER && action == LOCK_ACQUIRE) {
+        check_barrier(lock);
+    }
+    if (action == LOCK_DESTROY) {
+        check_destruction(lock);
+    } else if (action == LOCK_RELEASE && kind != LOCK_SEMAPHORE) {
+        release(lock);
+    } else if (action == LOCK_ACQUIRE || action == LOCK_SHARE) {
+        thread_current()->wants_to_share = action == LOCK_SHARE;
+        lock->intents++;
+    }
+    intend(lock, site);
+    return true;
+}
+
+static void end_counting(const struct lock *lock, enum lock_action action, int result, int value)
+{
+    const void *object = lock->blocked_on.variable;
+    if (lock->kind == LOCK_BARRIER) {
+        if (result == PTHREAD_BARRIER_SERIAL_THREAD) {
+            EMIT_NOTE("open %s", lock_text(lock));
+            preempt();
+        }
+    } else if (action == LOCK_INSPECT || result == EAGAIN) {
+        preempt_note(object, true, (uint64_t)value);
+    } else if (result == 0 && action == LOCK_ACQUIRE) {
+        EMIT_NOTE("take %s, leaving %d", address_text(object), value);
+    } else if (result == 0) {
+        EMIT_NOTE("post %s, making %d", address_text(object), value);
+        preempt();
+    }
+}
+
+void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
+                   int result, int value)
+{
+    if (run.phase < PHASE_ATOMIC && !run.is_booting) {
+        return;
+    }
+    run.site = site;
+    thread_current()->intent.site = SITE_NONE;
+    if (action == LOCK_INITIALISE || action == LOCK_DESTROY || kind == LOCK_CONDITION) {
+        return;
+    }
+    const bool acquires = action == LOCK_ACQUIRE || action == LOCK_SHARE;
+    /* The object itself may be gone, once another thread has been let go. */
+    struct lock *lock = lock_of(object, kind);
+    lock->intents -= acquires && lock->intents > 0;
+    if (kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER) {
+        end_counting(lock, action, result, value);
+    } else if (acquires && (result == 0 || result == EOWNERDEAD)) {
+        take(lock, action == LOCK_SHARE);
+    } else if (acquires && result == EBUSY) {
+        preempt_note(object, true, 0);
+    } else if (action == LOCK_RELEASE) {
+        task_wake_all(&lock->waiters);
+        if (kind != LOCK_ONCE && kind != LOCK_GUARD) {
+            preempt();
+        }
+    }
+}
+
+void gate_condition_release(bt_site site, void *mutex)
+{
+    struct lock *lock = lock_of(mutex, LOCK_MUTEX);
+    run.site = site;
+    check_mutex(lock);
+    release(lock);
+}
+
+void gate_condition_retake(bt_site site, void *mutex)
+{
+    struct lock *lock = lock_of(mutex, LOCK_MUTEX);
+    run.site = site;
+    check_mutex(lock);
+    lock->intents++;
+    intend(lock, site);
+}
+
+enum wake lock_wait(struct lock *lock, struct deadline deadline)
+{
+    if (run.phase != PHASE_TASK) {
+        run_error("%s would have to wait for %s, in a slice or a callback that may not block",
+                  run_actor_name(), lock_text(lock));
+    }
+    bt_task *task = task_current();
+    task->blocked_on = &lock->blocked_on;
+    const enum wake wake = thread_wait(
+        &(struct wait){"waits for ", "", "", &lock->waiters, deadline.time, deadline.flags});
+    task->blocked_on = NULL;
+    task->on_next_stop = NULL;
+    return wake;
+}
+
+void gate_lock_wait(bt_site site, void *object, enum lock_kind kind)
+{
+    run.site = site;
+    lock_wait(lock_of(object, kind), (struct deadline){.time = BT_FOREVER});
+}
+
+void lock_free_all(struct thread *thread, const struct shim_services *services)
+{
+    if (thread->held.count == 0) {
+        return;
+    }
+    struct seat *seat = seat_current;
+    struct thread *actor = thread_act_as(thread);
+    const enum phase phase = run.phase;
+    const bt_site site = run.site;
+    run.phase = PHASE_ATOMIC;
+    seat_take(thread->has_seat ? &thread->seat : seat_home);
+    thread->intent.site = site != SITE_NONE ? site : "";
+    while (thread->held.count > 0) {
+        struct lock *lock = array_last(&thread->held);
+        /* One that was freed with its memory is not to be touched. The kernel sees to a robust one.
+         */
+        const void *object = lock->blocked_on.variable;
+        const bool is_there =
+            user_measure((long)object, 1, PROT_WRITE) == 1 && !lock->is_destroyed &&
+            (lock->kind != LOCK_MUTEX || ((const pthread_mutex_t *)object)->__data.__lock != 0);
+        give_up(lock, thread);
+        if (is_there && !lock->is_robust) {
+            services->release((void *)object, lock->kind);
+        }
+        task_wake_all(&lock->waiters);
+    }
+    run.phase = phase;
+    run.site = site;
+    thread_act_as(actor);
+    seat_return_to(seat);
+}

@@ -1,0 +1,130 @@
+/* What the shim reports of creating, joining and cancelling threads. */
+#include "engine/base/map.h"
+#include "engine/core/run.h"
+#include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
+#include "engine/gate/lock.h"
+#include "engine/kernel/preempt.h"
+#include "engine/kernel/thread.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/words.h"
+
+#include <errno.h>
+
+static struct map created; /* by the space_key of their handles */
+
+static uint64_t key_of(unsigned long handle)
+{
+    return space_key(seat_current->space, (const void *)handle);
+}
+
+/* One that the shim did not create is known by its thread pointer, which is its handle in glibc. */
+static struct thread *find(unsigned long handle)
+{
+    struct thread *thread = map_get(&created, key_of(handle)).pointer;
+    if (thread != NULL && !thread->is_joined && !(thread->is_detached && thread->has_ended)) {
+        return thread;
+    }
+    TASKS_EACH (task) {
+        if (task->thread != NULL && task->thread->has_seat &&
+            task->thread->seat.space == seat_current->space &&
+            task->thread->seat.thread_pointer == (void *)handle) {
+            return task->thread;
+        }
+    }
+    return thread;
+}
+
+void gate_thread_create(bt_site site, const void *function, bool is_detached)
+{
+    if (!lock_enter(site)) {
+        run.site = site;
+        run_refuse("pthread_create");
+    }
+    thread_current()->intent =
+        (struct intent){site, .function = function, .is_detached = is_detached};
+}
+
+void gate_thread_created(bt_site site, unsigned long handle, int result)
+{
+    struct thread *thread = thread_current();
+    thread->intent = (struct intent){0};
+    if (result == 0) {
+        map_put(&created, key_of(handle), MAP_POINTER(thread->child));
+        run.site = site;
+        preempt();
+    }
+}
+
+/* NULL after a misuse that is ignored. */
+static struct thread *checked(unsigned long handle, const char *verb)
+{
+    struct thread *thread = find(handle);
+    if (thread == NULL) {
+        LOCK_MISUSE(NULL, "%s something that is not a thread", verb);
+    } else if (thread->is_joined || thread->is_detached || thread->is_being_joined) {
+        LOCK_MISUSE(NULL, "%s %s, which %s", verb, thread_name(thread),
+                    thread->is_detached ? "is detached" : "has been joined already");
+        return NULL;
+    }
+    return thread;
+}
+
+bool gate_thread_join(bt_site site, unsigned long handle)
+{
+    thread_set_site(site);
+    if (run.phase < PHASE_TASK && !run.is_booting) {
+        run_refuse("pthread_join");
+    }
+    preempt();
+    struct thread *thread = checked(handle, "joined");
+    if (thread != NULL) {
+        thread->is_being_joined = true;
+        thread_current()->intent = (struct intent){site, .joined = thread};
+    }
+    return thread != NULL;
+}
+
+void gate_thread_joined(bt_site site, unsigned long handle, int result)
+{
+    struct thread *self = thread_current();
+    struct thread *thread = self->intent.joined != NULL ? self->intent.joined : find(handle);
+    self->intent = (struct intent){0};
+    run.site = site;
+    thread->is_being_joined = false;
+    thread->is_joined = result == 0;
+    if (result == 0) {
+        EMIT_EVENT(EVENT_NOTE, NULL, thread->last_tick, "join %s", thread_name(thread));
+    } else if (result == EBUSY) {
+        preempt_note(thread, true, 0);
+    }
+}
+
+bool gate_thread_detach(bt_site site, unsigned long handle)
+{
+    struct thread *thread = lock_enter(site) ? checked(handle, "detached") : NULL;
+    if (thread != NULL) {
+        thread->is_detached = true;
+    }
+    return thread != NULL;
+}
+
+void gate_thread_cancelled(unsigned long handle)
+{
+    struct thread *thread = run.phase >= PHASE_ATOMIC ? find(handle) : NULL;
+    if (thread == NULL || thread->has_ended) {
+        return;
+    }
+    EMIT_NOTE("cancel %s", thread_name(thread));
+    thread->was_cancelled = true;
+    /* It may be unwound from the middle of a call, and never say that the call has ended. */
+    if (thread->intent.joined != NULL) {
+        thread->intent.joined->is_being_joined = false;
+    }
+    if (thread->waits_on_condition) {
+        thread_interrupt(thread);
+    }
+}

@@ -1,0 +1,34 @@
+/* The functions and the data of backtick.h. */
+#include "engine/base/text.h"
+#include "engine/guest/stubs.h"
+#include "engine/include/backtick.h"
+#include "engine/protocol/gate.h"
+
+#include <errno.h>
+
+#pragma GCC visibility push(default)
+GATE_SCALAR_TYPE(bt_i64, int64_t, BT_KIND_SIGNED);
+GATE_SCALAR_TYPE(bt_u64, uint64_t, BT_KIND_UNSIGNED);
+GATE_SCALAR_TYPE(bt_f64, double, BT_KIND_FLOAT);
+GATE_SCALAR_TYPE(bt_bool, bool, BT_KIND_BOOL);
+GATE_SCALAR_TYPE(bt_str, const char *, BT_KIND_STRING);
+#pragma GCC visibility pop
+
+#define API_STUB(name) STUB(name, "", 16)
+
+__asm__(STUBS_BEGIN GATE_CALLS(STUB_SKIPPED) GATE_API_CALLS(API_STUB));
+
+void bt_fail_at(bt_site site, const char *format, ...)
+{
+    WITH_ARGUMENTS(format, gate_fail(site, errno, format, arguments));
+}
+
+void bt_log_at(bt_site site, const char *format, ...)
+{
+    WITH_ARGUMENTS(format, gate_log(site, errno, format, arguments));
+}
+
+void bt_outcome_at(bt_site site, const char *format, ...)
+{
+    WITH_ARGUMENTS(format, gate_outcome(site, errno, format, arguments));
+}

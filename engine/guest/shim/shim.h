@@ -1,0 +1,28 @@
+/* The shim: the library that every dynamic guest loads first. It reports locks and threads to the
+ * engine and then calls libc's own functions, and it stands in for ThreadSanitizer's runtime. */
+#pragma once
+
+#include "engine/protocol/gate.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <threads.h>
+#include <unistd.h>
+
+int shim_host(void (*function)(void *), void *argument, size_t stack_bytes);
+void shim_release(void *object, enum lock_kind kind);
+
+static inline void shim_end_boot(bool is_constructed)
+{
+    syscall(GATE_SYSCALL_END_BOOT, (long)is_constructed);
+}
+
+/* An errno as <threads.h> gives it. */
+static inline int shim_c11_result(int error)
+{
+    return error == 0           ? thrd_success
+           : error == EBUSY     ? thrd_busy
+           : error == ETIMEDOUT ? thrd_timedout
+                                : thrd_error;
+}

@@ -1,0 +1,89 @@
+/* Creating, joining and cancelling threads, for pthreads and <threads.h> alike. */
+#include "engine/guest/interpose.h"
+#include "engine/guest/shim/shim.h"
+#include "engine/include/backtick.h"
+#include "engine/protocol/gate.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <threads.h>
+#include <time.h>
+
+int shim_host(void (*function)(void *), void *argument, size_t stack_bytes)
+{
+    pthread_attr_t attributes;
+    pthread_t handle = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    GATE->heap.is_libcs = true;
+    /* Nobody joins it, so what it returns is not read. */
+    const int result = REAL(pthread_create)(&handle, &attributes,
+                                            (void *(*)(void *))(void (*)(void))function, argument);
+    GATE->heap.is_libcs = false;
+    return result;
+}
+
+#define CREATE(function, is_detached, handle, call)                                                \
+    const bt_site site = SITE_OF_CALLERS;                                                          \
+    gate_thread_create(site, (const void *)(function), is_detached);                               \
+    GATE->heap.is_libcs = true;                                                                    \
+    const int result = call;                                                                       \
+    GATE->heap.is_libcs = false;                                                                   \
+    gate_thread_created(site, *(handle), result);                                                  \
+    return result
+
+EXPORTED int pthread_create(pthread_t *restrict handle, const pthread_attr_t *restrict attributes,
+                            void *(*function)(void *), void *restrict argument)
+{
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (attributes != NULL) {
+        pthread_attr_getdetachstate(attributes, &state);
+    }
+    CREATE(function, state == PTHREAD_CREATE_DETACHED, handle,
+           REAL(pthread_create)(handle, attributes, function, argument));
+}
+
+EXPORTED int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
+{
+    CREATE(function, false, handle, REAL(thrd_create)(handle, function, argument));
+}
+
+#define JOIN(name, refusal, parameters, ...)                                                       \
+    EXPORTED int name parameters                                                                   \
+    {                                                                                              \
+        const bt_site site = SITE_OF_CALLERS;                                                      \
+        if (!gate_thread_join(site, handle)) {                                                     \
+            return refusal;                                                                        \
+        }                                                                                          \
+        const int error = REAL(name)(handle, __VA_ARGS__);                                         \
+        gate_thread_joined(site, handle, error);                                                   \
+        return error;                                                                              \
+    }
+
+JOIN(pthread_join, EINVAL, (pthread_t handle, void **result), result)
+JOIN(pthread_tryjoin_np, EINVAL, (pthread_t handle, void **result), result)
+JOIN(pthread_timedjoin_np, EINVAL, (pthread_t handle, void **result, const struct timespec *time),
+     result, time)
+JOIN(pthread_clockjoin_np, EINVAL,
+     (pthread_t handle, void **result, clockid_t clock, const struct timespec *time), result, clock,
+     time)
+JOIN(thrd_join, thrd_error, (thrd_t handle, int *result), result)
+
+EXPORTED int pthread_detach(pthread_t handle)
+{
+    return gate_thread_detach(SITE_OF_CALLERS, handle) ? REAL(pthread_detach)(handle) : EINVAL;
+}
+
+EXPORTED int thrd_detach(thrd_t handle)
+{
+    return gate_thread_detach(SITE_OF_CALLERS, handle) ? REAL(thrd_detach)(handle) : thrd_error;
+}
+
+/* libc knows nothing of a wait on one of the engine's conditions. */
+EXPORTED int pthread_cancel(pthread_t handle)
+{
+    const int result = REAL(pthread_cancel)(handle);
+    gate_thread_cancelled(handle);
+    return result;
+}

@@ -1,0 +1,381 @@
+/* The system calls that create threads and processes, end them and wait for them. */
+#include "engine/base/array.h"
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/name.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
+#include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
+#include "engine/kernel/call.h"
+#include "engine/kernel/calls/paths.h"
+#include "engine/kernel/exec.h"
+#include "engine/kernel/preempt.h"
+#include "engine/kernel/process.h"
+#include "engine/kernel/signal.h"
+#include "engine/kernel/thread.h"
+#include "engine/kernel/user.h"
+#include "engine/memory/area.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
+#include "engine/models/disk/caller.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+#define SHARED_BY_THREADS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
+#define ALWAYS_UNDERSTOOD                                                                          \
+    (CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |                     \
+     CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_UNTRACED)
+
+static void give_seat(struct thread *child, const struct clone_args *request, struct space *space)
+{
+    const struct frame *frame = call_current()->frame;
+    child->has_seat = true;
+    child->seat = *seat_current;
+    child->seat.is_signal_due = false;
+    child->seat.space = space;
+    child->start = frame_save(frame);
+    child->start->frame.registers[REG_RAX] = 0;
+    if ((request->flags & CLONE_SETTLS) != 0) {
+        /* A variable lies at the same distance from every thread's pointer. */
+        if (!system_owns_data(child->seat.error_number)) {
+            child->seat.error_number =
+                (int *)((uintptr_t)child->seat.error_number +
+                        (request->tls - (uintptr_t)child->seat.thread_pointer));
+        }
+        child->seat.thread_pointer = (void *)request->tls;
+    }
+    if (request->stack != 0) {
+        const uintptr_t top = request->stack + request->stack_size;
+        const struct area *area = space_area_at(space, top - 1);
+        child->start->frame.registers[REG_RSP] = (greg_t)top;
+        child->seat.stack_top = (char *)top;
+        child->seat.stack_bottom =
+            (char *)(request->stack_size != 0 || area == NULL ? request->stack : area->start);
+    }
+    child->set_id = (request->flags & CLONE_CHILD_SETTID) != 0 ? (long)request->child_tid : 0;
+    child->clear_id = (request->flags & CLONE_CHILD_CLEARTID) != 0 ? (long)request->child_tid : 0;
+    if ((request->flags & CLONE_PARENT_SETTID) != 0) {
+        *(pid_t *)request->parent_tid = child->id;
+    }
+}
+
+static void give_task(struct thread *child, struct thread *parent, const char *what, uintptr_t role)
+{
+
+    struct name *name = name_join(hash_at(run.actor->key, role), run.actor->text, ":", what);
+    bt_task *task = task_new(name_claim(name), run.node, thread_run, child);
+    task->family = name;
+    task->actor.role = role;
+    task->actor.is_thread = true;
+    task->actor.seat = &child->seat;
+    thread_attach(child, task);
+    child->creator = run.actor;
+    child->blocked = parent->blocked;
+    memcpy(child->title, parent->title, sizeof child->title);
+    parent->child = child;
+    EMIT_NOTE("create %s", task->actor.name->text);
+    scheduler_ready(&task->actor, run_tick());
+    preempt_offer_stalls();
+    run.has_threads = true;
+}
+
+static long create_thread(const struct clone_args *request)
+{
+    struct thread *parent = thread_current();
+    if (parent->is_hosting) {
+        parent->is_hosting = false;
+        parent->id = process_next_id();
+        give_seat(parent, request, seat_current->space);
+        return parent->id;
+    }
+    struct thread *child = thread_new(parent->process, process_next_id());
+    const void *function = parent->intent.site != SITE_NONE ? parent->intent.function : NULL;
+    child->is_detached = function != NULL && parent->intent.is_detached;
+    give_seat(child, request, seat_current->space);
+    give_task(child, parent, function == NULL ? "thread" : symbols_function(function),
+              (uintptr_t)function);
+    if (function == NULL) {
+        preempt();
+    }
+    return child->id;
+}
+
+static long create_process(const struct clone_args *request)
+{
+    struct thread *parent = thread_current();
+    struct space *space = seat_current->space;
+    if (run.phase < PHASE_TASK || (request->stack == 0 && parent->call->frame->stack == NULL)) {
+        call_refuse("only a task or a thread can fork, and not a callback");
+    }
+    const bool shares_memory = (request->flags & CLONE_VM) != 0;
+    space->holds += shares_memory;
+    struct process *process =
+        process_fork(parent->process, shares_memory ? space : space_fork(space));
+    process->exit_signal = (int)request->exit_signal;
+    if ((request->flags & CLONE_CLEAR_SIGHAND) != 0) {
+        signal_forget_handlers(process);
+    }
+    struct thread *child = thread_new(process, process->id);
+    give_seat(child, request, process->space);
+    child->alternate_stack = parent->alternate_stack;
+    give_task(child, parent, "fork", 1);
+    if ((request->flags & CLONE_VFORK) != 0) {
+        task_wait(&(struct wait){"waits for ", thread_name(child), " to exec",
+                                 &process->vfork_waiters, BT_FOREVER, 0});
+    } else {
+        preempt();
+    }
+    return process->id;
+}
+
+static long create(const struct clone_args *request)
+{
+    const uint64_t flags = request->flags & ~(uint64_t)ALWAYS_UNDERSTOOD;
+    if ((request->flags & CLONE_PARENT_SETTID) != 0) {
+        USER_OUT(pid_t, (long)request->parent_tid);
+    }
+    /* libc's unwind table stops just short of this call, so a backtrace would end there. */
+    if (emit_is_on() && request->stack != 0 && thread_current()->intent.site == SITE_NONE) {
+        enum {
+            BEFORE_CALL_BYTES = 3
+        };
+        greg_t *next = &call_current()->frame->registers[REG_RIP];
+        *next -= BEFORE_CALL_BYTES;
+        site_lasting(run.site);
+        *next += BEFORE_CALL_BYTES;
+    }
+    if (run.phase < PHASE_ATOMIC) {
+        run_refuse("a function that creates a thread or a process");
+    }
+    if (flags == SHARED_BY_THREADS) {
+        return create_thread(request);
+    }
+    if ((flags & ~(uint64_t)(CLONE_VM | CLONE_VFORK | CLONE_CLEAR_SIGHAND)) == 0) {
+        return request->exit_signal >= NSIG ? -EINVAL : create_process(request);
+    }
+    /* Programs ask for these to learn whether they are there. */
+    if ((flags & (CLONE_PIDFD | CLONE_INTO_CGROUP | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID |
+                  CLONE_NEWNET)) != 0) {
+        return -EINVAL;
+    }
+    call_refuse(scratch_format("flags %#" PRIx64 " make neither a thread nor a process", flags));
+}
+
+SYSCALL(clone3, "", CALL_QUIET)
+{
+    struct clone_args request = {0};
+    const size_t size = MIN((size_t)arguments[1], sizeof request);
+    memcpy(&request, user_readable(arguments[0], size), size);
+    return size < CLONE_ARGS_SIZE_VER0 ? -EINVAL : create(&request);
+}
+
+SYSCALL(clone, "", CALL_QUIET)
+{
+    return create(&(struct clone_args){.flags = (unsigned)arguments[0] & ~(unsigned)CSIGNAL,
+                                       .exit_signal = arguments[0] & CSIGNAL,
+                                       .stack = (uint64_t)arguments[1],
+                                       .parent_tid = (uint64_t)arguments[2],
+                                       .child_tid = (uint64_t)arguments[3],
+                                       .tls = (uint64_t)arguments[4]});
+}
+
+SYSCALL_AS(fork, "", CALL_QUIET, sys_clone, SIGCHLD);
+SYSCALL_AS(vfork, "", CALL_QUIET, sys_clone, CLONE_VM | CLONE_VFORK | SIGCHLD);
+
+SYSCALL(exit_group, "", CALL_QUIET | CALL_OBSERVES | CALL_STAYS)
+{
+    struct process *process = process_current();
+    const int status = (int)arguments[0] & 0xff;
+    if (process->exit_site != SITE_NONE) {
+        thread_set_site(process->exit_site);
+    }
+    if (scheduler_current()->is_thread) {
+        preempt();
+    }
+    if (!process->is_under_test) {
+        EMIT_NOTE("exit with status %d", status);
+    }
+    run_note((uint64_t)status);
+    process_end(process, W_EXITCODE(status, 0));
+    return 0;
+}
+
+SYSCALL(exit, "", CALL_QUIET | CALL_STAYS)
+{
+    struct thread *thread = thread_current();
+    if ((thread->process->threads.count == 1 && !thread->process->lives_on) ||
+        run.phase < PHASE_TASK) {
+        return sys_exit_group(arguments);
+    }
+    thread_end(thread);
+    thread_leave();
+}
+
+static bool is_meant(const struct process *child, idtype_t type, pid_t id)
+{
+    return type == P_ALL || (type == P_PID ? child->id : child->group) == id;
+}
+
+static bool has_wanted_news(const struct process *child, int options)
+{
+    const int kind = child->has_ended ? WEXITED : child->is_stopped ? WSTOPPED : WCONTINUED;
+    return child->has_news && (options & kind) != 0;
+}
+
+/* Returns 0 with `found` set, or with it NULL for WNOHANG. */
+static long await_child(idtype_t type, pid_t id, int options, struct process **found)
+{
+    struct process *self = process_current();
+    for (long result = 0;;) {
+        const struct process *awaited = NULL;
+        size_t count = 0;
+        PROCESSES_EACH(child)
+        {
+            if (child->parent == self && is_meant(child, type, id)) {
+                awaited = child;
+                count++;
+                *found = *found == NULL && has_wanted_news(child, options) ? child : *found;
+            }
+        }
+        if (count == 0 || *found != NULL || (options & WNOHANG) != 0 || result < 0) {
+            return count == 0 ? -ECHILD : *found != NULL ? 0 : result;
+        }
+        const bool is_known = count == 1 && awaited->threads.first != NULL;
+        result = call_wait(&(struct wait){
+            "waits for ",
+            is_known ? thread_name(CONTAINER_OF(awaited->threads.first, struct thread, link))
+                     : "a child",
+            " to end", &self->child_waiters, BT_FOREVER, 0});
+    }
+}
+
+static void take_news(struct process *child, long usage)
+{
+    if (usage != 0) {
+        *USER_OUT(struct rusage, usage) = (struct rusage){0};
+    }
+    child->has_news = false;
+    if (child->has_ended) {
+        process_reap(child);
+    }
+    thread_note_progress();
+}
+
+SYSCALL(wait4, "d-x", CALL_POINT)
+{
+    const pid_t id = (pid_t)arguments[0];
+    int *status = USER_OUT_OR_NULL(int, arguments[1]);
+    if (((unsigned)arguments[2] &
+         ~(unsigned)(WNOHANG | WUNTRACED | WCONTINUED | __WALL | __WNOTHREAD | __WCLONE)) != 0) {
+        return -EINVAL;
+    }
+    struct process *child = NULL;
+    const long result = await_child(id > 0     ? P_PID
+                                    : id == -1 ? P_ALL
+                                               : P_PGID,
+                                    id == 0 ? process_current()->group : abs(id),
+                                    (int)arguments[2] | WEXITED, &child);
+    if (child == NULL) {
+        return result;
+    }
+    if (status != NULL) {
+        *status = child->status;
+    }
+    take_news(child, arguments[3]);
+    return child->id;
+}
+
+SYSCALL(waitid, "dd-x", CALL_POINT)
+{
+    const idtype_t type = (idtype_t)arguments[0];
+    const int options = (int)arguments[3];
+    siginfo_t *info = USER_OUT_OR_NULL(siginfo_t, arguments[2]);
+    if ((unsigned)type > P_PGID || (options & (WEXITED | WSTOPPED | WCONTINUED)) == 0) {
+        return -EINVAL;
+    }
+    struct process *child = NULL;
+    const pid_t id =
+        type == P_PGID && (pid_t)arguments[1] == 0 ? process_current()->group : (pid_t)arguments[1];
+    const long result = await_child(type, id, options, &child);
+    if (result == 0 && info != NULL) {
+        *info = child != NULL ? signal_describe_child(child) : (siginfo_t){0};
+    }
+    if (child != NULL && (options & WNOWAIT) == 0) {
+        take_news(child, arguments[4]);
+    }
+    return result;
+}
+
+static void read_strings(long list, string_array *strings)
+{
+    for (long at = list; list != 0 && *USER_IN(long, at) != 0; at += (long)sizeof(long)) {
+        array_push(strings, user_string(*USER_IN(long, at), EXEC_STRING_BYTES_MAX, -E2BIG));
+    }
+}
+
+static void take_name(bt_task *task)
+{
+    if (!task->has_ended) {
+        task->family = task->thread->name;
+        task->actor.name = name_claim(task->thread->name);
+        task->actor.occurrence = 1;
+    }
+}
+
+SYSCALL(execveat, "", CALL_POINT | CALL_QUIET)
+{
+    struct thread *thread = thread_current();
+    if (!thread->has_seat || thread->call->frame->stack == NULL || thread->process->lives_on) {
+        call_refuse("it would replace the test; fork first, or use posix_spawn");
+    }
+    struct command command = {.path = user_string(arguments[1], PATH_MAX, -ENAMETOOLONG)};
+    read_strings(arguments[2], &command.words);
+    read_strings(arguments[3], &command.environment);
+    SCOPED(text_free) struct text line = {0};
+    text_append(&line, command.path);
+    for (size_t at = 1; emit_is_on() && at < command.words.count; at++) {
+        text_format(&line, " %s", command.words.items[at]);
+    }
+    const bt_site site = site_lasting(run.site);
+    long result = paths_find(arguments[0], arguments[1], arguments[4], &command.file);
+    result = result < 0 ? result : exec_replace(&command, thread->call->frame);
+    array_free(&command.words);
+    array_free(&command.environment);
+    run.site = site;
+    run_note((uint64_t)result);
+    EMIT_NOTE("exec %s%s%s", line.bytes, result < 0 ? ": " : "",
+              result < 0 ? strerrorname_np((int)-result) : "");
+    if (result == 0 && thread->creator != NULL) {
+        thread->name = name_get(scratch_format("%s:%s", thread->creator->text, thread->title));
+        thread->task->actor.role = hash_string(thread->title, 0);
+        thread->task->on_next_stop = take_name;
+        run.site = SITE_NONE;
+        task_yield(true);
+    }
+    return result;
+}
+
+SYSCALL_AS(execve, "", CALL_POINT | CALL_QUIET, sys_execveat, AT_FDCWD, arguments[0], arguments[1],
+           arguments[2]);

@@ -1,0 +1,255 @@
+/* The system calls that send, block and wait for signals. */
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/task.h"
+#include "engine/kernel/call.h"
+#include "engine/kernel/clocks.h"
+#include "engine/kernel/preempt.h"
+#include "engine/kernel/process.h"
+#include "engine/kernel/signal.h"
+#include "engine/kernel/thread.h"
+#include "engine/kernel/user.h"
+#include "engine/memory/elf_file.h"
+#include "engine/platform/frame.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+#include <ucontext.h>
+
+enum {
+    SIGNAL_FLAGS = CALL_PRIVATE | CALL_STAYS,
+    SMALLEST_STACK_BYTES = 2048
+};
+
+static uint64_t read_set(long set, long size)
+{
+    if (size != sizeof(uint64_t)) {
+        call_fail(-EINVAL);
+    }
+    return *USER_IN(uint64_t, set);
+}
+
+SYSCALL(rt_sigaction, "S", SIGNAL_FLAGS)
+{
+    const int number = (int)arguments[0];
+    const struct signal_action *wanted = USER_IN_OR_NULL(struct signal_action, arguments[1]);
+    struct signal_action *old = USER_OUT_OR_NULL(struct signal_action, arguments[2]);
+    if (arguments[3] != sizeof(uint64_t) || number < 1 || number >= NSIG ||
+        (wanted != NULL && (number == SIGKILL || number == SIGSTOP))) {
+        return -EINVAL;
+    }
+    const struct signal_action before = signal_action_of(process_current(), number);
+    if (wanted != NULL) {
+        signal_set_action(process_current(), number, *wanted);
+    }
+    if (old != NULL) {
+        *old = before;
+    }
+    return 0;
+}
+
+SYSCALL(rt_sigprocmask, "d", SIGNAL_FLAGS | CALL_OBSERVES)
+{
+    struct thread *thread = thread_current();
+    const int how = (int)arguments[0];
+    const uint64_t before = thread->blocked;
+    uint64_t *old = USER_OUT_OR_NULL(uint64_t, arguments[2]);
+    if (arguments[1] != 0) {
+        const uint64_t given = read_set(arguments[1], arguments[3]);
+        if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) {
+            return -EINVAL;
+        }
+        signal_set_mask(thread, how == SIG_BLOCK     ? before | given
+                                : how == SIG_UNBLOCK ? before & ~given
+                                                     : given);
+    }
+    if (old != NULL) {
+        *old = before;
+    }
+    return 0;
+}
+
+SYSCALL(rt_sigpending, "", CALL_POINT | CALL_QUIET | CALL_STAYS)
+{
+    const struct thread *thread = thread_current();
+    *USER_OUT(uint64_t, arguments[0]) = signal_pending_set(thread) & thread->blocked;
+    return 0;
+}
+
+static long set_alternate_stack(struct thread *thread, stack_t wanted, uintptr_t stack_pointer)
+{
+    const int mode = wanted.ss_flags & INT_MAX;
+    if (signal_is_on_alternate_stack(thread, stack_pointer)) {
+        return -EPERM;
+    }
+    if (mode != 0 && mode != SS_DISABLE && mode != SS_ONSTACK) {
+        return -EINVAL;
+    }
+    if (mode != SS_DISABLE && wanted.ss_size < SMALLEST_STACK_BYTES) {
+        return -ENOMEM;
+    }
+    wanted.ss_flags &= ~SS_ONSTACK;
+    thread->alternate_stack = mode == SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
+    return 0;
+}
+
+SYSCALL(sigaltstack, "", SIGNAL_FLAGS)
+{
+    struct thread *thread = thread_current();
+    const uintptr_t stack_pointer = (uintptr_t)thread->call->frame->registers[REG_RSP];
+    stack_t *old = USER_OUT_OR_NULL(stack_t, arguments[1]);
+    stack_t before = thread->alternate_stack;
+    before.ss_flags |= signal_is_on_alternate_stack(thread, stack_pointer) ? SS_ONSTACK : 0;
+    const long result =
+        arguments[0] == 0
+            ? 0
+            : set_alternate_stack(thread, *USER_IN(stack_t, arguments[0]), stack_pointer);
+    if (result == 0 && old != NULL) {
+        *old = before;
+    }
+    return result;
+}
+
+SYSCALL(rt_sigreturn, "", SIGNAL_FLAGS)
+{
+    struct thread *thread = thread_current();
+    struct frame *frame = thread->call->frame;
+    const ucontext_t *context = user_readable(frame->registers[REG_RSP], FRAME_CONTEXT_BYTES);
+    signal_set_mask(thread, frame_return_from_handler(frame, context));
+    set_alternate_stack(thread, context->uc_stack, (uintptr_t)frame->registers[REG_RSP]);
+    return frame->registers[REG_RAX];
+}
+
+SYSCALL(pause, "", CALL_POINT)
+{
+    while (thread_wait(&(struct wait){"waits for a signal", "", "", NULL, BT_FOREVER, 0}) !=
+           WAKE_INTERRUPTED) {
+    }
+    return -CALL_INTERRUPTED;
+}
+
+SYSCALL(rt_sigsuspend, "", CALL_POINT)
+{
+    read_set(arguments[0], arguments[1]);
+    signal_mask_for_call(arguments[0], arguments[1]);
+    return sys_pause(arguments);
+}
+
+SYSCALL(rt_sigtimedwait, "", CALL_POINT)
+{
+    struct thread *thread = thread_current();
+    const uint64_t set =
+        read_set(arguments[0], arguments[3]) & ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
+    siginfo_t *result = USER_OUT_OR_NULL(siginfo_t, arguments[1]);
+    const bt_time deadline = clocks_deadline_after(arguments[2]);
+    siginfo_t info;
+    enum wake wake = WAKE_SIGNALLED;
+    while (!signal_take(thread, set, &info)) {
+        if (wake == WAKE_INTERRUPTED || deadline <= run.now) {
+            return wake == WAKE_INTERRUPTED ? -CALL_INTERRUPTED : -EAGAIN;
+        }
+        thread->awaited = set;
+        wake = thread_wait(&(struct wait){"waits for a signal", "", "", NULL, deadline, 0});
+        thread->awaited = 0;
+    }
+    if (result != NULL) {
+        *result = info;
+    }
+    return info.si_signo;
+}
+
+static siginfo_t from_caller(long number, int code)
+{
+    if ((int)number < 0 || (int)number >= NSIG) {
+        call_fail(-EINVAL);
+    }
+    siginfo_t info = {.si_signo = (int)number, .si_code = code};
+    info.si_pid = process_current()->id;
+    info.si_uid = NODE_USER_ID;
+    return info;
+}
+
+static long send_to_processes(pid_t id, const siginfo_t *info)
+{
+    const struct process *self = process_current();
+    long result = -ESRCH;
+    for (struct process *process = process_at(processes.first), *next = NULL; process != NULL;
+         process = next) {
+        next = process_at(process->link.next);
+        const bool is_meant = id > 0     ? process->id == id
+                              : id == -1 ? process != self
+                                         : process->group == (id == 0 ? self->group : -id);
+        if (process->node != self->node || !is_meant) {
+            continue;
+        }
+        result = 0;
+        /* Nothing that it is waiting for may keep it alive. */
+        if (info->si_signo == SIGKILL && process != self && !process->is_under_test &&
+            !process->has_ended) {
+            process_end(process, SIGKILL);
+            next = process_at(processes.first);
+        } else if (info->si_signo != 0) {
+            signal_send(process, NULL, info);
+        }
+    }
+    return result;
+}
+
+SYSCALL(kill, "dS", CALL_POINT)
+{
+    const siginfo_t info = from_caller(arguments[1], SI_USER);
+    return send_to_processes((pid_t)arguments[0], &info);
+}
+
+/* `process` is -1 for any. */
+static long send_to_thread(pid_t process, pid_t id, const siginfo_t *info)
+{
+    if (id <= 0 || (process <= 0 && process != -1)) {
+        return -EINVAL;
+    }
+    struct thread *thread = process_find_thread(id);
+    if (thread == NULL || (process != -1 && thread->process->id != process)) {
+        return -ESRCH;
+    }
+    /* abort() must work wherever the program is. To another thread it is a point like any other. */
+    if (thread != thread_current()) {
+        preempt();
+    }
+    if (info->si_signo != 0 && !thread->has_ended) {
+        signal_send(thread->process, thread, info);
+    }
+    if (thread != thread_current()) {
+        preempt();
+    }
+    return 0;
+}
+
+SYSCALL(tgkill, "ddS", CALL_OBSERVES)
+{
+    const siginfo_t info = from_caller(arguments[2], SI_TKILL);
+    return send_to_thread((pid_t)arguments[0], (pid_t)arguments[1], &info);
+}
+
+SYSCALL_AS(tkill, "dS", CALL_OBSERVES, sys_tgkill, -1, arguments[0], arguments[1]);
+
+static siginfo_t read_info(long number, long given)
+{
+    siginfo_t info = *USER_IN(siginfo_t, given);
+    info.si_signo = from_caller(number, 0).si_signo;
+    return info;
+}
+
+SYSCALL(rt_sigqueueinfo, "dS", CALL_POINT)
+{
+    const siginfo_t info = read_info(arguments[1], arguments[2]);
+    return (pid_t)arguments[0] <= 0 ? -ESRCH : send_to_processes((pid_t)arguments[0], &info);
+}
+
+SYSCALL(rt_tgsigqueueinfo, "ddS", 0)
+{
+    const siginfo_t info = read_info(arguments[2], arguments[3]);
+    return send_to_thread((pid_t)arguments[0], (pid_t)arguments[1], &info);
+}

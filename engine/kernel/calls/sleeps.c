@@ -1,0 +1,57 @@
+/* The system calls that wait for nothing but time. */
+#include "engine/core/run.h"
+#include "engine/core/task.h"
+#include "engine/kernel/call.h"
+#include "engine/kernel/clocks.h"
+#include "engine/kernel/thread.h"
+#include "engine/kernel/user.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+static long sleep_until(struct deadline deadline, long left)
+{
+    if (run.phase < PHASE_TASK) {
+        run_refuse("a function that sleeps");
+    }
+    if (deadline.time <= run.now) {
+        bt_yield_at(run.site);
+        return 0;
+    }
+    struct wait wait = {"sleeps", "", "", NULL, deadline.time, deadline.flags};
+    enum wake wake = WAKE_SIGNALLED;
+    while ((wake = thread_wait(&wait)) == WAKE_SIGNALLED) {
+        /* A step of the wall clock may have moved it. */
+        wait.deadline = task_current()->wait.deadline;
+    }
+    if (wake == WAKE_INTERRUPTED && left != 0) {
+        *USER_OUT(struct timespec, left) = clocks_timespec_of(MAX(0, deadline.time - run.now));
+    }
+    return wake == WAKE_INTERRUPTED ? -CALL_INTERRUPTED : 0;
+}
+
+SYSCALL(clock_nanosleep, "", CALL_QUIET)
+{
+    const clockid_t clock = (clockid_t)arguments[0];
+    USER_IN(struct timespec, arguments[2]);
+    if (clock == CLOCK_THREAD_CPUTIME_ID) {
+        return -EOPNOTSUPP;
+    }
+    if ((arguments[1] & TIMER_ABSTIME) != 0) {
+        return sleep_until(clocks_deadline_at(clock, arguments[2]), 0);
+    }
+    clocks_deadline_at(clock, 0);
+    return sleep_until((struct deadline){.time = clocks_deadline_after(arguments[2])},
+                       arguments[3]);
+}
+
+SYSCALL_AS(nanosleep, "", CALL_QUIET, sys_clock_nanosleep, CLOCK_MONOTONIC, 0, arguments[0],
+           arguments[1]);
+
+SYSCALL(sched_yield, "", CALL_QUERY | CALL_STAYS)
+{
+    bt_yield_at(run.site);
+    return 0;
+}

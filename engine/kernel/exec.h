@@ -1,0 +1,27 @@
+/* Loads an executable, as Linux does, into a new address space. */
+#pragma once
+
+#include "engine/base/array.h"
+
+struct frame;
+
+enum {
+    EXEC_STRING_BYTES_MAX = 128 << 10
+};
+
+typedef ARRAY(const char *) string_array;
+
+struct command {
+    struct inode *file;
+    const char *path; /* as it was given */
+    string_array words, environment;
+};
+
+/* Comes before the boot. Every dynamic executable is made to load the shim first. */
+void exec_start(const char *shim_path);
+
+/* The file that the dynamic loader alone finds at this path, or NULL if that is as for anyone. */
+struct inode *exec_loader_file(const char *path);
+
+/* Makes the calling process run the command, from the frame on. Returns 0 or a negative errno. */
+long exec_replace(struct command *command, struct frame *frame);

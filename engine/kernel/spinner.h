@@ -1,0 +1,23 @@
+/* A thread in a loop that makes no call at all. The worker finds such a loop by a timer, proves
+ * that its state repeats, and stops it at one fixed step (worker/overdue.h). Here it waits for
+ * something to change. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+struct frame;
+
+enum {
+    SPINNER_SIGNAL = SIGURG
+};
+
+/* While the timer runs, that signal comes every few milliseconds. Each may be called at any time.
+ */
+void spinner_start_timer(void);
+void spinner_stop_timer(void);
+
+/* `memory` is laps_hash_memory's. Ends the run as a hang if nothing else can ever happen. */
+void spinner_wait(struct frame *frame, uint64_t memory);
+
+#define SPINNER_MESSAGE "%s is in a loop that never yields, and its state repeats"

@@ -1,0 +1,358 @@
+#include "engine/memory/space.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/invariant.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
+#include "engine/platform/arena.h"
+#include "engine/platform/region.h"
+#include "engine/protocol/gate.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+/* The first slot is the largest, since the program under test may ask for a vast heap. They end
+ * where newer versions of AddressSanitizer put their allocator. */
+#define SLOTS_START REGIONS_END
+#define FIRST_SLOT_BYTES ((uintptr_t)1 << 41)
+#define SLOT_BYTES ((uintptr_t)1 << 36)
+#define SLOTS_END ((uintptr_t)0x500000000000)
+
+_Static_assert(SLOTS_START + FIRST_SLOT_BYTES + (SPACE_SLOT_COUNT - 1) * SLOT_BYTES == SLOTS_END,
+               "they fit");
+
+static PERSISTENT struct {
+    struct slot common;
+    struct slot *all[SPACE_SLOT_COUNT];
+    size_t used; /* by this run or the last; no later one has anything mapped */
+    struct space *frozen;
+} slots;
+
+struct list spaces;
+static RARELY_WRITTEN unsigned slot_users[SPACE_SLOT_COUNT];
+static RARELY_WRITTEN uint64_t spaces_made;
+
+static struct space *add_space(struct space model)
+{
+    struct space *space = arena_copy(&model, sizeof model);
+    space->holds = 1;
+    space->serial = ++spaces_made;
+    slot_users[space->slot_number]++;
+    list_append(&spaces, &space->link);
+    return space;
+}
+
+struct space *space_new(void)
+{
+    size_t number = 0;
+    while (number < SPACE_SLOT_COUNT && slot_users[number] > 0) {
+        number++;
+    }
+    if (number == SPACE_SLOT_COUNT) {
+        return NULL;
+    }
+    if (slots.all[number] == NULL) {
+        slots.all[number] = arena_allocate_persistent(sizeof(struct slot));
+    }
+    slots.used = MAX(slots.used, number + 1);
+    const uintptr_t end = SLOTS_START + FIRST_SLOT_BYTES + number * SLOT_BYTES;
+    const uintptr_t start = number == 0 ? SLOTS_START : end - SLOT_BYTES;
+    return add_space((struct space){.own.slot = slots.all[number],
+                                    .common.slot = &slots.common,
+                                    .slot_number = number,
+                                    .start = start,
+                                    .end = end,
+                                    .next_free = start + SPACE_MAPPINGS_OFFSET,
+                                    .break_start = start + SPACE_BREAK_OFFSET,
+                                    .break_end = start + SPACE_BREAK_OFFSET,
+                                    .heap_start = start + SPACE_BREAK_OFFSET,
+                                    .heap_end = start + SPACE_STACK_OFFSET});
+}
+
+struct space *space_fork(struct space *space)
+{
+    struct space *child = add_space(*space);
+    child->own = child->common = (struct view){0};
+    memset(&child->modules, 0, sizeof child->modules);
+    view_clone(&space->own, &child->own);
+    view_clone(&space->common, &child->common);
+    array_append(&child->modules, &space->modules);
+    return child;
+}
+
+void space_release(struct space *space)
+{
+    if (--space->holds == 0) {
+        view_free(&space->own);
+        view_free(&space->common);
+        array_free(&space->modules);
+        slot_users[space->slot_number]--;
+        list_remove(&spaces, &space->link);
+    }
+}
+
+void space_show(struct space *space)
+{
+    if (space->own.slot->resident != &space->own) {
+        view_show(&space->own);
+    }
+    if (space->common.areas.count > 0 && slots.common.resident != &space->common) {
+        view_show(&space->common);
+    }
+}
+
+struct view *space_view(const struct space *space, uintptr_t address)
+{
+    return (struct view *)(address >= space->start && address < space->end ? &space->own
+                                                                           : &space->common);
+}
+
+static uintptr_t find_gap(const area_array *areas, uintptr_t start, uintptr_t end, size_t size)
+{
+    for (size_t at = areas_find(areas, start); at < areas->count; at++) {
+        if (areas->items[at].start >= start && areas->items[at].start - start >= size) {
+            break;
+        }
+        start = areas->items[at].end;
+    }
+    return start <= end && size <= end - start ? start : 0;
+}
+
+uintptr_t space_find_room(struct space *space, size_t size)
+{
+    uintptr_t start = find_gap(&space->own.areas, space->next_free, space->end, size);
+    if (start == 0) {
+        start = find_gap(&space->own.areas, space->start + SPACE_MAPPINGS_OFFSET, space->end, size);
+    }
+    space->next_free = start != 0 ? start : space->next_free;
+    return start;
+}
+
+uintptr_t space_find_low_room(const struct space *space, size_t size)
+{
+    return find_gap(&space->common.areas, (uintptr_t)1 << 30, GATE_ADDRESS, size);
+}
+
+bool space_may_map(const struct space *space, uintptr_t start, uintptr_t end)
+{
+    /* Between these lie the gate, the engine, the other slots, and the worker's own heap and code.
+     */
+    const uintptr_t ranges[][2] = {
+        {1 << 16, GATE_ADDRESS},
+        {GATE_ADDRESS + round_up(sizeof *GATE, PAGE_BYTES), REGIONS_START},
+        {space->start + SPACE_LIBC_OFFSET, space->end},
+        {SLOTS_END, 0x550000000000},
+        {0x580000000000, 0x700000000000}};
+    for (size_t at = 0; at < ARRAY_LENGTH(ranges); at++) {
+        if (ranges[at][0] <= start && start < end && end <= ranges[at][1]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool space_is_free(const struct space *space, uintptr_t start, uintptr_t end)
+{
+    return find_gap(&space_view(space, start)->areas, start, end, end - start) == start;
+}
+
+/* Takes a range that is about to be replaced out of the count of bytes. */
+static void count_out(struct space *space, const area_array *areas, uintptr_t start, uintptr_t end)
+{
+    for (size_t at = areas_find(areas, start); at < areas->count && areas->items[at].start < end;
+         at++) {
+        const struct area *area = &areas->items[at];
+        if ((area->flags & AREA_COUNTED) != 0 && area->protection != PROT_NONE) {
+            space->counted_bytes -= MIN(end, area->end) - MAX(start, area->start);
+        }
+    }
+}
+
+static void put(struct space *space, struct view *view, struct area area)
+{
+    count_out(space, &view->areas, area.start, area.end);
+    if ((area.flags & AREA_COUNTED) != 0 && area.protection != PROT_NONE) {
+        space->counted_bytes += area.end - area.start;
+    }
+    areas_put(&view->areas, area);
+}
+
+static struct view *shown_view(struct space *space, uintptr_t address)
+{
+    struct view *view = space_view(space, address);
+    view_show(view);
+    return view;
+}
+
+void space_map(struct space *space, struct area area)
+{
+    struct view *view = shown_view(space, area.start);
+    const bool was_free = space_is_free(space, area.start, area.end);
+    space->has_shared |= (area.flags & AREA_SHARED) != 0;
+    put(space, view, area);
+    view_apply(view, area.start, area.end, false);
+    if (!was_free) {
+        view_discard(view, area.start, area.end);
+    }
+}
+
+void space_unmap(struct space *space, uintptr_t start, uintptr_t end)
+{
+    if (space_is_free(space, start, end)) {
+        return;
+    }
+    struct view *view = shown_view(space, start);
+    count_out(space, &view->areas, start, end);
+    areas_cut(&view->areas, start, end);
+    view_apply(view, start, end, false);
+    view_discard(view, start, end);
+    if (start >= space->start + SPACE_MAPPINGS_OFFSET && start < space->next_free) {
+        space->next_free = start;
+    }
+    for (size_t left = space->modules.count; left > 1; left--) {
+        struct module *module = &space->modules.items[left - 1];
+        if (start <= module->start && module->start < end) {
+            *module = space->modules.items[--space->modules.count];
+        }
+    }
+}
+
+static void change(struct space *space, uintptr_t start, uintptr_t end, int protection,
+                   unsigned flags)
+{
+    struct view *view = shown_view(space, start);
+    for (uintptr_t at = start; at < end;) {
+        struct area part = area_clip(areas_at(&view->areas, at), at, end);
+        part.protection = protection < 0 ? part.protection : protection;
+        part.flags |= flags;
+        put(space, view, part);
+        at = part.end;
+    }
+    /* The pages on either side may be the guards of a reserved area. */
+    view_apply(view, start - PAGE_BYTES, end + PAGE_BYTES, true);
+}
+
+void space_protect(struct space *space, uintptr_t start, uintptr_t end, int protection)
+{
+    change(space, start, end, protection, 0);
+}
+
+void space_add_flags(struct space *space, uintptr_t start, uintptr_t end, unsigned flags)
+{
+    change(space, start, end, -1, flags);
+}
+
+const struct area *space_area_at(const struct space *space, uintptr_t address)
+{
+    return areas_at(&space_view(space, address)->areas, address);
+}
+
+size_t space_measure(const struct space *space, uintptr_t start, size_t size, int protection)
+{
+    const area_array *areas = &space_view(space, start)->areas;
+    uintptr_t reached = start;
+    for (size_t at = areas_find(areas, start); at < areas->count && reached - start < size; at++) {
+        const struct area *area = &areas->items[at];
+        /* On this processor, whatever is accessible can be read. */
+        const int granted = area->protection | (area->protection != PROT_NONE ? PROT_READ : 0);
+        if (area->start > reached || (granted & protection) != protection) {
+            break;
+        }
+        reached = area->end;
+    }
+    return MIN(size, reached - start);
+}
+
+uint64_t space_key(const struct space *space, const void *address)
+{
+    const struct area *area = space->has_shared ? space_area_at(space, (uintptr_t)address) : NULL;
+    if (area != NULL && (area->flags & AREA_SHARED) != 0) {
+        return hash_at((uintptr_t)area->image, area->offset + ((uintptr_t)address - area->start));
+    }
+    return (uintptr_t)address ^ space->serial << 47;
+}
+
+void space_add_module(struct space *space, struct elf_file *elf, uintptr_t bias)
+{
+    space->has_asan |= elf->role == ELF_SANITIZER && strstr(elf->image->path, "asan") != NULL;
+    array_push(&space->modules, (struct module){elf, bias, bias + elf->start, bias + elf->end});
+}
+
+const struct module *space_module_at(const struct space *space, uintptr_t address)
+{
+    ARRAY_EACH (module, &space->modules) {
+        if (module->start <= address && address < module->end) {
+            return module;
+        }
+    }
+    return NULL;
+}
+
+static uint64_t hash_shared(const struct area *area, uint64_t hash)
+{
+    static PERSISTENT char bytes[16 * PAGE_BYTES];
+    const uint64_t end = MIN(area->image->size, area->offset + (area->end - area->start));
+    for (uint64_t offset = area->offset; offset < end; offset += sizeof bytes) {
+        const size_t size = MIN(sizeof bytes, end - offset);
+        image_read(area->image, offset, bytes, size);
+        hash = hash_bytes(bytes, size, hash);
+    }
+    return hash;
+}
+
+uint64_t space_hash(const struct space *space, void (*mask)(uintptr_t start, char *bytes))
+{
+    uint64_t hash = space->serial;
+    const struct view *views[] = {&space->own, &space->common};
+    for (size_t at = 0; at < ARRAY_LENGTH(views); at++) {
+        hash = hash_at(hash, view_hash(views[at], mask));
+        ARRAY_EACH (area, &views[at]->areas) {
+            if ((area->flags & AREA_SHARED) != 0 && (area->protection & PROT_WRITE) != 0) {
+                hash = hash_shared(area, hash);
+            }
+        }
+    }
+    return hash;
+}
+
+void space_mark(struct space *space)
+{
+    view_capture(shown_view(space, 0));
+    view_capture(&space->own);
+}
+
+void space_return_to_mark(struct space *space)
+{
+    view_revert(&space->common);
+    view_revert(&space->own);
+}
+
+bool space_admit(uintptr_t address)
+{
+    if (address < SLOTS_START || address >= SLOTS_END) {
+        return slot_admit(&slots.common, address);
+    }
+    const uintptr_t offset = address - SLOTS_START;
+    struct slot *slot =
+        slots.all[offset < FIRST_SLOT_BYTES ? 0 : 1 + (offset - FIRST_SLOT_BYTES) / SLOT_BYTES];
+    return slot != NULL && slot_admit(slot, address);
+}
+
+void space_freeze(struct space *space)
+{
+    INVARIANT(spaces.count == 1 && space->slot_number == 0);
+    view_show(&space->common);
+    view_freeze(&space->own);
+    view_freeze(&space->common);
+    slots.frozen = space;
+}
+
+void space_reset_all(void)
+{
+    slot_reset(slots.all[0], &slots.frozen->own);
+    slot_reset(&slots.common, &slots.frozen->common);
+    for (; slots.used > 1; slots.used--) {
+        slot_reset(slots.all[slots.used - 1], NULL);
+    }
+}

@@ -1,0 +1,109 @@
+/* A guest's address space.
+ *
+ * Each exec gets a slot of addresses of its own, which the processes that fork from it share in
+ * turn. What must lie at a fixed address outside it, such as an executable that is not position
+ * independent, goes in one slot that all spaces share. */
+#pragma once
+
+#include "engine/base/array.h"
+#include "engine/base/list.h"
+#include "engine/memory/area.h"
+#include "engine/memory/pages.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct elf_file;
+
+/* A loaded executable or library. */
+struct module {
+    struct elf_file *elf;
+    uintptr_t bias; /* added to its own addresses */
+    uintptr_t start, end;
+};
+
+struct space {
+    struct view own, common;
+    struct list_link link;
+    unsigned holds;
+    size_t slot_number;
+    uintptr_t start, end; /* of its slot */
+    uintptr_t next_free;  /* no mapping is placed below this */
+    size_t counted_bytes;
+    bool has_asan;
+    bool has_shared;              /* or ever had an area that is */
+    ARRAY(struct module) modules; /* the executable first */
+    uintptr_t break_start, break_end;
+    uintptr_t heap_start, heap_end; /* what reports call the heap */
+    struct heap_places *heaps;      /* libbacktick's, if the executable links it */
+    uint64_t serial;
+};
+
+/* Offsets in a slot. All that is within a patch's reach of libc is left empty. */
+#define SPACE_LIBC_OFFSET ((uintptr_t)9 << 28)
+#define SPACE_EXECUTABLE_OFFSET ((uintptr_t)5 << 30)
+#define SPACE_BREAK_OFFSET ((uintptr_t)8 << 30)
+#define SPACE_STACK_OFFSET ((uintptr_t)16 << 30) /* its bottom, and the most that brk reaches */
+#define SPACE_MAPPINGS_OFFSET ((uintptr_t)18 << 30)
+
+enum {
+    SPACE_SLOT_COUNT = 321
+};
+
+/* Those that are alive, by `link`. */
+extern struct list spaces;
+
+/* Each has one hold. The first returns NULL if every slot is in use. */
+struct space *space_new(void);
+struct space *space_fork(struct space *space);
+void space_release(struct space *space);
+
+/* Makes it the one that is really mapped. Those below need it to be, unless they take it as const.
+ */
+void space_show(struct space *space);
+
+/* Where there is room for this many bytes, or 0. */
+uintptr_t space_find_room(struct space *space, size_t size);
+/* The same, below 2 GiB. */
+uintptr_t space_find_low_room(const struct space *space, size_t size);
+
+/* Whether a guest may put anything there. Ranges are whole pages, and are not empty. */
+bool space_may_map(const struct space *space, uintptr_t start, uintptr_t end);
+bool space_is_free(const struct space *space, uintptr_t start, uintptr_t end);
+
+/* Each range must be one that it may map. */
+void space_map(struct space *space, struct area area);
+void space_unmap(struct space *space, uintptr_t start, uintptr_t end);
+/* These need the range to be mapped. */
+void space_protect(struct space *space, uintptr_t start, uintptr_t end, int protection);
+void space_add_flags(struct space *space, uintptr_t start, uintptr_t end, unsigned flags);
+
+/* The view that an address belongs in. */
+struct view *space_view(const struct space *space, uintptr_t address);
+const struct area *space_area_at(const struct space *space, uintptr_t address);
+
+/* How many bytes from `start` on, up to `size`, are mapped with at least this protection. */
+size_t space_measure(const struct space *space, uintptr_t start, size_t size, int protection);
+
+/* The same for all who share the memory at an address, and for nobody else. */
+uint64_t space_key(const struct space *space, const void *address);
+
+void space_add_module(struct space *space, struct elf_file *elf, uintptr_t bias);
+/* NULL if there is none. */
+const struct module *space_module_at(const struct space *space, uintptr_t address);
+
+/* Of all that its processes can write, apart from unhashed areas. It need not be shown. */
+uint64_t space_hash(const struct space *space, void (*mask)(uintptr_t start, char *bytes));
+
+/* Lets every write from now on be taken back; and does so. */
+void space_mark(struct space *space);
+void space_return_to_mark(struct space *space);
+
+/* For the fault handler: if this was the first write to a page, lets it go ahead. */
+bool space_admit(uintptr_t address);
+
+/* Makes the only space the snapshot; and takes every slot back to it, once the engine's own memory
+ * has been put back. */
+void space_freeze(struct space *space);
+void space_reset_all(void);

@@ -1,0 +1,211 @@
+/* The gate: how code in a guest calls the engine directly, with no system call.
+ *
+ * A call is a plain C call through a stub (guest/stubs.h). If the guest is running on a stack of
+ * its own, the stub moves to the engine's for as long as the call lasts. Both sides see the
+ * prototypes below and those of backtick.h: the guest has a stub of each name, and the engine the
+ * function. */
+#pragma once
+
+#include "engine/include/backtick.h"
+
+#include <stdarg.h>
+
+/* Low enough for a stub to name in one instruction, and just under AddressSanitizer's shadow. */
+#define GATE_ADDRESS 0x7ff00000
+#define GATE ((struct gate *)GATE_ADDRESS)
+
+enum {
+    /* The auxiliary vector has an entry of this type only in the simulation. */
+    GATE_AUXILIARY_TYPE = 0x6274,
+    /* System calls that only the simulation has. The first returns its argument. The second ends
+     * the boot, if it has not ended; its argument is 1 if the constructors have all run. */
+    GATE_SYSCALL_ECHO = 1022,
+    GATE_SYSCALL_END_BOOT = 1023,
+    GATE_CALLS_MAX = 256,
+};
+
+/* The stubs know the offsets of the first four members. */
+struct gate {
+    char *stack;              /* to move to; NULL while the engine's is in use */
+    void (*enter)(void);      /* moves there, and calls the function in r11 */
+    void (*enter_wide)(void); /* the same, taking along 8 words of arguments on the stack */
+    void (*calls[GATE_CALLS_MAX])(void); /* GATE_CALLS, and then GATE_API_CALLS */
+    struct {
+        uint64_t seed;
+        size_t used;
+        bool is_libcs;    /* libc is making a thread, which is no use of the heap by the program */
+        bool is_diverted; /* for code that only a recording calls, which must move no block */
+    } heap;
+};
+
+/* A code address as a site. With the second tag, a recording also gives its callers. */
+#define SITE_ADDRESS_TAG ((uintptr_t)1 << 63)
+#define SITE_CALLERS_TAG ((uintptr_t)1 << 62)
+/* Where the current function was called from. */
+#define SITE_OF_CALLER ((bt_site)(((uintptr_t)__builtin_return_address(0) - 1) | SITE_ADDRESS_TAG))
+#define SITE_OF_CALLERS ((bt_site)((uintptr_t)SITE_OF_CALLER | SITE_CALLERS_TAG))
+
+enum lock_kind {
+    LOCK_MUTEX,
+    LOCK_RWLOCK,
+    LOCK_SPIN,
+    LOCK_STREAM,
+    LOCK_ONCE,
+    LOCK_GUARD,
+    LOCK_SEMAPHORE,
+    LOCK_BARRIER,
+    LOCK_CONDITION,
+    LOCK_KIND_COUNT
+};
+
+enum lock_action {
+    LOCK_INITIALISE,
+    LOCK_DESTROY,
+    LOCK_ACQUIRE,
+    LOCK_SHARE, /* as a reader */
+    LOCK_RELEASE,
+    LOCK_INSPECT,
+};
+
+enum memory_access {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_UPDATE
+};
+
+/* What the shim does for the engine. */
+struct shim_services {
+    /* Creates a detached thread that calls `function`. Returns 0 or an errno. */
+    int (*host)(void (*function)(void *), void *argument, size_t stack_bytes);
+    /* Lets go of one hold that the current thread has. */
+    void (*release)(void *object, enum lock_kind kind);
+};
+
+struct heap_places {
+    char *start, *diverted_start;
+    size_t size; /* of each, except that the diverted one has no more than this: */
+};
+#define GATE_DIVERTED_HEAP_BYTES ((size_t)4 << 30)
+
+/* What libbacktick tells of the program that links it. */
+struct linkage {
+    const char *code_start, *code_end;                   /* libbacktick's own */
+    const char *const *labels_start, *const *labels_end; /* of BT_SOMETIMES; some are NULL */
+    int *error_number;                                   /* the main thread's errno */
+    bool has_main, races_everywhere, asan_is_partial;
+    struct heap_places *heaps; /* filled in once the constructors have run */
+    int (*flush)(void);        /* every stream */
+};
+
+/* The program. */
+void gate_shim_is_loaded(const struct shim_services *services);
+void gate_link(const struct linkage *linkage);
+/* Comes after the constructors. Returns the body of the test to run, or NULL for main. */
+void (*gate_begin_main(const void *main))(void);
+_Noreturn void gate_end_test(void);
+void gate_end_main(const void *main);
+/* Returns if the process is not the one under test, or has a handler for the abort that follows. */
+void gate_assertion_fails(const char *condition, const char *file, unsigned line);
+_Noreturn void gate_crash(const char *message);
+_Noreturn void gate_exceed_heap(void);
+
+/* The calls of backtick.h that take a format. `error_number` is for its %m. */
+_Noreturn void gate_fail(bt_site site, int error_number, const char *format, va_list arguments);
+void gate_log(bt_site site, int error_number, const char *format, va_list arguments);
+void gate_outcome(bt_site site, int error_number, const char *format, va_list arguments);
+
+/* These two go around libc's own function. The first returns false where locks do nothing.
+ * `result` is 0 or an errno; a barrier gives its own result, and a semaphore its value too. */
+bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action);
+void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
+                   int result, int value);
+/* Between them, for a lock that would spin: waits until it is released. */
+void gate_lock_wait(bt_site site, void *object, enum lock_kind kind);
+
+/* Conditions are the engine's own, since glibc's groups of waiters hide orders that POSIX allows.
+ * One holds only its clock, in its first int, so all zero is a valid one. */
+enum {
+    GATE_CLOCK_OF_DESTROYED = -1
+};
+
+/* A wait on a condition is gate_lock_begin with LOCK_INSPECT, the mutex's release between
+ * gate_condition_release and gate_condition_wait, and then its acquisition after
+ * gate_condition_retake. `time` may be NULL. The wait returns 0, ETIMEDOUT, ECANCELED if the
+ * thread should look for a cancellation, or EAGAIN if the boot must be ended first. */
+void gate_condition_release(bt_site site, void *mutex);
+int gate_condition_wait(bt_site site, void *condition, int clock, const void *time);
+void gate_condition_retake(bt_site site, void *mutex);
+void gate_condition_signal(bt_site site, void *condition, bool wakes_all);
+
+/* `handle` is a pthread_t. The two that check one return false after a misuse that is ignored. */
+void gate_thread_create(bt_site site, const void *function, bool is_detached);
+void gate_thread_created(bt_site site, unsigned long handle, int result);
+bool gate_thread_join(bt_site site, unsigned long handle);
+void gate_thread_joined(bt_site site, unsigned long handle, int result);
+bool gate_thread_detach(bt_site site, unsigned long handle);
+void gate_thread_cancelled(unsigned long handle);
+
+/* Race points. */
+void gate_is_instrumented(void);
+void gate_access(bt_site site, enum memory_access access, const volatile void *address,
+                 size_t size);
+void gate_weak_order(void);
+
+/* A point for a task that is not preempted, before a call on a descriptor, or with -1 on `path`. */
+void gate_file_call(bt_site site, int descriptor, const char *path);
+/* Whether only another node, or an earlier boot, may use the descriptor. */
+bool gate_is_foreign(int descriptor);
+
+/* For rand and its kin. */
+enum generators_owner {
+    GENERATORS_OF_NODE,
+    GENERATORS_OF_TEST,
+    GENERATORS_OF_BOOT,
+    GENERATORS_OF_OBSERVER,
+    GENERATORS_OF_REAL
+};
+/* With GENERATORS_OF_NODE, `state` is set to a block that was zeroed when the node last booted. */
+enum generators_owner gate_generators(size_t size, void **state);
+unsigned gate_vary_seed(long seed);
+void gate_entropy(void *bytes, size_t size);
+
+/* A sanitizer has found a fault. These return only where it is to go on and print its report. */
+void gate_asan_report(const char *kind, bool is_write, size_t size);
+void gate_ubsan_report(const char *kind, const char *message, const char *file, unsigned line,
+                       unsigned column);
+
+/* clang-format off */
+#define GATE_CALLS(X) \
+    X(gate_shim_is_loaded) X(gate_link) X(gate_begin_main) X(gate_end_test) X(gate_end_main) \
+    X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
+    X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
+    X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
+    X(gate_condition_signal) X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
+    X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) X(gate_is_instrumented) \
+    X(gate_access) X(gate_weak_order) X(gate_file_call) X(gate_is_foreign) X(gate_generators) \
+    X(gate_vary_seed) X(gate_entropy) X(gate_asan_report) X(gate_ubsan_report)
+
+#define GATE_API_CALLS(X) \
+    X(bt_advance_at) X(bt_after_at) X(bt_allow_begin_at) X(bt_allow_end) X(bt_always_at) \
+    X(bt_assume_at) X(bt_assume_ordering_at) X(bt_await_at) X(bt_batch_items_at) X(bt_cancel_at) \
+    X(bt_choose_at) X(bt_choose_str_at) X(bt_chosen_at) X(bt_chosen_str_at) X(bt_collect_at) \
+    X(bt_cut_at) X(bt_declare) X(bt_derive_seed_at) X(bt_eventually_at) X(bt_every_at) \
+    X(bt_expect_at) X(bt_expect_only_at) X(bt_fault_at) X(bt_fold_at) X(bt_for_each_at) \
+    X(bt_halt_at) X(bt_has_choice) X(bt_heal_at) X(bt_hold) X(bt_hook_on_at) X(bt_join_at) \
+    X(bt_link_at) X(bt_list_label) X(bt_network_at) X(bt_node_crash_at) X(bt_node_is_up) \
+    X(bt_node_kill_at) X(bt_node_memory_at) X(bt_node_name) X(bt_node_restart_at) \
+    X(bt_node_self_at) X(bt_node_skew_at) X(bt_node_spare_at) X(bt_node_stall_at) \
+    X(bt_node_start_at) X(bt_nondet_at) X(bt_now_at) X(bt_offer_faults_at) X(bt_partition_at) \
+    X(bt_pause_until_at) X(bt_pause_while_at) X(bt_push_at) X(bt_random_at) \
+    X(bt_receive_label_at) X(bt_script_at) X(bt_send_at) X(bt_send_value_at) X(bt_settle_at) \
+    X(bt_sleep_at) X(bt_slice_new_at) X(bt_snapshot_value_at) X(bt_sometimes_at) X(bt_spawn_at) \
+    X(bt_spawn_on_at) X(bt_stamp_at) X(bt_stream_new_at) X(bt_timer_cancel_at) \
+    X(bt_use_batch_at) X(bt_use_ordering_at) X(bt_use_snapshot_at) X(bt_watch_as_at) \
+    X(bt_watch_at) X(bt_watch_with_at) X(bt_yield_at)
+/* clang-format on */
+
+/* Defines one of backtick.h's scalar types. */
+#define GATE_SCALAR_TYPE(name, type, kind)                                                         \
+    static const struct bt_field name##_field = {                                                  \
+        NULL, 0, sizeof(type), sizeof(type), kind, false};                                         \
+    const bt_type name = {#name, sizeof(type), &name##_field, 1, NULL}
