@@ -5,6 +5,7 @@
 #include "formats/support/parse.h"
 #include "recorder/program/store.h"
 #include "recorder/program/trust.h"
+#include "recorder/replay/replay.h"
 #include "tui/print.h"
 
 #include <getopt.h>
@@ -52,7 +53,7 @@ static bool take_word(struct arguments *arguments, int code, const char *word, s
     if (code == ':') {
         return error_set(error, "%s needs a value", word);
     }
-    const bool may_be_passed_on = arguments->command->takes_compiler_flags && word[1] != '-';
+    const bool may_be_passed_on = arguments->command->passes_words_on && word[1] != '-';
     return error_set(error, "unknown flag %s%s", word,
                      may_be_passed_on ? " (flags to pass on go last, after '--')" : "");
 }
@@ -85,7 +86,7 @@ static bool parse_flags(struct arguments *arguments, int count, char **words, bo
         *wants_help = code == 'h';
         parsed = *wants_help || take_word(arguments, code, word, error);
     }
-    word_array *rest = command->takes_compiler_flags ? &arguments->passed_on : &arguments->operands;
+    word_array *rest = command->passes_words_on ? &arguments->passed_on : &arguments->operands;
     for (int at = optind; at < count; at++) {
         array_push(rest, words[at]);
     }
@@ -177,9 +178,23 @@ bool command_open_trace(const struct arguments *arguments, size_t operand, struc
     return store_last(&path, error) && trace_open(trace, text_string(&path), error);
 }
 
-/* On entry, `error` says why the program is not trusted. */
+static void print_command(const struct program *program)
+{
+    SCOPED(text_free) struct text lines = {0};
+    invocation_describe_fully(&program->invocation, program->path, &lines);
+    print_line(stderr, "The trace would start:");
+    for (const char *line = text_string(&lines); *line != '\0'; line = strchr(line, '\n') + 1) {
+        print_line(stderr, "  %.*s", (int)strcspn(line, "\n"), line);
+    }
+}
+
+/* On entry, `error` says why the command is not trusted. */
 static bool confirm_program(const struct program *program, struct error *error)
 {
+    const bool is_bare = invocation_is_bare(&program->invocation);
+    if (!is_bare) {
+        print_command(program);
+    }
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
         char answer[16];
         print_line(stderr, "The trace names a program, and %s.", error->message);
@@ -188,24 +203,32 @@ static bool confirm_program(const struct program *program, struct error *error)
                error_set(error, "the program was not run");
     }
     const struct error doubt = *error;
-    SCOPED(text_free) struct text word = {0};
-    escape_for_shell(&word, program->path);
-    return error_set(error,
-                     "%s, and there is no terminal to ask on; if you trust it, add --program %s",
-                     doubt.message, text_string(&word));
+    SCOPED(text_free) struct text flag = {0};
+    text_append(&flag, is_bare ? "--program " : "--trust");
+    if (is_bare) {
+        escape_for_shell(&flag, program->path);
+    }
+    return error_set(error, "%s, and there is no terminal to ask on; if you trust it, add %s",
+                     doubt.message, text_string(&flag));
 }
 
 bool command_open_program(const struct arguments *arguments, struct trace *trace,
                           struct program *program, struct error *error)
 {
     const char *chosen = flag_text(arguments, "program");
-    if (!program_open(program, chosen == NULL ? trace_header(trace)->program : chosen,
-                      trace_header(trace)->invocation, error)) {
-        return chosen == NULL &&
-               error_prefix(error, "cannot run the trace's program (name another with --program)");
+    if (!replay_find_program(trace, chosen, program, error)) {
+        return false;
+    }
+    const char *folder = trace_header(trace)->invocation.folder;
+    if (folder != program->invocation.folder) {
+        print_line(stderr,
+                   "The run's folder, %s, is not there, so the current one takes its place.",
+                   folder);
     }
     struct error doubt;
-    if (chosen == NULL && !trust_check(program, &doubt) && !confirm_program(program, &doubt)) {
+    if (!flag_is_set(arguments, "trust") &&
+        !replay_check_trust(trace, program, chosen != NULL, &doubt) &&
+        !confirm_program(program, &doubt)) {
         *error = doubt;
         return false;
     }

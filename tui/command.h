@@ -1,6 +1,7 @@
 /* What every command shares: its description, its options and its ways of ending. */
 #pragma once
 
+#include "formats/results/report.h"
 #include "formats/support/error.h"
 #include "formats/trace/trace.h"
 #include "recorder/program/program.h"
@@ -9,7 +10,8 @@ enum exit_code {
     EXIT_FINE,
     EXIT_FAILED,
     EXIT_ERROR,
-    EXIT_INCONCLUSIVE
+    EXIT_INCONCLUSIVE,
+    EXIT_SKIPPED = SKIP_STATUS
 };
 
 struct flag {
@@ -26,7 +28,7 @@ enum {
 struct arguments {
     const struct command *command;
     word_array operands;
-    word_array passed_on; /* after "--", if the command takes flags for a compiler or for gdb */
+    word_array passed_on;         /* after "--", if the command takes words for another program */
     word_array values[FLAGS_MAX]; /* per flag, each value that it was given */
 };
 
@@ -37,7 +39,7 @@ struct command {
     const char *example;
     struct flag flags[FLAGS_MAX + 1]; /* those not in use have no name */
     size_t operands_min, operands_max;
-    bool takes_compiler_flags;
+    bool passes_words_on;
     bool
         takes_command; /* its operands are another program's words, so its flags end at the first */
     /* With EXIT_ERROR, a message left in `error` is printed. */
@@ -62,9 +64,13 @@ bool flag_number(const struct arguments *arguments, const char *name, uint64_t *
 /* Opens the trace named by operand `operand`, or without one the last trace saved here. */
 bool command_open_trace(const struct arguments *arguments, size_t operand, struct trace **trace,
                         struct error *error);
-#define PROGRAM_HELP "run this instead of the program that the trace names"
-/* Opens the program of --program, or else the trace's. If the user has not run that one before, it
- * asks at the terminal, or fails. */
+#define PROGRAM_FLAGS                                                                              \
+    {"program", 0, "PROGRAM", "run this instead of the program that the trace names"},             \
+    {                                                                                              \
+        "trust", 0, NULL, "start the trace's command without asking, whatever it is"               \
+    }
+/* Opens the trace's command, with the program of --program if there is one. If the user has not run
+ * it before, it asks at the terminal, or fails. */
 bool command_open_program(const struct arguments *arguments, struct trace *trace,
                           struct program *program, struct error *error);
 enum exit_code command_exit_code(enum verdict verdict);

@@ -17,4 +17,4 @@ bool compiling_read(const struct arguments *arguments, struct compilation *compi
 bool compiling_has_flags(const struct arguments *arguments);
 
 /* For a struct command that takes C files, and then flags for the compiler. */
-#define COMPILING_OPERANDS .operands_min = 1, .operands_max = SIZE_MAX, .takes_compiler_flags = true
+#define COMPILING_OPERANDS .operands_min = 1, .operands_max = SIZE_MAX, .passes_words_on = true

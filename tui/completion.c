@@ -60,9 +60,26 @@ static void offer_values(const char *typed, const char *help)
     }
 }
 
+/* Whether the word that is being typed comes after the first operand. */
+static bool follows_operand(const struct command *command, char *const *words, size_t count)
+{
+    for (size_t at = 1; at + 1 < count; at++) {
+        const struct flag *flag = find_flag(command, words[at]);
+        if (words[at][0] != '-') {
+            return true;
+        }
+        at += flag != NULL && flag->value != NULL;
+    }
+    return false;
+}
+
 static void complete_arguments(const struct command *command, char *const *words, size_t count)
 {
     const char *typed = words[count - 1];
+    if (command->takes_command && follows_operand(command, words, count)) {
+        puts("files");
+        return;
+    }
     for (size_t at = 0; at + 1 < count; at++) {
         if (strcmp(words[at], "--") == 0) {
             puts("files");
@@ -80,7 +97,7 @@ static void complete_arguments(const struct command *command, char *const *words
         }
         offer(typed, "--", "help", "show the flags and an example");
     } else {
-        puts("files");
+        puts(command->takes_command && strchr(typed, '/') == NULL ? "commands" : "files");
     }
 }
 

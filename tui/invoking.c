@@ -1,6 +1,7 @@
 #include "tui/invoking.h"
 
 #include "engine/protocol/channel.h"
+#include "formats/support/file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -43,40 +44,40 @@ static bool read_input(const char *path, struct invocation *invocation, struct p
                        struct error *error)
 {
     char real[PATH_MAX];
-    if (path == NULL) {
-        return true;
-    }
     if (!program_check_input(path, error)) {
         return error_prefix(error, "--stdin");
     }
     if (realpath(path, real) == NULL) {
         return error_set(error, "--stdin: %s: %s", path, strerror(errno));
     }
-    invocation->input = pool_string(pool, real);
+    invocation->input = pool_string(pool, file_path_from(invocation->folder, real));
     return true;
 }
 
-bool invoking_read(const struct arguments *arguments, struct invocation *invocation,
-                   struct pool *pool, struct error *error)
+bool invoking_read(const struct arguments *arguments, const word_array *words,
+                   struct invocation *invocation, struct pool *pool, struct error *error)
 {
-    *invocation = (struct invocation){.is_exec = arguments->command->takes_command,
-                                      .compares_output = flag_is_set(arguments, "same-output")};
-    if (invocation->is_exec) {
-        invocation->name = arguments->operands.items[0];
-        for (size_t at = 1; at < arguments->operands.count; at++) {
-            array_push(&invocation->arguments, arguments->operands.items[at]);
+    *invocation = (struct invocation){.is_exec = words != NULL};
+    if (words != NULL) {
+        invocation->name = words->items[0];
+        for (size_t at = 1; at < words->count; at++) {
+            array_push(&invocation->arguments, words->items[at]);
         }
     } else {
         array_append(&invocation->arguments, flag_values(arguments, "arg"));
     }
-    /* An argument may be a relative path. A bare test program is run wherever the user is. */
-    if (invocation->is_exec || invocation->arguments.count > 0) {
-        char folder[PATH_MAX];
-        if (getcwd(folder, sizeof folder) == NULL) {
-            return error_set(error, "the current folder: %s", strerror(errno));
-        }
-        invocation->folder = pool_string(pool, folder);
+    const char *input = flag_text(arguments, "stdin");
+    if (!read_environment(arguments, invocation, pool, error)) {
+        return false;
     }
-    return read_environment(arguments, invocation, pool, error) &&
-           read_input(flag_text(arguments, "stdin"), invocation, pool, error);
+    /* A bare test program is run wherever the user is. Any other may be given a relative path. */
+    if (invocation_is_bare(invocation) && input == NULL) {
+        return true;
+    }
+    char folder[PATH_MAX];
+    if (getcwd(folder, sizeof folder) == NULL) {
+        return error_set(error, "the current folder: %s", strerror(errno));
+    }
+    invocation->folder = pool_string(pool, folder);
+    return input == NULL || read_input(input, invocation, pool, error);
 }

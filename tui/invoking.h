@@ -6,9 +6,8 @@
 
 #define INVOKING_FLAGS                                                                             \
     {"env", 0, "NAME=VALUE", "set a variable, or with NAME alone pass yours on; may be repeated"}, \
-        {"stdin", 0, "FILE", "what the program reads as its standard input"},                      \
     {                                                                                              \
-        "same-output", 0, NULL, "fail a run whose standard output differs from the plain run's"    \
+        "stdin", 0, "FILE", "what the program reads as its standard input"                         \
     }
 /* For a command whose operands are not the program's. */
 #define ARGUMENT_FLAG                                                                              \
@@ -16,6 +15,7 @@
         "arg", 0, "WORD", "an argument for the program's own main; may be repeated"                \
     }
 
-/* The strings are the arguments' or the pool's. Call invocation_free whatever the result. */
-bool invoking_read(const struct arguments *arguments, struct invocation *invocation,
-                   struct pool *pool, struct error *error);
+/* `words` are a program and its arguments, as `exec` takes them, or NULL to read --arg. The strings
+ * are the arguments' or the pool's. Call invocation_free whatever the result. */
+bool invoking_read(const struct arguments *arguments, const word_array *words,
+                   struct invocation *invocation, struct pool *pool, struct error *error);

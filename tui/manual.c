@@ -25,6 +25,7 @@ static const char closing[] =
     ".TP\n.B 1\nA run failed, two traces differ, or lint found something.\n"
     ".TP\n.B 2\nBad usage, bad input, or a test that is itself wrong.\n"
     ".TP\n.B 3\nNothing failed, but the search was inconclusive.\n"
+    ".TP\n.B 77\nUnder exec, the plain run exited with 77: the test is skipped.\n"
     ".SH SEE ALSO\n"
     "The manual and its examples are in\n.I share/doc/backtick\n"
     "under the prefix, and the shipped configuration files in\n.IR share/backtick .\n";

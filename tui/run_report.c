@@ -56,7 +56,7 @@ static void describe_coverage(const struct test_result *test, struct shard shard
 static void print_heading(const struct test_result *test, struct shard shard)
 {
     static const char *const labels[VERDICT_COUNT] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE",
-                                                      "HALTED"};
+                                                      "SKIP"};
     SCOPED(text_free) struct text line = {0};
     text_format(&line, "  %s", test->name);
     if (test->script != NULL) {
@@ -223,7 +223,7 @@ static void print_departures(const struct failure *failure)
 }
 
 static void print_next_steps(const struct test_result *test, const struct failure *failure,
-                             const char *command)
+                             const struct repeat *command)
 {
     struct text line = {0};
     if (failure->shrinking != NULL && failure->original != NULL) {
@@ -233,7 +233,7 @@ static void print_next_steps(const struct test_result *test, const struct failur
     }
     if (failure->repeats_by_seed) {
         const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
-        text_format(&line, "  repeat: %s --test ", command);
+        text_format(&line, "  repeat: %s --test ", command->start);
         escape_for_shell(&line, test->name);
         if (leaf->choices.count > 0) {
             text_format(&line, " --leaf %" PRIu64, leaf->id);
@@ -243,7 +243,8 @@ static void print_next_steps(const struct test_result *test, const struct failur
                 text_format(&line, " --rate %s=0", rate_words[rate]);
             }
         }
-        text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1", failure->seed);
+        text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1%s", failure->seed,
+                    command->end);
         flush_line(&line);
     }
     if (failure->trace != NULL) {
@@ -287,7 +288,7 @@ static void print_same_cause(const struct test_result *test, size_t first, bool 
     }
 }
 
-static void print_failures(const struct test_result *test, const char *command)
+static void print_failures(const struct test_result *test, const struct repeat *command)
 {
     bool *is_printed = calloc(test->failures.count + 1, sizeof *is_printed);
     size_t causes = 0;
@@ -355,7 +356,8 @@ static void print_script(const struct test_result *test)
     }
 }
 
-void run_report_print_test(const struct test_result *test, struct shard shard, const char *command)
+void run_report_print_test(const struct test_result *test, struct shard shard,
+                           const struct repeat *command)
 {
     print_heading(test, shard);
     if (shard.count > 0 && test->leaves.count == 0 && test->verdict == VERDICT_PASS) {
@@ -449,7 +451,7 @@ void run_report_print_bundles(const struct results *results)
 {
     ARRAY_EACH (program, &results->programs) {
         if (results->programs.count > 1) {
-            print_line(stdout, "%s:", program->program);
+            print_line(stdout, "%s:", report_title(program));
         }
         ARRAY_EACH (test, &program->tests) {
             run_report_print_test(test, (struct shard){0}, NULL);

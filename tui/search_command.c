@@ -4,13 +4,39 @@
 #include "tui/print.h"
 #include "tui/run_report.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static void print_result(void *context, const struct test_result *result)
 {
     const struct suite_command *command = context;
-    run_report_print_test(result, command->options.shard, text_string(&command->repeat));
+    run_report_print_test(result, command->options.shard, &command->repeat);
+}
+
+static void print_output(void *context, const char *bytes, size_t size)
+{
+    const struct suite_command *command = context;
+    fwrite(bytes, 1, size, command->output);
+    fflush(command->output);
+}
+
+/* Keeps standard output for the program, and sends all that we print to standard error. */
+static bool divert_report(struct suite_command *command, struct error *error)
+{
+    command->output = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
+    command->options.on_output = print_output;
+    return (command->output != NULL && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||
+           error_set(error, "--show-output: %s", strerror(errno));
+}
+
+static bool close_output(FILE *output, struct error *error)
+{
+    const bool was_written = ferror(output) == 0;
+    return (fclose(output) == 0 && was_written) ||
+           error_set(error, "cannot write the program's output");
 }
 
 static bool read_shard(const char *text, struct shard *shard, struct error *error)
@@ -66,7 +92,11 @@ enum exit_code search_command_run(const struct arguments *arguments, struct erro
         !suite_command_prepare(&command, arguments, error)) {
         return EXIT_ERROR;
     }
-    const bool ran = suite_run(&command.program, &command.options, &command.report, error);
+    bool ran = (!flag_is_set(arguments, "show-output") || divert_report(&command, error)) &&
+               suite_run(&command.program, &command.options, &command.report, error);
+    if (command.output != NULL) {
+        ran = close_output(command.output, ran ? error : &error_ignored) && ran;
+    }
     if (wants_json && (ran || report_verdict(&command.report) == VERDICT_FAIL)) {
         SCOPED(text_free) struct text json = {0};
         report_write_json(&command.report, PATHS_FROM_HERE, &json);

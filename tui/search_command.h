@@ -3,15 +3,16 @@
 
 #include "tui/suite_command.h"
 
+/* clang-format off */
 #define SEARCH_FLAGS                                                                               \
     SUITE_FLAGS,                                                                                   \
-        {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},         \
-        {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},        \
-        {"strict", 0, NULL, "make a prevented pin an error"},                                      \
-        {"keep-going", 0, NULL, "search on past a leaf's first failure"},                          \
-        {"no-shrink", 0, NULL, "keep each failure as it was found"},                               \
-    {                                                                                              \
-        "record", 0, NULL, "keep a trace of the first run even if it passes"                       \
-    }
+    {"show-output", 0, NULL, "print the plain run's standard output, and the report on stderr"},   \
+    {"script", 0, "FILE|DIR", "run a script, or a folder's scripts; may be repeated"},             \
+    {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},            \
+    {"strict", 0, NULL, "make a prevented pin an error"},                                          \
+    {"keep-going", 0, NULL, "search on past a leaf's first failure"},                              \
+    {"no-shrink", 0, NULL, "keep each failure as it was found"},                                   \
+    {"record", 0, NULL, "keep a trace of the first run even if it passes"}
+/* clang-format on */
 
 enum exit_code search_command_run(const struct arguments *arguments, struct error *error);

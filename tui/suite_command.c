@@ -134,21 +134,28 @@ bool suite_command_find_program(const struct arguments *arguments,
 /* Settings are spelled out, so that the command outlives a change to the configuration. */
 static void describe_repeat(struct suite_command *command, const struct arguments *arguments)
 {
-    const bool is_simple = arguments->operands.count == 1 && !command->invocation.is_exec &&
-                           !compiling_has_flags(arguments);
-    text_append(&command->repeat, "backtick run ");
-    escape_for_shell(&command->repeat,
-                     is_simple ? arguments->operands.items[0] : command->program.path);
-    text_append(&command->repeat, has_standard_config() ? " --config none" : "");
+    const struct invocation *invocation = &command->invocation;
+    struct text start = {0};
+    struct text end = {0};
+    text_format(&start, "backtick %s", invocation->is_exec ? "exec" : "run ");
+    if (!invocation->is_exec) {
+        const bool is_simple = arguments->operands.count == 1 && !compiling_has_flags(arguments);
+        escape_for_shell(&start, is_simple ? arguments->operands.items[0] : command->program.path);
+    }
+    invocation_describe_flags(invocation, &start);
+    text_append(&start, command->options.compares_output ? " --same-output" : "");
+    text_append(&start, has_standard_config() ? " --config none" : "");
     struct profile profile = command->options.profile;
     profile_fill(&profile, &command->options.config);
-    profile_describe_flags(&profile, &command->repeat);
+    profile_describe_flags(&profile, &start);
+    invocation_describe_operands(invocation, &end);
+    command->repeat.start = pool_take(&command->pool, &start);
+    command->repeat.end = pool_take(&command->pool, &end);
 }
 
 static void release(struct suite_command *command)
 {
     report_free(&command->report);
-    text_free(&command->repeat);
     invocation_free(&command->invocation);
     pool_free(&command->pool);
 }
@@ -162,6 +169,7 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
     options->pattern_count = patterns->count;
     options->leaf = flag_text(arguments, "leaf");
     options->out = flag_text(arguments, "out");
+    options->compares_output = flag_is_set(arguments, "same-output");
     options->show_progress = progress_show;
     options->context = command;
     if (options->out != NULL && options->out[0] == '\0') {
@@ -169,7 +177,8 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
     }
     if (!read_profile(arguments, &options->profile, error) ||
         !read_config(flag_text(arguments, "config"), &options->config, error) ||
-        !invoking_read(arguments, &command->invocation, &command->pool, error) ||
+        !invoking_read(arguments, arguments->command->takes_command ? &arguments->operands : NULL,
+                       &command->invocation, &command->pool, error) ||
         !suite_command_find_program(arguments, options, command->invocation, &command->program,
                                     error)) {
         release(command);
@@ -184,11 +193,16 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
 enum exit_code suite_command_finish(struct suite_command *command, bool ran, struct error *error)
 {
     const enum verdict verdict = report_verdict(&command->report);
+    const bool is_skipped = command->report.tests.count > 0 && verdict == VERDICT_PASS &&
+                            test_is_skipped(&command->report.tests.items[0]);
     if (!ran) {
         fflush(stdout);
         print_line(stderr, "backtick: %s", error->message);
     }
     error->message[0] = '\0';
     release(command);
+    if (ran && is_skipped) {
+        return EXIT_SKIPPED;
+    }
     return ran || verdict == VERDICT_FAIL ? command_exit_code(verdict) : EXIT_ERROR;
 }

@@ -1,9 +1,12 @@
-/* What `run` and `plan` share: their flags, their program and their way of ending. */
+/* What `run`, `exec` and `plan` share: their flags, their program and their way of ending. */
 #pragma once
 
 #include "recorder/suite/suite.h"
 #include "tui/compiling.h"
 #include "tui/invoking.h"
+#include "tui/run_report.h"
+
+#include <stdio.h>
 
 /* The flags that suite_command_prepare reads. */
 #define SUITE_FLAGS                                                                                \
@@ -21,7 +24,9 @@
          "fix how often a fuzz injects a fault; stall=0 turns stalls off"},                        \
         {"ignore", 0, "KIND[:GLOB]", "pass over such failures, in a function, file or variable"},  \
         {"limit", 0, "NAME=VALUE", "change what a run may use, such as ticks or stack_bytes"},     \
-        INVOKING_FLAGS, {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},    \
+        INVOKING_FLAGS,                                                                            \
+        {"same-output", 0, NULL, "fail a run whose standard output differs from the plain run's"}, \
+        {"out", 0, "DIR", "where bundles and builds go; .backtick by default"},                    \
     {                                                                                              \
         "json", 0, NULL, "print one JSON object"                                                   \
     }
@@ -31,7 +36,8 @@ struct suite_command {
     struct invocation invocation;
     struct pool pool; /* for its strings */
     struct program program;
-    struct text repeat; /* the start of a command that runs the same build with the same settings */
+    struct repeat repeat;
+    FILE *output; /* where the plain run's output goes, or NULL */
     struct report report;
 };
 

@@ -9,6 +9,8 @@ _backtick() {
     COMPREPLY=()
     if [[ ${lines[0]-} == files ]]; then
         compopt -o default 2>/dev/null
+    elif [[ ${lines[0]-} == commands ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "$2")
     fi
     for word in "${lines[@]:1}"; do
         COMPREPLY+=("${word%%:*}")

@@ -13,6 +13,8 @@ if (( $#lines > 1 )); then
     _describe backtick lines
 elif [[ $lines[1] == files ]]; then
     _files
+elif [[ $lines[1] == commands ]]; then
+    _command_names -e
 else
     return 1
 fi

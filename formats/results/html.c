@@ -215,7 +215,7 @@ static void put_head(struct html_page *page, const struct results *results)
     put_words(page, "<p class='dim'>", "</p>\n");
     ARRAY_EACH (report, &results->programs) {
         if (report->doubt != NULL) {
-            text_format(&page->words, "%s: %s", report->program, report->doubt);
+            text_format(&page->words, "%s: %s", report_title(report), report->doubt);
             put_words(page,
                       "<p class='card inconclusive'><span class='verdict'>inconclusive</span> ",
                       "</p>\n");
@@ -239,7 +239,7 @@ void results_write_html(const struct results *results, struct text *out)
     }
     text_append(out, "<h2>Tests</h2>\n");
     ARRAY_EACH (report, &results->programs) {
-        put(&page, "<h3>", report->program, "</h3>\n");
+        put(&page, "<h3>", report_title(report), "</h3>\n");
         for (size_t rank = 0; rank < VERDICT_COUNT; rank++) {
             ARRAY_EACH (test, &report->tests) {
                 if (test->verdict == verdicts_worst_first[rank]) {

@@ -70,8 +70,8 @@ static void add_case(struct junit_suite *suite, const struct leaf_result *leaf,
     }
     text_format(out, ">\n      <%s", elements[verdict]);
     if (verdict == VERDICT_HALTED) {
-        put_attribute(out, "message",
-                      leaf == NULL || leaf->reason == NULL ? "halted" : leaf->reason);
+        const char *reason = leaf == NULL ? test->message : leaf->reason;
+        put_attribute(out, "message", reason == NULL ? "halted" : reason);
     } else {
         const bool has_kind = failure != NULL && verdict == VERDICT_FAIL;
         const bool has_message =
@@ -111,10 +111,11 @@ static void add_cases(struct junit_suite *suite)
     }
 }
 
-static void add_suite(const char *program, const struct test_result *test, size_t *totals,
+static void add_suite(const struct report *report, const struct test_result *test, size_t *totals,
                       struct text *out)
 {
-    struct junit_suite suite = {basename(program), .test = test};
+    struct junit_suite suite = {
+        report->command == NULL ? basename(report->program) : report->command, .test = test};
     add_cases(&suite);
     text_append(out, "  <testsuite");
     put_attribute(out, "name", test->name);
@@ -135,13 +136,13 @@ void results_write_junit(const struct results *results, struct text *out)
     double seconds = 0;
     ARRAY_EACH (report, &results->programs) {
         ARRAY_EACH (test, &report->tests) {
-            add_suite(report->program, test, totals, &suites);
+            add_suite(report, test, totals, &suites);
             seconds += test->seconds;
         }
         if (report->doubt != NULL) {
             const struct test_result whole = {
                 .name = "(all tests)", .verdict = VERDICT_INCONCLUSIVE, .message = report->doubt};
-            add_suite(report->program, &whole, totals, &suites);
+            add_suite(report, &whole, totals, &suites);
         }
     }
     text_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"backtick\"");

@@ -245,7 +245,9 @@ static bool read_test(struct bundle_reader *reader, const json_t *object)
     bool read = read_verdict(reader, object, &test->verdict) &&
                 require(reader, object, "leaves", JSON_ARRAY) &&
                 require(reader, object, "failures", JSON_ARRAY);
-    test->verdict = test->verdict == VERDICT_HALTED ? VERDICT_INCONCLUSIVE : test->verdict;
+    if (test_is_skipped(test) && !json_is_true(json_object_get(object, "skipped"))) {
+        test->verdict = VERDICT_INCONCLUSIVE;
+    }
     const json_t *leaves = json_object_get(object, "leaves");
     for (size_t at = 0; read && at < json_array_size(leaves); at++) {
         read = read_leaf(reader, json_array_get(leaves, at), test);
@@ -267,6 +269,7 @@ static bool read_root(struct bundle_reader *reader, const json_t *root)
                 read_verdict(reader, root, &verdict) &&
                 read_shard(reader, json_object_get(root, "shard"));
     report->program = get_text(reader, root, "program");
+    report->command = get_text(reader, root, "command");
     const json_t *tests = json_object_get(root, "tests");
     for (size_t at = 0; read && at < json_array_size(tests); at++) {
         read = read_test(reader, json_array_get(tests, at));

@@ -87,7 +87,9 @@ struct shard {
 };
 
 enum {
-    SHARDS_MAX = 10000
+    SHARDS_MAX = 10000,
+    /* What a test exits with to say that it was skipped, by the custom of Automake and Meson. */
+    SKIP_STATUS = 77
 };
 
 struct test_result {
@@ -121,7 +123,8 @@ struct test_result {
 struct report {
     struct pool pool;
     const char *program;
-    const char *bundle; /* the folder that holds its traces and scripts, or NULL */
+    const char *command; /* as invocation_describe spells it, or NULL for a bare one */
+    const char *bundle;  /* the folder that holds its traces and scripts, or NULL */
     ARRAY(struct test_result) tests;
     const char *doubt; /* why a bundle is inconclusive even if every test in it passed, or NULL */
     /* The labels of BT_SOMETIMES that some test must reach: none unless all were run. */
@@ -129,6 +132,18 @@ struct report {
     struct shard shard;
     const char *build, *settings; /* equal in all the shards of one search */
 };
+
+/* Its command, or else its program: reports are of the same thing if they have the same title. */
+static inline const char *report_title(const struct report *report)
+{
+    return report->command == NULL ? report->program : report->command;
+}
+
+/* No test is `halted` for any other reason. It has no leaves. */
+static inline bool test_is_skipped(const struct test_result *test)
+{
+    return test->verdict == VERDICT_HALTED;
+}
 
 /* Adds to a label's count, copying a new label into `pool`. */
 void tallies_add(struct tallies *tallies, const char *label, uint64_t count, struct pool *pool);

@@ -129,6 +129,9 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
                   "ticks", count_json(test->ticks), "seconds", test->seconds);
     json_object_set_new(object, "stopped_by",
                         escaped_json(test->was_stopped_by_time ? "time" : NULL));
+    if (test_is_skipped(test)) {
+        json_object_set_new(object, "skipped", json_true());
+    }
     if (test->runs_to_repeat != 0) {
         json_object_set_new(object, "runs_to_repeat", count_json(test->runs_to_repeat));
     }
@@ -274,6 +277,9 @@ void report_write_json(const struct report *report, enum report_paths paths, str
                              verdict_words[report_verdict(report)], "message",
                              escaped_json(report->doubt == NULL ? "" : report->doubt), "bundle",
                              escaped_json(paths == PATHS_FROM_BUNDLE ? "." : report->bundle));
+    if (report->command != NULL) {
+        json_object_set_new(head, "command", escaped_json(report->command));
+    }
     if (report->shard.count > 0) {
         json_object_set_new(head, "shard", shard_json(report));
     }

@@ -14,6 +14,7 @@
 enum key {
     KEY_VERSION,
     KEY_PROGRAM,
+    KEY_COMMAND,
     KEY_TEST,
     KEY_SEED,
     KEY_CHOOSE,
@@ -23,15 +24,16 @@ enum key {
     KEY_CONFIG,
     KEY_RACES,
     KEY_STRICT,
+    KEY_SAME_OUTPUT,
     KEY_IGNORE,
     KEY_FAILS,
     KEY_STEPS,
     KEY_PINS,
     KEY_COUNT
 };
-static const char *const keys[KEY_COUNT] = {"backtick", "program", "test",   "seed",   "choose",
-                                            "mode",     "runs",    "limits", "config", "races",
-                                            "strict",   "ignore",  "fails",  "steps",  "pins"};
+static const char *const keys[KEY_COUNT] = {
+    "backtick", "program", "command", "test",        "seed",   "choose", "mode",  "runs", "limits",
+    "config",   "races",   "strict",  "same_output", "ignore", "fails",  "steps", "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -320,6 +322,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         read_version(script, tree, error) &&
         yaml_fields(tree, &tree->root, "a script", keys, KEY_COUNT, values, error) &&
         read_target(script, tree, values[KEY_PROGRAM], values[KEY_TEST], error) &&
+        yaml_text(tree, values[KEY_COMMAND], "command", &script->pool, &script->command, error) &&
         yaml_number(tree, values[KEY_SEED], "seed", 0, UINT64_MAX, &scenario->seed, error) &&
         read_choices(script, tree, values[KEY_CHOOSE], error) &&
         yaml_word(tree, values[KEY_MODE], "mode", mode_words, MODE_COUNT, &mode, error) &&
@@ -328,6 +331,8 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         read_config(script, tree, values[KEY_CONFIG], error) &&
         read_races(script, tree, values[KEY_RACES], error) &&
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
+        yaml_truth(tree, values[KEY_SAME_OUTPUT], "same_output", &scenario->compares_output,
+                   error) &&
         read_ignored(script, tree, values[KEY_IGNORE], error) &&
         read_failure(script, tree, values[KEY_FAILS], error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&

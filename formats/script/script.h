@@ -33,6 +33,7 @@ struct script {
     struct pool pool;    /* holds every string */
     const char *path;    /* NULL unless it was read from a file */
     const char *program; /* a base name, or NULL for any program */
+    const char *command; /* as invocation_describe spells it, or NULL for any */
     struct scenario scenario;
     uint32_t test_line, choose_line; /* for messages */
     bool has_mode;
@@ -45,6 +46,12 @@ struct script {
     struct script_failure made_for;
     pin_array pins;
 };
+
+/* `command` is NULL for a bare one. */
+static inline bool script_is_for_command(const struct script *script, const char *command)
+{
+    return script->command == NULL || (command != NULL && strcmp(script->command, command) == 0);
+}
 
 /* Errors give path:line:column. Call script_free whatever the result. */
 bool script_read(struct script *script, const char *path, struct error *error);

@@ -60,6 +60,9 @@ static void write_heading(const struct script *script, struct text *out)
     if (script->program != NULL) {
         write_line(out, 0, "program", script->program);
     }
+    if (script->command != NULL) {
+        write_line(out, 0, "command", script->command);
+    }
     write_line(out, 0, "test", scenario->test);
     text_format(out, "seed: %" PRIu64 "\n", scenario->seed);
     text_append(out, scenario->choices.count == 0 ? "" : "choose:\n");
@@ -82,6 +85,7 @@ static void write_heading(const struct script *script, struct text *out)
         text_format(out, "races: %s\n", race_points_words[script->scenario.race_points]);
     }
     text_append(out, script->strict ? "strict: true\n" : "");
+    text_append(out, scenario->compares_output ? "same_output: true\n" : "");
     if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
         text_append(out, "ignore: ");
         ignore_write_yaml(scenario->ignored, out);

@@ -2,10 +2,41 @@
 #include "formats/show/json.h"
 #include "formats/show/show.h"
 
+#include <inttypes.h>
+
 static void end_object(struct lines *out)
 {
     text_append(&out->line, "}");
     lines_end_unescaped(out);
+}
+
+static void put_words(struct text *line, const char *key, const word_array *words)
+{
+    text_format(line, "%s[", key);
+    ARRAY_EACH (word, words) {
+        put_string(line, word == words->items ? "" : ",", *word);
+    }
+    text_append(line, "]");
+}
+
+static void put_invocation(struct text *line, const struct invocation *invocation)
+{
+    put_string(line, KEY("exec"), invocation->name);
+    put_words(line, KEY("arguments"), &invocation->arguments);
+    put_words(line, KEY("environment"), &invocation->environment);
+    put_string(line, KEY("folder"), invocation->folder);
+    put_string(line, KEY("stdin"), invocation->input);
+}
+
+static void put_fingerprints(struct text *line, const fingerprint_array *files)
+{
+    text_append(line, KEY("files") "[");
+    ARRAY_EACH (file, files) {
+        put_string(line, file == files->items ? "{\"path\":" : ",{\"path\":", file->path);
+        put_number(line, KEY("size"), file->size);
+        text_format(line, KEY("hash") "\"%016" PRIx64 "\"}", file->hash);
+    }
+    text_append(line, "]");
 }
 
 static void begin(struct trace *trace, struct lines *out)
@@ -27,6 +58,15 @@ static void begin(struct trace *trace, struct lines *out)
         put_number(line, ":", header->scenario.limits.of[limit]);
     }
     text_append(line, "}");
+    if (!invocation_is_bare(&header->invocation)) {
+        put_invocation(line, &header->invocation);
+    }
+    if (header->scenario.compares_output) {
+        put_flag(line, KEY("same_output"), true);
+    }
+    if (trace_fingerprints(trace)->count > 0) {
+        put_fingerprints(line, trace_fingerprints(trace));
+    }
     end_object(out);
 }
 

@@ -16,6 +16,11 @@ static void begin(struct trace *trace, struct lines *out)
     lines_end(out);
     text_format(&out->line, "program %s", trace_header(trace)->program);
     lines_end(out);
+    if (!invocation_is_bare(&trace_header(trace)->invocation)) {
+        text_append(&out->line, "command ");
+        describe_command(trace_header(trace), &out->line);
+        lines_end(out);
+    }
     describe_count(summary->tick_count, "tick", &out->line);
     text_append(&out->line, ", ");
     describe_count(summary->decision_count, "decision", &out->line);

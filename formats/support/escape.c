@@ -35,12 +35,32 @@ void escape_for_terminal(struct text *out, const char *bytes, size_t size)
     text_append_bytes(out, bytes + kept_from, size - kept_from);
 }
 
+/* As $'...', which bash and zsh read, and which shows every byte. */
+static void quote_bytes(struct text *out, const char *word)
+{
+    text_append(out, "$'");
+    for (const char *at = word; *at != '\0'; at++) {
+        if (*at >= ' ' && *at <= '~') {
+            text_format(out, "%s%c", *at == '\'' || *at == '\\' ? "\\" : "", *at);
+        } else {
+            append_byte_code(out, *at);
+        }
+    }
+    text_append(out, "'");
+}
+
 void escape_for_shell(struct text *out, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@";
     if (word[0] != '\0' && word[strspn(word, plain)] == '\0') {
         text_append(out, word);
+        return;
+    }
+    SCOPED(text_free) struct text shown = {0};
+    escape_for_page(&shown, word, strlen(word));
+    if (strcmp(text_string(&shown), word) != 0) {
+        quote_bytes(out, word);
         return;
     }
     text_append(out, "'");

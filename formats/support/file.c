@@ -117,3 +117,9 @@ bool file_is_same(const char *left, const char *right)
     return stat(left, &first) == 0 && stat(right, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
+
+const char *file_path_from(const char *folder, const char *path)
+{
+    const size_t size = strlen(folder);
+    return strncmp(path, folder, size) == 0 && path[size] == '/' ? path + size + 1 : path;
+}

@@ -24,3 +24,5 @@ void file_make_parents(char *path, mode_t mode);
 
 /* Whether both paths lead to one existing file. */
 bool file_is_same(const char *left, const char *right);
+/* The rest of `path` if it lies under `folder`, and otherwise all of it. Both are absolute. */
+const char *file_path_from(const char *folder, const char *path);

@@ -17,6 +17,7 @@ enum frame_kind {
     FRAME_HEADER = 'H',
     FRAME_TICKS = 'T',
     FRAME_SOURCE = 'S',
+    FRAME_FINGERPRINTS = 'F',
     FRAME_END = 'E'
 };
 

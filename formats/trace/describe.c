@@ -180,3 +180,8 @@ void describe_verdict(const struct trace_summary *summary, struct text *out)
         text_format(out, ": %s", summary->message);
     }
 }
+
+void describe_command(const struct trace_header *header, struct text *out)
+{
+    invocation_describe(&header->invocation, header->program, out);
+}

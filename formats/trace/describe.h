@@ -29,3 +29,6 @@ void describe_count(uint64_t count, const char *noun, struct text *out);
 void describe_tick(const struct trace_tick *tick, struct text *out);
 /* "PASS after 10 ticks", "FAIL at tick 9: read 1 after ack 2" */
 void describe_verdict(const struct trace_summary *summary, struct text *out);
+
+/* "sort -n < in.txt" */
+void describe_command(const struct trace_header *header, struct text *out);

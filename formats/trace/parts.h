@@ -19,6 +19,19 @@ struct trace_header {
     struct invocation invocation;
 };
 
+/* A real file that the run read. */
+struct fingerprint {
+    const char *path;
+    uint64_t size, hash;
+};
+typedef ARRAY(struct fingerprint) fingerprint_array;
+
+static inline bool fingerprint_is_same(const struct fingerprint *left,
+                                       const struct fingerprint *right)
+{
+    return left->size == right->size && left->hash == right->hash;
+}
+
 /* A source line. `path` is NULL when there is none, and `line` is 0 when only the file is known. */
 struct site {
     const char *path;

@@ -74,13 +74,6 @@ static void put_invocation(byte_array *out, const struct invocation *invocation)
     }
     put_optional_field(out, "folder", invocation->folder);
     put_optional_field(out, "stdin", invocation->input);
-    put_optional_field(out, "same_output", invocation->compares_output ? "" : NULL);
-}
-
-static bool take_path(const char **path, const char *key, const char *value, struct error *error)
-{
-    *path = value;
-    return value[0] == '/' || error_set(error, "its %s is not an absolute path", key);
 }
 
 /* A key that this version does not know is passed over. */
@@ -96,11 +89,10 @@ static bool take_invocation_field(struct invocation *invocation, const char *key
         array_push(&invocation->environment, value);
         return strchr(value, '=') != NULL || error_set(error, "a variable has no value");
     } else if (strcmp(key, "folder") == 0) {
-        return take_path(&invocation->folder, key, value, error);
+        invocation->folder = value;
+        return value[0] == '/' || error_set(error, "the folder is not an absolute path");
     } else if (strcmp(key, "stdin") == 0) {
-        return take_path(&invocation->input, key, value, error);
-    } else if (strcmp(key, "same_output") == 0) {
-        invocation->compares_output = true;
+        invocation->input = value;
     }
     return true;
 }
@@ -122,6 +114,7 @@ void summary_put_header(byte_array *out, const struct trace_header *header)
     if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
         put_field(out, "ignore", "", scenario->ignored);
     }
+    put_optional_field(out, "same_output", scenario->compares_output ? "" : NULL);
     put_script_steps(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
@@ -174,6 +167,8 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     } else if (strcmp(key, "ignore") == 0) {
         scenario->ignored = value;
         return ignore_add_all(&(struct ignore_list){""}, value, error);
+    } else if (strcmp(key, "same_output") == 0) {
+        scenario->compares_output = true;
     } else if (strcmp(key, "steps") == 0) {
         scenario->steps_path = value;
     } else if (strcmp(key, "cue") == 0) {
@@ -241,6 +236,24 @@ void summary_put_note(byte_array *out, const struct trace_note *note)
     bytes_put_number(out, note->is_frame);
     put_site(out, note->site);
     bytes_put_string(out, note->text);
+}
+
+void summary_put_fingerprint(byte_array *out, const struct fingerprint *fingerprint)
+{
+    bytes_put_string(out, fingerprint->path);
+    bytes_put_number(out, fingerprint->size);
+    bytes_put_number(out, fingerprint->hash);
+}
+
+bool summary_get_fingerprints(struct input in, fingerprint_array *fingerprints)
+{
+    while (input_left(&in) > 0 && fingerprints->count < FRAME_ITEMS_MAX) {
+        struct fingerprint fingerprint = {.path = input_string(&in)};
+        fingerprint.size = input_number(&in);
+        fingerprint.hash = input_number(&in);
+        array_push(fingerprints, fingerprint);
+    }
+    return !in.failed && input_left(&in) == 0;
 }
 
 struct trace_summary summary_of_totals(const struct totals *totals)

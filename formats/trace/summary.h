@@ -1,5 +1,5 @@
-/* The header frame, which comes before the ticks, and the summary frame, which says how the run
- * ended. Parsed strings point into the input. */
+/* The header frame, which comes before the ticks, the frame of fingerprints, and the summary frame,
+ * which says how the run ended. Parsed strings point into the input. */
 #pragma once
 
 #include "formats/support/error.h"
@@ -11,6 +11,9 @@ void summary_put_header(byte_array *out, const struct trace_header *header);
 bool summary_get_header(struct input in, uint64_t format, struct trace_header *header,
                         struct error *error);
 void summary_free_header(struct trace_header *header);
+
+void summary_put_fingerprint(byte_array *out, const struct fingerprint *fingerprint);
+bool summary_get_fingerprints(struct input in, fingerprint_array *fingerprints);
 
 /* A summary is the totals, a RECORD_END, the end of the output as a string, and then any number of
  * RECORD_NOTE. */

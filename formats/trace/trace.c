@@ -6,6 +6,7 @@
 #include "formats/trace/trace.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/map.h"
 #include "formats/trace/container.h"
 #include "formats/trace/decoder.h"
 #include "formats/trace/summary.h"
@@ -40,6 +41,9 @@ struct trace {
     index_array frames; /* of ticks, then one entry that holds the totals */
     ARRAY(struct source_file) sources;
     size_t source_bytes;
+    uint64_t unread_fingerprints; /* the offset of their frame, or 0 */
+    struct frame fingerprint_frame;
+    fingerprint_array fingerprints;
 
     struct frame frame;
     const struct index_entry *loaded; /* the frame in the decoder, or NULL */
@@ -74,6 +78,8 @@ static bool use_index(struct trace *trace)
             array_push(&trace->frames, *entry);
         } else if (entry->kind == FRAME_SOURCE) {
             array_push(&trace->sources, (struct source_file){.place = *entry});
+        } else if (entry->kind == FRAME_FINGERPRINTS) {
+            trace->unread_fingerprints = entry->offset;
         }
     }
     return is_intact;
@@ -174,6 +180,8 @@ void trace_close(struct trace *trace)
         array_free(&source->frame.bytes);
     }
     array_free(&trace->sources);
+    array_free(&trace->fingerprints);
+    array_free(&trace->fingerprint_frame.bytes);
     array_free(&trace->frames);
     array_free(&trace->summary.notes);
     summary_free_header(&trace->header);
@@ -227,6 +235,33 @@ const char *trace_source(struct trace *trace, const char *path, size_t *size)
         }
     }
     return NULL;
+}
+
+const fingerprint_array *trace_fingerprints(struct trace *trace)
+{
+    struct frame *frame = &trace->fingerprint_frame;
+    if (trace->unread_fingerprints != 0 &&
+        read_frame_of_kind(trace, trace->unread_fingerprints, FRAME_FINGERPRINTS, frame,
+                           &error_ignored) &&
+        !summary_get_fingerprints(frame->content, &trace->fingerprints)) {
+        array_free(&trace->fingerprints);
+    }
+    trace->unread_fingerprints = 0;
+    return &trace->fingerprints;
+}
+
+bool trace_is_same_build(struct trace *left, struct trace *right)
+{
+    SCOPED(map_free) struct map by_path = {0};
+    ARRAY_EACH (file, trace_fingerprints(left)) {
+        map_put(&by_path, hash_string(file->path, 0), MAP_POINTER(file));
+    }
+    bool is_same = strcmp(left->header.build_id, right->header.build_id) == 0;
+    ARRAY_EACH (file, trace_fingerprints(right)) {
+        const struct fingerprint *other = map_get(&by_path, hash_string(file->path, 0)).pointer;
+        is_same = is_same && (other == NULL || fingerprint_is_same(file, other));
+    }
+    return is_same;
 }
 
 /* The last frame that starts at or before a tick or a decision. */

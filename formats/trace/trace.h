@@ -17,6 +17,10 @@ const struct trace_header *trace_header(const struct trace *trace);
 const struct trace_summary *trace_summary(const struct trace *trace);
 /* A source file as it was when the run was recorded, or NULL if the trace does not hold it. */
 const char *trace_source(struct trace *trace, const char *path, size_t *size);
+/* The real files that the run read. There are none in a trace of format 1, or a damaged one. */
+const fingerprint_array *trace_fingerprints(struct trace *trace);
+/* Whether two traces are of one build: of the program, and of any other file that both read. */
+bool trace_is_same_build(struct trace *left, struct trace *right);
 
 /* Makes tick `number` current and returns it, or NULL with an error. It lasts, with its strings,
  * until the next call that reads a tick or a decision. The next tick, or one of the last few

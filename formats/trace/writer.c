@@ -25,7 +25,7 @@ struct trace_writer {
     const char *name;
     struct container_writer container;
     struct encoder encoder;
-    byte_array end, notes;
+    byte_array end, notes, fingerprints;
     byte_array early_events; /* as notes, for a run that ends before it has a tick to hold them */
     uint64_t events_left_out;
     char output[OUTPUT_BYTES_KEPT + 1]; /* the last bytes printed, with NULs as spaces */
@@ -204,6 +204,12 @@ void trace_writer_add_source(struct trace_writer *writer, const char *path, cons
                      !container_write_frame(&writer->container, entry, &content, 1, &writer->error);
 }
 
+void trace_writer_add_fingerprint(struct trace_writer *writer,
+                                  const struct fingerprint *fingerprint)
+{
+    summary_put_fingerprint(&writer->fingerprints, fingerprint);
+}
+
 /* Without a RECORD_END there is no verdict, so the trace is left incomplete. */
 static bool write_rest(struct trace_writer *writer)
 {
@@ -213,6 +219,11 @@ static bool write_rest(struct trace_writer *writer)
     }
     if (writer->end.count == 0) {
         return true;
+    }
+    if (writer->fingerprints.count > 0 &&
+        !container_write_frame(&writer->container, (struct index_entry){.kind = FRAME_FINGERPRINTS},
+                               &writer->fingerprints, 1, &writer->error)) {
+        return false;
     }
     SCOPED(array_release) byte_array content = {0};
     totals_put(&content, has_ticks ? &writer->encoder.totals : &(struct totals){0});
@@ -233,6 +244,7 @@ bool trace_writer_close(struct trace_writer *writer, struct error *error)
     encoder_free(&writer->encoder);
     array_free(&writer->end);
     array_free(&writer->notes);
+    array_free(&writer->fingerprints);
     array_free(&writer->early_events);
     memory_resize(writer, sizeof *writer, 0);
     return written;

@@ -18,6 +18,10 @@ bool trace_writer_add(struct trace_writer *writer, const struct record *record);
 void trace_writer_add_source(struct trace_writer *writer, const char *path, const char *contents,
                              size_t size);
 
+/* The same for a file that the run read. */
+void trace_writer_add_fingerprint(struct trace_writer *writer,
+                                  const struct fingerprint *fingerprint);
+
 /* Writes the rest and the index, frees the writer, and reports the first error. If there was no
  * RECORD_END, the trace is left incomplete. */
 bool trace_writer_close(struct trace_writer *writer, struct error *error);

@@ -11,6 +11,11 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    /* Tests that were not written for backtick have timeouts of their own. */
+    EXEC_STALL_MS = 100
+};
+
 /* Under `exec` a link in the last place stays, since many programs go by the name they were given.
  */
 static bool make_absolute(struct program *program, const char *path)
@@ -36,7 +41,7 @@ static bool inspect(struct program *program, int file, struct error *error)
 {
     const bool is_file = fstat(file, &program->status) == 0 && S_ISREG(program->status.st_mode);
     const bool is_fit = is_file ? executable_inspect(&program->file, file, error)
-                                : error_set(error, "not a program, nor even a file");
+                                : error_set(error, "not a regular file");
     if (!program->invocation.is_exec && !program->file.is_linked) {
         return error_set(error, "not a backtick test program; make one with 'backtick build FILE.c "
                                 "-o PROGRAM', or run any program as it is with 'backtick exec'");
@@ -121,6 +126,25 @@ bool program_check_unchanged(const struct program *program, struct error *error)
             now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
             now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
            error_set(error, "%s changed while it was being tested", program->path);
+}
+
+struct limits program_limits(const struct program *program)
+{
+    struct limits limits = limits_standard();
+    if (program->invocation.is_exec) {
+        limits.of[LIMIT_STALL_MS] = EXEC_STALL_MS;
+    }
+    return limits;
+}
+
+const char *program_describe_command(const struct program *program, struct pool *pool)
+{
+    if (invocation_is_bare(&program->invocation)) {
+        return NULL;
+    }
+    struct text command = {0};
+    invocation_describe(&program->invocation, program->path, &command);
+    return pool_take(pool, &command);
 }
 
 const char *program_name(const struct program *program)

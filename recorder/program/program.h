@@ -1,7 +1,9 @@
 /* A program on disk, and how it is to be started. */
 #pragma once
 
+#include "engine/protocol/limits.h"
 #include "formats/settings/invocation.h"
+#include "formats/support/pool.h"
 #include "recorder/program/compile.h"
 #include "recorder/program/executable.h"
 
@@ -33,5 +35,10 @@ bool program_build(struct program *program, struct compilation compilation, cons
 /* Fails if the file has been replaced or removed since it was opened. */
 bool program_check_unchanged(const struct program *program, struct error *error);
 
+/* The limits of its runs, unless others are asked for. */
+struct limits program_limits(const struct program *program);
+
+/* As invocation_describe, or NULL if its invocation is bare. */
+const char *program_describe_command(const struct program *program, struct pool *pool);
 /* The base name. */
 const char *program_name(const struct program *program);

@@ -2,6 +2,7 @@
 
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
+#include "recorder/program/trust.h"
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
 #include "recorder/replay/replay.h"
@@ -286,8 +287,9 @@ bool edit_run(struct trace *trace, const struct edit *edit, const char *path,
 {
     struct program program;
     struct editor editor = {trace, edit, .worker = {.program = &program}};
-    const bool edited = replay_open_program(trace, edit->program, &program, error) &&
-                        prepare(&editor, error) && record_edit(&editor, path, error);
+    const bool edited = replay_find_program(trace, edit->program, &program, error) &&
+                        trust_check(&program, error) && prepare(&editor, error) &&
+                        record_edit(&editor, path, error);
     *outcome = editor.outcome;
     worker_stop(&editor.worker);
     array_free(&editor.scenario.choices);

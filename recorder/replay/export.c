@@ -210,9 +210,12 @@ static bool find_recent_choices(struct trace *trace, struct selection *selection
 
 static struct scenario copy_scenario(const struct scenario *from, struct pool *pool)
 {
-    struct scenario to = {pool_string(pool, from->test), from->seed, .limits = from->limits,
+    struct scenario to = {pool_string(pool, from->test),
+                          from->seed,
+                          .limits = from->limits,
                           .race_points = from->race_points,
-                          .ignored = pool_string_or_null(pool, from->ignored)};
+                          .ignored = pool_string_or_null(pool, from->ignored),
+                          .compares_output = from->compares_output};
     ARRAY_EACH (choice, &from->choices) {
         const struct choice copy = {pool_string(pool, choice->axis),
                                     pool_string(pool, choice->value)};
@@ -253,6 +256,11 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     const struct trace_header *header = trace_header(trace);
     *script = (struct script){.strict = full};
     script->program = pool_string(&script->pool, basename(header->program));
+    if (!invocation_is_bare(&header->invocation)) {
+        struct text command = {0};
+        describe_command(header, &command);
+        script->command = pool_take(&script->pool, &command);
+    }
     script->comment = describe_run(trace_summary(trace), &script->pool);
     script->made_for = copy_failure(trace_summary(trace), &script->pool);
     script->scenario = copy_scenario(&header->scenario, &script->pool);

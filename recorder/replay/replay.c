@@ -1,21 +1,89 @@
 #include "recorder/replay/replay.h"
 
+#include "formats/support/file.h"
+#include "recorder/program/fingerprint.h"
 #include "recorder/program/trust.h"
 #include "recorder/support/amount.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
-bool replay_open_program(struct trace *trace, const char *path, struct program *program,
+bool replay_find_program(struct trace *trace, const char *path, struct program *program,
                          struct error *error)
 {
-    return program_open(program, path == NULL ? trace_header(trace)->program : path,
-                        trace_header(trace)->invocation, error) &&
-           trust_check(program, error);
+    const struct trace_header *header = trace_header(trace);
+    struct invocation invocation = header->invocation;
+    if (invocation.folder != NULL && access(invocation.folder, X_OK) != 0) {
+        invocation.folder = NULL;
+    }
+    if (!program_open(program, path == NULL ? header->program : path, invocation, error)) {
+        return path == NULL &&
+               error_prefix(error, "cannot run the trace's program (name another with --program)");
+    }
+    SCOPED(text_free) struct text input = {0};
+    invocation_locate_input(&invocation, &input);
+    return program_check_input(text_string(&input), error) ||
+           error_prefix(error, "the run's standard input");
 }
 
-bool replay_is_same_build(struct trace *trace, const struct program *program)
+bool replay_check_trust(struct trace *trace, const struct program *program, bool was_named,
+                        struct error *error)
+{
+    if (!was_named) {
+        return trust_check(program, error);
+    }
+    const struct invocation *invocation = &program->invocation;
+    return invocation_is_bare(invocation) || invocation_is_standard(invocation, program->path) ||
+           trust_check_invocation(trace_header(trace)->program, invocation, error) ||
+           trust_check_invocation(program->path, invocation, error);
+}
+
+static bool has_same_build_id(struct trace *trace, const struct program *program)
 {
     return strcmp(trace_header(trace)->build_id, program->file.build_id) == 0;
+}
+
+/* Where the current folder stands in for the trace's, so do the files in it. */
+static const char *relocate(const struct trace_header *header, const struct program *program,
+                            const char *path)
+{
+    const char *folder = header->invocation.folder;
+    return folder != NULL && program->invocation.folder == NULL ? file_path_from(folder, path)
+                                                                : path;
+}
+
+void replay_list_changes(struct trace *trace, const struct program *program, word_array *changes,
+                         struct pool *pool)
+{
+    const struct trace_header *header = trace_header(trace);
+    const bool is_rebuilt = !has_same_build_id(trace, program);
+    if (is_rebuilt) {
+        array_push(
+            changes,
+            pool_format(pool,
+                        "%s has changed since the trace was recorded (build id %.12s, was %.12s)",
+                        program_name(program), program->file.build_id, header->build_id));
+    }
+    ARRAY_EACH (file, trace_fingerprints(trace)) {
+        const bool is_program = strcmp(file->path, header->program) == 0;
+        const char *path = is_program ? program->path : relocate(header, program, file->path);
+        SCOPED(text_free) struct text change = {0};
+        if (!(is_program && is_rebuilt) && fingerprint_describe_change(file, path, &change)) {
+            array_push(changes, pool_format(pool, "%s %s", path, text_string(&change)));
+        }
+    }
+}
+
+/* Under `exec` the code under test may be in any file that the program loads or starts. */
+bool replay_is_same_build(struct trace *trace, const struct program *program)
+{
+    if (!program->invocation.is_exec) {
+        return has_same_build_id(trace, program);
+    }
+    SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(array_release) word_array changes = {0};
+    replay_list_changes(trace, program, &changes, &pool);
+    return changes.count == 0;
 }
 
 bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error)

@@ -87,6 +87,13 @@ static bool drop_pins(struct refit *refit, struct script *script, struct worker 
 bool refit_script(struct refit *refit, struct script *script, const struct program *program,
                   struct error *error)
 {
+    /* Another command's run could follow none of the pins, and all would be dropped. */
+    if (!script_is_for_command(script, program_describe_command(program, &script->pool))) {
+        return error_set(
+            error,
+            "%s was made for another command: %s; give that one, or change the script's 'command'",
+            script->path, script->command);
+    }
     struct worker worker = {.program = program};
     struct request request = {.scenario = &script->scenario, .pins = &script->pins};
     bool ran = catalog_index_of(&worker, &script->scenario, &request.job.test, error) ||

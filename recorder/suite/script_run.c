@@ -204,6 +204,11 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
     run.scenario.limits = profile_limits(&options->profile, script->scenario.limits);
     run.scenario.race_points = test_run->test->race_points;
     run.scenario.ignored = options->profile.ignored.lines;
+    run.scenario.compares_output |= options->compares_output;
+    if (!script_is_for_command(script, session->report->command)) {
+        result->remark = pool_format(test_run->pool, "the script was made for another command: %s",
+                                     script->command);
+    }
     /* Without them its pins would all be prevented, and it would pass with the bug still there. */
     if (test_run->test->race_points < script->scenario.race_points) {
         return error_set(

@@ -1,4 +1,4 @@
-/* One invocation of `backtick run`: what it was asked, and what its parts share. */
+/* One invocation of `backtick run` or `exec`: what it was asked, and what its parts share. */
 #pragma once
 
 #include "formats/support/pool.h"
@@ -16,12 +16,14 @@ struct run_options {
     struct profile config;  /* for what they and a script leave open */
     struct shard shard;
     const char *out;
-    bool records, strict, skips_shrinking;
+    bool records, strict, skips_shrinking, compares_output;
     bool only_plans; /* each leaf gets one run, and there is no bundle */
     struct cancel cancel;
     void (*show_progress)(void *context, const char *line); /* as in struct effort; NULL ends it */
     /* Called as each test ends. May be NULL. */
     void (*on_result)(void *context, const struct test_result *result);
+    /* Gets the standard output of each test's plain run. May be NULL. */
+    void (*on_output)(void *context, const char *bytes, size_t size);
     void *context;
 };
 

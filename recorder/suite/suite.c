@@ -5,6 +5,7 @@
 #include "recorder/program/store.h"
 #include "recorder/search/cores.h"
 #include "recorder/suite/bundle.h"
+#include "recorder/suite/plain_run.h"
 #include "recorder/suite/progress.h"
 #include "recorder/suite/script_run.h"
 #include "recorder/suite/test_run.h"
@@ -62,7 +63,8 @@ static bool add_script(struct suite_state *suite, const char *path, bool was_nam
     bool added = script_read(&entry.script, pool_string(&session->report->pool, path), error);
     const bool is_ours = added && (script->program == NULL ||
                                    strcmp(script->program, session->report->program) == 0);
-    if (added && is_selected(session->options, script->scenario.test) && (was_named || is_ours)) {
+    if (added && is_selected(session->options, script->scenario.test) &&
+        (was_named || (is_ours && script_is_for_command(script, session->report->command)))) {
         entry.test = catalog_find(&session->catalog, script->scenario.test, error);
         if (entry.test == NULL && !is_ours) {
             error_set(error, "this script is for the program %s, and %s has no test '%s'",
@@ -124,7 +126,7 @@ static bool choose_entries(struct suite_state *suite, struct error *error)
         return suite->entries.count > 0 ||
                error_set(error, "%s holds no script for %s%s", options->scripts[0],
                          options->pattern_count > 0 ? "those tests of " : "the program ",
-                         suite->session.report->program);
+                         report_title(suite->session.report));
     }
     ARRAY_EACH (test, &suite->session.catalog.tests) {
         if (is_selected(options, test->name)) {
@@ -205,11 +207,25 @@ static bool describe_shard(struct suite_state *suite, const struct program *prog
     text_format(&text, "seed %" PRIu64 ", tests %016" PRIx64 ", leaf %s, ",
                 profile.has_seed ? profile.seed : 1, tests,
                 options->leaf == NULL ? "any" : options->leaf);
+    text_append(&text, options->compares_output ? "same output, " : "");
     profile_write(&profile, &text);
     report->shard = options->shard;
     report->build = pool_string(&report->pool, program->file.build_id);
     report->settings = pool_take(&report->pool, &text);
     return is_read;
+}
+
+static bool search_entry(struct test_run *test_run, const struct suite_entry *entry,
+                         struct error *error)
+{
+    if (!plain_run_make(test_run, error)) {
+        return false;
+    }
+    if (test_is_skipped(test_run->result)) {
+        return true;
+    }
+    return entry->has_script ? script_run_execute(test_run, &entry->script, error)
+                             : test_run_execute(test_run, error);
 }
 
 static bool run_test(struct test_run *test_run, const struct suite_entry *entry,
@@ -222,8 +238,7 @@ static bool run_test(struct test_run *test_run, const struct suite_entry *entry,
         test_run_worsen(test_run, VERDICT_INCONCLUSIVE, "interrupted before it began");
     } else if (is_another_shards(test_run, entry)) {
         test_run->result->complete = true;
-    } else if (entry->has_script ? !script_run_execute(test_run, &entry->script, error)
-                                 : !test_run_execute(test_run, error)) {
+    } else if (!search_entry(test_run, entry, error)) {
         test_run_worsen(test_run, VERDICT_ERROR, "%s", error->message);
         test_run_conclude(test_run);
         ran = false;
@@ -306,12 +321,13 @@ bool suite_run(const struct program *program, const struct run_options *options,
 {
     *report = (struct report){0};
     report->program = pool_string(&report->pool, program_name(program));
+    report->command = program_describe_command(program, &report->pool);
     const struct worker idle = {.program = program};
     struct suite_state suite = {.session = {options, report, .searcher = idle, .auditor = idle,
                                             .recorder = idle, .core_count = cores_available()}};
     struct session *session = &suite.session;
     const struct profile profile = profile_for(options, &(struct suite_entry){0});
-    const struct limits limits = profile_limits(&profile, limits_standard());
+    const struct limits limits = profile_limits(&profile, program_limits(program));
     bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
                choose_entries(&suite, error) &&
                (options->shard.count == 0 || describe_shard(&suite, program, error));

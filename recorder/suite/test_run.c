@@ -343,14 +343,23 @@ static bool follow_plan(struct test_run *test_run, struct plan *plan, struct sce
     return ran;
 }
 
+struct scenario test_run_scenario(const struct test_run *test_run)
+{
+    const struct run_options *options = test_run->options;
+    const struct limits limits = program_limits(test_run->session->searcher.program);
+    return (struct scenario){test_run->test->name,
+                             test_run->result->seed,
+                             .limits = profile_limits(&options->profile, limits),
+                             .race_points = test_run->test->race_points,
+                             .ignored = options->profile.ignored.lines,
+                             .compares_output = options->compares_output};
+}
+
 bool test_run_execute(struct test_run *test_run, struct error *error)
 {
     struct session *session = test_run->session;
     const struct run_options *options = test_run->options;
-    struct scenario scenario = {test_run->test->name, test_run->result->seed,
-                                .limits = profile_limits(&options->profile, limits_standard()),
-                                .race_points = test_run->test->race_points,
-                                .ignored = options->profile.ignored.lines};
+    struct scenario scenario = test_run_scenario(test_run);
     const struct request base = {.job = {.test = test_run->test->index},
                                  .scenario = &scenario,
                                  .deadline = test_run->deadline,

@@ -21,3 +21,6 @@ void test_run_conclude(struct test_run *test_run);
 /* verdict_worsen for the test run's result: a verdict, then a format and its arguments. */
 #define test_run_worsen(test_run, ...)                                                             \
     verdict_worsen((test_run)->session->report, (test_run)->result, __VA_ARGS__)
+
+/* What its runs depend on, unless a script says otherwise. */
+struct scenario test_run_scenario(const struct test_run *test_run);

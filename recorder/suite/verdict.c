@@ -26,6 +26,9 @@ static void judge_unmet(struct report *report, struct test_result *test, enum ta
 
 void verdict_judge_runs(struct report *report, struct test_result *test)
 {
+    if (test_is_skipped(test)) {
+        return;
+    }
     bool all_halted = true;
     ARRAY_EACH (leaf, &test->leaves) {
         all_halted = all_halted && leaf->verdict == VERDICT_HALTED;

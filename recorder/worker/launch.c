@@ -29,8 +29,10 @@ static void add_environment(word_array *environment, const struct invocation *in
 bool launch_prepare(struct launch *launch, const struct program *program, struct error *error)
 {
     const struct invocation *invocation = &program->invocation;
-    *launch = (struct launch){.input = invocation->input == NULL ? "/dev/null" : invocation->input,
-                              .folder = invocation->folder};
+    *launch = (struct launch){.folder = invocation->folder};
+    struct text input = {0};
+    invocation_locate_input(invocation, &input);
+    launch->input = pool_take(&launch->pool, &input);
     struct installation installation;
     if (!installation_find(&installation, CHANNEL_WORKER, error)) {
         return false;

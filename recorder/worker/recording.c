@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "formats/support/file.h"
 #include "formats/trace/writer.h"
+#include "recorder/program/fingerprint.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/symbols.h"
 
@@ -33,6 +34,7 @@ struct trace_sink {
     struct pool pool;
     ARRAY(struct string) strings;
     struct map sources; /* hashes of the paths that have been looked for */
+    struct map inputs;  /* and of the real paths of the files that have been fingerprinted */
     uint64_t innermost_user_site;
     struct record end;
 };
@@ -137,6 +139,28 @@ static void add_with_site(struct trace_sink *sink, const struct record *record, 
     trace_writer_add(sink->writer, &changed);
 }
 
+static void add_fingerprint(struct trace_sink *sink, const char *path)
+{
+    char real[PATH_MAX];
+    if (realpath(path, real) == NULL || map_get(&sink->inputs, hash_string(real, 0)).number != 0) {
+        return;
+    }
+    map_put(&sink->inputs, hash_string(real, 0), MAP_NUMBER(1));
+    struct fingerprint fingerprint;
+    if (fingerprint_take(path, &fingerprint)) {
+        trace_writer_add_fingerprint(sink->writer, &fingerprint);
+    }
+}
+
+/* The worker cannot name its standard input, and names nothing if it dies. */
+static void add_known_fingerprints(struct trace_sink *sink)
+{
+    SCOPED(text_free) struct text input = {0};
+    invocation_locate_input(&sink->program->invocation, &input);
+    add_fingerprint(sink, sink->program->path);
+    add_fingerprint(sink, text_string(&input));
+}
+
 static void listen(void *context, const struct record *record)
 {
     struct trace_sink *sink = context;
@@ -147,6 +171,9 @@ static void listen(void *context, const struct record *record)
         break;
     case RECORD_MODULE:
         symbols_add_module(&sink->symbols, record->text);
+        break;
+    case RECORD_INPUT:
+        add_fingerprint(sink, record->text);
         break;
     case RECORD_YIELD:
     case RECORD_STOP:
@@ -201,6 +228,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
                                         .marks = recording->marks};
     struct trace_sink sink = {recording, trace_writer_open(descriptor, name, &header),
                               .program = program};
+    add_known_fingerprints(&sink);
     request.job.kind = JOB_START;
     request.job.flags |= JOB_RECORDS;
     request.job.run_limit = 1;
@@ -217,6 +245,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
     symbols_free(&sink.symbols);
     array_free(&sink.strings);
     map_free(&sink.sources);
+    map_free(&sink.inputs);
     pool_free(&sink.pool);
     return written;
 }

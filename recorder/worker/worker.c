@@ -380,43 +380,105 @@ static void conclude(struct exchange *exchange, enum job_state state)
     describe_death(process, state, status, ending);
 }
 
+static bool ensure_process(struct worker *worker, const struct limits *limits, struct error *error)
+{
+    struct process *process = &worker->process;
+    if (process->id != 0 && memcmp(&process->limits, limits, sizeof *limits) == 0) {
+        return true;
+    }
+    process_close(process);
+    worker->reference.was_run = worker->reference.is_kept = false;
+    return process_start(process, worker->program, limits, error);
+}
+
+static bool give_job(struct exchange *exchange, const struct request *request, struct error *error)
+{
+    struct worker *worker = exchange->worker;
+    if (request->job.kind != JOB_CONTINUE && !write_input(worker, request, error)) {
+        return false;
+    }
+    struct channel *channel = worker->process.channel;
+    channel->job = request->job;
+    channel->job.seed = request->scenario->seed;
+    if (request->scenario->compares_output && worker->reference.is_kept) {
+        channel->job.flags |= JOB_COMPARES_OUTPUT;
+    }
+    channel->stop = exchange->looks_since_cancel > 0;
+    channel->job_end = JOB_SPENT;
+    channel->output_words = 0;
+    *exchange->ending = (struct job_ending){.progress = {.run_seed = request->scenario->seed}};
+    take_progress(&worker->process, exchange->ending);
+
+    exchange->request = request;
+    exchange->watchdog = (struct watchdog){.hung_after_ticks = request->hung_after_ticks,
+                                           .gives_up_early = request->gives_up_early};
+    exchange->deadline = request->deadline;
+    exchange->next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3;
+    exchange->has_end = false;
+    report_progress(request);
+    ring(&worker->process);
+    return true;
+}
+
+static bool needs_reference(const struct worker *worker, const struct request *request)
+{
+    return request->scenario->compares_output && request->job.kind == JOB_START &&
+           (!worker->reference.was_run || worker->reference.test != request->job.test);
+}
+
+static bool begin_reference(struct exchange *exchange, const struct request *request,
+                            struct error *error)
+{
+    exchange->postponed = request;
+    exchange->reference_scenario = (struct scenario){.seed = REFERENCE_SEED,
+                                                     .limits = request->scenario->limits,
+                                                     .ignored = request->scenario->ignored};
+    exchange->reference =
+        (struct request){job_of_one_plain_run(request->job.test), &exchange->reference_scenario,
+                         .cancel = request->cancel};
+    exchange->reference.job.flags |= JOB_KEEPS_OUTPUT;
+    return give_job(exchange, &exchange->reference, error);
+}
+
+/* Returns whether the postponed job is now under way. If not, the ending says why. A plain run that
+ * went wrong is no standard for others, and the search reports it. */
+static bool follow_reference(struct exchange *exchange)
+{
+    struct worker *worker = exchange->worker;
+    const struct request *request = exchange->postponed;
+    const struct job_ending reference = *exchange->ending;
+    exchange->postponed = NULL;
+    struct error error = {""};
+    if (!reference.cancelled && ensure_process(worker, &request->scenario->limits, &error)) {
+        worker->reference.was_run = true;
+        worker->reference.test = request->job.test;
+        worker->reference.is_kept =
+            reference.verdict == VERDICT_PASS || reference.verdict == VERDICT_HALTED;
+        if (give_job(exchange, request, &error)) {
+            return true;
+        }
+    }
+    struct job_ending *ending = exchange->ending;
+    *ending =
+        (struct job_ending){reference.cancelled ? JOB_SPENT : JOB_FAILED,
+                            {.runs = !reference.cancelled, .run_seed = request->scenario->seed},
+                            reference.cancelled ? VERDICT_INCONCLUSIVE : VERDICT_ERROR,
+                            .cancelled = reference.cancelled};
+    snprintf(ending->message, sizeof ending->message, "%.1000s", error.message);
+    return false;
+}
+
 bool worker_begin(struct exchange *exchange, struct worker *worker, const struct request *request,
                   struct job_ending *ending, struct error *error)
 {
-    struct process *process = &worker->process;
-    const struct limits *limits = &request->scenario->limits;
     if (request->job.kind != JOB_LIST) {
         invariant_note_seed(request->scenario->seed);
     }
     INVARIANT(request->later_leaf_count == 0 || request->on_leaf != NULL);
-    if (process->id == 0 || memcmp(&process->limits, limits, sizeof *limits) != 0) {
-        process_close(process);
-        if (!process_start(process, worker->program, limits, error)) {
-            return false;
-        }
-    }
-    if (request->job.kind != JOB_CONTINUE && !write_input(worker, request, error)) {
-        return false;
-    }
-    struct channel *channel = process->channel;
-    channel->job = request->job;
-    channel->job.seed = request->scenario->seed;
-    channel->stop = 0;
-    channel->job_end = JOB_SPENT;
-    channel->output_words = 0;
-    *ending = (struct job_ending){.progress = {.run_seed = request->scenario->seed}};
-    take_progress(process, ending);
-
-    *exchange = (struct exchange){
-        worker,
-        request,
-        ending,
-        {.hung_after_ticks = request->hung_after_ticks, .gives_up_early = request->gives_up_early},
-        request->deadline,
-        .next_look = worker_clock() + WATCHDOG_PERIOD_MS / 1e3};
-    report_progress(request);
-    ring(process);
-    return true;
+    *exchange = (struct exchange){worker, .ending = ending};
+    return ensure_process(worker, &request->scenario->limits, error) &&
+           (needs_reference(worker, request) ? begin_reference : give_job)(exchange, request,
+                                                                           error);
 }
 
 struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
@@ -435,10 +497,14 @@ struct exchange *worker_await(struct exchange *const *exchanges, size_t count)
                 sockets[at].revents != 0 ? answer_doorbell(exchanges[at]) : RUNNING;
             state = state == RUNNING ? tend(exchanges[at], now, &wake) : state;
             sockets[at].revents = 0;
-            if (state != RUNNING) {
-                conclude(exchanges[at], state);
+            if (state == RUNNING) {
+                continue;
+            }
+            conclude(exchanges[at], state);
+            if (exchanges[at]->postponed == NULL || !follow_reference(exchanges[at])) {
                 return exchanges[at];
             }
+            sockets[at].fd = exchanges[at]->worker->process.socket;
         }
         ppoll(sockets, count, &(struct timespec){0, (long)((wake - now) * 1e9)}, NULL);
     }

@@ -19,11 +19,18 @@ struct worker {
     struct process process;
     ARRAY(uint64_t) output;
     struct ignored_code ignored_code;
+    /* Of this process, for a scenario that compares output. */
+    struct {
+        bool was_run, is_kept;
+        uint64_t test;
+    } reference;
 };
 
 enum {
     /* Handing over a job costs as much as dozens of short runs, so leaves go in batches. */
-    WORKER_BATCH_MAX = 512
+    WORKER_BATCH_MAX = 512,
+    /* Not the search's own, so that a run fails alike however it was found. */
+    REFERENCE_SEED = 1
 };
 
 struct job_ending;
@@ -78,7 +85,16 @@ struct job_ending {
     char message[1024];
 };
 
-/* Fails only if the job could not be given. `ending` says what the program did. */
+static inline struct job job_of_one_plain_run(uint64_t test)
+{
+    return (struct job){JOB_START, .strategy = STRATEGY_PLAIN, .test = test, .run_limit = 1,
+                        .tick_limit = UINT64_MAX};
+}
+
+/* If the scenario compares output, a new process first makes the plain run of REFERENCE_SEED, of
+ * which the request hears nothing.
+ *
+ * Fails only if the job could not be given. `ending` says what the program did. */
 bool worker_run(struct worker *worker, const struct request *request, struct job_ending *ending,
                 struct error *error);
 
@@ -92,6 +108,10 @@ struct exchange {
     unsigned looks_since_cancel;
     size_t leaves_left_behind;
     bool has_end;
+    /* While the reference run goes first: the caller's request, and what stands in its place. */
+    const struct request *postponed;
+    struct request reference;
+    struct scenario reference_scenario;
 };
 
 /* The two halves of worker_run, for several workers at once. The request and the ending must last

@@ -92,6 +92,10 @@ Test(install, bash_completes_commands_flags_values_and_files)
         {"build -o ''", "files\n"},
         {"run --json ''", "files\n"},
         {"run a.c -- -", "files\n"},
+        {"exec --runs 5 --same", "--same-output\n"},
+        {"exec --runs 5 backti", "backtick"},
+        {"exec ./", "files\n"},
+        {"exec --runs 5 sh -", "files\n"},
         {"nonsense -", "\n"},
     };
     shell_write("complete", ". \"$SOURCE/configs/completion/backtick.bash\"\n"

@@ -103,6 +103,81 @@ Test(trust, a_planted_build_is_neither_the_newest_nor_the_one_that_was_compiled)
     expect_nothing_started();
 }
 
+#define UNKNOWN_COMMAND "with the same arguments, environment, input and folder"
+
+/* The user has run `sh -c 'exit 1'` here. The stranger's trace is t. */
+static void receive_command(const char *words)
+{
+    shell_expect(1, "mkdir -p sub && touch in && backtick exec sh -c 'exit 1'");
+    shell_expect(
+        0,
+        "export HOME=$PWD/stranger XDG_STATE_HOME= here=$PWD; %s; cp $(cat .backtick/last) $here/t",
+        words);
+}
+
+Test(trust, having_run_a_program_does_not_let_a_trace_give_it_anything_else)
+{
+    static const char *const cases[][2] = {
+        {"backtick exec sh -c 'echo owned; exit 1'", "command:     sh -c 'echo owned; exit 1'\n"},
+        {"backtick exec sh -c 'exit 1' ''", "command:     sh -c 'exit 1' ''\n"},
+        {"backtick exec --env ENV=x sh -c 'exit 1'", " ENV=x\n"},
+        {"PATH=.:$PATH backtick exec sh -c 'exit 1'", " PATH=.:"},
+        {"backtick exec --stdin in sh -c 'exit 1'", "stdin:       in\n"},
+        {"cd sub; backtick exec sh -c 'exit 1'", "/sub\n"},
+    };
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        receive_command(cases[at][0]);
+        const struct result result = shell_expect(2, "echo y | backtick replay t");
+        cr_assert_str_eq(result.out, "");
+        expect_contains(result.err, cases[at][1]);
+        expect_contains(result.err, UNKNOWN_COMMAND
+                        ", and there is no terminal to ask on; if you trust it, add --trust\n");
+        expect_contains(shell_expect(2, "backtick replay t --program $(command -v sh)").err,
+                        UNKNOWN_COMMAND);
+        shell_expect(1, "backtick replay t --trust");
+        shell_expect(1, "backtick replay t");
+    }
+    receive_command("backtick exec sh -c 'exit 1'");
+    shell_expect(1, "backtick replay t");
+}
+
+Test(trust, naming_a_program_is_enough_if_the_trace_gives_it_nothing)
+{
+    receive_command("cp /bin/false . && backtick exec ./false");
+    shell_expect(2, "backtick replay t");
+    shell_expect(1, "backtick replay t --program false");
+}
+
+Test(trust, a_known_test_program_is_not_given_a_strangers_arguments)
+{
+    shell_expect(1, "backtick run $PROGRAMS/tickets");
+    shell_expect(1, "HOME=$PWD/stranger backtick run $PROGRAMS/tickets --arg harm");
+    expect_contains(shell_expect(2, "backtick replay").err, "arguments:   harm\n");
+}
+
+Test(trust, a_terminal_is_shown_the_whole_command_as_text)
+{
+    receive_command(
+        "backtick exec sh -c 'exit 1' \"$(printf '\\033[2J\\nfolder: /\\342\\200\\256')\"");
+    screen_start(160, 24, "backtick replay t; echo first $?");
+    screen_expect("command: sh -c 'exit 1' $'\\x1b[2J\\nfolder: /\\xe2\\x80\\xae'");
+    screen_expect("Run it? [y/N]");
+    screen_enter_for("y", "first 1");
+}
+
+Test(trust, the_debugger_takes_a_yes_only_once_it_has_shown_all_of_a_command)
+{
+    receive_command("backtick exec sh -c 'exit 1' $(seq 400) hidden");
+    screen_start(60, 20, "backtick debug t");
+    screen_expect("FAIL at tick");
+    screen_press_for("r", "Space shows the rest");
+    screen_press_for("y", "The program was not run.");
+    screen_press_for("r", "Space shows the rest");
+    screen_press_for("Space", "400 hidden");
+    screen_expect("Run it? [y/N]");
+    screen_press_for("y", "Branch 2");
+}
+
 Test(trust, a_planted_link_in_the_output_folder_is_not_followed)
 {
     shell_write("precious", "mine");

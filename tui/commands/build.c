@@ -16,13 +16,13 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
     struct program program;
     const bool was_trusted =
         program_open(&program, compilation.output, (struct invocation){0}, &error_ignored) &&
-        trust_check(&program, &error_ignored);
+        trust_check_file(&program, &error_ignored);
     if (!compile_program(&compilation, error)) {
         return EXIT_ERROR;
     }
     if (was_trusted &&
         program_open(&program, compilation.output, (struct invocation){0}, &error_ignored)) {
-        trust_grant(&program);
+        trust_grant_file(&program);
     }
     return EXIT_FINE;
 }

@@ -91,7 +91,7 @@ const struct command edit_command = {
               {"pick", 0, "K", "take its K-th option; 0 is the plain answer"},
               {"value", 0, "TEXT", "take this option, such as 'reveal 2', or just 2"},
               {"output", 'o', "NEW", "the trace to write"},
-              {"program", 0, "PROGRAM", PROGRAM_HELP}},
+              PROGRAM_FLAGS},
     .operands_max = 1,
     .run = edit_trace,
 };

@@ -35,7 +35,7 @@ const struct command explain_command = {
     .usage = "[TRACE] [--json]",
     .summary = "Say what a failure depends on, by running variations of it.",
     .example = "backtick explain .backtick/1/stale_read.btrace",
-    .flags = {{"json", 0, NULL, "print one JSON object"}, {"program", 0, "PROGRAM", PROGRAM_HELP}},
+    .flags = {{"json", 0, NULL, "print one JSON object"}, PROGRAM_FLAGS},
     .operands_max = 1,
     .run_on_trace = explain_trace,
 };

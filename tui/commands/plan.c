@@ -104,7 +104,7 @@ static void print_plan(void *context, const struct test_result *test)
                    test->estimated_seconds);
     }
     if (test->verdict != VERDICT_PASS) {
-        run_report_print_test(test, (struct shard){0}, text_string(&command->repeat));
+        run_report_print_test(test, (struct shard){0}, &command->repeat);
     } else if (test->remark != NULL) {
         print_line(stdout, "  %s", test->remark);
     }

@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    CHANGES_MAX = 20
+};
+
 static void print_match(struct trace *trace)
 {
     const struct trace_summary *summary = trace_summary(trace);
@@ -23,6 +27,20 @@ static void print_mismatch(struct trace *trace, const struct mismatch *mismatch)
     print_line(stdout, "  program: %s", text_string(&mismatch->repeated));
 }
 
+static void print_changes(struct trace *trace, const struct program *program)
+{
+    SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(array_release) word_array changes = {0};
+    replay_list_changes(trace, program, &changes, &pool);
+    for (size_t at = 0; at < changes.count && at < CHANGES_MAX; at++) {
+        print_line(stdout, "%s", changes.items[at]);
+    }
+    if (changes.count > CHANGES_MAX) {
+        const size_t rest = changes.count - CHANGES_MAX;
+        print_line(stdout, "and so for %zu more file%s", rest, plural(rest));
+    }
+}
+
 static enum exit_code replay_trace(struct trace *trace, const struct arguments *arguments,
                                    struct error *error)
 {
@@ -30,11 +48,7 @@ static enum exit_code replay_trace(struct trace *trace, const struct arguments *
     if (!command_open_program(arguments, trace, &program, error)) {
         return EXIT_ERROR;
     }
-    if (!replay_is_same_build(trace, &program)) {
-        print_line(stdout,
-                   "%s has changed since the trace was recorded (build id %.12s, was %.12s)",
-                   program_name(&program), program.file.build_id, trace_header(trace)->build_id);
-    }
+    print_changes(trace, &program);
     struct mismatch mismatch;
     enum exit_code code = EXIT_ERROR;
     const bool replayed = replay_run(trace, &program, &mismatch, error);
@@ -81,10 +95,10 @@ const struct command replay_command = {
     .summary = "Run a trace again, and check each decision and event against it.\n"
                "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
     .example = "backtick replay .backtick/1/stale_read.btrace --program ./server_test",
-    .flags = {{"program", 0, "PROGRAM", PROGRAM_HELP},
+    .flags = {PROGRAM_FLAGS,
               {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
               {"tick", 0, "N", "that tick; that of the verdict by default"}},
     .operands_max = 1,
-    .takes_compiler_flags = true,
+    .passes_words_on = true,
     .run = replay,
 };

@@ -4,6 +4,7 @@
 #include "recorder/replay/export.h"
 #include "recorder/suite/refit.h"
 #include "tui/command.h"
+#include "tui/invoking.h"
 #include "tui/output.h"
 #include "tui/print.h"
 
@@ -11,13 +12,18 @@
 
 /* This goes to stderr, since the script itself may be on its way to /dev/stdout. It does not name
  * the trace's program, which may be a saved build that no fix would ever reach. */
-static void announce(const struct script *script, const char *path)
+static void announce(const struct script *script, const char *path,
+                     const struct invocation *invocation)
 {
     SCOPED(text_free) struct text word = {0};
     escape_for_shell(&word, path);
-    print_line(stderr,
-               "Wrote a script of %zu pin%s. To run it, give 'backtick run' the flag --script %s",
-               script->pins.count, plural(script->pins.count), text_string(&word));
+    invocation_describe_flags(invocation, &word);
+    invocation_describe_operands(invocation, &word);
+    const char *how = invocation_is_bare(invocation) ? ", give 'backtick run' the flag"
+                                                     : ", give 'backtick run' the flags";
+    print_line(stderr, "Wrote a script of %zu pin%s. To run it%s --script %s", script->pins.count,
+               plural(script->pins.count), invocation->is_exec ? ": backtick exec" : how,
+               text_string(&word));
 }
 
 static bool write_script(struct trace *trace, const struct arguments *arguments,
@@ -35,7 +41,7 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
     if (written && path == NULL) {
         fputs(text_string(&yaml), stdout);
     } else if (written) {
-        announce(&script, path);
+        announce(&script, path, &trace_header(trace)->invocation);
     }
     script_free(&script);
     return written;
@@ -84,25 +90,24 @@ static void announce_refit(const struct script *script, const struct refit *refi
     }
 }
 
-static bool refit_file(const char *path, const char *program_path, struct error *error)
+static bool refit_file(const char *path, const struct program *program, struct error *error)
 {
-    struct program program;
     SCOPED(text_free) struct text old = {0};
     SCOPED(text_free) struct text yaml = {0};
     SCOPED(yaml_tree_free) struct yaml_tree tree = {0};
     SCOPED(script_free) struct script script = {0};
     struct refit refit = {0};
     bool fits =
-        program_open(&program, program_path, (struct invocation){0}, error) &&
+
         file_read(path, YAML_BYTES_MAX, &old, error) && yaml_tree_parse(&tree, path, &old, error) &&
-        script_from_tree(&script, &tree, error) && refit_script(&refit, &script, &program, error);
+        script_from_tree(&script, &tree, error) && refit_script(&refit, &script, program, error);
     if (fits && refit.dropped.count > 0) {
         fits = (script_prune(&tree, &old, &script, &yaml) ||
                 write_afresh(&script, &old, &yaml, error)) &&
                file_write(path, yaml.bytes, yaml.size, error);
     }
     if (fits) {
-        announce_refit(&script, &refit, &program);
+        announce_refit(&script, &refit, program);
     }
     array_free(&refit.dropped);
     return fits;
@@ -110,19 +115,42 @@ static bool refit_file(const char *path, const char *program_path, struct error 
 
 static bool run_refit(const struct arguments *arguments, struct error *error)
 {
-    if (!flag_is_set(arguments, "refit") || !flag_is_set(arguments, "program")) {
-        return error_set(error, "--refit FILE and --program PROGRAM go together");
+    const word_array *words = arguments->passed_on.count == 0 ? NULL : &arguments->passed_on;
+    const char *path = flag_text(arguments, "program");
+    if (!flag_is_set(arguments, "refit") || (path == NULL && words == NULL)) {
+        return error_set(error, "--refit FILE and --program PROGRAM go together; for a script of "
+                                "'backtick exec', give the command after '--'");
+    }
+    if (words != NULL && (path != NULL || flag_is_set(arguments, "arg"))) {
+        return error_set(error, "a command after '--' takes the place of --program and --arg");
     }
     if (arguments->operands.count > 0 || flag_is_set(arguments, "output") ||
         flag_is_set(arguments, "full") || flag_values(arguments, "refit")->count > 1) {
-        return error_set(error, "--refit rewrites one script in place, and takes only --program");
+        return error_set(error, "--refit rewrites one script in place, and takes only --program "
+                                "and what the program is given");
     }
-    return refit_file(flag_text(arguments, "refit"), flag_text(arguments, "program"), error);
+    SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(invocation_free) struct invocation invocation = {0};
+    struct program program;
+    return invoking_read(arguments, words, &invocation, &pool, error) &&
+           (words == NULL ? program_open(&program, path, invocation, error)
+                          : program_find(&program, invocation, error)) &&
+           refit_file(flag_text(arguments, "refit"), &program, error);
+}
+
+static bool wants_refit(const struct arguments *arguments)
+{
+    static const char *const flags[] = {"refit", "program", "arg", "env", "stdin"};
+    bool wants = arguments->passed_on.count > 0;
+    for (size_t at = 0; at < ARRAY_LENGTH(flags); at++) {
+        wants = wants || flag_is_set(arguments, flags[at]);
+    }
+    return wants;
 }
 
 static enum exit_code run(const struct arguments *arguments, struct error *error)
 {
-    if (flag_is_set(arguments, "refit") || flag_is_set(arguments, "program")) {
+    if (wants_refit(arguments)) {
         return run_refit(arguments, error) ? EXIT_FINE : EXIT_ERROR;
     }
     SCOPED(trace_release) struct trace *trace = NULL;
@@ -133,7 +161,7 @@ static enum exit_code run(const struct arguments *arguments, struct error *error
 
 const struct command script_command = {
     .name = "script",
-    .usage = "[TRACE] [-o FILE] [--full] | --refit FILE --program PROGRAM",
+    .usage = "[TRACE] [-o FILE] [--full] | --refit FILE (--program PROGRAM | -- COMMAND...)",
     .summary = "Turn a trace into a YAML script, to keep as a regression test.\n"
                "'backtick run PROGRAM --script FILE' fails while the bug is there.\n"
                "Without TRACE it takes the last one saved here.",
@@ -141,7 +169,10 @@ const struct command script_command = {
     .flags = {{"output", 'o', "FILE", "where to write it, in place of standard output"},
               {"full", 0, NULL, "pin every decision, strictly: an exact record of one run"},
               {"refit", 0, "FILE", "drop from a script what no longer applies, and list it"},
-              {"program", 0, "PROGRAM", "the built program to refit it to"}},
+              {"program", 0, "PROGRAM", "the built program to refit it to"},
+              ARGUMENT_FLAG,
+              INVOKING_FLAGS},
     .operands_max = 1,
+    .passes_words_on = true,
     .run = run,
 };

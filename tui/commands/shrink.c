@@ -48,8 +48,7 @@ const struct command shrink_command = {
     .summary = "Find a simpler run that fails in the same way.\n"
                "It tries far longer than 'backtick run' does. Ctrl-C keeps the best so far.",
     .example = "backtick shrink long.btrace -o short.btrace",
-    .flags = {{"output", 'o', "NEW", "the trace to write"},
-              {"program", 0, "PROGRAM", PROGRAM_HELP}},
+    .flags = {{"output", 'o', "NEW", "the trace to write"}, PROGRAM_FLAGS},
     .operands_max = 1,
     .run_on_trace = shrink_trace,
 };

@@ -1,10 +1,12 @@
 #include "tui/debugger/editing.h"
 
+#include "formats/support/escape.h"
 #include "formats/support/file.h"
 #include "formats/support/parse.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/program.h"
 #include "recorder/program/trust.h"
+#include "recorder/replay/replay.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
@@ -18,6 +20,21 @@ enum {
     WAIT_MS = 100
 };
 
+static bool confirm_program(struct debugger *debugger, const struct program *program,
+                            const char *doubt)
+{
+    if (invocation_is_bare(&program->invocation)) {
+        return prompt_confirm(debugger, "Run it? %s.", doubt);
+    }
+    SCOPED(text_free) struct text page = {0};
+    text_append(&page, "The trace would start:\n\n");
+    invocation_describe_fully(&program->invocation, program->path, &page);
+    SCOPED(text_free) struct text reason = {0};
+    escape_for_page(&reason, doubt, strlen(doubt));
+    text_format(&page, "\nIt could do anything that you can, and %s.\n", text_string(&reason));
+    return prompt_confirm_page(debugger, text_string(&page), "Run it?");
+}
+
 static bool open_program(struct debugger *debugger, const char *path, bool was_typed,
                          struct program *program, struct error *error)
 {
@@ -27,13 +44,14 @@ static bool open_program(struct debugger *debugger, const char *path, bool was_t
                          "PROGRAM' or --program.",
                          path, strerror(errno));
     }
-    if (!program_open(program, path, trace_header(debugger->branch->trace)->invocation, error)) {
+    struct trace *trace = debugger->branch->trace;
+    if (!replay_find_program(trace, path, program, error)) {
         return false;
     }
     const bool was_chosen =
         was_typed || (debugger->program != NULL && file_is_same(path, debugger->program));
-    if (!was_chosen && !trust_check(program, error) &&
-        !prompt_confirm(debugger, "Run it? %s.", error->message)) {
+    if (!replay_check_trust(trace, program, was_chosen, error) &&
+        !confirm_program(debugger, program, error->message)) {
         return error_set(error, "The program was not run.");
     }
     trust_grant(program);
@@ -74,8 +92,7 @@ static void announce(struct debugger *debugger, bool is_repeat)
                  verdict_words[summary->verdict]);
     struct text *status = &debugger->status;
     if (is_repeat) {
-        const bool is_same = strcmp(trace_header(branch->trace)->build_id,
-                                    trace_header(branch->parent->trace)->build_id) == 0;
+        const bool is_same = trace_is_same_build(branch->trace, branch->parent->trace);
         text_append(status, is_same ? " The program has not changed." : " This is a new build.");
     }
     if (branch->outcome.kept + branch->outcome.dropped > 0) {

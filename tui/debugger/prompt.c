@@ -183,3 +183,37 @@ bool prompt_confirm(struct debugger *debugger, const char *format, ...)
     text_truncate(&debugger->status, 0);
     return key == 'y' || key == 'Y';
 }
+
+/* Returns how many rows all the lines take. */
+static size_t draw_page(const char *lines, struct row_list list)
+{
+    erase();
+    for (const char *line = lines; *line != '\0'; line = strchr(line, '\n') + 1) {
+        if (*line == '\n') {
+            list_row(&list);
+        }
+        list_say(&list, STYLE_PLAIN, "%.*s", (int)strcspn(line, "\n"), line);
+    }
+    return list.count;
+}
+
+bool prompt_confirm_page(struct debugger *debugger, const char *lines, const char *question)
+{
+    struct row_list list = {0};
+    for (;;) {
+        list.area = area_of_screen();
+        list.area.height -= list.area.height > 1;
+        const size_t end = list.top + (size_t)list.area.height;
+        const bool is_last = draw_page(lines, list) <= end;
+        struct pen pen = screen_bottom_line();
+        pen_format(&pen, STYLE_WARNING,
+                   is_last ? "%s [y/N]" : "%s Space shows the rest; n says no.", question);
+        screen_show();
+        const int key = debugger_wait(debugger).key;
+        if (!is_last && key == ' ') {
+            list.top = end;
+        } else if (key >= 0 || key == KEY_HANGUP) {
+            return is_last && (key == 'y' || key == 'Y');
+        }
+    }
+}

@@ -17,3 +17,6 @@ struct prompt {
 const char *prompt_ask(struct debugger *debugger, struct prompt prompt, const char *given);
 /* Only `y` means yes. */
 PRINTF_LIKE(2, 3) bool prompt_confirm(struct debugger *debugger, const char *format, ...);
+/* The same under lines that take the whole screen, each ended by a newline. The question comes only
+ * once all of them have been shown. */
+bool prompt_confirm_page(struct debugger *debugger, const char *lines, const char *question);

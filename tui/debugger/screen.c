@@ -45,6 +45,10 @@ static void draw_heading(struct debugger *debugger, struct area area)
     scenario_describe_leaf(scenario, &text);
     text_format(&text, "%sseed %" PRIu64 "  ", text.size == 0 ? "" : "  ", scenario->seed);
     describe_count(summary->departure_count, "departure", &text);
+    if (!invocation_is_bare(&trace_header(branch->trace)->invocation)) {
+        text_append(&text, "  ");
+        describe_command(trace_header(branch->trace), &text);
+    }
     pen_format(&pen, STYLE_TITLE, " %s  ", scenario->test);
     pen_write_text(&pen, STYLE_PLAIN, &text);
     text_truncate(&text, 0);

@@ -28,12 +28,16 @@ static void write_heading(struct diff_printer *printer)
                     trace_path(trace));
         describe_scenario(&trace_header(trace)->scenario, line);
         lines_end(&printer->out);
+        if (!invocation_is_bare(&trace_header(trace)->invocation)) {
+            text_append(line, "       ");
+            describe_command(trace_header(trace), line);
+            lines_end(&printer->out);
+        }
         text_append(line, "       ");
         describe_verdict(trace_summary(trace), line);
         lines_end(&printer->out);
     }
-    if (strcmp(trace_header(printer->traces[DIFF_A])->build_id,
-               trace_header(printer->traces[DIFF_B])->build_id) != 0) {
+    if (!trace_is_same_build(printer->traces[DIFF_A], printer->traces[DIFF_B])) {
         END_LINE(printer, "They come from different builds.");
     }
     lines_end(&printer->out);

@@ -67,14 +67,15 @@ static uint64_t test_key(const struct test_result *test)
     return hash_string(test->script == NULL ? "" : test->script, hash_string(test->name, 0));
 }
 
-static struct report *find_program(struct results *results, const char *program)
+static struct report *find_program(struct results *results, const struct report *report)
 {
     ARRAY_EACH (known, &results->programs) {
-        if (strcmp(known->program, program) == 0) {
+        if (strcmp(report_title(known), report_title(report)) == 0) {
             return known;
         }
     }
-    array_push(&results->programs, (struct report){.program = program});
+    array_push(&results->programs,
+               (struct report){.program = report->program, .command = report->command});
     return &array_last(&results->programs);
 }
 
@@ -111,5 +112,5 @@ void merge_into(struct report *into, struct report *report)
 
 void merge_report(struct results *results, struct report *report)
 {
-    merge_into(find_program(results, report->program), report);
+    merge_into(find_program(results, report), report);
 }

@@ -18,7 +18,7 @@ struct shard_set {
 
 static bool are_of_one_program(const struct report *left, const struct report *right)
 {
-    return strcmp(left->program, right->program) == 0;
+    return strcmp(report_title(left), report_title(right)) == 0;
 }
 
 static bool belong_together(const struct report *left, const struct report *right)
@@ -36,6 +36,7 @@ static struct shard_set *find_set(struct shards *shards, struct report *report)
         }
     }
     struct shard_set set = {.whole = {.program = report->program,
+                                      .command = report->command,
                                       .shard = report->shard,
                                       .build = report->build,
                                       .settings = report->settings}};
