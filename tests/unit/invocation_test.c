@@ -49,16 +49,9 @@ Test(invocation, is_spelled_for_a_shell)
 
 Test(invocation, a_quoted_word_is_one_line_that_bash_reads_back)
 {
-    static const char *const words[] = {"a b",
-                                        "a\nb",
-                                        "a\\nb",
-                                        "'\\\t",
-                                        "\033[2J1",
-                                        "caf\xc3\xa9",
-                                        "\xff"
-                                        "f",
-                                        "\xe2\x80\xae"
-                                        "a"};
+    static const char reverses_text[] = {'\xe2', '\x80', '\xae', 'a', '\0'};
+    static const char *const words[] = {"a b",      "a\nb",        "a\\nb", "'\\\t",
+                                        "\033[2J1", "caf\xc3\xa9", "\377f", reverses_text};
     for (size_t at = 0; at < ARRAY_LENGTH(words); at++) {
         SCOPED(text_free) struct text word = {0};
         SCOPED(text_free) struct text shown = {0};
