@@ -28,6 +28,17 @@ foreach(source IN LISTS program_sources)
 endforeach()
 add_custom_target(backtick_test_programs ALL DEPENDS ${programs})
 
+# Each file in guests/ is an ordinary program, for `backtick exec`, which knows nothing of backtick.
+file(GLOB guest_sources CONFIGURE_DEPENDS guests/*.c)
+foreach(source IN LISTS guest_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(guest_${name} ${source})
+  set_target_properties(guest_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY guests)
+  target_link_libraries(guest_${name} PRIVATE backtick_options -pthread)
+  target_compile_options(guest_${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  add_dependencies(backtick_test_programs guest_${name})
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.c unit/*.c conformance/*.c end_to_end/*.c screen/*.c)
 add_executable(backtick_tests ${sources})
 target_link_libraries(backtick_tests PRIVATE backtick_recorder PkgConfig::CRITERION)
@@ -36,16 +47,18 @@ target_compile_definitions(backtick_tests PRIVATE
 add_dependencies(backtick_tests backtick_program backtick_test_programs)
 add_test(NAME backtick_tests COMMAND backtick_tests)
 
-# The engine's lower layers link alone, with no core above them. The heap's functions get other
-# names, since Criterion needs libc's.
+# The engine's lower layers link alone, with no core above them, and so does libbacktick's heap. Its
+# functions get other names, since Criterion needs libc's.
+set(heap ${PROJECT_SOURCE_DIR}/engine/guest/library/heap.c)
 file(GLOB sources CONFIGURE_DEPENDS engine/*.c ${PROJECT_SOURCE_DIR}/engine/base/*.c
   ${PROJECT_SOURCE_DIR}/engine/platform/*.c ${PROJECT_SOURCE_DIR}/engine/memory/*.c)
-add_executable(backtick_engine_tests ${sources}
+list(FILTER sources EXCLUDE REGEX unwind_tables)
+add_executable(backtick_engine_tests ${sources} ${heap}
   ${PROJECT_SOURCE_DIR}/engine/core/queue.c ${PROJECT_SOURCE_DIR}/engine/search/swarm.c)
 target_link_libraries(backtick_engine_tests PRIVATE backtick_options PkgConfig::CRITERION)
 foreach(name malloc calloc realloc free malloc_usable_size aligned_alloc memalign valloc pvalloc
              posix_memalign)
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/engine/memory/heap.c engine/heap_test.c
+  set_property(SOURCE ${heap} engine/heap_test.c
     APPEND PROPERTY COMPILE_DEFINITIONS ${name}=heap_${name})
 endforeach()
 add_test(NAME backtick_engine_tests COMMAND backtick_engine_tests)
