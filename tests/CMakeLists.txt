@@ -52,7 +52,7 @@ add_test(NAME backtick_tests COMMAND backtick_tests)
 set(heap ${PROJECT_SOURCE_DIR}/engine/guest/library/heap.c)
 file(GLOB sources CONFIGURE_DEPENDS engine/*.c ${PROJECT_SOURCE_DIR}/engine/base/*.c
   ${PROJECT_SOURCE_DIR}/engine/platform/*.c ${PROJECT_SOURCE_DIR}/engine/memory/*.c)
-list(FILTER sources EXCLUDE REGEX unwind_tables)
+list(FILTER sources EXCLUDE REGEX "(snapshot|unwind_tables).c")
 add_executable(backtick_engine_tests ${sources} ${heap}
   ${PROJECT_SOURCE_DIR}/engine/core/queue.c ${PROJECT_SOURCE_DIR}/engine/search/swarm.c)
 target_link_libraries(backtick_engine_tests PRIVATE backtick_options PkgConfig::CRITERION)

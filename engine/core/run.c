@@ -114,6 +114,14 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
                : _URC_END_OF_STACK;
 }
 
+static bool is_start_up(uintptr_t address)
+{
+    enum { ENTRY_BYTES = 48 };
+    const struct module *module = space_module_at(seat_current->space, address);
+    return module != NULL && (module->elf->role == ELF_LIBC || module->elf->role == ELF_LOADER ||
+                              address - module->bias - module->elf->header->e_entry < ENTRY_BYTES);
+}
+
 static void unwind(void *unwinding)
 {
     _Unwind_Backtrace(add_frame, unwinding);
@@ -124,6 +132,12 @@ void run_unwind(struct backtrace *backtrace, size_t program_frames_max)
     backtrace->count = 0;
     /* A smashed stack can fault the unwinder; the frames up to there still count. */
     run_observer_call(unwind, &(struct unwinding){backtrace, program_frames_max});
+    /* What leads up to main or to a thread's function says nothing. */
+    size_t count = backtrace->count;
+    while (count > 0 && is_start_up(backtrace->frames[count - 1])) {
+        count--;
+    }
+    backtrace->count = count > 0 ? count : backtrace->count;
 }
 
 /* Inside an observer call this abandons the call instead, and the run goes on. */

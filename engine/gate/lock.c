@@ -13,6 +13,7 @@
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/user.h"
+#include "engine/memory/elf_file.h"
 #include "engine/memory/seat.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
@@ -256,7 +257,9 @@ static bool is_point(const void *object, enum lock_kind kind, enum lock_action a
         return kind == LOCK_MUTEX || kind == LOCK_CONDITION || kind == LOCK_SEMAPHORE;
     }
     if (kind == LOCK_ONCE) {
-        return action == LOCK_ACQUIRE && (*(const pthread_once_t *)object == PTHREAD_ONCE_INIT ||
+        /* The unwinder sets itself up at a program's first exception. */
+        const struct module *caller = space_module_at(seat_current->space, site_address(run.site));
+        return action == LOCK_ACQUIRE && (caller == NULL || caller->elf->role != ELF_RUNTIME) && (*(const pthread_once_t *)object == PTHREAD_ONCE_INIT ||
                                           lock_of(object, kind)->holds > 0);
     }
     return action != LOCK_INITIALISE && kind != LOCK_GUARD;

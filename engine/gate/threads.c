@@ -1,6 +1,7 @@
 /* What the shim reports of creating, joining and cancelling threads. */
 #include "engine/base/map.h"
 #include "engine/core/run.h"
+#include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/lock.h"
@@ -46,6 +47,10 @@ void gate_thread_create(bt_site site, const void *function, bool is_detached)
     }
     thread_current()->intent =
         (struct intent){site, .function = function, .is_detached = is_detached};
+    /* Now, since no backtrace gets out of clone. */
+    if (emit_is_on()) {
+        site_lasting(site);
+    }
 }
 
 void gate_thread_created(bt_site site, unsigned long handle, int result)
@@ -54,7 +59,7 @@ void gate_thread_created(bt_site site, unsigned long handle, int result)
     thread->intent = (struct intent){0};
     if (result == 0) {
         map_put(&created, key_of(handle), MAP_POINTER(thread->child));
-        run.site = site;
+        thread_set_site(site);
         preempt();
     }
 }

@@ -15,6 +15,7 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unwind.h>
@@ -80,7 +81,12 @@ static bool divert_return(const struct frame *frame)
     return search.way.return_address != NULL;
 }
 
-/* A lock that is waited for with a timeout lets go of its place. One that waits again cannot. */
+/* A wait that could have a timeout gets one, and libc then gives up its place in the lock. Any other
+ * is woken, and if it waits again it has no place to give up. */
+static long cut_wait_short(const struct call *call)
+{
+    return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3] == 0 ? 0 : -ETIMEDOUT;
+}
 long drain_answer(struct thread *thread, struct call *call, const struct syscall *row)
 {
     struct drain *drain = thread->drain;
@@ -92,7 +98,7 @@ long drain_answer(struct thread *thread, struct call *call, const struct syscall
         drain->end();
     }
     drain->has_waited |= waits;
-    return waits ? -ETIMEDOUT : call->number == SYS_futex ? row->handler(call->arguments) : -EIO;
+    return waits ? cut_wait_short(call) : call->number == SYS_futex ? row->handler(call->arguments) : -EIO;
 }
 
 void call_abandon(void (*end)(void))
@@ -150,7 +156,7 @@ void drain_thread(struct thread *thread)
         call_release(call);
         thread->call = NULL;
         thread->seat.is_signal_due = false;
-        frame.registers[REG_RAX] = waits ? -ETIMEDOUT : -EIO;
+        frame.registers[REG_RAX] = waits ? cut_wait_short(call) : -EIO;
         struct drain drain = {go_back, run_narrow(PHASE_ATOMIC), .has_waited = waits};
         run.phase = PHASE_ATOMIC;
         killer = thread->drain = &drain;

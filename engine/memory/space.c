@@ -17,6 +17,7 @@
 #define SLOTS_START REGIONS_END
 #define FIRST_SLOT_BYTES ((uintptr_t)1 << 41)
 #define SLOT_BYTES ((uintptr_t)1 << 36)
+#define SHADOW_BYTES_LEAST ((uintptr_t)1 << 27)
 #define SLOTS_END ((uintptr_t)0x500000000000)
 
 _Static_assert(SLOTS_START + FIRST_SLOT_BYTES + (SPACE_SLOT_COUNT - 1) * SLOT_BYTES == SLOTS_END,
@@ -188,6 +189,10 @@ static struct view *shown_view(struct space *space, uintptr_t address)
 void space_map(struct space *space, struct area area)
 {
     struct view *view = shown_view(space, area.start);
+    /* The limit is on what a run maps. A vast area at a fixed address is a sanitizer's shadow. */
+    if (slots.frozen == NULL || (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
+        area.flags &= ~(unsigned)AREA_COUNTED;
+    }
     const bool was_free = space_is_free(space, area.start, area.end);
     space->has_shared |= (area.flags & AREA_SHARED) != 0;
     put(space, view, area);

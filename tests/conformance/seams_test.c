@@ -23,7 +23,7 @@ Test(seams, libc_answers_from_the_simulation)
         {"seeded_from_the_date", "pass", .outcomes = "0; 1; 2; "},
         {"seeded_from_the_uptime", "pass", .runs = 0},
         {"heap_order", "pass", .outcomes = "falling; rising; "},
-        {"each_run_starts_afresh", "pass", .outcomes = "key 0, descriptor 512; "},
+        {"each_run_starts_afresh", "pass", .outcomes = "key 0, descriptor 3; "},
         {"mappings_are_undone", "pass", .runs = 0},
         {"address_space_is_used_again", "pass", .runs = 1},
         {"addresses", "pass", .runs = 1},
@@ -42,7 +42,7 @@ Test(seams, libc_answers_from_the_simulation)
 Test(seams, a_mapping_has_the_same_address_in_every_run_and_every_process)
 {
     static const char *const cases[][2] = {{"mappings_are_undone", "0x"},
-                                           {"allowed_reads", "descriptor 5 at 0x"}};
+                                           {"allowed_reads", "descriptor 512 at 0x"}};
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
         json_t *outcomes[2];
         for (int seed = 1; seed <= 2; seed++) {

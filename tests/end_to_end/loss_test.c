@@ -197,12 +197,9 @@ Test(loss, no_wild_write_into_the_head_of_the_channel_gives_a_pass)
 
 Test(loss, a_wild_write_into_the_job_fails_the_run)
 {
-    const char *word = shell_expect(0, "eval $(nm $PROGRAMS/wild | sed -n 's/\\(.*\\) . "
-                                       "\\(job\\|__start_backtick_persistent\\)$/\\2=0x\\1/p');"
-                                       "echo $(((job - __start_backtick_persistent) / 8))")
-                           .out;
-    expect_contains(shell_expect(1, "WILD='%ld 77' backtick run $PROGRAMS/wild --test lasting",
-                                 strtol(word, NULL, 10))
+    const char *address = shell_expect(0, "nm '" BUILD_FOLDER "/" CHANNEL_WORKER "' | grep ' job$'").out;
+    expect_contains(shell_expect(1, "WILD='%ld 77' backtick run $PROGRAMS/wild --test worker",
+                                 strtol(address, NULL, 16) / 8)
                         .out,
                     "a wild write in the program overwrote the simulator's own memory");
 }

@@ -1,9 +1,11 @@
 #include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "engine/base/size_class.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
-#include "engine/platform/size_class.h"
 #include "tests/engine/abort.h"
+
+TestSuite(arena, .init = arena_start);
 
 Test(size_class, holds_each_size_and_wastes_at_most_a_quarter)
 {

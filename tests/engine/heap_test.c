@@ -1,25 +1,59 @@
-/* Here malloc and its relatives are the engine's: see tests/CMakeLists.txt. */
+/* Here malloc and its relatives are libbacktick's: see tests/CMakeLists.txt. */
 #include "engine/base/hash.h"
-#include "engine/memory/heap.h"
+#include "engine/guest/library/library.h"
+#include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/gate.h"
 #include "tests/engine/abort.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     LIMIT_BYTES = 64 << 20
 };
 
-static void seal(void)
+void gate_crash(const char *message)
 {
-    heap_seal();
+    run_crash("%s", message);
 }
 
-TestSuite(heap, .init = seal);
+void gate_exceed_heap(void)
+{
+    run_exceed(LIMIT_HEAP_BYTES);
+}
+
+static void give_places(void)
+{
+    region_map_at(GATE, sizeof *GATE, PROT_READ | PROT_WRITE);
+    heap_places = (struct heap_places){region_map_anywhere(LIMIT_BYTES),
+                                       region_map_anywhere(LIMIT_BYTES), LIMIT_BYTES};
+}
+
+TestSuite(heap, .init = give_places);
+
+/* A child's heap is as fresh as a run's. */
+static uint64_t in_a_run(uint64_t (*function)(uint64_t), uint64_t argument)
+{
+    uint64_t *result =
+        mmap(NULL, sizeof *result, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        *result = function(argument);
+        _exit(0);
+    }
+    int status = 1;
+    waitpid(child, &status, 0);
+    cr_assert_eq(status, 0);
+    return *result;
+}
 
 /* A hash of the addresses and the first bytes of some fresh blocks. */
 static uint64_t hash_layout(uint64_t seed)
 {
-    heap_reset(seed, LIMIT_BYTES);
+    GATE->heap.seed = seed;
     uint64_t hash = 0;
     for (size_t count = 0; count < 50; count++) {
         char *block = malloc(24);
@@ -31,9 +65,9 @@ static uint64_t hash_layout(uint64_t seed)
 
 Test(heap, layout_and_fresh_bytes_are_a_function_of_the_seed)
 {
-    const uint64_t first = hash_layout(1);
-    cr_assert_neq(hash_layout(2), first);
-    cr_assert_eq(hash_layout(1), first);
+    const uint64_t first = in_a_run(hash_layout, 1);
+    cr_assert_neq(in_a_run(hash_layout, 2), first);
+    cr_assert_eq(in_a_run(hash_layout, 1), first);
 }
 
 Test(heap, blocks_keep_their_bytes_under_random_calls)
@@ -42,7 +76,6 @@ Test(heap, blocks_keep_their_bytes_under_random_calls)
         unsigned char *bytes;
         size_t size;
     } blocks[64] = {0};
-    heap_reset(1, LIMIT_BYTES);
     size_t damaged = 0;
     for (uint64_t step = 0; step < 20000; step++) {
         const size_t at = hash_below(hash_at(1, step), 64);
@@ -68,7 +101,6 @@ Test(heap, blocks_keep_their_bytes_under_random_calls)
 
 Test(heap, misuse_and_the_limit_end_the_run)
 {
-    heap_reset(1, LIMIT_BYTES);
     static char *block;
     block = calloc(1, 100);
     expect_abort(free(block + 32), "a pointer that malloc did not return");
@@ -77,13 +109,17 @@ Test(heap, misuse_and_the_limit_end_the_run)
     expect_abort(block = malloc(LIMIT_BYTES), "heap_bytes");
 }
 
+static uint64_t allocate_after(uint64_t diverted_calls)
+{
+    GATE->heap.is_diverted = true;
+    for (uint64_t call = 0; call < diverted_calls; call++) {
+        *(volatile char *)malloc(24) = 1;
+    }
+    GATE->heap.is_diverted = false;
+    return (uintptr_t)malloc(24);
+}
+
 Test(heap, a_diverted_call_leaves_the_layout_alone)
 {
-    heap_reset(1, LIMIT_BYTES);
-    const void *undisturbed = malloc(24);
-    heap_reset(1, LIMIT_BYTES);
-    heap_divert(true);
-    cr_assert_not_null(malloc(24));
-    heap_divert(false);
-    cr_assert_eq(malloc(24), undisturbed);
+    cr_assert_eq(in_a_run(allocate_after, 3), in_a_run(allocate_after, 0));
 }

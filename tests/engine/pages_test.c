@@ -1,86 +1,186 @@
 /* The parts of engine/memory that work by page faults. */
 #include "engine/base/hash.h"
 #include "engine/memory/dirty.h"
-#include "engine/memory/snapshot.h"
+#include "engine/memory/seat.h"
+#include "engine/memory/space.h"
 #include "engine/memory/stack.h"
+#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 #include "tests/engine/abort.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     PAGE_COUNT = 32,
-    SIZE = PAGE_COUNT * PAGE_BYTES
+    SIZE = PAGE_COUNT * PAGE_BYTES,
+    WRITABLE = PROT_READ | PROT_WRITE,
+    UNMAPPED = -1,
+    VIEW_COUNT = 3,
 };
 
-static volatile char *pages;
-static char original[SIZE];
+/* A view, and what it should hold: the first byte of each page. */
+struct modelled {
+    struct view view;
+    int protections[PAGE_COUNT];
+    char bytes[PAGE_COUNT];
+};
+
+static PERSISTENT struct slot slot;
+static PERSISTENT struct modelled frozen = {.view.slot = &slot};
+static uintptr_t start;
 
 static void on_fault(int number, siginfo_t *fault, void *context)
 {
     (void)number, (void)context;
-    const bool was_unsaved = snapshot_admit(fault->si_addr);
-    if (!dirty_admit(fault->si_addr) && !was_unsaved) {
+    if (!slot_admit(&slot, (uintptr_t)fault->si_addr) && !space_admit((uintptr_t)fault->si_addr)) {
         abort();
     }
 }
 
-static void take_snapshot(void)
+static volatile char *page_at(size_t number)
 {
-    char *start = region_map_anywhere(SIZE);
-    for (size_t at = 0; at < SIZE; at++) {
-        start[at] = original[at] = (char)hash_mix(at);
-    }
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
-    snapshot_include(start, start + SIZE);
-    snapshot_take(0);
-    pages = start;
+    return (volatile char *)start + number * PAGE_BYTES;
 }
 
-TestSuite(snapshot, .init = take_snapshot);
+static void catch_faults(void)
+{
+    arena_start();
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+static void freeze(void)
+{
+    catch_faults();
+    start = (uintptr_t)region_map_anywhere(SIZE);
+    view_adopt(&frozen.view, start, start + SIZE);
+    for (size_t page = 0; page < PAGE_COUNT; page++) {
+        frozen.protections[page] = WRITABLE;
+        *page_at(page) = frozen.bytes[page] = (char)(page % 3);
+    }
+    view_freeze(&frozen.view);
+    arena_reset(REGION_BYTES / 2);
+}
+
+TestSuite(pages, .init = freeze);
+
+static void expect_shown(const struct modelled *model)
+{
+    for (size_t page = 0; page < PAGE_COUNT; page++) {
+        if (model->protections[page] >= PROT_READ && *page_at(page) != model->bytes[page]) {
+            cr_assert_fail("page %zu holds %d, not %d", page, *page_at(page), model->bytes[page]);
+        }
+    }
+}
 
 /* Enough runs that unchanged pages are protected again several times. */
-Test(snapshot, every_run_starts_from_the_same_bytes)
+Test(pages, every_run_starts_from_the_same_bytes)
 {
     for (uint64_t run = 0; run < 1000; run++) {
         for (uint64_t write = 0; write < run % 4; write++) {
-            pages[hash_below(hash_at(run, write), SIZE)]++;
+            (*page_at(hash_below(hash_at(run, write), PAGE_COUNT)))++;
         }
-        snapshot_restore();
-        cr_assert_arr_eq((const char *)pages, original, SIZE);
+        slot_reset(&slot, &frozen.view);
+        expect_shown(&frozen);
     }
 }
 
-static bool any_word(const char *word)
+static void change_at_random(struct modelled *model, uint64_t bits)
 {
-    (void)word;
-    return true;
+    const size_t first = hash_below(hash_at(bits, 1), PAGE_COUNT);
+    const size_t end = first + 1 + hash_below(hash_at(bits, 2), (PAGE_COUNT - first + 3) / 4);
+    const uint64_t kind = hash_below(bits, 12);
+    const int protection = bits % 4 == 0 ? PROT_NONE : bits % 4 == 1 ? PROT_READ : WRITABLE;
+    for (size_t page = first; page < end; page++) {
+        const struct area area = {(uintptr_t)page_at(page), (uintptr_t)page_at(page + 1),
+                                  .protection = protection};
+        if (kind > 3 && model->protections[page] == WRITABLE) {
+            *page_at(page) = model->bytes[page] = (char)(bits >> 8 & 3);
+        } else if (kind == 0) {
+            areas_cut(&model->view.areas, area.start, area.end);
+            model->protections[page] = UNMAPPED;
+        } else if (kind == 1 || (kind == 2 && model->protections[page] != UNMAPPED)) {
+            areas_put(&model->view.areas, area);
+            model->protections[page] = protection;
+        }
+        view_apply(&model->view, area.start, area.end, true);
+        if (kind < 2 || kind == 3) {
+            view_discard(&model->view, area.start, area.end);
+            model->bytes[page] = 0;
+        }
+    }
 }
 
-Test(snapshot, the_hash_of_changes_does_not_depend_on_earlier_runs)
+static void clone_into(struct modelled *copy, struct modelled *model)
 {
-    pages[5] = pages[SIZE - 1] = 1;
-    const uint64_t hash = snapshot_hash_changes(any_word);
-    snapshot_restore();
-    cr_assert_eq(snapshot_hash_changes(any_word), 0);
-    snapshot_admit_all();
-    pages[SIZE - 1] = pages[5] = 1;
-    cr_assert_eq(snapshot_hash_changes(any_word), hash);
-    pages[5] = 2;
-    cr_assert_neq(snapshot_hash_changes(any_word), hash);
+    *copy = *model;
+    copy->view = (struct view){0};
+    view_clone(&model->view, &copy->view);
 }
 
-Test(snapshot, a_mark_undoes_only_what_came_after_it)
+Test(pages, views_keep_their_own_bytes_under_random_changes_forks_and_resets)
 {
-    struct snapshot_mark mark = {0};
-    pages[0] = 1;
-    snapshot_set_mark(&mark, (const char *)pages, (const char *)pages + SIZE);
-    pages[0] = 2;
-    pages[SIZE - 1]++;
-    snapshot_restore_mark(&mark);
-    cr_assert_eq(pages[0], 1);
-    cr_assert_eq(pages[SIZE - 1], original[SIZE - 1]);
+    for (uint64_t run = 0; run < 60; run++) {
+        struct modelled models[VIEW_COUNT];
+        for (size_t at = 0; at < VIEW_COUNT; at++) {
+            clone_into(&models[at], &frozen);
+        }
+        for (uint64_t step = 0; step < 100; step++) {
+            const uint64_t bits = hash_at(run, step);
+            struct modelled *model = &models[bits % VIEW_COUNT];
+            if (hash_below(bits, 16) == 0) {
+                view_free(&model->view);
+                clone_into(model, &models[(bits + 1) % VIEW_COUNT]);
+            }
+            const uint64_t hash = view_hash(&model->view, NULL);
+            view_show(&model->view);
+            cr_assert_eq(view_hash(&model->view, NULL), hash);
+            expect_shown(model);
+            change_at_random(model, hash_mix(bits));
+            expect_shown(model);
+        }
+        slot_reset(&slot, &frozen.view);
+        arena_reset(REGION_BYTES / 2);
+        expect_shown(&frozen);
+    }
+}
+
+Test(pages, the_hash_does_not_depend_on_which_are_hot)
+{
+    const uint64_t untouched = view_hash(&frozen.view, NULL);
+    *page_at(5) = *page_at(PAGE_COUNT - 1) = 9;
+    const uint64_t hash = view_hash(&frozen.view, NULL);
+    cr_assert_neq(hash, untouched);
+    slot_reset(&slot, &frozen.view);
+    cr_assert_eq(view_hash(&frozen.view, NULL), untouched);
+    for (size_t page = 0; page < PAGE_COUNT; page++) {
+        *page_at(page) = page == 5 || page == PAGE_COUNT - 1 ? 9 : frozen.bytes[page];
+    }
+    cr_assert_eq(view_hash(&frozen.view, NULL), hash);
+}
+
+static void make_space(void)
+{
+    static struct seat seat;
+    catch_faults();
+    arena_reset(REGION_BYTES / 2);
+    seat.space = space_new();
+    seat_current = &seat;
+    start = space_find_room(seat.space, SIZE);
+    space_map(seat.space, (struct area){start, start + SIZE, .protection = WRITABLE});
+}
+
+TestSuite(space, .init = make_space);
+
+Test(space, a_mark_undoes_only_what_came_after_it)
+{
+    *page_at(0) = 1;
+    space_mark(seat_current->space);
+    *page_at(0) = *page_at(PAGE_COUNT - 1) = 2;
+    space_return_to_mark(seat_current->space);
+    cr_assert_eq(*page_at(0), 1);
+    cr_assert_eq(*page_at(PAGE_COUNT - 1), 0);
 }
 
 static void note_page(void *visited, size_t offset, size_t size)
@@ -88,13 +188,13 @@ static void note_page(void *visited, size_t offset, size_t size)
     *(uint64_t *)visited |= size == 0 ? 0 : UINT64_C(1) << offset / PAGE_BYTES;
 }
 
-Test(snapshot, followed_pages_report_just_those_written_since_the_last_look)
+Test(space, followed_pages_report_just_those_written_since_the_last_look)
 {
-    struct dirty_pages *followed = dirty_follow((const char *)pages, SIZE);
+    struct dirty_pages *followed = dirty_follow((const char *)start, SIZE);
     uint64_t visited = 0;
     dirty_collect(followed, note_page, &visited);
     cr_assert_eq(visited, UINT32_MAX);
-    pages[(size_t)3 * PAGE_BYTES] = pages[(size_t)9 * PAGE_BYTES + 7] = 1;
+    *page_at(3) = page_at(9)[7] = 1;
     visited = 0;
     dirty_collect(followed, note_page, &visited);
     cr_assert_eq(visited, 1 << 3 | 1 << 9);

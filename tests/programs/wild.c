@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern uint64_t lasting_start[] __asm__("__start_backtick_persistent");
-extern uint64_t lasting_end[] __asm__("__stop_backtick_persistent");
 
 /* WILD is "WORD VALUE". */
 static uint64_t word, value;
@@ -30,18 +28,13 @@ static void fail_in_a_later_run(volatile uint64_t *target)
     BT_CHECK(first + second < 4, "the bug");
 }
 
-BT_TEST(lasting, .mode = BT_EXHAUSTIVE)
-{
-    fail_in_a_later_run(lasting_start + word % (uint64_t)(lasting_end - lasting_start));
-}
-
-static uint64_t *find_channel(void)
+static uint64_t *find_mapping(const char *name)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
     char line[512];
     void *start = NULL;
     while (start == NULL && fgets(line, sizeof line, maps) != NULL) {
-        if (strstr(line, "backtick-channel") != NULL) {
+        if (strstr(line, name) != NULL) {
             sscanf(line, "%p", &start);
         }
     }
@@ -49,18 +42,25 @@ static uint64_t *find_channel(void)
     return start;
 }
 
-BT_TEST(channel)
+BT_TEST(worker, .mode = BT_EXHAUSTIVE)
 {
     uint64_t *start = NULL;
-    bt_allow("to find the channel", start = find_channel());
+    bt_allow("to find the worker", start = find_mapping("/backtick/worker"));
     fail_in_a_later_run(start + word);
 }
 
-/* The usual way there: a loop that runs off the end of a global. */
+BT_TEST(channel)
+{
+    uint64_t *start = NULL;
+    bt_allow("to find the channel", start = find_mapping("backtick-channel"));
+    fail_in_a_later_run(start + word);
+}
+
+
 static int table[4] = {1};
 BT_TEST(overrun)
 {
-    for (volatile int *at = table; at < (int *)lasting_end; at++) {
+    for (volatile int *at = table; ; at++) {
         *at = *at;
     }
 }

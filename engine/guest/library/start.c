@@ -80,14 +80,15 @@ static _Noreturn void start_supervisor(int count, char **words, char **environme
     refuse("this is a test program, and needs `backtick` on the PATH to run it");
 }
 
+static struct linkage linkage = {code_start, code_end, labels_start, labels_end, .heaps = &heap_places, .flush = streams_flush};
+
+__attribute__((destructor)) static void note_exit(void)
+{
+    linkage.is_exiting = true;
+}
+
 static void start(int count, char **words, char **environment)
 {
-    static struct linkage linkage = {code_start,
-                                     code_end,
-                                     labels_start,
-                                     labels_end,
-                                     .heaps = &heap_places,
-                                     .flush = streams_flush};
     if (getauxval(GATE_AUXILIARY_TYPE) == 0) {
         start_supervisor(count, words, environment);
     }

@@ -46,13 +46,18 @@ struct inode *inode_of_fixture(struct disk *disk, struct fixture *fixture)
     return inode;
 }
 
+static uint64_t number_by_path(const char *path)
+{
+    return hash_string(path, 0) >> 16 | UINT64_C(1) << 48;
+}
+
 struct inode *inode_made_up(struct disk *disk, const char *path)
 {
     struct made_file made = made_file_at(path);
     struct inode *inode = made.mode == 0 ? NULL : inode_new(disk, made.mode);
     if (inode != NULL) {
         inode->made_path = arena_string(path);
-        inode->number = (uint32_t)hash_string(path, 0) | UINT64_C(1) << 32;
+        inode->number = number_by_path(path);
         inode->device = made.device;
         inode->object = made.object;
     }
@@ -104,7 +109,10 @@ void inode_touch(struct inode *inode)
 /* Numbered when first seen, since how many lie above the home differs from machine to machine. */
 uint64_t inode_number(struct inode *inode)
 {
-    if (inode->number == 0) {
+    /* Nor must it matter how many libraries the loader has looked at. */
+    if (inode->number == 0 && inode->fixture != NULL && !call_hush()) {
+        inode->number = number_by_path(inode->fixture->path.bytes);
+    } else if (inode->number == 0) {
         inode->number = ++inode->disk->inodes_numbered;
     }
     return inode->number;
