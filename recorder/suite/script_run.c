@@ -213,9 +213,9 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
     if (test_run->test->race_points < script->scenario.race_points) {
         return error_set(
             error,
-            "%s has `races: %s`, but %s was built without those race points; build it with --races",
-            script->path, race_points_words[script->scenario.race_points],
-            session->report->program);
+            "%s has `races: %s`, but %s was built without those race points; build it with %s",
+            script->path, race_points_words[script->scenario.race_points], session->report->program,
+            session->searcher.program->file.is_linked ? "--races" : "-fsanitize=thread");
     }
     bool ran = check_choices(&run, error);
     if (ran && result->verdict == VERDICT_PASS && script->pins.count > 0) {

@@ -35,6 +35,7 @@ struct trace_sink {
     ARRAY(struct string) strings;
     struct map sources; /* hashes of the paths that have been looked for */
     struct map inputs;  /* and of the real paths of the files that have been fingerprinted */
+    const char *nameless_module; /* of the last frame of the backtrace, if it had no function */
     uint64_t innermost_user_site;
     struct record end;
 };
@@ -120,6 +121,13 @@ static void add_note(struct trace_sink *sink, struct record note)
         const struct code_place *place = &sink->strings.items[note.note.site - 1].place;
         if (place->owner == CODE_USER && sink->innermost_user_site == 0) {
             sink->innermost_user_site = note.note.site;
+        }
+        /* The frames of a stripped file all read the same, so one stands for a stretch of them. */
+        const char *before = sink->nameless_module;
+        sink->nameless_module =
+            place->owner == CODE_LIBRARY && place->function == NULL ? place->site.path : NULL;
+        if (before != NULL && before == sink->nameless_module) {
+            return;
         }
         note.text = place->function == NULL ? "?" : place->function;
         note.text_size = strlen(note.text);

@@ -167,6 +167,27 @@ static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_pla
     }
 }
 
+/* libc gives a function several names, and the one that its callers know is "fork", not
+ * "__libc_fork". */
+static const char *find_function(Dwfl_Module *module, uint64_t address)
+{
+    GElf_Off offset = 0;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    const bool may_be_alias = name != NULL && name[0] == '_' && name[1] != 'Z';
+    const int count = may_be_alias ? dwfl_module_getsymtab(module) : 0;
+    for (int index = 1; index < count; index++) {
+        GElf_Addr start = 0;
+        const char *alias =
+            dwfl_module_getsym_info(module, index, &symbol, &start, NULL, NULL, NULL);
+        if (alias != NULL && start == address - offset &&
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && strlen(alias) < strlen(name)) {
+            name = alias;
+        }
+    }
+    return name;
+}
+
 static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint64_t address)
 {
     if (number - 1 >= symbols->modules.count) {
@@ -179,7 +200,7 @@ static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint6
     struct frame frame = {module,
                           {CODE_LIBRARY, .site = {basename(text_string(&module->path)), 0}}};
     if (module->file != NULL) {
-        frame.place.function = dwfl_module_addrname(module->file, address);
+        frame.place.function = find_function(module->file, address);
         Dwarf_Addr bias = 0;
         Dwarf_Die *unit = find_unit(module->file, address, &bias);
         if (unit != NULL) {

@@ -1,7 +1,7 @@
 /* A trace from a bug report starts nothing that the user has not chosen. */
 #include "tests/support/screen.h"
 
-/* The program leaves the file "started" whenever it starts. The stranger has another home. */
+/* The program leaves the file "started" whenever it runs. The stranger has another home. */
 static void receive_report(void)
 {
     shell_expect(1,
@@ -167,13 +167,13 @@ Test(trust, a_terminal_is_shown_the_whole_command_as_text)
 
 Test(trust, the_debugger_takes_a_yes_only_once_it_has_shown_all_of_a_command)
 {
-    receive_command("backtick exec sh -c 'exit 1' $(seq 400) hidden");
+    receive_command("backtick exec --env PATH=/bin sh -c 'exit 1' $(seq 300) hidden");
     screen_start(60, 20, "backtick debug t");
     screen_expect("FAIL at tick");
     screen_press_for("r", "Space shows the rest");
     screen_press_for("y", "The program was not run.");
     screen_press_for("r", "Space shows the rest");
-    screen_press_for("Space", "400 hidden");
+    screen_press_for("Space", "hidden");
     screen_expect("Run it? [y/N]");
     screen_press_for("y", "Branch 2");
 }

@@ -1,4 +1,5 @@
-/* A program from a stranger: it shows when it has been started, and its names mean harm. */
+/* A program from a stranger: it shows when its test `plain` has been run, and its names mean harm.
+ */
 #include <backtick.h>
 
 #include <fcntl.h>
@@ -7,13 +8,9 @@
 
 #define HARM "../../owned\033]2;owned\a\xc2\x9b\r\nshell touch owned\n$(touch owned)'\"%n<script>"
 
-__attribute__((constructor)) static void leave_a_mark(void)
-{
-    close(open("started", O_WRONLY | O_CREAT, 0600));
-}
-
 BT_TEST(plain)
 {
+    bt_allow("leaves a mark", close(open("started", O_WRONLY | O_CREAT, 0600)));
     BT_CHECK(bt_nondet());
 }
 

@@ -6,7 +6,8 @@
 /* Module 1 is a stripped library, 2 a stripped program, and 3 that program with its source. */
 static struct symbols build(const char *program_flags)
 {
-    shell_write("library.c", "void inner(void) {}\nvoid outer(void) { inner(); }\n");
+    shell_write("library.c", "void inner(void) {}\nvoid __own_outer(void) { inner(); }\n"
+                             "void outer(void) __attribute__((weak, alias(\"__own_outer\")));\n");
     shell_write("program.c", "void outer(void);\nint main(void) { outer(); }\n");
     shell_expect(0,
                  "cc -shared -fPIC -s library.c -o library.so && "
@@ -21,7 +22,7 @@ static struct symbols build(const char *program_flags)
 
 static const char *frame(int module, const char *function)
 {
-    const char *address = shell_expect(0, "nm %s | grep ' T %s$'",
+    const char *address = shell_expect(0, "nm %s | grep ' [TW] %s$'",
                                        module == 1 ? "-D library.so" : "program", function)
                               .out;
     return formatted("%x:%llx", module, strtoull(address, NULL, 16));

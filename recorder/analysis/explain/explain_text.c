@@ -163,11 +163,13 @@ static void print_rise(struct explain_printer *printer, const struct failure_sam
     text_format(&printer->text, ", from %u%% to %u%%", sample_percent(after - 1),
                 sample_percent(after));
     if (is_one_tick) {
-        text_format(&printer->text, ", in %s: ", tick->actor.name);
+        text_format(&printer->text, ", in %s", tick->actor.name);
         /* Events read better than decisions, and say what most of those did. */
         struct trace_tick events_only = *tick;
         events_only.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
-        describe_tick(&events_only, &printer->text);
+        SCOPED(text_free) struct text deeds = {0};
+        describe_tick(&events_only, &deeds);
+        text_format(&printer->text, "%s%s", deeds.size == 0 ? "" : ": ", text_string(&deeds));
     }
     finish(printer, last, true);
 }
