@@ -139,8 +139,7 @@ static void read_input(void)
 struct open_file *device_open_standard(int descriptor)
 {
     static const char *const labels[] = {"stdin", "stdout", "stderr"};
-    /* Under gdb it is the terminal. */
-    if (descriptor == STDIN_FILENO && !isatty(STDIN_FILENO)) {
+    if (descriptor == STDIN_FILENO) {
         read_input();
     }
     const bool is_point = descriptor != STDIN_FILENO && (channel->is_exec != 0);

@@ -1,4 +1,5 @@
 /* The worker's entry. It boots the program that its arguments name, and then serves jobs. */
+#include "engine/base/array.h"
 #include "engine/core/job.h"
 #include "engine/kernel/exec.h"
 #include "engine/kernel/spinner.h"
@@ -14,6 +15,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,20 +42,53 @@ static void allow_many_descriptors(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+typedef ARRAY(char *) word_array;
+
+static void read_launch(long descriptor, word_array *words, word_array *environment)
+{
+    const long size = SYSTEM_CALL(SYS_lseek, descriptor, 0, SEEK_END);
+    char *item = (char *)SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, descriptor);
+    if ((long)item < 0) {
+        system_die(CHANNEL_LAUNCH_VARIABLE " is set, but not by backtick");
+    }
+    for (const char *end = item + size; item < end; item += strlen(item) + 1) {
+        long result = 0;
+        if (*item == LAUNCH_FOLDER) {
+            result = SYSTEM_CALL(SYS_chdir, (long)item + 1);
+        } else if (*item == LAUNCH_INPUT) {
+            result = SYSTEM_CALL(SYS_dup2, SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)item + 1), STDIN_FILENO);
+        } else {
+            array_push(*item == LAUNCH_WORD ? words : environment, item + 1);
+        }
+        if (result < 0) {
+            system_die("cannot open %s", item + 1);
+        }
+    }
+    array_push(words, NULL);
+    array_push(environment, NULL);
+}
+
 int main(int count, char **words)
 {
     machine_start();
     const char *descriptors = getenv(CHANNEL_VARIABLE);
-    if (descriptors == NULL || count < 3) {
+    const char *launch = getenv(CHANNEL_LAUNCH_VARIABLE);
+    if (descriptors == NULL || (count < 3 && launch == NULL)) {
         system_die("this is a part of backtick, which starts it; try `backtick --help`");
     }
     arena_start();
     job_connect(descriptors);
     unsetenv(CHANNEL_VARIABLE);
+    word_array given = {.items = words};
+    word_array environment = {.items = environ};
+    if (count < 3) {
+        given = environment = (word_array){0};
+        read_launch(strtol(launch, NULL, 10), &given, &environment);
+    }
     allow_many_descriptors();
     fixture_start();
     find_shim();
-    sandbox_start(words + 1, environ);
+    sandbox_start(given.items + 1, environment.items);
     search_find_tests();
     for (;;) {
         const enum job_kind kind = job_await();

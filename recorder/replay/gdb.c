@@ -4,6 +4,7 @@
 
 #include "recorder/replay/replay.h"
 #include "recorder/worker/catalog.h"
+#include "recorder/worker/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,19 +23,24 @@
 /* clang-format off */
 static const char commands[] =
     "set startup-with-shell off\n"
-    "unset environment LINES\n"
-    "unset environment COLUMNS\n"
+    
     "set print thread-events off\n"
     "set confirm off\n"
     "handle SIGSEGV SIGSYS SIGBUS SIGFPE SIGILL SIGABRT nostop noprint pass\n"
     QUIETLY("skip -rfunction ^bt_.*_at$")
-    QUIETLY("skip -gfile engine/kernel/*.c")
-    QUIETLY("skip -gfile engine/memory/*.c")
-    QUIETLY("skip -gfile engine/platform/*.c")
-    QUIETLY("skip -gfile engine/worker/*.c")
+    QUIETLY("skip -gfile engine/*/*.[ch]")
+    QUIETLY("skip -gfile engine/*/*/*.[ch]")
+    "set $bt_known = 0\n"
+    "define bt-add-modules\n"
+    "  while $bt_known < " FACT(module_count) "\n"
+    "    set $bt_module = (unsigned long *)&bt_gdb_modules + 2 * $bt_known++\n"
+    "    eval \"pipe add-symbol-file /proc/%lu/fd/%lu -o %#lx | cat >/dev/null\", " FACT(process) ", $bt_module[0], $bt_module[1]\n"
+    "  end\n"
+    "end\n"
     QUIETLY("break *bt_gdb_land")
     "commands\n"
     "  silent\n"
+    "  bt-add-modules\n"
     "  if " FACT(tick) " != " FACT(wanted) "\n"
     "    printf \"Tick %lu runs none of your code; the next that does is tick %lu.\\n\", "
              FACT(wanted) ", " FACT(tick) "\n"
@@ -53,6 +59,7 @@ static const char commands[] =
     QUIETLY("break *bt_gdb_end")
     "commands\n"
     "  silent\n"
+    "  bt-add-modules\n"
     "  set var " FACT(was_told) " = 1\n"
     "  if " FACT(wanted) " != -1\n"
     "    printf \"Tick %lu runs none of your code, and no later tick does.\\n\", "
@@ -142,15 +149,32 @@ static bool spawn_and_wait(const char *const *words, struct error *error)
     return status == 0 || error_set(error, "gdb ended with an error");
 }
 
-static bool start(const struct program *program, struct gdb_visit visit, int memory, int script,
-                  struct error *error)
+static bool write_item(int file, enum launch_item item, const char *text)
 {
+    return text == NULL || dprintf(file, "%c%s%c", item, text, '\0') > 0;
+}
+
+static bool write_launch(int file, const struct launch *launch)
+{
+    bool is_written = write_item(file, LAUNCH_FOLDER, launch->folder) && write_item(file, LAUNCH_INPUT, launch->input);
+    ARRAY_EACH (word, &launch->words) {
+        is_written = is_written && write_item(file, LAUNCH_WORD, *word);
+    }
+    ARRAY_EACH (variable, &launch->environment) {
+        is_written = is_written && write_item(file, LAUNCH_VARIABLE, *variable);
+    }
+    return is_written;
+}
+
+static bool start(const char *worker, struct gdb_visit visit, int memory, int script, int launch, struct error *error)
+{
+    char launch_variable[64];
+    snprintf(launch_variable, sizeof launch_variable, "set environment " CHANNEL_LAUNCH_VARIABLE "=%d", launch);
     char script_path[32];
     char variable[64];
     snprintf(script_path, sizeof script_path, "/proc/self/fd/%d", script);
     snprintf(variable, sizeof variable, "set environment " CHANNEL_VARIABLE "=%d,-1", memory);
-    const char *const ours[] = {"gdb",       "-q",  "-se",    program->path, "-x",
-                                script_path, "-ex", variable, "-ex",         "run"};
+    const char *const ours[] = {"gdb",       "-q",  "-se",    worker, "-x", script_path, "-ex", variable, "-ex", launch_variable, "-ex", "run"};
     SCOPED(array_release) ARRAY(const char *) words = {0};
     for (size_t at = 0; at < ARRAY_LENGTH(ours) + visit.flag_count; at++) {
         array_push(&words,
@@ -171,9 +195,13 @@ bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visi
         return false;
     }
     const int script = memfd_create("backtick-gdb", 0);
-    const bool is_prepared = fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0;
-    const bool ran = is_prepared ? start(program, visit, memory, script, error)
-                                 : error_set(error, "cannot prepare gdb: %s", strerror(errno));
+    const int items = memfd_create("backtick-launch", 0);
+    SCOPED(launch_free) struct launch launch = {0};
+    const bool ran = launch_prepare(&launch, program, error) &&
+                     (fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0 && write_launch(items, &launch)
+                          ? start(launch.words.items[0], visit, memory, script, items, error)
+                          : error_set(error, "cannot prepare gdb: %s", strerror(errno)));
+    close(items);
     close(script);
     close(memory);
     return ran;

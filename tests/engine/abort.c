@@ -1,10 +1,16 @@
 #include "tests/engine/abort.h"
 
 #include "engine/base/invariant.h"
+#include "engine/platform/arena.h"
 #include "engine/platform/run_abort.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+__attribute__((constructor)) static void start(void)
+{
+    arena_start();
+}
 
 jmp_buf *abort_target;
 char abort_message[256];

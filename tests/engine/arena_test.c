@@ -5,7 +5,7 @@
 #include "engine/platform/region.h"
 #include "tests/engine/abort.h"
 
-TestSuite(arena, .init = arena_start);
+
 
 Test(size_class, holds_each_size_and_wastes_at_most_a_quarter)
 {
