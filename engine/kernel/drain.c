@@ -27,6 +27,7 @@ enum {
 struct drain {
     void (*end)(void); /* does not return */
     enum phase phase;
+    bt_site site;
     unsigned calls;
     bool has_waited;
     void *back[5];
@@ -94,6 +95,8 @@ long drain_answer(struct thread *thread, struct call *call, const struct syscall
     if (call->number == GATE_SYSCALL_ECHO || ++drain->calls > CALLS_MAX ||
         (waits && drain->has_waited)) {
         thread->drain = NULL;
+        thread->call = call->outer;
+        run.site = drain->site;
         run.phase = drain->phase;
         drain->end();
     }
@@ -105,11 +108,12 @@ void call_abandon(void (*end)(void))
 {
     struct thread *thread = thread_current();
     struct call *call = thread->call;
+    const bt_site site = emit_is_on() ? site_lasting(run.site) : run.site;
     if (divert_return(call->frame)) {
         call_release(call);
         thread->call = call->outer;
         thread->seat.is_signal_due = false;
-        thread->drain = MEMORY_NEW(struct drain, end, .phase = run_narrow(PHASE_ATOMIC));
+        thread->drain = MEMORY_NEW(struct drain, end, run_narrow(PHASE_ATOMIC), .site = site);
         call->frame->registers[REG_RAX] = -EIO;
         frame_resume(call->frame);
     }
@@ -157,7 +161,7 @@ void drain_thread(struct thread *thread)
         thread->call = NULL;
         thread->seat.is_signal_due = false;
         frame.registers[REG_RAX] = waits ? cut_wait_short(call) : -EIO;
-        struct drain drain = {go_back, run_narrow(PHASE_ATOMIC), .has_waited = waits};
+        struct drain drain = {go_back, run.phase, site, .has_waited = waits};
         run.phase = PHASE_ATOMIC;
         killer = thread->drain = &drain;
         struct thread *actor = thread_act_as(thread);

@@ -27,7 +27,7 @@ Test(threads, pthreads_keep_their_promises_and_misuse_fails)
          .says = {"a lock cycle: test waits for the mutex mutex (held by test)"}},
         {"ending_with_a_lock_held", "fail", .says = {"held by test:try_lock, which has ended"}},
         {"an_endless_spin", "fail", .says = {"test:spin_for_ever spins"}},
-        {"cancelling", "error", .says = {"pthread_cancel, which is not simulated"}},
+        {"cancelling", "pass", .runs = 0},
     };
     expect_cases("threads", cases, ARRAY_LENGTH(cases));
 }

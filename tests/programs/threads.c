@@ -361,6 +361,14 @@ SEARCHED(ending_with_a_lock_held)
     pthread_mutex_lock(&mutex);
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    for (;;) {
+        sleep(1);
+    }
+    return unused;
+}
+
 static void *spin_for_ever(void *unused)
 {
     while (readers == 0) {
@@ -375,5 +383,9 @@ SEARCHED(an_endless_spin)
 
 SEARCHED(cancelling)
 {
-    pthread_cancel(start(spin_for_ever, NULL));
+    const pthread_t thread = start(sleep_for_ever, NULL);
+    void *result = NULL;
+    pthread_cancel(thread);
+    pthread_join(thread, &result);
+    BT_CHECK(result == PTHREAD_CANCELED);
 }
