@@ -193,8 +193,10 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
 enum exit_code suite_command_finish(struct suite_command *command, bool ran, struct error *error)
 {
     const enum verdict verdict = report_verdict(&command->report);
-    const bool is_skipped = command->report.tests.count > 0 && verdict == VERDICT_PASS &&
-                            test_is_skipped(&command->report.tests.items[0]);
+    bool is_skipped = command->report.tests.count > 0;
+    ARRAY_EACH (test, &command->report.tests) {
+        is_skipped = is_skipped && test_is_skipped(test);
+    }
     if (!ran) {
         fflush(stdout);
         print_line(stderr, "backtick: %s", error->message);

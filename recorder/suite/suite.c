@@ -224,8 +224,19 @@ static bool search_entry(struct test_run *test_run, const struct suite_entry *en
     if (test_is_skipped(test_run->result)) {
         return true;
     }
-    return entry->has_script ? script_run_execute(test_run, &entry->script, error)
-                             : test_run_execute(test_run, error);
+    if (entry->has_script ? !script_run_execute(test_run, &entry->script, error)
+                          : !test_run_execute(test_run, error)) {
+        return false;
+    }
+    const bool compares =
+        test_run->options->compares_output || entry->script.scenario.compares_output;
+    const struct worker *searcher = &test_run->session->searcher;
+    if (compares && searcher->reference.was_run && !searcher->reference.is_kept) {
+        test_run_worsen(test_run, VERDICT_INCONCLUSIVE,
+                        "no output was compared, since the plain run with seed %d does not pass",
+                        REFERENCE_SEED);
+    }
+    return true;
 }
 
 static bool run_test(struct test_run *test_run, const struct suite_entry *entry,

@@ -205,6 +205,21 @@ Test(exec, with_same_output_a_plain_run_that_fails_is_the_failure)
     cr_assert_str_eq(text_at(first_of(first_of(report, "tests"), "failures"), "kind"), "check");
 }
 
+Test(exec, same_output_cannot_pass_if_the_run_of_seed_1_gives_nothing_to_compare_with)
+{
+    shell_write("draw.c", "#include <backtick.h>\n#include <stdio.h>\n"
+                          "BT_TEST(draw) { int drawn = (int)bt_random(\"n\", 1000000); "
+                          "printf(\"%d\", drawn); BT_CHECK(drawn != BAD); }\n");
+    const char *first =
+        shell_expect(0, "backtick run draw.c --mode plain --show-output -- -DBAD=-1").out;
+    shell_expect(0, "backtick run draw.c --mode plain --seed 2 -- -DBAD=%s", first);
+    expect_contains(
+        shell_expect(3, "backtick run draw.c --mode plain --seed 2 --same-output -- -DBAD=%s",
+                     first)
+            .out,
+        "no output was compared");
+}
+
 Test(exec, replay_names_each_file_that_changed)
 {
     shell_write("data", "old\n");
