@@ -3,6 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
+#include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/futex.h"
 #include "engine/kernel/thread.h"
@@ -82,11 +83,13 @@ static bool divert_return(const struct frame *frame)
     return search.way.return_address != NULL;
 }
 
-/* A wait that could have a timeout gets one, and libc then gives up its place in the lock. Any other
- * is woken, and if it waits again it has no place to give up. */
+/* A wait that could have a timeout gets one, and libc then gives up its place in the lock. Any
+ * other is woken, and if it waits again it has no place to give up. */
 static long cut_wait_short(const struct call *call)
 {
-    return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3] == 0 ? 0 : -ETIMEDOUT;
+    return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3] == 0
+               ? 0
+               : -ETIMEDOUT;
 }
 long drain_answer(struct thread *thread, struct call *call, const struct syscall *row)
 {
@@ -101,7 +104,9 @@ long drain_answer(struct thread *thread, struct call *call, const struct syscall
         drain->end();
     }
     drain->has_waited |= waits;
-    return waits ? cut_wait_short(call) : call->number == SYS_futex ? row->handler(call->arguments) : -EIO;
+    return waits                       ? cut_wait_short(call)
+           : call->number == SYS_futex ? row->handler(call->arguments)
+                                       : -EIO;
 }
 
 void call_abandon(void (*end)(void))
