@@ -5,6 +5,7 @@
 #include "engine/kernel/call.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/open_file.h"
+#include "engine/kernel/sockets/socket_note.h"
 #include "engine/kernel/user.h"
 
 #include <string.h>
@@ -53,6 +54,8 @@ static void append_argument(char kind, const long *argument, long result, struct
         append_memory(*argument, SIZE_MAX, STRING_SHOWN, true, out);
     } else if (kind == 'S' && sigabbrev_np((int)*argument) != NULL) {
         text_format(out, "SIG%s", sigabbrev_np((int)*argument));
+    } else if (strchr(SOCKET_NOTE_KINDS, kind) != NULL) {
+        socket_note_argument(kind, argument, result, out);
     } else if (kind == 'x') {
         text_format(out, "%#x", (unsigned)*argument);
     } else {

@@ -79,12 +79,17 @@ struct open_file *descriptors_need(long number)
     return file;
 }
 
-void descriptors_need_room(size_t count)
+bool descriptors_have_room(size_t count)
 {
     const struct process *process = process_current();
     const struct descriptor_table *table = &process->descriptors;
-    if (table->own.count + (table->pool == NULL ? 0 : table->pool->devices.count) + count >
-        process->limits[RLIMIT_NOFILE].rlim_cur) {
+    return table->own.count + (table->pool == NULL ? 0 : table->pool->devices.count) + count <=
+           process->limits[RLIMIT_NOFILE].rlim_cur;
+}
+
+void descriptors_need_room(size_t count)
+{
+    if (!descriptors_have_room(count)) {
         call_fail(-EMFILE);
     }
 }

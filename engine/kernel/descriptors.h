@@ -39,6 +39,7 @@ struct open_file *descriptors_need(long number);
 
 /* Fails the call being served with EMFILE unless this many more can be added. */
 void descriptors_need_room(size_t count);
+bool descriptors_have_room(size_t count);
 
 /* Gives the file the lowest free number from `least` on, and a hold. There must be room. */
 long descriptors_add(struct open_file *file, unsigned least, bool closes_on_exec);

@@ -91,10 +91,12 @@ enum rate {
     RATE_KILL,
     RATE_DISK_ERROR,
     RATE_SPURIOUS,
+    RATE_SHORT_READ,
     RATE_COUNT
 };
-static const char *const rate_words[RATE_COUNT] = {
-    "fault", "crash", "restart", "partition", "heal", "stall", "kill", "disk_error", "spurious"};
+static const char *const rate_words[RATE_COUNT] = {"fault",    "crash",     "restart", "partition",
+                                                   "heal",     "stall",     "kill",    "disk_error",
+                                                   "spurious", "short_read"};
 
 /* A set of faults has this bit for each. */
 static inline uint64_t rate_bit(enum rate rate)

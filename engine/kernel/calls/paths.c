@@ -15,6 +15,7 @@
 #include "engine/kernel/pipe.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/sockets/resolver_files.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/caller.h"
@@ -59,6 +60,7 @@ long paths_resolve(long directory, long path, enum path_ending ending, struct pl
     if (place->inode != NULL) {
         return 0;
     }
+    resolver_files_prepare(text);
     const long result = *text == '/' ? 0 : find_start(directory, &start);
     return result < 0 ? result : path_resolve(start, text, ending, place);
 }

@@ -137,6 +137,8 @@ void host_kill(struct host *host, enum host_state state)
 void host_crash(struct host *host, enum host_state state)
 {
     set_state(host, state, "crash");
+    host->power_losses++;
+    host->is_unpowered = true;
     end_process(host);
     if (host->node->lose_power != NULL) {
         host->node->lose_power(host->node);
@@ -153,6 +155,7 @@ static void boot(struct host *host)
 void host_restart(struct host *host)
 {
     (host->node->is_down ? host_kill : host_crash)(host, HOST_DOWN);
+    host->is_unpowered = false;
     set_state(host, host->is_spared ? HOST_SPARED : HOST_UP, "restart");
     boot(host);
 }

@@ -24,7 +24,9 @@ struct host {
     bt_site site;
     uint64_t changes; /* crashes and restarts so far */
     bt_time changed_at;
-    bool is_isolated; /* on the far side of the search's partition */
+    uint64_t power_losses;
+    bool is_unpowered; /* down by a crash. After a kill its kernel still answers. */
+    bool is_isolated;  /* on the far side of the search's partition */
     bool is_spared;
     void *memory;
     size_t memory_size;

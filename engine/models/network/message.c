@@ -2,6 +2,7 @@
 
 #include "engine/core/scratch.h"
 #include "engine/core/value.h"
+#include "engine/models/network/send.h"
 #include "engine/platform/arena.h"
 
 const char *message_text(const struct message *message)
@@ -11,6 +12,9 @@ const char *message_text(const struct message *message)
     if (message->type != NULL) {
         text_append(text, " ");
         value_print(message->type, message->data, text);
+    } else if (message->route->carrier != NULL) {
+        text_append(text, " ");
+        message->route->carrier->describe(message, text);
     }
     return text->bytes;
 }

@@ -18,18 +18,20 @@ struct route {
     struct name *name; /* "n1->n2 append" */
     struct name *delay_name;
     uint64_t sent;
+    const struct carrier *carrier; /* NULL if they go to the inbox */
 };
 
 struct message {
     struct actor actor; /* whose tick is its landing */
     struct alarm alarm;
-    /* In flight: on its link, if that keeps order. Then: in the inbox. */
+    /* In flight: in `order`. Then: in the inbox. */
     struct list_link link, mailbox_link;
+    struct list *order; /* those that it may not overtake; NULL if it keeps no order */
     struct route *route;
     const bt_type *type; /* or NULL */
     uint64_t sent_tick, landed_tick, receiver_changes;
     bt_time due;
-    bool is_due, is_in_order;
+    bool is_due;
     size_t size;
     _Alignas(max_align_t) char data[];
 };

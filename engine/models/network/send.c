@@ -1,5 +1,7 @@
 /* A message's journey: its fate and delay are decided when it is sent, and it lands in a tick of
  * its own. A cut stops it if it is there at either moment. */
+#include "engine/models/network/send.h"
+
 #include "engine/base/map.h"
 #include "engine/core/decide.h"
 #include "engine/core/trace_emit.h"
@@ -7,6 +9,8 @@
 #include "engine/models/network/inbox.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
+
+#include <sys/param.h>
 
 enum fate {
     FATE_DELIVER,
@@ -16,17 +20,19 @@ enum fate {
 
 static struct map routes;
 
-static struct route *route_to(bt_node *to, const char *label)
+struct route *send_route(bt_node *from, bt_node *to, const char *label,
+                         const struct carrier *carrier)
 {
-    const uint64_t key = hash_string(label, run.node->key + 3 * to->key);
+    const uint64_t key = hash_string(label, from->key + 3 * to->key + (carrier != NULL));
     struct route *route = map_get(&routes, key).pointer;
     if (route == NULL) {
-        struct link *link = link_between(run.node, to);
+        struct link *link = link_between(from, to);
         route = ARENA_NEW(struct route);
         *route = (struct route){.link = link,
                                 .from = link->from,
                                 .to = link->to,
                                 .mailbox = inbox_mailbox(link->to, label),
+                                .carrier = carrier,
                                 .name = name_claim(name_join(key, link->name->text, " ", label))};
         map_put(&routes, key, MAP_POINTER(route));
     }
@@ -76,15 +82,31 @@ static enum fate decide_fate(const struct route *route, const struct link_settin
                                                                  .context = settings}));
 }
 
-static struct message *first_in_order(const struct link *link)
+static struct message *first_in(const struct list *order)
 {
-    return link->in_order.first == NULL ? NULL
-                                        : CONTAINER_OF(link->in_order.first, struct message, link);
+    return order == NULL || order->first == NULL ? NULL
+                                                 : CONTAINER_OF(order->first, struct message, link);
+}
+
+static const char *packet_drop_reason(const struct route *route)
+{
+    if (route->from == route->to) {
+        return NULL;
+    }
+    const bool loses_all =
+        route->carrier->recover != NULL && link_settings(route->link)->drop_rate == UINT64_MAX;
+    return link_is_cut(route->link)  ? "the link is cut"
+           : route->to->is_unpowered ? "the node is down"
+           : loses_all               ? "lost"
+                                     : NULL;
 }
 
 static const char *drop_reason(const struct message *message)
 {
     const struct host *to = message->route->to;
+    if (message->route->carrier != NULL) {
+        return packet_drop_reason(message->route);
+    }
     if (link_is_cut(message->route->link)) {
         return "the link is cut";
     }
@@ -96,42 +118,90 @@ static const char *drop_reason(const struct message *message)
     return was_due_before ? "the node was down" : NULL;
 }
 
-static void land(struct actor *actor)
+static void fall_due(struct alarm *alarm)
 {
-    struct message *message = CONTAINER_OF(actor, struct message, actor);
-    struct link *link = message->route->link;
-    bt_node *sender = link->from->node;
-    message->route->to->in_flight--;
-    actor->state = ACTOR_IDLE;
-    run.site = actor->site;
-    EMIT_UNSET(SECTION_MESSAGE, emit_name(actor->name), run.occurrence);
-    if (message->is_in_order) {
-        list_remove(&link->in_order, &message->link);
+    struct message *message = CONTAINER_OF(alarm, struct message, alarm);
+    message->is_due = true;
+    if (message->order == NULL || first_in(message->order) == message) {
+        scheduler_ready(&message->actor, message->sent_tick);
     }
-    const char *reason = drop_reason(message);
-    if (reason != NULL) {
-        EMIT_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (%s)",
-                   message_text(message), sender->name, reason);
-        message_free(message);
-    } else {
-        EMIT_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",
-                   message_text(message), sender->name);
-        message->landed_tick = run_tick();
-        inbox_deliver(message);
-    }
-    struct message *next = first_in_order(link);
+}
+
+static void await_landing(struct message *message)
+{
+    EMIT_SET(SECTION_MESSAGE, emit_name(message->actor.name), message->actor.occurrence,
+             "%s%sdue at %s", message->type == NULL ? "" : value_text(message->type, message->data),
+             message->type == NULL ? "" : ", ", scratch_time(message->due));
+    message->is_due = false;
+    clock_set(&message->alarm, message->due, fall_due);
+}
+
+static void let_next_land(const struct list *order)
+{
+    struct message *next = first_in(order);
     if (next != NULL && next->is_due && next->actor.state == ACTOR_IDLE) {
         scheduler_ready(&next->actor, next->sent_tick);
     }
 }
 
-static void fall_due(struct alarm *alarm)
+/* The protocol may free the packet's order, so that is dealt with first. */
+static void land_packet(struct message *packet, bool is_dropped)
 {
-    struct message *message = CONTAINER_OF(alarm, struct message, alarm);
-    message->is_due = true;
-    if (!message->is_in_order || first_in_order(message->route->link) == message) {
-        scheduler_ready(&message->actor, message->sent_tick);
+    struct route *route = packet->route;
+    if (!is_dropped) {
+        let_next_land(packet->order);
+        route->carrier->arrive(packet);
+        message_free(packet);
+        return;
     }
+    struct message *next = first_in(packet->order);
+    const bt_time wait =
+        route->carrier->recover == NULL ? BT_FOREVER : route->carrier->recover(packet);
+    if (wait == BT_FOREVER) {
+        let_next_land(next == NULL ? NULL : packet->order);
+        message_free(packet);
+        return;
+    }
+    if (packet->order != NULL) {
+        list_insert(packet->order, &packet->link, packet->order->first);
+    }
+    route->to->in_flight++;
+    packet->actor.occurrence = ++route->sent;
+    packet->due = clock_after(wait);
+    await_landing(packet);
+}
+
+static void land(struct actor *actor)
+{
+    struct message *message = CONTAINER_OF(actor, struct message, actor);
+    struct list *order = message->order;
+    bt_node *sender = message->route->from->node;
+    message->route->to->in_flight--;
+    actor->state = ACTOR_IDLE;
+    run.site = actor->site;
+    EMIT_UNSET(SECTION_MESSAGE, emit_name(actor->name), run.occurrence);
+    if (order != NULL) {
+        list_remove(order, &message->link);
+    }
+    const char *reason = drop_reason(message);
+    if (reason != NULL) {
+        EMIT_EVENT(EVENT_DROP, sender, message->sent_tick, "drop %s from %s (%s)",
+                   message_text(message), sender->name, reason);
+    } else {
+        EMIT_EVENT(EVENT_DELIVER, sender, message->sent_tick, "deliver %s from %s",
+                   message_text(message), sender->name);
+    }
+    if (message->route->carrier != NULL) {
+        land_packet(message, reason != NULL);
+        return;
+    }
+    if (reason != NULL) {
+        message_free(message);
+    } else {
+        message->landed_tick = run_tick();
+        inbox_deliver(message);
+    }
+    let_next_land(order);
 }
 
 /* The draw goes by the message's number, so that a drop moves no later message's delay. */
@@ -143,35 +213,35 @@ static bt_time decide_delay(struct name *name, uint64_t number,
     return settings->latency_min + (bt_time)decide_draw(name, run.site, spread + 1);
 }
 
-static void launch(struct message *message, struct name *name, struct name **delay_name)
+static bt_time latency_of(const struct route *route, struct name *name, struct name **delay_name)
+{
+    const struct link_settings *settings = link_settings(route->link);
+    if (settings->latency_max == settings->latency_min) {
+        return settings->latency_min;
+    }
+    *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");
+    return decide_delay(*delay_name, route->sent, settings);
+}
+
+static void launch(struct message *message, struct name *name, struct list *order, bt_time delay)
 {
     struct route *route = message->route;
-    struct link *link = route->link;
-    const struct link_settings *settings = link_settings(link);
     if (route->to->in_flight++ + route->to->inbox.count >= limits.of[LIMIT_BUFFERED_ITEMS]) {
         run_exceed(LIMIT_BUFFERED_ITEMS);
-    }
-    bt_time delay = settings->latency_min;
-    if (settings->latency_max > delay) {
-        *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");
-        delay = decide_delay(*delay_name, route->sent, settings);
     }
     message->actor = actor_new(name, route->to->node, land);
     message->actor.occurrence = route->sent;
     message->actor.is_light = true;
     message->actor.site = run.site;
     message->due = clock_after(delay);
-    message->is_in_order = !settings->reorders;
-    if (message->is_in_order) {
-        const struct list_link *last = link->in_order.last;
+    message->order = order;
+    if (order != NULL) {
+        const struct list_link *last = order->last;
         const bt_time ahead = last == NULL ? 0 : CONTAINER_OF(last, struct message, link)->due;
         message->due = message->due > ahead ? message->due : ahead;
-        list_append(&link->in_order, &message->link);
+        list_append(order, &message->link);
     }
-    EMIT_SET(SECTION_MESSAGE, emit_name(name), route->sent, "%s%sdue at %s",
-             message->type == NULL ? "" : value_text(message->type, message->data),
-             message->type == NULL ? "" : ", ", scratch_time(message->due));
-    clock_set(&message->alarm, message->due, fall_due);
+    await_landing(message);
 }
 
 static struct message *message_new(struct route *route, const bt_type *type, const void *data,
@@ -186,7 +256,6 @@ static struct message *message_new(struct route *route, const bt_type *type, con
     message->type = type;
     message->sent_tick = run_tick();
     message->receiver_changes = route->to->changes;
-    message->is_due = false;
     message->size = size;
     if (size > 0) {
         memcpy(message->data, data, size);
@@ -197,9 +266,9 @@ static struct message *message_new(struct route *route, const bt_type *type, con
     return message;
 }
 
-static void send(bt_node *to, const char *label, const bt_type *type, const void *data, size_t size)
+static void send(struct route *route, const bt_type *type, const void *data, size_t size)
 {
-    struct route *route = route_to(to, label);
+    bt_node *to = route->to->node;
     struct message *message = message_new(route, type, data, size);
     route->sent++;
     run_note(route->name->key + size);
@@ -207,17 +276,54 @@ static void send(bt_node *to, const char *label, const bt_type *type, const void
     const bool is_cut = link_is_cut(route->link);
     const enum fate fate = is_cut ? FATE_DROP : decide_fate(route, link_settings(route->link));
     if (fate == FATE_DROP) {
-        EMIT_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", label, to->name,
-                   is_cut ? "the link is cut" : "lost");
+        EMIT_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", route->mailbox->label,
+                   to->name, is_cut ? "the link is cut" : "lost");
         message_free(message);
         return;
     }
-    launch(message, route->name, &route->delay_name);
+    struct list *order = link_settings(route->link)->reorders ? NULL : &route->link->in_order;
+    launch(message, route->name, order, latency_of(route, route->name, &route->delay_name));
     if (fate == FATE_DUPLICATE) {
+        struct name *name = name_around("", route->name, " copy");
         struct name *delay_name = NULL;
-        launch(message_new(route, type, data, size), name_around("", route->name, " copy"),
-               &delay_name);
+        launch(message_new(route, type, data, size), name, order,
+               latency_of(route, name, &delay_name));
     }
+}
+
+/* A packet outlives the system call that sends it. Returns the site to put back. */
+static bt_site make_site_last(void)
+{
+    const bt_site site = run.site;
+    run.site = run.phase != PHASE_TASK ? SITE_NONE : emit_is_on() ? site_lasting(site) : site;
+    return site;
+}
+
+void send_datagram(struct route *route, const void *data, size_t size)
+{
+    const bt_site site = make_site_last();
+    send(route, NULL, data, size);
+    run.site = site;
+}
+
+void send_segment(struct route *route, const void *data, size_t size, struct list *order,
+                  bt_time wait)
+{
+    const bt_site site = make_site_last();
+    struct message *packet = message_new(route, NULL, data, size);
+    bt_node *to = route->to->node;
+    route->sent++;
+    run_note(route->name->key);
+    if (wait <= 0 && route->from->node == run.node) {
+        EMIT_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(packet), to->name);
+    } else if (wait <= 0) {
+        EMIT_NOTE("%s sends %s to %s", route->from->node->name, message_text(packet), to->name);
+    }
+    const bt_time least = link_settings(route->link)->latency_min;
+    launch(packet, route->name, order,
+           wait == SEND_NOW ? latency_of(route, route->name, &route->delay_name)
+                            : wait + MIN(least, BT_FOREVER - wait));
+    run.site = site;
 }
 
 void bt_send_at(bt_site site, bt_node *to, const char *label, const void *data, size_t size)
@@ -228,7 +334,7 @@ void bt_send_at(bt_site site, bt_node *to, const char *label, const void *data, 
     if (size > 0) {
         RUN_NEED(data);
     }
-    send(to, label, NULL, data, size);
+    send(send_route(run.node, to, label, NULL), NULL, data, size);
 }
 
 void bt_send_value_at(bt_site site, bt_node *to, const char *label, const bt_type *type,
@@ -239,5 +345,5 @@ void bt_send_value_at(bt_site site, bt_node *to, const char *label, const bt_typ
     RUN_NEED_NAME(label);
     RUN_NEED(value);
     value_check_type(type);
-    send(to, label, type, value, type->size);
+    send(send_route(run.node, to, label, NULL), type, value, type->size);
 }
