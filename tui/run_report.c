@@ -13,6 +13,8 @@ enum {
     /* The lines for a test and its first failure. Notes get those that the rest leaves. */
     REPORT_LINES = 15,
     OUTPUT_LINES = 5, /* of the program's output, on top of REPORT_LINES */
+    /* Where only the output tells what failed. A test framework ends it with a summary. */
+    MAIN_OUTPUT_LINES = 20,
     CAUSES_MAX = 10,
     LABELS_MAX = 8,
     PREVENTED_MAX = 5,
@@ -162,14 +164,14 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
     }
 }
 
-static void print_output(const char *output)
+static void print_output(const char *output, size_t most)
 {
     size_t end = output == NULL ? 0 : strlen(output);
     while (end > 0 && output[end - 1] == '\n') {
         end--;
     }
     size_t start = end;
-    for (size_t lines = 0; start > 0 && (output[start - 1] != '\n' || ++lines < OUTPUT_LINES);) {
+    for (size_t lines = 0; start > 0 && (output[start - 1] != '\n' || ++lines < most);) {
         start--;
     }
     for (const char *title = "printed:"; start < end; title = "") {
@@ -307,7 +309,8 @@ static void print_failures(const struct test_result *test, const struct repeat *
             print_line(stdout, "  this is a different failure: the script was made for %s",
                        failure->instead_of);
         }
-        print_output(failure->output);
+        print_output(failure->output,
+                     strcmp(test->name, "main") == 0 ? MAIN_OUTPUT_LINES : OUTPUT_LINES);
         print_place(test, failure);
         print_same_cause(test, at, is_printed);
         if (failure->trace != NULL) {

@@ -3,6 +3,8 @@
 #include "engine/core/name.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
 #include "engine/memory/space.h"
 #include "engine/memory/stack.h"
 #include "engine/memory/symbols.h"
@@ -10,6 +12,7 @@
 #include "engine/platform/region.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 void address_describe(const void *address, struct text *out)
 {
@@ -17,6 +20,7 @@ void address_describe(const void *address, struct text *out)
         return;
     }
     const struct space *space = seat_current->space;
+    const struct module *module = space_module_at(space, (uintptr_t)address);
     const struct stack *stack = stack_holding(address);
     const bt_task *owner = task_with_stack_at(address);
     if (stack != NULL || owner != NULL) {
@@ -26,6 +30,9 @@ void address_describe(const void *address, struct text *out)
                     top - (const char *)address);
     } else if ((uintptr_t)address >= space->heap_start && (uintptr_t)address < space->heap_end) {
         text_format(out, "heap+0x%" PRIxPTR, (uintptr_t)address - space->heap_start);
+    } else if (module != NULL && module->elf->image->path != NULL) {
+        text_format(out, "%s+0x%" PRIxPTR, basename(module->elf->image->path),
+                    (uintptr_t)address - module->bias);
     } else {
         /* Where a mapping lies depends on the sizes of the libraries, but only by whole pages. */
         text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);

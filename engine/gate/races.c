@@ -96,6 +96,8 @@ void gate_access(bt_site site, enum memory_access access, const volatile void *p
         return;
     }
     run.site = site;
+    /* The others may end while this one is stopped, and the access is then the telling one. */
+    const bool had_company = run.node->task_count > 1;
     preempt();
     /* An access that is going to fault must do so in the program, which may have a handler. */
     if (access != ACCESS_WRITE &&
@@ -105,7 +107,7 @@ void gate_access(bt_site site, enum memory_access access, const volatile void *p
     }
     preempt_note(address, access != ACCESS_WRITE,
                  access == ACCESS_WRITE ? 0 : value_at(address, size));
-    if (emit_is_on() && run.node->task_count > 1 && !run.is_in_grace &&
+    if (emit_is_on() && (had_company || run.node->task_count > 1) && !run.is_in_grace &&
         user_measure((long)address, size, PROT_READ) == size) {
         emit_access(access, address, size);
     }

@@ -2,6 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
@@ -28,7 +29,7 @@ enum {
 struct drain {
     void (*end)(void); /* does not return */
     enum phase phase;
-    bt_site site;
+    bt_site site, callers;
     unsigned calls;
     bool has_waited;
     void *back[5];
@@ -100,6 +101,7 @@ long drain_answer(struct thread *thread, struct call *call, const struct syscall
         thread->drain = NULL;
         thread->call = call->outer;
         run.site = drain->site;
+        scheduler_current()->callers = drain->callers;
         run.phase = drain->phase;
         drain->end();
     }
@@ -113,12 +115,14 @@ void call_abandon(void (*end)(void))
 {
     struct thread *thread = thread_current();
     struct call *call = thread->call;
-    const bt_site site = emit_is_on() ? site_lasting(run.site) : run.site;
+    /* The call's frames will be gone when its line is asked for. */
+    const bt_site callers = emit_is_on() ? site_lasting(run.site) : SITE_NONE;
     if (divert_return(call->frame)) {
         call_release(call);
         thread->call = call->outer;
         thread->seat.is_signal_due = false;
-        thread->drain = MEMORY_NEW(struct drain, end, run_narrow(PHASE_ATOMIC), .site = site);
+        thread->drain =
+            MEMORY_NEW(struct drain, end, run_narrow(PHASE_ATOMIC), run.site, .callers = callers);
         call->frame->registers[REG_RAX] = -EIO;
         frame_resume(call->frame);
     }
@@ -166,7 +170,8 @@ void drain_thread(struct thread *thread)
         thread->call = NULL;
         thread->seat.is_signal_due = false;
         frame.registers[REG_RAX] = waits ? cut_wait_short(call) : -EIO;
-        struct drain drain = {go_back, run.phase, site, .has_waited = waits};
+        struct drain drain = {go_back, run.phase, site, scheduler_current()->callers,
+                              .has_waited = waits};
         run.phase = PHASE_ATOMIC;
         killer = thread->drain = &drain;
         struct thread *actor = thread_act_as(thread);

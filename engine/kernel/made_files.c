@@ -66,8 +66,14 @@ static void write_areas(const area_array *areas, struct text *out)
 static void write_maps(const char *path, struct made_file *file)
 {
     (void)path;
-    write_areas(&process_current()->space->common.areas, &file->text);
-    write_areas(&process_current()->space->own.areas, &file->text);
+    area_array all = {0};
+    ARRAY_EACH (area, &process_current()->space->common.areas) {
+        areas_put(&all, *area);
+    }
+    ARRAY_EACH (area, &process_current()->space->own.areas) {
+        areas_put(&all, *area);
+    }
+    write_areas(&all, &file->text);
 }
 
 static const struct {

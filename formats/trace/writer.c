@@ -18,7 +18,7 @@ enum {
      * end does not make the trace impossible to write. */
     EVENT_BYTES_MAX = 1 << 26,
     EVENT_RECORDS_MAX = FRAME_ITEMS_MAX / 4,
-    OUTPUT_BYTES_KEPT = 1024,
+    OUTPUT_BYTES_KEPT = 2048,
 };
 
 struct trace_writer {
