@@ -70,6 +70,12 @@ long call_wait(const struct wait *wait)
     return thread_wait(wait) == WAKE_INTERRUPTED ? -CALL_RESTART : 0;
 }
 
+bool call_offer_turn(void)
+{
+    preempt();
+    return !signal_is_due(thread_current());
+}
+
 void call_end_boot(void)
 {
     if (run.is_booting) {
@@ -118,18 +124,15 @@ static void check_phase(const struct syscall *row)
 }
 
 /* A call that lets another task go needs a point after it too, since what follows may have none. */
-static long run_handler(const struct syscall *row, struct call *call, struct thread *thread)
+static long run_handler(const struct syscall *row, struct call *call)
 {
     if ((row->flags & CALL_BOOTS) == 0) {
         call_end_boot();
     }
     check_phase(row);
     const bool stops = run.phase == PHASE_TASK && !call->is_hidden && is_point(row, call);
-    if (stops) {
-        preempt();
-        if (signal_is_due(thread)) {
-            return -CALL_REPEAT;
-        }
+    if (stops && !call_offer_turn()) {
+        return -CALL_REPEAT;
     }
     const uint64_t ticks = run.ticks;
     const size_t ready = scheduler_ready_count();
@@ -163,7 +166,7 @@ __attribute__((noinline)) static void answer(struct call *call, struct thread *t
     call->frame->registers[REG_RAX] = thread->drain != NULL ? drain_answer(thread, call, row)
                                       : run.is_allowed && real_takes(row, call) ? real_call(call)
                                       : row == NULL ? call_answer_unknown()
-                                                    : run_handler(row, call, thread);
+                                                    : run_handler(row, call);
 }
 
 static bool comes_from_loader_or_sanitizer(const struct frame *frame)

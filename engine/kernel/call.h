@@ -104,6 +104,10 @@ void call_serve(struct frame *frame);
 
 struct call *call_current(void);
 
+/* The scheduling point before a call, for one that is a point only with some arguments. Returns
+ * false if a signal has come, and the handler must then give -CALL_REPEAT. */
+bool call_offer_turn(void);
+
 /* Leaves the handler at once, with this negative errno. */
 _Noreturn void call_fail(long result);
 

@@ -189,7 +189,7 @@ static bt_time read_clock(clockid_t clock)
     return time;
 }
 
-static struct timeval timeval_of(bt_time time)
+struct timeval clocks_timeval_of(bt_time time)
 {
     return (struct timeval){time / SECOND, time % SECOND / BT_US(1)};
 }
@@ -213,7 +213,7 @@ SYSCALL(gettimeofday, "", CALL_QUERY)
 {
     if (arguments[0] != 0) {
         const bt_time time = read_clock(CLOCK_REALTIME);
-        *USER_OUT(struct timeval, arguments[0]) = timeval_of(time);
+        *USER_OUT(struct timeval, arguments[0]) = clocks_timeval_of(time);
     }
     if (arguments[1] != 0) {
         *USER_OUT(struct timezone, arguments[1]) = (struct timezone){0};
@@ -246,6 +246,6 @@ SYSCALL(getrusage, "", CALL_QUERY)
         return -EINVAL;
     }
     const bt_time used = who == RUSAGE_CHILDREN ? 0 : read_clock(CLOCK_PROCESS_CPUTIME_ID);
-    *USER_OUT(struct rusage, arguments[1]) = (struct rusage){.ru_utime = timeval_of(used)};
+    *USER_OUT(struct rusage, arguments[1]) = (struct rusage){.ru_utime = clocks_timeval_of(used)};
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "engine/include/backtick.h"
 
 #include <stdbool.h>
+#include <sys/time.h>
 #include <time.h>
 
 bool clocks_is_wall_clock(clockid_t clock);
@@ -20,6 +21,7 @@ void clocks_let_time_pass(void);
 /* BT_FOREVER if it is too long to count, and negative if it is not valid. */
 bt_time clocks_duration_of(const struct timespec *time);
 struct timespec clocks_timespec_of(bt_time time);
+struct timeval clocks_timeval_of(bt_time time);
 
 /* For a wait. */
 struct deadline {

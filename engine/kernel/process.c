@@ -43,6 +43,16 @@ struct process *process_find(pid_t id)
     return NULL;
 }
 
+struct thread *process_thread_of(const struct process *process, pid_t id)
+{
+    LIST_EACH (link, &process->threads) {
+        if (CONTAINER_OF(link, struct thread, link)->id == id) {
+            return CONTAINER_OF(link, struct thread, link);
+        }
+    }
+    return NULL;
+}
+
 struct thread *process_find_thread(pid_t id)
 {
     struct thread *self = thread_current();
@@ -51,11 +61,10 @@ struct thread *process_find_thread(pid_t id)
     }
     PROCESSES_EACH(process)
     {
-        LIST_EACH (link, &process->threads) {
-            struct thread *thread = CONTAINER_OF(link, struct thread, link);
-            if (thread->id == id && process->node == self->process->node) {
-                return thread;
-            }
+        struct thread *thread =
+            process->node == self->process->node ? process_thread_of(process, id) : NULL;
+        if (thread != NULL) {
+            return thread;
         }
     }
     return NULL;

@@ -51,6 +51,7 @@ struct process {
 
     struct signal_action *actions; /* by number; NULL while all are the default */
     ARRAY(struct pending_signal) pending;
+    int timers_made;
 
     const char *executable;                /* its absolute path */
     const char *words, *environment, *end; /* in its memory: the strings that it began with */
@@ -76,6 +77,8 @@ struct process *process_current(void);
 struct process *process_find(pid_t id);
 /* The same, of a thread. */
 struct thread *process_find_thread(pid_t id);
+/* The same, among one process's own. */
+struct thread *process_thread_of(const struct process *process, pid_t id);
 
 /* For a thread or a process. */
 pid_t process_next_id(void);

@@ -40,11 +40,17 @@ enum {
 #define HARMLESS (BIT(CHLD) | BIT(CONT) | BIT(URG) | BIT(WINCH))
 #define FAULTS (BIT(SEGV) | BIT(BUS) | BIT(FPE) | BIT(ILL) | BIT(TRAP) | BIT(ABRT) | BIT(SYS))
 
-static void (*listener)(struct process *process);
+static void (*on_send)(int number);
+static void (*on_take)(struct process *process, siginfo_t *info);
 
-void signal_listen(void (*hear)(struct process *process))
+void signal_on_send(void (*hear)(int number))
 {
-    listener = hear;
+    on_send = hear;
+}
+
+void signal_on_take(void (*hear)(struct process *process, siginfo_t *info))
+{
+    on_take = hear;
 }
 
 const char *signal_text(int number)
@@ -64,7 +70,7 @@ static bool has_handler(const struct process *process, int number)
     return signal_action_of(process, number).handler > (uintptr_t)SIG_IGN;
 }
 
-static bool is_ignored(const struct process *process, int number)
+bool signal_is_ignored(const struct process *process, int number)
 {
     const uintptr_t handler = signal_action_of(process, number).handler;
     return handler == (uintptr_t)SIG_IGN ||
@@ -86,13 +92,23 @@ static void discard(struct process *process, uint64_t set)
     }
 }
 
+void signal_withdraw(struct process *process, int timer)
+{
+    for (size_t left = process->pending.count; left > 0; left--) {
+        const siginfo_t *info = &process->pending.items[left - 1].info;
+        if (info->si_code == SI_TIMER && info->si_timerid == timer) {
+            remove_at(process, left - 1);
+        }
+    }
+}
+
 void signal_set_action(struct process *process, int number, struct signal_action action)
 {
     if (process->actions == NULL) {
         process->actions = arena_allocate(NSIG * sizeof action);
     }
     process->actions[number] = action;
-    if (is_ignored(process, number)) {
+    if (signal_is_ignored(process, number)) {
         discard(process, signal_bit(number));
     }
 }
@@ -149,11 +165,13 @@ void signal_send(struct process *process, struct thread *thread, const siginfo_t
                                      ? thread
                                      : CONTAINER_OF(process->threads.first, struct thread, link);
     const bool is_blocked = first != NULL && (first->blocked & signal_bit(number)) != 0;
-    if ((is_ignored(process, number) && !is_blocked) || process->pending.count == QUEUED_MAX) {
+    if ((signal_is_ignored(process, number) && !is_blocked) ||
+        process->pending.count == QUEUED_MAX) {
         return;
     }
     ARRAY_EACH (pending, &process->pending) {
-        if (number < FIRST_REAL_TIME && pending->info.si_signo == number &&
+        if (number < FIRST_REAL_TIME && info->si_code != SI_TIMER &&
+            pending->info.si_signo == number &&
             (thread == NULL ? pending->is_for_process
                             : !pending->is_for_process && pending->target == thread)) {
             return;
@@ -165,8 +183,8 @@ void signal_send(struct process *process, struct thread *thread, const siginfo_t
     } else if (accepts(thread, number)) {
         alert(thread);
     }
-    if (listener != NULL) {
-        listener(process);
+    if (on_send != NULL) {
+        on_send(number);
     }
 }
 
@@ -238,6 +256,9 @@ bool signal_take(struct thread *thread, uint64_t set, siginfo_t *info)
     if (best != NULL) {
         *info = best->info;
         remove_at(process, (size_t)(best - process->pending.items));
+        if (on_take != NULL) {
+            on_take(process, info);
+        }
     }
     return best != NULL;
 }
@@ -253,15 +274,20 @@ void signal_set_mask(struct thread *thread, uint64_t mask)
     }
 }
 
+uint64_t signal_read_set(long set, long size)
+{
+    if (size != sizeof(uint64_t)) {
+        call_fail(-EINVAL);
+    }
+    return *USER_IN(uint64_t, set) & ~(BIT(KILL) | BIT(STOP));
+}
+
 void signal_mask_for_call(long mask, long size)
 {
     if (mask == 0) {
         return;
     }
-    if (size != sizeof(uint64_t)) {
-        call_fail(-EINVAL);
-    }
-    const uint64_t wanted = *USER_IN(uint64_t, mask);
+    const uint64_t wanted = signal_read_set(mask, size);
     struct thread *thread = thread_current();
     thread->mask_to_restore = thread->blocked;
     thread->restores_mask = true;
@@ -403,7 +429,7 @@ void signal_deliver(struct thread *thread, struct frame *frame, long number)
                         (signal_action_of(process, info.si_signo).flags & SA_RESTART) != 0);
             number = -1;
             call_handler(thread, frame, &info);
-        } else if (is_ignored(process, info.si_signo)) {
+        } else if (signal_is_ignored(process, info.si_signo)) {
             continue;
         } else if ((signal_bit(info.si_signo) & STOPS) != 0) {
             stop(process, info.si_signo);

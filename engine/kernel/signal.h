@@ -41,8 +41,18 @@ void signal_raise(int number);
 /* For a process that has stopped, gone on or ended. Returns false if its parent will not wait. */
 bool signal_tell_parent(const struct process *child);
 
-/* `hear` is called whenever a signal becomes pending, for the rest of the run. */
-void signal_listen(void (*hear)(struct process *process));
+/* For the rest of the run, `hear` is called whenever a signal becomes pending, and whenever one is
+ * taken, which it may then amend. Each has room for one function. */
+void signal_on_send(void (*hear)(int number));
+void signal_on_take(void (*hear)(struct process *process, siginfo_t *info));
+
+/* Drops what the timer of this id has sent, if that is still pending. */
+void signal_withdraw(struct process *process, int timer);
+
+/* A set that a guest gives, without those that cannot be blocked. It may fail the call. */
+uint64_t signal_read_set(long set, long size);
+
+bool signal_is_ignored(const struct process *process, int number);
 
 /* Those that the thread could take if it blocked none. */
 uint64_t signal_pending_set(const struct thread *thread);

@@ -3,6 +3,7 @@
 #include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/calls/timers.h"
 #include "engine/kernel/clocks.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
@@ -24,14 +25,6 @@ enum {
     SMALLEST_STACK_BYTES = 2048
 };
 
-static uint64_t read_set(long set, long size)
-{
-    if (size != sizeof(uint64_t)) {
-        call_fail(-EINVAL);
-    }
-    return *USER_IN(uint64_t, set);
-}
-
 SYSCALL(rt_sigaction, "S", SIGNAL_FLAGS)
 {
     const int number = (int)arguments[0];
@@ -43,7 +36,11 @@ SYSCALL(rt_sigaction, "S", SIGNAL_FLAGS)
     }
     const struct signal_action before = signal_action_of(process_current(), number);
     if (wanted != NULL) {
+        const bool was_ignored = signal_is_ignored(process_current(), number);
         signal_set_action(process_current(), number, *wanted);
+        if (was_ignored && !signal_is_ignored(process_current(), number)) {
+            timers_resume(process_current(), number);
+        }
     }
     if (old != NULL) {
         *old = before;
@@ -58,7 +55,7 @@ SYSCALL(rt_sigprocmask, "d", SIGNAL_FLAGS | CALL_OBSERVES)
     const uint64_t before = thread->blocked;
     uint64_t *old = USER_OUT_OR_NULL(uint64_t, arguments[2]);
     if (arguments[1] != 0) {
-        const uint64_t given = read_set(arguments[1], arguments[3]);
+        const uint64_t given = signal_read_set(arguments[1], arguments[3]);
         if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) {
             return -EINVAL;
         }
@@ -133,7 +130,7 @@ SYSCALL(pause, "", CALL_POINT)
 
 SYSCALL(rt_sigsuspend, "", CALL_POINT)
 {
-    read_set(arguments[0], arguments[1]);
+    signal_read_set(arguments[0], arguments[1]);
     signal_mask_for_call(arguments[0], arguments[1]);
     return sys_pause(arguments);
 }
@@ -141,8 +138,7 @@ SYSCALL(rt_sigsuspend, "", CALL_POINT)
 SYSCALL(rt_sigtimedwait, "", CALL_POINT)
 {
     struct thread *thread = thread_current();
-    const uint64_t set =
-        read_set(arguments[0], arguments[3]) & ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
+    const uint64_t set = signal_read_set(arguments[0], arguments[3]);
     siginfo_t *result = USER_OUT_OR_NULL(siginfo_t, arguments[1]);
     const bt_time deadline = clocks_deadline_after(arguments[2]);
     siginfo_t info;

@@ -1,8 +1,8 @@
-/* The system calls that wait for nothing but time. */
+#include "engine/kernel/calls/sleeps.h"
+
 #include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/kernel/call.h"
-#include "engine/kernel/clocks.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 
@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-static long sleep_until(struct deadline deadline, long left)
+long sleeps_until(struct deadline deadline)
 {
     if (run.phase < PHASE_TASK) {
         run_refuse("a function that sleeps");
@@ -26,10 +26,12 @@ static long sleep_until(struct deadline deadline, long left)
         /* A step of the wall clock may have moved it. */
         wait.deadline = task_current()->wait.deadline;
     }
-    if (wake == WAKE_INTERRUPTED && left != 0) {
-        *USER_OUT(struct timespec, left) = clocks_timespec_of(MAX(0, deadline.time - run.now));
-    }
     return wake == WAKE_INTERRUPTED ? -CALL_INTERRUPTED : 0;
+}
+
+void sleeps_tell_time_left(bt_time deadline, long left)
+{
+    *USER_OUT(struct timespec, left) = clocks_timespec_of(MAX(0, deadline - run.now));
 }
 
 SYSCALL(clock_nanosleep, "", CALL_QUIET)
@@ -40,11 +42,15 @@ SYSCALL(clock_nanosleep, "", CALL_QUIET)
         return -EOPNOTSUPP;
     }
     if ((arguments[1] & TIMER_ABSTIME) != 0) {
-        return sleep_until(clocks_deadline_at(clock, arguments[2]), 0);
+        return sleeps_until(clocks_deadline_at(clock, arguments[2]));
     }
     clocks_deadline_at(clock, 0);
-    return sleep_until((struct deadline){.time = clocks_deadline_after(arguments[2])},
-                       arguments[3]);
+    const bt_time deadline = clocks_deadline_after(arguments[2]);
+    const long result = sleeps_until((struct deadline){.time = deadline});
+    if (result < 0 && arguments[3] != 0) {
+        sleeps_tell_time_left(deadline, arguments[3]);
+    }
+    return result;
 }
 
 SYSCALL_AS(nanosleep, "", CALL_QUIET, sys_clock_nanosleep, CLOCK_MONOTONIC, 0, arguments[0],
