@@ -3,6 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
+#include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/futex.h"
 #include "engine/kernel/thread.h"
@@ -15,6 +16,7 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unwind.h>
@@ -26,6 +28,7 @@ enum {
 struct drain {
     void (*end)(void); /* does not return */
     enum phase phase;
+    bt_site site;
     unsigned calls;
     bool has_waited;
     void *back[5];
@@ -80,7 +83,14 @@ static bool divert_return(const struct frame *frame)
     return search.way.return_address != NULL;
 }
 
-/* A lock that is waited for with a timeout lets go of its place. One that waits again cannot. */
+/* A wait that could have a timeout gets one, and libc then gives up its place in the lock. Any
+ * other is woken, and if it waits again it has no place to give up. */
+static long cut_wait_short(const struct call *call)
+{
+    return ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && call->arguments[3] == 0
+               ? 0
+               : -ETIMEDOUT;
+}
 long drain_answer(struct thread *thread, struct call *call, const struct syscall *row)
 {
     struct drain *drain = thread->drain;
@@ -88,22 +98,27 @@ long drain_answer(struct thread *thread, struct call *call, const struct syscall
     if (call->number == GATE_SYSCALL_ECHO || ++drain->calls > CALLS_MAX ||
         (waits && drain->has_waited)) {
         thread->drain = NULL;
+        thread->call = call->outer;
+        run.site = drain->site;
         run.phase = drain->phase;
         drain->end();
     }
     drain->has_waited |= waits;
-    return waits ? -ETIMEDOUT : call->number == SYS_futex ? row->handler(call->arguments) : -EIO;
+    return waits                       ? cut_wait_short(call)
+           : call->number == SYS_futex ? row->handler(call->arguments)
+                                       : -EIO;
 }
 
 void call_abandon(void (*end)(void))
 {
     struct thread *thread = thread_current();
     struct call *call = thread->call;
+    const bt_site site = emit_is_on() ? site_lasting(run.site) : run.site;
     if (divert_return(call->frame)) {
         call_release(call);
         thread->call = call->outer;
         thread->seat.is_signal_due = false;
-        thread->drain = MEMORY_NEW(struct drain, end, .phase = run_narrow(PHASE_ATOMIC));
+        thread->drain = MEMORY_NEW(struct drain, end, run_narrow(PHASE_ATOMIC), .site = site);
         call->frame->registers[REG_RAX] = -EIO;
         frame_resume(call->frame);
     }
@@ -150,8 +165,8 @@ void drain_thread(struct thread *thread)
         call_release(call);
         thread->call = NULL;
         thread->seat.is_signal_due = false;
-        frame.registers[REG_RAX] = waits ? -ETIMEDOUT : -EIO;
-        struct drain drain = {go_back, run_narrow(PHASE_ATOMIC), .has_waited = waits};
+        frame.registers[REG_RAX] = waits ? cut_wait_short(call) : -EIO;
+        struct drain drain = {go_back, run.phase, site, .has_waited = waits};
         run.phase = PHASE_ATOMIC;
         killer = thread->drain = &drain;
         struct thread *actor = thread_act_as(thread);
