@@ -10,6 +10,7 @@ enum {
 };
 
 static uint64_t state;
+static size_t least_sent;
 
 static unsigned below(unsigned bound)
 {
@@ -25,8 +26,9 @@ static void call_on(int *end)
     const size_t size = below(8);
     struct place peer = {.size = sizeof peer.storage};
     if (choice < 6) {
-        printf("%zu bytes: ", size);
-        SHOW(send(socket, &"abcdefghijklmnop"[below(8)], size, MSG_DONTWAIT));
+        const char *bytes = &"abcdefghijklmnop"[below(8)];
+        printf("%zu bytes: ", least_sent + size);
+        SHOW(send(socket, bytes, least_sent + size, MSG_DONTWAIT));
     } else if (choice < 12) {
         show_received(socket, size, flags[below(5)] | MSG_DONTWAIT);
     } else if (choice < 14) {
@@ -59,6 +61,8 @@ int main(int count, char **words)
     const int type = strcmp(words[1], "stream") == 0      ? SOCK_STREAM
                      : strcmp(words[1], "seqpacket") == 0 ? SOCK_SEQPACKET
                                                           : SOCK_DGRAM;
+    /* Releases of Linux differ in whether closing with an empty packet unread is a reset. */
+    least_sent = type == SOCK_SEQPACKET;
     for (int made = 0; made < PAIRS; made++) {
         const struct pair pair =
             strcmp(words[1], "tcp") == 0 ? tcp_pair("127.0.0.1") : unix_pair(type);

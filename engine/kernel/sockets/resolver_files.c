@@ -5,10 +5,12 @@
 #include "engine/base/text.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
+#include "engine/core/scratch.h"
 #include "engine/kernel/sockets/endpoint.h"
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/disk.h"
 #include "engine/models/network/host.h"
+#include "engine/platform/arena.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -77,7 +79,11 @@ void resolver_files_prepare(const char *path)
         return;
     }
     put_file(folder, "hosts", hosts_text());
-    for (size_t at = 0; at < ARRAY_LENGTH(fixed_files) && listed == 0; at++) {
+    if (listed > 0) {
+        return;
+    }
+    put_file(folder, "hostname", arena_string(scratch_format("%s\n", run.node->name)));
+    for (size_t at = 0; at < ARRAY_LENGTH(fixed_files); at++) {
         put_file(folder, fixed_files[at].name, fixed_files[at].text);
     }
 }
