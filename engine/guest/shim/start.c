@@ -4,6 +4,7 @@
 #include "engine/protocol/gate.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 
 typedef int program_main(int count, char **words, char **environment);
@@ -23,6 +24,7 @@ static int begin_main(int count, char **words, char **environment)
     /* malloc sets itself up at its first call, which every run would otherwise repeat. */
     void *volatile block = malloc(1);
     free(block);
+    errno = 0;
     shim_end_boot(true);
     void (*const body)(void) = gate_begin_main((const void *)own_main);
     if (body != NULL) {
