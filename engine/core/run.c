@@ -116,7 +116,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argume
 
 static bool is_start_up(uintptr_t address)
 {
-    enum { ENTRY_BYTES = 48 };
+    enum {
+        ENTRY_BYTES = 48
+    };
     const struct module *module = space_module_at(seat_current->space, address);
     return module != NULL && (module->elf->role == ELF_LIBC || module->elf->role == ELF_LOADER ||
                               address - module->bias - module->elf->header->e_entry < ENTRY_BYTES);

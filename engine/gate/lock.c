@@ -259,8 +259,9 @@ static bool is_point(const void *object, enum lock_kind kind, enum lock_action a
     if (kind == LOCK_ONCE) {
         /* The unwinder sets itself up at a program's first exception. */
         const struct module *caller = space_module_at(seat_current->space, site_address(run.site));
-        return action == LOCK_ACQUIRE && (caller == NULL || caller->elf->role != ELF_RUNTIME) && (*(const pthread_once_t *)object == PTHREAD_ONCE_INIT ||
-                                          lock_of(object, kind)->holds > 0);
+        return action == LOCK_ACQUIRE && (caller == NULL || caller->elf->role != ELF_RUNTIME) &&
+               (*(const pthread_once_t *)object == PTHREAD_ONCE_INIT ||
+                lock_of(object, kind)->holds > 0);
     }
     return action != LOCK_INITIALISE && kind != LOCK_GUARD;
 }

@@ -281,7 +281,8 @@ static void judge_exit(int wait_status)
                  has_returned ? "returned" : "exited with status", status,
                  *cause == '\0' ? "" : ": ", cause);
     }
-    if (run.phase == PHASE_TASK && (program.linkage == NULL || program.space != seat_home->space || program.linkage->is_exiting)) {
+    if (run.phase == PHASE_TASK && (program.linkage == NULL || program.space != seat_home->space ||
+                                    program.linkage->is_exiting)) {
         finish_test();
     }
     property_finish_at_once();

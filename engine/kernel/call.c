@@ -48,6 +48,11 @@ struct call *call_current(void)
     return thread_current()->call;
 }
 
+long call_as(long number, const long *arguments)
+{
+    return table[number]->handler(arguments);
+}
+
 void call_fail(long result)
 {
     struct call *call = call_current();

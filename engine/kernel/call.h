@@ -104,6 +104,10 @@ void call_serve(struct frame *frame);
 
 struct call *call_current(void);
 
+/* Runs the handler of another call, which must have a row, as part of the one being served. */
+long call_as(long number, const long *arguments);
+#define CALL_AS(name, ...) call_as(SYS_##name, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
+
 /* Leaves the handler at once, with this negative errno. */
 _Noreturn void call_fail(long result);
 

@@ -1,8 +1,10 @@
 #include "engine/kernel/disk_file.h"
 
 #include "engine/base/list.h"
+#include "engine/base/text.h"
 #include "engine/core/node.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/made_files.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/image.h"
@@ -21,15 +23,28 @@
 struct disk_file {
     struct open_file open;
     struct file *file;
+    struct text made; /* see made_files_read */
 };
+
+static bool is_made_up(const struct file *file)
+{
+    return file->inode->made_path != NULL && S_ISREG(file->inode->mode);
+}
 
 static long read_file(struct open_file *file, struct transfer *transfer)
 {
+    struct disk_file *own = CONTAINER_OF(file, struct disk_file, open);
+    if (is_made_up(own->file)) {
+        return made_files_read(own->file, &own->made, transfer);
+    }
     return file_read(disk_file_of(file), transfer->pieces, transfer->size, transfer->offset);
 }
 
 static long write_file(struct open_file *file, struct transfer *transfer)
 {
+    if (is_made_up(disk_file_of(file))) {
+        return made_files_write(disk_file_of(file), transfer);
+    }
     disk_file_of(file)->flags = file->flags;
     return file_write(disk_file_of(file), transfer->pieces, transfer->size, transfer->offset);
 }
@@ -52,6 +67,7 @@ static void describe(struct open_file *file, struct stat *status)
 static void close_file(struct open_file *file)
 {
     file_close(disk_file_of(file));
+    text_free(&CONTAINER_OF(file, struct disk_file, open)->made);
     arena_release(file, sizeof(struct disk_file));
 }
 
@@ -67,7 +83,7 @@ static const struct open_file_ops ops = {.points = POINTS_IN_THREADS,
 struct open_file *disk_file_new(struct inode *inode, int flags)
 {
     struct disk_file *file = ARENA_NEW(struct disk_file);
-    *file = (struct disk_file){{&ops, .flags = flags}, file_new(inode, flags)};
+    *file = (struct disk_file){{&ops, .flags = flags}, .file = file_new(inode, flags)};
     return &file->open;
 }
 

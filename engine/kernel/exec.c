@@ -210,15 +210,13 @@ static uintptr_t find_segments(const struct module *module)
     return 0;
 }
 
-enum {
-    AUXILIARY_WORDS = 2 * 21
-};
+
 
 /* `extra` holds the random bytes, the platform and the path. */
 static void write_auxiliary_vector(const struct space *space, uint64_t *vector, const char *extra)
 {
     const struct module *program = &space->modules.items[0];
-    const uint64_t words[AUXILIARY_WORDS] = {
+    const uint64_t words[EXEC_AUXILIARY_WORDS] = {
         AT_PHDR, find_segments(program), AT_PHENT, sizeof(Elf64_Phdr), AT_PHNUM,
         program->elf->header->e_phnum, AT_ENTRY, program->bias + program->elf->header->e_entry,
         AT_BASE, space->modules.count > 1 ? space->modules.items[1].bias : 0, AT_PAGESZ, PAGE_BYTES,
@@ -256,7 +254,7 @@ static void build_stack(struct thread *thread, const struct command *command,
     struct process *process = thread->process;
     struct space *space = process->space;
     const size_t word_count =
-        3 + command->words.count + command->environment.count + AUXILIARY_WORDS;
+        3 + command->words.count + command->environment.count + EXEC_AUXILIARY_WORDS;
     const Elf64_Phdr *wishes = elf_file_segment(space->modules.items[0].elf, PT_GNU_STACK);
     const uintptr_t bottom = space->start + SPACE_STACK_OFFSET + STACK_GUARD_BYTES;
     const uintptr_t top = bottom + round_up(MIN(process->limits[RLIMIT_STACK].rlim_cur,

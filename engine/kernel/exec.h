@@ -6,7 +6,9 @@
 struct frame;
 
 enum {
-    EXEC_STRING_BYTES_MAX = 128 << 10
+    EXEC_STRING_BYTES_MAX = 128 << 10,
+    /* The room for the auxiliary vector, which ends where the first string begins. */
+    EXEC_AUXILIARY_WORDS = 2 * 21
 };
 
 typedef ARRAY(const char *) string_array;

@@ -47,6 +47,9 @@ struct open_file {
     unsigned holds;
     uint64_t number; /* its inode's, once that has been asked for */
     struct list watchers;
+    /* As F_SETOWN_EX and F_SETSIG have set them. */
+    int owner;
+    unsigned char owner_type, owner_signal;
 };
 
 /* Hears when a file may have become ready. */

@@ -54,7 +54,9 @@ void preempt_report_blind_spots(void)
     tally_add(TALLY_CAVEAT,
               is_instrumented ? "library code unobserved" : "memory accesses unobserved");
     if (!is_instrumented) {
-        tally_add(TALLY_FIXED, channel->is_exec != 0 ? "memory accesses not explored (build with -fsanitize=thread)" : "memory accesses not explored (build with --races)");
+        tally_add(TALLY_FIXED, channel->is_exec != 0
+                                   ? "memory accesses not explored (build with -fsanitize=thread)"
+                                   : "memory accesses not explored (build with --races)");
     }
 }
 

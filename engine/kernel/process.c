@@ -183,6 +183,7 @@ struct process *process_new_first(void)
     for (size_t at = 0; at < ARRAY_LENGTH(process->limits); at++) {
         process->limits[at] = (struct rlimit){RLIM_INFINITY, RLIM_INFINITY};
     }
+    process->limits[RLIMIT_NICE] = process->limits[RLIMIT_RTPRIO] = (struct rlimit){0};
     process->limits[RLIMIT_NOFILE] = (struct rlimit){DESCRIPTORS_USUAL, DESCRIPTORS_MAX};
     process->limits[RLIMIT_STACK].rlim_cur = limits.of[LIMIT_STACK_BYTES];
     process->descriptors.pool = channel->is_exec != 0 ? NULL : ARENA_NEW(struct descriptor_pool);

@@ -4,6 +4,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
+#include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/user.h"
 #include "engine/models/disk/caller.h"
@@ -12,18 +13,102 @@
 #include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 static const char *const names[] = {
 #include "call_names.inc"
 };
 
-/* Linux may be built without these, or is known to lack them on older releases, so programs that
- * use them have another way. The pattern is fnmatch's, extended. */
-static const char optional_calls[] =
-    "@(rseq|statx|openat2|io_uring_*|io_setup|pidfd_*|membarrier|futex_*|fchmodat2|copy_file_range|"
-    "userfaultfd|perf_event_open|bpf|seccomp|landlock_*|mbind|?et_mempolicy*|m*_pages|pkey_*|"
-    "process_*|inotify_init*|fanotify_init|name_to_handle_at|memfd_secret|kcmp|cachestat|"
-    "map_shadow_stack|mseal|statmount|listmount|keyctl|add_key|request_key)";
+#define LACKING(name) [SYS_##name] = ENOSYS
+#define DENIED(name) [SYS_##name] = EPERM
+
+/* Linux may be built without the calls that are lacking, or has dropped them, so programs that use
+ * them have another way. The others it denies to an ordinary user. */
+static const unsigned char errors[] = {
+    LACKING(io_setup),
+    LACKING(io_destroy),
+    LACKING(io_submit),
+    LACKING(io_cancel),
+    LACKING(io_getevents),
+    LACKING(io_pgetevents),
+    LACKING(userfaultfd),
+    LACKING(perf_event_open),
+    LACKING(bpf),
+    LACKING(seccomp),
+    LACKING(mbind),
+    LACKING(get_mempolicy),
+    LACKING(set_mempolicy),
+    LACKING(move_pages),
+    LACKING(migrate_pages),
+    LACKING(pkey_alloc),
+    LACKING(pkey_free),
+    LACKING(pkey_mprotect),
+    LACKING(process_vm_readv),
+    LACKING(process_vm_writev),
+    LACKING(kcmp),
+    LACKING(inotify_init),
+    LACKING(inotify_init1),
+    LACKING(inotify_add_watch),
+    LACKING(inotify_rm_watch),
+    LACKING(fanotify_init),
+    LACKING(fanotify_mark),
+    LACKING(name_to_handle_at),
+    LACKING(open_by_handle_at),
+    LACKING(keyctl),
+    LACKING(add_key),
+    LACKING(request_key),
+    LACKING(quotactl),
+    LACKING(modify_ldt),
+    LACKING(set_thread_area),
+    LACKING(get_thread_area),
+    LACKING(uselib),
+    LACKING(ustat),
+    LACKING(sysfs),
+    LACKING(_sysctl),
+    LACKING(lookup_dcookie),
+    LACKING(nfsservctl),
+    LACKING(create_module),
+    LACKING(query_module),
+    LACKING(get_kernel_syms),
+    LACKING(getpmsg),
+    LACKING(putpmsg),
+    LACKING(afs_syscall),
+    LACKING(tuxcall),
+    LACKING(security),
+    LACKING(vserver),
+    LACKING(epoll_ctl_old),
+    LACKING(epoll_wait_old),
+    LACKING(tee),
+
+    DENIED(chroot),
+    DENIED(pivot_root),
+    DENIED(mount),
+    DENIED(umount2),
+    DENIED(swapon),
+    DENIED(swapoff),
+    DENIED(reboot),
+    DENIED(acct),
+    DENIED(sethostname),
+    DENIED(setdomainname),
+    DENIED(settimeofday),
+    DENIED(clock_settime),
+    DENIED(iopl),
+    DENIED(ioperm),
+    DENIED(vhangup),
+    DENIED(syslog),
+    DENIED(init_module),
+    DENIED(finit_module),
+    DENIED(delete_module),
+    DENIED(kexec_load),
+    DENIED(kexec_file_load),
+    DENIED(setns),
+    DENIED(unshare),
+};
+
+enum {
+    /* Linux 5.1 began here. A program that uses a later call expects kernels that lack it. */
+    FIRST_RECENT_CALL = 424
+};
 
 static const char *name_of(long number)
 {
@@ -54,11 +139,18 @@ void call_refuse(const char *advice)
 
 long call_answer_unknown(void)
 {
-    const char *name = name_of(call_current()->number);
-    if (name == NULL || fnmatch(optional_calls, name, FNM_EXTMATCH) == 0) {
-        return -ENOSYS;
+    const struct call *call = call_current();
+    const char *name = name_of(call->number);
+    const long error = name == NULL || call->number >= FIRST_RECENT_CALL ? ENOSYS
+                       : (size_t)call->number < ARRAY_LENGTH(errors)     ? errors[call->number]
+                                                                         : 0;
+    if (error == 0) {
+        call_refuse(NULL);
     }
-    call_refuse(NULL);
+    if (emit_is_on() && name != NULL && run.phase >= PHASE_ATOMIC && !call->is_hidden) {
+        call_note(&(struct syscall){.name = name, .shown = ""}, call->arguments, -error);
+    }
+    return -error;
 }
 
 /* Every thread makes this one, so it should not take a search. */

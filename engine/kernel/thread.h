@@ -9,6 +9,7 @@
 #include "engine/core/spin.h"
 #include "engine/core/task.h"
 #include "engine/include/backtick.h"
+#include "engine/kernel/settings.h"
 #include "engine/platform/frame.h"
 
 #include <signal.h>
@@ -38,6 +39,7 @@ struct thread {
     struct name *name; /* if it has no task */
     const struct name *creator;
     char title[16]; /* as prctl has it */
+    struct settings settings;
     bool has_seat, has_ended;
     bool is_hosting; /* its next clone is to give it a seat */
     bool is_interruptible, was_interrupted;

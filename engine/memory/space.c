@@ -190,7 +190,8 @@ void space_map(struct space *space, struct area area)
 {
     struct view *view = shown_view(space, area.start);
     /* The limit is on what a run maps. A vast area at a fixed address is a sanitizer's shadow. */
-    if (slots.frozen == NULL || (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
+    if (slots.frozen == NULL ||
+        (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
         area.flags &= ~(unsigned)AREA_COUNTED;
     }
     const bool was_free = space_is_free(space, area.start, area.end);

@@ -25,7 +25,12 @@
  * this variable names a descriptor of a file that has them all. Each item there is one of these
  * letters, its text and a NUL. */
 #define CHANNEL_LAUNCH_VARIABLE "BACKTICK_LAUNCH"
-enum launch_item { LAUNCH_WORD = 'w', LAUNCH_VARIABLE = 'v', LAUNCH_FOLDER = 'f', LAUNCH_INPUT = 'i' };
+enum launch_item {
+    LAUNCH_WORD = 'w',
+    LAUNCH_VARIABLE = 'v',
+    LAUNCH_FOLDER = 'f',
+    LAUNCH_INPUT = 'i'
+};
 /* Under the folder that also holds lib/libbacktick.a. */
 #define CHANNEL_WORKER "lib/backtick/worker"
 /* A program that links libbacktick has an ELF section of this name, holding CHANNEL_VERSION in 32

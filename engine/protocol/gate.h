@@ -93,7 +93,7 @@ struct linkage {
     const char *const *labels_start, *const *labels_end; /* of BT_SOMETIMES; some are NULL */
     int *error_number;                                   /* the main thread's errno */
     bool has_main, races_everywhere, asan_is_partial;
-    bool is_exiting; /* by exit, and not by _exit */
+    bool is_exiting;           /* by exit, and not by _exit */
     struct heap_places *heaps; /* filled in once the constructors have run */
     int (*flush)(void);        /* every stream */
 };

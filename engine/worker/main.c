@@ -56,7 +56,8 @@ static void read_launch(long descriptor, word_array *words, word_array *environm
         if (*item == LAUNCH_FOLDER) {
             result = SYSTEM_CALL(SYS_chdir, (long)item + 1);
         } else if (*item == LAUNCH_INPUT) {
-            result = SYSTEM_CALL(SYS_dup2, SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)item + 1), STDIN_FILENO);
+            result = SYSTEM_CALL(SYS_dup2, SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)item + 1),
+                                 STDIN_FILENO);
         } else {
             array_push(*item == LAUNCH_WORD ? words : environment, item + 1);
         }

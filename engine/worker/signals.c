@@ -9,6 +9,7 @@
 #include "engine/kernel/boot.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/clocks.h"
+#include "engine/kernel/identity.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/spinner.h"
 #include "engine/kernel/thread.h"
@@ -36,7 +37,6 @@ enum {
     HANDLER_STACK_BYTES = 1 << 20,
     /* A patch costs about as much as this many traps. */
     TRAPS_BEFORE_PATCH = 8,
-    CYCLES_PER_NANOSECOND = 3,
 };
 
 static PERSISTENT siginfo_t latest_fault;
@@ -110,7 +110,7 @@ static void read_cycles(struct frame *frame)
     bt_time now = 0;
     clocks_read(CLOCK_MONOTONIC, &now);
     reads += run.phase != PHASE_OBSERVER;
-    machine_give_cycles(frame->registers, (uint64_t)now * CYCLES_PER_NANOSECOND + reads);
+    machine_give_cycles(frame->registers, (uint64_t)now * IDENTITY_CYCLES_PER_NANOSECOND + reads);
 }
 
 static void on_memory_fault(int number, siginfo_t *fault, void *context)

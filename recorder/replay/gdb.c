@@ -156,7 +156,8 @@ static bool write_item(int file, enum launch_item item, const char *text)
 
 static bool write_launch(int file, const struct launch *launch)
 {
-    bool is_written = write_item(file, LAUNCH_FOLDER, launch->folder) && write_item(file, LAUNCH_INPUT, launch->input);
+    bool is_written = write_item(file, LAUNCH_FOLDER, launch->folder) &&
+                      write_item(file, LAUNCH_INPUT, launch->input);
     ARRAY_EACH (word, &launch->words) {
         is_written = is_written && write_item(file, LAUNCH_WORD, *word);
     }
@@ -166,15 +167,18 @@ static bool write_launch(int file, const struct launch *launch)
     return is_written;
 }
 
-static bool start(const char *worker, struct gdb_visit visit, int memory, int script, int launch, struct error *error)
+static bool start(const char *worker, struct gdb_visit visit, int memory, int script, int launch,
+                  struct error *error)
 {
     char launch_variable[64];
-    snprintf(launch_variable, sizeof launch_variable, "set environment " CHANNEL_LAUNCH_VARIABLE "=%d", launch);
+    snprintf(launch_variable, sizeof launch_variable,
+             "set environment " CHANNEL_LAUNCH_VARIABLE "=%d", launch);
     char script_path[32];
     char variable[64];
     snprintf(script_path, sizeof script_path, "/proc/self/fd/%d", script);
     snprintf(variable, sizeof variable, "set environment " CHANNEL_VARIABLE "=%d,-1", memory);
-    const char *const ours[] = {"gdb",       "-q",  "-se",    worker, "-x", script_path, "-ex", variable, "-ex", launch_variable, "-ex", "run"};
+    const char *const ours[] = {"gdb", "-q",     "-se", worker,          "-x",  script_path,
+                                "-ex", variable, "-ex", launch_variable, "-ex", "run"};
     SCOPED(array_release) ARRAY(const char *) words = {0};
     for (size_t at = 0; at < ARRAY_LENGTH(ours) + visit.flag_count; at++) {
         array_push(&words,
@@ -198,7 +202,8 @@ bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visi
     const int items = memfd_create("backtick-launch", 0);
     SCOPED(launch_free) struct launch launch = {0};
     const bool ran = launch_prepare(&launch, program, error) &&
-                     (fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0 && write_launch(items, &launch)
+                     (fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0 &&
+                              write_launch(items, &launch)
                           ? start(launch.words.items[0], visit, memory, script, items, error)
                           : error_set(error, "cannot prepare gdb: %s", strerror(errno)));
     close(items);

@@ -197,7 +197,8 @@ Test(loss, no_wild_write_into_the_head_of_the_channel_gives_a_pass)
 
 Test(loss, a_wild_write_into_the_job_fails_the_run)
 {
-    const char *address = shell_expect(0, "nm '" BUILD_FOLDER "/" CHANNEL_WORKER "' | grep ' job$'").out;
+    const char *address =
+        shell_expect(0, "nm '" BUILD_FOLDER "/" CHANNEL_WORKER "' | grep ' job$'").out;
     expect_contains(shell_expect(1, "WILD='%ld 77' backtick run $PROGRAMS/wild --test worker",
                                  strtol(address, NULL, 16) / 8)
                         .out,

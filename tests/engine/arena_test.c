@@ -5,8 +5,6 @@
 #include "engine/platform/region.h"
 #include "tests/engine/abort.h"
 
-
-
 Test(size_class, holds_each_size_and_wastes_at_most_a_quarter)
 {
     for (size_t size = 1; size <= REGION_BYTES; size += 1 + size / 37) {

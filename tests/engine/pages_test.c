@@ -46,7 +46,7 @@ static volatile char *page_at(size_t number)
 
 static void catch_faults(void)
 {
-    
+
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
 }
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 /* WILD is "WORD VALUE". */
 static uint64_t word, value;
 __attribute__((constructor)) static void read_target(void)
@@ -56,11 +55,10 @@ BT_TEST(channel)
     fail_in_a_later_run(start + word);
 }
 
-
 static int table[4] = {1};
 BT_TEST(overrun)
 {
-    for (volatile int *at = table; ; at++) {
+    for (volatile int *at = table;; at++) {
         *at = *at;
     }
 }

@@ -80,7 +80,8 @@ static _Noreturn void start_supervisor(int count, char **words, char **environme
     refuse("this is a test program, and needs `backtick` on the PATH to run it");
 }
 
-static struct linkage linkage = {code_start, code_end, labels_start, labels_end, .heaps = &heap_places, .flush = streams_flush};
+static struct linkage linkage = {
+    code_start, code_end, labels_start, labels_end, .heaps = &heap_places, .flush = streams_flush};
 
 __attribute__((destructor)) static void note_exit(void)
 {

@@ -1,8 +1,9 @@
 /* The system calls that act on a descriptor. */
 #include "engine/base/array.h"
-#include "engine/core/scratch.h"
+#include "engine/core/node.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/calls/controls.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/disk_file.h"
 #include "engine/kernel/open_file.h"
@@ -210,7 +211,7 @@ SYSCALL(fcntl, "fdd", CALL_FILE)
         return result == -ENOTTY ? -EBADF : result;
     }
     default:
-        call_refuse(scratch_format("command %d is not simulated", command));
+        return controls_answer(file, command, arguments[2]);
     }
 }
 
@@ -285,5 +286,7 @@ SYSCALL(memfd_create, "sx", CALL_BOOTS)
     user_string(arguments[0], NAME_MAX, -EINVAL);
     descriptors_need_room(1);
     struct inode *inode = inode_new(disk_current(), S_IFREG | ACCESSPERMS);
+    inode->is_memory = true;
+    inode->seals = (arguments[1] & MFD_ALLOW_SEALING) != 0 ? 0 : F_SEAL_SEAL;
     return descriptors_add(disk_file_new(inode, O_RDWR), 0, (arguments[1] & MFD_CLOEXEC) != 0);
 }

@@ -1,4 +1,7 @@
-/* The system calls that map memory. */
+#include "engine/kernel/calls/mappings.h"
+
+#include "engine/base/array.h"
+#include "engine/base/list.h"
 #include "engine/core/job.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
@@ -10,7 +13,6 @@
 #include "engine/kernel/real.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
-#include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/pages.h"
@@ -96,7 +98,7 @@ static long back_by_file(const long *arguments, struct area *area, size_t size)
     }
     const struct open_file *open = descriptors_need(arguments[4]);
     const struct file *file = disk_file_of(open);
-    if (file == NULL || !S_ISREG(file->inode->mode)) {
+    if (file == NULL || !S_ISREG(file->inode->mode) || file->inode->made_path != NULL) {
         return device_is_zero(open) ? 0 : -ENODEV;
     }
     const bool is_shared = (area->flags & AREA_SHARED) != 0;
@@ -104,10 +106,14 @@ static long back_by_file(const long *arguments, struct area *area, size_t size)
         (is_shared && (area->protection & PROT_WRITE) != 0 && !file_is_writable(file))) {
         return -EACCES;
     }
+    const bool is_sealed = (file->inode->seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE)) != 0;
+    if (is_shared && is_sealed && (area->protection & PROT_WRITE) != 0) {
+        return -EPERM;
+    }
     if (is_shared && !is_never_written(file)) {
         call_end_boot();
         area->image = window_open(file->inode, file_is_writable(file));
-        area->flags |= file_is_writable(file) ? 0 : AREA_READ_ONLY;
+        area->flags |= file_is_writable(file) && !is_sealed ? 0 : AREA_READ_ONLY;
         return disk_finish(0, "map %s %" PRIu64 "..%" PRIu64, inode_label(file->inode),
                            area->offset, area->offset + size);
     }
@@ -134,16 +140,16 @@ static unsigned flags_of_anonymous(long flags, int protection, size_t size)
            (is_reserved ? AREA_RESERVED : 0);
 }
 
-static uintptr_t place(const long *arguments, size_t size, const struct elf_file *library)
+static uintptr_t place(long address, size_t size, long flags, const struct elf_file *library)
 {
     struct space *space = own_space();
-    const bool is_fixed = (arguments[3] & FIXED_FLAGS) != 0;
-    uintptr_t start =
-        is_fixed ? read_range(arguments, -ENOMEM).start : page_of((uintptr_t)arguments[0]);
+    const bool is_fixed = (flags & FIXED_FLAGS) != 0;
+    uintptr_t start = is_fixed ? read_range((const long[]){address, (long)size}, -ENOMEM).start
+                               : page_of((uintptr_t)address);
     if (is_fixed && !space_may_map(space, start, start + size)) {
         call_fail(-ENOMEM);
     }
-    if ((arguments[3] & MAP_FIXED_NOREPLACE) != 0 && !space_is_free(space, start, start + size)) {
+    if ((flags & MAP_FIXED_NOREPLACE) != 0 && !space_is_free(space, start, start + size)) {
         call_fail(-EEXIST);
     }
     if (is_fixed) {
@@ -157,8 +163,45 @@ static uintptr_t place(const long *arguments, size_t size, const struct elf_file
         space_may_map(space, start, start + size) && space_is_free(space, start, start + size)) {
         return start;
     }
-    return (arguments[3] & MAP_32BIT) != 0 ? space_find_low_room(space, size)
-                                           : space_find_room(space, size);
+    return (flags & MAP_32BIT) != 0 ? space_find_low_room(space, size)
+                                    : space_find_room(space, size);
+}
+
+long mappings_add(struct area area, size_t size, long address, long flags)
+{
+    struct elf_file *library = (flags & MAP_DENYWRITE) != 0 && area.image != NULL &&
+                                       area.offset == 0 && (flags & MAP_TYPE) == MAP_PRIVATE
+                                   ? elf_file_of(area.image)
+                                   : NULL;
+    area.start = place(address, size, flags, library);
+    area.end = area.start + size;
+    if (area.start == 0) {
+        return -ENOMEM;
+    }
+    if (area.image == NULL && (area.flags & AREA_SHARED) != 0) {
+        call_end_boot();
+        area.image = image_new(size);
+    }
+    space_map(own_space(), area);
+    if (library != NULL && space_module_at(own_space(), area.start) == NULL) {
+        space_add_module(own_space(), library, area.start - library->start);
+    }
+    return check_limit((long)area.start);
+}
+
+size_t mappings_count(const struct image *image, bool (*is_meant)(const struct area *area))
+{
+    size_t count = 0;
+    LIST_EACH (link, &spaces) {
+        const struct space *space = CONTAINER_OF(link, struct space, link);
+        const area_array *lists[] = {&space->own.areas, &space->common.areas};
+        for (size_t at = 0; at < ARRAY_LENGTH(lists); at++) {
+            ARRAY_EACH (area, lists[at]) {
+                count += image != NULL && area->image == image && is_meant(area);
+            }
+        }
+    }
+    return count;
 }
 
 SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
@@ -181,28 +224,12 @@ SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
     if (result < 0) {
         return result;
     }
-    struct elf_file *library = (flags & MAP_DENYWRITE) != 0 && area.image != NULL &&
-                                       area.offset == 0 && type == MAP_PRIVATE
-                                   ? elf_file_of(area.image)
-                                   : NULL;
-    area.start = place(arguments, size, library);
-    area.end = area.start + size;
-    if (area.start == 0) {
-        return -ENOMEM;
-    }
-    if (area.image == NULL && type != MAP_PRIVATE) {
-        call_end_boot();
-        area = (struct area){area.start, area.end, area.protection, AREA_SHARED | AREA_COUNTED,
-                             .image = image_new(size)};
-    } else if (area.image == NULL) {
+    if (area.image == NULL) {
         area.offset = 0;
-        area.flags = flags_of_anonymous(flags, area.protection, size);
+        area.flags = type == MAP_PRIVATE ? flags_of_anonymous(flags, area.protection, size)
+                                         : AREA_SHARED | AREA_COUNTED;
     }
-    space_map(own_space(), area);
-    if (library != NULL && space_module_at(own_space(), area.start) == NULL) {
-        space_add_module(own_space(), library, area.start - library->start);
-    }
-    return check_limit((long)area.start);
+    return mappings_add(area, size, arguments[0], flags);
 }
 
 SYSCALL(munmap, "", MEMORY_FLAGS)

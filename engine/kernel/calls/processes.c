@@ -92,6 +92,7 @@ static void give_task(struct thread *child, struct thread *parent, const char *w
     task->actor.seat = &child->seat;
     thread_attach(child, task);
     child->creator = run.actor;
+    child->settings = settings_for_child(parent->settings);
     child->blocked = parent->blocked;
     memcpy(child->title, parent->title, sizeof child->title);
     parent->child = child;

@@ -25,8 +25,11 @@ _Noreturn void call_abandon(void (*end)(void));
 struct made_file {
     mode_t mode; /* 0 if there is none */
     dev_t device;
-    struct text
-        text;     /* a file's bytes, a link's target, or a directory's names, each ended by a NUL */
-    void *object; /* as an inode's */
+    struct text text; /* a link's target */
+    /* As an inode's. */
+    void *object;
+    struct inode *target;
 };
 struct made_file made_file_at(const char *path);
+/* Of what a directory holds, each ended by a NUL. Free them. */
+struct text made_file_names(const char *path);

@@ -28,6 +28,7 @@ static void end_process(struct node_resource *resource)
 
 static void lose_power(bt_node *node)
 {
+    node->disk->power_losses++;
     /* Names come first, so that nothing is asked about the bytes of a file that is gone. */
     window_close_all(node->disk);
     links_lose_power(node->disk);

@@ -53,6 +53,9 @@ struct inode {
     const char *made_path; /* set if the kernel makes it up afresh whenever it is looked for */
     dev_t device;          /* that it stands for */
     void *object;          /* the kernel's pipe, socket or open file that it leads to, or NULL */
+    struct inode *target; /* of a link in /proc, which leads there whatever its text says */
+    bool is_memory; /* memfd_create made it, so it takes seals */
+    unsigned seals;
     struct image *window;  /* see window.h */
     bool is_loaded, is_written, is_window_writable;
     struct content content;
@@ -72,7 +75,7 @@ struct disk {
     struct node_resource resource;
     bool is_mounted;
     struct inode *root, *home;
-    uint64_t inodes_numbered, directory_moves;
+    uint64_t inodes_numbered, directory_moves, power_losses;
     struct list dirty; /* the inodes that have unsynced writes */
     ARRAY(struct link_change) unsynced;
     struct sync_errors failed_syncs; /* of any of its files */

@@ -136,6 +136,10 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
     if (start + size > FILE_BYTES_MAX) {
         return -EFBIG;
     }
+    const unsigned growth = start + size > inode->content.size ? F_SEAL_GROW : 0;
+    if ((inode->seals & (F_SEAL_WRITE | F_SEAL_FUTURE_WRITE | growth)) != 0) {
+        return -EPERM;
+    }
     const enum disk_fault fault =
         disk_fault_decide("write", inode_label(inode),
                           DISK_FAULT_FATAL | DISK_FAULT_IO | DISK_FAULT_FULL |
@@ -245,6 +249,9 @@ static long resize(struct inode *inode, const char *call, uint64_t size)
     }
     if (size == inode->content.size) {
         return 0;
+    }
+    if ((inode->seals & (size > inode->content.size ? F_SEAL_GROW : F_SEAL_SHRINK)) != 0) {
+        return -EPERM;
     }
     const unsigned full = size > inode->content.size ? DISK_FAULT_FULL : 0;
     const long error = disk_fault_error(

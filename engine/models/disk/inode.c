@@ -51,23 +51,37 @@ static uint64_t number_by_path(const char *path)
     return hash_string(path, 0) >> 16 | UINT64_C(1) << 48;
 }
 
-struct inode *inode_made_up(struct disk *disk, const char *path)
+static bool is_still(const struct inode *inode, const struct made_file *made)
+{
+    return inode != NULL && inode->mode == made->mode && inode->object == made->object &&
+           inode->target == made->target && inode->content.base_size == made->text.size &&
+           (made->text.size == 0 ||
+            memcmp(inode->content.base, made->text.bytes, made->text.size) == 0);
+}
+
+/* `old` is kept if it can be, since it may be the working folder or hold ordinary files, and since
+ * a program may look again and again. */
+static struct inode *make_again(struct disk *disk, const char *path, struct inode *old)
 {
     struct made_file made = made_file_at(path);
-    struct inode *inode = made.mode == 0 ? NULL : inode_new(disk, made.mode);
-    if (inode != NULL) {
-        inode->made_path = arena_string(path);
-        inode->number = number_by_path(path);
-        inode->device = made.device;
-        inode->object = made.object;
-    }
-    if (inode != NULL && !S_ISDIR(made.mode)) {
-        inode->content =
-            (struct content){made.text.size, .base = made.text.bytes, .base_size = made.text.size};
-    } else {
+    if (made.mode == 0 || is_still(old, &made)) {
         text_free(&made.text);
+        return made.mode == 0 ? NULL : old;
     }
+    struct inode *inode = inode_new(disk, made.mode);
+    inode->made_path = arena_string(path);
+    inode->number = number_by_path(path);
+    inode->device = made.device;
+    inode->object = made.object;
+    inode->target = made.target;
+    inode->content =
+        (struct content){made.text.size, .base = made.text.bytes, .base_size = made.text.size};
     return inode;
+}
+
+struct inode *inode_made_up(struct disk *disk, const char *path)
+{
+    return make_again(disk, path, NULL);
 }
 
 void inode_hold(struct inode *inode)
@@ -153,17 +167,17 @@ struct inode *inode_parent(struct inode *directory)
     return directory->known_as == NULL ? directory : directory->known_as->directory;
 }
 
-/* A made-up directory keeps its inode, since it may be the working folder or hold ordinary files.
- */
 static struct dir_entry *make_up(struct dir_entry *entry)
 {
     const struct inode *directory = entry->directory;
     struct inode *old = entry->inode;
     if (old == NULL || old->made_path != NULL) {
         SCOPED(text_free) struct text path = {0};
-        text_format(&path, "%s/%s", directory->made_path, entry->name);
-        struct inode *inode = inode_made_up(directory->disk, path.bytes);
-        if (old == NULL || inode == NULL || !S_ISDIR(old->mode)) {
+        text_append(&path, directory->made_path);
+        text_append(&path, "/");
+        text_append(&path, entry->name);
+        struct inode *inode = make_again(directory->disk, path.bytes, old);
+        if (inode != old) {
             entry_set(entry, inode);
         }
     }
@@ -210,7 +224,7 @@ void entry_get_all(struct inode *directory)
         MAP_EACH (entry, &directory->entries) {
             make_up(entry->value.pointer);
         }
-        struct text names = made_file_at(directory->made_path).text;
+        struct text names = made_file_names(directory->made_path);
         for (size_t at = 0; at < names.size; at += strlen(names.bytes + at) + 1) {
             entry_get(directory, names.bytes + at);
         }

@@ -27,6 +27,10 @@ static long follow(struct place *place, int *links_left)
     if (loaded < 0) {
         return loaded;
     }
+    if (link->target != NULL) {
+        *place = (struct place){.inode = link->target};
+        return 0;
+    }
     const size_t size = link->content.size;
     char *target = memory_resize(NULL, 0, size + 1);
     content_read(&link->content, 0, target, size);
