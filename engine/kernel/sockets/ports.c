@@ -11,9 +11,9 @@
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
-#include "engine/kernel/sockets/settings.h"
 #include "engine/kernel/sockets/socket.h"
 #include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/sockets/socket_options.h"
 #include "engine/models/network/host.h"
 
 #include <errno.h>

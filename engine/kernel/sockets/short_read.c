@@ -5,6 +5,7 @@
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/kernel/sockets/connection.h"
 #include "engine/models/disk/disk.h"
@@ -57,8 +58,14 @@ static uint64_t sample(const struct point *point, uint64_t bits)
 {
     static const struct swarm_rate swarm = {"short read", .one_in_min = 2, .one_in_max = 64,
                                             .quiet_percent = 25};
-    const double chance =
-        job.rates.is_set[RATE_SHORT_READ] ? job.rates.of[RATE_SHORT_READ] : swarm_draw(&swarm, 0);
+    /* To draw it costs as much as the rest of a read. */
+    static double chance = -1;
+    static uint64_t drawn_for;
+    if (chance < 0 || drawn_for != run.search_seed) {
+        drawn_for = run.search_seed;
+        chance = job.rates.is_set[RATE_SHORT_READ] ? job.rates.of[RATE_SHORT_READ]
+                                                   : swarm_draw(&swarm, 0);
+    }
     return swarm_fires(chance, bits) ? 1 + hash_below(hash_mix(bits), point->option_count - 1) : 0;
 }
 

@@ -57,7 +57,7 @@ bt_time socket_deadline(const struct socket *socket, enum direction direction, i
     if ((flags & MSG_DONTWAIT) != 0 || (socket->open.flags & O_NONBLOCK) != 0) {
         return -1;
     }
-    const struct settings *settings = &socket->settings;
+    const struct socket_options *settings = &socket->settings;
     return clock_after(direction == DIRECTION_IN ? settings->receive_timeout
                                                  : settings->send_timeout);
 }
@@ -142,6 +142,9 @@ static long control(struct open_file *file, unsigned request, long argument)
         }
         int *count = USER_OUT(int, argument);
         *count = (int)socket->protocol->count_queued(socket, request == TIOCOUTQ);
+    } else if (request == FIOASYNC) {
+        /* nginx will not start without it, though it never needs the signal. */
+        file->flags = (file->flags & ~O_ASYNC) | (*USER_IN(int, argument) != 0 ? O_ASYNC : 0);
     } else if (request == SIOCATMARK && socket->type == SOCK_STREAM) {
         *USER_OUT(int, argument) = 0;
     } else {
@@ -182,7 +185,7 @@ struct socket *socket_new(const struct protocol *protocol, int family, int type,
     socket->node = node;
     socket->references = 1;
     socket->local = endpoint_any(family == AF_INET);
-    settings_start(socket);
+    socket_options_start(socket);
     return socket;
 }
 

@@ -9,8 +9,8 @@
 #include "engine/include/backtick.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/sockets/endpoint.h"
-#include "engine/kernel/sockets/settings.h"
 #include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/sockets/socket_options.h"
 #include "engine/kernel/user.h"
 
 #include <poll.h>
@@ -84,7 +84,7 @@ struct socket {
     int error;     /* for the next call to report */
     bool is_closed;
     bool is_unaccepted;
-    struct settings settings;
+    struct socket_options settings;
 
     struct list unaccepted; /* a listener's connections, by `accept_link` */
     struct list_link accept_link;

@@ -5,9 +5,9 @@
 #include "engine/kernel/sockets/connection.h"
 #include "engine/kernel/sockets/endpoint.h"
 #include "engine/kernel/sockets/ports.h"
-#include "engine/kernel/sockets/settings.h"
 #include "engine/kernel/sockets/short_read.h"
 #include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/sockets/socket_options.h"
 #include "engine/kernel/user.h"
 
 #include <errno.h>

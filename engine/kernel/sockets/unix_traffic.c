@@ -6,8 +6,8 @@
 #include "engine/kernel/process.h"
 #include "engine/kernel/sockets/ancillary.h"
 #include "engine/kernel/sockets/packet.h"
-#include "engine/kernel/sockets/settings.h"
 #include "engine/kernel/sockets/socket.h"
+#include "engine/kernel/sockets/socket_options.h"
 #include "engine/kernel/sockets/unix_names.h"
 #include "engine/kernel/user.h"
 

@@ -1,4 +1,4 @@
-#include "engine/kernel/sockets/settings.h"
+#include "engine/kernel/sockets/socket_options.h"
 
 #include "engine/base/array.h"
 #include "engine/core/run.h"
@@ -75,10 +75,10 @@ static const struct row {
 };
 _Static_assert(ARRAY_LENGTH(rows) == SETTING_COUNT, "each setting has a row");
 
-void settings_start(struct socket *socket)
+void socket_options_start(struct socket *socket)
 {
-    struct settings *settings = &socket->settings;
-    *settings = (struct settings){.send_timeout = BT_FOREVER, .receive_timeout = BT_FOREVER};
+    struct socket_options *settings = &socket->settings;
+    *settings = (struct socket_options){.send_timeout = BT_FOREVER, .receive_timeout = BT_FOREVER};
     for (size_t at = 0; at < SETTING_COUNT; at++) {
         settings->of[at] = rows[at].usual;
     }

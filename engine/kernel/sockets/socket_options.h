@@ -8,7 +8,8 @@
 
 struct socket;
 
-/* Those that are an int and that have an effect. settings.c has more, which are only remembered. */
+/* Those that are an int and that have an effect. socket_options.c has more, which are only
+ * remembered. */
 enum setting {
     SETTING_REUSES_ADDRESS,
     SETTING_REUSES_PORT,
@@ -28,7 +29,7 @@ enum setting {
     SETTING_COUNT = SETTING_FIRST_REMEMBERED + 24
 };
 
-struct settings {
+struct socket_options {
     int of[SETTING_COUNT];
     bool has_send_buffer; /* that the program has set */
     struct linger linger;
@@ -36,4 +37,4 @@ struct settings {
 };
 
 /* Gives a new socket Linux's defaults. */
-void settings_start(struct socket *socket);
+void socket_options_start(struct socket *socket);
