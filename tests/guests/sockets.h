@@ -44,9 +44,9 @@ static inline int need(long result)
 
 static inline struct place place_at(const char *host, in_port_t port)
 {
-    struct place place = {.in = {AF_INET, port}, .size = sizeof place.in};
+    struct place place = {.in = {AF_INET, .sin_port = port}, .size = sizeof place.in};
     if (inet_pton(AF_INET, host, &place.in.sin_addr) != 1) {
-        place = (struct place){.in6 = {AF_INET6, port}, .size = sizeof place.in6};
+        place = (struct place){.in6 = {AF_INET6, .sin6_port = port}, .size = sizeof place.in6};
         inet_pton(AF_INET6, host, &place.in6.sin6_addr);
     }
     return place;

@@ -105,7 +105,7 @@ static void try_destination(void)
     SHOW(recvmsg(server, &header, 0));
     SHOW(header.msg_controllen);
     struct in_pktinfo info;
-    memcpy(&info, CMSG_DATA(CMSG_FIRSTHDR(&header)), sizeof info);
+    memcpy(&info, control + CMSG_LEN(0), sizeof info);
     puts(inet_ntoa(info.ipi_addr));
 }
 

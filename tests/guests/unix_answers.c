@@ -7,7 +7,7 @@
 
 static struct place named(const char *path)
 {
-    struct place place = {.un = {AF_UNIX}, .size = sizeof place.un};
+    struct place place = {.un = {.sun_family = AF_UNIX}, .size = sizeof place.un};
     snprintf(place.un.sun_path, sizeof place.un.sun_path, "%s", path);
     return place;
 }
@@ -59,7 +59,7 @@ static void try_abstract_names(void)
 {
     const int server = socket(AF_UNIX, SOCK_DGRAM, 0);
     const int client = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-    const struct place any = {.un = {AF_UNIX}, .size = sizeof(sa_family_t)};
+    const struct place any = {.un = {.sun_family = AF_UNIX}, .size = sizeof(sa_family_t)};
     SHOW(bind_to(server, any));
     const struct place place = place_of(server);
     SHOW(place.size);
@@ -107,7 +107,7 @@ static int receive_control(int socket, size_t room, int flags)
            header.msg_controllen);
     int first = -1;
     if (header.msg_controllen > 0) {
-        memcpy(&first, CMSG_DATA(CMSG_FIRSTHDR(&header)), sizeof first);
+        memcpy(&first, control + CMSG_LEN(0), sizeof first);
     }
     return first;
 }

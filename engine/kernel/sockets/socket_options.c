@@ -131,12 +131,14 @@ static long set_number(struct socket *socket, size_t setting, int value)
     return 0;
 }
 
-static bt_time *timeout_named(struct socket *socket, int level, int name)
+static bool is_timeout(int level, int name)
 {
-    return level != SOL_SOCKET   ? NULL
-           : name == SO_SNDTIMEO ? &socket->settings.send_timeout
-           : name == SO_RCVTIMEO ? &socket->settings.receive_timeout
-                                 : NULL;
+    return level == SOL_SOCKET && (name == SO_SNDTIMEO || name == SO_RCVTIMEO);
+}
+
+static bt_time *timeout_named(struct socket *socket, int name)
+{
+    return name == SO_SNDTIMEO ? &socket->settings.send_timeout : &socket->settings.receive_timeout;
 }
 
 static long set_timeout(bt_time *timeout, struct timeval given)
@@ -166,9 +168,8 @@ SYSCALL(setsockopt, "fdd", CALL_ON_DESCRIPTOR)
     if (!has_level(socket, level)) {
         return socket->family == AF_UNIX ? -EOPNOTSUPP : -ENOPROTOOPT;
     }
-    bt_time *timeout = timeout_named(socket, level, name);
-    if (timeout != NULL) {
-        return set_timeout(timeout,
+    if (is_timeout(level, name)) {
+        return set_timeout(timeout_named(socket, name),
                            *(const struct timeval *)need_value(arguments, sizeof(struct timeval)));
     }
     if (level == SOL_SOCKET && name == SO_LINGER) {
@@ -226,9 +227,9 @@ SYSCALL(getsockopt, "fdd", CALL_ON_DESCRIPTOR)
     if (*USER_OUT(int, arguments[4]) < 0) {
         return -EINVAL;
     }
-    const bt_time *timeout = timeout_named(socket, level, name);
-    if (timeout != NULL) {
-        const struct timespec time = clocks_timespec_of(*timeout == BT_FOREVER ? 0 : *timeout);
+    if (is_timeout(level, name)) {
+        const bt_time timeout = *timeout_named(socket, name);
+        const struct timespec time = clocks_timespec_of(timeout == BT_FOREVER ? 0 : timeout);
         const struct timeval value = {time.tv_sec, time.tv_nsec / BT_US(1)};
         return give(arguments, &value, sizeof value);
     }
