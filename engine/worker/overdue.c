@@ -25,6 +25,8 @@ enum {
     STEPS_MAX = 1 << 16,
     /* For each period of the timer that the tick has lasted, which costs a computation a tenth. */
     STEPS_PER_PERIOD = 32,
+    /* A virtual machine may take ten times as long over a step, so the time is rationed too. */
+    PERIODS_OF_REST_PER_PERIOD_STEPPED = 8,
     STEPS_AFTER_SPIN = 256,
     MEMORY_HASHES_MAX = 4,
 };
@@ -103,15 +105,20 @@ void overdue_on_signal(int number, siginfo_t *signal, void *context)
 void overdue_on_timer(int number, siginfo_t *signal, void *context)
 {
     (void)number, (void)signal;
-    static PERSISTENT uint64_t runs, ticks, periods;
+    static PERSISTENT uint64_t runs, ticks, periods, rest;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     const bool is_same_tick =
         runs == channel->progress.runs && ticks == channel->progress.run_ticks;
     runs = channel->progress.runs;
     ticks = channel->progress.run_ticks;
-    periods = is_same_tick ? periods + 1 : 0;
-    if (periods > 0 && !system_owns((uintptr_t)registers[REG_RIP]) && may_give_way() &&
-        probe.stage == STAGE_NONE) {
+    if (!is_same_tick) {
+        periods = rest = 0;
+    } else if (probe.stage != STAGE_NONE) {
+        rest += PERIODS_OF_REST_PER_PERIOD_STEPPED;
+    } else if (rest > 0) {
+        rest--;
+    } else if (!system_owns((uintptr_t)registers[REG_RIP]) && may_give_way()) {
+        periods++;
         /* Short loops are looked for often, and longer ones ever more seldom. */
         begin_probe(registers, MIN(STEPS_MAX, STEPS_PER_PERIOD * (periods & -periods)), false);
     }
