@@ -72,8 +72,8 @@ Test(sockets, the_schedule_decides_who_accepts)
 Test(sockets, datagrams_are_lost_duplicated_and_reordered)
 {
     EXPECT_OUTCOMES("--test datagrams_meet_faults", "<>", "<a>", "<b>", "<aa>", "<bb>", "<ab>",
-                    "<ba>", "<aab>", "<aba>", "<baa>", "<abb>", "<bab>", "<bba>", "<aabb>", "<abab>",
-                    "<abba>", "<baab>", "<baba>", "<bbaa>");
+                    "<ba>", "<aab>", "<aba>", "<baa>", "<abb>", "<bab>", "<bba>", "<aabb>",
+                    "<abab>", "<abba>", "<baab>", "<baba>", "<bbaa>");
 }
 
 Test(sockets, a_read_may_come_between_two_writes)
@@ -98,10 +98,9 @@ Test(sockets, a_trace_shows_calls_and_segments)
     const char *shown = shell_expect(0, "backtick show").out;
     expect_contains(shown, "to 10.0.0.2:7000>, 10.0.0.2:7000) = 0");
     expect_contains(shown, "to 10.0.0.2:7000>, \"ping\", 4, 0x4000, NULL) = 4");
-    const char *landings =
-        shell_expect(0, "backtick show | awk -F '  +' '/^tick/ { time = $2 } "
-                        "$2 ~ /^(deliver|drop)/ { print time \"  \" $2 }'")
-            .out;
+    const char *landings = shell_expect(0, "backtick show | awk -F '  +' '/^tick/ { time = $2 } "
+                                           "$2 ~ /^(deliver|drop)/ { print time \"  \" $2 }'")
+                               .out;
     cr_assert_str_eq(landings, "10.000 ms  deliver tcp:7000 SYN from test\n"
                                "20.000 ms  deliver tcp:7000 SYN-ACK from server\n"
                                "30.000 ms  deliver tcp:7000 ACK from test\n"
