@@ -71,6 +71,7 @@ bool run_observer_call(void (*function)(void *), void *argument)
     void **const outer = rescue;
     const bt_site site = run.site;
     const enum phase phase = run.phase;
+    const uint64_t hash = run.hash;
     const bool diverted = run_divert_heap(true);
     volatile bool finished = false;
     run.phase = PHASE_OBSERVER;
@@ -86,6 +87,7 @@ bool run_observer_call(void (*function)(void *), void *argument)
     run_divert_heap(diverted);
     run.phase = phase;
     run.site = site;
+    run.hash = hash;
     return finished;
 }
 

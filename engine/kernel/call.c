@@ -174,14 +174,19 @@ __attribute__((noinline)) static void answer(struct call *call, struct thread *t
                                                     : run_handler(row, call);
 }
 
-static bool comes_from_loader_or_sanitizer(const struct frame *frame)
+static enum elf_role role_of_caller(const struct frame *frame)
 {
+    /* Only libc's calls come without the extended registers. */
     const struct module *module =
         frame->extended == NULL
             ? NULL
             : space_module_at(seat_current->space, (uintptr_t)frame->registers[REG_RIP]);
-    return module != NULL &&
-           (module->elf->role == ELF_LOADER || module->elf->role == ELF_SANITIZER);
+    return module == NULL ? ELF_PROGRAM : module->elf->role;
+}
+
+bool call_is_a_sanitizers(const struct call *call)
+{
+    return role_of_caller(call->frame) == ELF_SANITIZER;
 }
 
 void call_serve(struct frame *frame)
@@ -190,8 +195,9 @@ void call_serve(struct frame *frame)
     const bt_site site = run.site;
     run.phase = run.is_booting ? PHASE_ATOMIC : phase;
     struct thread *thread = thread_current();
+    const enum elf_role caller = role_of_caller(frame);
     struct call call = {frame, frame->registers[REG_RAX], .outer = thread->call,
-                        .is_hidden = comes_from_loader_or_sanitizer(frame)};
+                        .is_hidden = caller == ELF_LOADER || caller == ELF_SANITIZER};
     frame_read_arguments(frame, call.arguments);
     thread->call = &call;
     run.site = thread->intent.site;

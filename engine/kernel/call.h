@@ -88,8 +88,8 @@ struct call {
     long arguments[SYSTEM_ARGUMENT_COUNT];
     struct call *outer;
     bool is_hushed; /* the trace needs no note of it */
-    bool
-        is_hidden; /* it is the dynamic loader's or a sanitizer's: no point, no note and no fault */
+    /* It is the dynamic loader's or a sanitizer's: no point, no note and no fault. */
+    bool is_hidden;
     /* Let go when it ends, even if its thread is killed. */
     struct open_file *file;
     ARRAY(struct watcher *) watchers;
@@ -103,6 +103,7 @@ void call_start(void);
 void call_serve(struct frame *frame);
 
 struct call *call_current(void);
+bool call_is_a_sanitizers(const struct call *call);
 
 /* The scheduling point before a call, for one that is a point only with some arguments. Returns
  * false if a signal has come, and the handler must then give -CALL_REPEAT. */

@@ -5,6 +5,7 @@
 #include "engine/core/node.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
+#include "engine/kernel/call.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/disk_file.h"
 #include "engine/kernel/identity.h"
@@ -128,7 +129,13 @@ static void lead_to_working_folder(const struct made_subject *subject, struct ma
 
 static void tell_executable(const struct made_subject *subject, struct text *out)
 {
-    text_append(out, subject->process->has_ended ? "" : subject->process->executable);
+    const struct process *process = subject->process;
+    if (!process->has_ended) {
+        /* A sanitizer hands the path to a real program, which names the frames of its reports. */
+        const char *real =
+            call_is_a_sanitizers(call_current()) ? space_real_executable(process->space) : NULL;
+        text_append(out, real != NULL ? real : process->executable);
+    }
 }
 
 /* A task of a test, and a process that has ended, go by the name of their executable. */

@@ -18,6 +18,7 @@
 #include "engine/platform/system.h"
 #include "engine/protocol/record.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/sched.h>
@@ -197,6 +198,13 @@ long real_call(struct call *call)
     if ((number == SYS_execve || number == SYS_execveat) && !real.is_copy) {
         run_error_at(SITE_NONE, "%s called exec inside bt_allow, which would replace the simulator",
                      run_actor_name());
+    }
+    /* The real system would give the worker's file. */
+
+    long *path = &call->arguments[number == SYS_openat];
+    if ((number == SYS_open || number == SYS_openat) &&
+        strcmp(user_string(*path, PATH_MAX, -ENAMETOOLONG), "/proc/self/exe") == 0) {
+        *path = (long)space_real_executable(seat_current->space);
     }
     admit_buffers(call);
     return system_call_with(number, call->arguments);

@@ -285,6 +285,11 @@ void space_add_module(struct space *space, struct elf_file *elf, uintptr_t bias)
     array_push(&space->modules, (struct module){elf, bias, bias + elf->start, bias + elf->end});
 }
 
+const char *space_real_executable(const struct space *space)
+{
+    return space->modules.items[0].elf->image->path;
+}
+
 const struct module *space_module_at(const struct space *space, uintptr_t address)
 {
     ARRAY_EACH (module, &space->modules) {

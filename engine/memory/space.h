@@ -107,3 +107,6 @@ bool space_admit(uintptr_t address);
  * has been put back. */
 void space_freeze(struct space *space);
 void space_reset_all(void);
+
+/* Its path on the real system, or NULL if a run wrote it. */
+const char *space_real_executable(const struct space *space);

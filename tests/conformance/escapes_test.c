@@ -20,28 +20,11 @@ Test(escapes, a_refusal_names_the_call_the_task_the_line_and_another_way)
     static const struct {
         const char *test, *says, *advice;
     } cases[] = {
-        {"socket", "culprit called socket,", "bt_send"},
-        {"fork", "culprit called fork ", "bt_node_start"},
-        {"system", "culprit called system,", "bt_node_start"},
-        {"exec", "culprit called execve on \"/bin/true\"", "bt_node_start"},
-        {"thread", "culprit called pthread_cancel,", "check a flag"},
-        {"machine_file", "culprit called openat on \"/proc/uptime\"", "bt_allow"},
-        {"real_device", "culprit called openat on \"/dev/full\"", "bt_allow"},
-        {"shared_mapping", "culprit called mmap,", "MAP_PRIVATE"},
-        {"alarm", "culprit called alarm,", "bt_after"},
-        {"timer", "culprit called setitimer,", "bt_every"},
-        {"handled_signal", "culprit called tgkill,", "call the handler"},
-        {"poll", "culprit called ppoll,", "bt_receive"},
-        {"raw_call", "culprit called getpriority,", "bt_allow"},
-        {"raw_sleep", "culprit called nanosleep,", "call libc's function"},
-        {"unknown_call", "culprit called system call 9999,", "bt_allow"},
-        {"dlopen", "culprit called dlopen,", "constructor"},
-        {"allowed_dlopen", "culprit called dlopen,", "constructor"},
+        {"raw_call", "culprit called msgget,", "bt_allow"},
+        {"exec", "culprit called execve,", "fork first"},
         {"real_descriptor", "culprit called fsync,", "bt_allow"},
-        {"protect_globals", "culprit called mprotect,", "mappings that it made"},
-        {"disarm", "culprit called socket,", "bt_send"},
-        {"allowed_disarm", "culprit called alarm,", "bt_after"},
-        {"rdtsc", "culprit read the processor's cycle counter (rdtsc) at tick 5000", "bt_now"},
+        {"disarm", "culprit called msgget,", "bt_allow"},
+        {"allowed_disarm", "culprit called msgget,", "bt_allow"},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
         const char *report = run_escape(2, cases[at].test, "");
@@ -51,6 +34,19 @@ Test(escapes, a_refusal_names_the_call_the_task_the_line_and_another_way)
     }
     cr_assert_str_empty(shell_expect(0, "ls").out);
     expect_contains(run_escape(2, "sleepy_property", ""), "sleeps cannot be called in a property");
+}
+
+Test(escapes, a_task_may_use_the_whole_kernel)
+{
+    const char *report = shell_expect(0, "backtick run " ESCAPES " --test 'uses_*' --runs 20").out;
+    expect_contains(report, "13 tests");
+    cr_assert_str_empty(shell_expect(0, "ls").out);
+}
+
+Test(escapes, bt_allow_runs_a_real_command)
+{
+    run_escape(0, "allowed_system", "--mode plain");
+    cr_assert_str_eq(shell_read("left"), "real\n");
 }
 
 Test(escapes, the_audit_catches_what_cannot_be_trapped)

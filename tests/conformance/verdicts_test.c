@@ -299,7 +299,7 @@ Test(verdicts, a_report_has_the_last_output_and_no_frames_of_exit)
                 "    fputs(\"usage: \\033[2J\\n\", stderr);\n"
                 "    quit();\n}\n");
     const char *out = shell_expect(1, "backtick run quits.c").out;
-    expect_contains(out, "printed: line 995\n");
+    expect_contains(out, "printed: line 980\n");
     expect_contains(out, "usage: ");
     expect_contains(out, formatted("in quit  %s", source_place("quits.c", "exit(1)")));
     expect_lacks(out, "\033");

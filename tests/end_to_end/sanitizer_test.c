@@ -31,7 +31,7 @@ static void expect_findings(const char *compiler)
     shell_expect(0, "CC=%s backtick build " SANITIZED " -o checked -- " BOTH, compiler);
     expect_run("backtick run checked --json --no-shrink", cases, ARRAY_LENGTH(cases));
     const char *shown = shell_expect(0, "backtick show .backtick/1/use_after_free.btrace").out;
-    expect_contains(shown, "freed by thread T0 here");
+    expect_contains(strstr(shown, "freed by thread T"), " in release ");
     expect_contains(shown, formatted("write of 4 bytes  at %s", USE_AFTER_FREE));
     expect_contains(shell_expect(0, "backtick show .backtick/1/overflow.btrace").out,
                     "runtime error: Signed integer overflow");
@@ -104,7 +104,7 @@ Test(sanitizers, coverage_counts_every_run)
                              "    if (bt_now() < 0)\n"
                              "        kept = 7;\n"
                              "}\n");
-    shell_expect(0, "CC=gcc backtick run counted.c -- --coverage");
+    shell_expect(0, "CC=gcc backtick run counted.c --jobs 1 -- --coverage");
     const char *counts = shell_expect(0, "gcov -t -o .backtick counted.c").out;
     /* A few more runs look for axes and check the search. */
     const unsigned long count =

@@ -2,17 +2,19 @@
 #include <backtick.h>
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <immintrin.h>
 #include <poll.h>
-#include <pthread.h>
+
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 #include <x86intrin.h>
@@ -30,9 +32,12 @@
         bt_join(bt_spawn("culprit", name##_task, NULL));                                           \
     }
 
-static void on_signal(int number)
+static int number;
+static unsigned long long cycles;
+
+static void on_signal(int signal)
 {
-    (void)number;
+    number = signal;
 }
 
 static void take_every_signal(void)
@@ -91,30 +96,28 @@ __attribute__((target("rdrnd"))) static unsigned long long processor_draw(void)
 static int *volatile nowhere;
 static void *volatile block;
 static char untouched[3 * 4096];
-static int number;
 
-ESCAPE(socket, socket(AF_UNIX, SOCK_STREAM, 0))
-ESCAPE(fork, fork())
-ESCAPE(system, number = system("true"))
+ESCAPE(raw_call, msgget(IPC_PRIVATE, 0))
 ESCAPE(exec, execl("/bin/true", "true", NULL))
-ESCAPE(thread, pthread_cancel(pthread_self()))
-ESCAPE(machine_file, fopen("/proc/uptime", "r"))
-ESCAPE(real_device, fopen("/dev/full", "w"))
-ESCAPE(shared_mapping, block = mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0))
-ESCAPE(alarm, alarm(1))
-ESCAPE(timer, setitimer(ITIMER_REAL, &(struct itimerval){{1, 0}, {1, 0}}, NULL))
-ESCAPE(handled_signal, signal(SIGUSR1, on_signal), raise(SIGUSR1))
-ESCAPE(poll, poll(&(struct pollfd){.fd = 0, .events = POLLIN}, 1, 5))
-ESCAPE(raw_call, syscall(SYS_getpriority, 0, 0))
-ESCAPE(raw_sleep, syscall(SYS_nanosleep, &(struct timespec){1, 0}, NULL))
-ESCAPE(unknown_call, syscall(9999))
-ESCAPE(dlopen, dlopen("libm.so.6", RTLD_NOW))
-ESCAPE(allowed_dlopen, bt_allow("a plug-in", dlopen("libm.so.6", RTLD_NOW)))
 ESCAPE(real_descriptor, bt_allow("open", number = open(".", O_RDONLY)); fsync(number))
-ESCAPE(protect_globals, mprotect((void *)((uintptr_t)(untouched + 4096) & ~4095UL), 1, 0))
-ESCAPE(disarm, take_every_signal(), untouched[5000]++, socket(AF_UNIX, SOCK_STREAM, 0))
-ESCAPE(allowed_disarm, bt_allow("signals", take_every_signal()); alarm(1))
-ESCAPE(rdtsc, yield_times(4998), number = __rdtsc() % 2 == 0)
+ESCAPE(disarm, take_every_signal(), untouched[5000]++, msgget(IPC_PRIVATE, 0))
+ESCAPE(allowed_disarm, bt_allow("signals", take_every_signal()); msgget(IPC_PRIVATE, 0))
+ESCAPE(allowed_system, bt_allow("a command", number = system("echo real >left")))
+
+#define USES(name, ...) ESCAPE(uses_##name, BT_CHECK((__VA_ARGS__)))
+USES(socket, socket(AF_UNIX, SOCK_STREAM, 0) == 3)
+USES(fork, fork() == 0 ? _exit(3) : (void)wait(&number), WEXITSTATUS(number) == 3)
+USES(system, system("echo simulated >left") == 0 && access("left", F_OK) == 0)
+USES(machine_file, fopen("/proc/uptime", "r") != NULL)
+USES(device, write(open("/dev/full", O_WRONLY), "x", 1) == -1)
+USES(shared_mapping, mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0) != MAP_FAILED)
+USES(alarm, signal(SIGALRM, on_signal), alarm(1), pause(), number == SIGALRM)
+USES(handler, signal(SIGUSR1, on_signal), raise(SIGUSR1), number == SIGUSR1)
+USES(poll, poll(NULL, 0, 5) == 0 && bt_now() >= BT_MS(5))
+USES(raw_sleep, syscall(SYS_nanosleep, &(struct timespec){1, 0}, NULL), bt_now() > BT_SECONDS(1))
+USES(unknown_call, syscall(9999) == -1 && errno == ENOSYS)
+USES(dlopen, dlopen("libm.so.6", RTLD_NOW) != NULL)
+USES(rdtsc, cycles = __rdtsc(), bt_sleep(BT_MS(1)), __rdtsc() > cycles)
 ESCAPE(sleepy_property, bt_always("rested", naps, NULL))
 
 ESCAPE(allowed_leak, bt_allow("the real id", number = getpid()); printf("%d\n", number))
