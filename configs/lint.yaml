@@ -1,36 +1,23 @@
 # The rules of `backtick lint`, built into the program. Copy this file and pass it to --rules to
 # change them. docs/lint.md describes the keys.
 
-# What no seed controls. These always fail.
+# What no seed controls, or the engine does not simulate. These always fail.
 escapes:
-  - advice: send messages between nodes with bt_send and bt_receive
-    calls: [socket, socketpair, bind, listen, accept, accept4, connect, send, sendto, sendmsg,
-            sendmmsg, recv, recvfrom, recvmsg, recvmmsg, getaddrinfo, getnameinfo, gethostbyname,
-            gethostbyaddr, getifaddrs]
-  - advice: wait for a message with bt_receive, or for a stream with bt_await
-    calls: [epoll_create, epoll_create1, epoll_wait, epoll_pwait, pipe, pipe2, eventfd, mq_open,
-            msgget, io_setup, io_uring_setup, io_uring_queue_init, aio_read, aio_write,
-            inotify_init, inotify_init1]
-  - advice: model another process as a node, with bt_node_start
-    calls: [fork, vfork, _Fork, forkpty, clone, daemon, system, popen, posix_spawn, posix_spawnp,
-            execl, execle, execlp, execv, execve, execvp, execvpe, fexecve, wait, waitpid, waitid,
-            wait4, shmget, shm_open, semget]
-  - advice: use bt_after or bt_every, which run in virtual time
-    calls: [alarm, ualarm, setitimer, timer_create, timerfd_create]
-  - advice: signals are not delivered, so call the handler, or use bt_cancel or bt_node_crash
-    calls: [kill, killpg, tgkill, pthread_kill, sigqueue, sigwait, sigwaitinfo, sigtimedwait,
-            sigsuspend, signalfd, pause]
+  - advice: use a pipe or a Unix socket
+    calls: [mq_open, msgget]
+  - advice: use sem_open, or sem_init in shared memory
+    calls: [semget]
+  - advice: use read, write and epoll
+    calls: [io_setup, io_uring_setup, io_uring_queue_init, inotify_init, inotify_init1]
+  - advice: look up the node's own name with getaddrinfo
+    calls: [getifaddrs]
+  - advice: no process of a run can trace another
+    calls: [ptrace]
   - advice: set a node's wall clock with bt_node_skew
     calls: [settimeofday, clock_settime, adjtime, adjtimex]
-  - advice: link the library, or load it before the first run
-    calls: [dlopen, dlmopen]
-  - advice: call the libc function, or wrap the statement in bt_allow
-    calls: [syscall]
-    instructions: [syscall, sysenter, svc]
   - advice: read the time with bt_now or clock_gettime
-    calls: [__rdtsc, __rdtscp, _rdtsc, __rdpmc, __builtin_ia32_rdtsc, __builtin_ia32_rdtscp,
-            __builtin_readcyclecounter]
-    instructions: [rdtsc, rdtscp, rdpmc, cntvct_el0]
+    calls: [__rdpmc]
+    instructions: [rdpmc]
   - advice: draw with bt_random or getrandom
     calls: [_rdrand16_step, _rdrand32_step, _rdrand64_step, _rdseed16_step, _rdseed32_step,
             _rdseed64_step, __builtin_ia32_rdrand32_step, __builtin_ia32_rdrand64_step, __rndr]
@@ -42,7 +29,30 @@ escapes:
 # What the engine answers inside a run. These fail only with --strict.
 rerouted:
   - advice: use bt_now
-    calls: [time, clock, clock_gettime, gettimeofday, timespec_get, ftime, times, getrusage]
+    calls: [time, clock, clock_gettime, gettimeofday, timespec_get, ftime, times, getrusage, __rdtsc,
+            __rdtscp, _rdtsc, __builtin_ia32_rdtsc, __builtin_ia32_rdtscp, __builtin_readcyclecounter]
+    instructions: [rdtsc, rdtscp, cntvct_el0]
+  - advice: use bt_after or bt_every
+    calls: [alarm, ualarm, setitimer, timer_create, timerfd_create]
+  - advice: send messages between nodes with bt_send and bt_receive
+    calls: [socket, socketpair, bind, listen, accept, accept4, connect, send, sendto, sendmsg,
+            sendmmsg, recv, recvfrom, recvmsg, recvmmsg, getaddrinfo, getnameinfo, gethostbyname,
+            gethostbyaddr]
+  - advice: wait for a message with bt_receive, or for a stream with bt_await
+    calls: [epoll_create, epoll_create1, epoll_wait, epoll_pwait, pipe, pipe2, eventfd, aio_read,
+            aio_write]
+  - advice: model another process as a node, with bt_node_start
+    calls: [fork, vfork, _Fork, forkpty, clone, daemon, system, popen, posix_spawn, posix_spawnp,
+            execl, execle, execlp, execv, execve, execvp, execvpe, fexecve, wait, waitpid, waitid,
+            wait4, shmget, shm_open]
+  - advice: call the handler, or use bt_cancel or bt_node_crash
+    calls: [kill, killpg, tgkill, pthread_kill, sigqueue, sigwait, sigwaitinfo, sigtimedwait,
+            sigsuspend, signalfd, pause]
+  - advice: link the library
+    calls: [dlopen, dlmopen]
+  - advice: call the libc function
+    calls: [syscall]
+    instructions: [syscall, sysenter, svc]
   - advice: use bt_sleep
     calls: [sleep, usleep, nanosleep, clock_nanosleep, thrd_sleep, poll, ppoll, select, pselect]
   - advice: use bt_yield

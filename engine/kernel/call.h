@@ -48,7 +48,7 @@ struct syscall {
     const char *name;
     /* How a trace shows each argument: d an int, l a long, x in hex, f a descriptor, s a string, S
      * a signal, b bytes whose count is the next argument, r bytes whose count is the result, and -
-     * not at all. Those past the end are left out. sockets/socket_note.h has four more. */
+     * not at all. Those past the end are left out. socket_note.h has four more. */
     const char *shown;
     unsigned flags;
     long (*handler)(const long *arguments);

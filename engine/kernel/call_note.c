@@ -5,7 +5,7 @@
 #include "engine/kernel/call.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/open_file.h"
-#include "engine/kernel/sockets/socket_note.h"
+#include "engine/kernel/socket_note.h"
 #include "engine/kernel/user.h"
 
 #include <string.h>

@@ -5,8 +5,10 @@
 #include "engine/gate/table.h"
 #include "engine/kernel/boot.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/calls/paths.h"
 #include "engine/kernel/output.h"
 #include "engine/kernel/real.h"
+#include "engine/kernel/sockets/resolver_files.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/coverage.h"
 #include "engine/memory/seat.h"
@@ -29,6 +31,7 @@ void sandbox_start(char *const *words, char *const *environment)
     frame_start(call_serve);
     table_start();
     call_start();
+    paths_prepare_with(resolver_files_prepare);
     program_start();
     /* One more than the tasks, for slices. */
     stack_start(limits.of[LIMIT_STACK_BYTES], limits.of[LIMIT_TASKS] + 1);

@@ -17,7 +17,7 @@ static void expect_findings(const char *flags, const char *source, const char *e
 Test(lint, the_manual_shows_what_it_prints)
 {
     shell_write("server.c",
-                "int listen_on(void)\n{\n    srand(1);\n    return socket(2, 1, 0);\n}\n");
+                "int open_queue(void)\n{\n    srand(1);\n    return msgget(1, 0);\n}\n");
     const char *manual = shell_read(SOURCE_FOLDER "/docs/lint.md");
     shell_expect(0, "cp \"$(command -v backtick)\" moved");
     expect_contains(manual, shell_expect(1, "./moved lint server.c").out);
@@ -34,15 +34,16 @@ Test(lint, rerouted_calls_fail_only_when_strict)
 
 Test(lint, comments_and_strings_are_not_code)
 {
-    expect_findings("", "/* fork()\n fork() */ // fork() \\\n fork()\nf(\"\\\" fork()\");", "");
-    expect_findings("", "f('\"', \"/*\", \"\\\\\", 1'000, fork());", "1:27 fork; ");
-    expect_findings("", "#error don't fork()\n#include <a/fork.h>\nx = fork /**/\n();",
+    expect_findings("--strict", "/* fork()\n fork() */ // fork() \\\n fork()\nf(\"\\\" fork()\");",
+                    "");
+    expect_findings("--strict", "f('\"', \"/*\", \"\\\\\", 1'000, fork());", "1:27 fork; ");
+    expect_findings("--strict", "#error don't fork()\n#include <a/fork.h>\nx = fork /**/\n();",
                     "3:5 fork; ");
 }
 
 Test(lint, positions_are_those_of_the_file_as_saved)
 {
-    expect_findings("",
+    expect_findings("--strict",
                     "\xef\xbb\xbf"
                     "fork();\r\n\tfo\\\r\nrk(); \\ \r\n\\\n fork();\rfork();",
                     "1:1 fork; 2:2 fork; 5:2 fork; 6:1 fork; ");
@@ -60,21 +61,24 @@ Test(lint, what_only_shares_a_name_is_not_a_finding)
         "void f(int (*bind)(int), reader *recv, int time) { bind(1); recv(); x = time; }\n"
         "void g(void) { waiter *wait = pick(); wait(); my_fork(); forks(); }\n",
         "");
-    expect_findings("", "void f(int (*bind)(int)) { bind(1); }\nvoid g() { bind(1); }",
+    expect_findings("--strict", "void f(int (*bind)(int)) { bind(1); }\nvoid g() { bind(1); }",
                     "2:12 bind; ");
-    expect_findings("", "struct s { int (*send)(int); };\nint f() { return send(1); }",
+    expect_findings("--strict", "struct s { int (*send)(int); };\nint f() { return send(1); }",
                     "2:18 send; ");
-    expect_findings("", "int fork(void);\nvoid f() { if (a) fork(); else fork(); }",
+    expect_findings("--strict", "int fork(void);\nvoid f() { if (a) fork(); else fork(); }",
                     "2:19 fork; 2:32 fork; ");
 }
 
 Test(lint, calls_are_found_in_any_expression)
 {
-    expect_findings("", "x = a * fork();\ny = (int)a * fork();\nint z[] = {a * fork(), (fork)()};",
+    expect_findings("--strict",
+                    "x = a * fork();\ny = (int)a * fork();\nint z[] = {a * fork(), (fork)()};",
                     "1:9 fork; 2:14 fork; 3:16 fork; 3:25 fork; ");
-    expect_findings("", "#define A fork()\n#define B(x) x * fork()\n#define C fork\no.f = &fork;",
+    expect_findings("--strict",
+                    "#define A fork()\n#define B(x) x * fork()\n#define C fork\no.f = &fork;",
                     "1:11 fork; 2:18 fork; 3:11 fork; 4:8 fork; ");
-    expect_findings("", "puts(\"rdtsc\"); __asm__ volatile(\"lfence\\nRDTSC\" : \"=a\"(t));",
+    expect_findings("--strict",
+                    "puts(\"rdtsc\"); __asm__ volatile(\"lfence\\nRDTSC\" : \"=a\"(t));",
                     "1:42 rdtsc; ");
 }
 
@@ -88,29 +92,30 @@ Test(lint, a_marker_with_a_reason_excuses_one_line)
                     "fork(); /* determinism-gate: allow%sa tool */\nfork();\n"
                     "fork(); /* determinism-gate: allow %s */\n",
                     dashes[at], dashes[at], dashes[at]);
-        expect_findings("", source.bytes, "3:1 fork; 5:1 fork; 6:1 fork; ");
+        expect_findings("--strict", source.bytes, "3:1 fork; 5:1 fork; 6:1 fork; ");
         expect_contains(shell_read("found"), "6:1: note: `determinism-gate: allow` needs a dash");
         expect_contains(shell_read("found"), "3 findings in 1 file, 2 excused\n");
         text_free(&source);
     }
-    expect_findings("", "/* determinism-gate: allow -\n * a tool\n */\nfork();", "");
-    expect_findings("", "// determinism-gate: allow a tool\r\nfork();", "2:1 fork; ");
-    expect_findings("", "// determinism-gate: allow -\r\nfork();", "2:1 fork; ");
-    expect_findings("", "// determinism-gate: allow - a tool\n\nfork();", "3:1 fork; ");
-    expect_findings("", "f(\"determinism-gate: allow - a tool\");\nfork();", "2:1 fork; ");
+    expect_findings("--strict", "/* determinism-gate: allow -\n * a tool\n */\nfork();", "");
+    expect_findings("--strict", "// determinism-gate: allow a tool\r\nfork();", "2:1 fork; ");
+    expect_findings("--strict", "// determinism-gate: allow -\r\nfork();", "2:1 fork; ");
+    expect_findings("--strict", "// determinism-gate: allow - a tool\n\nfork();", "3:1 fork; ");
+    expect_findings("--strict", "f(\"determinism-gate: allow - a tool\");\nfork();", "2:1 fork; ");
 }
 
 Test(lint, folders_are_walked_and_nothing_unchecked_is_clean)
 {
     shell_expect(0, "mkdir -p src/deep src/.git empty && ln -s .. src/deep/up && touch src/a.c && "
                     "echo 'fork();' | tee src/deep/b.h src/.git/c.c empty/notes.txt");
-    expect_contains(shell_expect(1, "backtick lint src").out, "1 finding in 2 files");
-    shell_expect(1, "backtick lint empty/notes.txt");
+    expect_contains(shell_expect(1, "backtick lint --strict src").out, "1 finding in 2 files");
+    shell_expect(1, "backtick lint --strict empty/notes.txt");
     const struct result empty = shell_expect(2, "backtick lint src/a.c empty");
     cr_assert_str_eq(empty.out, "");
     cr_assert_str_eq(empty.err, "backtick: empty: no .c or .h files found\n");
     expect_contains(shell_expect(2, "backtick lint absent").err, "absent: No such file");
-    expect_contains(shell_expect(1, "backtick lint absent src").err, "absent: No such file");
+    expect_contains(shell_expect(1, "backtick lint --strict absent src").err,
+                    "absent: No such file");
     expect_contains(shell_expect(2, "printf 'f\\0o\\0' >w.c; backtick lint w.c").err, "UTF-16");
 }
 
@@ -151,6 +156,6 @@ Test(lint, a_call_is_found_after_any_jumble_of_tokens)
         shell_write(path, source.bytes);
         text_free(&source);
     }
-    shell_expect(1, "backtick lint . >found");
+    shell_expect(1, "backtick lint --strict . >found");
     shell_expect(0, "test $(grep -c ':7: error: fork' found) = %d", FILES);
 }

@@ -15,7 +15,6 @@
 #include "engine/kernel/pipe.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
-#include "engine/kernel/sockets/resolver_files.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/caller.h"
@@ -52,6 +51,13 @@ static long find_start(long directory, struct inode **inode)
     return file != NULL ? 0 : open == NULL ? -EBADF : -ENOTDIR;
 }
 
+static PERSISTENT void (*prepare)(const char *path);
+
+void paths_prepare_with(void (*function)(const char *path))
+{
+    prepare = function;
+}
+
 long paths_resolve(long directory, long path, enum path_ending ending, struct place *place)
 {
     const char *text = user_string(path, PATH_MAX, -ENAMETOOLONG);
@@ -60,7 +66,7 @@ long paths_resolve(long directory, long path, enum path_ending ending, struct pl
     if (place->inode != NULL) {
         return 0;
     }
-    resolver_files_prepare(text);
+    prepare(text);
     const long result = *text == '/' ? 0 : find_start(directory, &start);
     return result < 0 ? result : path_resolve(start, text, ending, place);
 }

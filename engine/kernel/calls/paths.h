@@ -9,6 +9,9 @@ struct dir_entry;
 struct inode;
 struct place;
 
+/* Comes before the boot. The function sees each path first, and may make the file that it names. */
+void paths_prepare_with(void (*function)(const char *path));
+
 /* Resolves a call's pair of a directory's descriptor and a path. */
 long paths_resolve(long directory, long path, enum path_ending ending, struct place *place);
 /* The same for a file that must exist, with AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */

@@ -2,7 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/core/node.h"
-#include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/models/network/host.h"
 
 #include <errno.h>

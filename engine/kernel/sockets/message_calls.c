@@ -2,9 +2,9 @@
 #include "engine/core/run.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/clocks.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/ancillary.h"
 #include "engine/kernel/sockets/socket.h"
-#include "engine/kernel/sockets/socket_address.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 

@@ -11,8 +11,8 @@
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/socket.h"
-#include "engine/kernel/sockets/socket_address.h"
 #include "engine/kernel/sockets/socket_options.h"
 #include "engine/models/network/host.h"
 

@@ -8,8 +8,8 @@
 #include "engine/base/list.h"
 #include "engine/include/backtick.h"
 #include "engine/kernel/open_file.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/endpoint.h"
-#include "engine/kernel/sockets/socket_address.h"
 #include "engine/kernel/sockets/socket_options.h"
 #include "engine/kernel/user.h"
 

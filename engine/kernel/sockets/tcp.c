@@ -2,11 +2,11 @@
 
 #include "engine/kernel/byte_queue.h"
 #include "engine/kernel/open_file.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/connection.h"
 #include "engine/kernel/sockets/endpoint.h"
 #include "engine/kernel/sockets/ports.h"
 #include "engine/kernel/sockets/short_read.h"
-#include "engine/kernel/sockets/socket_address.h"
 #include "engine/kernel/sockets/socket_options.h"
 #include "engine/kernel/user.h"
 

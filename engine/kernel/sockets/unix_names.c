@@ -6,8 +6,8 @@
 #include "engine/core/node.h"
 #include "engine/core/scratch.h"
 #include "engine/kernel/calls/paths.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/socket.h"
-#include "engine/kernel/sockets/socket_address.h"
 #include "engine/models/disk/disk.h"
 #include "engine/platform/arena.h"
 

@@ -1,8 +1,8 @@
-#include "engine/kernel/sockets/socket_note.h"
+#include "engine/kernel/socket_note.h"
 
 #include "engine/base/text.h"
 #include "engine/kernel/call.h"
-#include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/socket_address.h"
 #include "engine/kernel/user.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "engine/kernel/sockets/socket_address.h"
+#include "engine/kernel/socket_address.h"
 
 #include "engine/base/text.h"
 #include "engine/kernel/call.h"

@@ -1,0 +1,90 @@
+#include "engine/base/array.h"
+#include "tests/support/guests.h"
+
+Test(real_libc, threads_are_as_on_linux)
+{
+    static const char *const parts[] = {"cleanup", "robust",      "own_state",
+                                        "stacks",  "stream_lock", "constructors"};
+    for (size_t at = 0; at < ARRAY_LENGTH(parts); at++) {
+        expect_same_as_linux("libc_threads", parts[at], strcmp(parts[at], "stacks") == 0 ? 2 : 50);
+    }
+}
+
+Test(real_libc, a_loop_without_calls_lets_what_it_waits_for_happen)
+{
+    static const char *const parts[] = {"flag_after_sleep", "spin_lock", "flag_from_handler",
+                                        "bounded_by_cycles"};
+    for (size_t at = 0; at < ARRAY_LENGTH(parts); at++) {
+        expect_same_as_linux("spinners", parts[at], 10);
+    }
+}
+
+Test(real_libc, only_a_state_that_repeats_is_a_hang)
+{
+    const char *hang = shell_expect(1, "backtick exec " GUESTS "spinners never").out;
+    expect_contains(hang, "hang at spinners.c:");
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
+    expect_contains(
+        shell_expect(3, "backtick exec --limit tick_ms=200 " GUESTS "spinners computes").out,
+        "still computing");
+}
+
+/* A call's instruction traps at first, and is patched once it is seen to be busy. A long search and
+ * the fresh worker that repeats its failure therefore take different ways into the kernel. */
+Test(real_libc, a_patched_call_is_the_call_that_trapped)
+{
+    shell_write("late.c", "#include <backtick.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+                          "BT_TEST(late, .mode = BT_FUZZ) {\n"
+                          "    int ends[2];\n    char text[4] = \"\";\n"
+                          "    BT_CHECK(pipe(ends) == 0 && write(ends[1], \"abc\", 3) == 3);\n"
+                          "    BT_CHECK(read(ends[0], text, 9) == 3 && close(99) == -1);\n"
+                          "    BT_CHECK(bt_random(\"luck\", 5000) != 0, \"%s\", text);\n}\n");
+    const char *report = shell_expect(1, "backtick run late.c --runs 100000 --jobs 1 -- -w").out;
+    expect_contains(report, "abc");
+    expect_lacks(report, "(1 run;");
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
+}
+
+Test(real_libc, a_second_close_hits_the_descriptor_of_another_thread)
+{
+    shell_write("twice.c",
+                "#include <assert.h>\n#include <fcntl.h>\n#include <pthread.h>\n"
+                "#include <unistd.h>\n"
+                "static void *note(void *unused) {\n"
+                "    assert(write(creat(\"notes\", 0600), \"n\", 1) == 1);\n    return unused;\n}\n"
+                "int main(void) {\n"
+                "    pthread_t thread;\n    const int file = creat(\"scratch\", 0600);\n"
+                "    pthread_create(&thread, 0, note, 0);\n"
+                "    for (int at = 0; at < CLOSES; at++) close(file);\n"
+                "    pthread_join(thread, 0);\n}\n");
+    shell_expect(0, "backtick run twice.c -- -DCLOSES=1");
+    shell_expect(1, "backtick run twice.c -- -DCLOSES=2");
+    expect_contains(shell_expect(0, "backtick show").out, "EBADF");
+}
+
+Test(real_libc, futures_latches_and_atomic_waits_work)
+{
+    shell_write("waits.cpp", "#include <atomic>\n#include <future>\n#include <latch>\n"
+                             "int main() {\n"
+                             "    std::latch met(2);\n    std::atomic<int> stage;\n"
+                             "    auto answer = std::async(std::launch::async, [&] {\n"
+                             "        met.arrive_and_wait();\n        stage.wait(0);\n"
+                             "        return stage + 1;\n    });\n"
+                             "    met.arrive_and_wait();\n    stage = 4;\n    stage.notify_one();\n"
+                             "    return answer.get() != 5;\n}\n");
+    shell_expect(0, "backtick run waits.cpp --runs 500 -- -std=c++20");
+}
+
+Test(real_libc, the_annotations_of_thread_sanitizer_link)
+{
+    shell_write("annotated.c",
+                "#include <sanitizer/tsan_interface.h>\n#include <pthread.h>\nstatic int shared;\n"
+                "void AnnotateHappensBefore(const char *, int, void *);\n"
+                "static void *work(void *unused) { __tsan_release(&shared); return unused; }\n"
+                "int main(void) {\n"
+                "    pthread_t thread;\n    pthread_create(&thread, 0, work, 0);\n"
+                "    __tsan_acquire(&shared);\n    AnnotateHappensBefore(\"\", 1, &shared);\n"
+                "    __tsan_mutex_create(&shared, 0);\n    return pthread_join(thread, 0);\n}\n");
+    shell_expect(0, "backtick run annotated.c");
+    shell_expect(0, "gcc -fsanitize=thread annotated.c -o annotated && backtick exec ./annotated");
+}
