@@ -190,7 +190,7 @@ static const struct made_entry proc_sys_entries[] = {
                 MADE_FOLDER("random", MADE_BY("uuid", tell_random_uuid),
                             MADE_BY("boot_id", tell_boot_id), MADE_TEXT("entropy_avail", "256\n"),
                             MADE_TEXT("poolsize", "256\n"))),
-    MADE_FOLDER("vm", MADE_TEXT("overcommit_memory", "1\n"), MADE_TEXT("overcommit_ratio", "50\n"),
+    MADE_FOLDER("vm", MADE_TEXT("overcommit_memory", "0\n"), MADE_TEXT("overcommit_ratio", "50\n"),
                 MADE_TEXT("max_map_count", "65530\n"), MADE_TEXT("mmap_min_addr", "65536\n"),
                 MADE_TEXT("swappiness", "0\n"), MADE_TEXT("nr_hugepages", "0\n"),
                 MADE_TEXT("min_free_kbytes", "65536\n")),

@@ -116,6 +116,12 @@ void image_resize(struct image *image, uint64_t size)
     }
 }
 
+void image_clear(const struct image *image, uint64_t offset, uint64_t size)
+{
+    SYSTEM_CALL(SYS_fallocate, image->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                (long)offset, (long)size);
+}
+
 static void transfer(long call, const struct image *image, uint64_t offset, const char *bytes,
                      size_t size)
 {

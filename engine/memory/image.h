@@ -11,7 +11,7 @@ struct image {
     uint64_t size;
     /* All of it, read-only. NULL if it is shared, since then no write to it is ever undone. */
     const char *bytes;
-    void *owner;                    /* what a shared one stands for, or NULL */
+    void *owner;                    /* the simulated file that it stands for, or NULL */
     struct elf_file *elf;           /* once it has been looked at as one */
     uint64_t module_job, module_id; /* the last job that was told of it, and as what */
 };
@@ -32,6 +32,8 @@ void image_seal(struct image *image);
 struct image *image_borrow(int descriptor);
 
 void image_resize(struct image *image, uint64_t size);
+/* Of a shared one: makes a range zero, and gives its memory back. */
+void image_clear(const struct image *image, uint64_t offset, uint64_t size);
 /* Neither may be given a guest's memory, which the kernel would find protected. */
 void image_read(const struct image *image, uint64_t offset, void *bytes, size_t size);
 void image_write(const struct image *image, uint64_t offset, const void *bytes, size_t size);

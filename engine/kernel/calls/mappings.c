@@ -9,7 +9,10 @@
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/devices.h"
 #include "engine/kernel/disk_file.h"
+#include "engine/kernel/identity.h"
+#include "engine/kernel/made_memory.h"
 #include "engine/kernel/open_file.h"
+#include "engine/kernel/process.h"
 #include "engine/kernel/real.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
@@ -17,6 +20,7 @@
 #include "engine/memory/image.h"
 #include "engine/memory/pages.h"
 #include "engine/memory/space.h"
+#include "engine/models/disk/content.h"
 #include "engine/models/disk/disk.h"
 #include "engine/models/disk/file.h"
 #include "engine/models/disk/fixture.h"
@@ -27,11 +31,13 @@
 #include "engine/protocol/limits.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -41,6 +47,8 @@ enum {
     ANY_ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC,
     /* What glibc's malloc reserves for an arena, or twice that to align it. */
     ARENA_BYTES = 64 << 20,
+    /* MADV_COLLAPSE. libc asks for later ones, such as guard pages, and must find them lacking. */
+    LAST_ADVICE = 25,
 };
 
 struct range {
@@ -82,6 +90,21 @@ static long check_limit(long result)
     return result;
 }
 
+/* Whether RLIMIT_AS leaves room for this much more. */
+static bool is_within_own_limit(size_t size)
+{
+    const struct process *process = process_current();
+    const rlim_t limit = process->limits[RLIMIT_AS].rlim_cur;
+    return limit == RLIM_INFINITY || made_memory_use(process).mapped * PAGE_BYTES + size <= limit;
+}
+
+/* Linux refuses one request for more than the machine has, and programs test their handling of
+ * that. A limit that has been raised above it shows that the request is meant. */
+static bool is_beyond_the_machine(size_t size)
+{
+    return size > MAX((size_t)IDENTITY_MEMORY_PAGES * PAGE_BYTES, limits.of[LIMIT_HEAP_BYTES]);
+}
+
 /* The system's locales and caches are mapped so, and are not worth a copy. */
 static bool is_never_written(const struct file *file)
 {
@@ -92,12 +115,22 @@ static bool is_never_written(const struct file *file)
 
 static long back_by_file(const long *arguments, struct area *area, size_t size)
 {
+    if (area->offset > INT64_MAX - size) {
+        return -EOVERFLOW;
+    }
     if (real_has_descriptor(arguments[4]) && run.is_allowed) {
         area->image = image_borrow((int)arguments[4]);
         return area->image == NULL ? -EACCES : 0;
     }
     const struct open_file *open = descriptors_need(arguments[4]);
     const struct file *file = disk_file_of(open);
+    if ((open->flags & O_PATH) != 0) {
+        return -EBADF;
+    }
+    /* Libraries ask for it to learn whether the disk is persistent memory. */
+    if ((arguments[3] & (MAP_TYPE | MAP_SYNC)) == (MAP_SHARED_VALIDATE | MAP_SYNC)) {
+        return -EOPNOTSUPP;
+    }
     if (file == NULL || !S_ISREG(file->inode->mode) || file->inode->made_path != NULL) {
         return device_is_zero(open) ? 0 : -ENODEV;
     }
@@ -117,11 +150,15 @@ static long back_by_file(const long *arguments, struct area *area, size_t size)
         return disk_finish(0, "map %s %" PRIu64 "..%" PRIu64, inode_label(file->inode),
                            area->offset, area->offset + size);
     }
-    area->flags &= ~(unsigned)AREA_SHARED;
+    area->flags = is_shared ? AREA_READ_ONLY : 0;
     /* Only the loader asks for MAP_DENYWRITE, and a library is read whole for its symbols. */
     const bool is_whole = (arguments[3] & MAP_DENYWRITE) != 0;
     const long result = disk_file_image(file->inode, is_whole ? 0 : area->offset,
                                         is_whole ? UINT64_MAX : area->offset + size, &area->image);
+    /* It is a copy of only that range, and mremap may ask for more. */
+    if (result == 0 && area->image->path == NULL && file->inode->is_written) {
+        inode_hold(area->image->owner = file->inode);
+    }
     return disk_finish(result, "map %s %" PRIu64 "..%" PRIu64, inode_label(file->inode),
                        area->offset, area->offset + size);
 }
@@ -175,7 +212,7 @@ long mappings_add(struct area area, size_t size, long address, long flags)
                                    : NULL;
     area.start = place(address, size, flags, library);
     area.end = area.start + size;
-    if (area.start == 0) {
+    if (area.start == 0 || !is_within_own_limit(size)) {
         return -ENOMEM;
     }
     if (area.image == NULL && (area.flags & AREA_SHARED) != 0) {
@@ -209,7 +246,7 @@ SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
     const long flags = arguments[3];
     const long type = flags & MAP_TYPE;
     const size_t size = round_up((size_t)arguments[1], PAGE_BYTES);
-    if (arguments[1] == 0 || arguments[5] % PAGE_BYTES != 0 || arguments[5] < 0 || type == 0 ||
+    if (arguments[1] == 0 || arguments[5] % PAGE_BYTES != 0 || type == 0 ||
         type > MAP_SHARED_VALIDATE) {
         return -EINVAL;
     }
@@ -225,6 +262,10 @@ SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
         return result;
     }
     if (area.image == NULL) {
+        if ((area.protection & PROT_WRITE) != 0 && (flags & MAP_NORESERVE) == 0 &&
+            is_beyond_the_machine(size)) {
+            return -ENOMEM;
+        }
         area.offset = 0;
         area.flags = type == MAP_PRIVATE ? flags_of_anonymous(flags, area.protection, size)
                                          : AREA_SHARED | AREA_COUNTED;
@@ -247,17 +288,43 @@ SYSCALL(mprotect, "", MEMORY_FLAGS)
     if ((protection & ~ANY_ACCESS) != 0) {
         return -EINVAL;
     }
-    const struct range range = read_mapped_range(arguments);
-    for (uintptr_t at = range.start; at < range.end; at = space_area_at(own_space(), at)->end) {
-        if ((space_area_at(own_space(), at)->flags & AREA_READ_ONLY) != 0 &&
-            (protection & PROT_WRITE) != 0) {
-            return -EACCES;
+    /* As on Linux, what comes before the first obstacle is changed all the same. */
+    const struct range range = read_range(arguments, -ENOMEM);
+    uintptr_t end = range.start;
+    long result = 0;
+    while (end < range.end && result == 0) {
+        const struct area *area = space_area_at(own_space(), end);
+        result = area == NULL                                                            ? -ENOMEM
+                 : (area->flags & AREA_READ_ONLY) != 0 && (protection & PROT_WRITE) != 0 ? -EACCES
+                                                                                         : 0;
+        end = result == 0 ? MIN(area->end, range.end) : end;
+    }
+    if (range.start < end) {
+        space_protect(own_space(), range.start, end, protection);
+    }
+    return check_limit(result);
+}
+
+/* The rest are hints. MADV_FREE is one that the kernel would follow when it pleased. */
+static long follow_advice(const struct area *part, int advice)
+{
+    if (advice == MADV_DONTNEED) {
+        view_discard(space_view(own_space(), part->start), part->start, part->end);
+    } else if (advice == MADV_REMOVE) {
+        if ((part->flags & (AREA_SHARED | AREA_READ_ONLY)) != AREA_SHARED) {
+            return part->image == NULL ? -EINVAL : -EACCES;
         }
+        image_clear(part->image, part->offset, part->end - part->start);
     }
-    if (range.start < range.end) {
-        space_protect(own_space(), range.start, range.end, protection);
-    }
-    return check_limit(0);
+    return advice == MADV_FREE && part->image != NULL ? -EINVAL : 0;
+}
+
+static bool is_known_advice(int advice)
+{
+    /* A program asks for these two so that it need not check its process id, and must find them
+     * lacking. */
+    return advice != MADV_WIPEONFORK && advice != MADV_KEEPONFORK && advice >= 0 &&
+           advice <= LAST_ADVICE && (advice <= MADV_DONTNEED || advice >= MADV_FREE);
 }
 
 SYSCALL(madvise, "", MEMORY_FLAGS)
@@ -268,57 +335,105 @@ SYSCALL(madvise, "", MEMORY_FLAGS)
         thread_current()->blocked != 0) {
         return 0;
     }
-    /* A program asks for these so that it need not check its process id, and must find them
-     * lacking. */
-    if (advice == MADV_WIPEONFORK || advice == MADV_KEEPONFORK || advice < 0) {
+    if (!is_known_advice(advice)) {
         return -EINVAL;
     }
-    const struct range range = read_mapped_range(arguments);
-    /* The rest are hints. MADV_FREE is one that the kernel would follow when it pleased. */
-    if (advice == MADV_DONTNEED) {
-        view_discard(space_view(own_space(), range.start), range.start, range.end);
+    /* It is followed on both sides of a hole, which is reported afterwards. */
+    const struct range range = read_range(arguments, -EINVAL);
+    const area_array *areas = &space_view(own_space(), range.start)->areas;
+    size_t left = range.end - range.start;
+    for (size_t at = areas_find(areas, range.start);
+         left > 0 && at < areas->count && areas->items[at].start < range.end; at++) {
+        const struct area part = area_clip(&areas->items[at], range.start, range.end);
+        const long result = follow_advice(&part, advice);
+        if (result < 0) {
+            return result;
+        }
+        left -= part.end - part.start;
     }
-    return advice == MADV_REMOVE ? -EOPNOTSUPP : 0;
+    return left == 0 ? 0 : -ENOMEM;
+}
+
+/* A private copy of a file holds only what has been mapped. */
+static void fill_copy(const struct area *area, size_t old_size, size_t size)
+{
+    struct inode *inode = area->image == NULL ? NULL : area->image->owner;
+    if (inode != NULL && (area->flags & AREA_SHARED) == 0) {
+        const uint64_t end = MIN(area->offset + size, MIN(area->image->size, inode->content.size));
+        const uint64_t start = MIN(area->offset + old_size, end);
+        window_collect(inode, start, end);
+        content_copy_to(&inode->content, start, end, area->image);
+    }
+}
+
+/* `area` is what the old range maps, and `start` is 0 if there is no room. */
+static long move_range(struct area area, struct range old, uintptr_t start, size_t size)
+{
+    struct space *space = own_space();
+    if (start % PAGE_BYTES != 0 || !space_may_map(space, start, start + size) ||
+        space_view(space, start) != space_view(space, old.start)) {
+        return -ENOMEM;
+    }
+    area.start = start;
+    area.end = start + size;
+    space_map(space, area);
+    if (old.start < old.end) {
+        view_move(space_view(space, start), old.start, MIN(old.end, old.start + size), start);
+        space_unmap(space, old.start, old.end);
+    }
+    return check_limit((long)start);
+}
+
+static long grow_range(struct area area, struct range old, size_t size, bool may_move)
+{
+    struct space *space = own_space();
+    area.end = old.start + size;
+    if (space_may_map(space, old.start, area.end) && space_is_free(space, old.end, area.end)) {
+        space_map(space, area_clip(&area, old.end, area.end));
+        return check_limit((long)old.start);
+    }
+    return !may_move ? -ENOMEM
+                     : move_range(area, old,
+                                  space_view(space, old.start) == &space->own
+                                      ? space_find_room(space, size)
+                                      : space_find_low_room(space, size),
+                                  size);
 }
 
 SYSCALL(mremap, "", MEMORY_FLAGS)
 {
-    struct space *space = own_space();
     const struct range old = read_range(arguments, -EINVAL);
+    const size_t old_size = old.end - old.start;
     const size_t size = round_up((size_t)arguments[2], PAGE_BYTES);
     const int flags = (int)arguments[3];
-    const struct area *found = space_area_at(space, old.start);
-    if (size == 0 || size > ADDRESS_SPACE_BYTES || old.start == old.end ||
-        (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED)) != 0 || flags == MREMAP_FIXED) {
+    const bool is_fixed = (flags & MREMAP_FIXED) != 0;
+    const uintptr_t target = (uintptr_t)arguments[4];
+    if (size == 0 || size > ADDRESS_SPACE_BYTES ||
+        (flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED)) != 0 || flags == MREMAP_FIXED ||
+        (is_fixed && (target % PAGE_BYTES != 0 || target > ADDRESS_SPACE_BYTES - size ||
+                      (target < old.end && old.start < target + size)))) {
         return -EINVAL;
     }
-    if (found == NULL || found->end < MIN(old.end, old.start + size)) {
+    const struct area *found = space_area_at(own_space(), old.start);
+    if (found != NULL && !is_fixed && size <= old_size) {
+        sys_munmap((const long[]){(long)(old.start + size), (long)(old_size - size)});
+        return (long)old.start;
+    }
+    if (found == NULL || found->end < old.start + MIN(old_size, size)) {
         return -EFAULT;
     }
-    struct area area = area_clip(found, old.start, old.end);
+    /* With no old size, it makes a second mapping of shared memory. */
+    struct area area = area_clip(found, old.start, found->end);
     area.flags &= ~(unsigned)AREA_RESERVED;
-    const bool is_fixed = (flags & MREMAP_FIXED) != 0;
-    const uintptr_t end = old.start + size;
-    if (!is_fixed && end <= old.end) {
-        return end == old.end ? (long)old.start
-                              : (space_unmap(space, end, old.end), (long)old.start);
+    if ((old_size == 0 && (area.flags & AREA_SHARED) == 0) || area.offset > INT64_MAX - size) {
+        return -EINVAL;
     }
-    if (!is_fixed && space_may_map(space, old.start, end) && space_is_free(space, old.end, end)) {
-        area.end = end;
-        space_map(space, area_clip(&area, old.end, end));
-        return check_limit((long)old.start);
+    const size_t growth = size - MIN(size, old_size);
+    if (!is_within_own_limit(growth) || (area.image == NULL && is_beyond_the_machine(growth))) {
+        return -ENOMEM;
     }
-    area.start = is_fixed ? (uintptr_t)arguments[4] : flags == 0 ? 0 : space_find_room(space, size);
-    area.end = area.start + size;
-    if (area.start % PAGE_BYTES != 0 || !space_may_map(space, area.start, area.end) ||
-        (area.start < old.end && old.start < area.end) ||
-        space_view(space, area.start) != space_view(space, old.start)) {
-        return is_fixed ? -EINVAL : -ENOMEM;
-    }
-    space_map(space, area);
-    view_move(space_view(space, old.start), old.start, MIN(old.end, end), area.start);
-    space_unmap(space, old.start, old.end);
-    return check_limit((long)area.start);
+    fill_copy(&area, old_size, size);
+    return is_fixed ? move_range(area, old, target, size) : grow_range(area, old, size, flags != 0);
 }
 
 SYSCALL(brk, "", MEMORY_FLAGS | CALL_OBSERVES)
@@ -332,6 +447,9 @@ SYSCALL(brk, "", MEMORY_FLAGS | CALL_OBSERVES)
     const uintptr_t old_end = round_up(space->break_end, PAGE_BYTES);
     const uintptr_t end = round_up(wanted, PAGE_BYTES);
     if (end > old_end) {
+        if (!space_is_free(space, old_end, end) || !is_within_own_limit(end - old_end)) {
+            return (long)space->break_end;
+        }
         space_map(space,
                   (struct area){old_end, end, PROT_READ | PROT_WRITE, .flags = AREA_COUNTED});
     } else if (end < old_end) {
@@ -369,9 +487,23 @@ SYSCALL(mincore, "", MEMORY_FLAGS)
     return 0;
 }
 
-/* Nothing is ever paged out. */
-SYSCALL_GIVES(mlock, "", MEMORY_FLAGS, 0);
-SYSCALL_GIVES(mlock2, "", MEMORY_FLAGS, 0);
-SYSCALL_GIVES(munlock, "", MEMORY_FLAGS, 0);
-SYSCALL_GIVES(mlockall, "", MEMORY_FLAGS, 0);
+/* Nothing is ever paged out, so these only check their arguments. */
+SYSCALL(mlock2, "", MEMORY_FLAGS)
+{
+    if (((unsigned)arguments[2] & ~(unsigned)MLOCK_ONFAULT) != 0) {
+        return -EINVAL;
+    }
+    const size_t size = (size_t)arguments[1];
+    return user_measure(arguments[0], size, PROT_NONE) < size ? -ENOMEM : 0;
+}
+
+SYSCALL_AS(mlock, "", MEMORY_FLAGS, sys_mlock2, arguments[0], arguments[1]);
+SYSCALL_AS(munlock, "", MEMORY_FLAGS, sys_mlock2, arguments[0], arguments[1]);
+
+SYSCALL(mlockall, "", MEMORY_FLAGS)
+{
+    const unsigned flags = (unsigned)arguments[0] & ~(unsigned)MCL_ONFAULT;
+    return flags == 0 || flags > (MCL_CURRENT | MCL_FUTURE) ? -EINVAL : 0;
+}
+
 SYSCALL_GIVES(munlockall, "", MEMORY_FLAGS, 0);

@@ -124,7 +124,11 @@ SYSCALL(shmat, "", CALL_ON_PATH | CALL_QUIET | CALL_STAYS)
         (flags & SHM_RND) != 0 ? (long)page_of((uintptr_t)arguments[1]) : arguments[1];
     const bool writes = (flags & SHM_RDONLY) == 0;
     const bool executes = (flags & SHM_EXEC) != 0;
-    if (address == 0 && (flags & SHM_REMAP) != 0) {
+    const uintptr_t start = (uintptr_t)address;
+    const bool replaces = (flags & SHM_REMAP) != 0;
+    if (address == 0 ? replaces
+                     : !replaces && !space_is_free(seat_current->space, start,
+                                                   start + segment->image->size)) {
         return -EINVAL;
     }
     need_access(segment, S_IRUSR | (writes ? S_IWUSR : 0) | (executes ? S_IXUSR : 0));
@@ -132,15 +136,13 @@ SYSCALL(shmat, "", CALL_ON_PATH | CALL_QUIET | CALL_STAYS)
                                             (executes ? PROT_EXEC : 0),
                               .flags = AREA_SHARED | AREA_COUNTED | (writes ? 0 : AREA_READ_ONLY),
                               .image = segment->image};
-    const long result = mappings_add(area, segment->image->size, address,
-                                     address == 0               ? 0
-                                     : (flags & SHM_REMAP) != 0 ? MAP_FIXED
-                                                                : MAP_FIXED_NOREPLACE);
+    const long result =
+        mappings_add(area, segment->image->size, address, address == 0 ? 0 : MAP_FIXED);
     if (result >= 0) {
         segment->status.shm_atime = present_date();
         segment->status.shm_lpid = process_current()->id;
     }
-    return result == -EEXIST ? -EINVAL : result;
+    return result;
 }
 
 /* Unmaps what is left of an attachment, and nothing that has been mapped over it. */
