@@ -210,8 +210,6 @@ static uintptr_t find_segments(const struct module *module)
     return 0;
 }
 
-
-
 /* `extra` holds the random bytes, the platform and the path. */
 static void write_auxiliary_vector(const struct space *space, uint64_t *vector, const char *extra)
 {

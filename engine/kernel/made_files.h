@@ -57,9 +57,23 @@ struct made_entry {
 };
 
 #define MADE_FOLDER(name, ...)                                                                     \
-    {name, MADE_DIRECTORY, .entries = (const struct made_entry[]){__VA_ARGS__, {0}}}
-#define MADE_TEXT(name, bytes) {name, MADE_READABLE, .text = (bytes)}
-#define MADE_BY(name, function) {name, MADE_READABLE, .tell = (function)}
+    {                                                                                              \
+        name, MADE_DIRECTORY, .entries = (const struct made_entry[])                               \
+        {                                                                                          \
+            __VA_ARGS__,                                                                           \
+            {                                                                                      \
+                0                                                                                  \
+            }                                                                                      \
+        }                                                                                          \
+    }
+#define MADE_TEXT(name, bytes)                                                                     \
+    {                                                                                              \
+        name, MADE_READABLE, .text = (bytes)                                                       \
+    }
+#define MADE_BY(name, function)                                                                    \
+    {                                                                                              \
+        name, MADE_READABLE, .tell = (function)                                                    \
+    }
 
 /* /proc and /sys, from made_machine.c; and /proc/PID, from made_process.c. */
 extern const struct made_entry made_proc_entries[], made_sys_entries[], made_process_entries[];

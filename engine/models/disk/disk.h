@@ -53,10 +53,10 @@ struct inode {
     const char *made_path; /* set if the kernel makes it up afresh whenever it is looked for */
     dev_t device;          /* that it stands for */
     void *object;          /* the kernel's pipe, socket or open file that it leads to, or NULL */
-    struct inode *target; /* of a link in /proc, which leads there whatever its text says */
-    bool is_memory; /* memfd_create made it, so it takes seals */
+    struct inode *target;  /* of a link in /proc, which leads there whatever its text says */
+    bool is_memory;        /* memfd_create made it, so it takes seals */
     unsigned seals;
-    struct image *window;  /* see window.h */
+    struct image *window; /* see window.h */
     bool is_loaded, is_written, is_window_writable;
     struct content content;
     struct map entries;
