@@ -121,6 +121,11 @@ Test(manual, the_tutorial_goes_from_a_test_to_a_fix)
     follow_page("tutorial.md");
 }
 
+Test(manual, existing_projects)
+{
+    follow_page("existing-projects.md");
+}
+
 Test(manual, running)
 {
     follow_page("running.md");
