@@ -48,7 +48,7 @@ struct syscall {
     const char *name;
     /* How a trace shows each argument: d an int, l a long, x in hex, f a descriptor, s a string, S
      * a signal, b bytes whose count is the next argument, r bytes whose count is the result, and -
-     * not at all. Those past the end are left out. */
+     * not at all. Those past the end are left out. sockets/socket_note.h has four more. */
     const char *shown;
     unsigned flags;
     long (*handler)(const long *arguments);
@@ -103,6 +103,14 @@ void call_start(void);
 void call_serve(struct frame *frame);
 
 struct call *call_current(void);
+
+/* The scheduling point before a call, for one that is a point only with some arguments. Returns
+ * false if a signal has come, and the handler must then give -CALL_REPEAT. */
+bool call_offer_turn(void);
+
+/* Runs the handler of another call, which must have a row, as part of the one being served. */
+long call_as(long number, const long *arguments);
+#define CALL_AS(name, ...) call_as(SYS_##name, (const long[SYSTEM_ARGUMENT_COUNT]){__VA_ARGS__})
 
 /* Leaves the handler at once, with this negative errno. */
 _Noreturn void call_fail(long result);

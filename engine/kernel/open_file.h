@@ -25,6 +25,8 @@ struct open_file_ops {
     enum open_file_points points;
     bool is_hushed;   /* a trace needs no note of the calls on it */
     bool is_seekable; /* so that pread and pwrite reach `read` and `write` */
+    /* Its events come over a network, so epoll may hear of another file's later ones first. */
+    bool may_lag;
     /* The access mode has been checked. */
     long (*read)(struct open_file *file, struct transfer *transfer);
     long (*write)(struct open_file *file, struct transfer *transfer);
@@ -47,6 +49,9 @@ struct open_file {
     unsigned holds;
     uint64_t number; /* its inode's, once that has been asked for */
     struct list watchers;
+    /* As F_SETOWN_EX and F_SETSIG have set them. */
+    int owner;
+    unsigned char owner_type, owner_signal;
 };
 
 /* Hears when a file may have become ready. */
