@@ -51,7 +51,7 @@ Test(programs, a_shell_pipeline)
 {
     /* More than a pipe holds, and `yes` ends only by SIGPIPE. */
     expect_to_run(10, "sh -c 'seq 20000 | grep 7 | tr 7 x | sort | tail -2; yes | head -1'");
-    expect_output("xxxx\nxxx9\ny\n");
+    expect_output("xxx9\nxxxx\ny\n");
     expect_tasks(8);
 }
 
