@@ -128,6 +128,20 @@ static void check_phase(const struct syscall *row)
     }
 }
 
+static void finish(const struct syscall *row, struct call *call, long result)
+{
+    call_release(call);
+    if (run.phase >= PHASE_ATOMIC && !call->is_hidden && (row->flags & CALL_QUIET) == 0) {
+        run.work += channel->is_exec != 0 ? CALL_COST : 0;
+        if (!call->is_hushed) {
+            run_note((uint64_t)result);
+            if (emit_is_on()) {
+                call_note(row, call->arguments, result);
+            }
+        }
+    }
+}
+
 /* A call that lets another task go needs a point after it too, since what follows may have none. */
 static long run_handler(const struct syscall *row, struct call *call)
 {
@@ -142,16 +156,7 @@ static long run_handler(const struct syscall *row, struct call *call)
     const uint64_t ticks = run.ticks;
     const size_t ready = scheduler_ready_count();
     const long result = row->handler(call->arguments);
-    call_release(call);
-    if (run.phase >= PHASE_ATOMIC && !call->is_hidden && (row->flags & CALL_QUIET) == 0) {
-        run.work += channel->is_exec != 0 ? CALL_COST : 0;
-        if (!call->is_hushed) {
-            run_note((uint64_t)result);
-            if (emit_is_on()) {
-                call_note(row, call->arguments, result);
-            }
-        }
-    }
+    finish(row, call, result);
     if (stops && ticks == run.ticks && scheduler_ready_count() > ready &&
         scheduler_current()->is_thread) {
         preempt();
@@ -159,15 +164,21 @@ static long run_handler(const struct syscall *row, struct call *call)
     return result;
 }
 
+static const struct syscall *row_of(const struct call *call)
+{
+    return (size_t)call->number < ARRAY_LENGTH(table) ? table[call->number] : NULL;
+}
+
 /* A function of its own, since no variable may stay in a register across the jump. */
 __attribute__((noinline)) static void answer(struct call *call, struct thread *thread)
 {
     if (__builtin_setjmp(call->escape) != 0) {
-        call_release(call);
+        if (row_of(call) != NULL) {
+            finish(row_of(call), call, call->frame->registers[REG_RAX]);
+        }
         return;
     }
-    const struct syscall *row =
-        (size_t)call->number < ARRAY_LENGTH(table) ? table[call->number] : NULL;
+    const struct syscall *row = row_of(call);
     call->frame->registers[REG_RAX] = thread->drain != NULL ? drain_answer(thread, call, row)
                                       : run.is_allowed && real_takes(row, call) ? real_call(call)
                                       : row == NULL ? call_answer_unknown()
