@@ -26,6 +26,8 @@ Test(mappings, a_power_loss_takes_what_was_not_synced_and_a_kill_takes_nothing)
         {"killed", "pass", 1, {0}, "xx; "},
         {"segment_after_a_kill", "pass", 1, {0}, "x in the same boot; "},
         {"segment_after_a_power_loss", "pass", 1, {0}, "nothing in another boot; "},
+        {"named_memory_after_a_kill", "pass", 1, {0}, "it is there; "},
+        {"named_memory_after_a_power_loss", "pass", 1, {0}, "nothing; "},
     };
     expect_cases("mapped", cases, ARRAY_LENGTH(cases));
 }

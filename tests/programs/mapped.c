@@ -59,6 +59,17 @@ static void tell_segment(void)
                strcmp(id, boot_id) == 0 ? "the same" : "another");
 }
 
+static void make_named_memory(void)
+{
+    OK(write(shm_open("/a", O_RDWR | O_CREAT, 0600), "x", 1));
+    sync();
+}
+
+static void tell_named_memory(void)
+{
+    bt_outcome(shm_open("/a", O_RDWR, 0) < 0 ? "nothing" : "it is there");
+}
+
 /* Runs the statements on a node, ends it in one of two ways, and runs `after` in its next boot. */
 #define ACROSS(name, end, after, ...)                                                              \
     static void name##_boot(void *boots)                                                           \
@@ -90,3 +101,5 @@ ACROSS(stored_after_fsync, bt_node_crash, tell_pages, store(); OK(fsync(file)); 
 ACROSS(killed, bt_node_kill, tell_pages, store())
 ACROSS(segment_after_a_kill, bt_node_kill, tell_segment, make_segment())
 ACROSS(segment_after_a_power_loss, bt_node_crash, tell_segment, make_segment())
+ACROSS(named_memory_after_a_kill, bt_node_kill, tell_named_memory, make_named_memory())
+ACROSS(named_memory_after_a_power_loss, bt_node_crash, tell_named_memory, make_named_memory())

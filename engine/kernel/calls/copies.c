@@ -127,6 +127,8 @@ static long copy(struct side source, struct side target, size_t size, bool may_w
         goes_on = result == CHUNK_BYTES;
     }
     memory_resize(bytes, CHUNK_BYTES, 0);
+    /* The disk has shown its own side, which may be only half of the story. */
+    call_current()->is_hushed = false;
     if (done > 0) {
         thread_note_progress();
     }

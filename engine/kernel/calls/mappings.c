@@ -147,8 +147,7 @@ static long back_by_file(const long *arguments, struct area *area, size_t size)
         call_end_boot();
         area->image = window_open(file->inode, file_is_writable(file));
         area->flags |= file_is_writable(file) && !is_sealed ? 0 : AREA_READ_ONLY;
-        return disk_finish(0, "map %s %" PRIu64 "..%" PRIu64, inode_label(file->inode),
-                           area->offset, area->offset + size);
+        return 0;
     }
     area->flags = is_shared ? AREA_READ_ONLY : 0;
     /* Only the loader asks for MAP_DENYWRITE, and a library is read whole for its symbols. */
@@ -159,8 +158,7 @@ static long back_by_file(const long *arguments, struct area *area, size_t size)
     if (result == 0 && area->image->path == NULL && file->inode->is_written) {
         inode_hold(area->image->owner = file->inode);
     }
-    return disk_finish(result, "map %s %" PRIu64 "..%" PRIu64, inode_label(file->inode),
-                       area->offset, area->offset + size);
+    return result;
 }
 
 static unsigned flags_of_anonymous(long flags, int protection, size_t size)
@@ -177,25 +175,25 @@ static unsigned flags_of_anonymous(long flags, int protection, size_t size)
            (is_reserved ? AREA_RESERVED : 0);
 }
 
-static uintptr_t place(long address, size_t size, long flags, const struct elf_file *library)
+/* Returns the address, or a negative errno. */
+static long place_exactly(uintptr_t start, size_t size, long flags)
+{
+    const struct space *space = own_space();
+    return start % PAGE_BYTES != 0                      ? -EINVAL
+           : !space_may_map(space, start, start + size) ? -ENOMEM
+           : (flags & MAP_FIXED_NOREPLACE) != 0 && !space_is_free(space, start, start + size)
+               ? -EEXIST
+               : (long)start;
+}
+
+/* Returns 0 if there is no room. */
+static uintptr_t place_freely(uintptr_t hint, size_t size, long flags, const struct elf_file *library)
 {
     struct space *space = own_space();
-    const bool is_fixed = (flags & FIXED_FLAGS) != 0;
-    uintptr_t start = is_fixed ? read_range((const long[]){address, (long)size}, -ENOMEM).start
-                               : page_of((uintptr_t)address);
-    if (is_fixed && !space_may_map(space, start, start + size)) {
-        call_fail(-ENOMEM);
-    }
-    if ((flags & MAP_FIXED_NOREPLACE) != 0 && !space_is_free(space, start, start + size)) {
-        call_fail(-EEXIST);
-    }
-    if (is_fixed) {
-        return start;
-    }
     /* A hint outside the slot is not followed, since processes must take turns to use that memory.
      */
     const bool is_libc = library != NULL && library->role == ELF_LIBC;
-    start = is_libc ? space->start + SPACE_LIBC_OFFSET : start;
+    const uintptr_t start = is_libc ? space->start + SPACE_LIBC_OFFSET : page_of(hint);
     if ((is_libc || (start >= space->start + SPACE_MAPPINGS_OFFSET && start < space->end)) &&
         space_may_map(space, start, start + size) && space_is_free(space, start, start + size)) {
         return start;
@@ -210,11 +208,14 @@ long mappings_add(struct area area, size_t size, long address, long flags)
                                        area.offset == 0 && (flags & MAP_TYPE) == MAP_PRIVATE
                                    ? elf_file_of(area.image)
                                    : NULL;
-    area.start = place(address, size, flags, library);
-    area.end = area.start + size;
-    if (area.start == 0 || !is_within_own_limit(size)) {
-        return -ENOMEM;
+    const long start = (flags & FIXED_FLAGS) != 0
+                           ? place_exactly((uintptr_t)address, size, flags)
+                           : (long)place_freely((uintptr_t)address, size, flags, library);
+    if (start <= 0 || !is_within_own_limit(size)) {
+        return start < 0 ? start : -ENOMEM;
     }
+    area.start = (uintptr_t)start;
+    area.end = area.start + size;
     if (area.image == NULL && (area.flags & AREA_SHARED) != 0) {
         call_end_boot();
         area.image = image_new(size);
@@ -241,6 +242,33 @@ size_t mappings_count(const struct image *image, bool (*is_meant)(const struct a
     return count;
 }
 
+static long map_zeroes(const long *arguments, struct area area, size_t size)
+{
+    const long flags = arguments[3];
+    if ((area.protection & PROT_WRITE) != 0 && (flags & MAP_NORESERVE) == 0 &&
+        is_beyond_the_machine(size)) {
+        return -ENOMEM;
+    }
+    area.offset = 0;
+    area.flags |= (area.flags & AREA_SHARED) != 0 ? AREA_COUNTED : flags_of_anonymous(flags, area.protection, size);
+    return mappings_add(area, size, arguments[0], flags);
+}
+
+static long map_file(const long *arguments, struct area area, size_t size)
+{
+    long result = back_by_file(arguments, &area, size);
+    if (result == 0) {
+        result = area.image == NULL ? map_zeroes(arguments, area, size)
+                                    : mappings_add(area, size, arguments[0], arguments[3]);
+    }
+    const struct open_file *open = descriptors_find(arguments[4]);
+    if (open != NULL && disk_file_of(open) != NULL) {
+        disk_finish(MIN(result, 0), "map %s %" PRIu64 "..%" PRIu64, open_file_label(open), area.offset,
+                    area.offset + size);
+    }
+    return result;
+}
+
 SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
 {
     const long flags = arguments[3];
@@ -254,23 +282,10 @@ SYSCALL(mmap, "", MEMORY_FLAGS | CALL_OBSERVES)
         (flags & MAP_HUGETLB) != 0) {
         return -ENOMEM;
     }
-    struct area area = {.protection = (int)arguments[2] & ANY_ACCESS,
+    const struct area area = {.protection = (int)arguments[2] & ANY_ACCESS,
                         .flags = type == MAP_PRIVATE ? 0 : AREA_SHARED,
                         .offset = (uint64_t)arguments[5]};
-    const long result = (flags & MAP_ANONYMOUS) != 0 ? 0 : back_by_file(arguments, &area, size);
-    if (result < 0) {
-        return result;
-    }
-    if (area.image == NULL) {
-        if ((area.protection & PROT_WRITE) != 0 && (flags & MAP_NORESERVE) == 0 &&
-            is_beyond_the_machine(size)) {
-            return -ENOMEM;
-        }
-        area.offset = 0;
-        area.flags = type == MAP_PRIVATE ? flags_of_anonymous(flags, area.protection, size)
-                                         : AREA_SHARED | AREA_COUNTED;
-    }
-    return mappings_add(area, size, arguments[0], flags);
+    return (flags & MAP_ANONYMOUS) != 0 ? map_zeroes(arguments, area, size) : map_file(arguments, area, size);
 }
 
 SYSCALL(munmap, "", MEMORY_FLAGS)

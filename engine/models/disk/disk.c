@@ -26,6 +26,12 @@ static void end_process(struct node_resource *resource)
     disk->is_mounted = false;
 }
 
+static void empty_shared_memory(struct disk *disk)
+{
+    entry_set(entry_get(entry_get(disk->root, "dev")->inode, "shm"),
+              inode_new(disk, S_IFDIR | ACCESSPERMS));
+}
+
 static void lose_power(bt_node *node)
 {
     node->disk->power_losses++;
@@ -33,6 +39,7 @@ static void lose_power(bt_node *node)
     window_close_all(node->disk);
     links_lose_power(node->disk);
     power_loss_harm_files(node->disk);
+    empty_shared_memory(node->disk);
 }
 
 static void mount_made_up(struct disk *disk)
@@ -41,8 +48,7 @@ static void mount_made_up(struct disk *disk)
     for (size_t at = 0; at < ARRAY_LENGTH(paths); at++) {
         entry_set(entry_get(disk->root, paths[at] + 1), inode_made_up(disk, paths[at]));
     }
-    entry_set(entry_get(entry_get(disk->root, "dev")->inode, "shm"),
-              inode_new(disk, S_IFDIR | ACCESSPERMS));
+    empty_shared_memory(disk);
 }
 
 static struct disk *new_disk(bt_node *node)
