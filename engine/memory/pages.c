@@ -575,9 +575,12 @@ bool slot_admit(struct slot *slot, uintptr_t address)
     address = page_of(address);
     const struct area *area = areas_at(&slot->shown, address);
     const struct page *page = map_get(&slot->pages, address).pointer;
-    if (area == NULL || !is_tracked(area) || (page != NULL && page->hot_place != 0) ||
-        backing_of(area, address) == NULL) {
+    if (area == NULL || !is_tracked(area) || (page != NULL && page->hot_place != 0)) {
         return false;
+    }
+    /* Past the end of a file there is nothing to put back, and the write is to raise SIGBUS. */
+    if (backing_of(area, address) == NULL) {
+        return region_protect((void *)address, PAGE_BYTES, area->protection);
     }
     uintptr_t start = address;
     uintptr_t end = address + PAGE_BYTES;

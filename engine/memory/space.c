@@ -12,13 +12,13 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-/* The first slot is the largest, since the program under test may ask for a vast heap. They end
- * where newer versions of AddressSanitizer put their allocator. */
-#define SLOTS_START REGIONS_END
+/* The first slot is the largest, since the program under test may ask for a vast heap. They begin
+ * above AddressSanitizer's shadow, and end where Criterion begins to pick addresses at random. */
+#define SLOTS_START ((uintptr_t)0x102000000000)
 #define FIRST_SLOT_BYTES ((uintptr_t)1 << 41)
 #define SLOT_BYTES ((uintptr_t)1 << 36)
 #define SHADOW_BYTES_LEAST ((uintptr_t)1 << 27)
-#define SLOTS_END ((uintptr_t)0x500000000000)
+#define SLOTS_END ((uintptr_t)0x200000000000)
 
 _Static_assert(SLOTS_START + FIRST_SLOT_BYTES + (SPACE_SLOT_COUNT - 1) * SLOT_BYTES == SLOTS_END,
                "they fit");
@@ -137,14 +137,12 @@ uintptr_t space_find_low_room(const struct space *space, size_t size)
 
 bool space_may_map(const struct space *space, uintptr_t start, uintptr_t end)
 {
-    /* Between these lie the gate, the engine, the other slots, and the worker's own heap and code.
-     */
-    const uintptr_t ranges[][2] = {
-        {1 << 16, GATE_ADDRESS},
-        {GATE_ADDRESS + round_up(sizeof *GATE, PAGE_BYTES), REGIONS_START},
-        {space->start + SPACE_LIBC_OFFSET, space->end},
-        {SLOTS_END, 0x550000000000},
-        {0x580000000000, 0x700000000000}};
+    /* Between these lie the gate, the other slots and the worker's own heap. */
+    const uintptr_t ranges[][2] = {{1 << 16, GATE_ADDRESS},
+                                   {GATE_ADDRESS + round_up(sizeof *GATE, PAGE_BYTES), SLOTS_START},
+                                   {space->start + SPACE_LIBC_OFFSET, space->end},
+                                   {SLOTS_END, 0x555500000000},
+                                   {0x555700000000, REGIONS_START}};
     for (size_t at = 0; at < ARRAY_LENGTH(ranges); at++) {
         if (ranges[at][0] <= start && start < end && end <= ranges[at][1]) {
             return true;
@@ -266,6 +264,12 @@ size_t space_measure(const struct space *space, uintptr_t start, size_t size, in
             break;
         }
         reached = area->end;
+        /* Past the end of its file, any access faults. */
+        if (protection != PROT_NONE && area->image != NULL) {
+            const uint64_t size_of_file = round_up(area->image->size, PAGE_BYTES);
+            const uint64_t held = size_of_file - MIN(size_of_file, area->offset);
+            reached = MAX(start, area->start + MIN(held, area->end - area->start));
+        }
     }
     return MIN(size, reached - start);
 }

@@ -48,7 +48,7 @@ struct space {
 #define SPACE_MAPPINGS_OFFSET ((uintptr_t)18 << 30)
 
 enum {
-    SPACE_SLOT_COUNT = 321
+    SPACE_SLOT_COUNT = 223
 };
 
 /* Those that are alive, by `link`. */

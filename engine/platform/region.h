@@ -30,9 +30,10 @@ enum region {
 
 #define ADDRESS_SPACE_BYTES ((size_t)1 << 47)
 #define REGION_BYTES ((size_t)1 << 41)
-/* The engine's own lie between these: above AddressSanitizer's shadow, and below the guests. */
-#define REGIONS_START ((uintptr_t)0x200000000000)
-#define REGIONS_END ((uintptr_t)0x3a0000000000)
+/* The engine's own lie between these: above AddressSanitizer's allocator, and below what the kernel
+ * places. */
+#define REGIONS_START ((uintptr_t)0x660000000000)
+#define REGIONS_END ((uintptr_t)0x7e0000000000)
 
 static inline char *region_start(enum region region)
 {

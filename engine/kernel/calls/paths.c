@@ -30,6 +30,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -104,7 +105,12 @@ long paths_create(const char *call, struct dir_entry *entry, struct inode *inode
 
 const char *paths_label(long path)
 {
-    const char *text = path == 0 ? "NULL" : (const char *)path;
+    /* A call that fails early has not looked at all of its paths. */
+    const char *text = (const char *)path;
+    const size_t readable = user_measure(path, PATH_MAX, PROT_READ);
+    if (readable == 0 || strnlen(text, readable) == readable) {
+        return path == 0 ? "NULL" : "a bad address";
+    }
     const size_t size = strlen(DISK_HOME "/");
     return strncmp(text, DISK_HOME "/", size) == 0 && text[size] != '\0' ? text + size : text;
 }
