@@ -3,6 +3,7 @@
 #include "engine/core/name.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
+#include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/space.h"
@@ -14,6 +15,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    /* The size and the alignment of the heaps that malloc gives to threads. */
+    ARENA_BYTES = 64 << 20
+};
+
 void address_describe(const void *address, struct text *out)
 {
     if (symbols_describe_global(address, out)) {
@@ -21,6 +27,7 @@ void address_describe(const void *address, struct text *out)
     }
     const struct space *space = seat_current->space;
     const struct module *module = space_module_at(space, (uintptr_t)address);
+    const struct area *area = space_area_at(space, (uintptr_t)address);
     const struct stack *stack = stack_holding(address);
     const bt_task *owner = task_with_stack_at(address);
     if (stack != NULL || owner != NULL) {
@@ -33,6 +40,10 @@ void address_describe(const void *address, struct text *out)
     } else if (module != NULL && module->elf->image->path != NULL) {
         text_format(out, "%s+0x%" PRIxPTR, basename(module->elf->image->path),
                     (uintptr_t)address - module->bias);
+    } else if (area != NULL && (area->flags & (AREA_RESERVED | AREA_STACK)) == AREA_RESERVED) {
+        const uintptr_t offset = (uintptr_t)address - space->start - SPACE_MAPPINGS_OFFSET;
+        text_format(out, "heap%" PRIuPTR "+0x%" PRIxPTR, offset / ARENA_BYTES,
+                    offset % ARENA_BYTES);
     } else {
         /* Where a mapping lies depends on the sizes of the libraries, but only by whole pages. */
         text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);

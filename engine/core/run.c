@@ -173,19 +173,21 @@ static bool is_in_libc(uintptr_t address)
     return module != NULL && module->elf->role == ELF_LIBC;
 }
 
-/* Drops the frames of libc's exit(), since the message already says that the program was exiting.
- */
-static void drop_frames_of_exit(struct backtrace *backtrace)
+/* Of the libc function in which a run ended, only the one that the program called is of interest.
+ * Not even that for exit(), since the message already says that the program was exiting. */
+static void drop_frames_of_libc(struct backtrace *backtrace)
 {
     size_t kept = 0;
     for (size_t at = 0; at < backtrace->count; at++) {
         const uintptr_t address = backtrace->frames[at];
-        if (!is_in_libc(address) || strcmp(symbols_function((const void *)address), "exit") != 0) {
-            backtrace->frames[kept++] = address;
-            continue;
-        }
-        while (kept > 0 && is_in_libc(backtrace->frames[kept - 1])) {
+        const bool is_libcs = is_in_libc(address);
+        const bool exits = is_libcs && strcmp(symbols_function((const void *)address), "exit") == 0;
+        while (kept > 0 && (exits || (is_libcs && kept == 1)) &&
+               is_in_libc(backtrace->frames[kept - 1])) {
             kept--;
+        }
+        if (!exits) {
+            backtrace->frames[kept++] = address;
         }
     }
     backtrace->count = kept;
@@ -215,6 +217,10 @@ static _Noreturn void finish_ending(void)
     }
     if (ending.verdict == VERDICT_FAIL) {
         review_failure();
+        if (run.lacked_call != NULL) {
+            emit_detail(SITE_NONE, "before that, %s failed since it is not simulated",
+                        run.lacked_call);
+        }
     }
     const bool is_wrong = ending.verdict != VERDICT_PASS && ending.verdict != VERDICT_HALTED;
     const bool is_in_gdb = (job.flags & JOB_IN_GDB) != 0;
@@ -224,7 +230,7 @@ static _Noreturn void finish_ending(void)
         run_unwind(&ending.backtrace, RUN_FRAMES_MAX);
     }
     if ((job.flags & JOB_RECORDS) != 0) {
-        drop_frames_of_exit(&ending.backtrace);
+        drop_frames_of_libc(&ending.backtrace);
     }
     if (is_in_gdb) {
         gdb_end_run(is_wrong, text_string(&ending.message), ending.backtrace.frames,

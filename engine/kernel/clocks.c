@@ -24,6 +24,7 @@
 
 #define SECOND BT_SECONDS(1)
 #define TIMES_UNIT BT_MS(10)
+#define UPTIME_UNDER_EXEC BT_SECONDS(24 * 60 * 60)
 
 enum {
     FREE_READS = 100000,
@@ -84,10 +85,18 @@ static bool exists(clockid_t clock)
                                                     : process_find(id) != NULL));
 }
 
+bt_time clocks_uptime(void)
+{
+    /* Programs take zero for a time that was never set, and subtract timeouts from the present. */
+    return channel->is_exec != 0 ? add_up_to_limit(run.now, UPTIME_UNDER_EXEC) : run.now;
+}
+
 bool clocks_read(clockid_t clock, bt_time *time)
 {
+    const bool counts_work =
+        clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
     was_read |= is_seen_by_run();
-    *time = clocks_is_wall_clock(clock) ? wall_time() : run.now;
+    *time = clocks_is_wall_clock(clock) ? wall_time() : counts_work ? run.now : clocks_uptime();
     return exists(clock);
 }
 

@@ -36,3 +36,6 @@ struct deadline clocks_deadline_of(clockid_t clock, bt_time then);
  * it is not valid: a duration from now, and a reading of a clock. */
 bt_time clocks_deadline_after(long timeout);
 struct deadline clocks_deadline_at(clockid_t clock, long time);
+
+/* What the monotonic clocks show. */
+bt_time clocks_uptime(void);

@@ -120,7 +120,7 @@ SYSCALL(uname, "", CALL_QUERY)
 SYSCALL(sysinfo, "", CALL_QUERY)
 {
     *USER_OUT(struct sysinfo, arguments[0]) =
-        (struct sysinfo){.uptime = run.now / BT_SECONDS(1),
+        (struct sysinfo){.uptime = clocks_uptime() / BT_SECONDS(1),
                          .totalram = IDENTITY_MEMORY_PAGES,
                          .freeram = IDENTITY_FREE_PAGES,
                          .procs = (unsigned short)identity_thread_count(),

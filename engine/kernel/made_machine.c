@@ -115,13 +115,13 @@ static void tell_activity(const struct made_subject *subject, struct text *out)
     clocks_read(CLOCK_REALTIME, &date);
     text_format(
         out, "intr 0\nctxt 0\nbtime %" PRId64 "\nprocesses %u\nprocs_running 1\nprocs_blocked 0\n",
-        MAX(date - run.now, 0) / BT_SECONDS(1), identity_thread_count());
+        MAX(date - clocks_uptime(), 0) / BT_SECONDS(1), identity_thread_count());
 }
 
 static void tell_uptime(const struct made_subject *subject, struct text *out)
 {
     (void)subject;
-    const long ticks = made_files_ticks();
+    const long ticks = clocks_uptime() / (BT_SECONDS(1) / MADE_TICKS_PER_SECOND);
     const long idle = ticks * (IDENTITY_PROCESSOR_COUNT - 1);
     text_format(out, "%ld.%02ld %ld.%02ld\n", ticks / MADE_TICKS_PER_SECOND,
                 ticks % MADE_TICKS_PER_SECOND, idle / MADE_TICKS_PER_SECOND,

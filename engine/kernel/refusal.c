@@ -149,6 +149,9 @@ long call_answer_unknown(void)
     }
     if (emit_is_on() && name != NULL && run.phase >= PHASE_ATOMIC && !call->is_hidden) {
         call_note(&(struct syscall){.name = name, .shown = ""}, call->arguments, -error);
+        /* libc itself tries the recent ones, and always has another way. */
+        run.lacked_call =
+            error == ENOSYS && call->number < FIRST_RECENT_CALL ? name : run.lacked_call;
     }
     return -error;
 }

@@ -1,6 +1,7 @@
 #include "engine/kernel/user.h"
 
 #include "engine/base/invariant.h"
+#include "engine/core/run.h"
 #include "engine/kernel/call.h"
 #include "engine/memory/space.h"
 #include "engine/memory/stack.h"
@@ -56,14 +57,16 @@ const char *user_string(long start, size_t most, long error)
 
 struct transfer user_transfer(const struct iovec *pieces, long count, bool fills)
 {
-    struct transfer transfer = {pieces, .offset = FILE_HERE};
+    struct transfer transfer = {pieces, .offset = FILE_HERE, .count = (size_t)count,
+                                .protection = fills ? PROT_WRITE : PROT_READ,
+                                .checked_at = run.ticks};
     for (long at = 0; at < count; at++) {
         if (pieces[at].iov_len > LONG_MAX - transfer.size) {
             call_fail(-EINVAL);
         }
         /* A read may name more room than there is, and Linux minds only if it gets that far. */
-        const size_t size = user_measure((long)pieces[at].iov_base, pieces[at].iov_len,
-                                         fills ? PROT_WRITE : PROT_READ);
+        const size_t size =
+            user_measure((long)pieces[at].iov_base, pieces[at].iov_len, transfer.protection);
         if (size < pieces[at].iov_len && (size == 0 || !fills)) {
             call_fail(-EFAULT);
         }
@@ -75,12 +78,27 @@ struct transfer user_transfer(const struct iovec *pieces, long count, bool fills
     return transfer;
 }
 
+static void check_again(struct transfer *transfer)
+{
+    const size_t bytes = transfer->count * sizeof *transfer->pieces;
+    const struct transfer now =
+        user_transfer(user_readable((long)transfer->pieces, bytes), (long)transfer->count,
+                      transfer->protection == PROT_WRITE);
+    if (now.size < transfer->size) {
+        call_fail(-EFAULT);
+    }
+    transfer->checked_at = run.ticks;
+    transfer->piece = transfer->piece_start = 0;
+}
+
 struct iovec transfer_next(struct transfer *transfer, size_t most)
 {
     INVARIANT(transfer->done < transfer->size);
-    while (transfer->done - transfer->piece_start == transfer->pieces[transfer->piece].iov_len) {
-        transfer->piece_start = transfer->done;
-        transfer->piece++;
+    if (transfer->count > 0 && transfer->checked_at != run.ticks) {
+        check_again(transfer);
+    }
+    while (transfer->done - transfer->piece_start >= transfer->pieces[transfer->piece].iov_len) {
+        transfer->piece_start += transfer->pieces[transfer->piece++].iov_len;
     }
     const struct iovec *piece = &transfer->pieces[transfer->piece];
     const size_t used = transfer->done - transfer->piece_start;

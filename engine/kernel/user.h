@@ -28,6 +28,10 @@ struct transfer {
     size_t size, done;
     int64_t offset;            /* in a file, or FILE_HERE */
     size_t piece, piece_start; /* the piece that `done` lies in, and the bytes before it */
+    /* For the guest's own pieces, which another thread may change while the call waits. */
+    size_t count;
+    int protection;
+    uint64_t checked_at; /* in ticks */
 };
 
 /* Checks an array of `count` pieces, which a write reads and a read fills. */

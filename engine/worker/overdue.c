@@ -7,6 +7,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/preempt.h"
 #include "engine/kernel/spinner.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
@@ -70,8 +71,12 @@ static void give_up_if_overdue(const char *doing)
     if (channel->is_overdue != 0) {
         run_give_up(SITE_NONE,
                     "%s was still %s when one tick had taken over %" PRIu64
-                    " ms (--limit tick_ms=N)",
-                    run_actor_name(), doing, limits.of[LIMIT_TICK_MS]);
+                    " ms (--limit tick_ms=N)%s",
+                    run_actor_name(), doing, limits.of[LIMIT_TICK_MS],
+                    run.has_threads && preempt_race_points() == RACE_POINTS_NOWHERE
+                        ? "; other threads would run meanwhile in a build with race points "
+                          "(-fsanitize=thread)"
+                        : "");
     }
 }
 

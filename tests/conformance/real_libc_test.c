@@ -3,8 +3,8 @@
 
 Test(real_libc, threads_are_as_on_linux)
 {
-    static const char *const parts[] = {"cleanup", "robust",      "own_state",
-                                        "stacks",  "stream_lock", "constructors"};
+    static const char *const parts[] = {"cleanup",     "robust",       "own_state",      "stacks",
+                                        "stream_lock", "constructors", "unmapped_buffer"};
     for (size_t at = 0; at < ARRAY_LENGTH(parts); at++) {
         expect_same_as_linux("libc_threads", parts[at], strcmp(parts[at], "stacks") == 0 ? 2 : 50);
     }
@@ -60,6 +60,19 @@ Test(real_libc, a_second_close_hits_the_descriptor_of_another_thread)
     shell_expect(0, "backtick run twice.c -- -DCLOSES=1");
     shell_expect(1, "backtick run twice.c -- -DCLOSES=2");
     expect_contains(shell_expect(0, "backtick show").out, "EBADF");
+}
+
+Test(real_libc, a_failure_names_the_call_that_was_lacking_and_no_frame_inside_libc)
+{
+    shell_write("watcher.c", "#include <stdlib.h>\n#include <sys/inotify.h>\n#include <time.h>\n"
+                             "int main(void) {\n    struct timespec time;\n"
+                             "    clock_gettime(CLOCK_MONOTONIC, &time);\n"
+                             "    if (time.tv_sec > 0 && inotify_init1(0) < 0) abort();\n}\n");
+    const char *report =
+        shell_expect(1, "cc -g watcher.c -o watcher && backtick exec ./watcher").out;
+    expect_contains(report, "inotify_init1 failed since it is not simulated");
+    expect_contains(report, "in abort");
+    expect_lacks(report, "in raise");
 }
 
 Test(real_libc, futures_latches_and_atomic_waits_work)

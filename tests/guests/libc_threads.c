@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 static void *in_thread(void *(*function)(void *), void *argument)
 {
@@ -150,6 +151,26 @@ static void stream_lock(void)
     puts(text);
 }
 
+static int ends[2];
+
+static void *read_into(void *page)
+{
+    SHOW(read(ends[0], page, 1));
+    return NULL;
+}
+
+static void unmapped_buffer(void)
+{
+    MUST(pipe(ends));
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_t thread;
+    pthread_create(&thread, NULL, read_into, page);
+    nap(5);
+    mprotect(page, 1, PROT_NONE);
+    MUST(write(ends[1], "x", 1));
+    pthread_join(thread, NULL);
+}
+
 static pthread_t first;
 static void *early_result;
 
@@ -181,5 +202,5 @@ int main(int count, char **words)
 {
     (void)count;
     return RUN_PART(words, PART(cleanup), PART(robust), PART(own_state), PART(stacks),
-                    PART(stream_lock), PART(constructors));
+                    PART(stream_lock), PART(unmapped_buffer), PART(constructors));
 }
