@@ -39,6 +39,18 @@ foreach(source IN LISTS guest_sources)
   add_dependencies(backtick_test_programs guest_${name})
 endforeach()
 
+# One of them is also linked in each other way that exec must load.
+set(fixed_linking -no-pie)
+set(static_linking -static)
+set(static_pie_linking -static-pie)
+foreach(kind fixed static static_pie)
+  add_executable(guest_greeter_${kind} guests/greeter.c)
+  set_target_properties(guest_greeter_${kind} PROPERTIES
+    OUTPUT_NAME greeter_${kind} RUNTIME_OUTPUT_DIRECTORY guests)
+  target_link_libraries(guest_greeter_${kind} PRIVATE backtick_options -pthread ${${kind}_linking})
+  add_dependencies(guest_greeter guest_greeter_${kind})
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.c unit/*.c conformance/*.c end_to_end/*.c screen/*.c)
 add_executable(backtick_tests ${sources})
 target_link_libraries(backtick_tests PRIVATE backtick_recorder PkgConfig::CRITERION)

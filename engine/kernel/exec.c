@@ -8,6 +8,7 @@
 #include "engine/core/task.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/disk_file.h"
+#include "engine/kernel/futex.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
@@ -291,6 +292,9 @@ static void leave_old_program(struct thread *thread, const struct command *comma
             thread_end(CONTAINER_OF(link, struct thread, link));
         }
     }
+    if (thread->robust_list != 0) {
+        futex_end_thread(thread);
+    }
     const char *slash = strrchr(command->path, '/');
     snprintf(thread->title, sizeof thread->title, "%s", slash == NULL ? command->path : slash + 1);
     SCOPED(text_free) struct text path = {0};
@@ -308,6 +312,7 @@ static void leave_old_program(struct thread *thread, const struct command *comma
     process->has_executed = true;
     process->exit_site = SITE_NONE;
     task_wake_all(&process->vfork_waiters);
+    process->leader = thread;
     thread->id = process->id;
     thread->clear_id = thread->robust_list = 0;
     thread->alternate_stack = (stack_t){.ss_flags = SS_DISABLE};

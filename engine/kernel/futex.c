@@ -123,12 +123,12 @@ static long wait_at(long address, uint32_t bits, struct deadline deadline)
                   run_actor_name(), text->bytes);
     }
     thread_need_task();
+    SCOPED(text_free) struct text place = {0};
     struct wait wait = {"waits for ", "", "", queue_at(address), deadline.time, deadline.flags};
     if (intent.joined != NULL) {
         wait.subject = thread_name(intent.joined);
         wait.after = " to end";
     } else if (intent.blocked_on == NULL) {
-        struct text place = {0};
         address_describe((const void *)address, &place);
         wait.before = "waits on the futex ";
         wait.subject = place.bytes;
@@ -156,6 +156,9 @@ static long wait_if_equal(const long *arguments, uint32_t bits, struct deadline 
 
 static long requeue(const long *arguments, bool compares)
 {
+    if ((int)arguments[2] < 0 || (int)arguments[3] < 0) {
+        return -EINVAL;
+    }
     word_at(arguments[4], false);
     if (compares && *word_at(arguments[0], false) != (uint32_t)arguments[5]) {
         return -EAGAIN;
@@ -206,6 +209,8 @@ static long lock_with_owner(long address, bool waits, struct deadline deadline)
         if (result < 0) {
             return result == -ETIMEDOUT ? result : -CALL_REPEAT;
         }
+        /* Another thread may have unmapped it meanwhile. */
+        word = word_at(address, true);
     }
     *word = (*word & FUTEX_OWNER_DIED) | own | (queue_at(address)->count > 0 ? FUTEX_WAITERS : 0);
     return 0;
@@ -223,12 +228,28 @@ static long unlock_with_owner(long address)
     return 0;
 }
 
+/* The memory of a private futex is not looked at, so its lock may have been freed by now. */
+static long wake_some(const long *arguments, uint32_t bits)
+{
+    if (bits == 0 || arguments[0] % (long)sizeof(uint32_t) != 0) {
+        return -EINVAL;
+    }
+    if ((arguments[1] & FUTEX_PRIVATE_FLAG) == 0) {
+        word_at(arguments[0], false);
+    }
+    return wake(arguments[0], MAX((int)arguments[2], 1), bits);
+}
+
 static long operate(const long *arguments)
 {
     const int operation = (int)arguments[1] & FUTEX_CMD_MASK;
     const clockid_t clock = (arguments[1] & FUTEX_CLOCK_REALTIME) != 0 || operation == FUTEX_LOCK_PI
                                 ? CLOCK_REALTIME
                                 : CLOCK_MONOTONIC;
+    if ((arguments[1] & FUTEX_CLOCK_REALTIME) != 0 && operation != FUTEX_WAIT_BITSET &&
+        operation != FUTEX_LOCK_PI2) {
+        return -ENOSYS;
+    }
     switch (operation) {
     case FUTEX_WAIT:
         return wait_if_equal(arguments, FUTEX_BITSET_MATCH_ANY,
@@ -237,9 +258,9 @@ static long operate(const long *arguments)
         return wait_if_equal(arguments, (uint32_t)arguments[5],
                              clocks_deadline_at(clock, arguments[3]));
     case FUTEX_WAKE:
+        return wake_some(arguments, FUTEX_BITSET_MATCH_ANY);
     case FUTEX_WAKE_BITSET:
-        return wake(arguments[0], (int)arguments[2],
-                    operation == FUTEX_WAKE ? FUTEX_BITSET_MATCH_ANY : (uint32_t)arguments[5]);
+        return wake_some(arguments, (uint32_t)arguments[5]);
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
         return requeue(arguments, operation == FUTEX_CMP_REQUEUE);
@@ -332,8 +353,11 @@ void futex_end_thread(struct thread *thread)
 
 SYSCALL(set_robust_list, "", CALL_PRIVATE | CALL_STAYS)
 {
+    if (arguments[1] != sizeof(struct robust_list_head)) {
+        return -EINVAL;
+    }
     thread_current()->robust_list = arguments[0];
-    return arguments[1] == sizeof(struct robust_list_head) ? 0 : -EINVAL;
+    return 0;
 }
 
 SYSCALL(set_tid_address, "", CALL_PRIVATE | CALL_STAYS)

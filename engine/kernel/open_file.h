@@ -25,8 +25,7 @@ struct open_file_ops {
     enum open_file_points points;
     bool is_hushed;   /* a trace needs no note of the calls on it */
     bool is_seekable; /* so that pread and pwrite reach `read` and `write` */
-    /* Its events come over a network, so epoll may hear of another file's later ones first. */
-    bool may_lag;
+
     /* The access mode has been checked. */
     long (*read)(struct open_file *file, struct transfer *transfer);
     long (*write)(struct open_file *file, struct transfer *transfer);
@@ -46,6 +45,8 @@ struct open_file {
     const char
         *label; /* for people: "pipe 2". It lasts for the run. NULL for a file of the disk. */
     int flags;  /* as F_GETFL gives them */
+    /* Its events come over a network, so epoll may hear of another file's later ones first. */
+    bool may_lag;
     unsigned holds;
     uint64_t number; /* its inode's, once that has been asked for */
     struct list watchers;

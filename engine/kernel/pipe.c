@@ -17,7 +17,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -26,13 +25,18 @@
 #include <sys/syscall.h>
 
 enum {
-    USUAL_CAPACITY = 64 << 10,
-    CAPACITY_MAX = 1 << 20
+    USUAL_PAGES = 16,
+    PAGES_MAX = 256
 };
 
+/* Linux counts what a pipe holds in pages, which need not be full. That decides when a write
+ * blocks, and keeps one of up to PIPE_BUF bytes whole. */
 struct pipe {
     struct byte_queue queue;
-    size_t capacity;
+    uint16_t fills[PAGES_MAX]; /* a ring: how many bytes have been written to each page */
+    unsigned first_page, pages, capacity;
+    size_t taken;        /* from the first page */
+    struct inode *inode; /* NULL unless it has a name */
     struct list ends;
     unsigned readers, writers;
     uint64_t readers_ever, writers_ever;
@@ -62,9 +66,14 @@ static void notify(const struct pipe *pipe, bool tells_readers, unsigned events)
     }
 }
 
-static size_t room_in(const struct pipe *pipe)
+static bool is_full(const struct pipe *pipe)
 {
-    return pipe->capacity - byte_queue_size(&pipe->queue);
+    return pipe->pages >= pipe->capacity;
+}
+
+static uint16_t *last_fill(struct pipe *pipe)
+{
+    return &pipe->fills[(pipe->first_page + pipe->pages - 1) % PAGES_MAX];
 }
 
 static long read_pipe(struct open_file *file, struct transfer *transfer)
@@ -81,28 +90,47 @@ static long read_pipe(struct open_file *file, struct transfer *transfer)
     }
     transfer_put(transfer, byte_queue_front(&pipe->queue), size);
     byte_queue_drop(&pipe->queue, size);
-    if (room_in(pipe) >= PIPE_BUF) {
+    const bool was_full = is_full(pipe);
+    for (pipe->taken += size; pipe->pages > 0 && pipe->taken >= pipe->fills[pipe->first_page];) {
+        pipe->taken -= pipe->fills[pipe->first_page];
+        pipe->first_page = (pipe->first_page + 1) % PAGES_MAX;
+        pipe->pages--;
+    }
+    if (was_full && !is_full(pipe)) {
         notify(pipe, false, POLLOUT | POLLWRNORM);
     }
     return (long)size;
 }
 
+static void fill_last_page(struct pipe *pipe, struct transfer *transfer, size_t size)
+{
+    byte_queue_fill(&pipe->queue, transfer, size);
+    *last_fill(pipe) = (uint16_t)(*last_fill(pipe) + size);
+}
+
 static long write_pipe(struct open_file *file, struct transfer *transfer)
 {
     struct pipe *pipe = pipe_of(file);
+    const size_t odd = transfer->size % PAGE_BYTES;
+    if (pipe->readers > 0 && pipe->pages > 0 && *last_fill(pipe) + odd <= PAGE_BYTES) {
+        fill_last_page(pipe, transfer, odd);
+    }
     long result = 0;
-    while (result == 0 && transfer->done < transfer->size) {
-        const size_t left = transfer->size - transfer->done;
+    for (bool is_done = transfer->size == 0; result == 0 && !is_done;) {
         if (pipe->readers == 0) {
             signal_raise(SIGPIPE);
             result = -EPIPE;
-        } else if (room_in(pipe) < MIN(left, PIPE_BUF)) {
-            /* A write of up to PIPE_BUF bytes goes in whole. */
-            result = open_file_await(file, POLLOUT, BT_FOREVER);
-        } else {
-            byte_queue_fill(&pipe->queue, transfer, MIN(left, room_in(pipe)));
-            notify(pipe, true, POLLIN | POLLRDNORM);
+            break;
         }
+        while (transfer->done < transfer->size && !is_full(pipe)) {
+            pipe->pages++;
+            *last_fill(pipe) = 0;
+            fill_last_page(pipe, transfer, MIN(transfer->size - transfer->done, PAGE_BYTES));
+        }
+        /* Even a write that finds no room is an edge for epoll. */
+        notify(pipe, true, POLLIN | POLLRDNORM);
+        is_done = transfer->done == transfer->size;
+        result = is_done ? 0 : open_file_await(file, POLLOUT, BT_FOREVER);
     }
     return transfer->done > 0 ? (long)transfer->done : result;
 }
@@ -118,24 +146,24 @@ static unsigned poll_pipe(struct open_file *file)
                   (pipe->writers == 0 && had_writer ? POLLHUP : 0);
     }
     if (open_file_is_writable(file)) {
-        events |= (room_in(pipe) >= PIPE_BUF ? POLLOUT | POLLWRNORM : 0) |
-                  (pipe->readers == 0 ? POLLERR : 0);
+        events |= (is_full(pipe) ? 0 : POLLOUT | POLLWRNORM) | (pipe->readers == 0 ? POLLERR : 0);
     }
     return events;
 }
 
 static long resize(struct pipe *pipe, unsigned wanted)
 {
-    size_t capacity = PAGE_BYTES;
-    while (capacity < wanted) {
+    unsigned capacity = 1;
+    while ((size_t)capacity * PAGE_BYTES < wanted) {
         capacity *= 2;
     }
-    if (capacity > CAPACITY_MAX || capacity < byte_queue_size(&pipe->queue)) {
-        return capacity > CAPACITY_MAX ? -EPERM : -EBUSY;
+    if (capacity > PAGES_MAX || capacity < pipe->pages) {
+        return wanted > 1U << 31 ? -EINVAL : capacity > PAGES_MAX ? -EPERM : -EBUSY;
     }
     pipe->capacity = capacity;
-    notify(pipe, false, POLLOUT | POLLWRNORM);
-    return (long)capacity;
+    /* Linux tells every writer to look again, whatever it waits for. */
+    notify(pipe, false, POLLOUT | POLLERR);
+    return (long)capacity * PAGE_BYTES;
 }
 
 static long control(struct open_file *file, unsigned request, long argument)
@@ -144,7 +172,7 @@ static long control(struct open_file *file, unsigned request, long argument)
         *USER_OUT(int, argument) = (int)byte_queue_size(&pipe_of(file)->queue);
         return 0;
     }
-    return request == F_GETPIPE_SZ   ? (long)pipe_of(file)->capacity
+    return request == F_GETPIPE_SZ   ? (long)pipe_of(file)->capacity * PAGE_BYTES
            : request == F_SETPIPE_SZ ? resize(pipe_of(file), (unsigned)argument)
                                      : -ENOTTY;
 }
@@ -152,6 +180,10 @@ static long control(struct open_file *file, unsigned request, long argument)
 static void describe(struct open_file *file, struct stat *status)
 {
     struct pipe *pipe = pipe_of(file);
+    if (pipe->inode != NULL) {
+        inode_describe(pipe->inode, status);
+        return;
+    }
     status->st_ino = pipe->number = pipe->number != 0 ? pipe->number : file->number;
     status->st_mode |= S_IFIFO;
 }
@@ -169,6 +201,10 @@ static void close_end(struct open_file *file)
     }
     if (pipe->ends.count == 0) {
         byte_queue_free(&pipe->queue);
+        if (pipe->inode != NULL) {
+            pipe->inode->object = NULL;
+        }
+        arena_release(pipe, sizeof *pipe);
     }
     arena_release(end, sizeof *end);
 }
@@ -181,9 +217,10 @@ static const struct open_file_ops ops = {.points = POINTS_ALWAYS,
                                          .describe = describe,
                                          .close = close_end};
 
-static struct pipe *new_pipe(const char *label)
+static struct pipe *new_pipe(const char *label, struct inode *inode)
 {
-    const struct pipe model = {.capacity = USUAL_CAPACITY, .label = arena_string(label)};
+    const struct pipe model = {
+        .capacity = USUAL_PAGES, .inode = inode, .label = arena_string(label)};
     return arena_copy(&model, sizeof model);
 }
 
@@ -205,7 +242,7 @@ long pipe_open_named(struct inode *inode, int flags)
 {
     call_end_boot();
     struct pipe *pipe = inode->object =
-        inode->object != NULL ? inode->object : new_pipe(inode_label(inode));
+        inode->object != NULL ? inode->object : new_pipe(inode_label(inode), inode);
     const bool reads = (flags & O_ACCMODE) != O_WRONLY;
     if (!reads && (flags & O_NONBLOCK) != 0 && pipe->readers == 0) {
         return -ENXIO;
@@ -230,7 +267,7 @@ SYSCALL(pipe2, "-x", CALL_ON_PATH)
     }
     int *numbers = user_writable(arguments[0], 2 * sizeof(int));
     descriptors_need_room(2);
-    struct pipe *pipe = new_pipe(scratch_format("pipe %u", ++made));
+    struct pipe *pipe = new_pipe(scratch_format("pipe %u", ++made), NULL);
     numbers[0] = (int)descriptors_add(new_end(pipe, flags | O_RDONLY), 0, (flags & O_CLOEXEC) != 0);
     numbers[1] = (int)descriptors_add(new_end(pipe, flags | O_WRONLY), 0, (flags & O_CLOEXEC) != 0);
     call_hush();

@@ -33,7 +33,7 @@ enum {
 };
 
 static bt_time time_stalled;
-static bool is_instrumented;
+static bool is_instrumented, races_with_timer;
 bool every_task_races;
 
 enum race_points preempt_race_points(void)
@@ -102,7 +102,7 @@ void preempt(void)
     }
     if (gives_way(thread)) {
         task_yield(false);
-    } else if (run.node->task_count == 1) {
+    } else if (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms())) {
         /* Nodes are separate machines, so there is nobody to switch to. */
         spin_note_yield(actor);
     } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
@@ -175,4 +175,10 @@ void preempt_offer_stalls(void)
     preempt_expect_signals();
     run.offers_stalls = true;
     scheduler_call_after_ticks(offer_stall);
+}
+
+void preempt_race_with_timer(void)
+{
+    races_with_timer = true;
+    preempt_offer_stalls();
 }

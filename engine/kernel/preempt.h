@@ -36,6 +36,10 @@ void preempt_offer_stalls(void);
  * thread, whose work takes time. */
 void preempt_expect_signals(void);
 
+/* The same, for a timer that a handler awaits and that is too short to be a watchdog. The thread
+ * may then stall until it expires, at any point, even with no other thread on its node. */
+void preempt_race_with_timer(void);
+
 /* Set by --races. Otherwise tasks from bt_spawn stay cooperative, so that threads in one test of a
  * file do not change what its other tests mean. */
 extern bool every_task_races;

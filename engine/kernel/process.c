@@ -194,6 +194,7 @@ struct process *process_new_first(void)
     }
     process->limits[RLIMIT_NICE] = process->limits[RLIMIT_RTPRIO] = (struct rlimit){0};
     process->limits[RLIMIT_NOFILE] = (struct rlimit){DESCRIPTORS_USUAL, DESCRIPTORS_MAX};
+    process->limits[RLIMIT_SIGPENDING] = (struct rlimit){SIGNAL_QUEUED_MAX, SIGNAL_QUEUED_MAX};
     process->limits[RLIMIT_STACK].rlim_cur = limits.of[LIMIT_STACK_BYTES];
     process->descriptors.pool = channel->is_exec != 0 ? NULL : ARENA_NEW(struct descriptor_pool);
     return process;

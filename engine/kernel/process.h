@@ -33,6 +33,7 @@ struct process {
     pid_t id, group, session;
     struct process *parent; /* NULL for one under test, and for an orphan */
     struct list threads, resources;
+    struct thread *leader; /* whose id it has, even once that has ended; NULL for a node's */
     struct space *space;
     bool is_under_test;
     bool lives_on; /* with no thread, as a node does */
@@ -51,6 +52,7 @@ struct process {
 
     struct signal_action *actions; /* by number; NULL while all are the default */
     ARRAY(struct pending_signal) pending;
+    int fatal_signal; /* that ends it as soon as any of its threads runs, or 0 */
     int timers_made;
 
     const char *executable;                /* its absolute path */

@@ -1,12 +1,10 @@
-/* Signals. One is delivered when a thread that does not block it next leaves the engine, so the
- * schedule decides where that thread then stands. */
+/* Signals until they are delivered (delivery.h): actions, masks and what is pending. */
 #pragma once
 
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-struct frame;
 struct process;
 struct thread;
 
@@ -29,6 +27,17 @@ static inline uint64_t signal_bit(int number)
     return UINT64_C(1) << (number - 1);
 }
 
+#define SIGNAL_STOPS                                                                               \
+    (signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU))
+#define SIGNAL_FAULTS                                                                              \
+    (signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) | signal_bit(SIGILL) |          \
+     signal_bit(SIGTRAP) | signal_bit(SIGABRT) | signal_bit(SIGSYS))
+
+enum {
+    /* The first process's RLIMIT_SIGPENDING. */
+    SIGNAL_QUEUED_MAX = 1 << 14
+};
+
 /* "SIGSEGV (Segmentation fault)", in scratch space. */
 const char *signal_text(int number);
 
@@ -37,6 +46,12 @@ const char *signal_text(int number);
 void signal_send(struct process *process, struct thread *thread, const siginfo_t *info);
 /* To the calling thread, from the kernel. */
 void signal_raise(int number);
+
+/* Whether sigqueue would have to refuse this one. */
+bool signal_queue_is_full(const struct process *process, int number);
+
+/* Stops a process. Each of its threads waits when it next leaves the engine. */
+void signal_stop(struct process *process, int number);
 
 /* For a process that has stopped, gone on or ended. Returns false if its parent will not wait. */
 bool signal_tell_parent(const struct process *child);
@@ -52,8 +67,6 @@ void signal_withdraw(struct process *process, int timer);
 /* A set that a guest gives, without those that cannot be blocked. It may fail the call. */
 uint64_t signal_read_set(long set, long size);
 
-bool signal_is_ignored(const struct process *process, int number);
-
 /* Those that the thread could take if it blocked none. */
 uint64_t signal_pending_set(const struct thread *thread);
 
@@ -67,33 +80,14 @@ void signal_mask_for_call(long mask, long size);
 
 /* What the process does with a signal. */
 struct signal_action signal_action_of(const struct process *process, int number);
+bool signal_has_handler(const struct process *process, int number);
+bool signal_is_ignored(const struct process *process, int number);
 void signal_set_action(struct process *process, int number, struct signal_action action);
-
-/* Whether one would be delivered if the thread left the engine now. */
-bool signal_is_due(const struct thread *thread);
-
-/* A quick test of whether signal_deliver could have anything to do. */
-bool signal_needs_look(const struct thread *thread);
-
-/* Acts on all that are due, as the running thread leaves the engine. `number` is that of the system
- * call whose result is in the frame, or -1. */
-void signal_deliver(struct thread *thread, struct frame *frame, long number);
-
-/* The same for a fault, which can be neither blocked nor ignored. */
-void signal_deliver_fault(struct frame *frame, const siginfo_t *info);
-
-bool signal_is_on_alternate_stack(const struct thread *thread, uintptr_t stack_pointer);
 
 void signal_forget_thread(struct thread *thread);
 
 /* What SIGCHLD and waitid say of a child's latest news. */
 siginfo_t signal_describe_child(const struct process *child);
-
-/* "SIGSEGV (Segmentation fault) at address 0x8", in scratch space. */
-const char *signal_describe_fault(const siginfo_t *info);
-
-/* The message for a stack of the usual size that has run out, in scratch space. */
-const char *signal_describe_overflow(void);
 
 /* For an exec: those that are ignored stay so. */
 void signal_forget_handlers(struct process *process);

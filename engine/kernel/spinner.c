@@ -7,7 +7,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/site.h"
 #include "engine/core/task.h"
-#include "engine/kernel/signal.h"
+#include "engine/kernel/delivery.h"
 #include "engine/kernel/thread.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"

@@ -8,6 +8,7 @@
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/delivery.h"
 #include "engine/kernel/drain.h"
 #include "engine/kernel/futex.h"
 #include "engine/kernel/process.h"

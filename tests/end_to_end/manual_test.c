@@ -136,6 +136,11 @@ Test(manual, threads)
     follow_page("threads.md");
 }
 
+Test(manual, processes)
+{
+    follow_page("processes.md");
+}
+
 Test(manual, files)
 {
     follow_page("files.md");

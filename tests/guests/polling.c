@@ -20,33 +20,12 @@ enum {
 
 static int ends[2];
 static char bytes[8];
-static volatile sig_atomic_t handled;
-
-static void count_signal(int number)
-{
-    (void)number;
-    handled++;
-}
-
-static long events_of(int descriptor, short events)
-{
-    struct pollfd request = {descriptor, events, -1};
-    MUST(poll(&request, 1, 0));
-    return request.revents;
-}
 
 static void *write_soon(void *unused)
 {
     nap(5);
     MUST(write(ends[1], "x", 1));
     return unused;
-}
-
-static pthread_t start(void *(*function)(void *), void *argument)
-{
-    pthread_t thread;
-    MUST(-pthread_create(&thread, NULL, function, argument));
-    return thread;
 }
 
 static void polls(void)
@@ -335,13 +314,9 @@ static void signalfds(void)
 static void masks(void)
 {
     sigset_t none;
-    sigset_t set;
     sigemptyset(&none);
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART},
-              NULL);
+    block(SIGUSR1);
+    handle(SIGUSR1, count_signal, SA_RESTART);
     MUST(pipe(ends));
     const int epoll = MUST(epoll_create(1));
     struct epoll_event event;
@@ -360,8 +335,7 @@ static void masks(void)
     raise(SIGUSR1);
     SHOW(epoll_pwait(epoll, &event, 1, -1, &none));
     SHOW(handled);
-    sigprocmask(SIG_BLOCK, NULL, &set);
-    SHOW(sigismember(&set, SIGUSR1));
+    SHOW(is_blocked(SIGUSR1));
 }
 
 /* Each loop waits without ever blocking: for a thread, and then for the clock. */

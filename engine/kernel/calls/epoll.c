@@ -142,7 +142,7 @@ static void hear(struct watcher *watcher, unsigned events)
     interest->was_answered = is_exclusive && has_another_answered(interest);
     if ((events & interest->events) != 0 && !interest->was_answered) {
         interest->was_answered = is_exclusive && interest->epoll->waiters.count > 0;
-        interest->may_be_late |= !interest->is_listed && watcher->file->ops->may_lag;
+        interest->may_be_late |= !interest->is_listed && watcher->file->may_lag;
         announce(interest);
     }
 }

@@ -10,6 +10,7 @@
 #include "engine/kernel/calls/readiness.h"
 #include "engine/kernel/calls/sleeps.h"
 #include "engine/kernel/clocks.h"
+#include "engine/kernel/delivery.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/preempt.h"

@@ -1,7 +1,6 @@
-/* The system calls that create threads and processes, end them and wait for them. */
+/* The system calls that create threads and processes, replace their programs and end them. */
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
-#include "engine/base/list.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
 #include "engine/core/name.h"
@@ -16,11 +15,11 @@
 #include "engine/kernel/exec.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/settings.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/area.h"
-#include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
 #include "engine/memory/symbols.h"
 #include "engine/models/disk/caller.h"
@@ -34,10 +33,9 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/wait.h>
@@ -138,7 +136,7 @@ static long create_process(const struct clone_args *request)
     if ((request->flags & CLONE_CLEAR_SIGHAND) != 0) {
         signal_forget_handlers(process);
     }
-    struct thread *child = thread_new(process, process->id);
+    struct thread *child = process->leader = thread_new(process, process->id);
     give_seat(child, request, process->space);
     child->alternate_stack = parent->alternate_stack;
     give_task(child, parent, "fork", 1);
@@ -169,6 +167,10 @@ static long create(const struct clone_args *request)
     }
     if (run.phase < PHASE_ATOMIC) {
         run_refuse("a function that creates a thread or a process");
+    }
+    if (((flags & CLONE_THREAD) != 0 && (flags & CLONE_SIGHAND) == 0) ||
+        ((flags & CLONE_SIGHAND) != 0 && (flags & CLONE_VM) == 0)) {
+        return -EINVAL;
     }
     if (flags == SHARED_BY_THREADS) {
         return create_thread(request);
@@ -212,8 +214,8 @@ SYSCALL(exit_group, "", CALL_QUIET | CALL_OBSERVES | CALL_STAYS)
     if (process->exit_site != SITE_NONE) {
         thread_set_site(process->exit_site);
     }
-    if (scheduler_current()->is_thread) {
-        preempt();
+    if (scheduler_current()->is_thread && !call_offer_turn()) {
+        return -CALL_REPEAT;
     }
     if (!process->is_under_test) {
         EMIT_NOTE("exit with status %d", status);
@@ -232,101 +234,6 @@ SYSCALL(exit, "", CALL_QUIET | CALL_STAYS)
     }
     thread_end(thread);
     thread_leave();
-}
-
-static bool is_meant(const struct process *child, idtype_t type, pid_t id)
-{
-    return type == P_ALL || (type == P_PID ? child->id : child->group) == id;
-}
-
-static bool has_wanted_news(const struct process *child, int options)
-{
-    const int kind = child->has_ended ? WEXITED : child->is_stopped ? WSTOPPED : WCONTINUED;
-    return child->has_news && (options & kind) != 0;
-}
-
-/* Returns 0 with `found` set, or with it NULL for WNOHANG. */
-static long await_child(idtype_t type, pid_t id, int options, struct process **found)
-{
-    struct process *self = process_current();
-    for (long result = 0;;) {
-        const struct process *awaited = NULL;
-        size_t count = 0;
-        PROCESSES_EACH(child)
-        {
-            if (child->parent == self && is_meant(child, type, id)) {
-                awaited = child;
-                count++;
-                *found = *found == NULL && has_wanted_news(child, options) ? child : *found;
-            }
-        }
-        if (count == 0 || *found != NULL || (options & WNOHANG) != 0 || result < 0) {
-            return count == 0 ? -ECHILD : *found != NULL ? 0 : result;
-        }
-        const bool is_known = count == 1 && awaited->threads.first != NULL;
-        result = call_wait(&(struct wait){
-            "waits for ",
-            is_known ? thread_name(CONTAINER_OF(awaited->threads.first, struct thread, link))
-                     : "a child",
-            " to end", &self->child_waiters, BT_FOREVER, 0});
-    }
-}
-
-static void take_news(struct process *child, long usage)
-{
-    if (usage != 0) {
-        *USER_OUT(struct rusage, usage) = (struct rusage){0};
-    }
-    child->has_news = false;
-    if (child->has_ended) {
-        process_reap(child);
-    }
-    thread_note_progress();
-}
-
-SYSCALL(wait4, "d-x", CALL_POINT)
-{
-    const pid_t id = (pid_t)arguments[0];
-    int *status = USER_OUT_OR_NULL(int, arguments[1]);
-    if (((unsigned)arguments[2] &
-         ~(unsigned)(WNOHANG | WUNTRACED | WCONTINUED | __WALL | __WNOTHREAD | __WCLONE)) != 0) {
-        return -EINVAL;
-    }
-    struct process *child = NULL;
-    const long result = await_child(id > 0     ? P_PID
-                                    : id == -1 ? P_ALL
-                                               : P_PGID,
-                                    id == 0 ? process_current()->group : abs(id),
-                                    (int)arguments[2] | WEXITED, &child);
-    if (child == NULL) {
-        return result;
-    }
-    if (status != NULL) {
-        *status = child->status;
-    }
-    take_news(child, arguments[3]);
-    return child->id;
-}
-
-SYSCALL(waitid, "dd-x", CALL_POINT)
-{
-    const idtype_t type = (idtype_t)arguments[0];
-    const int options = (int)arguments[3];
-    siginfo_t *info = USER_OUT_OR_NULL(siginfo_t, arguments[2]);
-    if ((unsigned)type > P_PGID || (options & (WEXITED | WSTOPPED | WCONTINUED)) == 0) {
-        return -EINVAL;
-    }
-    struct process *child = NULL;
-    const pid_t id =
-        type == P_PGID && (pid_t)arguments[1] == 0 ? process_current()->group : (pid_t)arguments[1];
-    const long result = await_child(type, id, options, &child);
-    if (result == 0 && info != NULL) {
-        *info = child != NULL ? signal_describe_child(child) : (siginfo_t){0};
-    }
-    if (child != NULL && (options & WNOWAIT) == 0) {
-        take_news(child, arguments[4]);
-    }
-    return result;
 }
 
 static void read_strings(long list, string_array *strings)
@@ -351,6 +258,9 @@ SYSCALL(execveat, "", CALL_POINT | CALL_QUIET)
     if (!thread->has_seat || thread->call->frame->stack == NULL || thread->process->lives_on) {
         call_refuse("it would replace the test; fork first, or use posix_spawn");
     }
+    if (((int)arguments[4] & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)) != 0) {
+        return -EINVAL;
+    }
     struct command command = {.path = user_string(arguments[1], PATH_MAX, -ENAMETOOLONG)};
     read_strings(arguments[2], &command.words);
     read_strings(arguments[3], &command.environment);
@@ -361,7 +271,9 @@ SYSCALL(execveat, "", CALL_POINT | CALL_QUIET)
     }
     const bt_site site = site_lasting(run.site);
     long result = paths_find(arguments[0], arguments[1], arguments[4], &command.file);
-    result = result < 0 ? result : exec_replace(&command, thread->call->frame);
+    result = result < 0                    ? result
+             : S_ISLNK(command.file->mode) ? -ELOOP
+                                           : exec_replace(&command, thread->call->frame);
     array_free(&command.words);
     array_free(&command.environment);
     run.site = site;

@@ -26,6 +26,8 @@
 #include <sys/types.h>
 #include <time.h>
 
+#define SHORTEST_WATCHDOG BT_MS(1500)
+
 enum {
     TIMERS_MAX = 1 << 16
 };
@@ -89,7 +91,8 @@ static bool is_asleep(const struct process *process)
 {
     LIST_EACH (link, &process->threads) {
         const bt_task *task = CONTAINER_OF(link, struct thread, link)->task;
-        if (task != NULL && !task->is_waiting) {
+        /* Only a thread that spins in a loop waits with this flag. */
+        if (task != NULL && (!task->is_waiting || (task->wait.flags & WAIT_ENDS_IF_STUCK) != 0)) {
             return false;
         }
     }
@@ -178,6 +181,17 @@ static struct timer *add(int id, clockid_t clock, siginfo_t info)
     return timer;
 }
 
+/* A stall that set off a test's watchdog would be a failure that shows nothing. */
+static void expect_signal(const struct timer *timer)
+{
+    if (signal_has_handler(timer->process, timer->info.si_signo) &&
+        timer->countdown.deadline <= clock_after(SHORTEST_WATCHDOG)) {
+        preempt_race_with_timer();
+    } else {
+        preempt_expect_signals();
+    }
+}
+
 /* Returns the setting that it had. */
 static struct countdown_setting set(struct timer *timer, struct countdown_setting setting,
                                     bool is_absolute)
@@ -188,7 +202,7 @@ static struct countdown_setting set(struct timer *timer, struct countdown_settin
     setting.interval = setting.value == 0 ? 0 : setting.interval;
     countdown_set(&timer->countdown, setting, is_absolute);
     if (setting.value != 0 && timer->info.si_signo != 0) {
-        preempt_expect_signals();
+        expect_signal(timer);
     }
     countdown_note(&timer->countdown,
                    !emit_is_on() ? ""

@@ -178,7 +178,8 @@ static const struct open_file_ops ops = {.points = POINTS_ALWAYS,
 struct socket *socket_new(const struct protocol *protocol, int family, int type, bt_node *node)
 {
     struct socket *socket = ARENA_NEW(struct socket);
-    socket->open = (struct open_file){&ops, protocol->name, .flags = O_RDWR};
+    socket->open =
+        (struct open_file){&ops, protocol->name, .flags = O_RDWR, .may_lag = family != AF_UNIX};
     socket->protocol = protocol;
     socket->family = family;
     socket->type = type;
