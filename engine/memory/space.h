@@ -48,7 +48,7 @@ struct space {
 #define SPACE_MAPPINGS_OFFSET ((uintptr_t)18 << 30)
 
 enum {
-    SPACE_SLOT_COUNT = 321
+    SPACE_SLOT_COUNT = 223
 };
 
 /* Those that are alive, by `link`. */
@@ -107,3 +107,6 @@ bool space_admit(uintptr_t address);
  * has been put back. */
 void space_freeze(struct space *space);
 void space_reset_all(void);
+
+/* Its path on the real system, or NULL if a run wrote it. */
+const char *space_real_executable(const struct space *space);

@@ -15,7 +15,6 @@
 #include "engine/kernel/pipe.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
-#include "engine/kernel/sockets/resolver_files.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/caller.h"
@@ -31,6 +30,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -52,6 +52,13 @@ static long find_start(long directory, struct inode **inode)
     return file != NULL ? 0 : open == NULL ? -EBADF : -ENOTDIR;
 }
 
+static PERSISTENT void (*prepare)(const char *path);
+
+void paths_prepare_with(void (*function)(const char *path))
+{
+    prepare = function;
+}
+
 long paths_resolve(long directory, long path, enum path_ending ending, struct place *place)
 {
     const char *text = user_string(path, PATH_MAX, -ENAMETOOLONG);
@@ -60,7 +67,7 @@ long paths_resolve(long directory, long path, enum path_ending ending, struct pl
     if (place->inode != NULL) {
         return 0;
     }
-    resolver_files_prepare(text);
+    prepare(text);
     const long result = *text == '/' ? 0 : find_start(directory, &start);
     return result < 0 ? result : path_resolve(start, text, ending, place);
 }
@@ -98,7 +105,12 @@ long paths_create(const char *call, struct dir_entry *entry, struct inode *inode
 
 const char *paths_label(long path)
 {
-    const char *text = path == 0 ? "NULL" : (const char *)path;
+    /* A call that fails early has not looked at all of its paths. */
+    const char *text = (const char *)path;
+    const size_t readable = user_measure(path, PATH_MAX, PROT_READ);
+    if (readable == 0 || strnlen(text, readable) == readable) {
+        return path == 0 ? "NULL" : "a bad address";
+    }
     const size_t size = strlen(DISK_HOME "/");
     return strncmp(text, DISK_HOME "/", size) == 0 && text[size] != '\0' ? text + size : text;
 }
