@@ -7,6 +7,7 @@
 #include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
+#include "engine/platform/frame.h"
 #include "engine/platform/run_abort.h"
 #include "engine/protocol/gate.h"
 #include "engine/protocol/limits.h"
@@ -24,13 +25,12 @@ static const char *const telling_names[] = {
 
 static const struct shim_services *shim;
 
-static bool imports_telling_name(const struct elf_symbols *symbols)
+static bool imports(const struct elf_symbols *symbols, const char *const *names, size_t count)
 {
     for (const Elf64_Sym *symbol = symbols->first; symbol < symbols->end; symbol++) {
         const char *name = elf_symbol_name(symbols, symbol);
-        for (size_t at = 0; symbol->st_shndx == SHN_UNDEF && at < ARRAY_LENGTH(telling_names);
-             at++) {
-            if (strncmp(name, telling_names[at], strlen(telling_names[at])) == 0) {
+        for (size_t at = 0; symbol->st_shndx == SHN_UNDEF && at < count; at++) {
+            if (strncmp(name, names[at], strlen(names[at])) == 0) {
                 return true;
             }
         }
@@ -44,11 +44,26 @@ bool hosts_are_needed(const struct space *space)
         const struct elf_file *elf = module->elf;
         if ((elf->role == ELF_PROGRAM || elf->role == ELF_SANITIZER) &&
             (elf_file_segment(elf, PT_TLS) != NULL ||
-             imports_telling_name(&elf->dynamic_symbols))) {
+             imports(&elf->dynamic_symbols, telling_names, ARRAY_LENGTH(telling_names)))) {
             return true;
         }
     }
     return false;
+}
+
+bool gate_wants_rehearsal(void)
+{
+    static const char *const creators[] = {"pthread_create", "thrd_create"};
+    const struct space *space = seat_current->space;
+    if (!run.is_booting || space->has_asan) {
+        return false;
+    }
+    bool creates = space->heaps != NULL && hosts_are_needed(space);
+    ARRAY_EACH (module, &space->modules) {
+        creates |= module->elf->role == ELF_PROGRAM &&
+                   imports(&module->elf->dynamic_symbols, creators, ARRAY_LENGTH(creators));
+    }
+    return run.is_rehearsing = creates;
 }
 
 /* pthread_create borrows the main thread's seat, and its clone gives this task a seat of its own.

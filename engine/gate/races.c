@@ -9,6 +9,7 @@
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/coverage.h"
@@ -20,6 +21,7 @@
 #include "engine/protocol/words.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -89,6 +91,12 @@ static bool is_preempted(void)
     return run.phase == PHASE_TASK && (scheduler_current()->is_thread || every_task_races);
 }
 
+static bool may_survive_fault(const struct process *process)
+{
+    return !process->is_under_test || signal_action_of(process, SIGSEGV).handler != 0 ||
+           signal_action_of(process, SIGBUS).handler != 0;
+}
+
 void gate_access(bt_site site, enum memory_access access, const volatile void *place, size_t size)
 {
     const void *address = (const void *)place;
@@ -100,8 +108,7 @@ void gate_access(bt_site site, enum memory_access access, const volatile void *p
     const bool had_company = run.node->task_count > 1;
     preempt();
     /* An access that is going to fault must do so in the program, which may have a handler. */
-    if (access != ACCESS_WRITE &&
-        (thread_current()->process->actions != NULL || !thread_current()->process->is_under_test) &&
+    if (access != ACCESS_WRITE && may_survive_fault(thread_current()->process) &&
         user_measure((long)address, size, PROT_READ) < size) {
         return;
     }

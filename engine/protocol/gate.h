@@ -138,6 +138,10 @@ int gate_condition_wait(bt_site site, void *condition, int clock, const void *ti
 void gate_condition_retake(bt_site site, void *mutex);
 void gate_condition_signal(bt_site site, void *condition, bool wakes_all);
 
+/* Whether to try to create a thread now, before the snapshot. The kernel will say no, but libc has
+ * then bound its calls and set itself up for threads, which every run would otherwise repeat. */
+bool gate_wants_rehearsal(void);
+
 /* `handle` is a pthread_t. The two that check one return false after a misuse that is ignored. */
 void gate_thread_create(bt_site site, const void *function, bool is_detached);
 void gate_thread_created(bt_site site, unsigned long handle, int result);
@@ -181,7 +185,8 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
-    X(gate_condition_signal) X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
+    X(gate_condition_signal) X(gate_wants_rehearsal) \
+    X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) X(gate_is_instrumented) \
     X(gate_access) X(gate_weak_order) X(gate_file_call) X(gate_is_foreign) X(gate_generators) \
     X(gate_vary_seed) X(gate_entropy) X(gate_asan_report) X(gate_ubsan_report)

@@ -24,6 +24,9 @@ static int begin_main(int count, char **words, char **environment)
     /* malloc sets itself up at its first call, which every run would otherwise repeat. */
     void *volatile block = malloc(1);
     free(block);
+    if (gate_wants_rehearsal()) {
+        shim_rehearse_thread();
+    }
     errno = 0;
     shim_end_boot(true);
     void (*const body)(void) = gate_begin_main((const void *)own_main);

@@ -24,6 +24,22 @@ int shim_host(void (*function)(void *), void *argument, size_t stack_bytes)
     return result;
 }
 
+static void *never_runs(void *argument)
+{
+    return argument;
+}
+
+/* The stack is not libc's, which would keep it and give it to a thread that asks for less. */
+void shim_rehearse_thread(void)
+{
+    static _Alignas(64) char stack[1 << 15];
+    pthread_attr_t attributes;
+    pthread_t handle = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, sizeof stack);
+    REAL(pthread_create)(&handle, &attributes, never_runs, NULL);
+}
+
 #define CREATE(function, is_detached, handle, call)                                                \
     const bt_site site = SITE_OF_CALLERS;                                                          \
     gate_thread_create(site, (const void *)(function), is_detached);                               \

@@ -151,6 +151,10 @@ static long create_process(const struct clone_args *request)
 
 static long create(const struct clone_args *request)
 {
+    if (run.is_booting && run.is_rehearsing) {
+        return -EAGAIN;
+    }
+    call_end_boot();
     const uint64_t flags = request->flags & ~(uint64_t)ALWAYS_UNDERSTOOD;
     if ((request->flags & CLONE_PARENT_SETTID) != 0) {
         USER_OUT(pid_t, (long)request->parent_tid);
@@ -186,7 +190,7 @@ static long create(const struct clone_args *request)
     call_refuse(scratch_format("flags %#" PRIx64 " make neither a thread nor a process", flags));
 }
 
-SYSCALL(clone3, "", CALL_QUIET)
+SYSCALL(clone3, "", CALL_QUIET | CALL_BOOTS)
 {
     struct clone_args request = {0};
     const size_t size = MIN((size_t)arguments[1], sizeof request);
