@@ -169,13 +169,16 @@ static void tell_random_uuid(const struct made_subject *subject, struct text *ou
     append_uuid(bytes, out);
 }
 
-/* LMDB's relatives compare it to learn whether unsynced pages can have been lost. */
+/* Some databases compare it to learn whether unsynced pages can have been lost. */
 static void tell_boot_id(const struct made_subject *subject, struct text *out)
 {
     (void)subject;
     const uint64_t seed = hash_at(run.node->key, disk_current()->power_losses);
-    const uint64_t bits[] = {hash_at(seed, 1), hash_at(seed, 2)};
-    append_uuid((const unsigned char *)bits, out);
+    unsigned char bytes[UUID_BYTES];
+    for (size_t at = 0; at < sizeof bytes; at++) {
+        bytes[at] = (unsigned char)hash_at(seed, at);
+    }
+    append_uuid(bytes, out);
 }
 
 static const struct made_entry proc_sys_entries[] = {

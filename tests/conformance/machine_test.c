@@ -25,7 +25,9 @@ Test(machine, bad_pointers_and_lengths_get_the_errors_of_linux)
 
 Test(machine, no_arguments_crash_the_engine)
 {
-    expect_contains(shell_expect(0, PLAIN GUESTS "bad_arguments sweep 1").out, "\n0 failures");
+    for (int seed = 1; seed <= 3; seed++) {
+        expect_contains(shell_expect(0, PLAIN GUESTS "bad_arguments sweep %d", seed).out, "\n0 failures");
+    }
 }
 
 Test(machine, it_is_the_same_everywhere)

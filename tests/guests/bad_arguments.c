@@ -374,6 +374,12 @@ static void try_odd_arguments(long number)
             arguments[at] = draw_odd_value();
         }
         arguments[0] = lrand48() % 3 == 0 ? FILE_ + lrand48() % (TIMER + 1 - FILE_) : arguments[0];
+        /* Out-of-band data is refused with an `error`. */
+        if (number == SYS_sendmsg || number == SYS_recvmsg) {
+            arguments[2] &= ~MSG_OOB;
+        } else if (number == SYS_sendto || number == SYS_recvfrom || number == SYS_sendmmsg || number == SYS_recvmmsg) {
+            arguments[3] &= ~MSG_OOB;
+        }
         make_call(number, arguments);
     }
 }

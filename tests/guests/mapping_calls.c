@@ -163,7 +163,9 @@ static void limited_address_space(void)
     char *small = mmap(NULL, 1 << 20, BOTH, ZEROES, -1, 0);
     SHOW(MAPS(small));
     SHOW(MAPS(mremap(small, 1 << 20, 64 << 20, MREMAP_MAYMOVE)));
-    SHOW(malloc(64 << 20) == NULL);
+    void *block = malloc(64 << 20);
+    SHOW(block == NULL);
+    free(block);
 }
 
 int main(void)

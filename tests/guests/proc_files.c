@@ -141,7 +141,9 @@ static void memory(void)
     const int file = open("mapped", O_RDWR | O_CREAT, 0600);
     SHOW(write(file, "a", 1));
     show_mapping_of(&file);
-    show_mapping_of(malloc(1));
+    void *block = calloc(1, 1);
+    show_mapping_of(block);
+    free(block);
     show_mapping_of("a constant");
     show_mapping_of(mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0));
     show_mapping_of(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0));
@@ -205,7 +207,8 @@ static void threads(void)
     SHOW(stat_number(getpid(), 20));
     SHOW(pthread_setname_np(thread, "a long name"));
     SHOW(pthread_setname_np(thread, "renamed"));
-    SHOW(pthread_getname_np(thread, name, sizeof name) + strcmp(name, "renamed"));
+    SHOW(pthread_getname_np(thread, name, sizeof name));
+    puts(name);
     SHOW(number_after(path("/proc/self/task/%d/status", other_thread), "Tgid:", 10) == getpid());
     SHOW(strtol(contents(path("/proc/self/task/%d/stat", other_thread)), NULL, 10) == other_thread);
     sem_post(&released);
