@@ -26,7 +26,8 @@ Test(machine, bad_pointers_and_lengths_get_the_errors_of_linux)
 Test(machine, no_arguments_crash_the_engine)
 {
     for (int seed = 1; seed <= 3; seed++) {
-        expect_contains(shell_expect(0, PLAIN GUESTS "bad_arguments sweep %d", seed).out, "\n0 failures");
+        expect_contains(shell_expect(0, PLAIN GUESTS "bad_arguments sweep %d", seed).out,
+                        "\n0 failures");
     }
 }
 

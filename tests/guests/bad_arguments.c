@@ -377,7 +377,8 @@ static void try_odd_arguments(long number)
         /* Out-of-band data is refused with an `error`. */
         if (number == SYS_sendmsg || number == SYS_recvmsg) {
             arguments[2] &= ~MSG_OOB;
-        } else if (number == SYS_sendto || number == SYS_recvfrom || number == SYS_sendmmsg || number == SYS_recvmmsg) {
+        } else if (number == SYS_sendto || number == SYS_recvfrom || number == SYS_sendmmsg ||
+                   number == SYS_recvmmsg) {
             arguments[3] &= ~MSG_OOB;
         }
         make_call(number, arguments);

@@ -142,7 +142,8 @@ static long place_exactly(uintptr_t start, size_t size, long flags)
 }
 
 /* Returns 0 if there is no room. */
-static uintptr_t place_freely(uintptr_t hint, size_t size, long flags, const struct elf_file *library)
+static uintptr_t place_freely(uintptr_t hint, size_t size, long flags,
+                              const struct elf_file *library)
 {
     struct space *space = seat_current->space;
     /* A hint outside the slot is not followed, since processes must take turns to use that memory.
@@ -205,7 +206,9 @@ static long map_zeroes(const long *arguments, struct area area, size_t size)
         return -ENOMEM;
     }
     area.offset = 0;
-    area.flags |= (area.flags & AREA_SHARED) != 0 ? AREA_COUNTED : flags_of_anonymous(flags, area.protection, size);
+    area.flags |= (area.flags & AREA_SHARED) != 0
+                      ? AREA_COUNTED
+                      : flags_of_anonymous(flags, area.protection, size);
     return mappings_add(area, size, arguments[0], flags);
 }
 
@@ -218,8 +221,8 @@ static long map_file(const long *arguments, struct area area, size_t size)
     }
     const struct open_file *open = descriptors_find(arguments[4]);
     if (open != NULL && disk_file_of(open) != NULL) {
-        disk_finish(MIN(result, 0), "map %s %" PRIu64 "..%" PRIu64, open_file_label(open), area.offset,
-                    area.offset + size);
+        disk_finish(MIN(result, 0), "map %s %" PRIu64 "..%" PRIu64, open_file_label(open),
+                    area.offset, area.offset + size);
     }
     return result;
 }
@@ -238,7 +241,8 @@ SYSCALL(mmap, "", MAPPINGS_CALL | CALL_OBSERVES)
         return -ENOMEM;
     }
     const struct area area = {.protection = (int)arguments[2] & MAPPINGS_ANY_ACCESS,
-                        .flags = type == MAP_PRIVATE ? 0 : AREA_SHARED,
-                        .offset = (uint64_t)arguments[5]};
-    return (flags & MAP_ANONYMOUS) != 0 ? map_zeroes(arguments, area, size) : map_file(arguments, area, size);
+                              .flags = type == MAP_PRIVATE ? 0 : AREA_SHARED,
+                              .offset = (uint64_t)arguments[5]};
+    return (flags & MAP_ANONYMOUS) != 0 ? map_zeroes(arguments, area, size)
+                                        : map_file(arguments, area, size);
 }
