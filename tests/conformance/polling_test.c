@@ -72,3 +72,8 @@ Test(polling, the_tasks_and_nodes_of_a_test_may_poll)
     };
     expect_cases("polled", cases, ARRAY_LENGTH(cases));
 }
+
+Test(polling, a_wait_costs_only_what_is_ready)
+{
+    shell_expect(0, "ulimit -t 5 && backtick run \"$PROGRAMS/polled\" --test 'a_wait_costs*'");
+}

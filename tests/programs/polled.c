@@ -148,11 +148,11 @@ BT_TEST(the_task_of_a_node_runs_handlers)
     BT_CHECK(is_done);
 }
 
-/* At a cost in proportion to what is registered, this would take a thousand times as long. */
+/* At a cost in proportion to what is registered, this would take billions of steps. */
 BT_TEST(a_wait_costs_only_what_is_ready)
 {
     enum {
-        FILES = 5000,
+        FILES = 20000,
         WAITS = 200000
     };
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){2 * FILES, 2 * FILES});

@@ -27,6 +27,6 @@ void expect_bug_found(const char *path, const char *part, const char *says)
 {
     shell_expect(0, "backtick exec --mode plain '%s' %s", path, part);
     expect_contains(shell_expect(1, "backtick exec --runs 1000 '%s' %s", path, part).out, says);
-    expect_contains(shell_expect(0, "backtick replay").out, "identical");
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
     shell_expect(0, "backtick exec --runs 1000 '%s' %s mended", path, part);
 }

@@ -291,7 +291,7 @@ SYSCALL(pselect6, "", 0)
 
 SYSCALL(select, "", 0)
 {
-    struct timeval *timeout = (struct timeval *)USER_IN_OR_NULL(struct timeval, arguments[4]);
+    const struct timeval *timeout = USER_IN_OR_NULL(struct timeval, arguments[4]);
     bt_time duration = BT_FOREVER;
     if (timeout != NULL) {
         const long per_second = BT_SECONDS(1) / BT_US(1);
@@ -305,7 +305,8 @@ SYSCALL(select, "", 0)
     const struct manner manner = {"select", .deadline = clock_after(preempt_stretch(duration))};
     const long result = poll_sets(arguments, &manner);
     if (may_tell_time_left(arguments[4])) {
-        *timeout = clocks_timeval_of(MAX(0, manner.deadline - run.now));
+        *USER_OUT(struct timeval, arguments[4]) =
+            clocks_timeval_of(MAX(0, manner.deadline - run.now));
     }
     return result;
 }
