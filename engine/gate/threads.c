@@ -6,6 +6,7 @@
 #include "engine/core/trace_emit.h"
 #include "engine/gate/lock.h"
 #include "engine/kernel/preempt.h"
+#include "engine/kernel/process.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -36,7 +37,10 @@ static struct thread *find(unsigned long handle)
             return task->thread;
         }
     }
-    return thread;
+    /* The first thread may be joined after it has ended. */
+    struct thread *leader = thread_current()->process->leader;
+    const bool is_leader = leader != NULL && leader->seat.thread_pointer == (void *)handle;
+    return thread == NULL && is_leader ? leader : thread;
 }
 
 void gate_thread_create(bt_site site, const void *function, bool is_detached)
