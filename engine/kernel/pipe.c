@@ -102,18 +102,13 @@ static long read_pipe(struct open_file *file, struct transfer *transfer)
     return (long)size;
 }
 
-static void fill_last_page(struct pipe *pipe, struct transfer *transfer, size_t size)
-{
-    byte_queue_fill(&pipe->queue, transfer, size);
-    *last_fill(pipe) = (uint16_t)(*last_fill(pipe) + size);
-}
-
 static long write_pipe(struct open_file *file, struct transfer *transfer)
 {
     struct pipe *pipe = pipe_of(file);
     const size_t odd = transfer->size % PAGE_BYTES;
     if (pipe->readers > 0 && pipe->pages > 0 && *last_fill(pipe) + odd <= PAGE_BYTES) {
-        fill_last_page(pipe, transfer, odd);
+        byte_queue_fill(&pipe->queue, transfer, odd);
+        *last_fill(pipe) = (uint16_t)(*last_fill(pipe) + odd);
     }
     long result = 0;
     for (bool is_done = transfer->size == 0; result == 0 && !is_done;) {
@@ -123,9 +118,11 @@ static long write_pipe(struct open_file *file, struct transfer *transfer)
             break;
         }
         while (transfer->done < transfer->size && !is_full(pipe)) {
+            /* The bytes come first, since their memory may have gone while the call waited. */
+            const size_t size = MIN(transfer->size - transfer->done, PAGE_BYTES);
+            byte_queue_fill(&pipe->queue, transfer, size);
             pipe->pages++;
-            *last_fill(pipe) = 0;
-            fill_last_page(pipe, transfer, MIN(transfer->size - transfer->done, PAGE_BYTES));
+            *last_fill(pipe) = (uint16_t)size;
         }
         /* Even a write that finds no room is an edge for epoll. */
         notify(pipe, true, POLLIN | POLLRDNORM);

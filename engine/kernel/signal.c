@@ -130,8 +130,13 @@ static void offer(struct thread *thread, int number)
     alert(thread);
 }
 
-/* Linux prefers the first thread. If that blocks the signal, whichever other runs first takes it.
- */
+/* As in a bt_ call, where no handler can run. */
+static bool is_out_of_reach(const struct thread *thread)
+{
+    return thread->task != NULL && thread->task->is_waiting && !thread->is_interruptible;
+}
+
+/* Linux prefers the first thread. If that cannot take the signal, whichever runs first does. */
 static void find_taker(struct process *process, struct pending_signal *pending)
 {
     const int number = pending->info.si_signo;
@@ -140,7 +145,7 @@ static void find_taker(struct process *process, struct pending_signal *pending)
         struct thread *thread = CONTAINER_OF(link, struct thread, link);
         if (accepts(thread, number)) {
             offer(thread, number);
-            if (thread->id == process->id && thread->has_seat) {
+            if (thread->id == process->id && thread->has_seat && !is_out_of_reach(thread)) {
                 pending->target = thread;
                 return;
             }

@@ -20,7 +20,8 @@ Test(polling, counters_timers_and_signals_are_read_as_on_linux)
 
 Test(polling, pipes_and_fifos_answer_as_linux_does)
 {
-    expect_parts_same_as_linux("pipes", "basics atomic_writes long_writes fifos", 30);
+    expect_parts_same_as_linux("pipes", "basics atomic_writes long_writes vanishing_buffer fifos",
+                               30);
 }
 
 Test(polling, random_calls_answer_as_linux_does)
@@ -68,6 +69,7 @@ Test(polling, the_tasks_and_nodes_of_a_test_may_poll)
         {"a_crash_ends_waits_and_timers", .verdict = "pass"},
         {"a_timer_follows_its_wall_clock", .verdict = "pass"},
         {"the_task_of_a_node_runs_handlers", .verdict = "pass"},
+        {"a_signal_passes_over_a_body_that_waits_for_a_task", .verdict = "pass"},
         {"a_wait_costs_only_what_is_ready", .verdict = "pass"},
     };
     expect_cases("polled", cases, ARRAY_LENGTH(cases));

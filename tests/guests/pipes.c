@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -112,6 +113,25 @@ static void long_writes(void)
     SHOW(read(ends[0], copy, 1));
 }
 
+static void *write_page(void *page)
+{
+    return (void *)SHOW(write(ends[1], page, PIPE_BUF));
+}
+
+static void vanishing_buffer(void)
+{
+    void *page = mmap(NULL, PIPE_BUF, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MUST(pipe(ends));
+    MUST(fcntl(ends[1], F_SETPIPE_SZ, PIPE_BUF));
+    write_page(page);
+    const pthread_t thread = start(write_page, page);
+    nap(2);
+    MUST(mprotect(page, PIPE_BUF, PROT_NONE));
+    MUST(read(ends[0], bytes, PIPE_BUF));
+    join(thread);
+    SHOW(events_of(ends[1], POLLOUT));
+}
+
 static void write_to_fifo(void)
 {
     MUST(write(open("fifo", O_WRONLY), "hello", 5));
@@ -155,5 +175,6 @@ static void fifos(void)
 int main(int count, char **words)
 {
     (void)count;
-    return RUN_PART(words, PART(basics), PART(atomic_writes), PART(long_writes), PART(fifos));
+    return RUN_PART(words, PART(basics), PART(atomic_writes), PART(long_writes),
+                    PART(vanishing_buffer), PART(fifos));
 }

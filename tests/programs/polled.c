@@ -148,6 +148,20 @@ BT_TEST(the_task_of_a_node_runs_handlers)
     BT_CHECK(is_done);
 }
 
+static void sleep_until_alarm(void *unused)
+{
+    (void)unused;
+    signal(SIGUSR1, nap_and_count);
+    signal(SIGALRM, nap_and_count);
+    alarm(2);
+    BT_CHECK(sleep(5) > 0 && handled == 2);
+}
+
+BT_TEST(a_signal_passes_over_a_body_that_waits_for_a_task)
+{
+    bt_join(bt_spawn("sleeper", sleep_until_alarm, NULL));
+}
+
 /* At a cost in proportion to what is registered, this would take billions of steps. */
 BT_TEST(a_wait_costs_only_what_is_ready)
 {
