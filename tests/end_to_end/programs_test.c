@@ -145,7 +145,7 @@ Test(programs, glib)
 Test(programs, openmp)
 {
     build("on_openmp", "-fopenmp");
-    expect_to_run(5, "./on_openmp");
+    expect_to_run(2, "./on_openmp");
     expect_output("3 threads, total 55, 4 tasks\n");
     expect_tasks(3);
 }
