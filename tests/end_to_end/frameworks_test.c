@@ -20,8 +20,8 @@ static void expect_race_and_fix(struct project project)
     shell_expect(1, "%s --runs 500 ./test", exec);
     json_t *report = shell_json(shell_expect(1, "%s --runs 500 --json ./test", exec).out);
     int runs_to_find = 0;
-    cr_assert(json_unpack(report, "{s:[{s:[{s:i}]}]}", "tests", "failures", "run",
-                          &runs_to_find) == 0);
+    cr_assert(json_unpack(report, "{s:[{s:[{s:i}]}]}", "tests", "failures", "run", &runs_to_find) ==
+              0);
     shell_expect(0, "cmp .backtick/2/main.btrace .backtick/3/main.btrace");
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
     const char *trace = shell_expect(0, "backtick show").out;
