@@ -14,7 +14,6 @@
 #include "engine/kernel/process.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/elf_file.h"
-#include "engine/memory/seat.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/run_abort.h"
@@ -387,16 +386,6 @@ void gate_lock_wait(bt_site site, void *object, enum lock_kind kind)
 
 void lock_free_all(struct thread *thread, const struct shim_services *services)
 {
-    if (thread->held.count == 0) {
-        return;
-    }
-    struct seat *seat = seat_current;
-    struct thread *actor = thread_act_as(thread);
-    const enum phase phase = run.phase;
-    const bt_site site = run.site;
-    run.phase = PHASE_ATOMIC;
-    seat_take(thread->has_seat ? &thread->seat : seat_home);
-    thread->intent.site = site != SITE_NONE ? site : "";
     while (thread->held.count > 0) {
         struct lock *lock = array_last(&thread->held);
         /* One that was freed with its memory is not to be touched. The kernel sees to a robust one.
@@ -411,8 +400,4 @@ void lock_free_all(struct thread *thread, const struct shim_services *services)
         }
         task_wake_all(&lock->waiters);
     }
-    run.phase = phase;
-    run.site = site;
-    thread_act_as(actor);
-    seat_return_to(seat);
 }

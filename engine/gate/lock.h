@@ -44,7 +44,7 @@ enum wake lock_wait(struct lock *lock, struct deadline deadline);
 /* Checks that a condition can be used, and notes how often it has been signalled. */
 void condition_check(const struct lock *lock);
 
-/* Lets go of all that a thread which has been killed holds. */
+/* Lets go of all that a thread which has been killed holds. It must be the one that acts. */
 void lock_free_all(struct thread *thread, const struct shim_services *services);
 
 /* Fails the run at the call: the program did what POSIX leaves undefined, to `object`. If that is

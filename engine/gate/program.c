@@ -15,7 +15,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/hosts.h"
-#include "engine/gate/lock.h"
+#include "engine/gate/reaper.h"
 #include "engine/gate/registry.h"
 #include "engine/kernel/boot.h"
 #include "engine/kernel/call.h"
@@ -71,16 +71,11 @@ static bool is_at_home(void)
     return process_current()->is_under_test;
 }
 
-static void free_locks(struct thread *thread)
-{
-    lock_free_all(thread, program.shim);
-}
-
 void gate_shim_is_loaded(const struct shim_services *services)
 {
     if (is_at_home()) {
         program.shim = services;
-        thread_on_kill(free_locks);
+        reaper_start(services);
     }
 }
 
@@ -123,6 +118,7 @@ void gate_link(const struct linkage *linkage)
     site_library_end = (uintptr_t)linkage->code_end;
     seat_current->error_number = linkage->error_number;
     every_task_races = linkage->races_everywhere;
+    reaper_take_over();
     leave_runtimes_unhashed(space);
 }
 

@@ -5,6 +5,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/lock.h"
+#include "engine/gate/reaper.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/thread.h"
@@ -27,7 +28,8 @@ static uint64_t key_of(unsigned long handle)
 static struct thread *find(unsigned long handle)
 {
     struct thread *thread = map_get(&created, key_of(handle)).pointer;
-    if (thread != NULL && !thread->is_joined && !(thread->is_detached && thread->has_ended)) {
+    if (thread != NULL && !thread->is_joined && !thread->is_reaped &&
+        !(thread->is_detached && thread->has_ended)) {
         return thread;
     }
     TASKS_EACH (task) {
@@ -117,6 +119,7 @@ bool gate_thread_detach(bt_site site, unsigned long handle)
     struct thread *thread = lock_enter(site) ? checked(handle, "detached") : NULL;
     if (thread != NULL) {
         thread->is_detached = true;
+        reaper_note_detached(thread);
     }
     return thread != NULL;
 }

@@ -31,6 +31,8 @@ extern const struct syscall rows_end[] __asm__("__stop_backtick_calls");
 enum {
     /* Under exec. */
     CALL_COST = BT_US(1),
+    /* More than it takes for a loop that reads a clock to be seen polling. */
+    CALLS_BETWEEN_POINTS = 4096,
 };
 
 static PERSISTENT const struct syscall *table[GATE_SYSCALL_END_BOOT + 1];
@@ -115,6 +117,16 @@ static bool is_point(const struct syscall *row, const struct call *call)
     return points == POINTS_ALWAYS || (points == POINTS_IN_THREADS && is_preempted);
 }
 
+/* A loop of calls that are no points would otherwise keep the others and the clock waiting. */
+static bool has_gone_far(struct thread *thread)
+{
+    if (++thread->calls_since_point < CALLS_BETWEEN_POINTS || !scheduler_current()->is_thread) {
+        return false;
+    }
+    run.work += CALLS_BETWEEN_POINTS * (bt_time)CALL_COST;
+    return true;
+}
+
 static void check_phase(const struct syscall *row)
 {
     if (run.phase >= PHASE_ATOMIC || real_is_everything()) {
@@ -143,13 +155,14 @@ static void finish(const struct syscall *row, struct call *call, long result)
 }
 
 /* A call that lets another task go needs a point after it too, since what follows may have none. */
-static long run_handler(const struct syscall *row, struct call *call)
+static long run_handler(const struct syscall *row, struct call *call, struct thread *thread)
 {
     if ((row->flags & CALL_BOOTS) == 0) {
         call_end_boot();
     }
     check_phase(row);
-    const bool stops = run.phase == PHASE_TASK && !call->is_hidden && is_point(row, call);
+    const bool stops = run.phase == PHASE_TASK && !call->is_hidden &&
+                       (is_point(row, call) || has_gone_far(thread));
     if (stops && !call_offer_turn()) {
         return -CALL_REPEAT;
     }
@@ -182,7 +195,7 @@ __attribute__((noinline)) static void answer(struct call *call, struct thread *t
     call->frame->registers[REG_RAX] = thread->drain != NULL ? drain_answer(thread, call, row)
                                       : run.is_allowed && real_takes(row, call) ? real_call(call)
                                       : row == NULL ? call_answer_unknown()
-                                                    : run_handler(row, call);
+                                                    : run_handler(row, call, thread);
 }
 
 static enum elf_role role_of_caller(const struct frame *frame)

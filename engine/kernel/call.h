@@ -43,6 +43,9 @@ enum {
     CALL_INTERRUPTED = 514,
 };
 
+/* libc's unwind table stops just short of clone, so a backtrace must start this much earlier. */
+#define CALL_CLONE_UNWIND_BYTES 3
+
 struct syscall {
     long number;
     const char *name;

@@ -96,7 +96,9 @@ bool clocks_read(clockid_t clock, bt_time *time)
     const bool counts_work =
         clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID;
     was_read |= is_seen_by_run();
-    *time = clocks_is_wall_clock(clock) ? wall_time() : counts_work ? run.now : clocks_uptime();
+    *time = clocks_is_wall_clock(clock) ? wall_time()
+            : counts_work               ? run.now - process_current()->forked_at
+                                        : clocks_uptime();
     return exists(clock);
 }
 

@@ -74,9 +74,13 @@ static void search_from_frame(void *argument)
 }
 
 /* Has libc return to frame_land. False if the call did not come from the program through libc. */
-static bool divert_return(const struct frame *frame)
+static bool divert_return(const struct call *call)
 {
-    struct search search = {.frame = frame};
+    struct frame frame = *call->frame;
+    if (call->number == SYS_clone || call->number == SYS_clone3) {
+        frame.registers[REG_RIP] -= CALL_CLONE_UNWIND_BYTES;
+    }
+    struct search search = {.frame = &frame};
     run_observer_call(search_from_frame, &search);
     if (search.way.return_address != NULL) {
         *search.way.return_address = (uintptr_t)frame_land;
@@ -117,7 +121,7 @@ void call_abandon(void (*end)(void))
     struct call *call = thread->call;
     /* The call's frames will be gone when its line is asked for. */
     const bt_site callers = emit_is_on() ? site_lasting(run.site) : SITE_NONE;
-    if (divert_return(call->frame)) {
+    if (divert_return(call)) {
         call_release(call);
         thread->call = call->outer;
         thread->seat.is_signal_due = false;
@@ -160,16 +164,17 @@ void drain_thread(struct thread *thread)
     const bt_site site = run.site;
     seat_take(&thread->seat);
     struct frame frame = *call->frame;
-    if (divert_return(&frame)) {
-        const bool waits = call->number == SYS_futex && futex_would_wait(call->arguments);
-        if (waits) {
-            /* It may have been woken, and must not swallow that. */
+    if (divert_return(call)) {
+        const bool is_futex = call->number == SYS_futex;
+        const bool waits = is_futex && futex_would_wait(call->arguments);
+        if (is_futex) {
+            /* It may have been woken or be about to wake, and must not swallow that. */
             futex_wake_all(call->arguments[0]);
         }
         call_release(call);
         thread->call = NULL;
         thread->seat.is_signal_due = false;
-        frame.registers[REG_RAX] = waits ? cut_wait_short(call) : -EIO;
+        frame.registers[REG_RAX] = waits ? cut_wait_short(call) : is_futex ? 0 : -EIO;
         struct drain drain = {go_back, run.phase, site, scheduler_current()->callers,
                               .has_waited = waits};
         run.phase = PHASE_ATOMIC;

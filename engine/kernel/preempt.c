@@ -96,6 +96,7 @@ void preempt(void)
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
     const uint64_t passed = ++thread->points_passed;
+    thread->calls_since_point = 0;
     run.work += IDLE_POINT_COST;
     if (__builtin_expect(laps_are_watched, 0)) {
         laps_sample();

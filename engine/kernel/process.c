@@ -207,6 +207,7 @@ static void inherit(const struct process *parent, struct process *child)
                          ? NULL
                          : arena_copy(parent->actions, NSIG * sizeof *parent->actions);
     child->executable = parent->executable;
+    child->forked_at = run.now;
     child->words = parent->words;
     child->environment = parent->environment;
     child->end = parent->end;

@@ -35,6 +35,7 @@ struct process {
     struct list threads, resources;
     struct thread *leader; /* whose id it has, even once that has ended; NULL for a node's */
     struct space *space;
+    bt_time forked_at; /* its processor time counts from then */
     bool is_under_test;
     bool lives_on; /* with no thread, as a node does */
 

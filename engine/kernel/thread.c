@@ -24,7 +24,7 @@ PERSISTENT struct thread *thread_of_main;
 
 static PERSISTENT struct thread *acting;
 static struct thread *thread_of_slices;
-static void (*kill_handler)(struct thread *thread);
+static RARELY_WRITTEN void (*end_handler)(struct thread *thread, bool was_killed);
 
 const char *thread_name(const struct thread *thread)
 {
@@ -32,20 +32,21 @@ const char *thread_name(const struct thread *thread)
     return name == NULL ? "main" : name->text;
 }
 
-void thread_on_kill(void (*free_locks)(struct thread *thread))
+void thread_on_end(void (*handler)(struct thread *thread, bool was_killed))
 {
-    kill_handler = free_locks;
+    end_handler = handler;
 }
 
 static void note_end(bt_task *task, bool was_killed)
 {
     struct thread *thread = task->thread;
     task->on_end = NULL;
-    if (was_killed && !thread->has_ended && thread->process->is_under_test) {
+    was_killed = was_killed && !thread->has_ended;
+    if (was_killed && thread->process->is_under_test) {
         drain_thread(thread);
-        if (kill_handler != NULL) {
-            kill_handler(thread);
-        }
+    }
+    if (end_handler != NULL && thread->process->is_under_test) {
+        end_handler(thread, was_killed);
     }
     thread->name = task->actor.name;
     thread->task = NULL;

@@ -61,12 +61,13 @@ struct thread {
 
     struct intent intent;
     struct thread *child; /* the last that it has created */
-    bool is_detached, is_joined, is_being_joined, was_woken_spuriously;
+    bool is_detached, is_joined, is_being_joined, is_reaped, was_woken_spuriously;
     bool wants_to_share; /* the rwlock that it waits for */
     bool waits_on_condition, was_cancelled;
     uint64_t signals_seen; /* by the condition that it is about to wait on */
     ARRAY(struct lock *) held;
     uint64_t points_passed;
+    unsigned calls_since_point;
     uint64_t slice_start, section_start; /* in points; a section starts with its outermost lock */
     struct spin_clock_reads clock_reads;
     struct spin_loop loop;
@@ -97,8 +98,9 @@ void thread_run(void *thread);
 void thread_end(struct thread *thread);
 _Noreturn void thread_leave(void);
 
-/* `free_locks` is called for a thread that a crash or bt_cancel has ended, before thread_end. */
-void thread_on_kill(void (*free_locks)(struct thread *thread));
+/* The handler is called as the task of a thread under test ends. One that a crash or bt_cancel has
+ * killed has not come to thread_end yet. */
+void thread_on_end(void (*handler)(struct thread *thread, bool was_killed));
 
 /* Ends the run unless the code that is running may wait. */
 void thread_need_task(void);

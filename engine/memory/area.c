@@ -26,6 +26,12 @@ const struct area *areas_at(const area_array *areas, uintptr_t address)
                                                                         : NULL;
 }
 
+bool areas_are_free(const area_array *areas, uintptr_t start, uintptr_t end)
+{
+    const size_t place = areas_find(areas, start);
+    return place == areas->count || areas->items[place].start >= end;
+}
+
 struct area area_clip(const struct area *area, uintptr_t start, uintptr_t end)
 {
     struct area part = *area;

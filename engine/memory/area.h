@@ -35,6 +35,8 @@ size_t areas_find(const area_array *areas, uintptr_t address);
 /* NULL if there is none. Valid until the list next changes. */
 const struct area *areas_at(const area_array *areas, uintptr_t address);
 
+bool areas_are_free(const area_array *areas, uintptr_t start, uintptr_t end);
+
 /* The part of an area that is in a range, which must overlap it. */
 struct area area_clip(const struct area *area, uintptr_t start, uintptr_t end);
 

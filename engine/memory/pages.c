@@ -556,6 +556,16 @@ void slot_reset(struct slot *slot, struct view *frozen)
     }
 }
 
+void slot_trim(struct slot *slot)
+{
+    for (size_t left = slot->shown.count; left > 0; left--) {
+        const struct area area = slot->shown.items[left - 1];
+        if (is_reserved(&area) && areas_are_free(&slot->resident->areas, area.start, area.end)) {
+            change_part(slot, &area, NULL, area.start, area.end);
+        }
+    }
+}
+
 static bool admit_range(struct slot *slot, const struct area *area, uintptr_t start, uintptr_t end)
 {
     const struct area part = area_clip(area, start, end);

@@ -79,3 +79,6 @@ void slot_reset(struct slot *slot, struct view *frozen);
 
 /* For the fault handler: if this was the first write to a page, lets it go ahead. */
 bool slot_admit(struct slot *slot, uintptr_t address);
+
+/* Unmaps the reserved areas that the resident view does not have. */
+void slot_trim(struct slot *slot);

@@ -153,7 +153,7 @@ bool space_may_map(const struct space *space, uintptr_t start, uintptr_t end)
 
 bool space_is_free(const struct space *space, uintptr_t start, uintptr_t end)
 {
-    return find_gap(&space_view(space, start)->areas, start, end, end - start) == start;
+    return areas_are_free(&space_view(space, start)->areas, start, end);
 }
 
 /* Takes a range that is about to be replaced out of the count of bytes. */
@@ -361,6 +361,11 @@ void space_freeze(struct space *space)
     view_freeze(&space->own);
     view_freeze(&space->common);
     slots.frozen = space;
+}
+
+void space_trim(void)
+{
+    slot_trim(slots.all[0]);
 }
 
 void space_reset_all(void)

@@ -110,3 +110,6 @@ void space_reset_all(void);
 
 /* Its path on the real system, or NULL if a run wrote it. */
 const char *space_real_executable(const struct space *space);
+
+/* After a reset: gives the kernel back the mappings that were kept for the next run's threads. */
+void space_trim(void);

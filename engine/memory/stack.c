@@ -5,10 +5,12 @@
 #include "engine/base/invariant.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
+#include "engine/platform/system.h"
 #include "engine/protocol/limits.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 enum {
     /* Wide enough for a large frame in a library that was built without stack probes. The odd pages
@@ -18,6 +20,7 @@ enum {
     COLOUR_COUNT = 16,
     COLOUR_BYTES = 128,
     RUNS_BETWEEN_SHRINKS = 1024,
+    STACKS_KEPT = 256,
 };
 
 static PERSISTENT struct {
@@ -61,6 +64,18 @@ void stack_reset(void)
     }
     stacks.used = 0;
     stacks.free = NULL;
+}
+
+void stack_trim(void)
+{
+    INVARIANT(stacks.used == 0);
+    if (stacks.made > STACKS_KEPT) {
+        char *start = end_of(&stacks.all[STACKS_KEPT - 1]);
+        const size_t size = (stacks.made - STACKS_KEPT) * stacks.stride;
+        SYSTEM_CALL(SYS_munmap, (long)start, (long)size);
+        region_map_at(start, size, PROT_NONE);
+        stacks.made = STACKS_KEPT;
+    }
 }
 
 struct stack *stack_acquire(void)

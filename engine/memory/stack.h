@@ -16,6 +16,9 @@ void stack_start(size_t stack_bytes, size_t count_max);
 /* Wipes the stacks that the last run used, and frees them all. */
 void stack_reset(void);
 
+/* After a reset: gives the kernel back the mappings of all but a few. */
+void stack_trim(void);
+
 struct stack *stack_acquire(void);
 /* Code may go on running on the stack until the next one is acquired. */
 void stack_release(struct stack *stack);

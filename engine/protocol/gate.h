@@ -75,10 +75,12 @@ enum memory_access {
 
 /* What the shim does for the engine. */
 struct shim_services {
-    /* Creates a detached thread that calls `function`. Returns 0 or an errno. */
+    /* Creates a thread that calls `function`. Returns 0 or an errno. */
     int (*host)(void (*function)(void *), void *argument, size_t stack_bytes);
     /* Lets go of one hold that the current thread has. */
     void (*release)(void *object, enum lock_kind kind);
+    /* Clears the current thread's values of all keys, with no destructor. */
+    void (*forget_keys)(void);
 };
 
 struct heap_places {
@@ -142,6 +144,12 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all);
  * then bound its calls and set itself up for threads, which every run would otherwise repeat. */
 bool gate_wants_rehearsal(void);
 
+/* libc frees the stack of a detached thread only if that runs to its end, which a crash prevents.
+ * So where there are nodes libc is not told of detaching, and the shim joins the threads that
+ * nobody else will. The second gives the next of those, or 0. */
+bool gate_reaps_threads(void);
+unsigned long gate_thread_to_reap(void);
+
 /* `handle` is a pthread_t. The two that check one return false after a misuse that is ignored. */
 void gate_thread_create(bt_site site, const void *function, bool is_detached);
 void gate_thread_created(bt_site site, unsigned long handle, int result);
@@ -186,6 +194,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
     X(gate_condition_signal) X(gate_wants_rehearsal) \
+    X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) X(gate_is_instrumented) \
     X(gate_access) X(gate_weak_order) X(gate_file_call) X(gate_is_foreign) X(gate_generators) \

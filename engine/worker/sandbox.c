@@ -50,8 +50,15 @@ void sandbox_start(char *const *words, char *const *environment)
 
 void sandbox_enter(uint64_t seed)
 {
+    static PERSISTENT uint64_t last_test;
     snapshot_restore();
     stack_reset();
+    /* The kernel's count of mappings is scarce, and another test may spend it in another way. */
+    if (job.test != last_test) {
+        last_test = job.test;
+        stack_trim();
+        space_trim();
+    }
     arena_reset(limits.of[LIMIT_HEAP_BYTES]);
     seat_reset();
     thread_act_as(NULL);

@@ -12,6 +12,7 @@
 
 int shim_host(void (*function)(void *), void *argument, size_t stack_bytes);
 void shim_rehearse_thread(void);
+void shim_forget_keys(void);
 void shim_release(void *object, enum lock_kind kind);
 
 static inline void shim_end_boot(bool is_constructed)

@@ -13,7 +13,7 @@ static program_main *own_main;
 
 __attribute__((constructor)) static void load(void)
 {
-    static const struct shim_services services = {shim_host, shim_release};
+    static const struct shim_services services = {shim_host, shim_release, shim_forget_keys};
     interpose_find_all();
     gate_shim_is_loaded(&services);
 }

@@ -5,19 +5,37 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <threads.h>
 #include <time.h>
+
+static void reap(void)
+{
+    for (pthread_t handle = 0; (handle = gate_thread_to_reap()) != 0;) {
+        REAL(pthread_tryjoin_np)(handle, NULL);
+    }
+}
+
+void shim_forget_keys(void)
+{
+    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+        if (pthread_getspecific(key) != NULL) {
+            pthread_setspecific(key, NULL);
+        }
+    }
+}
 
 int shim_host(void (*function)(void *), void *argument, size_t stack_bytes)
 {
     pthread_attr_t attributes;
     pthread_t handle = 0;
     pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+
     pthread_attr_setstacksize(&attributes, stack_bytes);
     GATE->heap.is_libcs = true;
-    /* Nobody joins it, so what it returns is not read. */
+    reap();
+    /* What it returns is not read. */
     const int result = REAL(pthread_create)(&handle, &attributes,
                                             (void *(*)(void *))(void (*)(void))function, argument);
     GATE->heap.is_libcs = false;
@@ -44,6 +62,7 @@ void shim_rehearse_thread(void)
     const bt_site site = SITE_OF_CALLERS;                                                          \
     gate_thread_create(site, (const void *)(function), is_detached);                               \
     GATE->heap.is_libcs = true;                                                                    \
+    reap();                                                                                        \
     const int result = call;                                                                       \
     GATE->heap.is_libcs = false;                                                                   \
     gate_thread_created(site, *(handle), result);                                                  \
@@ -56,8 +75,17 @@ EXPORTED int pthread_create(pthread_t *restrict handle, const pthread_attr_t *re
     if (attributes != NULL) {
         pthread_attr_getdetachstate(attributes, &state);
     }
-    CREATE(function, state == PTHREAD_CREATE_DETACHED, handle,
-           REAL(pthread_create)(handle, attributes, function, argument));
+    pthread_attr_t joinable;
+    const bool stays_joinable = state == PTHREAD_CREATE_DETACHED && gate_reaps_threads();
+    if (stays_joinable) {
+        /* NOLINTNEXTLINE(cert-fio38-c,misc-non-copyable-objects): it is only read, and not
+         * destroyed */
+        joinable = *attributes;
+        pthread_attr_setdetachstate(&joinable, PTHREAD_CREATE_JOINABLE);
+    }
+    CREATE(
+        function, state == PTHREAD_CREATE_DETACHED, handle,
+        REAL(pthread_create)(handle, stays_joinable ? &joinable : attributes, function, argument));
 }
 
 EXPORTED int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
@@ -88,12 +116,16 @@ JOIN(thrd_join, thrd_error, (thrd_t handle, int *result), result)
 
 EXPORTED int pthread_detach(pthread_t handle)
 {
-    return gate_thread_detach(SITE_OF_CALLERS, handle) ? REAL(pthread_detach)(handle) : EINVAL;
+    return !gate_thread_detach(SITE_OF_CALLERS, handle) ? EINVAL
+           : gate_reaps_threads()                       ? 0
+                                                        : REAL(pthread_detach)(handle);
 }
 
 EXPORTED int thrd_detach(thrd_t handle)
 {
-    return gate_thread_detach(SITE_OF_CALLERS, handle) ? REAL(thrd_detach)(handle) : thrd_error;
+    return !gate_thread_detach(SITE_OF_CALLERS, handle) ? thrd_error
+           : gate_reaps_threads()                       ? thrd_success
+                                                        : REAL(thrd_detach)(handle);
 }
 
 /* libc knows nothing of a wait on one of the engine's conditions. */

@@ -159,15 +159,13 @@ static long create(const struct clone_args *request)
     if ((request->flags & CLONE_PARENT_SETTID) != 0) {
         USER_OUT(pid_t, (long)request->parent_tid);
     }
-    /* libc's unwind table stops just short of this call, so a backtrace would end there. */
+
     if (emit_is_on() && request->stack != 0 && thread_current()->intent.site == SITE_NONE) {
-        enum {
-            BEFORE_CALL_BYTES = 3
-        };
+
         greg_t *next = &call_current()->frame->registers[REG_RIP];
-        *next -= BEFORE_CALL_BYTES;
+        *next -= CALL_CLONE_UNWIND_BYTES;
         site_lasting(run.site);
-        *next += BEFORE_CALL_BYTES;
+        *next += CALL_CLONE_UNWIND_BYTES;
     }
     if (run.phase < PHASE_ATOMIC) {
         run_refuse("a function that creates a thread or a process");
