@@ -2,6 +2,8 @@
 
 #include "engine/platform/system.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -28,4 +30,17 @@ void *region_map_anywhere(size_t size)
 bool region_protect(const void *start, size_t size, int protection)
 {
     return SYSTEM_CALL(SYS_mprotect, (long)start, (long)size, protection) == 0;
+}
+
+size_t region_mappings_allowed(void)
+{
+    static PERSISTENT size_t allowed;
+    if (allowed == 0) {
+        char text[16] = "65530";
+        const long file = SYSTEM_CALL(SYS_open, (long)"/proc/sys/vm/max_map_count", O_RDONLY);
+        SYSTEM_CALL(SYS_read, file, (long)text, sizeof text - 1);
+        SYSTEM_CALL(SYS_close, file);
+        allowed = strtoul(text, NULL, 10);
+    }
+    return allowed;
 }

@@ -63,3 +63,6 @@ void *region_map_anywhere(size_t size);
 
 /* False if the kernel allows the process no more mappings. */
 bool region_protect(const void *start, size_t size, int protection);
+
+/* How many mappings the real kernel allows the worker. */
+size_t region_mappings_allowed(void);

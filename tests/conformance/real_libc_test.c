@@ -101,3 +101,8 @@ Test(real_libc, the_annotations_of_thread_sanitizer_link)
     shell_expect(0, "backtick run annotated.c");
     shell_expect(0, "gcc -fsanitize=thread annotated.c -o annotated && backtick exec ./annotated");
 }
+
+Test(real_libc, a_crash_leaves_libc_fit_for_the_other_nodes)
+{
+    expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/killed_in_libc\"").out, "3 pass");
+}

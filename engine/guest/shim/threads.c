@@ -5,7 +5,7 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
-#include <limits.h>
+
 #include <pthread.h>
 #include <threads.h>
 #include <time.h>
@@ -17,9 +17,22 @@ static void reap(void)
     }
 }
 
+static pthread_key_t keys_end;
+
+#define CREATE_KEY(name)                                                                           \
+    EXPORTED int name(pthread_key_t *key, void (*destructor)(void *))                              \
+    {                                                                                              \
+        const int result = REAL(name)(key, destructor);                                            \
+        keys_end = result == 0 && *key >= keys_end ? *key + 1 : keys_end;                          \
+        return result;                                                                             \
+    }
+
+CREATE_KEY(pthread_key_create)
+CREATE_KEY(tss_create)
+
 void shim_forget_keys(void)
 {
-    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+    for (pthread_key_t key = 0; key < keys_end; key++) {
         if (pthread_getspecific(key) != NULL) {
             pthread_setspecific(key, NULL);
         }

@@ -24,6 +24,8 @@
 #include "engine/memory/symbols.h"
 #include "engine/models/disk/caller.h"
 #include "engine/platform/frame.h"
+#include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
 #include "engine/platform/system.h"
 
 #include <errno.h>
@@ -100,8 +102,26 @@ static void give_task(struct thread *child, struct thread *parent, const char *w
     run.has_threads = true;
 }
 
+/* The real kernel would refuse at a moment that depends on what earlier runs have left mapped. */
+static void check_room_for_thread(void)
+{
+    enum {
+        /* The guard, the unwritten part and the written part of its stack, and two of the engine's.
+         */
+        MAPPINGS_PER_THREAD = 5,
+        OTHER_MAPPINGS = 5000,
+    };
+    if (tasks_alive.count * MAPPINGS_PER_THREAD + OTHER_MAPPINGS > region_mappings_allowed()) {
+        run_error(
+            "%zu tasks are alive, and one more thread needs more mappings than the kernel allows; "
+            "raise vm.max_map_count to six times the threads",
+            tasks_alive.count);
+    }
+}
+
 static long create_thread(const struct clone_args *request)
 {
+    check_room_for_thread();
     struct thread *parent = thread_current();
     if (parent->is_hosting) {
         parent->is_hosting = false;
