@@ -150,3 +150,19 @@ void escape_for_markup(struct text *out, const char *string)
 {
     escape_unicode(out, string, strlen(string), true);
 }
+
+void escape_expand_tabs(struct text *out, const char *line, size_t size)
+{
+    enum {
+        TAB_WIDTH = 4
+    };
+    const size_t start = out->size;
+    size -= size > 0 && line[size - 1] == '\r';
+    for (size_t at = 0; at < size; at++) {
+        if (line[at] == '\t') {
+            text_format(out, "%*s", TAB_WIDTH - (int)((out->size - start) % TAB_WIDTH), "");
+        } else {
+            text_append_bytes(out, line + at, 1);
+        }
+    }
+}

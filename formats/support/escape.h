@@ -8,6 +8,8 @@
 /* For one line of a terminal in the current locale: control characters, and bytes that are not
  * printable there, become \n, \t or \xNN. */
 void escape_for_terminal(struct text *out, const char *bytes, size_t size);
+/* Appends a line of a file or of output, with spaces for its tabs and no final carriage return. */
+void escape_expand_tabs(struct text *out, const char *line, size_t size);
 /* One word of a shell command, quoted only if it must be. It is one line that escape_for_page would
  * leave alone, whatever the word holds. */
 void escape_for_shell(struct text *out, const char *word);

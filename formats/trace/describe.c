@@ -66,9 +66,14 @@ void describe_decision(const struct trace_decision *decision, struct text *out)
     pin_describe(&pin, out);
 }
 
+static bool is_output(const struct trace_event *event)
+{
+    return event->kind == EVENT_LOG || event->kind == EVENT_STDOUT || event->kind == EVENT_STDERR;
+}
+
 void describe_event(const struct trace_event *event, struct text *out)
 {
-    if (event->kind != EVENT_LOG && event->kind != EVENT_STDOUT && event->kind != EVENT_STDERR) {
+    if (!is_output(event)) {
         text_append_bytes(out, event->text, event->text_size);
         return;
     }
@@ -117,6 +122,16 @@ static bool begin_phrase(struct phrases *phrases)
     }
     text_append(phrases->out, size == 0 ? "" : ", ");
     return true;
+}
+
+void describe_tick_output(const struct trace_tick *tick, struct text *out)
+{
+    struct phrases phrases = {out, out->size, 0};
+    ARRAY_EACH (event, &tick->events) {
+        if (is_output(event) && begin_phrase(&phrases)) {
+            describe_event(event, out);
+        }
+    }
 }
 
 void describe_tick(const struct trace_tick *tick, struct text *out)

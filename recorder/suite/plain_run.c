@@ -1,5 +1,6 @@
 #include "recorder/suite/plain_run.h"
 
+#include "recorder/suite/progress.h"
 #include "recorder/suite/test_run.h"
 
 static void pass_output_on(void *context, const struct record *record)
@@ -23,6 +24,7 @@ bool plain_run_make(struct test_run *test_run, struct error *error)
     struct request request = {.job = job_of_one_plain_run(test_run->test->index),
                               .scenario = &scenario,
                               .cancel = options->cancel,
+                              .progress_callback = progress_callback_of(test_run),
                               .context = test_run};
     if (options->on_output != NULL) {
         request.job.flags |= JOB_REPORTS_OUTPUT;

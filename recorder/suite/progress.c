@@ -49,7 +49,7 @@ static void describe_search(const struct test_run *test_run, double now, struct 
     }
 }
 
-void progress_update(void *context)
+static void update(void *context)
 {
     struct test_run *test_run = context;
     const double now = worker_clock();
@@ -59,13 +59,22 @@ void progress_update(void *context)
     test_run->meter.next_line = now + LINE_SECONDS;
     SCOPED(text_free) struct text line = {0};
     text_format(&line, "%.24s: ", test_run->test->name);
-    if (test_run->meter.leaves_found != NULL) {
-        text_format(&line, "finding leaves, %zu so far", *test_run->meter.leaves_found);
+    const size_t *leaves = test_run->meter.leaves_found;
+    if (leaves != NULL && *leaves > 0) {
+        text_format(&line, "finding leaves, %zu so far", *leaves);
+    } else if (test_run->result->leaves.count == 0) {
+        text_append(&line, "the plain run is under way");
     } else {
         describe_search(test_run, now, &line);
     }
     const struct run_options *options = test_run->options;
     options->show_progress(options->context, text_string(&line));
+}
+
+struct progress_callback progress_callback_of(struct test_run *test_run)
+{
+    return (struct progress_callback){test_run->options->show_progress == NULL ? NULL : update,
+                                      test_run};
 }
 
 void progress_begin(struct test_run *test_run)

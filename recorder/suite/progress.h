@@ -4,7 +4,7 @@
 #include "recorder/suite/session.h"
 
 void progress_begin(struct test_run *test_run);
-/* Updates the line if that is due. A progress_callback, whose context is the test run. */
-void progress_update(void *context);
+/* What updates the line when that is due. */
+struct progress_callback progress_callback_of(struct test_run *test_run);
 /* Removes the line. */
 void progress_end(const struct test_run *test_run);

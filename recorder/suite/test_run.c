@@ -49,7 +49,7 @@ void test_run_open(struct test_run *test_run, double deadline, size_t test_count
         .on_failure = capture_failure,
         .audit = capture_audit,
         .on_error = report_error,
-        .progress = {options->show_progress == NULL ? NULL : progress_update, test_run},
+        .progress = progress_callback_of(test_run),
         .next_audit = 1,
         .throughput = {.slice = 1},
     };

@@ -337,7 +337,7 @@ bool finding_act(struct debugger *debugger, enum action action, const char *argu
         filter_history(debugger);
         break;
     case ACTION_OUTPUT:
-        filter_by(debugger, "kind:log,stdout,stderr");
+        filter_by(debugger, OUTPUT_QUERY);
         break;
     default:
         return false;

@@ -116,6 +116,22 @@ static void draw_shares(const struct debugger *debugger, struct area area)
     }
 }
 
+static void describe_scrolling(const struct row_list *list, struct text *out)
+{
+    const size_t height = (size_t)list->area.height;
+    if (list->count > height) {
+        text_format(out, " %zu-%zu of %zu %s", list->top + 1, list->top + height, list->count,
+                    glyph(GLYPH_ACROSS));
+    }
+}
+
+int screen_title_room(const struct row_list *list)
+{
+    SCOPED(text_free) struct text place = {0};
+    describe_scrolling(list, &place);
+    return list->area.width - string_width(text_string(&place)) - string_width("-[]");
+}
+
 static void draw_view(struct debugger *debugger, enum view_id id, struct area area)
 {
     struct row_list *list = &debugger->lists[id];
@@ -131,10 +147,10 @@ static void draw_view(struct debugger *debugger, enum view_id id, struct area ar
         list->count = 0;
         debugger->views[id]->draw(debugger, list, &title);
     }
-    const size_t shown = list->top + (size_t)area.height;
-    if (id != VIEW_SOURCE && list->count > (size_t)area.height) {
-        pen_right(&rule, STYLE_BORDER, " %zu-%zu of %zu %s", list->top + 1, shown, list->count,
-                  glyph(GLYPH_ACROSS));
+    if (id != VIEW_SOURCE) {
+        SCOPED(text_free) struct text place = {0};
+        describe_scrolling(list, &place);
+        pen_right(&rule, STYLE_BORDER, "%s", text_string(&place));
     }
     pen_write(&rule, STYLE_BORDER, glyph(GLYPH_ACROSS));
     pen_format(&rule, list->is_focused ? STYLE_FOCUS : STYLE_PLAIN,

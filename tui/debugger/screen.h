@@ -24,3 +24,5 @@ void screen_describe_hint(const struct hint *hint, struct text *out);
 uint64_t screen_strip_tick(const struct debugger *debugger, int column);
 const char *landmark_sign(enum landmark landmark);
 enum style landmark_style(enum landmark landmark);
+/* The columns that a view's title may take, once all its rows have been added. */
+int screen_title_room(const struct row_list *list);

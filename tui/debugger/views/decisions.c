@@ -1,4 +1,5 @@
 /* The decisions of the current tick. The marked one is what `edit` changes. */
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
@@ -27,7 +28,11 @@ static void draw_decision(struct trace *trace, const struct trace_decision *deci
         text_truncate(&text, 0);
     }
     trace_option(trace, decision, decision->pick, &text);
-    pen_write_text(&pen, style, &text);
+    if (decision->kind == DECISION_SCHEDULE) {
+        task_name_write(&pen, style, pen_room(&pen), text_string(&text));
+    } else {
+        pen_write_text(&pen, style, &text);
+    }
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)

@@ -1,5 +1,8 @@
 /* All that the current tick did, unabridged; in the last tick, first how the run ended. */
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
+#include "tui/debugger/screen.h"
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
@@ -39,6 +42,30 @@ static void add_ending(struct debugger *debugger, struct row_list *list, struct 
     }
 }
 
+static bool has_several_lines(const struct trace_event *event)
+{
+    return (event->kind == EVENT_STDOUT || event->kind == EVENT_STDERR) && event->text_size > 0 &&
+           memchr(event->text, '\n', event->text_size - 1) != NULL;
+}
+
+/* The margin keeps what a program printed from passing for an event. */
+static void add_lines(struct debugger *debugger, struct row_list *list,
+                      const struct trace_event *event, struct text *text)
+{
+    text_append(text, event_kind_words[event->kind]);
+    add_item(debugger, list, STYLE_PLAIN, text, event->site);
+    const char *end = event->text + event->text_size;
+    for (const char *line = event->text;
+         line < end && list->count <= list->cursor + ROWS_AHEAD_MAX;) {
+        const char *stop = memchr(line, '\n', (size_t)(end - line));
+        const size_t size = (size_t)((stop == NULL ? end : stop) - line);
+        text_format(text, "%s ", glyph(GLYPH_DOWN));
+        escape_expand_tabs(text, line, size);
+        add_item(debugger, list, STYLE_PLAIN, text, event->site);
+        line += size + (stop != NULL);
+    }
+}
+
 static void add_changes(struct debugger *debugger, struct row_list *list,
                         const struct trace_tick *tick, struct text *text)
 {
@@ -48,6 +75,15 @@ static void add_changes(struct debugger *debugger, struct row_list *list,
             add_item(debugger, list, STYLE_CHANGED, text, tick->site);
         }
     }
+}
+
+static void name_tick(const struct trace_tick *tick, int room, struct text *title)
+{
+    text_format(title, "tick %" PRIu64 ": ", tick->number);
+    SCOPED(text_free) struct text name = {0};
+    task_name_shorten(&name, tick->actor.name,
+                      room - (int)title->size - number_width(tick->actor.occurrence) - 1);
+    occurrence_describe(text_string(&name), tick->actor.occurrence, 0, title);
 }
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
@@ -62,8 +98,6 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         text_append(title, "details");
         return;
     }
-    text_format(title, "tick %" PRIu64 ": ", tick->number);
-    occurrence_describe(tick->actor.name, tick->actor.occurrence, 0, title);
     ARRAY_EACH (decision, &tick->decisions) {
         if (decision->is_departure && list->count <= list->cursor + ROWS_AHEAD_MAX) {
             describe_decision(decision, &text);
@@ -73,6 +107,10 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     ARRAY_EACH (event, &tick->events) {
         if (list->count > list->cursor + ROWS_AHEAD_MAX) {
             break;
+        }
+        if (has_several_lines(event)) {
+            add_lines(debugger, list, event, &text);
+            continue;
         }
         describe_event(event, &text);
         if (event->cause != tick->number) {
@@ -86,6 +124,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         text_format(&text, "ready since tick %" PRIu64, tick->cause);
         add_item(debugger, list, STYLE_QUIET, &text, tick->site);
     }
+    name_tick(tick, screen_title_room(list), title);
 }
 
 static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "event or frame, with its source"},

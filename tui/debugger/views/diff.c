@@ -5,10 +5,12 @@
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/timeline.h"
 #include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     HEADING_ROWS = 3,
@@ -165,8 +167,10 @@ static void draw_cell(struct debugger *debugger, uint64_t at, enum diff_side sid
     pen_write(&pen, STYLE_FOCUS, pen.is_cursor ? ">" : " ");
     const struct trace_tick *tick = read_side(debugger, row, side);
     if (tick != NULL) {
-        pen_format(&pen, style, "%s %*" PRIu64 " %s  ", sign, digits, tick->number,
-                   tick->actor.name);
+        pen_format(&pen, style, "%s %*" PRIu64 " ", sign, digits, tick->number);
+        task_name_write(&pen, style, MIN(string_width(tick->actor.name), pen_room(&pen) / 2),
+                        tick->actor.name);
+        pen.column++;
         timeline_describe(comparison->traces[side], tick, style, &pen);
     } else if ((row.flags & DIFF_MOVED) != 0) {
         pen_format(&pen, STYLE_QUIET, "  %*s (at tick %" PRIu64 ")", digits, "", row.moved_to);

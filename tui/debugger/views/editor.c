@@ -1,6 +1,7 @@
 /* The alternatives of one decision: a list to pick from, lanes to set, or items to reorder. */
 #include "tui/debugger/editing.h"
 #include "tui/debugger/prompt.h"
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
@@ -9,7 +10,8 @@ static void draw_option(const struct debugger *debugger, const struct alternativ
                         struct pen pen)
 {
     const char *plain = debugger->alternatives.kind == DECISION_RANDOM ? "seed's" : "plain";
-    pen_field(&pen, STYLE_PLAIN, width, row->value);
+    const bool names_task = debugger->alternatives.kind == DECISION_SCHEDULE;
+    (names_task ? task_name_write : pen_field)(&pen, STYLE_PLAIN, width, row->value);
     pen.column++;
     if (row->is_recorded) {
         pen_field(&pen, STYLE_TITLE, 8, "recorded");

@@ -1,5 +1,6 @@
 /* The run as swim lanes: a column for each node, or for each task if there is only one node. */
 #include "tui/debugger/moving.h"
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/timeline.h"
 #include "tui/debugger/views/views.h"
 
@@ -7,6 +8,7 @@ enum {
     LANE_WIDTH_MIN = 3,
     LANE_WIDTH_MAX = 12,
     LANES_SHOWN_MAX = 64,
+    HEIGHT_FOR_PARENTS = 5,
     /* The signs and spaces around a row's number and time. */
     ROW_START_PADDING = 8,
 };
@@ -136,40 +138,68 @@ static void draw_lanes(struct debugger *debugger, const struct swim_lanes *lanes
     }
 }
 
+/* A lane is too narrow for a task's whole descent, and a task's own part may well be that of its
+ * parent too. So where tasks have started tasks, a row above the heads names the parents. */
+static int count_head_rows(const struct debugger *debugger)
+{
+    const struct survey *survey = &debugger->branch->survey;
+    const bool has_room = debugger->lists[VIEW_LANES].area.height >= HEIGHT_FOR_PARENTS;
+    bool is_deep = false;
+    ARRAY_EACH (name, &survey->tasks) {
+        is_deep = is_deep || strchr(*name, ':') != strrchr(*name, ':');
+    }
+    return is_deep && has_room && survey->nodes.count <= 1 ? 2 : 1;
+}
+
+static void draw_heads(const struct swim_lanes *lanes, struct area area, int start, int rows)
+{
+    struct pen parents = pen_at(area, rows - 2);
+    struct pen heads = pen_at(area, rows - 1);
+    parents.column += start;
+    heads.column += start;
+    SCOPED(text_free) struct text parent = {0};
+    for (int lane = 0; lane < lanes->count; lane++) {
+        const char *name = lanes->names->items[lanes->first + lane];
+        const char *colon = rows == 1 ? NULL : strrchr(name, ':');
+        text_truncate(&parent, 0);
+        text_append_bytes(&parent, name, colon == NULL ? 0 : (size_t)(colon - name));
+        task_name_write(&parents, STYLE_QUIET, lanes->width - 1, text_string(&parent));
+        task_name_write(&heads, STYLE_NAME, lanes->width - 1, colon == NULL ? name : colon + 1);
+    }
+}
+
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     text_append(title, "lanes");
-    const struct timeline timeline = timeline_scroll(debugger, list->area.height - 1, title);
+    const int head_rows = count_head_rows(debugger);
+    const struct timeline timeline =
+        timeline_scroll(debugger, list->area.height - head_rows, title);
     const int start = timeline.number_width + timeline.time_width + ROW_START_PADDING;
     const struct swim_lanes lanes = fit_lanes(debugger, (list->area.width - start) * 3 / 5);
     if ((size_t)lanes.count < lanes.names->count) {
         text_format(title, ", %d-%d of %zu", lanes.first + 1, lanes.first + lanes.count,
                     lanes.names->count);
     }
-    struct pen pen = pen_at(list->area, 0);
-    pen.column += start;
-    for (int lane = 0; lane < lanes.count; lane++) {
-        pen_field(&pen, STYLE_NAME, lanes.width - 1, lanes.names->items[lanes.first + lane]);
-    }
+    draw_heads(&lanes, list->area, start, head_rows);
     for (size_t row = 0; row < debugger->window.count; row++) {
         const struct trace_tick *tick =
             debugger_read(debugger, debugger->branch->trace, debugger->window.items[row]);
         if (tick == NULL) {
             continue;
         }
-        pen = pen_at(list->area, (int)row + 1);
+        struct pen pen = pen_at(list->area, (int)row + head_rows);
         timeline_start_row(debugger, &timeline, tick, &pen);
         const int end = pen.column + lanes.count * lanes.width;
         draw_lanes(debugger, &lanes, tick,
                    (struct pen){pen.row, pen.column, end, .is_cursor = pen.is_cursor});
         pen.column = end;
-        timeline_describe(debugger->branch->trace, tick, STYLE_PLAIN, &pen);
+        timeline_end_row(debugger, tick, &pen);
     }
 }
 
 static void click(struct debugger *debugger, int row)
 {
-    timeline_click(debugger, row - 1);
+    timeline_click(debugger, row - count_head_rows(debugger));
 }
 
 const struct view lanes_view = {

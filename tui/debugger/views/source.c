@@ -1,10 +1,7 @@
 /* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
+#include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 #include "tui/debugger/views/views.h"
-
-enum {
-    TAB_WIDTH = 4
-};
 
 void source_view_offer(struct debugger *debugger, enum view_id giver, struct site site)
 {
@@ -41,14 +38,7 @@ static struct site site_of_tick(struct debugger *debugger)
 static void draw_line(struct pen *pen, enum style style, const char *line, size_t size)
 {
     SCOPED(text_free) struct text text = {0};
-    size -= size > 0 && line[size - 1] == '\r';
-    for (size_t at = 0; at < size; at++) {
-        if (line[at] == '\t') {
-            text_format(&text, "%*s", TAB_WIDTH - (int)(text.size % TAB_WIDTH), "");
-        } else {
-            text_append_bytes(&text, line + at, 1);
-        }
-    }
+    escape_expand_tabs(&text, line, size);
     pen_write_text(pen, style, &text);
 }
 
@@ -67,7 +57,9 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     size_t size = 0;
     const char *line = trace_source(debugger->branch->trace, site.path, &size);
     if (line == NULL) {
-        list_say(list, STYLE_QUIET, "The trace does not hold %s.", site.path);
+        list_say(list, STYLE_QUIET,
+                 site.line == 0 ? "No line is known in %s." : "The trace does not hold %s.",
+                 site.path);
         return;
     }
     if (debugger->site_moved) {

@@ -1,4 +1,5 @@
 /* The state after the current tick, with what the tick changed. */
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
 
 #include <inttypes.h>
@@ -100,7 +101,13 @@ static void draw_entry(const struct trace_tick *tick, const struct trace_entry *
     const struct trace_entry *change = change_of(tick, entry);
     const int value_column = pen.column + name_width;
     pen_write(&pen, STYLE_QUIET, headings[entry->section]);
-    pen_write(&pen, STYLE_NAME, entry->name);
+    if (entry->section == SECTION_WAIT) {
+        SCOPED(text_free) struct text name = {0};
+        task_name_shorten(&name, entry->name, pen_room(&pen) * 2 / 3);
+        pen_write_text(&pen, STYLE_NAME, &name);
+    } else {
+        pen_write(&pen, STYLE_NAME, entry->name);
+    }
     if (entry->number > 0) {
         pen_format(&pen, STYLE_NAME, "#%" PRIu64, entry->number);
     }
@@ -134,7 +141,9 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
     if (entries.count == 0) {
         struct pen pen = pen_at(list->area, 0);
-        pen_write(&pen, STYLE_QUIET, "  nothing; bt_watch adds a value");
+        const bool is_exec = trace_header(debugger->branch->trace)->invocation.is_exec;
+        pen_write(&pen, STYLE_QUIET,
+                  is_exec ? "  nothing waits" : "  nothing; bt_watch adds a value");
     }
 }
 

@@ -1,5 +1,6 @@
 /* The run as a list, a tick to a row. */
 #include "tui/debugger/moving.h"
+#include "tui/debugger/task_name.h"
 #include "tui/debugger/views/timeline.h"
 #include "tui/debugger/views/views.h"
 
@@ -14,10 +15,11 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         if (tick != NULL) {
             struct pen pen = pen_at(list->area, (int)row);
             timeline_start_row(debugger, &timeline, tick, &pen);
-            pen_field(&pen, STYLE_NAME, timeline.actor_width < most ? timeline.actor_width : most,
-                      tick->actor.name);
+            task_name_write(&pen, STYLE_NAME,
+                            timeline.actor_width < most ? timeline.actor_width : most,
+                            tick->actor.name);
             pen.column++;
-            timeline_describe(debugger->branch->trace, tick, STYLE_PLAIN, &pen);
+            timeline_end_row(debugger, tick, &pen);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "tui/debugger/views/timeline.h"
 
 #include "formats/trace/describe.h"
+#include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
 
@@ -144,6 +145,20 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
         text_append(&text, "runs");
         describe_site_after(" to ", tick->site, &text);
         pen_write_text(pen, STYLE_QUIET, &text);
+    }
+}
+
+void timeline_end_row(const struct debugger *debugger, const struct trace_tick *tick,
+                      struct pen *pen)
+{
+    SCOPED(text_free) struct text output = {0};
+    if (strcmp(text_string(&debugger->filter_label), OUTPUT_QUERY) == 0) {
+        describe_tick_output(tick, &output);
+    }
+    if (output.size > 0) {
+        pen_write_text(pen, STYLE_PLAIN, &output);
+    } else {
+        timeline_describe(debugger->branch->trace, tick, STYLE_PLAIN, pen);
     }
 }
 
