@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool pass_on(const char *name, word_array *environment, struct pool *pool)
+/* A name that is not set is passed over, since a build system sets some for only a few tests. */
+static void pass_on(const char *name, word_array *environment, struct pool *pool)
 {
     const char *value = getenv(name);
     if (value != NULL) {
         environment_set(environment, pool_format(pool, "%s=%s", name, value));
     }
-    return value != NULL;
 }
 
 static bool read_environment(const struct arguments *arguments, struct invocation *invocation,
@@ -29,12 +29,14 @@ static bool read_environment(const struct arguments *arguments, struct invocatio
         if (strcmp(name, CHANNEL_VARIABLE) == 0) {
             return error_set(error, "--env: %s is backtick's own", name);
         }
-        if (name[0] != '\0' && strchr(*variable, '=') != NULL) {
+        if (name[0] == '\0') {
+            return error_set(error, "--env: '%s' is not of the form NAME=VALUE, nor a NAME",
+                             *variable);
+        }
+        if (strchr(*variable, '=') != NULL) {
             environment_set(environment, *variable);
-        } else if (!pass_on(name, environment, pool)) {
-            return error_set(
-                error, "--env: '%s' is not of the form NAME=VALUE, nor a variable that is set",
-                *variable);
+        } else {
+            pass_on(name, environment, pool);
         }
     }
     return true;

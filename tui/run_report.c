@@ -107,9 +107,15 @@ static size_t print_message(struct text *line, const char *message, size_t room)
 static size_t count_useful_notes(const struct failure *failure)
 {
     const struct trace_note *first = failure->notes.items;
-    const bool is_echo =
-        failure->notes.count == 1 && first->is_frame && site_is_same(first->site, failure->site);
-    return is_echo ? 0 : failure->notes.count;
+    if (failure->notes.count != 1 || !first->is_frame) {
+        return failure->notes.count;
+    }
+    /* As they are printed, since `assert` and the debug information may spell one path apart. */
+    SCOPED(text_free) struct text frame = {0};
+    SCOPED(text_free) struct text site = {0};
+    describe_site(first->site, &frame);
+    describe_site(failure->site, &site);
+    return strcmp(text_string(&frame), text_string(&site)) != 0;
 }
 
 static size_t room_for_details(const struct test_result *test, const struct failure *failure)
@@ -145,7 +151,10 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
 {
     struct text line = {0};
     text_format(&line, "  %s", failure_word(failure));
-    describe_site_after(" at ", failure->site, &line);
+    /* Output is compared at the exit, which is not where it went wrong. */
+    if (failure->kind != FAILURE_OUTPUT) {
+        describe_site_after(" at ", failure->site, &line);
+    }
     if (!is_in_heading) {
         failure_describe_needs(failure, &line);
     }
@@ -176,7 +185,10 @@ static void print_output(const char *output, size_t most)
     }
     for (const char *title = "printed:"; start < end; title = "") {
         const size_t size = strcspn(output + start, "\n");
-        print_line(stdout, "  %-8s %.*s", title, (int)size, output + start);
+        struct text line = {0};
+        text_format(&line, "  %-8s ", title);
+        escape_expand_tabs(&line, output + start, size);
+        flush_line(&line);
         start += size + 1;
     }
 }

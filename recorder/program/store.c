@@ -35,6 +35,11 @@ static bool make_folder(const char *folder, struct error *error)
     return made;
 }
 
+bool store_prepare(const char *folder, struct error *error)
+{
+    return folder == NULL || make_folder(folder, error);
+}
+
 static void append_safe_stem(struct text *path, const char *stem)
 {
     static const char safe[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";

@@ -3,6 +3,10 @@
 
 #include "formats/support/error.h"
 
+/* Call before the first run. A program may list the folder that holds the output folder, and all
+ * its runs must see the same there. Runs never see the standard one, which is left until needed. */
+bool store_prepare(const char *folder, struct error *error);
+
 /* Creates the folder (NULL for the standard one) and appends to `path` a name in it that no file
  * has and no other process will take: `stem`, made safe as a file name, then a number if needed,
  * then `extension`. The name is held by an empty file, for the caller to replace or unlink. */

@@ -48,7 +48,9 @@ static const char commands[] =
     "  printf \"At the start of tick %lu. 'continue' goes on to the end of the run.\\n\", "
            FACT(tick) "\n"
     "  eval \"tbreak *%#lx\", " FACT(address) "\n"
-    "  if " FACT(is_call) "\n"
+    /* `next` passes the prologue, and is an error where there are no lines. */
+    "  eval \"pipe info line *%#lx | grep -q ^Line\", " FACT(address) "\n"
+    "  if " FACT(is_call) " && $_shell_exitcode == 0\n"
     "    commands\n"
     "      silent\n"
     "      next\n"
@@ -70,6 +72,9 @@ static const char commands[] =
     "    echo :\\040\n"
     "    with print address off -- output *(char **)&bt_gdb_message\n"
     "  end\n"
+    "  if $bt_output_differs && !" FACT(is_wrong) "\n"
+    "    echo : the standard output differs from the plain run's\n"
+    "  end\n"
     "  echo \\n\n"
     "  if " FACT(address) " != 0\n"
     "    while (unsigned long)$pc - " FACT(address) " > 1\n"
@@ -80,8 +85,10 @@ static const char commands[] =
     "end\n";
 /* clang-format on */
 
+/* gdb's worker makes only the one run, so it has no output to compare with. This replay has, and
+ * leaves in `output_differs` what the worker cannot find out. */
 static bool check_replay(struct trace *trace, const struct program *program, uint64_t tick,
-                         struct error *error)
+                         bool *output_differs, struct error *error)
 {
     const uint64_t count = trace_summary(trace)->tick_count;
     if (tick >= count) {
@@ -99,6 +106,8 @@ static bool check_replay(struct trace *trace, const struct program *program, uin
                    " the trace has %s, and the program %s",
                    program_name(program), tick, mismatch.tick, text_string(&mismatch.recorded),
                    text_string(&mismatch.repeated)));
+    *output_differs =
+        is_sound && !mismatch.exists && trace_summary(trace)->failure == FAILURE_OUTPUT;
     mismatch_free(&mismatch);
     return is_sound;
 }
@@ -192,7 +201,8 @@ static bool start(const char *worker, struct gdb_visit visit, int memory, int sc
 bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visit visit,
              struct error *error)
 {
-    const int memory = check_replay(trace, program, visit.tick, error)
+    bool output_differs = false;
+    const int memory = check_replay(trace, program, visit.tick, &output_differs, error)
                            ? prepare_job(trace, program, visit.tick, error)
                            : -1;
     if (memory < 0) {
@@ -201,11 +211,13 @@ bool gdb_run(struct trace *trace, const struct program *program, struct gdb_visi
     const int script = memfd_create("backtick-gdb", 0);
     const int items = memfd_create("backtick-launch", 0);
     SCOPED(launch_free) struct launch launch = {0};
-    const bool ran = launch_prepare(&launch, program, error) &&
-                     (fcntl(memory, F_SETFD, 0) == 0 && dprintf(script, "%s", commands) > 0 &&
-                              write_launch(items, &launch)
-                          ? start(launch.words.items[0], visit, memory, script, items, error)
-                          : error_set(error, "cannot prepare gdb: %s", strerror(errno)));
+    const bool ran =
+        launch_prepare(&launch, program, error) &&
+        (fcntl(memory, F_SETFD, 0) == 0 &&
+                 dprintf(script, "set $bt_output_differs = %d\n%s", output_differs, commands) > 0 &&
+                 write_launch(items, &launch)
+             ? start(launch.words.items[0], visit, memory, script, items, error)
+             : error_set(error, "cannot prepare gdb: %s", strerror(errno)));
     close(items);
     close(script);
     close(memory);

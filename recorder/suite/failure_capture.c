@@ -295,7 +295,10 @@ static bool seek_likelier_failure(struct search search, size_t place, struct err
     search.targets += leaf - search.first_leaf;
     search.first_leaf = leaf;
     search.leaf_count = 1;
-    search.faults_off = rate_bit(RATE_STALL) | rate_bit(RATE_SPURIOUS);
+    /* The command that repeats the run names these, beside the rates that the user gave. */
+    const struct rates *given = &search.context->profile->rates;
+    search.faults_off = (rates_are_off(given, RATE_STALL) ? 0 : rate_bit(RATE_STALL)) |
+                        (rates_are_off(given, RATE_SPURIOUS) ? 0 : rate_bit(RATE_SPURIOUS));
     const struct budget standard = budget_for(MODE_AUTO, 0, 0);
     const uint64_t spent = search.budget.is_standard ? 0 : result->leaves.items[leaf].runs;
     search.budget.runs = smaller(left_of(search.budget.runs, spent), standard.runs);

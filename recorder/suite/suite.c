@@ -339,7 +339,8 @@ bool suite_run(const struct program *program, const struct run_options *options,
     struct session *session = &suite.session;
     const struct profile profile = profile_for(options, &(struct suite_entry){0});
     const struct limits limits = profile_limits(&profile, program_limits(program));
-    bool ran = catalog_read(&session->catalog, &session->searcher, &limits, error) &&
+    bool ran = (options->only_plans || store_prepare(options->out, error)) &&
+               catalog_read(&session->catalog, &session->searcher, &limits, error) &&
                choose_entries(&suite, error) &&
                (options->shard.count == 0 || describe_shard(&suite, program, error));
     list_labels_to_reach(&suite);

@@ -36,6 +36,8 @@ struct trace_sink {
     struct map sources; /* hashes of the paths that have been looked for */
     struct map inputs;  /* and of the real paths of the files that have been fingerprinted */
     const char *nameless_module; /* of the last frame of the backtrace, if it had no function */
+    struct record held_frame;    /* waits for the next to show whether it is libc's start-up */
+    bool has_reached_start_up;
     uint64_t innermost_user_site;
     struct record end;
 };
@@ -111,6 +113,35 @@ static uint64_t use_site(struct trace_sink *sink, uint64_t id)
     return id;
 }
 
+static void release_frame(struct trace_sink *sink)
+{
+    if (sink->held_frame.text != NULL) {
+        trace_writer_add(sink->writer, &sink->held_frame);
+    }
+    sink->held_frame.text = NULL;
+}
+
+/* What calls `main` is the same in every program: _start, __libc_start_main and, since glibc 2.34,
+ * a helper of that, which has no name in a stripped libc. */
+static void add_frame(struct trace_sink *sink, struct record frame, const struct code_place *place)
+{
+    if (strcmp(frame.text, "__libc_start_main") == 0 ||
+        strcmp(frame.text, "__libc_start_main_impl") == 0) {
+        sink->has_reached_start_up = true;
+        sink->held_frame.text = NULL;
+    }
+    if (sink->has_reached_start_up) {
+        return;
+    }
+    release_frame(sink);
+    sink->held_frame = frame;
+    if (strcmp(frame.text, "__libc_start_call_main") != 0 &&
+        (place->function != NULL || place->owner != CODE_LIBRARY ||
+         strcmp(place->site.path, "libc.so.6") != 0)) {
+        release_frame(sink);
+    }
+}
+
 static void add_note(struct trace_sink *sink, struct record note)
 {
     note.note.site = use_site(sink, note.note.site);
@@ -131,7 +162,10 @@ static void add_note(struct trace_sink *sink, struct record note)
         }
         note.text = place->function == NULL ? "?" : place->function;
         note.text_size = strlen(note.text);
+        add_frame(sink, note, place);
+        return;
     }
+    release_frame(sink);
     trace_writer_add(sink->writer, &note);
 }
 
@@ -210,6 +244,7 @@ static void listen(void *context, const struct record *record)
 static void add_end(struct trace_sink *sink, const struct job_ending *ending)
 {
     const struct job_ending *death = ending->died ? ending : sink->recording->death;
+    release_frame(sink);
     struct record end = sink->end;
     if (death != NULL) {
         end = (struct record){RECORD_END, death->message, strlen(death->message),

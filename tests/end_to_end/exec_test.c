@@ -82,6 +82,14 @@ Test(exec, the_environment_is_fixed_but_for_path_and_what_is_asked_for)
     expect_lacks(shell_read("lines"), "hunter2");
 }
 
+Test(exec, a_variable_that_is_not_set_is_passed_over)
+{
+    cr_assert_str_eq(shell_expect(0, "unset A TZ; B= " SHOW "--env A --env B --env TZ "
+                                     "sh -c 'echo ${A-unset} ${B-unset} $TZ'")
+                         .out,
+                     "unset UTC0\n");
+}
+
 Test(exec, every_run_reads_the_same_standard_input)
 {
     shell_write("in", "one\ntwo\n");
@@ -158,6 +166,22 @@ Test(exec, the_printed_command_repeats_the_failure)
     cr_assert_str_eq(json_string_value(first_of(header(), "arguments")), "it's\n$");
 }
 
+Test(exec, the_printed_command_gives_each_rate_once)
+{
+    size_t named = 0;
+    for (int seed = 1; seed <= 5; seed++) {
+        const char *out = shell_expect(1,
+                                       "backtick run \"$PROGRAMS/unlikely\" --test *behind_a_stall "
+                                       "--rate spurious=0 --seed %d",
+                                       seed)
+                              .out;
+        expect_contains(out, "--rate spurious=0 --test");
+        expect_lacks(out, "--rate spurious=0 --mode");
+        named += strstr(out, "--rate stall=0 --mode") != NULL;
+    }
+    cr_assert_gt(named, 0);
+}
+
 Test(exec, a_script_fails_until_the_bug_is_fixed)
 {
     build_pair("");
@@ -196,6 +220,53 @@ Test(exec, same_output_holds_in_every_later_use_of_the_run)
     expect_contains(shell_expect(1, "sed -n 's/^  repeat: //p' report | bash").out, "  output");
     shell_expect(
         0, "backtick exec --same-output --mode fuzz --runs 300 --jobs 2 sh -c 'echo a | cat'");
+}
+
+Test(exec, a_difference_in_output_has_no_place_and_is_named_in_gdb_too)
+{
+    build_pair("");
+    expect_contains(shell_expect(1, "backtick exec --same-output ./pair").out,
+                    "\n  output: the standard output differs");
+    const char *gdb = "backtick replay --gdb -- -nx -batch -ex continue 2>&1";
+    expect_contains(shell_expect(0, "%s", gdb).out,
+                    ": the standard output differs from the plain run's\n");
+    shell_expect(0, "backtick exec --same-output --mode plain --record ./pair");
+    const char *out = shell_expect(0, "%s", gdb).out;
+    expect_contains(out, "The run ends at tick");
+    expect_lacks(out, "differs");
+}
+
+Test(exec, gdb_stops_in_a_stripped_program)
+{
+    build_pair("-s");
+    shell_expect(1, "backtick exec ./pair check");
+    expect_contains(shell_expect(0, "backtick replay --gdb --tick 0 -- -nx -batch 2>&1").out,
+                    "Temporary breakpoint 3, 0x");
+}
+
+Test(exec, a_report_has_no_frames_that_say_nothing_and_no_escaped_tabs)
+{
+    shell_write("ends.c", "#include <assert.h>\n#include <stdio.h>\n"
+                          "int main(int count, char **words) {\n"
+                          "    assert(count == 1);\n"
+                          "    puts(\"a\\tb\");\n"
+                          "    return 1;\n"
+                          "}\n");
+    shell_expect(0, "cc -g ends.c -o ends");
+    expect_contains(shell_expect(1, "backtick exec ./ends").out,
+                    "main returned 1\n  printed: a   b\n");
+    expect_lacks(shell_expect(0, "backtick show").out, "    #");
+    expect_contains(shell_expect(1, "backtick exec ./ends more").out,
+                    "assert(count == 1) failed\n  tick 0");
+    expect_contains(shell_expect(0, "backtick show").out, "#0 main  at ends.c:4");
+}
+
+Test(exec, a_listing_is_the_same_before_and_after_the_output_folder_is_filled)
+{
+    shell_expect(1, "mkdir listed && cd listed && backtick exec --out kept sh -c 'echo *; exit 1'");
+    expect_contains(shell_expect(1, "cd listed && backtick replay").out, "replays exactly");
+    expect_contains(shell_expect(2, "cd listed && touch new && backtick replay").out,
+                    "Has a file come or gone in a folder that it lists?");
 }
 
 Test(exec, with_same_output_a_plain_run_that_fails_is_the_failure)
@@ -313,7 +384,7 @@ Test(exec, what_cannot_be_run_is_refused_with_the_cause)
         {"run old", "build it again"},
         {"exec ./static_tsan", "'-fno-sanitize-link-runtime -ltsan'"},
         {"run plain", "'backtick exec'"},
-        {"exec --env UNSET true", "--env: 'UNSET' is not of the form NAME=VALUE"},
+        {"exec --env '' true", "--env: '' is not of the form NAME=VALUE"},
         {"exec --env =1 true", "--env: '=1' is not of the form NAME=VALUE"},
         {"exec --env BACKTICK_WORKER=1 true", "BACKTICK_WORKER is backtick's own"},
         {"exec --stdin absent true", "--stdin: absent: No such file or directory"},

@@ -27,7 +27,8 @@ static void print_mismatch(struct trace *trace, const struct mismatch *mismatch)
     print_line(stdout, "  program: %s", text_string(&mismatch->repeated));
 }
 
-static void print_changes(struct trace *trace, const struct program *program)
+/* Returns whether there were any. */
+static bool print_changes(struct trace *trace, const struct program *program)
 {
     SCOPED(pool_free) struct pool pool = {0};
     SCOPED(array_release) word_array changes = {0};
@@ -39,6 +40,7 @@ static void print_changes(struct trace *trace, const struct program *program)
         const size_t rest = changes.count - CHANGES_MAX;
         print_line(stdout, "and so for %zu more file%s", rest, plural(rest));
     }
+    return changes.count > 0;
 }
 
 static enum exit_code replay_trace(struct trace *trace, const struct arguments *arguments,
@@ -48,12 +50,16 @@ static enum exit_code replay_trace(struct trace *trace, const struct arguments *
     if (!command_open_program(arguments, trace, &program, error)) {
         return EXIT_ERROR;
     }
-    print_changes(trace, &program);
+    const bool has_changes = print_changes(trace, &program);
     struct mismatch mismatch;
     enum exit_code code = EXIT_ERROR;
     const bool replayed = replay_run(trace, &program, &mismatch, error);
     if (replayed && mismatch.exists) {
         print_mismatch(trace, &mismatch);
+        if (!has_changes && trace_header(trace)->invocation.is_exec) {
+            print_line(stdout, "No file that the run read has changed. Has a file come or gone in "
+                               "a folder that it lists?");
+        }
     } else if (replayed) {
         print_match(trace);
         code = command_exit_code(trace_summary(trace)->verdict);
