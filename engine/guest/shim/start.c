@@ -13,7 +13,7 @@ static program_main *own_main;
 
 __attribute__((constructor)) static void load(void)
 {
-    static const struct shim_services services = {shim_host, shim_release};
+    static const struct shim_services services = {shim_host, shim_release, shim_forget_keys};
     interpose_find_all();
     gate_shim_is_loaded(&services);
 }
@@ -24,6 +24,9 @@ static int begin_main(int count, char **words, char **environment)
     /* malloc sets itself up at its first call, which every run would otherwise repeat. */
     void *volatile block = malloc(1);
     free(block);
+    if (gate_wants_rehearsal()) {
+        shim_rehearse_thread();
+    }
     errno = 0;
     shim_end_boot(true);
     void (*const body)(void) = gate_begin_main((const void *)own_main);

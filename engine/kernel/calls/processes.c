@@ -151,19 +151,21 @@ static long create_process(const struct clone_args *request)
 
 static long create(const struct clone_args *request)
 {
+    if (run.is_booting && run.is_rehearsing) {
+        return -EAGAIN;
+    }
+    call_end_boot();
     const uint64_t flags = request->flags & ~(uint64_t)ALWAYS_UNDERSTOOD;
     if ((request->flags & CLONE_PARENT_SETTID) != 0) {
         USER_OUT(pid_t, (long)request->parent_tid);
     }
-    /* libc's unwind table stops just short of this call, so a backtrace would end there. */
+
     if (emit_is_on() && request->stack != 0 && thread_current()->intent.site == SITE_NONE) {
-        enum {
-            BEFORE_CALL_BYTES = 3
-        };
+
         greg_t *next = &call_current()->frame->registers[REG_RIP];
-        *next -= BEFORE_CALL_BYTES;
+        *next -= CALL_CLONE_UNWIND_BYTES;
         site_lasting(run.site);
-        *next += BEFORE_CALL_BYTES;
+        *next += CALL_CLONE_UNWIND_BYTES;
     }
     if (run.phase < PHASE_ATOMIC) {
         run_refuse("a function that creates a thread or a process");
@@ -186,7 +188,7 @@ static long create(const struct clone_args *request)
     call_refuse(scratch_format("flags %#" PRIx64 " make neither a thread nor a process", flags));
 }
 
-SYSCALL(clone3, "", CALL_QUIET)
+SYSCALL(clone3, "", CALL_QUIET | CALL_BOOTS)
 {
     struct clone_args request = {0};
     const size_t size = MIN((size_t)arguments[1], sizeof request);
