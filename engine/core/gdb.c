@@ -70,7 +70,7 @@ static void list_modules(void)
     bt_gdb_process = (uint64_t)SYSTEM_CALL(SYS_getpid, 0);
     bt_gdb_module_count = 0;
     ARRAY_EACH (module, &seat_current->space->modules) {
-        if (bt_gdb_module_count < MODULES_MAX && module->elf->role != ELF_SHIM) {
+        if (bt_gdb_module_count < MODULES_MAX) {
             bt_gdb_modules[bt_gdb_module_count][0] = (uint64_t)image_descriptor(module->elf->image);
             bt_gdb_modules[bt_gdb_module_count++][1] = module->bias;
         }

@@ -72,6 +72,7 @@ void value_check_items(const bt_type *type, bt_items items, const char *owner)
         run_error("%s takes items of type %s (%zu bytes), and was given %s of %zu bytes", owner,
                   type->name, type->size, kinds[items.kind], items.item_size);
     }
+    seat_check_read(items.data, items.count * items.item_size);
     for (size_t at = 0; changes_sign && at < items.count; at++) {
         if (*(const int64_t *)value_at(items, at) < 0) {
             run_error("%s takes items of type %s, and item %zu is out of its range", owner,

@@ -13,6 +13,7 @@
 #include "engine/protocol/limits.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
 
 /* How the names of those functions begin. */
@@ -76,7 +77,10 @@ static void host(void (*function)(void *), void *argument)
     const int error = shim->host(function, argument, limits.of[LIMIT_STACK_BYTES]);
     run.phase = phase;
     if (error != 0) {
-        run_error("libc cannot make a thread for %s: %s", run_actor_name(), strerrordesc_np(error));
+        run_error("libc cannot make a thread for %s: %s%s", run_actor_name(),
+                  strerrordesc_np(error),
+                  error == EINVAL ? "; its thread-local variables must fit in --limit stack_bytes=N"
+                                  : "");
     }
     thread->is_detached = true;
     thread_run(thread);

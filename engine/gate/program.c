@@ -108,6 +108,7 @@ void gate_link(const struct linkage *linkage)
 {
     struct space *space = seat_current->space;
     space->heaps = linkage->heaps;
+    space->check_read = linkage->check_read;
     if (!is_at_home()) {
         return;
     }
@@ -213,8 +214,19 @@ static _Noreturn void finish_test(void)
     run_pass(test_site);
 }
 
+void gate_thread_exits(void)
+{
+    if (thread_current() == thread_of_main) {
+        has_body_exited = true;
+    }
+}
+
 void gate_end_test(void)
 {
+    /* A child of fork has returned from its copy of the body. */
+    if (!is_at_home()) {
+        process_end(process_current(), 0);
+    }
     /* The body's variables are dead now, so watches must stop reading them. */
     task_body()->actor.stack->generation++;
     finish_test();
@@ -231,7 +243,6 @@ void gate_end_main(const void *main)
 /* When the first thread exits, the process lasts until the others have. */
 static _Noreturn void outlive_the_others(void)
 {
-    has_body_exited = true;
     for (struct list_link *link = tasks_alive.first; link != NULL;) {
         bt_task *task = task_alive_at(link);
         if (task != task_body() && task->actor.is_thread && task->thread->process->is_under_test) {

@@ -4,6 +4,7 @@
 #include "engine/base/text.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/task.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
@@ -28,7 +29,11 @@ static const char *latest_failure;
 
 struct process *process_current(void)
 {
-    return thread_current()->process;
+    const struct thread *thread = thread_current();
+    /* A stream's callback runs on the node that added it, in whichever task has pushed. */
+    const bool is_visiting = run.phase == PHASE_ATOMIC && thread->process->node != run.node &&
+                             thread->task != NULL && &thread->task->actor == scheduler_current();
+    return is_visiting ? process_of(run.node) : thread->process;
 }
 
 struct process *process_find(pid_t id)

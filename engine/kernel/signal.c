@@ -45,8 +45,15 @@ const char *signal_text(int number)
                : scratch_format("SIG%s (%s)", sigabbrev_np(number), sigdescr_np(number));
 }
 
+/* libc sets the handlers of its own two signals once, for all the nodes that share it. */
+static bool is_shared_by_nodes(const struct process *process, int number)
+{
+    return process->is_under_test && (number == FIRST_REAL_TIME || number == FIRST_REAL_TIME + 1);
+}
+
 struct signal_action signal_action_of(const struct process *process, int number)
 {
+    process = is_shared_by_nodes(process, number) ? node_of_test->process : process;
     return process->actions == NULL ? (struct signal_action){0} : process->actions[number];
 }
 
@@ -89,6 +96,7 @@ void signal_withdraw(struct process *process, int timer)
 
 void signal_set_action(struct process *process, int number, struct signal_action action)
 {
+    process = is_shared_by_nodes(process, number) ? node_of_test->process : process;
     if (process->actions == NULL) {
         process->actions = arena_allocate(NSIG * sizeof action);
     }

@@ -1,7 +1,10 @@
 /* Puts a guest's memory and thread pointer in place for its code to run. */
 #pragma once
 
+#include "engine/memory/space.h"
 #include "engine/platform/frame.h"
+
+#include <stddef.h>
 
 struct seat;
 
@@ -33,3 +36,11 @@ void seat_leave(const struct seat *seat);
 
 /* Takes the home seat, whose space is shown, whatever the last run has left of the current one. */
 void seat_reset(void);
+
+/* Before the engine copies bytes that the program has handed it. */
+static inline void seat_check_read(const void *start, size_t size)
+{
+    if (__builtin_expect(seat_current->space->check_read != NULL, 0)) {
+        seat_current->space->check_read(start, size);
+    }
+}

@@ -32,8 +32,9 @@ struct space {
     uintptr_t next_free;  /* no mapping is placed below this */
     size_t counted_bytes;
     bool has_asan;
-    bool has_shared;              /* or ever had an area that is */
-    ARRAY(struct module) modules; /* the executable first */
+    void (*check_read)(const void *start, size_t size); /* as in struct linkage */
+    bool has_shared;                                    /* or ever had an area that is */
+    ARRAY(struct module) modules;                       /* the executable first */
     uintptr_t break_start, break_end;
     uintptr_t heap_start, heap_end; /* what reports call the heap */
     struct heap_places *heaps;      /* libbacktick's, if the executable links it */

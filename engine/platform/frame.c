@@ -206,6 +206,8 @@ __asm__(
                        * had been a system call. */
                       ".macro enter_gate name, bytes\n"
                       "begin \\name\n"
+                      /* Or gdb would refuse a caller whose stack lies lower. */
+                      "  .cfi_signal_frame\n"
                       "  mov %rsp, %r10\n"
                       "  .cfi_def_cfa r10, 8\n"
                       "  mov gate, %rsp\n"

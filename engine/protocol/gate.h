@@ -98,6 +98,8 @@ struct linkage {
     bool is_exiting;           /* by exit, and not by _exit */
     struct heap_places *heaps; /* filled in once the constructors have run */
     int (*flush)(void);        /* every stream */
+    /* Under ASan, reports a read that the engine is about to make, if it is a bad one. Or NULL. */
+    void (*check_read)(const void *start, size_t size);
 };
 
 /* The program. */
@@ -106,6 +108,8 @@ void gate_link(const struct linkage *linkage);
 /* Comes after the constructors. Returns the body of the test to run, or NULL for main. */
 void (*gate_begin_main(const void *main))(void);
 _Noreturn void gate_end_test(void);
+/* Comes before pthread_exit. */
+void gate_thread_exits(void);
 void gate_end_main(const void *main);
 /* Returns if the process is not the one under test, or has a handler for the abort that follows. */
 void gate_assertion_fails(const char *condition, const char *file, unsigned line);
@@ -194,7 +198,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
     X(gate_condition_signal) X(gate_wants_rehearsal) \
-    X(gate_reaps_threads) X(gate_thread_to_reap) \
+    X(gate_thread_exits) X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) X(gate_is_instrumented) \
     X(gate_access) X(gate_weak_order) X(gate_file_call) X(gate_is_foreign) X(gate_generators) \

@@ -104,5 +104,49 @@ Test(real_libc, the_annotations_of_thread_sanitizer_link)
 
 Test(real_libc, a_crash_leaves_libc_fit_for_the_other_nodes)
 {
-    expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/killed_in_libc\"").out, "3 pass");
+    expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/killed_in_libc\"").out, "5 pass");
+}
+
+Test(real_libc, only_the_first_process_can_end_the_body)
+{
+    shell_write("ends.c", "#include <backtick.h>\n#include <pthread.h>\n#include <sys/wait.h>\n"
+                          "#include <unistd.h>\n"
+                          "BT_TEST(exits) { pthread_exit(0); }\n"
+                          "BT_TEST(forks) {\n    if (fork() == 0) return;\n"
+                          "    BT_CHECK(wait(0) < 0, \"the parent went on\");\n}\n");
+    const char *report = shell_expect(1, "backtick run ends.c").out;
+    expect_contains(report, "PASS  exits");
+    expect_contains(report, "the parent went on");
+}
+
+Test(real_libc, a_callback_has_the_descriptors_of_its_own_node)
+{
+    shell_write("each.c",
+                "#include <backtick.h>\n#include <fcntl.h>\n#include <unistd.h>\n"
+                "static int file, written;\n"
+                "static void note(const void *item, void *unused) {\n"
+                "    written = write(file, item, 8);\n}\n"
+                "static void boot(void *stream) {\n"
+                "    file = creat(\"notes\", 0600);\n    bt_for_each(stream, note, 0);\n}\n"
+                "BT_TEST(each) {\n"
+                "    bt_stream *stream = bt_stream_new(\"s\", &bt_i64, BT_ORDERED);\n"
+                "    bt_node_start(\"a\", boot, stream);\n    bt_settle();\n"
+                "    bt_push(stream, BT_INTS(1));\n    BT_CHECK(written == 8);\n}\n");
+    shell_expect(0, "backtick run each.c");
+}
+
+Test(real_libc, asan_checks_what_the_engine_copies)
+{
+    shell_write(
+        "stale.c",
+        "#include <backtick.h>\n#include <stdlib.h>\n"
+        "static void *freed(void) { void *block = calloc(1, 8); free(block); return block; }\n"
+        "BT_TEST(send) { bt_send(bt_node_self(), \"m\", freed(), 8); }\n"
+        "BT_TEST(send_value) { bt_send_value(bt_node_self(), \"m\", &bt_i64, freed()); }\n"
+        "BT_TEST(push) {\n    bt_items items = BT_INTS(1);\n    items.data = freed();\n"
+        "    bt_push(bt_stream_new(\"s\", &bt_i64, BT_ORDERED), items);\n}\n"
+        "BT_TEST(outcome) { bt_outcome(\"%s\", (char *)freed()); }\n");
+    shell_expect(1, "backtick run stale.c -- -w -fsanitize=address >report");
+    cr_assert_str_eq(shell_expect(0, "grep -c 'crash at stale.c.*heap-use-after-free' report").out,
+                     "4\n");
 }

@@ -132,7 +132,7 @@ Test(loss, a_closed_pipe_is_named_by_every_command)
         {"run tickets", 1},
     };
     record_failure();
-    shell_write("escape.c", "void f(void) { fork(); }\n");
+    shell_write("escape.c", "void f(void) { ptrace(); }\n");
     shell_expect(0, "mkfifo pipe");
     for (const struct writer *each = printers; each < printers + ARRAY_LENGTH(printers); each++) {
         const struct result result =

@@ -1,6 +1,7 @@
 /* Nodes that crash, and tasks that are cancelled, in the middle of the libc that they all share. */
 #include <backtick.h>
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,43 @@ static void use_once(void)
 BT_TEST(once, .mode = BT_FUZZ, .runs = 1000)
 {
     crash_during(use_once);
+}
+
+static void save(void)
+{
+    const int file = creat("state", 0600);
+    BT_CHECK(write(file, "x", 1) == 1 && fsync(file) == 0);
+}
+
+static void save_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, save);
+}
+
+BT_TEST(once_is_taken_over, .mode = BT_FUZZ, .runs = 1000)
+{
+    crash_during(save_once);
+}
+
+static void *sleep_long(void *unused)
+{
+    sleep(1000);
+    return unused;
+}
+
+static void cancel_a_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, sleep_long, NULL);
+    usleep(10);
+    pthread_cancel(thread);
+    pthread_join(thread, NULL);
+}
+
+BT_TEST(cancel, .mode = BT_FUZZ, .runs = 300)
+{
+    crash_during(cancel_a_thread);
 }
 
 static void use_popen(void)

@@ -1,10 +1,12 @@
 /* The functions and the data of backtick.h. */
 #include "engine/base/text.h"
+#include "engine/guest/sanitizer_runtime.h"
 #include "engine/guest/stubs.h"
 #include "engine/include/backtick.h"
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #pragma GCC visibility push(default)
 GATE_SCALAR_TYPE(bt_i64, int64_t, BT_KIND_SIGNED);
@@ -30,5 +32,9 @@ void bt_log_at(bt_site site, const char *format, ...)
 
 void bt_outcome_at(bt_site site, const char *format, ...)
 {
+    /* The engine's own printf is out of ASan's sight. */
+    if (asan_is_present()) {
+        WITH_ARGUMENTS(format, vsnprintf(NULL, 0, format, arguments));
+    }
     WITH_ARGUMENTS(format, gate_outcome(site, errno, format, arguments));
 }

@@ -80,6 +80,14 @@ static _Noreturn void start_supervisor(int count, char **words, char **environme
     refuse("this is a test program, and needs `backtick` on the PATH to run it");
 }
 
+static void check_read(const void *start, size_t size)
+{
+    const void *bad = asan_find_poison(start, size);
+    if (bad != NULL) {
+        asan_report(__builtin_return_address(0), __builtin_frame_address(0), &bad, bad, 0, size, 0);
+    }
+}
+
 static struct linkage linkage = {
     code_start, code_end, labels_start, labels_end, .heaps = &heap_places, .flush = streams_flush};
 
@@ -110,6 +118,7 @@ static void start(int count, char **words, char **environment)
     linkage.has_main = linked_main != no_main;
     linkage.races_everywhere = races_everywhere != NULL;
     linkage.asan_is_partial = asan_is_partial != NULL;
+    linkage.check_read = asan_is_present() ? check_read : NULL;
     interpose_find_all();
     streams_start();
     gate_link(&linkage);

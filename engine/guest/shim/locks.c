@@ -164,15 +164,32 @@ static void note_release(bt_site site, void *object, enum lock_kind kind)
 }
 
 /* The caller that finds it fresh holds it for as long as the function runs. */
+struct once {
+    bt_site site;
+    pthread_once_t *control;
+    void (*function)(void);
+    bool has_turn;
+};
+
+static __attribute__((tls_model("initial-exec"))) _Thread_local struct once *latest_once;
+
+/* A thread that has waited gets the turn too, if the one that had it is killed. */
+static void take_turn(void)
+{
+    struct once *once = latest_once;
+    once->has_turn = true;
+    gate_lock_end(once->site, once->control, LOCK_ONCE, LOCK_ACQUIRE, 0, 0);
+    once->function();
+}
+
 static int run_once(bt_site site, pthread_once_t *control, void (*function)(void))
 {
+    struct once once = {site, control, function, false};
     gate_lock_begin(site, control, LOCK_ONCE, LOCK_ACQUIRE);
-    const bool is_first = *control == PTHREAD_ONCE_INIT;
-    if (is_first) {
-        gate_lock_end(site, control, LOCK_ONCE, LOCK_ACQUIRE, 0, 0);
-    }
-    const int result = REAL(pthread_once)(control, function);
-    if (is_first) {
+    latest_once = &once;
+    const int result = REAL(pthread_once)(control, take_turn);
+    latest_once = NULL;
+    if (once.has_turn) {
         note_release(site, control, LOCK_ONCE);
     } else {
         gate_lock_end(site, control, LOCK_ONCE, LOCK_ACQUIRE, EALREADY, 0);

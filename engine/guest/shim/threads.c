@@ -5,6 +5,7 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <execinfo.h>
 
 #include <pthread.h>
 #include <threads.h>
@@ -69,6 +70,9 @@ void shim_rehearse_thread(void)
     pthread_attr_init(&attributes);
     pthread_attr_setstack(&attributes, stack, sizeof stack);
     REAL(pthread_create)(&handle, &attributes, never_runs, NULL);
+    /* This loads the unwinder, which pthread_exit and pthread_cancel use. */
+    void *frame = NULL;
+    backtrace(&frame, 0);
 }
 
 #define CREATE(function, is_detached, handle, call)                                                \
@@ -104,6 +108,20 @@ EXPORTED int pthread_create(pthread_t *restrict handle, const pthread_attr_t *re
 EXPORTED int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
 {
     CREATE(function, false, handle, REAL(thrd_create)(handle, function, argument));
+}
+
+EXPORTED void pthread_exit(void *result)
+{
+    gate_thread_exits();
+    REAL(pthread_exit)(result);
+    __builtin_unreachable();
+}
+
+EXPORTED void thrd_exit(int result)
+{
+    gate_thread_exits();
+    REAL(thrd_exit)(result);
+    __builtin_unreachable();
 }
 
 #define JOIN(name, refusal, parameters, ...)                                                       \

@@ -2,14 +2,32 @@
  * its own. A cut stops it if it is there at either moment. */
 #include "engine/models/network/send.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
 #include "engine/base/map.h"
+#include "engine/base/text.h"
+#include "engine/core/clock.h"
 #include "engine/core/decide.h"
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
+#include "engine/memory/seat.h"
+#include "engine/models/network/host.h"
 #include "engine/models/network/inbox.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/words.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum fate {
@@ -333,6 +351,7 @@ void bt_send_at(bt_site site, bt_node *to, const char *label, const void *data, 
     RUN_NEED_NAME(label);
     if (size > 0) {
         RUN_NEED(data);
+        seat_check_read(data, size);
     }
     send(send_route(run.node, to, label, NULL), NULL, data, size);
 }
@@ -345,5 +364,6 @@ void bt_send_value_at(bt_site site, bt_node *to, const char *label, const bt_typ
     RUN_NEED_NAME(label);
     RUN_NEED(value);
     value_check_type(type);
+    seat_check_read(value, type->size);
     send(send_route(run.node, to, label, NULL), type, value, type->size);
 }
