@@ -10,6 +10,7 @@
 #include "engine/core/node.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
+#include "engine/kernel/drain.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/user.h"
@@ -336,6 +337,9 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
         end_counting(lock, action, result, value);
     } else if (acquires && (result == 0 || result == EOWNERDEAD)) {
         take(lock, action == LOCK_SHARE);
+        if (kind == LOCK_ONCE && thread_current()->drain != NULL) {
+            drain_end(thread_current());
+        }
     } else if (acquires && result == EBUSY) {
         preempt_note(object, true, 0);
     } else if (action == LOCK_RELEASE) {

@@ -96,18 +96,25 @@ static long cut_wait_short(const struct call *call)
                ? 0
                : -ETIMEDOUT;
 }
+void drain_end(struct thread *thread)
+{
+    const struct drain *drain = thread->drain;
+    thread->drain = NULL;
+    run.site = drain->site;
+    scheduler_current()->callers = drain->callers;
+    run.phase = drain->phase;
+    drain->end();
+    __builtin_unreachable();
+}
+
 long drain_answer(struct thread *thread, struct call *call, const struct syscall *row)
 {
     struct drain *drain = thread->drain;
     const bool waits = call->number == SYS_futex && futex_would_wait(call->arguments);
     if (call->number == GATE_SYSCALL_ECHO || ++drain->calls > CALLS_MAX ||
         (waits && drain->has_waited)) {
-        thread->drain = NULL;
         thread->call = call->outer;
-        run.site = drain->site;
-        scheduler_current()->callers = drain->callers;
-        run.phase = drain->phase;
-        drain->end();
+        drain_end(thread);
     }
     drain->has_waited |= waits;
     return waits                       ? cut_wait_short(call)

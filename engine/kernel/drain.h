@@ -14,3 +14,6 @@ void drain_thread(struct thread *thread);
 
 /* The result of a call that a thread makes while it is drained. */
 long drain_answer(struct thread *thread, struct call *call, const struct syscall *row);
+
+/* For a thread that is being drained, and is about to run code of the program's. */
+_Noreturn void drain_end(struct thread *thread);

@@ -53,8 +53,6 @@ static PERSISTENT struct {
 
 _Noreturn void frame_serve(struct frame *frame, void (*handler)(struct frame *frame));
 void frame_enter_wholly(void);
-void frame_enter_gate(void);
-void frame_enter_gate_wide(void);
 
 FOR_ASSEMBLY static _Noreturn void arrive(void *extended)
 {
@@ -205,9 +203,9 @@ __asm__(
                        * and the guest may push any of them. A signal is delivered as if the call
                        * had been a system call. */
                       ".macro enter_gate name, bytes\n"
-                      "begin \\name\n"
-                      /* Or gdb would refuse a caller whose stack lies lower. */
-                      "  .cfi_signal_frame\n"
+                      "  .balign 32\n"
+                      "\\name:\n"
+                      "  .cfi_startproc\n"
                       "  mov %rsp, %r10\n"
                       "  .cfi_def_cfa r10, 8\n"
                       "  mov gate, %rsp\n"
@@ -239,15 +237,28 @@ __asm__(
                       "  jmp frame_enter_quickly\n"
                       ".cfi_endproc\n"
                       ".endm\n"
-                      "enter_gate frame_enter_gate, 0\n"
-                      "enter_gate frame_enter_gate_wide, 64\n");
+                      /* Only in a function of this name does gdb let the stack move upwards. */
+                      ".balign 32\n"
+                      ".type __morestack, @function\n"
+                      "__morestack:\n"
+                      "enter_gate .Lnarrow, 0\n"
+                      "enter_gate .Lwide, 64\n"
+                      ".size __morestack, . - __morestack\n"
+                      ".pushsection .data.rel.ro, \"aw\"\n"
+                      ".balign 8\n"
+                      ".globl frame_gate_entries\n"
+                      ".hidden frame_gate_entries\n"
+                      "frame_gate_entries: .quad .Lnarrow, .Lwide\n"
+                      ".popsection\n");
+
+extern void (*const frame_gate_entries[2])(void);
 
 void frame_start(void (*on_call)(struct frame *frame))
 {
     serve_call = on_call;
     region_map_at(GATE, sizeof *GATE, PROT_READ | PROT_WRITE);
-    GATE->enter = frame_enter_gate;
-    GATE->enter_wide = frame_enter_gate_wide;
+    GATE->enter = frame_gate_entries[0];
+    GATE->enter_wide = frame_gate_entries[1];
 }
 
 void frame_divert_quickly(ucontext_t *context)

@@ -36,11 +36,11 @@ Test(machine, it_is_the_same_everywhere)
     shell_write("look.sh", "nproc; taskset -c 1,3 grep Cpus_allowed_list /proc/self/status\n"
                            "grep -c ^processor /proc/cpuinfo; head -1 /proc/meminfo; uname -nr\n"
                            "cat /sys/devices/system/cpu/cpu2/topology/core_id\n"
-                           "sleep 5; cut -c1-3 /proc/uptime; echo /proc/[0-9]*\n"
+                           "sleep 5; cut -c1-7 /proc/uptime; echo /proc/[0-9]*\n"
                            "{ echo 1 >/proc/sys/vm/swappiness; } 2>/dev/null || echo denied\n");
     cr_assert_str_eq(shell_expect(0, PLAIN "sh look.sh").out,
                      "4\nCpus_allowed_list:\t1,3\n4\nMemTotal:       16777216 kB\ntest 6.1.0\n2\n"
-                     "5.0\n/proc/4242\ndenied\n");
+                     "86405.0\n/proc/4242\ndenied\n");
 }
 
 Test(machine, every_made_up_file_can_be_listed_and_read)

@@ -402,3 +402,12 @@ Test(exec, what_cannot_be_run_is_refused_with_the_cause)
         expect_contains(shell_expect(2, "backtick %s", cases[at][0]).err, cases[at][1]);
     }
 }
+
+Test(exec, gdb_stops_at_the_line_of_a_failed_assertion)
+{
+    shell_write("wrong.c", "#include <assert.h>\nint main(int count, char **words) {\n"
+                           "    assert(count == 9);\n}\n");
+    shell_expect(1, "cc -g wrong.c -o wrong && backtick exec ./wrong");
+    expect_contains(shell("backtick replay --gdb -- -batch -ex continue -ex frame 2>&1").out,
+                    "wrong.c:3");
+}
