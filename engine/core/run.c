@@ -23,6 +23,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unwind.h>
 
 struct run run;
@@ -150,6 +151,9 @@ __attribute__((noinline)) static void begin_ending(bt_site site, enum verdict ve
 {
     if (rescue != NULL) {
         __builtin_longjmp(rescue, 1);
+    }
+    if (run.is_copy) {
+        SYSTEM_CALL(SYS_exit_group, EXIT_FAILURE);
     }
     /* A crash may have come inside the worker's own libc. */
     machine_set_thread_pointer(seat_current->thread_pointer);

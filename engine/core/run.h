@@ -31,6 +31,7 @@ struct run {
     uint64_t search_seed; /* of what the search picks */
     uint64_t ticks;       /* begun */
     uint64_t decisions;
+    bool is_copy;            /* this is a real child of the worker, which has no verdict to give */
     bool is_rehearsing;      /* the boot's next clone is to fail; see gate_wants_rehearsal */
     const char *lacked_call; /* the last that gave ENOSYS, where Linux has it; or NULL */
     uint64_t hash;

@@ -1,6 +1,7 @@
 #include "engine/gate/lock.h"
 
 #include "engine/base/array.h"
+#include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
@@ -144,6 +145,7 @@ static bool has_company(void)
 static void take(struct lock *lock, bool is_shared)
 {
     struct thread *thread = thread_current();
+    INVARIANT(thread != NULL);
     const bool is_again =
         lock->owner == thread &&
         (lock->kind == LOCK_STREAM ||
@@ -183,8 +185,8 @@ static void check_mutex(struct lock *lock)
 
 static void check_barrier(const struct lock *lock)
 {
-    static const pthread_barrier_t blank;
-    if (lock->is_destroyed || memcmp(lock->blocked_on.variable, &blank, sizeof blank) == 0) {
+    static const char blank[sizeof(pthread_barrier_t)];
+    if (lock->is_destroyed || memcmp(lock->blocked_on.variable, blank, sizeof blank) == 0) {
         LOCK_MISUSE(lock->blocked_on.variable, "used %s, which is not initialised",
                     lock_text(lock));
     }

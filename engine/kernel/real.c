@@ -40,7 +40,7 @@ enum {
 
 static PERSISTENT struct {
     bool was_used; /* in this run */
-    bool has_made_room, is_everything, is_copy;
+    bool has_made_room, is_everything;
     long creation_mask;
 } real;
 
@@ -110,7 +110,7 @@ long real_fork(void)
     const long id = SYSTEM_CALL(SYS_clone, SIGCHLD);
     if (id == 0) {
         /* It shares the channel, and must leave that alone. */
-        real.is_everything = real.is_copy = run.is_allowed = emit_is_muted = true;
+        real.is_everything = run.is_copy = run.is_allowed = emit_is_muted = true;
         run.phase = PHASE_ATOMIC;
         machine_trap_cycle_counter(false);
         system_trap_calls();
@@ -122,7 +122,7 @@ bool real_takes(const struct syscall *row, const struct call *call)
 {
     const bool exits = call->number == SYS_exit || call->number == SYS_exit_group;
     if (row != NULL && (row->flags & CALL_STAYS) != 0) {
-        return exits && real.is_copy;
+        return exits && run.is_copy;
     }
     const bool names_descriptor =
         row != NULL && (row->shown[0] == 'f' || call->number == SYS_close ||
@@ -195,7 +195,7 @@ long real_call(struct call *call)
     if (number == SYS_clone || number == SYS_clone3 || number == SYS_fork || number == SYS_vfork) {
         return start_process(call);
     }
-    if ((number == SYS_execve || number == SYS_execveat) && !real.is_copy) {
+    if ((number == SYS_execve || number == SYS_execveat) && !run.is_copy) {
         run_error_at(SITE_NONE, "%s called exec inside bt_allow, which would replace the simulator",
                      run_actor_name());
     }

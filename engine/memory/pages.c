@@ -468,6 +468,7 @@ static uint64_t hash_page(const struct view *view, uintptr_t address, const char
         return 0;
     }
     const char *both[] = {bytes, backing_of(area, address)};
+    INVARIANT(both[1] != NULL);
     uint64_t hashes[2];
     for (size_t at = 0; at < 2; at++) {
         char masked[PAGE_BYTES];

@@ -1,5 +1,6 @@
 #include "engine/memory/symbols.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
@@ -21,6 +22,7 @@ static const Elf64_Sym *symbol_at(const void *address, const struct module **mod
         return NULL;
     }
     struct elf_file *elf = (*module)->elf;
+    INVARIANT(elf != NULL);
     const uint64_t own = (uintptr_t)address - (*module)->bias;
     /* A loop over an array asks for one symbol at many addresses. */
     if (elf != latest_file || elf->image->path == NULL || latest == NULL ||

@@ -27,6 +27,8 @@ static uint64_t pick(uint64_t count)
 
 tactic_pick starve_begin(void)
 {
-    tactic.picks_left = hash_below(tactic_bits(), tactic_scale(1, 8));
+    /* Two statements, since compilers differ in the order of arguments. */
+    const uint64_t scale = tactic_scale(1, 8);
+    tactic.picks_left = hash_below(tactic_bits(), scale);
     return pick;
 }

@@ -59,7 +59,8 @@ static void read_launch(long descriptor, word_array *words, word_array *environm
             result = SYSTEM_CALL(SYS_dup2, SYSTEM_CALL(SYS_openat, AT_FDCWD, (long)item + 1),
                                  STDIN_FILENO);
         } else {
-            array_push(*item == LAUNCH_WORD ? words : environment, item + 1);
+            word_array *list = *item == LAUNCH_WORD ? words : environment;
+            array_push(list, item + 1);
         }
         if (result < 0) {
             system_die("cannot open %s", item + 1);

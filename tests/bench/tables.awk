@@ -108,6 +108,13 @@ function jobs(    one, all) {
     printf "| %s | %s | %s | %s | %.2fx |\n", row, runs("all"), duration(one), duration(all), all ? one / all : 0
 }
 
+function programs(    each) {
+    heading("Program | On Linux | Plain run, whole command | Each run of a fuzz | Over Linux")
+    each = median("fuzz", "seconds") / runs("fuzz")
+    printf "| %s | %s | %s | %s | %sx |\n", row, duration(median("real", "seconds")),
+        duration(median("plain", "seconds")), duration(each), short(median("real", "seconds") / each)
+}
+
 function tactics(    at, titles, cells, tactic, best) {
     best = MISSED
     for (at = 1; at <= width[row]; at++) {
@@ -141,6 +148,7 @@ END {
         if (table == "growth") growth()
         if (table == "debugger") debugger()
         if (table == "jobs") jobs()
+        if (table == "programs") programs()
         if (table == "soak") soak()
         if (table == "tactics") tactics()
         if (table == "ports") ports()

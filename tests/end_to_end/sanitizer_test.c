@@ -31,7 +31,8 @@ static void expect_findings(const char *compiler)
     shell_expect(0, "CC=%s backtick build " SANITIZED " -o checked -- " BOTH, compiler);
     expect_run("backtick run checked --json --no-shrink", cases, ARRAY_LENGTH(cases));
     const char *shown = shell_expect(0, "backtick show .backtick/1/use_after_free.btrace").out;
-    expect_contains(strstr(shown, "freed by thread T"), " in release ");
+    expect_contains(shown, "freed by thread T");
+    expect_contains(shown, " in release ");
     expect_contains(shown, formatted("write of 4 bytes  at %s", USE_AFTER_FREE));
     expect_contains(shell_expect(0, "backtick show .backtick/1/overflow.btrace").out,
                     "runtime error: Signed integer overflow");

@@ -1,5 +1,6 @@
-/* For a program that prints what the kernel answers, so that a test can compare the simulated kernel
- * with the real one. It must print nothing that the two may rightly differ in, such as an id. */
+/* For a program that prints what the kernel answers, so that a test can compare the simulated
+ * kernel with the real one. It must print nothing that the two may rightly differ in, such as an
+ * id. */
 #pragma once
 
 #include <errno.h>
