@@ -22,6 +22,7 @@
 #include "engine/protocol/record.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unwind.h>
