@@ -30,20 +30,24 @@ size_t user_measure(long start, size_t size, int protection)
     return space_measure(seat_current->space, address, size, protection);
 }
 
-const void *user_readable(long start, size_t size)
+static void *checked(long start, size_t size, int protection)
 {
-    if (user_measure(start, size, PROT_READ) < size) {
+    /* Even a copy of no bytes may not be given NULL. */
+    static PERSISTENT max_align_t nothing;
+    if (user_measure(start, size, protection) < size) {
         call_fail(-EFAULT);
     }
-    return (const void *)start;
+    return start != 0 ? (void *)start : &nothing;
+}
+
+const void *user_readable(long start, size_t size)
+{
+    return checked(start, size, PROT_READ);
 }
 
 void *user_writable(long start, size_t size)
 {
-    if (user_measure(start, size, PROT_WRITE) < size) {
-        call_fail(-EFAULT);
-    }
-    return (void *)start;
+    return checked(start, size, PROT_WRITE);
 }
 
 const char *user_string(long start, size_t most, long error)

@@ -117,8 +117,8 @@ static void nap_and_count(int number)
     if (number == SIGALRM) {
         raise(SIGUSR1);
     }
-    usleep(
-        1000); /* NOLINT(bugprone-signal-handler,cert-sig30-c): a handler that waits is the point */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a handler that waits is the point */
+    usleep(1000);
     handled++;
 }
 

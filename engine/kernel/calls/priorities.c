@@ -256,7 +256,8 @@ static long set_io_priority(struct settings *settings, int priority)
 
 /* These number the same three kinds from 1. */
 SYSCALL_GIVES(ioprio_get, "", CALL_QUERY,
-              act_on_each((int)(arguments[0] - 1), (pid_t)arguments[1], get_io_priority, 0));
+              act_on_each((int)((unsigned)arguments[0] - 1), (pid_t)arguments[1], get_io_priority,
+                          0));
 SYSCALL_GIVES(ioprio_set, "ddx", CALL_BOOTS,
-              act_on_each((int)(arguments[0] - 1), (pid_t)arguments[1], set_io_priority,
+              act_on_each((int)((unsigned)arguments[0] - 1), (pid_t)arguments[1], set_io_priority,
                           (int)arguments[2]));

@@ -263,9 +263,7 @@ SYSCALL(mincore, "", MAPPINGS_CALL)
 {
     const struct range range = read_mapped_range(arguments);
     const size_t count = (range.end - range.start) / PAGE_BYTES;
-    if (count > 0) {
-        memset(user_writable(arguments[2], count), 1, count);
-    }
+    memset(user_writable(arguments[2], count), 1, count);
     return 0;
 }
 
