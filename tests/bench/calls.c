@@ -178,6 +178,7 @@ BT_TEST(nodes_restarted)
 {
     bt_node *node = bt_node_start("node", count_one, NULL);
     REPEAT(SIZE) bt_node_restart(node);
+    bt_settle();
 }
 
 BT_TEST(choices)
