@@ -13,8 +13,8 @@
 Test(sockets, tcp_answers_as_on_linux)
 {
     expect_same_as_linux("tcp_answers", "", 0);
-    shell_expect(0, "backtick exec --mode fuzz --runs 30 --rate short_read=0 --same-output "
-                    "'" GUESTS "tcp_answers'");
+    shell_expect(0, "backtick exec --mode fuzz --runs 30 --rate short_read=0 --same-output " GUESTS
+                    "tcp_answers");
 }
 
 Test(sockets, udp_answers_as_on_linux)
@@ -153,7 +153,7 @@ Test(sockets, a_guest_cannot_reach_a_real_listener)
     real[0] = real_socket(SOCK_STREAM, (struct sockaddr *)&loopback, sizeof loopback);
     real[1] = real_socket(SOCK_DGRAM, (struct sockaddr *)&loopback, sizeof loopback);
     real[2] = real_socket(SOCK_STREAM, (struct sockaddr *)&door, sizeof door);
-    const char *knock = formatted("'" GUESTS "knock' %d", ntohs(loopback.sin_port));
+    const char *knock = formatted(GUESTS "knock %d", ntohs(loopback.sin_port));
     const char *answers = shell_expect(0, "backtick exec --runs 3 --show-output %s", knock).out;
     expect_contains(answers, "connect_to(stream, place): ECONNREFUSED");
     expect_contains(answers, "connect_to(local, door): E");

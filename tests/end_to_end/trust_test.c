@@ -121,7 +121,7 @@ Test(trust, having_run_a_program_does_not_let_a_trace_give_it_anything_else)
         {"backtick exec sh -c 'echo owned; exit 1'", "command:     sh -c 'echo owned; exit 1'\n"},
         {"backtick exec sh -c 'exit 1' ''", "command:     sh -c 'exit 1' ''\n"},
         {"backtick exec --env ENV=x sh -c 'exit 1'", " ENV=x\n"},
-        {"PATH=.:$PATH backtick exec sh -c 'exit 1'", " PATH=.:"},
+        {"PATH=.:$PATH backtick exec sh -c 'exit 1'", "PATH=.:"},
         {"backtick exec --stdin in sh -c 'exit 1'", "stdin:       in\n"},
         {"cd sub; backtick exec sh -c 'exit 1'", "/sub\n"},
     };

@@ -136,6 +136,7 @@ prepare_root() {
 in_root() {
     unshare --mount --pid --fork chroot "$root" env -i PATH=/usr/sbin:/usr/bin sh -ec '
         mount -t proc proc /proc
+        mount -t sysfs -o ro sysfs /sys
         mount -t devpts -o newinstance,ptmxmode=666 devpts /dev/pts
         mount -t tmpfs tmpfs /dev/shm
         DEBIAN_FRONTEND=noninteractive sh -ec "$@"' sh "$1" sh "${2:-}" </dev/null

@@ -2,7 +2,7 @@
 
 void expect_same_as_linux(const char *program, const char *arguments, int runs)
 {
-    const char *command = formatted("'" GUESTS "%s' %s", program, arguments);
+    const char *command = formatted(GUESTS "%s %s", program, arguments);
     shell_expect(0, "rm -rf real simulated && mkdir real simulated");
     shell_expect(0, "cd real && %s </dev/null >../real.txt", command);
     shell_expect(0, "cd simulated && backtick exec --mode plain --show-output %s >../simulated.txt",

@@ -3,7 +3,8 @@
 
 #include "tests/support/shell.h"
 
-#define GUESTS BUILD_FOLDER "/tests/guests/"
+/* For a shell command, in front of a name. */
+#define GUESTS "\"" BUILD_FOLDER "/tests/guests/\""
 
 /* Runs one on the real kernel and on the simulated one, each in an empty folder, and fails the test
  * unless both exit with 0 and print the same. So must this many more schedules. */
