@@ -25,8 +25,8 @@ void expect_parts_same_as_linux(const char *program, const char *parts, int runs
 
 void expect_bug_found(const char *path, const char *part, const char *says)
 {
-    shell_expect(0, "backtick exec --mode plain '%s' %s", path, part);
-    expect_contains(shell_expect(1, "backtick exec --runs 1000 '%s' %s", path, part).out, says);
+    shell_expect(0, "backtick exec --mode plain %s %s", path, part);
+    expect_contains(shell_expect(1, "backtick exec --runs 1000 %s %s", path, part).out, says);
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
-    shell_expect(0, "backtick exec --runs 1000 '%s' %s mended", path, part);
+    shell_expect(0, "backtick exec --runs 1000 %s %s mended", path, part);
 }
