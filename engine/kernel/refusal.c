@@ -106,8 +106,9 @@ static const unsigned char errors[] = {
 };
 
 enum {
-    /* Linux 5.1 began here. A program that uses a later call expects kernels that lack it. */
-    FIRST_RECENT_CALL = 424
+    /* Those since Linux 5.1 come after this. A program that uses one expects kernels that lack it.
+     */
+    FIRST_RECENT_CALL = SYS_rseq + 1
 };
 
 static const char *name_of(long number)
