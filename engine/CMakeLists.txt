@@ -31,6 +31,14 @@ endif()
 target_compile_options(backtick_objects PRIVATE ${worker_flags})
 set_source_files_properties(platform/frame.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 
+# The worker maps Zydis itself (code/zydis.c), by the name that the dynamic loader would use.
+find_library(ZYDIS Zydis REQUIRED)
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${ZYDIS} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "SONAME +([^\n]+)" headers "${headers}")
+cmake_path(REPLACE_FILENAME ZYDIS "${CMAKE_MATCH_1}" OUTPUT_VARIABLE zydis_path)
+set_source_files_properties(code/zydis.c PROPERTIES COMPILE_DEFINITIONS ZYDIS_PATH="${zydis_path}")
+set(zydis_path ${zydis_path} PARENT_SCOPE)
+
 # The names of the system calls, for messages, as this system's headers give them.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include sys/syscall.h -x c /dev/null
   OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)

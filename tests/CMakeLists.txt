@@ -65,6 +65,11 @@ set(heap ${PROJECT_SOURCE_DIR}/engine/guest/library/heap.c)
 file(GLOB sources CONFIGURE_DEPENDS engine/*.c ${PROJECT_SOURCE_DIR}/engine/base/*.c
   ${PROJECT_SOURCE_DIR}/engine/platform/*.c ${PROJECT_SOURCE_DIR}/engine/memory/*.c)
 list(FILTER sources EXCLUDE REGEX "(snapshot|unwind_tables).c")
+foreach(name functions instruction sections zydis)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/engine/code/${name}.c)
+endforeach()
+set_source_files_properties(${PROJECT_SOURCE_DIR}/engine/code/zydis.c
+  PROPERTIES COMPILE_DEFINITIONS ZYDIS_PATH="${zydis_path}")
 add_executable(backtick_engine_tests ${sources} ${heap}
   ${PROJECT_SOURCE_DIR}/engine/core/queue.c ${PROJECT_SOURCE_DIR}/engine/search/swarm.c)
 target_link_libraries(backtick_engine_tests PRIVATE backtick_options PkgConfig::CRITERION)
