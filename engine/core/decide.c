@@ -150,7 +150,9 @@ void decide_with(const struct strategy_ops *strategy)
 
 static uint64_t pick_freely(const struct point *point)
 {
-    const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM;
+    const bool is_open =
+        point->option_count > 1 && point->kind != DECISION_RANDOM &&
+        ((point->flags & DECISION_IS_SAMPLED) == 0 || job.strategy == STRATEGY_FUZZ);
     return is_open && !run.is_in_grace ? open_pick(point) : 0;
 }
 
@@ -182,7 +184,9 @@ uint64_t decide(const struct point *point)
     /* A `schedule` decision is already in the record and the hash of the tick that it begins. */
     if (point->kind != DECISION_SCHEDULE) {
         run_note(point->name->key + pick + (point->option_count << 32));
-        if (pick != 0 && point->rate_of != NULL) {
+        if (pick != 0 && (point->flags & DECISION_IS_IMPLIED) != 0) {
+            channel->progress.run_implied++;
+        } else if (pick != 0 && point->rate_of != NULL) {
             channel->progress.run_faults |= rate_bit(point->rate_of(point, pick));
         }
         if (emit_is_on()) {

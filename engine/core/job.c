@@ -110,6 +110,11 @@ bool job_read(size_t *position, enum record_type type, struct record *record)
     return false;
 }
 
+uint64_t job_input_serial(void)
+{
+    return port.serial * CHANNEL_INPUT_WORDS + port.leaf_start;
+}
+
 bool job_next_leaf(void)
 {
     struct record record = {0};

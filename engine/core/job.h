@@ -33,6 +33,8 @@ bool job_read(size_t *position, enum record_type type, struct record *record);
 /* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is
  * none. */
 bool job_next_leaf(void);
+/* Never 0, and changes whenever what job_read gives may have. */
+uint64_t job_input_serial(void);
 
 /* Text beyond RECORD_TEXT_MAX is cut. */
 void job_write(const struct record *record);

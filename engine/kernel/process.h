@@ -98,6 +98,9 @@ void process_release_resources(struct process *process, bool is_exec);
 /* `judge` is given the wait status of a process under test, and ends the run. */
 void process_judge_with(void (*judge)(int status));
 
+/* If it is set, this is called whenever clone has made a task. */
+extern void (*process_on_clone)(void);
+
 /* Ends it with a wait status. If it is the running one, this does not return. */
 void process_end(struct process *process, int status);
 

@@ -85,6 +85,7 @@ enum job_flag {
     /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
      * done. */
     JOB_IN_GDB = 1 << 10,
+    JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: in every run, unless their rate is 0 */
 };
 
 /* A chance that is not set is drawn anew for each run. */
@@ -146,6 +147,7 @@ struct progress {
     uint64_t run_seed;
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
     uint64_t run_decisions; /* each has an entry in channel_picks() */
+    uint64_t run_implied;   /* how many of its picks other than 0 are DECISION_IS_IMPLIED */
     uint64_t run_faults;    /* those injected, by rate_bit */
     uint64_t run_status;    /* that the program exited with; 0 unless it did */
 };

@@ -14,7 +14,7 @@
 #define OPTION_VERBS(X) \
     /* These may stand without an operand. */ \
     X(NONE, "none") X(WAIT, "wait") X(SUCCEED, "succeed") X(FAIL, "fail") X(DELIVER, "deliver") \
-    X(DROP, "drop") X(DUPLICATE, "duplicate") X(HEAL, "heal") \
+    X(DROP, "drop") X(DUPLICATE, "duplicate") X(HEAL, "heal") X(PREEMPT, "preempt") \
     /* The rest always have one, though it may be an empty string. */ \
     X(RUN, "run") X(DRAW, "draw") X(CHOOSE, "choose") X(WAKE, "wake") X(RELEASE, "release") \
     X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next") X(PLACE, "place") \

@@ -72,6 +72,11 @@ enum decision_flag {
     DECISION_IS_AXIS = 1,       /* a named choice that the leaf fixes: never a departure */
     DECISION_PART_OF_SET = 2,   /* one lane of a batch; `part` names the lane */
     DECISION_PART_OF_ORDER = 4, /* one place in a permutation; `part` counts places from 1 */
+    /* It only makes room for other decisions, whose pins imply it: never a departure, nor a pin. */
+    DECISION_IS_IMPLIED = 8,
+    DECISION_IS_GIVEN = DECISION_IS_AXIS | DECISION_IS_IMPLIED,
+    /* Of a breakpoint. A fuzz varies it, and to any other strategy it is no open decision. */
+    DECISION_IS_SAMPLED = 16,
 };
 
 enum tally_kind {

@@ -92,11 +92,12 @@ enum rate {
     RATE_DISK_ERROR,
     RATE_SPURIOUS,
     RATE_SHORT_READ,
+    RATE_BREAKPOINT,
     RATE_COUNT
 };
-static const char *const rate_words[RATE_COUNT] = {"fault",    "crash",     "restart", "partition",
-                                                   "heal",     "stall",     "kill",    "disk_error",
-                                                   "spurious", "short_read"};
+static const char *const rate_words[RATE_COUNT] = {
+    "fault", "crash",      "restart",  "partition",  "heal",      "stall",
+    "kill",  "disk_error", "spurious", "short_read", "breakpoint"};
 
 /* A set of faults has this bit for each. */
 static inline uint64_t rate_bit(enum rate rate)

@@ -81,6 +81,8 @@ static void give_seat(struct thread *child, const struct clone_args *request, st
     }
 }
 
+PERSISTENT void (*process_on_clone)(void);
+
 static void give_task(struct thread *child, struct thread *parent, const char *what, uintptr_t role)
 {
 
@@ -100,6 +102,9 @@ static void give_task(struct thread *child, struct thread *parent, const char *w
     scheduler_ready(&task->actor, run_tick());
     preempt_offer_stalls();
     run.has_threads = true;
+    if (process_on_clone != NULL) {
+        process_on_clone();
+    }
 }
 
 /* The real kernel would refuse at a moment that depends on what earlier runs have left mapped. */
