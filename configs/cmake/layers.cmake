@@ -7,7 +7,8 @@ set(shared engine/base engine/include engine/protocol)
 set(worker_layers ${shared}
   engine/platform engine/memory engine/core engine/search
   engine/models/network engine/models/faults engine/models/disk engine/models/streams
-  engine/kernel engine/kernel/calls engine/kernel/sockets engine/code engine/gate engine/worker)
+  engine/kernel engine/kernel/calls engine/kernel/sockets engine/code engine/accesses
+  engine/gate engine/worker)
 set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library)
 set(supervisor_layers engine/base engine/protocol
   formats/support formats/yaml formats/settings formats/trace formats/script formats/show

@@ -1,6 +1,8 @@
 /* Follows the job's pins. RECORD_PIN in protocol/record.h says what each means. */
 #pragma once
 
+#include "engine/protocol/operation.h"
+
 #include "engine/core/decide.h"
 
 struct actor;
@@ -24,3 +26,16 @@ uint64_t pins_redirect(uint64_t pick);
 /* For an actor with a pinned name. */
 void pins_note_ready(struct actor *actor);
 void pins_note_tick(const struct actor *actor);
+
+/* Whether pins count plain accesses, so that the guest may skip none. */
+static inline bool pins_watch_accesses(void)
+{
+    return false;
+}
+
+/* The running thread is about to make this plain access at run.site. True makes it a point. */
+static inline bool pins_note_access(struct operation operation)
+{
+    (void)operation;
+    return false;
+}

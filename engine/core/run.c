@@ -34,6 +34,13 @@ static PERSISTENT void *worker_context;
 static PERSISTENT void **rescue; /* where to go on if an observer call would end the run */
 static void (*blame_for)(enum failure_kind failure);
 
+static void (*review_ending)(struct run_end *ending);
+
+void run_review_with(void (*review)(struct run_end *ending))
+{
+    review_ending = review;
+}
+
 void run_blame_with(void (*blame)(enum failure_kind failure))
 {
     blame_for = blame;
@@ -76,7 +83,9 @@ bool run_observer_call(void (*function)(void *), void *argument)
     const enum phase phase = run.phase;
     const uint64_t hash = run.hash;
     const bool diverted = run_divert_heap(true);
+    const int64_t allowance = GATE->accesses.allowance;
     volatile bool finished = false;
+    GATE->accesses.allowance = 0;
     run.phase = PHASE_OBSERVER;
     rescue = buffer;
     if (__builtin_setjmp(buffer) == 0) {
@@ -91,6 +100,7 @@ bool run_observer_call(void (*function)(void *), void *argument)
     run.phase = phase;
     run.site = site;
     run.hash = hash;
+    GATE->accesses.allowance = allowance;
     return finished;
 }
 
@@ -227,6 +237,10 @@ static _Noreturn void finish_ending(void)
             emit_detail(SITE_NONE, "before that, %s failed since it is not simulated",
                         run.lacked_call);
         }
+    }
+    access_allowance_withdraw();
+    if (review_ending != NULL) {
+        review_ending(&ending);
     }
     const bool is_wrong = ending.verdict != VERDICT_PASS && ending.verdict != VERDICT_HALTED;
     const bool is_in_gdb = (job.flags & JOB_IN_GDB) != 0;

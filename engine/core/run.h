@@ -48,7 +48,8 @@ struct run {
     bt_time work; /* what the program's computing has cost, and the clock has yet to show */
     /* What clock_pass has added to the time: in all, and since the trace last showed it. */
     bt_time time_passed, time_unshown;
-    uint64_t unoffered_faults; /* as in RECORD_END */
+    uint64_t unoffered_faults;  /* as in RECORD_END */
+    uint64_t unshared_accesses; /* roughly: those of a tick that made only a few are left out */
     /* What the program has taken in from outside its memory: a count of draws and of transfers to
      * and from files, and the latest time that it read. */
     uint64_t inputs;
@@ -112,6 +113,9 @@ void run_unwind(struct backtrace *backtrace, size_t program_frames_max);
 /* `blame` is called as the run is about to fail, and may end it as an error instead. */
 void run_blame_with(void (*blame)(enum failure_kind failure));
 
+/* `review` is called once a run has its ending, and may turn a pass into a failure. */
+void run_review_with(void (*review)(struct run_end *ending));
+
 /* An observer call looks at the run without being part of it, as printing a watch does. If the
  * function crashes or would end the run, it is abandoned, this returns false and the run goes
  * on. */
@@ -155,6 +159,15 @@ static inline bool run_divert_heap(bool diverts)
     const bool diverted = GATE->heap.is_diverted;
     GATE->heap.is_diverted = diverts;
     return diverted;
+}
+
+/* Has the guest report its next access, whatever that is (protocol/gate_accesses.h). */
+static inline void access_allowance_withdraw(void)
+{
+    if (GATE->accesses.allowance > 0) {
+        run.unshared_accesses -= (uint64_t)GATE->accesses.allowance;
+        GATE->accesses.allowance = 0;
+    }
 }
 
 /* For a call that hands the engine a callback, which would run in the memory of the process under

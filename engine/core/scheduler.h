@@ -11,6 +11,8 @@
 #include "engine/memory/seat.h"
 #include "engine/protocol/ready.h"
 
+#include "engine/protocol/operation.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -52,6 +54,8 @@ struct actor {
      * begins to serve a call with such a site sets it to SITE_NONE. */
     bt_site callers;
     struct spin spin;
+    struct operation next;     /* that it stands before, at a point that says; otherwise unknown */
+    struct timeline *timeline; /* NULL unless happens_before.h has needed it */
 };
 
 static inline struct actor actor_new(struct name *name, bt_node *node,

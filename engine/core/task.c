@@ -2,6 +2,7 @@
 
 #include "engine/base/invariant.h"
 #include "engine/core/diagnose.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
@@ -125,6 +126,9 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     task->actor = actor_new(name, node, start_task);
     task->actor.role = (uintptr_t)function;
     task->function = function;
+    if (happens_before_is_on && body != NULL) {
+        happens_before_fork(&task->actor);
+    }
     task->argument = argument;
     list_append(&tasks_alive, &task->alive_link);
     node_add_resource(node, &task->resource, evict);
@@ -174,6 +178,7 @@ void task_end(bt_task *task)
     }
     task->has_ended = true;
     task->last_tick = run_tick();
+    happens_before_end(&task->actor);
     if (task->is_waiting) {
         stop_waiting(task);
     }

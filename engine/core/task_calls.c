@@ -1,5 +1,6 @@
 /* The program's calls on tasks and time. */
 #include "engine/core/clock.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/idle.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -46,6 +47,7 @@ void bt_join_at(bt_site site, bt_task *task)
                                  BT_FOREVER, 0});
         self->joined = NULL;
     }
+    happens_before_join(task->actor.timeline);
     EMIT_EVENT(EVENT_NOTE, NULL, task->last_tick, "join %s", task->actor.name->text);
 }
 

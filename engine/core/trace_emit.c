@@ -119,18 +119,23 @@ void emit_detail(bt_site site, const char *format, ...)
     }
 }
 
+void emit_frames(const struct space *space, const struct backtrace *backtrace)
+{
+    for (size_t at = 0; emit_is_on() && at < backtrace->count; at++) {
+        const uint64_t site = job_write_site(
+            site_in_space(space, (bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG)));
+        job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
+    }
+}
+
 void emit_end(const struct run_end *ending)
 {
     SCOPED(text_free) struct text frames = {0};
     const struct backtrace *backtrace = &ending->backtrace;
     for (size_t at = 0; at < backtrace->count; at++) {
         site_append_frame(ending->space, backtrace->frames[at], &frames);
-        if (emit_is_on()) {
-            const uint64_t site = job_write_site(
-                site_in_space(ending->space, (bt_site)(backtrace->frames[at] | SITE_ADDRESS_TAG)));
-            job_write(&(struct record){.type = RECORD_NOTE, .note = {site, 1}});
-        }
     }
+    emit_frames(ending->space, backtrace);
     const uint64_t site = ending->site == SITE_NONE && frames.size > 0
                               ? job_write_string(frames.bytes)
                               : job_write_site(site_in_space(ending->space, ending->site));

@@ -57,5 +57,10 @@ void emit_time_passed(void);
 
 /* A line of detail for the ending that is about to come. */
 PRINTF_LIKE(2, 3) void emit_detail(bt_site site, const char *format, ...);
+/* The frames of a stack, as further lines of that detail. */
+struct backtrace;
+struct space;
+void emit_frames(const struct space *space, const struct backtrace *backtrace);
+
 /* Sent whether or not the run was recorded. */
 void emit_end(const struct run_end *ending);

@@ -12,6 +12,7 @@
 #include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
 #include "engine/protocol/gate.h"
+#include "engine/protocol/operation.h"
 #include "engine/protocol/record.h"
 #include "engine/protocol/words.h"
 
@@ -99,7 +100,7 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     if (!lock_enter(site)) {
         return;
     }
-    preempt();
+    preempt_before((struct operation){OPERATION_SIGNAL, condition, 0});
     struct lock *lock = lock_of(condition, LOCK_CONDITION);
     condition_check(lock);
     lock->signals++;

@@ -6,6 +6,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
 #include "engine/core/address.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/ignore.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -19,6 +20,7 @@
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/run_abort.h"
+#include "engine/protocol/operation.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -154,6 +156,10 @@ static void take(struct lock *lock, bool is_shared)
     if (!is_again && (!is_shared || lock->owner != NULL)) {
         drop_stale_holds(lock);
     }
+    happens_before_acquire_at(lock->blocked_on.variable);
+    if (!is_shared) {
+        happens_before_acquire(&lock->readers);
+    }
     lock->owner = is_shared ? NULL : thread;
     lock->holds++;
     lock->was_taken = true;
@@ -169,6 +175,11 @@ static void give_up(struct lock *lock, struct thread *thread)
 {
     if (has_company()) {
         EMIT_NOTE("unlock %s", address_text(lock->blocked_on.variable));
+    }
+    if (lock->owner == NULL) {
+        happens_before_release(&lock->readers);
+    } else {
+        happens_before_release_at(lock->blocked_on.variable);
     }
     drop_hold(lock, thread);
 }
@@ -268,13 +279,30 @@ static bool is_point(const void *object, enum lock_kind kind, enum lock_action a
     return action != LOCK_INITIALISE && kind != LOCK_GUARD;
 }
 
+static enum operation_kind operation_of(enum lock_kind kind, enum lock_action action)
+{
+    const bool counts = kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER;
+    switch (action) {
+    case LOCK_ACQUIRE:
+        return counts ? OPERATION_WAIT : OPERATION_LOCK;
+    case LOCK_SHARE:
+        return OPERATION_SHARE;
+    case LOCK_RELEASE:
+        return counts ? OPERATION_SIGNAL : OPERATION_UNLOCK;
+    case LOCK_INSPECT:
+        return kind == LOCK_CONDITION ? OPERATION_WAIT : OPERATION_INSPECT;
+    default:
+        return OPERATION_DESTROY;
+    }
+}
+
 bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action)
 {
     if (!lock_enter(site)) {
         return false;
     }
     if (is_point(object, kind, action)) {
-        preempt();
+        preempt_before((struct operation){operation_of(kind, action), object, 0});
     }
     struct lock *lock = lock_of(object, kind);
     if (action == LOCK_INITIALISE) {
@@ -313,8 +341,10 @@ static void end_counting(const struct lock *lock, enum lock_action action, int r
     } else if (action == LOCK_INSPECT || result == EAGAIN) {
         preempt_note(object, true, (uint64_t)value);
     } else if (result == 0 && action == LOCK_ACQUIRE) {
+        happens_before_acquire_at(object);
         EMIT_NOTE("take %s, leaving %d", address_text(object), value);
     } else if (result == 0) {
+        happens_before_release_at(object);
         EMIT_NOTE("post %s, making %d", address_text(object), value);
         preempt();
     }
@@ -342,6 +372,8 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
         if (kind == LOCK_ONCE && thread_current()->drain != NULL) {
             drain_end(thread_current());
         }
+    } else if (acquires && result == EALREADY) {
+        happens_before_acquire_at(object);
     } else if (acquires && result == EBUSY) {
         preempt_note(object, true, 0);
     } else if (action == LOCK_RELEASE) {
@@ -405,5 +437,16 @@ void lock_free_all(struct thread *thread, const struct shim_services *services)
             services->release((void *)object, lock->kind);
         }
         task_wake_all(&lock->waiters);
+    }
+}
+
+void lock_list_held(struct text *out)
+{
+    const struct thread *thread = thread_current();
+    text_append(out, thread->held.count == 0 ? "no lock" : "");
+    for (size_t at = 0; at < thread->held.count; at++) {
+        const struct lock *lock = thread->held.items[at];
+        text_format(out, "%s%s%s", at == 0 ? "" : ", ", lock_text(lock),
+                    lock->owner == NULL ? " for reading" : "");
     }
 }

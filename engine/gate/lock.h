@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/base/list.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -29,14 +30,18 @@ struct lock {
     size_t intents; /* at least as many as wait for it in libc */
     bool was_taken, is_destroyed, is_robust;
     uint64_t freed_tick;
-    struct list waiters; /* for those kinds that wait here, and not on a futex */
-    uint64_t signals;    /* of a condition */
+    vector_clock readers; /* what they have released, which only a writer acquires */
+    struct list waiters;  /* for those kinds that wait here, and not on a futex */
+    uint64_t signals;     /* of a condition */
 };
 
 struct lock *lock_of(const void *address, enum lock_kind kind);
 
 /* "the mutex accounts+40", in scratch space. */
 const char *lock_text(const struct lock *lock);
+
+/* Appends those that the running thread holds. */
+void lock_list_held(struct text *out);
 
 /* Waits in `waiters`. */
 enum wake lock_wait(struct lock *lock, struct deadline deadline);

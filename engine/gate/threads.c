@@ -1,5 +1,6 @@
 /* What the shim reports of creating, joining and cancelling threads. */
 #include "engine/base/map.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
 #include "engine/core/task.h"
@@ -13,6 +14,7 @@
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/protocol/gate.h"
+#include "engine/protocol/operation.h"
 #include "engine/protocol/words.h"
 
 #include <errno.h>
@@ -90,7 +92,7 @@ bool gate_thread_join(bt_site site, unsigned long handle)
     if (run.phase < PHASE_TASK && !run.is_booting) {
         run_refuse("pthread_join");
     }
-    preempt();
+    preempt_before((struct operation){OPERATION_JOIN, (const void *)handle, 0});
     struct thread *thread = checked(handle, "joined");
     if (thread != NULL) {
         thread->is_being_joined = true;
@@ -108,6 +110,7 @@ void gate_thread_joined(bt_site site, unsigned long handle, int result)
     thread->is_being_joined = false;
     thread->is_joined = result == 0;
     if (result == 0) {
+        happens_before_join(thread->timeline);
         EMIT_EVENT(EVENT_NOTE, NULL, thread->last_tick, "join %s", thread_name(thread));
     } else if (result == EBUSY) {
         preempt_note(thread, true, 0);

@@ -2,6 +2,7 @@
 
 #include "engine/base/hash.h"
 #include "engine/core/clock.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
@@ -10,6 +11,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
+#include "engine/core/sight.h"
 #include "engine/core/site.h"
 #include "engine/core/spin.h"
 #include "engine/core/tally.h"
@@ -19,6 +21,7 @@
 #include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
 #include "engine/protocol/limits.h"
+#include "engine/protocol/operation.h"
 #include "engine/protocol/record.h"
 
 #include <inttypes.h>
@@ -45,12 +48,14 @@ enum race_points preempt_race_points(void)
 
 void preempt_note_instrumented(void)
 {
-    is_instrumented = true;
+    is_instrumented = happens_before_is_on = true;
 }
 
 void preempt_report_blind_spots(void)
 {
-    tally_add(TALLY_CAVEAT, "races unchecked");
+    if (!is_instrumented) {
+        tally_add(TALLY_CAVEAT, "races unchecked");
+    }
     tally_add(TALLY_CAVEAT,
               is_instrumented ? "library code unobserved" : "memory accesses unobserved");
     if (!is_instrumented) {
@@ -60,11 +65,33 @@ void preempt_report_blind_spots(void)
     }
 }
 
+bool preempt_is_due(void)
+{
+    const struct spin_loop *loop = &thread_current()->loop;
+    return loop->like_rounds > 1 && !loop->has_given_way;
+}
+
+bool preempt_sees_accesses(void)
+{
+    return run.phase == PHASE_TASK && (scheduler_current()->is_thread || every_task_races);
+}
+
+bool preempt_races_with_timer(void)
+{
+    return races_with_timer;
+}
+
 void preempt_note(const void *address, bool is_read, uint64_t value)
 {
     struct actor *actor = scheduler_current();
+    struct thread *thread = thread_current();
+    /* A round in which the guest has skipped accesses is like no other. */
+    if (thread->has_skipped_accesses) {
+        thread->has_skipped_accesses = false;
+        spin_note_access(actor, &thread->loop, thread, false, thread->points_passed, false);
+    }
     const bool sees_all = is_instrumented && (actor->is_thread || every_task_races);
-    spin_note_access(actor, &thread_current()->loop, address, is_read, value, sees_all);
+    spin_note_access(actor, &thread->loop, address, is_read, value, sees_all);
 }
 
 /* Slices differ in length, or a loop could be stopped at the same place in it every time. */
@@ -88,20 +115,24 @@ static bool gives_way(struct thread *thread)
     return spin_must_give_way(&thread->task->actor, &thread->loop) || has_used_its_slice(thread);
 }
 
-void preempt(void)
+static void stop(struct operation operation, bool must_give_way)
 {
     if (run.phase != PHASE_TASK) {
         return;
     }
+    sight_catch_up();
+    access_allowance_withdraw();
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
     const uint64_t passed = ++thread->points_passed;
-    thread->calls_since_point = 0;
+    thread->calls_since_point = thread->accesses_since_point = 0;
+    thread->slices_used = operation.kind == OPERATION_COMPUTE ? thread->slices_used + 1 : 0;
+    actor->next = operation;
     run.work += IDLE_POINT_COST;
     if (__builtin_expect(laps_are_watched, 0)) {
         laps_sample();
     }
-    if (gives_way(thread)) {
+    if (must_give_way || gives_way(thread)) {
         task_yield(false);
     } else if (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms())) {
         /* Nodes are separate machines, so there is nobody to switch to. */
@@ -109,6 +140,22 @@ void preempt(void)
     } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
         task_yield(true);
     }
+    actor->next.kind = OPERATION_UNKNOWN;
+}
+
+void preempt(void)
+{
+    stop((struct operation){OPERATION_UNKNOWN, NULL, 0}, false);
+}
+
+void preempt_before(struct operation operation)
+{
+    stop(operation, false);
+}
+
+void preempt_give_way(struct operation operation)
+{
+    stop(operation, true);
 }
 
 /* A quiet run has so few stalls that a short one has none, and a long one is still spared from

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/include/backtick.h"
+#include "engine/protocol/operation.h"
 #include "engine/protocol/words.h"
 
 #include <stdbool.h>
@@ -11,6 +12,21 @@
  * another thread go needs one after it too, since what follows may be libc's code, which has
  * none. */
 void preempt(void);
+
+/* The same, before a known operation. */
+void preempt_before(struct operation operation);
+
+/* The same, except that the thread goes to the back of the ready set. */
+void preempt_give_way(struct operation operation);
+
+/* Whether the running thread looks like a spinner, so that its next access should be a point. */
+bool preempt_is_due(void);
+
+/* Whether the running task's accesses are checked for races, and may be points. */
+bool preempt_sees_accesses(void);
+
+/* Whether a signal's handler may run between any two accesses. */
+bool preempt_races_with_timer(void);
 
 /* Gives the spin detector the access that the thread has just made at run.site. */
 void preempt_note(const void *address, bool is_read, uint64_t value);

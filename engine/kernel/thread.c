@@ -49,6 +49,7 @@ static void note_end(bt_task *task, bool was_killed)
         end_handler(thread, was_killed);
     }
     thread->name = task->actor.name;
+    thread->timeline = task->actor.timeline;
     thread->task = NULL;
     thread_end(thread);
 }

@@ -67,7 +67,14 @@ struct thread {
     uint64_t signals_seen; /* by the condition that it is about to wait on */
     ARRAY(struct lock *) held;
     uint64_t points_passed;
-    unsigned calls_since_point;
+    unsigned calls_since_point, accesses_since_point;
+    unsigned slices_used;                /* in a row, with no other point between */
+    uint64_t slice_end;                  /* in run.unshared_accesses */
+    unsigned ignoring_depth;             /* of annotations that turn off its races */
+    unsigned handler_depth;              /* of signals, counting any that it has jumped out of */
+    size_t standing_place;               /* for the race detector */
+    bool has_skipped_accesses;           /* since the spin detector last heard of one */
+    struct timeline *timeline;           /* its task's, for whoever joins it */
     uint64_t slice_start, section_start; /* in points; a section starts with its outermost lock */
     struct spin_clock_reads clock_reads;
     struct spin_loop loop;

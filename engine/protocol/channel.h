@@ -64,6 +64,7 @@ enum strategy {
     STRATEGY_DETERMINISTIC, /* one run */
     STRATEGY_EXHAUSTIVE,    /* takes no prefix */
     STRATEGY_FUZZ,
+    STRATEGY_WITNESS, /* takes its prefix only as a guide */
     STRATEGY_COUNT
 };
 
@@ -82,6 +83,8 @@ enum job_flag {
     /* A run that would pass fails as `output` if its standard output is not the one kept. */
     JOB_COMPARES_OUTPUT = 1 << 9,
     JOB_REPORTS_OUTPUT = 1 << 11, /* one run, whose standard output comes as RECORD_OUTPUT */
+    JOB_GROWS = 1 << 12,          /* stop after a run that finds sites which should be shared */
+    JOB_PASSES_RACES = 1 << 13,   /* do not stop for a run that fails only by a race */
     /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
      * done. */
     JOB_IN_GDB = 1 << 10,
@@ -120,6 +123,7 @@ struct job {
     /* This many picks, put in channel_picks(), answer the first decisions of each run. One that is
      * out of range is an `error`. */
     uint64_t prefix_count;
+    uint64_t guide_count; /* for STRATEGY_WITNESS, in its place */
     /* Unless 0, the run ends as a `crash` once this many ticks have run: the replay of a kill. */
     uint64_t kill_after_ticks;
     uint64_t gdb_tick; /* with JOB_IN_GDB, where to stop */
@@ -138,10 +142,12 @@ struct progress {
     uint64_t leaf; /* how many the job has left behind */
     /* Of the search, counting finished runs. */
     uint64_t runs, ticks, halted_runs, failed_runs;
+    /* The part of `ticks` that stands for accesses which were no ticks, as a cost to the budget. */
+    uint64_t unshared_ticks;
     uint64_t gaps;      /* enum gap, of any run so far */
     uint64_t used_heap; /* 1 if any run has */
     /* As of the last finished run, whatever its verdict: 1 or 0. */
-    uint64_t has_more, gave_up;
+    uint64_t has_more, gave_up, grew;
     uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */
     /* Of the current or last run. */
     uint64_t run_seed;

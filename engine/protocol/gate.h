@@ -7,6 +7,8 @@
 #pragma once
 
 #include "engine/include/backtick.h"
+#include "engine/protocol/gate_accesses.h"
+#include "engine/protocol/gate_atomics.h"
 
 #include <stdarg.h>
 
@@ -36,6 +38,8 @@ struct gate {
         bool is_libcs;    /* libc is making a thread, which is no use of the heap by the program */
         bool is_diverted; /* for code that only a recording calls, which must move no block */
     } heap;
+    struct gate_sight sight;
+    struct gate_accesses accesses; /* last, since few runs touch the most of it */
 };
 
 /* A code address as a site. With the second tag, a recording also gives its callers. */
@@ -65,12 +69,6 @@ enum lock_action {
     LOCK_SHARE, /* as a reader */
     LOCK_RELEASE,
     LOCK_INSPECT,
-};
-
-enum memory_access {
-    ACCESS_READ,
-    ACCESS_WRITE,
-    ACCESS_UPDATE
 };
 
 /* What the shim does for the engine. */
@@ -162,12 +160,6 @@ void gate_thread_joined(bt_site site, unsigned long handle, int result);
 bool gate_thread_detach(bt_site site, unsigned long handle);
 void gate_thread_cancelled(unsigned long handle);
 
-/* Race points. */
-void gate_is_instrumented(void);
-void gate_access(bt_site site, enum memory_access access, const volatile void *address,
-                 size_t size);
-void gate_weak_order(void);
-
 /* A point for a task that is not preempted, before a call on a descriptor, or with -1 on `path`. */
 void gate_file_call(bt_site site, int descriptor, const char *path);
 /* Whether only another node, or an earlier boot, may use the descriptor. */
@@ -200,8 +192,10 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_condition_signal) X(gate_wants_rehearsal) \
     X(gate_thread_exits) X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
-    X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) X(gate_is_instrumented) \
-    X(gate_access) X(gate_weak_order) X(gate_file_call) X(gate_is_foreign) X(gate_generators) \
+    X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) \
+    GATE_ACCESS_CALLS(X) \
+    GATE_ATOMIC_CALLS(X) \
+    X(gate_file_call) X(gate_is_foreign) X(gate_generators) \
     X(gate_vary_seed) X(gate_entropy) X(gate_asan_report) X(gate_ubsan_report)
 
 #define GATE_API_CALLS(X) \

@@ -53,6 +53,10 @@ enum record_type {
     RECORD_IGNORE, /* a kind of failure that does not count; text: the rule, as KIND[:GLOB] */
     RECORD_CODE,   /* a range of the program's code that a rule's glob matches */
 
+    RECORD_SHARED_SITES, /* text: as struct scenario has them */
+    /* Both ways. With JOB_GROWS, two accesses that nothing was seen to order, of which one or both
+     * were not at a shared site. In the input, the first is the one to seek a witness of. */
+    RECORD_NOMINATION,
     /* Both ways. In the input it parts one leaf's choices from the next one's, and its runs and
      * ticks, unless 0, are the next one's limits. In the output it says that the search of a leaf
      * is over, and that the job has gone on to the next. */
@@ -108,6 +112,15 @@ enum pin_fate {
  * still to try. */
 struct dfs_frame {
     uint64_t pick, end, option_count;
+};
+
+/* In place of a list of shared sites: every access is a point. */
+#define SHARED_SITES_ALL "*"
+
+struct nomination {
+    uint64_t sites[2]; /* that are to become shared, or 0 */
+    /* The earlier access: its thread and time (core/happens_before.h), and what it did where. */
+    uint64_t slot, stamp, writes, granule;
 };
 
 struct record {
@@ -216,6 +229,7 @@ struct record {
             uint64_t rule, start, end;
         } code;
         uint64_t cause;
+        struct nomination nomination;
         struct dfs_frame frame;
     };
 };
@@ -225,20 +239,21 @@ static const struct record_shape {
     uint8_t field_count, string_count;
     bool has_text;
 } record_shapes[RECORD_TYPE_COUNT] = {
-    [RECORD_STRING] = {0, 0, true},   [RECORD_READY] = {5, 2, false},
-    [RECORD_UNREADY] = {1, 0, false}, [RECORD_TICK] = {2, 0, false},
-    [RECORD_YIELD] = {2, 1, false},   [RECORD_STOP] = {1, 1, false},
-    [RECORD_CLOCK] = {1, 0, false},   [RECORD_DECISION] = {8, 2, true},
-    [RECORD_EVENT] = {4, 2, true},    [RECORD_STATE] = {4, 1, true},
-    [RECORD_NOTE] = {2, 1, true},     [RECORD_END] = {5, 1, true},
-    [RECORD_TEST] = {4, 1, true},     [RECORD_AXIS] = {3, 0, true},
-    [RECORD_TALLY] = {2, 0, true},    [RECORD_FATE] = {4, 0, true},
-    [RECORD_CHOICE] = {0, 0, true},   [RECORD_PIN] = {4, 0, true},
-    [RECORD_LEAF] = {6, 0, false},    [RECORD_SCRIPT_STEP] = {3, 0, true},
-    [RECORD_CAUSE] = {1, 0, false},   [RECORD_DFS_FRAME] = {3, 0, false},
-    [RECORD_IGNORE] = {1, 0, true},   [RECORD_CODE] = {3, 0, false},
-    [RECORD_MODULE] = {0, 0, true},   [RECORD_INPUT] = {0, 0, true},
-    [RECORD_OUTPUT] = {0, 0, true},
+    [RECORD_STRING] = {0, 0, true},      [RECORD_READY] = {5, 2, false},
+    [RECORD_UNREADY] = {1, 0, false},    [RECORD_TICK] = {2, 0, false},
+    [RECORD_YIELD] = {2, 1, false},      [RECORD_STOP] = {1, 1, false},
+    [RECORD_CLOCK] = {1, 0, false},      [RECORD_DECISION] = {8, 2, true},
+    [RECORD_EVENT] = {4, 2, true},       [RECORD_STATE] = {4, 1, true},
+    [RECORD_NOTE] = {2, 1, true},        [RECORD_END] = {5, 1, true},
+    [RECORD_TEST] = {4, 1, true},        [RECORD_AXIS] = {3, 0, true},
+    [RECORD_TALLY] = {2, 0, true},       [RECORD_FATE] = {4, 0, true},
+    [RECORD_CHOICE] = {0, 0, true},      [RECORD_PIN] = {4, 0, true},
+    [RECORD_LEAF] = {6, 0, false},       [RECORD_SCRIPT_STEP] = {3, 0, true},
+    [RECORD_CAUSE] = {1, 0, false},      [RECORD_DFS_FRAME] = {3, 0, false},
+    [RECORD_IGNORE] = {1, 0, true},      [RECORD_CODE] = {3, 0, false},
+    [RECORD_MODULE] = {0, 0, true},      [RECORD_INPUT] = {0, 0, true},
+    [RECORD_OUTPUT] = {0, 0, true},      [RECORD_SHARED_SITES] = {0, 0, true},
+    [RECORD_NOMINATION] = {6, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

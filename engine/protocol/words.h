@@ -50,10 +50,13 @@ enum failure_kind {
     FAILURE_EVENTUALLY,
     FAILURE_MISUSE, /* what POSIX leaves undefined */
     FAILURE_OUTPUT, /* differs from the plain run's */
+    FAILURE_RACE,
+    FAILURE_MEMORY,
     FAILURE_KIND_COUNT
 };
 static const char *const failure_kind_words[FAILURE_KIND_COUNT] = {
-    "none", "check", "crash", "deadlock", "hang", "always", "eventually", "misuse", "output"};
+    "none",       "check",  "crash",  "deadlock", "hang",  "always",
+    "eventually", "misuse", "output", "race",     "memory"};
 
 /* In the order of BT_AUTO and its siblings. */
 enum mode {

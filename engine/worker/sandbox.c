@@ -33,6 +33,7 @@ void sandbox_start(char *const *words, char *const *environment)
     call_start();
     paths_prepare_with(resolver_files_prepare);
     program_start();
+    race_report_list_locks_with(lock_list_held);
     /* One more than the tasks, for slices. */
     stack_start(limits.of[LIMIT_STACK_BYTES], limits.of[LIMIT_TASKS] + 1);
     signals_start();
@@ -66,6 +67,8 @@ void sandbox_enter(uint64_t seed)
         coverage_put_back();
     }
     GATE->stack = NULL;
+    GATE->sight.has_left = false;
+    GATE->accesses.allowance = 0;
     GATE->heap.seed = seed;
     GATE->heap.used = 0;
     GATE->heap.is_diverted = GATE->heap.is_libcs = false;

@@ -36,6 +36,11 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    /* These take about as long as a tick. */
+    UNSHARED_ACCESSES_PER_TICK = 32
+};
+
 static PERSISTENT struct {
     const struct bt_declaration *test;
     const struct strategy_ops *strategy;
@@ -43,7 +48,7 @@ static PERSISTENT struct {
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
     bool declares_tests, is_own_main, asan_is_partial;
-    bool has_more, gave_up, moved_clock, had_tasks, had_threads;
+    bool has_more, gave_up, grew, moved_clock, had_tasks, had_threads;
 } search;
 
 static const struct strategy_ops plain_strategy = {0};
@@ -51,7 +56,8 @@ static const struct strategy_ops plain_strategy = {0};
 static void begin_leaf(uint64_t leaf)
 {
     static const struct strategy_ops *const strategies[STRATEGY_COUNT] = {
-        &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy};
+        &plain_strategy, &deterministic_strategy, &exhaustive_strategy, &fuzz_strategy,
+        &witness_strategy};
     search.test = registry_test(job.test);
     if (search.test == NULL || job.strategy >= STRATEGY_COUNT) {
         system_die("backtick asked for a test or a strategy that this program does not have");
@@ -70,6 +76,7 @@ static void begin_leaf(uint64_t leaf)
     }
     decide_with(search.strategy);
     choose_load_leaf();
+    shared_sites_load();
     pins_load();
     script_steps_load();
 }
@@ -107,6 +114,7 @@ static void run_constructors(void)
     job = (struct job){.kind = JOB_LIST};
     decide_with(&plain_strategy);
     sandbox_enter(0);
+    shadow_reset();
     const struct run_end *ending = run_execute(0, 0, start_listing);
     sandbox_leave();
     run.phase = PHASE_OUTSIDE;
@@ -161,6 +169,7 @@ static const struct run_end *execute_sealed(const struct job *job_before, uint64
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
     sandbox_enter(seed);
+    shadow_reset();
     const struct run_end *ending = run_execute(seed, search_seed, start_run);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
     if (memcmp(job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
@@ -208,7 +217,10 @@ static const struct run_end *run_once(const struct job *job_before)
     search.had_tasks |= run.has_spawned;
     search.had_threads |= run.has_threads;
     tally_end_run(ending->verdict == VERDICT_HALTED);
-    progress->ticks = search.totals.ticks += run.ticks;
+    const uint64_t unshared_ticks = run.unshared_accesses / UNSHARED_ACCESSES_PER_TICK;
+    progress->unshared_ticks = search.totals.unshared_ticks += unshared_ticks;
+    progress->ticks = search.totals.ticks += run.ticks + unshared_ticks;
+    progress->grew = search.grew = shared_sites_grew();
     progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
     progress->failed_runs = search.totals.failed_runs += ending->verdict == VERDICT_FAIL;
     progress->runs = ++search.totals.runs;
@@ -240,6 +252,9 @@ static uint64_t cause_of(const struct run_end *ending)
 /* Whether the job should stop for this run. */
 static bool is_news(const struct run_end *ending)
 {
+    if (ending->failure == FAILURE_RACE && (job.flags & JOB_PASSES_RACES) != 0) {
+        return false;
+    }
     if (ending->verdict != VERDICT_FAIL || (job.flags & JOB_KEEPS_GOING) == 0) {
         return ending->verdict != VERDICT_PASS && ending->verdict != VERDICT_HALTED;
     }
@@ -302,7 +317,7 @@ enum job_end search_continue(void)
             end = JOB_FAILED;
         } else if (!search.has_more || emit_is_on()) {
             end = JOB_EXHAUSTED;
-        } else if (search.gave_up || search.totals.runs >= job.run_limit ||
+        } else if (search.gave_up || search.grew || search.totals.runs >= job.run_limit ||
                    search.totals.ticks >= job.tick_limit || must_pause()) {
             break;
         }
@@ -325,11 +340,11 @@ enum job_end search_start(void)
     ignore_load();
     begin_leaf(0);
     enum job_end end = search_continue();
-    while (end != JOB_FAILED && !must_pause() && job_next_leaf()) {
+    while (end != JOB_FAILED && !search.grew && !must_pause() && job_next_leaf()) {
         const struct progress *totals = &search.totals;
-        job_write(&(struct record){RECORD_LEAF,
-                                   .leaf = {end, totals->runs, totals->ticks, totals->halted_runs,
-                                            channel->progress.gaps, totals->used_heap}});
+        job_write(&(struct record){
+            RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks - totals->unshared_ticks,
+                                  totals->halted_runs, channel->progress.gaps, totals->used_heap}});
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }

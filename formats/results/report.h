@@ -34,7 +34,8 @@ struct leaf_result {
     enum verdict verdict;
     bool complete;
     uint64_t runs;
-    const char *reason; /* why its last run halted, or NULL */
+    const char *reason;       /* why its last run halted, or NULL */
+    const char *shared_sites; /* that its searches have come to, or NULL; never stored */
 };
 
 enum {

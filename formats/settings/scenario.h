@@ -37,7 +37,10 @@ struct scenario {
     const char *steps_path;       /* of the script that the steps came from */
     enum race_points race_points; /* that the program has, or that a script needs */
     const char *ignored;          /* the rules to ignore, one on each line */
-    bool compares_output;         /* with that of the plain run */
+    /* Where plain accesses are points: keys in hex, each followed by a space. May be NULL, or
+     * SHARED_SITES_ALL. */
+    const char *shared_sites;
+    bool compares_output; /* with that of the plain run */
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */

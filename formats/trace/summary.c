@@ -114,6 +114,7 @@ void summary_put_header(byte_array *out, const struct trace_header *header)
     if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
         put_field(out, "ignore", "", scenario->ignored);
     }
+    put_optional_field(out, "shared", scenario->shared_sites);
     put_optional_field(out, "same_output", scenario->compares_output ? "" : NULL);
     put_script_steps(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
@@ -167,6 +168,8 @@ static bool take_field(struct trace_header *header, const char *key, const char 
     } else if (strcmp(key, "ignore") == 0) {
         scenario->ignored = value;
         return ignore_add_all(&(struct ignore_list){""}, value, error);
+    } else if (strcmp(key, "shared") == 0) {
+        scenario->shared_sites = value;
     } else if (strcmp(key, "same_output") == 0) {
         scenario->compares_output = true;
     } else if (strcmp(key, "steps") == 0) {

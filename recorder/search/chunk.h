@@ -32,7 +32,7 @@ struct chunk {
     bool is_final;      /* counted unchecked: it started first in the list, or killed its worker */
     bool ends_job;      /* it is the job's last chunk */
     bool is_truncated;  /* it has more runs, which no later chunk covers */
-    ARRAY(uint64_t) tallies; /* records */
+    ARRAY(uint64_t) tallies; /* records, with any nominations among them */
     bool has_logs;           /* the picks and hashes of its last run, to repeat that by */
     ARRAY(uint64_t) picks;
     ARRAY(uint32_t) hashes;

@@ -49,6 +49,9 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
     struct record record = {0};
     for (size_t at = 0; at < chunk->tallies.count;) {
         at += record_read(chunk->tallies.items + at, chunk->tallies.count - at, &record);
+        if (record.type != RECORD_TALLY) {
+            continue;
+        }
         if (record.tally.kind == TALLY_FIXED) {
             tallies_add(&merger->fixed, record.text, 1, &merger->fixed_labels);
         } else if (record.tally.kind < TALLY_KIND_COUNT) {
@@ -59,7 +62,7 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
     const struct progress *made = &ending->progress;
     struct leaf_result *leaf = &result->leaves.items[chunk->leaf_search->leaf];
     result->runs += made->runs;
-    result->ticks += made->ticks;
+    result->ticks += made->ticks - made->unshared_ticks;
     result->halted_runs += made->halted_runs;
     result->failed_runs += made->failed_runs;
     result->gaps |= made->gaps;
@@ -131,6 +134,7 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
                                chunk->hashes.items, chunk->ending};
     run.scenario.choices = leaf_search->target->choices;
     run.scenario.seed = run.ending.progress.run_seed;
+    run.scenario.shared_sites = parallel_search_shared_sites(parallel, leaf_search);
     const struct failure place = {
         .leaf = leaf_search->leaf,
         .seed = run.scenario.seed,
@@ -139,8 +143,8 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
                (leaf_search->runs - 1) * parallel->seeds.count + 1,
         .found_by = parallel->mode,
         .cause = run.ending.progress.cause,
-        .repeats_by_seed =
-            parallel->mode == MODE_FUZZ && result->script == NULL && !run.ending.died,
+        .repeats_by_seed = parallel->mode == MODE_FUZZ && result->script == NULL &&
+                           !run.ending.died && run.scenario.shared_sites == NULL,
     };
     if (is_new) {
         note_verdict(parallel, leaf_search, context->on_failure(context->owner, &run, place));
@@ -152,6 +156,21 @@ static bool examine_last_run(struct chunk_merger *merger, const struct chunk *ch
         note_verdict(parallel, leaf_search, VERDICT_ERROR);
     }
     return audited;
+}
+
+static void keep_growth(const struct chunk *chunk, struct growth *growth)
+{
+    struct record record = {0};
+    for (size_t at = 0; at < chunk->tallies.count;) {
+        at += record_read(chunk->tallies.items + at, chunk->tallies.count - at, &record);
+        if (record.type == RECORD_NOMINATION) {
+            array_push(&growth->nominations, record.nomination);
+        }
+    }
+    for (uint64_t at = 0; at < chunk->ending.progress.run_decisions; at++) {
+        array_push(&growth->picks, chunk->picks.items[at]);
+    }
+    growth->seed = chunk->ending.progress.run_seed;
 }
 
 static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, struct error *error)
@@ -170,6 +189,10 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     leaf_search->is_over = run_timed_out(ending);
     leaf_search->is_truncated = chunk->is_truncated;
     leaf_search->gave_up = ending->progress.gave_up != 0;
+    if (ending->progress.grew != 0 && chunk->has_logs && !ending->died) {
+        keep_growth(chunk, &leaf_search->growth);
+        leaf_search->is_truncated = true;
+    }
     parallel->isolated_runs =
         ending->channel_corrupt ? 0 : left_of(parallel->isolated_runs, ending->progress.runs);
     merger->seeks_corrupting_run = merger->seeks_corrupting_run && !ending->channel_corrupt;
@@ -258,10 +281,13 @@ static void end_leaf_search(struct chunk_merger *merger, struct leaf_search *lea
         worker_pool_drop_first(&merger->pool);
     }
     struct tallies *fixed = &merger->fixed;
+    const bool is_searched_again = leaf_search->growth.nominations.count > 0 &&
+                                   !leaf_search->is_over &&
+                                   leaf_search->runs < leaf_search->limits.runs;
     const bool is_fuzzed_next = (parallel->flags & JOB_GIVES_UP) != 0 &&
                                 (!leaf_search->tried_all || leaf_search->gaps != 0) &&
                                 !leaf_search->is_over;
-    if (fixed->all.count > 0 && !is_fuzzed_next) {
+    if (fixed->all.count > 0 && !is_fuzzed_next && !is_searched_again) {
         /* The order that they came in depends on where the chunks were cut. */
         tallies_sort(fixed);
         ARRAY_EACH (tally, &fixed->all) {

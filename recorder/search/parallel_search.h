@@ -19,6 +19,13 @@ enum {
     LEAF_COSTLY_FAILURES_MAX = 3
 };
 
+/* A run that found sites which should be shared, and so ended its leaf's search. */
+struct growth {
+    ARRAY(struct nomination) nominations;
+    ARRAY(uint64_t) picks;
+    uint64_t seed;
+};
+
 /* One leaf's part of a parallel search. */
 struct leaf_search {
     size_t leaf; /* its place among the leaves of the result */
@@ -36,6 +43,7 @@ struct leaf_search {
     bool is_over;      /* a failure ends the search of the leaf */
     bool is_truncated; /* it ends here, with runs left that no chunk covers */
     bool gave_up, used_heap;
+    struct growth growth; /* for whoever started the search to free */
 };
 
 struct parallel_search {
@@ -57,6 +65,15 @@ struct parallel_search {
     /* How many of the next runs get a job each, to find the one that corrupts the channel. */
     uint64_t isolated_runs;
 };
+
+/* As in struct scenario. */
+static inline const char *parallel_search_shared_sites(const struct parallel_search *parallel,
+                                                       const struct leaf_search *leaf_search)
+{
+    const char *given = parallel->search->scenario->shared_sites;
+    const char *grown = parallel->context->result->leaves.items[leaf_search->leaf].shared_sites;
+    return grown != NULL ? grown : given;
+}
 
 /* Whether a run is known by its number alone, so that a job can begin at any. Realigning yields
  * takes a fuzz's place, but each of its runs depends on those before. */

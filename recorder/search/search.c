@@ -1,6 +1,6 @@
 #include "recorder/search/search.h"
 
-#include "recorder/search/chunk_merger.h"
+#include "recorder/search/generations.h"
 
 enum {
     /* About a second, whether runs are short or long. */
@@ -194,7 +194,7 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
             array_last(&parallel.leaf_searches).is_muted = !is_last && !search_owns(search, leaf);
         }
     }
-    const bool ran = chunk_merger_run(&parallel, error);
+    const bool ran = generations_run(&parallel, error);
     ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
         settle(&parallel, leaf_search);
         note_stage(search, &parallel, leaf_search, &leaves[leaf_search->leaf - search->first_leaf]);
@@ -231,7 +231,7 @@ bool search_run(const struct search *search, struct error *error)
         const size_t leaf = search->first_leaf + at;
         add_leaf_search(&parallel, leaf, search->budget, runs_so_far(search, leaf));
     }
-    const bool ran = chunk_merger_run(&parallel, error);
+    const bool ran = generations_run(&parallel, error);
     ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
         settle(&parallel, leaf_search);
     }

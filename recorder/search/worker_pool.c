@@ -55,6 +55,7 @@ struct request worker_pool_request(const struct parallel_search *parallel,
     const struct profile *profile = search->context->profile;
     *scenario = *search->scenario;
     scenario->choices = leaf_search->target->choices;
+    scenario->shared_sites = parallel_search_shared_sites(parallel, leaf_search);
     struct rates rates = profile->rates;
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         if ((search->faults_off & rate_bit(rate)) != 0) {
@@ -80,7 +81,8 @@ static void listen(void *context, const struct record *record)
     struct pool_slot *slot = context;
     if (record->type == RECORD_DFS_FRAME) {
         array_push(&slot->handed_back, record->frame);
-    } else if (record->type == RECORD_TALLY && slot->chunk != NULL) {
+    } else if ((record->type == RECORD_TALLY || record->type == RECORD_NOMINATION) &&
+               slot->chunk != NULL) {
         struct chunk *chunk = slot->chunk;
         const size_t end = chunk->tallies.count + record_word_count(record);
         array_reserve(&chunk->tallies, end);
@@ -211,10 +213,11 @@ static void gather_batch(struct worker_pool *pool, struct pool_slot *slot, size_
     slot->later_leaves.count = slot->later_limits.count = slot->later_count = 0;
     for (struct chunk *chunk = slot->chunk->next; chunk != NULL && slot->later_count < most;
          chunk = chunk->next) {
-        /* Only a job's first leaf can be told where it is known to hang. */
+        /* Only a job's first leaf can be told where it is known to hang, or its shared sites. */
         const struct leaf_search *leaf_search = chunk->leaf_search;
         if (chunk->state != CHUNK_WAITING || !is_whole_leaf(chunk) ||
-            leaf_search->target->hung_after_ticks != 0) {
+            leaf_search->target->hung_after_ticks != 0 ||
+            parallel_search_shared_sites(parallel, leaf_search) != NULL) {
             break;
         }
         array_push(&slot->later_leaves, leaf_search->target->choices);
@@ -352,7 +355,7 @@ static struct chunk *split_off_fatal_run(struct chunk *chunk, struct job_ending 
     if (last != NULL) {
         chunk_reset(chunk);
         ending->progress.runs = ending->progress.failed_runs = 1;
-        ending->progress.halted_runs = 0;
+        ending->progress.halted_runs = ending->progress.unshared_ticks = 0;
         ending->progress.ticks = ending->progress.run_ticks;
         chunk = last;
     }
@@ -390,7 +393,7 @@ static void take_ending(const struct parallel_search *parallel, struct pool_slot
     }
     const bool may_be_audited =
         slot->ends_at_audit || (chunk->leaf_search->leaf == 0 && chunk_is_last_of_leaf(chunk));
-    if (ending->end == JOB_FAILED || may_be_audited) {
+    if (ending->end == JOB_FAILED || progress->grew != 0 || may_be_audited) {
         keep_logs(chunk, slot->worker);
     }
 }

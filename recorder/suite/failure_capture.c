@@ -285,20 +285,15 @@ bool capture_audit(void *owner, const struct finished_run *run, struct failure p
     return audited || interrupt_is_overdue();
 }
 
-/* A failure that needs a stall or a spurious wake-up is legal, but one that needs neither is more
- * likely to be what the user is looking for. So the leaf is searched again without them, and what
- * that finds takes the first one's place. */
-static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
+/* Searches a failure's leaf again, and lets what that finds take its place. */
+static bool seek_other_failure(struct search search, size_t place, struct error *error)
 {
     struct test_result *result = search.context->result;
     const size_t leaf = result->failures.items[place].leaf;
     search.targets += leaf - search.first_leaf;
     search.first_leaf = leaf;
     search.leaf_count = 1;
-    /* The command that repeats the run names these, beside the rates that the user gave. */
-    const struct rates *given = &search.context->profile->rates;
-    search.faults_off = (rates_are_off(given, RATE_STALL) ? 0 : rate_bit(RATE_STALL)) |
-                        (rates_are_off(given, RATE_SPURIOUS) ? 0 : rate_bit(RATE_SPURIOUS));
+
     const struct budget standard = budget_for(MODE_AUTO, 0, 0);
     const uint64_t spent = search.budget.is_standard ? 0 : result->leaves.items[leaf].runs;
     search.budget.runs = smaller(left_of(search.budget.runs, spent), standard.runs);
@@ -320,6 +315,28 @@ static bool seek_likelier_failure(struct search search, size_t place, struct err
     return ran;
 }
 
+/* A race matters most for the harm that it does, so a run that also fails in another way is the
+ * better report. */
+static bool seek_harm(struct search search, size_t place, struct error *error)
+{
+    search.flags |= JOB_PASSES_RACES;
+    return search.mode == MODE_PLAIN || search.mode == MODE_DETERMINISTIC ||
+           seek_other_failure(search, place, error);
+}
+
+/* A failure that needs a stall or a spurious wake-up is legal, but one that needs neither is more
+ * likely to be what the user is looking for. */
+static bool seek_likelier_failure(struct search search, size_t place, struct error *error)
+{
+    /* The command that repeats the run names these, beside the rates that the user gave. */
+    const struct rates *given = &search.context->profile->rates;
+    search.faults_off = (rates_are_off(given, RATE_STALL) ? 0 : rate_bit(RATE_STALL)) |
+                        (rates_are_off(given, RATE_SPURIOUS) ? 0 : rate_bit(RATE_SPURIOUS));
+    const bool is_race = search.context->result->failures.items[place].kind == FAILURE_RACE;
+    search.flags |= is_race ? 0 : JOB_PASSES_RACES;
+    return seek_other_failure(search, place, error);
+}
+
 bool capture_search(const struct search *search, struct error *error)
 {
     struct test_result *result = search->context->result;
@@ -327,8 +344,11 @@ bool capture_search(const struct search *search, struct error *error)
     bool ran = search_run(search, error);
     const bool stops_at_first = !search->context->profile->keeps_going && result->script == NULL;
     for (size_t at = known; ran && stops_at_first && at < result->failures.count; at++) {
+        if (result->failures.items[at].kind == FAILURE_RACE) {
+            ran = seek_harm(*search, at, error);
+        }
         const struct failure *failure = &result->failures.items[at];
-        if (failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {
+        if (ran && failure->verdict == VERDICT_FAIL && failure->unoffered_faults != 0) {
             ran = seek_likelier_failure(*search, at, error);
         }
     }

@@ -108,6 +108,10 @@ static void add_search(struct input_writer *input, const struct request *request
     for (size_t at = 0; at < request->cause_count; at++) {
         add_input(input, (struct record){RECORD_CAUSE, .cause = request->causes[at]}, NULL);
     }
+    for (size_t at = 0; at < request->nomination_count; at++) {
+        add_input(input, (struct record){RECORD_NOMINATION, .nomination = request->nominations[at]},
+                  NULL);
+    }
     for (size_t at = 0; at < request->later_leaf_count; at++) {
         struct record record = {.type = RECORD_LEAF};
         if (request->later_limits != NULL) {
@@ -142,17 +146,21 @@ static bool write_input(struct worker *worker, const struct request *request, st
     add_ignored(&input, worker, request->scenario->ignored);
     add_script_steps(&input, request->scenario);
     add_choices(&input, &request->scenario->choices);
+    if (request->scenario->shared_sites != NULL) {
+        add_input(&input, (struct record){.type = RECORD_SHARED_SITES},
+                  (const char *[]){request->scenario->shared_sites, NULL});
+    }
     add_search(&input, request);
     if (input.is_full) {
         return error_set(
             error, "the steps, pins and choices exceed the limit of 1 MiB each, 1 GiB in all");
     }
-    if (request->job.prefix_count > process->limits.of[LIMIT_DECISIONS]) {
+    const uint64_t pick_count = larger(request->job.prefix_count, request->job.guide_count);
+    if (pick_count > process->limits.of[LIMIT_DECISIONS]) {
         return error_set(error, "the run has more decisions than its limit 'decisions' allows");
     }
-    if (request->job.prefix_count > 0) {
-        memcpy(channel_picks(channel), request->prefix,
-               request->job.prefix_count * sizeof(uint64_t));
+    if (pick_count > 0) {
+        memcpy(channel_picks(channel), request->prefix, pick_count * sizeof(uint64_t));
     }
     channel->input_words = input.used;
     channel->progress = (struct progress){.run_seed = request->scenario->seed};
@@ -311,7 +319,8 @@ static bool take_progress(const struct process *process, struct job_ending *endi
         memcmp(&channel->limits, &process->limits, sizeof process->limits) != 0 ||
         end >= JOB_END_COUNT || progress.runs < ending->progress.runs ||
         progress.halted_runs > progress.runs || progress.failed_runs > progress.runs ||
-        progress.gaps > GAPS_ALL || progress.run_ticks > channel_tick_capacity(&process->limits) ||
+        progress.unshared_ticks > progress.ticks || progress.gaps > GAPS_ALL ||
+        progress.run_ticks > channel_tick_capacity(&process->limits) ||
         progress.run_decisions > process->limits.of[LIMIT_DECISIONS]) {
         return false;
     }

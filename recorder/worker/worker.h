@@ -50,7 +50,7 @@ struct request {
     struct job job;                  /* its seed comes from the scenario */
     const struct scenario *scenario; /* seed, choices and limits */
     const pin_array *pins;           /* may be NULL */
-    const uint64_t *prefix;          /* job.prefix_count picks */
+    const uint64_t *prefix;          /* job.prefix_count picks, or job.guide_count */
     uint64_t hung_after_ticks;       /* see struct watchdog */
     bool gives_up_early;             /* the same */
     double deadline;                 /* by worker_clock, or 0: no run begins after it */
@@ -68,6 +68,8 @@ struct request {
     const dfs_frame_array *frames;          /* where the first leaf begins; may be NULL */
     const uint64_t *causes;                 /* of the first leaf's known failures */
     size_t cause_count;
+    const struct nomination *nominations; /* for STRATEGY_WITNESS */
+    size_t nomination_count;
 };
 
 /* How a job ended, and with it the job's last run. Owns nothing. */

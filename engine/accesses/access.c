@@ -1,0 +1,237 @@
+#include "engine/accesses/access.h"
+
+#include "engine/accesses/access_note.h"
+#include "engine/accesses/memory_errors.h"
+#include "engine/accesses/race.h"
+#include "engine/accesses/shadow.h"
+#include "engine/accesses/shared_sites.h"
+#include "engine/accesses/witness.h"
+#include "engine/core/idle.h"
+#include "engine/core/job.h"
+#include "engine/core/node.h"
+#include "engine/core/pins.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/sight.h"
+#include "engine/core/step.h"
+#include "engine/core/trace_emit.h"
+#include "engine/kernel/preempt.h"
+#include "engine/kernel/process.h"
+#include "engine/kernel/signal.h"
+#include "engine/kernel/thread.h"
+#include "engine/kernel/user.h"
+#include "engine/memory/coverage.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/gate_accesses.h"
+#include "engine/protocol/limits.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum {
+    /* After a point this many accesses all come here, which lets the spin detector see the whole of
+     * a short loop, and a trace show them. */
+    CLOSELY_WATCHED = 24,
+    /* After that a thread has a time slice, which doubles each time that it is used up: another
+     * thread's turn costs it the summaries of all that both read. */
+    FIRST_SLICE_ACCESSES = 1 << 10,
+    SLICE_DOUBLINGS_MAX = 12,
+    /* This many count as one tick against the limit of ticks. */
+    ACCESSES_PER_TICK = 1 << 11,
+};
+
+static bool may_survive_fault(const struct process *process)
+{
+    return !process->is_under_test || signal_action_of(process, SIGSEGV).handler != 0 ||
+           signal_action_of(process, SIGBUS).handler != 0;
+}
+
+/* Gives the spin detector and the trace an access that is about to be made. */
+static void watch(struct operation operation, bool had_company)
+{
+    const bool reads = operation.kind != OPERATION_WRITE && operation.kind != OPERATION_STORE &&
+                       operation.kind != OPERATION_FREE;
+    const long address = (long)operation.object;
+    /* An access that is going to fault must do so in the program, which may have a handler. */
+    if (reads && may_survive_fault(thread_current()->process) &&
+        user_measure(address, operation.size, PROT_READ) < operation.size) {
+        return;
+    }
+    preempt_note(operation.object, reads, reads ? access_value(operation) : 0);
+    if (emit_is_on() && (had_company || run.node->task_count > 1) && !run.is_in_grace &&
+        user_measure(address, operation.size, PROT_READ) == operation.size) {
+        access_note_emit(operation);
+    }
+}
+
+static void withdraw_allowance(void)
+{
+    access_allowance_withdraw();
+}
+
+static void allow(uint64_t count)
+{
+    if (!pins_watch_accesses()) {
+        scheduler_call_after_ticks(withdraw_allowance);
+        shadow_show();
+        run.unshared_accesses += count;
+        GATE->accesses.allowance = (int64_t)count;
+    }
+}
+
+static void end_slice(uint64_t size)
+{
+    if (run.unshared_accesses / ACCESSES_PER_TICK > limits.of[LIMIT_TICKS]) {
+        run_give_up(run.site,
+                    "%s was still computing after %" PRIu64
+                    " memory accesses (--limit ticks=N allows %d for each tick)",
+                    run_actor_name(), run.unshared_accesses, ACCESSES_PER_TICK);
+    }
+    run.work += (bt_time)size * IDLE_POINT_COST;
+    preempt_give_way((struct operation){OPERATION_COMPUTE, NULL, 0});
+}
+
+/* Counts an access that is no point of its own. Returns whether it is watched closely. */
+static bool count_unshared(struct thread *thread)
+{
+    const uint64_t slice = (uint64_t)FIRST_SLICE_ACCESSES
+                           << MIN(thread->slices_used, SLICE_DOUBLINGS_MAX);
+    if (thread->accesses_since_point == CLOSELY_WATCHED) {
+        thread->slice_end = run.unshared_accesses + slice;
+    } else if (thread->accesses_since_point > CLOSELY_WATCHED &&
+               ++run.unshared_accesses >= thread->slice_end) {
+        end_slice(slice);
+    }
+    if (thread->accesses_since_point < CLOSELY_WATCHED) {
+        thread->accesses_since_point++;
+        run.work += IDLE_POINT_COST;
+        return true;
+    }
+    thread->accesses_since_point = CLOSELY_WATCHED + 1;
+    thread->has_skipped_accesses = true;
+    return false;
+}
+
+static void stop_before(struct operation operation, uint64_t key)
+{
+    race_stand_before(operation, key);
+    witness_stand_before(operation, key);
+    preempt_before(operation);
+    race_stand_down();
+    step_touch(operation.object, operation.size, operation_writes(operation.kind));
+}
+
+static void access_in_thread(struct operation operation)
+{
+    struct thread *thread = thread_current();
+    const bool is_pinned = pins_watch_accesses() && pins_note_access(operation);
+    const bool has_all = shared_sites_are_all() || preempt_races_with_timer();
+    const bool has_seen = !has_all && shadow_has_seen(operation);
+    const uint64_t key = shared_sites_key(run.site);
+    const bool is_shared = has_all || (!has_seen && shared_sites_has(key));
+    /* The others may end while this one is stopped, and the access is then the telling one. */
+    const bool had_company = run.node->task_count > 1;
+    bool is_watched = true;
+    if (is_shared || is_pinned || (GATE->accesses.allowance <= 0 && preempt_is_due())) {
+        stop_before(operation, key);
+    } else {
+        is_watched = GATE->accesses.allowance <= 0 && count_unshared(thread);
+    }
+    memory_errors_check(operation);
+    if (!has_seen || is_watched) {
+        race_check(operation, key, !is_shared);
+    }
+    if (is_watched) {
+        watch(operation, had_company);
+        return;
+    }
+    if (emit_is_on() && operation.kind == OPERATION_WRITE && had_company) {
+        access_note_follow(operation);
+    }
+    if (GATE->accesses.allowance <= 0) {
+        allow(thread->slice_end - MIN(thread->slice_end, run.unshared_accesses));
+    }
+}
+
+/* A task that is not preempted races with nothing. */
+static void access_in_task(struct operation operation)
+{
+    memory_errors_check(operation);
+    shadow_summarise(operation);
+    if (GATE->accesses.allowance <= 0) {
+        allow(INT32_MAX);
+    }
+}
+
+static bool is_checked(const void *address)
+{
+    return run.phase >= PHASE_ATOMIC && !run.is_booting && !coverage_is_counter(address);
+}
+
+void gate_access(bt_site site, enum operation_kind kind, const volatile void *address, size_t size)
+{
+    const struct operation operation = {kind, (const void *)address, size};
+    if (!is_checked(operation.object)) {
+        return;
+    }
+    run.site = site;
+    sight_catch_up();
+    if (preempt_sees_accesses()) {
+        access_in_thread(operation);
+    } else {
+        access_in_task(operation);
+    }
+}
+
+bool access_begin_atomic(struct operation operation)
+{
+    if (!is_checked(operation.object)) {
+        return false;
+    }
+    sight_catch_up();
+    const bool is_preempted = preempt_sees_accesses();
+    const bool had_company = run.node->task_count > 1;
+    if (is_preempted) {
+        stop_before(operation, shared_sites_key(run.site));
+    }
+    memory_errors_check(operation);
+    if (is_preempted) {
+        watch(operation, had_company);
+    }
+    return is_preempted;
+}
+
+void access_end_atomic(struct operation operation)
+{
+    race_check(operation, shared_sites_key(run.site), false);
+}
+
+void access_free(bt_site site, const void *address, size_t size)
+{
+    if (!is_checked(address) || !preempt_sees_accesses()) {
+        return;
+    }
+    const struct operation operation = {OPERATION_FREE, address, size};
+    const uint64_t key = shared_sites_key(site);
+    run.site = site;
+    sight_catch_up();
+    if ((pins_watch_accesses() && pins_note_access(operation)) ||
+        (shared_sites_has(key) && !shared_sites_are_all())) {
+        stop_before(operation, key);
+    }
+    race_check(operation, key, false);
+}
+
+void access_forget(const void *address, size_t size)
+{
+    if (run.phase >= PHASE_PROPERTY && !run.is_booting) {
+        shadow_forget(address, size);
+    }
+}
+
+void gate_is_instrumented(void)
+{
+    preempt_note_instrumented();
+}

@@ -1,0 +1,44 @@
+/* Shadow memory: for each granule of the guests' memory, the accesses that a later one could race
+ * with. As in FastTrack (Flanagan and Freund, 2009), one that is ordered after another and
+ * conflicts with all that the other did takes its place. */
+#pragma once
+
+#include "engine/core/happens_before.h"
+#include "engine/protocol/gate_accesses.h"
+#include "engine/protocol/operation.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct past_access {
+    uint64_t site; /* shared_sites_key */
+    struct epoch epoch;
+    uint32_t next;
+    uint8_t bytes; /* of the granule, a bit for each */
+    bool writes : 1, is_atomic : 1;
+    bool is_ignored : 1;    /* by an annotation */
+    bool is_in_handler : 1; /* of a signal, which nothing orders with the code that it interrupts */
+};
+
+typedef void shadow_conflict(const struct past_access *earlier, const struct past_access *later,
+                             const void *address);
+
+/* Comes before each run. */
+void shadow_reset(void);
+
+/* Whether the guest could have skipped this access. */
+bool shadow_has_seen(struct operation operation);
+
+/* Lets the guest skip the same access, until the running actor's stamp changes. */
+void shadow_summarise(struct operation operation);
+
+/* Notes an access of the running actor's, and calls `on_conflict` for each earlier one that it is
+ * not known to come after. With `may_skip` it is summarised too. */
+void shadow_add(struct operation operation, struct past_access access, bool may_skip,
+                shadow_conflict *on_conflict);
+
+void shadow_forget(const void *address, size_t size);
+
+/* Sets up the gate for the running actor to skip accesses. */
+void shadow_show(void);

@@ -1,0 +1,29 @@
+/* The sites at which a plain access is a scheduling point.
+ *
+ * The order of accesses that happen one before the other cannot differ, so only a site that the
+ * clocks have found in an unordered conflict need be a point. By the time that a run finds one it
+ * has passed the first access. The set is therefore an input to the run, and the supervisor grows
+ * it between runs from the *nominations* that they make. */
+#pragma once
+
+#include "engine/include/backtick.h"
+#include "engine/protocol/record.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Reads the sites of a new leaf. */
+void shared_sites_load(void);
+
+/* For a code address of the running guest. It is never 0, and is the same wherever the module
+ * lies. */
+uint64_t shared_sites_key(bt_site site);
+
+bool shared_sites_are_all(void);
+bool shared_sites_has(uint64_t key);
+
+/* Tells the supervisor, unless the run has nominated both sites before. */
+void shared_sites_nominate(struct nomination nomination);
+
+/* Whether the last run has told it of any. */
+bool shared_sites_grew(void);

@@ -1,0 +1,193 @@
+#include "engine/core/happens_before.h"
+
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/site.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/region.h"
+
+#include <sys/param.h>
+
+enum {
+    /* Of the slots of ended threads, a new thread looks at this many for one that it comes after.
+     */
+    SLOTS_TRIED = 4,
+    /* With this many unused it takes one anyway, since clocks grow with the count of slots. The old
+     * thread's accesses may then seem ordered where they are not. */
+    SLOTS_UNUSED_MAX = 1024,
+};
+
+RARELY_WRITTEN bool happens_before_is_on;
+
+static struct {
+    uint32_t stamp, slot_count;
+    ARRAY(struct epoch) ends; /* of threads whose slots are unused, oldest first */
+    struct map objects;       /* clocks, by space_key */
+    vector_clock unseen;
+} clocks;
+
+uint32_t happens_before_latest_stamp(void)
+{
+    return clocks.stamp;
+}
+
+static uint32_t next_stamp(void)
+{
+    if (clocks.stamp == UINT32_MAX) {
+        run_give_up(SITE_NONE, "the run has synchronised more often than can be counted");
+    }
+    return ++clocks.stamp;
+}
+
+static void extend(vector_clock *clock, size_t count)
+{
+    array_reserve(clock, count);
+    while (clock->count < count) {
+        clock->items[clock->count++] = (struct clock_entry){0};
+    }
+}
+
+void vector_clock_join(vector_clock *clock, const vector_clock *other)
+{
+    extend(clock, other->count);
+    for (size_t slot = 0; slot < other->count; slot++) {
+        struct clock_entry *entry = &clock->items[slot];
+        entry->known = MAX(entry->known, other->items[slot].known);
+        entry->possible = MAX(entry->possible, other->items[slot].possible);
+    }
+}
+
+static void add_epoch(vector_clock *clock, struct epoch epoch)
+{
+    extend(clock, (size_t)epoch.slot + 1);
+    clock->items[epoch.slot] = (struct clock_entry){epoch.stamp, epoch.stamp};
+}
+
+static uint32_t take_slot(const struct timeline *parent)
+{
+    const size_t count = clocks.ends.count;
+    size_t place = count >= SLOTS_UNUSED_MAX ? 0 : count;
+    for (size_t at = count; parent != NULL && at > 0 && at + SLOTS_TRIED > count; at--) {
+        place = timeline_knows(parent, clocks.ends.items[at - 1]) ? at - 1 : place;
+    }
+    if (place == count) {
+        return clocks.slot_count++;
+    }
+    const uint32_t slot = clocks.ends.items[place].slot;
+    clocks.ends.items[place] = clocks.ends.items[--clocks.ends.count];
+    return slot;
+}
+
+static struct timeline *timeline_new(const struct timeline *parent)
+{
+    const uint32_t stamp = next_stamp();
+    return MEMORY_NEW(struct timeline, {take_slot(parent), stamp}, .first_stamp = stamp);
+}
+
+struct timeline *timeline_current(void)
+{
+    struct actor *actor = scheduler_current();
+    if (actor->timeline == NULL) {
+        actor->timeline = timeline_new(NULL);
+    }
+    return actor->timeline;
+}
+
+/* The boot comes before everything, and what only looks at a run must leave its clocks alone. */
+static bool is_kept(void)
+{
+    return happens_before_is_on && run.phase >= PHASE_ATOMIC && !run.is_booting;
+}
+
+/* The guest's summaries of accesses are for the stamp that has ended. */
+static void move_on(struct timeline *timeline)
+{
+    timeline->now.stamp = next_stamp();
+    access_allowance_withdraw();
+}
+
+void happens_before_release(vector_clock *clock)
+{
+    if (is_kept()) {
+        struct timeline *timeline = timeline_current();
+        vector_clock_join(clock, &timeline->clock);
+        add_epoch(clock, timeline->now);
+        move_on(timeline);
+    }
+}
+
+void happens_before_acquire(const vector_clock *clock)
+{
+    if (is_kept()) {
+        vector_clock_join(&timeline_current()->clock, clock);
+    }
+}
+
+void happens_before_release_at(const void *object)
+{
+    if (is_kept()) {
+        const uint64_t key = space_key(seat_current->space, object);
+        vector_clock *clock = map_get(&clocks.objects, key).pointer;
+        if (clock == NULL) {
+            clock = MEMORY_NEW(vector_clock, 0);
+            map_put(&clocks.objects, key, MAP_POINTER(clock));
+        }
+        happens_before_release(clock);
+    }
+}
+
+void happens_before_acquire_at(const void *object)
+{
+    const vector_clock *clock =
+        is_kept() ? map_get(&clocks.objects, space_key(seat_current->space, object)).pointer : NULL;
+    if (clock != NULL) {
+        happens_before_acquire(clock);
+    }
+}
+
+void happens_before_fence_unseen(void)
+{
+    if (!is_kept()) {
+        return;
+    }
+    struct timeline *timeline = timeline_current();
+    extend(&clocks.unseen, MAX(timeline->clock.count, (size_t)timeline->now.slot + 1));
+    extend(&timeline->clock, clocks.unseen.count);
+    clocks.unseen.items[timeline->now.slot].possible = timeline->now.stamp;
+    for (size_t slot = 0; slot < clocks.unseen.count; slot++) {
+        uint32_t *own = &timeline->clock.items[slot].possible;
+        *own = clocks.unseen.items[slot].possible = MAX(*own, clocks.unseen.items[slot].possible);
+    }
+    move_on(timeline);
+}
+
+void happens_before_fork(struct actor *child)
+{
+    if (is_kept()) {
+        child->timeline = timeline_new(timeline_current());
+        happens_before_release(&child->timeline->clock);
+    }
+}
+
+void happens_before_end(const struct actor *actor)
+{
+    if (actor->timeline != NULL) {
+        array_push(&clocks.ends, actor->timeline->now);
+    }
+}
+
+void happens_before_join(struct timeline *ended)
+{
+    if (is_kept() && ended != NULL) {
+        struct timeline *timeline = timeline_current();
+        vector_clock_join(&timeline->clock, &ended->clock);
+        /* A later thread may have had the slot by now. */
+        extend(&timeline->clock, (size_t)ended->now.slot + 1);
+        struct clock_entry *entry = &timeline->clock.items[ended->now.slot];
+        entry->known = MAX(entry->known, ended->now.stamp);
+        entry->possible = MAX(entry->possible, ended->now.stamp);
+    }
+}
