@@ -24,31 +24,17 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
+
 #include <sys/mman.h>
 
-/* In the field where glibc's static initialisers put a mutex's type. */
-enum {
-    KIND_TYPE_MASK = 3,
-    KIND_ROBUST = 16,
-    KIND_PRIORITY = 32 | 64,
-    KIND_KNOWN = 0x3ff,
-    KIND_DESTROYED = -1
-};
-
 static struct map locks;
-
-static int kind_of_mutex(const struct lock *lock)
-{
-    return ((const pthread_mutex_t *)lock->blocked_on.variable)->__data.__kind;
-}
 
 const char *lock_text(const struct lock *lock)
 {
     static const char *const words[LOCK_KIND_COUNT] = {
         "mutex",     "rwlock",  "spin lock", "stream", "once control", "static variable's guard",
         "semaphore", "barrier", "condition"};
-    return scratch_format("the %s%s %s", lock->is_robust ? "robust " : "", words[lock->kind],
+    return scratch_format("the %s%s %s", lock->mutex.is_robust ? "robust " : "", words[lock->kind],
                           address_text(lock->blocked_on.variable));
 }
 
@@ -113,7 +99,8 @@ struct lock *lock_of(const void *address, enum lock_kind kind)
     if (lock->kind != kind || lock->blocked_on.variable != address) {
         lock->kind = kind;
         lock->blocked_on.variable = address;
-        lock->is_destroyed = lock->is_robust = false;
+        lock->is_destroyed = false;
+        lock->mutex = (struct mutex_state){0};
     }
     return lock;
 }
@@ -144,15 +131,11 @@ static bool has_company(void)
     return run.node->task_count > 1;
 }
 
-static void take(struct lock *lock, bool is_shared)
+static void take(struct lock *lock, bool is_shared, int holds)
 {
     struct thread *thread = thread_current();
     INVARIANT(thread != NULL);
-    const bool is_again =
-        lock->owner == thread &&
-        (lock->kind == LOCK_STREAM ||
-         (lock->kind == LOCK_MUTEX &&
-          ((const pthread_mutex_t *)lock->blocked_on.variable)->__data.__count > 1));
+    const bool is_again = lock->owner == thread && (lock->kind == LOCK_STREAM || holds > 1);
     if (!is_again && (!is_shared || lock->owner != NULL)) {
         drop_stale_holds(lock);
     }
@@ -184,22 +167,12 @@ static void give_up(struct lock *lock, struct thread *thread)
     drop_hold(lock, thread);
 }
 
-static void check_mutex(struct lock *lock)
+static void check_mutex(struct lock *lock, struct mutex_state state)
 {
-    const int kind = kind_of_mutex(lock);
-    lock->is_robust = kind > 0 && (kind & (KIND_ROBUST | ~KIND_KNOWN)) == KIND_ROBUST;
-    if ((kind & ~KIND_KNOWN) != 0) {
+    lock->mutex = state;
+    if (!state.is_valid) {
         LOCK_MISUSE(lock->blocked_on.variable, "used %s, which %s", lock_text(lock),
-                    kind == KIND_DESTROYED ? "was destroyed" : "was never initialised");
-    }
-}
-
-static void check_barrier(const struct lock *lock)
-{
-    static const char blank[sizeof(pthread_barrier_t)];
-    if (lock->is_destroyed || memcmp(lock->blocked_on.variable, blank, sizeof blank) == 0) {
-        LOCK_MISUSE(lock->blocked_on.variable, "used %s, which is not initialised",
-                    lock_text(lock));
+                    state.is_destroyed ? "was destroyed" : "was never initialised");
     }
 }
 
@@ -216,11 +189,9 @@ static void release(struct lock *lock)
         if (lock->was_taken || thread->process->is_under_test) {
             LOCK_MISUSE(object, "unlocked %s, which it does not hold", lock_text(lock));
         }
-    } else if ((kind_of_mutex(lock) & KIND_TYPE_MASK) % PTHREAD_MUTEX_ADAPTIVE_NP != 0 ||
-               (kind_of_mutex(lock) & (KIND_ROBUST | KIND_PRIORITY)) != 0) {
-        /* libc itself refuses, with EPERM. */
+    } else if (lock->mutex.checks_owner) {
         return;
-    } else if (lock->owner != NULL || ((const pthread_mutex_t *)object)->__data.__lock == 0) {
+    } else if (lock->owner != NULL || !lock->mutex.is_held) {
         LOCK_MISUSE(object, "unlocked %s, which %s holds", lock_text(lock),
                     lock->owner == NULL ? "nobody" : thread_name(lock->owner));
     }
@@ -248,9 +219,7 @@ static void check_destruction(struct lock *lock)
 {
     const void *object = lock->blocked_on.variable;
     const bool is_held =
-        lock->kind == LOCK_MUTEX
-            ? ((const pthread_mutex_t *)object)->__data.__lock != 0 && !lock->is_robust
-            : lock->holds > 0;
+        lock->kind == LOCK_MUTEX ? lock->mutex.is_held && !lock->mutex.is_robust : lock->holds > 0;
     if (is_held) {
         LOCK_MISUSE(object, "destroyed %s while it is held", lock_text(lock));
     } else {
@@ -296,8 +265,10 @@ static enum operation_kind operation_of(enum lock_kind kind, enum lock_action ac
     }
 }
 
-bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action)
+bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
+                     enum lock_patience patience, mutex_reader *read)
 {
+    (void)patience;
     if (!lock_enter(site)) {
         return false;
     }
@@ -309,14 +280,15 @@ bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_
         check_no_waiter(lock);
         drop_stale_holds(lock);
         lock->is_destroyed = false;
+        lock->arrivals.count = 0;
         return true;
     }
     if (kind == LOCK_MUTEX) {
-        check_mutex(lock);
+        check_mutex(lock, read(object));
     } else if (kind == LOCK_CONDITION) {
         condition_check(lock);
     } else if (kind == LOCK_BARRIER && action == LOCK_ACQUIRE) {
-        check_barrier(lock);
+        barrier_check(lock);
     }
     if (action == LOCK_DESTROY) {
         check_destruction(lock);
@@ -368,7 +340,7 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     if (kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER) {
         end_counting(lock, action, result, value);
     } else if (acquires && (result == 0 || result == EOWNERDEAD)) {
-        take(lock, action == LOCK_SHARE);
+        take(lock, action == LOCK_SHARE, value);
         if (kind == LOCK_ONCE && thread_current()->drain != NULL) {
             drain_end(thread_current());
         }
@@ -384,19 +356,19 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     }
 }
 
-void gate_condition_release(bt_site site, void *mutex)
+void gate_condition_release(bt_site site, void *mutex, struct mutex_state state)
 {
     struct lock *lock = lock_of(mutex, LOCK_MUTEX);
     run.site = site;
-    check_mutex(lock);
+    check_mutex(lock, state);
     release(lock);
 }
 
-void gate_condition_retake(bt_site site, void *mutex)
+void gate_condition_retake(bt_site site, void *mutex, struct mutex_state state)
 {
     struct lock *lock = lock_of(mutex, LOCK_MUTEX);
     run.site = site;
-    check_mutex(lock);
+    check_mutex(lock, state);
     lock->intents++;
     intend(lock, site);
 }
@@ -429,11 +401,9 @@ void lock_free_all(struct thread *thread, const struct shim_services *services)
         /* One that was freed with its memory is not to be touched. The kernel sees to a robust one.
          */
         const void *object = lock->blocked_on.variable;
-        const bool is_there =
-            user_measure((long)object, 1, PROT_WRITE) == 1 && !lock->is_destroyed &&
-            (lock->kind != LOCK_MUTEX || ((const pthread_mutex_t *)object)->__data.__lock != 0);
+        const bool is_there = user_measure((long)object, 1, PROT_WRITE) == 1 && !lock->is_destroyed;
         give_up(lock, thread);
-        if (is_there && !lock->is_robust) {
+        if (is_there && !lock->mutex.is_robust) {
             services->release((void *)object, lock->kind);
         }
         task_wake_all(&lock->waiters);

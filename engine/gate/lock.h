@@ -4,6 +4,7 @@
  * those who keep a thread waiting, find misuse, and say what to free when a task is killed. */
 #pragma once
 
+#include "engine/base/array.h"
 #include "engine/base/list.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/run.h"
@@ -28,11 +29,13 @@ struct lock {
     struct thread *owner;
     size_t holds;   /* the owner's, or with no owner the readers' */
     size_t intents; /* at least as many as wait for it in libc */
-    bool was_taken, is_destroyed, is_robust;
+    bool was_taken, is_destroyed;
+    struct mutex_state mutex; /* as the latest call on it began */
     uint64_t freed_tick;
     vector_clock readers; /* what they have released, which only a writer acquires */
-    struct list waiters;  /* for those kinds that wait here, and not on a futex */
-    uint64_t signals;     /* of a condition */
+    struct list waiters;             /* for those kinds that wait here, and not on a futex */
+    uint64_t signals;                /* of a condition */
+    ARRAY(struct thread *) arrivals; /* at a barrier, since it last opened */
 };
 
 struct lock *lock_of(const void *address, enum lock_kind kind);
@@ -48,6 +51,9 @@ enum wake lock_wait(struct lock *lock, struct deadline deadline);
 
 /* Checks that a condition can be used, and notes how often it has been signalled. */
 void condition_check(const struct lock *lock);
+
+/* Checks that a barrier can be used. */
+void barrier_check(const struct lock *lock);
 
 /* Lets go of all that a thread which has been killed holds. It must be the one that acts. */
 void lock_free_all(struct thread *thread, const struct shim_services *services);

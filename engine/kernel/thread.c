@@ -41,7 +41,7 @@ static void note_end(bt_task *task, bool was_killed)
 {
     struct thread *thread = task->thread;
     task->on_end = NULL;
-    was_killed = was_killed && !thread->has_ended;
+    thread->was_killed = was_killed = was_killed && !thread->has_ended;
     if (was_killed && thread->process->is_under_test) {
         drain_thread(thread);
     }

@@ -41,6 +41,7 @@ struct thread {
     char title[16]; /* as prctl has it */
     struct settings settings;
     bool has_seat, has_ended;
+    bool was_killed; /* by a crash or bt_cancel */
     bool is_hosting; /* its next clone is to give it a seat */
     bool is_interruptible, was_interrupted;
     struct seat seat;
@@ -65,6 +66,7 @@ struct thread {
     bool wants_to_share; /* the rwlock that it waits for */
     bool waits_on_condition, was_cancelled;
     uint64_t signals_seen; /* by the condition that it is about to wait on */
+    struct lock *barrier;  /* that it has arrived at, until that opens */
     ARRAY(struct lock *) held;
     uint64_t points_passed;
     unsigned calls_since_point, accesses_since_point;

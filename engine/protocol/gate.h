@@ -71,6 +71,20 @@ enum lock_action {
     LOCK_INSPECT,
 };
 
+/* What a call does about a lock that it cannot have at once. */
+enum lock_patience {
+    LOCK_WAITS, /* also for a call that takes nothing */
+    LOCK_WAITS_A_WHILE,
+    LOCK_GIVES_UP,
+};
+
+/* What a mutex's bytes say. Only the shim knows libc's layout of them. */
+struct mutex_state {
+    bool is_valid, is_destroyed, is_held, is_robust;
+    bool checks_owner; /* libc itself refuses another's unlock, with EPERM */
+};
+typedef struct mutex_state mutex_reader(const void *mutex);
+
 /* What the shim does for the engine. */
 struct shim_services {
     /* Creates a thread that calls `function`. Returns 0 or an errno. */
@@ -119,9 +133,11 @@ _Noreturn void gate_fail(bt_site site, int error_number, const char *format, va_
 void gate_log(bt_site site, int error_number, const char *format, va_list arguments);
 void gate_outcome(bt_site site, int error_number, const char *format, va_list arguments);
 
-/* These two go around libc's own function. The first returns false where locks do nothing.
- * `result` is 0 or an errno; a barrier gives its own result, and a semaphore its value too. */
-bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action);
+/* These two go around libc's own function. The first returns false where locks do nothing. For a
+ * mutex it calls `read`, once other threads have had their turn. `result` is 0 or an errno, or a
+ * barrier's own. `value` is a semaphore's, or how many holds a recursive mutex has. */
+bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
+                     enum lock_patience patience, mutex_reader *read);
 void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
                    int result, int value);
 /* Between them, for a lock that would spin: waits until it is released. */
@@ -137,10 +153,21 @@ enum {
  * gate_condition_release and gate_condition_wait, and then its acquisition after
  * gate_condition_retake. `time` may be NULL. The wait returns 0, ETIMEDOUT, ECANCELED if the
  * thread should look for a cancellation, or EAGAIN if the boot must be ended first. */
-void gate_condition_release(bt_site site, void *mutex);
+void gate_condition_release(bt_site site, void *mutex, struct mutex_state state);
 int gate_condition_wait(bt_site site, void *condition, int clock, const void *time);
-void gate_condition_retake(bt_site site, void *mutex);
+void gate_condition_retake(bt_site site, void *mutex, struct mutex_state state);
 void gate_condition_signal(bt_site site, void *condition, bool wakes_all);
+
+/* Barriers are the engine's own too, since libc's cannot forget a thread that a crash has killed.
+ * This is laid over a pthread_barrier_t. */
+struct __attribute__((may_alias)) gate_barrier {
+    unsigned count;
+    unsigned complement; /* of the count, for as long as the barrier is initialised */
+};
+
+/* Goes between gate_lock_begin and gate_lock_end. Returns what pthread_barrier_wait does; or, to be
+ * called again, EINTR once a signal's handler has run, and EAGAIN if the boot must be ended. */
+int gate_barrier_wait(bt_site site, const struct gate_barrier *barrier, bool has_arrived);
 
 /* Whether to try to create a thread now, before the snapshot. The kernel will say no, but libc has
  * then bound its calls and set itself up for threads, which every run would otherwise repeat. */
@@ -189,7 +216,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
-    X(gate_condition_signal) X(gate_wants_rehearsal) \
+    X(gate_condition_signal) X(gate_barrier_wait) X(gate_wants_rehearsal) \
     X(gate_thread_exits) X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) \

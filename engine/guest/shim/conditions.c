@@ -1,5 +1,6 @@
 /* Condition variables, which are the engine's own (protocol/gate.h). The mutex is libc's. */
 #include "engine/guest/interpose.h"
+#include "engine/guest/shim/locks.h"
 #include "engine/guest/shim/shim.h"
 #include "engine/include/backtick.h"
 #include "engine/protocol/gate.h"
@@ -16,7 +17,7 @@ struct __attribute__((may_alias)) condition {
 
 static int set_clock(bt_site site, void *condition, enum lock_action action, clockid_t clock)
 {
-    gate_lock_begin(site, condition, LOCK_CONDITION, action);
+    locks_begin(site, condition, LOCK_CONDITION, action, LOCK_WAITS);
     ((struct condition *)condition)->clock = clock;
     gate_lock_end(site, condition, LOCK_CONDITION, action, 0, 0);
     return 0;
@@ -31,10 +32,11 @@ static int wait_on(bt_site site, void *condition, void *mutex, clockid_t clock,
         return EINVAL;
     }
     pthread_testcancel();
-    if (!gate_lock_begin(site, condition, LOCK_CONDITION, LOCK_INSPECT)) {
+    if (!locks_begin(site, condition, LOCK_CONDITION, LOCK_INSPECT,
+                     time == NULL ? LOCK_WAITS : LOCK_WAITS_A_WHILE)) {
         return gate_condition_wait(site, condition, clock, time);
     }
-    gate_condition_release(site, mutex);
+    gate_condition_release(site, mutex, locks_read_mutex(mutex));
     const int refusal = REAL(pthread_mutex_unlock)(mutex);
     gate_lock_end(site, condition, LOCK_CONDITION, LOCK_INSPECT, 0, 0);
     if (refusal != 0) {
@@ -44,9 +46,9 @@ static int wait_on(bt_site site, void *condition, void *mutex, clockid_t clock,
     while ((reason = gate_condition_wait(site, condition, clock, time)) == EAGAIN) {
         shim_end_boot(false);
     }
-    gate_condition_retake(site, mutex);
+    gate_condition_retake(site, mutex, locks_read_mutex(mutex));
     const int result = REAL(pthread_mutex_lock)(mutex);
-    gate_lock_end(site, mutex, LOCK_MUTEX, LOCK_ACQUIRE, result, 0);
+    locks_end(site, mutex, LOCK_MUTEX, LOCK_ACQUIRE, result);
     if (reason == ECANCELED) {
         pthread_testcancel();
     }

@@ -1,5 +1,6 @@
-/* Locks, semaphores and barriers. In glibc the types of <threads.h> have the layouts of pthreads'.
- */
+/* Locks and semaphores. In glibc the types of <threads.h> have the layouts of pthreads'. */
+#include "engine/guest/shim/locks.h"
+
 #include "engine/guest/interpose.h"
 #include "engine/guest/shim/shim.h"
 #include "engine/include/backtick.h"
@@ -16,31 +17,51 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Where locks do nothing, what only sets one up is still done. */
-#define AROUND(object, kind, action, call)                                                         \
-    __extension__({                                                                                \
-        const bt_site site = SITE_OF_CALLERS;                                                      \
-        const bool acts = gate_lock_begin(site, (void *)(object), kind, action);                   \
-        const int result = acts || (action) <= LOCK_DESTROY ? (call) : 0;                          \
-        gate_lock_end(site, (void *)(object), kind, action, result, 0);                            \
-        result;                                                                                    \
-    })
+/* In the field where glibc's static initialisers put a mutex's type. */
+enum {
+    KIND_TYPE_MASK = 3,
+    KIND_ROBUST = 16,
+    KIND_PRIORITY = 32 | 64,
+    KIND_KNOWN = 0x3ff,
+    KIND_DESTROYED = -1
+};
+
+struct mutex_state locks_read_mutex(const void *object)
+{
+    const pthread_mutex_t *mutex = object;
+    const int kind = mutex->__data.__kind;
+    return (struct mutex_state){.is_valid = (kind & ~KIND_KNOWN) == 0,
+                                .is_destroyed = kind == KIND_DESTROYED,
+                                .is_held = mutex->__data.__lock != 0,
+                                .is_robust = (kind & (KIND_ROBUST | ~KIND_KNOWN)) == KIND_ROBUST,
+                                .checks_owner =
+                                    (kind & KIND_TYPE_MASK) % PTHREAD_MUTEX_ADAPTIVE_NP != 0 ||
+                                    (kind & (KIND_ROBUST | KIND_PRIORITY)) != 0};
+}
+
+void locks_end(bt_site site, void *object, enum lock_kind kind, enum lock_action action, int result)
+{
+    const bool has_mutex = kind == LOCK_MUTEX && action == LOCK_ACQUIRE && result == 0;
+    gate_lock_end(site, object, kind, action, result,
+                  has_mutex ? (int)((const pthread_mutex_t *)object)->__data.__count : 0);
+}
 
 /* Each expects a first parameter named `lock`. */
-#define WRAP(name, kind, action, parameters, ...)                                                  \
+#define WRAP_WITH(patience, name, kind, action, parameters, ...)                                   \
     EXPORTED int name parameters                                                                   \
     {                                                                                              \
-        return AROUND(lock, kind, action, REAL(name)(__VA_ARGS__));                                \
+        return AROUND_WITH(patience, lock, kind, action, REAL(name)(__VA_ARGS__));                 \
     }
+#define WRAP(...) WRAP_WITH(LOCK_WAITS, __VA_ARGS__)
 
 #define WAYS_TO_ACQUIRE(prefix, way, type, kind, action)                                           \
     WRAP(prefix##way, kind, action, (type * lock), lock)                                           \
-    WRAP(prefix##try##way, kind, action, (type * lock), lock)                                      \
-    WRAP(prefix##timed##way, kind, action,                                                         \
-         (type *restrict lock, const struct timespec *restrict time), lock, time)                  \
-    WRAP(prefix##clock##way, kind, action,                                                         \
-         (type *restrict lock, clockid_t clock, const struct timespec *restrict time), lock,       \
-         clock, time)
+    WRAP_WITH(LOCK_GIVES_UP, prefix##try##way, kind, action, (type * lock), lock)                  \
+    WRAP_WITH(LOCK_WAITS_A_WHILE, prefix##timed##way, kind, action,                                \
+              (type *restrict lock, const struct timespec *restrict time), lock, time)             \
+    WRAP_WITH(LOCK_WAITS_A_WHILE, prefix##clock##way, kind, action,                                \
+              (type *restrict lock, clockid_t clock, const struct timespec *restrict time), lock,  \
+              clock, time)
 
 WRAP(pthread_mutex_init, LOCK_MUTEX, LOCK_INITIALISE,
      (pthread_mutex_t * lock, const pthread_mutexattr_t *attributes), lock, attributes)
@@ -59,15 +80,9 @@ WRAP(pthread_rwlock_unlock, LOCK_RWLOCK, LOCK_RELEASE, (pthread_rwlock_t * lock)
 WRAP(pthread_spin_init, LOCK_SPIN, LOCK_INITIALISE, (pthread_spinlock_t * lock, int sharing), lock,
      sharing)
 WRAP(pthread_spin_destroy, LOCK_SPIN, LOCK_DESTROY, (pthread_spinlock_t * lock), lock)
-WRAP(pthread_spin_trylock, LOCK_SPIN, LOCK_ACQUIRE, (pthread_spinlock_t * lock), lock)
+WRAP_WITH(LOCK_GIVES_UP, pthread_spin_trylock, LOCK_SPIN, LOCK_ACQUIRE, (pthread_spinlock_t * lock),
+          lock)
 WRAP(pthread_spin_unlock, LOCK_SPIN, LOCK_RELEASE, (pthread_spinlock_t * lock), lock)
-
-WRAP(pthread_barrier_init, LOCK_BARRIER, LOCK_INITIALISE,
-     (pthread_barrier_t *restrict lock, const pthread_barrierattr_t *restrict attributes,
-      unsigned count),
-     lock, attributes, count)
-WRAP(pthread_barrier_destroy, LOCK_BARRIER, LOCK_DESTROY, (pthread_barrier_t * lock), lock)
-WRAP(pthread_barrier_wait, LOCK_BARRIER, LOCK_ACQUIRE, (pthread_barrier_t * lock), lock)
 
 static int await_spin_lock(bt_site site, pthread_spinlock_t *lock)
 {
@@ -87,32 +102,33 @@ EXPORTED int mtx_init(mtx_t *lock, int type)
     return AROUND(lock, LOCK_MUTEX, LOCK_INITIALISE, REAL(mtx_init)(lock, type));
 }
 
-#define AS_MUTEX(name, action, ...)                                                                \
-    shim_c11_result(AROUND(lock, LOCK_MUTEX, action, REAL(name)((pthread_mutex_t *)__VA_ARGS__)))
+#define AS_MUTEX(patience, name, action, ...)                                                      \
+    shim_c11_result(AROUND_WITH(patience, lock, LOCK_MUTEX, action,                                \
+                                REAL(name)((pthread_mutex_t *)__VA_ARGS__)))
 
 EXPORTED void mtx_destroy(mtx_t *lock)
 {
-    AS_MUTEX(pthread_mutex_destroy, LOCK_DESTROY, lock);
+    AS_MUTEX(LOCK_WAITS, pthread_mutex_destroy, LOCK_DESTROY, lock);
 }
 
 EXPORTED int mtx_lock(mtx_t *lock)
 {
-    return AS_MUTEX(pthread_mutex_lock, LOCK_ACQUIRE, lock);
+    return AS_MUTEX(LOCK_WAITS, pthread_mutex_lock, LOCK_ACQUIRE, lock);
 }
 
 EXPORTED int mtx_trylock(mtx_t *lock)
 {
-    return AS_MUTEX(pthread_mutex_trylock, LOCK_ACQUIRE, lock);
+    return AS_MUTEX(LOCK_GIVES_UP, pthread_mutex_trylock, LOCK_ACQUIRE, lock);
 }
 
 EXPORTED int mtx_timedlock(mtx_t *restrict lock, const struct timespec *restrict time)
 {
-    return AS_MUTEX(pthread_mutex_timedlock, LOCK_ACQUIRE, lock, time);
+    return AS_MUTEX(LOCK_WAITS_A_WHILE, pthread_mutex_timedlock, LOCK_ACQUIRE, lock, time);
 }
 
 EXPORTED int mtx_unlock(mtx_t *lock)
 {
-    return AS_MUTEX(pthread_mutex_unlock, LOCK_RELEASE, lock);
+    return AS_MUTEX(LOCK_WAITS, pthread_mutex_unlock, LOCK_RELEASE, lock);
 }
 
 EXPORTED void flockfile(FILE *stream)
@@ -122,7 +138,8 @@ EXPORTED void flockfile(FILE *stream)
 
 EXPORTED int ftrylockfile(FILE *stream)
 {
-    return AROUND(stream, LOCK_STREAM, LOCK_ACQUIRE, REAL(ftrylockfile)(stream) == 0 ? 0 : EBUSY);
+    return AROUND_WITH(LOCK_GIVES_UP, stream, LOCK_STREAM, LOCK_ACQUIRE,
+                       REAL(ftrylockfile)(stream) == 0 ? 0 : EBUSY);
 }
 
 EXPORTED void funlockfile(FILE *stream)
@@ -132,11 +149,11 @@ EXPORTED void funlockfile(FILE *stream)
 
 /* Once it has been posted or destroyed, a semaphore may be gone. Nothing else has run since,
  * though. */
-#define SEMAPHORE(name, action, parameters, ...)                                                   \
+#define SEMAPHORE(patience, name, action, parameters, ...)                                         \
     EXPORTED int name parameters                                                                   \
     {                                                                                              \
         const bt_site site = SITE_OF_CALLERS;                                                      \
-        gate_lock_begin(site, lock, LOCK_SEMAPHORE, action);                                       \
+        locks_begin(site, lock, LOCK_SEMAPHORE, action, patience);                                 \
         const int result = REAL(name)(__VA_ARGS__);                                                \
         int count = 0;                                                                             \
         REAL(sem_getvalue)(lock, &count);                                                          \
@@ -144,22 +161,23 @@ EXPORTED void funlockfile(FILE *stream)
         return result;                                                                             \
     }
 
-SEMAPHORE(sem_init, LOCK_INITIALISE, (sem_t * lock, int sharing, unsigned value), lock, sharing,
-          value)
-SEMAPHORE(sem_destroy, LOCK_DESTROY, (sem_t * lock), lock)
-SEMAPHORE(sem_wait, LOCK_ACQUIRE, (sem_t * lock), lock)
-SEMAPHORE(sem_trywait, LOCK_ACQUIRE, (sem_t * lock), lock)
-SEMAPHORE(sem_timedwait, LOCK_ACQUIRE, (sem_t *restrict lock, const struct timespec *restrict time),
-          lock, time)
-SEMAPHORE(sem_clockwait, LOCK_ACQUIRE,
+SEMAPHORE(LOCK_WAITS, sem_init, LOCK_INITIALISE, (sem_t * lock, int sharing, unsigned value), lock,
+          sharing, value)
+SEMAPHORE(LOCK_WAITS, sem_destroy, LOCK_DESTROY, (sem_t * lock), lock)
+SEMAPHORE(LOCK_WAITS, sem_wait, LOCK_ACQUIRE, (sem_t * lock), lock)
+SEMAPHORE(LOCK_GIVES_UP, sem_trywait, LOCK_ACQUIRE, (sem_t * lock), lock)
+SEMAPHORE(LOCK_WAITS_A_WHILE, sem_timedwait, LOCK_ACQUIRE,
+          (sem_t *restrict lock, const struct timespec *restrict time), lock, time)
+SEMAPHORE(LOCK_WAITS_A_WHILE, sem_clockwait, LOCK_ACQUIRE,
           (sem_t *restrict lock, clockid_t clock, const struct timespec *restrict time), lock,
           clock, time)
-SEMAPHORE(sem_post, LOCK_RELEASE, (sem_t * lock), lock)
-SEMAPHORE(sem_getvalue, LOCK_INSPECT, (sem_t *restrict lock, int *restrict value), lock, value)
+SEMAPHORE(LOCK_WAITS, sem_post, LOCK_RELEASE, (sem_t * lock), lock)
+SEMAPHORE(LOCK_WAITS, sem_getvalue, LOCK_INSPECT, (sem_t *restrict lock, int *restrict value), lock,
+          value)
 
 static void note_release(bt_site site, void *object, enum lock_kind kind)
 {
-    gate_lock_begin(site, object, kind, LOCK_RELEASE);
+    locks_begin(site, object, kind, LOCK_RELEASE, LOCK_WAITS);
     gate_lock_end(site, object, kind, LOCK_RELEASE, 0, 0);
 }
 
@@ -185,7 +203,7 @@ static void take_turn(void)
 static int run_once(bt_site site, pthread_once_t *control, void (*function)(void))
 {
     struct once once = {site, control, function, false};
-    gate_lock_begin(site, control, LOCK_ONCE, LOCK_ACQUIRE);
+    locks_begin(site, control, LOCK_ONCE, LOCK_ACQUIRE, LOCK_WAITS);
     latest_once = &once;
     const int result = REAL(pthread_once)(control, take_turn);
     latest_once = NULL;
@@ -246,7 +264,8 @@ EXPORTED void guard_release(struct guard *guard)
 
 void shim_release(void *object, enum lock_kind kind)
 {
-    if (kind == LOCK_MUTEX) {
+    /* A mutex that is not held lay in memory that has been put to another use. */
+    if (kind == LOCK_MUTEX && locks_read_mutex(object).is_held) {
         REAL(pthread_mutex_unlock)(object);
     } else if (kind == LOCK_RWLOCK) {
         REAL(pthread_rwlock_unlock)(object);
