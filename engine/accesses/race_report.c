@@ -15,8 +15,6 @@
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
-#include "engine/gate/lock.h"
-#include "engine/kernel/thread.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"

@@ -1,5 +1,6 @@
 /* Barriers. */
 #include "engine/base/array.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/run.h"
 #include "engine/core/task.h"
 #include "engine/gate/lock.h"
@@ -41,6 +42,19 @@ static bool opens(struct lock *lock, unsigned count)
     return lock->arrivals.count + 1 >= count;
 }
 
+/* The waiters acquire now, since the first to go on may release again before the last has. */
+static void synchronise(struct lock *lock)
+{
+    happens_before_release(&lock->readers);
+    happens_before_acquire(&lock->readers);
+    ARRAY_EACH (arrival, &lock->arrivals) {
+        if ((*arrival)->task != NULL && (*arrival)->task->actor.timeline != NULL) {
+            vector_clock_join(&(*arrival)->task->actor.timeline->clock, &lock->readers);
+        }
+    }
+    lock->readers.count = 0;
+}
+
 /* Once it has arrived a thread does not read the barrier, which may be gone when it next runs. */
 int gate_barrier_wait(bt_site site, const struct gate_barrier *barrier, bool has_arrived)
 {
@@ -55,6 +69,7 @@ int gate_barrier_wait(bt_site site, const struct gate_barrier *barrier, bool has
             ARRAY_EACH (arrival, &lock->arrivals) {
                 (*arrival)->barrier = NULL;
             }
+            synchronise(lock);
             lock->arrivals.count = 0;
             task_wake_all(&lock->waiters);
             return PTHREAD_BARRIER_SERIAL_THREAD;
@@ -62,6 +77,7 @@ int gate_barrier_wait(bt_site site, const struct gate_barrier *barrier, bool has
         if (run.is_booting) {
             return EAGAIN;
         }
+        happens_before_release(&lock->readers);
         array_push(&lock->arrivals, thread);
         thread->barrier = lock;
     }

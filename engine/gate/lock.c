@@ -1,12 +1,10 @@
 #include "engine/gate/lock.h"
 
-#include "engine/base/array.h"
 #include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
 #include "engine/core/address.h"
-#include "engine/core/happens_before.h"
 #include "engine/core/ignore.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -24,7 +22,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-
 #include <sys/mman.h>
 
 static struct map locks;

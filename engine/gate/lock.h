@@ -32,9 +32,9 @@ struct lock {
     bool was_taken, is_destroyed;
     struct mutex_state mutex; /* as the latest call on it began */
     uint64_t freed_tick;
-    vector_clock readers; /* what they have released, which only a writer acquires */
-    struct list waiters;             /* for those kinds that wait here, and not on a futex */
-    uint64_t signals;                /* of a condition */
+    vector_clock readers; /* what they have released, for a writer; or a barrier's arrivals */
+    struct list waiters;  /* for those kinds that wait here, and not on a futex */
+    uint64_t signals;     /* of a condition */
     ARRAY(struct thread *) arrivals; /* at a barrier, since it last opened */
 };
 

@@ -1,5 +1,6 @@
 #include "engine/kernel/delivery.h"
 
+#include "engine/core/happens_before.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
@@ -143,6 +144,8 @@ void signal_deliver(struct thread *thread, struct frame *frame, long number)
                         (signal_action_of(process, info.si_signo).flags & SA_RESTART) != 0);
             number = -1;
             call_handler(thread, frame, &info);
+            thread->handler_depth++;
+            happens_before_fence_unseen();
         } else if (signal_is_ignored(process, info.si_signo)) {
             continue;
         } else if ((signal_bit(info.si_signo) & SIGNAL_STOPS) != 0) {

@@ -1,6 +1,8 @@
 #include "engine/worker/sandbox.h"
 
+#include "engine/accesses/race_report.h"
 #include "engine/core/job.h"
+#include "engine/gate/lock.h"
 #include "engine/gate/program.h"
 #include "engine/gate/table.h"
 #include "engine/kernel/boot.h"

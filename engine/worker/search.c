@@ -1,5 +1,8 @@
 #include "engine/worker/search.h"
 
+#include "engine/accesses/shadow.h"
+#include "engine/accesses/shared_sites.h"
+#include "engine/accesses/witness.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/text.h"

@@ -1,5 +1,6 @@
 /* The system calls that send, block and wait for signals. */
 #include "engine/base/array.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/task.h"
@@ -148,6 +149,8 @@ SYSCALL(rt_sigreturn, "", SIGNAL_FLAGS)
         signal_deliver_fault(frame, &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});
         return frame->registers[REG_RAX];
     }
+    thread->handler_depth -= thread->handler_depth > 0;
+    happens_before_fence_unseen();
     signal_set_mask(thread, frame_return_from_handler(frame, context));
     set_alternate_stack(thread, context->uc_stack, (uintptr_t)frame->registers[REG_RSP]);
     return frame->registers[REG_RAX];
