@@ -30,10 +30,10 @@ set(backtick_supervisor_flag -soname=)
 # Race points are the thread sanitizer's calls without its runtime: -Wp gives a flag to the compiler
 # proper, and keeps it from the driver that links. With LTO, gcc would drop the calls.
 set(backtick_race_flags -Wp,-fsanitize=thread -fno-lto)
-# The engine ignores calls and returns. clang refuses this flag, so it cannot be given gcc's flags
-# by mistake.
+# The calls at each function's entry and exit are gcc's default. clang refuses this flag, so it
+# cannot be given gcc's flags by mistake.
 set(backtick_gcc_race_flags ${backtick_race_flags}
-  -Wp,--param=tsan-instrument-func-entry-exit=0 -Wno-tsan)
+  -Wp,--param=tsan-instrument-func-entry-exit=1 -Wno-tsan)
 # clang would otherwise leave out the read of a read and write, and hide a lost update.
 set(backtick_clang_race_flags ${backtick_race_flags} -Wp,-mllvm,-tsan-instrument-read-before-write)
 # A link flag that makes them points in every task, and not only in threads.

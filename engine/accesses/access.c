@@ -1,10 +1,12 @@
 #include "engine/accesses/access.h"
 
 #include "engine/accesses/access_note.h"
+#include "engine/accesses/atomic_history.h"
 #include "engine/accesses/memory_errors.h"
 #include "engine/accesses/race.h"
 #include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
+#include "engine/accesses/sight_calls.h"
 #include "engine/accesses/witness.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
@@ -42,20 +44,20 @@ enum {
     ACCESSES_PER_TICK = 1 << 11,
 };
 
-static bool may_survive_fault(const struct process *process)
+bool access_may_survive_fault(void)
 {
+    const struct process *process = thread_current()->process;
     return !process->is_under_test || signal_action_of(process, SIGSEGV).handler != 0 ||
            signal_action_of(process, SIGBUS).handler != 0;
 }
 
-/* Gives the spin detector and the trace an access that is about to be made. */
-static void watch(struct operation operation, bool had_company)
+void access_watch(struct operation operation, bool had_company)
 {
     const bool reads = operation.kind != OPERATION_WRITE && operation.kind != OPERATION_STORE &&
                        operation.kind != OPERATION_FREE;
     const long address = (long)operation.object;
     /* An access that is going to fault must do so in the program, which may have a handler. */
-    if (reads && may_survive_fault(thread_current()->process) &&
+    if (reads && access_may_survive_fault() &&
         user_measure(address, operation.size, PROT_READ) < operation.size) {
         return;
     }
@@ -120,7 +122,9 @@ static void stop_before(struct operation operation, uint64_t key)
     witness_stand_before(operation, key);
     preempt_before(operation);
     race_stand_down();
-    step_touch(operation.object, operation.size, operation_writes(operation.kind));
+    if (!operation_is_atomic(operation.kind)) {
+        step_touch(operation.object, operation.size, operation_writes(operation.kind));
+    }
 }
 
 static void access_in_thread(struct operation operation)
@@ -144,7 +148,7 @@ static void access_in_thread(struct operation operation)
         race_check(operation, key, !is_shared);
     }
     if (is_watched) {
-        watch(operation, had_company);
+        access_watch(operation, had_company);
         return;
     }
     if (emit_is_on() && operation.kind == OPERATION_WRITE && had_company) {
@@ -185,26 +189,26 @@ void gate_access(bt_site site, enum operation_kind kind, const volatile void *ad
     }
 }
 
-bool access_begin_atomic(struct operation operation)
+bool access_is_between_threads(const void *address)
+{
+    return is_checked(address) && preempt_sees_accesses();
+}
+
+void access_begin_atomic(struct operation operation)
 {
     if (!is_checked(operation.object)) {
-        return false;
+        return;
     }
     sight_catch_up();
-    const bool is_preempted = preempt_sees_accesses();
-    const bool had_company = run.node->task_count > 1;
-    if (is_preempted) {
+    if (preempt_sees_accesses()) {
         stop_before(operation, shared_sites_key(run.site));
     }
     memory_errors_check(operation);
-    if (is_preempted) {
-        watch(operation, had_company);
-    }
-    return is_preempted;
 }
 
 void access_end_atomic(struct operation operation)
 {
+    step_touch(operation.object, operation.size, operation_writes(operation.kind));
     race_check(operation, shared_sites_key(run.site), false);
 }
 
@@ -228,10 +232,12 @@ void access_forget(const void *address, size_t size)
 {
     if (run.phase >= PHASE_PROPERTY && !run.is_booting) {
         shadow_forget(address, size);
+        history_forget(address, size);
     }
 }
 
 void gate_is_instrumented(void)
 {
     preempt_note_instrumented();
+    sight_calls_follow_modules();
 }

@@ -8,12 +8,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* An atomic operation at run.site is these two, with the point in the first. The second comes once
- * the operation has acquired what it does, and before it releases. Its kind may be a load where the
- * first's was an update. The first returns false if the thread is not preempted, and the second is
- * then not called. */
-bool access_begin_atomic(struct operation operation);
+/* Whether the running task's access to the address is one that threads may race on. */
+bool access_is_between_threads(const void *address);
+
+/* Whether the running process may go on after a bad access, or matter if it does not. */
+bool access_may_survive_fault(void);
+
+/* An atomic operation at run.site begins with its point. If it is between threads, it ends once it
+ * has acquired what it does, and before it releases. An update that has failed ends as a load. */
+void access_begin_atomic(struct operation operation);
 void access_end_atomic(struct operation operation);
+
+/* Gives the spin detector and the trace an access that is about to be made. */
+void access_watch(struct operation operation, bool had_company);
 
 /* A write of a whole block, which is about to be freed. */
 void access_free(bt_site site, const void *address, size_t size);

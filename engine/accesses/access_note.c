@@ -52,7 +52,7 @@ __attribute__((no_sanitize("undefined"))) uint64_t access_value(struct operation
 }
 
 /* Its type is not known. Small numbers are likely to be integers, and large ones pointers. */
-static const char *value_text(struct operation operation)
+const char *access_value_text(struct operation operation)
 {
     const size_t size = operation.size;
     const size_t spare_bits = size < 8 ? 64 - 8 * size : 0;
@@ -82,7 +82,7 @@ static void show_changes(void)
             global->is_due = false;
             global->value = access_value(write);
             emit_set(SECTION_WATCH, emit_label(address_text(write.object)), 0, "%s",
-                     value_text(write));
+                     access_value_text(write));
         }
     }
 }
@@ -106,7 +106,7 @@ void access_note_emit(struct operation operation)
         EMIT_NOTE("write %s", place);
     } else {
         EMIT_NOTE("%s %s: %s", operation.kind == OPERATION_UPDATE ? "update" : "read", place,
-                  value_text(operation));
+                  access_value_text(operation));
     }
     if (operation_writes(operation.kind)) {
         access_note_follow(operation);

@@ -26,7 +26,8 @@ static struct {
     uint32_t stamp, slot_count;
     ARRAY(struct epoch) ends; /* of threads whose slots are unused, oldest first */
     struct map objects;       /* clocks, by space_key */
-    vector_clock unseen;
+    vector_clock fences, unseen;
+    vector_clock released; /* each slot's latest stamp that has ended */
 } clocks;
 
 uint32_t happens_before_latest_stamp(void)
@@ -58,6 +59,18 @@ void vector_clock_join(vector_clock *clock, const vector_clock *other)
         entry->known = MAX(entry->known, other->items[slot].known);
         entry->possible = MAX(entry->possible, other->items[slot].possible);
     }
+    clock->fenced = MAX(clock->fenced, other->fenced);
+    clock->glimpsed = MAX(clock->glimpsed, other->glimpsed);
+}
+
+static void join_possibly(vector_clock *clock, const vector_clock *other)
+{
+    extend(clock, other->count);
+    for (size_t slot = 0; slot < other->count; slot++) {
+        clock->items[slot].possible = MAX(clock->items[slot].possible, other->items[slot].possible);
+    }
+    clock->fenced = MAX(clock->fenced, other->fenced);
+    clock->glimpsed = MAX(clock->glimpsed, other->glimpsed);
 }
 
 static void add_epoch(vector_clock *clock, struct epoch epoch)
@@ -84,7 +97,8 @@ static uint32_t take_slot(const struct timeline *parent)
 static struct timeline *timeline_new(const struct timeline *parent)
 {
     const uint32_t stamp = next_stamp();
-    return MEMORY_NEW(struct timeline, {take_slot(parent), stamp}, .first_stamp = stamp);
+    return MEMORY_NEW(struct timeline, {take_slot(parent), stamp}, .first_stamp = stamp,
+                      .sight.origin = parent == NULL ? SITE_NONE : run.site);
 }
 
 struct timeline *timeline_current(void)
@@ -105,6 +119,7 @@ static bool is_kept(void)
 /* The guest's summaries of accesses are for the stamp that has ended. */
 static void move_on(struct timeline *timeline)
 {
+    add_epoch(&clocks.released, timeline->now);
     timeline->now.stamp = next_stamp();
     access_allowance_withdraw();
 }
@@ -148,20 +163,63 @@ void happens_before_acquire_at(const void *object)
     }
 }
 
-void happens_before_fence_unseen(void)
+static void fence_possibly(struct timeline *timeline)
+{
+    join_possibly(&timeline->clock, &timeline->acquirable);
+    join_possibly(&timeline->clock, &clocks.fences);
+    timeline->clock.fenced = next_stamp();
+    join_possibly(&clocks.fences, &timeline->clock);
+    extend(&clocks.fences, (size_t)timeline->now.slot + 1);
+    clocks.fences.items[timeline->now.slot].possible = timeline->now.stamp;
+    join_possibly(&timeline->releasable, &clocks.fences);
+    move_on(timeline);
+}
+
+void happens_before_fence(bool acquires, bool releases, bool is_sequential)
 {
     if (!is_kept()) {
         return;
     }
     struct timeline *timeline = timeline_current();
-    extend(&clocks.unseen, MAX(timeline->clock.count, (size_t)timeline->now.slot + 1));
-    extend(&timeline->clock, clocks.unseen.count);
-    clocks.unseen.items[timeline->now.slot].possible = timeline->now.stamp;
-    for (size_t slot = 0; slot < clocks.unseen.count; slot++) {
-        uint32_t *own = &timeline->clock.items[slot].possible;
-        *own = clocks.unseen.items[slot].possible = MAX(*own, clocks.unseen.items[slot].possible);
+    if (acquires) {
+        vector_clock_join(&timeline->clock, &timeline->acquirable);
     }
-    move_on(timeline);
+    if (releases) {
+        happens_before_release(&timeline->releasable);
+    }
+    /* Two such fences order loads and stores, but do not by themselves keep accesses from racing.
+     */
+    if (is_sequential) {
+        fence_possibly(timeline);
+    }
+}
+
+void happens_before_fence_possibly(void)
+{
+    if (is_kept()) {
+        fence_possibly(timeline_current());
+    }
+}
+
+void happens_before_fence_unseen(void)
+{
+    if (is_kept()) {
+        struct timeline *timeline = timeline_current();
+        join_possibly(&timeline->clock, &clocks.released);
+        timeline->clock.glimpsed = next_stamp();
+        fence_possibly(timeline);
+        join_possibly(&clocks.unseen, &clocks.fences);
+    }
+}
+
+const vector_clock *happens_before_fences(void)
+{
+    return &clocks.fences;
+}
+
+const vector_clock *happens_before_unseen(void)
+{
+    return &clocks.unseen;
 }
 
 void happens_before_fork(struct actor *child)

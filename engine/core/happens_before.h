@@ -9,6 +9,7 @@
 #pragma once
 
 #include "engine/base/array.h"
+#include "engine/core/sight_state.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,8 +21,15 @@ struct clock_entry {
     uint32_t known, possible;
 };
 
-/* By slot. A zeroed one is before everything. */
-typedef ARRAY(struct clock_entry) vector_clock;
+/* A zeroed one is before everything. */
+typedef struct {
+    struct clock_entry *items; /* an array (base/array.h), by slot */
+    size_t count, capacity;
+    /* The stamps of the latest seq_cst fence and of the latest step out of sight that may come
+     * before. No load after the first misses a store that a seq_cst access met before it, and none
+     * after the second misses any store that was made before it. */
+    uint32_t fenced, glimpsed;
+} vector_clock;
 
 /* A moment of one thread. Threads take turns in a slot. */
 struct epoch {
@@ -34,7 +42,10 @@ struct timeline {
     /* The latest stamp drawn when it last read an atomic that another thread had written, with
      * orders too weak to synchronise. */
     uint32_t weak_read_stamp;
-    vector_clock clock; /* its own entry is `now` */
+    vector_clock clock;      /* its own entry is `now` */
+    vector_clock acquirable; /* by a fence: what the stores that it has read have released */
+    vector_clock releasable; /* by any store: what came before its latest release fence */
+    struct sight_state sight;
 };
 
 extern bool happens_before_is_on;
@@ -52,11 +63,19 @@ static inline bool timeline_knows(const struct timeline *timeline, struct epoch 
             timeline->clock.items[epoch.slot].known >= epoch.stamp);
 }
 
+static inline bool vector_clock_may_know(const vector_clock *clock, struct epoch epoch)
+{
+    return epoch.slot < clock->count && clock->items[epoch.slot].possible >= epoch.stamp;
+}
+
 static inline bool timeline_may_know(const struct timeline *timeline, struct epoch epoch)
 {
-    return epoch.slot == timeline->now.slot ||
-           (epoch.slot < timeline->clock.count &&
-            timeline->clock.items[epoch.slot].possible >= epoch.stamp);
+    return epoch.slot == timeline->now.slot || vector_clock_may_know(&timeline->clock, epoch);
+}
+
+static inline void vector_clock_clear(vector_clock *clock)
+{
+    clock->count = clock->fenced = clock->glimpsed = 0;
 }
 
 void vector_clock_join(vector_clock *clock, const vector_clock *other);
@@ -69,8 +88,16 @@ void happens_before_acquire(const vector_clock *clock);
 void happens_before_release_at(const void *object);
 void happens_before_acquire_at(const void *object);
 
-/* The running actor may have synchronised in any way with any other that has called this. */
+/* A fence of C11's. seq_cst fences are in the order in which they run. */
+void happens_before_fence(bool acquires, bool releases, bool is_sequential);
+/* What may have been a seq_cst fence. */
+void happens_before_fence_possibly(void);
+/* The same, and the running actor may also have read any atomic, and acquired any release. */
 void happens_before_fence_unseen(void);
+
+/* All that may have come before some seq_cst fence; and before some step out of sight. */
+const vector_clock *happens_before_fences(void);
+const vector_clock *happens_before_unseen(void);
 
 /* The running actor has created this one; this one has ended; the running one has waited for that.
  */

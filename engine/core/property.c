@@ -44,10 +44,12 @@ static struct property *property_at(struct list_link *link)
 static bool evaluate(const struct property *property)
 {
     const bt_site site = run.site;
+    const struct gate_sight sight = GATE->sight;
     const enum phase phase = run_narrow(PHASE_PROPERTY);
     seat_go_home();
     const bool holds = property->holds(property->argument);
     run.phase = phase;
+    GATE->sight = sight;
     run.site = site;
     return holds;
 }

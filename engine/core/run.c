@@ -84,6 +84,7 @@ bool run_observer_call(void (*function)(void *), void *argument)
     const uint64_t hash = run.hash;
     const bool diverted = run_divert_heap(true);
     const int64_t allowance = GATE->accesses.allowance;
+    const struct gate_sight sight = GATE->sight;
     volatile bool finished = false;
     GATE->accesses.allowance = 0;
     run.phase = PHASE_OBSERVER;
@@ -101,6 +102,7 @@ bool run_observer_call(void (*function)(void *), void *argument)
     run.site = site;
     run.hash = hash;
     GATE->accesses.allowance = allowance;
+    GATE->sight = sight;
     return finished;
 }
 

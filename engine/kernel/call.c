@@ -4,6 +4,7 @@
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/sight.h"
 #include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -163,6 +164,10 @@ static long run_handler(const struct syscall *row, struct call *call, struct thr
     check_phase(row);
     const bool stops = run.phase == PHASE_TASK && !call->is_hidden &&
                        (is_point(row, call) || has_gone_far(thread));
+    /* The call into libc has said so already, unless it was through a pointer. */
+    if (stops && thread->intent.site == SITE_NONE) {
+        sight_leave();
+    }
     if (stops && !call_offer_turn()) {
         return -CALL_REPEAT;
     }

@@ -96,11 +96,13 @@ enum rate {
     RATE_SPURIOUS,
     RATE_SHORT_READ,
     RATE_BREAKPOINT,
+    RATE_STALE_LOAD,
+    RATE_WEAK_EXCHANGE,
     RATE_COUNT
 };
 static const char *const rate_words[RATE_COUNT] = {
-    "fault", "crash",      "restart",  "partition",  "heal",      "stall",
-    "kill",  "disk_error", "spurious", "short_read", "breakpoint"};
+    "fault",      "crash",    "restart",    "partition",  "heal",       "stall",        "kill",
+    "disk_error", "spurious", "short_read", "breakpoint", "stale_load", "weak_exchange"};
 
 /* A set of faults has this bit for each. */
 static inline uint64_t rate_bit(enum rate rate)

@@ -69,7 +69,7 @@ void sandbox_enter(uint64_t seed)
         coverage_put_back();
     }
     GATE->stack = NULL;
-    GATE->sight.has_left = false;
+    GATE->sight = (struct gate_sight){0};
     GATE->accesses.allowance = 0;
     GATE->heap.seed = seed;
     GATE->heap.used = 0;

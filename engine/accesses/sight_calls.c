@@ -1,0 +1,203 @@
+/* A stretch of unseen code begins in one of five ways.
+ *
+ * - A hooked function calls it. The call's thunk marks that.
+ * - It is an instruction of a hooked function. The thunks of the calls that can come next do.
+ * - A hooked function calls it through a pointer. The same, unless the callee has said that it was
+ *   a hooked one.
+ * - A hooked function returns to it. Each that unseen code could call says when it begins and ends.
+ * - A thread starts in it, or goes on in it after a call into the engine. The site shows that. */
+#include "engine/accesses/sight_calls.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/code/sight_names.h"
+#include "engine/code/sight_survey.h"
+#include "engine/code/sight_thunks.h"
+#include "engine/core/happens_before.h"
+#include "engine/core/job.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/sight.h"
+#include "engine/core/site.h"
+#include "engine/core/step.h"
+#include "engine/kernel/descriptors.h"
+#include "engine/kernel/devices.h"
+#include "engine/kernel/preempt.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
+#include "engine/memory/space.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/region.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static RARELY_WRITTEN struct map followed_modules; /* by space and bias */
+
+static bool is_stand_in(const struct module *module, uintptr_t address)
+{
+    const Elf64_Sym *symbol = module->elf->role != ELF_PROGRAM
+                                  ? NULL
+                                  : elf_file_symbol_at(module->elf, address - module->bias);
+    return symbol != NULL &&
+           sight_names_effect(elf_symbol_name(&module->elf->symbols, symbol)) == EFFECT_REPORTED;
+}
+
+static bool sees(uintptr_t address)
+{
+    const struct module *module = space_module_at(seat_current->space, address);
+    return module != NULL &&
+           sight_survey_sees(module->elf, sight_survey_of(module->elf), address - module->bias);
+}
+
+/* In a wrapper of pthreads that is known to do nothing else, such as std::thread's. */
+static bool is_in_wrapper(bt_site site)
+{
+    const struct module *module =
+        site_is_address(site) ? space_module_at(seat_current->space, site_address(site)) : NULL;
+    return module != NULL && is_stand_in(module, site_address(site));
+}
+
+static bool sees_site(bt_site site)
+{
+    return site_is_address(site) && (sees(site_address(site)) || is_in_wrapper(site));
+}
+
+static bool is_preempted(const struct actor *actor)
+{
+    return actor->is_thread || every_task_races;
+}
+
+static bool is_followed(void)
+{
+    return run.phase >= PHASE_ATOMIC && !run.is_booting;
+}
+
+static struct sight_state *state_of_current(void)
+{
+    struct sight_state *state = &timeline_current()->sight;
+    if (!state->has_begun) {
+        const struct actor *actor = scheduler_current();
+        state->has_begun = true;
+        state->began_in_sight =
+            is_preempted(actor) && (sees(actor->role) || is_in_wrapper(state->origin));
+        state->is_in_sight = state->began_in_sight;
+    }
+    return state;
+}
+
+/* Whether anything could tell in which order two threads printed. */
+static bool is_output_read(void)
+{
+    const struct open_file *file = descriptors_find(STDOUT_FILENO);
+    return (job.flags & JOB_COMPARES_OUTPUT) != 0 || file == NULL || !device_is(file);
+}
+
+/* A library that was called through a pointer may take a lock before anything has marked that. */
+static bool is_called_by_library(struct sight_state *state)
+{
+    if (((uintptr_t)run.site & SITE_CALLERS_TAG) == 0 || !site_is_address(run.site) ||
+        run.site == state->checked) {
+        return false;
+    }
+    const struct module *module = space_module_at(seat_current->space, site_address(run.site));
+    const bool is_library =
+        module != NULL && module->elf->role == ELF_PROGRAM && !sees_site(run.site);
+    state->checked = is_library ? SITE_NONE : run.site;
+    return is_library;
+}
+
+static void account(void)
+{
+    if (!is_followed()) {
+        return;
+    }
+    const struct gate_sight done = GATE->sight;
+    GATE->sight = (struct gate_sight){0};
+    /* Until there is a thread, no clock matters. */
+    if (!run.has_threads && !every_task_races) {
+        step_touch_everything();
+        return;
+    }
+    struct sight_state *state = state_of_current();
+    if (done.has_left || !state->is_in_sight || is_called_by_library(state)) {
+        state->is_in_sight = is_preempted(scheduler_current()) && sees_site(run.site);
+        happens_before_fence_unseen();
+        step_touch_everything();
+    } else if (done.has_printed || done.has_yielded) {
+        happens_before_fence_possibly();
+        if (done.has_printed && is_output_read()) {
+            step_touch_everything();
+        }
+    }
+}
+
+static enum sight_caller judge_caller(const struct sight_state *state, uintptr_t caller)
+{
+    if (state->frames.count == 0 && state->began_in_sight) {
+        return CALLER_SEEN;
+    }
+    const struct module *module = space_module_at(seat_current->space, caller);
+    const struct survey *survey = module == NULL ? NULL : sight_survey_of(module->elf);
+    if (survey == NULL || !sight_survey_sees(module->elf, survey, caller - module->bias - 1)) {
+        return CALLER_UNSEEN;
+    }
+    const uint64_t call = map_get(&survey->pointer_calls, caller - module->bias).number;
+    return call == 0                    ? CALLER_SEEN
+           : call == POINTER_CALL_CLEAN ? CALLER_SEEN_BY_POINTER
+                                        : CALLER_UNSEEN;
+}
+
+static void note_entry(uintptr_t depth, uintptr_t caller)
+{
+    if (!is_followed() || !is_preempted(scheduler_current())) {
+        return;
+    }
+    struct sight_state *state = state_of_current();
+    /* A longjmp leaves frames behind. */
+    while (state->frames.count > 0 && array_last(&state->frames).depth <= depth) {
+        state->frames.count--;
+    }
+    const struct sight_frame frame = {depth, judge_caller(state, caller)};
+    array_push(&state->frames, frame);
+    GATE->sight.has_left |= frame.caller == CALLER_UNSEEN;
+}
+
+/* The stack pointer is above the frame's if the exit is a tail call, and below after an alloca. */
+static void note_exit(uintptr_t depth)
+{
+    if (!is_followed() || !is_preempted(scheduler_current())) {
+        return;
+    }
+    struct sight_state *state = state_of_current();
+    enum sight_caller caller = CALLER_UNSEEN;
+    for (bool is_first = true;
+         state->frames.count > 0 && (is_first || array_last(&state->frames).depth <= depth);
+         is_first = false) {
+        caller = state->frames.items[--state->frames.count].caller;
+    }
+    GATE->sight.has_left |= caller == CALLER_UNSEEN;
+    GATE->sight.has_landed = caller == CALLER_SEEN_BY_POINTER;
+}
+
+/* The list keeps a library that has been closed. */
+static bool is_mapped(const struct space *space, const struct module *module)
+{
+    const struct area *area = space_area_at(space, module->start);
+    return area != NULL && area->image == module->elf->image;
+}
+
+void sight_calls_follow_modules(void)
+{
+    static const struct sight_notices notices = {note_entry, note_exit};
+    struct space *space = seat_current->space;
+    sight_accountant = account;
+    scheduler_call_after_ticks(account);
+    ARRAY_EACH (module, &space->modules) {
+        const uint64_t key = hash_at(space->serial, module->start);
+        if (map_get(&followed_modules, key).number == 0 && is_mapped(space, module)) {
+            map_put(&followed_modules, key, MAP_NUMBER(1));
+            sight_thunks_install(space, module, &notices);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+/* What one function does that its hooks do not report, and where control can go from there. */
+#pragma once
+
+#include "engine/base/array.h"
+#include "engine/code/functions.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What may have run since the last direct call. */
+enum aftermath {
+    AFTER_HIDDEN = 1,   /* a locked instruction, a fence, a system call or an access with no hook */
+    AFTER_INDIRECT = 2, /* a call through a pointer */
+};
+
+enum hook {
+    HOOK_NONE,
+    HOOK_ENTRY,
+    HOOK_EXIT,
+    HOOK_READ,
+    HOOK_WRITE,
+    HOOK_WIDE_WRITE, /* which may take several instructions */
+    HOOK_OTHER,
+};
+
+/* An instruction, with what has been worked out about it. */
+struct flow_step {
+    const struct instruction *instruction;
+    struct callee callee; /* of a call, or of a jump out of the function */
+    enum hook hook;
+    bool departs; /* to a callee that is known, even if not by name */
+    bool is_hidden;
+    uint8_t before; /* enum aftermath */
+};
+
+typedef ARRAY(struct flow_step) flow_step_array;
+
+/* Valid until the next call. */
+const flow_step_array *sight_flow_trace(struct elf_file *elf, const struct function *function);
+
+static inline bool flow_step_calls_pointer(const struct flow_step *step)
+{
+    return step->instruction->flow == FLOW_CALL && !step->departs;
+}

@@ -1,0 +1,13 @@
+/* What a call does to sight (core/sight.h), by the name of a function that is not instrumented. */
+#pragma once
+
+enum call_effect {
+    EFFECT_UNKNOWN,  /* it may do anything */
+    EFFECT_NONE,     /* it shares nothing, or never returns */
+    EFFECT_REPORTED, /* backtick stands in for it, and knows what it does */
+    EFFECT_PRINTS,   /* to the standard output */
+    EFFECT_YIELDS,   /* a system call that does nothing else */
+};
+
+/* `name` may be NULL. */
+enum call_effect sight_names_effect(const char *name);

@@ -1,0 +1,5 @@
+#include "engine/core/sight.h"
+
+#include "engine/platform/region.h"
+
+RARELY_WRITTEN void (*sight_accountant)(void);
