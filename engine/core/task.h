@@ -68,9 +68,10 @@ struct bt_task {
     void (*on_next_stop)(bt_task *task);
     /* Called, if set, as it ends: by the task itself unless it was killed. It must unset itself. */
     void (*on_end)(bt_task *task, bool was_killed);
-    struct thread *thread; /* NULL until it needs the kernel */
-    void *wake_data;       /* for whoever wakes it to fill in */
-    void *message;         /* the last one that it received */
+    struct thread *thread;                 /* NULL until it needs the kernel */
+    struct watched_frames *watched_frames; /* NULL until accesses/frames.h has one to watch */
+    void *wake_data;                       /* for whoever wakes it to fill in */
+    void *message;                         /* the last one that it received */
 };
 
 /* Tasks that have not ended, oldest first, by alive_link. */

@@ -1,4 +1,5 @@
 /* What the shim reports of creating, joining and cancelling threads. */
+#include "engine/accesses/frames.h"
 #include "engine/base/map.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/run.h"
@@ -47,7 +48,7 @@ static struct thread *find(unsigned long handle)
     return thread == NULL && is_leader ? leader : thread;
 }
 
-void gate_thread_create(bt_site site, const void *function, bool is_detached)
+void gate_thread_create(bt_site site, const void *function, const void *argument, bool is_detached)
 {
     if (!lock_enter(site)) {
         run.site = site;
@@ -55,6 +56,7 @@ void gate_thread_create(bt_site site, const void *function, bool is_detached)
     }
     thread_current()->intent =
         (struct intent){site, .function = function, .is_detached = is_detached};
+    frames_note_given(argument);
     /* Now, since no backtrace gets out of clone. */
     if (emit_is_on()) {
         site_lasting(site);

@@ -78,7 +78,6 @@ static long do_nothing(void)
 
 /* clang-format off */
 #define IDLE_HOOKS(X) \
-    X(func_entry) X(func_exit) \
     X(atomic_signal_fence) X(flush_memory) X(mutex_create) X(mutex_destroy) \
     X(check_no_mutexes_held) X(external_register_tag) X(external_register_header) \
     X(external_assign_tag) X(external_read) X(external_write) X(get_current_fiber) \

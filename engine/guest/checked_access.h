@@ -1,8 +1,29 @@
-/* ASan's check of an access that its own instrumentation does not cover. */
+/* The checks of an access that only the guest can make. */
 #pragma once
 
 #include "engine/guest/sanitizer_runtime.h"
 #include "engine/protocol/gate.h"
+
+enum {
+    BELOW_STACK_BYTES = 256 << 10
+};
+
+/* Whether the address may be in a frame that has returned. `stack` is the program's own pointer. */
+static inline bool is_below_stack(const void *stack, const volatile void *address)
+{
+    return (uintptr_t)stack - 1 - (uintptr_t)address < BELOW_STACK_BYTES;
+}
+
+/* As gate_access, with that check. */
+static inline void report_access(bt_site site, enum operation_kind kind,
+                                 const volatile void *address, size_t size, const void *stack)
+{
+    (is_below_stack(stack, address) ? gate_access_below_stack : gate_access)(site, kind, address,
+                                                                             size);
+}
+
+/* The stack pointer of the current function's caller. */
+#define STACK_OF_CALLER __builtin_dwarf_cfa()
 
 /* ASan never sees an atomic operation, and gcc cannot put its checks beside race points. */
 __attribute__((always_inline)) static inline void

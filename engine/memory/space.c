@@ -73,6 +73,7 @@ struct space *space_new(void)
 
 struct space *space_fork(struct space *space)
 {
+    space->has_forked = true;
     struct space *child = add_space(*space);
     child->own = child->common = (struct view){0};
     memset(&child->modules, 0, sizeof child->modules);

@@ -38,6 +38,9 @@ struct space {
     uintptr_t break_start, break_end;
     uintptr_t heap_start, heap_end; /* what reports call the heap */
     struct heap_places *heaps;      /* libbacktick's, if the executable links it */
+    /* What accesses/watched_space.h keeps. After a fork it is shared, until it is next changed. */
+    struct watched_space *watched;
+    bool has_forked;
     uint64_t serial;
 };
 

@@ -9,6 +9,7 @@
 #include "engine/include/backtick.h"
 #include "engine/protocol/gate_accesses.h"
 #include "engine/protocol/gate_atomics.h"
+#include "engine/protocol/gate_memory.h"
 
 #include <stdarg.h>
 
@@ -26,12 +27,13 @@ enum {
     GATE_CALLS_MAX = 256,
 };
 
-/* The stubs know the offsets of the first four members. */
+/* Assembly in the guest knows the offsets of the first five members. */
 struct gate {
     char *stack;              /* to move to; NULL while the engine's is in use */
     void (*enter)(void);      /* moves there, and calls the function in r11 */
     void (*enter_wide)(void); /* the same, taking along 8 words of arguments on the stack */
     void (*calls[GATE_CALLS_MAX])(void); /* GATE_CALLS, and then GATE_API_CALLS */
+    struct gate_frames frames;
     struct {
         uint64_t seed;
         size_t used;
@@ -180,7 +182,7 @@ bool gate_reaps_threads(void);
 unsigned long gate_thread_to_reap(void);
 
 /* `handle` is a pthread_t. The two that check one return false after a misuse that is ignored. */
-void gate_thread_create(bt_site site, const void *function, bool is_detached);
+void gate_thread_create(bt_site site, const void *function, const void *argument, bool is_detached);
 void gate_thread_created(bt_site site, unsigned long handle, int result);
 bool gate_thread_join(bt_site site, unsigned long handle);
 void gate_thread_joined(bt_site site, unsigned long handle, int result);
@@ -220,7 +222,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_thread_exits) X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) \
-    GATE_ACCESS_CALLS(X) \
+    GATE_ACCESS_CALLS(X) GATE_MEMORY_CALLS(X) \
     GATE_ATOMIC_CALLS(X) \
     X(gate_file_call) X(gate_is_foreign) X(gate_generators) \
     X(gate_vary_seed) X(gate_entropy) X(gate_asan_report) X(gate_ubsan_report)

@@ -71,6 +71,8 @@ void sandbox_enter(uint64_t seed)
     GATE->stack = NULL;
     GATE->sight = (struct gate_sight){0};
     GATE->accesses.allowance = 0;
+    GATE->frames.return_limit = UINTPTR_MAX;
+    GATE->frames.logged_bytes = 0;
     GATE->heap.seed = seed;
     GATE->heap.used = 0;
     GATE->heap.is_diverted = GATE->heap.is_libcs = false;

@@ -1,17 +1,17 @@
-/* malloc for the program under test. In a run, the order of its addresses and the bytes of a fresh
- * block are functions of the seed.
+/* The allocator of the program under test. In a run, the order of its addresses and the bytes of a
+ * fresh block are functions of the seed.
  *
  * Each size class takes a few slots at a time from the end of the heap and hands them out in an
  * order drawn from the seed. Freed blocks are reused within their class. */
+#include "engine/guest/heap.h"
+
 #include "engine/base/hash.h"
 #include "engine/base/size_class.h"
-#include "engine/guest/interpose.h"
 #include "engine/guest/library/library.h"
 #include "engine/guest/sanitizer_runtime.h"
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -266,18 +266,18 @@ static void *allocate_aligned(size_t alignment, size_t size)
     return block + offset;
 }
 
-INTERPOSER void *malloc(size_t size)
+void *heap_malloc(size_t size)
 {
     return allocate(size, false);
 }
 
-INTERPOSER void *calloc(size_t count, size_t size)
+void *heap_calloc(size_t count, size_t size)
 {
     size_t total = 0;
     return allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, true);
 }
 
-INTERPOSER void free(void *block)
+void heap_free(void *block)
 {
     if (is_forwarded(block)) {
         asan_free(block);
@@ -286,7 +286,7 @@ INTERPOSER void free(void *block)
     }
 }
 
-INTERPOSER void *realloc(void *block, size_t size)
+void *heap_realloc(void *block, size_t size)
 {
     if (block == NULL) {
         return allocate(size, false);
@@ -313,7 +313,7 @@ INTERPOSER void *realloc(void *block, size_t size)
     return moved;
 }
 
-INTERPOSER size_t malloc_usable_size(void *block)
+size_t heap_malloc_usable_size(void *block)
 {
     if (is_forwarded(block)) {
         return asan_usable_size(block);
@@ -321,28 +321,28 @@ INTERPOSER size_t malloc_usable_size(void *block)
     return block == NULL ? 0 : size_of(block, "malloc_usable_size");
 }
 
-INTERPOSER void *aligned_alloc(size_t alignment, size_t size)
+void *heap_aligned_alloc(size_t alignment, size_t size)
 {
     return allocate_aligned(alignment, size);
 }
 
-INTERPOSER void *memalign(size_t alignment, size_t size)
+void *heap_memalign(size_t alignment, size_t size)
 {
     return allocate_aligned(alignment, size);
 }
 
-INTERPOSER void *valloc(size_t size)
+void *heap_valloc(size_t size)
 {
     return allocate_aligned(PAGE_SIZE, size);
 }
 
-INTERPOSER void *pvalloc(size_t size)
+void *heap_pvalloc(size_t size)
 {
     return allocate_aligned(PAGE_SIZE,
                             size < BLOCK_BYTES_MAX ? (size + PAGE_SIZE - 1) & PAGE_MASK : size);
 }
 
-INTERPOSER int posix_memalign(void **result, size_t alignment, size_t size)
+int heap_posix_memalign(void **result, size_t alignment, size_t size)
 {
     void *block = allocate_aligned(alignment < sizeof(void *) ? 0 : alignment, size);
     if (block == NULL) {
@@ -350,4 +350,9 @@ INTERPOSER int posix_memalign(void **result, size_t alignment, size_t size)
     }
     *result = block;
     return 0;
+}
+
+bool heap_may_be_watched(void)
+{
+    return !asan_is_present();
 }

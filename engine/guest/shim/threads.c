@@ -77,7 +77,7 @@ void shim_rehearse_thread(void)
 
 #define CREATE(function, is_detached, handle, call)                                                \
     const bt_site site = SITE_OF_CALLERS;                                                          \
-    gate_thread_create(site, (const void *)(function), is_detached);                               \
+    gate_thread_create(site, (const void *)(function), argument, is_detached);                     \
     GATE->heap.is_libcs = true;                                                                    \
     reap();                                                                                        \
     const int result = call;                                                                       \

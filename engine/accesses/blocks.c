@@ -1,0 +1,258 @@
+#include "engine/accesses/blocks.h"
+
+#include "engine/accesses/access.h"
+#include "engine/accesses/frames_walk.h"
+#include "engine/accesses/memory_errors.h"
+#include "engine/accesses/watched_space.h"
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
+#include "engine/base/map.h"
+#include "engine/base/memory.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
+#include "engine/core/laps.h"
+#include "engine/core/run.h"
+#include "engine/core/site.h"
+#include "engine/core/step.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/symbols.h"
+#include "engine/platform/frame.h"
+#include "engine/platform/region.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/gate_memory.h"
+#include "engine/protocol/limits.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    /* What is held back is memory that a run writes in addition, and the next must put back. */
+    HELD_BLOCKS_MAX = 4096,
+    HELD_BYTES_MAX = 4 << 20,
+    /* How many of the latest freed blocks a request looks at. */
+    REUSE_CANDIDATES = 32,
+    /* To unwind takes microseconds, so past this many a recording keeps only the call. */
+    STACKS_MAX = 200000,
+    STACK_FRAMES_MAX = 8,
+    /* A smaller block moves whenever it is resized, which shows up pointers to the old one. */
+    RESIZED_IN_PLACE_BYTES_MIN = 4096,
+    CALLERS_SKIPPED_MAX = 4,
+};
+
+const struct block *blocks_at(const void *address)
+{
+    struct watched_space *watched = watched_space_peek();
+    return watched == NULL ? NULL : block_table_find(&watched->blocks, (uintptr_t)address);
+}
+
+static struct block *own_block_at(const void *address)
+{
+    return block_table_find(&watched_space_own()->blocks, (uintptr_t)address);
+}
+
+static const struct backtrace *take_stack(void)
+{
+    static RARELY_WRITTEN struct map known;
+    static RARELY_WRITTEN size_t count;
+    if (++count > STACKS_MAX) {
+        return NULL;
+    }
+    struct backtrace stack;
+    run_unwind(&stack, STACK_FRAMES_MAX);
+    const uint64_t key = hash_bytes(stack.frames, stack.count * sizeof *stack.frames, 0);
+    if (map_get(&known, key).pointer == NULL) {
+        map_put(&known, key,
+                MAP_POINTER(memcpy(memory_resize(NULL, 0, sizeof stack), &stack, sizeof stack)));
+    }
+    return map_get(&known, key).pointer;
+}
+
+/* The program's own call, where that was of operator new, strdup or the like. */
+static uintptr_t find_caller(bt_site site)
+{
+    const uintptr_t code = site_address(site);
+    if (watched_space_has_code(code)) {
+        return code;
+    }
+    struct walk walk;
+    walk_begin_here(&walk);
+    for (int skipped = 0; skipped < CALLERS_SKIPPED_MAX && walk_step(&walk);) {
+        if (watched_space_has_code(walk.frame.code)) {
+            return walk.frame.code;
+        }
+        skipped += walk.frame.owner != FRAME_OF_BACKTICK;
+    }
+    return code;
+}
+
+static struct block_event event_at(uintptr_t code)
+{
+    return (struct block_event){code, run_actor_name(),
+                                !run.is_booting && emit_is_on() ? take_stack() : NULL};
+}
+
+static void begin_life(struct block *block, bt_site site, size_t size)
+{
+    block->size = size;
+    block->made = event_at(find_caller(site));
+    block->is_from_boot = run.is_booting;
+    access_forget((const void *)block->start, block->capacity);
+}
+
+/* The seeds that a fuzz draws have any 64 bits, and those that people give are small. A loop that
+ * allocates must also come back to the same state, or it could not be shown to spin. */
+static bool reuses_at_once(void)
+{
+    return run.seed >> 63 != 0 || laps_are_watched || run.is_in_grace;
+}
+
+void *gate_block_reuse(bt_site site, size_t size, size_t capacity)
+{
+    const bool reuses = reuses_at_once();
+    if (!reuses && GATE->heap.used > 0) {
+        return NULL;
+    }
+    struct block_table *table = &watched_space_own()->blocks;
+    struct list_link *link = table->freed.last;
+    for (int left = REUSE_CANDIDATES; left > 0 && link != NULL; left--, link = link->previous) {
+        struct block *block = CONTAINER_OF(link, struct block, link);
+        /* Where the boot's blocks lie depends on the environment. */
+        if (block->capacity != capacity || block->is_from_boot) {
+            continue;
+        }
+        /* The seed has now had a say, even if the heap is glibc's. */
+        GATE->heap.used = MAX(GATE->heap.used, 1);
+        if (!reuses) {
+            return NULL;
+        }
+        block_table_set_freed(table, block, false);
+        begin_life(block, site, size);
+        return (void *)block->start;
+    }
+    return NULL;
+}
+
+void gate_block_add(bt_site site, void *start, size_t size, size_t capacity)
+{
+    begin_life(block_table_add(&watched_space_own()->blocks, (uintptr_t)start, capacity), site,
+               size);
+}
+
+size_t gate_block_size(const void *start)
+{
+    const struct block *block = blocks_at(start);
+    return block == NULL ? SIZE_MAX : block->start == (uintptr_t)start ? block->size : 0;
+}
+
+static bool is_live_at(const struct block *block, const void *start)
+{
+    return block != NULL && block->start == (uintptr_t)start && !block->is_freed;
+}
+
+bool gate_block_resize(bt_site site, void *start, size_t size)
+{
+    const struct block *block = blocks_at(start);
+    if (block != NULL && !is_live_at(block, start)) {
+        memory_errors_fail_free(site, "reallocates", block, (uintptr_t)start);
+        return false;
+    }
+    if (block == NULL || size < RESIZED_IN_PLACE_BYTES_MIN || size < block->capacity / 2 ||
+        size > block->capacity - BLOCK_MARGIN_BYTES_MIN) {
+        return false;
+    }
+    const size_t kept = MIN(size, block->size);
+    const size_t changed = MAX(size, block->size) - kept;
+    own_block_at(start)->size = size;
+    access_forget((const char *)start + kept, changed);
+    return true;
+}
+
+/* The latest stays unless it is a good part of all that the heap may hold. */
+static void *take_overdue(struct block_table *table)
+{
+    const size_t share = limits.of[LIMIT_HEAP_BYTES] / 16;
+    const size_t bytes_max = table->freed.count > 1 ? MIN(HELD_BYTES_MAX, share) : share;
+    if (table->freed.count == 0 || (table->freed.count <= HELD_BLOCKS_MAX &&
+                                    table->freed_bytes <= bytes_max && !run.is_booting)) {
+        return NULL;
+    }
+    struct block *oldest = CONTAINER_OF(table->freed.first, struct block, link);
+    void *start = (void *)oldest->start;
+    block_table_remove(table, oldest);
+    return start;
+}
+
+void *gate_block_free(bt_site site, void *start)
+{
+    if (start == NULL) {
+        return take_overdue(&watched_space_own()->blocks);
+    }
+    const struct block *found = blocks_at(start);
+    if (is_live_at(found, start)) {
+        const bt_site outer = run.site;
+        /* Others may run here, and free it too. */
+        access_free(site, start, found->size);
+        run.site = outer;
+    }
+    struct block *block = own_block_at(start);
+    if (block == NULL) {
+        return start;
+    }
+    if (!is_live_at(block, start)) {
+        memory_errors_fail_free(site, "frees", block, (uintptr_t)start);
+        return NULL;
+    }
+    struct block_table *table = &watched_space_own()->blocks;
+    block->freed = event_at(site_address(site));
+    block_table_set_freed(table, block, true);
+    step_touch(start, MAX(block->size, 1), true);
+    access_forget(start, block->size);
+    return take_overdue(table);
+}
+
+void blocks_describe_size(const struct block *block, struct text *out)
+{
+    /* As it is said: "an 8-byte block", "an 11-byte block". */
+    size_t leading = block->size;
+    while (leading >= 1000) {
+        leading /= 1000;
+    }
+    const bool has_vowel =
+        leading == 11 || leading == 18 || leading == 8 || leading / 10 == 8 || leading / 100 == 8;
+    text_format(out, "%s %zu-byte block", has_vowel ? "an" : "a", block->size);
+}
+
+void blocks_describe_place(const struct block *block, uintptr_t address, struct text *out)
+{
+    text_format(out, "byte %td of ", (ptrdiff_t)(address - block->start));
+    blocks_describe_size(block, out);
+}
+
+bool blocks_describe(const void *address, struct text *out)
+{
+    const struct block *block = blocks_at(address);
+    if (block == NULL) {
+        return false;
+    }
+    blocks_describe_place(block, (uintptr_t)address, out);
+    if (symbols_is_global((const void *)block->made.code)) {
+        text_format(out, " from %s", symbols_function((const void *)block->made.code));
+    }
+    return true;
+}
+
+static void emit_event_of(const struct block_event *event, const char *verb)
+{
+    struct backtrace call = {1, {event->code}};
+    const struct backtrace *stack = event->stack != NULL ? event->stack : &call;
+    emit_detail(SITE_NONE, "%s %s the block", event->actor, verb);
+    emit_frames(seat_current->space, stack);
+}
+
+void blocks_emit_history(const struct block *block)
+{
+    emit_event_of(&block->made, "made");
+    if (block->is_freed) {
+        emit_event_of(&block->freed, "freed");
+    }
+}

@@ -1,0 +1,35 @@
+/* Where an address lies among the frames of a task. */
+#pragma once
+
+#include "engine/accesses/frames_walk.h"
+#include "engine/include/backtick.h"
+
+/* Empty if a task has no stack that is known to hold nothing else. */
+struct stack_range {
+    uintptr_t bottom, top;
+};
+
+/* Of a task in the running guest's space: the stack that it runs the program's code on. */
+struct stack_range stack_range_of(const bt_task *task);
+
+static inline bool stack_range_holds(struct stack_range range, uintptr_t address)
+{
+    return address - range.bottom < range.top - range.bottom;
+}
+
+enum stack_finding {
+    STACK_UNCLEAR,
+    STACK_IN_FRAME, /* of the program's, to which `frame` is then set */
+    STACK_DEAD,
+};
+
+/* The address must be in the task's range. */
+enum stack_finding stack_look_up(const bt_task *task, uintptr_t address,
+                                 struct walked_frame *frame);
+
+/* The end of the frame of the function that has reached __tsan_func_exit with these registers, and
+ * code in it, if that can be told. */
+struct ending_frame {
+    uintptr_t end, code;
+};
+struct ending_frame stack_find_ending(uintptr_t stack_pointer, uintptr_t frame_pointer);

@@ -1,0 +1,209 @@
+#include "engine/accesses/memory_errors.h"
+
+#include "engine/accesses/block_table.h"
+#include "engine/accesses/blocks.h"
+#include "engine/accesses/frames.h"
+#include "engine/accesses/watched_space.h"
+#include "engine/base/array.h"
+#include "engine/base/text.h"
+#include "engine/core/ignore.h"
+#include "engine/core/run.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
+#include "engine/core/trace_emit.h"
+#include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
+#include "engine/platform/frame.h"
+#include "engine/protocol/gate_accesses.h"
+#include "engine/protocol/gate_memory.h"
+#include "engine/protocol/words.h"
+
+#include <sys/param.h>
+
+static bool is_ignored(bt_site site)
+{
+    run.site = site;
+    return ignore_find(FAILURE_MEMORY, SITE_NONE) != NULL;
+}
+
+/* So that a rule can name the function that a block or a frame is from. */
+static void note_subject(uintptr_t code)
+{
+    if (symbols_is_global((const void *)code)) {
+        ignore_note_subject(symbols_function((const void *)code));
+    }
+}
+
+/* "use after free: main:work writes 8 bytes at " */
+static struct text begin_message(const char *kind, struct operation operation)
+{
+    struct text message = {0};
+    text_format(&message, "%s: %s ", kind, run_actor_name());
+    if (operation_is_plain(operation.kind) || operation_is_atomic(operation.kind)) {
+        text_format(&message, "%s%s %zu byte%s at ",
+                    operation_is_atomic(operation.kind) ? "atomically " : "",
+                    operation_writes(operation.kind) ? "writes" : "reads", operation.size,
+                    operation.size == 1 ? "" : "s");
+    } else {
+        text_append(&message, "uses a lock at ");
+    }
+    return message;
+}
+
+/* The ending's own frames follow the last line of detail. */
+static _Noreturn void fail(const struct text *message, const char *deed)
+{
+    emit_detail(SITE_NONE, "%s %s", run_actor_name(), deed);
+    run_fail(SITE_NONE, FAILURE_MEMORY, "%s", message->bytes);
+}
+
+void memory_errors_fail_free(bt_site site, const char *verb, const struct block *block,
+                             uintptr_t address)
+{
+    note_subject(block->made.code);
+    if (is_ignored(site)) {
+        return;
+    }
+    struct text message = {0};
+    text_format(&message, "%s: %s %s ", address == block->start ? "double free" : "invalid free",
+                run_actor_name(), verb);
+    if (address == block->start) {
+        blocks_describe_size(block, &message);
+    } else {
+        blocks_describe_place(block, address, &message);
+    }
+    if (block->is_freed) {
+        text_format(&message, " that %s has freed", block->freed.actor);
+    }
+    blocks_emit_history(block);
+    fail(&message, scratch_format("%s it", verb));
+}
+
+static void fail_at_block(struct operation operation, const struct block *block)
+{
+    note_subject(block->made.code);
+    if (is_ignored(run.site)) {
+        return;
+    }
+    const uintptr_t address = (uintptr_t)operation.object;
+    const bool is_after_free = block->is_freed && address - block->start < block->size;
+    struct text message = begin_message(is_after_free            ? "use after free"
+                                        : address < block->start ? "heap underflow"
+                                                                 : "heap overflow",
+                                        operation);
+    blocks_describe_place(block, address, &message);
+    if (block->is_freed) {
+        text_format(&message, " that %s has freed", block->freed.actor);
+    }
+    blocks_emit_history(block);
+    fail(&message, is_after_free ? "uses it" : "goes outside it");
+}
+
+/* Of the two that an address lies between, the likelier to have been meant. NULL if neither is
+ * within a margin or two of it. */
+static const struct block *nearest_block(const struct block_table *table, uintptr_t address)
+{
+    enum {
+        DISTANCE_MAX = 512
+    };
+    const struct block_neighbours around = block_table_around(table, address);
+    const struct block *sides[] = {around.before, around.after};
+    const struct block *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t at = 0; at < ARRAY_LENGTH(sides); at++) {
+        const struct block *block = sides[at];
+        if (block == NULL) {
+            continue;
+        }
+        const size_t distance = address < block->start
+                                    ? block->start - address
+                                    : address - MIN(address, block->start + block->size);
+        const bool is_inside = address - block->start < block->size;
+        const size_t cost = distance + (block->is_freed && !is_inside ? DISTANCE_MAX : 0);
+        if ((distance < DISTANCE_MAX || block_spans(block, address)) && cost < least) {
+            least = cost;
+            nearest = block;
+        }
+    }
+    return nearest;
+}
+
+__attribute__((cold)) static void fail_in_heap(struct operation operation,
+                                               const struct block_table *table)
+{
+    const struct block *block = nearest_block(table, (uintptr_t)operation.object);
+    if (block != NULL) {
+        fail_at_block(operation, block);
+    } else if (!is_ignored(run.site)) {
+        struct text message = begin_message("stray access", operation);
+        text_append(&message, "a place in the heap where there is no block, or one that was freed "
+                              "long ago");
+        fail(&message, "uses it");
+    }
+}
+
+/* Returns whether the address is in the heap. */
+static bool check_heap(struct operation operation)
+{
+    struct watched_space *watched = watched_space_peek();
+    if (watched == NULL) {
+        return false;
+    }
+    const uintptr_t address = (uintptr_t)operation.object;
+    const struct space *space = seat_current->space;
+    const struct block *block = block_table_find(&watched->blocks, address);
+    if (block == NULL &&
+        !(watched->knows_whole_heap && address >= space->heap_start && address < space->heap_end)) {
+        return false;
+    }
+    if (block == NULL || block->is_freed || address - block->start > block->size ||
+        operation.size > block->size - (address - block->start)) {
+        fail_in_heap(operation, &watched->blocks);
+    }
+    return true;
+}
+
+__attribute__((cold)) static void fail_in_stack(struct operation operation,
+                                                const struct dead_memory *dead)
+{
+    note_subject(dead->function);
+    if (is_ignored(run.site)) {
+        return;
+    }
+    struct text message = begin_message(
+        dead->has_thread_ended ? "use after a thread's end" : "use after return", operation);
+    text_format(&message, "%s of %s",
+                dead->is_thread_local ? "a thread-local variable" : "a variable", dead->thread);
+    if (symbols_is_global((const void *)dead->function)) {
+        text_format(&message, " in %s", symbols_function((const void *)dead->function));
+    }
+    text_append(&message, dead->has_thread_ended ? ", a thread that has ended"
+                          : dead->function != 0  ? ", a function that has returned"
+                                                 : " in a function that has returned");
+    frames_emit_owners(dead, (uintptr_t)operation.object);
+    fail(&message, "uses it");
+}
+
+void memory_errors_check(struct operation operation)
+{
+    if (run.phase < PHASE_ATOMIC || run.is_booting) {
+        return;
+    }
+    struct dead_memory dead;
+    frames_note_access(operation);
+    if (!check_heap(operation) && frames_is_dead(operation, &dead)) {
+        fail_in_stack(operation, &dead);
+    }
+}
+
+void gate_access_below_stack(bt_site site, enum operation_kind kind, const volatile void *address,
+                             size_t size)
+{
+    const struct operation operation = {kind, (const void *)address, size};
+    struct dead_memory dead;
+    if (!run.is_booting && frames_is_own_dead(operation.object, &dead)) {
+        run.site = site;
+        fail_in_stack(operation, &dead);
+    }
+    gate_access(site, kind, address, size);
+}
