@@ -118,13 +118,22 @@ static size_t count_useful_notes(const struct failure *failure)
     return strcmp(text_string(&frame), text_string(&site)) != 0;
 }
 
+/* A fuzz run that depends on which sites its search had found shared comes again only by that
+ * search. */
+static bool repeats_by_search(const struct test_result *test, const struct failure *failure)
+{
+    return !failure->repeats_by_seed && failure->found_by == MODE_FUZZ && test->script == NULL &&
+           test->leaves.items[failure->leaf].shared_sites != NULL;
+}
+
 static size_t room_for_details(const struct test_result *test, const struct failure *failure)
 {
     /* The heading, the cause, the place, the departures' title, the trace and the next command. */
     const size_t always = 6;
     const size_t used = always + (test->failed_runs > 1) + (test->leaves.count > 1) +
                         (test->tallies[TALLY_ALLOW].all.count > 0) + (test->trace != NULL) +
-                        failure->last_departures.count + failure->repeats_by_seed +
+                        failure->last_departures.count +
+                        (failure->repeats_by_seed || repeats_by_search(test, failure)) +
                         (failure->shrinking != NULL) + (test->remark != NULL);
     return used < REPORT_LINES ? REPORT_LINES - used : 0;
 }
@@ -162,9 +171,15 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
     SCOPED(text_free) struct text message = {0};
     append_message(&message, failure);
     room -= print_message(&line, text_string(&message), room);
+    bool is_under_phrase = false;
     for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
         const struct trace_note *note = &failure->notes.items[at];
-        text_format(&line, "    %s%s", note->is_frame ? "in " : "", note->text);
+        is_under_phrase |= !note->is_frame;
+        text_format(&line, "    %s%s",
+                    !note->is_frame   ? ""
+                    : is_under_phrase ? "  in "
+                                      : "in ",
+                    note->text);
         describe_site_after("  ", note->site, &line);
         if (at + 1 == room && failure->notes.count > room) {
             text_format(&line, "  (and %zu more in the trace)", failure->notes.count - room);
@@ -237,7 +252,7 @@ static void print_departures(const struct failure *failure)
 }
 
 static void print_next_steps(const struct test_result *test, const struct failure *failure,
-                             const struct repeat *command)
+                             struct shard shard, const struct repeat *command)
 {
     struct text line = {0};
     if (failure->shrinking != NULL && failure->original != NULL) {
@@ -245,7 +260,7 @@ static void print_next_steps(const struct test_result *test, const struct failur
     } else if (failure->shrinking != NULL) {
         print_line(stdout, "  %s", failure->shrinking);
     }
-    if (failure->repeats_by_seed) {
+    if (failure->repeats_by_seed || repeats_by_search(test, failure)) {
         const struct leaf_result *leaf = &test->leaves.items[failure->leaf];
         text_format(&line, "  repeat: %s --test ", command->start);
         escape_for_shell(&line, test->name);
@@ -253,12 +268,20 @@ static void print_next_steps(const struct test_result *test, const struct failur
             text_format(&line, " --leaf %" PRIu64, leaf->id);
         }
         for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
-            if ((failure->faults_off & rate_bit(rate)) != 0) {
+            if (failure->repeats_by_seed && (failure->faults_off & rate_bit(rate)) != 0) {
                 text_format(&line, " --rate %s=0", rate_words[rate]);
             }
         }
-        text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1%s", failure->seed,
-                    command->end);
+        if (failure->repeats_by_seed) {
+            text_format(&line, " --mode fuzz --seed %" PRIu64 " --runs 1", failure->seed);
+        } else {
+            text_format(&line, " --mode %s --seed %" PRIu64 " --runs %" PRIu64,
+                        mode_words[test->mode], test->seed, failure->run);
+            if (shard.count > 0) {
+                text_format(&line, " --shard %" PRIu64 "/%" PRIu64, shard.index + 1, shard.count);
+            }
+        }
+        text_append(&line, command->end);
         flush_line(&line);
     }
     if (failure->trace != NULL) {
@@ -302,7 +325,8 @@ static void print_same_cause(const struct test_result *test, size_t first, bool 
     }
 }
 
-static void print_failures(const struct test_result *test, const struct repeat *command)
+static void print_failures(const struct test_result *test, struct shard shard,
+                           const struct repeat *command)
 {
     bool *is_printed = calloc(test->failures.count + 1, sizeof *is_printed);
     size_t causes = 0;
@@ -328,7 +352,7 @@ static void print_failures(const struct test_result *test, const struct repeat *
         if (failure->trace != NULL) {
             print_departures(failure);
         }
-        print_next_steps(test, failure, command);
+        print_next_steps(test, failure, shard, command);
     }
     if (unprinted > 0) {
         print_line(stdout, "  and %zu more failure%s, which %s lists", unprinted, plural(unprinted),
@@ -416,7 +440,7 @@ void run_report_print_test(const struct test_result *test, struct shard shard,
         (test->failures.count == 0 || test->failures.items[0].trace != test->trace)) {
         print_line(stdout, "  first run: %s", test->trace);
     }
-    print_failures(test, command);
+    print_failures(test, shard, command);
     fflush(stdout);
 }
 

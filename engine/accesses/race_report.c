@@ -149,29 +149,35 @@ static void emit_sides(const struct race *race)
     }
 }
 
-static void review(struct run_end *ending)
+static void emit_races(const struct run_end *ending)
 {
-    const bool is_verdict = ending->verdict == VERDICT_PASS;
-    const struct race *first = report.listed.items[0];
+    const bool is_verdict = ending->failure == FAILURE_RACE;
     if (is_verdict) {
-        ending->verdict = VERDICT_FAIL;
-        ending->failure = FAILURE_RACE;
-        ending->site = site_of(first);
-        ending->ticks_back = run_tick() - first->tick;
-        describe(first, &ending->message);
-        emit_sides(first);
+        emit_sides(report.listed.items[0]);
     }
-    for (size_t at = is_verdict; at < report.listed.count && ending->verdict == VERDICT_FAIL;
-         at++) {
+    for (size_t at = is_verdict; at < report.listed.count; at++) {
         const struct race *race = report.listed.items[at];
         struct text *text = scratch_text();
         describe(race, text);
         emit_detail(site_of(race), "%s, at tick %" PRIu64 ": %s",
                     is_verdict ? "another race" : "a race on the way", race->tick, text->bytes);
     }
-    if (report.count > report.listed.count && ending->verdict == VERDICT_FAIL) {
+    if (report.count > report.listed.count) {
         emit_detail(SITE_NONE, "and %zu more races", report.count - report.listed.count);
     }
+}
+
+static void review(struct run_end *ending)
+{
+    const struct race *first = report.listed.items[0];
+    if (ending->verdict == VERDICT_PASS) {
+        ending->verdict = VERDICT_FAIL;
+        ending->failure = FAILURE_RACE;
+        ending->site = site_of(first);
+        ending->ticks_back = run_tick() - first->tick;
+        describe(first, &ending->message);
+    }
+    ending->emit_more = ending->verdict == VERDICT_HALTED ? NULL : emit_races;
 }
 
 static bool is_new_pair(uint64_t left, uint64_t right)

@@ -3,8 +3,11 @@
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/code/functions.h"
+#include "engine/code/instruction.h"
 #include "engine/core/job.h"
 #include "engine/core/site.h"
+#include "engine/memory/coverage.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/seat.h"
@@ -15,6 +18,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 
 static PERSISTENT struct {
     struct map keys;
@@ -42,29 +46,64 @@ void shared_sites_load(void)
     }
 }
 
-/* The program under test may be replayed under another name. */
-static uint64_t key_of_module(const struct module *module)
+static PERSISTENT struct map keys; /* by place_of */
+
+static uint64_t place_of(const struct module *module, uint64_t address)
 {
-    static PERSISTENT struct {
-        const struct elf_file *elf;
-        uint64_t key;
-    } last;
-    const char *path = module->elf->image->path;
-    if (module->elf == seat_home->space->modules.items[0].elf || path == NULL) {
-        return 0;
+    return (uintptr_t)module->elf << 20 ^ address;
+}
+
+/* Gives each call in a function its key: the function, the callee, and its count among calls of
+ * that. Those that report one of gcov's counters are not counted. */
+static void name_calls(const struct module *module, const struct function *function)
+{
+    static PERSISTENT instruction_array instructions;
+    static PERSISTENT struct map counts;
+    functions_decode(module->elf, function, &instructions);
+    bool is_counter = false;
+    ARRAY_EACH (instruction, &instructions) {
+        if (instruction->flow == FLOW_CALL) {
+            const char *callee = functions_callee(module->elf, instruction).name;
+            const uint64_t kin =
+                hash_string(callee == NULL ? "" : callee, hash_string(function->name, is_counter));
+            const uint64_t count = map_get(&counts, kin).number + 1;
+            map_put(&counts, kin, MAP_NUMBER(count));
+            map_put(&keys, place_of(module, instruction->address + instruction->size - 1),
+                    MAP_NUMBER(hash_at(kin, count) | 1));
+            is_counter = false;
+        } else if (instruction->memory.base == REG_RIP) {
+            is_counter = coverage_is_counter(
+                (const void *)(module->bias + (uintptr_t)instruction->memory.displacement));
+        }
     }
-    if (module->elf != last.elf) {
-        last.elf = module->elf;
-        last.key = hash_string(basename(path), 0) << 32;
+    map_free(&counts);
+}
+
+__attribute__((noinline)) static uint64_t find_key(const struct module *module, uint64_t address)
+{
+    const struct function *function = functions_at(module->elf, address);
+    if (function != NULL && function->name != NULL) {
+        name_calls(module, function);
     }
-    return last.key;
+    if (map_get(&keys, place_of(module, address)).number == 0) {
+        /* The program under test may be replayed under another name. */
+        const bool is_program = module->elf == seat_home->space->modules.items[0].elf;
+        const char *name = is_program ? "" : basename(module->elf->image->path);
+        map_put(&keys, place_of(module, address), MAP_NUMBER(hash_string(name, address) | 1));
+    }
+    return map_get(&keys, place_of(module, address)).number;
 }
 
 uint64_t shared_sites_key(bt_site site)
 {
     const uintptr_t address = site_address(site);
     const struct module *module = space_module_at(seat_current->space, address);
-    return module == NULL ? address : key_of_module(module) + (address - module->bias);
+    /* Only what is known of a real file lasts from run to run. */
+    if (module == NULL || module->elf->image->path == NULL) {
+        return address;
+    }
+    const uint64_t key = map_get(&keys, place_of(module, address - module->bias)).number;
+    return key != 0 ? key : find_key(module, address - module->bias);
 }
 
 bool shared_sites_are_all(void)

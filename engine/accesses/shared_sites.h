@@ -15,8 +15,8 @@
 /* Reads the sites of a new leaf. */
 void shared_sites_load(void);
 
-/* For a code address of the running guest. It is never 0, and is the same wherever the module
- * lies. */
+/* For a code address of the running guest. It is never 0. Where there are symbols it outlasts a
+ * change in another function, and a rebuild with a sanitizer or with gcov. */
 uint64_t shared_sites_key(bt_site site);
 
 bool shared_sites_are_all(void);

@@ -89,11 +89,16 @@ static uint64_t pick(const struct point *point)
     if (attempt.held == NULL) {
         return follow_guide(point);
     }
-    const bool is_holding = attempt.held->state == ACTOR_READY && !race_report_has_any() &&
-                            attempt.picks_held < HELD_PICKS_MAX;
-    if (!is_holding) {
-        attempt.picks_held = HELD_PICKS_MAX;
+    if (attempt.picks_held == HELD_PICKS_MAX) {
         return 0;
+    }
+    /* The two then go on in their old order, since it is the race that is sought and not harm. */
+    if (attempt.held->state != ACTOR_READY || race_report_has_any()) {
+        if (point->kind != DECISION_SCHEDULE) {
+            return 0;
+        }
+        attempt.picks_held = HELD_PICKS_MAX;
+        return attempt.held->state == ACTOR_READY ? scheduler_option_of(attempt.held) : 0;
     }
     attempt.picks_held++;
     const uint64_t bits = search.index == 0 ? 0 : hash_at(search.index, run.decisions);

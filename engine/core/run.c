@@ -181,6 +181,7 @@ __attribute__((noinline)) static void begin_ending(bt_site site, enum verdict ve
     ending.space = seat_current->space;
     ending.backtrace.count = 0;
     ending.ticks_back = 0;
+    ending.emit_more = NULL;
     text_truncate(&ending.message, 0);
     text_append(&ending.message, "");
 }

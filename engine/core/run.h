@@ -78,7 +78,8 @@ struct run_end {
     bt_site site;        /* SITE_NONE if the frames say where */
     uint64_t ticks_back; /* as in RECORD_END */
     struct backtrace backtrace;
-    const struct space *space; /* that the site and the frames are in */
+    const struct space *space;                       /* that the site and the frames are in */
+    void (*emit_more)(const struct run_end *ending); /* detail to follow the frames; may be NULL */
 };
 
 /* Runs `start` until it calls run_end_boot. */

@@ -136,6 +136,9 @@ void emit_end(const struct run_end *ending)
         site_append_frame(ending->space, backtrace->frames[at], &frames);
     }
     emit_frames(ending->space, backtrace);
+    if (ending->emit_more != NULL && emit_is_on()) {
+        ending->emit_more(ending);
+    }
     const uint64_t site = ending->site == SITE_NONE && frames.size > 0
                               ? job_write_string(frames.bytes)
                               : job_write_site(site_in_space(ending->space, ending->site));

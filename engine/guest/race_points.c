@@ -26,7 +26,8 @@ static inline bool may_skip(const void *place, size_t size, bool writes)
     uintptr_t stack = 0;
     __asm__("mov %%rsp, %0" : "=r"(stack));
     /* What lies just below the stack pointer is a frame that has returned. */
-    if (--accesses->allowance <= 0 || entry->page != page || page == 0 || stack - address < DEAD_STACK_BYTES || address % size != 0) {
+    if (--accesses->allowance <= 0 || entry->page != page || page == 0 ||
+        stack - address < DEAD_STACK_BYTES || address % size != 0) {
         return false;
     }
     const uint64_t *summary = &entry->summaries[address / GRANULE_BYTES % SHADOW_PAGE_GRANULES];
@@ -43,6 +44,12 @@ __attribute__((noinline)) static void report_checked(bt_site site, enum operatio
     check_with_asan(site, kind, address, size);
 }
 
+__attribute__((noinline)) static void check_only(bt_site site, enum operation_kind kind,
+                                                 const volatile void *address, size_t size)
+{
+    check_with_asan(site, kind, address, size);
+}
+
 #define MEET(...) (asan_is_present() ? report_checked : gate_access)(SITE_OF_CALLER, __VA_ARGS__)
 
 INTERPOSER void __tsan_init(void)
@@ -56,8 +63,10 @@ INTERPOSER void __tsan_init(void)
 #define PLAIN(function, kind, size)                                                                \
     INTERPOSER void __tsan_##function(void *address)                                               \
     {                                                                                              \
-        if (asan_is_present() || !may_skip(address, size, (kind) == OPERATION_WRITE)) {            \
+        if (!may_skip(address, size, (kind) == OPERATION_WRITE)) {                                 \
             MEET(kind, address, size);                                                             \
+        } else if (asan_is_present()) {                                                            \
+            check_only(SITE_OF_CALLER, kind, address, size);                                       \
         }                                                                                          \
     }
 

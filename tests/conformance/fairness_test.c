@@ -51,5 +51,6 @@ Test(chaos, legal_calls_at_awkward_moments_neither_fail_nor_differ_when_recorded
         {"survives", .verdict = "pass"},
         {"repeats_when_recorded", "fail", .says = {"the end"}},
     };
-    expect_cases("chaos", cases, ARRAY_LENGTH(cases));
+    /* Its threads share their bookkeeping with no lock. */
+    expect_run("backtick run --json --ignore race \"$PROGRAMS/chaos\"", cases, ARRAY_LENGTH(cases));
 }

@@ -16,7 +16,7 @@ static void expect_race_and_fix(struct project project)
 {
     const char *exec = formatted(EXEC "%s", project.flags == NULL ? "" : project.flags);
     shell_expect(0, "FIX= && %s", project.build);
-    shell_expect(0, "%s --mode plain ./test", exec);
+    expect_contains(shell_expect(1, "%s --mode plain ./test", exec).out, "writes total while");
     shell_expect(1, "%s --runs 500 ./test", exec);
     json_t *report = shell_json(shell_expect(1, "%s --runs 500 --json ./test", exec).out);
     int runs_to_find = 0;

@@ -25,7 +25,7 @@ static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_t threads[4];
 static int thread_count;
 static atomic_bool stop, is_taken;
-static long counter, bound;
+static long counter, bound, total;
 static sem_t turns[2];
 
 static void start(void *(*function)(void *), void *argument)
@@ -219,7 +219,7 @@ static void *add_up(void *unused)
     for (long term = 0; term < bound; term++) {
         sum += term;
     }
-    counter = sum;
+    total = sum;
     return unused;
 }
 
@@ -228,7 +228,7 @@ CORRECT(settling_waits_for_a_loop_that_only_reads_its_bound)
     bound = 1000;
     start(add_up, NULL);
     bt_settle();
-    BT_CHECK(counter == 499500);
+    BT_CHECK(total == 499500);
 }
 
 static void *spin(void *unused)

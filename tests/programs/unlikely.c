@@ -12,7 +12,7 @@
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER, other = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static atomic_int finished;
-static int sum;
+static atomic_int sum;
 
 static void *finish(void *result)
 {
@@ -47,7 +47,7 @@ BT_TEST(trusts_a_wake_up)
 
 static void *add(void *result)
 {
-    sum++;
+    sum = sum + 1;
     return result;
 }
 
