@@ -71,7 +71,7 @@ static void name_calls(const struct module *module, const struct function *funct
             map_put(&keys, place_of(module, instruction->address + instruction->size - 1),
                     MAP_NUMBER(hash_at(kin, count) | 1));
             is_counter = false;
-        } else if (instruction->memory.base == REG_RIP) {
+        } else if (instruction->memory.base == REG_RIP && !instruction_accesses_memory(instruction)) {
             is_counter = coverage_is_counter(
                 (const void *)(module->bias + (uintptr_t)instruction->memory.displacement));
         }

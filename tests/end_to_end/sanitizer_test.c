@@ -7,16 +7,6 @@
 #define BOTH "-fsanitize=address,undefined"
 #define USE_AFTER_FREE source_place(TEST_PROGRAMS "sanitized.c", "/* after free */")
 
-static void expect_run(const char *command, const struct expected_case *cases, size_t count)
-{
-    const struct result result = shell_expect(1, "%s", command);
-    json_t *report = shell_json(result.out);
-    cr_assert_eq(json_array_size(json_object_get(report, "tests")), count);
-    for (size_t at = 0; at < count; at++) {
-        expect_case(json_item(report, "tests", at), &cases[at]);
-    }
-}
-
 static void expect_findings(const char *compiler)
 {
     static const struct expected_case cases[] = {

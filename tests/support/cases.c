@@ -72,7 +72,12 @@ json_t *tests_of_run(struct result run)
 
 void expect_cases(const char *program, const struct expected_case *cases, size_t count)
 {
-    json_t *tests = tests_of_run(shell("backtick run --json \"$PROGRAMS/%s\"", program));
+    expect_run(formatted("backtick run --json \"$PROGRAMS/%s\"", program), cases, count);
+}
+
+void expect_run(const char *command, const struct expected_case *cases, size_t count)
+{
+    json_t *tests = tests_of_run(shell("%s", command));
     cr_assert_eq(json_array_size(tests), count);
     for (size_t at = 0; at < count; at++) {
         expect_case(json_array_get(tests, at), &cases[at]);

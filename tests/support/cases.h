@@ -18,3 +18,5 @@ json_t *tests_of_run(struct result run);
 
 /* Runs a program from tests/programs once. The table must have a row for each of its tests. */
 void expect_cases(const char *program, const struct expected_case *cases, size_t count);
+/* The same, for any command that prints what `backtick run --json` does. */
+void expect_run(const char *command, const struct expected_case *cases, size_t count);
