@@ -14,11 +14,17 @@
 
 struct elf_file;
 
+typedef ARRAY(uint32_t) stop_array;
+
 struct function {
     uint64_t start, end;
     const char *name;                /* its symbol, or NULL */
     bool is_ours;                    /* libbacktick's */
     bool is_judged, is_instrumented; /* private: see functions_is_instrumented */
+    /* Private to stops.c. */
+    bool has_stops_listed;
+    uint32_t key;
+    stop_array stops;
 };
 
 typedef ARRAY(struct function) function_array;

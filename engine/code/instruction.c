@@ -4,7 +4,6 @@
 #include "engine/code/zydis.h"
 
 #include <sys/syscall.h>
-#include <ucontext.h>
 
 /* Of a register of any width. */
 static uint8_t number_of(ZydisRegister named)
@@ -106,6 +105,15 @@ static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister named)
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == named;
 }
 
+uintptr_t instruction_operand_address(const struct instruction *instruction,
+                                      const greg_t *registers)
+{
+    const struct memory_operand *memory = &instruction->memory;
+    return (uintptr_t)memory->displacement +
+           (memory->base < REG_RIP ? (uintptr_t)registers[memory->base] : 0) +
+           (memory->index < REG_RIP ? (uintptr_t)registers[memory->index] * memory->scale : 0);
+}
+
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
                         struct instruction *instruction)
 {
@@ -134,10 +142,19 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
             instruction->registers |= bit_of(operand->reg.value);
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            /* No compiler addresses from eip, so this is data. */
+            if (operand->mem.base == ZYDIS_REGISTER_EIP) {
+                return false;
+            }
             take_memory(&decoded, operand, instruction);
         } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative) {
             instruction->target = address + decoded.length + operand->imm.value.u;
         }
     }
+    /* The bit that bts and its kin change may lie far past their operand. */
+    instruction->is_divisible = instruction->memory.reads && instruction->memory.writes &&
+                                !instruction->is_locked &&
+                                instruction->memory.size <= sizeof(uint64_t) &&
+                                decoded.meta.category != ZYDIS_CATEGORY_BITBYTE;
     return true;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 enum {
     INSTRUCTION_BYTES_MAX = 15,
@@ -41,11 +42,13 @@ struct instruction {
     uint8_t size;
     /* Where the 32 bits of a displacement from rip begin, after the ModRM byte; otherwise 0. */
     uint8_t relative_offset;
-    bool extends_base;       /* a register in ModRM's lowest bits would be one of r8 to r15 */
-    bool is_locked;          /* by a prefix, or as an xchg with memory is */
-    bool is_fence;           /* mfence, sfence or lfence */
-    bool is_repeated;        /* by a rep prefix */
-    bool is_padding;         /* a nop or an endbr64 */
+    bool extends_base; /* a register in ModRM's lowest bits would be one of r8 to r15 */
+    bool is_locked;    /* by a prefix, or as an xchg with memory is */
+    bool is_divisible; /* it reads its operand and then writes it, and another core can come between
+                        */
+    bool is_fence;     /* mfence, sfence or lfence */
+    bool is_repeated;  /* by a rep prefix */
+    bool is_padding;   /* a nop or an endbr64 */
     bool sets_frame_pointer; /* mov %rsp, %rbp */
     bool is_certain;         /* see functions_decode */
 };
@@ -58,3 +61,7 @@ static inline bool instruction_accesses_memory(const struct instruction *instruc
 {
     return instruction->memory.reads || instruction->memory.writes;
 }
+
+/* Where its memory operand lies, given these registers. It must not be thread-local. */
+uintptr_t instruction_operand_address(const struct instruction *instruction,
+                                      const greg_t *registers);

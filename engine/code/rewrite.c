@@ -12,6 +12,8 @@ void rewrite_begin(struct space *space, uintptr_t start, uintptr_t end)
 {
     space_protect(space, page_of(start), round_up(end, PAGE_BYTES),
                   PROT_READ | PROT_WRITE | PROT_EXEC);
+    /* This spares the first fault. */
+    space_admit(start);
 }
 
 void rewrite_end(struct space *space, uintptr_t start, uintptr_t end)
@@ -21,11 +23,10 @@ void rewrite_end(struct space *space, uintptr_t start, uintptr_t end)
 
 void rewrite_bytes(struct space *space, uintptr_t address, const void *bytes, size_t size)
 {
+    const int protection = space_area_at(space, address)->protection;
     rewrite_begin(space, address, address + size);
-    /* This spares the fault. */
-    space_admit(address);
     memcpy((void *)address, bytes, size);
-    rewrite_end(space, address, address + size);
+    space_protect(space, page_of(address), round_up(address + size, PAGE_BYTES), protection);
 }
 
 uintptr_t rewrite_map_room(struct space *space, const struct module *module, size_t size)

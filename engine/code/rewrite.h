@@ -16,7 +16,7 @@ struct space;
 void rewrite_begin(struct space *space, uintptr_t start, uintptr_t end);
 void rewrite_end(struct space *space, uintptr_t start, uintptr_t end);
 
-/* The two around one copy. */
+/* The same for one copy, into memory that has any one protection. */
 void rewrite_bytes(struct space *space, uintptr_t address, const void *bytes, size_t size);
 
 /* Maps zeroed room for code, which a displacement of 32 bits reaches from anywhere in the module.

@@ -76,3 +76,16 @@ const uint8_t *sections_bytes_at(const struct elf_file *elf, uint64_t address, u
     }
     return NULL;
 }
+
+bool sections_are_constant_at(const struct elf_file *elf, uint64_t address)
+{
+    ELF_SEGMENTS_EACH(segment, elf)
+    {
+        if (address - segment->p_vaddr < segment->p_memsz &&
+            (segment->p_type == PT_GNU_RELRO ||
+             (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) == 0))) {
+            return true;
+        }
+    }
+    return false;
+}

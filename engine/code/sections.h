@@ -28,3 +28,6 @@ void sections_visit_relocations(const struct elf_file *elf,
  * has these PF_ flags. */
 const uint8_t *sections_bytes_at(const struct elf_file *elf, uint64_t address, uint64_t size,
                                  unsigned flags);
+
+/* Whether one of the file's own addresses is read-only, once the loader has finished. */
+bool sections_are_constant_at(const struct elf_file *elf, uint64_t address);

@@ -150,9 +150,9 @@ void decide_with(const struct strategy_ops *strategy)
 
 static uint64_t pick_freely(const struct point *point)
 {
-    const bool is_open =
-        point->option_count > 1 && point->kind != DECISION_RANDOM &&
-        ((point->flags & DECISION_IS_SAMPLED) == 0 || job.strategy == STRATEGY_FUZZ);
+    const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM &&
+                         ((point->flags & DECISION_IS_SAMPLED) == 0 ||
+                          job.strategy == STRATEGY_FUZZ || job.strategy == STRATEGY_WITNESS);
     return is_open && !run.is_in_grace ? open_pick(point) : 0;
 }
 

@@ -20,6 +20,7 @@
 #include "engine/kernel/spinner.h"
 #include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
+#include "engine/protocol/blind_spots.h"
 #include "engine/protocol/limits.h"
 #include "engine/protocol/operation.h"
 #include "engine/protocol/record.h"
@@ -51,17 +52,16 @@ void preempt_note_instrumented(void)
     is_instrumented = happens_before_is_on = true;
 }
 
-void preempt_report_blind_spots(void)
+void preempt_report_blind_spots(bool had_threads)
 {
+    const enum blind_spot spot = is_instrumented ? BLIND_SPOT_WITH_HOOKS : BLIND_SPOT_WITHOUT_HOOKS;
+    /* Only threads meet breakpoints. */
+    tally_add(TALLY_CAVEAT, had_threads ? blind_spots[spot].unobserved : "library code unobserved");
     if (!is_instrumented) {
         tally_add(TALLY_CAVEAT, "races unchecked");
-    }
-    tally_add(TALLY_CAVEAT,
-              is_instrumented ? "library code unobserved" : "memory accesses unobserved");
-    if (!is_instrumented) {
         tally_add(TALLY_FIXED, channel->is_exec != 0
-                                   ? "memory accesses not explored (build with -fsanitize=thread)"
-                                   : "memory accesses not explored (build with --races)");
+                                   ? "no hooks at memory accesses (build with -fsanitize=thread)"
+                                   : "no hooks at memory accesses (build with --races)");
     }
 }
 

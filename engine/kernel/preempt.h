@@ -39,7 +39,7 @@ bt_time preempt_stretch(bt_time duration);
 void preempt_note_clock_read(void);
 
 /* Tallies what a search cannot see of tasks that are preempted. */
-void preempt_report_blind_spots(void);
+void preempt_report_blind_spots(bool had_threads);
 
 enum race_points preempt_race_points(void);
 /* Some of the program was compiled with them. */

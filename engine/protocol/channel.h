@@ -88,7 +88,7 @@ enum job_flag {
     /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
      * done. */
     JOB_IN_GDB = 1 << 10,
-    JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: in every run, unless their rate is 0 */
+    JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: takes only seeds whose runs have them */
 };
 
 /* A chance that is not set is drawn anew for each run. */

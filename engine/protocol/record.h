@@ -79,7 +79,7 @@ enum decision_flag {
     /* It only makes room for other decisions, whose pins imply it: never a departure, nor a pin. */
     DECISION_IS_IMPLIED = 8,
     DECISION_IS_GIVEN = DECISION_IS_AXIS | DECISION_IS_IMPLIED,
-    /* Of a breakpoint. A fuzz varies it, and to any other strategy it is no open decision. */
+    /* Of a breakpoint. It is open only to a fuzz, and to a witness that repeats a fuzz's run. */
     DECISION_IS_SAMPLED = 16,
 };
 

@@ -45,12 +45,34 @@ __attribute__((noinline)) static uint64_t pick_at(const struct point *point)
     return stays_plain ? 0 : hash_below(bits, point->option_count);
 }
 
+static uint64_t pick_plainly(uint64_t count)
+{
+    (void)count;
+    return 0;
+}
+
+
+/* A thread that a breakpoint has sent to the back should stay there while the others go far. */
+static void suit_breakpoints(void)
+{
+    if (job.tactic == TACTIC_PORTFOLIO && tactic_bits() % 4 != 0) {
+        fuzz.pick_actor = pick_plainly;
+    }
+}
+
 static uint64_t pick(const struct point *point)
 {
     if (fuzz.pick_actor == NULL) {
         choose_tactic();
     }
-    return point->kind == DECISION_SCHEDULE ? fuzz.pick_actor(point->option_count) : pick_at(point);
+    if (point->kind == DECISION_SCHEDULE) {
+        return fuzz.pick_actor(point->option_count);
+    }
+    const uint64_t option = pick_at(point);
+    if (option != 0 && (point->flags & DECISION_IS_IMPLIED) != 0) {
+        suit_breakpoints();
+    }
+    return option;
 }
 
 static bool end_run(const struct run_end *result)

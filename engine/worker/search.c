@@ -6,6 +6,7 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/text.h"
+#include "engine/code/placement.h"
 #include "engine/core/choose.h"
 #include "engine/core/decide.h"
 #include "engine/core/ignore.h"
@@ -201,7 +202,11 @@ static const struct run_end *run_once(const struct job *job_before)
 {
     const uint64_t index = job.first_run + search.totals.runs * (job.skipped_runs + 1);
     const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
-    const uint64_t search_seed = is_later_fuzz ? hash_at(job.seed, index) : job.seed;
+    uint64_t search_seed = is_later_fuzz ? hash_at(job.seed, index) : job.seed;
+    /* So the run's seed is enough to repeat it, with no flag. */
+    while ((job.flags & JOB_PLACES_BREAKPOINTS) != 0 && !placement_favours(hash_mix(search_seed))) {
+        search_seed = hash_at(search_seed, index);
+    }
     const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
     struct progress *progress = &channel->progress;
     progress->run_seed = seed;
@@ -288,7 +293,7 @@ static void report_what_was_fixed(void)
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
     if (search.had_threads || (search.had_tasks && every_task_races)) {
-        preempt_report_blind_spots();
+        preempt_report_blind_spots(search.had_threads);
     }
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         if (rates_are_off(&job.rates, rate)) {

@@ -2,6 +2,8 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "engine/code/breakpoints.h"
+#include "engine/code/displaced.h"
 #include "engine/core/gdb.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
@@ -85,6 +87,7 @@ static void on_crash(int number, siginfo_t *fault, void *context)
     if (number == SIGTRAP && overdue_on_step(fault, context)) {
         return;
     }
+    displaced_take_back(fault, registers);
     if (number == SIGILL && system_owns((uintptr_t)fault->si_addr)) {
         system_die("a bug in backtick: its own check failed at %p in the worker", fault->si_addr);
     }
@@ -126,6 +129,7 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
     }
     const enum stack_fault growth = stack_admit(fault->si_addr);
     if (growth == STACK_OVERFLOWED) {
+        displaced_take_back(fault, registers);
         run_crash("%s", signal_describe_overflow());
     }
     const enum trapped_instruction trapped = machine_find_trapped(fault, registers);
@@ -142,6 +146,11 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
     } else if (trapped == TRAPPED_CYCLE_COUNTER) {
         overdue_note_call(context);
         frame_divert(context, read_cycles);
+    } else if (fault->si_code == SI_KERNEL) {
+        overdue_note_call(context);
+        if (!breakpoints_take(context)) {
+            on_crash(number, fault, context);
+        }
     } else if (growth != STACK_GREW) {
         on_crash(number, fault, context);
     }
@@ -154,6 +163,7 @@ void signals_start(void)
     const uint64_t none = 0;
     SYSTEM_CALL(SYS_sigaltstack, (long)&stack);
     SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&none, 0, sizeof none);
+    breakpoints_start();
     system_handle_signal(SIGSYS, on_call);
     system_handle_signal(SIGSEGV, on_memory_fault);
     system_handle_signal(CHANNEL_HANG_SIGNAL, overdue_on_signal);

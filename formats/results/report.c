@@ -37,6 +37,17 @@ void tallies_sort(struct tallies *tallies)
     }
 }
 
+void tallies_rename(struct tallies *tallies, const char *from, const char *to, struct pool *pool)
+{
+    struct tallies renamed = {0};
+    ARRAY_EACH (tally, &tallies->all) {
+        tallies_add(&renamed, strcmp(tally->label, from) == 0 ? to : tally->label, tally->count,
+                    pool);
+    }
+    tallies_free(tallies);
+    *tallies = renamed;
+}
+
 void tallies_free(struct tallies *tallies)
 {
     array_free(&tallies->all);

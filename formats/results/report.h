@@ -152,6 +152,8 @@ void tallies_add(struct tallies *tallies, const char *label, uint64_t count, str
 const struct tally *tallies_find(const struct tallies *tallies, const char *label);
 /* By label. */
 void tallies_sort(struct tallies *tallies);
+/* Moves a label's count, if it has one, to another label. */
+void tallies_rename(struct tallies *tallies, const char *from, const char *to, struct pool *pool);
 void tallies_free(struct tallies *tallies);
 
 static const enum verdict verdicts_worst_first[VERDICT_COUNT] = {

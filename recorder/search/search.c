@@ -1,5 +1,6 @@
 #include "recorder/search/search.h"
 
+#include "engine/protocol/blind_spots.h"
 #include "recorder/search/generations.h"
 
 enum {
@@ -13,20 +14,24 @@ enum {
 /* Mode auto takes each leaf through these in turn. A few hundred samples find most shallow bugs,
  * and vary what an exhaustive search cannot, such as the layout of the heap. A short exhaustive
  * search then finishes a small space, and a long one comes only after more samples, since one that
- * is cut short has seen only a corner.
+ * is cut short has seen only a corner. Every fuzz has breakpoints in some of its runs, and a leaf
+ * that is complete gets a short one with them in all, since no exhaustive search goes where they
+ * do.
  *
  * The sizes do not depend on the budget. So a search of N runs makes the first N runs of any longer
  * one, and --runs repeats one that time has stopped. */
 static const struct stage {
     enum mode mode;
     uint64_t runs, ticks;
+    uint64_t flags;
 } stages[] = {
-    {MODE_EXHAUSTIVE, 1, UINT64_MAX},
-    {MODE_FUZZ, 256, STANDARD_TICKS / 10},
-    {MODE_EXHAUSTIVE, 4096, STANDARD_TICKS / 10},
-    {MODE_FUZZ, 8192, STANDARD_TICKS / 10},
-    {MODE_EXHAUSTIVE, UINT64_MAX, UINT64_MAX},
-    {MODE_FUZZ, UINT64_MAX, UINT64_MAX},
+    {MODE_EXHAUSTIVE, 1, UINT64_MAX, 0},
+    {MODE_FUZZ, 256, STANDARD_TICKS / 10, 0},
+    {MODE_EXHAUSTIVE, 4096, STANDARD_TICKS / 10, 0},
+    {MODE_FUZZ, 8192, STANDARD_TICKS / 10, 0},
+    {MODE_EXHAUSTIVE, UINT64_MAX, UINT64_MAX, 0},
+    {MODE_FUZZ, 512, STANDARD_TICKS / 10, JOB_PLACES_BREAKPOINTS},
+    {MODE_FUZZ, UINT64_MAX, UINT64_MAX, 0},
 };
 
 /* How far a leaf has come in the stages. */
@@ -34,6 +39,7 @@ struct leaf_progress {
     uint64_t earlier_runs; /* of other searches */
     uint64_t runs, ticks;
     bool is_over, is_complete, is_too_large;
+    bool had_breakpoints; /* in the stage that is for them */
 };
 
 struct budget budget_for(enum mode mode, uint64_t runs, double deadline)
@@ -150,6 +156,8 @@ static void note_stage(const struct search *search, const struct parallel_search
                        const struct leaf_search *leaf_search, struct leaf_progress *progress)
 {
     const bool is_first = progress->runs == 0;
+    progress->had_breakpoints |=
+        (parallel->flags & JOB_PLACES_BREAKPOINTS) != 0 && leaf_search->runs > 0;
     progress->runs += leaf_search->runs;
     progress->ticks += leaf_search->ticks;
     progress->is_complete =
@@ -168,6 +176,42 @@ static void note_stage(const struct search *search, const struct parallel_search
     search->context->result->leaves.items[leaf_search->leaf].complete = progress->is_complete;
 }
 
+static bool can_use_breakpoints(const struct search *search)
+{
+    const struct search_context *context = search->context;
+    bool had_threads = false;
+    for (size_t at = 0; at < BLIND_SPOT_COUNT; at++) {
+        had_threads |= tallies_find(&context->result->tallies[TALLY_CAVEAT],
+                                    blind_spots[at].unobserved) != NULL;
+    }
+    return had_threads && !rates_are_off(&context->profile->rates, RATE_BREAKPOINT);
+}
+
+static void note_breakpoints(const struct search *search)
+{
+    struct search_context *context = search->context;
+    for (size_t at = 0; at < BLIND_SPOT_COUNT && can_use_breakpoints(search); at++) {
+        tallies_rename(&context->result->tallies[TALLY_CAVEAT], blind_spots[at].unobserved,
+                       blind_spots[at].sampled, context->pool);
+    }
+}
+
+/* Nothing follows from the stage of breakpoints, so only the leaf's owner needs to run it. */
+static bool awaits_breakpoints(const struct search *search, size_t leaf,
+                               const struct leaf_progress *progress)
+{
+    return progress->is_complete && !progress->had_breakpoints && search_owns(search, leaf);
+}
+
+static bool takes_stage(const struct search *search, const struct stage *stage, size_t leaf,
+                        const struct leaf_progress *progress)
+{
+    if ((stage->flags & JOB_PLACES_BREAKPOINTS) != 0) {
+        return awaits_breakpoints(search, leaf, progress) && can_use_breakpoints(search);
+    }
+    return !progress->is_over && !(progress->is_too_large && stage->mode == MODE_EXHAUSTIVE);
+}
+
 /* Shards cannot talk to one another, so each runs every stage of every leaf, to come to the same
  * decisions, and only the leaf's owner counts it. The seeds of the last stage alone are divided. */
 static bool run_stage(const struct search *search, const struct stage *stage, uint64_t first_run,
@@ -180,6 +224,7 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
                             deadline_share(search->budget.deadline, may_take_all ? 1 : 2), is_last);
     if (stage->mode == MODE_FUZZ) {
         parallel.first_run = first_run;
+        parallel.flags |= stage->flags;
     } else if (search->budget.runs > 1) {
         parallel.flags |= JOB_GIVES_UP;
         parallel.affordable = affordable(search->budget);
@@ -187,9 +232,8 @@ static bool run_stage(const struct search *search, const struct stage *stage, ui
     for (size_t at = 0; at < search->leaf_count; at++) {
         const struct leaf_progress *progress = &leaves[at];
         const struct budget budget = budget_of_stage(stage, search->budget, progress);
-        if (!progress->is_over && budget.runs > 0 &&
-            !(progress->is_too_large && stage->mode == MODE_EXHAUSTIVE)) {
-            const size_t leaf = search->first_leaf + at;
+        const size_t leaf = search->first_leaf + at;
+        if (budget.runs > 0 && takes_stage(search, stage, leaf, progress)) {
             add_leaf_search(&parallel, leaf, budget, progress->earlier_runs + progress->runs);
             array_last(&parallel.leaf_searches).is_muted = !is_last && !search_owns(search, leaf);
         }
@@ -217,6 +261,13 @@ static bool search_auto(const struct search *search, struct error *error)
         ran = run_stage(search, stage, samples, leaves, error);
         samples += stage->mode == MODE_FUZZ && stage->runs != UINT64_MAX ? stage->runs : 0;
     }
+    bool all_had_them = true;
+    for (size_t at = 0; at < search->leaf_count; at++) {
+        all_had_them &= !awaits_breakpoints(search, search->first_leaf + at, &leaves[at]);
+    }
+    if (all_had_them) {
+        note_breakpoints(search);
+    }
     return ran;
 }
 
@@ -234,6 +285,9 @@ bool search_run(const struct search *search, struct error *error)
     const bool ran = generations_run(&parallel, error);
     ARRAY_EACH (leaf_search, &parallel.leaf_searches) {
         settle(&parallel, leaf_search);
+    }
+    if (search->mode == MODE_FUZZ) {
+        note_breakpoints(search);
     }
     array_free(&parallel.leaf_searches);
     return ran;
