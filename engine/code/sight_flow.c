@@ -1,20 +1,31 @@
 #include "engine/code/sight_flow.h"
 
+#include "engine/base/map.h"
 #include "engine/memory/elf_file.h"
 #include "engine/platform/region.h"
 
 #include <string.h>
 #include <ucontext.h>
 
-/* Which accesses the hooks since the last other call have announced. */
-enum credit {
-    CREDIT_READ = 1,
-    CREDIT_WRITE = 2,
-    CREDIT_WRITES = 4,
+/* What may excuse an access. The bits below these are the registers that may hold an address of the
+ * stack or of a constant. */
+enum excuse {
+    EXCUSE_REGISTERS = (1 << REG_RIP) - 1,
+    EXCUSE_KEPT_BY_CALLS = 1 << REG_RBX | 1 << REG_RBP | 1 << REG_R12 | 1 << REG_R13 |
+                           1 << REG_R14 | 1 << REG_R15,
+    /* What the hooks since the last other call have announced. */
+    EXCUSE_READS = 1 << REG_RIP,
+    EXCUSE_WRITE = EXCUSE_READS << 1,
+    EXCUSE_WRITES = EXCUSE_READS << 2,
 };
 
 static PERSISTENT instruction_array instructions;
 static PERSISTENT flow_step_array steps;
+static PERSISTENT struct {
+    const struct elf_file *elf;
+    uint32_t stack_registers;
+    struct map spills; /* by displacement: the slots of the frame that have had such an address */
+} traced;
 
 static enum hook hook_of(struct callee callee)
 {
@@ -29,7 +40,8 @@ static enum hook hook_of(struct callee callee)
         const bool is_wide = strstr(name, "16") != NULL || strstr(name, "range") != NULL;
         return is_wide ? HOOK_WIDE_WRITE : HOOK_WRITE;
     }
-    return strstr(name, "read") != NULL ? HOOK_READ : HOOK_OTHER;
+    /* clang 14 leaves an atomic load in place after its hook. */
+    return strstr(name, "read") != NULL || strstr(name, "load") != NULL ? HOOK_READ : HOOK_OTHER;
 }
 
 static bool is_constant(const struct elf_file *elf, uint64_t address)
@@ -45,14 +57,17 @@ static bool is_constant(const struct elf_file *elf, uint64_t address)
     return false;
 }
 
-static bool may_share(const struct elf_file *elf, const struct instruction *instruction,
-                      bool has_frame_pointer)
+static uint32_t bit_of(uint8_t number)
 {
-    const struct memory_operand *memory = &instruction->memory;
-    const bool is_absolute = memory->base == REG_RIP || elf->header->e_type == ET_EXEC;
-    return instruction_accesses_memory(instruction) && !memory->is_thread_local &&
-           memory->base != REG_RSP && !(memory->base == REG_RBP && has_frame_pointer) &&
-           !(is_absolute && is_constant(elf, (uint64_t)memory->displacement));
+    return number < REG_RIP ? UINT32_C(1) << number : 0;
+}
+
+static bool is_private(const struct memory_operand *memory, uint32_t registers)
+{
+    const bool is_absolute = memory->base == REG_RIP || traced.elf->header->e_type == ET_EXEC;
+    const uint32_t bases = bit_of(memory->base) | (memory->scale == 1 ? bit_of(memory->index) : 0);
+    return memory->is_thread_local || (bases & (registers | traced.stack_registers)) != 0 ||
+           (is_absolute && is_constant(traced.elf, (uint64_t)memory->displacement));
 }
 
 /* The step at an address, or NULL. */
@@ -71,7 +86,7 @@ static struct flow_step *step_at(uint64_t address)
                                                                            : NULL;
 }
 
-static bool add_bits(struct flow_step *step, uint8_t bits)
+static bool add_bits(struct flow_step *step, uint32_t bits)
 {
     const bool grows = step != NULL && (bits & ~step->before) != 0;
     if (grows) {
@@ -81,7 +96,7 @@ static bool add_bits(struct flow_step *step, uint8_t bits)
 }
 
 /* Returns whether an earlier step has gained a bit. */
-static bool pass_on(struct flow_step *step, uint8_t bits)
+static bool pass_on(struct flow_step *step, uint32_t bits)
 {
     const struct instruction *instruction = step->instruction;
     const enum instruction_flow flow = instruction->flow;
@@ -105,7 +120,7 @@ static bool pass_on(struct flow_step *step, uint8_t bits)
 }
 
 /* Sets each step's `before` to the bits that some path brings to it. */
-static void spread(uint8_t (*bits_after)(const struct flow_step *step))
+static void spread(uint32_t (*bits_after)(const struct flow_step *step))
 {
     ARRAY_EACH (step, &steps) {
         step->before = 0;
@@ -113,30 +128,59 @@ static void spread(uint8_t (*bits_after)(const struct flow_step *step))
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         ARRAY_EACH (step, &steps) {
-            const uint8_t bits = bits_after(step);
+            const uint32_t bits = bits_after(step);
             has_grown |= bits != 0 && pass_on(step, bits);
         }
     }
 }
 
-static uint8_t credits_after(const struct flow_step *step)
+/* Which way a move between registers goes is not known, so it is taken to go both ways. */
+static uint32_t excuses_after_instruction(const struct instruction *instruction, uint32_t before)
 {
+    enum {
+        PUSH_BYTES_MAX = 2
+    };
+    const struct memory_operand *memory = &instruction->memory;
+    const uint32_t others = instruction->registers & ~bit_of(memory->base) & ~bit_of(memory->index);
+    const bool is_slot = (bit_of(memory->base) & traced.stack_registers) != 0;
+    if (memory->writes) {
+        if (is_slot && (others & before) != 0) {
+            map_put(&traced.spills, (uint64_t)memory->displacement, MAP_NUMBER(1));
+        }
+        return is_private(memory, before) ? before : before & ~(uint32_t)EXCUSE_WRITE;
+    }
+    if (memory->reads) {
+        return is_slot && map_get(&traced.spills, (uint64_t)memory->displacement).number != 0
+                   ? before | others
+                   : before & ~others;
+    }
+    if (memory->base != INSTRUCTION_NO_REGISTER) {
+        return is_private(memory, before) ? before | others : before & ~others;
+    }
+    const uint32_t sources =
+        before | (instruction->size > PUSH_BYTES_MAX ? traced.stack_registers : 0);
+    return (others & sources) != 0 ? before | others : before;
+}
+
+static uint32_t excuses_after(const struct flow_step *step)
+{
+    if (step->instruction->flow != FLOW_CALL) {
+        return excuses_after_instruction(step->instruction, step->before);
+    }
+    const uint32_t kept = step->before & ~(uint32_t)(EXCUSE_REGISTERS & ~EXCUSE_KEPT_BY_CALLS);
     switch (step->hook) {
     case HOOK_READ:
-        return step->before | CREDIT_READ;
+        return kept | EXCUSE_READS;
     case HOOK_WRITE:
-        return step->before | CREDIT_READ | CREDIT_WRITE;
+        return kept | EXCUSE_READS | EXCUSE_WRITE;
     case HOOK_WIDE_WRITE:
-        return step->before | CREDIT_READ | CREDIT_WRITES;
+        return kept | EXCUSE_READS | EXCUSE_WRITES;
     default:
-        return step->instruction->flow == FLOW_CALL ? 0
-               : step->is_hidden && step->instruction->memory.writes
-                   ? step->before & (CREDIT_READ | CREDIT_WRITES)
-                   : step->before;
+        return kept & EXCUSE_REGISTERS;
     }
 }
 
-static uint8_t aftermath_after(const struct flow_step *step)
+static uint32_t aftermath_after(const struct flow_step *step)
 {
     if (flow_step_calls_pointer(step)) {
         /* Where one lands says nothing of what came before it. */
@@ -159,30 +203,49 @@ static struct flow_step step_of(struct elf_file *elf, const struct function *fun
     return step;
 }
 
-static bool synchronises(const struct instruction *instruction)
+/* Unless it is asked not to, clang leaves out the hook of a read that a write is sure to follow. */
+static bool leads_to_write(const struct flow_step *step)
 {
-    return instruction->is_locked || instruction->is_fence || instruction->flow == FLOW_SYSTEM_CALL;
+    while (step->instruction->flow == FLOW_NEXT && step != &array_last(&steps)) {
+        step++;
+    }
+    return step->hook == HOOK_WRITE || step->hook == HOOK_WIDE_WRITE;
+}
+
+static bool is_hidden(const struct flow_step *step)
+{
+    const struct instruction *instruction = step->instruction;
+    if (instruction->is_locked || instruction->is_fence || instruction->flow == FLOW_SYSTEM_CALL) {
+        return true;
+    }
+    if (instruction->flow != FLOW_NEXT || !instruction_accesses_memory(instruction) ||
+        is_private(&instruction->memory, step->before)) {
+        return false;
+    }
+    return instruction->memory.writes ? (step->before & (EXCUSE_WRITE | EXCUSE_WRITES)) == 0
+                                      : (step->before & EXCUSE_READS) == 0 && !leads_to_write(step);
 }
 
 const flow_step_array *sight_flow_trace(struct elf_file *elf, const struct function *function)
 {
     functions_decode(elf, function, &instructions);
     steps.count = 0;
-    bool has_frame_pointer = false;
+    traced.elf = elf;
+    traced.stack_registers = bit_of(REG_RSP);
+    bool has_hooks = false;
     ARRAY_EACH (instruction, &instructions) {
-        has_frame_pointer |= instruction->sets_frame_pointer;
-        struct flow_step step = step_of(elf, function, instruction);
-        step.is_hidden =
-            instruction->flow == FLOW_NEXT && may_share(elf, instruction, has_frame_pointer);
+        const struct flow_step step = step_of(elf, function, instruction);
+        traced.stack_registers |= instruction->sets_frame_pointer ? bit_of(REG_RBP) : 0;
+        has_hooks |= step.hook != HOOK_NONE;
         array_push(&steps, step);
     }
-    spread(credits_after);
+    /* One with no hooks gets no benefit of the doubt. */
+    if (has_hooks) {
+        spread(excuses_after);
+        map_free(&traced.spills);
+    }
     ARRAY_EACH (step, &steps) {
-        const struct instruction *instruction = step->instruction;
-        const unsigned needed =
-            instruction->memory.writes ? CREDIT_WRITE | CREDIT_WRITES : CREDIT_READ;
-        step->is_hidden =
-            synchronises(instruction) || (step->is_hidden && (step->before & needed) == 0);
+        step->is_hidden = is_hidden(step);
     }
     spread(aftermath_after);
     return &steps;

@@ -1,4 +1,8 @@
-/* What one function does that its hooks do not report, and where control can go from there. */
+/* What one function does that its hooks do not report, and where control can go from there.
+ *
+ * A compiler puts each hook just before its access. So an access is taken to be assembly, or a copy
+ * that was expanded in line, if no path brings it a hook and none shows that its address is of the
+ * stack or of a constant. That is a guess. A wrong one costs a needless fence, or misses one. */
 #pragma once
 
 #include "engine/base/array.h"
@@ -30,7 +34,7 @@ struct flow_step {
     enum hook hook;
     bool departs; /* to a callee that is known, even if not by name */
     bool is_hidden;
-    uint8_t before; /* enum aftermath */
+    uint32_t before; /* enum aftermath */
 };
 
 typedef ARRAY(struct flow_step) flow_step_array;

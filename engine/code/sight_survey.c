@@ -119,7 +119,7 @@ static void add_candidate(struct surveyor *surveyor, const struct function *func
             instruction->size > DISPLACEMENT_BYTES ? instruction->address + instruction->size : 0,
         .target = instruction->target != 0 ? instruction->target : step->callee.slot,
         .is_through_slot = instruction->target == 0,
-        .before = step->before,
+        .before = (uint8_t)step->before,
         .effect = effect_of(surveyor, step->callee.name),
         .hook = is_boundary ? step->hook : HOOK_NONE,
         .import = is_import ? step->callee.name : NULL};
