@@ -90,6 +90,6 @@ add_custom_command(OUTPUT ${folder}/libbacktick.a
 add_custom_target(backtick_library ALL
   DEPENDS ${folder}/libbacktick.a ${folder}/backtick/worker ${folder}/backtick/libtsan.so.2)
 
-foreach(header backtick.h backtick_detail.h)
+foreach(header backtick.h backtick_clang.h backtick_detail.h)
   configure_file(include/${header} ${PROJECT_BINARY_DIR}/include/${header} COPYONLY)
 endforeach()

@@ -35,6 +35,7 @@ set(backtick_race_flags -Wp,-fsanitize=thread -fno-lto)
 set(backtick_gcc_race_flags ${backtick_race_flags}
   -Wp,--param=tsan-instrument-func-entry-exit=1 -Wno-tsan)
 # clang would otherwise leave out the read of a read and write, and hide a lost update.
-set(backtick_clang_race_flags ${backtick_race_flags} -Wp,-mllvm,-tsan-instrument-read-before-write)
+set(backtick_clang_race_flags ${backtick_race_flags} -Wp,-mllvm,-tsan-instrument-read-before-write
+  -includebacktick_clang.h)
 # A link flag that makes them points in every task, and not only in threads.
 set(backtick_every_task_flag -Wl,--defsym=bt_every_task_races=bt_declare)

@@ -3,6 +3,8 @@
 #include "engine/guest/interpose.h"
 #include "engine/protocol/gate.h"
 
+#include <string.h>
+
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
 /* A fault here goes to the program's handler, and a report of ASan's comes before the damage. */
@@ -34,6 +36,26 @@ __attribute__((noinline)) static void probe(bt_site site, struct atomic_call *ca
 INTERPOSER void __tsan_atomic_thread_fence(int order)
 {
     gate_atomic_fence(SITE_OF_CALLER, (uint8_t)order);
+}
+
+/* For backtick_clang.h. The size is 8 at most. */
+INTERPOSER bool __tsan_weak_exchange(volatile void *place, void *expected, const void *desired,
+                                     size_t size, int order, int failure_order)
+{
+    struct atomic_call call = {.place = place,
+                               .size = (uint8_t)size,
+                               .action = ATOMIC_COMPARE_WEAKLY,
+                               .order = (uint8_t)order,
+                               .failure_order = (uint8_t)failure_order};
+    memcpy(&call.operand, desired, size);
+    memcpy(&call.value, expected, size);
+    if (!gate_atomic(SITE_OF_CALLER, &call)) {
+        probe(SITE_OF_CALLER, &call);
+    }
+    if (!call.has_stored) {
+        memcpy(expected, &call.value, size);
+    }
+    return call.has_stored;
 }
 
 #define UPDATE(bits, type, function, action)                                                       \
