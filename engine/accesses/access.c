@@ -8,10 +8,10 @@
 #include "engine/accesses/shared_sites.h"
 #include "engine/accesses/sight_calls.h"
 #include "engine/accesses/witness.h"
+#include "engine/core/acts.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
 #include "engine/core/node.h"
-#include "engine/core/pins.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/sight.h"
@@ -75,7 +75,7 @@ static void withdraw_allowance(void)
 
 static void allow(uint64_t count)
 {
-    if (!pins_watch_accesses()) {
+    if (!acts_watch_accesses) {
         scheduler_call_after_ticks(withdraw_allowance);
         shadow_show();
         run.unshared_accesses += count;
@@ -130,7 +130,7 @@ static void stop_before(struct operation operation, uint64_t key)
 static void access_in_thread(struct operation operation)
 {
     struct thread *thread = thread_current();
-    const bool is_pinned = pins_watch_accesses() && pins_note_access(operation);
+    const bool is_pinned = acts_watch_accesses && acts_note_access(operation);
     const bool has_all = shared_sites_are_all() || preempt_races_with_timer();
     const bool has_seen = !has_all && shadow_has_seen(operation);
     const uint64_t key = shared_sites_key(run.site);
@@ -221,7 +221,7 @@ void access_free(bt_site site, const void *address, size_t size)
     const uint64_t key = shared_sites_key(site);
     run.site = site;
     sight_catch_up();
-    if ((pins_watch_accesses() && pins_note_access(operation)) ||
+    if ((acts_watch_accesses && acts_note_access(operation)) ||
         (shared_sites_has(key) && !shared_sites_are_all())) {
         stop_before(operation, key);
     }

@@ -13,7 +13,8 @@ void pins_begin_run(void);
 /* Writes a RECORD_FATE for each pin: whether the last run followed it. */
 void pins_report(void);
 
-/* Call it for each new name. Returns whether a pin uses it. */
+/* Call it for each new name. Returns whether it is *pinned*: a pin uses it, or acts are being
+ * followed (acts.h). */
 bool pins_note_name(uint64_t key);
 
 /* For a point with a pinned name. Returns true, having set `*pick`, if a pin answers it. When the
@@ -26,16 +27,3 @@ uint64_t pins_redirect(uint64_t pick);
 /* For an actor with a pinned name. */
 void pins_note_ready(struct actor *actor);
 void pins_note_tick(const struct actor *actor);
-
-/* Whether pins count plain accesses, so that the guest may skip none. */
-static inline bool pins_watch_accesses(void)
-{
-    return false;
-}
-
-/* The running thread is about to make this plain access at run.site. True makes it a point. */
-static inline bool pins_note_access(struct operation operation)
-{
-    (void)operation;
-    return false;
-}

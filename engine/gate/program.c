@@ -2,6 +2,7 @@
 
 #include "engine/base/array.h"
 #include "engine/base/list.h"
+#include "engine/core/acts.h"
 #include "engine/core/choose.h"
 #include "engine/core/deadlock.h"
 #include "engine/core/decide.h"
@@ -119,6 +120,9 @@ void gate_link(const struct linkage *linkage)
     site_library_end = (uintptr_t)linkage->code_end;
     seat_current->error_number = linkage->error_number;
     every_task_races = linkage->races_everywhere;
+    if (every_task_races) {
+        acts_include_tasks();
+    }
     reaper_take_over();
     leave_runtimes_unhashed(space);
 }

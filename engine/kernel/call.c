@@ -80,7 +80,7 @@ long call_wait(const struct wait *wait)
 
 bool call_offer_turn(void)
 {
-    preempt();
+    preempt_before((struct operation){OPERATION_CALL, table[call_current()->number]->name, 0});
     return !signal_is_due(thread_current());
 }
 

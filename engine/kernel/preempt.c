@@ -1,6 +1,7 @@
 #include "engine/kernel/preempt.h"
 
 #include "engine/base/hash.h"
+#include "engine/core/acts.h"
 #include "engine/core/clock.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/idle.h"
@@ -132,6 +133,9 @@ static void stop(struct operation operation, bool must_give_way)
     if (__builtin_expect(laps_are_watched, 0)) {
         laps_sample();
     }
+    if (acts_are_followed) {
+        acts_note_point(operation);
+    }
     if (must_give_way || gives_way(thread)) {
         task_yield(false);
     } else if (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms())) {
@@ -141,6 +145,9 @@ static void stop(struct operation operation, bool must_give_way)
         task_yield(true);
     }
     actor->next.kind = OPERATION_UNKNOWN;
+    if (acts_are_followed) {
+        acts_leave_point();
+    }
 }
 
 void preempt(void)

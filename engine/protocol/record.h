@@ -25,6 +25,7 @@ enum record_type {
     RECORD_DECISION, /* any kind but `schedule`; text: see below */
     RECORD_EVENT,    /* text: what happened */
     RECORD_STATE,    /* an entry of the state changes; text: its new value */
+    RECORD_ACT,      /* names the act (act.h) of the next actor to join, or of the next decision */
     RECORD_NOTE,     /* one line of detail on how the run ended; text: the line */
     RECORD_END,      /* text: the message */
 
@@ -52,6 +53,9 @@ enum record_type {
 
     RECORD_IGNORE, /* a kind of failure that does not count; text: the rule, as KIND[:GLOB] */
     RECORD_CODE,   /* a range of the program's code that a rule's glob matches */
+
+    RECORD_FUNCTION,     /* a range of the program's code, in order; text: the function's name */
+    RECORD_NAMED_ACCESS, /* a plain access that is to be a point; text: the name of its act */
 
     RECORD_SHARED_SITES, /* text: as struct scenario has them */
     /* Both ways. With JOB_GROWS, two accesses that nothing was seen to order, of which one or both
@@ -98,6 +102,13 @@ enum tally_kind {
     TALLY_CAVEAT,    /* what even a complete search did not see: "races unchecked" */
     TALLY_IGNORED,   /* runs in which this rule of RECORD_IGNORE matched a failure */
     TALLY_KIND_COUNT
+};
+
+enum pin_flag {
+    PIN_OF_ACT = 1,      /* its name is an act's (act.h) */
+    PIN_BEFORE_ACT = 2,  /* its rival's is */
+    PIN_ONLY_BEGINS = 4, /* an act that takes a lock need not have got it */
+    PIN_FLAGS_ALL = 7,
 };
 
 /* From worst to best. */
@@ -172,6 +183,10 @@ struct record {
             uint64_t section, number;
             uint64_t present; /* 0 removes it */
         } state;
+        struct {
+            uint64_t name; /* string */
+            uint64_t occurrence, part, is_for_decision;
+        } act;
         /* Frames are a backtrace, innermost first; the supervisor supplies function names as their
          * text. Other notes are phrases: "first waits for second to end, since 0.000 ms". */
         struct {
@@ -211,7 +226,15 @@ struct record {
          * holds the rival back until that can be done. */
         struct {
             uint64_t occurrence, part, pick, rival_occurrence;
+            uint64_t flags; /* enum pin_flag */
         } pin;
+        struct {
+            uint64_t start, end; /* the program file's own addresses */
+            uint64_t is_users;   /* 0 if it is from a system's header */
+        } function;
+        struct {
+            uint64_t occurrence;
+        } named_access;
         struct {
             uint64_t end; /* enum job_end */
             uint64_t runs, ticks, halted_runs, gaps, used_heap;
@@ -239,21 +262,22 @@ static const struct record_shape {
     uint8_t field_count, string_count;
     bool has_text;
 } record_shapes[RECORD_TYPE_COUNT] = {
-    [RECORD_STRING] = {0, 0, true},      [RECORD_READY] = {5, 2, false},
-    [RECORD_UNREADY] = {1, 0, false},    [RECORD_TICK] = {2, 0, false},
-    [RECORD_YIELD] = {2, 1, false},      [RECORD_STOP] = {1, 1, false},
-    [RECORD_CLOCK] = {1, 0, false},      [RECORD_DECISION] = {8, 2, true},
-    [RECORD_EVENT] = {4, 2, true},       [RECORD_STATE] = {4, 1, true},
-    [RECORD_NOTE] = {2, 1, true},        [RECORD_END] = {5, 1, true},
-    [RECORD_TEST] = {4, 1, true},        [RECORD_AXIS] = {3, 0, true},
-    [RECORD_TALLY] = {2, 0, true},       [RECORD_FATE] = {4, 0, true},
-    [RECORD_CHOICE] = {0, 0, true},      [RECORD_PIN] = {4, 0, true},
-    [RECORD_LEAF] = {6, 0, false},       [RECORD_SCRIPT_STEP] = {3, 0, true},
-    [RECORD_CAUSE] = {1, 0, false},      [RECORD_DFS_FRAME] = {3, 0, false},
-    [RECORD_IGNORE] = {1, 0, true},      [RECORD_CODE] = {3, 0, false},
-    [RECORD_MODULE] = {0, 0, true},      [RECORD_INPUT] = {0, 0, true},
-    [RECORD_OUTPUT] = {0, 0, true},      [RECORD_SHARED_SITES] = {0, 0, true},
-    [RECORD_NOMINATION] = {6, 0, false},
+    [RECORD_STRING] = {0, 0, true},       [RECORD_READY] = {5, 2, false},
+    [RECORD_UNREADY] = {1, 0, false},     [RECORD_TICK] = {2, 0, false},
+    [RECORD_YIELD] = {2, 1, false},       [RECORD_STOP] = {1, 1, false},
+    [RECORD_CLOCK] = {1, 0, false},       [RECORD_DECISION] = {8, 2, true},
+    [RECORD_EVENT] = {4, 2, true},        [RECORD_STATE] = {4, 1, true},
+    [RECORD_NOTE] = {2, 1, true},         [RECORD_END] = {5, 1, true},
+    [RECORD_TEST] = {4, 1, true},         [RECORD_AXIS] = {3, 0, true},
+    [RECORD_TALLY] = {2, 0, true},        [RECORD_FATE] = {4, 0, true},
+    [RECORD_CHOICE] = {0, 0, true},       [RECORD_PIN] = {5, 0, true},
+    [RECORD_ACT] = {4, 1, false},         [RECORD_FUNCTION] = {3, 0, true},
+    [RECORD_NAMED_ACCESS] = {1, 0, true}, [RECORD_LEAF] = {6, 0, false},
+    [RECORD_SCRIPT_STEP] = {3, 0, true},  [RECORD_CAUSE] = {1, 0, false},
+    [RECORD_DFS_FRAME] = {3, 0, false},   [RECORD_IGNORE] = {1, 0, true},
+    [RECORD_CODE] = {3, 0, false},        [RECORD_MODULE] = {0, 0, true},
+    [RECORD_INPUT] = {0, 0, true},        [RECORD_OUTPUT] = {0, 0, true},
+    [RECORD_SHARED_SITES] = {0, 0, true}, [RECORD_NOMINATION] = {6, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

@@ -2,7 +2,9 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/protocol/act.h"
 #include "engine/protocol/record.h"
+#include "formats/script/occurrence.h"
 #include "formats/script/steps.h"
 #include "formats/support/parse.h"
 #include "formats/yaml/value.h"
@@ -44,41 +46,27 @@ static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key
                      RECORD_TEXT_MAX - 1);
 }
 
-/* Cuts "requests#2.3" into its name, left in `text`, and its numbers. A name may hold a '#' of its
- * own. `part` is NULL where there can be none. */
-static bool cut_occurrence(char *text, uint64_t *occurrence, uint64_t *part, struct error *error)
-{
-    char *mark = strrchr(text, '#');
-    if (mark == NULL) {
-        return error_set(error, "'%.200s' needs the number of an occurrence, as in '%.200s#1'",
-                         text, text);
-    }
-    *mark = '\0';
-    char *dot = part == NULL ? NULL : strchr(mark + 1, '.');
-    if (dot != NULL) {
-        *dot = '\0';
-    }
-    if (!parse_number(mark + 1, occurrence, error) ||
-        (dot != NULL && !parse_number(dot + 1, part, error))) {
-        return error_prefix(error, "after '%.200s#'", text);
-    }
-    return (*occurrence != 0 && (dot == NULL || *part != 0)) ||
-           error_set(error, "the occurrences and parts of '%.200s' count from 1", text);
-}
-
 static bool read_rival(struct script *script, struct pin *pin, const char *text,
                        struct error *error)
 {
-    char *rival = pool_string(&script->pool, text);
+    const size_t words_size = script_ordering_size(text);
+    char *rival = pool_string(&script->pool, text + words_size);
     pin->rival = rival;
-    if (!cut_occurrence(rival, &pin->rival_occurrence, NULL, error)) {
+    bool is_act = false;
+    if (!occurrence_cut(rival, &is_act, &pin->rival_occurrence, NULL, error)) {
         return false;
+    }
+    pin->flags |= is_act ? PIN_BEFORE_ACT : 0;
+    pin->flags |= words_size == strlen(PIN_BEGINS_BEFORE) ? PIN_ONLY_BEGINS : 0;
+    if ((is_act && act_prefix_size(rival) > 0) ||
+        ((pin->flags & PIN_OF_ACT) != 0 && act_prefix_size(pin->name) > 0)) {
+        return error_set(error, "what comes after an act is a decision, and has no ordering");
     }
     if (pin->part != 0 || pin->pick != 0) {
         return error_set(error, "an ordering has neither a part nor a pick");
     }
     return strcmp(pin->name, rival) != 0 || pin->occurrence != pin->rival_occurrence ||
-           error_set(error, "%.200s cannot run before itself", text);
+           error_set(error, "%.200s cannot run before itself", text + words_size);
 }
 
 /* A pin is a mapping of one pair, and perhaps a pick. Finds that pair. */
@@ -115,9 +103,11 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
     const struct yaml_node *value = yaml_value(item, pair);
     char *name = pool_string(&script->pool, key->text);
     *pin = (struct pin){.name = name, .line = item->line};
-    if (!cut_occurrence(name, &pin->occurrence, &pin->part, error)) {
+    bool is_act = false;
+    if (!occurrence_cut(name, &is_act, &pin->occurrence, &pin->part, error)) {
         return yaml_locate(tree, key, error);
     }
+    pin->flags = is_act ? PIN_OF_ACT : 0;
     if (value->kind == YAML_LIST || value->kind == YAML_MAPPING) {
         return yaml_fail(tree, value, error,
                          "a pin's option is text, as in " PIN_EXAMPLES
@@ -128,12 +118,11 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
         !yaml_number(tree, yaml_find(item, "pick"), "pick", 0, UINT64_MAX, &pin->pick, error)) {
         return false;
     }
-    if (!script_is_ordering(value->text)) {
+    if (script_ordering_size(value->text) == 0) {
         pin->value = pool_string(&script->pool, value->text);
         return true;
     }
-    return read_rival(script, pin, value->text + strlen(SCRIPT_ORDERING), error) ||
-           yaml_locate(tree, value, error);
+    return read_rival(script, pin, value->text, error) || yaml_locate(tree, value, error);
 }
 
 /* A label counts its draws apart from the decisions of a point that has the same name. */
@@ -287,6 +276,7 @@ static bool read_version(struct script *script, const struct yaml_tree *tree, st
     uint64_t version = 0;
     const bool read =
         yaml_number(tree, node, "the format's version", 1, UINT64_MAX, &version, error);
+    script->format = version;
     script->scenario.limits = scenario_standard_limits(version);
     return read && (version <= SCRIPT_VERSION ||
                     yaml_fail(tree, node, error,
@@ -313,6 +303,13 @@ static bool read_target(struct script *script, const struct yaml_tree *tree,
                      basename(script->program));
 }
 
+void script_choose_points(struct script *script)
+{
+    /* The pins of format 1 count ticks, and every access of a thread was one. */
+    script->scenario.shared_sites = script->format == 1 ? SHARED_SITES_ALL : NULL;
+    script->scenario.named_accesses = pins_list_accesses(&script->pins, &script->pool);
+}
+
 static bool read_root(struct script *script, const struct yaml_tree *tree, struct error *error)
 {
     struct scenario *scenario = &script->scenario;
@@ -337,6 +334,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         read_failure(script, tree, values[KEY_FAILS], error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&
         read_pins(script, tree, values[KEY_PINS], error);
+    script_choose_points(script);
     script->has_mode = values[KEY_MODE] != NULL;
     script->mode = (enum mode)mode;
     return read;

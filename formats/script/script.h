@@ -12,15 +12,17 @@ enum {
     SCRIPT_VERSION = 2
 };
 
-/* A pin whose text starts with this is an ordering. No option's verb does. */
-#define SCRIPT_ORDERING "before "
-
 /* With a number after it, how the comment of an exported pin begins. */
 #define SCRIPT_PIN_COMMENT "# tick "
 
-static inline bool script_is_ordering(const char *text)
+/* A pin whose text starts so is an ordering. No option's verb does. Returns the size of the words,
+ * or 0. */
+static inline size_t script_ordering_size(const char *text)
 {
-    return strncmp(text, SCRIPT_ORDERING, strlen(SCRIPT_ORDERING)) == 0;
+    return strncmp(text, PIN_BEFORE, strlen(PIN_BEFORE)) == 0 ? strlen(PIN_BEFORE)
+           : strncmp(text, PIN_BEGINS_BEFORE, strlen(PIN_BEGINS_BEFORE)) == 0
+               ? strlen(PIN_BEGINS_BEFORE)
+               : 0;
 }
 
 /* The failure that a script was made for. */
@@ -34,6 +36,7 @@ struct script {
     const char *path;    /* NULL unless it was read from a file */
     const char *program; /* a base name, or NULL for any program */
     const char *command; /* as invocation_describe spells it, or NULL for any */
+    uint64_t format;     /* 1 if its pins count every access of a thread as a tick */
     struct scenario scenario;
     uint32_t test_line, choose_line; /* for messages */
     bool has_mode;
@@ -56,5 +59,8 @@ static inline bool script_is_for_command(const struct script *script, const char
 /* Errors give path:line:column. Call script_free whatever the result. */
 bool script_read(struct script *script, const char *path, struct error *error);
 bool script_from_tree(struct script *script, const struct yaml_tree *tree, struct error *error);
+/* Sets which accesses are points in the script's scenario. Call it again when the pins change. */
+void script_choose_points(struct script *script);
+
 bool script_write(const struct script *script, struct text *out, struct error *error);
 void script_free(struct script *script);

@@ -22,11 +22,12 @@ static void write_line(struct text *out, size_t indent, const char *key, const c
     text_append(out, "\n");
 }
 
-static void write_limits(const struct limits *limits, struct text *out)
+static void write_limits(const struct limits *limits, uint64_t format, struct text *out)
 {
+    const struct limits standard = scenario_standard_limits(format);
     const char *heading = "limits:\n";
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
-        if (limits->of[limit] != limit_settings[limit].standard) {
+        if (limits->of[limit] != standard.of[limit]) {
             text_format(out, "%s  %s: %" PRIu64 "\n", heading, limit_settings[limit].name,
                         limits->of[limit]);
             heading = "";
@@ -56,7 +57,8 @@ static void write_heading(const struct script *script, struct text *out)
         yaml_emit_comment(out, script->comment);
         text_append(out, "\n");
     }
-    text_format(out, "backtick: %d\n", SCRIPT_VERSION);
+    const int format = script->format == 1 ? 1 : SCRIPT_VERSION;
+    text_format(out, "backtick: %d\n", format);
     if (script->program != NULL) {
         write_line(out, 0, "program", script->program);
     }
@@ -75,7 +77,7 @@ static void write_heading(const struct script *script, struct text *out)
     if (script->runs != 0) {
         text_format(out, "runs: %" PRIu64 "\n", script->runs);
     }
-    write_limits(&scenario->limits, out);
+    write_limits(&scenario->limits, (uint64_t)format, out);
     if (script->has_config) {
         text_append(out, "config: ");
         profile_write(&script->config, out);
@@ -98,15 +100,12 @@ static void write_heading(const struct script *script, struct text *out)
 static void write_pin(const struct pin *pin, struct text *out)
 {
     SCOPED(text_free) struct text key = {0};
-    SCOPED(text_free) struct text ordering = {0};
-    occurrence_describe(pin->name, pin->occurrence, pin->part, &key);
-    if (pin->rival != NULL) {
-        text_append(&ordering, SCRIPT_ORDERING);
-        occurrence_describe(pin->rival, pin->rival_occurrence, 0, &ordering);
-    }
+
+    SCOPED(text_free) struct text value = {0};
+    pin_describe_subject(pin, &key);
+    pin_describe_value(pin, &value);
     text_append(out, "  - ");
-    yaml_emit_pair(out, strlen("  - "), text_string(&key),
-                   pin->rival == NULL ? pin->value : text_string(&ordering));
+    yaml_emit_pair(out, strlen("  - "), text_string(&key), text_string(&value));
 }
 
 static void write_pins(const pin_array *pins, struct text *out)
@@ -143,7 +142,7 @@ static void write_pins(const pin_array *pins, struct text *out)
 bool script_write(const struct script *script, struct text *out, struct error *error)
 {
     ARRAY_EACH (pin, &script->pins) {
-        if (pin->rival == NULL && script_is_ordering(pin->value)) {
+        if (pin->rival == NULL && script_ordering_size(pin->value) > 0) {
             return error_set(error, "the option '%.200s' would be read as an ordering", pin->value);
         }
     }

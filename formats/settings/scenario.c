@@ -1,4 +1,9 @@
 #include "formats/settings/scenario.h"
+#include "engine/protocol/act.h"
+#include "engine/protocol/record.h"
+#include "formats/support/pool.h"
+
+#include <inttypes.h>
 
 struct limits scenario_standard_limits(uint64_t format)
 {
@@ -20,23 +25,68 @@ void scenario_describe_leaf(const struct scenario *scenario, struct text *out)
 
 void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out)
 {
-    text_append(out, name);
-    text_append(out, "#");
-    text_append_number(out, occurrence);
-    if (part != 0) {
-        text_append(out, ".");
-        text_append_number(out, part);
+    occurrence_spell(name, false, occurrence, part, out);
+}
+
+void pin_describe_subject(const struct pin *pin, struct text *out)
+{
+    occurrence_spell(pin->name, (pin->flags & PIN_OF_ACT) != 0, pin->occurrence, pin->part, out);
+}
+
+void pin_describe_value(const struct pin *pin, struct text *out)
+{
+    if (pin->rival == NULL) {
+        text_append(out, pin->value);
+        return;
     }
+    text_append(out, (pin->flags & PIN_ONLY_BEGINS) != 0 ? PIN_BEGINS_BEFORE : PIN_BEFORE);
+    occurrence_spell(pin->rival, (pin->flags & PIN_BEFORE_ACT) != 0, pin->rival_occurrence, 0, out);
 }
 
 void pin_describe(const struct pin *pin, struct text *out)
 {
-    occurrence_describe(pin->name, pin->occurrence, pin->part, out);
-    if (pin->rival == NULL) {
-        text_append(out, ": ");
-        text_append(out, pin->value);
-    } else {
-        text_append(out, ": before ");
-        occurrence_describe(pin->rival, pin->rival_occurrence, 0, out);
+    pin_describe_subject(pin, out);
+    text_append(out, ": ");
+    pin_describe_value(pin, out);
+}
+
+struct pin pin_copy(const struct pin *pin, struct pool *pool)
+{
+    struct pin copy = *pin;
+    copy.name = pool_string(pool, pin->name);
+    copy.value = pool_string_or_null(pool, pin->value);
+    copy.rival = pool_string_or_null(pool, pin->rival);
+    copy.comment = pool_string_or_null(pool, pin->comment);
+    return copy;
+}
+
+bool pins_have_acts(const pin_array *pins)
+{
+    bool has_act = false;
+    for (size_t at = 0; pins != NULL && at < pins->count && !has_act; at++) {
+        has_act = (pins->items[at].flags & (PIN_OF_ACT | PIN_BEFORE_ACT)) != 0;
     }
+    return has_act;
+}
+
+static void list_if_access(const char *name, uint64_t occurrence, struct text *out)
+{
+    struct act_parts parts;
+    if (act_parse(name, &parts) && act_is_plain_access(parts.verb) && strchr(name, '\n') == NULL) {
+        text_format(out, "%" PRIu64 " %s\n", occurrence, parts.thread.text);
+    }
+}
+
+const char *pins_list_accesses(const pin_array *pins, struct pool *pool)
+{
+    struct text list = {0};
+    ARRAY_EACH (pin, pins) {
+        if ((pin->flags & PIN_OF_ACT) != 0) {
+            list_if_access(pin->name, pin->occurrence, &list);
+        }
+        if ((pin->flags & PIN_BEFORE_ACT) != 0) {
+            list_if_access(pin->rival, pin->rival_occurrence, &list);
+        }
+    }
+    return list.size == 0 ? NULL : pool_take(pool, &list);
 }

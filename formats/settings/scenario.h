@@ -40,6 +40,8 @@ struct scenario {
     /* Where plain accesses are points: keys in hex, each followed by a space. May be NULL, or
      * SHARED_SITES_ALL. */
     const char *shared_sites;
+    /* More that are points: lines of an occurrence, a space and an act's name. May be NULL. */
+    const char *named_accesses;
     bool compares_output; /* with that of the plain run */
 };
 
@@ -51,10 +53,18 @@ struct pin {
     uint64_t pick;
     const char *rival; /* NULL unless it is an ordering */
     uint64_t rival_occurrence;
+    unsigned flags;      /* enum pin_flag */
     const char *comment; /* what happened, for a reader; may be NULL */
     uint32_t line;       /* in the script it came from, or 0 */
+    uint64_t tick;       /* in the trace it came from, or 0 */
 };
 typedef ARRAY(struct pin) pin_array;
+
+/* What comes before the rival. */
+#define PIN_BEFORE "before "
+#define PIN_BEGINS_BEFORE "begins before "
+
+struct pool;
 
 /* The limits of a trace or a script of this format that states none. */
 struct limits scenario_standard_limits(uint64_t format);
@@ -65,6 +75,19 @@ void scenario_describe_leaf(const struct scenario *scenario, struct text *out);
 void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out);
 /* "count#2: reveal 1", "second#1: before first#2" */
 void pin_describe(const struct pin *pin, struct text *out);
+
+/* What comes before its colon, and after. */
+void pin_describe_subject(const struct pin *pin, struct text *out);
+void pin_describe_value(const struct pin *pin, struct text *out);
+
+/* A copy whose strings are in `pool`. */
+struct pin pin_copy(const struct pin *pin, struct pool *pool);
+
+/* Whether any names an act. `pins` may be NULL. */
+bool pins_have_acts(const pin_array *pins);
+
+/* The plain accesses that they name, as a scenario holds them. */
+const char *pins_list_accesses(const pin_array *pins, struct pool *pool);
 
 static inline bool pin_is_draw(const struct pin *pin)
 {

@@ -72,6 +72,19 @@ static void read_state(struct decoder *decoder, struct input *in)
     }
 }
 
+static void read_acts(struct decoder *decoder, struct input *in)
+{
+    const struct ready *ready = &decoder->ready_set.ready;
+    while (input_left(in) > 0 && !in->failed) {
+        const uint64_t slot = input_below(in, ready->slots.count);
+        struct member_act act = {.name = input_below(in, decoder->strings.count)};
+        act.occurrence = input_number(in);
+        if (!in->failed) {
+            ((struct member *)ready->slots.items[slot])->act = act;
+        }
+    }
+}
+
 bool decoder_rewind(struct decoder *decoder)
 {
     memcpy(decoder->columns, decoder->whole_columns, sizeof decoder->columns);
@@ -81,11 +94,13 @@ bool decoder_rewind(struct decoder *decoder)
     decoder->totals = decoder->frame_start;
     decoder->postponed.count = 0;
     decoder->actor = NULL;
+    decoder->next_decision.name = NULL;
     struct input *keyframe = &decoder->columns[COLUMN_KEYFRAME];
     if (!read_ready_set(decoder, keyframe)) {
         return false;
     }
     read_state(decoder, keyframe);
+    read_acts(decoder, keyframe);
     return !keyframe->failed;
 }
 
@@ -119,10 +134,13 @@ static struct record *postpone(struct decoder *decoder, enum record_type type)
     return record;
 }
 
-static struct trace_actor actor_of(const struct decoder *decoder, const struct member *member)
+struct trace_actor decoder_actor(const struct decoder *decoder, const struct member *member)
 {
-    return (struct trace_actor){decoder_name(decoder, member->name),
-                                decoder_name(decoder, member->node), member->occurrence};
+    return (struct trace_actor){
+        decoder_name(decoder, member->name),
+        decoder_name(decoder, member->node),
+        member->occurrence,
+        {decoder->strings.items[member->act.name].site.path, member->act.occurrence, 0}};
 }
 
 /* Sets each field in turn: clearing the whole struct first would double the cost of a tick. */
@@ -138,13 +156,14 @@ static void add_schedule(const struct decoder *decoder, uint64_t pick, struct tr
     decision->point = tick->actor.name;
     decision->occurrence = tick->actor.occurrence;
     decision->part = 0;
+    decision->act = tick->actor.act;
     decision->site = (struct site){NULL, 0};
     decision->pick = pick;
     decision->option_count = ready_set_count(&decoder->ready_set);
     decision->value = NULL;
     decision->is_departure = pick != 0;
     decision->rival =
-        actor_of(decoder, (const struct member *)(pick == 0 ? oldest->newer : oldest));
+        decoder_actor(decoder, (const struct member *)(pick == 0 ? oldest->newer : oldest));
     decision->options = NULL;
     decision->options_size = 0;
 }
@@ -167,7 +186,7 @@ static bool begin_tick(struct decoder *decoder, bool forced, struct trace_tick *
     }
     decoder->actor = ready_set_at(ready_set, record->tick.pick);
     tick->time_ns = (int64_t)decoder->totals.time_ns;
-    tick->actor = actor_of(decoder, decoder->actor);
+    tick->actor = decoder_actor(decoder, decoder->actor);
     tick->cause = decoder->actor->cause;
     if (totals_add_tick(&decoder->totals, record, ready_set_count(ready_set))) {
         add_schedule(decoder, record->tick.pick, tick);
@@ -188,7 +207,7 @@ static bool add_yield(struct decoder *decoder, uint64_t site, uint64_t front,
     return true;
 }
 
-static void add_decision(const struct decoder *decoder, const struct record *record,
+static void add_decision(struct decoder *decoder, const struct record *record,
                          struct trace_tick *tick)
 {
     const size_t value_size = strnlen(record->text, record->text_size);
@@ -200,6 +219,7 @@ static void add_decision(const struct decoder *decoder, const struct record *rec
                                             .point = decoder_name(decoder, record->decision.point),
                                             .occurrence = record->decision.occurrence,
                                             .part = record->decision.part,
+                                            .act = decoder->next_decision,
                                             .site =
                                                 decoder->strings.items[record->decision.site].site,
                                             .pick = record->decision.pick,
@@ -209,6 +229,17 @@ static void add_decision(const struct decoder *decoder, const struct record *rec
                                             .options = record->text + options_at,
                                             .options_size = record->text_size - options_at};
     array_push(&tick->decisions, decision);
+    decoder->next_decision.name = NULL;
+}
+
+static void add_act(struct decoder *decoder, const struct record *record)
+{
+    if (record->act.is_for_decision == 0) {
+        *postpone(decoder, RECORD_ACT) = *record;
+        return;
+    }
+    decoder->next_decision = (struct trace_act){decoder->strings.items[record->act.name].site.path,
+                                                record->act.occurrence, record->act.part};
 }
 
 static void add_event(const struct decoder *decoder, const struct record *record,
@@ -239,7 +270,7 @@ static void add_change(struct decoder *decoder, const struct record *record,
 
 static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick *tick)
 {
-    if (code == RECORD_STRING || code > RECORD_STATE) {
+    if (code == RECORD_STRING || code > RECORD_ACT) {
         return false;
     }
     struct record record = {.type = (enum record_type)code};
@@ -264,6 +295,9 @@ static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick
         break;
     case RECORD_STATE:
         add_change(decoder, &record, tick);
+        break;
+    case RECORD_ACT:
+        add_act(decoder, &record);
         break;
     default:
         break;

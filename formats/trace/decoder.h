@@ -22,6 +22,7 @@ struct decoder {
     struct ready_set ready_set;
     ARRAY(struct record) postponed;
     struct member *actor;
+    struct trace_act next_decision; /* its name as an act */
 };
 
 /* Each returns false if the frame makes no sense. Its content must outlast the ticks. */
@@ -33,5 +34,6 @@ bool decoder_rewind(struct decoder *decoder);
 /* Fills `tick`, reusing its arrays, with tick number `totals.ticks`, which the frame must hold. */
 bool decoder_next(struct decoder *decoder, struct trace_tick *tick);
 
+struct trace_actor decoder_actor(const struct decoder *decoder, const struct member *member);
 const char *decoder_name(const struct decoder *decoder, uint64_t string);
 void decoder_free(struct decoder *decoder);

@@ -55,14 +55,28 @@ struct site describe_locate_decision(struct trace *trace, uint64_t index)
     return tick == NULL ? (struct site){0} : tick->site;
 }
 
+struct pin describe_as_pin(const struct trace_decision *decision)
+{
+    const struct trace_act own = {decision->point, decision->occurrence, decision->part};
+    const struct trace_act subject = decision->act.name != NULL ? decision->act : own;
+    struct pin pin = {subject.name, subject.occurrence, subject.part,
+                      .flags = decision->act.name != NULL ? PIN_OF_ACT : 0};
+    if (decision->kind != DECISION_SCHEDULE) {
+        pin.value = decision->value;
+        pin.pick = decision->pick;
+        return pin;
+    }
+    const struct trace_actor *rival = &decision->rival;
+    const bool is_act = rival->act.name != NULL;
+    pin.rival = is_act ? rival->act.name : rival->name;
+    pin.rival_occurrence = is_act ? rival->act.occurrence : rival->occurrence;
+    pin.flags |= is_act ? PIN_BEFORE_ACT : 0;
+    return pin;
+}
+
 void describe_decision(const struct trace_decision *decision, struct text *out)
 {
-    const struct pin pin = {.name = decision->point,
-                            .occurrence = decision->occurrence,
-                            .part = decision->part,
-                            .value = decision->value,
-                            .rival = decision->rival.name,
-                            .rival_occurrence = decision->rival.occurrence};
+    const struct pin pin = describe_as_pin(decision);
     pin_describe(&pin, out);
 }
 

@@ -12,7 +12,11 @@ void describe_site_after(const char *before, struct site site, struct text *out)
  * line at which the passed-over actor last stopped, if that was in a recent tick. Like
  * trace_read_tick, it moves the current tick. */
 struct site describe_locate_decision(struct trace *trace, uint64_t index);
-/* "count#1: reveal 1", "second#1: before first#2" */
+/* The pin that repeats a decision, with the decision's own strings. It names a thread's steps by
+ * their acts. */
+struct pin describe_as_pin(const struct trace_decision *decision);
+
+/* "count#1: reveal 1", "second#1: before first#2", "main:a starts: before main joins main:a" */
 void describe_decision(const struct trace_decision *decision, struct text *out);
 /* "push gets [7]", "log \"checking reply\"" */
 void describe_event(const struct trace_event *event, struct text *out);

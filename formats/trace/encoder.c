@@ -136,7 +136,8 @@ static bool add_in_full(struct encoder *encoder, struct record record)
     if (record.type == RECORD_STATE) {
         follow_state(encoder, &record);
     }
-    return record.type > RECORD_YIELD ||
+    const bool is_for_member = record.type == RECORD_ACT && record.act.is_for_decision == 0;
+    return (record.type > RECORD_YIELD && !is_for_member) ||
            ready_set_follow(&encoder->ready_set, &record, totals_latest_tick(&encoder->totals));
 }
 
@@ -188,6 +189,20 @@ void encoder_put_head(const struct encoder *encoder, byte_array *out)
     }
 }
 
+static void put_acts(struct encoder *encoder)
+{
+    byte_array *out = &encoder->columns[COLUMN_KEYFRAME];
+    const struct ready_link *ends = &encoder->ready_set.ready.ends;
+    for (const struct ready_link *link = ends->newer; link != ends; link = link->newer) {
+        const struct member_act act = ((const struct member *)link)->act;
+        if (act.name != 0) {
+            bytes_put_number(out, link->slot);
+            bytes_put_number(out, number_in_frame(encoder, act.name, false));
+            bytes_put_number(out, act.occurrence);
+        }
+    }
+}
+
 static void put_keyframe(struct encoder *encoder)
 {
     byte_array *out = &encoder->columns[COLUMN_KEYFRAME];
@@ -213,6 +228,7 @@ static void put_keyframe(struct encoder *encoder)
         entries_left--;
     }
     INVARIANT(entries_left == 0);
+    put_acts(encoder);
 }
 
 void encoder_begin_frame(struct encoder *encoder)

@@ -40,6 +40,7 @@ static const struct record_coding {
 } record_codings[RECORD_END + 1] = {
     [RECORD_READY] = {0, 2, 0},    [RECORD_YIELD] = {1, 0, 0}, [RECORD_STOP] = {1, 0, 0},
     [RECORD_DECISION] = {2, 4, 1}, [RECORD_EVENT] = {1, 0, 0}, [RECORD_STATE] = {0, 2, 2},
+    [RECORD_ACT] = {0, 1, 0},
 };
 
 /* The counts of a run so far, and its virtual time. */
@@ -81,7 +82,7 @@ static inline uint64_t totals_latest_tick(const struct totals *totals)
 static inline bool record_is_departure(const struct record *record)
 {
     return record->decision.pick != 0 && record->decision.kind != DECISION_RANDOM &&
-           (record->decision.flags & DECISION_IS_AXIS) == 0;
+           (record->decision.flags & DECISION_IS_GIVEN) == 0;
 }
 
 /* Counts a tick, and returns whether it holds a `schedule` decision. */

@@ -9,6 +9,9 @@
 struct trace_marks {
     bool exist;
     ARRAY(uint64_t) needed; /* indexes of decisions */
+    /* For a run with threads: the few pins that were found to repeat its failure. */
+    bool has_pins;
+    pin_array pins;
 };
 
 struct trace_header {
@@ -59,10 +62,17 @@ struct trace_summary {
     ARRAY(struct trace_note) notes;
 };
 
+/* As protocol/act.h describes. `name` is NULL if there is none. */
+struct trace_act {
+    const char *name;
+    uint64_t occurrence, part;
+};
+
 /* One step of a task, timer, message, slice or order point: first#2. */
 struct trace_actor {
     const char *name, *node;
     uint64_t occurrence;
+    struct trace_act act; /* that a thread's step begins with */
 };
 
 struct trace_decision {
@@ -72,6 +82,7 @@ struct trace_decision {
     /* For `schedule`, the actor that ran. */
     const char *point;
     uint64_t occurrence, part;
+    struct trace_act act; /* what pins call it in their place, if it is a thread's */
     struct site site;
     uint64_t pick, option_count;
     /* "reveal 1". NULL for `schedule`, to keep scans quick; trace_option gives "run first#2". */

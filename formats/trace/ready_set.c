@@ -7,6 +7,7 @@ enum {
 void ready_set_clear(struct ready_set *ready_set)
 {
     ready_clear(&ready_set->ready);
+    ready_set->coming.name = 0;
     ready_set->running = NULL;
     ready_set->spare.count = 0;
     pool_free(&ready_set->pool);

@@ -6,9 +6,14 @@
 #include "engine/protocol/record.h"
 #include "formats/support/pool.h"
 
+struct member_act {
+    uint64_t name, occurrence; /* the name is 0 for none */
+};
+
 struct member {
     struct ready_link link;
     uint64_t name, node, occurrence;
+    struct member_act act;
     uint64_t cause;
     uint64_t site; /* of its last yield in this frame; set by the encoder or the decoder */
 };
@@ -16,7 +21,8 @@ struct member {
 /* Its list points at itself, so it must not move after ready_set_clear. */
 struct ready_set {
     struct ready ready;
-    struct member *running; /* NULL before a tick, and once its actor has yielded */
+    struct member *running;   /* NULL before a tick, and once its actor has yielded */
+    struct member_act coming; /* of the next to join */
     ARRAY(struct member *) spare;
     struct pool pool;
 };
@@ -38,15 +44,27 @@ static inline struct member *ready_set_at(const struct ready_set *ready_set, siz
     return (struct member *)ready_at(&ready_set->ready, option);
 }
 
-/* Follows a record of type READY, UNREADY, TICK or YIELD, which came during tick `tick`. Returns
- * false if it cannot be followed. */
+static inline struct member_act ready_set_take_act(struct ready_set *ready_set)
+{
+    const struct member_act act = ready_set->coming;
+    ready_set->coming.name = 0;
+    return act;
+}
+
+/* Follows a record of type READY, UNREADY, TICK, YIELD or ACT, which came during tick `tick`.
+ * Returns false if it cannot be followed. */
 static inline bool ready_set_follow(struct ready_set *ready_set, const struct record *record,
                                     uint64_t tick)
 {
+    if (record->type == RECORD_ACT) {
+        ready_set->coming = (struct member_act){record->act.name, record->act.occurrence};
+        return true;
+    }
     if (record->type == RECORD_READY) {
         const struct member member = {.name = record->ready.name,
                                       .node = record->ready.node,
                                       .occurrence = record->ready.occurrence,
+                                      .act = ready_set_take_act(ready_set),
                                       .cause = tick - record->ready.ticks_back};
         ready_set_add(ready_set, member, record->ready.front != 0);
         return true;
@@ -56,6 +74,7 @@ static inline bool ready_set_follow(struct ready_set *ready_set, const struct re
             return false;
         }
         ready_set->running->occurrence++;
+        ready_set->running->act = ready_set_take_act(ready_set);
         ready_set->running->cause = tick;
         ready_add(&ready_set->ready, &ready_set->running->link, record->yield.front != 0);
         ready_set->running = NULL;

@@ -38,18 +38,27 @@ static void put_script_steps(byte_array *out, const struct scenario *scenario)
     }
 }
 
+/* Reads numbers that are each followed by a space, and moves past them. */
+static bool take_numbers(const char **text, const uint64_t *most, size_t count, uint64_t *numbers)
+{
+    for (size_t at = 0; at < count; at++) {
+        char *end = NULL;
+        numbers[at] = strtoull(*text, &end, 10);
+        if (*end != ' ' || numbers[at] > most[at]) {
+            return false;
+        }
+        *text = end + 1;
+    }
+    return true;
+}
+
 static bool take_script_step(script_step_array *script_steps, const char *point, const char *value,
                              struct error *error)
 {
     const uint64_t most[] = {UINT32_MAX, script_steps->count > 0, VERB_COUNT - 1, UINT32_MAX};
     uint64_t numbers[ARRAY_LENGTH(most)];
-    for (size_t at = 0; at < ARRAY_LENGTH(most); at++) {
-        char *end = NULL;
-        numbers[at] = strtoull(value, &end, 10);
-        if (*end != ' ' || numbers[at] > most[at]) {
-            return error_set(error, "a step cannot be read");
-        }
-        value = end + 1;
+    if (!take_numbers(&value, most, ARRAY_LENGTH(most), numbers)) {
+        return error_set(error, "a step cannot be read");
     }
     array_push(script_steps, (struct script_step){point, (enum bt_verb)numbers[2], numbers[3],
                                                   value, (uint32_t)numbers[0], numbers[1] != 0});
@@ -97,6 +106,32 @@ static bool take_invocation_field(struct invocation *invocation, const char *key
     return true;
 }
 
+/* Its value is "occurrence part pick rival_occurrence flags value-or-rival". */
+static void put_pin(byte_array *out, const struct pin *pin)
+{
+    SCOPED(text_free) struct text numbers = {0};
+    text_format(&numbers, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %u %s", pin->occurrence,
+                pin->part, pin->pick, pin->rival_occurrence, pin->flags,
+                pin->rival == NULL ? pin->value : pin->rival);
+    put_field(out, "pin", pin->name, text_string(&numbers));
+    put_optional_field(out, "why", pin->comment);
+}
+
+static bool take_pin(pin_array *pins, const char *name, const char *value, struct error *error)
+{
+    const uint64_t most[] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, PIN_FLAGS_ALL};
+    uint64_t numbers[ARRAY_LENGTH(most)];
+    if (!take_numbers(&value, most, ARRAY_LENGTH(most), numbers) || numbers[0] == 0) {
+        return error_set(error, "a pin cannot be read");
+    }
+    const bool is_ordering = numbers[3] != 0;
+    const unsigned flags = (unsigned)numbers[4] & (is_ordering ? PIN_FLAGS_ALL : PIN_OF_ACT);
+    array_push(pins,
+               (struct pin){name, numbers[0], numbers[1], is_ordering ? NULL : value, numbers[2],
+                            is_ordering ? value : NULL, numbers[3], .flags = flags});
+    return true;
+}
+
 void summary_put_header(byte_array *out, const struct trace_header *header)
 {
     const struct scenario *scenario = &header->scenario;
@@ -115,6 +150,7 @@ void summary_put_header(byte_array *out, const struct trace_header *header)
         put_field(out, "ignore", "", scenario->ignored);
     }
     put_optional_field(out, "shared", scenario->shared_sites);
+    put_optional_field(out, "named", scenario->named_accesses);
     put_optional_field(out, "same_output", scenario->compares_output ? "" : NULL);
     put_script_steps(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
@@ -127,6 +163,10 @@ void summary_put_header(byte_array *out, const struct trace_header *header)
     }
     ARRAY_EACH (decision, &header->marks.needed) {
         put_number_field(out, "needed", "", *decision);
+    }
+    put_optional_field(out, "pinned", header->marks.has_pins ? "" : NULL);
+    ARRAY_EACH (pin, &header->marks.pins) {
+        put_pin(out, pin);
     }
 }
 
@@ -141,6 +181,28 @@ static bool take_limit(struct limits *limits, const char *name, const char *valu
                    ((*number >= setting->least && *number <= setting->most) ||
                     error_set(error, "the limit %s=%s is out of range", name, value));
         }
+    }
+    return true;
+}
+
+/* Passes any other key on. */
+static bool take_mark_field(struct trace_header *header, const char *key, const char *name,
+                            const char *value, struct error *error)
+{
+    struct trace_marks *marks = &header->marks;
+    if (strcmp(key, "marked") == 0) {
+        marks->exist = true;
+    } else if (strcmp(key, "needed") == 0) {
+        array_push(&marks->needed, 0);
+        return parse_number(value, &array_last(&marks->needed), error);
+    } else if (strcmp(key, "pinned") == 0) {
+        marks->has_pins = true;
+    } else if (strcmp(key, "pin") == 0) {
+        return take_pin(&marks->pins, name, value, error);
+    } else if (strcmp(key, "why") == 0 && marks->pins.count > 0) {
+        array_last(&marks->pins).comment = value;
+    } else {
+        return take_invocation_field(&header->invocation, key, value, error);
     }
     return true;
 }
@@ -178,13 +240,10 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         return take_script_step(&scenario->script_steps, name, value, error);
     } else if (strcmp(key, "limit") == 0) {
         return take_limit(&scenario->limits, name, value, error);
-    } else if (strcmp(key, "marked") == 0) {
-        header->marks.exist = true;
-    } else if (strcmp(key, "needed") == 0) {
-        array_push(&header->marks.needed, 0);
-        return parse_number(value, &array_last(&header->marks.needed), error);
+    } else if (strcmp(key, "named") == 0) {
+        scenario->named_accesses = value;
     } else {
-        return take_invocation_field(&header->invocation, key, value, error);
+        return take_mark_field(header, key, name, value, error);
     }
     return true;
 }
@@ -192,10 +251,13 @@ static bool take_field(struct trace_header *header, const char *key, const char 
 bool summary_get_header(struct input in, uint64_t format, struct trace_header *header,
                         struct error *error)
 {
-    *header = (struct trace_header){
-        .program = "",
-        .build_id = "",
-        .scenario = {.test = "", .limits = scenario_standard_limits(format), .steps_path = ""}};
+    *header =
+        (struct trace_header){.program = "",
+                              .build_id = "",
+                              .scenario = {.test = "",
+                                           .limits = scenario_standard_limits(format),
+                                           .steps_path = "",
+                                           .shared_sites = format == 1 ? SHARED_SITES_ALL : NULL}};
     for (size_t count = 0; input_left(&in) > 0; count++) {
         const char *key = input_string(&in);
         const char *name = input_string(&in);
@@ -215,6 +277,7 @@ void summary_free_header(struct trace_header *header)
     array_free(&header->scenario.choices);
     array_free(&header->scenario.script_steps);
     array_free(&header->marks.needed);
+    array_free(&header->marks.pins);
     invocation_free(&header->invocation);
 }
 

@@ -414,10 +414,16 @@ void trace_state(struct trace *trace, trace_entry_array *entries)
     }
 }
 
+struct trace_actor trace_ready_actor(struct trace *trace, uint64_t option)
+{
+    const struct decoder *decoder = decoder_at_current(trace);
+    return decoder_actor(decoder, ready_set_at(&decoder->ready_set, option));
+}
+
 static bool append_actor(struct trace *trace, const struct trace_decision *decision,
                          uint64_t option, struct text *out)
 {
-    struct trace_actor actor = {decision->point, NULL, decision->occurrence};
+    struct trace_actor actor = {.name = decision->point, .occurrence = decision->occurrence};
     if (option >= decision->option_count) {
         return false;
     }
@@ -425,9 +431,7 @@ static bool append_actor(struct trace *trace, const struct trace_decision *decis
         if (trace->current == NULL || trace->current->number != decision->tick) {
             return false;
         }
-        const struct decoder *decoder = decoder_at_current(trace);
-        const struct member *member = ready_set_at(&decoder->ready_set, option);
-        actor = (struct trace_actor){decoder_name(decoder, member->name), NULL, member->occurrence};
+        actor = trace_ready_actor(trace, option);
     }
     text_append(out, "run ");
     occurrence_describe(actor.name, actor.occurrence, 0, out);

@@ -38,6 +38,9 @@ void trace_state(struct trace *trace, trace_entry_array *entries);
 bool trace_option(struct trace *trace, const struct trace_decision *decision, uint64_t option,
                   struct text *out);
 
+/* The actor that is option `option` of the current tick's `schedule` decision. */
+struct trace_actor trace_ready_actor(struct trace *trace, uint64_t option);
+
 /* For SCOPED. */
 static inline void trace_release(struct trace **trace)
 {

@@ -193,6 +193,17 @@ static bool prepare(struct editor *editor, struct error *error)
     editor->scenario = *recorded;
     editor->scenario.choices = (choice_array){0};
     array_append(&editor->scenario.choices, &recorded->choices);
+    if (editor->edit->repeats && orderings_exist(editor->trace)) {
+        /* Neither the ticks of threads nor shared sites mean anything in another build. */
+        const bool exported =
+            export_script_pins(editor->trace, false, &editor->pins, &editor->pool, error);
+        ARRAY_EACH (pin, &editor->pins) {
+            pin->comment = NULL;
+        }
+        editor->scenario.shared_sites = NULL;
+        editor->scenario.named_accesses = pins_list_accesses(&editor->pins, &editor->pool);
+        return exported;
+    }
     if (editor->edit->repeats) {
         return export_departures(editor->trace, 0, &editor->pins, &editor->pool, error);
     }
@@ -218,7 +229,7 @@ static void name_dropped(struct edit_outcome *outcome, const struct pin *pin)
     SCOPED(text_free) struct text names = {0};
     text_format(&names, "%s%s", outcome->dropped_names,
                 outcome->dropped_names[0] == '\0' ? "" : "; ");
-    pin_describe(pin, &names);
+    export_describe(pin, &names);
     if (names.size < sizeof outcome->dropped_names) {
         memcpy(outcome->dropped_names, text_string(&names), names.size + 1);
     }

@@ -5,8 +5,10 @@
 #include "formats/support/interrupt.h"
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
+#include "recorder/replay/replay.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     /* A bug may need no departure at all, so unless shrinking has marked the plain decisions
@@ -23,8 +25,15 @@ struct selection {
     const struct trace_marks *marks; /* may be NULL */
     bool everything;
     bool for_reading;
-    struct map hooked; /* by steps, which repeat its decisions themselves */
+    bool omits_turns, omits_turns_of_threads; /* `schedule` decisions, which orderings stand for */
+    struct map hooked;                        /* by steps, which repeat its decisions themselves */
 };
+
+static bool involves_thread(const struct trace_decision *decision)
+{
+    return decision->act.name != NULL ||
+           (decision->kind == DECISION_SCHEDULE && decision->rival.act.name != NULL);
+}
 
 struct pin export_pin(const struct trace_decision *decision, struct pool *pool)
 {
@@ -40,7 +49,21 @@ struct pin export_pin(const struct trace_decision *decision, struct pool *pool)
         pin.value = pool_string(pool, decision->value);
         pin.pick = decision->pick;
     }
+    if (involves_thread(decision)) {
+        struct text words = {0};
+        describe_decision(decision, &words);
+        pin.comment = pool_take(pool, &words);
+    }
     return pin;
+}
+
+void export_describe(const struct pin *pin, struct text *out)
+{
+    if (pin->comment != NULL) {
+        text_append(out, pin->comment);
+    } else {
+        pin_describe(pin, out);
+    }
 }
 
 static bool is_hooked(const struct selection *selection, const struct trace_decision *decision)
@@ -55,13 +78,19 @@ static bool is_hooked(const struct selection *selection, const struct trace_deci
 static bool is_real_choice(const struct trace_decision *decision)
 {
     return decision->option_count > 1 && decision->kind != DECISION_RANDOM &&
-           (decision->flags & DECISION_IS_AXIS) == 0;
+           (decision->flags & DECISION_IS_GIVEN) == 0;
 }
 
 static bool is_selected(const struct selection *selection, const struct trace_decision *decision)
 {
-    if (decision->index < selection->first || (decision->flags & DECISION_IS_AXIS) != 0 ||
+    if (decision->index < selection->first || (decision->flags & DECISION_IS_GIVEN) != 0 ||
         is_hooked(selection, decision)) {
+        return false;
+    }
+    if (decision->kind == DECISION_SCHEDULE &&
+        (selection->omits_turns ||
+         (selection->omits_turns_of_threads && decision->act.name != NULL &&
+          decision->rival.act.name != NULL))) {
         return false;
     }
     for (size_t at = 0; selection->marks != NULL && at < selection->marks->needed.count; at++) {
@@ -134,17 +163,16 @@ static void describe_pin(struct trace *trace, const struct trace_tick *tick,
     shorten(out);
 }
 
-static const struct trace_tick *read_unless_overdue(struct trace *trace, uint64_t number,
-                                                    struct error *error)
+static struct pin pin_for_reading(struct trace *trace, const struct trace_tick *tick,
+                                  const struct trace_decision *decision, struct pool *pool)
 {
-    enum {
-        QUICK_TICKS = 1 << 16
-    };
-    if (number > QUICK_TICKS && interrupt_is_overdue()) {
-        error_set(error, "interrupted");
-        return NULL;
-    }
-    return trace_read_tick(trace, number, error);
+    SCOPED(text_free) struct text comment = {0};
+    describe_pin(trace, tick, decision, &comment);
+    struct pin pin = describe_as_pin(decision);
+    pin.pick = needs_pick(trace, decision) ? pin.pick : 0;
+    pin.comment = text_string(&comment);
+    pin.tick = tick->number;
+    return pin_copy(&pin, pool);
 }
 
 static bool collect(struct trace *trace, const struct selection *selection, pin_array *pins,
@@ -159,22 +187,17 @@ static bool collect(struct trace *trace, const struct selection *selection, pin_
         return false;
     }
     for (uint64_t number = first->tick; number < summary->tick_count; number++) {
-        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
+        const struct trace_tick *tick = replay_read_tick(trace, number, error);
         if (tick == NULL) {
             return false;
         }
         ARRAY_EACH (decision, &tick->decisions) {
-            if (!is_selected(selection, decision)) {
-                continue;
+            if (is_selected(selection, decision)) {
+                const struct pin pin = selection->for_reading
+                                           ? pin_for_reading(trace, tick, decision, pool)
+                                           : export_pin(decision, pool);
+                array_push(pins, pin);
             }
-            struct pin pin = export_pin(decision, pool);
-            if (selection->for_reading) {
-                pin.pick = needs_pick(trace, decision) ? pin.pick : 0;
-                struct text comment = {0};
-                describe_pin(trace, tick, decision, &comment);
-                pin.comment = pool_take(pool, &comment);
-            }
-            array_push(pins, pin);
         }
     }
     return true;
@@ -194,7 +217,7 @@ static bool find_recent_choices(struct trace *trace, struct selection *selection
     uint64_t recent[RECENT_CHOICES] = {0};
     uint64_t count = 0;
     for (uint64_t number = 0; number < trace_summary(trace)->tick_count; number++) {
-        const struct trace_tick *tick = read_unless_overdue(trace, number, error);
+        const struct trace_tick *tick = replay_read_tick(trace, number, error);
         if (tick == NULL) {
             return false;
         }
@@ -206,6 +229,86 @@ static bool find_recent_choices(struct trace *trace, struct selection *selection
     }
     selection->first_plain = recent[count % RECENT_CHOICES];
     return true;
+}
+
+/* A short script keeps its steps, which repeat their decisions themselves. */
+static struct selection select_for_script(struct trace *trace, const struct trace_marks *marks,
+                                          bool full)
+{
+    struct selection selection = {
+        .first_plain = UINT64_MAX, .marks = marks, .everything = full, .for_reading = true};
+    const script_step_array *steps = &trace_header(trace)->scenario.script_steps;
+    for (size_t at = 0; !full && at < steps->count; at++) {
+        map_put(&selection.hooked, hash_string(steps->items[at].point, 0), MAP_NUMBER(1));
+    }
+    return selection;
+}
+
+static void selection_free(struct selection *selection)
+{
+    map_free(&selection->hooked);
+}
+
+/* `line` holds the place that each had. */
+static int compare_by_tick(const void *left_pin, const void *right_pin)
+{
+    const struct pin *left = left_pin;
+    const struct pin *right = right_pin;
+    if (left->tick != right->tick) {
+        return left->tick < right->tick ? -1 : 1;
+    }
+    return left->line < right->line ? -1 : 1;
+}
+
+static bool collect_with_orderings(struct trace *trace, enum ordering_kind kind,
+                                   struct selection *selection, pin_array *pins, struct pool *pool,
+                                   struct error *error)
+{
+    selection->omits_turns = kind == ORDERINGS_OF_TURNS;
+    selection->omits_turns_of_threads = true;
+    if (!collect(trace, selection, pins, pool, error) ||
+        !orderings_read(trace, kind, pins, pool, error)) {
+        return false;
+    }
+    ARRAY_EACH (pin, pins) {
+        pin->line = (uint32_t)(pin - pins->items);
+    }
+    if (pins->count > 0) {
+        qsort(pins->items, pins->count, sizeof *pins->items, compare_by_tick);
+    }
+    return true;
+}
+
+bool export_by_acts(struct trace *trace, enum ordering_kind kind, const struct trace_marks *marks,
+                    pin_array *pins, struct pool *pool, struct error *error)
+{
+    SCOPED(selection_free) struct selection selection = select_for_script(trace, marks, false);
+    return collect_with_orderings(trace, kind, &selection, pins, pool, error);
+}
+
+bool export_script_pins(struct trace *trace, bool full, pin_array *pins, struct pool *pool,
+                        struct error *error)
+{
+    const struct trace_marks *marks = &trace_header(trace)->marks;
+    if (marks->has_pins && !full) {
+        ARRAY_EACH (pin, &marks->pins) {
+            array_push(pins, pin_copy(pin, pool));
+        }
+        return true;
+    }
+    SCOPED(selection_free) struct selection selection = select_for_script(trace, marks, full);
+    if (orderings_exist(trace)) {
+        return collect_with_orderings(trace, ORDERINGS_OF_TURNS, &selection, pins, pool, error);
+    }
+    return (full || marks->exist || find_recent_choices(trace, &selection, error)) &&
+           collect(trace, &selection, pins, pool, error);
+}
+
+/* Whether its ticks are those of format 1, in which every access of a thread was one. */
+static bool counts_every_access(const struct scenario *scenario, const pin_array *pins)
+{
+    return scenario->race_points != RACE_POINTS_NOWHERE && scenario->shared_sites != NULL &&
+           strcmp(scenario->shared_sites, SHARED_SITES_ALL) == 0 && !pins_have_acts(pins);
 }
 
 static struct scenario copy_scenario(const struct scenario *from, struct pool *pool)
@@ -264,17 +367,7 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->comment = describe_run(trace_summary(trace), &script->pool);
     script->made_for = copy_failure(trace_summary(trace), &script->pool);
     script->scenario = copy_scenario(&header->scenario, &script->pool);
-    struct selection selection = {.first_plain = UINT64_MAX,
-                                  .marks = &header->marks,
-                                  .everything = full,
-                                  .for_reading = true};
-    for (size_t at = 0; !full && at < script->scenario.script_steps.count; at++) {
-        map_put(&selection.hooked, hash_string(script->scenario.script_steps.items[at].point, 0),
-                MAP_NUMBER(1));
-    }
-    const bool exported =
-        (full || header->marks.exist || find_recent_choices(trace, &selection, error)) &&
-        collect(trace, &selection, &script->pins, &script->pool, error);
-    map_free(&selection.hooked);
+    const bool exported = export_script_pins(trace, full, &script->pins, &script->pool, error);
+    script->format = counts_every_access(&header->scenario, &script->pins) ? 1 : SCRIPT_VERSION;
     return exported;
 }

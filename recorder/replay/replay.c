@@ -1,6 +1,7 @@
 #include "recorder/replay/replay.h"
 
 #include "formats/support/file.h"
+#include "formats/support/interrupt.h"
 #include "recorder/program/fingerprint.h"
 #include "recorder/program/trust.h"
 #include "recorder/support/amount.h"
@@ -84,6 +85,18 @@ bool replay_is_same_build(struct trace *trace, const struct program *program)
     SCOPED(array_release) word_array changes = {0};
     replay_list_changes(trace, program, &changes, &pool);
     return changes.count == 0;
+}
+
+const struct trace_tick *replay_read_tick(struct trace *trace, uint64_t number, struct error *error)
+{
+    enum {
+        QUICK_TICKS = 1 << 16
+    };
+    if (number > QUICK_TICKS && interrupt_is_overdue()) {
+        error_set(error, "interrupted");
+        return NULL;
+    }
+    return trace_read_tick(trace, number, error);
 }
 
 bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error)

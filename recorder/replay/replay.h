@@ -29,3 +29,7 @@ bool replay_read_run(struct trace *trace, pick_array *picks, struct finished_run
  * whatever the result. */
 bool replay_run(struct trace *trace, const struct program *program, struct mismatch *mismatch,
                 struct error *error);
+
+/* As trace_read_tick, for a pass over a whole trace, which fails once an interrupt is overdue. */
+const struct trace_tick *replay_read_tick(struct trace *trace, uint64_t number,
+                                          struct error *error);

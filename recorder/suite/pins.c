@@ -1,6 +1,8 @@
 #include "recorder/suite/pins.h"
 
+#include "engine/protocol/act.h"
 #include "formats/support/parse.h"
+#include "recorder/suite/act_slips.h"
 
 #include <stdio.h>
 
@@ -10,6 +12,8 @@ enum {
     /* Whether a name exists must not depend on how small a budget was asked for. */
     NAME_RUNS = 60000,
     NAME_TICKS = 3000000,
+    /* Each is compared with every act that was seen. */
+    SLIPS_SOUGHT = 32,
 };
 
 static void listen_for_names(void *context, const struct record *record)
@@ -29,7 +33,7 @@ static void listen_for_fates(void *context, const struct record *record)
         survey->pins.items[record->fate.pin] = (struct pin_result){
             (enum pin_fate)record->fate.fate, record->fate.rival_is_unknown != 0,
             record->fate.verbs,
-            record->text_size == 0 ? "" : pool_string(survey->pool, record->text)};
+            record->text_size == 0 ? "" : pool_string(survey->pool, record->text), NULL};
     }
 }
 
@@ -37,6 +41,59 @@ static void listen_for_fates(void *context, const struct record *record)
 static const char *second_name(const struct pin *pin)
 {
     return pin->rival != NULL ? pin->rival : option_node(option_parse(pin->value));
+}
+
+static bool is_act(const struct pin *pin, bool is_second)
+{
+    return (pin->flags & (is_second ? PIN_BEFORE_ACT : PIN_OF_ACT)) != 0;
+}
+
+/* Appends the name that must exist, which for an act is its thread's. */
+static void append_owner(const struct pin *pin, bool is_second, struct text *out)
+{
+    is_second = is_second && second_name(pin) != NULL;
+    const char *name = is_second ? second_name(pin) : pin->name;
+    struct act_parts parts;
+    if (is_act(pin, is_second) && act_parse(name, &parts)) {
+        text_append_bytes(out, parts.thread.text, (size_t)parts.thread.size);
+    } else {
+        text_append(out, name);
+    }
+}
+
+static bool has_owner(const struct pin_survey *survey, const struct pin *pin, bool is_second)
+{
+    SCOPED(text_free) struct text owner = {0};
+    append_owner(pin, is_second, &owner);
+    return tallies_find(&survey->names, text_string(&owner)) != NULL;
+}
+
+static struct act_slip find_slip(const struct pin_survey *survey, const struct pin *pin,
+                                 bool is_second)
+{
+    return is_act(pin, is_second)
+               ? act_slip_find(is_second ? pin->rival : pin->name, &survey->names)
+               : (struct act_slip){0};
+}
+
+/* Makes a prevented pin unknown if one of its acts is misspelt, or says what there is instead. */
+static void look_for_slips(struct pin_survey *survey, const pin_array *pins)
+{
+    for (size_t at = 0, sought = 0; at < pins->count && sought < SLIPS_SOUGHT; at++) {
+        struct pin_result *result = &survey->pins.items[at];
+        sought += result->fate == PIN_PREVENTED;
+        for (int side = 0; side < 2 && result->fate == PIN_PREVENTED; side++) {
+            const struct act_slip slip = find_slip(survey, &pins->items[at], side != 0);
+            if (slip.is_misspelt) {
+                result->fate = PIN_UNKNOWN;
+                result->rival_is_unknown = side != 0;
+                result->meant = slip.nearest;
+            } else if (slip.nearest != NULL) {
+                result->reason =
+                    pool_format(survey->pool, "%s; instead, %s", result->reason, slip.nearest);
+            }
+        }
+    }
 }
 
 /* Returns how many are still unknown. */
@@ -49,9 +106,14 @@ static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
         if (result->fate != PIN_UNKNOWN) {
             continue;
         }
-        const bool has_name = tallies_find(&survey->names, pin->name) != NULL;
-        const char *second = second_name(pin);
-        if (has_name && (second == NULL || tallies_find(&survey->names, second) != NULL)) {
+        if (result->meant != NULL) {
+            const bool is_misspelt = find_slip(survey, pin, result->rival_is_unknown).is_misspelt;
+            result->fate = is_misspelt ? PIN_UNKNOWN : PIN_PREVENTED;
+            unknown += is_misspelt;
+            continue;
+        }
+        const bool has_name = has_owner(survey, pin, false);
+        if (has_name && has_owner(survey, pin, true)) {
             *result =
                 (struct pin_result){PIN_PREVENTED, .reason = "this schedule never gets there"};
         } else {
@@ -100,22 +162,33 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
                                .tick_limit = NAME_TICKS};
     request.listen = listen_for_fates;
     request.context = survey;
-    return worker_run(worker, &request, &survey->exact, error) &&
-           search_for_names(survey, worker, request, error);
+    if (!worker_run(worker, &request, &survey->exact, error)) {
+        return false;
+    }
+    look_for_slips(survey, request.pins);
+    return search_for_names(survey, worker, request, error);
 }
 
 void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
                                 const struct pin_result *result, struct error *explanation)
 {
+    if (result->meant != NULL) {
+        error_set(explanation, "no run has '%.200s'; the nearest is '%.200s'",
+                  result->rival_is_unknown ? pin->rival : pin->name, result->meant);
+        return;
+    }
     SCOPED(array_release) ARRAY(const char *) names = {0};
     ARRAY_EACH (tally, &survey->names.all) {
-        array_push(&names, tally->label);
+        struct act_parts parts;
+        if (!act_parse(tally->label, &parts) || pin->flags == 0) {
+            array_push(&names, tally->label);
+        }
     }
+    SCOPED(text_free) struct text owner = {0};
+    append_owner(pin, result->rival_is_unknown, &owner);
     size_t index = 0;
     error_set(explanation, "the program never uses one of its names");
-    const char *second = second_name(pin);
-    parse_word(result->rival_is_unknown && second != NULL ? second : pin->name, "name", names.items,
-               names.count, &index, explanation);
+    parse_word(text_string(&owner), "name", names.items, names.count, &index, explanation);
 }
 
 /* A pin may leave out its verb, so a strange word is no fault until its point has refused it. */

@@ -9,6 +9,7 @@ struct pin_result {
     bool rival_is_unknown;
     uint64_t verbs;     /* as in RECORD_FATE */
     const char *reason; /* if it was prevented */
+    const char *meant;  /* if it is unknown for a slip in an act: the act that was seen */
 };
 
 /* Zero it and set `pool`, which gets the strings. */

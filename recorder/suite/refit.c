@@ -1,9 +1,13 @@
 #include "recorder/suite/refit.h"
 
 #include "formats/support/pool.h"
+#include "recorder/analysis/explain/shrink.h"
+#include "recorder/analysis/explain/story.h"
 #include "recorder/replay/axes.h"
+#include "recorder/replay/export.h"
 #include "recorder/suite/pins.h"
 #include "recorder/worker/catalog.h"
+#include "recorder/worker/recording.h"
 
 #include <inttypes.h>
 
@@ -80,6 +84,60 @@ static bool drop_pins(struct refit *refit, struct script *script, struct worker 
     refit->exact = survey.exact;
     if (ran && survey.exact.verdict != VERDICT_ERROR) {
         drop_worst_pins(refit, script, &survey);
+        script_choose_points(script);
+    }
+    return ran;
+}
+
+/* The few pins that the run's failure needs, or else all that repeat the run. */
+static bool tell_by_acts(struct trace *trace, const struct program *program, struct script *script,
+                         struct error *error)
+{
+    struct trace_marks marks = {0};
+    bool told = true;
+    if (trace_summary(trace)->verdict == VERDICT_FAIL) {
+        struct experiment experiment;
+        const struct effort effort = {SHRINK_WORK, .seconds = SHRINK_SECONDS};
+        told = experiment_open(&experiment, trace, program, effort, error) &&
+               story_find(&experiment, trace, &marks, &script->pool, error);
+        experiment_close(&experiment);
+    }
+    array_free(&script->pins);
+    script->pins = marks.pins;
+    return told && (marks.has_pins || export_by_acts(trace, ORDERINGS_OF_TURNS, NULL, &script->pins,
+                                                     &script->pool, error));
+}
+
+static bool respell(struct refit *refit, struct script *script, struct worker *worker,
+                    struct request request, struct error *error)
+{
+    request.job.strategy = STRATEGY_PLAIN;
+    struct scratch_trace scratch;
+    struct job_ending ending;
+    if (!recording_open(&(struct recording){.request = request}, worker, &scratch, &ending,
+                        error)) {
+        return false;
+    }
+    refit->is_respelt = orderings_exist(scratch.trace);
+    const bool told =
+        !refit->is_respelt || tell_by_acts(scratch.trace, worker->program, script, error);
+    scratch_trace_close(&scratch);
+    if (refit->is_respelt) {
+        script->format = SCRIPT_VERSION;
+        script_choose_points(script);
+    }
+    return told;
+}
+
+/* Each thing that goes can change the run, and so what becomes of the others. */
+static bool drop_all(struct refit *refit, struct script *script, struct worker *worker,
+                     struct request request, struct error *error)
+{
+    bool ran = true;
+    for (size_t before = SIZE_MAX; ran && before != refit->dropped.count;) {
+        before = refit->dropped.count;
+        ran = drop_choices(refit, script, worker, request, error) &&
+              (before != refit->dropped.count || drop_pins(refit, script, worker, request, error));
     }
     return ran;
 }
@@ -98,11 +156,10 @@ bool refit_script(struct refit *refit, struct script *script, const struct progr
     struct request request = {.scenario = &script->scenario, .pins = &script->pins};
     bool ran = catalog_index_of(&worker, &script->scenario, &request.job.test, error) ||
                error_prefix(error, "%s:%" PRIu32, script->path, script->test_line);
-    /* Each thing that goes can change the run, and so what becomes of the others. */
-    for (size_t before = SIZE_MAX; ran && before != refit->dropped.count;) {
-        before = refit->dropped.count;
-        ran = drop_choices(refit, script, &worker, request, error) &&
-              (before != refit->dropped.count || drop_pins(refit, script, &worker, request, error));
+    ran = ran && drop_all(refit, script, &worker, request, error);
+    if (ran && script->format == 1 && refit->exact.verdict != VERDICT_ERROR) {
+        ran = respell(refit, script, &worker, request, error) &&
+              (!refit->is_respelt || drop_all(refit, script, &worker, request, error));
     }
     worker_stop(&worker);
     return ran && (refit->exact.verdict != VERDICT_ERROR ||

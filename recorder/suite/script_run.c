@@ -19,7 +19,8 @@ struct script_run {
     struct scenario scenario;
     struct request request;
     struct pin_survey survey;
-    struct budget budget; /* of each search */
+    struct budget budget;  /* of each search */
+    uint64_t passes_races; /* JOB_PASSES_RACES, or 0 */
 };
 
 /* Adds the one leaf that a script has. An axis that it leaves open is searched like any choice. */
@@ -102,7 +103,7 @@ static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
                                   exact->hung ? exact->progress.run_ticks : 0};
     struct search search = {&test_run->search, &run->scenario, pins, &target, .leaf_count = 1};
     search.mode = mode;
-    search.flags = flags;
+    search.flags = flags | run->passes_races;
     search.budget = run->budget;
     search.budget.deadline = deadline_share(test_run->deadline, searches_left);
     if (!capture_search(&search, error)) {
@@ -112,13 +113,30 @@ static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
     return true;
 }
 
+static bool counts_ticks(const pin_array *pins)
+{
+    bool counts = false;
+    ARRAY_EACH (pin, pins) {
+        counts |= (pin->flags & PIN_OF_ACT) == 0 ||
+                  (pin->rival != NULL && (pin->flags & PIN_BEFORE_ACT) == 0);
+    }
+    return counts;
+}
+
+/* Ticks that were counted in another build can all be there, and yet be other ones. */
+static bool may_be_misplaced(const struct script_run *run)
+{
+    return run->script->format == 1 && run->script->pins.count > 0 &&
+           run->scenario.race_points != RACE_POINTS_NOWHERE;
+}
+
 /* Searches ever further from the script's schedule: with its yields realigned, with the pins that
  * were followed, with some pins left out, and last with none. */
 static bool search_around(struct script_run *run, const pin_array *followed, struct error *error)
 {
     static const pin_array none = {0};
     const pin_array *all = &run->script->pins;
-    const bool was_prevented = followed->count < all->count;
+    const bool was_prevented = followed->count < all->count || may_be_misplaced(run);
     enum mode mode = run->test_run->result->mode;
     if (mode == MODE_PLAIN || mode == MODE_DETERMINISTIC) {
         if (!was_prevented) {
@@ -127,7 +145,7 @@ static bool search_around(struct script_run *run, const pin_array *followed, str
         /* A pin was prevented, so the one schedule that was asked for no longer exists. */
         mode = MODE_AUTO;
     }
-    return (all->count == 0 ||
+    return (!counts_ticks(all) ||
             search_with(run, MODE_FUZZ, JOB_KEEPS_SEED | JOB_REALIGNS_YIELDS, all, 4, error)) &&
            (followed->count == 0 || search_with(run, mode, 0, followed, 3, error)) &&
            (all->count == 0 ||
@@ -165,12 +183,32 @@ static void note_other_failures(struct test_run *test_run, const struct script_f
     }
 }
 
+/* A race on the way to the script's own failure must not be reported in its place. So races were
+ * passed over, and are sought only now, if there was a sign of one. */
+static bool seek_passed_races(struct script_run *run, enum mode exact, struct error *error)
+{
+    static const pin_array none = {0};
+    struct test_result *result = run->test_run->result;
+    struct leaf_result *leaf = &result->leaves.items[0];
+    const bool has_sign = result->failed_runs > 0 || leaf->shared_sites != NULL;
+    if (run->passes_races == 0 || !has_sign || result->failures.count > 0) {
+        return true;
+    }
+    run->passes_races = result->failed_runs = 0;
+    leaf->shared_sites = NULL;
+    return search_with(run, exact, 0, &run->script->pins, 2, error) &&
+           (result->mode == exact || search_with(run, result->mode, 0, &none, 1, error));
+}
+
 static bool perform(struct script_run *run, const pin_array *followed, struct error *error)
 {
     struct test_run *test_run = run->test_run;
     struct test_result *result = test_run->result;
     const struct script *script = run->script;
     const enum mode exact = result->mode == MODE_DETERMINISTIC ? MODE_DETERMINISTIC : MODE_PLAIN;
+    const enum failure_kind kind = script->made_for.kind;
+    const bool is_for_race = kind == FAILURE_RACE || (kind == FAILURE_NONE && script->format != 1);
+    run->passes_races = is_for_race ? 0 : JOB_PASSES_RACES;
     if (!search_with(run, exact, 0, &script->pins, 1, error)) {
         return false;
     }
@@ -178,8 +216,13 @@ static bool perform(struct script_run *run, const pin_array *followed, struct er
         const struct prevented_pin *first = &result->prevented.items[0];
         test_run_worsen(test_run, VERDICT_ERROR, "%s:%" PRIu32 ": '%s' was prevented: %s",
                         script->path, first->line, first->pin, first->reason);
-    } else if (!search_around(run, followed, error)) {
+    } else if (!search_around(run, followed, error) || !seek_passed_races(run, exact, error)) {
         return false;
+    }
+    const bool has_hit = result->failures.count > 0 && result->failures.items[0].run == 1;
+    if (may_be_misplaced(run) && !has_hit && result->remark == NULL) {
+        result->remark = "the pins of format 1 count a thread's every access, so an edit may have "
+                         "moved them; 'backtick script --refit' rewrites them by meaning";
     }
     note_other_failures(test_run, &script->made_for);
     result->nearby_runs = result->runs - (result->runs > 0);
@@ -198,7 +241,7 @@ bool script_run_execute(struct test_run *test_run, const struct script *script, 
         script->scenario,
         {{.test = test_run->test->index}, &run.scenario, &script->pins, .cancel = options->cancel},
         {.pool = test_run->pool},
-        budget_share(test_run_budget(test_run), result, SEARCH_COUNT),
+        .budget = budget_share(test_run_budget(test_run), result, SEARCH_COUNT),
     };
     run.scenario.seed = result->seed;
     run.scenario.limits = profile_limits(&options->profile, script->scenario.limits);

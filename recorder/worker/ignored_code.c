@@ -4,6 +4,7 @@
 #include "engine/protocol/glob.h"
 #include "formats/settings/ignore.h"
 #include "formats/support/pool.h"
+#include "recorder/worker/debug_functions.h"
 #include "recorder/worker/symbols.h"
 
 #include <dwarf.h>
@@ -35,7 +36,7 @@ static void match_name(struct matcher *matcher, const char *name, uint64_t start
     }
 }
 
-static void match_files(struct matcher *matcher, Dwarf_Die *unit)
+static void match_files(void *matcher, Dwarf_Die *unit)
 {
     Dwarf_Lines *lines = NULL;
     size_t count = 0;
@@ -55,8 +56,9 @@ static void match_files(struct matcher *matcher, Dwarf_Die *unit)
     }
 }
 
-static void match_function(struct matcher *matcher, Dwarf_Die *function)
+static void match_function(void *context, Dwarf_Die *function)
 {
+    struct matcher *matcher = context;
     const char *file = dwarf_decl_file(function);
     const bool is_from_header =
         dwarf_tag(function) == DW_TAG_subprogram && file != NULL && !symbols_is_user_source(file);
@@ -70,42 +72,6 @@ static void match_function(struct matcher *matcher, Dwarf_Die *function)
             match_name(matcher, dwarf_diename(function), start, end);
         }
     }
-}
-
-/* Those that were inlined too. */
-static void match_functions(struct matcher *matcher, const Dwarf_Die *unit)
-{
-    SCOPED(array_release) ARRAY(Dwarf_Die) pending = {0};
-    array_push(&pending, *unit);
-    while (pending.count > 0) {
-        Dwarf_Die parent = pending.items[--pending.count];
-        Dwarf_Die child;
-        for (int status = dwarf_child(&parent, &child); status == 0;
-             status = dwarf_siblingof(&child, &child)) {
-            if (dwarf_tag(&child) == DW_TAG_subprogram ||
-                dwarf_tag(&child) == DW_TAG_inlined_subroutine) {
-                match_function(matcher, &child);
-            }
-            array_push(&pending, child);
-        }
-    }
-}
-
-static void match_program(struct matcher *matcher, const char *program)
-{
-    const int file = open(program, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return;
-    }
-    Dwarf *dwarf = dwarf_begin(file, DWARF_C_READ);
-    Dwarf_Die unit;
-    for (Dwarf_CU *at = NULL;
-         dwarf != NULL && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
-        match_files(matcher, &unit);
-        match_functions(matcher, &unit);
-    }
-    dwarf_end(dwarf);
-    close(file);
 }
 
 void ignored_code_find(struct ignored_code *code, const char *program, const char *rules)
@@ -124,7 +90,7 @@ void ignored_code_find(struct ignored_code *code, const char *program, const cha
         array_push(&matcher.globs, colon == NULL ? NULL : pool_string(&pool, colon + 1));
     }
     if (hash != 0) {
-        match_program(&matcher, program);
+        debug_functions_visit(program, match_files, match_function, &matcher);
     }
     array_free(&matcher.globs);
 }

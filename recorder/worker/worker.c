@@ -16,6 +16,9 @@
 #include "formats/support/interrupt.h"
 #include "formats/support/invariant.h"
 #include "recorder/support/amount.h"
+#include "recorder/worker/function_ranges.h"
+
+#include <stdlib.h>
 
 enum {
     /* Once cancelled, a run has this long to end by itself, which saves the job's tallies. */
@@ -96,8 +99,8 @@ static void add_search(struct input_writer *input, const struct request *request
 {
     for (size_t at = 0; request->pins != NULL && at < request->pins->count; at++) {
         const struct pin *pin = &request->pins->items[at];
-        const struct record record = {
-            RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick, pin->rival_occurrence}};
+        const struct record record = {RECORD_PIN, .pin = {pin->occurrence, pin->part, pin->pick,
+                                                          pin->rival_occurrence, pin->flags}};
         const char *operand = pin->rival == NULL ? pin->value : pin->rival;
         add_input(input, record, (const char *[]){pin->name, operand, NULL});
     }
@@ -138,12 +141,40 @@ static void add_ignored(struct input_writer *input, struct worker *worker, const
     }
 }
 
+/* What the worker needs in order to name acts. */
+static void add_acts(struct input_writer *input, const struct program *program,
+                     const struct request *request)
+{
+    const char *accesses = request->scenario->named_accesses;
+    if (accesses == NULL && (request->job.flags & JOB_RECORDS) == 0 &&
+        !pins_have_acts(request->pins)) {
+        return;
+    }
+    const function_range_array *ranges = function_ranges_of(program);
+    ARRAY_EACH (range, ranges) {
+        const struct record record = {RECORD_FUNCTION,
+                                      .function = {range->start, range->end, range->is_users}};
+        add_input(input, record, (const char *[]){range->name, NULL});
+    }
+    SCOPED(text_free) struct text line = {0};
+    for (const char *at = accesses; at != NULL && *at != '\0'; at += *at == '\n') {
+        text_truncate(&line, 0);
+        text_append_bytes(&line, at, strcspn(at, "\n"));
+        at += line.size;
+        char *name = NULL;
+        const struct record record = {RECORD_NAMED_ACCESS,
+                                      .named_access = {strtoull(text_string(&line), &name, 10)}};
+        add_input(input, record, (const char *[]){name + (*name == ' '), NULL});
+    }
+}
+
 static bool write_input(struct worker *worker, const struct request *request, struct error *error)
 {
     const struct process *process = &worker->process;
     struct channel *channel = process->channel;
     struct input_writer input = {.channel = channel};
     add_ignored(&input, worker, request->scenario->ignored);
+    add_acts(&input, worker->program, request);
     add_script_steps(&input, request->scenario);
     add_choices(&input, &request->scenario->choices);
     if (request->scenario->shared_sites != NULL) {

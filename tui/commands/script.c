@@ -48,8 +48,8 @@ static bool write_script(struct trace *trace, const struct arguments *arguments,
 }
 
 /* Writing a script afresh loses its comments, so the old file is kept first. */
-static bool write_afresh(const struct script *script, const struct text *old, struct text *yaml,
-                         struct error *error)
+static bool write_afresh(const struct script *script, const char *reason, const struct text *old,
+                         struct text *yaml, struct error *error)
 {
     SCOPED(text_free) struct text copy = {0};
     text_format(&copy, "%s.orig", script->path);
@@ -61,10 +61,11 @@ static bool write_afresh(const struct script *script, const struct text *old, st
     const bool written =
         script_write(script, yaml, error) && file_write(copy.bytes, old->bytes, old->size, error);
     if (written) {
-        print_line(stdout,
-                   "What must go has no lines of its own, so the script is written afresh, without "
-                   "its comments. The old file is kept as %s",
-                   copy.bytes);
+        print_line(
+            stdout,
+            "%s, so the script is written afresh, without its comments. The old file is kept "
+            "as %s",
+            reason, copy.bytes);
     }
     return written;
 }
@@ -81,8 +82,8 @@ static void announce_refit(const struct script *script, const struct refit *refi
     const char *ending = endings[refit->exact.verdict];
     ending = ending == NULL ? "passes." : ending;
     print_line(stdout, "%s %s fits, with %zu pin%s. Its exact schedule %s%s", script->path,
-               refit->dropped.count == 0 ? "already" : "now", script->pins.count,
-               plural(script->pins.count), ending, refit->exact.message);
+               refit->dropped.count == 0 && !refit->is_respelt ? "already" : "now",
+               script->pins.count, plural(script->pins.count), ending, refit->exact.message);
     if (script->program != NULL && strcmp(script->program, program_name(program)) != 0) {
         print_line(stdout,
                    "It is still for the program '%s', so a folder's run of %s leaves it out.",
@@ -101,9 +102,11 @@ static bool refit_file(const char *path, const struct program *program, struct e
 
         file_read(path, YAML_BYTES_MAX, &old, error) && yaml_tree_parse(&tree, path, &old, error) &&
         script_from_tree(&script, &tree, error) && refit_script(&refit, &script, program, error);
-    if (fits && refit.dropped.count > 0) {
-        fits = (script_prune(&tree, &old, &script, &yaml) ||
-                write_afresh(&script, &old, &yaml, error)) &&
+    if (fits && (refit.dropped.count > 0 || refit.is_respelt)) {
+        const char *reason = refit.is_respelt ? "Its pins now name what threads do"
+                                              : "What must go has no lines of its own";
+        fits = ((!refit.is_respelt && script_prune(&tree, &old, &script, &yaml)) ||
+                write_afresh(&script, reason, &old, &yaml, error)) &&
                file_write(path, yaml.bytes, yaml.size, error);
     }
     if (fits) {

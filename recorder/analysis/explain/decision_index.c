@@ -46,6 +46,8 @@ static void add_entry(struct decision_index *index, struct trace *trace,
         .option_count = decision->option_count,
         .rival_option = is_schedule && decision->pick == 0 ? find_rival(trace, decision) : 1,
         .is_departure = decision->is_departure,
+        .is_among_threads =
+            is_schedule && decision->act.name != NULL && decision->rival.act.name != NULL,
         .pin = export_pin(decision, &index->pool),
         .site = {pool_string_or_null(&index->pool, decision->site.path), decision->site.line},
         .pins_before = index->pins.count,
@@ -78,7 +80,7 @@ bool decision_index_read(struct decision_index *index, struct trace *trace,
         ARRAY_EACH (decision, &tick->decisions) {
             const bool is_recent =
                 summary->decision_count - decision->index <= DECISION_INDEX_RECENT;
-            if ((decision->flags & DECISION_IS_AXIS) == 0 &&
+            if ((decision->flags & DECISION_IS_GIVEN) == 0 &&
                 (decision->pick != 0 || (is_recent && decision->option_count > 1))) {
                 add_entry(index, trace, decision);
             }

@@ -16,6 +16,7 @@ struct indexed_decision {
     uint64_t pick, option_count;
     uint64_t rival_option; /* of a plain `schedule` decision, the next oldest; or else 1 */
     bool is_departure;
+    bool is_among_threads; /* a `schedule` decision between two of them */
     struct pin pin;
     struct site site;
     size_t pins_before;

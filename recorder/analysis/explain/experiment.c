@@ -13,6 +13,7 @@ enum {
 
 struct listener {
     const pin_array *pins;
+    bool *followed;
     struct pool *pool;
     ARRAY(const char *) strings;
     const char *site;
@@ -29,6 +30,9 @@ static void listen(void *context, const struct record *record)
     } else if (record->type == RECORD_FATE && record->fate.fate == PIN_FOLLOWED &&
                listener->pins != NULL && record->fate.pin < listener->pins->count) {
         listener->draws_followed += pin_is_draw(&listener->pins->items[record->fate.pin]);
+        if (listener->followed != NULL) {
+            listener->followed[record->fate.pin] = true;
+        }
     }
 }
 
@@ -60,7 +64,7 @@ bool experiment_goes_on(struct experiment *experiment)
 
 static bool give(struct experiment *experiment, struct request request, struct job_ending *ending)
 {
-    request.scenario = &experiment->original.scenario;
+    request.scenario = request.scenario != NULL ? request.scenario : &experiment->original.scenario;
     request.job.test = experiment->original.test;
     request.job.tick_limit = UINT64_MAX;
     request.cancel = (struct cancel){is_interrupted, experiment};
@@ -76,7 +80,11 @@ static bool give(struct experiment *experiment, struct request request, struct j
 static struct observation observe(struct experiment *experiment, struct attempt attempt,
                                   struct failure_key *key, struct pool *pool)
 {
-    struct listener listener = {attempt.pins, .pool = pool};
+    struct listener listener = {attempt.pins, attempt.followed, .pool = pool};
+
+    for (size_t at = 0; attempt.followed != NULL && at < attempt.pins->count; at++) {
+        attempt.followed[at] = false;
+    }
     const struct request request = {
         .job = {.kind = JOB_START,
                 .flags = JOB_KEEPS_SEED,
@@ -85,6 +93,7 @@ static struct observation observe(struct experiment *experiment, struct attempt 
                 .run_limit = 1,
                 .prefix_count = attempt.prefix_count,
                 .kill_after_ticks = attempt.ticks_max},
+        .scenario = attempt.scenario,
         .pins = attempt.pins,
         .prefix = attempt.prefix,
         .listen = listen,
@@ -104,7 +113,7 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     for (uint64_t at = 0; at < progress->run_decisions; at++) {
         seen.departures += picks[at] != 0;
     }
-    seen.departures = left_of(seen.departures, listener.draws_followed);
+    seen.departures = left_of(seen.departures, listener.draws_followed + progress->run_implied);
     /* A lost process has no site, so only its message tells one death from another. */
     *key = (struct failure_key){seen.ending.verdict, .kind = seen.ending.failure};
     if (seen.ending.died) {

@@ -45,6 +45,8 @@ struct attempt {
     const pin_array *pins; /* may be NULL */
     uint64_t ticks_max;    /* unless 0, a longer run is abandoned */
     uint64_t fuzz_run;     /* unless 0, which run of a fuzz answers in place of the plain answer */
+    const struct scenario *scenario; /* in place of the original's; may be NULL */
+    bool *followed;                  /* gets a value for each pin; may be NULL */
 };
 
 enum finding {

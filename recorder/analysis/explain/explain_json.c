@@ -1,5 +1,6 @@
 #include "formats/support/escape.h"
 #include "recorder/analysis/explain/explain_report.h"
+#include "recorder/replay/export.h"
 
 static json_t *text_json(const char *text)
 {
@@ -9,7 +10,7 @@ static json_t *text_json(const char *text)
 static json_t *entry_json(const struct indexed_decision *entry)
 {
     SCOPED(text_free) struct text text = {0};
-    pin_describe(&entry->pin, &text);
+    export_describe(&entry->pin, &text);
     json_t *object = json_pack("{sI sI ss so}", "decision", (json_int_t)entry->index, "tick",
                                (json_int_t)entry->tick, "kind", decision_kind_words[entry->kind],
                                "text", text_json(text_string(&text)));

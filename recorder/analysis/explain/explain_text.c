@@ -1,6 +1,7 @@
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/explain_report.h"
+#include "recorder/replay/export.h"
 
 #include <inttypes.h>
 
@@ -77,7 +78,7 @@ static void append_partition(struct explain_printer *printer, const struct need 
 static void print_need(struct explain_printer *printer, const struct need *need)
 {
     text_format(&printer->text, "tick %" PRIu64 ", ", need->entry->tick);
-    pin_describe(&need->entry->pin, &printer->text);
+    export_describe(&need->entry->pin, &printer->text);
     append_partition(printer, need);
     append_site(&printer->text, describe_locate_decision(printer->trace, need->entry->index));
     if (need->finding == FINDING_OTHER) {
@@ -145,7 +146,7 @@ static void print_decisive(struct explain_printer *printer)
     text_format(&printer->text, "The last chance to pass is at tick %" PRIu64, entry->tick);
     append_site(&printer->text, describe_locate_decision(printer->trace, entry->index));
     text_append(&printer->text, ": change '");
-    pin_describe(&entry->pin, &printer->text);
+    export_describe(&entry->pin, &printer->text);
     text_format(&printer->text, "' to '%s'.", printer->explanation->passing_text);
     finish(printer, entry->tick, false);
 }

@@ -3,6 +3,8 @@
 #include "formats/support/file.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/reduce.h"
+#include "recorder/analysis/explain/story.h"
+#include "recorder/replay/orderings.h"
 
 #include <inttypes.h>
 
@@ -12,6 +14,7 @@ enum {
     WORK_PER_RECORDED_TICK = 10,
     /* Marking comes last, so it has this share of the effort set aside. */
     MARKING_SHARE = 8,
+    STORY_SHARE = 2,
     MARKS_MAX = 64,
     /* A run that keeps more departures than this may only have been a poor place to start. */
     FEW_DEPARTURES = 3,
@@ -25,6 +28,7 @@ struct shrinker {
     struct trace *sibling;
     struct worker recorder;
     struct trace_marks marks;
+    struct pool pool; /* for their pins */
 };
 
 /* Without the message, since a simpler run may put other values in it. */
@@ -163,7 +167,8 @@ static bool mark(struct shrinker *shrinker, struct error *error)
     struct trace_marks *marks = &shrinker->marks;
     for (size_t at = reducer->index.entries.count; at-- > 0 && marks->needed.count < MARKS_MAX;) {
         const struct indexed_decision *entry = &reducer->index.entries.items[at];
-        if (entry->pick != 0 || entry->kind == DECISION_RANDOM || entry->kind == DECISION_FAULT) {
+        if (entry->pick != 0 || entry->kind == DECISION_RANDOM || entry->kind == DECISION_FAULT ||
+            entry->is_among_threads) {
             continue;
         }
         const enum finding finding =
@@ -178,10 +183,37 @@ static bool mark(struct shrinker *shrinker, struct error *error)
     return true;
 }
 
+/* Gives the experiment a share of the effort that it began with, whatever it has spent. */
+static void renew(struct experiment *experiment, struct effort whole, uint64_t share)
+{
+    if (experiment->stop != EXPERIMENT_CANCELLED) {
+        experiment->stop = EXPERIMENT_GOING;
+        experiment->effort.work = experiment->work_done + whole.work / share;
+        experiment->deadline += whole.seconds / (double)share;
+    }
+}
+
+static bool find_story(struct shrinker *shrinker, struct error *error)
+{
+    struct experiment *experiment = &shrinker->reducer.experiment;
+    if (experiment->stop == EXPERIMENT_CANCELLED || !orderings_exist(shrinker->original)) {
+        return true;
+    }
+    struct scratch_trace scratch;
+    if (!record_best(shrinker, &scratch, error)) {
+        return false;
+    }
+    const bool found =
+        story_find(experiment, scratch.trace, &shrinker->marks, &shrinker->pool, error);
+    scratch_trace_close(&scratch);
+    return found;
+}
+
 static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
                             struct error *error)
 {
     struct experiment *experiment = &shrinker->reducer.experiment;
+    const struct effort whole = experiment->effort;
     if (!search(shrinker, error)) {
         return false;
     }
@@ -189,12 +221,12 @@ static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *ou
     if (!search_from_other_starts(shrinker, error)) {
         return false;
     }
-    if (experiment->stop != EXPERIMENT_CANCELLED) {
-        experiment->stop = EXPERIMENT_GOING;
-        experiment->effort.work = experiment->work_done + experiment->effort.work / MARKING_SHARE;
-        experiment->deadline += experiment->effort.seconds / MARKING_SHARE;
+    renew(experiment, whole, MARKING_SHARE);
+    if (!mark(shrinker, error)) {
+        return false;
     }
-    return mark(shrinker, error);
+    renew(experiment, whole, STORY_SHARE);
+    return find_story(shrinker, error);
 }
 
 static bool save(struct shrinker *shrinker, const char *path, struct shrink_outcome *outcome,
@@ -206,7 +238,7 @@ static bool save(struct shrinker *shrinker, const char *path, struct shrink_outc
     outcome->is_simpler = before->count != after->count ||
                           (after->count > 0 && memcmp(before->items, after->items,
                                                       after->count * sizeof(uint64_t)) != 0);
-    if (!outcome->is_simpler && !shrinker->marks.exist) {
+    if (!outcome->is_simpler && !shrinker->marks.exist && !shrinker->marks.has_pins) {
         const char *from = trace_path(shrinker->original);
         return file_is_same(from, path) || file_copy(from, path, error);
     }
@@ -251,6 +283,8 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
     array_free(&reducer->draws);
     array_free(&reducer->candidate);
     array_free(&shrinker.marks.needed);
+    array_free(&shrinker.marks.pins);
+    pool_free(&shrinker.pool);
     return shrunk;
 }
 

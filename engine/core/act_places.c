@@ -1,0 +1,130 @@
+#include "engine/core/act_places.h"
+
+#include "engine/core/job.h"
+#include "engine/core/task.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
+#include "engine/platform/region.h"
+
+enum {
+    /* The first few may be functions from a system's header. */
+    PROGRAM_FRAMES_MAX = 12
+};
+
+#define NO_FUNCTION "unnamed code"
+
+struct function {
+    const char *name; /* NULL if it has none */
+    bool is_users;
+};
+
+struct function_range {
+    uint64_t start, end;
+    struct function function;
+};
+
+static PERSISTENT ARRAY(struct function_range) ranges; /* in order, and apart */
+static bool (*find_block)(uintptr_t address, uintptr_t *start, uintptr_t *maker);
+
+void act_places_load(void)
+{
+    ranges.count = 0;
+    struct record record;
+    for (size_t at = 0; job_read(&at, RECORD_FUNCTION, &record);) {
+        array_push(&ranges, (struct function_range){record.function.start,
+                                                    record.function.end,
+                                                    {record.text, record.function.is_users != 0}});
+    }
+}
+
+void act_find_blocks_with(bool (*find)(uintptr_t address, uintptr_t *start, uintptr_t *maker))
+{
+    find_block = find;
+}
+
+static const struct function_range *range_at(uint64_t offset)
+{
+    size_t low = 0;
+    size_t high = ranges.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (ranges.items[middle].end <= offset) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < ranges.count && ranges.items[low].start <= offset ? &ranges.items[low] : NULL;
+}
+
+/* As C++ mangles the names in std. */
+static bool is_standard(const char *symbol)
+{
+    return strncmp(symbol, "_ZSt", strlen("_ZSt")) == 0 ||
+           strncmp(symbol, "_ZNSt", strlen("_ZNSt")) == 0;
+}
+
+static struct function function_at(uintptr_t address)
+{
+    const struct module *module = space_module_at(seat_current->space, address);
+    if (module == NULL || module->elf->role != ELF_PROGRAM || site_is_ours(address)) {
+        return (struct function){0};
+    }
+    const struct function_range *range = module->elf == seat_home->space->modules.items[0].elf
+                                             ? range_at(address - module->bias)
+                                             : NULL;
+    if (range != NULL) {
+        return range->function;
+    }
+    if (!symbols_is_global((const void *)address)) {
+        return (struct function){0};
+    }
+    const char *symbol = symbols_function((const void *)address);
+    return (struct function){symbol, !is_standard(symbol)};
+}
+
+static const char *name_of(struct function function)
+{
+    return function.name == NULL ? NO_FUNCTION : function.name;
+}
+
+const char *act_function(bool looks_up_callers)
+{
+    const struct function own =
+        site_is_address(run.site) ? function_at(site_address(run.site)) : (struct function){0};
+    if (own.is_users || !looks_up_callers) {
+        return name_of(own);
+    }
+    struct backtrace backtrace;
+    run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
+    for (size_t at = 0; at < backtrace.count; at++) {
+        const struct function caller = function_at(backtrace.frames[at]);
+        if (caller.is_users) {
+            return caller.name;
+        }
+    }
+    return name_of(own);
+}
+
+/* A variable's place in its frame is the compiler's choice, and a block's address the heap's. */
+void act_describe_object(const void *address, struct text *out)
+{
+    if (symbols_describe_global(address, out)) {
+        return;
+    }
+    uintptr_t start = 0;
+    uintptr_t maker = 0;
+    if (find_block != NULL && find_block((uintptr_t)address, &start, &maker)) {
+        text_append(out, "block of ");
+        text_append(out, name_of(function_at(maker)));
+        if ((uintptr_t)address > start) {
+            text_append(out, "+");
+            text_append_number(out, (uintptr_t)address - start);
+        }
+        return;
+    }
+    const bt_task *owner = task_with_stack_at(address);
+    text_append(out, owner == NULL ? "memory" : "stack of ");
+    text_append(out, owner == NULL ? "" : owner->actor.name->text);
+}

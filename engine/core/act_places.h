@@ -1,0 +1,21 @@
+/* The function and the object of an act (protocol/act.h), in words that stay the same when the
+ * program is edited elsewhere, or built by another compiler or at another level. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct text;
+
+/* Reads the job's RECORD_FUNCTIONs. */
+void act_places_load(void);
+
+/* The source's function at run.site, even if it was inlined. Code from libc or a system's header
+ * counts as its caller, but only with `looks_up_callers`, which is slow. Lasts for the run. */
+const char *act_function(bool looks_up_callers);
+
+/* Appends "counter", "forks+40", "block of push+8", "stack of main" or just "memory". */
+void act_describe_object(const void *address, struct text *out);
+
+/* `find` gives the start of the heap's block at an address, and the code that allocated it. */
+void act_find_blocks_with(bool (*find)(uintptr_t address, uintptr_t *start, uintptr_t *maker));

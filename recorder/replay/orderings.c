@@ -1,0 +1,307 @@
+#include "recorder/replay/orderings.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
+#include "engine/protocol/act.h"
+#include "formats/support/pool.h"
+#include "formats/trace/describe.h"
+#include "recorder/replay/replay.h"
+
+#include <inttypes.h>
+
+/* A tick that has run, or that was ready to when the run ended. */
+struct moment {
+    const char *name; /* NULL for none */
+    uint64_t occurrence;
+    bool is_act, has_blocked;
+    struct act_parts parts;
+    struct performer *performer;
+    uint64_t tick;
+    struct site site; /* where it begins */
+};
+
+struct performer {
+    struct site site; /* where it last stopped */
+    struct moment acquiring;
+    ARRAY(struct act_part) held; /* mutexes, as far as acts tell */
+};
+
+/* The latest acts on one object. */
+struct object {
+    struct moment write;
+    ARRAY(struct moment) reads; /* since then, one for each thread */
+};
+
+struct reader {
+    struct trace *trace;
+    enum ordering_kind kind;
+    pin_array *pins;
+    struct pool *pool;
+    struct map strings, performers, objects;
+    ARRAY(struct performer *) all_performers;
+    struct map ordered; /* for two threads: past the first's latest tick that a pin puts first */
+    struct moment latest;
+    bool has_ended; /* the acts that are left never took effect */
+};
+
+bool orderings_exist(struct trace *trace)
+{
+    for (uint64_t number = 0; number < trace_summary(trace)->tick_count; number++) {
+        const struct trace_tick *tick = replay_read_tick(trace, number, &error_ignored);
+        if (tick == NULL || tick->actor.act.name != NULL) {
+            return tick != NULL;
+        }
+        ARRAY_EACH (decision, &tick->decisions) {
+            if (decision->act.name != NULL) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static const char *keep(struct reader *reader, const char *text)
+{
+    const uint64_t key = text == NULL ? 0 : hash_string(text, 0);
+    if (text != NULL && map_get(&reader->strings, key).pointer == NULL) {
+        map_put(&reader->strings, key, MAP_POINTER(pool_string(reader->pool, text)));
+    }
+    return map_get(&reader->strings, key).pointer;
+}
+
+static struct moment moment_of(struct reader *reader, const struct trace_actor *actor,
+                               uint64_t tick)
+{
+    const uint64_t key = hash_string(actor->name, 0);
+    struct performer *performer = map_get(&reader->performers, key).pointer;
+    if (performer == NULL) {
+        performer = MEMORY_NEW(struct performer, .site = {0});
+        map_put(&reader->performers, key, MAP_POINTER(performer));
+        array_push(&reader->all_performers, performer);
+    }
+    struct moment moment = {keep(reader, actor->act.name), actor->act.occurrence,
+                            .performer = performer, .tick = tick, .site = performer->site};
+    moment.is_act = moment.name != NULL && act_parse(moment.name, &moment.parts);
+    if (!moment.is_act) {
+        moment.name = keep(reader, actor->name);
+        moment.occurrence = actor->occurrence;
+    }
+    return moment;
+}
+
+static bool is_verb(const struct moment *moment, enum act_verb verb)
+{
+    return moment->is_act && moment->parts.verb == verb;
+}
+
+static void add_pin(struct reader *reader, const struct moment *first, const struct moment *second)
+{
+    struct text comment = {0};
+    text_format(&comment, "tick %" PRIu64, first->tick);
+    describe_site_after(", ", first->site, &comment);
+    describe_site_after(first->site.path == NULL ? ", before " : " before ", second->site,
+                        &comment);
+    const bool only_begins = first->is_act && first->has_blocked && act_acquires(first->parts.verb);
+    array_push(reader->pins,
+               (struct pin){first->name, first->occurrence, .rival = second->name,
+                            .rival_occurrence = second->occurrence,
+                            .flags = (first->is_act ? PIN_OF_ACT : 0U) |
+                                     (second->is_act ? PIN_BEFORE_ACT : 0U) |
+                                     (only_begins ? PIN_ONLY_BEGINS : 0U),
+                            .comment = pool_take(reader->pool, &comment), .tick = first->tick});
+}
+
+static void add_conflict(struct reader *reader, const struct moment *first,
+                         const struct moment *second)
+{
+    if (first->name == NULL || first->performer == second->performer) {
+        return;
+    }
+    const uint64_t key =
+        hash_at(hash_mix((uintptr_t)first->performer), (uintptr_t)second->performer);
+    if (map_get(&reader->ordered, key).number <= first->tick) {
+        map_put(&reader->ordered, key, MAP_NUMBER(first->tick + 1));
+        add_pin(reader, first, second);
+    }
+}
+
+static void touch(struct reader *reader, const struct moment *moment, struct act_part name,
+                  bool writes)
+{
+    const uint64_t key = hash_bytes(name.text, (size_t)name.size, 0);
+    struct object *object = map_get(&reader->objects, key).pointer;
+    if (object == NULL) {
+        object = MEMORY_NEW(struct object, .write = {0});
+        map_put(&reader->objects, key, MAP_POINTER(object));
+    }
+    for (size_t at = 0; writes && at < object->reads.count; at++) {
+        add_conflict(reader, &object->reads.items[at], moment);
+    }
+    add_conflict(reader, &object->write, moment);
+    if (reader->has_ended) {
+        return;
+    }
+    size_t kept = 0;
+    ARRAY_EACH (read, &object->reads) {
+        if (!writes && read->performer != moment->performer) {
+            object->reads.items[kept++] = *read;
+        }
+    }
+    object->reads.count = kept;
+    if (writes) {
+        object->write = *moment;
+    } else {
+        array_push(&object->reads, *moment);
+    }
+}
+
+static void let_go(struct performer *performer, struct act_part mutex)
+{
+    size_t kept = 0;
+    ARRAY_EACH (held, &performer->held) {
+        if (held->size != mutex.size || memcmp(held->text, mutex.text, (size_t)mutex.size) != 0) {
+            performer->held.items[kept++] = *held;
+        }
+    }
+    performer->held.count = kept;
+}
+
+/* Critical sections are ordered by their locks alone. To wake from a condition is to lock again
+ * the mutex that the thread locked last. */
+static void perform(struct reader *reader, const struct moment *moment)
+{
+    struct performer *performer = moment->performer;
+    const enum act_verb verb = moment->parts.verb;
+    const struct act_part object = moment->parts.object;
+    if (verb == ACT_UNLOCKS) {
+        let_go(performer, object);
+    } else if (verb == ACT_CALLS) {
+        touch(reader, moment, (struct act_part){"", 0}, true);
+    } else if (verb == ACT_WAKES && performer->held.count > 0) {
+        touch(reader, moment, array_last(&performer->held), true);
+    } else if (act_has_object(verb) && verb != ACT_LEAVES && verb != ACT_JOINS) {
+        touch(reader, moment, object,
+              verb != ACT_READS && verb != ACT_LOADS && verb != ACT_SHARES && verb != ACT_INSPECTS);
+    }
+    if (verb == ACT_LOCKS) {
+        let_go(performer, object);
+        array_push(&performer->held, object);
+    }
+}
+
+/* An act that has to wait for its lock takes effect in the tick that gets it. */
+static void note_conflicts(struct reader *reader, struct moment moment)
+{
+    struct performer *performer = moment.performer;
+    const bool retries = is_verb(&moment, ACT_RETRIES);
+    if (!moment.is_act || (retries && (moment.has_blocked || performer->acquiring.name == NULL))) {
+        return;
+    }
+    if (retries) {
+        performer->acquiring.tick = moment.tick;
+        moment = performer->acquiring;
+    } else if (moment.has_blocked && act_acquires(moment.parts.verb)) {
+        performer->acquiring = moment;
+        performer->acquiring.has_blocked = false;
+        return;
+    }
+    performer->acquiring.name = NULL;
+    perform(reader, &moment);
+}
+
+/* For a lock: any other wait has an act of its own before it. */
+static bool ends_blocked(const struct trace_tick *tick)
+{
+    bool is_blocked = false;
+    ARRAY_EACH (change, &tick->changes) {
+        if (change->section == SECTION_WAIT && strcmp(change->name, tick->actor.name) == 0) {
+            is_blocked = change->value != NULL;
+        }
+    }
+    return is_blocked;
+}
+
+static void note_tick(struct reader *reader, const struct trace_tick *tick)
+{
+    struct moment moment = moment_of(reader, &tick->actor, tick->number);
+    moment.has_blocked = ends_blocked(tick);
+    moment.performer->site = (struct site){keep(reader, tick->site.path), tick->site.line};
+    /* Where a time slice ends means nothing in another build, and nothing in it is shared. */
+    if (is_verb(&moment, ACT_COMPUTES)) {
+        return;
+    }
+    const struct moment *latest = &reader->latest;
+    const bool changes = latest->name != NULL && latest->performer != moment.performer;
+    if (reader->kind == ORDERINGS_OF_TURNS) {
+        if (changes && tick->cause < latest->tick) {
+            add_pin(reader, latest, &moment);
+        }
+    } else {
+        note_conflicts(reader, moment);
+    }
+    reader->latest = moment;
+}
+
+/* Whatever was ready when the run ended must not come before that. So too a lock that was never
+ * got comes after the one that was. */
+static void note_end(struct reader *reader, const struct trace_tick *last)
+{
+    reader->has_ended = true;
+    ARRAY_EACH (performer, &reader->all_performers) {
+        if ((*performer)->acquiring.name != NULL) {
+            perform(reader, &(*performer)->acquiring);
+        }
+    }
+    ARRAY_EACH (decision, &last->decisions) {
+        for (uint64_t option = 0;
+             decision->kind == DECISION_SCHEDULE && option < decision->option_count; option++) {
+            const struct trace_actor actor = trace_ready_actor(reader->trace, option);
+            const struct moment waiting = moment_of(reader, &actor, last->number + 1);
+            if (option == decision->pick || is_verb(&waiting, ACT_COMPUTES) ||
+                reader->latest.name == NULL || reader->latest.performer == waiting.performer) {
+                continue;
+            }
+            if (reader->kind == ORDERINGS_OF_CONFLICTS && waiting.is_act &&
+                !is_verb(&waiting, ACT_RETRIES)) {
+                perform(reader, &waiting);
+            }
+            add_conflict(reader, &reader->latest, &waiting);
+        }
+    }
+}
+
+static void reader_free(struct reader *reader)
+{
+    ARRAY_EACH (performer, &reader->all_performers) {
+        array_free(&(*performer)->held);
+        memory_resize(*performer, sizeof **performer, 0);
+    }
+    array_free(&reader->all_performers);
+    MAP_EACH (entry, &reader->objects) {
+        struct object *object = entry->value.pointer;
+        array_free(&object->reads);
+        memory_resize(object, sizeof *object, 0);
+    }
+    map_free(&reader->strings);
+    map_free(&reader->performers);
+    map_free(&reader->objects);
+    map_free(&reader->ordered);
+}
+
+bool orderings_read(struct trace *trace, enum ordering_kind kind, pin_array *pins,
+                    struct pool *pool, struct error *error)
+{
+    SCOPED(reader_free) struct reader reader = {trace, kind, pins, .pool = pool};
+    const uint64_t count = trace_summary(trace)->tick_count;
+    for (uint64_t number = 0; number < count; number++) {
+        const struct trace_tick *tick = replay_read_tick(trace, number, error);
+        if (tick == NULL) {
+            return false;
+        }
+        note_tick(&reader, tick);
+        if (number + 1 == count) {
+            note_end(&reader, tick);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,92 @@
+#include "recorder/suite/act_slips.h"
+
+#include "engine/protocol/act.h"
+#include "formats/support/parse.h"
+
+#include <stdio.h>
+
+enum {
+    WORD_BYTES = 256,
+    /* Shorter words, such as x and y, are all near each other. */
+    MISSPELT_SIZE_MIN = 3,
+    LETTERS_FOR_EACH_SLIP = 4,
+    SLIPS_MAX = 2,
+};
+
+enum word {
+    WORD_VARIABLE,
+    WORD_FUNCTION,
+    WORD_COUNT
+};
+
+struct words {
+    char thread[WORD_BYTES];
+    enum act_verb verb;
+    char of[WORD_COUNT][WORD_BYTES];
+};
+
+/* A run reports only one offset for each place in the code, so offsets are left out. */
+static bool split(const char *name, struct words *words)
+{
+    struct act_parts parts;
+    if (!act_parse(name, &parts)) {
+        return false;
+    }
+    words->verb = parts.verb;
+    snprintf(words->thread, WORD_BYTES, "%.*s", parts.thread.size, parts.thread.text);
+    snprintf(words->of[WORD_FUNCTION], WORD_BYTES, "%.*s", parts.function.size,
+             parts.function.text);
+    char *variable = words->of[WORD_VARIABLE];
+    snprintf(variable, WORD_BYTES, "%.*s", parts.object.size, parts.object.text);
+    variable[strcspn(variable, "+")] = '\0';
+    return true;
+}
+
+static bool is_near_miss(const char *wanted, const char *other)
+{
+    const size_t apart = word_distance(wanted, other);
+    return strlen(wanted) >= MISSPELT_SIZE_MIN && apart <= SLIPS_MAX &&
+           (apart <= 1 || apart <= (strlen(wanted) + 3) / LETTERS_FOR_EACH_SLIP);
+}
+
+struct act_slip act_slip_find(const char *name, const struct tallies *seen)
+{
+    struct words wanted;
+    struct words other;
+    if (!split(name, &wanted)) {
+        return (struct act_slip){0};
+    }
+    bool exists[WORD_COUNT] = {false};
+    const char *misses[WORD_COUNT] = {NULL};
+    const char *nearest = NULL;
+    ARRAY_EACH (tally, &seen->all) {
+        if (!split(tally->label, &other)) {
+            continue;
+        }
+        size_t differences = other.verb != wanted.verb;
+        enum word different = WORD_COUNT;
+        for (enum word word = 0; word < WORD_COUNT; word++) {
+            const bool is_same =
+                wanted.of[word][0] == '\0' || strcmp(wanted.of[word], other.of[word]) == 0;
+            exists[word] |= is_same;
+            differences += !is_same;
+            different = is_same ? different : word;
+        }
+        if (strcmp(wanted.thread, other.thread) != 0 || differences > 1) {
+            continue;
+        }
+        if (differences == 0) {
+            return (struct act_slip){0};
+        }
+        if (different != WORD_COUNT && is_near_miss(wanted.of[different], other.of[different])) {
+            misses[different] = tally->label;
+        }
+        nearest = nearest == NULL || different == WORD_FUNCTION ? tally->label : nearest;
+    }
+    for (enum word word = 0; word < WORD_COUNT; word++) {
+        if (misses[word] != NULL && !exists[word]) {
+            return (struct act_slip){misses[word], true};
+        }
+    }
+    return (struct act_slip){nearest, false};
+}
