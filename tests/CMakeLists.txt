@@ -12,6 +12,7 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
 # What a program links is named after it.
 set(raft_libraries -lraft)
 set(sqlite_power_loss_libraries -lsqlite3)
+set(sqlite_wal_reset_libraries -lsqlite3)
 foreach(source IN LISTS program_sources)
   get_filename_component(name ${source} NAME_WE)
   if(IS_DIRECTORY ${source})

@@ -8,6 +8,7 @@
 #include "engine/code/rewrite.h"
 #include "engine/code/sections.h"
 #include "engine/code/stops.h"
+#include "engine/core/gdb.h"
 #include "engine/kernel/open_file.h"
 #include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
@@ -60,7 +61,7 @@ static void write_all(struct space *space, const struct module *module,
         }
         rewrite_begin(space, page, page + PAGE_BYTES);
         for (size_t at = first; at < end; at++) {
-            *(uint8_t *)addresses->items[at] = ARMING_BYTE;
+            gdb_write_code((uint8_t *)addresses->items[at], ARMING_BYTE);
         }
         rewrite_end(space, page, page + PAGE_BYTES);
     }

@@ -1,10 +1,10 @@
 #include "engine/code/rewrite.h"
 
+#include "engine/core/gdb.h"
 #include "engine/memory/area.h"
 #include "engine/memory/space.h"
 #include "engine/platform/region.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -16,17 +16,25 @@ void rewrite_begin(struct space *space, uintptr_t start, uintptr_t end)
     space_admit(start);
 }
 
+static void protect_again(struct space *space, uintptr_t start, uintptr_t end, int protection)
+{
+    space_protect(space, page_of(start), round_up(end, PAGE_BYTES), protection);
+    gdb_note_protection();
+}
+
 void rewrite_end(struct space *space, uintptr_t start, uintptr_t end)
 {
-    space_protect(space, page_of(start), round_up(end, PAGE_BYTES), PROT_READ | PROT_EXEC);
+    protect_again(space, start, end, PROT_READ | PROT_EXEC);
 }
 
 void rewrite_bytes(struct space *space, uintptr_t address, const void *bytes, size_t size)
 {
     const int protection = space_area_at(space, address)->protection;
     rewrite_begin(space, address, address + size);
-    memcpy((void *)address, bytes, size);
-    space_protect(space, page_of(address), round_up(address + size, PAGE_BYTES), protection);
+    for (size_t at = 0; at < size; at++) {
+        gdb_write_code((uint8_t *)address + at, ((const uint8_t *)bytes)[at]);
+    }
+    protect_again(space, address, address + size, protection);
 }
 
 uintptr_t rewrite_map_room(struct space *space, const struct module *module, size_t size)

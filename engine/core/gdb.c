@@ -28,6 +28,7 @@ enum {
 /* gdb reads and writes these by name. */
 FOR_GDB PERSISTENT volatile uint64_t bt_gdb_address, bt_gdb_tick, bt_gdb_wanted, bt_gdb_is_call;
 FOR_GDB PERSISTENT volatile uint64_t bt_gdb_is_wrong, bt_gdb_was_told;
+FOR_GDB PERSISTENT volatile uint64_t bt_gdb_place, bt_gdb_byte;
 FOR_GDB PERSISTENT const char *volatile bt_gdb_message;
 
 /* The running guest's modules: for each, a descriptor of its file and its bias. */
@@ -41,8 +42,9 @@ static PERSISTENT struct {
 
 void bt_gdb_land(void);
 void bt_gdb_end(void);
+void bt_gdb_write(void);
 
-/* Their different bodies keep the two from being folded into one. */
+/* Their different bodies keep them from being folded into one. */
 FOR_GDB __attribute__((noinline)) void bt_gdb_land(void)
 {
     __asm__ volatile("nop" ::: "memory");
@@ -51,6 +53,28 @@ FOR_GDB __attribute__((noinline)) void bt_gdb_land(void)
 FOR_GDB __attribute__((noinline)) void bt_gdb_end(void)
 {
     __asm__ volatile("nop; nop" ::: "memory");
+}
+
+FOR_GDB __attribute__((noinline)) void bt_gdb_write(void)
+{
+    __asm__ volatile("nop; nop; nop" ::: "memory");
+}
+
+void gdb_write_code(uint8_t *place, uint8_t byte)
+{
+    enum {
+        BREAKPOINT = 0xcc
+    };
+    if ((job.flags & JOB_IN_GDB) != 0 && *place == BREAKPOINT) {
+        bt_gdb_place = (uintptr_t)place;
+        bt_gdb_byte = byte;
+        bt_gdb_write();
+        /* gdb clears it, unless the user has deleted our breakpoints. */
+        if (bt_gdb_place == 0) {
+            return;
+        }
+    }
+    *place = byte;
 }
 
 static void find_code(void)
@@ -90,6 +114,13 @@ static void arm(bool is_armed)
     region_protect((void *)site_library_start, site_library_end - site_library_start,
                    PROT_READ | PROT_EXEC);
     code.is_armed = is_armed;
+}
+
+void gdb_note_protection(void)
+{
+    if (code.is_armed) {
+        arm(true);
+    }
 }
 
 bool gdb_await_user_code(void)

@@ -14,3 +14,9 @@ bool gdb_await_user_code(void);
 bool gdb_admit(const void *address, const greg_t *registers);
 /* `frames` are those of a failure, innermost first. */
 void gdb_end_run(bool is_wrong, const char *message, const uintptr_t *frames, size_t frame_count);
+
+/* For code that is being rewritten, and so is writable. If gdb has a breakpoint of its own on the
+ * byte, it writes it, since it would otherwise put the old one back. */
+void gdb_write_code(uint8_t *place, uint8_t byte);
+/* After the protection of any code has been changed. */
+void gdb_note_protection(void);

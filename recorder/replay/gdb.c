@@ -58,6 +58,8 @@ static const char commands[] =
     "  end\n"
     "  continue\n"
     "end\n"
+    /* The condition does the work, and is never true. */
+    QUIETLY("break *bt_gdb_write if (*(char *)" FACT(place) " = " FACT(byte) ") * (" FACT(place) " = 0)")
     QUIETLY("break *bt_gdb_end")
     "commands\n"
     "  silent\n"
