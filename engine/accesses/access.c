@@ -16,6 +16,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/sight.h"
 #include "engine/core/step.h"
+#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
@@ -51,6 +52,13 @@ bool access_may_survive_fault(void)
            signal_action_of(process, SIGBUS).handler != 0;
 }
 
+/* The compiler reports each local whose address is taken, even its own temporary ones. */
+static bool is_own_variable(struct operation operation)
+{
+    return operation_is_plain(operation.kind) && thread_current()->accesses_since_point > 0 &&
+           task_with_stack_at(operation.object) == task_current();
+}
+
 void access_watch(struct operation operation, bool had_company)
 {
     const bool reads = operation.kind != OPERATION_WRITE && operation.kind != OPERATION_STORE &&
@@ -63,7 +71,8 @@ void access_watch(struct operation operation, bool had_company)
     }
     preempt_note(operation.object, reads, reads ? access_value(operation) : 0);
     if (emit_is_on() && (had_company || run.node->task_count > 1) && !run.is_in_grace &&
-        user_measure(address, operation.size, PROT_READ) == operation.size) {
+        user_measure(address, operation.size, PROT_READ) == operation.size &&
+        !is_own_variable(operation)) {
         access_note_emit(operation);
     }
 }
@@ -159,11 +168,16 @@ static void access_in_thread(struct operation operation)
     }
 }
 
-/* A task that is not preempted races with nothing. */
+/* A task that is not preempted has no races, but it may run between any two accesses of a thread.
+ */
 static void access_in_task(struct operation operation)
 {
     memory_errors_check(operation);
-    shadow_summarise(operation);
+    if (!run.has_threads && !every_task_races) {
+        shadow_summarise(operation);
+    } else if (!shadow_has_seen(operation)) {
+        race_note_bystander(operation);
+    }
     if (GATE->accesses.allowance <= 0) {
         allow(INT32_MAX);
     }
@@ -174,10 +188,21 @@ static bool is_checked(const void *address)
     return run.phase >= PHASE_ATOMIC && !run.is_booting && !coverage_is_counter(address);
 }
 
+/* A property is checked between ticks, and must see each value that a thread gives what it reads.
+ */
+static void note_property(struct operation operation)
+{
+    if (run.phase == PHASE_PROPERTY && (run.has_threads || every_task_races) &&
+        !coverage_is_counter(operation.object)) {
+        race_note_bystander(operation);
+    }
+}
+
 void gate_access(bt_site site, enum operation_kind kind, const volatile void *address, size_t size)
 {
     const struct operation operation = {kind, (const void *)address, size};
     if (!is_checked(operation.object)) {
+        note_property(operation);
         return;
     }
     run.site = site;

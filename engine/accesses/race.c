@@ -117,23 +117,24 @@ static bool was_to_an_earlier_stack(const struct past_access *earlier, const voi
 
 static uint64_t key_to_share(const struct past_access *access)
 {
-    return access->is_atomic || shared_sites_has(access->site) ? 0 : access->site;
+    return access->is_atomic || access->site == 0 || shared_sites_has(access->site) ? 0
+                                                                                    : access->site;
 }
 
 static void note_conflict(const struct past_access *earlier, const struct past_access *later,
                           const void *address)
 {
-    const struct timeline *timeline = timeline_current();
     const struct nomination nomination = {{key_to_share(earlier), key_to_share(later)},
                                           earlier->epoch.slot,
                                           earlier->epoch.stamp,
                                           earlier->writes,
                                           space_key(seat_current->space, address)};
     const bool is_new = nomination.sites[0] != 0 || nomination.sites[1] != 0;
-    const bool is_proven = timeline->weak_read_stamp >= earlier->epoch.stamp &&
-                           !timeline_may_know(timeline, earlier->epoch) && !earlier->is_ignored &&
-                           !later->is_ignored;
-    if ((!is_new && !is_proven) || was_to_an_earlier_stack(earlier, address)) {
+    const bool is_proven = !earlier->is_ignored && !later->is_ignored &&
+                           timeline_current()->weak_read_stamp >= earlier->epoch.stamp &&
+                           !timeline_may_know(timeline_current(), earlier->epoch);
+    if ((!is_new && !is_proven) ||
+        (run.phase == PHASE_TASK && was_to_an_earlier_stack(earlier, address))) {
         return;
     }
     if (is_new) {
@@ -154,6 +155,16 @@ void race_check(struct operation operation, uint64_t site_key, bool may_skip)
                                        .is_ignored = thread->ignoring_depth > 0};
     races.checked = operation;
     shadow_add(operation, access, may_skip, note_conflict);
+}
+
+void race_note_bystander(struct operation operation)
+{
+    const bool is_property = run.phase == PHASE_PROPERTY;
+    const struct past_access access = {.epoch = is_property ? (struct epoch){SLOT_OF_PROPERTIES, 0}
+                                                            : timeline_current()->now,
+                                       .writes = operation_writes(operation.kind),
+                                       .is_ignored = true};
+    shadow_add(operation, access, !is_property, note_conflict);
 }
 
 void gate_annotate(enum annotation annotation, const volatile void *address, size_t size)

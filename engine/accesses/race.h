@@ -18,3 +18,7 @@ void race_stand_down(void);
 /* The running thread makes the access now. `may_skip` lets the guest skip it when it comes again.
  */
 void race_check(struct operation operation, uint64_t site_key, bool may_skip);
+
+/* An access by code that is never preempted. It is no race, but the site of any thread's access
+ * that it conflicts with becomes shared. */
+void race_note_bystander(struct operation operation);

@@ -1,6 +1,8 @@
 #include "engine/accesses/race_report.h"
 
+#include "engine/accesses/blocks.h"
 #include "engine/accesses/shadow.h"
+#include "engine/accesses/shared_sites.h"
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
@@ -15,7 +17,10 @@
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
+#include "engine/memory/elf_file.h"
+#include "engine/memory/image.h"
 #include "engine/memory/space.h"
+#include "engine/memory/symbols.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/words.h"
@@ -187,13 +192,23 @@ static bool is_new_pair(uint64_t left, uint64_t right)
     return report.pairs.count > known;
 }
 
-/* A rule may match the variable or either access. A weak race has only its second's site, unless it
- * is recorded. */
+/* A rule may match the variable, or the function, the file or the library of either access. */
 static bool is_ignored(const struct race *race, const void *address)
 {
-    ignore_note_variable(address);
-    return ignore_find(FAILURE_RACE, race->sides[1].site) != NULL ||
-           (race->has_witness && ignore_find(FAILURE_RACE, race->sides[0].site) != NULL);
+    for (size_t at = 0; at < ARRAY_LENGTH(race->sides); at++) {
+        const bt_site site = race->sides[at].site;
+        const struct module *module =
+            site == SITE_NONE ? NULL : space_module_at(seat_current->space, site_address(site));
+        ignore_note_variable(address);
+        if (module != NULL && module->elf->image->path != NULL) {
+            ignore_note_subject(symbols_function((const void *)site_address(site)));
+            ignore_note_subject(module->elf->image->path);
+        }
+        if (ignore_find(FAILURE_RACE, site != SITE_NONE ? site : run.site) != NULL) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void add(struct race race, uint32_t first_slot, const void *address)
@@ -204,7 +219,9 @@ static void add(struct race race, uint32_t first_slot, const void *address)
     race.tick = run_tick();
     race.sides[0] = complete(race.sides[0], first_slot, race.keys[0]);
     race.sides[1] = complete(race.sides[1], timeline_current()->now.slot, race.keys[1]);
-    address_describe(address, &race.variable);
+    if (!blocks_describe(address, &race.variable)) {
+        address_describe(address, &race.variable);
+    }
     struct race *kept = MEMORY_NEW(struct race, 0);
     *kept = race;
     array_push(&report.listed, kept);
@@ -237,8 +254,9 @@ void race_report_weak_order(const struct past_access *earlier, struct operation 
                             uint64_t site_key, const void *address)
 {
     if (is_new_pair(earlier->site, site_key)) {
-        const struct side first = {"another thread",
-                                   .kind = earlier->writes ? OPERATION_WRITE : OPERATION_READ};
+        const struct side first = {
+            "another thread", .kind = earlier->writes ? OPERATION_WRITE : OPERATION_READ,
+            .site = site_in_space(seat_current->space, shared_sites_find(earlier->site))};
         add((struct race){{first, own_side(operation)}, .keys = {earlier->site, site_key}},
             earlier->epoch.slot, address);
     }

@@ -188,7 +188,8 @@ static inline void add(uint32_t *latest, struct past_access access, uintptr_t gr
             on_conflict(earlier, &access,
                         (const void *)(granule_start + (unsigned)__builtin_ctz(both)));
         } else if (is_ordered && access.writes >= earlier->writes &&
-                   access.is_atomic <= earlier->is_atomic) {
+                   access.is_atomic <= earlier->is_atomic &&
+                   (access.site != 0 || earlier->site == 0)) {
             earlier->bytes &= (uint8_t)~both;
         }
         if (earlier->bytes == 0) {
@@ -215,7 +216,9 @@ static inline void add(uint32_t *latest, struct past_access access, uintptr_t gr
 void shadow_add(struct operation operation, struct past_access access, bool may_skip,
                 shadow_conflict *on_conflict)
 {
-    const struct timeline *timeline = timeline_current();
+    static const struct timeline of_properties = {.now = {SLOT_OF_PROPERTIES, 0}};
+    const struct timeline *timeline =
+        access.epoch.slot == SLOT_OF_PROPERTIES ? &of_properties : timeline_current();
     const uint64_t summary = summary_at(access.epoch);
     /* What is freed matters only where something has been accessed. */
     const bool creates = operation.kind != OPERATION_FREE;

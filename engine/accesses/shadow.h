@@ -11,13 +11,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* No thread's access is ordered with one that is made in this slot. */
+#define SLOT_OF_PROPERTIES UINT32_MAX
+
 struct past_access {
-    uint64_t site; /* shared_sites_key */
+    uint64_t site; /* shared_sites_key; 0 if the code is never preempted */
     struct epoch epoch;
     uint32_t next;
     uint8_t bytes; /* of the granule, a bit for each */
     bool writes : 1, is_atomic : 1;
-    bool is_ignored : 1;    /* by an annotation */
+    bool is_ignored : 1;    /* no race is reported for it */
     bool is_in_handler : 1; /* of a signal, which nothing orders with the code that it interrupts */
 };
 

@@ -15,6 +15,7 @@
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/channel.h"
+#include "engine/protocol/gate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,9 +49,10 @@ void shared_sites_load(void)
 
 static PERSISTENT struct map keys; /* by place_of */
 
+/* Given a place, it gives the address back. */
 static uint64_t place_of(const struct module *module, uint64_t address)
 {
-    return (uintptr_t)module->elf << 20 ^ address;
+    return hash_mix((uintptr_t)module->elf) ^ address;
 }
 
 /* Gives each call in a function its key: the function, the callee, and its count among calls of
@@ -71,7 +73,8 @@ static void name_calls(const struct module *module, const struct function *funct
             map_put(&keys, place_of(module, instruction->address + instruction->size - 1),
                     MAP_NUMBER(hash_at(kin, count) | 1));
             is_counter = false;
-        } else if (instruction->memory.base == REG_RIP && !instruction_accesses_memory(instruction)) {
+        } else if (instruction->memory.base == REG_RIP &&
+                   !instruction_accesses_memory(instruction)) {
             is_counter = coverage_is_counter(
                 (const void *)(module->bias + (uintptr_t)instruction->memory.displacement));
         }
@@ -104,6 +107,21 @@ uint64_t shared_sites_key(bt_site site)
     }
     const uint64_t key = map_get(&keys, place_of(module, address - module->bias)).number;
     return key != 0 ? key : find_key(module, address - module->bias);
+}
+
+bt_site shared_sites_find(uint64_t key)
+{
+    MAP_EACH (entry, &keys) {
+        for (size_t at = 0; entry->value.number == key && at < seat_current->space->modules.count;
+             at++) {
+            const struct module *module = &seat_current->space->modules.items[at];
+            const uint64_t address = place_of(module, entry->key);
+            if (address < module->elf->end) {
+                return (bt_site)((module->bias + address) | SITE_ADDRESS_TAG);
+            }
+        }
+    }
+    return SITE_NONE;
 }
 
 bool shared_sites_are_all(void)

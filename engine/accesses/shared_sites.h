@@ -19,6 +19,9 @@ void shared_sites_load(void);
  * change in another function, and a rebuild with a sanitizer or with gcov. */
 uint64_t shared_sites_key(bt_site site);
 
+/* A site of the running guest's that has this key, or SITE_NONE. */
+bt_site shared_sites_find(uint64_t key);
+
 bool shared_sites_are_all(void);
 bool shared_sites_has(uint64_t key);
 
