@@ -8,6 +8,7 @@
  * - A thread starts in it, or goes on in it after a call into the engine. The site shows that. */
 #include "engine/accesses/sight_calls.h"
 
+#include "engine/accesses/atomic_history.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/code/sight_names.h"
@@ -29,19 +30,10 @@
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
 
-#include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static RARELY_WRITTEN struct map followed_modules; /* by space and bias */
-
-static bool is_stand_in(const struct module *module, uintptr_t address)
-{
-    const Elf64_Sym *symbol = module->elf->role != ELF_PROGRAM
-                                  ? NULL
-                                  : elf_file_symbol_at(module->elf, address - module->bias);
-    return symbol != NULL &&
-           sight_names_effect(elf_symbol_name(&module->elf->symbols, symbol)) == EFFECT_REPORTED;
-}
 
 static bool sees(uintptr_t address)
 {
@@ -50,12 +42,14 @@ static bool sees(uintptr_t address)
            sight_survey_sees(module->elf, sight_survey_of(module->elf), address - module->bias);
 }
 
-/* In a wrapper of pthreads that is known to do nothing else, such as std::thread's. */
 static bool is_in_wrapper(bt_site site)
 {
     const struct module *module =
         site_is_address(site) ? space_module_at(seat_current->space, site_address(site)) : NULL;
-    return module != NULL && is_stand_in(module, site_address(site));
+    const Elf64_Sym *symbol = module == NULL || module->elf->role != ELF_PROGRAM
+                                  ? NULL
+                                  : elf_file_symbol_at(module->elf, site_address(site) - module->bias);
+    return symbol != NULL && sight_names_is_wrapper(elf_symbol_name(&module->elf->symbols, symbol));
 }
 
 static bool sees_site(bt_site site)
@@ -82,6 +76,11 @@ static struct sight_state *state_of_current(void)
         state->began_in_sight =
             is_preempted(actor) && (sees(actor->role) || is_in_wrapper(state->origin));
         state->is_in_sight = state->began_in_sight;
+        /* libc may have given it the stack of a thread that nobody joined. */
+        const struct seat *seat = actor->seat;
+        if (seat != seat_home && seat == seat_current && seat->stack_bottom != NULL) {
+            history_forget(seat->stack_bottom, (size_t)(MAX(seat->stack_top, (char *)seat->thread_pointer) - seat->stack_bottom));
+        }
     }
     return state;
 }

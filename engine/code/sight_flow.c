@@ -1,6 +1,7 @@
 #include "engine/code/sight_flow.h"
 
 #include "engine/base/map.h"
+#include "engine/code/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/platform/region.h"
 
@@ -44,19 +45,6 @@ static enum hook hook_of(struct callee callee)
     return strstr(name, "read") != NULL || strstr(name, "load") != NULL ? HOOK_READ : HOOK_OTHER;
 }
 
-static bool is_constant(const struct elf_file *elf, uint64_t address)
-{
-    ELF_SEGMENTS_EACH(segment, elf)
-    {
-        if (address - segment->p_vaddr < segment->p_memsz &&
-            (segment->p_type == PT_GNU_RELRO ||
-             (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) == 0))) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static uint32_t bit_of(uint8_t number)
 {
     return number < REG_RIP ? UINT32_C(1) << number : 0;
@@ -67,7 +55,7 @@ static bool is_private(const struct memory_operand *memory, uint32_t registers)
     const bool is_absolute = memory->base == REG_RIP || traced.elf->header->e_type == ET_EXEC;
     const uint32_t bases = bit_of(memory->base) | (memory->scale == 1 ? bit_of(memory->index) : 0);
     return memory->is_thread_local || (bases & (registers | traced.stack_registers)) != 0 ||
-           (is_absolute && is_constant(traced.elf, (uint64_t)memory->displacement));
+           (is_absolute && sections_are_constant_at(traced.elf, (uint64_t)memory->displacement));
 }
 
 /* The step at an address, or NULL. */

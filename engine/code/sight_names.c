@@ -28,9 +28,8 @@ static const struct {
      "pthread_barrier* sem_init sem_destroy sem_wait sem_trywait sem_timedwait sem_clockwait "
      "sem_post thrd_create thrd_join thrd_detach thrd_exit mtx_* cnd_* call_once tss_set "
      "__cxa_guard_* malloc calloc realloc free aligned_alloc posix_memalign "
-     /* C++'s new and delete, and the parts of its threads that only wrap those above. */
-     "_Znwm* _Znam* _ZdlPv* _ZdaPv* _ZNSt6thread15_M_start_thread* _ZNSt6thread4joinEv "
-     "_ZNSt6thread6detachEv _ZNSt6thread6_StateD* _ZNSt18condition_variable* "},
+     /* C++'s new and delete. */
+     "_Znwm* _Znam* _ZdlPv* _ZdaPv* "},
     {EFFECT_PRINTS, "printf vprintf puts putchar __printf_chk __vprintf_chk "},
     {EFFECT_YIELDS, "sched_yield pthread_yield thrd_yield "},
 };
@@ -47,15 +46,30 @@ static bool matches(const char *word, size_t size, const char *name)
            (last == '?' && (strcmp(rest, "f") == 0 || strcmp(rest, "l") == 0));
 }
 
+static bool is_among(const char *name, const char *words)
+{
+    for (const char *word = words, *end = NULL; *word != '\0'; word = end + 1) {
+        end = strchr(word, ' ');
+        if (*word == *name && matches(word, (size_t)(end - word), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sight_names_is_wrapper(const char *name)
+{
+    return name[0] == '_' && name[1] == 'Z' &&
+           is_among(name, "_ZNSt6thread15_M_start_thread* _ZNSt6thread4joinEv _ZNSt6thread6detachEv "
+                          "_ZNSt6thread6_StateD* _ZNSt18condition_variable* ");
+}
+
 enum call_effect sight_names_effect(const char *name)
 {
     for (size_t at = 0; name != NULL && at < ARRAY_LENGTH(lists); at++) {
-        for (const char *word = lists[at].words, *end = NULL; *word != '\0'; word = end + 1) {
-            end = strchr(word, ' ');
-            if (*word == *name && matches(word, (size_t)(end - word), name)) {
-                return lists[at].effect;
-            }
+        if (is_among(name, lists[at].words)) {
+            return lists[at].effect;
         }
     }
-    return EFFECT_UNKNOWN;
+    return name != NULL && sight_names_is_wrapper(name) ? EFFECT_REPORTED : EFFECT_UNKNOWN;
 }

@@ -1,6 +1,8 @@
 /* What a call does to sight (core/sight.h), by the name of a function that is not instrumented. */
 #pragma once
 
+#include <stdbool.h>
+
 enum call_effect {
     EFFECT_UNKNOWN,  /* it may do anything */
     EFFECT_NONE,     /* it shares nothing, or never returns */
@@ -11,3 +13,6 @@ enum call_effect {
 
 /* `name` may be NULL. */
 enum call_effect sight_names_effect(const char *name);
+
+/* Whether it is one of libstdc++'s that do nothing but call pthreads. Those count as reported. */
+bool sight_names_is_wrapper(const char *name);
