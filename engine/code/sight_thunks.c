@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/code/rewrite.h"
 #include "engine/code/sight_survey.h"
+#include "engine/core/gdb_thunks.h"
 #include "engine/core/run.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -156,9 +157,13 @@ static void make_plan(const struct space *space, const struct survey *survey, st
     }
 }
 
-static void retarget(struct assembly *assembly, struct plan *plan, uintptr_t bias)
+/* Those whose thunks call the engine, or else the others. */
+static void retarget(struct assembly *assembly, struct plan *plan, uintptr_t bias, bool notifies)
 {
     ARRAY_EACH (crossing, &plan->crossings) {
+        if ((crossing->hook != HOOK_NONE) != notifies) {
+            continue;
+        }
         uintptr_t slot = map_get(&plan->thunks, key_of(crossing)).number;
         if (slot == 1) {
             slot = here(assembly);
@@ -193,7 +198,10 @@ void sight_thunks_install(struct space *space, const struct module *module,
     const uintptr_t first = module->bias + plan.crossings.items[0].end - sizeof(uint32_t);
     const uintptr_t last = module->bias + array_last(&plan.crossings).end;
     rewrite_begin(space, first, last);
-    retarget(&assembly, &plan, module->bias);
+    retarget(&assembly, &plan, module->bias, true);
+    const uintptr_t simple = here(&assembly);
+    retarget(&assembly, &plan, module->bias, false);
+    gdb_thunks_add(simple, here(&assembly) - simple);
     rewrite_end(space, first, last);
     INVARIANT(assembly.code.size <= size);
     rewrite_bytes(space, assembly.start, assembly.code.bytes, assembly.code.size);

@@ -3,6 +3,7 @@
 #include "engine/core/gdb.h"
 
 #include "engine/base/array.h"
+#include "engine/core/gdb_thunks.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
@@ -97,6 +98,13 @@ static void list_modules(void)
         if (bt_gdb_module_count < MODULES_MAX) {
             bt_gdb_modules[bt_gdb_module_count][0] = (uint64_t)image_descriptor(module->elf->image);
             bt_gdb_modules[bt_gdb_module_count++][1] = module->bias;
+        }
+    }
+    for (size_t at = 0; at < gdb_thunks_count() && bt_gdb_module_count < MODULES_MAX; at++) {
+        const long descriptor = gdb_thunks_describe(at);
+        if (descriptor >= 0) {
+            bt_gdb_modules[bt_gdb_module_count][0] = (uint64_t)descriptor;
+            bt_gdb_modules[bt_gdb_module_count++][1] = 0;
         }
     }
 }

@@ -93,15 +93,13 @@ Test(weak_memory, only_a_release_and_an_acquire_keep_plain_accesses_from_racing)
         const char *threads;
         bool races;
     } cases[] = {
-        {"d?0 x=1:rel | x:acq d?1", false},
-        {"d?0 x=1:rlx | x:acq d?1", true},
-        {"d?0 x=1:rel | x:rlx d?1", true},
-        {"d?0 F:rel x=1:rlx | x:rlx F:acq d?1", false},
-        {"d?0 F:sc x=1:rlx | F:sc x:rlx d?1", true},
-        {"d?0 x=1:rel | x+2:rlx | x:acq d?3", false},
+        {"d?0 x=1:rel | x:acq d?1", false},          {"d?0 x=1:rlx | x:acq d?1", true},
+        {"d?0 x=1:rel | x:rlx d?1", true},           {"d?0 F:rel x=1:rlx | x:rlx F:acq d?1", false},
+        {"d?0 F:sc x=1:rlx | F:sc x:rlx d?1", true}, {"d?0 x=1:rel | x+2:rlx | x:acq d?3", false},
     };
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
-        const char *report = shell_expect(cases[at].races, LITMUS "--arg '%s'", cases[at].threads).out;
+        const char *report =
+            shell_expect(cases[at].races, LITMUS "--arg '%s'", cases[at].threads).out;
         cr_expect((strstr(report, "too weak") != NULL) == cases[at].races, "%s", report);
     }
 }
@@ -109,7 +107,8 @@ Test(weak_memory, only_a_release_and_an_acquire_keep_plain_accesses_from_racing)
 static void expect_staleness_only_in_sight(const char *program)
 {
     const char *report =
-        shell_expect(0, "backtick run %s --json --jobs 1 --mode fuzz --runs 300 --rate stale_load=0.5",
+        shell_expect(0,
+                     "backtick run %s --json --jobs 1 --mode fuzz --runs 300 --rate stale_load=0.5",
                      program)
             .out;
     size_t index = 0;
@@ -128,15 +127,17 @@ static void expect_staleness_only_in_sight(const char *program)
 Test(weak_memory, what_is_out_of_sight_is_a_fence_and_nothing_else_is)
 {
     expect_staleness_only_in_sight("\"$PROGRAMS/sight\"");
-    shell_expect(0, "backtick build " TEST_PROGRAMS "sight.c -o optimised -- -D_GNU_SOURCE -O2 -fno-plt");
+    shell_expect(0, "backtick build " TEST_PROGRAMS
+                    "sight.c -o optimised -- -D_GNU_SOURCE -O2 -fno-plt");
     expect_staleness_only_in_sight("./optimised");
 }
 
 Test(weak_memory, a_library_is_followed_if_it_is_instrumented_even_when_loaded_late)
 {
-    shell_write("library.c", "int flag;\n"
-                             "void raise_flag(void) { __atomic_store_n(&flag, 1, __ATOMIC_RELAXED); }\n"
-                             "int is_raised(void) { return __atomic_load_n(&flag, __ATOMIC_RELAXED); }\n");
+    shell_write("library.c",
+                "int flag;\n"
+                "void raise_flag(void) { __atomic_store_n(&flag, 1, __ATOMIC_RELAXED); }\n"
+                "int is_raised(void) { return __atomic_load_n(&flag, __ATOMIC_RELAXED); }\n");
     shell_write("main.c",
                 "#include <assert.h>\n#include <dlfcn.h>\n#include <pthread.h>\n"
                 "static int data;\n"
@@ -156,7 +157,8 @@ Test(weak_memory, a_library_is_followed_if_it_is_instrumented_even_when_loaded_l
     shell_expect(0, "gcc -fsanitize=thread -g main.c -o main && gcc -shared -fPIC library.c -o "
                     "plain.so && gcc -fsanitize=thread -shared -fPIC library.c -o hooked.so");
     shell_expect(0, "backtick exec " QUICKLY "--mode fuzz --runs 200 ./main ./plain.so");
-    expect_contains(shell_expect(1, "backtick exec " QUICKLY "./main ./hooked.so").out, "read stale 0");
+    expect_contains(shell_expect(1, "backtick exec " QUICKLY "./main ./hooked.so").out,
+                    "read stale 0");
     expect_contains(shell_expect(1, "backtick exec " QUICKLY "sh -c './main ./hooked.so'").out,
                     "read stale 0");
 }
@@ -172,7 +174,8 @@ Test(weak_memory, a_stale_load_can_be_seen_pinned_and_turned_off)
     shell_expect(0, "backtick script .backtick/1/both_enter.btrace -o stale.yaml");
     expect_contains(shell_read("stale.yaml"), "read stale 0");
     expect_contains(shell_expect(1, CHOICES "stale.yaml").out, "read stale 0");
-    expect_contains(shell_expect(0, CHOICES "--test both_enter --rate stale_load=0").out, "complete");
+    expect_contains(shell_expect(0, CHOICES "--test both_enter --rate stale_load=0").out,
+                    "complete");
 }
 
 Test(weak_memory, a_weak_exchange_can_fail_under_either_compiler)
@@ -192,4 +195,23 @@ Test(weak_memory, retries_end_even_if_every_chance_is_taken_and_the_bounds_are_n
                              .out;
     expect_contains(report, "at most 2 stale loads in a row at a site");
     expect_contains(report, "no weak exchange fails twice in a row");
+}
+
+Test(weak_memory, gdb_steps_through_a_thunk)
+{
+    shell_write("t.c", "#include <backtick.h>\n"
+                       "__attribute__((no_sanitize(\"thread\"))) int unhooked(int *place) {\n"
+                       "    return *place;\n"
+                       "}\n"
+                       "BT_TEST(t) {\n"
+                       "    static int zero;\n"
+                       "    int found = unhooked(&zero);\n"
+                       "    BT_CHECK(found);\n"
+                       "}\n");
+    shell_expect(1, "backtick run t.c --races " QUICKLY);
+    expect_contains(shell_expect(0,
+                                 "backtick replay --gdb --tick 0 -- -nx -batch -ex step -ex step "
+                                 "-ex step 2>&1")
+                        .out,
+                    "unhooked (place=");
 }
