@@ -154,6 +154,7 @@ struct progress {
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
     uint64_t run_decisions; /* each has an entry in channel_picks() */
     uint64_t run_implied;   /* how many of its picks other than 0 are DECISION_IS_IMPLIED */
+    uint64_t heartbeat;     /* changes while a thread makes accesses that are no ticks */
     uint64_t run_faults;    /* those injected, by rate_bit */
     uint64_t run_status;    /* that the program exited with; 0 unless it did */
 };
