@@ -2,12 +2,14 @@
 
 #include "engine/accesses/access_note.h"
 #include "engine/accesses/atomic_history.h"
+#include "engine/accesses/blocks.h"
 #include "engine/accesses/memory_errors.h"
 #include "engine/accesses/race.h"
 #include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
 #include "engine/accesses/sight_calls.h"
 #include "engine/accesses/witness.h"
+#include "engine/core/act_places.h"
 #include "engine/core/acts.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
@@ -261,8 +263,19 @@ void access_forget(const void *address, size_t size)
     }
 }
 
+static bool find_block(uintptr_t address, uintptr_t *start, uintptr_t *maker)
+{
+    const struct block *block = blocks_at((const void *)address);
+    if (block != NULL) {
+        *start = block->start;
+        *maker = block->made.code;
+    }
+    return block != NULL;
+}
+
 void gate_is_instrumented(void)
 {
+    act_find_blocks_with(find_block);
     preempt_note_instrumented();
     sight_calls_follow_modules();
 }

@@ -45,7 +45,8 @@ static struct {
     struct map counts;
     struct map reported; /* sites of plain accesses, for each thread */
     struct doer *running;
-    struct act access; /* the latest plain one to be counted */
+    const struct name *child; /* that has been created in this tick since its latest point */
+    struct act access;        /* the latest plain one to be counted */
     bool access_is_fresh, includes_tasks;
 } acts;
 
@@ -245,8 +246,12 @@ static void describe(const struct doer *doer, struct operation operation, const 
     struct text *object = &act->object;
     text_truncate(object, 0);
     const enum act_verb before = doer->latest.verb;
-    if (act->verb == ACT_GOES_ON && doer->latest.function == function &&
-        (before == ACT_UNLOCKS || before == ACT_SIGNALS || before == ACT_CALLS)) {
+    if (operation.kind == OPERATION_UNKNOWN && acts.child != NULL) {
+        act->verb = ACT_LEAVES;
+        text_append(object, "creating ");
+        text_append(object, acts.child->text);
+    } else if (operation.kind == OPERATION_UNKNOWN && doer->latest.function == function &&
+               (before == ACT_UNLOCKS || before == ACT_SIGNALS || before == ACT_CALLS)) {
         /* The point after a call that may have let another thread go. */
         act->verb = ACT_LEAVES;
         text_append(object, text_string(&doer->latest.object));
@@ -315,6 +320,7 @@ void acts_note_point(struct operation operation)
         count(&doer->next);
     }
     acts.access_is_fresh = false;
+    acts.child = NULL;
     doer->has_next = true;
     /* A breakpoint is there to let others run. */
     doer->is_at_point = operation.kind != OPERATION_INSTRUCTION;
@@ -363,6 +369,9 @@ void acts_note_ready(struct actor *actor)
     if (doer == NULL) {
         return;
     }
+    if (!doer->has_begun && actor->is_thread) {
+        acts.child = actor->name;
+    }
     if (!doer->has_next) {
         acts_catch_up();
         describe_resuming(doer);
@@ -375,6 +384,7 @@ void acts_note_ready(struct actor *actor)
 void acts_note_tick(const struct actor *actor)
 {
     acts_catch_up();
+    acts.child = NULL;
     acts.running = map_get(&acts.doers, actor->name->key).pointer;
     acts_leave_point();
 }

@@ -240,7 +240,7 @@ void gate_end_main(const void *main)
 {
     const bt_site site = (bt_site)((uintptr_t)main | SITE_ADDRESS_TAG);
     run.site = site;
-    preempt();
+    preempt_before((struct operation){OPERATION_CALL, "exit", 0});
     process_current()->exit_site = site;
 }
 

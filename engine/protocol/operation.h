@@ -26,7 +26,7 @@ enum operation_kind {
     OPERATION_DESTROY,
     OPERATION_JOIN,        /* its object is the thread's handle */
     OPERATION_INSTRUCTION, /* its object is the instruction */
-    OPERATION_CALL, /* a system call; its object is the engine's own text of the call's name */
+    OPERATION_CALL, /* a system call or exit; its object is the engine's own text of the name */
     OPERATION_KIND_COUNT
 };
 

@@ -247,6 +247,54 @@ void reduce_departures(struct reducer *reducer)
     }
 }
 
+static bool keep_whatever_its_length(struct reducer *reducer)
+{
+    const struct observation seen = try_pins(reducer);
+    uint64_t *ticks = &reducer->best.ending.progress.run_ticks;
+    const uint64_t before = *ticks;
+    *ticks = UINT64_MAX;
+    const bool is_kept = keep(reducer, &seen, false);
+    *ticks = is_kept ? *ticks : before;
+    return is_kept;
+}
+
+/* `ends` has PIN_OF_ACT, PIN_BEFORE_ACT or both. */
+static void move_to_first_time(struct reducer *reducer, struct pin *pin, unsigned ends)
+{
+    const struct pin was = *pin;
+    pin->occurrence = (ends & pin->flags & PIN_OF_ACT) != 0 ? 1 : pin->occurrence;
+    pin->rival_occurrence = (ends & pin->flags & PIN_BEFORE_ACT) != 0 ? 1 : pin->rival_occurrence;
+    if ((pin->occurrence != was.occurrence || pin->rival_occurrence != was.rival_occurrence) &&
+        !keep_whatever_its_length(reducer)) {
+        *pin = was;
+    }
+}
+
+bool reduce_to_story(struct reducer *reducer, const pin_array *story)
+{
+    SCOPED(array_release) pick_array before = {0};
+    array_append(&before, &reducer->picks);
+    reducer->departures.count = reducer->draws.count = 0;
+    ARRAY_EACH (pin, story) {
+        pin_array *list = pin_is_draw(pin) ? &reducer->draws : &reducer->departures;
+        array_push(list, *pin);
+    }
+    keep_whatever_its_length(reducer);
+    ARRAY_EACH (pin, &reducer->departures) {
+        move_to_first_time(reducer, pin, PIN_OF_ACT | PIN_BEFORE_ACT);
+        move_to_first_time(reducer, pin, PIN_BEFORE_ACT);
+        move_to_first_time(reducer, pin, PIN_OF_ACT);
+    }
+    return !picks_are_same(&before, &reducer->picks);
+}
+
+bool picks_are_same(const pick_array *left, const pick_array *right)
+{
+    return left->count == right->count &&
+           (left->count == 0 ||
+            memcmp(left->items, right->items, left->count * sizeof(uint64_t)) == 0);
+}
+
 static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
 {
     pin->value = pool_format(&reducer->index.pool, "%s %" PRIu64, option_words[OPTION_DRAW], value);

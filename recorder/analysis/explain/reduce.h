@@ -30,8 +30,15 @@ void reduce_pins(struct reducer *reducer);
 void reduce_departures(struct reducer *reducer);
 void reduce_draws(struct reducer *reducer);
 
+/* Makes the run of a story's pins (story.h) the best, so that the trace tells the same story as the
+ * script, and moves them to the first turn of any loop, which every build has. That run may be
+ * longer, but has no more departures. Returns whether the best has changed. */
+bool reduce_to_story(struct reducer *reducer, const pin_array *story);
+
 /* Whether `left` has fewer departures, or as many in fewer ticks. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
 /* Makes that run of a fuzz the best if it has the same failure, even with more departures. */
 bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run);
+
+bool picks_are_same(const pick_array *left, const pick_array *right);

@@ -15,6 +15,7 @@ enum {
     /* Marking comes last, so it has this share of the effort set aside. */
     MARKING_SHARE = 8,
     STORY_SHARE = 2,
+    STORY_ROUNDS_MAX = 3,
     MARKS_MAX = 64,
     /* A run that keeps more departures than this may only have been a poor place to start. */
     FEW_DEPARTURES = 3,
@@ -196,9 +197,6 @@ static void renew(struct experiment *experiment, struct effort whole, uint64_t s
 static bool find_story(struct shrinker *shrinker, struct error *error)
 {
     struct experiment *experiment = &shrinker->reducer.experiment;
-    if (experiment->stop == EXPERIMENT_CANCELLED || !orderings_exist(shrinker->original)) {
-        return true;
-    }
     struct scratch_trace scratch;
     if (!record_best(shrinker, &scratch, error)) {
         return false;
@@ -207,6 +205,35 @@ static bool find_story(struct shrinker *shrinker, struct error *error)
         story_find(experiment, scratch.trace, &shrinker->marks, &shrinker->pool, error);
     scratch_trace_close(&scratch);
     return found;
+}
+
+/* A story may lead to a better run, which then needs marks and a story of its own. */
+static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct error *error)
+{
+    struct experiment *experiment = &shrinker->reducer.experiment;
+    struct trace_marks *marks = &shrinker->marks;
+    const bool has_threads = orderings_exist(shrinker->original);
+    for (int round = 1;; round++) {
+        renew(experiment, whole, MARKING_SHARE);
+        if (!mark(shrinker, error)) {
+            return false;
+        }
+        if (!has_threads || experiment->stop == EXPERIMENT_CANCELLED) {
+            return true;
+        }
+        renew(experiment, whole, STORY_SHARE);
+        const uint64_t work_before = experiment->work_done;
+        if (!find_story(shrinker, error)) {
+            return false;
+        }
+        const bool was_cheap = experiment->work_done - work_before < whole.work / MARKING_SHARE;
+        if (round == STORY_ROUNDS_MAX || !marks->has_pins || !was_cheap ||
+            !reduce_to_story(&shrinker->reducer, &marks->pins)) {
+            return true;
+        }
+        marks->exist = marks->has_pins = false;
+        marks->needed.count = marks->pins.count = 0;
+    }
 }
 
 static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
@@ -221,12 +248,7 @@ static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *ou
     if (!search_from_other_starts(shrinker, error)) {
         return false;
     }
-    renew(experiment, whole, MARKING_SHARE);
-    if (!mark(shrinker, error)) {
-        return false;
-    }
-    renew(experiment, whole, STORY_SHARE);
-    return find_story(shrinker, error);
+    return mark_and_tell(shrinker, whole, error);
 }
 
 static bool save(struct shrinker *shrinker, const char *path, struct shrink_outcome *outcome,
@@ -235,9 +257,7 @@ static bool save(struct shrinker *shrinker, const char *path, struct shrink_outc
     const pick_array *before = &shrinker->reducer.experiment.picks;
     const pick_array *after = &shrinker->reducer.picks;
     outcome->runs = shrinker->reducer.experiment.runs;
-    outcome->is_simpler = before->count != after->count ||
-                          (after->count > 0 && memcmp(before->items, after->items,
-                                                      after->count * sizeof(uint64_t)) != 0);
+    outcome->is_simpler = !picks_are_same(before, after);
     if (!outcome->is_simpler && !shrinker->marks.exist && !shrinker->marks.has_pins) {
         const char *from = trace_path(shrinker->original);
         return file_is_same(from, path) || file_copy(from, path, error);

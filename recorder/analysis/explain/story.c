@@ -1,5 +1,6 @@
 #include "recorder/analysis/explain/story.h"
 
+#include "engine/protocol/act.h"
 #include "recorder/replay/export.h"
 #include "recorder/support/amount.h"
 
@@ -89,14 +90,22 @@ static bool is_about_threads(const struct pin *pin)
     return pin->rival != NULL || pin->flags != 0;
 }
 
+/* Whether its rival only starts or goes on, which tells a reader little. */
+static bool is_vague(const struct pin *pin)
+{
+    struct act_parts parts;
+    return (pin->flags & PIN_BEFORE_ACT) != 0 && act_parse(pin->rival, &parts) &&
+           (!act_has_object(parts.verb) || parts.verb == ACT_LEAVES);
+}
+
 /* Delta debugging, as in reduce.c: leaves out stretches of `size` kept pins, from the end. */
-static void leave_out(struct teller *teller, size_t size)
+static void leave_out(struct teller *teller, size_t size, bool (*may_go)(const struct pin *pin))
 {
     for (size_t end = teller->kept.count; end > 0 && experiment_goes_on(teller->experiment);) {
         choice_of_pins chosen = copy_kept(teller);
         size_t left_out = 0;
         for (; end > 0 && left_out < size; end--) {
-            if (is_about_threads(&teller->candidates.items[end - 1])) {
+            if (may_go(&teller->candidates.items[end - 1])) {
                 left_out += chosen.items[end - 1];
                 chosen.items[end - 1] = false;
             }
@@ -111,13 +120,14 @@ static void leave_out(struct teller *teller, size_t size)
 
 static void minimise(struct teller *teller)
 {
+    leave_out(teller, teller->kept_count + 1, is_vague);
     for (size_t size = teller->kept_count; size > 1;
          size = (smaller(size, teller->kept_count) + 1) / 2) {
-        leave_out(teller, size);
+        leave_out(teller, size, is_about_threads);
     }
     for (size_t before = SIZE_MAX; teller->kept_count < before;) {
         before = teller->kept_count;
-        leave_out(teller, 1);
+        leave_out(teller, 1, is_about_threads);
     }
 }
 
@@ -149,7 +159,7 @@ static void add_lucky_orderings(struct teller *teller)
                                                reversals < REVERSALS_MAX &&
                                                experiment_goes_on(teller->experiment);) {
         const struct pin *pin = &teller->candidates.items[at];
-        if (teller->kept.items[at] || pin->rival == NULL) {
+        if (teller->kept.items[at] || pin->rival == NULL || is_vague(pin)) {
             continue;
         }
         reversals++;
@@ -157,6 +167,26 @@ static void add_lucky_orderings(struct teller *teller)
             choice_of_pins chosen = copy_kept(teller);
             chosen.items[at] = true;
             keep_if_it_fails(teller, chosen);
+        }
+    }
+}
+
+/* An optimiser may merge the plain accesses of a loop, and leave only the first. If a later one
+ * came before the rival then so did that. */
+static void prefer_first_accesses(struct teller *teller)
+{
+    ARRAY_EACH (pin, &teller->candidates) {
+        struct act_parts parts;
+        if (teller->kept.items[pin - teller->candidates.items] && pin->rival != NULL &&
+            (pin->flags & PIN_OF_ACT) != 0 && pin->occurrence > 1 && act_parse(pin->name, &parts) &&
+            act_is_plain_access(parts.verb)) {
+            const uint64_t occurrence = pin->occurrence;
+            pin->occurrence = 1;
+            bool follows_all = false;
+            SCOPED(array_release) choice_of_pins chosen = copy_kept(teller);
+            if (try(teller, &chosen, NULL, &follows_all) != FINDING_SAME || !follows_all) {
+                pin->occurrence = occurrence;
+            }
         }
     }
 }
@@ -179,6 +209,8 @@ static bool tell(struct teller *teller)
     }
     minimise(teller);
     add_lucky_orderings(teller);
+    leave_out(teller, 1, is_vague);
+    prefer_first_accesses(teller);
     return true;
 }
 
