@@ -34,6 +34,11 @@ set(backtick_race_flags -Wp,-fsanitize=thread -fno-lto)
 # cannot be given gcc's flags by mistake.
 set(backtick_gcc_race_flags ${backtick_race_flags}
   -Wp,--param=tsan-instrument-func-entry-exit=1 -Wno-tsan)
+# gcc would expand these in place with no hook, where their sizes are known.
+foreach(function memcpy memmove mempcpy memset memcmp bcmp bcopy bzero strcpy stpcpy strncpy stpncpy
+                 strcat strncat strcmp strncmp sprintf snprintf)
+  list(APPEND backtick_gcc_race_flags -fno-builtin-${function})
+endforeach()
 # clang would otherwise leave out the read of a read and write, and hide a lost update.
 set(backtick_clang_race_flags ${backtick_race_flags} -Wp,-mllvm,-tsan-instrument-read-before-write
   -includebacktick_clang.h)

@@ -278,4 +278,5 @@ void gate_is_instrumented(void)
     act_find_blocks_with(find_block);
     preempt_note_instrumented();
     sight_calls_follow_modules();
+    blocks_start();
 }

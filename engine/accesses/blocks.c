@@ -9,6 +9,8 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
+#include "engine/core/act_places.h"
+#include "engine/core/address.h"
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/run.h"
@@ -228,7 +230,7 @@ void blocks_describe_place(const struct block *block, uintptr_t address, struct 
     blocks_describe_size(block, out);
 }
 
-bool blocks_describe(const void *address, struct text *out)
+static bool describe(const void *address, struct text *out)
 {
     const struct block *block = blocks_at(address);
     if (block == NULL) {
@@ -241,18 +243,35 @@ bool blocks_describe(const void *address, struct text *out)
     return true;
 }
 
-static void emit_event_of(const struct block_event *event, const char *verb)
+static bool find_maker(uintptr_t address, uintptr_t *start, uintptr_t *maker)
+{
+    const struct block *block = blocks_at((const void *)address);
+    if (block != NULL) {
+        *start = block->start;
+        *maker = block->made.code;
+    }
+    return block != NULL;
+}
+
+void blocks_start(void)
+{
+    watched_space_note_instrumented();
+    address_describe_blocks_with(describe);
+    act_find_blocks_with(find_maker);
+}
+
+void blocks_emit_event(const struct space *space, const struct block_event *event, const char *verb)
 {
     struct backtrace call = {1, {event->code}};
     const struct backtrace *stack = event->stack != NULL ? event->stack : &call;
     emit_detail(SITE_NONE, "%s %s the block", event->actor, verb);
-    emit_frames(seat_current->space, stack);
+    emit_frames(space, stack);
 }
 
 void blocks_emit_history(const struct block *block)
 {
-    emit_event_of(&block->made, "made");
+    blocks_emit_event(seat_current->space, &block->made, "made");
     if (block->is_freed) {
-        emit_event_of(&block->freed, "freed");
+        blocks_emit_event(seat_current->space, &block->freed, "freed");
     }
 }

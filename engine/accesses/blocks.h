@@ -7,7 +7,12 @@
 
 #include "engine/accesses/block_table.h"
 
+struct space;
 struct text;
+
+/* A module of the running guest has said that it is instrumented. From now on core/address.h names
+ * what is in a block as "byte 32 of a 40-byte block from make_job". */
+void blocks_start(void);
 
 /* The running guest's block, freed or not, whose header, bytes or margin hold the address; or NULL.
  * It lasts until the guest next runs. */
@@ -17,9 +22,7 @@ const struct block *blocks_at(const void *address);
 void blocks_describe_size(const struct block *block, struct text *out);
 void blocks_describe_place(const struct block *block, uintptr_t address, struct text *out);
 
-/* The same with " from make_job", which is the same whether or not the run is recorded. Returns
- * false, and appends nothing, if the address is in no block. */
-bool blocks_describe(const void *address, struct text *out);
-
-/* Lines of detail: who freed the block and who made it, each with a stack. */
+/* Lines of detail: "main made the block" with its stack; and those of all the block's events. */
+void blocks_emit_event(const struct space *space, const struct block_event *event,
+                       const char *verb);
 void blocks_emit_history(const struct block *block);

@@ -7,9 +7,9 @@
 #include "engine/code/instruction.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/task.h"
+#include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
-#include "engine/memory/seat.h"
 #include "engine/memory/space.h"
 #include "engine/memory/stack.h"
 #include "engine/platform/frame.h"
@@ -26,7 +26,7 @@ struct stack_range stack_range_of(const bt_task *task)
 {
     const struct seat *seat = task->actor.seat;
     const struct stack *stack = task->actor.stack;
-    if (seat != seat_home) {
+    if (task->thread != NULL && task->thread->exit[0] != NULL) {
         return (struct stack_range){(uintptr_t)seat->stack_bottom, (uintptr_t)seat->stack_top};
     }
     return stack == NULL ? (struct stack_range){0}

@@ -48,6 +48,8 @@ struct race {
     struct side sides[2]; /* the earlier one, or the first to stand there, comes first */
     uint64_t keys[2];
     struct text variable;
+    struct block_event block_made; /* zeroed unless it is in the heap */
+    const struct space *space;
     uint64_t tick;
     bool has_witness;
 };
@@ -152,6 +154,9 @@ static void emit_sides(const struct race *race)
                     side->size == 1 ? "" : "s", text_string(&side->locks));
         emit_frames(side->space, &side->backtrace);
     }
+    if (race->block_made.actor != NULL) {
+        blocks_emit_event(race->space, &race->block_made, "made");
+    }
 }
 
 static void emit_races(const struct run_end *ending)
@@ -219,8 +224,11 @@ static void add(struct race race, uint32_t first_slot, const void *address)
     race.tick = run_tick();
     race.sides[0] = complete(race.sides[0], first_slot, race.keys[0]);
     race.sides[1] = complete(race.sides[1], timeline_current()->now.slot, race.keys[1]);
-    if (!blocks_describe(address, &race.variable)) {
-        address_describe(address, &race.variable);
+    address_describe(address, &race.variable);
+    const struct block *block = blocks_at(address);
+    if (block != NULL) {
+        race.block_made = block->made;
+        race.space = seat_current->space;
     }
     struct race *kept = MEMORY_NEW(struct race, 0);
     *kept = race;

@@ -20,9 +20,17 @@ enum {
     ARENA_BYTES = 64 << 20
 };
 
+static RARELY_WRITTEN bool (*describe_block)(const void *address, struct text *out);
+
+void address_describe_blocks_with(bool (*describe)(const void *address, struct text *out))
+{
+    describe_block = describe;
+}
+
 void address_describe(const void *address, struct text *out)
 {
-    if (symbols_describe_global(address, out)) {
+    if (symbols_describe_global(address, out) ||
+        (describe_block != NULL && describe_block(address, out))) {
         return;
     }
     const struct space *space = seat_current->space;

@@ -18,8 +18,11 @@ static inline bool is_below_stack(const void *stack, const volatile void *addres
 static inline void report_access(bt_site site, enum operation_kind kind,
                                  const volatile void *address, size_t size, const void *stack)
 {
-    (is_below_stack(stack, address) ? gate_access_below_stack : gate_access)(site, kind, address,
-                                                                             size);
+    if (is_below_stack(stack, address)) {
+        gate_access_below_stack(site, kind, address, size);
+    } else {
+        gate_access(site, kind, address, size);
+    }
 }
 
 /* The stack pointer of the current function's caller. */

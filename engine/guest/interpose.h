@@ -18,12 +18,19 @@ void *interpose_find(struct hidden_function *function);
 /* Finds them all, so that no run has to. */
 void interpose_find_all(void);
 
+static inline void *interpose_address(struct hidden_function *function)
+{
+    return function->address != NULL ? function->address : interpose_find(function);
+}
+
+#define HIDDEN_FUNCTION(variable, name, version)                                                   \
+    __attribute__((section("backtick_hidden"), used,                                               \
+                   aligned(sizeof(void *)))) static struct hidden_function variable = {            \
+        name, version, NULL}
+
 #define REAL_OF_VERSION(function, version)                                                         \
     __extension__({                                                                                \
-        __attribute__((section("backtick_hidden"),                                                 \
-                       aligned(sizeof(void *)))) static struct hidden_function hidden = {          \
-            #function, version, NULL};                                                             \
-        (__typeof__(&function))(hidden.address != NULL ? hidden.address                            \
-                                                       : interpose_find(&hidden));                 \
+        HIDDEN_FUNCTION(hidden, #function, version);                                               \
+        (__typeof__(&function))interpose_address(&hidden);                                         \
     })
 #define REAL(function) REAL_OF_VERSION(function, NULL)

@@ -12,22 +12,15 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-enum {
-    DEAD_STACK_BYTES = 256 << 10
-};
-
 /* It uses no stack, so what it decides leaves no mark in the guest's memory. */
-static inline bool may_skip(const void *place, size_t size, bool writes)
+static inline bool may_skip(const void *place, size_t size, bool writes, const void *stack)
 {
     const uintptr_t address = (uintptr_t)place;
     const uintptr_t page = address >> SHADOW_PAGE_SHIFT;
     struct gate_accesses *accesses = &GATE->accesses;
     const struct shadow_cache_entry *entry = &accesses->cache[page % SHADOW_CACHE_PAGES];
-    uintptr_t stack = 0;
-    __asm__("mov %%rsp, %0" : "=r"(stack));
-    /* What lies just below the stack pointer is a frame that has returned. */
     if (--accesses->allowance <= 0 || entry->page != page || page == 0 ||
-        stack - address < DEAD_STACK_BYTES || address % size != 0) {
+        is_below_stack(stack, place) || address % size != 0) {
         return false;
     }
     const uint64_t *summary = &entry->summaries[address / GRANULE_BYTES % SHADOW_PAGE_GRANULES];
@@ -38,9 +31,10 @@ static inline bool may_skip(const void *place, size_t size, bool writes)
 }
 
 __attribute__((noinline)) static void report_checked(bt_site site, enum operation_kind kind,
-                                                     const volatile void *address, size_t size)
+                                                     const volatile void *address, size_t size,
+                                                     const void *stack)
 {
-    gate_access(site, kind, address, size);
+    report_access(site, kind, address, size, stack);
     check_with_asan(site, kind, address, size);
 }
 
@@ -50,7 +44,9 @@ __attribute__((noinline)) static void check_only(bt_site site, enum operation_ki
     check_with_asan(site, kind, address, size);
 }
 
-#define MEET(...) (asan_is_present() ? report_checked : gate_access)(SITE_OF_CALLER, __VA_ARGS__)
+#define MEET(...)                                                                                  \
+    (asan_is_present() ? report_checked(SITE_OF_CALLER, __VA_ARGS__, STACK_OF_CALLER)              \
+                       : report_access(SITE_OF_CALLER, __VA_ARGS__, STACK_OF_CALLER))
 
 INTERPOSER void __tsan_init(void)
 {
@@ -63,7 +59,7 @@ INTERPOSER void __tsan_init(void)
 #define PLAIN(function, kind, size)                                                                \
     INTERPOSER void __tsan_##function(void *address)                                               \
     {                                                                                              \
-        if (!may_skip(address, size, (kind) == OPERATION_WRITE)) {                                 \
+        if (!may_skip(address, size, (kind) == OPERATION_WRITE, STACK_OF_CALLER)) {                \
             MEET(kind, address, size);                                                             \
         } else if (asan_is_present()) {                                                            \
             check_only(SITE_OF_CALLER, kind, address, size);                                       \
@@ -109,18 +105,26 @@ RANGE(read_range_pc, OPERATION_READ)
 RANGE(write_range_pc, OPERATION_WRITE)
 
 /* Newer clangs call these for copies of whole structs. */
-#define BLOCK(function, source_type)                                                               \
-    INTERPOSER void *__tsan_##function(void *target, source_type source, size_t size)              \
+#define COPY(function)                                                                             \
+    INTERPOSER void *__tsan_##function(void *target, const void *source, size_t size)              \
     {                                                                                              \
         if (size > 0) {                                                                            \
+            MEET(OPERATION_READ, source, size);                                                    \
             MEET(OPERATION_WRITE, target, size);                                                   \
         }                                                                                          \
         return function(target, source, size);                                                     \
     }
 
-BLOCK(memcpy, const void *)
-BLOCK(memmove, const void *)
-BLOCK(memset, int)
+COPY(memcpy)
+COPY(memmove)
+
+INTERPOSER void *__tsan_memset(void *target, int value, size_t size)
+{
+    if (size > 0) {
+        MEET(OPERATION_WRITE, target, size);
+    }
+    return memset(target, value, size);
+}
 
 #define UNALIGNED(bits)                                                                            \
     INTERPOSER uint##bits##_t __sanitizer_unaligned_load##bits(const void *place)                  \

@@ -66,8 +66,12 @@ void gate_frame_ends(uintptr_t stack_pointer, uintptr_t frame_pointer);
 void gate_access_below_stack(bt_site site, enum operation_kind kind, const volatile void *address,
                              size_t size);
 
+/* How many bytes from `start` on, up to `size`, can be read. */
+size_t gate_measure_readable(const void *start, size_t size);
+
 /* clang-format off */
 #define GATE_MEMORY_CALLS(X) \
     X(gate_watch_memory) X(gate_block_reuse) X(gate_block_add) X(gate_block_size) \
-    X(gate_block_resize) X(gate_block_free) X(gate_frame_ends) X(gate_access_below_stack)
+    X(gate_block_resize) X(gate_block_free) X(gate_frame_ends) X(gate_access_below_stack) \
+    X(gate_measure_readable)
 /* clang-format on */

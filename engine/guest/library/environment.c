@@ -1,5 +1,6 @@
 #include "engine/guest/interpose.h"
 #include "engine/guest/library/library.h"
+#include "engine/guest/watch.h"
 
 #include <errno.h>
 #include <execinfo.h>
@@ -48,8 +49,15 @@ static void assign(char *assignment, size_t name_length)
     *entry = assignment;
 }
 
+/* The shim reports the other functions on the environment. */
+#define REPORT_CHANGE()                                                                            \
+    (memory_watch_has_code(&memory_watch, (uintptr_t)__builtin_return_address(0))                  \
+         ? gate_access(SITE_OF_CALLER, OPERATION_WRITE, (void *)&environ, sizeof environ)          \
+         : (void)0)
+
 INTERPOSER int putenv(char *assignment)
 {
+    REPORT_CHANGE();
     const char *equals = strchr(assignment, '=');
     if (equals == NULL) {
         return unsetenv(assignment);
@@ -65,6 +73,7 @@ INTERPOSER int setenv(const char *name, const char *value, int replaces)
         errno = EINVAL;
         return -1;
     }
+    REPORT_CHANGE();
     if (replaces == 0 && find(name, length) != NULL) {
         return 0;
     }
