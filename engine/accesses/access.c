@@ -39,10 +39,13 @@ enum {
     /* After a point this many accesses all come here, which lets the spin detector see the whole of
      * a short loop, and a trace show them. */
     CLOSELY_WATCHED = 24,
-    /* After that a thread has a time slice, which doubles each time that it is used up: another
+    /* After that a thread has a time slice, which grows each time that it is used up: another
      * thread's turn costs it the summaries of all that both read. */
     FIRST_SLICE_ACCESSES = 1 << 10,
-    SLICE_DOUBLINGS_MAX = 12,
+    SLICE_GROWTH_SHIFT = 3,
+    SLICE_GROWTHS_MAX = 5,
+    /* So that the watchdog hears of a thread whose accesses are few and far between. */
+    ALLOWANCE_MAX = 1 << 14,
     /* This many count as one tick against the limit of ticks. */
     ACCESSES_PER_TICK = 1 << 11,
 };
@@ -110,7 +113,7 @@ static void end_slice(uint64_t size)
 static bool count_unshared(struct thread *thread)
 {
     const uint64_t slice = (uint64_t)FIRST_SLICE_ACCESSES
-                           << MIN(thread->slices_used, SLICE_DOUBLINGS_MAX);
+                           << SLICE_GROWTH_SHIFT * MIN(thread->slices_used, SLICE_GROWTHS_MAX);
     if (thread->accesses_since_point == CLOSELY_WATCHED) {
         thread->slice_end = run.unshared_accesses + slice;
     } else if (thread->accesses_since_point > CLOSELY_WATCHED &&
@@ -166,7 +169,9 @@ static void access_in_thread(struct operation operation)
         access_note_follow(operation);
     }
     if (GATE->accesses.allowance <= 0) {
-        allow(thread->slice_end - MIN(thread->slice_end, run.unshared_accesses));
+        channel->progress.heartbeat++;
+        allow(
+            MIN(ALLOWANCE_MAX, thread->slice_end - MIN(thread->slice_end, run.unshared_accesses)));
     }
 }
 

@@ -37,7 +37,7 @@ static struct {
 static void empty_cache(void)
 {
     ARRAY_EACH (place, &pool.cached) {
-        GATE->accesses.cache[*place].page = 0;
+        GATE->accesses.cache[*place].tag = 0;
     }
     pool.cached.count = 0;
 }
@@ -73,11 +73,11 @@ __attribute__((noinline)) static struct shadow_page *find_page(uintptr_t address
         map_put(&shadow.pages, key, MAP_POINTER(page));
     }
     struct shadow_cache_entry *entry = &GATE->accesses.cache[number % SHADOW_CACHE_PAGES];
-    if (page != NULL && number != 0) {
-        if (entry->page == 0) {
+    if (page != NULL) {
+        if (entry->tag == 0) {
             array_push(&pool.cached, (uint32_t)(number % SHADOW_CACHE_PAGES));
         }
-        *entry = (struct shadow_cache_entry){number, page->summaries};
+        *entry = (struct shadow_cache_entry){shadow_cache_tag(address, 1), page->summaries};
     }
     return page;
 }
@@ -87,8 +87,8 @@ static inline struct shadow_page *page_at(uintptr_t address, bool creates)
     const uintptr_t number = address >> SHADOW_PAGE_SHIFT;
     const struct shadow_cache_entry *entry = &GATE->accesses.cache[number % SHADOW_CACHE_PAGES];
     check_cache();
-    return entry->page == number && number != 0 ? (struct shadow_page *)entry->summaries
-                                                : find_page(address, creates);
+    return entry->tag == shadow_cache_tag(address, 1) ? (struct shadow_page *)entry->summaries
+                                                      : find_page(address, creates);
 }
 
 static inline size_t granule_of(uintptr_t address)

@@ -19,14 +19,20 @@ static inline bool may_skip(const void *place, size_t size, bool writes, const v
     const uintptr_t page = address >> SHADOW_PAGE_SHIFT;
     struct gate_accesses *accesses = &GATE->accesses;
     const struct shadow_cache_entry *entry = &accesses->cache[page % SHADOW_CACHE_PAGES];
-    if (--accesses->allowance <= 0 || entry->page != page || page == 0 ||
-        is_below_stack(stack, place) || address % size != 0) {
+    /* In no register, where it would hide that an endless loop repeats its state. */
+    bool is_spent = false;
+    __asm__("subq $1, %0" : "+m"(accesses->allowance), "=@ccle"(is_spent));
+    if (__builtin_expect(is_spent, 0)) {
+        return false;
+    }
+    if (__builtin_expect(
+            entry->tag != shadow_cache_tag(address, size) || is_below_stack(stack, place), 0)) {
         return false;
     }
     const uint64_t *summary = &entry->summaries[address / GRANULE_BYTES % SHADOW_PAGE_GRANULES];
     const uint64_t bits =
         summary_bits(size < GRANULE_BYTES ? address : 0, MIN(size, GRANULE_BYTES), writes);
-    return summary_covers(summary[0], accesses->whole_summary, bits) &&
+    return __builtin_expect(summary_covers(summary[0], accesses->whole_summary, bits), 1) &&
            (size <= GRANULE_BYTES || summary_covers(summary[1], accesses->whole_summary, bits));
 }
 
@@ -38,8 +44,8 @@ __attribute__((noinline)) static void report_checked(bt_site site, enum operatio
     check_with_asan(site, kind, address, size);
 }
 
-__attribute__((noinline)) static void check_only(bt_site site, enum operation_kind kind,
-                                                 const volatile void *address, size_t size)
+__attribute__((noinline, cold)) static void check_only(bt_site site, enum operation_kind kind,
+                                                       const volatile void *address, size_t size)
 {
     check_with_asan(site, kind, address, size);
 }

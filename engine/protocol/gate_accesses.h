@@ -22,12 +22,18 @@ struct gate_accesses {
     /* How many more accesses may skip the call. Unless it is above 0, the rest means nothing. */
     int64_t allowance;
     uint64_t whole_summary; /* of a granule that the running thread has written all of */
-    /* By page number, modulo their count. No page has the number 0. */
+    /* By page number, modulo their count. */
     struct shadow_cache_entry {
-        uintptr_t page;
+        uintptr_t tag; /* shadow_cache_tag, or 0 */
         const uint64_t *summaries;
     } cache[SHADOW_CACHE_PAGES];
 };
+
+/* Of an access to a page. It is never 0, and that of one which is not aligned matches no page's. */
+static inline uintptr_t shadow_cache_tag(uintptr_t address, size_t alignment)
+{
+    return ~(address & (UINTPTR_MAX << SHADOW_PAGE_SHIFT | (alignment - 1)));
+}
 
 /* The bits of a summary that an access sets. It must lie within one granule. */
 static inline uint64_t summary_bits(uintptr_t address, size_t size, bool writes)

@@ -19,7 +19,9 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
     const struct progress progress = process->channel->progress;
     const uint64_t used_ns = process_time_ns(process);
     if (!watchdog->has_looked || progress.leaf != watchdog->leaf ||
-        progress.runs != watchdog->runs || progress.run_ticks != watchdog->run_ticks) {
+        progress.runs != watchdog->runs || progress.run_ticks != watchdog->run_ticks ||
+        progress.heartbeat != watchdog->heartbeat) {
+        watchdog->heartbeat = progress.heartbeat;
         watchdog->has_looked = true;
         watchdog->leaf = progress.leaf;
         watchdog->runs = progress.runs;

@@ -16,7 +16,7 @@ struct watchdog {
     bool has_signalled;
 
     bool has_looked, has_probed;
-    uint64_t leaf, runs, run_ticks;
+    uint64_t leaf, runs, run_ticks, heartbeat;
     uint64_t tick_began_ns, tick_began_user_ns, latest_ns; /* processor time */
     /* Waits count looks and not seconds, so being suspended makes nothing overdue. */
     uint64_t idle_looks, looks_since_signal;
