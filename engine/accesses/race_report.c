@@ -29,7 +29,9 @@
 #include <sys/param.h>
 
 enum {
-    RACES_LISTED = 8
+    RACES_LISTED = 8,
+    /* A stack costs a hundred ticks. After this many at one site, a thread's are no longer kept. */
+    STACKS_PER_SITE = 2048,
 };
 
 /* One of a race's two accesses. */
@@ -42,6 +44,7 @@ struct side {
     const struct space *space;
     struct backtrace backtrace;
     struct text locks;
+    uint64_t passes;
 };
 
 struct race {
@@ -91,8 +94,8 @@ void race_report_note_access(struct operation operation, uint64_t site_key)
     side->site = site_in_space(side->space, run.site);
     text_truncate(&side->locks, 0);
     list_locks(&side->locks);
-    /* A stack costs a hundred ticks, and most atomics never race. */
-    if (operation_is_plain(operation.kind) || side->backtrace.count == 0) {
+    side->backtrace.count = 0;
+    if (++side->passes <= STACKS_PER_SITE) {
         run_unwind(&side->backtrace, RUN_FRAMES_MAX);
     }
 }
@@ -224,6 +227,9 @@ static void add(struct race race, uint32_t first_slot, const void *address)
     race.tick = run_tick();
     race.sides[0] = complete(race.sides[0], first_slot, race.keys[0]);
     race.sides[1] = complete(race.sides[1], timeline_current()->now.slot, race.keys[1]);
+    if (emit_is_on()) {
+        run_unwind(&race.sides[1].backtrace, RUN_FRAMES_MAX);
+    }
     address_describe(address, &race.variable);
     const struct block *block = blocks_at(address);
     if (block != NULL) {
