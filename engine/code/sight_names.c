@@ -1,6 +1,7 @@
 #include "engine/code/sight_names.h"
 
 #include "engine/base/array.h"
+#include "engine/protocol/stand_ins.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -30,6 +31,7 @@ static const struct {
      "__cxa_guard_* malloc calloc realloc free aligned_alloc posix_memalign "
      /* C++'s new and delete. */
      "_Znwm* _Znam* _ZdlPv* _ZdaPv* "},
+    {EFFECT_REPORTED, STAND_INS_REPORTED},
     {EFFECT_PRINTS, "printf vprintf puts putchar __printf_chk __vprintf_chk "},
     {EFFECT_YIELDS, "sched_yield pthread_yield thrd_yield "},
 };
@@ -60,8 +62,9 @@ static bool is_among(const char *name, const char *words)
 bool sight_names_is_wrapper(const char *name)
 {
     return name[0] == '_' && name[1] == 'Z' &&
-           is_among(name, "_ZNSt6thread15_M_start_thread* _ZNSt6thread4joinEv _ZNSt6thread6detachEv "
-                          "_ZNSt6thread6_StateD* _ZNSt18condition_variable* ");
+           is_among(name,
+                    "_ZNSt6thread15_M_start_thread* _ZNSt6thread4joinEv _ZNSt6thread6detachEv "
+                    "_ZNSt6thread6_StateD* _ZNSt18condition_variable* ");
 }
 
 enum call_effect sight_names_effect(const char *name)

@@ -1,3 +1,4 @@
+#include "engine/base/array.h"
 #include "tests/support/report.h"
 
 #define LITMUS "backtick run \"$PROGRAMS/litmus\" --jobs 1 --json --mode exhaustive "
