@@ -53,7 +53,9 @@ time and injected faults, and records a failing run for its terminal debugger.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The worker maps Zydis itself, so dpkg-shlibdeps does not see it.
+string(REGEX REPLACE ".*libZydis[.]so[.]" libzydis zydis_package "${zydis_path}")
 # -ftrivial-auto-var-init came with gcc 12, and clang 14 is the oldest that we test.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc (>= 4:12) | clang (>= 1:14), libc6-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc (>= 4:12) | clang (>= 1:14), libc6-dev, ${zydis_package}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, gdb, pkg-config")
 include(CPack)

@@ -1,6 +1,6 @@
 /* A lost commit in SQLite's WAL mode, in the system's own library, with no yield placed by hand.
- *
- *     backtick run docs/examples/sqlite_wal_reset.c -- -lsqlite3
+ *     backtick run sqlite_wal_reset.c -- -lsqlite3
+ *     backtick run sqlite_wal_reset.c --script sqlite_wal_reset.yaml -- -lsqlite3
  *
  * One connection commits rows while another checkpoints. A commit that finds the whole log
  * checkpointed starts it afresh. If a checkpoint has read the log's header just before that, it

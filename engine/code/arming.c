@@ -28,17 +28,6 @@ static uint8_t true_byte(const struct module *module, uintptr_t address)
     return *sections_bytes_at(module->elf, address - module->bias, 1, PF_X);
 }
 
-static size_t count_pages(const struct elf_file *elf)
-{
-    size_t size = 0;
-    ELF_SEGMENTS_EACH(segment, elf)
-    {
-        size +=
-            segment->p_type == PT_LOAD && (segment->p_flags & PF_X) != 0 ? segment->p_filesz : 0;
-    }
-    return round_up(size, PAGE_BYTES) / PAGE_BYTES;
-}
-
 /* Code that the program has made writable, or has replaced, is its own affair. */
 static bool is_untouched(const struct space *space, const struct module *module, uintptr_t page)
 {
@@ -80,7 +69,7 @@ static void arm_module(struct space *space, const struct module *module)
 {
     static PERSISTENT address_array addresses;
     struct elf_file *elf = module->elf;
-    const size_t page_count = count_pages(elf);
+    const size_t page_count = functions_count_pages(elf);
     addresses.count = 0;
     ARRAY_EACH (function, functions_of(elf)) {
         const bool is_pinned =
@@ -90,8 +79,8 @@ static void arm_module(struct space *space, const struct module *module)
         }
         const stop_array *stops = stops_of(elf, function);
         for (size_t at = 0; at < stops->count; at++) {
-            const uint64_t address = function->start + stops->items[at];
-            if (placement_samples_stop(address, page_count) ||
+            const uint64_t address = function->start + stops->items[at].offset;
+            if (placement_samples_stop(address, stops->items[at].is_hooked, page_count) ||
                 (is_pinned && placement_count_pins(stops_key_of(elf, function), at + 1) > 0)) {
                 array_push(&addresses, module->bias + address);
             }
@@ -132,15 +121,18 @@ bool arming_find(const struct space *space, uintptr_t address, struct stop *stop
     size_t low = 0;
     for (size_t high = stops->count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
-        *(stops->items[middle] <= offset ? &low : &high) = middle;
+        *(stops->items[middle].offset <= offset ? &low : &high) = middle;
     }
     *stop = (struct stop){*module, function, low + 1, address};
-    return stops->count > 0 && stops->items[low] == offset;
+    return stops->count > 0 && stops->items[low].offset == offset;
 }
 
 bool arming_is_sampled(const struct stop *stop)
 {
-    return placement_samples_stop(stop->address - stop->module.bias, count_pages(stop->module.elf));
+    const stop_array *stops = stops_of(stop->module.elf, stop->function);
+    return placement_samples_stop(stop->address - stop->module.bias,
+                                  stops->items[stop->ordinal - 1].is_hooked,
+                                  functions_count_pages(stop->module.elf));
 }
 
 bool arming_decode(const struct stop *stop, uint8_t bytes[INSTRUCTION_BYTES_MAX],

@@ -1,5 +1,6 @@
 #include "engine/code/functions.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/code/sections.h"
@@ -16,6 +17,7 @@
 /* What is known of one file. */
 struct listing {
     function_array functions;
+    size_t own_bytes;   /* of those that are not libbacktick's */
     struct map imports; /* symbols, by slot */
     struct map stubs;   /* by address: the slot that each jumps through, or NO_SLOT */
 };
@@ -113,6 +115,19 @@ static void list_functions(const struct elf_file *elf, function_array *functions
     functions->count = kept;
 }
 
+static void count_functions(struct listing *listing)
+{
+    SCOPED(map_free) struct map names = {0};
+    ARRAY_EACH (function, &listing->functions) {
+        listing->own_bytes += function->is_ours ? 0 : function->end - function->start;
+        if (function->name != NULL) {
+            const uint64_t key = hash_string(function->name, 0);
+            function->namesakes = (uint32_t)map_get(&names, key).number;
+            map_put(&names, key, MAP_NUMBER(function->namesakes + 1));
+        }
+    }
+}
+
 static void add_import(const Elf64_Rela *relocation, const Elf64_Sym *symbol, void *imports)
 {
     const uint32_t type = ELF64_R_TYPE(relocation->r_info);
@@ -128,6 +143,7 @@ static struct listing *listing_of(struct elf_file *elf)
     if (listing == NULL) {
         listing = memset(memory_resize_for(listings, NULL, 0, sizeof *listing), 0, sizeof *listing);
         list_functions(elf, &listing->functions);
+        count_functions(listing);
         sections_visit_relocations(elf, add_import, &listing->imports);
         map_put(listings, (uintptr_t)elf, MAP_POINTER(listing));
     }
@@ -137,6 +153,11 @@ static struct listing *listing_of(struct elf_file *elf)
 const function_array *functions_of(struct elf_file *elf)
 {
     return &listing_of(elf)->functions;
+}
+
+size_t functions_count_pages(struct elf_file *elf)
+{
+    return round_up(listing_of(elf)->own_bytes, PAGE_BYTES) / PAGE_BYTES;
 }
 
 struct function *functions_at(struct elf_file *elf, uint64_t address)

@@ -14,12 +14,18 @@
 
 struct elf_file;
 
-typedef ARRAY(uint32_t) stop_array;
+struct listed_stop {
+    uint32_t offset : 31; /* in its function */
+    uint32_t is_hooked : 1;
+};
+
+typedef ARRAY(struct listed_stop) stop_array;
 
 struct function {
     uint64_t start, end;
-    const char *name;                /* its symbol, or NULL */
-    bool is_ours;                    /* libbacktick's */
+    const char *name;   /* its symbol, or NULL */
+    uint32_t namesakes; /* how many before it have the same symbol, as static ones may */
+    bool is_ours;       /* libbacktick's */
     bool is_judged, is_instrumented; /* private: see functions_is_instrumented */
     /* Private to stops.c. */
     bool has_stops_listed;
@@ -33,6 +39,9 @@ typedef ARRAY(struct instruction) instruction_array;
 /* Those that have an unwind table or a symbol with a size, in order and not overlapping. The tables
  * of stubs for imports (the PLT) are left out. This much needs no decoder. */
 const function_array *functions_of(struct elf_file *elf);
+
+/* How many pages they would fill, without libbacktick's. */
+size_t functions_count_pages(struct elf_file *elf);
 
 /* The one that holds the address, or NULL. */
 struct function *functions_at(struct elf_file *elf, uint64_t address);

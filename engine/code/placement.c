@@ -5,12 +5,14 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
+#include "engine/code/functions.h"
 #include "engine/code/stops.h"
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
 #include "engine/kernel/preempt.h"
+#include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/option.h"
@@ -41,13 +43,14 @@ enum {
 
 /* These sizes found the most failures a second in docs/examples/sqlite_wal_reset.c. */
 enum {
-    SMALL_MODULE_PAGES = 32,
-    SAMPLED_PAGES = 16, /* of a larger one, or one in this many if that is more */
+    SMALL_MODULE_PAGES = 2,
+    SAMPLED_PAGES = 16, /* of a module, or one in this many if that is more */
 };
 
 enum setting {
     SETTING_STOPS,
-    SETTING_PASSES
+    SETTING_PASSES,
+    SETTING_HOOKED
 };
 
 static PERSISTENT struct {
@@ -131,18 +134,20 @@ static enum option_verb describe_pin(const struct point *point, uint64_t option,
     return OPTION_PLACE;
 }
 
-/* The shares of a fuzz's runs that have a sample. Where hooks see nearly all, breakpoints would
- * mostly slow the search. */
-static const double least_share = 1.0 / 64, full_share = 1.0 / 2;
+/* The shares of a fuzz's runs that have a sample. Such a run takes ten times as long as a tiny one,
+ * and the less code there is without hooks, the fewer samples cover it. */
+static const double least_share = 1.0 / 64, small_share = 1.0 / 16, full_share = 1.0 / 4;
 
 static double usual_share(const struct space *space)
 {
-    size_t libraries = 0;
-    for (size_t at = 1; at < space->modules.count; at++) {
-        libraries += stops_may_be_in(space->modules.items[at].elf);
+    const bool has_hooks = preempt_race_points() != RACE_POINTS_NOWHERE;
+    size_t pages = 0;
+    for (size_t at = has_hooks; at < space->modules.count; at++) {
+        struct elf_file *elf = space->modules.items[at].elf;
+        pages +=
+            stops_may_be_in(elf) && !stops_are_incidental(elf) ? functions_count_pages(elf) : 0;
     }
-    return libraries == 0 && preempt_race_points() != RACE_POINTS_NOWHERE ? least_share
-                                                                          : full_share;
+    return pages == 0 ? least_share : pages < SAMPLED_PAGES ? small_share : full_share;
 }
 
 static bool is_in_share(uint64_t search_seed, double share)
@@ -157,10 +162,12 @@ bool placement_favours(uint64_t search_seed)
 
 static uint64_t sample_choice(const struct point *point, uint64_t bits)
 {
-    const double share = job.rates.is_set[RATE_BREAKPOINT] ? job.rates.of[RATE_BREAKPOINT]
-                                                           : usual_share(point->context);
-    return is_in_share(run.search_seed, share) ? PLACE_FIRST_SAMPLE + hash_below(bits, SAMPLE_COUNT)
-                                               : PLACE_NO_MORE;
+    const uint64_t seed = run.search_seed;
+    const bool has_sample =
+        job.rates.is_set[RATE_BREAKPOINT]
+            ? is_in_share(seed, job.rates.of[RATE_BREAKPOINT])
+            : is_in_share(seed, full_share) && is_in_share(seed, usual_share(point->context));
+    return has_sample ? PLACE_FIRST_SAMPLE + hash_below(bits, SAMPLE_COUNT) : PLACE_NO_MORE;
 }
 
 static enum rate rate_of(const struct point *point, uint64_t option)
@@ -220,16 +227,17 @@ static uint64_t scale(enum setting setting, unsigned least, unsigned most)
 /* Each page that has breakpoints costs a run several microseconds, whether or not it is used. */
 bool placement_samples_page(uint64_t page, size_t page_count)
 {
-    return placed.sample != 0 && (page_count <= SMALL_MODULE_PAGES ||
-                                  hash_below(hash_at(placed.sample, page), page_count) <
-                                      MAX(SAMPLED_PAGES, page_count / SAMPLED_PAGES));
+    return placed.sample != 0 && hash_below(hash_at(placed.sample, page), page_count) <
+                                     MAX(SAMPLED_PAGES, page_count / SAMPLED_PAGES);
 }
 
-bool placement_samples_stop(uint64_t address, size_t page_count)
+bool placement_samples_stop(uint64_t address, bool is_hooked, size_t page_count)
 {
-    const uint64_t one_in =
-        page_count <= SMALL_MODULE_PAGES ? scale(SETTING_STOPS, 0, 1) : scale(SETTING_STOPS, 2, 4);
-    return placement_samples_page(page_of(address), page_count) &&
+    const uint64_t one_in = page_count <= SMALL_MODULE_PAGES ? scale(SETTING_STOPS, 0, 1)
+                            : page_count < SAMPLED_PAGES     ? scale(SETTING_STOPS, 1, 3)
+                                                             : scale(SETTING_STOPS, 2, 4);
+    return (!is_hooked || scale(SETTING_HOOKED, 0, 1) == 1) &&
+           placement_samples_page(page_of(address), page_count) &&
            hash_at(placed.sample + 1, address) % one_in == 0;
 }
 

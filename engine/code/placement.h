@@ -32,7 +32,7 @@ bool placement_favours(uint64_t search_seed);
 /* Whether the sample has any stops in this page of a module that has this many pages of code; and
  * if so, whether it has the one at this address. Addresses are the module's own. */
 bool placement_samples_page(uint64_t page, size_t page_count);
-bool placement_samples_stop(uint64_t address, size_t page_count);
+bool placement_samples_stop(uint64_t address, bool is_hooked, size_t page_count);
 /* How often a stop of the sample may be passed before its breakpoint is taken out. */
 uint64_t placement_sampled_passes(void);
 

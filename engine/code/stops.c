@@ -55,6 +55,12 @@ bool stops_may_be_in(const struct elf_file *elf)
     return elf->role == ELF_PROGRAM && !begins_with_any(file_name(elf), parts_of_libc);
 }
 
+bool stops_are_incidental(const struct elf_file *elf)
+{
+    static const char *const runtimes[] = {"libstdc++.", "libc++", NULL};
+    return begins_with_any(file_name(elf), runtimes);
+}
+
 static bool is_worth_a_stop(struct callee callee)
 {
     /* They are points already, or do nothing that another thread could see. */
@@ -96,7 +102,7 @@ static bool may_be_shared(const struct survey *survey, const struct memory_opera
            !(is_in_module && sections_are_constant_at(survey->elf, (uint64_t)memory->displacement));
 }
 
-static bool is_stop(struct survey *survey, const struct instruction *instruction)
+static bool is_stop(struct survey *survey, const struct instruction *instruction, bool *is_hooked)
 {
     survey->has_frame_pointer |= instruction->sets_frame_pointer;
     if (instruction->flow != FLOW_NEXT) {
@@ -112,8 +118,9 @@ static bool is_stop(struct survey *survey, const struct instruction *instruction
     }
     const struct memory_operand announced = survey->announced;
     survey->announced.size = 0;
-    return announced.size != memory->size || announced.writes != memory->writes ||
-           instruction->is_divisible;
+    *is_hooked = announced.size == memory->size && announced.writes == memory->writes &&
+                 !instruction->is_divisible;
+    return true;
 }
 
 /* In instrumented code, hooks cover the variables whose addresses get out. */
@@ -145,8 +152,11 @@ const stop_array *stops_of(struct elf_file *elf, struct function *function)
     struct survey survey = {elf, .shares_frame = shares_frame(elf, &instructions)};
     function->stops.count = 0;
     ARRAY_EACH (instruction, &instructions) {
-        if (instruction->is_certain && is_stop(&survey, instruction)) {
-            array_push(&function->stops, (uint32_t)(instruction->address - function->start));
+        bool is_hooked = false;
+        if (instruction->is_certain && is_stop(&survey, instruction, &is_hooked)) {
+            array_push(&function->stops,
+                       (struct listed_stop){(instruction->address - function->start) & INT32_MAX,
+                                            is_hooked});
         }
     }
     function->has_stops_listed = true;
@@ -167,6 +177,9 @@ void stops_name_function(const struct elf_file *elf, const struct function *func
 {
     if (function->name != NULL) {
         text_append(out, function->name);
+        if (function->namesakes > 0) {
+            text_format(out, "~%" PRIu32, function->namesakes + 1);
+        }
     } else {
         /* A library's file is named after its exact version. */
         const char *file = file_name(elf);

@@ -80,7 +80,7 @@ static void show_decision(struct trace *trace, const struct trace_decision *deci
     describe_decision(decision, &out->line);
     describe_site_after("  at ", decision->site, &out->line);
     lines_end(out);
-    if (decision->option_count != 1) {
+    if (decision->option_count != 1 && (decision->flags & DECISION_IS_IMPLIED) == 0) {
         show_options(trace, decision, out);
     }
 }
@@ -119,7 +119,9 @@ static void show_tick(struct trace *trace, const struct trace_tick *tick, void *
     describe_site_after("  until ", tick->site, &out->line);
     lines_end(out);
     ARRAY_EACH (decision, &tick->decisions) {
-        show_decision(trace, decision, out);
+        if (decision->pick != 0 || (decision->flags & DECISION_IS_IMPLIED) == 0) {
+            show_decision(trace, decision, out);
+        }
     }
     ARRAY_EACH (event, &tick->events) {
         lines_pad(out, INDENT);

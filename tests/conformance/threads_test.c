@@ -82,9 +82,9 @@ Test(threads, a_trace_names_the_variable_and_the_line)
 
 Test(threads, race_points_can_be_turned_off_and_on)
 {
-    expect_contains(
-        shell_expect(0, "backtick run \"$SOURCE/tests/classics/lost_update.c\" --no-races").out,
-        "memory accesses not explored");
+    const char *without = "backtick run \"$SOURCE/tests/classics/lost_update.c\" --no-races";
+    expect_contains(shell_expect(0, "%s --rate breakpoint=0", without).out, "no hooks at memory accesses");
+    expect_contains(shell_expect(1, "%s", without).out, "at stop");
     shell_expect(1, "backtick run \"$SOURCE/tests/programs/threads.c\" --races --test "
                     "'*cooperative' -- -D_GNU_SOURCE");
     shell_expect(2, "backtick run \"$SOURCE/tests/classics/lost_update.c\" --races --no-races");

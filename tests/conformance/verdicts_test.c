@@ -277,16 +277,15 @@ Test(verdicts, a_callback_that_is_left_blocked_has_started)
 Test(verdicts, complete_says_what_was_not_seen)
 {
     expect_contains(shell_expect(0, UNLIKELY "--test weak_order").out,
-                    "complete but with library code unobserved, races unchecked and weak memory "
-                    "orders taken as seq_cst;");
+                    "complete but with reordered stores untried and unhooked code only sampled;");
     expect_contains(shell_expect(0, "backtick report .backtick/1").out,
-                    "complete but with library code unobserved");
+                    "unhooked code only sampled");
     expect_contains(shell_expect(0, UNLIKELY "--test cooperative").out, "complete;");
     expect_contains(
         shell_expect(
             0, "backtick run \"$SOURCE/tests/programs/unlikely.c\" --no-races --test weak_order")
             .out,
-        "memory accesses unobserved");
+        "memory accesses only sampled and races unchecked");
 }
 
 Test(verdicts, a_report_has_the_last_output_and_no_frames_of_exit)

@@ -141,6 +141,11 @@ Test(manual, threads)
     follow_page("threads.md");
 }
 
+Test(manual, breakpoints)
+{
+    follow_page("breakpoints.md");
+}
+
 Test(manual, processes)
 {
     follow_page("processes.md");
