@@ -220,7 +220,7 @@ static uint64_t decide_pass(struct pass *pass, struct history *history, const gr
 static void go_on(const struct stop *stop, const struct instruction *instruction,
                   const uint8_t *bytes, greg_t *registers)
 {
-    if ((run.phase >= PHASE_ATOMIC && !is_wanted(history_of(stop))) ||
+    if ((run.phase >= PHASE_PROPERTY && !is_wanted(history_of(stop))) ||
         !displaced_run(instruction, bytes, registers)) {
         arming_disarm(seat_current->space, stop);
     }
@@ -301,7 +301,7 @@ bool breakpoints_take(ucontext_t *context)
     }
     uint64_t pick = PICK_GO_ON;
     /* An observer may be running only for a recording, so its passes do not count. */
-    if (run.phase >= PHASE_ATOMIC) {
+    if (run.phase >= PHASE_PROPERTY) {
         struct history *history = history_of(&pass.stop);
         pick = may_be_preempted(&pass.stop) ? decide_pass(&pass, history, registers) : pick;
         breakpoints.sampled_passes += is_sampled(history);

@@ -6,7 +6,6 @@
 #include "engine/code/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
-#include "engine/memory/unwind_index.h"
 #include "engine/platform/region.h"
 
 #include <stdlib.h>
@@ -17,7 +16,7 @@
 /* What is known of one file. */
 struct listing {
     function_array functions;
-    size_t own_bytes;   /* of those that are not libbacktick's */
+    size_t own_bytes;   /* of those that are neither libbacktick's nor libc's */
     struct map imports; /* symbols, by slot */
     struct map stubs;   /* by address: the slot that each jumps through, or NO_SLOT */
 };
@@ -37,22 +36,43 @@ static void add(const struct elf_file *elf, function_array *functions, struct fu
     }
 }
 
-static void add_unwound(const struct elf_file *elf, function_array *functions)
+/* Whether the tables that share this common part give their functions as 32 bits from themselves,
+ * as every assembler's do. The encoding comes last in the data that its letters announce. */
+static bool has_usual_encoding(const uint8_t *common, size_t size)
 {
-    const Elf64_Phdr *segment = elf_file_segment(elf, PT_GNU_EH_FRAME);
-    const struct unwind_index *index = unwind_index_of(elf);
-    for (size_t at = 0; index != NULL && at < index->count; at++) {
-        const uint64_t place = segment->p_vaddr + (uint64_t)index->entries[at].table;
-        const uint64_t start = segment->p_vaddr + (uint64_t)index->entries[at].function;
-        struct unwind_table table;
-        const uint8_t *bytes = sections_bytes_at(elf, place, sizeof table, 0);
-        /* A table in another encoding disagrees with the index. */
-        if (bytes != NULL) {
-            memcpy(&table, bytes, sizeof table);
-            if (place + offsetof(struct unwind_table, function) + (uint64_t)table.function ==
-                start) {
-                add(elf, functions, (struct function){start, .end = start + table.function_size});
-            }
+    enum {
+        LETTERS_OFFSET = 9,
+        FACTORS_AND_REGISTER_BYTES = 3,
+        SIGNED_WORD_FROM_ITSELF = 0x1b
+    };
+    if (size <= LETTERS_OFFSET || common[LETTERS_OFFSET] != 'z') {
+        return false;
+    }
+    const size_t data = LETTERS_OFFSET +
+                        strnlen((const char *)common + LETTERS_OFFSET, size - LETTERS_OFFSET) + 1 +
+                        FACTORS_AND_REGISTER_BYTES;
+    return data < size && common[data] < size - data &&
+           common[data + common[data]] == SIGNED_WORD_FROM_ITSELF;
+}
+
+/* From the tables themselves, since a static executable has no index of them. */
+static void add_unwound(const struct elf_file *elf, const Elf64_Shdr *section,
+                        function_array *functions)
+{
+    struct {
+        uint32_t size, common_part; /* how far back from this field it lies; 0 if this is one */
+        int32_t function;
+        uint32_t function_size;
+    } table;
+    const uint8_t *bytes = (const uint8_t *)elf->image->bytes + section->sh_offset;
+    for (uint64_t at = 0; at + sizeof table <= section->sh_size;
+         at += sizeof table.size + table.size) {
+        memcpy(&table, bytes + at, sizeof table);
+        const uint64_t common = at + sizeof table.size - table.common_part;
+        if (common < at && has_usual_encoding(bytes + common, at - common)) {
+            const uint64_t start = section->sh_addr + at + offsetof(__typeof__(table), function) +
+                                   (uint64_t)table.function;
+            add(elf, functions, (struct function){start, .end = start + table.function_size});
         }
     }
 }
@@ -99,7 +119,11 @@ static void mark_sections(const struct elf_file *elf, function_array *functions)
 
 static void list_functions(const struct elf_file *elf, function_array *functions)
 {
-    add_unwound(elf, functions);
+    SECTIONS_EACH (section, elf) {
+        if (section_is_named(elf, section, ".eh_frame")) {
+            add_unwound(elf, section, functions);
+        }
+    }
     add_symbols(elf, functions);
     mark_sections(elf, functions);
     if (functions->count > 0) {
@@ -115,11 +139,31 @@ static void list_functions(const struct elf_file *elf, function_array *functions
     functions->count = kept;
 }
 
-static void count_functions(struct listing *listing)
+/* A static executable's entry calls the first function that the linker took from glibc, and then
+ * halts. The rest of glibc follows that function. Returns UINT64_MAX for any other file. */
+static uint64_t find_libc(const struct elf_file *elf, const function_array *functions)
 {
+    static PERSISTENT instruction_array entry;
+    entry.count = 0;
+    ARRAY_EACH (function, functions) {
+        if (function->start == elf->header->e_entry && elf_file_segment(elf, PT_INTERP) == NULL) {
+            functions_decode(elf, function, &entry);
+        }
+    }
+    const struct instruction *call = entry.count < 2 ? NULL : &entry.items[entry.count - 2];
+    return call != NULL && call->flow == FLOW_CALL && call->target != 0 && call[1].flow == FLOW_TRAP
+               ? call->target
+               : UINT64_MAX;
+}
+
+static void count_functions(const struct elf_file *elf, struct listing *listing)
+{
+    const uint64_t libc_start = find_libc(elf, &listing->functions);
     SCOPED(map_free) struct map names = {0};
     ARRAY_EACH (function, &listing->functions) {
-        listing->own_bytes += function->is_ours ? 0 : function->end - function->start;
+        function->is_libcs = function->start >= libc_start;
+        listing->own_bytes +=
+            function->is_ours || function->is_libcs ? 0 : function->end - function->start;
         if (function->name != NULL) {
             const uint64_t key = hash_string(function->name, 0);
             function->namesakes = (uint32_t)map_get(&names, key).number;
@@ -143,7 +187,7 @@ static struct listing *listing_of(struct elf_file *elf)
     if (listing == NULL) {
         listing = memset(memory_resize_for(listings, NULL, 0, sizeof *listing), 0, sizeof *listing);
         list_functions(elf, &listing->functions);
-        count_functions(listing);
+        count_functions(elf, listing);
         sections_visit_relocations(elf, add_import, &listing->imports);
         map_put(listings, (uintptr_t)elf, MAP_POINTER(listing));
     }

@@ -26,6 +26,7 @@ struct function {
     const char *name;   /* its symbol, or NULL */
     uint32_t namesakes; /* how many before it have the same symbol, as static ones may */
     bool is_ours;       /* libbacktick's */
+    bool is_libcs;      /* in a static executable */
     bool is_judged, is_instrumented; /* private: see functions_is_instrumented */
     /* Private to stops.c. */
     bool has_stops_listed;
@@ -40,7 +41,7 @@ typedef ARRAY(struct instruction) instruction_array;
  * of stubs for imports (the PLT) are left out. This much needs no decoder. */
 const function_array *functions_of(struct elf_file *elf);
 
-/* How many pages they would fill, without libbacktick's. */
+/* How many pages they would fill, without libbacktick's and libc's. */
 size_t functions_count_pages(struct elf_file *elf);
 
 /* The one that holds the address, or NULL. */

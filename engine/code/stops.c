@@ -61,7 +61,7 @@ bool stops_are_incidental(const struct elf_file *elf)
     return begins_with_any(file_name(elf), runtimes);
 }
 
-static bool is_worth_a_stop(struct callee callee)
+static bool is_worth_a_stop(const struct instruction *instruction, struct callee callee)
 {
     /* They are points already, or do nothing that another thread could see. */
     static const char *const passed_over[] = {
@@ -70,8 +70,12 @@ static bool is_worth_a_stop(struct callee callee)
         "__assert",     "__stack_chk", "__errno_", "__tls_",      "__ctype_",
         "__libc_start", "__cxa_",      "_Unwind_", "malloc",      "calloc",
         "_Znw",         "_Zna",        "abort",    "sched_yield", NULL};
-    return callee.name != NULL && (callee.function == NULL || callee.function->is_ours) &&
-           !begins_with_any(callee.name, passed_over);
+    /* In a static executable, a stub that has no name leads to memcpy or its like. */
+    const bool leaves =
+        callee.function == NULL
+            ? callee.name != NULL || instruction->target != 0
+            : callee.function->is_libcs || (callee.function->is_ours && callee.name != NULL);
+    return leaves && !begins_with_any(callee.name, passed_over);
 }
 
 /* A hook for a range announces nothing, since the compiler makes many accesses of it, in any order.
@@ -110,7 +114,7 @@ static bool is_stop(struct survey *survey, const struct instruction *instruction
         const struct callee callee =
             leaves ? functions_callee(survey->elf, instruction) : (struct callee){0};
         survey->announced = announced_by(callee);
-        return is_worth_a_stop(callee);
+        return leaves && is_worth_a_stop(instruction, callee);
     }
     const struct memory_operand *memory = &instruction->memory;
     if (!instruction_accesses_memory(instruction) || !may_be_shared(survey, memory)) {
@@ -144,7 +148,7 @@ const stop_array *stops_of(struct elf_file *elf, struct function *function)
 {
     static const char *const of_coverage[] = {"__gcov", "gcov_", "__llvm_", "llvm_gcda", NULL};
     static PERSISTENT instruction_array instructions;
-    if (function->has_stops_listed || function->is_ours ||
+    if (function->has_stops_listed || function->is_ours || function->is_libcs ||
         begins_with_any(function->name, of_coverage)) {
         return &function->stops;
     }
@@ -169,7 +173,8 @@ const char *stops_callee(struct elf_file *elf, uint64_t address)
     struct instruction instruction;
     INVARIANT(instruction_decode(sections_bytes_at(elf, address, size, PF_X), size, address,
                                  &instruction));
-    return functions_callee(elf, &instruction).name;
+    const char *name = functions_callee(elf, &instruction).name;
+    return name != NULL ? name : "a function with no name";
 }
 
 void stops_name_function(const struct elf_file *elf, const struct function *function,

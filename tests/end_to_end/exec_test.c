@@ -241,7 +241,7 @@ Test(exec, gdb_stops_in_a_stripped_program)
     build_pair("-s");
     shell_expect(1, "backtick exec ./pair check");
     expect_contains(shell_expect(0, "backtick replay --gdb --tick 0 -- -nx -batch 2>&1").out,
-                    "Temporary breakpoint 3, 0x");
+                    "Temporary breakpoint 4, 0x");
 }
 
 Test(exec, a_report_has_no_frames_that_say_nothing_and_no_escaped_tabs)
