@@ -78,7 +78,9 @@ enum exit_code search_command_run(const struct arguments *arguments, struct erro
         .options = {
             .scripts = scripts->items,
             .script_count = scripts->count,
-            .profile = {.has_keep_going = keeps_going, .keeps_going = keeps_going},
+            .profile = {.has_keep_going = keeps_going,
+                        .keeps_going = keeps_going,
+                        .tries_every_order = flag_is_set(arguments, "no-reduction")},
             .records = flag_is_set(arguments, "record"),
             .strict = flag_is_set(arguments, "strict"),
             .skips_shrinking = flag_is_set(arguments, "no-shrink"),

@@ -11,6 +11,7 @@
     {"shard", 0, "I/N", "do part I, from 1, of N; 'backtick report' merges the parts"},            \
     {"strict", 0, NULL, "make a prevented pin an error"},                                          \
     {"keep-going", 0, NULL, "search on past a leaf's first failure"},                              \
+    {"no-reduction", 0, NULL, "search even the orders of threads that cannot differ"},             \
     {"no-shrink", 0, NULL, "keep each failure as it was found"},                                   \
     {"record", 0, NULL, "keep a trace of the first run even if it passes"}
 /* clang-format on */

@@ -20,6 +20,7 @@
 #include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/polling.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/signal.h"
@@ -69,6 +70,12 @@ void access_watch(struct operation operation, bool had_company)
     const bool reads = operation.kind != OPERATION_WRITE && operation.kind != OPERATION_STORE &&
                        operation.kind != OPERATION_FREE;
     const long address = (long)operation.object;
+    /* Scripts that make every access a point count those of a spin too. */
+    if (shared_sites_are_all() || preempt_races_with_timer()) {
+        polling_note_effect();
+    } else {
+        polling_note_access(operation);
+    }
     /* An access that is going to fault must do so in the program, which may have a handler. */
     if (reads && access_may_survive_fault() &&
         user_measure(address, operation.size, PROT_READ) < operation.size) {

@@ -3,6 +3,7 @@
 #include "engine/base/invariant.h"
 #include "engine/core/pins.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/step.h"
 #include "engine/core/trace_emit.h"
 #include "engine/platform/region.h"
 
@@ -184,6 +185,7 @@ uint64_t decide(const struct point *point)
     /* A `schedule` decision is already in the record and the hash of the tick that it begins. */
     if (point->kind != DECISION_SCHEDULE) {
         run_note(point->name->key + pick + (point->option_count << 32));
+        running_step.has_acted |= pick != 0;
         if (pick != 0 && (point->flags & DECISION_IS_IMPLIED) != 0) {
             channel->progress.run_implied++;
         } else if (pick != 0 && point->rate_of != NULL) {

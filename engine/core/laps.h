@@ -27,6 +27,10 @@ void laps_sample(void);
 /* Adds to a hash the running guest's stack from an address up, and its thread-local variables. */
 uint64_t laps_hash_stack(const char *bottom, uint64_t hash);
 
+/* A quick hash of the registers, stack and thread-local variables with which the running thread has
+ * just called through the gate. It is 0 if they are not known, or too large. */
+uint64_t laps_hash_caller(void);
+
 /* Of the current stage. */
 size_t laps_count_lapped(void);
 bool laps_has_runaway(void); /* a task has used up its samples */

@@ -11,6 +11,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
+#include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -145,6 +146,7 @@ static void add(struct list *list, const char *name, bool (*holds)(void *), void
                                   .deadline = deadline};
     list_append(list, &property->link);
     scheduler_call_after_ticks(property_check);
+    step_note_observer();
 }
 
 void bt_always_at(bt_site site, const char *name, bool (*holds)(void *), void *arg)

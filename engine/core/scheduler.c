@@ -6,6 +6,7 @@
 #include "engine/core/decide.h"
 #include "engine/core/gdb.h"
 #include "engine/core/grace.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
@@ -13,6 +14,7 @@
 #include "engine/core/pins.h"
 #include "engine/core/site.h"
 #include "engine/core/spin.h"
+#include "engine/core/step.h"
 #include "engine/core/trace_emit.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/stack.h"
@@ -121,6 +123,9 @@ void scheduler_ready(struct actor *actor, uint64_t cause)
 void scheduler_admit(struct actor *actor, uint64_t cause, bool front)
 {
     INVARIANT(actor->state != ACTOR_READY);
+    if (running_step.follower != NULL) {
+        step_note_wake(actor);
+    }
     if (actor->node->is_stalled) {
         actor->state = ACTOR_HELD;
         array_push(&actor->node->held, actor);
@@ -151,6 +156,9 @@ bool scheduler_has_forced(void)
 void scheduler_withdraw(struct actor *actor)
 {
     if (actor->state == ACTOR_READY) {
+        if (running_step.follower != NULL) {
+            step_note_removal(actor);
+        }
         if (emit_is_on()) {
             job_write(
                 &(struct record){.type = RECORD_UNREADY, .unready = {scheduler_option_of(actor)}});
@@ -183,10 +191,18 @@ void scheduler_call_after_ticks(void (*callback)(void))
     scheduler.callbacks[scheduler.callback_count++] = callback;
 }
 
-void scheduler_close_tick(void)
+static inline void store_hash(void)
 {
     if (run.ticks > 0) {
         scheduler.hashes[run.ticks - 1] = (uint32_t)(run.hash >> 32);
+    }
+}
+
+void scheduler_close_tick(void)
+{
+    store_hash();
+    if (running_step.follower != NULL) {
+        step_end_run();
     }
 }
 
@@ -225,7 +241,10 @@ static inline void end_tick(void)
     for (size_t at = 0; at < scheduler.callback_count; at++) {
         scheduler.callbacks[at]();
     }
-    scheduler_close_tick();
+    store_hash();
+    if (running_step.follower != NULL) {
+        step_end();
+    }
 }
 
 static inline struct actor *begin_tick(void)
@@ -234,6 +253,9 @@ static inline struct actor *begin_tick(void)
         reach_checkpoint();
     }
     while (scheduler_ready_count() == 0) {
+        if (running_step.follower != NULL) {
+            running_step.follower->note_idle();
+        }
         idle_move_on();
     }
     const bool is_forced = scheduler.forced != NULL;
@@ -263,6 +285,9 @@ static inline struct actor *begin_tick(void)
         pins_note_tick(actor);
     }
     actor->occurrence++;
+    if (happens_before_is_on) {
+        step_begin(actor);
+    }
     if (emit_is_on()) {
         emit_time_passed();
         job_write_pair(RECORD_TICK, pick, is_forced);
@@ -359,6 +384,7 @@ static inline void note_stop(struct actor *actor)
 {
     actor->site = run.site;
     run_note(((uintptr_t)run.site & SITE_CALLERS_TAG) != 0 ? 0 : (uintptr_t)run.site % PAGE_BYTES);
+    spin_note_step(actor);
     if (__builtin_expect(laps_are_watched, 0)) {
         laps_sample();
     }

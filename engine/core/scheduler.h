@@ -29,6 +29,13 @@ struct spin {
     bt_site site;        /* where it was last found to be spinning */
     uint32_t yields;     /* since it last blocked or the clock last moved for it */
     uint8_t like_rounds; /* in a row, up to a few; 0 unless all its accesses are seen */
+    /* Since a proof of a spin last cleared it, a step has done more than touch what is seen. */
+    bool has_acted;
+};
+
+/* Embed one in what it needs to know. */
+struct obstacle {
+    bool (*holds_up)(const struct obstacle *obstacle);
 };
 
 struct actor {
@@ -44,6 +51,9 @@ struct actor {
     /* A pthread, or a task that has created one. It may change only while the actor is not
      * ready. */
     bool is_thread;
+
+    bool resumes_in_sight;  /* see step.h */
+    uint32_t thread_number; /* for a search that follows its steps; or 0 */
     struct seat *seat;
     /* Called for a tick unless the actor is suspended. It leaves the state as it should be. */
     void (*start)(struct actor *actor);
@@ -54,7 +64,10 @@ struct actor {
      * begins to serve a call with such a site sets it to SITE_NONE. */
     bt_site callers;
     struct spin spin;
-    struct operation next;     /* that it stands before, at a point that says; otherwise unknown */
+    struct operation next; /* that it stands before, at a point that says; otherwise unknown */
+    /* While it stands before a call that may wait: whether that would do nothing else for now. */
+    const struct obstacle *obstacle;
+    struct polling *polling;   /* NULL unless kernel/polling.h has needed it */
     struct timeline *timeline; /* NULL unless happens_before.h has needed it */
 };
 

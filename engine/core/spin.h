@@ -6,6 +6,7 @@
 
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/step.h"
 
 enum {
     /* A task that yields this often without blocking is a suspect. It is well above what a counted
@@ -33,6 +34,13 @@ static inline bool spin_note_yield(struct actor *actor)
 static inline void spin_note_progress(struct actor *actor)
 {
     actor->spin.yields = 0;
+    actor->spin.has_acted = true;
+}
+
+/* The task's step is ending. */
+static inline void spin_note_step(struct actor *actor)
+{
+    actor->spin.has_acted |= running_step.has_acted;
 }
 
 /* Whether it has yielded so often that its yields count as work (idle.h). */
@@ -41,11 +49,13 @@ static inline bool spin_is_polling(const struct actor *actor)
     return actor->spin.yields >= SPIN_YIELDS;
 }
 
-/* Whether it has just yielded at a line where it has spun, or more than `most` times in a row. */
-static inline bool spin_has_yielded_past(const struct actor *actor, uint32_t most)
+/* Whether it has just yielded more than `most` times in a row, or `most_again` at a line where it
+ * has spun. */
+static inline bool spin_has_yielded_past(const struct actor *actor, uint32_t most,
+                                         uint32_t most_again)
 {
     const struct spin *spin = &actor->spin;
-    return spin->yields > 0 && (spin->yields > most || actor->site == spin->site);
+    return spin->yields > (actor->site == spin->site ? most_again : most);
 }
 
 /* The clock has moved for a suspect, which is quickly suspected again at the same line. */

@@ -1,12 +1,15 @@
 /* Condition variables. */
+#include "engine/accesses/memory_errors.h"
 #include "engine/core/address.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
+#include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/waiter.h"
 #include "engine/gate/lock.h"
+#include "engine/gate/lock_steps.h"
 #include "engine/kernel/clocks.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/thread.h"
@@ -69,12 +72,21 @@ int gate_condition_wait(bt_site site, void *condition, int clock, const void *ti
     enum wake wake = WAKE_SIGNALLED;
     /* A signal's handler may have let others run since the mutex was released. */
     if (thread->signals_seen == lock->signals && !thread->was_cancelled) {
+        /* The intent names the mutex, unless a handler has had one of its own since. */
+        struct lock_call retake = {.action = LOCK_ACQUIRE, .patience = LOCK_WAITS};
+        if (thread->intent.blocked_on != NULL) {
+            retake.lock = CONTAINER_OF(thread->intent.blocked_on, struct lock, blocked_on);
+            lock_steps_approach(&retake);
+        }
         if (run.phase == PHASE_TASK && wakes_spuriously(thread)) {
+            step_resume_in_sight(true);
             task_yield(false);
+            step_resume_in_sight(false);
         } else {
             thread->waits_on_condition = true;
             wake = lock_wait(lock, deadline);
         }
+        lock_steps_arrive();
     }
     const bool was_signalled = !thread->waits_on_condition && wake == WAKE_SIGNALLED &&
                                thread->signals_seen != lock->signals;
@@ -102,6 +114,8 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     }
     preempt_before((struct operation){OPERATION_SIGNAL, condition, 0});
     struct lock *lock = lock_of(condition, LOCK_CONDITION);
+    memory_errors_check((struct operation){OPERATION_SIGNAL, condition, sizeof(int)});
+    step_touch(condition, 1, lock->waiters.count > 0);
     condition_check(lock);
     lock->signals++;
     EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", address_text(condition),

@@ -1,5 +1,9 @@
 #include "engine/gate/lock.h"
 
+#include "engine/core/step.h"
+#include "engine/gate/lock_steps.h"
+#include "engine/kernel/polling.h"
+
 #include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
@@ -83,6 +87,17 @@ static void list_holders(const struct blocker *blocked_on, const bt_task *waiter
     }
 }
 
+/* Memory that processes share may lie at another address in each. */
+static void adopt(struct lock *lock, const void *address, enum lock_kind kind)
+{
+    if (lock->kind != kind || lock->blocked_on.variable != address) {
+        lock->kind = kind;
+        lock->blocked_on.variable = address;
+        lock->is_destroyed = lock->has_count = false;
+        lock->mutex = (struct mutex_state){0};
+    }
+}
+
 struct lock *lock_of(const void *address, enum lock_kind kind)
 {
     const uint64_t key = space_key(seat_current->space, address);
@@ -92,13 +107,7 @@ struct lock *lock_of(const void *address, enum lock_kind kind)
                           .kind = kind, .freed_tick = run_tick());
         map_put(&locks, key, MAP_POINTER(lock));
     }
-    /* Memory that processes share may lie at another address in each. */
-    if (lock->kind != kind || lock->blocked_on.variable != address) {
-        lock->kind = kind;
-        lock->blocked_on.variable = address;
-        lock->is_destroyed = false;
-        lock->mutex = (struct mutex_state){0};
-    }
+    adopt(lock, address, kind);
     return lock;
 }
 
@@ -135,6 +144,10 @@ static void take(struct lock *lock, bool is_shared, int holds)
     const bool is_again = lock->owner == thread && (lock->kind == LOCK_STREAM || holds > 1);
     if (!is_again && (!is_shared || lock->owner != NULL)) {
         drop_stale_holds(lock);
+    }
+    step_touch(lock->blocked_on.variable, 1, !is_shared);
+    if (!is_again) {
+        step_note_taken(lock->blocked_on.variable);
     }
     happens_before_acquire_at(lock->blocked_on.variable);
     if (!is_shared) {
@@ -178,7 +191,9 @@ static void release(struct lock *lock)
 {
     struct thread *thread = thread_current();
     const void *object = lock->blocked_on.variable;
-    if (place_among_held(lock, thread) > 0) {
+    const size_t place = place_among_held(lock, thread);
+    polling_note_release(place);
+    if (place > 0) {
         give_up(lock, thread);
         return;
     }
@@ -265,14 +280,19 @@ static enum operation_kind operation_of(enum lock_kind kind, enum lock_action ac
 bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_action action,
                      enum lock_patience patience, mutex_reader *read)
 {
-    (void)patience;
+
     if (!lock_enter(site)) {
         return false;
     }
-    if (is_point(object, kind, action)) {
-        preempt_before((struct operation){operation_of(kind, action), object, 0});
-    }
     struct lock *lock = lock_of(object, kind);
+    struct lock_call call = {.lock = lock, .action = action, .patience = patience};
+    if (is_point(object, kind, action)) {
+        lock_steps_approach(&call);
+        preempt_before((struct operation){operation_of(kind, action), object, 0});
+        lock_steps_arrive();
+        adopt(lock, object, kind);
+    }
+    lock_steps_note(&call);
     if (action == LOCK_INITIALISE) {
         check_no_waiter(lock);
         drop_stale_holds(lock);
@@ -305,17 +325,19 @@ static void end_counting(const struct lock *lock, enum lock_action action, int r
     if (lock->kind == LOCK_BARRIER) {
         if (result == PTHREAD_BARRIER_SERIAL_THREAD) {
             EMIT_NOTE("open %s", lock_text(lock));
-            preempt();
+            preempt_in_sight();
         }
     } else if (action == LOCK_INSPECT || result == EAGAIN) {
         preempt_note(object, true, (uint64_t)value);
     } else if (result == 0 && action == LOCK_ACQUIRE) {
+        step_touch(object, 1, true);
+        step_note_taken(object);
         happens_before_acquire_at(object);
         EMIT_NOTE("take %s, leaving %d", address_text(object), value);
     } else if (result == 0) {
         happens_before_release_at(object);
         EMIT_NOTE("post %s, making %d", address_text(object), value);
-        preempt();
+        preempt_in_sight();
     }
 }
 
@@ -327,6 +349,11 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     }
     run.site = site;
     thread_current()->intent.site = SITE_NONE;
+    if (kind == LOCK_SEMAPHORE) {
+        struct lock *semaphore = lock_of(object, kind);
+        semaphore->count = (size_t)value;
+        semaphore->has_count = action != LOCK_DESTROY;
+    }
     if (action == LOCK_INITIALISE || action == LOCK_DESTROY || kind == LOCK_CONDITION) {
         return;
     }
@@ -334,6 +361,7 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     /* The object itself may be gone, once another thread has been let go. */
     struct lock *lock = lock_of(object, kind);
     lock->intents -= acquires && lock->intents > 0;
+    lock->refusals += acquires && (result == EBUSY || result == ETIMEDOUT);
     if (kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER) {
         end_counting(lock, action, result, value);
     } else if (acquires && (result == 0 || result == EOWNERDEAD)) {
@@ -348,7 +376,7 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     } else if (action == LOCK_RELEASE) {
         task_wake_all(&lock->waiters);
         if (kind != LOCK_ONCE && kind != LOCK_GUARD) {
-            preempt();
+            preempt_in_sight();
         }
     }
 }
@@ -357,14 +385,18 @@ void gate_condition_release(bt_site site, void *mutex, struct mutex_state state)
 {
     struct lock *lock = lock_of(mutex, LOCK_MUTEX);
     run.site = site;
+    lock_steps_note(&(struct lock_call){.lock = lock, .action = LOCK_RELEASE});
     check_mutex(lock, state);
     release(lock);
+    thread_current()->intent.blocked_on = &lock->blocked_on;
 }
 
 void gate_condition_retake(bt_site site, void *mutex, struct mutex_state state)
 {
     struct lock *lock = lock_of(mutex, LOCK_MUTEX);
     run.site = site;
+    lock_steps_note(
+        &(struct lock_call){.lock = lock, .action = LOCK_ACQUIRE, .patience = LOCK_WAITS});
     check_mutex(lock, state);
     lock->intents++;
     intend(lock, site);
@@ -378,8 +410,10 @@ enum wake lock_wait(struct lock *lock, struct deadline deadline)
     }
     bt_task *task = task_current();
     task->blocked_on = &lock->blocked_on;
+    step_resume_in_sight(deadline.time == BT_FOREVER);
     const enum wake wake = thread_wait(
         &(struct wait){"waits for ", "", "", &lock->waiters, deadline.time, deadline.flags});
+    step_resume_in_sight(false);
     task->blocked_on = NULL;
     task->on_next_stop = NULL;
     return wake;
@@ -389,6 +423,7 @@ void gate_lock_wait(bt_site site, void *object, enum lock_kind kind)
 {
     run.site = site;
     lock_wait(lock_of(object, kind), (struct deadline){.time = BT_FOREVER});
+    step_touch(object, 1, true);
 }
 
 void lock_free_all(struct thread *thread, const struct shim_services *services)

@@ -27,9 +27,11 @@ struct lock {
     struct blocker blocked_on;
     enum lock_kind kind;
     struct thread *owner;
-    size_t holds;   /* the owner's, or with no owner the readers' */
-    size_t intents; /* at least as many as wait for it in libc */
-    bool was_taken, is_destroyed;
+    size_t holds;    /* the owner's, or with no owner the readers' */
+    size_t intents;  /* at least as many as wait for it in libc */
+    size_t refusals; /* of calls that would not wait, or not for long enough */
+    size_t count;    /* of a semaphore, as its latest call ended */
+    bool was_taken, is_destroyed, has_count;
     struct mutex_state mutex; /* as the latest call on it began */
     uint64_t freed_tick;
     vector_clock readers; /* what they have released, for a writer; or a barrier's arrivals */

@@ -3,11 +3,14 @@
 #include "engine/base/map.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/lock.h"
 #include "engine/gate/reaper.h"
+#include "engine/kernel/polling.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/thread.h"
@@ -70,7 +73,8 @@ void gate_thread_created(bt_site site, unsigned long handle, int result)
     if (result == 0) {
         map_put(&created, key_of(handle), MAP_POINTER(thread->child));
         thread_set_site(site);
-        preempt();
+        polling_note_effect();
+        preempt_in_sight();
     }
 }
 
@@ -88,15 +92,38 @@ static struct thread *checked(unsigned long handle, const char *verb)
     return thread;
 }
 
+struct join {
+    struct obstacle obstacle;
+    const struct thread *thread;
+};
+
+static bool holds_up_join(const struct obstacle *obstacle)
+{
+    return !CONTAINER_OF(obstacle, struct join, obstacle)->thread->has_ended;
+}
+
+static void stop_before_join(unsigned long handle, bool waits)
+{
+    const struct join join = {{holds_up_join}, find(handle)};
+    struct actor *actor = scheduler_current();
+    actor->obstacle = waits && join.thread != NULL ? &join.obstacle : NULL;
+    preempt_before((struct operation){OPERATION_JOIN, (const void *)handle, 0});
+    actor->obstacle = NULL;
+}
+
+/* A thread's end is touched as a lock is, which the thread holds for as long as it lives. */
 bool gate_thread_join(bt_site site, unsigned long handle)
 {
     thread_set_site(site);
     if (run.phase < PHASE_TASK && !run.is_booting) {
         run_refuse("pthread_join");
     }
-    preempt_before((struct operation){OPERATION_JOIN, (const void *)handle, 0});
+    /* The ways of joining that may give up are all calls that leave sight. */
+    const bool waits = !GATE->sight.has_left;
+    stop_before_join(handle, waits);
     struct thread *thread = checked(handle, "joined");
     if (thread != NULL) {
+        step_touch_with(thread, 1, TOUCH_WRITES | (waits ? TOUCH_WAITS : 0));
         thread->is_being_joined = true;
         thread_current()->intent = (struct intent){site, .joined = thread};
     }
@@ -123,6 +150,8 @@ bool gate_thread_detach(bt_site site, unsigned long handle)
 {
     struct thread *thread = lock_enter(site) ? checked(handle, "detached") : NULL;
     if (thread != NULL) {
+        step_touch(thread, 1, true);
+        polling_note_effect();
         thread->is_detached = true;
         reaper_note_detached(thread);
     }
@@ -132,6 +161,7 @@ bool gate_thread_detach(bt_site site, unsigned long handle)
 void gate_thread_cancelled(unsigned long handle)
 {
     struct thread *thread = run.phase >= PHASE_ATOMIC ? find(handle) : NULL;
+    step_touch_everything();
     if (thread == NULL || thread->has_ended) {
         return;
     }

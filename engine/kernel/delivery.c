@@ -5,6 +5,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
@@ -146,6 +147,7 @@ void signal_deliver(struct thread *thread, struct frame *frame, long number)
             call_handler(thread, frame, &info);
             thread->handler_depth++;
             happens_before_fence_unseen();
+            step_touch_everything();
         } else if (signal_is_ignored(process, info.si_signo)) {
             continue;
         } else if ((signal_bit(info.si_signo) & SIGNAL_STOPS) != 0) {

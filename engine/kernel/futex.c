@@ -10,6 +10,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/waiter.h"
@@ -137,7 +138,14 @@ static long wait_at(long address, uint32_t bits, struct deadline deadline)
     task->blocked_on = intent.blocked_on;
     task->joined = intent.joined == NULL ? NULL : intent.joined->task;
     thread->futex_bits = bits;
+    /* Of any other futex, nothing says what the code that follows will touch. */
+    const void *object = intent.joined != NULL       ? intent.joined
+                         : intent.blocked_on != NULL ? intent.blocked_on->variable
+                                                     : NULL;
+    step_resume_in_sight(object != NULL && deadline.time == BT_FOREVER);
     const enum wake reason = thread_wait(&wait);
+    step_resume_in_sight(false);
+    step_touch(object, 1, true);
     task->blocked_on = NULL;
     task->joined = NULL;
     return reason == WAKE_SIGNALLED      ? 0
@@ -287,6 +295,9 @@ SYSCALL(futex, "", CALL_QUERY | CALL_STAYS)
     if (is_raw && waits) {
         preempt();
     }
+    if (is_raw) {
+        step_touch_everything();
+    }
     const long result = operate(arguments);
     if (is_raw && !waits && result > 0) {
         EMIT_NOTE("wake %ld on the futex %s", result, address_text((const void *)arguments[0]));
@@ -301,6 +312,7 @@ static void mark_dead(const struct thread *thread, long address)
     if (address % (long)sizeof *word == 0 &&
         user_measure(address, sizeof *word, PROT_WRITE) == sizeof *word &&
         (*word & FUTEX_TID_MASK) == (uint32_t)thread->id) {
+        step_touch_everything();
         *word = (*word & FUTEX_WAITERS) | FUTEX_OWNER_DIED;
         futex_wake_all(address);
     }
@@ -335,6 +347,7 @@ void futex_end_thread(struct thread *thread)
 {
     struct seat *seat = seat_current;
     const struct space *space = thread->seat.space;
+    step_touch_with(thread, 1, TOUCH_WRITES | TOUCH_FINDS_HELD);
     /* Nobody could see it in memory that is about to go. */
     if (seat->space != space && !space->has_shared && !thread->process->is_under_test) {
         return;

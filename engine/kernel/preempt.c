@@ -18,6 +18,7 @@
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/polling.h"
 #include "engine/kernel/spinner.h"
 #include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
@@ -39,7 +40,6 @@ enum {
 
 static bt_time time_stalled;
 static bool is_instrumented, races_with_timer;
-bool every_task_races;
 
 enum race_points preempt_race_points(void)
 {
@@ -136,11 +136,14 @@ static void stop(struct operation operation, bool must_give_way)
     if (acts_are_followed) {
         acts_note_point(operation);
     }
-    if (must_give_way || gives_way(thread)) {
+    if (is_instrumented && actor->is_thread && polling_stand_before(operation)) {
+        /* Others have had their turn. */
+    } else if (must_give_way || gives_way(thread)) {
         task_yield(false);
     } else if (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms())) {
         /* Nodes are separate machines, so there is nobody to switch to. */
         spin_note_yield(actor);
+        step_split();
     } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {
         task_yield(true);
     }
@@ -153,6 +156,13 @@ static void stop(struct operation operation, bool must_give_way)
 void preempt(void)
 {
     stop((struct operation){OPERATION_UNKNOWN, NULL, 0}, false);
+}
+
+void preempt_in_sight(void)
+{
+    step_resume_in_sight(true);
+    preempt();
+    step_resume_in_sight(false);
 }
 
 void preempt_before(struct operation operation)

@@ -1,6 +1,7 @@
 /* The places where another thread may run, although this one has not asked for it. */
 #pragma once
 
+#include "engine/core/step.h"
 #include "engine/include/backtick.h"
 #include "engine/protocol/operation.h"
 #include "engine/protocol/words.h"
@@ -12,6 +13,9 @@
  * another thread go needs one after it too, since what follows may be libc's code, which has
  * none. */
 void preempt(void);
+
+/* The same, where only code that reports what it touches (core/step.h) can follow. */
+void preempt_in_sight(void);
 
 /* The same, before a known operation. */
 void preempt_before(struct operation operation);
@@ -55,7 +59,3 @@ void preempt_expect_signals(void);
 /* The same, for a timer that a handler awaits and that is too short to be a watchdog. The thread
  * may then stall until it expires, at any point, even with no other thread on its node. */
 void preempt_race_with_timer(void);
-
-/* Set by --races. Otherwise tasks from bt_spawn stay cooperative, so that threads in one test of a
- * file do not change what its other tests mean. */
-extern bool every_task_races;

@@ -43,6 +43,7 @@ static const struct extended plain_extended = {
 #define FOR_ASSEMBLY __attribute__((used))
 
 FOR_ASSEMBLY PERSISTENT struct seat *seat_current;
+FOR_ASSEMBLY PERSISTENT struct frame_caller frame_caller;
 FOR_ASSEMBLY static PERSISTENT void (*serve_call)(struct frame *frame);
 
 /* Where frame_divert leaves the guest's registers, until the engine has a stack to keep them on. */
@@ -217,6 +218,13 @@ __asm__(
                       "    .irp at, 0, 16, 32, 48\n"
                       "      movups 8 + \\at(%r10), %xmm8\n"
                       "      movaps %xmm8, \\at(%rsp)\n"
+                      "    .endr\n"
+                      "  .else\n"
+                      "    .set place, 0\n"
+                      "    .irp kept, r10, rsp, rbx, rbp, r12, r13, r14, r15, rdi, rsi, rdx, rcx, "
+                      "r8, r9\n"
+                      "      mov %\\kept, frame_caller + place(%rip)\n"
+                      "      .set place, place + 8\n"
                       "    .endr\n"
                       "  .endif\n"
                       "  call *%r11\n"

@@ -39,6 +39,15 @@ struct seat {
 
 extern struct seat *seat_current;
 
+/* What the latest call through the gate came with, if it came from a guest's own stack. The code in
+ * frame.c knows this layout. */
+struct frame_caller {
+    uintptr_t stack_pointer, engine_stack;
+    uintptr_t registers[12]; /* those that a call keeps, and its arguments */
+};
+
+extern struct frame_caller frame_caller;
+
 /* Sets up the gate. `on_call` serves a system call, and the guest then goes on from the frame. */
 void frame_start(void (*on_call)(struct frame *frame));
 

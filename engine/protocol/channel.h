@@ -88,6 +88,9 @@ enum job_flag {
     /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
      * done. */
     JOB_IN_GDB = 1 << 10,
+    JOB_TRIES_EVERY_ORDER = 1 << 20, /* exhaustive: no frame is reduced */
+    /* Exhaustive: asks now for the branches that only later runs would, at the risk of too many. */
+    JOB_LOOKS_AHEAD = 1 << 21,
     JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: takes only seeds whose runs have them */
 };
 

@@ -67,6 +67,9 @@ enum record_type {
     RECORD_LEAF,
     /* Both ways. Together they say where a strategy begins, or where it would go on. */
     RECORD_DFS_FRAME,
+    RECORD_DFS_FLOOR,   /* only to the worker */
+    RECORD_DFS_BRANCH,  /* text: as in dfs_path.h */
+    RECORD_DFS_REQUEST, /* the same; only to the supervisor */
     RECORD_TYPE_COUNT
 };
 
@@ -254,6 +257,7 @@ struct record {
         uint64_t cause;
         struct nomination nomination;
         struct dfs_frame frame;
+        uint64_t floor;
     };
 };
 
@@ -277,7 +281,9 @@ static const struct record_shape {
     [RECORD_DFS_FRAME] = {3, 0, false},   [RECORD_IGNORE] = {1, 0, true},
     [RECORD_CODE] = {3, 0, false},        [RECORD_MODULE] = {0, 0, true},
     [RECORD_INPUT] = {0, 0, true},        [RECORD_OUTPUT] = {0, 0, true},
-    [RECORD_SHARED_SITES] = {0, 0, true}, [RECORD_NOMINATION] = {6, 0, false},
+    [RECORD_DFS_FLOOR] = {1, 0, false},   [RECORD_DFS_BRANCH] = {0, 0, true},
+    [RECORD_DFS_REQUEST] = {0, 0, true},  [RECORD_SHARED_SITES] = {0, 0, true},
+    [RECORD_NOMINATION] = {6, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

@@ -220,6 +220,7 @@ void profile_fill(struct profile *profile, const struct profile *weaker)
         profile->seed = weaker->seed;
         profile->seed_is_random = weaker->seed_is_random;
     }
+    profile->tries_every_order |= weaker->tries_every_order;
     if (!profile->has_keep_going) {
         profile->has_keep_going = weaker->has_keep_going;
         profile->keeps_going = weaker->keeps_going;

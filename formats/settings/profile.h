@@ -19,9 +19,10 @@ struct profile {
     enum tactic tactic;
     uint64_t seed;
     bool seed_is_random, keeps_going;
-    uint64_t runs;  /* for each leaf */
-    double seconds; /* for everything */
-    uint64_t jobs;  /* workers at once; no result depends on it */
+    bool tries_every_order; /* only a flag sets it */
+    uint64_t runs;          /* for each leaf */
+    double seconds;         /* for everything */
+    uint64_t jobs;          /* workers at once; no result depends on it */
     struct limits limits;
     struct rates rates;
     struct ignore_list ignored;

@@ -16,7 +16,8 @@ void chunk_remove(struct chunk **link)
 {
     struct chunk *chunk = *link;
     *link = chunk->next;
-    array_free(&chunk->frames);
+    dfs_path_free(&chunk->path);
+    array_free(&chunk->requests);
     array_free(&chunk->tallies);
     array_free(&chunk->picks);
     array_free(&chunk->hashes);
@@ -26,7 +27,7 @@ void chunk_remove(struct chunk **link)
 void chunk_reset(struct chunk *chunk)
 {
     chunk->state = CHUNK_WAITING;
-    chunk->tallies.count = 0;
+    chunk->tallies.count = chunk->requests.count = 0;
     chunk->is_final = chunk->ends_job = chunk->has_logs = chunk->is_truncated = false;
 }
 
@@ -51,16 +52,18 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
 }
 
 /* Sizes `rest` by how many options the job got through, in the outermost frame that advanced. */
-void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames)
+void chunk_take_path(struct chunk *rest, const struct chunk *before, struct dfs_path *path)
 {
-    INVARIANT(rest->state == CHUNK_WAITING && rest->frames.count == 0);
-    rest->frames = *frames;
-    *frames = (dfs_frame_array){0};
-    for (size_t depth = 0; depth < rest->frames.count; depth++) {
-        const uint64_t began = depth < before->frames.count ? before->frames.items[depth].pick : 0;
-        if (rest->frames.items[depth].pick > began) {
+    INVARIANT(rest->state == CHUNK_WAITING && rest->path.frames.count == 0);
+    rest->path = *path;
+    rest->path.floor = before->path.floor;
+    *path = (struct dfs_path){0};
+    for (size_t depth = 0; depth < rest->path.frames.count; depth++) {
+        const uint64_t began =
+            depth < before->path.frames.count ? before->path.frames.items[depth].pick : 0;
+        if (rest->path.frames.items[depth].pick > began) {
             rest->size_depth = depth;
-            rest->size_options = rest->frames.items[depth].pick - began;
+            rest->size_options = rest->path.frames.items[depth].pick - began;
             return;
         }
     }
@@ -70,10 +73,10 @@ void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame
  * option of each frame outside it. A new chunk takes up where it then ends. */
 static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 {
-    INVARIANT(chunk->state == CHUNK_WAITING && depth < chunk->frames.count);
+    INVARIANT(chunk->state == CHUNK_WAITING && depth < chunk->path.frames.count);
     dfs_frame_array rest = {0};
     for (size_t at = 0; at <= depth; at++) {
-        struct dfs_frame *frame = &chunk->frames.items[at];
+        struct dfs_frame *frame = &chunk->path.frames.items[at];
         array_push(&rest, *frame);
         frame->end = frame->pick + (at == depth ? options : 1);
     }
@@ -84,7 +87,7 @@ static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
         return;
     }
     struct chunk *next = chunk_insert(&chunk->next, chunk->leaf_search);
-    next->frames = rest;
+    next->path.frames = rest;
     const bool has_sized_frame = chunk->size_depth < rest.count;
     next->size_depth = has_sized_frame ? chunk->size_depth : rest.count - 1;
     next->size_options = has_sized_frame ? chunk->size_options : 1;
@@ -92,8 +95,8 @@ static void cut_frame(struct chunk *chunk, size_t depth, uint64_t options)
 
 void chunk_cut_to_size(struct chunk *chunk)
 {
-    INVARIANT(chunk->size_depth < chunk->frames.count);
-    const struct dfs_frame *frame = &chunk->frames.items[chunk->size_depth];
+    INVARIANT(chunk->size_depth < chunk->path.frames.count);
+    const struct dfs_frame *frame = &chunk->path.frames.items[chunk->size_depth];
     cut_frame(chunk, chunk->size_depth, smaller(chunk->size_options, frame->end - frame->pick));
 }
 
@@ -111,12 +114,93 @@ void chunk_enlarge_next(const struct chunk *chunk)
 
 bool chunk_halve(struct chunk *chunk)
 {
-    for (size_t depth = 0; depth < chunk->frames.count; depth++) {
-        const struct dfs_frame *frame = &chunk->frames.items[depth];
+    for (size_t depth = 0; depth < chunk->path.frames.count; depth++) {
+        const struct dfs_frame *frame = &chunk->path.frames.items[depth];
         if (frame->end - frame->pick > 1) {
             cut_frame(chunk, depth, (frame->end - frame->pick) / 2);
             return true;
         }
     }
     return false;
+}
+
+bool chunk_is_reduced(const struct chunk *chunk)
+{
+    return chunk->path.branches.count > 0 || chunk->path.floor > 0 || chunk->is_tail;
+}
+
+struct dfs_branch *chunk_branch_at(const struct chunk *chunk, size_t depth)
+{
+    const struct dfs_path *path = &chunk->path;
+    const struct dfs_frame *frame = &path->frames.items[depth];
+    return dfs_frame_is_reduced(frame)
+               ? &path->branches.items[dfs_path_branches_before(path, depth) + frame->pick]
+               : NULL;
+}
+
+/* A new chunk after `chunk`, at the next option of the frame at `depth`. */
+static struct chunk *insert_next_option(struct chunk *chunk, size_t depth, size_t floor)
+{
+    struct chunk *next = chunk_insert(&chunk->next, chunk->leaf_search);
+    array_append(&next->path.frames, &chunk->path.frames);
+    array_append(&next->path.branches, &chunk->path.branches);
+    dfs_path_truncate(&next->path, depth + 1);
+    array_last(&next->path.frames).pick++;
+    next->path.floor = floor;
+    next->size_depth = depth + 1;
+    return next;
+}
+
+struct chunk *chunk_branch_off(struct chunk *chunk, size_t depth)
+{
+    INVARIANT(chunk->state == CHUNK_WAITING && chunk->path.floor <= depth &&
+              depth < chunk->path.frames.count);
+    const struct dfs_frame *frame = &chunk->path.frames.items[depth];
+    const struct dfs_branch *branch = chunk_branch_at(chunk, depth);
+    INVARIANT(frame->pick + 1 < frame->end && (branch == NULL || branch->is_settled));
+    insert_next_option(chunk, depth, chunk->path.floor)->is_tail = true;
+    chunk->path.floor = depth + 1;
+    return insert_next_option(chunk, depth, depth + 1);
+}
+
+bool chunk_branch_off_a_job(struct chunk *chunk)
+{
+    for (size_t depth = smaller(chunk->size_depth, chunk->path.frames.count);
+         depth-- > chunk->path.floor;) {
+        const struct dfs_frame *frame = &chunk->path.frames.items[depth];
+        if (frame->pick + 1 < frame->end &&
+            (!dfs_frame_is_reduced(frame) || chunk_branch_at(chunk, depth)->is_settled)) {
+            chunk_branch_off(chunk, depth);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool chunk_pass_on_requests(struct chunk *chunk)
+{
+    ARRAY_EACH (request, &chunk->requests) {
+        struct chunk *owner = chunk->next;
+        while (owner != NULL && owner->path.floor > request->depth) {
+            owner = owner->next;
+        }
+        if (owner == NULL || !owner->is_tail || !dfs_path_grant(&owner->path, request)) {
+            return false;
+        }
+    }
+    chunk->requests.count = 0;
+    return true;
+}
+
+void chunk_open_tails(struct chunk **link)
+{
+    while (*link != NULL && (*link)->is_tail) {
+        struct chunk *tail = *link;
+        tail->is_tail = false;
+        if (dfs_path_advance(&tail->path)) {
+            tail->size_depth = tail->path.frames.count;
+        } else {
+            chunk_remove(link);
+        }
+    }
 }

@@ -1,5 +1,9 @@
 /* Consecutive runs of one leaf, which any worker can make. A fuzz's chunk is a range of run
- * numbers. An exhaustive search's is a set of frames, which say where to start and to stop. */
+ * numbers. An exhaustive search's is a set of frames, which say where to start and to stop.
+ *
+ * What a reduced frame (protocol/dfs_path.h) has left to try is known only once the runs under it
+ * have been made. So the rest of such a frame is a *tail*: a chunk that takes the requests of those
+ * before it, and cannot begin until they have all been counted. */
 #pragma once
 
 #include "recorder/worker/worker.h"
@@ -20,7 +24,8 @@ struct chunk {
     enum chunk_state state;
     uint64_t first_run; /* of the leaf search; a chunk with frames learns it once it comes first */
     uint64_t most_runs;
-    dfs_frame_array frames;
+    struct dfs_path path;
+    bool is_tail; /* its path is that of runs which earlier chunks make */
     /* About one job's worth is `size_options` options of the frame at `size_depth`. */
     size_t size_depth;
     uint64_t size_options;
@@ -33,7 +38,8 @@ struct chunk {
     bool ends_job;      /* it is the job's last chunk */
     bool is_truncated;  /* it has more runs, which no later chunk covers */
     ARRAY(uint64_t) tallies; /* records, with any nominations among them */
-    bool has_logs;           /* the picks and hashes of its last run, to repeat that by */
+    dfs_request_array requests;
+    bool has_logs; /* the picks and hashes of its last run, to repeat that by */
     ARRAY(uint64_t) picks;
     ARRAY(uint32_t) hashes;
     struct job_ending ending;
@@ -49,11 +55,27 @@ void chunk_reset(struct chunk *chunk);
 bool chunk_is_last_of_leaf(const struct chunk *chunk);
 /* Bounds the chunk at `runs`, and puts the rest after it. Returns the rest, or NULL if none. */
 struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs);
-/* Gives the rest of a chunk the frames that a job handed back, and leaves `frames` empty. */
-void chunk_take_frames(struct chunk *rest, const struct chunk *before, dfs_frame_array *frames);
+/* Gives the rest of a chunk the path that a job handed back, and leaves `path` empty. */
+void chunk_take_path(struct chunk *rest, const struct chunk *before, struct dfs_path *path);
+
+/* The next three are for a chunk that is not in a reduced part of its tree. */
 /* Keeps about one job's worth of a chunk with frames, and puts the rest, if any, after it. */
 void chunk_cut_to_size(struct chunk *chunk);
 /* For a chunk that was far too small: the next one cut at its depth gets twice its options. */
 void chunk_enlarge_next(const struct chunk *chunk);
 /* Cuts it at its outermost frame with two options or more. Returns false if there is none. */
 bool chunk_halve(struct chunk *chunk);
+
+bool chunk_is_reduced(const struct chunk *chunk);
+/* The branch that a reduced frame has come to, or NULL for a plain frame. */
+struct dfs_branch *chunk_branch_at(const struct chunk *chunk, size_t depth);
+/* Ends the chunk with the current option of a frame, and puts after it a chunk for the next option,
+ * which it returns, and then a tail. A current branch must be settled. */
+struct chunk *chunk_branch_off(struct chunk *chunk, size_t depth);
+/* The same, at a frame whose options are each a job's worth or more. Returns false if there is
+ * none. */
+bool chunk_branch_off_a_job(struct chunk *chunk);
+/* Hands its requests to the tails after it. Returns false if one makes no sense. */
+bool chunk_pass_on_requests(struct chunk *chunk);
+/* For when all before `*link` is done: a tail there gets its first run, or is removed. */
+void chunk_open_tails(struct chunk **link);

@@ -173,7 +173,7 @@ static void keep_growth(const struct chunk *chunk, struct growth *growth)
     growth->seed = chunk->ending.progress.run_seed;
 }
 
-static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, struct error *error)
+static bool count_chunk(struct chunk_merger *merger, struct chunk *chunk, struct error *error)
 {
     struct parallel_search *parallel = merger->parallel;
     struct leaf_search *leaf_search = chunk->leaf_search;
@@ -187,7 +187,10 @@ static bool count_chunk(struct chunk_merger *merger, const struct chunk *chunk, 
     leaf_search->costly_failures += ending->died || ending->hung;
     /* After a tick that ran out of time, other runs would most likely do the same. */
     leaf_search->is_over = run_timed_out(ending);
-    leaf_search->is_truncated = chunk->is_truncated;
+    leaf_search->is_truncated = chunk->is_truncated || !chunk_pass_on_requests(chunk);
+    if (!chunk_is_last_of_leaf(chunk)) {
+        chunk_open_tails(&chunk->next);
+    }
     leaf_search->gave_up = ending->progress.gave_up != 0;
     if (ending->progress.grew != 0 && chunk->has_logs && !ending->died) {
         keep_growth(chunk, &leaf_search->growth);
@@ -315,6 +318,7 @@ static bool lay_out_chunks(struct parallel_search *parallel, struct error *error
         if (splits_tree && !shard_split_make(parallel, &parallel->chunks, error)) {
             return false;
         }
+        chunk_open_tails(&parallel->chunks);
     }
     return true;
 }

@@ -21,6 +21,7 @@ enum {
     BATCH_LOG_MAX = 9,
     /* No chunk of a fuzz is cut smaller than this part of a slice. */
     SLICE_PARTS_MAX = 32,
+    SPARE_BRANCHES = 2, /* for each worker */
 };
 _Static_assert(1 << BATCH_LOG_MAX <= WORKER_BATCH_MAX, "a batch must fit a job");
 
@@ -37,7 +38,7 @@ struct pool_slot {
     struct request request;
     struct scenario scenario;
     struct job_ending ending;
-    dfs_frame_array handed_back;
+    struct dfs_path handed_back;
     ARRAY(choice_array) later_leaves;
     ARRAY(struct leaf_limits) later_limits;
 };
@@ -64,8 +65,9 @@ struct request worker_pool_request(const struct parallel_search *parallel,
         }
     }
     return (struct request){
-        {JOB_START, parallel->flags, strategies[parallel->mode], profile->tactic, rates,
-         .test = search->context->test, .first_run = parallel->first_run + parallel->seeds.index,
+        {JOB_START, parallel->flags | (profile->tries_every_order ? JOB_TRIES_EVERY_ORDER : 0),
+         strategies[parallel->mode], profile->tactic, rates, .test = search->context->test,
+         .first_run = parallel->first_run + parallel->seeds.index,
          .skipped_runs = parallel->seeds.count - 1, .affordable_runs = parallel->affordable.runs,
          .affordable_ticks = parallel->affordable.ticks, .run_limit = UINT64_MAX,
          .tick_limit = UINT64_MAX},
@@ -79,10 +81,11 @@ struct request worker_pool_request(const struct parallel_search *parallel,
 static void listen(void *context, const struct record *record)
 {
     struct pool_slot *slot = context;
-    if (record->type == RECORD_DFS_FRAME) {
-        array_push(&slot->handed_back, record->frame);
-    } else if ((record->type == RECORD_TALLY || record->type == RECORD_NOMINATION) &&
-               slot->chunk != NULL) {
+    if (slot->chunk == NULL) {
+        return;
+    }
+    dfs_path_read(&slot->handed_back, &slot->chunk->requests, record);
+    if (record->type == RECORD_TALLY || record->type == RECORD_NOMINATION) {
         struct chunk *chunk = slot->chunk;
         const size_t end = chunk->tallies.count + record_word_count(record);
         array_reserve(&chunk->tallies, end);
@@ -154,7 +157,8 @@ static uint64_t expect_runs(const struct parallel_search *parallel, const struct
 
 static bool is_whole_leaf(const struct chunk *chunk)
 {
-    return chunk->opens_leaf && chunk->most_runs == CHUNK_UNBOUNDED && chunk->frames.count == 0;
+    return chunk->opens_leaf && chunk->most_runs == CHUNK_UNBOUNDED &&
+           chunk->path.frames.count == 0;
 }
 
 static bool is_worth_running_ahead(const struct parallel_search *parallel,
@@ -170,14 +174,16 @@ static bool is_worth_running_ahead(const struct parallel_search *parallel,
            !deadline_has_passed(is_first_leaf ? parallel->leaf_deadline : parallel->deadline);
 }
 
-/* The earliest chunk that a worker should start, or NULL. */
-static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count)
+/* The earliest chunk that a worker should start, after `skipped` such others; or NULL. */
+static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count,
+                               size_t skipped)
 {
     size_t jobs_ahead = 0;
     for (struct chunk *chunk = parallel->chunks;
          chunk != NULL && jobs_ahead < JOBS_AHEAD_MAX * slot_count; chunk = chunk->next) {
-        if (chunk->state == CHUNK_WAITING &&
-            (chunk == parallel->chunks || is_worth_running_ahead(parallel, chunk))) {
+        if (chunk->state == CHUNK_WAITING && !chunk->is_tail &&
+            (chunk == parallel->chunks || is_worth_running_ahead(parallel, chunk)) &&
+            skipped-- == 0) {
             return chunk;
         }
         jobs_ahead += chunk->ends_job;
@@ -198,6 +204,25 @@ static void cut_fuzz(const struct parallel_search *parallel, struct chunk *chunk
     const uint64_t share = is_last_leaf ? expected / slot_count / 2 : expected - expected / 16;
     if (expected >= least && !stays_whole) {
         chunk_cut_runs(chunk, larger(smaller(slice, share), least));
+    }
+}
+
+/* Takes branches off the chunk and the tails after it, until the other workers have enough to do
+ * while it runs. Many a branch turns out to be a run or two. */
+static void cut_reduced(const struct parallel_search *parallel, struct chunk *first,
+                        size_t slot_count)
+{
+    size_t cuts_left = SPARE_BRANCHES * slot_count;
+    for (struct chunk *chunk = first;
+         chunk != NULL && chunk->leaf_search == first->leaf_search && cuts_left > 0;
+         chunk = chunk->next) {
+        if (chunk != first && !chunk->is_tail) {
+            continue;
+        }
+        if (find_work(parallel, slot_count, SPARE_BRANCHES * slot_count) != NULL) {
+            return;
+        }
+        cuts_left -= chunk_branch_off_a_job(chunk);
     }
 }
 
@@ -262,7 +287,7 @@ static void write_request(const struct parallel_search *parallel, struct pool_sl
     job->run_limit = leaf_search->limits.runs - leaf_search->runs;
     job->tick_limit = leaf_search->limits.ticks - leaf_search->ticks;
     job->max_runs = chunk->slice;
-    request->frames = &chunk->frames;
+    request->path = &chunk->path;
     request->causes = parallel->causes.items;
     request->cause_count = is_first_leaf ? parallel->causes.count : 0;
     const bool begins_plain = chunk->opens_leaf && parallel->mode != MODE_FUZZ;
@@ -286,13 +311,15 @@ static bool start_job(struct worker_pool *pool, struct pool_slot *slot, size_t s
     if (slot_count > 1 && chunk->most_runs == CHUNK_UNBOUNDED) {
         if (parallel_search_is_by_seeds(pool->parallel)) {
             cut_fuzz(pool->parallel, chunk, slot_count);
-        } else if (pool->parallel->mode == MODE_EXHAUSTIVE && chunk->frames.count > 0) {
+        } else if (chunk_is_reduced(chunk)) {
+            cut_reduced(pool->parallel, chunk, slot_count);
+        } else if (pool->parallel->mode == MODE_EXHAUSTIVE && chunk->path.frames.count > 0) {
             chunk_cut_to_size(chunk);
         }
     }
     gather_batch(pool, slot, slot_count);
     write_request(pool->parallel, slot);
-    slot->handed_back.count = 0;
+    slot->handed_back.frames.count = slot->handed_back.branches.count = 0;
     slot->earlier_runs = 0;
     if (!worker_begin(&slot->exchange, slot->worker, &slot->request, &slot->ending, error)) {
         return false;
@@ -315,7 +342,7 @@ static void measure_throughput(struct worker_pool *pool, const struct pool_slot 
 {
     struct throughput *throughput = &pool->parallel->context->throughput;
     const double seconds = worker_clock() - slot->began;
-    if (slot->chunk->frames.count > 0 && runs < throughput->slice / 8) {
+    if (slot->chunk->path.frames.count > 0 && runs < throughput->slice / 8) {
         chunk_enlarge_next(slot->chunk);
     }
     /* A batch shrinks if the job left some of it undone, and grows if the job was short. */
@@ -384,15 +411,17 @@ static void take_ending(const struct parallel_search *parallel, struct pool_slot
     }
     /* Only a fuzz can be taken up again without the process. */
     chunk->is_truncated = ending->cancelled || progress->runs == 0 ||
+                          !dfs_path_is_whole(&slot->handed_back) ||
                           (ending->died && !parallel_search_is_by_seeds(parallel));
     if (!chunk->is_truncated && (ending->died || progress->has_more != 0)) {
         struct chunk *rest = chunk_cut_runs(chunk, progress->runs);
         if (rest != NULL) {
-            chunk_take_frames(rest, chunk, &slot->handed_back);
+            chunk_take_path(rest, chunk, &slot->handed_back);
         }
     }
     const bool may_be_audited =
-        slot->ends_at_audit || (chunk->leaf_search->leaf == 0 && chunk_is_last_of_leaf(chunk));
+        slot->ends_at_audit ||
+        (chunk->leaf_search->leaf == 0 && (chunk_is_last_of_leaf(chunk) || chunk->next->is_tail));
     if (ending->end == JOB_FAILED || progress->grew != 0 || may_be_audited) {
         keep_logs(chunk, slot->worker);
     }
@@ -434,7 +463,7 @@ bool worker_pool_work(struct worker_pool *pool, struct error *error)
         if (place < pool->slots.count && pool->slots.items[place]->is_busy) {
             continue;
         }
-        struct chunk *chunk = find_work(parallel, slot_count);
+        struct chunk *chunk = find_work(parallel, slot_count, 0);
         if (chunk == NULL) {
             break;
         }
@@ -478,7 +507,7 @@ void worker_pool_close(struct worker_pool *pool)
     while (await_slot(pool) != NULL) {
     }
     ARRAY_EACH (slot, &pool->slots) {
-        array_free(&(*slot)->handed_back);
+        dfs_path_free(&(*slot)->handed_back);
         array_free(&(*slot)->later_leaves);
         array_free(&(*slot)->later_limits);
         free(*slot);

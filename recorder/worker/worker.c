@@ -58,6 +58,17 @@ struct input_writer {
     bool is_full;
 };
 
+static void add_record(struct input_writer *input, struct record record)
+{
+    const size_t count = record_word_count(&record);
+    input->is_full |=
+        record.text_size > RECORD_TEXT_MAX || count > CHANNEL_INPUT_WORDS - input->used;
+    if (!input->is_full) {
+        record_write(input->channel->input + input->used, &record);
+        input->used += count;
+    }
+}
+
 /* The record's text is `parts`, if any, which end at a NULL, with a NUL between each two. */
 static void add_input(struct input_writer *input, struct record record, const char *const *parts)
 {
@@ -67,11 +78,19 @@ static void add_input(struct input_writer *input, struct record record, const ch
     }
     record.text = text_string(&text);
     record.text_size = text.size;
-    const size_t count = record_word_count(&record);
-    input->is_full |= text.size > RECORD_TEXT_MAX || count > CHANNEL_INPUT_WORDS - input->used;
-    if (!input->is_full) {
-        record_write(input->channel->input + input->used, &record);
-        input->used += count;
+    add_record(input, record);
+}
+
+static void add_path(struct input_writer *input, const struct dfs_path *path)
+{
+    if (path->floor > 0) {
+        add_record(input, (struct record){RECORD_DFS_FLOOR, .floor = path->floor});
+    }
+    ARRAY_EACH (frame, &path->frames) {
+        add_record(input, (struct record){RECORD_DFS_FRAME, .frame = *frame});
+    }
+    ARRAY_EACH (branch, &path->branches) {
+        add_record(input, dfs_branch_record(branch));
     }
 }
 
@@ -104,9 +123,8 @@ static void add_search(struct input_writer *input, const struct request *request
         const char *operand = pin->rival == NULL ? pin->value : pin->rival;
         add_input(input, record, (const char *[]){pin->name, operand, NULL});
     }
-    for (size_t at = 0; request->frames != NULL && at < request->frames->count; at++) {
-        add_input(input, (struct record){RECORD_DFS_FRAME, .frame = request->frames->items[at]},
-                  NULL);
+    if (request->path != NULL) {
+        add_path(input, request->path);
     }
     for (size_t at = 0; at < request->cause_count; at++) {
         add_input(input, (struct record){RECORD_CAUSE, .cause = request->causes[at]}, NULL);

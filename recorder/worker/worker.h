@@ -1,6 +1,7 @@
 /* Gives jobs to a test program and checks what comes back. */
 #pragma once
 
+#include "engine/protocol/dfs_path.h"
 #include "formats/settings/scenario.h"
 #include "recorder/worker/ignored_code.h"
 #include "recorder/worker/watchdog.h"
@@ -34,7 +35,6 @@ enum {
 };
 
 struct job_ending;
-typedef ARRAY(struct dfs_frame) dfs_frame_array;
 
 struct leaf_limits {
     uint64_t runs, ticks;
@@ -65,7 +65,7 @@ struct request {
     void (*on_leaf)(void *context, const struct job_ending *ending);
     struct progress_callback progress_callback;
     const struct leaf_limits *later_limits; /* of each later leaf; NULL for the job's own */
-    const dfs_frame_array *frames;          /* where the first leaf begins; may be NULL */
+    const struct dfs_path *path;            /* where the first leaf begins; may be NULL */
     const uint64_t *causes;                 /* of the first leaf's known failures */
     size_t cause_count;
     const struct nomination *nominations; /* for STRATEGY_WITNESS */

@@ -34,18 +34,20 @@ static void run_in_chunks(uint64_t seed, path_array *paths)
         const uint64_t bits = hash_at(seed, draws++);
         if (bits % 4 == 0) {
             chunk_halve(chunk);
-        } else if (bits % 4 != 1 && chunk->frames.count > 0) {
+        } else if (bits % 4 != 1 && chunk->path.frames.count > 0) {
             chunk->size_options *= 1 + (bits >> 8) % 6;
             chunk_cut_to_size(chunk);
         }
         dfs_frame_array frames = {0};
-        ARRAY_EACH (frame, &chunk->frames) {
+        ARRAY_EACH (frame, &chunk->path.frames) {
             array_push(&frames, *frame);
         }
         const uint64_t slice = 1 + (bits >> 16) % 30;
         run_tree(seed, &frames, slice, paths);
         if (frames.count > 0) {
-            chunk_take_frames(chunk_cut_runs(chunk, slice), chunk, &frames);
+            struct dfs_path path = {frames};
+            chunk_take_path(chunk_cut_runs(chunk, slice), chunk, &path);
+            frames = path.frames;
         }
         array_free(&frames);
     }

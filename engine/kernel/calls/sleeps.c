@@ -1,8 +1,10 @@
 #include "engine/kernel/calls/sleeps.h"
 
 #include "engine/core/run.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/polling.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 
@@ -58,6 +60,9 @@ SYSCALL_AS(nanosleep, "", CALL_QUIET, sys_clock_nanosleep, CLOCK_MONOTONIC, 0, a
 
 SYSCALL(sched_yield, "", CALL_QUERY | CALL_STAYS)
 {
+    polling_note_yield();
+    step_resume_in_sight(true);
     bt_yield_at(run.site);
+    step_resume_in_sight(false);
     return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
+#include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -499,6 +500,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
         faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);
         faults.healer.is_light = true;
         scheduler_call_after_ticks(after_tick);
+        step_note_observer();
         idle_heal_with(call_healer);
     }
     faults.left = offer;

@@ -9,6 +9,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/core/value.h"
@@ -302,6 +303,7 @@ struct hook *hook_named(const bt_node *node, const char *point, bt_site site)
         array_push(&script.hooks, hook);
         map_put(&script.ids, name->key, MAP_NUMBER(script.hooks.count));
         scheduler_call_after_ticks(after_tick);
+        step_note_observer();
         if (slice_find_point(name) != NULL) {
             bind(hook, slice_find_point(name));
         }

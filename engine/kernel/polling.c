@@ -1,0 +1,342 @@
+#include "engine/kernel/polling.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
+#include "engine/base/memory.h"
+#include "engine/core/address.h"
+#include "engine/core/deadlock.h"
+#include "engine/core/diagnose.h"
+#include "engine/core/laps.h"
+#include "engine/core/property.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/sight.h"
+#include "engine/core/spin.h"
+#include "engine/core/step.h"
+#include "engine/core/task.h"
+#include "engine/kernel/thread.h"
+#include "engine/kernel/user.h"
+#include "engine/memory/seat.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+enum {
+    ROUND_POINTS_MAX = 8,
+    VALUES_MAX = 16,
+    /* Hashing a stack costs several ticks. After this many rounds that changed it, the pause
+     * between two tries doubles each time. */
+    FREE_TRIES = 3,
+    PAUSE_DOUBLINGS_MAX = 10,
+};
+
+enum value_kind {
+    VALUE_SHARED,   /* accessed at a point */
+    VALUE_UNSHARED, /* nobody has changed it without synchronising */
+    VALUE_OWN,      /* the same, and on the thread's stack, whose hash covers it */
+    VALUE_ENGINES,
+};
+
+/* Something that a round has depended on. */
+struct value {
+    const void *address, *object;
+    uint64_t bits;
+    uint32_t size;
+    enum value_kind kind;
+};
+
+struct polling_round {
+    struct blocker blocker;
+    uint32_t anchor; /* the hash of the operation that it began with; 0 if there is none */
+    uint32_t points, failures, pause;
+    bool may_be_idle;
+    uint64_t state;
+    uint64_t first_tick; /* the thread's occurrence, once that has begun */
+    size_t held_count;
+    const void *next_object; /* of the latest point, until the access has come */
+    size_t value_count;
+    struct value values[VALUES_MAX];
+};
+
+struct polling {
+    uint32_t recent[ROUND_POINTS_MAX]; /* hashes of the thread's latest operations */
+    struct polling_round *round;       /* NULL until it has repeated one */
+};
+
+static struct list pollers;
+
+static struct polling_round *round_of_current(void)
+{
+    const struct polling *polling = run.phase == PHASE_TASK ? scheduler_current()->polling : NULL;
+    return polling == NULL ? NULL : polling->round;
+}
+
+static struct polling_round *round_under_way(void)
+{
+    struct polling_round *round = round_of_current();
+    return round != NULL && round->may_be_idle ? round : NULL;
+}
+
+__attribute__((no_sanitize("undefined"))) static uint64_t bits_of(const struct value *value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, value->address, value->size);
+    return bits;
+}
+
+static bool is_readable(const struct value *value)
+{
+    return value->kind == VALUE_ENGINES ||
+           user_measure((long)value->address, value->size, PROT_READ) == value->size;
+}
+
+static bool has_changed(const struct polling_round *round, bool counts_own)
+{
+    for (size_t at = 0; at < round->value_count; at++) {
+        const struct value *value = &round->values[at];
+        if ((counts_own || value->kind != VALUE_OWN) &&
+            (!is_readable(value) || bits_of(value) != value->bits)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_value(struct polling_round *round, struct value value)
+{
+    if (!is_readable(&value)) {
+        round->may_be_idle = false;
+        return;
+    }
+    value.bits = bits_of(&value);
+    for (size_t at = 0; at < round->value_count; at++) {
+        const struct value *known = &round->values[at];
+        if (known->address == value.address && known->size == value.size &&
+            known->kind == value.kind) {
+            round->may_be_idle &= value.kind == VALUE_OWN || known->bits == value.bits;
+            return;
+        }
+    }
+    if (round->value_count == VALUES_MAX) {
+        round->may_be_idle = false;
+    } else {
+        round->values[round->value_count++] = value;
+    }
+}
+
+void polling_note_access(struct operation operation)
+{
+    struct polling_round *round = round_under_way();
+    if (round == NULL) {
+        return;
+    }
+    const char *address = operation.object;
+    const bool is_own = address >= seat_current->stack_bottom && address < seat_current->stack_top;
+    const enum value_kind kind = address == round->next_object ? VALUE_SHARED
+                                 : is_own                      ? VALUE_OWN
+                                                               : VALUE_UNSHARED;
+    round->next_object = NULL;
+    if (kind == VALUE_OWN && operation.kind == OPERATION_WRITE) {
+        return;
+    }
+    for (size_t at = 0; at < operation.size && round->may_be_idle; at += sizeof(uint64_t)) {
+        const size_t size = MIN(operation.size - at, sizeof(uint64_t));
+        note_value(round, (struct value){address + at, address + at, 0, (uint32_t)size, kind});
+    }
+}
+
+void polling_note_word(const size_t *word, const void *object)
+{
+    struct polling_round *round = round_under_way();
+    if (round != NULL) {
+        note_value(round, (struct value){word, object, 0, sizeof *word, VALUE_ENGINES});
+    }
+}
+
+/* The thread must not be stopped with a lock that it would let go of. A later operation of the same
+ * loop gets its turn as the anchor. */
+void polling_note_release(size_t place)
+{
+    struct polling_round *round = round_of_current();
+    if (round != NULL && place <= round->held_count) {
+        round->anchor = 0;
+        round->may_be_idle = false;
+    }
+}
+
+/* Another thread could put back what this one has changed. */
+void polling_note_yield(void)
+{
+    sight_catch_up();
+    struct polling_round *round = round_under_way();
+    if (round != NULL && has_changed(round, false)) {
+        round->may_be_idle = false;
+    }
+}
+
+void polling_note_effect(void)
+{
+    struct polling_round *round = round_under_way();
+    if (round != NULL) {
+        round->may_be_idle = false;
+    }
+}
+
+/* Only one process's memory is shown at a time. */
+static void wake_pollers(void)
+{
+    for (struct list_link *link = pollers.first, *next = NULL; link != NULL; link = next) {
+        next = link->next;
+        bt_task *task = task_in_queue(link);
+        if (task->actor.seat->space != seat_current->space ||
+            has_changed(task->actor.polling->round, true)) {
+            task_wake(task);
+        }
+    }
+}
+
+static void describe(const struct blocker *blocker, struct text *out)
+{
+    address_describe(blocker->variable, out);
+}
+
+static void list_nobody(const struct blocker *blocker, const bt_task *waiter, task_array *holders)
+{
+    (void)blocker, (void)waiter, (void)holders;
+}
+
+static _Noreturn void fail_as_hang(bt_task *task, const struct wait *wait)
+{
+    /* The report lists it among those that wait. */
+    task->wait = *wait;
+    task->is_waiting = true;
+    deadlock_check_cycles(run.site);
+    property_fail_if_awaited();
+    const struct diagnosis tasks = diagnose_tasks();
+    run_fail(tasks.site, FAILURE_HANG, "nothing can end a spin: %s", tasks.text);
+}
+
+static void wait_for_change(struct thread *thread, struct polling_round *round, const void *object)
+{
+    for (size_t at = 0; at < round->value_count; at++) {
+        struct value *value = &round->values[at];
+        value->bits = bits_of(value);
+        if (value->kind == VALUE_SHARED || value->kind == VALUE_ENGINES) {
+            step_touch(value->object, value->kind == VALUE_SHARED ? value->size : 1, false);
+        }
+    }
+    if (round->points == 1 && thread->task->actor.occurrence == round->first_tick) {
+        step_mark_stutter();
+    }
+    scheduler_call_after_ticks(wake_pollers);
+    round->blocker = (struct blocker){describe, list_nobody, object};
+    bt_task *task = thread->task;
+    task->blocked_on = &round->blocker;
+    const struct wait wait = {"spins on ", "", "", &pollers, BT_FOREVER, WAIT_ENDS_IF_STUCK};
+    if (thread_wait(&wait) == WAKE_STUCK) {
+        fail_as_hang(task, &wait);
+    }
+    task->blocked_on = NULL;
+    thread->loop = (struct spin_loop){0};
+}
+
+static bool may_begin_round(enum operation_kind kind)
+{
+    return kind == OPERATION_READ || operation_is_atomic(kind) || kind == OPERATION_LOCK ||
+           kind == OPERATION_SHARE || kind == OPERATION_WAIT || kind == OPERATION_INSPECT;
+}
+
+static bool may_be_in_round(enum operation_kind kind)
+{
+    return may_begin_round(kind) || kind == OPERATION_WRITE || kind == OPERATION_FENCE ||
+           kind == OPERATION_UNLOCK || kind == OPERATION_COMPUTE;
+}
+
+static void begin_round(struct thread *thread, struct polling_round *round, uint64_t state,
+                        bool has_waited)
+{
+    round->may_be_idle = state != 0;
+    round->state = state;
+    round->first_tick = thread->task->actor.occurrence + !has_waited;
+    round->points = 0;
+    round->value_count = 0;
+    round->held_count = thread->held.count;
+    thread->has_skipped_accesses = false;
+    thread->task->actor.spin.has_acted = running_step.has_acted = false;
+}
+
+/* The thread is back at its anchor. Returns whether it has waited. */
+static bool end_round(struct thread *thread, struct polling_round *round, const void *object)
+{
+    if (round->pause > 0) {
+        round->pause--;
+        round->points = 0;
+        return false;
+    }
+    const uint64_t state = thread->call == NULL ? laps_hash_caller() : 0;
+    const bool is_idle =
+        round->may_be_idle && state == round->state && thread->held.count == round->held_count;
+    if (is_idle) {
+        round->failures = 0;
+        wait_for_change(thread, round, object);
+        begin_round(thread, round, state, true);
+    } else if ((state != round->state || state == 0) && ++round->failures > FREE_TRIES &&
+               round->state != 0) {
+        round->pause = 1U << MIN(round->failures - FREE_TRIES, PAUSE_DOUBLINGS_MAX);
+        begin_round(thread, round, 0, false);
+    } else {
+        begin_round(thread, round, state, false);
+    }
+    return is_idle;
+}
+
+static bool is_recent(const struct polling *polling, uint32_t key)
+{
+    bool is_found = false;
+    for (size_t at = 0; at < ROUND_POINTS_MAX; at++) {
+        is_found |= polling->recent[at] == key;
+    }
+    return is_found;
+}
+
+static void check_round(struct thread *thread, struct polling_round *round,
+                        enum operation_kind kind)
+{
+    struct actor *actor = &thread->task->actor;
+    spin_note_step(actor);
+    round->may_be_idle = round->may_be_idle && (may_be_in_round(kind) || actor->resumes_in_sight) &&
+                         !actor->spin.has_acted && !thread->has_skipped_accesses &&
+                         !has_changed(round, false);
+    if (++round->points > ROUND_POINTS_MAX) {
+        round->anchor = 0;
+        round->may_be_idle = false;
+    }
+}
+
+bool polling_stand_before(struct operation operation)
+{
+    struct thread *thread = thread_current();
+    struct actor *actor = &thread->task->actor;
+    struct polling *polling = actor->polling =
+        actor->polling != NULL ? actor->polling : MEMORY_NEW(struct polling, 0);
+    const uint32_t key = (uint32_t)hash_at((uintptr_t)operation.object, (uintptr_t)run.site) | 1;
+    struct polling_round *round = polling->round;
+    if (round != NULL && round->anchor != 0) {
+        check_round(thread, round, operation.kind);
+    }
+    if ((round == NULL || round->anchor == 0) && may_begin_round(operation.kind) &&
+        is_recent(polling, key)) {
+        round = polling->round = round != NULL ? round : MEMORY_NEW(struct polling_round, 0);
+        round->anchor = key;
+        round->state = round->failures = round->pause = 0;
+    }
+    polling->recent[thread->points_passed % ROUND_POINTS_MAX] = key;
+    if (round == NULL) {
+        return false;
+    }
+    const bool has_waited = round->anchor == key && may_begin_round(operation.kind) &&
+                            end_round(thread, round, operation.object);
+    round->next_object = operation.object;
+    return has_waited;
+}
