@@ -155,6 +155,9 @@ static void access_in_thread(struct operation operation)
     const bool has_all = shared_sites_are_all() || preempt_races_with_timer();
     const bool has_seen = !has_all && shadow_has_seen(operation);
     const uint64_t key = shared_sites_key(run.site);
+    if (is_pinned) {
+        shared_sites_note_named(key);
+    }
     const bool is_shared = has_all || (!has_seen && shared_sites_has(key));
     /* The others may end while this one is stopped, and the access is then the telling one. */
     const bool had_company = run.node->task_count > 1;

@@ -121,6 +121,12 @@ static uint64_t key_to_share(const struct past_access *access)
                                                                                     : access->site;
 }
 
+/* Takes what key_to_share gave. */
+static bool was_point(uint64_t key)
+{
+    return key == 0 || shared_sites_was_named(key);
+}
+
 static void note_conflict(const struct past_access *earlier, const struct past_access *later,
                           const void *address)
 {
@@ -139,7 +145,9 @@ static void note_conflict(const struct past_access *earlier, const struct past_a
     }
     if (is_new) {
         shared_sites_nominate(nomination);
-    } else if (!is_benign(address)) {
+    }
+    if (is_proven && was_point(nomination.sites[0]) && was_point(nomination.sites[1]) &&
+        !is_benign(address)) {
         race_report_weak_order(earlier, races.checked, later->site, address);
     }
 }

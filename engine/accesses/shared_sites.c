@@ -27,7 +27,7 @@ static PERSISTENT struct {
     uint64_t text_hash;
 } sites;
 
-static struct map nominated;
+static struct map nominated, named;
 
 void shared_sites_load(void)
 {
@@ -132,6 +132,16 @@ bool shared_sites_are_all(void)
 bool shared_sites_has(uint64_t key)
 {
     return sites.has_all || (sites.keys.count > 0 && map_get(&sites.keys, key).number != 0);
+}
+
+void shared_sites_note_named(uint64_t key)
+{
+    map_put(&named, key, MAP_NUMBER(1));
+}
+
+bool shared_sites_was_named(uint64_t key)
+{
+    return map_get(&named, key).number != 0;
 }
 
 void shared_sites_nominate(struct nomination nomination)

@@ -25,6 +25,10 @@ bt_site shared_sites_find(uint64_t key);
 bool shared_sites_are_all(void);
 bool shared_sites_has(uint64_t key);
 
+/* A site at which the job has named an access (core/acts.h) was a point there, shared or not. */
+void shared_sites_note_named(uint64_t key);
+bool shared_sites_was_named(uint64_t key);
+
 /* Tells the supervisor, unless the run has nominated both sites before. */
 void shared_sites_nominate(struct nomination nomination);
 

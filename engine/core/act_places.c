@@ -6,6 +6,9 @@
 #include "engine/memory/space.h"
 #include "engine/memory/symbols.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/act.h"
+
+#include <sys/param.h>
 
 enum {
     /* The first few may be functions from a system's header. */
@@ -116,15 +119,17 @@ void act_describe_object(const void *address, struct text *out)
     uintptr_t start = 0;
     uintptr_t maker = 0;
     if (find_block != NULL && find_block((uintptr_t)address, &start, &maker)) {
-        text_append(out, "block of ");
-        text_append(out, name_of(function_at(maker)));
-        if ((uintptr_t)address > start) {
-            text_append(out, "+");
-            text_append_number(out, (uintptr_t)address - start);
+        if ((uintptr_t)address != start) {
+            text_append(out, (uintptr_t)address < start ? "byte -" : "byte ");
+            text_append_number(out,
+                               MAX((uintptr_t)address, start) - MIN((uintptr_t)address, start));
+            text_append(out, " of ");
         }
+        text_append(out, "a block from ");
+        text_append(out, name_of(function_at(maker)));
         return;
     }
     const bt_task *owner = task_with_stack_at(address);
-    text_append(out, owner == NULL ? "memory" : "stack of ");
+    text_append(out, owner == NULL ? "memory" : ACT_STACK);
     text_append(out, owner == NULL ? "" : owner->actor.name->text);
 }

@@ -14,7 +14,8 @@ void act_places_load(void);
  * counts as its caller, but only with `looks_up_callers`, which is slow. Lasts for the run. */
 const char *act_function(bool looks_up_callers);
 
-/* Appends "counter", "forks+40", "block of push+8", "stack of main" or just "memory". */
+/* Appends "counter", "forks+40", "byte 8 of a block from push", "stack of main" or just "memory".
+ */
 void act_describe_object(const void *address, struct text *out);
 
 /* `find` gives the start of the heap's block at an address, and the code that allocated it. */

@@ -11,6 +11,12 @@
 #include "engine/platform/region.h"
 #include "engine/protocol/act.h"
 
+enum {
+    /* A thread that is left alone stops at no point. Its first acts may still be those that came
+     * too late, so a recording has this many of each tick. */
+    PASSED_ACTS_MAX = 32
+};
+
 struct act {
     struct act_identity identity;
     enum act_verb verb;
@@ -47,6 +53,7 @@ static struct {
     struct doer *running;
     const struct name *child; /* that has been created in this tick since its latest point */
     struct act access;        /* the latest plain one to be counted */
+    unsigned passed_count;    /* of acts in this tick */
     bool access_is_fresh, includes_tasks;
 } acts;
 
@@ -196,10 +203,24 @@ static void begin_next(struct doer *doer)
     }
 }
 
+static void emit_act(const char *name, struct occurrence occurrence, enum act_role role)
+{
+    if (emit_is_on()) {
+        const uint64_t id = emit_label(name);
+        const uint64_t site = role == ACT_ROLE_PASSED ? job_write_site(run.site) : 0;
+        job_write(&(struct record){RECORD_ACT,
+                                   .act = {id, site, occurrence.count, occurrence.part, role}});
+    }
+}
+
 void acts_leave_point(void)
 {
-    if (acts.running != NULL && acts.running->has_next) {
-        begin_next(acts.running);
+    struct doer *doer = acts.running;
+    if (doer != NULL && doer->has_next) {
+        begin_next(doer);
+        if (acts.passed_count++ < PASSED_ACTS_MAX && !run.is_in_grace) {
+            emit_act(doer->latest.name.bytes, doer->latest.identity.of[0], ACT_ROLE_PASSED);
+        }
     }
 }
 
@@ -241,7 +262,8 @@ static enum act_verb verb_of(enum operation_kind kind)
 static void describe(const struct doer *doer, struct operation operation, const char *function,
                      struct act *act)
 {
-    act->verb = verb_of(operation.kind);
+    const bool ends_frame = operation.kind == OPERATION_COMPUTE && operation.object != NULL;
+    act->verb = ends_frame ? ACT_RETURNS : verb_of(operation.kind);
     act->function = function;
     struct text *object = &act->object;
     text_truncate(object, 0);
@@ -354,15 +376,6 @@ static void describe_resuming(struct doer *doer)
     }
 }
 
-static void emit_act(const char *name, struct occurrence occurrence, bool is_for_decision)
-{
-    if (emit_is_on()) {
-        const uint64_t id = emit_label(name);
-        job_write(&(struct record){
-            RECORD_ACT, .act = {id, occurrence.count, occurrence.part, is_for_decision}});
-    }
-}
-
 void acts_note_ready(struct actor *actor)
 {
     struct doer *doer = doer_of(actor);
@@ -378,7 +391,7 @@ void acts_note_ready(struct actor *actor)
         doer->has_next = true;
         report(&doer->next);
     }
-    emit_act(doer->next.name.bytes, doer->next.identity.of[0], false);
+    emit_act(doer->next.name.bytes, doer->next.identity.of[0], ACT_ROLE_JOINS);
 }
 
 void acts_note_tick(const struct actor *actor)
@@ -386,7 +399,10 @@ void acts_note_tick(const struct actor *actor)
     acts_catch_up();
     acts.child = NULL;
     acts.running = map_get(&acts.doers, actor->name->key).pointer;
-    acts_leave_point();
+    acts.passed_count = 0;
+    if (acts.running != NULL && acts.running->has_next) {
+        begin_next(acts.running);
+    }
 }
 
 const struct act_identity *acts_next_of(const struct actor *actor)
@@ -430,6 +446,6 @@ bool acts_name_decision(const struct point *point, struct act_identity *identity
         identity->of[at] = (struct occurrence){hash_bytes(name.bytes, sizes[at], 0),
                                                act->identity.of[at].count, part};
     }
-    emit_act(name.bytes, identity->of[0], true);
+    emit_act(name.bytes, identity->of[0], ACT_ROLE_DECISION);
     return true;
 }

@@ -22,6 +22,7 @@ enum {
      * spinning. */
     HOLD_TICKS_FOR_ACT = 100000,
     HOLD_COST_OF_SPIN = 50,
+    HOLD_COST_OF_SPIN_IN_SEARCH = 1000,
     /* The time slices that a thread may have in a row: each of a thousand points, or of twice as
      * many plain accesses as the last. */
     SLICES_OF_POINTS = 64,
@@ -355,7 +356,8 @@ static const struct actor *thread_awaited_by(struct loaded_pin *pin)
         pin->progress.held_ticks = 0;
     }
     const struct actor *latest = scheduler_current();
-    pin->progress.held_ticks += spin_has_a_like_round(latest) ? HOLD_COST_OF_SPIN : 1;
+    const uint64_t cost = job.strategy == STRATEGY_PLAIN ? HOLD_COST_OF_SPIN : HOLD_COST_OF_SPIN_IN_SEARCH;
+    pin->progress.held_ticks += spin_has_a_like_round(latest) ? cost : 1;
     const struct actor *thread = acts_find_thread(pin->owner_key);
     if (thread == NULL || thread->state != ACTOR_READY) {
         return NULL;

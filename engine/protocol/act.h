@@ -23,7 +23,8 @@
     X(CALLS, "calls") \
     X(WAKES, "wakes from") X(RETRIES, "retries") X(LEAVES, "goes on from") \
     /* These have none. */ \
-    X(STARTS, "starts") X(FENCES, "fences") X(COMPUTES, "computes") X(GOES_ON, "goes on")
+    X(STARTS, "starts") X(FENCES, "fences") X(RETURNS, "returns") X(COMPUTES, "computes") \
+    X(GOES_ON, "goes on")
 
 #define ACT_CONSTANT(name, word) ACT_##name,
 #define ACT_WORD(name, word) word,
@@ -36,6 +37,11 @@ enum act_verb {
 static const char *const act_words[ACT_VERB_COUNT] = {ACT_VERBS(ACT_WORD)};
 
 #define ACT_IN " in "
+/* With a thread's name after it, the object that stands for all its local variables. */
+#define ACT_STACK "stack of "
+
+/* This follows the thread in the name of a breakpoint's stop, which is a point and no act. */
+#define ACT_STOP_WORDS " at stop "
 
 static inline bool act_is_plain_access(enum act_verb verb)
 {

@@ -25,7 +25,7 @@ enum record_type {
     RECORD_DECISION, /* any kind but `schedule`; text: see below */
     RECORD_EVENT,    /* text: what happened */
     RECORD_STATE,    /* an entry of the state changes; text: its new value */
-    RECORD_ACT,      /* names the act (act.h) of the next actor to join, or of the next decision */
+    RECORD_ACT,      /* names an act (act.h) */
     RECORD_NOTE,     /* one line of detail on how the run ended; text: the line */
     RECORD_END,      /* text: the message */
 
@@ -105,6 +105,13 @@ enum tally_kind {
     TALLY_CAVEAT,    /* what even a complete search did not see: "races unchecked" */
     TALLY_IGNORED,   /* runs in which this rule of RECORD_IGNORE matched a failure */
     TALLY_KIND_COUNT
+};
+
+enum act_role {
+    ACT_ROLE_JOINS,    /* the next actor to join the ready set stands before it */
+    ACT_ROLE_DECISION, /* pins know the next decision by it */
+    ACT_ROLE_PASSED,   /* this tick's actor went through it without stopping */
+    ACT_ROLE_COUNT
 };
 
 enum pin_flag {
@@ -187,8 +194,9 @@ struct record {
             uint64_t present; /* 0 removes it */
         } state;
         struct {
-            uint64_t name; /* string */
-            uint64_t occurrence, part, is_for_decision;
+            uint64_t name, site; /* strings; only ACT_ROLE_PASSED has a site */
+            uint64_t occurrence, part;
+            uint64_t role;
         } act;
         /* Frames are a backtrace, innermost first; the supervisor supplies function names as their
          * text. Other notes are phrases: "first waits for second to end, since 0.000 ms". */
@@ -275,7 +283,7 @@ static const struct record_shape {
     [RECORD_TEST] = {4, 1, true},         [RECORD_AXIS] = {3, 0, true},
     [RECORD_TALLY] = {2, 0, true},        [RECORD_FATE] = {4, 0, true},
     [RECORD_CHOICE] = {0, 0, true},       [RECORD_PIN] = {5, 0, true},
-    [RECORD_ACT] = {4, 1, false},         [RECORD_FUNCTION] = {3, 0, true},
+    [RECORD_ACT] = {5, 2, false},         [RECORD_FUNCTION] = {3, 0, true},
     [RECORD_NAMED_ACCESS] = {1, 0, true}, [RECORD_LEAF] = {6, 0, false},
     [RECORD_SCRIPT_STEP] = {3, 0, true},  [RECORD_CAUSE] = {1, 0, false},
     [RECORD_DFS_FRAME] = {3, 0, false},   [RECORD_IGNORE] = {1, 0, true},

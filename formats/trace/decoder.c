@@ -232,14 +232,18 @@ static void add_decision(struct decoder *decoder, const struct record *record,
     decoder->next_decision.name = NULL;
 }
 
-static void add_act(struct decoder *decoder, const struct record *record)
+static void add_act(struct decoder *decoder, const struct record *record, struct trace_tick *tick)
 {
-    if (record->act.is_for_decision == 0) {
+    const struct trace_act act = {decoder->strings.items[record->act.name].site.path,
+                                  record->act.occurrence, record->act.part};
+    if (record->act.role == ACT_ROLE_JOINS) {
         *postpone(decoder, RECORD_ACT) = *record;
-        return;
+    } else if (record->act.role == ACT_ROLE_DECISION) {
+        decoder->next_decision = act;
+    } else {
+        array_push(&tick->passed,
+                   (struct trace_passed_act){act, decoder->strings.items[record->act.site].site});
     }
-    decoder->next_decision = (struct trace_act){decoder->strings.items[record->act.name].site.path,
-                                                record->act.occurrence, record->act.part};
 }
 
 static void add_event(const struct decoder *decoder, const struct record *record,
@@ -297,7 +301,7 @@ static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick
         add_change(decoder, &record, tick);
         break;
     case RECORD_ACT:
-        add_act(decoder, &record);
+        add_act(decoder, &record, tick);
         break;
     default:
         break;
@@ -310,7 +314,7 @@ bool decoder_next(struct decoder *decoder, struct trace_tick *tick)
     INVARIANT(decoder->totals.ticks < decoder->frame_end.ticks);
     tick->number = decoder->totals.ticks;
     tick->site = (struct site){NULL, 0};
-    tick->decisions.count = tick->events.count = tick->changes.count = 0;
+    tick->decisions.count = tick->events.count = tick->changes.count = tick->passed.count = 0;
     bool has_begun = false;
     for (struct input *codes = &decoder->columns[COLUMN_CODES]; codes->at < codes->end;
          codes->at++) {

@@ -136,7 +136,7 @@ static bool add_in_full(struct encoder *encoder, struct record record)
     if (record.type == RECORD_STATE) {
         follow_state(encoder, &record);
     }
-    const bool is_for_member = record.type == RECORD_ACT && record.act.is_for_decision == 0;
+    const bool is_for_member = record.type == RECORD_ACT && record.act.role == ACT_ROLE_JOINS;
     return (record.type > RECORD_YIELD && !is_for_member) ||
            ready_set_follow(&encoder->ready_set, &record, totals_latest_tick(&encoder->totals));
 }

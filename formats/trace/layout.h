@@ -40,7 +40,7 @@ static const struct record_coding {
 } record_codings[RECORD_END + 1] = {
     [RECORD_READY] = {0, 2, 0},    [RECORD_YIELD] = {1, 0, 0}, [RECORD_STOP] = {1, 0, 0},
     [RECORD_DECISION] = {2, 4, 1}, [RECORD_EVENT] = {1, 0, 0}, [RECORD_STATE] = {0, 2, 2},
-    [RECORD_ACT] = {0, 1, 0},
+    [RECORD_ACT] = {2, 2, 0},
 };
 
 /* The counts of a run so far, and its virtual time. */
@@ -121,6 +121,8 @@ static inline bool totals_add(struct totals *totals, const struct record *record
                record->event.ticks_back <= totals_latest_tick(totals);
     case RECORD_STATE:
         return record->state.section < SECTION_COUNT;
+    case RECORD_ACT:
+        return record->act.role < ACT_ROLE_COUNT;
     default:
         return true;
     }

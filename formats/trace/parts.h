@@ -113,6 +113,12 @@ struct trace_entry {
 };
 typedef ARRAY(struct trace_entry) trace_entry_array;
 
+/* An act that a thread went through without stopping. */
+struct trace_passed_act {
+    struct trace_act act;
+    struct site site;
+};
+
 struct trace_tick {
     uint64_t number;
     int64_t time_ns;
@@ -122,4 +128,5 @@ struct trace_tick {
     ARRAY(struct trace_decision) decisions;
     ARRAY(struct trace_event) events;
     trace_entry_array changes;
+    ARRAY(struct trace_passed_act) passed; /* the first few */
 };

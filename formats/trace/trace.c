@@ -160,11 +160,13 @@ bool trace_open(struct trace **trace, const char *path, struct error *error)
 static void free_recent(struct trace *trace, size_t items_kept)
 {
     for (struct trace_tick *tick = trace->recent; tick < trace->recent + RECENT_COUNT; tick++) {
-        if (tick->decisions.capacity + tick->events.capacity + tick->changes.capacity >
+        if (tick->decisions.capacity + tick->events.capacity + tick->changes.capacity +
+                tick->passed.capacity >
             items_kept) {
             array_free(&tick->decisions);
             array_free(&tick->events);
             array_free(&tick->changes);
+            array_free(&tick->passed);
         }
     }
 }

@@ -17,6 +17,7 @@ struct moment {
     struct act_parts parts;
     struct performer *performer;
     uint64_t tick;
+    uint64_t place;   /* among all moments, from 1 */
     struct site site; /* where it begins */
 };
 
@@ -39,7 +40,8 @@ struct reader {
     struct pool *pool;
     struct map strings, performers, objects;
     ARRAY(struct performer *) all_performers;
-    struct map ordered; /* for two threads: past the first's latest tick that a pin puts first */
+    struct map ordered; /* for two threads: the place of the first's latest act that a pin has */
+    uint64_t moment_count;
     struct moment latest;
     bool has_ended; /* the acts that are left never took effect */
 };
@@ -69,6 +71,11 @@ static const char *keep(struct reader *reader, const char *text)
     return map_get(&reader->strings, key).pointer;
 }
 
+static struct site keep_site(struct reader *reader, struct site site)
+{
+    return (struct site){keep(reader, site.path), site.line};
+}
+
 static struct moment moment_of(struct reader *reader, const struct trace_actor *actor,
                                uint64_t tick)
 {
@@ -79,8 +86,9 @@ static struct moment moment_of(struct reader *reader, const struct trace_actor *
         map_put(&reader->performers, key, MAP_POINTER(performer));
         array_push(&reader->all_performers, performer);
     }
-    struct moment moment = {keep(reader, actor->act.name), actor->act.occurrence,
-                            .performer = performer, .tick = tick, .site = performer->site};
+    struct moment moment = {keep(reader, actor->act.name),   actor->act.occurrence,
+                            .performer = performer,          .tick = tick,
+                            .place = ++reader->moment_count, .site = performer->site};
     moment.is_act = moment.name != NULL && act_parse(moment.name, &moment.parts);
     if (!moment.is_act) {
         moment.name = keep(reader, actor->name);
@@ -92,6 +100,11 @@ static struct moment moment_of(struct reader *reader, const struct trace_actor *
 static bool is_verb(const struct moment *moment, enum act_verb verb)
 {
     return moment->is_act && moment->parts.verb == verb;
+}
+
+static bool is_plain_access(const struct moment *moment)
+{
+    return moment->is_act && act_is_plain_access(moment->parts.verb);
 }
 
 static void add_pin(struct reader *reader, const struct moment *first, const struct moment *second)
@@ -119,8 +132,14 @@ static void add_conflict(struct reader *reader, const struct moment *first,
     }
     const uint64_t key =
         hash_at(hash_mix((uintptr_t)first->performer), (uintptr_t)second->performer);
-    if (map_get(&reader->ordered, key).number <= first->tick) {
-        map_put(&reader->ordered, key, MAP_NUMBER(first->tick + 1));
+    const bool is_implied = map_get(&reader->ordered, key).number >= first->place;
+    if (!is_implied) {
+        map_put(&reader->ordered, key, MAP_NUMBER(first->place));
+    }
+    /* Two accesses race only if they are points, and for that a pin must name them. */
+    const bool may_be_the_race = trace_summary(reader->trace)->failure == FAILURE_RACE &&
+                                 (is_plain_access(first) || is_plain_access(second));
+    if (!is_implied || may_be_the_race) {
         add_pin(reader, first, second);
     }
 }
@@ -175,6 +194,10 @@ static void perform(struct reader *reader, const struct moment *moment)
     const struct act_part object = moment->parts.object;
     if (verb == ACT_UNLOCKS) {
         let_go(performer, object);
+    } else if (verb == ACT_RETURNS) {
+        SCOPED(text_free) struct text stack = {0};
+        text_format(&stack, ACT_STACK "%.*s", moment->parts.thread.size, moment->parts.thread.text);
+        touch(reader, moment, (struct act_part){stack.bytes, (int)stack.size}, true);
     } else if (verb == ACT_CALLS) {
         touch(reader, moment, (struct act_part){"", 0}, true);
     } else if (verb == ACT_WAKES && performer->held.count > 0) {
@@ -199,6 +222,7 @@ static void note_conflicts(struct reader *reader, struct moment moment)
     }
     if (retries) {
         performer->acquiring.tick = moment.tick;
+        performer->acquiring.place = moment.place;
         moment = performer->acquiring;
     } else if (moment.has_blocked && act_acquires(moment.parts.verb)) {
         performer->acquiring = moment;
@@ -221,25 +245,38 @@ static bool ends_blocked(const struct trace_tick *tick)
     return is_blocked;
 }
 
-static void note_tick(struct reader *reader, const struct trace_tick *tick)
+/* `cause` is the tick that made its actor ready. */
+static void note_moment(struct reader *reader, const struct moment *moment, uint64_t cause)
 {
-    struct moment moment = moment_of(reader, &tick->actor, tick->number);
-    moment.has_blocked = ends_blocked(tick);
-    moment.performer->site = (struct site){keep(reader, tick->site.path), tick->site.line};
     /* Where a time slice ends means nothing in another build, and nothing in it is shared. */
-    if (is_verb(&moment, ACT_COMPUTES)) {
+    if (is_verb(moment, ACT_COMPUTES)) {
         return;
     }
     const struct moment *latest = &reader->latest;
-    const bool changes = latest->name != NULL && latest->performer != moment.performer;
-    if (reader->kind == ORDERINGS_OF_TURNS) {
-        if (changes && tick->cause < latest->tick) {
-            add_pin(reader, latest, &moment);
-        }
-    } else {
-        note_conflicts(reader, moment);
+    if (reader->kind == ORDERINGS_OF_CONFLICTS) {
+        note_conflicts(reader, *moment);
+    } else if (latest->name != NULL && latest->performer != moment->performer &&
+               cause < latest->tick) {
+        add_pin(reader, latest, moment);
     }
-    reader->latest = moment;
+    reader->latest = *moment;
+}
+
+static void note_tick(struct reader *reader, const struct trace_tick *tick)
+{
+    const bool has_blocked = ends_blocked(tick);
+    struct moment moment = moment_of(reader, &tick->actor, tick->number);
+    moment.has_blocked = has_blocked && tick->passed.count == 0;
+    note_moment(reader, &moment, tick->cause);
+    ARRAY_EACH (passed, &tick->passed) {
+        struct trace_actor actor = tick->actor;
+        actor.act = passed->act;
+        moment = moment_of(reader, &actor, tick->number);
+        moment.site = keep_site(reader, passed->site);
+        moment.has_blocked = has_blocked && passed == &array_last(&tick->passed);
+        note_moment(reader, &moment, tick->cause);
+    }
+    moment.performer->site = keep_site(reader, tick->site);
 }
 
 /* Whatever was ready when the run ended must not come before that. So too a lock that was never

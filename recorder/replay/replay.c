@@ -99,6 +99,25 @@ const struct trace_tick *replay_read_tick(struct trace *trace, uint64_t number, 
     return trace_read_tick(trace, number, error);
 }
 
+bool replay_count_decisions_before(struct trace *trace, uint64_t tick, uint64_t *count,
+                                   struct error *error)
+{
+    uint64_t high = trace_summary(trace)->decision_count;
+    for (*count = 0; *count < high;) {
+        const uint64_t middle = *count + (high - *count) / 2;
+        const struct trace_decision *decision = trace_read_decision(trace, middle, error);
+        if (decision == NULL) {
+            return false;
+        }
+        if (decision->tick < tick) {
+            *count = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return true;
+}
+
 bool replay_read_picks(struct trace *trace, uint64_t count, pick_array *picks, struct error *error)
 {
     for (uint64_t number = 0; picks->count < count; number++) {

@@ -33,3 +33,6 @@ bool replay_run(struct trace *trace, const struct program *program, struct misma
 /* As trace_read_tick, for a pass over a whole trace, which fails once an interrupt is overdue. */
 const struct trace_tick *replay_read_tick(struct trace *trace, uint64_t number,
                                           struct error *error);
+
+bool replay_count_decisions_before(struct trace *trace, uint64_t tick, uint64_t *count,
+                                   struct error *error);

@@ -42,10 +42,12 @@ static bool split(const char *name, struct words *words)
     return true;
 }
 
+/* Only an identifier can be: "byte 8 of" is no slip for "byte 9 of". */
 static bool is_near_miss(const char *wanted, const char *other)
 {
     const size_t apart = word_distance(wanted, other);
-    return strlen(wanted) >= MISSPELT_SIZE_MIN && apart <= SLIPS_MAX &&
+    return strchr(wanted, ' ') == NULL && strlen(wanted) >= MISSPELT_SIZE_MIN &&
+           apart <= SLIPS_MAX &&
            (apart <= 1 || apart <= (strlen(wanted) + 3) / LETTERS_FOR_EACH_SLIP);
 }
 
@@ -81,7 +83,10 @@ struct act_slip act_slip_find(const char *name, const struct tallies *seen)
         if (different != WORD_COUNT && is_near_miss(wanted.of[different], other.of[different])) {
             misses[different] = tally->label;
         }
-        nearest = nearest == NULL || different == WORD_FUNCTION ? tally->label : nearest;
+        /* An act on another variable is no stand-in. */
+        if (different == WORD_COUNT || (different == WORD_FUNCTION && nearest == NULL)) {
+            nearest = tally->label;
+        }
     }
     for (enum word word = 0; word < WORD_COUNT; word++) {
         if (misses[word] != NULL && !exists[word]) {

@@ -48,7 +48,8 @@ static bool is_act(const struct pin *pin, bool is_second)
     return (pin->flags & (is_second ? PIN_BEFORE_ACT : PIN_OF_ACT)) != 0;
 }
 
-/* Appends the name that must exist, which for an act is its thread's. */
+/* Appends the name that must exist. For an act or a stop, which a rebuild may take away, that is
+ * its thread's. */
 static void append_owner(const struct pin *pin, bool is_second, struct text *out)
 {
     is_second = is_second && second_name(pin) != NULL;
@@ -57,7 +58,8 @@ static void append_owner(const struct pin *pin, bool is_second, struct text *out
     if (is_act(pin, is_second) && act_parse(name, &parts)) {
         text_append_bytes(out, parts.thread.text, (size_t)parts.thread.size);
     } else {
-        text_append(out, name);
+        const char *stop = strstr(name, ACT_STOP_WORDS);
+        text_append_bytes(out, name, stop == NULL ? strlen(name) : (size_t)(stop - name));
     }
 }
 
@@ -82,13 +84,14 @@ static void look_for_slips(struct pin_survey *survey, const pin_array *pins)
     for (size_t at = 0, sought = 0; at < pins->count && sought < SLIPS_SOUGHT; at++) {
         struct pin_result *result = &survey->pins.items[at];
         sought += result->fate == PIN_PREVENTED;
+        const char *reason = result->reason;
         for (int side = 0; side < 2 && result->fate == PIN_PREVENTED; side++) {
             const struct act_slip slip = find_slip(survey, &pins->items[at], side != 0);
             if (slip.is_misspelt) {
                 result->fate = PIN_UNKNOWN;
                 result->rival_is_unknown = side != 0;
                 result->meant = slip.nearest;
-            } else if (slip.nearest != NULL) {
+            } else if (slip.nearest != NULL && result->reason == reason) {
                 result->reason =
                     pool_format(survey->pool, "%s; instead, %s", result->reason, slip.nearest);
             }

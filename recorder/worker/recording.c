@@ -223,6 +223,7 @@ static void listen(void *context, const struct record *record)
         add_with_site(sink, record, 0);
         break;
     case RECORD_DECISION:
+    case RECORD_ACT:
         add_with_site(sink, record, 1);
         break;
     case RECORD_NOTE:

@@ -138,25 +138,6 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
     return recorded;
 }
 
-static bool count_decisions_before(struct trace *trace, uint64_t tick, uint64_t *count,
-                                   struct error *error)
-{
-    uint64_t high = trace_summary(trace)->decision_count;
-    for (*count = 0; *count < high;) {
-        const uint64_t middle = *count + (high - *count) / 2;
-        const struct trace_decision *decision = trace_read_decision(trace, middle, error);
-        if (decision == NULL) {
-            return false;
-        }
-        if (decision->tick < tick) {
-            *count = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return true;
-}
-
 static bool add_sample(struct explainer *explainer, uint64_t tick, struct error *error)
 {
     struct explanation *explanation = explainer->explanation;
@@ -165,7 +146,7 @@ static bool add_sample(struct explainer *explainer, uint64_t tick, struct error 
     if (before != NULL && before->tick == tick) {
         return true;
     }
-    if (!count_decisions_before(explainer->trace, tick, &decisions, error)) {
+    if (!replay_count_decisions_before(explainer->trace, tick, &decisions, error)) {
         return false;
     }
     say(&explainer->experiment, "going on at random from", tick);

@@ -22,6 +22,39 @@ struct teller {
     size_t kept_count;
 };
 
+/* As a script's exact schedule is run. Fills in whether each pin was followed. */
+static struct observation run_pins(struct experiment *experiment, const pin_array *pins,
+                                   uint64_t ticks_max, choice_of_pins *followed)
+{
+    SCOPED(pool_free) struct pool pool = {0};
+    struct scenario scenario = experiment->original.scenario;
+    scenario.shared_sites = NULL;
+    scenario.named_accesses = pins_list_accesses(pins, &pool);
+    array_reserve(followed, pins->count + 1);
+    followed->count = pins->count;
+    const struct observation seen =
+        experiment_try(experiment, (struct attempt){.pins = pins,
+                                                    .ticks_max = ticks_max,
+                                                    .scenario = &scenario,
+                                                    .followed = followed->items});
+    /* A run that loses its process reports no fates. */
+    ARRAY_EACH (is_followed, followed) {
+        *is_followed |= seen.ending.died;
+    }
+    return seen;
+}
+
+bool story_hangs(struct experiment *experiment, const pin_array *pins)
+{
+    SCOPED(array_release) choice_of_pins followed = {0};
+    const struct observation seen = run_pins(experiment, pins, 0, &followed);
+    bool hangs = seen.finding != FINDING_UNKNOWN && seen.ending.failure == FAILURE_HANG;
+    ARRAY_EACH (is_followed, &followed) {
+        hangs &= *is_followed;
+    }
+    return hangs;
+}
+
 /* Runs the chosen candidates, and `extra` unless it is NULL. Takes out of the choice those that
  * were not followed, and says whether there were any. */
 static enum finding try(struct teller *teller, choice_of_pins *chosen, const struct pin *extra,
@@ -36,21 +69,13 @@ static enum finding try(struct teller *teller, choice_of_pins *chosen, const str
     if (extra != NULL) {
         array_push(&pins, *extra);
     }
-    SCOPED(pool_free) struct pool pool = {0};
-    struct scenario scenario = teller->experiment->original.scenario;
-    scenario.shared_sites = NULL;
-    scenario.named_accesses = pins_list_accesses(&pins, &pool);
-    bool *followed = (bool *)pool_allocate(&pool, pins.count + 1);
+    SCOPED(array_release) choice_of_pins followed = {0};
     const struct observation seen =
-        experiment_try(teller->experiment, (struct attempt){.pins = &pins,
-                                                            .ticks_max = teller->ticks_max,
-                                                            .scenario = &scenario,
-                                                            .followed = followed});
-    /* A run that loses its process reports no fates. */
-    *follows_all = seen.ending.died || extra == NULL || followed[pins.count - 1];
-    for (size_t at = 0; at < chosen->count && !seen.ending.died; at++) {
+        run_pins(teller->experiment, &pins, teller->ticks_max, &followed);
+    *follows_all = extra == NULL || array_last(&followed);
+    for (size_t at = 0, next = 0; at < chosen->count; at++) {
         if (chosen->items[at]) {
-            chosen->items[at] = *followed++;
+            chosen->items[at] = followed.items[next++];
             *follows_all &= chosen->items[at];
         }
     }

@@ -8,3 +8,6 @@
  * `pool`, unless no run of them was seen to follow them all and to fail in that way. */
 bool story_find(struct experiment *experiment, struct trace *trace, struct trace_marks *marks,
                 struct pool *pool, struct error *error);
+
+/* Whether one run follows all the pins and hangs, wherever that is. */
+bool story_hangs(struct experiment *experiment, const pin_array *pins);
