@@ -72,19 +72,21 @@ static bool refuse(const char *text, struct error *error)
 {
     const char *name = text + act_prefix_size(text);
     char word[16] = "";
-    bool is_near = false;
-    if (sscanf(name, "%*s %15s", word) == 1) {
-        for (enum act_verb verb = 0; verb < ACT_VERB_COUNT; verb++) {
-            char first[16] = "";
-            sscanf(act_words[verb], "%15s", first);
-            is_near |= strlen(word) > 3 && word_distance(word, first) <= 2;
-        }
+    sscanf(name, "%*s %15s", word);
+    size_t least = SIZE_MAX;
+    enum act_verb nearest = 0;
+    SCOPED(text_free) struct text all = {0};
+    for (enum act_verb verb = 0; verb < ACT_VERB_COUNT; verb++) {
+        char first[16] = "";
+        sscanf(act_words[verb], "%15s", first);
+        const size_t apart = word_distance(word, first);
+        nearest = apart < least ? verb : nearest;
+        least = apart < least ? apart : least;
+        text_format(&all, "%s%s", verb == 0 ? "" : ", ", act_words[verb]);
     }
-    if (is_near || strstr(name, ACT_IN) != NULL) {
-        size_t index = 0;
-        error_set(error, "'%.200s' has no verb", text);
-        parse_word(word, "verb", act_words, ACT_VERB_COUNT, &index, error);
-        return false;
+    if ((strlen(word) > 3 && least <= 2) || strstr(name, ACT_IN) != NULL) {
+        return error_set(error, "unknown verb '%s'; the nearest is '%s' (of %s)", word,
+                         act_words[nearest], text_string(&all));
     }
     return error_set(error, "'%.200s' needs the number of an occurrence, as in '%.200s#1'", text,
                      text);

@@ -120,7 +120,11 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
     }
     if (script_ordering_size(value->text) == 0) {
         pin->value = pool_string(&script->pool, value->text);
-        return true;
+        struct act_parts parts;
+        /* No option of a thread's decision holds an act. */
+        return !is_act || !act_parse(value->text, &parts) ||
+               yaml_fail(tree, value, error,
+                         "an ordering reads 'FIRST: before SECOND', and has no other word");
     }
     return read_rival(script, pin, value->text, error) || yaml_locate(tree, value, error);
 }

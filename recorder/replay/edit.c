@@ -9,6 +9,7 @@
 #include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
+#include "engine/protocol/act.h"
 
 #include <inttypes.h>
 
@@ -54,6 +55,20 @@ static bool is_wanted(const struct trace_decision *decision, struct text *option
     return option_is(option_parse(text_string(option)), value);
 }
 
+/* Or a thread by what it does next: "main:consume locks mutex in take (2nd time)". */
+static bool is_wanted_act(struct trace *trace, const struct trace_decision *decision,
+                          uint64_t option, const char *value)
+{
+    const struct trace_act act = decision->kind == DECISION_SCHEDULE
+                                     ? trace_ready_actor(trace, option).act
+                                     : (struct trace_act){0};
+    SCOPED(text_free) struct text words = {0};
+    if (act.name != NULL) {
+        occurrence_spell(act.name, true, act.occurrence, 0, &words);
+    }
+    return act.name != NULL && (strcmp(value, act.name) == 0 || strcmp(value, text_string(&words)) == 0);
+}
+
 /* Sets `pick` to the option count if the value is not listed, and fails if no other could be. */
 static bool find_value(struct trace *trace, const struct trace_decision *decision,
                        const char *value, uint64_t *pick, struct error *error)
@@ -73,7 +88,7 @@ static bool find_value(struct trace *trace, const struct trace_decision *decisio
             text_format(&shown, "%s%s", at == 0 ? "" : ", ", text_string(&option));
         }
         text_append(&shown, at == OPTIONS_SHOWN ? ", ..." : "");
-        *pick = is_wanted(decision, &option, value) ? at : *pick;
+        *pick = is_wanted(decision, &option, value) || is_wanted_act(trace, decision, at, value) ? at : *pick;
     }
     const bool may_exist = *pick < decision->option_count || !lists_all ||
                            error_set(error, "decision %" PRIu64 " has no option '%s'; it has %s",

@@ -8,9 +8,8 @@
 enum {
     WORD_BYTES = 256,
     /* Shorter words, such as x and y, are all near each other. */
-    MISSPELT_SIZE_MIN = 3,
-    LETTERS_FOR_EACH_SLIP = 4,
-    SLIPS_MAX = 2,
+    ONE_SLIP_SIZE_MIN = 3,
+    TWO_SLIPS_SIZE_MIN = 7,
 };
 
 enum word {
@@ -42,13 +41,24 @@ static bool split(const char *name, struct words *words)
     return true;
 }
 
+/* Whether two neighbours have changed places. */
+static bool is_transposed(const char *wanted, const char *other)
+{
+    while (*wanted != '\0' && *wanted == *other) {
+        wanted++;
+        other++;
+    }
+    return wanted[0] != '\0' && other[0] != '\0' && wanted[0] == other[1] && wanted[1] == other[0] &&
+           strcmp(wanted + 2, other + 2) == 0;
+}
+
 /* Only an identifier can be: "byte 8 of" is no slip for "byte 9 of". */
 static bool is_near_miss(const char *wanted, const char *other)
 {
-    const size_t apart = word_distance(wanted, other);
-    return strchr(wanted, ' ') == NULL && strlen(wanted) >= MISSPELT_SIZE_MIN &&
-           apart <= SLIPS_MAX &&
-           (apart <= 1 || apart <= (strlen(wanted) + 3) / LETTERS_FOR_EACH_SLIP);
+    const size_t size = strlen(wanted);
+    return strchr(wanted, ' ') == NULL && size >= ONE_SLIP_SIZE_MIN &&
+           (is_transposed(wanted, other) ||
+            word_distance(wanted, other) <= (size < TWO_SLIPS_SIZE_MIN ? 1U : 2U));
 }
 
 struct act_slip act_slip_find(const char *name, const struct tallies *seen)

@@ -163,6 +163,7 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
                                .test = request.job.test,
                                .run_limit = 1,
                                .tick_limit = NAME_TICKS};
+    survey->has_acts = pins_have_acts(request.pins);
     request.listen = listen_for_fates;
     request.context = survey;
     if (!worker_run(worker, &request, &survey->exact, error)) {
@@ -170,6 +171,24 @@ bool pin_survey_make(struct pin_survey *survey, struct worker *worker, struct re
     }
     look_for_slips(survey, request.pins);
     return search_for_names(survey, worker, request, error);
+}
+
+/* Those of threads, which are those that have acts; or else all but the acts. */
+static void list_names(const struct pin_survey *survey, bool of_threads, word_array *names)
+{
+    SCOPED(map_free) struct map threads = {0};
+    struct act_parts parts;
+    ARRAY_EACH (tally, &survey->names.all) {
+        if (act_parse(tally->label, &parts)) {
+            map_put(&threads, hash_bytes(parts.thread.text, (size_t)parts.thread.size, 0), MAP_NUMBER(1));
+        }
+    }
+    ARRAY_EACH (tally, &survey->names.all) {
+        const bool is_thread = map_get(&threads, hash_string(tally->label, 0)).number != 0;
+        if (of_threads && threads.count > 0 ? is_thread : !survey->has_acts || !act_parse(tally->label, &parts)) {
+            array_push(names, tally->label);
+        }
+    }
 }
 
 void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pin *pin,
@@ -180,15 +199,17 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
                   result->rival_is_unknown ? pin->rival : pin->name, result->meant);
         return;
     }
-    SCOPED(array_release) ARRAY(const char *) names = {0};
-    ARRAY_EACH (tally, &survey->names.all) {
-        struct act_parts parts;
-        if (!act_parse(tally->label, &parts) || pin->flags == 0) {
-            array_push(&names, tally->label);
-        }
-    }
+    const bool wants_thread = is_act(pin, result->rival_is_unknown);
     SCOPED(text_free) struct text owner = {0};
     append_owner(pin, result->rival_is_unknown, &owner);
+    struct act_parts parts;
+    if (!wants_thread && act_parse(text_string(&owner), &parts) && parts.function.size > 0) {
+        error_set(explanation, "unknown name '%.200s'; an act is counted as '(2nd time)', with no '#'",
+                  text_string(&owner));
+        return;
+    }
+    SCOPED(array_release) word_array names = {0};
+    list_names(survey, wants_thread, &names);
     size_t index = 0;
     error_set(explanation, "the program never uses one of its names");
     parse_word(text_string(&owner), "name", names.items, names.count, &index, explanation);
