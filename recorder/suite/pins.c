@@ -3,6 +3,7 @@
 #include "engine/protocol/act.h"
 #include "formats/support/parse.h"
 #include "recorder/suite/act_slips.h"
+#include "engine/base/hash.h"
 
 #include <stdio.h>
 
