@@ -1,24 +1,80 @@
-/* A treap (Seidel and Aragon, 1996) whose priorities are hashes of the addresses. */
+/* Blocks are sorted into levels by size. A level cuts the addresses into cells that are no larger
+ * than its blocks, so that at most one begins in each. A *shelf* is a row of cells, larger than any
+ * of those blocks, so the one that spans an address begins on its shelf or on the one before. */
 #include "engine/accesses/block_table.h"
 
-#include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/base/memory.h"
+#include "engine/memory/elf_file.h"
 #include "engine/protocol/gate_memory.h"
 
-static uint64_t priority_of(const struct block *block)
+#include <sys/param.h>
+
+enum {
+    FIRST_CELL_SHIFT = 5,
+    SHELF_SHIFT = 6,
+    SHELF_CELLS = 1 << SHELF_SHIFT,
+};
+
+_Static_assert(BLOCK_MARGIN_BYTES_MIN >= 1 << FIRST_CELL_SHIFT, "every block fills a cell");
+
+struct shelf {
+    uint64_t key;
+    uint64_t filled; /* a bit for each cell; the others hold anything */
+    struct block *cells[SHELF_CELLS];
+};
+
+static uintptr_t first_byte_of(const struct block *block)
 {
-    return hash_mix(block->start);
+    return block->start - BLOCK_HEADER_BYTES;
 }
 
-struct block_neighbours block_table_around(const struct block_table *table, uintptr_t address)
+static unsigned level_of(const struct block *block)
 {
-    struct block *nearest[2] = {NULL, NULL};
-    for (struct block *block = table->root; block != NULL;) {
-        const bool is_before = block->start <= address;
-        nearest[is_before] = block;
-        block = block->children[is_before];
+    const unsigned power = 63 - (unsigned)__builtin_clzl(BLOCK_HEADER_BYTES + block->capacity);
+    return (power - FIRST_CELL_SHIFT) / SHELF_SHIFT;
+}
+
+static uintptr_t cell_of(unsigned level, uintptr_t address)
+{
+    return address >> (FIRST_CELL_SHIFT + level * SHELF_SHIFT);
+}
+
+static uint64_t key_of(unsigned level, uintptr_t cell)
+{
+    return cell / SHELF_CELLS * BLOCK_LEVELS + level;
+}
+
+static inline struct shelf *shelf_of(struct block_table *table, unsigned level, uintptr_t cell)
+{
+    struct shelf *shelf = table->levels[level].latest;
+    if (shelf == NULL || shelf->key != key_of(level, cell)) {
+        shelf = map_get(&table->shelves, key_of(level, cell)).pointer;
+        table->levels[level].latest = shelf != NULL ? shelf : table->levels[level].latest;
     }
-    return (struct block_neighbours){nearest[true], nearest[false]};
+    return shelf;
+}
+
+static struct block *last_among(const struct shelf *shelf, uint64_t cells)
+{
+    const uint64_t filled = shelf == NULL ? 0 : shelf->filled & cells;
+    return filled == 0 ? NULL : shelf->cells[63 - __builtin_clzl(filled)];
+}
+
+static struct block *find_in_level(struct block_table *table, unsigned level, uintptr_t address)
+{
+    const uintptr_t cell = cell_of(level, address);
+    const uint64_t own = UINT64_C(1) << cell % SHELF_CELLS;
+    const struct shelf *shelf = shelf_of(table, level, cell);
+    struct block *block = last_among(shelf, own | (own - 1));
+    if (block != NULL && first_byte_of(block) > address) {
+        block = last_among(shelf, own - 1);
+    }
+    if (block == NULL) {
+        block = last_among(map_get(&table->shelves, key_of(level, cell - SHELF_CELLS)).pointer,
+                           UINT64_MAX);
+    }
+    return block != NULL && block_spans(block, address) ? block : NULL;
 }
 
 struct block *block_table_find(struct block_table *table, uintptr_t address)
@@ -26,64 +82,61 @@ struct block *block_table_find(struct block_table *table, uintptr_t address)
     if (table->latest != NULL && block_spans(table->latest, address)) {
         return table->latest;
     }
-    for (struct block *block = table->root; block != NULL;) {
-        if (block_spans(block, address)) {
+    for (unsigned left = table->used_levels; left != 0; left &= left - 1) {
+        const unsigned level = (unsigned)__builtin_ctz(left);
+        struct block *block =
+            address >= table->levels[level].start && address < table->levels[level].end
+                ? find_in_level(table, level, address)
+                : NULL;
+        if (block != NULL) {
             return table->latest = block;
         }
-        block = block->children[block->start <= address];
     }
     return NULL;
 }
 
 static void insert(struct block_table *table, struct block *block)
 {
-    const uint64_t priority = priority_of(block);
-    struct block **place = &table->root;
-    while (*place != NULL && priority_of(*place) > priority) {
-        place = &(*place)->children[(*place)->start <= block->start];
+    const unsigned level = level_of(block);
+    INVARIANT(level < BLOCK_LEVELS);
+    const uintptr_t cell = cell_of(level, first_byte_of(block));
+    struct shelf *shelf = shelf_of(table, level, cell);
+    if (shelf == NULL) {
+        shelf = memory_resize(NULL, 0, sizeof *shelf);
+        shelf->key = key_of(level, cell);
+        shelf->filled = 0;
+        map_put(&table->shelves, shelf->key, MAP_POINTER(shelf));
+    } else if ((shelf->filled >> cell % SHELF_CELLS & 1) != 0) {
+        block_table_remove(table, shelf->cells[cell % SHELF_CELLS]);
     }
-    /* What was there is split between the new one's two sides. */
-    struct block **sides[2] = {&block->children[0], &block->children[1]};
-    for (struct block *rest = *place; rest != NULL;) {
-        const bool is_after = rest->start > block->start;
-        *sides[is_after] = rest;
-        sides[is_after] = &rest->children[!is_after];
-        rest = rest->children[!is_after];
-    }
-    *sides[0] = *sides[1] = NULL;
-    *place = block;
+    shelf->filled |= UINT64_C(1) << cell % SHELF_CELLS;
+    shelf->cells[cell % SHELF_CELLS] = block;
+
+    struct block_level *bounds = &table->levels[level];
+    bounds->start =
+        bounds->end == 0 ? first_byte_of(block) : MIN(bounds->start, first_byte_of(block));
+    bounds->end = MAX(bounds->end, block->start + block->capacity);
+    table->used_levels |= 1U << level;
 }
 
 struct block *block_table_add(struct block_table *table, uintptr_t start, size_t capacity)
 {
-    for (;;) {
-        struct block *last =
-            block_table_around(table, start + capacity + BLOCK_HEADER_BYTES - 1).before;
-        if (last == NULL || last->start + last->capacity + BLOCK_HEADER_BYTES <= start) {
-            break;
-        }
-        block_table_remove(table, last);
+    struct block *stale = block_table_find(table, start);
+    if (stale != NULL) {
+        block_table_remove(table, stale);
     }
-    struct block *block = MEMORY_NEW(struct block, .start = start, .capacity = capacity);
+    struct block *block = memory_resize(NULL, 0, sizeof *block);
+    *block = (struct block){.start = start, .capacity = capacity};
     insert(table, block);
     return table->latest = block;
 }
 
 void block_table_remove(struct block_table *table, struct block *block)
 {
+    const unsigned level = level_of(block);
+    const uintptr_t cell = cell_of(level, first_byte_of(block));
+    shelf_of(table, level, cell)->filled &= ~(UINT64_C(1) << cell % SHELF_CELLS);
     block_table_set_freed(table, block, false);
-    struct block **place = &table->root;
-    while (*place != block) {
-        place = &(*place)->children[(*place)->start <= block->start];
-    }
-    struct block *sides[2] = {block->children[0], block->children[1]};
-    while (sides[0] != NULL && sides[1] != NULL) {
-        const bool side = priority_of(sides[1]) > priority_of(sides[0]);
-        *place = sides[side];
-        place = &sides[side]->children[!side];
-        sides[side] = *place;
-    }
-    *place = sides[sides[0] == NULL];
     table->latest = table->latest == block ? NULL : table->latest;
     memory_resize(block, sizeof *block, 0);
 }
@@ -100,24 +153,18 @@ void block_table_set_freed(struct block_table *table, struct block *block, bool 
     block->is_freed = is_freed;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a treap is shallow */
-static struct block *copy_tree(const struct block *block)
-{
-    if (block == NULL) {
-        return NULL;
-    }
-    struct block *copy = memory_resize(NULL, 0, sizeof *copy);
-    *copy = *block;
-    copy->is_freed = false;
-    copy->link = (struct list_link){0};
-    copy->children[0] = copy_tree(block->children[0]);
-    copy->children[1] = copy_tree(block->children[1]);
-    return copy;
-}
-
 struct block_table block_table_copy(const struct block_table *table)
 {
-    struct block_table copy = {.root = copy_tree(table->root)};
+    struct block_table copy = {0};
+    MAP_EACH (entry, &table->shelves) {
+        const struct shelf *shelf = entry->value.pointer;
+        for (uint64_t left = shelf->filled; left != 0; left &= left - 1) {
+            struct block *block = memory_resize(NULL, 0, sizeof *block);
+            *block = *shelf->cells[__builtin_ctzl(left)];
+            block->is_freed = false;
+            insert(&copy, block);
+        }
+    }
     LIST_EACH (link, &table->freed) {
         const uintptr_t start = CONTAINER_OF(link, struct block, link)->start;
         block_table_set_freed(&copy, block_table_find(&copy, start), true);

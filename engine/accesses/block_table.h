@@ -1,8 +1,8 @@
-/* The heap blocks of one address space, in order of address and not overlapping. A zeroed table is
- * empty. */
+/* The heap blocks of one address space, which do not overlap. A zeroed table is empty. */
 #pragma once
 
 #include "engine/base/list.h"
+#include "engine/base/map.h"
 #include "engine/protocol/gate.h"
 
 struct backtrace;
@@ -17,14 +17,23 @@ struct block_event {
 struct block {
     uintptr_t start;
     size_t size, capacity; /* as protocol/gate_memory.h has them */
-    struct block *children[2];
+
     bool is_freed, is_from_boot;
     struct block_event made, freed;
     struct list_link link; /* among the freed */
 };
 
+enum {
+    BLOCK_LEVELS = 8
+};
+
 struct block_table {
-    struct block *root;
+    struct map shelves;
+    struct block_level {
+        uintptr_t start, end; /* of all that its blocks have ever spanned */
+        struct shelf *latest; /* that was used, or NULL */
+    } levels[BLOCK_LEVELS];
+    unsigned used_levels; /* a bit for each */
     struct block *latest; /* that was found, or NULL */
     struct list freed;    /* oldest first */
     size_t freed_bytes;
@@ -36,16 +45,10 @@ static inline bool block_spans(const struct block *block, uintptr_t address)
     return address + BLOCK_HEADER_BYTES - block->start < BLOCK_HEADER_BYTES + block->capacity;
 }
 
-/* The nearest that begins at or before the address, and the nearest that begins after it. */
-struct block_neighbours {
-    struct block *before, *after;
-};
-struct block_neighbours block_table_around(const struct block_table *table, uintptr_t address);
-
 /* The one that spans the address, or NULL. */
 struct block *block_table_find(struct block_table *table, uintptr_t address);
 
-/* Any that it overlaps were given back unseen, and are dropped. */
+/* One that lies at its start was given back unseen, and is dropped. */
 struct block *block_table_add(struct block_table *table, uintptr_t start, size_t capacity);
 void block_table_remove(struct block_table *table, struct block *block);
 void block_table_set_freed(struct block_table *table, struct block *block, bool is_freed);

@@ -2,6 +2,7 @@
 
 #include "engine/accesses/access.h"
 #include "engine/accesses/frames_walk.h"
+#include "engine/accesses/function_name.h"
 #include "engine/accesses/memory_errors.h"
 #include "engine/accesses/watched_space.h"
 #include "engine/base/hash.h"
@@ -17,7 +18,7 @@
 #include "engine/core/site.h"
 #include "engine/core/step.h"
 #include "engine/core/trace_emit.h"
-#include "engine/memory/symbols.h"
+#include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/gate.h"
@@ -38,7 +39,10 @@ enum {
     STACK_FRAMES_MAX = 8,
     /* A smaller block moves whenever it is resized, which shows up pointers to the old one. */
     RESIZED_IN_PLACE_BYTES_MIN = 4096,
-    CALLERS_SKIPPED_MAX = 4,
+    MAPPED_BYTES_MIN = 128 << 10, /* that glibc gives a mapping of their own */
+    /* In search of the program's own call: frames of other libraries, and of C++'s headers. */
+    LIBRARY_FRAMES_MAX = 3,
+    STANDARD_FRAMES_MAX = 16,
 };
 
 const struct block *blocks_at(const void *address)
@@ -72,17 +76,23 @@ static const struct backtrace *take_stack(void)
 /* The program's own call, where that was of operator new, strdup or the like. */
 static uintptr_t find_caller(bt_site site)
 {
-    const uintptr_t code = site_address(site);
+    uintptr_t code = site_address(site);
     if (watched_space_has_code(code)) {
         return code;
     }
     struct walk walk;
     walk_begin_here(&walk);
-    for (int skipped = 0; skipped < CALLERS_SKIPPED_MAX && walk_step(&walk);) {
-        if (watched_space_has_code(walk.frame.code)) {
-            return walk.frame.code;
+    for (int library = 0, standard = 0;
+         library < LIBRARY_FRAMES_MAX && standard < STANDARD_FRAMES_MAX && walk_step(&walk);) {
+        if (!watched_space_has_code(walk.frame.code)) {
+            library += walk.frame.owner != FRAME_OF_BACKTICK;
+            continue;
         }
-        skipped += walk.frame.owner != FRAME_OF_BACKTICK;
+        code = walk.frame.code;
+        if (!function_is_standard(code)) {
+            break;
+        }
+        standard++;
     }
     return code;
 }
@@ -98,7 +108,10 @@ static void begin_life(struct block *block, bt_site site, size_t size)
     block->size = size;
     block->made = event_at(find_caller(site));
     block->is_from_boot = run.is_booting;
-    access_forget((const void *)block->start, block->capacity);
+    /* What was a block has been forgotten as it was freed, but this may have been a mapping. */
+    if (block->capacity >= MAPPED_BYTES_MIN) {
+        access_forget((const void *)block->start, block->capacity);
+    }
 }
 
 /* The seeds that a fuzz draws have any 64 bits, and those that people give are small. A loop that
@@ -237,8 +250,9 @@ static bool describe(const void *address, struct text *out)
         return false;
     }
     blocks_describe_place(block, (uintptr_t)address, out);
-    if (symbols_is_global((const void *)block->made.code)) {
-        text_format(out, " from %s", symbols_function((const void *)block->made.code));
+    const char *function = function_name_at(block->made.code);
+    if (function != NULL) {
+        text_format(out, " from %s", function);
     }
     return true;
 }

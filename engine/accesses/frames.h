@@ -1,9 +1,8 @@
-/* Which parts of the stacks are alive.
+/* Which parts of the stacks are dead.
  *
  * Memory is dead if a walk of its stack finds it below every frame of the program's. That trusts no
  * count of calls and returns, so longjmp, exceptions and coroutines cannot mislead it. But a dead
- * frame is soon covered by the next. So one that another task may know of is *watched*: its return
- * is a scheduling point, which gives a search the moment at which to see the use. */
+ * frame is soon covered by the next, for which see frames_watch.h. */
 #pragma once
 
 #include "engine/protocol/operation.h"
@@ -12,15 +11,9 @@
 
 struct dead_memory {
     const char *thread;
-    uintptr_t function; /* code in the one whose frame it was, or 0 if that was not watched */
-
+    uintptr_t function; /* code in the one whose frame it was, or 0 if that is not known */
     bool has_thread_ended, is_thread_local;
 };
-
-/* Of every access: a write may give away the address of a variable. */
-void frames_note_access(struct operation operation);
-/* The running task hands a value to another. */
-void frames_note_given(const void *value);
 
 /* Of an access that the running task is about to make, outside the heap. The guest tests a plain
  * one against its own stack pointer, and only then asks for the second. */

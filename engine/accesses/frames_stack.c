@@ -16,10 +16,13 @@
 #include "engine/platform/region.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     /* The outermost frame of a stack ends no further than this from its top. */
-    TOP_SLACK_BYTES = 64
+    TOP_SLACK_BYTES = 64,
+    /* Those of any thread but the first lie between its stack and its thread pointer. */
+    THREAD_LOCAL_BYTES_MAX = 1 << 20,
 };
 
 struct stack_range stack_range_of(const bt_task *task)
@@ -31,6 +34,16 @@ struct stack_range stack_range_of(const bt_task *task)
     }
     return stack == NULL ? (struct stack_range){0}
                          : (struct stack_range){(uintptr_t)stack->reached, (uintptr_t)stack->top};
+}
+
+struct stack_range stack_range_of_seat(const struct seat *seat)
+{
+    const uintptr_t top = (uintptr_t)seat->stack_top;
+    const size_t above = (uintptr_t)seat->thread_pointer - top;
+    return seat->space != seat_current->space
+               ? (struct stack_range){0}
+               : (struct stack_range){(uintptr_t)seat->stack_bottom,
+                                      top + (above < THREAD_LOCAL_BYTES_MAX ? above : 0)};
 }
 
 /* Frames of libc and of backtick below the program's hold nothing that the program knows of. Those
@@ -82,10 +95,12 @@ enum stack_finding stack_look_up(const bt_task *task, uintptr_t address, struct 
     return search(&walk, stack_range_of(task), address, frame);
 }
 
-enum exit_call {
+/* What lies before the hook's return address. If the function jumped to the hook once its frame was
+ * gone, that is the call of the function, and any larger number is where that call leads. */
+enum {
     EXIT_UNCLEAR = 1,
     EXIT_CALLED,
-    EXIT_JUMPED_TO, /* once the frame was gone, so this is the caller's call of the function */
+    EXIT_JUMPED_TO,
 };
 
 static bool is_named(struct callee callee, const char *name)
@@ -95,7 +110,7 @@ static bool is_named(struct callee callee, const char *name)
 
 /* Link-time optimisation can put a function inside another with its hooks, and the frame then
  * outlasts them. */
-static enum exit_call read_exit_call(struct elf_file *elf, uint64_t return_address)
+static uint64_t read_exit_call(struct elf_file *elf, uint64_t return_address)
 {
     static PERSISTENT instruction_array instructions;
     const struct function *function = functions_at(elf, return_address - 1);
@@ -104,19 +119,21 @@ static enum exit_call read_exit_call(struct elf_file *elf, uint64_t return_addre
     }
     functions_decode(elf, function, &instructions);
     size_t entries = 0;
-    bool is_called = false;
+    struct callee last = {0};
     ARRAY_EACH (instruction, &instructions) {
         if (instruction->flow == FLOW_CALL) {
             const struct callee callee = functions_callee(elf, instruction);
             entries += is_named(callee, "__tsan_func_entry");
-            is_called |= instruction->address + instruction->size == return_address &&
-                         is_named(callee, "__tsan_func_exit");
+            last = instruction->address + instruction->size == return_address ? callee : last;
         }
     }
-    return !is_called ? EXIT_JUMPED_TO : entries > 1 ? EXIT_UNCLEAR : EXIT_CALLED;
+    if (is_named(last, "__tsan_func_exit")) {
+        return entries > 1 ? EXIT_UNCLEAR : EXIT_CALLED;
+    }
+    return last.function == NULL ? EXIT_JUMPED_TO : MAX(last.function->start, EXIT_JUMPED_TO);
 }
 
-static enum exit_call exit_call_at(uintptr_t return_address)
+static uint64_t exit_call_at(uintptr_t return_address)
 {
     static PERSISTENT struct map of_real_files;
     static RARELY_WRITTEN struct map of_written_files;
@@ -131,20 +148,20 @@ static enum exit_call exit_call_at(uintptr_t return_address)
         call = read_exit_call(module->elf, return_address - module->bias);
         map_put(known, key, MAP_NUMBER(call));
     }
-    return (enum exit_call)call;
+    return call > EXIT_JUMPED_TO ? module->bias + call : call;
 }
 
 struct ending_frame stack_find_ending(uintptr_t stack_pointer, uintptr_t frame_pointer)
 {
     const uintptr_t return_address = *(const uintptr_t *)stack_pointer;
     const uintptr_t before_call = stack_pointer + sizeof return_address;
-    const enum exit_call call = exit_call_at(return_address);
-    if (call == EXIT_JUMPED_TO) {
-        return (struct ending_frame){before_call, 0};
+    const uint64_t call = exit_call_at(return_address);
+    if (call >= EXIT_JUMPED_TO) {
+        return (struct ending_frame){before_call, call == EXIT_JUMPED_TO ? 0 : call, false};
     }
     struct walk walk;
     walk_begin_at_call(&walk, return_address, before_call, frame_pointer);
     return call == EXIT_CALLED && walk_step(&walk)
-               ? (struct ending_frame){walk.frame.end, walk.frame.code}
+               ? (struct ending_frame){walk.frame.end, walk.frame.code, true}
                : (struct ending_frame){0};
 }

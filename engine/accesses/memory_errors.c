@@ -3,8 +3,9 @@
 #include "engine/accesses/block_table.h"
 #include "engine/accesses/blocks.h"
 #include "engine/accesses/frames.h"
+#include "engine/accesses/frames_watch.h"
+#include "engine/accesses/function_name.h"
 #include "engine/accesses/watched_space.h"
-#include "engine/base/array.h"
 #include "engine/base/text.h"
 #include "engine/core/ignore.h"
 #include "engine/core/run.h"
@@ -12,7 +13,6 @@
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
 #include "engine/memory/space.h"
-#include "engine/memory/symbols.h"
 #include "engine/platform/frame.h"
 #include "engine/protocol/gate_accesses.h"
 #include "engine/protocol/gate_memory.h"
@@ -29,8 +29,9 @@ static bool is_ignored(bt_site site)
 /* So that a rule can name the function that a block or a frame is from. */
 static void note_subject(uintptr_t code)
 {
-    if (symbols_is_global((const void *)code)) {
-        ignore_note_subject(symbols_function((const void *)code));
+    const char *name = function_name_at(code);
+    if (name != NULL) {
+        ignore_note_subject(name);
     }
 }
 
@@ -99,19 +100,17 @@ static void fail_at_block(struct operation operation, const struct block *block)
     fail(&message, is_after_free ? "uses it" : "goes outside it");
 }
 
-/* Of the two that an address lies between, the likelier to have been meant. NULL if neither is
- * within a margin or two of it. */
-static const struct block *nearest_block(const struct block_table *table, uintptr_t address)
+/* The block that an access was most likely meant for, or NULL if none is near. */
+static const struct block *nearest_block(struct block_table *table, uintptr_t address)
 {
     enum {
         DISTANCE_MAX = 512
     };
-    const struct block_neighbours around = block_table_around(table, address);
-    const struct block *sides[] = {around.before, around.after};
     const struct block *nearest = NULL;
     size_t least = SIZE_MAX;
-    for (size_t at = 0; at < ARRAY_LENGTH(sides); at++) {
-        const struct block *block = sides[at];
+    for (uintptr_t at = address - DISTANCE_MAX; at != address + DISTANCE_MAX;
+         at += BLOCK_HEADER_BYTES) {
+        const struct block *block = block_table_find(table, at);
         if (block == NULL) {
             continue;
         }
@@ -120,7 +119,7 @@ static const struct block *nearest_block(const struct block_table *table, uintpt
                                     : address - MIN(address, block->start + block->size);
         const bool is_inside = address - block->start < block->size;
         const size_t cost = distance + (block->is_freed && !is_inside ? DISTANCE_MAX : 0);
-        if ((distance < DISTANCE_MAX || block_spans(block, address)) && cost < least) {
+        if (cost < least) {
             least = cost;
             nearest = block;
         }
@@ -129,7 +128,7 @@ static const struct block *nearest_block(const struct block_table *table, uintpt
 }
 
 __attribute__((cold)) static void fail_in_heap(struct operation operation,
-                                               const struct block_table *table)
+                                               struct block_table *table)
 {
     const struct block *block = nearest_block(table, (uintptr_t)operation.object);
     if (block != NULL) {
@@ -174,12 +173,14 @@ __attribute__((cold)) static void fail_in_stack(struct operation operation,
         dead->has_thread_ended ? "use after a thread's end" : "use after return", operation);
     text_format(&message, "%s of %s",
                 dead->is_thread_local ? "a thread-local variable" : "a variable", dead->thread);
-    if (symbols_is_global((const void *)dead->function)) {
-        text_format(&message, " in %s", symbols_function((const void *)dead->function));
+    const char *function = function_name_at(dead->function);
+    if (dead->has_thread_ended) {
+        text_append(&message, ", a thread that has ended");
+    } else if (function != NULL) {
+        text_format(&message, " in %s, a function that has returned", function);
+    } else {
+        text_append(&message, " in a function that has returned");
     }
-    text_append(&message, dead->has_thread_ended ? ", a thread that has ended"
-                          : dead->function != 0  ? ", a function that has returned"
-                                                 : " in a function that has returned");
     frames_emit_owners(dead, (uintptr_t)operation.object);
     fail(&message, "uses it");
 }
@@ -190,7 +191,7 @@ void memory_errors_check(struct operation operation)
         return;
     }
     struct dead_memory dead;
-    frames_note_access(operation);
+    frames_watch_note_access(operation);
     if (!check_heap(operation) && frames_is_dead(operation, &dead)) {
         fail_in_stack(operation, &dead);
     }

@@ -1,5 +1,5 @@
 /* What the shim reports of creating, joining and cancelling threads. */
-#include "engine/accesses/frames.h"
+#include "engine/accesses/frames_watch.h"
 #include "engine/base/map.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/run.h"
@@ -59,7 +59,7 @@ void gate_thread_create(bt_site site, const void *function, const void *argument
     }
     thread_current()->intent =
         (struct intent){site, .function = function, .is_detached = is_detached};
-    frames_note_given(argument);
+    frames_watch_note_creating(argument);
     /* Now, since no backtrace gets out of clone. */
     if (emit_is_on()) {
         site_lasting(site);
@@ -72,6 +72,7 @@ void gate_thread_created(bt_site site, unsigned long handle, int result)
     thread->intent = (struct intent){0};
     if (result == 0) {
         map_put(&created, key_of(handle), MAP_POINTER(thread->child));
+        frames_watch_note_created(thread->child);
         thread_set_site(site);
         polling_note_effect();
         preempt_in_sight();

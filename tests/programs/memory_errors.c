@@ -1,5 +1,7 @@
 /* Each function of the table makes one memory error, and the argument names it. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -241,6 +243,22 @@ static void ordered_frame(void)
     hide(NULL);
 }
 
+APART void post_from_deep(void)
+{
+    int locals[64] = {0};
+    hide(locals);
+    sem_post(&posted);
+    pthread_join(worker, NULL);
+    hide(locals);
+}
+
+static void ordered_covered_frame(void)
+{
+    sem_init(&posted, 0, 0);
+    start_waiter();
+    post_from_deep();
+}
+
 static void *leave_local(void *unused)
 {
     int result = 7;
@@ -278,18 +296,40 @@ static void same_address(void)
     }
 }
 
-#define CASE(function) {#function, function}
+#define CASE(function)                                                                             \
+    {                                                                                              \
+#function, function                                                                        \
+    }
 
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*function)(void);
-    } cases[] = {CASE(after_free), CASE(late_free), CASE(after_realloc), CASE(large), CASE(overflow),
-        CASE(underflow), CASE(aligned), CASE(double_free), CASE(inner_free), CASE(atomic), CASE(lock),
-        CASE(copy), CASE(print), CASE(put), CASE(receive), CASE(forked), CASE(own_frame), CASE(covered_frame),
-        CASE(published_frame), CASE(ordered_frame), CASE(ended_stack), CASE(ended_thread_local),
-        CASE(same_address)};
+    } cases[] = {CASE(after_free),
+                 CASE(late_free),
+                 CASE(after_realloc),
+                 CASE(large),
+                 CASE(overflow),
+                 CASE(underflow),
+                 CASE(aligned),
+                 CASE(double_free),
+                 CASE(inner_free),
+                 CASE(atomic),
+                 CASE(lock),
+                 CASE(copy),
+                 CASE(print),
+                 CASE(put),
+                 CASE(receive),
+                 CASE(forked),
+                 CASE(own_frame),
+                 CASE(covered_frame),
+                 CASE(published_frame),
+                 CASE(ordered_frame),
+                 CASE(ordered_covered_frame),
+                 CASE(ended_stack),
+                 CASE(ended_thread_local),
+                 CASE(same_address)};
     for (size_t at = 0; count > 1 && at < sizeof cases / sizeof *cases; at++) {
         if (strcmp(words[1], cases[at].name) == 0) {
             cases[at].function();

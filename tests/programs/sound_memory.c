@@ -1,5 +1,7 @@
 /* Uses of blocks and frames that look like memory errors, and are none. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <alloca.h>
 #include <assert.h>
 #include <link.h>

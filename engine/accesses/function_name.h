@@ -1,0 +1,11 @@
+/* Names for the running guest's functions in a message. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* "make_job", or of C++ "Queue::push", in scratch space. NULL if the code has no symbol. */
+const char *function_name_at(uintptr_t code);
+
+/* Whether it is from the headers of C++'s own library. */
+bool function_is_standard(uintptr_t code);
