@@ -5,7 +5,6 @@
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/space.h"
-#include "engine/memory/unwind_index.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
@@ -50,8 +49,8 @@ enum {
 struct table_bases {
     void *text, *data, *function;
 };
-const struct unwind_table *find_table(void *address,
-                                      struct table_bases *bases) __asm__("__wrap__Unwind_Find_FDE");
+const uint32_t *find_table(void *address,
+                           struct table_bases *bases) __asm__("__wrap__Unwind_Find_FDE");
 
 struct reader {
     const uint8_t *at, *end;
@@ -103,7 +102,8 @@ static const uint8_t *end_of_block(struct reader *reader)
 static struct walk_value read_expression(struct reader *reader)
 {
     const uint8_t *end = end_of_block(reader);
-    struct walk_value value = {.base = register_of((int64_t)read_fixed(reader, 1) - OP_FIRST_REGISTER)};
+    struct walk_value value = {.base =
+                                   register_of((int64_t)read_fixed(reader, 1) - OP_FIRST_REGISTER)};
     value.offset = (int32_t)read_number(reader, true);
     if (reader->at < end && *reader->at == OP_LOAD) {
         reader->at++;
@@ -142,13 +142,16 @@ static void follow_register(struct reader *reader, uint8_t instruction)
         place.is_loaded = !place.is_loaded;
         set_saved(reader, named, place.is_loaded ? place : lost);
     } else if (instruction == CFA_REGISTER) {
-        set_saved(reader, named, (struct walk_value){.base = register_of(read_number(reader, false))});
+        set_saved(reader, named,
+                  (struct walk_value){.base = register_of(read_number(reader, false))});
     } else if (instruction == CFA_DEFINE) {
-        reader->rule.end = (struct walk_value){named, false, (int32_t)read_number(reader, false), 0};
+        reader->rule.end =
+            (struct walk_value){named, false, (int32_t)read_number(reader, false), 0};
     } else if (instruction == CFA_DEFINE_REGISTER) {
         reader->rule.end.base = named;
     } else {
-        set_saved(reader, named, instruction == CFA_SAME_VALUE ? (struct walk_value){.base = named} : lost);
+        set_saved(reader, named,
+                  instruction == CFA_SAME_VALUE ? (struct walk_value){.base = named} : lost);
     }
 }
 
@@ -219,12 +222,13 @@ static struct frame_rule read_rule(uintptr_t code)
 {
     const struct frame_rule unknown = {lost, {{.base = WALK_RBX}, {.base = WALK_RBP}, lost}, false};
     struct table_bases bases;
-    const struct unwind_table *table = find_table((void *)code, &bases);
+    const uint32_t *table = find_table((void *)code, &bases);
     if (table == NULL) {
         return unknown;
     }
-    /* The common part has a size, a zero, a version and then the names of its augmentations. */
-    const uint8_t *common = (const uint8_t *)((uintptr_t)&table->common_part - table->common_part);
+    /* A table has its size, the distance back to its common part, and its function's start and
+     * size. That part has a size, a zero, a version and then the names of its augmentations. */
+    const uint8_t *common = (const uint8_t *)&table[1] - table[1];
     const char *augmentations = (const char *)common + 2 * sizeof(uint32_t) + 1;
     struct reader reader = {(const uint8_t *)strchr(augmentations, '\0') + 1,
                             common + sizeof(uint32_t) + *(const uint32_t *)(const void *)common,
@@ -237,8 +241,8 @@ static struct frame_rule read_rule(uintptr_t code)
         return unknown;
     }
     reader.initial = reader.rule;
-    reader.at = (const uint8_t *)(table + 1);
-    reader.end = (const uint8_t *)&table->common_part + table->size;
+    reader.at = (const uint8_t *)&table[4];
+    reader.end = (const uint8_t *)&table[1] + table[0];
     return follow_all(&reader) ? reader.rule : unknown;
 }
 
