@@ -162,7 +162,7 @@ void race_check(struct operation operation, uint64_t site_key, bool may_skip)
                                        .is_in_handler = thread->handler_depth > 0,
                                        .is_ignored = thread->ignoring_depth > 0};
     races.checked = operation;
-    shadow_add(operation, access, may_skip, note_conflict);
+    shadow_add(operation, &access, may_skip, note_conflict);
 }
 
 void race_note_bystander(struct operation operation)
@@ -172,7 +172,7 @@ void race_note_bystander(struct operation operation)
                                                             : timeline_current()->now,
                                        .writes = operation_writes(operation.kind),
                                        .is_ignored = true};
-    shadow_add(operation, access, !is_property, note_conflict);
+    shadow_add(operation, &access, !is_property, note_conflict);
 }
 
 void gate_annotate(enum annotation annotation, const volatile void *address, size_t size)

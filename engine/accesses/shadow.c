@@ -115,15 +115,72 @@ void shadow_show(void)
     GATE->accesses.whole_summary = whole_summary();
 }
 
-/* Declares `at` and `size` as each part of an access that lies in one granule. */
-#define PARTS_EACH(at, size, operation)                                                            \
-    for (uintptr_t at = (uintptr_t)(operation).object, end = at + (operation).size, size = 0;      \
-         at < end && (size = MIN(end - at, GRANULE_BYTES - at % GRANULE_BYTES)) > 0; at += size)
+/* Consecutive granules of one page that an access touches alike, and that have the same past. */
+struct stretch {
+    struct shadow_page *page; /* NULL if it has none */
+    uintptr_t start;          /* of the access's part */
+    size_t granule, count;
+    size_t size; /* in bytes */
+    uint8_t bytes; /* of each granule */
+    uint32_t latest;
+};
+
+static inline uint32_t latest_in(const struct shadow_page *page, size_t granule)
+{
+    return page->summaries[granule] >> SUMMARY_STAMP_SHIFT < pool.first_stamp ? 0
+                                                                              : page->latest[granule];
+}
+
+static inline struct stretch stretch_at(uintptr_t start, uintptr_t end, bool creates)
+{
+    struct stretch stretch = {page_at(start, creates), start, granule_of(start), .count = 1};
+    const size_t in_page = MIN(end - start, PAGE_MASK + 1 - (start & PAGE_MASK));
+    if (stretch.page == NULL) {
+        stretch.size = in_page;
+        return stretch;
+    }
+    stretch.size = MIN(in_page, GRANULE_BYTES - start % GRANULE_BYTES);
+    stretch.bytes = (uint8_t)summary_bits(start, stretch.size, false);
+    stretch.latest = latest_in(stretch.page, stretch.granule);
+    if (stretch.size == GRANULE_BYTES) {
+        while (stretch.count < in_page / GRANULE_BYTES &&
+               latest_in(stretch.page, stretch.granule + stretch.count) == stretch.latest) {
+            stretch.count++;
+        }
+        stretch.size *= stretch.count;
+    }
+    return stretch;
+}
+
+/* Declares `stretch` as each of a range in turn. */
+#define STRETCHES_EACH(stretch, address, length, creates)                                          \
+    for (struct stretch stretch = {.start = (uintptr_t)(address)};                                 \
+         stretch.start + stretch.size < (uintptr_t)(address) + (length) &&                         \
+         (stretch = stretch_at(stretch.start + stretch.size, (uintptr_t)(address) + (length),      \
+                               creates), true);)
+
+static inline uint64_t bits_of(const struct stretch *stretch, bool writes)
+{
+    return writes ? stretch->bytes | (uint64_t)stretch->bytes << SUMMARY_WRITTEN_SHIFT : stretch->bytes;
+}
+
+static inline void store(const struct stretch *stretch, uint32_t latest, uint64_t summary)
+{
+    uint64_t *summaries = &stretch->page->summaries[stretch->granule];
+    uint32_t *latests = &stretch->page->latest[stretch->granule];
+    for (size_t at = 0; at < stretch->count; at++) {
+        const bool adds = (summaries[at] ^ summary) >> SUMMARY_STAMP_SHIFT == 0;
+        summaries[at] = adds ? summaries[at] | summary : summary;
+        latests[at] = latest;
+    }
+}
 
 bool shadow_has_seen(struct operation operation)
 {
     const uint64_t whole = whole_summary();
-    PARTS_EACH (at, size, operation) {
+    const uintptr_t end = (uintptr_t)operation.object + operation.size;
+    for (uintptr_t at = (uintptr_t)operation.object, size = 0; at < end; at += size) {
+        size = MIN(end - at, GRANULE_BYTES - at % GRANULE_BYTES);
         if (!summary_covers(page_at(at, true)->summaries[granule_of(at)], whole,
                             summary_bits(at, size, operation_writes(operation.kind)))) {
             return false;
@@ -132,27 +189,31 @@ bool shadow_has_seen(struct operation operation)
     return true;
 }
 
-static inline void summarise(struct shadow_page *page, size_t granule, uint64_t summary)
-{
-    uint64_t *old = &page->summaries[granule];
-    if (*old >> SUMMARY_STAMP_SHIFT < pool.first_stamp) {
-        page->latest[granule] = 0;
-    }
-    *old = (*old ^ summary) >> SUMMARY_STAMP_SHIFT == 0 ? *old | summary : summary;
-}
-
 void shadow_summarise(struct operation operation)
 {
     const uint64_t summary = summary_at(timeline_current()->now);
-    PARTS_EACH (at, size, operation) {
-        summarise(page_at(at, true), granule_of(at),
-                  summary | summary_bits(at, size, operation_writes(operation.kind)));
+    STRETCHES_EACH (stretch, operation.object, operation.size, true) {
+        store(&stretch, stretch.latest, summary | bits_of(&stretch, operation_writes(operation.kind)));
     }
 }
 
 static inline struct past_access *access_at(uint32_t place)
 {
     return &pool.accesses.items[place - 1];
+}
+
+static inline uint32_t allocate(void)
+{
+    const uint32_t place = shadow.unused;
+    if (place != 0) {
+        shadow.unused = access_at(place)->next;
+        return place;
+    }
+    if (pool.accesses.count == UINT32_MAX) {
+        run_give_up(SITE_NONE, "the run has accessed more memory than can be checked for races");
+    }
+    array_reserve(&pool.accesses, pool.accesses.count + 1);
+    return (uint32_t)++pool.accesses.count;
 }
 
 static inline void drop(uint32_t *link)
@@ -163,96 +224,109 @@ static inline void drop(uint32_t *link)
     shadow.unused = place;
 }
 
+/* A list of the stretch's past that no other granule has, and so may be changed. */
+static inline uint32_t take_list(const struct stretch *stretch)
+{
+    if (stretch->latest == 0 || access_at(stretch->latest)->sharers == stretch->count) {
+        return stretch->latest;
+    }
+    INVARIANT(access_at(stretch->latest)->sharers > stretch->count);
+    access_at(stretch->latest)->sharers -= (uint16_t)stretch->count;
+    uint32_t copy = 0;
+    for (uint32_t place = stretch->latest; place != 0; place = access_at(place)->next) {
+        const uint32_t added = allocate();
+        *access_at(added) = *access_at(place);
+        access_at(added)->next = copy;
+        copy = added;
+    }
+    return copy;
+}
+
 static inline bool conflict(const struct past_access *left, const struct past_access *right)
 {
     return (left->writes || right->writes) && !(left->is_atomic && right->is_atomic);
 }
 
-static inline void add(uint32_t *latest, struct past_access access, uintptr_t granule_start,
-                       const struct timeline *timeline, shadow_conflict *on_conflict)
+/* Whether all that would conflict with the earlier access conflicts with the later one too. */
+static inline bool replaces(const struct past_access *later, const struct past_access *earlier)
 {
-    for (uint32_t *link = latest; *link != 0;) {
+    return later->writes >= earlier->writes && later->is_atomic <= earlier->is_atomic &&
+           (later->site != 0 || earlier->site == 0);
+}
+
+static inline uint32_t add(const struct stretch *stretch, const struct past_access *access,
+                           const struct timeline *timeline, shadow_conflict *on_conflict)
+{
+    uint32_t list = take_list(stretch);
+    uint8_t bytes = stretch->bytes;
+    for (uint32_t *link = &list; *link != 0;) {
         struct past_access *earlier = access_at(*link);
-        const unsigned both = earlier->bytes & access.bytes;
-        const bool is_ordered = earlier->epoch.slot == access.epoch.slot
-                                    ? earlier->is_in_handler == access.is_in_handler
+        const unsigned both = earlier->bytes & stretch->bytes;
+        const bool is_ordered = earlier->epoch.slot == access->epoch.slot
+                                    ? earlier->is_in_handler == access->is_in_handler
                                     : timeline_knows(timeline, earlier->epoch);
-        if (both == 0) {
+        uint8_t left = earlier->bytes;
+        if (earlier->site == access->site && earlier->epoch.stamp == access->epoch.stamp &&
+            earlier->writes == access->writes && earlier->is_ignored == access->is_ignored) {
             /* Neighbours that one line has made, as of a string, share an entry. */
-            if (earlier->site == access.site && earlier->epoch.stamp == access.epoch.stamp &&
-                earlier->writes == access.writes) {
-                access.bytes |= earlier->bytes;
-                earlier->bytes = 0;
-            }
-        } else if (!is_ordered && conflict(earlier, &access)) {
-            on_conflict(earlier, &access,
-                        (const void *)(granule_start + (unsigned)__builtin_ctz(both)));
-        } else if (is_ordered && access.writes >= earlier->writes &&
-                   access.is_atomic <= earlier->is_atomic &&
-                   (access.site != 0 || earlier->site == 0)) {
-            earlier->bytes &= (uint8_t)~both;
+            bytes |= left;
+            left = 0;
+        } else if (is_ordered && replaces(access, earlier)) {
+            left &= (uint8_t)~both;
+        } else if (both != 0 && !is_ordered && conflict(earlier, access)) {
+            on_conflict(earlier, access,
+                        (const void *)((stretch->start & -(uintptr_t)GRANULE_BYTES) +
+                                       (unsigned)__builtin_ctz(both)));
         }
-        if (earlier->bytes == 0) {
+        if (left == 0) {
             drop(link);
         } else {
+            earlier->bytes = left;
             link = &earlier->next;
         }
     }
-    if (shadow.unused == 0) {
-        if (pool.accesses.count == UINT32_MAX) {
-            run_give_up(SITE_NONE,
-                        "the run has accessed more memory than can be checked for races");
-        }
-        array_push(&pool.accesses, (struct past_access){0});
-        shadow.unused = (uint32_t)pool.accesses.count;
-    }
-    const uint32_t place = shadow.unused;
-    shadow.unused = access_at(place)->next;
-    access.next = *latest;
-    *access_at(place) = access;
-    *latest = place;
+    const uint32_t place = allocate();
+    *access_at(place) = (struct past_access){access->site, access->epoch, list,
+                                             (uint16_t)stretch->count, bytes, access->writes,
+                                             access->is_atomic, access->is_ignored,
+                                             access->is_in_handler};
+    return place;
 }
 
-void shadow_add(struct operation operation, struct past_access access, bool may_skip,
+void shadow_add(struct operation operation, const struct past_access *access, bool may_skip,
                 shadow_conflict *on_conflict)
 {
     static const struct timeline of_properties = {.now = {SLOT_OF_PROPERTIES, 0}};
     const struct timeline *timeline =
-        access.epoch.slot == SLOT_OF_PROPERTIES ? &of_properties : timeline_current();
-    const uint64_t summary = summary_at(access.epoch);
+        access->epoch.slot == SLOT_OF_PROPERTIES ? &of_properties : timeline_current();
+    const uint64_t summary = summary_at(access->epoch);
     /* What is freed matters only where something has been accessed. */
-    const bool creates = operation.kind != OPERATION_FREE;
-    PARTS_EACH (at, size, operation) {
-        struct shadow_page *page = page_at(at, creates);
-        if (page == NULL) {
-            size = (size_t)PAGE_MASK + 1 - (at & PAGE_MASK);
-            continue;
+    STRETCHES_EACH (stretch, operation.object, operation.size, operation.kind != OPERATION_FREE) {
+        if (stretch.page != NULL) {
+            store(&stretch, add(&stretch, access, timeline, on_conflict),
+                  may_skip ? summary | bits_of(&stretch, access->writes) : summary);
         }
-        const uint64_t bits = summary_bits(at, size, access.writes);
-        summarise(page, granule_of(at), may_skip ? summary | bits : summary);
-        access.bytes = (uint8_t)bits;
-        add(&page->latest[granule_of(at)], access, at - at % GRANULE_BYTES, timeline, on_conflict);
     }
 }
 
-void shadow_forget(const void *address, size_t length)
+void shadow_forget(const void *address, size_t size)
 {
-    const struct operation range = {OPERATION_FREE, address, length};
-    PARTS_EACH (at, size, range) {
-        struct shadow_page *page = page_at(at, false);
-        if (page == NULL) {
-            size = (size_t)PAGE_MASK + 1 - (at & PAGE_MASK);
+    STRETCHES_EACH (stretch, address, size, false) {
+        if (stretch.page == NULL) {
             continue;
         }
-        const size_t granule = granule_of(at);
-        summarise(page, granule, pool.first_stamp << SUMMARY_STAMP_SHIFT);
-        for (uint32_t *link = &page->latest[granule]; *link != 0;) {
-            access_at(*link)->bytes &= (uint8_t)~summary_bits(at, size, false);
+        uint32_t list = take_list(&stretch);
+        for (uint32_t *link = &list; *link != 0;) {
+            access_at(*link)->bytes &= (uint8_t)~stretch.bytes;
             if (access_at(*link)->bytes == 0) {
                 drop(link);
             } else {
                 link = &access_at(*link)->next;
             }
         }
+        if (list != 0) {
+            access_at(list)->sharers = (uint16_t)stretch.count;
+        }
+        store(&stretch, list, pool.first_stamp << SUMMARY_STAMP_SHIFT);
     }
 }

@@ -18,6 +18,7 @@ struct past_access {
     uint64_t site; /* shared_sites_key; 0 if the code is never preempted */
     struct epoch epoch;
     uint32_t next;
+    uint16_t sharers; /* in the first of a list: the granules whose past that is */
     uint8_t bytes; /* of the granule, a bit for each */
     bool writes : 1, is_atomic : 1;
     bool is_ignored : 1;    /* no race is reported for it */
@@ -38,7 +39,7 @@ void shadow_summarise(struct operation operation);
 
 /* Notes an access of the running actor's, and calls `on_conflict` for each earlier one that it is
  * not known to come after. With `may_skip` it is summarised too. */
-void shadow_add(struct operation operation, struct past_access access, bool may_skip,
+void shadow_add(struct operation operation, const struct past_access *access, bool may_skip,
                 shadow_conflict *on_conflict);
 
 void shadow_forget(const void *address, size_t size);
