@@ -141,6 +141,11 @@ Test(manual, threads)
     follow_page("threads.md");
 }
 
+Test(manual, races)
+{
+    follow_page("races.md");
+}
+
 Test(manual, breakpoints)
 {
     follow_page("breakpoints.md");
