@@ -11,7 +11,6 @@
 #include "engine/code/stops.h"
 #include "engine/code/tear.h"
 #include "engine/core/address.h"
-#include "engine/core/clock.h"
 #include "engine/core/decide.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -31,6 +30,7 @@
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/act.h"
 #include "engine/protocol/gate.h"
 #include "engine/protocol/operation.h"
 #include "engine/protocol/option.h"
@@ -158,7 +158,7 @@ static bool may_be_preempted(const struct stop *stop)
 
 static bool could_be_overtaken(const struct pass *pass, const greg_t *registers)
 {
-    return run.node->task_count > 1 && (scheduler_ready_count() > 0 || clock_has_alarms()) &&
+    return run.node->task_count > 1 &&
            !coverage_is_counter((void *)instruction_operand_address(&pass->instruction, registers));
 }
 
@@ -196,7 +196,7 @@ static uint64_t decide_pass(struct pass *pass, struct history *history, const gr
     const uint32_t function_key = stops_key_of(stop->module.elf, stop->function);
     struct name *name =
         name_join(hash_at(run.actor->key + stop->ordinal, (uintptr_t)stop->function),
-                  run.actor->text, PLACEMENT_STOP_WORDS, history->name.bytes);
+                  run.actor->text, ACT_STOP_WORDS, history->name.bytes);
     const uint64_t occurrence = ++name->decisions;
     const bool is_pinned =
         history->pins_left > 0 &&
@@ -241,6 +241,21 @@ static void note_preemption(const struct pass *pass, const void *address)
     }
 }
 
+static void give_way(uintptr_t address)
+{
+    const struct operation operation = {OPERATION_INSTRUCTION, (const void *)address, 0};
+    const bool was_alone = scheduler_ready_count() == 0;
+    const uint64_t next_tick = run.ticks + 1;
+    /* No hook tells what the thread does on either side of this point. */
+    sight_leave();
+    preempt_give_way(operation);
+    /* A spinner is woken by the end of the tick, and so behind this thread. */
+    if (was_alone && run.ticks == next_tick && scheduler_ready_count() > 0) {
+        preempt_give_way(operation);
+    }
+    sight_leave();
+}
+
 static void preempt_at_stop(struct frame *frame)
 {
     struct pass pass = breakpoints.diverted;
@@ -251,10 +266,7 @@ static void preempt_at_stop(struct frame *frame)
     thread_set_site((bt_site)(pass.stop.address | SITE_ADDRESS_TAG | SITE_CALLERS_TAG));
     note_preemption(&pass, address);
     tear_begin(&pass.tear, &pass.instruction, registers);
-    /* No hook tells what the thread does on either side of this point. */
-    sight_leave();
-    preempt_give_way((struct operation){OPERATION_INSTRUCTION, (const void *)pass.stop.address, 0});
-    sight_leave();
+    give_way(pass.stop.address);
     const greg_t stack_pointer = registers[REG_RSP];
     if (signal_needs_look(thread)) {
         signal_deliver(thread, frame, -1);

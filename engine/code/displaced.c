@@ -61,7 +61,7 @@ static void rebase(const struct instruction *instruction, greg_t *registers)
     *modrm =
         (uint8_t)(MODRM_BASE_AND_32_BITS | (*modrm & MODRM_REGISTER_MASK) | stand_in->code % 8);
     copy.stand_ins_value = registers[stand_in->number];
-    registers[stand_in->number] = (greg_t)(instruction->address + instruction->size);
+    registers[stand_in->number] = (greg_t)instruction->address + instruction->size;
     /* movabs $value, %register */
     append((const uint8_t[]){(uint8_t)(0x48 | stand_in->code / 8),
                              (uint8_t)(0xb8 | stand_in->code % 8)},

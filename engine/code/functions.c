@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/code/sections.h"
+#include "engine/kernel/call.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/platform/region.h"

@@ -15,6 +15,7 @@
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/act.h"
 #include "engine/protocol/option.h"
 #include "engine/protocol/record.h"
 #include "engine/protocol/words.h"
@@ -87,10 +88,9 @@ static uint64_t pack_pin(uint32_t function_key, size_t ordinal, uint64_t thread_
 
 static void read_pin(const char *name, uint64_t pass)
 {
-    const char *words = strstr(name, PLACEMENT_STOP_WORDS);
+    const char *words = strstr(name, ACT_STOP_WORDS);
     char *rest = NULL;
-    const size_t ordinal =
-        words == NULL ? 0 : strtoul(words + strlen(PLACEMENT_STOP_WORDS), &rest, 10);
+    const size_t ordinal = words == NULL ? 0 : strtoul(words + strlen(ACT_STOP_WORDS), &rest, 10);
     if (ordinal == 0 || pass > PLACEMENT_PASSES_MAX ||
         strncmp(rest, PLACEMENT_FUNCTION_WORDS, strlen(PLACEMENT_FUNCTION_WORDS)) != 0) {
         return;

@@ -11,9 +11,8 @@
 
 struct space;
 
-/* The name of a stop's point is the thread's, the first of these, the stop's ordinal from 1, the
- * second, and the function's name. Scripts store it, so it may never be reworded. */
-#define PLACEMENT_STOP_WORDS " at stop "
+/* The name of a stop's point is the thread's, ACT_STOP_WORDS, the stop's ordinal from 1, these
+ * words, and the function's name. Scripts store it, so it may never be reworded. */
 #define PLACEMENT_FUNCTION_WORDS " of "
 
 enum {

@@ -82,7 +82,7 @@ static bool is_worth_a_stop(const struct instruction *instruction, struct callee
  */
 static struct memory_operand announced_by(struct callee callee)
 {
-    const char *name = functions_is_hook(callee) ? callee.name : "";
+    const char *name = callee.name != NULL && functions_is_hook(callee) ? callee.name : "";
     const char *read = strstr(name, "read");
     const char *write = strstr(name, "write");
     const char *size = read != NULL    ? read + strlen("read")

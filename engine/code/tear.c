@@ -27,7 +27,7 @@ static struct tear copy_of(enum tear_kind kind, const greg_t *registers, uint64_
     if (count < 2 || (uintptr_t)target - (uintptr_t)source < size ||
         (uintptr_t)source - (uintptr_t)target < size || !is_mapped(target, size, PROT_WRITE) ||
         !is_mapped(source, size, PROT_READ)) {
-        return (struct tear){TEAR_NONE};
+        return (struct tear){.kind = TEAR_NONE};
     }
     /* memcpy must still return its target, so it is left the lower part. */
     const size_t first = count / 2 * unit;
@@ -50,7 +50,7 @@ struct tear tear_find(const struct instruction *instruction, const char *callee,
     char *target = (char *)instruction_operand_address(instruction, registers);
     return instruction->is_divisible && is_mapped(target, memory->size, PROT_WRITE)
                ? (struct tear){TEAR_UPDATE, target, .size = memory->size}
-               : (struct tear){TEAR_NONE};
+               : (struct tear){.kind = TEAR_NONE};
 }
 
 void tear_begin(struct tear *tear, const struct instruction *instruction, greg_t *registers)

@@ -29,6 +29,12 @@ Test(breakpoints, an_update_with_no_lock_prefix_is_torn)
     expect_found("one_instruction", "tear the update");
 }
 
+Test(breakpoints, a_thread_gives_way_to_a_spinner)
+{
+    expect_contains(shell_expect(1, "backtick exec " IN_EVERY_RUN "--runs 100 " UNHOOKED "beside_spinner").out,
+                    "at stop 3 of publish_early#1: preempt");
+}
+
 Test(breakpoints, a_copy_is_torn)
 {
     expect_found("torn_instruction", "of copy_by_instruction#1: tear the copy");

@@ -48,6 +48,24 @@ static void one_instruction(void)
     assert(counter == 2);
 }
 
+static void *publish_early(void *unused)
+{
+    sleep(1);
+    __atomic_store_n(&flag, 1, __ATOMIC_SEQ_CST);
+    counter = 1;
+    return unused;
+}
+
+/* The reader is spinning by the time that there is anything to preempt. */
+static void beside_spinner(void)
+{
+    pthread_create(&threads[0], NULL, publish_early, NULL);
+    while (!__atomic_load_n(&flag, __ATOMIC_SEQ_CST)) {
+    }
+    assert(counter == 1);
+    pthread_join(threads[0], NULL);
+}
+
 static char record[64], ones[sizeof record];
 
 static void *copy_by_instruction(void *unused)
@@ -314,7 +332,7 @@ struct named_case {
     }
 
 static const struct named_case wrong[] = {CASE(two_steps),
-                                          CASE(one_instruction),
+                                          CASE(one_instruction), CASE(beside_spinner),
                                           CASE(torn_instruction),
                                           CASE(torn_call),
                                           CASE(two_processes),
