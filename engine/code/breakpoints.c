@@ -18,6 +18,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/sight.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/delivery.h"
@@ -147,11 +148,19 @@ static bool is_wanted(const struct history *history)
     return is_sampled(history) || (history->pins_left > 0 && history->passes < PINNED_PASSES_MAX);
 }
 
+/* A task counts as a thread once it has created one, which a library may do unasked. It must still
+ * be atomic to other tasks. */
+static bool is_cooperative(void)
+{
+    return !scheduler_current()->is_thread ||
+           (thread_current()->creator == NULL && run.has_spawned && !every_task_races);
+}
+
 /* Nodes share their libraries' variables, which a crash at a stop could leave half written for all.
  */
 static bool may_be_preempted(const struct stop *stop)
 {
-    return run.phase == PHASE_TASK && scheduler_current()->is_thread && !run.is_allowed &&
+    return run.phase == PHASE_TASK && !is_cooperative() && !run.is_allowed &&
            (run.node == node_of_test || !process_current()->is_under_test ||
             stop->module.elf == seat_current->space->modules.items[0].elf);
 }

@@ -42,7 +42,8 @@ enum {
     PASS_BITS = 13,
 };
 
-/* These sizes found the most failures a second in docs/examples/sqlite_wal_reset.c. */
+/* Of the few sizes that were tried, these found the most failures a second in
+ * docs/examples/sqlite_wal_reset.c. */
 enum {
     SMALL_MODULE_PAGES = 2,
     SAMPLED_PAGES = 16, /* of a module, or one in this many if that is more */
@@ -51,7 +52,8 @@ enum {
 enum setting {
     SETTING_STOPS,
     SETTING_PASSES,
-    SETTING_HOOKED
+    SETTING_HOOKED,
+    SETTING_GOES_DEEP,
 };
 
 static PERSISTENT struct {
@@ -219,11 +221,18 @@ bool placement_decide(const struct space *space)
     }
 }
 
-/* One of the sample's settings: a power of two from 2^least to 2^most. */
+/* Whether one of the sample's settings is on, as it is in one sample of this many. */
+static bool is_on(enum setting setting, uint64_t one_in)
+{
+    return hash_below(hash_at(~placed.sample, setting), one_in) == 0;
+}
+
+/* Or its size: a power of two from 2^least to 2^most. */
 static uint64_t scale(enum setting setting, unsigned least, unsigned most)
 {
     return UINT64_C(1) << (least + hash_below(hash_at(~placed.sample, setting), most - least + 1));
 }
+
 /* Each page that has breakpoints costs a run several microseconds, whether or not it is used. */
 bool placement_samples_page(uint64_t page, size_t page_count)
 {
@@ -236,7 +245,7 @@ bool placement_samples_stop(uint64_t address, bool is_hooked, size_t page_count)
     const uint64_t one_in = page_count <= SMALL_MODULE_PAGES ? scale(SETTING_STOPS, 0, 1)
                             : page_count < SAMPLED_PAGES     ? scale(SETTING_STOPS, 1, 3)
                                                              : scale(SETTING_STOPS, 2, 4);
-    return (!is_hooked || scale(SETTING_HOOKED, 0, 1) == 1) &&
+    return (!is_hooked || is_on(SETTING_HOOKED, 2)) &&
            placement_samples_page(page_of(address), page_count) &&
            hash_at(placed.sample + 1, address) % one_in == 0;
 }
@@ -244,7 +253,8 @@ bool placement_samples_stop(uint64_t address, bool is_hooked, size_t page_count)
 /* A loop's later passes are mostly like its first, so few runs pay for them. */
 uint64_t placement_sampled_passes(void)
 {
-    return placed.sample >> 60 == 0 ? scale(SETTING_PASSES, 5, 12) : scale(SETTING_PASSES, 2, 4);
+    return is_on(SETTING_GOES_DEEP, 16) ? scale(SETTING_PASSES, 5, 12)
+                                        : scale(SETTING_PASSES, 2, 4);
 }
 
 bool placement_has_pins(void)

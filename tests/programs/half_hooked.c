@@ -92,15 +92,18 @@ static void *idle(void *unused)
     return unused;
 }
 
-static void add_as_task(void *unused)
+static void add_as_task(void *creates_threads)
 {
-    add_in_assembly(unused);
+    if (creates_threads != NULL) {
+        together(idle, idle);
+    }
+    add_in_assembly(NULL);
 }
 
 BT_TEST(right_tasks_beside_threads)
 {
     together(idle, idle);
-    bt_task *first = bt_spawn("first", add_as_task, NULL);
+    bt_task *first = bt_spawn("first", add_as_task, &counter);
     bt_task *second = bt_spawn("second", add_as_task, NULL);
     bt_join(first);
     bt_join(second);
