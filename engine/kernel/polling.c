@@ -10,9 +10,11 @@
 #include "engine/core/property.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
 #include "engine/core/sight.h"
 #include "engine/core/spin.h"
 #include "engine/core/step.h"
+#include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
@@ -51,6 +53,7 @@ struct polling_round {
     uint32_t anchor; /* the hash of the operation that it began with; 0 if there is none */
     uint32_t points, failures, pause;
     bool may_be_idle;
+    bool is_retry; /* of a weak exchange */
     uint64_t state;
     uint64_t first_tick; /* the thread's occurrence, once that has begun */
     size_t held_count;
@@ -257,6 +260,7 @@ static void begin_round(struct thread *thread, struct polling_round *round, uint
                         bool has_waited)
 {
     round->may_be_idle = state != 0;
+    round->is_retry = false;
     round->state = state;
     round->first_tick = thread->task->actor.occurrence + !has_waited;
     round->points = 0;
@@ -264,6 +268,18 @@ static void begin_round(struct thread *thread, struct polling_round *round, uint
     round->held_count = thread->held.count;
     thread->has_skipped_accesses = false;
     thread->task->actor.spin.has_acted = running_step.has_acted = false;
+}
+
+/* A first round leaves its litter on the stack, so the hash cannot show that a retry is the same as
+ * the first try. Only a count that the thread keeps to itself could differ, and the rest of the run
+ * still shows what that does on one schedule. */
+static void end_retry(void)
+{
+    if (running_step.follower != NULL) {
+        TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)end_retry, "%s",
+                     "one schedule follows the retry of a weak exchange");
+        step_mark_redundant();
+    }
 }
 
 /* The thread is back at its anchor. Returns whether it has waited. */
@@ -275,6 +291,13 @@ static bool end_round(struct thread *thread, struct polling_round *round, const 
         return false;
     }
     const uint64_t state = thread->call == NULL ? laps_hash_caller() : 0;
+    if (round->is_retry) {
+        if (round->may_be_idle) {
+            end_retry();
+        }
+        begin_round(thread, round, state, false);
+        return false;
+    }
     const bool is_idle =
         round->may_be_idle && state == round->state && thread->held.count == round->held_count;
     if (is_idle) {
@@ -314,22 +337,49 @@ static void check_round(struct thread *thread, struct polling_round *round,
     }
 }
 
+static uint32_t key_of(struct operation operation)
+{
+    return (uint32_t)hash_at((uintptr_t)operation.object, (uintptr_t)run.site) | 1;
+}
+
+static struct polling_round *set_anchor(struct polling *polling, uint32_t key)
+{
+    if (polling->round == NULL) {
+        polling->round = MEMORY_NEW(struct polling_round, 0);
+    }
+    struct polling_round *round = polling->round;
+    round->anchor = key;
+    round->state = round->failures = round->pause = 0;
+    round->may_be_idle = round->is_retry = false;
+    return round;
+}
+
+void polling_note_failed_exchange(struct operation operation)
+{
+    struct polling *polling = scheduler_current()->polling;
+    if (polling != NULL) {
+        struct polling_round *round = set_anchor(polling, key_of(operation));
+        begin_round(thread_current(), round, 0, false);
+        round->may_be_idle = round->is_retry = true;
+        round->next_object = operation.object;
+        polling_note_access(operation);
+    }
+}
+
 bool polling_stand_before(struct operation operation)
 {
     struct thread *thread = thread_current();
     struct actor *actor = &thread->task->actor;
     struct polling *polling = actor->polling =
         actor->polling != NULL ? actor->polling : MEMORY_NEW(struct polling, 0);
-    const uint32_t key = (uint32_t)hash_at((uintptr_t)operation.object, (uintptr_t)run.site) | 1;
+    const uint32_t key = key_of(operation);
     struct polling_round *round = polling->round;
     if (round != NULL && round->anchor != 0) {
         check_round(thread, round, operation.kind);
     }
     if ((round == NULL || round->anchor == 0) && may_begin_round(operation.kind) &&
         is_recent(polling, key)) {
-        round = polling->round = round != NULL ? round : MEMORY_NEW(struct polling_round, 0);
-        round->anchor = key;
-        round->state = round->failures = round->pause = 0;
+        round = set_anchor(polling, key);
     }
     polling->recent[thread->points_passed % ROUND_POINTS_MAX] = key;
     if (round == NULL) {

@@ -18,6 +18,10 @@ bool polling_stand_before(struct operation operation);
 /* The running thread is about to make this access. */
 void polling_note_access(struct operation operation);
 
+/* The weak exchange that it has just made has failed for no reason. If it comes straight back to
+ * it, the run is redundant (core/step.h). */
+void polling_note_failed_exchange(struct operation operation);
+
 /* What the running thread does next depends on this word of the engine's. `object` is what a step
  * touches when it changes the word. */
 void polling_note_word(const size_t *word, const void *object);

@@ -105,9 +105,8 @@ bool precedence_holds_for_tick(uint64_t tick, uint32_t thread)
         mark < history.idle_mark) {
         return true;
     }
-    const struct lane *lane = lane_of(thread);
-    return (lane->last != 0 && precedence_holds(mark, lane->last - 1)) ||
-           (lane->waker != 0 && precedence_holds(mark, lane->waker - 1));
+    const uint32_t last = lane_of(thread)->last;
+    return last == 0 || precedence_holds(mark, last - 1);
 }
 
 static void join(uint32_t *clock, uint32_t mark)

@@ -48,5 +48,5 @@ void precedence_list_distant_races(race_array *races);
 
 bool precedence_holds(uint32_t earlier, uint32_t later);
 
-/* Whether a tick precedes all that the thread can do next. */
+/* Whether a tick precedes the thread's latest step, or is not known not to. */
 bool precedence_holds_for_tick(uint64_t tick, uint32_t thread);
