@@ -31,7 +31,7 @@
 #include <sys/param.h>
 
 enum {
-    CALLBACKS_MAX = 12
+    CALLBACKS_MAX = 24
 };
 
 static struct {

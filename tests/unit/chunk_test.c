@@ -45,7 +45,7 @@ static void run_in_chunks(uint64_t seed, path_array *paths)
         const uint64_t slice = 1 + (bits >> 16) % 30;
         run_tree(seed, &frames, slice, paths);
         if (frames.count > 0) {
-            struct dfs_path path = {frames};
+            struct dfs_path path = {.frames = frames};
             chunk_take_path(chunk_cut_runs(chunk, slice), chunk, &path);
             frames = path.frames;
         }
