@@ -1,4 +1,5 @@
 #include "formats/trace/describe.h"
+#include "engine/protocol/act.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -78,6 +79,19 @@ void describe_decision(const struct trace_decision *decision, struct text *out)
 {
     const struct pin pin = describe_as_pin(decision);
     pin_describe(&pin, out);
+}
+
+bool describe_option_as_act(struct trace *trace, const struct trace_decision *decision,
+                            uint64_t option, struct text *out)
+{
+    if (decision->kind != DECISION_SCHEDULE || option >= decision->option_count) {
+        return false;
+    }
+    const struct trace_act act = trace_ready_actor(trace, option).act;
+    if (act.name != NULL) {
+        occurrence_spell(act.name, true, act.occurrence, 0, out);
+    }
+    return act.name != NULL;
 }
 
 static bool is_output(const struct trace_event *event)

@@ -18,6 +18,11 @@ struct pin describe_as_pin(const struct trace_decision *decision);
 
 /* "count#1: reveal 1", "second#1: before first#2", "main:a starts: before main joins main:a" */
 void describe_decision(const struct trace_decision *decision, struct text *out);
+/* For an option of the current tick's `schedule` decision that runs a thread: what that does next,
+ * as in "main locks mutex in put". Returns false for any other option. */
+bool describe_option_as_act(struct trace *trace, const struct trace_decision *decision,
+                            uint64_t option, struct text *out);
+
 /* "push gets [7]", "log \"checking reply\"" */
 void describe_event(const struct trace_event *event, struct text *out);
 /* "count", "ping#3" */

@@ -11,7 +11,8 @@ static const char *read_option(struct alternatives *alternatives,
                                const struct trace_decision *decision, uint64_t option)
 {
     struct text text = {0};
-    const bool listed = trace_option(alternatives->trace, decision, option, &text);
+    const bool listed = describe_option_as_act(alternatives->trace, decision, option, &text) ||
+                        trace_option(alternatives->trace, decision, option, &text);
     const char *copy = pool_take(&alternatives->pool, &text);
     return listed ? copy : NULL;
 }
@@ -100,7 +101,9 @@ bool alternatives_read(struct alternatives *alternatives, struct trace *trace, u
         last++;
     }
     struct text name = {0};
-    occurrence_describe(first->point, first->occurrence, first == last ? first->part : 0, &name);
+    struct pin pin = describe_as_pin(first);
+    pin.part = first == last ? pin.part : 0;
+    pin_describe_subject(&pin, &name);
     const char *point = pool_take(&alternatives->pool, &name);
     alternatives->name = first->kind == DECISION_SCHEDULE ? "schedule" : point;
     alternatives->kind = first->kind;

@@ -9,7 +9,8 @@
 #include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
-#include "engine/protocol/act.h"
+#include "formats/trace/describe.h"
+
 
 #include <inttypes.h>
 
@@ -59,14 +60,9 @@ static bool is_wanted(const struct trace_decision *decision, struct text *option
 static bool is_wanted_act(struct trace *trace, const struct trace_decision *decision,
                           uint64_t option, const char *value)
 {
-    const struct trace_act act = decision->kind == DECISION_SCHEDULE
-                                     ? trace_ready_actor(trace, option).act
-                                     : (struct trace_act){0};
     SCOPED(text_free) struct text words = {0};
-    if (act.name != NULL) {
-        occurrence_spell(act.name, true, act.occurrence, 0, &words);
-    }
-    return act.name != NULL && (strcmp(value, act.name) == 0 || strcmp(value, text_string(&words)) == 0);
+    return describe_option_as_act(trace, decision, option, &words) &&
+           strcmp(value, text_string(&words)) == 0;
 }
 
 /* Sets `pick` to the option count if the value is not listed, and fails if no other could be. */

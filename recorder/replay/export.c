@@ -368,6 +368,12 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->made_for = copy_failure(trace_summary(trace), &script->pool);
     script->scenario = copy_scenario(&header->scenario, &script->pool);
     const bool exported = export_script_pins(trace, full, &script->pins, &script->pool, error);
+    if (!full && !header->marks.has_pins && pins_have_acts(&script->pins)) {
+        script->comment = pool_format(&script->pool,
+                                      "%s. Every change of thread is pinned, and no run has checked that; "
+                                      "'backtick shrink' finds the few that a failure needs",
+                                      script->comment);
+    }
     script->format = counts_every_access(&header->scenario, &script->pins) ? 1 : SCRIPT_VERSION;
     return exported;
 }

@@ -134,7 +134,7 @@ static struct site find_caller(Dwarf_Die *unit, Dwarf_Die *inlined)
 bool symbols_is_user_source(const char *path)
 {
     return path != NULL && fnmatch("backtick?(_detail).h", basename(path), FNM_EXTMATCH) != 0 &&
-           fnmatch("/usr/?(lib*/)include/*", path, FNM_EXTMATCH) != 0;
+           fnmatch("/usr/?(bin/../)?(lib*/)include/*", path, FNM_EXTMATCH) != 0;
 }
 
 /* Code inlined from our header or a system's counts as the line that called it. */
