@@ -151,6 +151,11 @@ Test(manual, breakpoints)
     follow_page("breakpoints.md");
 }
 
+Test(manual, scripts)
+{
+    follow_page("scripts.md");
+}
+
 Test(manual, processes)
 {
     follow_page("processes.md");
