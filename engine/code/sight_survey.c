@@ -3,6 +3,7 @@
 #include "engine/base/memory.h"
 #include "engine/code/functions.h"
 #include "engine/code/sections.h"
+#include "engine/core/job.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/platform/region.h"
@@ -233,6 +234,8 @@ static void make_survey(struct elf_file *elf, struct survey *survey)
     memset(survey->traits.items, 0, survey->traits.count = surveyor.functions->count);
     note_data(&surveyor);
     ARRAY_EACH (function, surveyor.functions) {
+        /* A large library takes longer than a tick may. */
+        channel->progress.heartbeat++;
         if (!function->is_ours) {
             read_function(&surveyor, function);
         }
