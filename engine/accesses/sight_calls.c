@@ -3,7 +3,7 @@
  * - A hooked function calls it. The call's thunk marks that.
  * - It is an instruction of a hooked function. The thunks of the calls that can come next do.
  * - A hooked function calls it through a pointer. The same, unless the callee has said that it was
- *   a hooked one.
+ *   a hooked one, or the program has no pointer to unseen code.
  * - A hooked function returns to it. Each that unseen code could call says when it begins and ends.
  * - A thread starts in it, or goes on in it after a call into the engine. The site shows that. */
 #include "engine/accesses/sight_calls.h"
@@ -33,7 +33,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static RARELY_WRITTEN struct map followed_modules; /* by space and bias */
+static RARELY_WRITTEN struct map followed_modules; /* by space and address */
+static RARELY_WRITTEN bool watches_pointers;       /* in any process */
 
 static bool sees(uintptr_t address)
 {
@@ -46,9 +47,10 @@ static bool is_in_wrapper(bt_site site)
 {
     const struct module *module =
         site_is_address(site) ? space_module_at(seat_current->space, site_address(site)) : NULL;
-    const Elf64_Sym *symbol = module == NULL || module->elf->role != ELF_PROGRAM
-                                  ? NULL
-                                  : elf_file_symbol_at(module->elf, site_address(site) - module->bias);
+    const Elf64_Sym *symbol =
+        module == NULL || module->elf->role != ELF_PROGRAM
+            ? NULL
+            : elf_file_symbol_at(module->elf, site_address(site) - module->bias);
     return symbol != NULL && sight_names_is_wrapper(elf_symbol_name(&module->elf->symbols, symbol));
 }
 
@@ -79,7 +81,9 @@ static struct sight_state *state_of_current(void)
         /* libc may have given it the stack of a thread that nobody joined. */
         const struct seat *seat = actor->seat;
         if (seat != seat_home && seat == seat_current && seat->stack_bottom != NULL) {
-            history_forget(seat->stack_bottom, (size_t)(MAX(seat->stack_top, (char *)seat->thread_pointer) - seat->stack_bottom));
+            history_forget(
+                seat->stack_bottom,
+                (size_t)(MAX(seat->stack_top, (char *)seat->thread_pointer) - seat->stack_bottom));
         }
     }
     return state;
@@ -142,9 +146,10 @@ static enum sight_caller judge_caller(const struct sight_state *state, uintptr_t
         return CALLER_UNSEEN;
     }
     const uint64_t call = map_get(&survey->pointer_calls, caller - module->bias).number;
-    return call == 0                    ? CALLER_SEEN
-           : call == POINTER_CALL_CLEAN ? CALLER_SEEN_BY_POINTER
-                                        : CALLER_UNSEEN;
+    if ((call & (watches_pointers ? AFTER_HIDDEN | AFTER_POINTER : AFTER_HIDDEN)) != 0) {
+        return CALLER_UNSEEN;
+    }
+    return call != 0 ? CALLER_SEEN_BY_POINTER : CALLER_SEEN;
 }
 
 static void note_entry(uintptr_t depth, uintptr_t caller)
@@ -196,6 +201,7 @@ void sight_calls_follow_modules(void)
         const uint64_t key = hash_at(space->serial, module->start);
         if (map_get(&followed_modules, key).number == 0 && is_mapped(space, module)) {
             map_put(&followed_modules, key, MAP_NUMBER(1));
+            watches_pointers |= sight_thunks_watch_pointers(space);
             sight_thunks_install(space, module, &notices);
         }
     }

@@ -12,8 +12,8 @@
  * stack or of a constant. */
 enum excuse {
     EXCUSE_REGISTERS = (1 << REG_RIP) - 1,
-    EXCUSE_KEPT_BY_CALLS = 1 << REG_RBX | 1 << REG_RBP | 1 << REG_R12 | 1 << REG_R13 |
-                           1 << REG_R14 | 1 << REG_R15,
+    EXCUSE_KEPT_BY_CALLS =
+        1 << REG_RBX | 1 << REG_RBP | 1 << REG_R12 | 1 << REG_R13 | 1 << REG_R14 | 1 << REG_R15,
     /* What the hooks since the last other call have announced. */
     EXCUSE_READS = 1 << REG_RIP,
     EXCUSE_WRITE = EXCUSE_READS << 1,
@@ -171,8 +171,8 @@ static uint32_t excuses_after(const struct flow_step *step)
 static uint32_t aftermath_after(const struct flow_step *step)
 {
     if (flow_step_calls_pointer(step)) {
-        /* Where one lands says nothing of what came before it. */
-        return step->before != 0 ? AFTER_HIDDEN : AFTER_INDIRECT;
+        return step->before | AFTER_POINTER |
+               ((step->before & AFTER_POINTER) != 0 ? AFTER_POINTERS : 0);
     }
     return step->instruction->flow == FLOW_CALL ? 0 : step->is_hidden ? AFTER_HIDDEN : step->before;
 }

@@ -14,7 +14,8 @@
 /* What may have run since the last direct call. */
 enum aftermath {
     AFTER_HIDDEN = 1,   /* a locked instruction, a fence, a system call or an access with no hook */
-    AFTER_INDIRECT = 2, /* a call through a pointer */
+    AFTER_POINTER = 2,  /* a call through a pointer */
+    AFTER_POINTERS = 4, /* two or more, so where the last has landed does not tell all */
 };
 
 enum hook {

@@ -13,7 +13,8 @@ static const struct {
     const char *words;
 } lists[] = {
     {EFFECT_NONE,
-     "abort __assert_fail __assert_perror_fail __stack_chk_fail bt_fail_at __errno_location "
+     "__tsan_init abort __assert_fail __assert_perror_fail __stack_chk_fail bt_fail_at "
+     "__errno_location "
      "__tls_get_addr __ctype_* tolower toupper isalnum isalpha isdigit islower isupper isspace "
      "isprint ispunct isxdigit abs labs llabs div ldiv lldiv ffs ffsl ffsll htonl htons ntohl "
      "ntohs pthread_self pthread_equal thrd_current thrd_equal pthread_getspecific tss_get "
@@ -75,4 +76,24 @@ enum call_effect sight_names_effect(const char *name)
         }
     }
     return name != NULL && sight_names_is_wrapper(name) ? EFFECT_REPORTED : EFFECT_UNKNOWN;
+}
+
+bool sight_names_is_safe_to_point_to(const char *name)
+{
+    const enum call_effect effect = sight_names_effect(name);
+    return effect == EFFECT_NONE || effect == EFFECT_REPORTED ||
+           is_among(name, "_ZNSt* _ZNKSt* _ZSt* __cxa_* __gxx_personality_v0 __gcc_personality_v0 "
+                          "__once_proxy __libc_start_main __gmon_start__ _ITM_* __asan_* ");
+}
+
+bool sight_names_finds_code(const char *name)
+{
+    return is_among(name, "dlopen dlmopen dlsym dlvsym ");
+}
+
+bool sight_names_is_standard_library(const char *path)
+{
+    return path != NULL && is_among(strrchr(path, '/') + 1,
+                                    "libm.so* libstdc++.so* libc++.so* libc++abi.so* libatomic.so* "
+                                    "libpthread.so* libdl.so* librt.so* ");
 }

@@ -16,6 +16,7 @@ enum trait {
     TRAIT_PRIVATE = 2,     /* it touches only its own stack and constants */
     TRAIT_CALLED_BACK = 4, /* its address is taken, or code that is not hooked calls it */
     TRAIT_COLD = 8,        /* it is a part of another */
+    TRAIT_POINTED_TO = 16,
 };
 
 enum {
@@ -62,14 +63,46 @@ static enum call_effect effect_of(struct surveyor *surveyor, const char *name)
 }
 
 /* Any number that is a function's address may be used as one. */
-static void note_number(const struct surveyor *surveyor, uint64_t number)
+static const struct function *note_number(const struct surveyor *surveyor, uint64_t number)
 {
-    if (number >= surveyor->functions->items[0].start &&
-        number <= array_last(surveyor->functions).start) {
-        const struct function *function = functions_at(surveyor->elf, number);
-        if (function != NULL && function->start == number) {
-            *traits_of(surveyor, function) |= TRAIT_CALLED_BACK;
-        }
+    const bool is_code = number >= surveyor->functions->items[0].start &&
+                         number <= array_last(surveyor->functions).start;
+    const struct function *function = is_code ? functions_at(surveyor->elf, number) : NULL;
+    if (function == NULL || function->start != number) {
+        return NULL;
+    }
+    *traits_of(surveyor, function) |= TRAIT_CALLED_BACK | TRAIT_POINTED_TO;
+    return function;
+}
+
+static void note_name_pointed_to(const struct surveyor *surveyor, const char *name)
+{
+    surveyor->survey->points_out_of_sight |= !sight_names_is_safe_to_point_to(name);
+}
+
+static void note_import_pointed_to(const struct surveyor *surveyor, const Elf64_Sym *symbol)
+{
+    const unsigned type = symbol == NULL ? STT_OBJECT : ELF64_ST_TYPE(symbol->st_info);
+    if (type != STT_OBJECT && type != STT_TLS && symbol->st_shndx == SHN_UNDEF) {
+        note_name_pointed_to(surveyor, elf_symbol_name(&surveyor->elf->dynamic_symbols, symbol));
+    }
+}
+
+static void note_relocation(const Elf64_Rela *relocation, const Elf64_Sym *symbol, void *surveyor)
+{
+    /* A stub is given a value if it stands for the function's address. */
+    if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_64 ||
+        (symbol != NULL && symbol->st_value != 0)) {
+        note_import_pointed_to(surveyor, symbol);
+    }
+}
+
+/* The data holds libbacktick's exports, so its functions count only if code points to them. */
+static void note_operand(const struct surveyor *surveyor, uint64_t number)
+{
+    const struct function *function = note_number(surveyor, number);
+    if (function != NULL && function->is_ours && function->name != NULL) {
+        note_name_pointed_to(surveyor, function->name);
     }
 }
 
@@ -93,7 +126,9 @@ static void note_data(const struct surveyor *surveyor)
 static void note_operands(const struct surveyor *surveyor, const struct instruction *instruction)
 {
     if (instruction->memory.base == REG_RIP) {
-        note_number(surveyor, (uint64_t)instruction->memory.displacement);
+        const uint64_t address = (uint64_t)instruction->memory.displacement;
+        note_operand(surveyor, address);
+        note_import_pointed_to(surveyor, functions_import_at(surveyor->elf, address));
     }
     if (surveyor->elf->header->e_type == ET_EXEC && instruction->size > DISPLACEMENT_BYTES) {
         /* An immediate comes last. */
@@ -101,7 +136,7 @@ static void note_operands(const struct surveyor *surveyor, const struct instruct
             sections_bytes_at(surveyor->elf, instruction->address, instruction->size, PF_X);
         uint32_t last = 0;
         memcpy(&last, bytes + instruction->size - sizeof last, sizeof last);
-        note_number(surveyor, last);
+        note_operand(surveyor, last);
     }
 }
 
@@ -157,7 +192,7 @@ static void read_function(struct surveyor *surveyor, const struct function *func
             add_candidate(surveyor, function, step);
         } else if (flow_step_calls_pointer(step)) {
             map_put(&surveyor->survey->pointer_calls, instruction->address + instruction->size,
-                    MAP_NUMBER(step->before == 0 ? POINTER_CALL_CLEAN : POINTER_CALL_AFTER_HIDDEN));
+                    MAP_NUMBER(step->before | POINTER_CALL));
         } else {
             note_operands(surveyor, instruction);
         }
@@ -201,10 +236,12 @@ static void keep_if_needed(const struct surveyor *surveyor, const struct candida
         crossing.hook = HOOK_NONE;
     }
     /* The flags may be in use across a jump between a function's parts. */
-    if (candidate->is_jump && crossing.before != 0 &&
+    if (candidate->is_jump && (crossing.before & AFTER_POINTER) != 0 &&
         has_trait(surveyor, candidate->to, TRAIT_HOOKED)) {
-        crossing.before = AFTER_HIDDEN;
+        crossing.before |= AFTER_POINTERS;
     }
+    surveyor->survey->points_out_of_sight |=
+        crossing.import != NULL && sight_names_finds_code(crossing.import);
     if (crossing.end != 0 && has_trait(surveyor, candidate->from, TRAIT_HOOKED) &&
         crossing_needs_thunk(&crossing)) {
         array_push(&surveyor->survey->crossings, crossing);
@@ -233,6 +270,7 @@ static void make_survey(struct elf_file *elf, struct survey *survey)
     array_reserve(&survey->traits, surveyor.functions->count);
     memset(survey->traits.items, 0, survey->traits.count = surveyor.functions->count);
     note_data(&surveyor);
+    sections_visit_relocations(elf, note_relocation, &surveyor);
     ARRAY_EACH (function, surveyor.functions) {
         /* A large library takes longer than a tick may. */
         channel->progress.heartbeat++;
@@ -243,6 +281,12 @@ static void make_survey(struct elf_file *elf, struct survey *survey)
     adopt_cold_parts(&surveyor);
     ARRAY_EACH (candidate, &surveyor.candidates) {
         keep_if_needed(&surveyor, candidate);
+    }
+    ARRAY_EACH (function, surveyor.functions) {
+        survey->points_out_of_sight |=
+            !function->is_ours && function->start != elf->header->e_entry &&
+            has_trait(&surveyor, function, TRAIT_POINTED_TO) &&
+            !has_trait(&surveyor, function, TRAIT_HOOKED | TRAIT_PRIVATE);
     }
     array_free(&surveyor.candidates);
     map_free(&surveyor.effects);
@@ -256,6 +300,9 @@ const struct survey *sight_survey_of(struct elf_file *elf)
         survey = memset(memory_resize_for(surveys, NULL, 0, sizeof *survey), 0, sizeof *survey);
         if (has_hooks(elf)) {
             make_survey(elf, survey);
+        } else {
+            survey->points_out_of_sight =
+                elf->role == ELF_PROGRAM && !sight_names_is_standard_library(elf->image->path);
         }
         map_put(surveys, (uintptr_t)elf, MAP_POINTER(survey));
     }

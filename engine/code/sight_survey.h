@@ -34,15 +34,17 @@ static inline bool crossing_needs_thunk(const struct crossing *crossing)
            (crossing->effect != EFFECT_NONE && crossing->effect != EFFECT_REPORTED);
 }
 
-enum pointer_call {
-    POINTER_CALL_CLEAN = 1,
-    POINTER_CALL_AFTER_HIDDEN, /* on some path */
+/* Added to an aftermath, so that none is 0. */
+enum {
+    POINTER_CALL = 8
 };
 
 struct survey {
     ARRAY(struct crossing) crossings;
     ARRAY(uint8_t) traits;    /* private; by function */
-    struct map pointer_calls; /* enum pointer_call, by where each returns to */
+    struct map pointer_calls; /* what comes before each, by where it returns to */
+    /* Whether it takes the address of unseen code, or could look one up. */
+    bool points_out_of_sight;
 };
 
 /* It lasts as the file does. One that is not instrumented is not decoded, and has no crossings. */

@@ -67,7 +67,7 @@ static void put_gateway(struct assembly *assembly, uintptr_t function)
 static void put_thunk(struct assembly *assembly, const struct crossing *crossing, uintptr_t bias)
 {
     const bool leaves =
-        crossing->effect == EFFECT_UNKNOWN || (crossing->before & AFTER_HIDDEN) != 0;
+        crossing->effect == EFFECT_UNKNOWN || (crossing->before & ~AFTER_POINTER) != 0;
     if (!leaves && crossing->before != 0) {
         PUT(assembly, "\x80\x3c\x25"); /* cmpb $0, has_landed; jne past the store */
         put_number(assembly, FLAG(has_landed), sizeof(uint32_t));
@@ -127,10 +127,19 @@ static bool has_hooked_library(const struct space *space)
     return has_one;
 }
 
+bool sight_thunks_watch_pointers(const struct space *space)
+{
+    bool watches = false;
+    ARRAY_EACH (module, &space->modules) {
+        watches |= sight_survey_of(module->elf)->points_out_of_sight;
+    }
+    return watches;
+}
+
 /* Crossings with the same key share a thunk. */
 static uint64_t key_of(const struct crossing *crossing)
 {
-    return ((crossing->target * 8 + crossing->effect) * 8 + crossing->hook) * 4 + crossing->before;
+    return ((crossing->target * 8 + crossing->effect) * 8 + crossing->hook) * 8 + crossing->before;
 }
 
 struct plan {
@@ -144,8 +153,10 @@ static void make_plan(const struct space *space, const struct survey *survey, st
     if (has_hooked_library(space)) {
         list_definitions(space, &definitions);
     }
+    const uint8_t watched = sight_thunks_watch_pointers(space) ? UINT8_MAX : AFTER_HIDDEN;
     ARRAY_EACH (surveyed, &survey->crossings) {
         struct crossing crossing = *surveyed;
+        crossing.before &= watched;
         if (crossing.effect == EFFECT_UNKNOWN && crossing.import != NULL &&
             map_get(&definitions, hash_string(crossing.import, 0)).number == DEFINED_SEEN) {
             crossing.effect = EFFECT_NONE;

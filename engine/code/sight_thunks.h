@@ -3,6 +3,7 @@
  * is disturbed, and the callee returns and unwinds as it would have. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct module;
@@ -14,6 +15,9 @@ struct sight_notices {
     void (*enter)(uintptr_t depth, uintptr_t caller);
     void (*leave)(uintptr_t depth);
 };
+
+/* Whether a call through a pointer could lead out of sight. If not, none is watched. */
+bool sight_thunks_watch_pointers(const struct space *space);
 
 /* The space must be shown. Ends the run if there is no room for them. */
 void sight_thunks_install(struct space *space, const struct module *module,

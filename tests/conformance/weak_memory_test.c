@@ -164,6 +164,31 @@ Test(weak_memory, a_library_is_followed_if_it_is_instrumented_even_when_loaded_l
                     "read stale 0");
 }
 
+Test(weak_memory, a_pointer_to_libc_is_watched_and_a_program_with_none_is_not)
+{
+    shell_write("t.c", "#include <assert.h>\n#include <pthread.h>\n#include <unistd.h>\n"
+                       "static int flag, data;\n"
+                       "static int own(void) { return 0; }\n"
+                       "static void *write_both(void *unused) {\n"
+                       "    __atomic_store_n(&data, 1, __ATOMIC_RELAXED);\n"
+                       "    __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);\n"
+                       "    return unused;\n"
+                       "}\n"
+                       "int main(void) {\n"
+                       "    int (*volatile call)(void) = CALLEE;\n"
+                       "    pthread_t writer;\n"
+                       "    pthread_create(&writer, 0, write_both, 0);\n"
+                       "    if (__atomic_load_n(&flag, __ATOMIC_RELAXED)) {\n"
+                       "        for (int left = 2; left > 0; left--) call();\n"
+                       "        assert(__atomic_load_n(&data, __ATOMIC_RELAXED));\n"
+                       "    }\n"
+                       "    return pthread_join(writer, 0);\n"
+                       "}\n");
+    shell_expect(0, "backtick run t.c " QUICKLY "-- -DCALLEE=getpid");
+    expect_contains(shell_expect(1, "backtick run t.c " QUICKLY "-- -DCALLEE=own").out,
+                    "read stale 0");
+}
+
 #define CHOICES "backtick run \"$PROGRAMS/weak_choices\" " QUICKLY
 
 Test(weak_memory, a_stale_load_can_be_seen_pinned_and_turned_off)
