@@ -132,6 +132,13 @@ static enum rate rate_of(const struct point *point, uint64_t option)
     return RATE_STALE_LOAD;
 }
 
+/* If the store that overwrote even the oldest option could have come after this load, the reduced
+ * search finds every option as the newest, by running the load earlier. */
+static bool is_covered_by_schedules(const struct offer *offer)
+{
+    return !step_precedes(history_store(offer->history, offer->ages[offer->count - 1] - 1)->tick);
+}
+
 size_t atomic_choose_store(struct history *history, int order)
 {
     const size_t readable = history_count_readable(history, order);
@@ -145,15 +152,17 @@ size_t atomic_choose_store(struct history *history, int order)
         note_bound(RATE_STALE_LOAD, "at most 2 stale loads in a row at a site");
     } else if (offer.count > 1) {
         struct name *name = name_point(history, " loads ");
-        age = offer.ages[decide(&(struct point){.kind = DECISION_FAULT,
-                                                .option_count = offer.count,
-                                                .name = name,
-                                                .site = run.site,
-                                                .occurrence = ++name->decisions,
-                                                .describe = describe,
-                                                .sample = sample,
-                                                .rate_of = rate_of,
-                                                .context = &offer})];
+        age = offer.ages[decide(
+            &(struct point){.kind = DECISION_FAULT,
+                            .option_count = offer.count,
+                            .name = name,
+                            .site = run.site,
+                            .occurrence = ++name->decisions,
+                            .is_answered = !name->is_pinned && is_covered_by_schedules(&offer),
+                            .describe = describe,
+                            .sample = sample,
+                            .rate_of = rate_of,
+                            .context = &offer})];
     }
     (age == 0 ? end_streak : extend_streak)(history);
     return age;
@@ -161,7 +170,7 @@ size_t atomic_choose_store(struct history *history, int order)
 
 bool atomic_choose_failure(struct history *history)
 {
-    static const struct binary_fault failure = {
+    struct binary_fault failure = {
         OPTION_SUCCEED,
         {OPTION_FAIL, ""},
         RATE_WEAK_EXCHANGE,
@@ -171,6 +180,11 @@ bool atomic_choose_failure(struct history *history)
         choices.has_retried = true;
         note_bound(RATE_WEAK_EXCHANGE, "no weak exchange fails twice in a row");
     } else {
+        /* Otherwise each loop that retries would double the search. */
+        failure.is_withheld = choices.has_retried && job.strategy == STRATEGY_EXHAUSTIVE;
+        if (failure.is_withheld) {
+            note_bound(RATE_WEAK_EXCHANGE, "no weak exchange fails once one has been retried");
+        }
         struct name *name = name_point(history, " exchanges ");
         fails = binary_fault_strikes(&failure, name, ++name->decisions, run.site);
     }

@@ -129,6 +129,7 @@ static void account(void)
         step_touch_everything();
     } else if (done.has_printed || done.has_yielded) {
         happens_before_fence_possibly();
+        running_step.has_acted |= done.has_printed;
         if (done.has_printed && is_output_read()) {
             step_touch_everything();
         }

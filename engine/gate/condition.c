@@ -1,6 +1,7 @@
 /* Condition variables. */
 #include "engine/accesses/memory_errors.h"
 #include "engine/core/address.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/name.h"
 #include "engine/core/run.h"
 #include "engine/core/step.h"
@@ -88,6 +89,8 @@ int gate_condition_wait(bt_site site, void *condition, int clock, const void *ti
         }
         lock_steps_arrive();
     }
+    /* POSIX has both ends synchronise memory, with or without the mutex. */
+    happens_before_fence_unseen();
     const bool was_signalled = !thread->waits_on_condition && wake == WAKE_SIGNALLED &&
                                thread->signals_seen != lock->signals;
     thread->waits_on_condition = false;
@@ -117,6 +120,7 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     memory_errors_check((struct operation){OPERATION_SIGNAL, condition, sizeof(int)});
     step_touch(condition, 1, lock->waiters.count > 0);
     condition_check(lock);
+    happens_before_fence_possibly();
     lock->signals++;
     EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", address_text(condition),
               lock->waiters.count == 0 ? ", for which nobody waits" : "");
