@@ -15,6 +15,8 @@ struct point {
     uint64_t occurrence, part;
     bool is_answered; /* by a hook or by the leaf */
     uint64_t answer;
+    /* This many options after the plain one lead only where other schedules do (core/step.h). */
+    uint64_t covered_count;
     uint64_t seeded; /* for `random`: the value of option 0 */
     /* Returns an option's verb, and appends its operand. Scripts store both (protocol/option.h), so
      * neither may ever be reworded. `random` points need none. */

@@ -40,14 +40,16 @@ static uint64_t pick(const struct point *point)
         reduction_pick(follows_a_spin(SUSPECT_YIELDS_EXPLORED), &option)) {
         return option;
     }
-    if (!reduction_admits_plain_frame(is_schedule)) {
+    const uint64_t option_count = point->option_count - point->covered_count;
+    if (option_count == 1 || !reduction_admits_plain_frame(is_schedule)) {
         return 0;
     }
     if (is_schedule && follows_a_spin(0)) {
         reduction_note_unfair_gap();
         return scheduler_ready_at(0) == scheduler_current();
     }
-    return path_pass_plain(point->option_count);
+    option = path_pass_plain(option_count);
+    return option == 0 ? 0 : option + point->covered_count;
 }
 
 static bool end_run(const struct run_end *result)
