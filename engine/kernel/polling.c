@@ -64,7 +64,8 @@ struct polling_round {
 
 struct polling {
     uint32_t recent[ROUND_POINTS_MAX]; /* hashes of the thread's latest operations */
-    struct polling_round *round;       /* NULL until it has repeated one */
+    uint32_t point_count;
+    struct polling_round *round; /* NULL until it has repeated one */
 };
 
 static struct list pollers;
@@ -314,11 +315,12 @@ static bool end_round(struct thread *thread, struct polling_round *round, const 
     return is_idle;
 }
 
-static bool is_recent(const struct polling *polling, uint32_t key)
+/* Whether one of the thread's latest `count` points was before this operation. */
+static bool is_recent(const struct polling *polling, uint32_t key, uint32_t count)
 {
     bool is_found = false;
-    for (size_t at = 0; at < ROUND_POINTS_MAX; at++) {
-        is_found |= polling->recent[at] == key;
+    for (uint32_t back = 1; back <= count; back++) {
+        is_found |= polling->recent[(polling->point_count - back) % ROUND_POINTS_MAX] == key;
     }
     return is_found;
 }
@@ -377,11 +379,13 @@ bool polling_stand_before(struct operation operation)
     if (round != NULL && round->anchor != 0) {
         check_round(thread, round, operation.kind);
     }
-    if ((round == NULL || round->anchor == 0) && may_begin_round(operation.kind) &&
-        is_recent(polling, key)) {
+    /* An inner loop takes over from an outer one. */
+    const bool has_anchor = round != NULL && round->anchor != 0;
+    if (may_begin_round(operation.kind) &&
+        is_recent(polling, key, has_anchor ? round->points - 1 : ROUND_POINTS_MAX)) {
         round = set_anchor(polling, key);
     }
-    polling->recent[thread->points_passed % ROUND_POINTS_MAX] = key;
+    polling->recent[polling->point_count++ % ROUND_POINTS_MAX] = key;
     if (round == NULL) {
         return false;
     }
