@@ -13,6 +13,7 @@
 #include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/polling.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/space.h"
@@ -102,6 +103,7 @@ static void note_departure(const struct history *history, struct operation opera
     if (age == 0) {
         EMIT_NOTE("update %s: the weak exchange fails for no reason",
                   address_text(operation.object));
+        polling_note_failed_exchange(operation);
     } else if (emit_is_on()) {
         const struct past_store *next = history_store(history, age - 1);
         const struct operation stale = {OPERATION_LOAD, &history_store(history, age)->value,

@@ -24,10 +24,7 @@ enum {
     FAILURES_IN_A_ROW = 1,
 };
 
-static struct {
-    struct map streaks; /* of departures, by thread, site and atomic */
-    bool has_retried;   /* a weak exchange has failed, and its thread has come back to it */
-} choices;
+static struct map streaks; /* of departures, by thread, site and atomic */
 
 struct offer {
     const struct history *history;
@@ -42,19 +39,19 @@ static uint64_t streak_key(const struct history *history)
 
 static uint64_t streak_of(const struct history *history)
 {
-    return choices.streaks.count == 0 ? 0 : map_get(&choices.streaks, streak_key(history)).number;
+    return streaks.count == 0 ? 0 : map_get(&streaks, streak_key(history)).number;
 }
 
 static void end_streak(const struct history *history)
 {
-    if (choices.streaks.count > 0) {
-        map_remove(&choices.streaks, streak_key(history));
+    if (streaks.count > 0) {
+        map_remove(&streaks, streak_key(history));
     }
 }
 
 static void extend_streak(const struct history *history)
 {
-    map_put(&choices.streaks, streak_key(history), MAP_NUMBER(streak_of(history) + 1));
+    map_put(&streaks, streak_key(history), MAP_NUMBER(streak_of(history) + 1));
 }
 
 /* Only a global has a name that outlasts a rebuild. */
@@ -132,11 +129,16 @@ static enum rate rate_of(const struct point *point, uint64_t option)
     return RATE_STALE_LOAD;
 }
 
-/* If the store that overwrote even the oldest option could have come after this load, the reduced
- * search finds every option as the newest, by running the load earlier. */
-static bool is_covered_by_schedules(const struct offer *offer)
+/* If the store that overwrote an option could have come after this load, the reduced search finds
+ * that option as the newest, by running the load earlier. */
+static uint64_t count_covered(const struct offer *offer)
 {
-    return !step_precedes(history_store(offer->history, offer->ages[offer->count - 1] - 1)->tick);
+    size_t option = 1;
+    while (option < offer->count &&
+           !step_precedes(history_store(offer->history, offer->ages[option] - 1)->tick)) {
+        option++;
+    }
+    return option - 1;
 }
 
 size_t atomic_choose_store(struct history *history, int order)
@@ -152,17 +154,16 @@ size_t atomic_choose_store(struct history *history, int order)
         note_bound(RATE_STALE_LOAD, "at most 2 stale loads in a row at a site");
     } else if (offer.count > 1) {
         struct name *name = name_point(history, " loads ");
-        age = offer.ages[decide(
-            &(struct point){.kind = DECISION_FAULT,
-                            .option_count = offer.count,
-                            .name = name,
-                            .site = run.site,
-                            .occurrence = ++name->decisions,
-                            .is_answered = !name->is_pinned && is_covered_by_schedules(&offer),
-                            .describe = describe,
-                            .sample = sample,
-                            .rate_of = rate_of,
-                            .context = &offer})];
+        age = offer.ages[decide(&(struct point){.kind = DECISION_FAULT,
+                                                .option_count = offer.count,
+                                                .name = name,
+                                                .site = run.site,
+                                                .occurrence = ++name->decisions,
+                                                .covered_count = count_covered(&offer),
+                                                .describe = describe,
+                                                .sample = sample,
+                                                .rate_of = rate_of,
+                                                .context = &offer})];
     }
     (age == 0 ? end_streak : extend_streak)(history);
     return age;
@@ -170,21 +171,17 @@ size_t atomic_choose_store(struct history *history, int order)
 
 bool atomic_choose_failure(struct history *history)
 {
-    struct binary_fault failure = {
+    static const struct binary_fault failure = {
         OPTION_SUCCEED,
         {OPTION_FAIL, ""},
         RATE_WEAK_EXCHANGE,
         .swarm = {"weak exchange", .one_in_min = 2, .one_in_max = 32, .quiet_percent = 30}};
     bool fails = false;
     if (streak_of(history) == FAILURES_IN_A_ROW) {
-        choices.has_retried = true;
+
         note_bound(RATE_WEAK_EXCHANGE, "no weak exchange fails twice in a row");
     } else {
-        /* Otherwise each loop that retries would double the search. */
-        failure.is_withheld = choices.has_retried && job.strategy == STRATEGY_EXHAUSTIVE;
-        if (failure.is_withheld) {
-            note_bound(RATE_WEAK_EXCHANGE, "no weak exchange fails once one has been retried");
-        }
+
         struct name *name = name_point(history, " exchanges ");
         fails = binary_fault_strikes(&failure, name, ++name->decisions, run.site);
     }

@@ -34,7 +34,6 @@ bool binary_fault_strikes(const struct binary_fault *fault, struct name *name, u
                                   .name = name,
                                   .site = site,
                                   .occurrence = occurrence,
-                                  .is_answered = fault->is_withheld && !name->is_pinned,
                                   .describe = describe,
                                   .sample = sample,
                                   .rate_of = rate_of,

@@ -11,7 +11,6 @@ struct binary_fault {
     /* For a fuzz whose job does not set that rate. */
     struct swarm_rate swarm;
     uint64_t swarm_key;
-    bool is_withheld; /* from the strategy; it stays an option, so that picks mean the same */
 };
 
 bool binary_fault_strikes(const struct binary_fault *fault, struct name *name, uint64_t occurrence,
