@@ -256,7 +256,7 @@ bool precedence_add(uint32_t thread, const struct footprint *footprint, bool is_
         list_races(footprint, races);
     }
     array_push(&history.steps, (struct past_step){thread, (uint32_t)history.clocks.count,
-                                                  (uint32_t)width, run_tick(), *footprint});
+                                                  (uint32_t)width, is_stutter, run_tick(), *footprint});
     history.clocks.count += width;
     *lane = (struct lane){.last = mark};
     history.everything_mark = footprint->is_everything ? mark : history.everything_mark;
@@ -269,7 +269,7 @@ void precedence_list_distant_races(race_array *races)
     const struct footprint *footprint = &history.steps.items[newest].footprint;
     for (uint32_t number = history.idle_mark; number < newest; number++) {
         const struct past_step *step = &history.steps.items[number];
-        if (number >= history.given[step->thread] &&
+        if (number >= history.given[step->thread] && !step->is_stutter &&
             footprints_conflict(footprint, &step->footprint) &&
             !waited_for(footprint, &step->footprint)) {
             array_push(races, (struct race_of_steps){number, newest});

@@ -16,6 +16,7 @@
 struct past_step {
     uint32_t thread;
     uint32_t clock_start, clock_width; /* private */
+    bool is_stutter;
     uint64_t tick;
     struct footprint footprint;
 };
