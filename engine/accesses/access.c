@@ -154,7 +154,8 @@ static void access_in_thread(struct operation operation)
     const bool is_pinned = acts_watch_accesses && acts_note_access(operation);
     const bool has_all = shared_sites_are_all() || preempt_races_with_timer();
     const bool has_seen = !has_all && shadow_has_seen(operation);
-    const uint64_t key = shared_sites_key(run.site);
+    const bool stops = is_pinned || (GATE->accesses.allowance <= 0 && preempt_is_due());
+    const uint64_t key = !has_seen || stops ? shared_sites_key(run.site) : 0;
     if (is_pinned) {
         shared_sites_note_named(key);
     }
@@ -162,13 +163,14 @@ static void access_in_thread(struct operation operation)
     /* The others may end while this one is stopped, and the access is then the telling one. */
     const bool had_company = run.node->task_count > 1;
     bool is_watched = true;
-    if (is_shared || is_pinned || (GATE->accesses.allowance <= 0 && preempt_is_due())) {
+    if (is_shared || stops) {
         stop_before(operation, key);
     } else {
         is_watched = GATE->accesses.allowance <= 0 && count_unshared(thread);
     }
     memory_errors_check(operation);
-    if (!has_seen || is_watched) {
+    /* Another thread may have come to these bytes while this one was stopped. */
+    if (!has_seen || stops) {
         race_check(operation, key, !is_shared);
     }
     if (is_watched) {
@@ -215,7 +217,8 @@ static void note_property(struct operation operation)
     }
 }
 
-void gate_access(bt_site site, enum operation_kind kind, const volatile void *address, size_t size)
+void gate_access(bt_site site, enum operation_kind kind,
+                                          const volatile void *address, size_t size)
 {
     const struct operation operation = {kind, (const void *)address, size};
     if (!is_checked(operation.object)) {

@@ -14,7 +14,9 @@
 
 enum {
     /* For each test. A plan whose every leaf fails would otherwise fill the folder. */
-    TRACES_MAX = 1000
+    TRACES_MAX = 1000,
+    /* About a million accesses. */
+    FIRST_AUDIT_UNSHARED_TICKS_MAX = 1 << 15,
 };
 
 /* A second or two. */
@@ -272,6 +274,11 @@ bool capture_audit(void *owner, const struct finished_run *run, struct failure p
 {
     struct test_run *test_run = owner;
     struct session *session = test_run->session;
+    /* To repeat a first run of much computing would double the time of a search of one run. */
+    if (!keeps_trace(test_run) && test_run->result->runs == 1 &&
+        run->ending.progress.unshared_ticks > FIRST_AUDIT_UNSHARED_TICKS_MAX) {
+        return true;
+    }
     struct text difference = {0};
     const bool audited =
         keeps_trace(test_run)
