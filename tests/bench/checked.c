@@ -127,6 +127,9 @@ int main(int count, char **words)
                      {"copy", copy}};
     for (size_t at = 0; count == 2 && at < sizeof workloads / sizeof *workloads; at++) {
         if (strcmp(words[1], workloads[at].name) == 0) {
+            for (int cell = 0; workloads[at].work == multiply && cell < SIDE * SIDE; cell++) {
+                left[cell / SIDE][cell % SIDE] = right[cell % SIDE][cell / SIDE] = cell;
+            }
             pthread_t threads[2];
             pthread_create(&threads[0], NULL, workloads[at].work, NULL);
             pthread_create(&threads[1], NULL, workloads[at].work, (void *)1);

@@ -115,6 +115,12 @@ function programs(    each) {
         duration(median("plain", "seconds")), duration(each), short(median("real", "seconds") / each)
 }
 
+function races() {
+    heading("Program | ThreadSanitizer | backtick, whole command | Over ThreadSanitizer")
+    printf "| %s | %s | %s | %sx |\n", row, duration(median("real", "seconds")),
+        duration(median("plain", "seconds")), short(median("real", "seconds") / median("plain", "seconds"))
+}
+
 function tactics(    at, titles, cells, tactic, best) {
     best = MISSED
     for (at = 1; at <= width[row]; at++) {
@@ -149,6 +155,7 @@ END {
         if (table == "debugger") debugger()
         if (table == "jobs") jobs()
         if (table == "programs") programs()
+        if (table == "races") races()
         if (table == "soak") soak()
         if (table == "tactics") tactics()
         if (table == "ports") ports()

@@ -6,7 +6,7 @@ compare() {
     is_wanted "$1" || return 0
     for _ in $(seq "$rounds"); do
         pinned=$one_core measure "$1" real 0 ./checked "$2"
-        pinned=$one_core measure "$1" plain 0 backtick exec --mode plain --record never ./checked "$2"
+        pinned=$one_core measure "$1" plain 0 backtick exec --mode plain ./checked "$2"
     done
 }
 
