@@ -6,6 +6,7 @@
 #include "recorder/search/search.h"
 #include "tui/print.h"
 
+#include <sys/param.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -156,6 +157,47 @@ static void append_message(struct text *out, const struct failure *failure)
                       list == NULL ? strlen(failure->message) : (size_t)(list - failure->message));
 }
 
+/* How many notes there are with at most `depth` frames of each stack. */
+static size_t count_notes_within(const struct failure *failure, size_t depth)
+{
+    size_t count = 0;
+    for (size_t at = 0, frames = 0; at < count_useful_notes(failure); at++) {
+        frames = failure->notes.items[at].is_frame ? frames + 1 : 0;
+        count += frames <= depth;
+    }
+    return count;
+}
+
+/* Where there are several stacks each is cut short, so that the last is not lost. */
+static void print_notes(const struct failure *failure, size_t room)
+{
+    size_t depth = room;
+    while (depth > 1 && count_notes_within(failure, depth) > room) {
+        depth--;
+    }
+    const size_t shown = MIN(count_notes_within(failure, depth), room);
+    struct text line = {0};
+    bool is_under_phrase = false;
+    for (size_t at = 0, frames = 0, printed = 0; printed < shown; at++) {
+        const struct trace_note *note = &failure->notes.items[at];
+        frames = note->is_frame ? frames + 1 : 0;
+        is_under_phrase |= !note->is_frame;
+        if (frames > depth) {
+            continue;
+        }
+        text_format(&line, "    %s%s",
+                    !note->is_frame   ? ""
+                    : is_under_phrase ? "  in "
+                                      : "in ",
+                    note->text);
+        describe_site_after("  ", note->site, &line);
+        if (++printed == shown && failure->notes.count > shown) {
+            text_format(&line, "  (and %zu more in the trace)", failure->notes.count - shown);
+        }
+        flush_line(&line);
+    }
+}
+
 static void print_cause(const struct failure *failure, bool is_in_heading, size_t room)
 {
     struct text line = {0};
@@ -170,22 +212,7 @@ static void print_cause(const struct failure *failure, bool is_in_heading, size_
     text_append(&line, ": ");
     SCOPED(text_free) struct text message = {0};
     append_message(&message, failure);
-    room -= print_message(&line, text_string(&message), room);
-    bool is_under_phrase = false;
-    for (size_t at = 0; at < count_useful_notes(failure) && at < room; at++) {
-        const struct trace_note *note = &failure->notes.items[at];
-        is_under_phrase |= !note->is_frame;
-        text_format(&line, "    %s%s",
-                    !note->is_frame   ? ""
-                    : is_under_phrase ? "  in "
-                                      : "in ",
-                    note->text);
-        describe_site_after("  ", note->site, &line);
-        if (at + 1 == room && failure->notes.count > room) {
-            text_format(&line, "  (and %zu more in the trace)", failure->notes.count - room);
-        }
-        flush_line(&line);
-    }
+    print_notes(failure, room - print_message(&line, text_string(&message), room));
 }
 
 static void print_output(const char *output, size_t most)

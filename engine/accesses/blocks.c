@@ -36,7 +36,7 @@ enum {
     REUSE_CANDIDATES = 32,
     /* To unwind takes microseconds, so past this many a recording keeps only the call. */
     STACKS_MAX = 200000,
-    STACK_FRAMES_MAX = 8,
+    STACK_FRAMES_MAX = 24, /* most of which may be in C++'s headers */
     /* A smaller block moves whenever it is resized, which shows up pointers to the old one. */
     RESIZED_IN_PLACE_BYTES_MIN = 4096,
     MAPPED_BYTES_MIN = 128 << 10, /* that glibc gives a mapping of their own */
@@ -65,6 +65,9 @@ static const struct backtrace *take_stack(void)
     }
     struct backtrace stack;
     run_unwind(&stack, STACK_FRAMES_MAX);
+    if (stack.count > 1 && function_is_standard(stack.frames[0])) {
+        memmove(stack.frames, stack.frames + 1, --stack.count * sizeof *stack.frames);
+    }
     const uint64_t key = hash_bytes(stack.frames, stack.count * sizeof *stack.frames, 0);
     if (map_get(&known, key).pointer == NULL) {
         map_put(&known, key,

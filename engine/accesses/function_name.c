@@ -50,5 +50,6 @@ bool function_is_standard(uintptr_t code)
         return false;
     }
     const char *scope = symbol + strspn(symbol, "_ZNK");
-    return scope[0] == 'S' || begins(scope, "9__gnu_cxx");
+    return scope[0] == 'S' || begins(scope, "nw") || begins(scope, "na") ||
+           begins(scope, "9__gnu_cxx");
 }

@@ -7,5 +7,5 @@
 /* "make_job", or of C++ "Queue::push", in scratch space. NULL if the code has no symbol. */
 const char *function_name_at(uintptr_t code);
 
-/* Whether it is from the headers of C++'s own library. */
+/* Whether it is from C++'s own library or its headers, as operator new is. */
 bool function_is_standard(uintptr_t code);

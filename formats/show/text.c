@@ -150,8 +150,9 @@ static void end(struct trace *trace, struct lines *out)
     ARRAY_EACH (note, &summary->notes) {
         lines_pad(out, INDENT);
         if (note->is_frame) {
-            text_format(&out->line, "#%zu ", depth++);
+            text_format(&out->line, "#%zu ", depth);
         }
+        depth = note->is_frame ? depth + 1 : 0;
         text_append(&out->line, note->text);
         describe_site_after("  at ", note->site, &out->line);
         lines_end(out);

@@ -34,8 +34,9 @@ static void add_ending(struct debugger *debugger, struct row_list *list, struct 
     size_t frames = 0;
     ARRAY_EACH (note, &summary->notes) {
         if (note->is_frame) {
-            text_format(text, "#%zu ", frames++);
+            text_format(text, "#%zu ", frames);
         }
+        frames = note->is_frame ? frames + 1 : 0;
         text_append(text, note->text);
         describe_site_after(" at ", note->site, text);
         add_item(debugger, list, STYLE_PLAIN, text, note->site);

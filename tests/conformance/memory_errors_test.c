@@ -1,0 +1,178 @@
+#include "engine/base/array.h"
+#include "engine/protocol/stand_ins.h"
+#include "tests/support/report.h"
+
+#define ERRORS "\"$PROGRAMS/memory_errors\""
+#define PLACE(marker) source_place(TEST_PROGRAMS "memory_errors.c", "/* " marker " */")
+#define QUICKLY "--jobs 1 --no-shrink --runs 300"
+
+static const struct {
+    const char *name, *says;
+} errors[] = {
+    {"after_free",
+     "use after free: main reads 4 bytes at byte 32 of a 40-byte block that main has"},
+    {"late_free", "use after free: main:use reads"},
+    {"after_realloc", "use after free"},
+    {"large", "use after free"},
+    {"overflow", "heap overflow: main reads 4 bytes at byte 8 of an 11-byte block"},
+    {"underflow", "heap underflow: main reads 4 bytes at byte -4 of a 16-byte block"},
+    {"aligned", "heap overflow: main reads 4 bytes at byte 64 of a 64-byte block"},
+    {"double_free", "double free: main frees an 8-byte block that main has freed"},
+    {"inner_free", "invalid free: main frees byte 16 of a 40-byte block"},
+    {"atomic", "use after free: main atomically writes"},
+    {"lock", "use after free: main uses a lock"},
+    {"copy", "heap overflow: main writes 6 bytes at byte 0 of a 5-byte block"},
+    {"print", "use after free: main reads 5 bytes"},
+    {"put", "use after free: main reads 5 bytes"},
+    {"receive", "heap overflow: main writes 6 bytes"},
+    {"forked", "use after free: main reads 4 bytes at byte 4 "},
+    {"own_frame", "in give_local"},
+    {"covered_frame",
+     "use after return: main:use reads 4 bytes at a variable of main in start_with"},
+    {"published_frame", "in publish_local, a function that has returned"},
+    {"ordered_frame", "in start_waiter, a function that has returned"},
+    {"ordered_covered_frame", "in start_waiter, a function that has returned"},
+    {"ended_stack", "a variable of main:leave_local, a thread that has ended"},
+    {"ended_thread_local", "a thread-local variable of main:leave_thread_local"},
+};
+
+/* `command` is followed by the error's name. */
+static void expect_each_error(const char *command)
+{
+    for (size_t at = 0; at < ARRAY_LENGTH(errors); at++) {
+        const char *out = shell_expect(1, "%s %s", command, errors[at].name).out;
+        expect_contains(out, "memory at memory_errors.c:");
+        expect_contains(out, errors[at].says);
+    }
+    expect_contains(shell_expect(1, "%s same_address", command).out, "SIGABRT");
+}
+
+static void expect_same_under_exec(const char *compiler)
+{
+    shell_expect(0,
+                 "for name in memory_errors sound_memory; do %s -g -fsanitize=thread "
+                 "\"$SOURCE/tests/programs/$name.c\" -o $name || exit; done",
+                 compiler);
+    expect_each_error("backtick exec " QUICKLY " ./memory_errors");
+    shell_expect(0, "backtick exec --jobs 1 --mode fuzz --runs 8 ./sound_memory");
+}
+
+Test(memory_errors, each_is_found_in_the_heap_of_the_library)
+{
+    expect_each_error("backtick run " ERRORS " " QUICKLY " --arg");
+    shell_expect(0, "backtick run \"$PROGRAMS/sound_memory\" --jobs 1 --mode fuzz --runs 8");
+}
+
+Test(memory_errors, each_is_found_in_an_optimised_build_by_gcc)
+{
+    expect_same_under_exec("gcc -O2");
+}
+
+Test(memory_errors, each_is_found_in_an_optimised_build_by_clang)
+{
+    expect_same_under_exec("clang -O2 -fno-sanitize-link-runtime -ltsan");
+}
+
+Test(memory_errors, a_report_tells_the_history_of_the_block_and_replays)
+{
+    const char *out = shell_expect(1, "backtick run " ERRORS " --arg after_free --mode plain").out;
+    expect_contains(out, formatted("main made the block\n      in make  %s", PLACE("made")));
+    expect_contains(out, formatted("main freed the block\n      in release  %s", PLACE("freed")));
+    expect_contains(
+        out, formatted("main uses it\n      in use  %s", PLACE("used")));
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
+    expect_contains(
+        shell_expect(1, "backtick run " ERRORS " --arg late_free && exit; backtick show; exit 1")
+            .out,
+        "write byte 0 of a 40-byte block from make");
+}
+
+Test(memory_errors, an_exhaustive_search_finds_the_moment_of_a_return)
+{
+    expect_contains(shell_expect(1,
+                                 "backtick run " ERRORS " --arg published_frame --mode exhaustive "
+                                 "--ignore race --jobs 1")
+                        .out,
+                    "use after return");
+    expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
+    shell_expect(0, "backtick script > found.yaml");
+    expect_contains(
+        shell_expect(1, "backtick run " ERRORS " --arg published_frame --script found.yaml").out,
+        "use after return");
+}
+
+Test(memory_errors, a_rule_ignores_them_by_either_function)
+{
+    const char *run = "backtick run " ERRORS " --mode plain";
+    expect_contains(shell_expect(0, "%s --arg double_free --ignore memory", run).out, "ignored");
+    shell_expect(0, "%s --arg after_free --ignore memory:use", run);
+    shell_expect(0, "%s --arg after_free --ignore 'memory:ma?e'", run);
+    shell_expect(0, "%s --arg ordered_frame --ignore memory:start_waiter", run);
+    shell_expect(1, "%s --arg after_free --ignore memory:overflow", run);
+}
+
+Test(memory_errors, those_of_cpp_are_found_and_exceptions_are_none)
+{
+    shell_expect(0, "backtick build \"$SOURCE/tests/programs/memory_errors.cpp\" -o errors");
+    shell_expect(0, "backtick run errors " QUICKLY);
+    expect_contains(shell_expect(1, "backtick run errors --arg moved " QUICKLY).out,
+                    "use after free");
+    expect_contains(shell_expect(1, "backtick run errors --arg captured " QUICKLY).out,
+                    "in start_with_reference, a function that has returned");
+}
+
+Test(memory_errors, a_program_keeps_its_own_allocator)
+{
+    shell_write(
+        "own.c",
+        "#include <string.h>\n"
+        "static _Alignas(16) char pool[1 << 20];\n"
+        "static size_t used;\n"
+        "void *malloc(size_t n) { used += (n + 15) & ~15ul; return pool + sizeof pool - used; }\n"
+        "void *calloc(size_t n, size_t each) { return malloc(n * each); }\n"
+        "void *realloc(void *old, size_t n) { return old ? memmove(malloc(n), old, n) : malloc(n); "
+        "}\n"
+        "void free(void *block) { (void)block; }\n");
+    shell_write("user.c", "#include <stdlib.h>\n"
+                          "int main(void) {\n"
+                          "    char *first = malloc(16), *second = malloc(16);\n"
+                          "    free(first);\n"
+                          "    return second + 16 != first || second[16];\n"
+                          "}\n");
+    shell_expect(0, "gcc -shared -fPIC own.c -o libown.so && gcc -c own.c && "
+                    "gcc -fsanitize=thread user.c own.o -o inside && "
+                    "gcc -fsanitize=thread user.c -Wl,--no-as-needed ./libown.so -o beside");
+    shell_expect(0, "backtick exec ./inside && backtick exec ./beside");
+}
+
+Test(memory_errors, libc_touches_exactly_the_bytes_that_it_must)
+{
+    const struct result run = shell_expect(
+        1, "backtick run \"$PROGRAMS/libc_accesses\" --json --runs 30 --jobs 1 --no-shrink");
+    json_t *tests = json_object_get(shell_json(run.out), "tests");
+    cr_assert_gt(json_array_size(tests), 60);
+    for (size_t at = 0; at < json_array_size(tests); at++) {
+        json_t *test = json_array_get(tests, at);
+        const char *name = json_string_value(json_object_get(test, "name"));
+        json_t *failure = json_array_get(json_object_get(test, "failures"), 0);
+        const char *kind =
+            failure == NULL ? "none" : json_string_value(json_object_get(failure, "kind"));
+        cr_expect_str_eq(formatted("%s: %s", name, kind),
+                         formatted("%s: %s", name,
+                                   strstr(name, "short_") == name    ? "memory"
+                                   : strstr(name, "shared_") == name ? "race"
+                                                                     : "none"));
+        cr_expect_str_eq(json_string_value(json_object_get(test, "verdict")),
+                         failure == NULL ? "pass" : "fail");
+    }
+    expect_contains(run.out, "hidden_state_of_strtok");
+    expect_contains(run.out, "result_of_gmtime_and_localtime");
+    expect_contains(run.out, "environ");
+}
+
+Test(memory_errors, the_shim_has_each_function_that_is_trusted_to_report)
+{
+    shell_expect(0, "nm -D --defined-only '" BUILD_FOLDER "/lib/backtick/libtsan.so.2' > names && "
+                    "for name in " STAND_INS_REPORTED
+                    "; do grep -q \" T $name$\" names || exit; done");
+}
