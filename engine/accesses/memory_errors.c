@@ -9,11 +9,12 @@
 #include "engine/base/text.h"
 #include "engine/core/ignore.h"
 #include "engine/core/run.h"
-#include "engine/core/scratch.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/thread.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
+#include "engine/protocol/gate.h"
 #include "engine/protocol/gate_accesses.h"
 #include "engine/protocol/gate_memory.h"
 #include "engine/protocol/words.h"
@@ -51,11 +52,23 @@ static struct text begin_message(const char *kind, struct operation operation)
     return message;
 }
 
-/* The ending's own frames follow the last line of detail. */
-static _Noreturn void fail(const struct text *message, const char *deed)
+/* The stack of the access is the first detail, and the story of the memory follows. */
+static void emit_stack(void)
 {
-    emit_detail(SITE_NONE, "%s %s", run_actor_name(), deed);
-    run_fail(SITE_NONE, FAILURE_MEMORY, "%s", message->bytes);
+    if (emit_is_on()) {
+        struct backtrace stack;
+        run_unwind(&stack, RUN_FRAMES_MAX);
+        emit_frames(seat_current->space, &stack);
+    }
+}
+
+/* With its callers, since the access may be in a system's header. */
+static _Noreturn void fail(const struct text *message)
+{
+    if (site_is_address(run.site)) {
+        thread_set_site((bt_site)(site_address(run.site) | SITE_ADDRESS_TAG | SITE_CALLERS_TAG));
+    }
+    run_fail(run.site, FAILURE_MEMORY, "%s", message->bytes);
 }
 
 void memory_errors_fail_free(bt_site site, const char *verb, const struct block *block,
@@ -76,8 +89,9 @@ void memory_errors_fail_free(bt_site site, const char *verb, const struct block 
     if (block->is_freed) {
         text_format(&message, " that %s has freed", block->freed.actor);
     }
+    emit_stack();
     blocks_emit_history(block);
-    fail(&message, scratch_format("%s it", verb));
+    fail(&message);
 }
 
 static void fail_at_block(struct operation operation, const struct block *block)
@@ -96,8 +110,9 @@ static void fail_at_block(struct operation operation, const struct block *block)
     if (block->is_freed) {
         text_format(&message, " that %s has freed", block->freed.actor);
     }
+    emit_stack();
     blocks_emit_history(block);
-    fail(&message, is_after_free ? "uses it" : "goes outside it");
+    fail(&message);
 }
 
 /* The block that an access was most likely meant for, or NULL if none is near. */
@@ -137,7 +152,8 @@ __attribute__((cold)) static void fail_in_heap(struct operation operation,
         struct text message = begin_message("stray access", operation);
         text_append(&message, "a place in the heap where there is no block, or one that was freed "
                               "long ago");
-        fail(&message, "uses it");
+        emit_stack();
+        fail(&message);
     }
 }
 
@@ -181,8 +197,9 @@ __attribute__((cold)) static void fail_in_stack(struct operation operation,
     } else {
         text_append(&message, " in a function that has returned");
     }
+    emit_stack();
     frames_emit_owners(dead, (uintptr_t)operation.object);
-    fail(&message, "uses it");
+    fail(&message);
 }
 
 void memory_errors_check(struct operation operation)

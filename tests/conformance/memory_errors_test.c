@@ -78,13 +78,11 @@ Test(memory_errors, a_report_tells_the_history_of_the_block_and_replays)
     const char *out = shell_expect(1, "backtick run " ERRORS " --arg after_free --mode plain").out;
     expect_contains(out, formatted("main made the block\n      in make  %s", PLACE("made")));
     expect_contains(out, formatted("main freed the block\n      in release  %s", PLACE("freed")));
-    expect_contains(
-        out, formatted("main uses it\n      in use  %s", PLACE("used")));
+    expect_contains(out, formatted("has freed\n    in use  %s\n    in after_free", PLACE("used")));
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
-    expect_contains(
-        shell_expect(1, "backtick run " ERRORS " --arg late_free && exit; backtick show; exit 1")
-            .out,
-        "write byte 0 of a 40-byte block from make");
+    const char *race = shell_expect(1, "backtick run " ERRORS " --arg late_free --mode plain").out;
+    expect_contains(race, "main:use reads byte 0 of a 40-byte block from make while main frees it");
+    expect_contains(race, "main made the block");
 }
 
 Test(memory_errors, an_exhaustive_search_finds_the_moment_of_a_return)
