@@ -34,6 +34,7 @@ enum pin_role {
     ROLE_VALUE,
     ROLE_SUBJECT,
     ROLE_RIVAL,
+    ROLE_YIELD,
     ROLE_COUNT
 };
 
@@ -140,7 +141,12 @@ void pins_load(void)
     for (size_t left = pins.all.count; left > 0; left--) {
         struct loaded_pin *pin = &pins.all.items[left - 1];
         const bool is_ordering = pin->rival_occurrence != 0;
-        chain(pin, is_ordering ? ROLE_SUBJECT : ROLE_VALUE, pin->key, pin->occurrence);
+        const bool is_yield = pin->flags == PIN_OF_ACT && strcmp(pin->value, ACT_YIELD) == 0;
+        chain(pin,
+              is_ordering ? ROLE_SUBJECT
+              : is_yield  ? ROLE_YIELD
+                          : ROLE_VALUE,
+              pin->key, pin->occurrence);
         pin->owner_key = expect_name(pin->name, (pin->flags & PIN_OF_ACT) != 0);
         const char *node = option_node(option_parse(pin->value));
         if (is_ordering) {
@@ -356,7 +362,8 @@ static const struct actor *thread_awaited_by(struct loaded_pin *pin)
         pin->progress.held_ticks = 0;
     }
     const struct actor *latest = scheduler_current();
-    const uint64_t cost = job.strategy == STRATEGY_PLAIN ? HOLD_COST_OF_SPIN : HOLD_COST_OF_SPIN_IN_SEARCH;
+    const uint64_t cost =
+        job.strategy == STRATEGY_PLAIN ? HOLD_COST_OF_SPIN : HOLD_COST_OF_SPIN_IN_SEARCH;
     pin->progress.held_ticks += spin_has_a_like_round(latest) ? cost : 1;
     const struct actor *thread = acts_find_thread(pin->owner_key);
     if (thread == NULL || thread->state != ACTOR_READY) {
@@ -413,21 +420,30 @@ uint64_t pins_redirect(uint64_t pick)
     return actor == NULL ? pick : scheduler_option_of(actor);
 }
 
+static void note_arrival(const struct occurrence *names, size_t name_count)
+{
+    EACH_PIN_ON (pin, ROLE_YIELD, names, name_count) {
+        pin->progress.state =
+            pin->progress.state == STATE_OPEN ? STATE_FOLLOWED : pin->progress.state;
+    }
+    EACH_PIN_ON (pin, ROLE_RIVAL, names, name_count) {
+        pin->progress.rival_appeared = true;
+    }
+}
+
 void pins_note_ready(struct actor *actor)
 {
     if (acts_are_followed) {
         acts_note_ready(actor);
     }
-    if (!pins.order_ticks) {
+    if (pins.all.count == 0) {
         return;
     }
     const struct tick_names names = names_of(actor);
     EACH_PIN_ON (pin, ROLE_SUBJECT, names.of, 1) {
         pin->progress.subject = actor;
     }
-    EACH_PIN_ON (pin, ROLE_RIVAL, names.of, names.count) {
-        pin->progress.rival_appeared = true;
-    }
+    note_arrival(names.of, names.count);
 }
 
 static void explain_absence(const struct loaded_pin *pin, struct text *out)
@@ -456,7 +472,6 @@ static void note_progress(const struct occurrence *names, size_t name_count, boo
         }
     }
     EACH_PIN_ON (pin, ROLE_RIVAL, names, name_count) {
-        pin->progress.rival_appeared = true;
         if (pin->progress.state == STATE_OPEN) {
             occurrence_spell(pin->value, (pin->flags & PIN_BEFORE_ACT) != 0, pin->rival_occurrence,
                              0, prevent(pin));
@@ -469,7 +484,8 @@ static void note_progress(const struct occurrence *names, size_t name_count, boo
 
 static void note_act(const struct act_identity *act, bool is_done)
 {
-    if (pins.order_ticks) {
+    if (pins.all.count > 0) {
+        note_arrival(act->of, ACT_NAME_COUNT);
         note_progress(act->of, ACT_NAME_COUNT, is_done);
     }
 }
@@ -501,8 +517,9 @@ static enum pin_fate fate_of(struct loaded_pin *pin, bool *rival_is_unknown)
     if (pin->progress.state == STATE_LEFT_OUT) {
         text_append(prevent(pin), "this run left it out");
     } else if (pin->progress.state == STATE_OPEN) {
-        text_append(prevent(pin), is_act && !is_ordering ? "there was no such decision as "
-                                                         : "the run ended before ");
+        text_append(prevent(pin), is_act && !is_ordering && strcmp(pin->value, ACT_YIELD) != 0
+                                      ? "there was no such decision as "
+                                      : "the run ended before ");
         occurrence_spell(pin->name, is_act, pin->occurrence, 0, &pin->reason);
         text_append(&pin->reason, is_act ? "" : is_ordering ? " ran" : " made that decision");
     } else if (pin->progress.state == STATE_FOLLOWED && is_ordering &&

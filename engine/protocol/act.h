@@ -40,6 +40,9 @@ static const char *const act_words[ACT_VERB_COUNT] = {ACT_VERBS(ACT_WORD)};
 /* With a thread's name after it, the object that stands for all its local variables. */
 #define ACT_STACK "stack of "
 
+/* The value of a pin that only makes its act a scheduling point. */
+#define ACT_YIELD "yield"
+
 /* This follows the thread in the name of a breakpoint's stop, which is a point and no act. */
 #define ACT_STOP_WORDS " at stop "
 

@@ -194,6 +194,12 @@ static bool begin_tick(struct decoder *decoder, bool forced, struct trace_tick *
     return true;
 }
 
+static struct trace_act act_of(const struct decoder *decoder, const struct record *record)
+{
+    return (struct trace_act){decoder->strings.items[record->act.name].site.path,
+                              record->act.occurrence, record->act.part};
+}
+
 static bool add_yield(struct decoder *decoder, uint64_t site, uint64_t front,
                       struct trace_tick *tick)
 {
@@ -202,6 +208,9 @@ static bool add_yield(struct decoder *decoder, uint64_t site, uint64_t front,
     }
     decoder->actor->site = site;
     decoder->actor = NULL;
+    if (decoder->postponed.count > 0 && array_last(&decoder->postponed).type == RECORD_ACT) {
+        tick->next_act = act_of(decoder, &array_last(&decoder->postponed));
+    }
     postpone(decoder, RECORD_YIELD)->yield.front = front;
     tick->site = decoder->strings.items[site].site;
     return true;
@@ -234,8 +243,7 @@ static void add_decision(struct decoder *decoder, const struct record *record,
 
 static void add_act(struct decoder *decoder, const struct record *record, struct trace_tick *tick)
 {
-    const struct trace_act act = {decoder->strings.items[record->act.name].site.path,
-                                  record->act.occurrence, record->act.part};
+    const struct trace_act act = act_of(decoder, record);
     if (record->act.role == ACT_ROLE_JOINS) {
         *postpone(decoder, RECORD_ACT) = *record;
     } else if (record->act.role == ACT_ROLE_DECISION) {
@@ -313,6 +321,7 @@ bool decoder_next(struct decoder *decoder, struct trace_tick *tick)
 {
     INVARIANT(decoder->totals.ticks < decoder->frame_end.ticks);
     tick->number = decoder->totals.ticks;
+    tick->next_act.name = NULL;
     tick->site = (struct site){NULL, 0};
     tick->decisions.count = tick->events.count = tick->changes.count = tick->passed.count = 0;
     bool has_begun = false;

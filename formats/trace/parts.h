@@ -129,4 +129,5 @@ struct trace_tick {
     ARRAY(struct trace_event) events;
     trace_entry_array changes;
     ARRAY(struct trace_passed_act) passed; /* the first few */
+    struct trace_act next_act;             /* that a thread stands before, if it yielded */
 };

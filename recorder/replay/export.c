@@ -264,7 +264,7 @@ static bool collect_with_orderings(struct trace *trace, enum ordering_kind kind,
                                    struct selection *selection, pin_array *pins, struct pool *pool,
                                    struct error *error)
 {
-    selection->omits_turns = kind == ORDERINGS_OF_TURNS;
+    selection->omits_turns = kind != ORDERINGS_OF_CONFLICTS;
     selection->omits_turns_of_threads = true;
     if (!collect(trace, selection, pins, pool, error) ||
         !orderings_read(trace, kind, pins, pool, error)) {
@@ -369,10 +369,11 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->scenario = copy_scenario(&header->scenario, &script->pool);
     const bool exported = export_script_pins(trace, full, &script->pins, &script->pool, error);
     if (!full && !header->marks.has_pins && pins_have_acts(&script->pins)) {
-        script->comment = pool_format(&script->pool,
-                                      "%s. Every change of thread is pinned, and no run has checked that; "
-                                      "'backtick shrink' finds the few that a failure needs",
-                                      script->comment);
+        script->comment =
+            pool_format(&script->pool,
+                        "%s. Every change of thread is pinned, and no run has checked that; "
+                        "'backtick shrink' finds the few that a failure needs",
+                        script->comment);
     }
     script->format = counts_every_access(&header->scenario, &script->pins) ? 1 : SCRIPT_VERSION;
     return exported;

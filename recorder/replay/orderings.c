@@ -325,8 +325,8 @@ static void reader_free(struct reader *reader)
     map_free(&reader->ordered);
 }
 
-bool orderings_read(struct trace *trace, enum ordering_kind kind, pin_array *pins,
-                    struct pool *pool, struct error *error)
+static bool read_kind(struct trace *trace, enum ordering_kind kind, pin_array *pins,
+                      struct pool *pool, struct error *error)
 {
     SCOPED(reader_free) struct reader reader = {trace, kind, pins, .pool = pool};
     const uint64_t count = trace_summary(trace)->tick_count;
@@ -341,4 +341,35 @@ bool orderings_read(struct trace *trace, enum ordering_kind kind, pin_array *pin
         }
     }
     return true;
+}
+
+/* A race is seen as a thread comes to a point, and a property is checked as it yields. */
+static bool add_last_yield(struct trace *trace, pin_array *pins, struct pool *pool,
+                           struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(trace);
+    if (summary->failure != FAILURE_RACE && summary->failure != FAILURE_ALWAYS) {
+        return true;
+    }
+    const struct trace_tick *tick = trace_read_tick(trace, summary->verdict_tick, error);
+    struct act_parts parts;
+    if (tick != NULL && tick->next_act.name != NULL && act_parse(tick->next_act.name, &parts) &&
+        act_is_plain_access(parts.verb)) {
+        array_push(pins,
+                   (struct pin){pool_string(pool, tick->next_act.name), tick->next_act.occurrence,
+                                .value = ACT_YIELD, .flags = PIN_OF_ACT,
+                                .comment = pool_format(pool, "tick %" PRIu64, tick->number),
+                                .tick = tick->number});
+    }
+    return tick != NULL;
+}
+
+bool orderings_read(struct trace *trace, enum ordering_kind kind, pin_array *pins,
+                    struct pool *pool, struct error *error)
+{
+    return (kind == ORDERINGS_OF_TURNS ||
+            read_kind(trace, ORDERINGS_OF_CONFLICTS, pins, pool, error)) &&
+           (kind == ORDERINGS_OF_CONFLICTS ||
+            read_kind(trace, ORDERINGS_OF_TURNS, pins, pool, error)) &&
+           add_last_yield(trace, pins, pool, error);
 }

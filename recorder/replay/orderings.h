@@ -12,11 +12,14 @@ enum ordering_kind {
     ORDERINGS_OF_TURNS,
     /* Between acts on one object. They say more, but miss what is shared out of sight. */
     ORDERINGS_OF_CONFLICTS,
+    /* The two may contradict each other over a lock that was tried before it was got. */
+    ORDERINGS_OF_BOTH,
 };
 
 /* Whether a thread has a tick in the run. */
 bool orderings_exist(struct trace *trace);
 
-/* Appends them, each with its comment, and with the tick of its first act as its `tick`. */
+/* Appends them, each with its comment, and with the tick of its first act as its `tick`. If the
+ * failure came about as a thread yielded at a plain access, one more pin has it yield there. */
 bool orderings_read(struct trace *trace, enum ordering_kind kind, pin_array *pins,
                     struct pool *pool, struct error *error);

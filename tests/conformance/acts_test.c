@@ -24,7 +24,9 @@ static size_t count_pins(const char *script)
 static const char *expect_exact_hit(const char *compiler, const char *target)
 {
     const char *report =
-        shell_expect(1, "CC=%s backtick run " QUICKLY "--strict --script s.yaml %s", compiler, target).out;
+        shell_expect(1, "CC=%s backtick run " QUICKLY "--strict --script s.yaml %s", compiler,
+                     target)
+            .out;
     expect_contains(report, "the script's exact schedule");
     expect_lacks(report, "a different failure");
     return report;
@@ -44,7 +46,8 @@ Test(acts, the_bounded_queue_exports_its_story)
     expect_contains(script, " locks mutex in take: before main locks mutex in put");
     expect_contains(script, " wakes from has_item in take");
     expect_exact_hit("clang", EXAMPLES "bounded_queue.c -- -O2");
-    shell_expect(0, "backtick run " QUICKLY "--script s.yaml " EXAMPLES "bounded_queue.c -- -DFIXED");
+    shell_expect(0,
+                 "backtick run " QUICKLY "--script s.yaml " EXAMPLES "bounded_queue.c -- -DFIXED");
 }
 
 Test(acts, a_script_outlasts_statements_loops_and_inlining)
@@ -78,6 +81,18 @@ Test(acts, a_race_is_pinned_by_its_accesses_and_needs_no_shared_site)
     expect_exact_hit("clang", SOURCE "-- -DFIXED -DRACY -O2");
     /* The trace of a script's run has no pins to say which accesses were points. */
     shell_expect(1, "backtick replay");
+}
+
+Test(acts, an_access_that_no_ordering_names_can_still_be_a_point)
+{
+    static const char *const tests[] = {"a_property_sees_between_two_writes",
+                                        "racy_in_one_order_of_a_lock"};
+    for (size_t at = 0; at < ARRAY_LENGTH(tests); at++) {
+        const char *script =
+            export_failure_of(formatted("\"$PROGRAMS/races\" --test %s", tests[at]));
+        expect_lacks(script, "no run has checked");
+        expect_exact_hit("gcc", "\"$PROGRAMS/races\"");
+    }
 }
 
 Test(acts, a_run_that_was_not_shrunk_exports_each_change_of_thread)
@@ -127,7 +142,8 @@ Test(acts, a_slip_is_an_error_that_says_what_was_meant)
 
 Test(acts, an_act_that_is_gone_is_prevented_and_no_error)
 {
-    shell_write("s.yaml", HEADING "main:work.2 loads job in work: before main:work locks mutex in take\n");
+    shell_write("s.yaml",
+                HEADING "main:work.2 loads job in work: before main:work locks mutex in take\n");
     const char *report =
         shell_expect(0, "backtick run " QUICKLY "--script s.yaml " SOURCE "-- -DFIXED").out;
     expect_contains(report, "prevented: 'main:work.2 loads job in work: before");
@@ -140,8 +156,9 @@ Test(acts, reports_explain_and_edit_use_the_same_words)
     expect_lacks(report, "main:work#");
     expect_contains(shell_expect(0, "backtick explain").out, " locks mutex in ");
     shell_expect(0, "backtick run --mode plain --record " HANDOVER);
-    shell_expect(1, "backtick edit --value 'main:work.2 starts' -o new.btrace --decision "
-                    "$(backtick show | awk '/schedule  main:work locks mutex in take/ {print $2}')");
+    shell_expect(1,
+                 "backtick edit --value 'main:work.2 starts' -o new.btrace --decision "
+                 "$(backtick show | awk '/schedule  main:work locks mutex in take/ {print $2}')");
 }
 
 Test(acts, format_1_counts_every_access_and_is_refitted_by_meaning)
@@ -160,10 +177,13 @@ Test(acts, format_1_says_that_its_pins_may_have_moved_and_searches)
 {
     shell_write("s.yaml", FORMAT_1("10"));
     const char *report =
-        shell_expect(1, "backtick run --jobs 1 --mode plain --script s.yaml " SOURCE "-- -DCHORES=50").out;
+        shell_expect(1,
+                     "backtick run --jobs 1 --mode plain --script s.yaml " SOURCE "-- -DCHORES=50")
+            .out;
     expect_contains(report, "an edit may have moved them");
-    expect_contains(shell_expect(0, "backtick run " QUICKLY "--script s.yaml " SOURCE "-- -DFIXED").out,
-                    "an edit may have moved them");
+    expect_contains(
+        shell_expect(0, "backtick run " QUICKLY "--script s.yaml " SOURCE "-- -DFIXED").out,
+        "an edit may have moved them");
 }
 
 Test(acts, a_race_on_the_way_does_not_take_the_place_of_a_check)
@@ -175,7 +195,8 @@ Test(acts, a_race_on_the_way_does_not_take_the_place_of_a_check)
     const char *report =
         shell_expect(1, "backtick run --jobs 1 --script s.yaml " SOURCE "-- -DRACY").out;
     expect_contains(report, "check at handover.c");
-    report = shell_expect(1, "backtick run " QUICKLY "--script s.yaml " SOURCE "-- -DRACY -DFIXED").out;
+    report =
+        shell_expect(1, "backtick run " QUICKLY "--script s.yaml " SOURCE "-- -DRACY -DFIXED").out;
     expect_contains(report, "race at handover.c");
     expect_contains(report, "a different failure");
 }

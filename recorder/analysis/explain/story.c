@@ -115,12 +115,21 @@ static bool is_about_threads(const struct pin *pin)
     return pin->rival != NULL || pin->flags != 0;
 }
 
-/* Whether its rival only starts or goes on, which tells a reader little. */
-static bool is_vague(const struct pin *pin)
+static bool says_little(const char *act)
 {
     struct act_parts parts;
-    return (pin->flags & PIN_BEFORE_ACT) != 0 && act_parse(pin->rival, &parts) &&
-           (!act_has_object(parts.verb) || parts.verb == ACT_LEAVES);
+    return act_parse(act, &parts) && parts.verb != ACT_RETURNS &&
+           (!act_has_object(parts.verb) || parts.verb == ACT_LEAVES || parts.verb == ACT_RETRIES);
+}
+
+/* Whether a thread in it only starts, goes on or yields, which tells a reader little. */
+static bool is_vague(const struct pin *pin)
+{
+    if (pin->rival == NULL) {
+        return pin->flags == PIN_OF_ACT && strcmp(pin->value, ACT_YIELD) == 0;
+    }
+    return ((pin->flags & PIN_OF_ACT) != 0 && says_little(pin->name)) ||
+           ((pin->flags & PIN_BEFORE_ACT) != 0 && says_little(pin->rival));
 }
 
 /* Delta debugging, as in reduce.c: leaves out stretches of `size` kept pins, from the end. */
@@ -145,7 +154,9 @@ static void leave_out(struct teller *teller, size_t size, bool (*may_go)(const s
 
 static void minimise(struct teller *teller)
 {
-    leave_out(teller, teller->kept_count + 1, is_vague);
+    for (size_t size = teller->kept_count; size > 0; size /= 2) {
+        leave_out(teller, size, is_vague);
+    }
     for (size_t size = teller->kept_count; size > 1;
          size = (smaller(size, teller->kept_count) + 1) / 2) {
         leave_out(teller, size, is_about_threads);
@@ -242,7 +253,8 @@ static bool tell(struct teller *teller)
 bool story_find(struct experiment *experiment, struct trace *trace, struct trace_marks *marks,
                 struct pool *pool, struct error *error)
 {
-    static const enum ordering_kind kinds[] = {ORDERINGS_OF_CONFLICTS, ORDERINGS_OF_TURNS};
+    static const enum ordering_kind kinds[] = {ORDERINGS_OF_CONFLICTS, ORDERINGS_OF_BOTH,
+                                               ORDERINGS_OF_TURNS};
     text_truncate(&experiment->status, 0);
     text_append(&experiment->status, "Shrinking: finding the orderings that matter");
     for (size_t at = 0; at < ARRAY_LENGTH(kinds) && !marks->has_pins; at++) {
