@@ -136,11 +136,16 @@ void step_split(void)
 
 void step_note_wake(struct actor *actor)
 {
+    if (!steps.is_open) {
+        return;
+    }
     /* Ending a wait that has a deadline takes an alarm off the clock. */
     const bt_task *task = task_of(actor);
     running_step.footprint.is_everything |=
         !step_is_seen(actor) || (task->wait.before != NULL && task->wait.deadline != BT_FOREVER);
-    running_step.follower->note_wake(actor);
+    if (actor != scheduler_current()) {
+        running_step.follower->note_wake(actor);
+    }
 }
 
 void step_note_removal(struct actor *actor)

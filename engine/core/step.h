@@ -19,7 +19,7 @@ struct actor;
 struct step_follower {
     /* `is_stutter` as for step_mark_stutter. */
     void (*end_step)(struct actor *actor, struct footprint *footprint, bool is_stutter);
-    void (*note_wake)(struct actor *actor); /* by the running step */
+    void (*note_wake)(struct actor *actor); /* by another's step, which is running */
     /* Nothing can run. Whatever comes next comes after every step so far. */
     void (*note_idle)(void);
     /* The running step takes this actor out of the ready set, or ends the run while it is there. */

@@ -235,8 +235,7 @@ bool precedence_add(uint32_t thread, const struct footprint *footprint, bool is_
         history.scratch.items[at] = 0;
     }
     join(history.given, lane->last);
-    /* A wait that is over at once has the step wake its own thread. */
-    join(history.given, lane->waker < mark ? lane->waker : 0);
+    join(history.given, lane->waker);
     find_conflicts(thread, footprint, is_stutter ? 0 : mark);
 
     array_reserve(&history.clocks, history.clocks.count + width);
