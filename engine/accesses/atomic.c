@@ -6,6 +6,7 @@
 #include "engine/accesses/atomic_history.h"
 #include "engine/core/address.h"
 #include "engine/core/happens_before.h"
+#include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
@@ -113,6 +114,21 @@ static void note_departure(const struct history *history, struct operation opera
     }
 }
 
+static void note_what_is_untried(const struct atomic_call *call)
+{
+    if (call->order != __ATOMIC_SEQ_CST) {
+        /* As in a stripped program, whose hooks cannot be told from other calls. */
+        const char *label = timeline_current()->sight.is_in_sight
+                                ? "reordered stores untried"
+                                : "weak orders out of sight taken as seq_cst";
+        TALLY_BY_KEY(TALLY_CAVEAT, (uintptr_t)label, "%s", label);
+    }
+    if (call->action == ATOMIC_COMPARE_SOMEHOW && channel->is_exec != 0) {
+        TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)note_what_is_untried,
+                     "weak exchanges succeed (clang's hook does not say which are weak)");
+    }
+}
+
 static void perform(struct atomic_call *call, struct operation operation, bool had_company)
 {
     const atomic_value old = fetch(call);
@@ -143,9 +159,8 @@ static void perform(struct atomic_call *call, struct operation operation, bool h
     }
     if (order == __ATOMIC_SEQ_CST) {
         touch_sequence(false);
-    } else {
-        TALLY_BY_KEY(TALLY_CAVEAT, (uintptr_t)perform, "reordered stores untried");
     }
+    note_what_is_untried(call);
 }
 
 bool gate_atomic(bt_site site, struct atomic_call *call)

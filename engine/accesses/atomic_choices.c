@@ -178,10 +178,8 @@ bool atomic_choose_failure(struct history *history)
         .swarm = {"weak exchange", .one_in_min = 2, .one_in_max = 32, .quiet_percent = 30}};
     bool fails = false;
     if (streak_of(history) == FAILURES_IN_A_ROW) {
-
         note_bound(RATE_WEAK_EXCHANGE, "no weak exchange fails twice in a row");
     } else {
-
         struct name *name = name_point(history, " exchanges ");
         fails = binary_fault_strikes(&failure, name, ++name->decisions, run.site);
     }

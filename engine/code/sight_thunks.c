@@ -84,11 +84,12 @@ static void put_thunk(struct assembly *assembly, const struct crossing *crossing
                   crossing->effect == EFFECT_PRINTS ? FLAG(has_printed) : FLAG(has_yielded), true);
     }
     if (crossing->hook != HOOK_NONE) {
-        /* push %rdi; mov %rdi, %rsi; mov %rsp, %rdi; call gateway; pop %rdi */
+        /* push %rdi; mov %rdi, %rsi; mov %rsp, %rdi; call gateway */
         PUT(assembly, "\x57\x48\x89\xfe\x48\x89\xe7\xe8");
         put_distance(assembly,
                      assembly->start + (crossing->hook == HOOK_ENTRY ? 0 : GATEWAY_BYTES));
-        PUT(assembly, "\x5f");
+        /* What the engine leaves in rax could differ in a recording. */
+        PUT(assembly, "\x5f\x31\xc0"); /* pop %rdi; xor %eax, %eax */
     }
     if (crossing->is_through_slot) {
         PUT(assembly, "\xff\x25"); /* jmp *slot(%rip) */

@@ -88,7 +88,7 @@ INTERPOSER bool __tsan_weak_exchange(volatile void *place, void *expected, const
         __tsan_atomic##bits##_compare_exchange_val(volatile type *place, type expected,            \
                                                    type wanted, int order, int failure_order)      \
     {                                                                                              \
-        PERFORM(ATOMIC_COMPARE, wanted, expected, failure_order)                                   \
+        PERFORM(ATOMIC_COMPARE_SOMEHOW, wanted, expected, failure_order)                           \
         return (type)call.value;                                                                   \
     }                                                                                              \
     COMPARE(bits, type, compare_exchange_strong, ATOMIC_COMPARE)                                   \

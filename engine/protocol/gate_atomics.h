@@ -24,6 +24,7 @@ enum atomic_action {
     ATOMIC_NAND,
     ATOMIC_COMPARE,
     ATOMIC_COMPARE_WEAKLY,
+    ATOMIC_COMPARE_SOMEHOW, /* clang's, which is weak only if backtick_clang.h was not included */
 };
 
 typedef __uint128_t atomic_value __attribute__((aligned(8)));
