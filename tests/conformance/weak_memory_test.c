@@ -199,7 +199,7 @@ Test(weak_memory, a_stale_load_can_be_seen_pinned_and_turned_off)
     expect_contains(trace, "has overwritten that");
     shell_expect(0, "backtick script .backtick/1/both_enter.btrace -o stale.yaml");
     expect_contains(shell_read("stale.yaml"), "read stale 0");
-    expect_contains(shell_expect(1, CHOICES "stale.yaml").out, "read stale 0");
+    expect_contains(shell_expect(1, CHOICES "--script stale.yaml").out, "read stale 0");
     expect_contains(shell_expect(0, CHOICES "--test both_enter --rate stale_load=0").out,
                     "complete");
 }

@@ -146,6 +146,11 @@ Test(manual, races)
     follow_page("races.md");
 }
 
+Test(manual, weak_memory)
+{
+    follow_page("weak-memory.md");
+}
+
 Test(manual, breakpoints)
 {
     follow_page("breakpoints.md");

@@ -6,12 +6,14 @@
 #include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define UNHOOKED __attribute__((no_sanitize("thread"), noinline))
@@ -103,7 +105,8 @@ PASSING(hidden_locked_instruction, add_locked(1), add_locked(0))
 PASSING(hidden_moves, raise_by_move(), read_by_move())
 PASSING(hidden_function, add_unhooked(1), add_unhooked(0))
 PASSING(hidden_function_by_pointer, add_by_pointer(1), add_by_pointer(0))
-PASSING(hidden_pipe, BT_CHECK(write(pipe_ends[1], "", 1) == 1), read(pipe_ends[0], &(char){0}, 1) > 0)
+PASSING(hidden_pipe, BT_CHECK(write(pipe_ends[1], "", 1) == 1),
+        read(pipe_ends[0], &(char){0}, 1) > 0)
 PASSING(hidden_system_call, BT_CHECK(write(pipe_ends[1], "", 1) == 1),
         read_by_instruction(&(char){0}) > 0)
 PASSING(hidden_acquire, __atomic_store_n(&flag, 1, __ATOMIC_RELEASE), read_unhooked())
@@ -193,6 +196,59 @@ PASSING(seen_heap_and_strings, raise_relaxed(), read_relaxed() && use_the_heap()
 PASSING(seen_local_array, raise_relaxed(), read_relaxed() && use_local_array((int)one))
 PASSING(seen_call_not_taken, raise_relaxed(), read_relaxed() && (one > 0 || getpid()))
 
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_barrier_t barrier;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static sem_t semaphore;
+
+__attribute__((constructor)) static void prepare(void)
+{
+    pthread_barrier_init(&barrier, NULL, 2);
+    sem_init(&semaphore, 0, 0);
+}
+
+static void write_data_once(void)
+{
+    write_data();
+}
+
+static void *read_after_once(void *unused)
+{
+    pthread_once(&once, write_data_once);
+    read_data();
+    return unused;
+}
+
+BT_TEST(ordered_by_once)
+{
+    run_both(read_after_once, read_after_once);
+}
+
+static int add_under_rwlock(int amount)
+{
+    (amount == 0 ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(&rwlock);
+    const int sum = amount == 0 ? flag : (flag += amount);
+    pthread_rwlock_unlock(&rwlock);
+    return sum;
+}
+
+/* The writer never takes the mutex. */
+static int await_signal(void)
+{
+    const struct timespec deadline = {time(NULL) + 1, 0};
+    pthread_mutex_lock(&mutex);
+    const int was_raised = read_relaxed();
+    pthread_cond_timedwait(&condition, &mutex, &deadline);
+    pthread_mutex_unlock(&mutex);
+    return was_raised;
+}
+
+PASSING(ordered_by_a_barrier, pthread_barrier_wait(&barrier), pthread_barrier_wait(&barrier) <= 0)
+PASSING(ordered_by_a_semaphore, sem_post(&semaphore), sem_wait(&semaphore) == 0)
+PASSING(ordered_by_a_rwlock, add_under_rwlock(1), add_under_rwlock(0))
+PASSING(ordered_by_a_condition, (raise_relaxed(), pthread_cond_signal(&condition)), await_signal())
+
 /* The reader knows the block's first value only through the allocator. */
 static void *use_a_block(void *unused)
 {
@@ -238,7 +294,8 @@ PASSING(ordered_mixed_sizes, __atomic_store_n(&word.whole, UINT64_MAX, __ATOMIC_
 
 static void pass_between_processes(memory_order store, memory_order load)
 {
-    atomic_int *shared = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    atomic_int *shared =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (fork() == 0) {
         atomic_store_explicit(&shared[0], 1, memory_order_relaxed);
         atomic_store_explicit(&shared[1], 1, store);

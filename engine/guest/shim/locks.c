@@ -198,6 +198,8 @@ static void take_turn(void)
     once->has_turn = true;
     gate_lock_end(once->site, once->control, LOCK_ONCE, LOCK_ACQUIRE, 0, 0);
     once->function();
+    /* libc lets the others go before it returns. */
+    gate_annotate(ANNOTATION_RELEASE, once->control, 0);
 }
 
 static int run_once(bt_site site, pthread_once_t *control, void (*function)(void))
