@@ -21,7 +21,7 @@ void moving_go(struct debugger *debugger, uint64_t tick)
         const struct trace_decision *decision = &current->decisions.items[at];
         const int rank = 4 * decision->is_departure +
                          (decision->option_count > 1) * (1 + (decision->kind != DECISION_SCHEDULE));
-        if (rank > best) {
+        if (rank > best && (decision->flags & DECISION_IS_IMPLIED) == 0) {
             best = rank;
             debugger->lists[VIEW_DECISIONS].cursor = at;
         }

@@ -97,7 +97,8 @@ static bool has_kind(const struct trace_tick *tick, uint64_t kind)
     ARRAY_EACH (decision, &tick->decisions) {
         const bool is_of_kind = decision->kind == kind || kind == KIND_DECISION;
         if (kind == KIND_DEPARTURE ? decision->is_departure
-                                   : is_of_kind && decision->option_count > 1) {
+                                   : is_of_kind && decision->option_count > 1 &&
+                                         (decision->flags & DECISION_IS_IMPLIED) == 0) {
             return true;
         }
     }
