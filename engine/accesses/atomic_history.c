@@ -1,5 +1,9 @@
 #include "engine/accesses/atomic_history.h"
 
+#include "engine/accesses/loose_order.h"
+#include "engine/core/job.h"
+#include "engine/core/step.h"
+
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/core/run.h"
@@ -106,6 +110,29 @@ static bool must_know(const struct timeline *timeline, const struct past_store *
             (store->sequenced != 0 || covers(happens_before_fences(), store)));
 }
 
+/* Whatever the order of steps that do not conflict. */
+static bool knows_firmly(const struct timeline *timeline, const struct past_store *store, int order)
+{
+    bool knows = store->made == 0 || (order == __ATOMIC_SEQ_CST && store->is_sequential);
+    ARRAY_EACH (meeting, &store->meetings) {
+        knows |= timeline_knows(timeline, *meeting);
+    }
+    return knows;
+}
+
+/* A value that the load could have had by coming earlier is found in any case. */
+static void check_loose_order(const struct history *history, size_t oldest_age, int order)
+{
+    for (size_t age = oldest_age;
+         age + 1 < MIN(history->store_count, HISTORY_STORES_MAX) &&
+         !knows_firmly(timeline_current(), history_store(history, age), order);
+         age++) {
+        if (step_precedes(history_store(history, age)->tick)) {
+            loose_order_note_load();
+        }
+    }
+}
+
 size_t history_count_readable(const struct history *history, int order)
 {
     const struct timeline *timeline = timeline_current();
@@ -113,6 +140,10 @@ size_t history_count_readable(const struct history *history, int order)
     while (!history->is_mixed && age < HISTORY_STORES_MAX &&
            !must_know(timeline, history_store(history, age), order)) {
         age++;
+    }
+    if (loose_order_is_in_doubt() && !history->is_mixed &&
+        !rates_are_off(&job.rates, RATE_STALE_LOAD)) {
+        check_loose_order(history, age, order);
     }
     return age + 1;
 }
@@ -139,7 +170,11 @@ static void take(struct timeline *timeline, const struct past_store *store, int 
 void history_read(struct history *history, size_t age, int order)
 {
     struct timeline *timeline = timeline_current();
-    take(timeline, history_store(history, age), order);
+    const struct past_store *store = history_store(history, age);
+    if (order == __ATOMIC_SEQ_CST && store->made != 0 && !store->is_sequential) {
+        loose_order_note_step();
+    }
+    take(timeline, store, order);
     meet(timeline, history_store(history, age), order);
     for (const struct history *other = history->is_mixed ? map_get(&lines, history->key).pointer
                                                          : NULL;
@@ -161,6 +196,7 @@ void history_write(struct history *history, atomic_value value, int order, bool 
     history->releasers &= is_update ? UINT64_MAX : own;
     history->releasers |= order_releases(order) ? own : 0;
     store->made = happens_before_latest_stamp() + 1;
+    store->is_sequential = order == __ATOMIC_SEQ_CST;
     store->written = timeline->now;
     store->writer = run.actor;
     store->tick = run_tick();

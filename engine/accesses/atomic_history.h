@@ -25,6 +25,7 @@ struct past_store {
     /* Less than or equal to every stamp drawn since it was made; and since a seq_cst access first
      * met it, or 0. */
     uint32_t made, sequenced;
+    bool is_sequential; /* itself */
     struct epoch written;
     const struct name *writer; /* NULL if it was not seen being stored */
     uint64_t tick;

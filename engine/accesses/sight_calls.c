@@ -8,6 +8,8 @@
  * - A thread starts in it, or goes on in it after a call into the engine. The site shows that. */
 #include "engine/accesses/sight_calls.h"
 
+#include "engine/accesses/loose_order.h"
+
 #include "engine/accesses/atomic_history.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
@@ -129,6 +131,7 @@ static void account(void)
         step_touch_everything();
     } else if (done.has_printed || done.has_yielded) {
         happens_before_fence_possibly();
+        loose_order_note_step();
         running_step.has_acted |= done.has_printed;
         if (done.has_printed && is_output_read()) {
             step_touch_everything();

@@ -16,10 +16,11 @@
 /* Each kind that waits is followed by the one that lets it go on. */
 #define KINDS(X)                                                                                   \
     X(LOAD)                                                                                        \
-    X(STORE) X(ADD) X(EXCHANGE) X(COMPARE) X(COMPARE_WEAKLY) X(FENCE) X(READ) X(WRITE) X(UNSEEN)   \
+    X(STORE)                                                                                       \
+    X(ADD) X(EXCHANGE) X(COMPARE) X(COMPARE_WEAKLY) X(FENCE) X(READ) X(WRITE) X(UNSEEN)            \
         X(SKIP_IF_ODD) X(LOCKED) X(TRIED) X(TIMED) X(SPIN_LOCKED) X(TEST_AND_SET) X(READ_LOCKED)   \
             X(WRITE_LOCKED) X(READ_TRIED) X(WRITE_TRIED) X(ONCE) X(SEMAPHORE_TRY) X(SLEEP)         \
-                X(YIELD) X(EXIT_IF_ODD) X(CHECK) X(CREATE) X(SEMAPHORE_WAIT) X(POST)               \
+                X(YIELD) X(PRINT) X(EXIT_IF_ODD) X(CHECK) X(CREATE) X(SEMAPHORE_WAIT) X(POST)      \
                     X(CONDITION_WAIT) X(SIGNAL) X(POLL) X(RAISE) X(SPIN) X(SPIN_END)               \
                         X(SPIN_ON_TWO) X(EITHER_END)
 #define AS_CONSTANT(name) name,
@@ -264,6 +265,9 @@ static void perform_next(struct thread *self)
     case SLEEP:
         usleep((useconds_t)operation->value);
         break;
+    case PRINT:
+        puts("here");
+        break;
     case YIELD:
         sched_yield();
         break;
@@ -338,9 +342,18 @@ static void generate(uint64_t state, int thread_count, int operation_count)
                     : way == 2 ? (enum kind)draw(&state, ADD + 1)
                                : (enum kind)((kinds[at - 1] + 1) % KIND_COUNT);
     }
+    /* Weak memory shows only among several loads and stores. */
+    const bool is_litmus = draw(&state, 5) == 0;
+    if (is_litmus) {
+        static const enum kind others[] = {LOAD, STORE, ADD, FENCE, YIELD, PRINT, COMPARE};
+        kinds[0] = LOAD;
+        kinds[1] = STORE;
+        kinds[2] = (enum kind)draw(&state, STORE + 1);
+        kinds[3] = others[draw(&state, sizeof others / sizeof *others)];
+    }
     const int first_object = draw(&state, 2);
-    const int object_count = 1 + draw(&state, 2);
-    const bool is_weak = draw(&state, 3) == 0;
+    const int object_count = is_litmus ? 2 : 1 + draw(&state, 2);
+    const bool is_weak = is_litmus || draw(&state, 3) == 0;
     for (int made = 0; made < thread_count * operation_count; made++) {
         const int thread = made % thread_count;
         if (threads[thread].count >= operation_count) {

@@ -1,0 +1,16 @@
+/* Steps that share no memory, but whose order can decide whether a later load may be stale: two
+ * calls that count as fences, such as prints, or two seq_cst loads of a weaker store.
+ *
+ * If these always conflicted, n threads that each print would take n! runs. So they do only once a
+ * reduced search has come to a load that they may have kept from an old value. That is kept among
+ * the shared sites (shared_sites.h), and starts the search again as a new site does. */
+#pragma once
+
+#include <stdbool.h>
+
+/* The running step is such a one. */
+void loose_order_note_step(void);
+
+/* Whether loads are to be checked; and for one that such steps may have kept from an old value. */
+bool loose_order_is_in_doubt(void);
+void loose_order_note_load(void);
