@@ -124,8 +124,9 @@ static void note_what_is_untried(const struct atomic_call *call)
         TALLY_BY_KEY(TALLY_CAVEAT, (uintptr_t)label, "%s", label);
     }
     if (call->action == ATOMIC_COMPARE_SOMEHOW && channel->is_exec != 0) {
-        TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)note_what_is_untried,
-                     "weak exchanges succeed (clang's hook does not say which are weak)");
+        TALLY_BY_KEY(
+            TALLY_FIXED, (uintptr_t)note_what_is_untried,
+            "clang's weak exchanges succeed (unless built with -include backtick_clang.h)");
     }
 }
 

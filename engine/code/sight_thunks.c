@@ -190,6 +190,20 @@ static void retarget(struct assembly *assembly, struct plan *plan, uintptr_t bia
     }
 }
 
+static void each_code_segment(struct space *space, const struct module *module,
+                              void (*act)(struct space *space, uintptr_t start, uintptr_t end))
+{
+    ELF_SEGMENTS_EACH(segment, module->elf)
+    {
+        /* One that the program may write to stays as it is. */
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) == PF_X &&
+            segment->p_memsz > 0) {
+            const uintptr_t start = module->bias + segment->p_vaddr;
+            act(space, start, start + segment->p_memsz);
+        }
+    }
+}
+
 void sight_thunks_install(struct space *space, const struct module *module,
                           const struct sight_notices *notices)
 {
@@ -207,14 +221,12 @@ void sight_thunks_install(struct space *space, const struct module *module,
     put_gateway(&assembly, (uintptr_t)notices->enter);
     put_gateway(&assembly, (uintptr_t)notices->leave);
     INVARIANT(assembly.code.size == 2 * (size_t)GATEWAY_BYTES);
-    const uintptr_t first = module->bias + plan.crossings.items[0].end - sizeof(uint32_t);
-    const uintptr_t last = module->bias + array_last(&plan.crossings).end;
-    rewrite_begin(space, first, last);
+    each_code_segment(space, module, rewrite_begin);
     retarget(&assembly, &plan, module->bias, true);
     const uintptr_t simple = here(&assembly);
     retarget(&assembly, &plan, module->bias, false);
     gdb_thunks_add(simple, here(&assembly) - simple);
-    rewrite_end(space, first, last);
+    each_code_segment(space, module, rewrite_end);
     INVARIANT(assembly.code.size <= size);
     rewrite_bytes(space, assembly.start, assembly.code.bytes, assembly.code.size);
     text_free(&assembly.code);
