@@ -29,12 +29,14 @@ static bool read_version(Elf *elf, uint32_t *version)
     return false;
 }
 
-static bool defines_symbol(Elf *elf, const char *wanted)
+/* In a table of this type, or with 0 in any. Returns 0 if it is not defined there. */
+static uint64_t find_symbol(Elf *elf, const char *wanted, GElf_Word table)
 {
     for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
         GElf_Shdr header;
         if (gelf_getshdr(at, &header) == NULL ||
-            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)) {
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+            (table != 0 && header.sh_type != table)) {
             continue;
         }
         Elf_Data *data = elf_getdata(at, NULL);
@@ -42,6 +44,31 @@ static bool defines_symbol(Elf *elf, const char *wanted)
         for (int index = 0; gelf_getsym(data, index, &symbol) != NULL; index++) {
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
             if (symbol.st_shndx != SHN_UNDEF && name != NULL && strcmp(name, wanted) == 0) {
+                return symbol.st_value;
+            }
+        }
+    }
+    return 0;
+}
+
+/* Whether any four bytes of its code could be the distance from their end to the function. A
+ * library may call one that is exported, and nothing is known of one without a symbol. */
+static bool may_call(Elf *elf, const char *function)
+{
+    const uint64_t target = find_symbol(elf, function, SHT_SYMTAB);
+    if (target == 0 || find_symbol(elf, function, SHT_DYNSYM) != 0) {
+        return true;
+    }
+    for (Elf_Scn *at = elf_nextscn(elf, NULL); at != NULL; at = elf_nextscn(elf, at)) {
+        GElf_Shdr header;
+        const bool is_code =
+            gelf_getshdr(at, &header) != NULL && (header.sh_flags & SHF_EXECINSTR) != 0;
+        const Elf_Data *data = is_code ? elf_rawdata(at, NULL) : NULL;
+        int32_t distance = 0;
+        for (size_t end = sizeof distance;
+             data != NULL && data->d_buf != NULL && end <= data->d_size; end++) {
+            memcpy(&distance, (const char *)data->d_buf + end - sizeof distance, sizeof distance);
+            if (header.sh_addr + end + (uint64_t)distance == target) {
                 return true;
             }
         }
@@ -81,7 +108,9 @@ static bool inspect_elf(struct executable *executable, Elf *elf, struct error *e
                          ", not %d); build it again",
                          version, CHANNEL_VERSION);
     }
-    if (!executable->is_linked && defines_symbol(elf, "__tsan_init")) {
+    executable->may_have_axes = executable->is_linked && (may_call(elf, "bt_choose_at") ||
+                                                          may_call(elf, "bt_choose_str_at"));
+    if (!executable->is_linked && find_symbol(elf, "__tsan_init", 0) != 0) {
         return error_set(error,
                          "ThreadSanitizer's runtime is linked into it, so backtick cannot take its "
                          "place; link with '-fno-sanitize-link-runtime -ltsan' (clang), or without "

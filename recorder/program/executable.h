@@ -5,6 +5,7 @@
 
 struct executable {
     bool is_linked;     /* with libbacktick */
+    bool may_have_axes; /* false only if none of its code calls bt_choose */
     char build_id[129]; /* in hex; empty if it has none */
 };
 

@@ -293,6 +293,13 @@ static bool select_id(struct plan *plan, const char *selector, struct error *err
     return true;
 }
 
+void plan_make_single(struct plan *plan, struct pool *pool)
+{
+    *plan = (struct plan){.axes = {.pool = pool}};
+    array_push(&plan->leaves, (struct leaf){.plain_verdict = VERDICT_PASS});
+    number_leaves(plan);
+}
+
 bool plan_select(struct plan *plan, const char *selector, struct error *error)
 {
     if (strchr(selector, '=') == NULL) {

@@ -29,6 +29,9 @@ struct plan {
 bool plan_make(struct plan *plan, struct worker *worker, const struct request *base,
                struct pool *pool, struct error *error);
 
+/* The plan of a test that is known to have no axes. It takes no run. */
+void plan_make_single(struct plan *plan, struct pool *pool);
+
 /* Keeps the leaves that match `selector`: an id, or values such as "retries=1,fault=timeout". Fails
  * if there are none. */
 bool plan_select(struct plan *plan, const char *selector, struct error *error);

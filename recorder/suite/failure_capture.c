@@ -5,6 +5,7 @@
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/shrink.h"
 #include "recorder/suite/bundle.h"
+#include "recorder/suite/plain_run.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -239,6 +240,11 @@ enum verdict capture_failure(void *owner, const struct finished_run *run, struct
 {
     struct test_run *test_run = owner;
     struct pool *pool = test_run->pool;
+    if (test_run->is_one_plain_run && run->scenario.shared_sites == NULL &&
+        plain_run_skips(test_run, &run->ending)) {
+        test_run->was_skipped = true;
+        return VERDICT_FAIL;
+    }
     drop_inconclusive(test_run->result, failure.leaf);
     failure.unoffered_faults = run->ending.unoffered_faults;
     failure.verdict = run->ending.verdict;

@@ -52,6 +52,10 @@ struct test_run {
     struct pool *pool; /* the report's */
     double deadline;   /* by worker_clock, or 0 */
     double seconds;    /* in place of the deadline, if it only plans: its share of the time, or 0 */
+    /* Its search is one plain run. Another run before that, to discover axes or to see whether the
+     * test is skipped, would double its time. */
+    bool is_one_plain_run;
+    bool was_skipped; /* by that run */
     struct progress_meter meter;
     struct search_context search;
 };

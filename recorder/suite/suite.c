@@ -218,6 +218,10 @@ static bool describe_shard(struct suite_state *suite, const struct program *prog
 static bool search_entry(struct test_run *test_run, const struct suite_entry *entry,
                          struct error *error)
 {
+    test_run->is_one_plain_run = !entry->has_script && test_run->result->mode == MODE_PLAIN &&
+                                 test_run->options->shard.count == 0 &&
+                                 !test_run->options->only_plans &&
+                                 !test_run->session->searcher.program->file.may_have_axes;
     if (!plain_run_make(test_run, error)) {
         return false;
     }
@@ -227,6 +231,10 @@ static bool search_entry(struct test_run *test_run, const struct suite_entry *en
     if (entry->has_script ? !script_run_execute(test_run, &entry->script, error)
                           : !test_run_execute(test_run, error)) {
         return false;
+    }
+    if (test_run->was_skipped) {
+        plain_run_note_skip(test_run);
+        return true;
     }
     const bool compares =
         test_run->options->compares_output || entry->script.scenario.compares_output;

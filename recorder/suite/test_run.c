@@ -369,7 +369,11 @@ bool test_run_execute(struct test_run *test_run, struct error *error)
     struct plan plan;
     test_run->meter.leaves_found = &plan.leaves.count;
     bool ran = true;
-    if (!plan_make(&plan, &session->searcher, &base, test_run->pool, error)) {
+    if (test_run->is_one_plain_run) {
+        plan_make_single(&plan, test_run->pool);
+    }
+    if (!test_run->is_one_plain_run &&
+        !plan_make(&plan, &session->searcher, &base, test_run->pool, error)) {
         test_run_worsen(test_run, VERDICT_ERROR, "%s", error->message);
     } else if (options->leaf != NULL && !plan.cancelled &&
                !plan_select(&plan, options->leaf, error)) {

@@ -114,6 +114,8 @@ Test(exec, status_77_skips_the_test_without_a_search)
     shell_expect(0, "backtick report .backtick --junit junit.xml");
     expect_contains(shell_read("junit.xml"),
                     "<skipped message=\"skipped: the plain run exited with 77\"");
+    expect_contains(shell_expect(77, "backtick exec --out one --mode plain sh -c 'exit 77'").out,
+                    "skipped");
     const json_t *report = shell_json(shell_expect(77, "backtick exec --json sh -c 'exit 77'").out);
     cr_assert(json_is_true(json_object_get(first_of(report, "tests"), "skipped")));
     shell_expect(77, "backtick exec --out parts --shard 1/2 sh -c 'exit 77'; "
