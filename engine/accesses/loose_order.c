@@ -20,6 +20,12 @@ void loose_order_note_step(void)
     }
 }
 
+void loose_order_note_glimpse(void)
+{
+    has_had_step = true;
+    running_step.footprint.is_everything |= shared_sites_has(KEY);
+}
+
 bool loose_order_is_in_doubt(void)
 {
     return has_had_step && running_step.follower != NULL && !shared_sites_has(KEY);

@@ -10,6 +10,8 @@
 
 /* The running step is such a one. */
 void loose_order_note_step(void);
+/* The same, for one that learns of every store so far. */
+void loose_order_note_glimpse(void);
 
 /* Whether loads are to be checked; and for one that such steps may have kept from an old value. */
 bool loose_order_is_in_doubt(void);

@@ -1,4 +1,5 @@
 /* Condition variables. */
+#include "engine/accesses/loose_order.h"
 #include "engine/accesses/memory_errors.h"
 #include "engine/core/address.h"
 #include "engine/core/happens_before.h"
@@ -91,6 +92,7 @@ int gate_condition_wait(bt_site site, void *condition, int clock, const void *ti
     }
     /* POSIX has both ends synchronise memory, with or without the mutex. */
     happens_before_fence_unseen();
+    loose_order_note_glimpse();
     const bool was_signalled = !thread->waits_on_condition && wake == WAKE_SIGNALLED &&
                                thread->signals_seen != lock->signals;
     thread->waits_on_condition = false;
@@ -121,6 +123,7 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     step_touch(condition, 1, lock->waiters.count > 0);
     condition_check(lock);
     happens_before_fence_possibly();
+    loose_order_note_step();
     lock->signals++;
     EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", address_text(condition),
               lock->waiters.count == 0 ? ", for which nobody waits" : "");

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,15 +15,16 @@
 #include <unistd.h>
 
 /* Each kind that waits is followed by the one that lets it go on. */
-#define KINDS(X)                                                                                   \
-    X(LOAD)                                                                                        \
-    X(STORE)                                                                                       \
-    X(ADD) X(EXCHANGE) X(COMPARE) X(COMPARE_WEAKLY) X(FENCE) X(READ) X(WRITE) X(UNSEEN)            \
-        X(SKIP_IF_ODD) X(LOCKED) X(TRIED) X(TIMED) X(SPIN_LOCKED) X(TEST_AND_SET) X(READ_LOCKED)   \
-            X(WRITE_LOCKED) X(READ_TRIED) X(WRITE_TRIED) X(ONCE) X(SEMAPHORE_TRY) X(SLEEP)         \
-                X(YIELD) X(PRINT) X(EXIT_IF_ODD) X(CHECK) X(CREATE) X(SEMAPHORE_WAIT) X(POST)      \
-                    X(CONDITION_WAIT) X(SIGNAL) X(POLL) X(RAISE) X(SPIN) X(SPIN_END)               \
-                        X(SPIN_ON_TWO) X(EITHER_END)
+/* clang-format off */
+#define KINDS(X) \
+    X(LOAD) X(STORE) X(ADD) X(EXCHANGE) X(COMPARE) X(COMPARE_WEAKLY) X(FENCE) X(READ) X(WRITE) \
+    X(UNSEEN) X(SKIP_IF_ODD) X(LOCKED) X(TRIED) X(TIMED) X(SPIN_LOCKED) X(TEST_AND_SET) \
+    X(READ_LOCKED) X(WRITE_LOCKED) X(READ_TRIED) X(WRITE_TRIED) X(ONCE) X(SEMAPHORE_TRY) \
+    X(SLEEP) X(YIELD) X(PRINT) X(EXIT_IF_ODD) X(CHECK) X(CREATE) X(CHOOSE)  X(USE_BLOCK) \
+    X(FREE_BLOCK) X(INTERRUPT) X(TIMED_WAIT) X(ARRIVE) X(ARRIVE_TOO) X(SEMAPHORE_WAIT) X(POST) \
+    X(CONDITION_WAIT) X(SIGNAL) X(POLL) X(RAISE) X(SPIN) X(SPIN_END) X(SPIN_ON_TWO) \
+    X(EITHER_END)
+/* clang-format on */
 #define AS_CONSTANT(name) name,
 #define AS_TEXT(name) #name,
 enum kind {
@@ -47,7 +49,12 @@ struct thread {
     int count, next;
     int latest;
     uint64_t seen; /* a hash of what it has read */
-    bool is_joined;
+    enum ending {
+        JOINED,
+        LEFT,
+        TRIED_FIRST,
+        CANCELLED
+    } ending;
     pthread_t handle;
 };
 
@@ -60,7 +67,9 @@ static pthread_rwlock_t rwlocks[2] = {PTHREAD_RWLOCK_INITIALIZER,
 static pthread_cond_t conditions[2] = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 static pthread_spinlock_t spin_lock;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_barrier_t barrier;
 static sem_t semaphores[2];
+static _Atomic(atomic_int *) block;
 /* Each is guarded by the lock of that name. */
 static int under_mutex[2], tokens[2], raised[2], under_rwlock[2], under_spin_lock, under_word[2];
 
@@ -180,6 +189,9 @@ static void perform_hand_over(struct thread *self, const struct operation *opera
             pthread_cond_wait(&conditions[object], mutex);
         }
         see(self, tokens[object]--);
+    } else if (operation->kind == TIMED_WAIT) {
+        see(self, pthread_cond_timedwait(&conditions[object], mutex,
+                                         &(struct timespec){time(NULL) + 9, 0}));
     } else if (operation->kind == POLL) {
         while (!raised[object]) {
             pthread_mutex_unlock(mutex);
@@ -223,6 +235,23 @@ static void perform_spin(struct thread *self, const struct operation *operation)
         }
     }
     see(self, value);
+}
+
+static void perform_on_block(struct thread *self, const struct operation *operation)
+{
+    atomic_int *found =
+        operation->kind == FREE_BLOCK ? atomic_exchange(&block, NULL) : atomic_load(&block);
+    see(self, found != NULL);
+    if (operation->kind == FREE_BLOCK) {
+        free(found);
+    } else if (found != NULL) {
+        see(self, atomic_fetch_add(found, 1));
+    }
+}
+
+static void note_signal(int number)
+{
+    atomic_fetch_add(&atomics[0], number);
 }
 
 static void perform_next(struct thread *self)
@@ -285,12 +314,26 @@ static void perform_next(struct thread *self)
         pthread_create(&child, NULL, add_one, &atomics[object]);
         see(self, operation->nests ? pthread_detach(child) : pthread_join(child, NULL));
         break;
+    case CHOOSE:
+        see(self, bt_nondet());
+        break;
+    
+    case USE_BLOCK ... FREE_BLOCK:
+        perform_on_block(self, operation);
+        break;
+    case INTERRUPT:
+        kill(getpid(), SIGUSR1);
+        break;
+    case ARRIVE ... ARRIVE_TOO:
+        see(self, pthread_barrier_wait(&barrier));
+        break;
     case SEMAPHORE_WAIT:
-        sem_wait(&semaphores[object]);
+        see(self, sem_wait(&semaphores[object]));
         break;
     case POST:
         sem_post(&semaphores[object]);
         break;
+    case TIMED_WAIT:
     case CONDITION_WAIT ... RAISE:
         perform_hand_over(self, operation);
         break;
@@ -309,7 +352,7 @@ static void *perform_all(void *argument)
     while (self->next < self->count) {
         perform_next(self);
     }
-    if (!self->is_joined) {
+    if (self->ending == LEFT) {
         bt_outcome("%d ends after %llx", (int)(self - threads), (unsigned long long)self->seen);
     }
     return NULL;
@@ -365,14 +408,16 @@ static void generate(uint64_t state, int thread_count, int operation_count)
         operation.is_weak = is_weak && draw(&state, 4) != 0;
         operation.nests = draw(&state, 2) == 0;
         insert(&state, &threads[thread], operation);
-        if (operation.kind >= SEMAPHORE_WAIT && (operation.kind - SEMAPHORE_WAIT) % 2 == 0) {
+        if (operation.kind >= ARRIVE && (operation.kind - ARRIVE) % 2 == 0) {
             const int other = (thread + 1 + draw(&state, thread_count - 1)) % thread_count;
             operation.kind++;
             insert(&state, &threads[other], operation);
         }
     }
     for (int thread = 0; thread < thread_count; thread++) {
-        threads[thread].is_joined = thread == 0 || draw(&state, 8) != 0;
+        static const enum ending unusual[] = {LEFT, LEFT, TRIED_FIRST, CANCELLED};
+        threads[thread].ending =
+            thread == 0 || draw(&state, 4) != 0 ? JOINED : unusual[draw(&state, 4)];
     }
 }
 
@@ -385,8 +430,20 @@ static void print(int thread_count)
             printf("%s(%d, %d%s%s) ", names[at->kind], at->object, at->value,
                    at->is_weak ? ", weak" : "", at->nests ? ", nests" : "");
         }
-        puts(thread->is_joined ? "" : "not joined");
+        puts((const char *[]){"joined", "left", "tried first", "cancelled"}[thread->ending]);
     }
+}
+
+static uint64_t join(struct thread *thread)
+{
+    if (thread->ending == TRIED_FIRST && pthread_tryjoin_np(thread->handle, NULL) == 0) {
+        return ~thread->seen;
+    }
+    if (thread->ending == CANCELLED) {
+        pthread_cancel(thread->handle);
+    }
+    pthread_join(thread->handle, NULL);
+    return thread->seen;
 }
 
 int main(int count, char **arguments)
@@ -398,6 +455,9 @@ int main(int count, char **arguments)
         print(thread_count);
     }
     pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);
+    pthread_barrier_init(&barrier, NULL, 2);
+    signal(SIGUSR1, note_signal);
+    block = calloc(1, sizeof *block);
     sem_init(&semaphores[0], 0, 0);
     sem_init(&semaphores[1], 0, 1);
     for (int at = 1; at < thread_count; at++) {
@@ -406,9 +466,8 @@ int main(int count, char **arguments)
     perform_all(&threads[0]);
     uint64_t seen = threads[0].seen;
     for (int at = 1; at < thread_count; at++) {
-        if (threads[at].is_joined) {
-            pthread_join(threads[at].handle, NULL);
-            seen = seen * 998244353 + threads[at].seen;
+        if (threads[at].ending != LEFT) {
+            seen = seen * 998244353 + join(&threads[at]);
         }
     }
     bt_outcome("%llx, %d", (unsigned long long)seen, atomic_load(&atomics[0]));
