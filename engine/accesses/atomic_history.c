@@ -128,7 +128,7 @@ static void check_loose_order(const struct history *history, size_t oldest_age, 
          !knows_firmly(timeline_current(), history_store(history, age), order);
          age++) {
         if (step_precedes(history_store(history, age)->tick)) {
-            loose_order_note_load();
+            loose_order_note_effect();
         }
     }
 }

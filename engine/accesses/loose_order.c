@@ -31,7 +31,7 @@ bool loose_order_is_in_doubt(void)
     return has_had_step && running_step.follower != NULL && !shared_sites_has(KEY);
 }
 
-void loose_order_note_load(void)
+void loose_order_note_effect(void)
 {
     shared_sites_nominate((struct nomination){.sites = {KEY}});
 }

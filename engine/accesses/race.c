@@ -1,5 +1,7 @@
 #include "engine/accesses/race.h"
 
+#include "engine/accesses/loose_order.h"
+
 #include "engine/accesses/race_report.h"
 #include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
@@ -136,9 +138,13 @@ static void note_conflict(const struct past_access *earlier, const struct past_a
                                           earlier->writes,
                                           space_key(seat_current->space, address)};
     const bool is_new = nomination.sites[0] != 0 || nomination.sites[1] != 0;
-    const bool is_proven = !earlier->is_ignored && !later->is_ignored &&
-                           timeline_current()->weak_read_stamp >= earlier->epoch.stamp &&
-                           !timeline_may_know(timeline_current(), earlier->epoch);
+    const bool is_weakly_ordered = !earlier->is_ignored && !later->is_ignored &&
+                                   timeline_current()->weak_read_stamp >= earlier->epoch.stamp;
+    const bool is_proven =
+        is_weakly_ordered && !timeline_may_know(timeline_current(), earlier->epoch);
+    if (is_weakly_ordered && !is_proven && loose_order_is_in_doubt()) {
+        loose_order_note_effect();
+    }
     if ((!is_new && !is_proven) ||
         (run.phase == PHASE_TASK && was_to_an_earlier_stack(earlier, address))) {
         return;
