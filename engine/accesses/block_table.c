@@ -16,7 +16,9 @@ enum {
     SHELF_CELLS = 1 << SHELF_SHIFT,
 };
 
-_Static_assert(BLOCK_MARGIN_BYTES_MIN >= 1 << FIRST_CELL_SHIFT, "every block fills a cell");
+_Static_assert(BLOCK_HEADER_BYTES + BLOCK_MARGIN_BYTES_MIN >
+                   (1 << FIRST_CELL_SHIFT) - BLOCK_ALIGNMENT_BYTES,
+               "every block fills a cell");
 
 struct shelf {
     uint64_t key;

@@ -12,10 +12,9 @@
 #include <sys/user.h>
 
 enum {
-    /* The margin is as large as the block up to this, so that it holds one more item of most
-     * arrays. */
-    MARGIN_BYTES_MAX = 128,
-    ALIGNMENT_BYTES = 16,
+    /* Up to this, a margin and the next header are as large as the block, so that they hold one
+     * more item of most arrays. */
+    GAP_BYTES_MAX = 128
 };
 
 struct memory_watch memory_watch;
@@ -40,10 +39,10 @@ static inline bool watches_new_blocks(void)
  * that no allocator could give stays as it is. */
 static size_t capacity_for(size_t size)
 {
-    const size_t margin = MIN(MAX(size, BLOCK_MARGIN_BYTES_MIN), MARGIN_BYTES_MAX);
+    const size_t gap = MIN(MAX(size, BLOCK_MARGIN_BYTES_MIN + BLOCK_HEADER_BYTES), GAP_BYTES_MAX);
     return size > PTRDIFF_MAX
                ? size
-               : roundup(size + margin + BLOCK_HEADER_BYTES, (size_t)ALIGNMENT_BYTES) - BLOCK_HEADER_BYTES;
+               : roundup(size + gap, (size_t)BLOCK_ALIGNMENT_BYTES) - BLOCK_HEADER_BYTES;
 }
 
 static void *report(bt_site site, void *block, size_t size, size_t capacity)

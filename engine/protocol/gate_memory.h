@@ -8,7 +8,9 @@ enum {
     WATCHED_RANGES_MAX = 64,
     /* Every allocator that is watched has at least this much of its own before a block. */
     BLOCK_HEADER_BYTES = 8,
-    BLOCK_MARGIN_BYTES_MIN = 32,
+    BLOCK_MARGIN_BYTES_MIN = 16,
+    /* A header, a block and its margin together take up a multiple of this. */
+    BLOCK_ALIGNMENT_BYTES = 16,
     CALL_LOG_ENTRIES = 512,
 };
 
