@@ -152,6 +152,10 @@ void *gate_block_reuse(bt_site site, size_t size, size_t capacity)
 
 void gate_block_add(bt_site site, void *start, size_t size, size_t capacity)
 {
+    if (seat_current->space->has_asan) {
+        /* As much as ASan's smallest red zone allows. */
+        capacity = round_up(MAX(size, 1), BLOCK_ALIGNMENT_BYTES) + BLOCK_HEADER_BYTES;
+    }
     begin_life(block_table_add(&watched_space_own()->blocks, (uintptr_t)start, capacity), site,
                size);
 }
@@ -174,8 +178,8 @@ bool gate_block_resize(bt_site site, void *start, size_t size)
         memory_errors_fail_free(site, "reallocates", block, (uintptr_t)start);
         return false;
     }
-    if (block == NULL || size < RESIZED_IN_PLACE_BYTES_MIN || size < block->capacity / 2 ||
-        size > block->capacity - BLOCK_MARGIN_BYTES_MIN) {
+    if (block == NULL || seat_current->space->has_asan || size < RESIZED_IN_PLACE_BYTES_MIN ||
+        size < block->capacity / 2 || size > block->capacity - BLOCK_MARGIN_BYTES_MIN) {
         return false;
     }
     const size_t kept = MIN(size, block->size);
@@ -188,7 +192,7 @@ bool gate_block_resize(bt_site site, void *start, size_t size)
 /* The latest stays unless it is a good part of all that the heap may hold. */
 static void *take_overdue(struct block_table *table)
 {
-    const size_t share = limits.of[LIMIT_HEAP_BYTES] / 16;
+    const size_t share = seat_current->space->has_asan ? 0 : limits.of[LIMIT_HEAP_BYTES] / 16;
     const size_t bytes_max = table->freed.count > 1 ? MIN(HELD_BYTES_MAX, share) : share;
     if (table->freed.count == 0 || (table->freed.count <= HELD_BLOCKS_MAX &&
                                     table->freed_bytes <= bytes_max && !run.is_booting)) {

@@ -2,7 +2,8 @@
  *
  * A freed block is held back from its allocator for a while, so that a use of it is seen as that.
  * Bugs of the ABA kind need the opposite, so under half of all seeds a request gets the latest
- * freed block of its size. */
+ * freed block of its size. Where ASan does the checking, blocks only name addresses and end races.
+ */
 #pragma once
 
 #include "engine/accesses/block_table.h"

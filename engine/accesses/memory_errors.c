@@ -161,7 +161,7 @@ __attribute__((cold)) static void fail_in_heap(struct operation operation,
 static bool check_heap(struct operation operation)
 {
     struct watched_space *watched = watched_space_peek();
-    if (watched == NULL) {
+    if (watched == NULL || seat_current->space->has_asan) {
         return false;
     }
     const uintptr_t address = (uintptr_t)operation.object;

@@ -2,6 +2,7 @@
  * engine hears of it. In any other they only pass the call on. */
 #include "engine/guest/heap.h"
 #include "engine/guest/interpose.h"
+#include "engine/guest/sanitizer_runtime.h"
 #include "engine/guest/watch.h"
 
 #include <errno.h>
@@ -36,11 +37,11 @@ static inline bool watches_new_blocks(void)
 }
 
 /* With its header it is a multiple of the alignment, so glibc leaves no gap before the next. A size
- * that no allocator could give stays as it is. */
+ * that no allocator could give stays as it is, and ASan has margins of its own. */
 static size_t capacity_for(size_t size)
 {
     const size_t gap = MIN(MAX(size, BLOCK_MARGIN_BYTES_MIN + BLOCK_HEADER_BYTES), GAP_BYTES_MAX);
-    return size > PTRDIFF_MAX
+    return size > PTRDIFF_MAX || asan_is_present()
                ? size
                : roundup(size + gap, (size_t)BLOCK_ALIGNMENT_BYTES) - BLOCK_HEADER_BYTES;
 }
@@ -53,7 +54,7 @@ static void *report(bt_site site, void *block, size_t size, size_t capacity)
     return block;
 }
 
-static void *allocate(bt_site site, size_t size, size_t capacity)
+static inline void *allocate(bt_site site, size_t size, size_t capacity)
 {
     void *block = gate_block_reuse(site, size, capacity);
     return block != NULL ? block : report(site, heap_malloc(capacity), size, capacity);
@@ -61,14 +62,18 @@ static void *allocate(bt_site site, size_t size, size_t capacity)
 
 /* These are apart, so that a call that is only passed on needs no frame. */
 #define APART __attribute__((noinline)) static
+/* ASan finds the caller by frame pointers. */
+#define KEEP_FRAME_POINTER() __asm__ volatile("" : : "r"(__builtin_frame_address(0)))
 
 APART void *allocate_watched(bt_site site, size_t size)
 {
+    KEEP_FRAME_POINTER();
     return allocate(site, size, capacity_for(size));
 }
 
 APART void *allocate_zeroed(bt_site site, size_t size)
 {
+    KEEP_FRAME_POINTER();
     const size_t capacity = capacity_for(size);
     void *block = gate_block_reuse(site, size, capacity);
     return block != NULL ? memset(block, 0, size)
@@ -77,6 +82,7 @@ APART void *allocate_zeroed(bt_site site, size_t size)
 
 APART void release(bt_site site, void *block)
 {
+    KEEP_FRAME_POINTER();
     for (void *due = gate_block_free(site, block); due != NULL; due = gate_block_free(site, NULL)) {
         heap_free(due);
     }
@@ -84,6 +90,7 @@ APART void release(bt_site site, void *block)
 
 APART void *resize(bt_site site, void *block, size_t size)
 {
+    KEEP_FRAME_POINTER();
     if (block == NULL) {
         return allocate_watched(site, size);
     }
@@ -94,11 +101,14 @@ APART void *resize(bt_site site, void *block, size_t size)
     if (gate_block_resize(site, block, size)) {
         return block;
     }
-    size_t old_size = gate_block_size(block);
-    old_size = old_size == SIZE_MAX ? heap_malloc_usable_size(block) : old_size;
+    const size_t old_size = gate_block_size(block);
+    if (old_size == SIZE_MAX) {
+        return report(site, heap_realloc(block, capacity_for(size)), size, capacity_for(size));
+    }
     /* Room to grow, or a buffer that gains a little at a time would be copied every time. */
-    const size_t room = size > PAGE_SIZE && size > old_size ? MIN(size, PTRDIFF_MAX) / 4 : 0;
-    void *moved = allocate(site, size, capacity_for(MIN(size, PTRDIFF_MAX) + room));
+    const bool grows = size > PAGE_SIZE && size > old_size && size <= PTRDIFF_MAX;
+    void *moved =
+        allocate(site, size, capacity_for(size + (grows && !asan_is_present() ? size / 4 : 0)));
     if (moved != NULL) {
         memcpy(moved, block, MIN(old_size, size));
         release(site, block);

@@ -16,5 +16,5 @@ int heap_posix_memalign(void **result, size_t alignment, size_t size);
 void *heap_valloc(size_t size);
 void *heap_pvalloc(size_t size);
 
-/* Not an allocator that has other ways in, or that checks its blocks itself. */
+/* Not an allocator that has other ways in. */
 bool heap_may_be_watched(void);

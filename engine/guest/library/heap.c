@@ -354,5 +354,5 @@ int heap_posix_memalign(void **result, size_t alignment, size_t size)
 
 bool heap_may_be_watched(void)
 {
-    return !asan_is_present();
+    return true;
 }
