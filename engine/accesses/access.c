@@ -96,12 +96,10 @@ static void withdraw_allowance(void)
 
 static void allow(uint64_t count)
 {
-    if (!acts_watch_accesses) {
-        scheduler_call_after_ticks(withdraw_allowance);
-        shadow_show();
-        run.unshared_accesses += count;
-        GATE->accesses.allowance = (int64_t)count;
-    }
+    scheduler_call_after_ticks(withdraw_allowance);
+    shadow_show();
+    run.unshared_accesses += count;
+    GATE->accesses.allowance = (int64_t)count;
 }
 
 static void end_slice(uint64_t size)
@@ -148,10 +146,11 @@ static void stop_before(struct operation operation, uint64_t key)
     }
 }
 
-static void access_in_thread(struct operation operation)
+/* `is_pinned` if a script has named it. */
+static void access_in_thread(struct operation operation, bool is_pinned)
 {
     struct thread *thread = thread_current();
-    const bool is_pinned = acts_watch_accesses && acts_note_access(operation);
+
     const bool has_all = shared_sites_are_all() || preempt_races_with_timer();
     const bool has_seen = !has_all && shadow_has_seen(operation);
     const bool stops = is_pinned || (GATE->accesses.allowance <= 0 && preempt_is_due());
@@ -217,8 +216,7 @@ static void note_property(struct operation operation)
     }
 }
 
-void gate_access(bt_site site, enum operation_kind kind,
-                                          const volatile void *address, size_t size)
+void gate_access(bt_site site, enum operation_kind kind, const volatile void *address, size_t size)
 {
     const struct operation operation = {kind, (const void *)address, size};
     if (!is_checked(operation.object)) {
@@ -228,9 +226,27 @@ void gate_access(bt_site site, enum operation_kind kind,
     run.site = site;
     sight_catch_up();
     if (preempt_sees_accesses()) {
-        access_in_thread(operation);
+        access_in_thread(operation, acts_watch_accesses && acts_note_access(operation));
     } else {
         access_in_task(operation);
+    }
+}
+
+void gate_access_skipped(bt_site site, enum operation_kind kind, const volatile void *address,
+                         size_t size)
+{
+    const struct operation operation = {kind, (const void *)address, size};
+    if (!is_checked(operation.object) || !preempt_sees_accesses()) {
+        return;
+    }
+    /* A run that skips it must go the same way, and a tick's site may be that of its last call. */
+    const bt_site latest = run.site;
+    run.site = site;
+    if (acts_note_access(operation)) {
+        sight_catch_up();
+        access_in_thread(operation, true);
+    } else {
+        run.site = latest;
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/base/array.h"
 #include "engine/base/map.h"
+#include "engine/core/acts.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
 #include "engine/memory/space.h"
@@ -112,7 +113,8 @@ static uint64_t whole_summary(void)
 void shadow_show(void)
 {
     check_cache();
-    GATE->accesses.whole_summary = whole_summary();
+    GATE->accesses.whole_summary = acts_watch_accesses ? UINT64_MAX : whole_summary();
+    GATE->accesses.hidden_summary = acts_watch_accesses ? whole_summary() : 0;
 }
 
 /* Consecutive granules of one page that an access touches alike, and that have the same past. */
@@ -120,15 +122,16 @@ struct stretch {
     struct shadow_page *page; /* NULL if it has none */
     uintptr_t start;          /* of the access's part */
     size_t granule, count;
-    size_t size; /* in bytes */
+    size_t size;   /* in bytes */
     uint8_t bytes; /* of each granule */
     uint32_t latest;
 };
 
 static inline uint32_t latest_in(const struct shadow_page *page, size_t granule)
 {
-    return page->summaries[granule] >> SUMMARY_STAMP_SHIFT < pool.first_stamp ? 0
-                                                                              : page->latest[granule];
+    return page->summaries[granule] >> SUMMARY_STAMP_SHIFT < pool.first_stamp
+               ? 0
+               : page->latest[granule];
 }
 
 static inline struct stretch stretch_at(uintptr_t start, uintptr_t end, bool creates)
@@ -156,12 +159,14 @@ static inline struct stretch stretch_at(uintptr_t start, uintptr_t end, bool cre
 #define STRETCHES_EACH(stretch, address, length, creates)                                          \
     for (struct stretch stretch = {.start = (uintptr_t)(address)};                                 \
          stretch.start + stretch.size < (uintptr_t)(address) + (length) &&                         \
-         (stretch = stretch_at(stretch.start + stretch.size, (uintptr_t)(address) + (length),      \
-                               creates), true);)
+         (stretch =                                                                                \
+              stretch_at(stretch.start + stretch.size, (uintptr_t)(address) + (length), creates),  \
+         true);)
 
 static inline uint64_t bits_of(const struct stretch *stretch, bool writes)
 {
-    return writes ? stretch->bytes | (uint64_t)stretch->bytes << SUMMARY_WRITTEN_SHIFT : stretch->bytes;
+    return writes ? stretch->bytes | (uint64_t)stretch->bytes << SUMMARY_WRITTEN_SHIFT
+                  : stretch->bytes;
 }
 
 static inline void store(const struct stretch *stretch, uint32_t latest, uint64_t summary)
@@ -193,7 +198,8 @@ void shadow_summarise(struct operation operation)
 {
     const uint64_t summary = summary_at(timeline_current()->now);
     STRETCHES_EACH (stretch, operation.object, operation.size, true) {
-        store(&stretch, stretch.latest, summary | bits_of(&stretch, operation_writes(operation.kind)));
+        store(&stretch, stretch.latest,
+              summary | bits_of(&stretch, operation_writes(operation.kind)));
     }
 }
 
@@ -286,9 +292,14 @@ static inline uint32_t add(const struct stretch *stretch, const struct past_acce
         }
     }
     const uint32_t place = allocate();
-    *access_at(place) = (struct past_access){access->site, access->epoch, list,
-                                             (uint16_t)stretch->count, bytes, access->writes,
-                                             access->is_atomic, access->is_ignored,
+    *access_at(place) = (struct past_access){access->site,
+                                             access->epoch,
+                                             list,
+                                             (uint16_t)stretch->count,
+                                             bytes,
+                                             access->writes,
+                                             access->is_atomic,
+                                             access->is_ignored,
                                              access->is_in_handler};
     return place;
 }

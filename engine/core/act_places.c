@@ -8,7 +8,7 @@
 #include "engine/platform/region.h"
 #include "engine/protocol/act.h"
 
-#include <sys/param.h>
+#include <inttypes.h>
 
 enum {
     /* The first few may be functions from a system's header. */
@@ -111,25 +111,51 @@ const char *act_function(bool looks_up_callers)
 }
 
 /* A variable's place in its frame is the compiler's choice, and a block's address the heap's. */
-void act_describe_object(const void *address, struct text *out)
+struct act_holder act_describe_holder(const void *address, struct text *out)
 {
-    if (symbols_describe_global(address, out)) {
-        return;
+    const uintptr_t place = (uintptr_t)address;
+    const struct module *module = space_module_at(seat_current->space, place);
+    const Elf64_Sym *symbol =
+        module == NULL ? NULL : elf_file_symbol_at(module->elf, place - module->bias);
+    if (symbol != NULL) {
+        const uintptr_t start = module->bias + symbol->st_value;
+        symbols_describe_global((const void *)start, out);
+        return (struct act_holder){start, start + symbol->st_size, .has_offsets = true};
     }
-    uintptr_t start = 0;
-    uintptr_t maker = 0;
-    if (find_block != NULL && find_block((uintptr_t)address, &start, &maker)) {
-        if ((uintptr_t)address != start) {
-            text_append(out, (uintptr_t)address < start ? "byte -" : "byte ");
-            text_append_number(out,
-                               MAX((uintptr_t)address, start) - MIN((uintptr_t)address, start));
-            text_append(out, " of ");
-        }
+    struct act_holder block = {.has_offsets = true};
+    if (find_block != NULL && find_block(place, &block.start, &block.maker)) {
         text_append(out, "a block from ");
-        text_append(out, name_of(function_at(maker)));
-        return;
+        text_append(out, name_of(function_at(block.maker)));
+        return block;
     }
     const bt_task *owner = task_with_stack_at(address);
     text_append(out, owner == NULL ? "memory" : ACT_STACK);
     text_append(out, owner == NULL ? "" : owner->actor.name->text);
+    const uintptr_t page = place - place % PAGE_BYTES;
+    /* What has no symbol may lie on one page with what has. */
+    return module != NULL ? (struct act_holder){0}
+                          : (struct act_holder){page, .end = page + PAGE_BYTES};
+}
+
+bool act_is_in_like_holder(const void *address, struct act_holder *holder)
+{
+    uintptr_t maker = 0;
+    return holder->maker == 0
+               ? (uintptr_t)address >= holder->start && (uintptr_t)address < holder->end
+               : find_block((uintptr_t)address, &holder->start, &maker) && maker == holder->maker;
+}
+
+void act_describe_object(const void *address, struct text *out)
+{
+    static struct text name;
+    text_truncate(&name, 0);
+    const struct act_holder holder = act_describe_holder(address, &name);
+    const intptr_t offset = holder.has_offsets ? (intptr_t)((uintptr_t)address - holder.start) : 0;
+    if (offset == 0) {
+        text_append(out, name.bytes);
+    } else if (holder.maker != 0) {
+        text_format(out, "byte %" PRIdPTR " of %s", offset, name.bytes);
+    } else {
+        text_format(out, "%s+%" PRIdPTR, name.bytes, offset);
+    }
 }

@@ -14,8 +14,20 @@ void act_places_load(void);
  * counts as its caller, but only with `looks_up_callers`, which is slow. Lasts for the run. */
 const char *act_function(bool looks_up_callers);
 
-/* Appends "counter", "forks+40", "byte 8 of a block from push", "stack of main" or just "memory".
- */
+/* What holds an address: a global, a block of the heap, a stack, or other memory. */
+struct act_holder {
+    uintptr_t start, end; /* for the rest of the tick; empty if it is not known */
+    bool has_offsets;     /* a name says where in it the address lies */
+    uintptr_t maker;      /* the code that allocated a block, or 0 */
+};
+
+/* Appends its name: "forks", "a block from push", "stack of main" or just "memory". */
+struct act_holder act_describe_holder(const void *address, struct text *out);
+
+/* Whether the address has a holder of the same name. Quick, and gives that one's start. */
+bool act_is_in_like_holder(const void *address, struct act_holder *holder);
+
+/* Appends "counter", "forks+40", "byte 8 of a block from push" or a holder's name. */
 void act_describe_object(const void *address, struct text *out);
 
 /* `find` gives the start of the heap's block at an address, and the code that allocated it. */

@@ -1,6 +1,7 @@
 #include "engine/core/acts.h"
 
 #include "engine/base/map.h"
+#include "engine/core/act_counts.h"
 #include "engine/core/act_places.h"
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
@@ -39,22 +40,21 @@ PERSISTENT bool acts_are_followed, acts_watch_accesses;
 
 static PERSISTENT struct {
     void (*on_progress)(const struct act_identity *act, bool is_done);
-    struct map wanted;    /* names */
-    struct map points;    /* plain accesses, by name and count */
-    struct map functions; /* in which a wanted act is a plain access */
-    bool wants_any_function, wants_short_names, records_accesses;
+    struct map points; /* plain accesses, by name and count */
+    struct map counts; /* that any of those has */
+    bool wants_short_names;
 } search;
 
 static struct {
     struct map doers;   /* by the key of their names */
     struct map handles; /* the names of threads */
     struct map counts;
-    struct map reported; /* sites of plain accesses, for each thread */
+
     struct doer *running;
-    const struct name *child; /* that has been created in this tick since its latest point */
-    struct act access;        /* the latest plain one to be counted */
-    unsigned passed_count;    /* of acts in this tick */
-    bool access_is_fresh, includes_tasks;
+    const struct name *child;    /* that has been created in this tick since its latest point */
+    struct access_counts access; /* of the latest plain one */
+    unsigned passed_count;       /* of acts in this tick */
+    bool includes_tasks;
 } acts;
 
 void acts_include_tasks(void)
@@ -69,28 +69,29 @@ void acts_want(const char *name)
         return;
     }
     acts_are_followed = true;
-    map_put(&search.wanted, name_key(parts.thread.text), MAP_NUMBER(1));
+
     search.wants_short_names |= parts.function.size == 0;
     if (act_is_plain_access(parts.verb)) {
         acts_watch_accesses = true;
-        search.wants_any_function |= parts.function.size == 0;
-        map_put(&search.functions, name_key(parts.function.text), MAP_NUMBER(1));
+        act_counts_want(&parts);
     }
 }
 
 void acts_load(void (*on_progress)(const struct act_identity *act, bool is_done))
 {
-    map_free(&search.wanted);
     map_free(&search.points);
-    map_free(&search.functions);
+    map_free(&search.counts);
     search.on_progress = on_progress;
-    search.wants_any_function = search.wants_short_names = false;
+    search.wants_short_names = false;
     acts_are_followed = (job.flags & JOB_RECORDS) != 0;
     struct record record;
-    acts_watch_accesses = search.records_accesses =
-        acts_are_followed && job_read(&(size_t){0}, RECORD_SHARED_SITES, &record) &&
-        record.text_size > 0;
+    /* With no shared site, a recording has next to no plain access to name. */
+    acts_watch_accesses = acts_are_followed &&
+                          job_read(&(size_t){0}, RECORD_SHARED_SITES, &record) &&
+                          record.text_size > 0;
+    act_counts_load(acts_watch_accesses);
     for (size_t at = 0; job_read(&at, RECORD_NAMED_ACCESS, &record);) {
+        map_put(&search.counts, record.named_access.occurrence, MAP_NUMBER(1));
         acts_want(record.text);
         map_put(&search.points, hash_at(name_key(record.text), record.named_access.occurrence),
                 MAP_NUMBER(1));
@@ -158,12 +159,8 @@ static void spell(const struct doer *doer, struct act *act)
 
 static void count(struct act *act)
 {
-    /* Plain accesses are many, so outside a recording only those that a pin uses are counted. */
-    const bool counts_all = !act_is_plain_access(act->verb) || (job.flags & JOB_RECORDS) != 0;
     for (struct occurrence *it = act->identity.of; it < act->identity.of + ACT_NAME_COUNT; it++) {
-        if (it->key != 0 && (counts_all || map_get(&search.wanted, it->key).number != 0)) {
-            it->count = count_one_more(it->key);
-        }
+        it->count = it->key == 0 ? 0 : count_one_more(it->key);
     }
 }
 
@@ -172,13 +169,6 @@ static void report(const struct act *act)
     if ((job.flags & JOB_REPORTS_NAMES) != 0) {
         tally_add(TALLY_NAME, act->name.bytes);
     }
-}
-
-static void exchange(struct act *left, struct act *right)
-{
-    const struct act was = *left;
-    *left = *right;
-    *right = was;
 }
 
 static void finish_acquiring(struct doer *doer)
@@ -191,7 +181,9 @@ static void finish_acquiring(struct doer *doer)
 
 static void begin_next(struct doer *doer)
 {
-    exchange(&doer->latest, &doer->next);
+    const struct act spare = doer->latest;
+    doer->latest = doer->next;
+    doer->next = spare;
     doer->has_begun = true;
     doer->has_next = doer->is_at_point = false;
     const struct act *act = &doer->latest;
@@ -290,38 +282,34 @@ static void describe(const struct doer *doer, struct operation operation, const 
     spell(doer, act);
 }
 
-static bool is_new_site(const struct doer *doer)
+static bool may_be_named(struct access_counts counts)
 {
-    const uint64_t key = hash_at(doer->actor->name->key, (uintptr_t)run.site);
-    const bool is_new = map_get(&acts.reported, key).number == 0;
-    map_put(&acts.reported, key, MAP_NUMBER(1));
-    return is_new;
+    bool may_be = false;
+    for (size_t at = 0; at < ACT_NAME_COUNT; at++) {
+        may_be |= counts.of[at] != 0 && map_get(&search.counts, counts.of[at]).number != 0;
+    }
+    return may_be;
 }
 
 bool acts_note_access(struct operation operation)
 {
-    acts.access_is_fresh = false;
-    const struct doer *doer = doer_of(scheduler_current());
+    struct actor *actor = scheduler_current();
+    acts.access = act_counts_add(actor->name, verb_of(operation.kind), operation.object);
+    const bool is_reported = acts.access.is_news && (job.flags & JOB_REPORTS_NAMES) != 0;
+    struct doer *doer = is_reported || may_be_named(acts.access) ? doer_of(actor) : NULL;
     if (doer == NULL) {
         return false;
     }
-    const char *function = act_function(false);
-    const bool is_reported = (job.flags & JOB_REPORTS_NAMES) != 0 && is_new_site(doer);
-    if (!is_reported && !search.records_accesses && !search.wants_any_function &&
-        map_get(&search.functions, name_key(function)).number == 0) {
-        return false;
-    }
-    struct act *act = &acts.access;
-    describe(doer, operation, function, act);
-    count(act);
-    acts.access_is_fresh = true;
+    /* A running thread has no next act, so this is free. */
+    struct act *act = &doer->next;
+    describe(doer, operation, act_function(false), act);
     if (is_reported) {
         report(act);
     }
     bool is_point = false;
     for (size_t at = 0; at < ACT_NAME_COUNT; at++) {
-        const struct occurrence *it = &act->identity.of[at];
-        is_point |= map_get(&search.points, hash_at(it->key, it->count)).number != 0;
+        const uint64_t key = hash_at(act->identity.of[at].key, acts.access.of[at]);
+        is_point |= map_get(&search.points, key).number != 0;
     }
     return is_point;
 }
@@ -335,13 +323,14 @@ void acts_note_point(struct operation operation)
     acts.running = doer;
     finish_acquiring(doer);
     const bool is_plain = operation_is_plain(operation.kind);
-    if (is_plain && acts.access_is_fresh) {
-        exchange(&doer->next, &acts.access);
+    describe(doer, operation, act_function(!is_plain), &doer->next);
+    if (is_plain && acts_watch_accesses) {
+        for (size_t at = 0; at < ACT_NAME_COUNT; at++) {
+            doer->next.identity.of[at].count = acts.access.of[at];
+        }
     } else {
-        describe(doer, operation, act_function(!is_plain), &doer->next);
         count(&doer->next);
     }
-    acts.access_is_fresh = false;
     acts.child = NULL;
     doer->has_next = true;
     /* A breakpoint is there to let others run. */

@@ -12,19 +12,12 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-/* It uses no stack, so what it decides leaves no mark in the guest's memory. */
-static inline bool may_skip(const void *place, size_t size, bool writes, const void *stack)
+static inline bool has_seen(const void *place, size_t size, bool writes, const void *stack,
+                            const uint64_t *whole_summary)
 {
     const uintptr_t address = (uintptr_t)place;
     const uintptr_t page = address >> SHADOW_PAGE_SHIFT;
-    struct gate_accesses *accesses = &GATE->accesses;
-    const struct shadow_cache_entry *entry = &accesses->cache[page % SHADOW_CACHE_PAGES];
-    /* In no register, where it would hide that an endless loop repeats its state. */
-    bool is_spent = false;
-    __asm__("subq $1, %0" : "+m"(accesses->allowance), "=@ccle"(is_spent));
-    if (__builtin_expect(is_spent, 0)) {
-        return false;
-    }
+    const struct shadow_cache_entry *entry = &GATE->accesses.cache[page % SHADOW_CACHE_PAGES];
     if (__builtin_expect(
             entry->tag != shadow_cache_tag(address, size) || is_below_stack(stack, place), 0)) {
         return false;
@@ -32,8 +25,27 @@ static inline bool may_skip(const void *place, size_t size, bool writes, const v
     const uint64_t *summary = &entry->summaries[address / GRANULE_BYTES % SHADOW_PAGE_GRANULES];
     const uint64_t bits =
         summary_bits(size < GRANULE_BYTES ? address : 0, MIN(size, GRANULE_BYTES), writes);
-    return __builtin_expect(summary_covers(summary[0], accesses->whole_summary, bits), 1) &&
-           (size <= GRANULE_BYTES || summary_covers(summary[1], accesses->whole_summary, bits));
+    return __builtin_expect(summary_covers(summary[0], *whole_summary, bits), 1) &&
+           (size <= GRANULE_BYTES || summary_covers(summary[1], *whole_summary, bits));
+}
+
+/* It uses no stack, so what it decides leaves no mark in the guest's memory. */
+static inline bool may_skip(const void *place, size_t size, bool writes, const void *stack)
+{
+    struct gate_accesses *accesses = &GATE->accesses;
+    /* In no register, where it would hide that an endless loop repeats its state. */
+    bool is_spent = false;
+    __asm__("subq $1, %0" : "+m"(accesses->allowance), "=@ccle"(is_spent));
+    return __builtin_expect(!is_spent, 1) &&
+           has_seen(place, size, writes, stack, &accesses->whole_summary);
+}
+
+/* After may_skip has said no. */
+static inline bool would_skip(const void *place, size_t size, bool writes, const void *stack)
+{
+    const struct gate_accesses *accesses = &GATE->accesses;
+    return __builtin_expect(accesses->hidden_summary != 0, 0) && accesses->allowance > 0 &&
+           has_seen(place, size, writes, stack, &accesses->hidden_summary);
 }
 
 __attribute__((noinline)) static void report_checked(bt_site site, enum operation_kind kind,
@@ -47,6 +59,13 @@ __attribute__((noinline)) static void report_checked(bt_site site, enum operatio
 __attribute__((noinline, cold)) static void check_only(bt_site site, enum operation_kind kind,
                                                        const volatile void *address, size_t size)
 {
+    check_with_asan(site, kind, address, size);
+}
+
+__attribute__((noinline, cold)) static void
+count_and_check(bt_site site, enum operation_kind kind, const volatile void *address, size_t size)
+{
+    gate_access_skipped(site, kind, address, size);
     check_with_asan(site, kind, address, size);
 }
 
@@ -65,10 +84,16 @@ INTERPOSER void __tsan_init(void)
 #define PLAIN(function, kind, size)                                                                \
     INTERPOSER void __tsan_##function(void *address)                                               \
     {                                                                                              \
-        if (!may_skip(address, size, (kind) == OPERATION_WRITE, STACK_OF_CALLER)) {                \
+        if (may_skip(address, size, (kind) == OPERATION_WRITE, STACK_OF_CALLER)) {                 \
+            if (asan_is_present()) {                                                               \
+                check_only(SITE_OF_CALLER, kind, address, size);                                   \
+            }                                                                                      \
+        } else if (!would_skip(address, size, (kind) == OPERATION_WRITE, STACK_OF_CALLER)) {       \
             MEET(kind, address, size);                                                             \
         } else if (asan_is_present()) {                                                            \
-            check_only(SITE_OF_CALLER, kind, address, size);                                       \
+            count_and_check(SITE_OF_CALLER, kind, address, size);                                  \
+        } else {                                                                                   \
+            gate_access_skipped(SITE_OF_CALLER, kind, address, size);                              \
         }                                                                                          \
     }
 

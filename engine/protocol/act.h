@@ -117,6 +117,24 @@ static inline bool act_parse(const char *name, struct act_parts *parts)
     return false;
 }
 
+/* An object without its offset: "forks" of "forks+40", and "a block from push" of "byte 8 of a
+ * block from push". */
+static inline struct act_part act_holder_of(struct act_part object)
+{
+    const char *end = object.text + object.size;
+    const char *of = memmem(object.text, (size_t)object.size, " of ", strlen(" of "));
+    if (of != NULL && strncmp(object.text, "byte ", strlen("byte ")) == 0) {
+        return (struct act_part){of + strlen(" of "), (int)(end - of - (int)strlen(" of "))};
+    }
+    const char *digits = end;
+    while (digits > object.text && digits[-1] >= '0' && digits[-1] <= '9') {
+        digits--;
+    }
+    const bool has_offset = digits < end && digits > object.text && digits[-1] == '+';
+    return (struct act_part){object.text,
+                             has_offset ? (int)(digits - 1 - object.text) : object.size};
+}
+
 /* "st" for 1, "th" for 11. */
 static inline const char *ordinal_suffix(uint64_t number)
 {

@@ -22,6 +22,9 @@ struct gate_accesses {
     /* How many more accesses may skip the call. Unless it is above 0, the rest means nothing. */
     int64_t allowance;
     uint64_t whole_summary; /* of a granule that the running thread has written all of */
+    /* Unless 0, the true one, while the other matches nothing. An access that it lets skip the call
+     * goes to gate_access_skipped. */
+    uint64_t hidden_summary;
     /* By page number, modulo their count. */
     struct shadow_cache_entry {
         uintptr_t tag; /* shadow_cache_tag, or 0 */
@@ -51,6 +54,10 @@ void gate_is_instrumented(void);
 /* Comes before the access, which may have any size. */
 void gate_access(bt_site site, enum operation_kind kind, const volatile void *address, size_t size);
 
+/* Only counts it, unless a script has named it. */
+void gate_access_skipped(bt_site site, enum operation_kind kind, const volatile void *address,
+                         size_t size);
+
 /* ThreadSanitizer's annotations. */
 enum annotation {
     ANNOTATION_ACQUIRE,
@@ -61,4 +68,5 @@ enum annotation {
 };
 void gate_annotate(enum annotation annotation, const volatile void *address, size_t size);
 
-#define GATE_ACCESS_CALLS(X) X(gate_is_instrumented) X(gate_access) X(gate_annotate)
+#define GATE_ACCESS_CALLS(X)                                                                       \
+    X(gate_is_instrumented) X(gate_access) X(gate_access_skipped) X(gate_annotate)

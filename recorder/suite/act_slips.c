@@ -35,9 +35,8 @@ static bool split(const char *name, struct words *words)
     snprintf(words->thread, WORD_BYTES, "%.*s", parts.thread.size, parts.thread.text);
     snprintf(words->of[WORD_FUNCTION], WORD_BYTES, "%.*s", parts.function.size,
              parts.function.text);
-    char *variable = words->of[WORD_VARIABLE];
-    snprintf(variable, WORD_BYTES, "%.*s", parts.object.size, parts.object.text);
-    variable[strcspn(variable, "+")] = '\0';
+    const struct act_part holder = act_holder_of(parts.object);
+    snprintf(words->of[WORD_VARIABLE], WORD_BYTES, "%.*s", holder.size, holder.text);
     return true;
 }
 
@@ -48,11 +47,11 @@ static bool is_transposed(const char *wanted, const char *other)
         wanted++;
         other++;
     }
-    return wanted[0] != '\0' && other[0] != '\0' && wanted[0] == other[1] && wanted[1] == other[0] &&
-           strcmp(wanted + 2, other + 2) == 0;
+    return wanted[0] != '\0' && other[0] != '\0' && wanted[0] == other[1] &&
+           wanted[1] == other[0] && strcmp(wanted + 2, other + 2) == 0;
 }
 
-/* Only an identifier can be: "byte 8 of" is no slip for "byte 9 of". */
+/* Only an identifier can be: "stack of main:a" is no slip for "stack of main:b". */
 static bool is_near_miss(const char *wanted, const char *other)
 {
     const size_t size = strlen(wanted);
