@@ -231,6 +231,7 @@ void preempt_note_clock_read(void)
 void preempt_expect_signals(void)
 {
     scheduler_current()->is_thread |= run.phase == PHASE_TASK;
+    access_allowance_withdraw();
     idle_watch();
     spinner_start_timer();
 }

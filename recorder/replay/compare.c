@@ -1,8 +1,10 @@
 #include "recorder/replay/compare.h"
 
+#include "recorder/support/amount.h"
 #include "formats/trace/describe.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <inttypes.h>
 
 /* One of the two runs, at the tick being compared. */
@@ -21,6 +23,12 @@ static bool same_text(const char *left, const char *right)
 static size_t address_length(const char *text, const char *end)
 {
     static const char *const starts[] = {"-0x", "heap+0x", "memory ending 0x"};
+    char block[256];
+    int block_length = 0;
+    snprintf(block, sizeof block, "%.*s", (int)smaller((size_t)(end - text), sizeof block), text);
+    if (sscanf(block, "byte %*[-0-9] of %*[an] %*[0-9]-byte block from %*[^ :,]%n", &block_length) == 0 && block_length > 0) {
+        return (size_t)block_length;
+    }
     for (size_t at = 0; at < ARRAY_LENGTH(starts); at++) {
         size_t length = strlen(starts[at]);
         if ((size_t)(end - text) > length && memcmp(text, starts[at], length) == 0) {

@@ -14,6 +14,7 @@ Test(races, each_race_is_found_and_nothing_that_only_looks_like_one)
         {"racy_beside_an_atomic", "fail", .says = {"atomically reads"}},
         {"racy_behind_a_relaxed_flag", "fail", .says = {"writes value and then", "too weak"}},
         {"racy_after_much_private_work", "fail", .says = {"writes value while"}},
+        {"racy_between_time_slices", "fail", .says = {"writes value while"}},
         {"harm_is_told_before_its_race", "fail", .says = {"an update was lost"}},
         {"a_property_sees_between_two_writes", "fail", .says = {"balanced"}},
         {"a_task_runs_between_two_writes", "fail", .says = {"the task came between"}},

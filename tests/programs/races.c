@@ -165,6 +165,20 @@ BT_TEST(racy_after_much_private_work, .mode = BT_PLAIN)
     run_both(compute_then_store, compute_then_store, NULL);
 }
 
+static void *store_between_stretches(void *unused)
+{
+    for (int stretch = 0; stretch < 3; stretch++) {
+        compute_then_store(unused);
+    }
+    return unused;
+}
+
+/* A recording counts accesses that a search skips, and must end its time slices alike. */
+BT_TEST(racy_between_time_slices, .mode = BT_FUZZ, .runs = 40)
+{
+    run_both(store_between_stretches, store_between_stretches, NULL);
+}
+
 static void *increment(void *unused)
 {
     value++;
