@@ -147,8 +147,7 @@ impl Shared {
     }
 }
 
-fn main() {
-    let arguments: Vec<String> = std::env::args().collect();
+pub fn prove(arguments: &[String]) {
     let workload: &'static str = arguments[1].clone().leak();
     let threads: usize = arguments[2].parse().unwrap();
     let rounds: usize = arguments[3].parse().unwrap();
