@@ -53,6 +53,7 @@ static void fill(struct memo *memo, const struct name *thread, const void *addre
                            map_get(&wanted.functions, functions[0]).number == 0 &&
                            map_get(&wanted.functions, functions[1]).number == 0;
     if (memo->is_passed_over) {
+        GATE->accesses.uncounted[uncounted_place(run.site)] = run.site;
         return;
     }
     static struct text name;
@@ -79,6 +80,8 @@ struct access_counts act_counts_add(const struct name *thread, enum act_verb ver
     if (accesses.memos == NULL) {
         const size_t size = MEMOS * sizeof *accesses.memos;
         accesses.memos = memset(memory_resize(NULL, 0, size), 0, size);
+        /* A thread's first access in a run is never skipped, so this is soon enough. */
+        memset(GATE->accesses.uncounted, 0, sizeof GATE->accesses.uncounted);
     }
     struct memo *memo = &accesses.memos[(uintptr_t)run.site / 4 % MEMOS];
     struct access_counts counts = {0};

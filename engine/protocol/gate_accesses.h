@@ -16,6 +16,7 @@ enum {
     SUMMARY_WRITTEN_SHIFT = 8,
     SUMMARY_STAMP_SHIFT = 16,
     SHADOW_CACHE_PAGES = 4096,
+    UNCOUNTED_SITES = 256,
 };
 
 struct gate_accesses {
@@ -30,7 +31,13 @@ struct gate_accesses {
         uintptr_t tag; /* shadow_cache_tag, or 0 */
         const uint64_t *summaries;
     } cache[SHADOW_CACHE_PAGES];
+    bt_site uncounted[UNCOUNTED_SITES]; /* some that need not call gate_access_skipped */
 };
+
+static inline size_t uncounted_place(bt_site site)
+{
+    return (uintptr_t)site / 4 % UNCOUNTED_SITES;
+}
 
 /* Of an access to a page. It is never 0, and that of one which is not aligned matches no page's. */
 static inline uintptr_t shadow_cache_tag(uintptr_t address, size_t alignment)

@@ -83,6 +83,14 @@ Test(acts, a_race_is_pinned_by_its_accesses_and_needs_no_shared_site)
     shell_expect(1, "backtick replay");
 }
 
+Test(acts, counting_every_access_of_a_long_loop_does_not_change_the_run)
+{
+    const char *script = export_failure_of(SOURCE "-- -DFIXED -DRACY -DCHORES=100000");
+    expect_lacks(script, "no run has checked");
+    shell_expect(1, "backtick replay");
+    expect_exact_hit("gcc", SOURCE "-- -DFIXED -DRACY");
+}
+
 Test(acts, an_access_that_no_ordering_names_can_still_be_a_point)
 {
     static const char *const tests[] = {"a_property_sees_between_two_writes",

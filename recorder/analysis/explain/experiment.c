@@ -107,7 +107,8 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     }
     const struct progress *progress = &seen.ending.progress;
     experiment->runs++;
-    experiment->work_done += progress->run_ticks + progress->run_decisions / 2 +
+    experiment->work_done += progress->run_ticks + progress->unshared_ticks +
+                             progress->run_decisions / 2 +
                              (attempt.pins == NULL ? 0 : attempt.pins->count * WORK_PER_PIN);
     const uint64_t *picks = worker_picks(&experiment->worker);
     for (uint64_t at = 0; at < progress->run_decisions; at++) {

@@ -16,6 +16,8 @@ enum {
     MARKING_SHARE = 8,
     STORY_SHARE = 2,
     STORY_ROUNDS_MAX = 3,
+    /* However slow its runs, a story has time for a few: as long as this many recordings take. */
+    STORY_RECORDINGS = 4,
     MARKS_MAX = 64,
     /* A run that keeps more departures than this may only have been a poor place to start. */
     FEW_DEPARTURES = 3,
@@ -193,17 +195,21 @@ static void renew(struct experiment *experiment, struct effort whole, uint64_t s
     if (experiment->stop != EXPERIMENT_CANCELLED) {
         experiment->stop = EXPERIMENT_GOING;
         experiment->effort.work = experiment->work_done + whole.work / share;
-        experiment->deadline += whole.seconds / (double)share;
+        const double now = worker_clock();
+        experiment->deadline = (experiment->deadline > now ? experiment->deadline : now) +
+                               whole.seconds / (double)share;
     }
 }
 
 static bool find_story(struct shrinker *shrinker, struct error *error)
 {
     struct experiment *experiment = &shrinker->reducer.experiment;
+    const double start = worker_clock();
     struct scratch_trace scratch;
     if (!record_best(shrinker, &scratch, error)) {
         return false;
     }
+    experiment->deadline += (1 + STORY_RECORDINGS) * (worker_clock() - start);
     const bool found =
         story_find(experiment, scratch.trace, &shrinker->marks, &shrinker->pool, error);
     scratch_trace_close(&scratch);
@@ -415,6 +421,7 @@ bool shrink_run(struct trace *trace, const struct program *program, struct effor
     struct shrinker shrinker = {.sibling = replay_is_same_build(trace, program) ? trace : NULL};
     const bool shrunk = shrinker_run(&shrinker, trace, program, effort, outcome, error) &&
                         save(&shrinker, path, outcome, error);
+    
     shrinker_close(&shrinker);
     return shrunk;
 }
