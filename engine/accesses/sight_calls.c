@@ -166,23 +166,29 @@ static void note_entry(uintptr_t depth, uintptr_t caller)
     while (state->frames.count > 0 && array_last(&state->frames).depth <= depth) {
         state->frames.count--;
     }
-    const struct sight_frame frame = {depth, judge_caller(state, caller)};
+    const struct sight_frame frame = {depth, caller, judge_caller(state, caller)};
     array_push(&state->frames, frame);
     GATE->sight.has_left |= frame.caller == CALLER_UNSEEN;
 }
 
-/* The stack pointer is above the frame's if the exit is a tail call, and below after an alloca. */
+/* The stack pointer is above the frame's if the exit is a tail call, and below after an alloca. A
+ * tail call has it where the caller's frame began, but points it at this frame's return address. */
 static void note_exit(uintptr_t depth)
 {
     if (!is_followed() || !is_preempted(scheduler_current())) {
         return;
     }
     struct sight_state *state = state_of_current();
+    const uintptr_t return_address = ((const uintptr_t *)depth)[1]; /* past what the thunk pushed */
     enum sight_caller caller = CALLER_UNSEEN;
     for (bool is_first = true;
          state->frames.count > 0 && (is_first || array_last(&state->frames).depth <= depth);
          is_first = false) {
-        caller = state->frames.items[--state->frames.count].caller;
+        const struct sight_frame *frame = &state->frames.items[--state->frames.count];
+        caller = frame->caller;
+        if (frame->return_address == return_address) {
+            break;
+        }
     }
     GATE->sight.has_left |= caller == CALLER_UNSEEN;
     GATE->sight.has_landed = caller == CALLER_SEEN_BY_POINTER;

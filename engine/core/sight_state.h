@@ -16,6 +16,7 @@ enum sight_caller {
 /* A call, still in progress, of a function that unseen code could call. */
 struct sight_frame {
     uintptr_t depth; /* the stack pointer */
+    uintptr_t return_address;
     enum sight_caller caller;
 };
 

@@ -365,6 +365,11 @@ void gate_lock_end(bt_site site, void *object, enum lock_kind kind, enum lock_ac
     if (kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER) {
         end_counting(lock, action, result, value);
     } else if (acquires && (result == 0 || result == EOWNERDEAD)) {
+        /* An owner that died has released nothing. */
+        if (result == EOWNERDEAD) {
+            happens_before_fence_unseen();
+            step_touch_everything();
+        }
         take(lock, action == LOCK_SHARE, value);
         if (kind == LOCK_ONCE && thread_current()->drain != NULL) {
             drain_end(thread_current());
