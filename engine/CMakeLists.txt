@@ -25,7 +25,8 @@ add_objects(backtick_objects ${sources})
 # Untuned, gcc clears a small struct with `rep stos`, which takes longer than a system call's answer.
 set(worker_flags -fPIE -falign-functions=64 -mtune=skylake)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  list(APPEND worker_flags -flto)
+  # After a switch of tasks the processor may mispredict each return, so a call is dearer than gcc thinks.
+  list(APPEND worker_flags -flto --param=max-inline-insns-auto=80 --param=inline-unit-growth=80)
   set(link_flags -flto-partition=one -flinker-output=nolto-rel)
 endif()
 target_compile_options(backtick_objects PRIVATE ${worker_flags})

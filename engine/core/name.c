@@ -63,7 +63,11 @@ struct name *name_claim(struct name *name)
 {
     struct name *free_name = name;
     while (free_name->claims > 0) {
-        free_name = name_get(scratch_format("%s.%u", name->text, ++name->claims));
+        struct text *text = scratch_text();
+        text_append(text, name->text);
+        text_append(text, ".");
+        text_append_number(text, ++name->claims);
+        free_name = name_get(text->bytes);
     }
     free_name->claims = 1;
     return free_name;

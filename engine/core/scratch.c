@@ -1,13 +1,20 @@
 #include "engine/core/scratch.h"
 
+#include "engine/base/array.h"
+
 struct text *scratch_text(void)
 {
     enum {
-        BUFFER_COUNT = 8
+        BUFFER_COUNT = 8,
+        USUAL_BYTES = 64
     };
     static struct text buffers[BUFFER_COUNT];
     static unsigned uses;
     struct text *text = &buffers[uses++ % BUFFER_COUNT];
+    if (text->capacity == 0) {
+        text->bytes = array_grow(NULL, &text->capacity, USUAL_BYTES, 1);
+        text->bytes[0] = '\0';
+    }
     text_truncate(text, 0);
     return text;
 }

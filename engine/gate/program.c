@@ -16,6 +16,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/hosts.h"
+#include "engine/gate/needs.h"
 #include "engine/gate/reaper.h"
 #include "engine/gate/registry.h"
 #include "engine/kernel/boot.h"
@@ -50,12 +51,12 @@ static RARELY_WRITTEN struct {
     const struct linkage *linkage;
     const struct shim_services *shim;
     const struct space *space; /* that both belong to */
-    bool has_hosts, is_constructed;
+    bool has_hosts, is_constructed, needs_exit;
 } program;
 
 static const struct bt_declaration *wanted;
 static bt_site test_site;
-static bool has_body_exited;
+static bool has_body_exited, has_skipped_exit;
 
 const struct linkage *program_linkage(void)
 {
@@ -115,7 +116,8 @@ void gate_link(const struct linkage *linkage)
     }
     program.linkage = linkage;
     program.space = space;
-    program.has_hosts = hosts_are_needed(space);
+    program.has_hosts = needs_hosts(space);
+    program.needs_exit = needs_exit(space);
     site_library_start = (uintptr_t)linkage->code_start;
     site_library_end = (uintptr_t)linkage->code_end;
     seat_current->error_number = linkage->error_number;
@@ -236,12 +238,18 @@ void gate_end_test(void)
     finish_test();
 }
 
-void gate_end_main(const void *main)
+/* libc's way out writes to many pages, each of which the next run would have to put back. */
+bool gate_end_main(const void *main)
 {
     const bt_site site = (bt_site)((uintptr_t)main | SITE_ADDRESS_TAG);
     run.site = site;
     preempt_before((struct operation){OPERATION_CALL, "exit", 0});
     process_current()->exit_site = site;
+    if (is_at_home() && program.space == seat_current->space && !program.needs_exit) {
+        has_skipped_exit = !program.linkage->has_buffers();
+        return has_skipped_exit;
+    }
+    return false;
 }
 
 /* When the first thread exits, the process lasts until the others have. */
@@ -293,7 +301,7 @@ static void judge_exit(int wait_status)
                  *cause == '\0' ? "" : ": ", cause);
     }
     if (run.phase == PHASE_TASK && (program.linkage == NULL || program.space != seat_home->space ||
-                                    program.linkage->is_exiting)) {
+                                    program.linkage->is_exiting || has_skipped_exit)) {
         finish_test();
     }
     property_finish_at_once();

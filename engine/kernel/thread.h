@@ -61,7 +61,8 @@ struct thread {
     stack_t alternate_stack;
 
     struct intent intent;
-    struct thread *child; /* the last that it has created */
+    struct thread *child;        /* the last that it has created */
+    struct thread **wants_child; /* where to put the next, if anywhere */
     bool is_detached, is_joined, is_being_joined, is_reaped, was_woken_spuriously;
     bool wants_to_share; /* the rwlock that it waits for */
     bool waits_on_condition, was_cancelled;

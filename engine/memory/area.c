@@ -1,11 +1,13 @@
 #include "engine/memory/area.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/invariant.h"
+#include "engine/platform/region.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-size_t areas_find(const area_array *areas, uintptr_t address)
+static size_t search(const area_array *areas, uintptr_t address)
 {
     size_t low = 0;
     for (size_t high = areas->count; low < high;) {
@@ -17,6 +19,24 @@ size_t areas_find(const area_array *areas, uintptr_t address)
         }
     }
     return low;
+}
+
+/* Each run asks much what the last one did, so the answers are kept, as guesses to check. */
+size_t areas_find(const area_array *areas, uintptr_t address)
+{
+    enum {
+        GUESS_BITS = 7
+    };
+    static PERSISTENT uint32_t guesses[1 << GUESS_BITS];
+    uint32_t *guess =
+        &guesses[(address / PAGE_BYTES + (uintptr_t)areas) * HASH_GOLDEN >> (64 - GUESS_BITS)];
+    size_t place = *guess;
+    if (place >= areas->count || areas->items[place].end <= address ||
+        (place > 0 && areas->items[place - 1].end > address)) {
+        place = search(areas, address);
+        *guess = (uint32_t)place;
+    }
+    return place;
 }
 
 const struct area *areas_at(const area_array *areas, uintptr_t address)

@@ -36,12 +36,17 @@ static enum elf_role role_of(const char *path)
     return ELF_PROGRAM;
 }
 
+static size_t count_sections(const struct image *image, const Elf64_Ehdr *header)
+{
+    return holds_table(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr))
+               ? header->e_shnum
+               : 0;
+}
+
 static struct elf_symbols find_symbols(const struct image *image, const Elf64_Ehdr *header,
                                        uint32_t type)
 {
-    const size_t count = holds_table(image, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr))
-                             ? header->e_shnum
-                             : 0;
+    const size_t count = count_sections(image, header);
     for (size_t at = 0; at < count; at++) {
         const Elf64_Shdr *sections = (const void *)(image->bytes + header->e_shoff);
         const Elf64_Shdr *table = &sections[at];
@@ -117,6 +122,34 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type)
         if (segment->p_type == type &&
             lies_within(elf->image, segment->p_offset, segment->p_filesz)) {
             return segment;
+        }
+    }
+    return NULL;
+}
+
+uint64_t elf_file_dynamic_value(const struct elf_file *elf, int64_t tag)
+{
+    const Elf64_Phdr *segment = elf_file_segment(elf, PT_DYNAMIC);
+    if (segment == NULL || !holds_table(elf->image, segment->p_offset, segment->p_filesz)) {
+        return 0;
+    }
+    const Elf64_Dyn *entries = (const void *)(elf->image->bytes + segment->p_offset);
+    for (size_t at = 0; at < segment->p_filesz / sizeof *entries && entries[at].d_tag != DT_NULL;
+         at++) {
+        if (entries[at].d_tag == tag) {
+            return entries[at].d_un.d_val;
+        }
+    }
+    return 0;
+}
+
+const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address)
+{
+    for (size_t at = 0; at < count_sections(elf->image, elf->header); at++) {
+        const Elf64_Shdr *sections = (const void *)(elf->image->bytes + elf->header->e_shoff);
+        if (sections[at].sh_addr == address && (sections[at].sh_flags & SHF_EXECINSTR) != 0 &&
+            sections[at].sh_size > 0) {
+            return &sections[at];
         }
     }
     return NULL;

@@ -45,6 +45,12 @@ struct elf_file *elf_file_of(struct image *image);
 /* The first of its type, or NULL. Its bytes lie within the file. */
 const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type);
 
+/* Of the first such entry of its dynamic section, or 0. */
+uint64_t elf_file_dynamic_value(const struct elf_file *elf, int64_t tag);
+
+/* The section of code that begins at one of its own addresses, or NULL. */
+const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t address);
+
 /* The function or variable that one of the file's own addresses lies in, or NULL. */
 const Elf64_Sym *elf_file_symbol_at(struct elf_file *elf, uint64_t address);
 

@@ -17,12 +17,16 @@
 enum {
     /* Protecting a page and faulting on it again costs about as much as copying it 100 times. */
     RESETS_BETWEEN_REVIEWS = 256,
+    /* A few that look idle are most likely those of a lock, which each run takes and frees. */
+    FEW_PAGES = 8,
+    RESETS_BETWEEN_REVIEWS_OF_FEW = 4096,
     IDLE_CAPTURES_MAX = 64,
     /* A fault next to the last one admits twice as many pages, up to this. */
     STREAK_BYTES_MAX = 2 << 20,
     /* Past this many hot pages, a fault admits a cluster, to spare the kernel's count of mappings.
      */
     MANY_HOT_PAGES = 4096,
+    CACHE_LINE_BYTES = 64,
     CLUSTER_BYTES = 64 << 10,
     WIDE_CLUSTER_BYTES = 64 << 20,
 };
@@ -51,6 +55,13 @@ static struct page_copy *hold(struct page_copy *copy)
         copy->holds++;
     }
     return copy;
+}
+
+/* It is copied in every run, which is quicker from the start of a cache line. */
+static struct page_copy *new_frozen_copy(void)
+{
+    const void *room = arena_allocate_persistent(sizeof(struct page_copy) + CACHE_LINE_BYTES);
+    return (struct page_copy *)round_up((uintptr_t)room, CACHE_LINE_BYTES);
 }
 
 static void release(struct page_copy *copy)
@@ -172,8 +183,7 @@ static bool capture(struct slot *slot, struct page *page)
     /* Two holds are the page's and the resident view's. */
     if (is_freezing || page->copy == NULL || page->copy->holds != 2) {
         release(page->copy);
-        page->copy = is_freezing ? arena_allocate_persistent(sizeof *page->copy)
-                                 : arena_allocate_raw(sizeof *page->copy);
+        page->copy = is_freezing ? new_frozen_copy() : arena_allocate_raw(sizeof *page->copy);
         page->copy->holds = !is_freezing;
         set_copy(slot->resident, (uintptr_t)page->start, page->copy);
     }
@@ -509,7 +519,7 @@ void view_freeze(struct view *view)
         struct page *page = map_get(&slot->pages, entry->key).pointer;
         if (page->copy->holds != 0) {
             struct page_copy *old = page->copy;
-            page->copy = arena_allocate_persistent(sizeof *page->copy);
+            page->copy = new_frozen_copy();
             page->source = memcpy(page->copy->bytes, old->bytes, PAGE_BYTES);
             ((struct map_entry *)entry)->value.pointer = page->copy;
         }
@@ -528,14 +538,24 @@ void view_adopt(struct view *view, uintptr_t start, uintptr_t end)
     }
 }
 
+static void review(struct slot *slot)
+{
+    for (size_t left = slot->hot.count; left > 0; left--) {
+        if (is_unchanged(slot->hot.items[left - 1])) {
+            cool(slot, slot->hot.items[left - 1]);
+        }
+    }
+    slot->hot_after_review = slot->hot.count;
+}
+
 void slot_reset(struct slot *slot, struct view *frozen)
 {
-    if (++slot->resets % RESETS_BETWEEN_REVIEWS == 0 && !slot->is_disturbed) {
-        for (size_t left = slot->hot.count; left > 0; left--) {
-            if (is_unchanged(slot->hot.items[left - 1])) {
-                cool(slot, slot->hot.items[left - 1]);
-            }
-        }
+    const bool has_grown = slot->hot.count > slot->hot_after_review + FEW_PAGES ||
+                           slot->resets < RESETS_BETWEEN_REVIEWS;
+    slot->resets++;
+    if (!slot->is_disturbed && (has_grown ? slot->resets % RESETS_BETWEEN_REVIEWS
+                                          : slot->resets % RESETS_BETWEEN_REVIEWS_OF_FEW) == 0) {
+        review(slot);
     }
     if (slot->is_disturbed) {
         /* What is about to be unmapped need not be put back. */

@@ -26,6 +26,7 @@ struct slot {
     /* Its mappings, or its pages' copies, may no longer be those of the snapshot. */
     bool is_disturbed;
     unsigned resets;
+    size_t hot_after_review;
     uintptr_t streak_start, streak_end; /* the pages that the last fault admitted */
     bool is_logged;
     ARRAY(uintptr_t) log; /* of the pages that have become hot since that was set, in this run */

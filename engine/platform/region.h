@@ -13,7 +13,7 @@
 extern char persistent_start[] __asm__("__start_backtick_persistent");
 extern char persistent_end[] __asm__("__stop_backtick_persistent");
 
-/* For a large static that few runs write. Kept apart, it lets the rest share one page to put back.
+/* For a large static that few runs write. The rest are put back whether they were written or not.
  */
 #define RARELY_WRITTEN __attribute__((section(".bss.backtick_rare")))
 

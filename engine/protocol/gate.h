@@ -112,6 +112,7 @@ struct linkage {
     bool is_exiting;           /* by exit, and not by _exit */
     struct heap_places *heaps; /* filled in once the constructors have run */
     int (*flush)(void);        /* every stream */
+    bool (*has_buffers)(void); /* whether any stream has one */
     /* Under ASan, reports a read that the engine is about to make, if it is a bad one. Or NULL. */
     void (*check_read)(const void *start, size_t size);
 };
@@ -124,7 +125,8 @@ void (*gate_begin_main(const void *main))(void);
 _Noreturn void gate_end_test(void);
 /* Comes before pthread_exit. */
 void gate_thread_exits(void);
-void gate_end_main(const void *main);
+/* Returns whether exit would have nothing to do, so that _exit may take its place. */
+bool gate_end_main(const void *main);
 /* Returns if the process is not the one under test, or has a handler for the abort that follows. */
 void gate_assertion_fails(const char *condition, const char *file, unsigned line);
 _Noreturn void gate_crash(const char *message);
@@ -175,6 +177,32 @@ int gate_barrier_wait(bt_site site, const struct gate_barrier *barrier, bool has
  * then bound its calls and set itself up for threads, which every run would otherwise repeat. */
 bool gate_wants_rehearsal(void);
 
+/* A spare thread (kernel/calls/spares.h). This lies just above its stack, in a page that it writes
+ * anyway. */
+struct gate_spare {
+    _Alignas(64) void *(*function)(void *);
+    void *argument, *result;
+    unsigned long handle;
+    const int *id; /* which the kernel clears when the thread has ended */
+    char *stack;
+    bool is_join_owed; /* to libc */
+};
+enum {
+    GATE_SPARES_MAX = 8
+};
+/* After the rehearsal: whether to create spares, each of which is announced first. */
+bool gate_wants_spares(void);
+/* If not, a spare ends as soon as its function returns, since libc would have nothing to do. */
+bool gate_wants_thread_exits(void);
+void gate_spare_announce(struct gate_spare *spare);
+/* In place of pthread_create, once ended threads have been reaped. NULL if there is none. Unless it
+ * has been started, only its stack is left, for the caller to create a thread on. */
+struct gate_spare *gate_spare_take(bool *has_started);
+/* These follow gate_thread_join. The first may give NULL. libc would refuse a thread that joins its
+ * own joiner, but does not hear of one that waits for a spare. */
+struct gate_spare *gate_spare_being_joined(void);
+bool gate_join_is_mutual(void);
+
 /* libc frees the stack of a detached thread only if that runs to its end, which a crash prevents.
  * So where there are nodes libc is not told of detaching, and the shim joins the threads that
  * nobody else will. The second gives the next of those, or 0. */
@@ -219,6 +247,8 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
     X(gate_condition_signal) X(gate_barrier_wait) X(gate_wants_rehearsal) \
+    X(gate_wants_spares) X(gate_spare_announce) X(gate_spare_take) X(gate_spare_being_joined) \
+    X(gate_join_is_mutual) X(gate_wants_thread_exits) \
     X(gate_thread_exits) X(gate_reaps_threads) X(gate_thread_to_reap) \
     X(gate_thread_create) X(gate_thread_created) X(gate_thread_join) \
     X(gate_thread_joined) X(gate_thread_detach) X(gate_thread_cancelled) \

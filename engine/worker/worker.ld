@@ -2,9 +2,13 @@
  * of these sections __start_ and __stop_ symbols. */
 SECTIONS
 {
-  /* The ordinary statics, which are put back between runs. Whole pages, with the busiest first. */
+  /* The ordinary statics, which are put back between runs: these always, */
   backtick_state : ALIGN(4096) {
-    *(.data .data.rel .data.rel.local) *(.bss) *(.bss.backtick_rare)
+    *(.data .data.rel .data.rel.local) *(.bss)
+  }
+  /* and these, in whole pages, once they have been written. */
+  backtick_rare_state : ALIGN(4096) {
+    *(.bss.backtick_rare)
     . = ALIGN(4096);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "engine/protocol/gate.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 extern struct heap_places heap_places;
@@ -15,3 +16,4 @@ void *heap_allocate_apart(size_t size);
 /* Leaves stdout and stderr without a buffer for good, so that a trace has output at its tick. */
 void streams_start(void);
 int streams_flush(void);
+bool streams_have_buffers(void);

@@ -88,8 +88,13 @@ static void check_read(const void *start, size_t size)
     }
 }
 
-static struct linkage linkage = {
-    code_start, code_end, labels_start, labels_end, .heaps = &heap_places, .flush = streams_flush};
+static struct linkage linkage = {code_start,
+                                 code_end,
+                                 labels_start,
+                                 labels_end,
+                                 .heaps = &heap_places,
+                                 .flush = streams_flush,
+                                 .has_buffers = streams_have_buffers};
 
 __attribute__((destructor)) static void note_exit(void)
 {

@@ -63,6 +63,16 @@ int streams_flush(void)
     return result;
 }
 
+bool streams_have_buffers(void)
+{
+    for (FILE *stream = first_stream(); stream != NULL; stream = stream->_chain) {
+        if (__fbufsize(stream) > 1 || __fpending(stream) > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 INTERPOSER int fflush(FILE *stream)
 {
     if (stream == NULL) {

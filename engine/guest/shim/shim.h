@@ -5,6 +5,7 @@
 #include "engine/protocol/gate.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <threads.h>
@@ -12,6 +13,12 @@
 
 int shim_host(void (*function)(void *), void *argument, size_t stack_bytes);
 void shim_rehearse_thread(void);
+void shim_make_spares(void);
+/* Creates a thread with no attributes, if there is a spare. `wanted_bytes` of stack may be 0. */
+bool shim_use_spare(pthread_t *handle, size_t wanted_bytes, void *(*function)(void *),
+                    void *argument);
+/* After gate_thread_join: waits for the thread if it is a spare, and gives that. Otherwise NULL. */
+const struct gate_spare *shim_join_spare(void);
 void shim_forget_keys(void);
 void shim_release(void *object, enum lock_kind kind);
 

@@ -26,6 +26,9 @@ static int begin_main(int count, char **words, char **environment)
     free(block);
     if (gate_wants_rehearsal()) {
         shim_rehearse_thread();
+        if (gate_wants_spares()) {
+            shim_make_spares();
+        }
     }
     errno = 0;
     shim_end_boot(true);
@@ -35,7 +38,9 @@ static int begin_main(int count, char **words, char **environment)
         gate_end_test();
     }
     const int status = own_main(count, words, environment);
-    gate_end_main((const void *)own_main);
+    if (gate_end_main((const void *)own_main)) {
+        _exit(status);
+    }
     return status;
 }
 

@@ -40,18 +40,21 @@ void shim_forget_keys(void)
     }
 }
 
+/* What the function returns is read as its caller expects, or not at all. */
+#define AS_START(function) ((void *(*)(void *))(void (*)(void))(function))
+
 int shim_host(void (*function)(void *), void *argument, size_t stack_bytes)
 {
-    pthread_attr_t attributes;
     pthread_t handle = 0;
-    pthread_attr_init(&attributes);
-
-    pthread_attr_setstacksize(&attributes, stack_bytes);
+    int result = 0;
     GATE->heap.is_libcs = true;
     reap();
-    /* What it returns is not read. */
-    const int result = REAL(pthread_create)(&handle, &attributes,
-                                            (void *(*)(void *))(void (*)(void))function, argument);
+    if (!shim_use_spare(&handle, stack_bytes, AS_START(function), argument)) {
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, stack_bytes);
+        result = REAL(pthread_create)(&handle, &attributes, AS_START(function), argument);
+    }
     GATE->heap.is_libcs = false;
     return result;
 }
@@ -100,14 +103,19 @@ EXPORTED int pthread_create(pthread_t *restrict handle, const pthread_attr_t *re
         joinable = *attributes;
         pthread_attr_setdetachstate(&joinable, PTHREAD_CREATE_JOINABLE);
     }
-    CREATE(
-        function, state == PTHREAD_CREATE_DETACHED, handle,
-        REAL(pthread_create)(handle, stays_joinable ? &joinable : attributes, function, argument));
+    CREATE(function, state == PTHREAD_CREATE_DETACHED, handle,
+           attributes == NULL && shim_use_spare(handle, 0, function, argument)
+               ? 0
+               : REAL(pthread_create)(handle, stays_joinable ? &joinable : attributes, function,
+                                      argument));
 }
 
 EXPORTED int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
 {
-    CREATE(function, false, handle, REAL(thrd_create)(handle, function, argument));
+    CREATE(function, false, handle,
+           shim_use_spare(handle, 0, AS_START(function), argument)
+               ? thrd_success
+               : REAL(thrd_create)(handle, function, argument));
 }
 
 EXPORTED void pthread_exit(void *result)
@@ -124,26 +132,48 @@ EXPORTED void thrd_exit(int result)
     __builtin_unreachable();
 }
 
-#define JOIN(name, refusal, parameters, ...)                                                       \
+static int join(pthread_t handle, void **result)
+{
+    const struct gate_spare *spare = shim_join_spare();
+    if (spare != NULL && result != NULL) {
+        *result = spare->result;
+    }
+    return spare != NULL ? 0 : REAL(pthread_join)(handle, result);
+}
+
+static int join_c11(thrd_t handle, int *result)
+{
+    void *whole = NULL;
+    const int error = join(handle, &whole);
+    if (error == 0 && result != NULL) {
+        *result = (int)(intptr_t)whole;
+    }
+    return shim_c11_result(error);
+}
+
+#define JOIN(name, refusal, parameters, call)                                                      \
     EXPORTED int name parameters                                                                   \
     {                                                                                              \
         const bt_site site = SITE_OF_CALLERS;                                                      \
         if (!gate_thread_join(site, handle)) {                                                     \
             return refusal;                                                                        \
         }                                                                                          \
-        const int error = REAL(name)(handle, __VA_ARGS__);                                         \
+        const int error = call;                                                                    \
         gate_thread_joined(site, handle, error);                                                   \
         return error;                                                                              \
     }
+#define UNLESS_MUTUAL(call) (gate_join_is_mutual() ? EDEADLK : (call))
 
-JOIN(pthread_join, EINVAL, (pthread_t handle, void **result), result)
-JOIN(pthread_tryjoin_np, EINVAL, (pthread_t handle, void **result), result)
+JOIN(pthread_join, EINVAL, (pthread_t handle, void **result), UNLESS_MUTUAL(join(handle, result)))
+JOIN(pthread_tryjoin_np, EINVAL, (pthread_t handle, void **result),
+     REAL(pthread_tryjoin_np)(handle, result))
 JOIN(pthread_timedjoin_np, EINVAL, (pthread_t handle, void **result, const struct timespec *time),
-     result, time)
+     UNLESS_MUTUAL(REAL(pthread_timedjoin_np)(handle, result, time)))
 JOIN(pthread_clockjoin_np, EINVAL,
-     (pthread_t handle, void **result, clockid_t clock, const struct timespec *time), result, clock,
-     time)
-JOIN(thrd_join, thrd_error, (thrd_t handle, int *result), result)
+     (pthread_t handle, void **result, clockid_t clock, const struct timespec *time),
+     UNLESS_MUTUAL(REAL(pthread_clockjoin_np)(handle, result, clock, time)))
+JOIN(thrd_join, thrd_error, (thrd_t handle, int *result),
+     gate_join_is_mutual() ? thrd_error : join_c11(handle, result))
 
 EXPORTED int pthread_detach(pthread_t handle)
 {

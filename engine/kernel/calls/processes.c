@@ -1,4 +1,6 @@
 /* The system calls that create threads and processes, replace their programs and end them. */
+#include "engine/kernel/calls/processes.h"
+
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/memory.h"
@@ -12,6 +14,7 @@
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/calls/paths.h"
+#include "engine/kernel/calls/spares.h"
 #include "engine/kernel/exec.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
@@ -48,9 +51,9 @@
     (CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |                     \
      CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_UNTRACED)
 
-static void give_seat(struct thread *child, const struct clone_args *request, struct space *space)
+static void give_seat(struct thread *child, const struct clone_args *request,
+                      const struct frame *frame, struct space *space)
 {
-    const struct frame *frame = call_current()->frame;
     child->has_seat = true;
     child->seat = *seat_current;
     child->seat.is_signal_due = false;
@@ -124,20 +127,23 @@ static void check_room_for_thread(void)
     }
 }
 
-static long create_thread(const struct clone_args *request)
+long processes_create_thread(const struct clone_args *request, const struct frame *frame)
 {
     check_room_for_thread();
     struct thread *parent = thread_current();
+    struct thread *child = parent->is_hosting ? parent : thread_new(parent->process, 0);
+    child->id = process_next_id();
+    give_seat(child, request, frame, seat_current->space);
+    if (parent->wants_child != NULL) {
+        *parent->wants_child = child;
+        parent->wants_child = NULL;
+    }
     if (parent->is_hosting) {
         parent->is_hosting = false;
-        parent->id = process_next_id();
-        give_seat(parent, request, seat_current->space);
-        return parent->id;
+        return child->id;
     }
-    struct thread *child = thread_new(parent->process, process_next_id());
     const void *function = parent->intent.site != SITE_NONE ? parent->intent.function : NULL;
     child->is_detached = function != NULL && parent->intent.is_detached;
-    give_seat(child, request, seat_current->space);
     give_task(child, parent, function == NULL ? "thread" : symbols_function(function),
               (uintptr_t)function);
     if (function == NULL) {
@@ -162,7 +168,7 @@ static long create_process(const struct clone_args *request)
         signal_forget_handlers(process);
     }
     struct thread *child = process->leader = thread_new(process, process->id);
-    give_seat(child, request, process->space);
+    give_seat(child, request, parent->call->frame, process->space);
     child->alternate_stack = parent->alternate_stack;
     give_task(child, parent, "fork", 1);
     if ((request->flags & CLONE_VFORK) != 0) {
@@ -177,7 +183,7 @@ static long create_process(const struct clone_args *request)
 static long create(const struct clone_args *request)
 {
     if (run.is_booting && run.is_rehearsing) {
-        return -EAGAIN;
+        return spares_keep(request, call_current()->frame) ? NODE_PROCESS_ID : -EAGAIN;
     }
     call_end_boot();
     const uint64_t flags = request->flags & ~(uint64_t)ALWAYS_UNDERSTOOD;
@@ -200,7 +206,7 @@ static long create(const struct clone_args *request)
         return -EINVAL;
     }
     if (flags == SHARED_BY_THREADS) {
-        return create_thread(request);
+        return processes_create_thread(request, call_current()->frame);
     }
     if ((flags & ~(uint64_t)(CLONE_VM | CLONE_VFORK | CLONE_CLEAR_SIGHAND)) == 0) {
         return request->exit_signal >= NSIG ? -EINVAL : create_process(request);
