@@ -139,6 +139,15 @@ bool gdb_await_user_code(void)
     return !code.has_landed;
 }
 
+void gdb_pause(bool pauses)
+{
+    static PERSISTENT bool was_armed;
+    was_armed = pauses ? code.is_armed : was_armed;
+    if (was_armed) {
+        arm(!pauses);
+    }
+}
+
 bool gdb_admit(const void *address, const greg_t *registers)
 {
     if (!code.is_armed || !is_users((uintptr_t)address)) {

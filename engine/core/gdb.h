@@ -12,6 +12,9 @@
 bool gdb_await_user_code(void);
 /* For the fault handler. Returns whether the fault was only the user's code being reached. */
 bool gdb_admit(const void *address, const greg_t *registers);
+/* For as long as another part of the engine keeps the user's code from running. */
+void gdb_pause(bool pauses);
+
 /* `frames` are those of a failure, innermost first. */
 void gdb_end_run(bool is_wrong, const char *message, const uintptr_t *frames, size_t frame_count);
 

@@ -21,6 +21,7 @@
 #include "engine/gate/registry.h"
 #include "engine/kernel/boot.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/drain.h"
 #include "engine/kernel/output.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
@@ -126,6 +127,7 @@ void gate_link(const struct linkage *linkage)
         acts_include_tasks();
     }
     reaper_take_over();
+    drain_start(linkage);
     leave_runtimes_unhashed(space);
 }
 

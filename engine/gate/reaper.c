@@ -5,7 +5,6 @@
 #include "engine/core/site.h"
 #include "engine/gate/lock.h"
 #include "engine/kernel/thread.h"
-#include "engine/memory/seat.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
@@ -23,29 +22,19 @@ static void add(struct thread *thread)
 }
 
 /* libc gives its stack to a later thread, and trusts it to have left no key's value there. */
-static void clean_up_as(struct thread *thread)
+static void clean_up(struct thread *thread)
 {
-    struct seat *seat = seat_current;
-    struct thread *actor = thread_act_as(thread);
-    const enum phase phase = run.phase;
-    const bt_site site = run.site;
-    run.phase = PHASE_ATOMIC;
-    seat_take(thread->has_seat ? &thread->seat : seat_home);
-    thread->intent.site = site != SITE_NONE ? site : "";
+    thread->intent.site = run.site != SITE_NONE ? run.site : "";
     lock_free_all(thread, shim);
     if (thread->has_seat) {
         shim->forget_keys();
     }
-    run.phase = phase;
-    run.site = site;
-    thread_act_as(actor);
-    seat_return_to(seat);
 }
 
 static void note_end(struct thread *thread, bool was_killed)
 {
     if (was_killed && (thread->has_seat || thread->held.count > 0)) {
-        clean_up_as(thread);
+        thread_call_as(thread, clean_up);
     }
     if (was_killed || thread->is_detached) {
         add(thread);

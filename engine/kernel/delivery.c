@@ -9,6 +9,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/drain.h"
 #include "engine/kernel/process.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
@@ -208,6 +209,10 @@ const char *signal_describe_overflow(void)
 void signal_deliver_fault(struct frame *frame, const siginfo_t *info)
 {
     struct thread *thread = thread_current();
+    if (thread->drain != NULL) {
+        drain_answer_fault(thread, frame, info);
+        return;
+    }
     if (signal_has_handler(thread->process, info->si_signo) &&
         (thread->blocked & signal_bit(info->si_signo)) == 0 && thread->has_seat &&
         frame->stack != NULL) {

@@ -22,7 +22,7 @@
 
 PERSISTENT struct thread *thread_of_main;
 
-static PERSISTENT struct thread *acting;
+static struct thread *acting;
 static struct thread *thread_of_slices;
 static RARELY_WRITTEN void (*end_handler)(struct thread *thread, bool was_killed);
 
@@ -108,11 +108,20 @@ struct thread *thread_current(void)
     return task != NULL && task->thread != NULL ? task->thread : find_unusual();
 }
 
-struct thread *thread_act_as(struct thread *thread)
+void thread_call_as(struct thread *thread, void (*function)(struct thread *thread))
 {
+    struct seat *seat = seat_current;
     struct thread *before = acting;
+    const enum phase phase = run.phase;
+    const bt_site site = run.site;
     acting = thread;
-    return before;
+    run.phase = PHASE_ATOMIC;
+    seat_take(thread->has_seat ? &thread->seat : seat_home);
+    function(thread);
+    run.phase = phase;
+    run.site = site;
+    acting = before;
+    seat_return_to(seat);
 }
 
 void thread_set_site(bt_site site)
@@ -138,6 +147,7 @@ __attribute__((noinline)) static void enter(struct thread *thread)
 void thread_run(void *argument)
 {
     struct thread *thread = argument;
+    thread->engine_stack = thread->task->actor.stack;
     thread->task->actor.seat = &thread->seat;
     seat_take(&thread->seat);
     if (thread->set_id != 0 &&
@@ -152,7 +162,7 @@ void thread_leave(void)
     struct thread *thread = task_current()->thread;
     INVARIANT(thread->has_ended && run.phase == PHASE_TASK);
 
-    if (!thread->has_seat || thread->exit[0] == NULL) {
+    if (thread->engine_stack == NULL) {
         task_end(task_current());
         task_leave_if_ended();
     }

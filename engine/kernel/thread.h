@@ -19,6 +19,7 @@
 
 struct lock;
 struct process;
+struct stack;
 struct wait;
 
 /* What the shim has said that the thread is in the middle of. A wait on a futex is then for that,
@@ -42,10 +43,12 @@ struct thread {
     struct settings settings;
     bool has_seat, has_ended;
     bool was_killed; /* by a crash or bt_cancel */
+    bool was_drained;
     bool is_hosting; /* its next clone is to give it a seat */
     bool is_interruptible, was_interrupted;
     struct seat seat;
     struct saved_frame *start;
+    const struct stack *engine_stack; /* NULL until it has begun to run on a stack of its own */
     void *exit[5];
     struct call *call; /* the innermost that is being served */
     struct drain *drain;
@@ -90,8 +93,9 @@ extern struct thread *thread_of_main;
  */
 struct thread *thread_current(void);
 
-/* Makes thread_current give this one, or with NULL the usual one again. Returns the one before. */
-struct thread *thread_act_as(struct thread *thread);
+/* Calls a function in the seat of a thread that has been killed, with thread_current giving that
+ * one. It cannot wait. */
+void thread_call_as(struct thread *thread, void (*function)(struct thread *thread));
 
 const char *thread_name(const struct thread *thread);
 

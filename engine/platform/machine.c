@@ -153,6 +153,13 @@ bool machine_has_just_called(const greg_t *registers)
     return registers[REG_RSP] % 16 == 8;
 }
 
+void machine_return(greg_t *registers, long result)
+{
+    registers[REG_RAX] = result;
+    registers[REG_RIP] = *(const greg_t *)registers[REG_RSP];
+    registers[REG_RSP] += (greg_t)sizeof(greg_t);
+}
+
 uint64_t machine_hash_kept_registers(struct _Unwind_Context *frame, uint64_t hash)
 {
     /* rbx, rbp and r12 to r15, as DWARF numbers them. */

@@ -41,6 +41,9 @@ void machine_prepare_to_unwind_wild_call(const siginfo_t *fault, greg_t *registe
 /* Whether this is a function's first instruction, as opposed to one just after a return. */
 bool machine_has_just_called(const greg_t *registers);
 
+/* Returns from a function that has just been called. */
+void machine_return(greg_t *registers, long result);
+
 /* Adds to a hash the registers that a frame keeps across its calls. */
 struct _Unwind_Context;
 uint64_t machine_hash_kept_registers(struct _Unwind_Context *frame, uint64_t hash);

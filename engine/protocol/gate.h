@@ -113,6 +113,8 @@ struct linkage {
     struct heap_places *heaps; /* filled in once the constructors have run */
     int (*flush)(void);        /* every stream */
     bool (*has_buffers)(void); /* whether any stream has one */
+    /* Around a drain, whose failures are to leave no mark on a stream that other nodes use. */
+    void (*note_stream_flags)(void), (*put_back_stream_flags)(void);
     /* Under ASan, reports a read that the engine is about to make, if it is a bad one. Or NULL. */
     void (*check_read)(const void *start, size_t size);
 };

@@ -8,10 +8,10 @@
 #include "engine/kernel/boot.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/calls/paths.h"
+#include "engine/kernel/drain.h"
 #include "engine/kernel/output.h"
 #include "engine/kernel/real.h"
 #include "engine/kernel/sockets/resolver_files.h"
-#include "engine/kernel/thread.h"
 #include "engine/memory/coverage.h"
 #include "engine/memory/seat.h"
 #include "engine/memory/snapshot.h"
@@ -64,7 +64,7 @@ void sandbox_enter(uint64_t seed)
     }
     arena_reset(limits.of[LIMIT_HEAP_BYTES]);
     seat_reset();
-    thread_act_as(NULL);
+
     if (coverage_is_on()) {
         coverage_put_back();
     }
@@ -81,6 +81,7 @@ void sandbox_enter(uint64_t seed)
 
 void sandbox_leave(void)
 {
+    drain_end_run();
     overdue_end_run();
     real_end_run();
     program_flush();

@@ -107,6 +107,33 @@ Test(real_libc, a_crash_leaves_libc_fit_for_the_other_nodes)
     expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/killed_in_libc\"").out, "5 pass");
 }
 
+Test(real_libc, a_task_that_is_killed_in_a_callback_leaves_no_lock_held)
+{
+    expect_contains(shell_expect(0, "backtick run \"$PROGRAMS/killed_in_callbacks\"").out,
+                    "13 pass");
+}
+
+Test(real_libc, nor_does_it_with_tail_calls_or_under_asan)
+{
+    static const char command[] = "backtick run \"$SOURCE/tests/programs/killed_in_callbacks.c\" "
+                                  "--no-races --runs 40 -- -D_GNU_SOURCE %s";
+    expect_contains(shell_expect(0, command, "-O2").out, "13 pass");
+    expect_contains(shell_expect(0, command, "-fsanitize=address").out, "13 pass");
+}
+
+Test(real_libc, a_task_that_is_killed_in_a_constructor_lets_others_load)
+{
+    shell_write("slow.c", "#include <unistd.h>\n"
+                          "__attribute__((constructor)) static void start(void) { pause(); }\n");
+    shell_write("loads.c", "#include <backtick.h>\n#include <dlfcn.h>\n"
+                           "static void load(void *path) { dlopen(path, RTLD_NOW); }\n"
+                           "BT_TEST(loads) {\n    bt_task *task = bt_spawn(\"task\", load, SLOW);\n"
+                           "    bt_settle();\n    bt_cancel(task);\n"
+                           "    BT_CHECK(dlopen(\"libm.so.6\", RTLD_NOW) != 0);\n}\n");
+    shell_expect(0, "cc -shared -fPIC slow.c -o slow.so && backtick run loads.c -- "
+                    "-DSLOW=\"\\\"$PWD/slow.so\\\"\"");
+}
+
 Test(real_libc, only_the_first_process_can_end_the_body)
 {
     shell_write("ends.c", "#include <backtick.h>\n#include <pthread.h>\n#include <sys/wait.h>\n"

@@ -17,3 +17,5 @@ void *heap_allocate_apart(size_t size);
 void streams_start(void);
 int streams_flush(void);
 bool streams_have_buffers(void);
+void streams_note_flags(void);
+void streams_put_back_flags(void);

@@ -94,7 +94,9 @@ static struct linkage linkage = {code_start,
                                  labels_end,
                                  .heaps = &heap_places,
                                  .flush = streams_flush,
-                                 .has_buffers = streams_have_buffers};
+                                 .has_buffers = streams_have_buffers,
+                                 .note_stream_flags = streams_note_flags,
+                                 .put_back_stream_flags = streams_put_back_flags};
 
 __attribute__((destructor)) static void note_exit(void)
 {

@@ -1,10 +1,12 @@
 /* stdio, for nodes that share it. */
+#include "engine/base/array.h"
 #include "engine/guest/interpose.h"
 #include "engine/guest/library/library.h"
 #include "engine/protocol/gate.h"
 
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <string.h>
 #include <unistd.h>
 
 FILE *first_stream(void) __asm__("_IO_iter_begin");
@@ -71,6 +73,43 @@ bool streams_have_buffers(void)
         }
     }
     return false;
+}
+
+/* Those that had met an error or their end. If there are more, the rest keep their flags too. */
+static struct {
+    const FILE *items[16];
+    size_t count;
+} flagged;
+
+static bool has_flags(FILE *stream)
+{
+    return ferror_unlocked(stream) != 0 || feof_unlocked(stream) != 0;
+}
+
+void streams_note_flags(void)
+{
+    for (FILE *stream = first_stream(); stream != NULL; stream = stream->_chain) {
+        if (has_flags(stream) && flagged.count < ARRAY_LENGTH(flagged.items)) {
+            flagged.items[flagged.count++] = stream;
+        }
+    }
+}
+
+void streams_put_back_flags(void)
+{
+    for (FILE *stream = first_stream(); stream != NULL; stream = stream->_chain) {
+        bool is_new = has_flags(stream) && flagged.count < ARRAY_LENGTH(flagged.items);
+        for (size_t at = 0; is_new && at < flagged.count; at++) {
+            is_new = flagged.items[at] != stream;
+        }
+        if (is_new) {
+            clearerr_unlocked(stream);
+        }
+    }
+    /* Only if it differs, which most often spares putting its page back. */
+    if (flagged.count != 0) {
+        memset(&flagged, 0, sizeof flagged);
+    }
 }
 
 INTERPOSER int fflush(FILE *stream)
