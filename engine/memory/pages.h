@@ -25,6 +25,7 @@ struct slot {
     ARRAY(struct page *) hot;
     /* Its mappings, or its pages' copies, may no longer be those of the snapshot. */
     bool is_disturbed;
+    bool is_freezing;
     unsigned resets;
     size_t hot_after_review;
     uintptr_t streak_start, streak_end; /* the pages that the last fault admitted */
