@@ -111,20 +111,21 @@ uint64_t laps_hash_stack(const char *bottom, uint64_t hash)
         hash);
 }
 
-uint64_t laps_hash_caller(void)
+size_t laps_measure_caller(void)
 {
-    enum {
-        STACK_BYTES_MAX = 1 << 20
-    };
     /* A guest that is on the engine's stack leaves no record, and then finds another's. */
     const char *bottom = (const char *)frame_caller.stack_pointer;
     const struct stack *stack = scheduler_current()->stack;
-    if (stack == NULL || stack_holding((const void *)frame_caller.engine_stack) != stack ||
-        bottom < seat_current->stack_bottom || bottom >= seat_current->stack_top ||
-        seat_current->stack_top - bottom > STACK_BYTES_MAX) {
-        return 0;
-    }
-    return laps_hash_stack(bottom, hash_bytes(&frame_caller, sizeof frame_caller, 0)) | 1;
+    const bool is_known = stack != NULL &&
+                          stack_holding((const void *)frame_caller.engine_stack) == stack &&
+                          bottom >= seat_current->stack_bottom && bottom < seat_current->stack_top;
+    return is_known ? (size_t)(seat_current->stack_top - bottom) : 0;
+}
+
+uint64_t laps_hash_caller(void)
+{
+    const uint64_t registers = hash_bytes(&frame_caller, sizeof frame_caller, 0);
+    return laps_hash_stack((const char *)frame_caller.stack_pointer, registers) | 1;
 }
 
 static void take_sample(void *argument)

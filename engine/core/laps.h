@@ -27,8 +27,10 @@ void laps_sample(void);
 /* Adds to a hash the running guest's stack from an address up, and its thread-local variables. */
 uint64_t laps_hash_stack(const char *bottom, uint64_t hash);
 
-/* A quick hash of the registers, stack and thread-local variables with which the running thread has
- * just called through the gate. It is 0 if they are not known, or too large. */
+/* The size of the stack with which the running thread has just called through the gate, or 0 if
+ * that is not known. If it is, the second gives a quick hash of the thread's state there, which is
+ * not 0. */
+size_t laps_measure_caller(void);
 uint64_t laps_hash_caller(void);
 
 /* Of the current stage. */

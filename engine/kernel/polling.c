@@ -27,9 +27,13 @@
 enum {
     ROUND_POINTS_MAX = 8,
     VALUES_MAX = 16,
-    /* Hashing a stack costs several ticks. After this many rounds that changed it, the pause
+    /* Hashing a stack costs several ticks. After this many rounds that were not idle, the pause
      * between two tries doubles each time. */
-    FREE_TRIES = 3,
+    FREE_TRIES = 6,
+    /* A thread may have this much of a large stack hashed, and earns a little more at each point.
+     */
+    HASH_CREDIT_BYTES = 4 << 20,
+    HASH_BYTES_PER_POINT = 512,
     PAUSE_DOUBLINGS_MAX = 10,
 };
 
@@ -65,6 +69,7 @@ struct polling_round {
 struct polling {
     uint32_t recent[ROUND_POINTS_MAX]; /* hashes of the thread's latest operations */
     uint32_t point_count;
+    uint64_t hashed_bytes;
     struct polling_round *round; /* NULL until it has repeated one */
 };
 
@@ -283,6 +288,20 @@ static void end_retry(void)
     }
 }
 
+/* Gives 0 if it is not known. */
+static uint64_t hash_state(const struct thread *thread)
+{
+    struct polling *polling = thread->task->actor.polling;
+    const size_t size = thread->call == NULL ? laps_measure_caller() : 0;
+    const uint64_t credit =
+        HASH_CREDIT_BYTES + (uint64_t)polling->point_count * HASH_BYTES_PER_POINT;
+    if (size == 0 || polling->hashed_bytes + size > credit) {
+        return 0;
+    }
+    polling->hashed_bytes += size;
+    return laps_hash_caller();
+}
+
 /* The thread is back at its anchor. Returns whether it has waited. */
 static bool end_round(struct thread *thread, struct polling_round *round, const void *object)
 {
@@ -291,7 +310,7 @@ static bool end_round(struct thread *thread, struct polling_round *round, const 
         round->points = 0;
         return false;
     }
-    const uint64_t state = thread->call == NULL ? laps_hash_caller() : 0;
+    const uint64_t state = hash_state(thread);
     if (round->is_retry) {
         if (round->may_be_idle) {
             end_retry();
@@ -305,8 +324,7 @@ static bool end_round(struct thread *thread, struct polling_round *round, const 
         round->failures = 0;
         wait_for_change(thread, round, object);
         begin_round(thread, round, state, true);
-    } else if ((state != round->state || state == 0) && ++round->failures > FREE_TRIES &&
-               round->state != 0) {
+    } else if (round->state != 0 && ++round->failures > FREE_TRIES) {
         round->pause = 1U << MIN(round->failures - FREE_TRIES, PAUSE_DOUBLINGS_MAX);
         begin_round(thread, round, 0, false);
     } else {
