@@ -34,8 +34,8 @@ Test(exec_screen, long_names_keep_what_tells_them_apart)
                      "─ tick ...: main:library...…...routine.2#1 ");
     screen_expect("> run main:library...…...routine.2#1\n");
     screen_expect("task main:libr...…...routine waits");
-    screen_press_for("e", "> run main:library_thread_main_routine.2#1 recorded");
-    screen_expect("run main:libr...…...routine:libr...…...routine#1 PASS");
+    screen_press_for("e", "> main:library_thread_main_routine.2 starts recorded");
+    screen_expect("main:libr...…...routine:libr...…...ine starts PASS");
     screen_press("Escape");
     screen_expect_no("recorded");
     screen_press_for("v", "main main li...…...ne\n main li...…...ne li...…....2 li...…...ne\n");

@@ -3,6 +3,7 @@
 #include "formats/support/file.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/reduce.h"
+#include "recorder/analysis/explain/shrinker.h"
 #include "recorder/analysis/explain/story.h"
 #include "recorder/replay/orderings.h"
 
@@ -23,18 +24,6 @@ enum {
     FEW_DEPARTURES = 3,
     OTHER_STARTS_MAX = 3,
     OTHER_START_TRIES = 500,
-    /* Limits of ticks under which to look for a hang: this, and each so many times the last. */
-    BRIEF_LIMIT_LEAST = 1 << 11,
-    BRIEF_LIMIT_GROWTH = 8,
-};
-
-struct shrinker {
-    struct reducer reducer;
-    struct trace *original;
-    struct trace *sibling;
-    struct worker recorder;
-    struct trace_marks marks;
-    struct pool pool; /* for their pins */
 };
 
 /* Without the message, since a simpler run may put other values in it. */
@@ -189,8 +178,7 @@ static bool mark(struct shrinker *shrinker, struct error *error)
     return true;
 }
 
-/* Gives the experiment a share of the effort that it began with, whatever it has spent. */
-static void renew(struct experiment *experiment, struct effort whole, uint64_t share)
+void shrinker_renew(struct experiment *experiment, struct effort whole, uint64_t share)
 {
     if (experiment->stop != EXPERIMENT_CANCELLED) {
         experiment->stop = EXPERIMENT_GOING;
@@ -223,14 +211,14 @@ static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct
     struct trace_marks *marks = &shrinker->marks;
     const bool has_threads = orderings_exist(shrinker->original);
     for (int round = 1;; round++) {
-        renew(experiment, whole, MARKING_SHARE);
+        shrinker_renew(experiment, whole, MARKING_SHARE);
         if (!mark(shrinker, error)) {
             return false;
         }
         if (!has_threads || experiment->stop == EXPERIMENT_CANCELLED) {
             return true;
         }
-        renew(experiment, whole, STORY_SHARE);
+        shrinker_renew(experiment, whole, STORY_SHARE);
         const uint64_t work_before = experiment->work_done;
         if (!find_story(shrinker, error)) {
             return false;
@@ -290,10 +278,8 @@ static void start_from_original(struct reducer *reducer)
     }
 }
 
-/* Leaves the best run in the shrinker. Call shrinker_close whatever the result. */
-static bool shrinker_run(struct shrinker *shrinker, struct trace *trace,
-                         const struct program *program, struct effort effort,
-                         struct shrink_outcome *outcome, struct error *error)
+bool shrinker_run(struct shrinker *shrinker, struct trace *trace, const struct program *program,
+                  struct effort effort, struct shrink_outcome *outcome, struct error *error)
 {
     shrinker->original = trace;
     shrinker->recorder.program = program;
@@ -304,7 +290,7 @@ static bool shrinker_run(struct shrinker *shrinker, struct trace *trace,
     return search_and_mark(shrinker, outcome, error);
 }
 
-static void shrinker_close(struct shrinker *shrinker)
+void shrinker_close(struct shrinker *shrinker)
 {
     struct reducer *reducer = &shrinker->reducer;
     experiment_close(&reducer->experiment);
@@ -319,109 +305,18 @@ static void shrinker_close(struct shrinker *shrinker)
     pool_free(&shrinker->pool);
 }
 
-/* Records the run that begins with these picks and goes on plainly. Returns whether it hangs, and
- * then leaves the trace open. */
-static bool record_hang(struct recording recording, const pick_array *picks,
-                        const struct program *program, struct scratch_trace *scratch)
-{
-    recording.request.prefix = picks->items;
-    recording.request.job = (struct job){.strategy = STRATEGY_PLAIN, .prefix_count = picks->count};
-    /* What the grace period decides depends on where it begins. */
-    for (uint64_t *count = &recording.request.job.prefix_count;
-         *count > 0 && picks->items[*count - 1] == 0;) {
-        --*count;
-    }
-    struct worker recorder = {.program = program};
-    struct job_ending ending;
-    const bool was_recorded =
-        recording_open(&recording, &recorder, scratch, &ending, &error_ignored);
-    worker_stop(&recorder);
-    const bool hangs = was_recorded && ending.verdict == VERDICT_FAIL &&
-                       ending.failure == FAILURE_HANG && !ending.hung;
-    if (was_recorded && !hangs) {
-        scratch_trace_close(scratch);
-    }
-    return hangs;
-}
-
-/* Makes the shrinker's best run, and its story, under the trace's own limits. */
-static bool save_in_full(struct shrinker *shrinker, struct trace *trace, const char *path)
-{
-    struct experiment *experiment = &shrinker->reducer.experiment;
-    const struct scenario *scenario = &trace_header(trace)->scenario;
-    struct trace_marks *marks = &shrinker->marks;
-    experiment->original.scenario.limits = scenario->limits;
-    renew(experiment, experiment->effort, 1);
-    if (marks->has_pins && !story_hangs(experiment, &marks->pins)) {
-        marks->has_pins = false;
-        marks->pins.count = 0;
-    }
-    const struct recording recording = {{.scenario = scenario, .cancel = experiment->effort.cancel},
-                                        .sibling = trace,
-                                        .marks = *marks};
-    struct scratch_trace scratch;
-    if (experiment->stop == EXPERIMENT_CANCELLED ||
-        shrinker->reducer.best.departures > trace_summary(trace)->departure_count ||
-        !record_hang(recording, &shrinker->reducer.picks, shrinker->recorder.program, &scratch)) {
-        return false;
-    }
-    const bool saved =
-
-        file_copy(trace_path(scratch.trace), path, &error_ignored);
-    scratch_trace_close(&scratch);
-    return saved;
-}
-
-/* A hang that ends at the limit of ticks makes every try as long as a run can be. So the start of
- * the run is shrunk under a far lower limit, and only the result is run in full. Returns false if
- * that comes to nothing. */
-static bool shrink_briefly(struct trace *trace, const struct program *program, struct effort effort,
-                           const char *path, struct shrink_outcome *outcome)
-{
-    struct scenario scenario = trace_header(trace)->scenario;
-    const uint64_t limit = scenario.limits.of[LIMIT_TICKS];
-    if (trace_summary(trace)->failure != FAILURE_HANG || trace_summary(trace)->tick_count < limit ||
-        !replay_is_same_build(trace, program)) {
-        return false;
-    }
-    for (uint64_t brief = BRIEF_LIMIT_LEAST; brief * BRIEF_LIMIT_GROWTH <= limit;
-         brief *= BRIEF_LIMIT_GROWTH) {
-        scenario.limits.of[LIMIT_TICKS] = brief;
-        const struct recording recording = {{.scenario = &scenario, .cancel = effort.cancel},
-                                            .sibling = trace};
-        SCOPED(array_release) pick_array picks = {0};
-        uint64_t count = 0;
-        struct scratch_trace start;
-        if (replay_count_decisions_before(trace, brief / 2, &count, &error_ignored) &&
-            replay_read_picks(trace, count, &picks, &error_ignored) &&
-            record_hang(recording, &picks, program, &start)) {
-            struct shrinker shrinker = {.sibling = trace};
-            const bool shrunk =
-                shrinker_run(&shrinker, start.trace, program, effort, outcome, &error_ignored) &&
-                save_in_full(&shrinker, trace, path);
-            outcome->runs = shrinker.reducer.experiment.runs;
-            outcome->is_simpler |=
-                trace_summary(trace)->departure_count > shrinker.reducer.best.departures;
-            shrinker_close(&shrinker);
-            scratch_trace_close(&start);
-            return shrunk;
-        }
-    }
-    return false;
-}
-
 bool shrink_run(struct trace *trace, const struct program *program, struct effort effort,
                 const char *path, struct shrink_outcome *outcome, struct error *error)
 {
     *outcome = (struct shrink_outcome){0};
-    if (shrink_briefly(trace, program, effort, path, outcome)) {
+    if (shrink_hang(trace, program, effort, path, outcome)) {
         return true;
     }
     *outcome = (struct shrink_outcome){0};
     struct shrinker shrinker = {.sibling = replay_is_same_build(trace, program) ? trace : NULL};
     const bool shrunk = shrinker_run(&shrinker, trace, program, effort, outcome, error) &&
                         save(&shrinker, path, outcome, error);
-    
+
     shrinker_close(&shrinker);
     return shrunk;
 }

@@ -1,0 +1,29 @@
+/* What shrink.c shares with shrink_hang.c. */
+#pragma once
+
+#include "recorder/analysis/explain/reduce.h"
+#include "recorder/analysis/explain/shrink.h"
+
+/* Zero it, and set `sibling` as in struct recording. It must not move. */
+struct shrinker {
+    struct reducer reducer;
+    struct trace *original;
+    struct trace *sibling;
+    struct worker recorder;
+    struct trace_marks marks;
+    struct pool pool; /* for their pins */
+};
+
+/* Leaves the best run in the shrinker. Call shrinker_close whatever the result. */
+bool shrinker_run(struct shrinker *shrinker, struct trace *trace, const struct program *program,
+                  struct effort effort, struct shrink_outcome *outcome, struct error *error);
+void shrinker_close(struct shrinker *shrinker);
+
+/* Gives the experiment a share of the effort that it began with, whatever it has spent. */
+void shrinker_renew(struct experiment *experiment, struct effort whole, uint64_t share);
+
+/* A hang that ends at the limit of ticks makes every try as long as a run can be. So the start of
+ * the run is shrunk under a far lower limit, and only the result is run in full. Returns false if
+ * that comes to nothing. */
+bool shrink_hang(struct trace *trace, const struct program *program, struct effort effort,
+                 const char *path, struct shrink_outcome *outcome);
