@@ -15,7 +15,9 @@
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/run.h"
+#include "engine/core/scheduler.h"
 #include "engine/core/site.h"
+#include "engine/core/spin.h"
 #include "engine/core/step.h"
 #include "engine/core/trace_emit.h"
 #include "engine/memory/space.h"
@@ -121,7 +123,8 @@ static void begin_life(struct block *block, bt_site site, size_t size)
  * allocates must also come back to the same state, or it could not be shown to spin. */
 static bool reuses_at_once(void)
 {
-    return run.seed >> 63 != 0 || laps_are_watched || run.is_in_grace;
+    return run.seed >> 63 != 0 || laps_are_watched || run.is_in_grace ||
+           (run.phase == PHASE_TASK && spin_is_polling(scheduler_current()));
 }
 
 void *gate_block_reuse(bt_site site, size_t size, size_t capacity)

@@ -11,6 +11,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/calls/spares.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/area.h"
@@ -81,7 +82,8 @@ static bool watch_thread_locals(uintptr_t address)
     TASKS_EACH (task) {
         const struct seat *seat = task->actor.seat;
         const struct stack_range range = stack_range_of_seat(seat);
-        if (seat != seat_home && stack_range_holds(range, address)) {
+        if (seat != seat_home && task->thread != NULL && !task->thread->has_ended &&
+            stack_range_holds(range, address)) {
             if (!frames_watch_has(task, address)) {
                 frames_watch_add(task,
                                  (struct watched_frame){(uintptr_t)seat->stack_top, range.top, 0});
@@ -102,7 +104,7 @@ static bool is_of_ended_thread(uintptr_t address, struct dead_memory *dead)
     const void *const *pointer = thread->seat.thread_pointer;
     *dead = (struct dead_memory){thread_name(thread), .has_thread_ended = true,
                                  .is_thread_local = address >= (uintptr_t)thread->seat.stack_top};
-    return thread == thread_of_main ||
+    return thread == thread_of_main || spares_have_user(thread) ||
            (is_in_area(address, AREA_STACK | AREA_RESERVED) &&
             user_measure((long)pointer, sizeof *pointer, PROT_READ) == sizeof *pointer &&
             *pointer == pointer);
@@ -127,8 +129,10 @@ bool frames_is_dead(struct operation operation, struct dead_memory *dead)
     step_touch(operation.object, operation.size, false);
     const uintptr_t given_by = frames_watch_note_foreign(address);
     bt_task *owner = task_with_stack_at(operation.object);
-    return owner != NULL ? is_dead_in(owner, address, given_by, dead)
-                         : !watch_thread_locals(address) && is_of_ended_thread(address, dead);
+    /* The first thread's task outlasts it. */
+    const bool is_alive = owner != NULL && (owner->thread == NULL || !owner->thread->has_ended);
+    return is_alive ? is_dead_in(owner, address, given_by, dead)
+                    : !watch_thread_locals(address) && is_of_ended_thread(address, dead);
 }
 
 static void emit_owner(const char *text, uintptr_t code)

@@ -9,7 +9,6 @@
 #include "engine/accesses/watched_space.h"
 #include "engine/base/array.h"
 #include "engine/base/memory.h"
-#include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/sight.h"
@@ -159,10 +158,14 @@ static void note_thread_end(const bt_task *task)
 static void end_tick(void)
 {
     bt_task *task = task_of(scheduler_current());
-    if (task != NULL && !task->has_ended) {
+    const struct thread *thread = task == NULL ? NULL : task->thread;
+    /* The first thread's task has ticks after the thread has ended. */
+    if (thread != NULL && thread->has_ended) {
+        if (thread->has_seat && thread->last_tick == run_tick()) {
+            note_thread_end(task);
+        }
+    } else if (task != NULL && !task->has_ended) {
         look_at_writes(task);
-    } else if (task != NULL && task->thread != NULL && task->thread->has_seat) {
-        note_thread_end(task);
     }
     watch.write_count = 0;
     if (watch.has_watched) {
@@ -212,14 +215,25 @@ void frames_watch_note_creating(const void *argument)
     }
 }
 
-void frames_watch_note_created(const struct thread *child)
+void frames_watch_note_created(bt_task *child)
 {
     const bt_task *task = frames_watch_task();
-    if (task != NULL && task->watched_frames != NULL && child->task != NULL &&
+    if (task != NULL && task->watched_frames != NULL && child != NULL &&
         frames_watch_has(task, task->watched_frames->giving) &&
-        watched_space_has_code(child->task->actor.role)) {
-        frames_of(child->task)->given = task->watched_frames->giving;
+        watched_space_has_code(child->actor.role)) {
+        frames_of(child)->given = task->watched_frames->giving;
     }
+}
+
+static void note_spawned(bt_task *child)
+{
+    frames_watch_note_creating(child->argument);
+    frames_watch_note_created(child);
+}
+
+void frames_watch_start(void)
+{
+    task_note_spawns_with(note_spawned);
 }
 
 uintptr_t frames_watch_note_foreign(uintptr_t address)
@@ -236,9 +250,7 @@ static void end_frame(struct watched_frames *frames, struct watched_frame frame)
     const size_t size = frame.end - frame.start;
     frames->returned[frames->return_count++ % RETURNS_KEPT] = frame;
     access_forget(start, size);
-    if (run.node->task_count == 1 || !preempt_sees_accesses()) {
-        return;
-    }
+
     TASKS_EACH (task) {
         struct watched_frames *other = task->watched_frames;
         if (other != NULL && other->given_by == 0 && holds(&frame, other->given) &&
@@ -246,9 +258,13 @@ static void end_frame(struct watched_frames *frames, struct watched_frame frame)
             other->given_by = frame.code;
         }
     }
+    if (!preempt_sees_accesses()) {
+        return;
+    }
     run.site = frame.code == 0 ? SITE_NONE : (bt_site)(frame.code | SITE_ADDRESS_TAG);
     sight_catch_up();
-    /* One tick ends its life and the next covers it, so a search puts a use between them. */
+    /* One step ends its life and the next covers it, so a search puts a use between them. That goes
+     * for a use by a thread that has ended since. */
     step_touch(start, size, true);
     /* Where every access is a point, the ticks are to be those of the scripts that count them. */
     if (!shared_sites_are_all()) {

@@ -14,6 +14,9 @@ struct watched_frame {
     uintptr_t start, end, code;
 };
 
+/* For a program with instrumented code: the arguments of bt_spawn count as those of threads do. */
+void frames_watch_start(void);
+
 /* The running task, or NULL where frames are not followed. */
 bt_task *frames_watch_task(void);
 
@@ -21,7 +24,7 @@ bt_task *frames_watch_task(void);
 void frames_watch_note_access(struct operation operation);
 /* Before and after the running task creates a thread with this argument. */
 void frames_watch_note_creating(const void *argument);
-void frames_watch_note_created(const struct thread *child);
+void frames_watch_note_created(bt_task *child);
 
 void frames_watch_add(bt_task *task, struct watched_frame frame);
 bool frames_watch_has(const bt_task *task, uintptr_t address);

@@ -1,5 +1,6 @@
 #include "engine/accesses/watched_space.h"
 
+#include "engine/accesses/frames_watch.h"
 #include "engine/base/array.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
@@ -119,6 +120,7 @@ void watched_space_note_instrumented(void)
 {
     struct watched_space *watched = watched_space_own();
     watched->is_instrumented = true;
+    frames_watch_start();
     update(watched);
 }
 

@@ -16,6 +16,7 @@
 #include "engine/memory/symbols.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/frame.h"
+#include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
 #include "engine/platform/system.h"
 #include "engine/protocol/channel.h"
@@ -137,12 +138,22 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     return task;
 }
 
+static RARELY_WRITTEN void (*note_spawn)(bt_task *task);
+
+void task_note_spawns_with(void (*note)(bt_task *task))
+{
+    note_spawn = note;
+}
+
 bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument)
 {
     struct name *family = name_on(node, label);
     bt_task *task = task_new(name_claim(family), node, function, argument);
     task->family = family;
     run.has_spawned = true;
+    if (note_spawn != NULL) {
+        note_spawn(task);
+    }
     EMIT_NOTE("spawn %s", task->actor.name->text);
     scheduler_ready(&task->actor, run_tick());
     return task;

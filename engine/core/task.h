@@ -90,6 +90,8 @@ static inline bt_task *task_alive_at(const struct list_link *link)
 bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), void *argument);
 /* A new task, named and made ready. */
 bt_task *task_spawn(bt_node *node, const char *label, void (*function)(void *), void *argument);
+/* `note` is told of each of those, in the tick that made it. */
+void task_note_spawns_with(void (*note)(bt_task *task));
 bt_task *task_body(void);
 
 /* Calls the program's function that the running task is for. `host`, if set, does so in its place.

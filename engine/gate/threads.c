@@ -72,7 +72,7 @@ void gate_thread_created(bt_site site, unsigned long handle, int result)
     thread->intent = (struct intent){0};
     if (result == 0) {
         map_put(&created, key_of(handle), MAP_POINTER(thread->child));
-        frames_watch_note_created(thread->child);
+        frames_watch_note_created(thread->child->task);
         thread_set_site(site);
         polling_note_effect();
         preempt_in_sight();

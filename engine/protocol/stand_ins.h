@@ -13,4 +13,4 @@
     "strrchr rindex strstr strcasestr strspn strcspn strpbrk strsep strtok strtok_r strtol "       \
     "strtoul strtoll strtoull strtod strtof atoi atol atoll atof sprintf vsprintf snprintf "       \
     "vsnprintf __sprintf_chk __vsprintf_chk __snprintf_chk __vsnprintf_chk __isoc99_sscanf "       \
-    "__isoc99_vsscanf getenv "
+    "__isoc99_vsscanf getenv rand_r "

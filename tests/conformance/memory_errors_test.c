@@ -33,6 +33,8 @@ static const struct {
     {"ordered_frame", "in start_waiter, a function that has returned"},
     {"ordered_covered_frame", "in start_waiter, a function that has returned"},
     {"ended_stack", "a variable of main:leave_local, a thread that has ended"},
+    {"ended_main", "a variable of main, a thread that has ended"},
+    {"late_answer", "in ask, a function that has returned"},
     {"ended_thread_local", "a thread-local variable of main:leave_thread_local"},
 };
 
@@ -97,6 +99,59 @@ Test(memory_errors, an_exhaustive_search_finds_the_moment_of_a_return)
     expect_contains(
         shell_expect(1, "backtick run " ERRORS " --arg published_frame --script found.yaml").out,
         "use after return");
+}
+
+Test(memory_errors, the_reduced_search_puts_a_use_after_the_return)
+{
+    expect_contains(shell_expect(1, "backtick run " ERRORS
+                                    " --arg late_answer --mode exhaustive --ignore race --jobs 1")
+                        .out,
+                    "use after return");
+}
+
+Test(memory_errors, tasks_and_spare_threads_have_frames_too)
+{
+    shell_write("task.c",
+                "#include <backtick.h>\n"
+                "static void use(void *place) { BT_CHECK(*(int *)place < 2); }\n"
+                "static void start(void) { int local = 1; bt_spawn(\"user\", use, &local); }\n"
+                "static void settle(void) { char cover[99] = \"\"; bt_settle(); (void)cover; }\n"
+                "BT_TEST(dead) { start(); settle(); }\n"
+                "BT_TEST(alive) { int local = 1; bt_spawn(\"user\", use, &local); settle(); }\n");
+    const char *out = shell_expect(1, "backtick run task.c --races --runs 50 --jobs 1").out;
+    expect_contains(out, "a variable of test in start, a function that has returned");
+    expect_contains(out, "PASS  alive");
+
+    shell_write(
+        "spare.c",
+        "#include <pthread.h>\n"
+        "static void *leave(void *place) { int local = 0; *(int **)place = &local; return 0; }\n"
+        "int main(void) {\n"
+        "    pthread_t thread;\n"
+        "    int *left;\n"
+        "    pthread_create(&thread, 0, leave, &left);\n"
+        "    return pthread_join(thread, 0) + *left;\n"
+        "}\n");
+    expect_contains(shell_expect(1, "backtick run spare.c --mode plain").out,
+                    "a thread that has ended");
+}
+
+Test(memory_errors, a_loop_that_allocates_is_still_seen_to_spin)
+{
+    shell_write("spin.c",
+                "#include <stdatomic.h>\n"
+                "#include <stdlib.h>\n"
+                "#include <pthread.h>\n"
+                "static atomic_int is_done;\n"
+                "static void *idle(void *unused) { return unused; }\n"
+                "int main(void) {\n"
+                "    pthread_create(&(pthread_t){0}, 0, idle, 0);\n"
+                "    while (!is_done) { char *block = malloc(9); *block = 1; free(block); }\n"
+                "}\n");
+    json_t *failure =
+        json_item(run_json(1, "spin.c --mode plain --no-shrink --limit ticks=2000"), "failures", 0);
+    expect_json(failure, "kind", "'hang'");
+    cr_assert_lt(json_integer_value(json_object_get(failure, "tick")), 2000);
 }
 
 Test(memory_errors, a_rule_ignores_them_by_either_function)

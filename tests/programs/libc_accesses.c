@@ -43,6 +43,18 @@ static char *prepare(size_t size)
     return fill(malloc(size));
 }
 
+static void *idle(void *unused)
+{
+    return unused;
+}
+
+static pthread_t start_idler(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, idle, NULL);
+    return thread;
+}
+
 static int leave_in_order(const void *left, const void *right)
 {
     return left < right ? -1 : 1;
@@ -95,6 +107,11 @@ static int leave_in_order(const void *left, const void *right)
     X(sscanf_string, 3, sscanf(other, "%*d %[]A-Z]", at)) \
     X(sscanf_number, 2, sscanf(other, "%hd %lf", (short *)(void *)at, (double *)(void *)at)) \
     X(strftime, 5, strftime(at, 50, "%Y", &(struct tm){0})) \
+    X(gmtime_r, sizeof(struct tm), gmtime_r(&(time_t){0}, (struct tm *)(void *)at)) \
+    X(clock_gettime, 16, clock_gettime(CLOCK_MONOTONIC, (struct timespec *)(void *)at)) \
+    X(pipe, 8, pipe((int *)(void *)at)) \
+    X(rand_r, 4, rand_r((unsigned *)(void *)at)) \
+    X(join, 8, pthread_join(start_idler(), (void **)(void *)at)) \
     X(read, 6, read(ends[0], at, 50)) \
     X(read_fortified, 6, fortified_read(ends[0], at, 50, 50)) \
     X(readv, 4, readv(ends[0], (struct iovec[]){{other, 2}, {at, 50}}, 2)) \

@@ -285,6 +285,42 @@ static void ended_thread_local(void)
     use(published);
 }
 
+static void ended_main(void)
+{
+    int setting = 7;
+    pthread_create(&worker, NULL, use, &setting);
+    pthread_exit(NULL);
+}
+
+struct request {
+    sem_t is_done;
+    int answer;
+};
+
+static void *answer_late(void *request)
+{
+    sem_post(&((struct request *)request)->is_done);
+    return use(&((struct request *)request)->answer);
+}
+
+APART void ask(pthread_t *thread)
+{
+    struct request request = {0};
+    sem_init(&request.is_done, 0, 0);
+    pthread_create(thread, NULL, answer_late, &request);
+    sem_wait(&request.is_done);
+}
+
+/* On the plain schedule each thread has ended before the frame does. */
+static void late_answer(void)
+{
+    pthread_t threads[2];
+    ask(&threads[0]);
+    ask(&threads[1]);
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+}
+
 /* No error, but it fails only where a freed block is given out again at once. */
 static void same_address(void)
 {
@@ -329,6 +365,8 @@ int main(int count, char **words)
                  CASE(ordered_covered_frame),
                  CASE(ended_stack),
                  CASE(ended_thread_local),
+                 CASE(ended_main),
+                 CASE(late_answer),
                  CASE(same_address)};
     for (size_t at = 0; count > 1 && at < sizeof cases / sizeof *cases; at++) {
         if (strcmp(words[1], cases[at].name) == 0) {

@@ -48,9 +48,10 @@ static inline void reads_string(struct caller caller, const char *string)
     reads(caller, string, strlen(string) + 1);
 }
 
+/* Of a result, which is NULL after a failure. */
 static inline void writes_string(struct caller caller, const char *string)
 {
-    writes(caller, string, strlen(string) + 1);
+    writes(caller, string, string == NULL ? 0 : strlen(string) + 1);
 }
 
 #define WITHOUT_BRACKETS(...) __VA_ARGS__

@@ -64,10 +64,10 @@ STAND_IN_FORTIFIED(size_t, strlcat, (char *target, const char *source, size_t si
 #endif
 
 STAND_IN(char *, strdup, (const char *source), (source), reads_string(caller, source),
-         writes(caller, result, result == NULL ? 0 : strlen(result) + 1))
+         writes_string(caller, result))
 STAND_IN(char *, strndup, (const char *source, size_t most), (source, most),
          reads(caller, source, size_within(source, most)),
-         writes(caller, result, result == NULL ? 0 : strlen(result) + 1))
+         writes_string(caller, result))
 
 static void compares(struct caller caller, const char *left, const char *right, size_t most,
                      bool ignores_case)

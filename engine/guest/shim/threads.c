@@ -1,6 +1,7 @@
 /* Creating, joining and cancelling threads, for pthreads and <threads.h> alike. */
 #include "engine/guest/interpose.h"
 #include "engine/guest/shim/shim.h"
+#include "engine/guest/shim/stand_in.h"
 #include "engine/include/backtick.h"
 #include "engine/protocol/gate.h"
 
@@ -160,6 +161,9 @@ static int join_c11(thrd_t handle, int *result)
         }                                                                                          \
         const int error = call;                                                                    \
         gate_thread_joined(site, handle, error);                                                   \
+        if (error == 0 && result != NULL && CALLER_IS_INSTRUMENTED) {                              \
+            writes(CALLER, (void *)result, sizeof *result);                                        \
+        }                                                                                          \
         return error;                                                                              \
     }
 #define UNLESS_MUTUAL(call) (gate_join_is_mutual() ? EDEADLK : (call))

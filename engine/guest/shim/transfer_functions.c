@@ -76,19 +76,14 @@ STAND_IN(size_t, __fread_chk, (void *items, size_t room, size_t size, size_t cou
 STAND_IN(size_t, fwrite, (const void *items, size_t size, size_t count, FILE *stream),
          (items, size, count, stream), sends(caller, items, count * size), )
 
-static void reads_line(struct caller caller, const char *line)
-{
-    if (line != NULL) {
-        writes_string(caller, line);
-    }
-}
+
 
 STAND_IN(char *, fgets, (char *line, int size, FILE *stream), (line, size, stream), ,
-         reads_line(caller, result))
+         writes_string(caller, result))
 STAND_IN(char *, __fgets_chk, (char *line, size_t room, int size, FILE *stream),
-         (line, room, size, stream), , reads_line(caller, result))
+         (line, room, size, stream), , writes_string(caller, result))
 STAND_IN(ssize_t, getline, (char **line, size_t *room, FILE *stream), (line, room, stream), ,
-         reads_line(caller, result < 0 ? NULL : *line))
+         writes_string(caller, result < 0 ? NULL : *line))
 STAND_IN(int, fputs, (const char *text, FILE *stream), (text, stream), reads_string(caller, text), )
 STAND_IN(int, puts, (const char *text), (text), reads_string(caller, text), )
 /* clang-format on */

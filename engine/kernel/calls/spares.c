@@ -107,3 +107,13 @@ bool gate_join_is_mutual(void)
     const struct thread *self = thread_current();
     return self->intent.joined->intent.joined == self;
 }
+
+bool spares_have_user(const struct thread *thread)
+{
+    for (size_t at = 0; at < used; at++) {
+        if (users[at] == thread) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -15,3 +15,7 @@ struct frame;
 
 /* For a clone in the boot. False unless the shim has announced a spare. */
 bool spares_keep(const struct clone_args *request, const struct frame *frame);
+
+/* Whether the thread is the latest to have had a spare's stack. */
+struct thread;
+bool spares_have_user(const struct thread *thread);
