@@ -119,7 +119,7 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     }
     preempt_before((struct operation){OPERATION_SIGNAL, condition, 0});
     struct lock *lock = lock_of(condition, LOCK_CONDITION);
-    memory_errors_check((struct operation){OPERATION_SIGNAL, condition, sizeof(int)});
+    memory_errors_check((struct operation){OPERATION_SIGNAL, condition, 1});
     step_touch(condition, 1, lock->waiters.count > 0);
     condition_check(lock);
     happens_before_fence_possibly();

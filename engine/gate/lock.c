@@ -1,5 +1,6 @@
 #include "engine/gate/lock.h"
 
+#include "engine/accesses/shared_sites.h"
 #include "engine/core/step.h"
 #include "engine/gate/lock_steps.h"
 #include "engine/kernel/polling.h"
@@ -260,6 +261,14 @@ static bool is_point(const void *object, enum lock_kind kind, enum lock_action a
     return action != LOCK_INITIALISE && kind != LOCK_GUARD;
 }
 
+/* Where only shared accesses are points, nothing else may part the call from the thread's last
+ * synchronisation, and another could never use the lock in between. */
+static bool is_set_up_in_company(void)
+{
+    return happens_before_is_on && preempt_sees_accesses() && has_company() &&
+           !shared_sites_are_all();
+}
+
 static enum operation_kind operation_of(enum lock_kind kind, enum lock_action action)
 {
     const bool counts = kind == LOCK_SEMAPHORE || kind == LOCK_BARRIER;
@@ -290,8 +299,10 @@ bool gate_lock_begin(bt_site site, void *object, enum lock_kind kind, enum lock_
         lock_steps_approach(&call);
         preempt_before((struct operation){operation_of(kind, action), object, 0});
         lock_steps_arrive();
-        adopt(lock, object, kind);
+    } else if (action <= LOCK_DESTROY && is_set_up_in_company()) {
+        preempt_in_sight();
     }
+    adopt(lock, object, kind);
     lock_steps_note(&call);
     if (action == LOCK_INITIALISE) {
         check_no_waiter(lock);

@@ -115,9 +115,11 @@ static void note_for_polling(const struct lock_call *call)
 void lock_steps_note(const struct lock_call *call)
 {
     const void *object = call->lock->blocked_on.variable;
-    memory_errors_check((struct operation){OPERATION_LOCK, object, sizeof(int)});
+
     if (running_step.follower != NULL) {
         step_touch_with(object, 1, flags_of(call));
     }
+    /* Later, since only a step's first touch can wait. */
+    memory_errors_check((struct operation){OPERATION_LOCK, object, 1});
     note_for_polling(call);
 }

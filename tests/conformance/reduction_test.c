@@ -52,6 +52,7 @@ Test(reduction, threads_take_a_lock_in_each_order_once)
     cr_assert_eq(runs_to_prove("mutex", 2, 1), 2);
     cr_assert_eq(runs_to_prove("mutex", 7, 1), 5040);
     cr_assert_eq(runs_to_prove("mutex", 3, 2), 90);
+    cr_assert_eq(runs_to_prove("mutex_on_a_stack", 4, 1), 24);
 }
 
 Test(reduction, each_reader_comes_before_or_after_the_writer)
@@ -145,6 +146,7 @@ Test(reduction, orders_that_only_seem_alike_are_searched)
         {"a_cycle_that_the_test_leaves_behind", "fail", .says = {"waits for the mutex"}},
         {"a_semaphore_that_is_made_again_under_a_waiter", "fail", .says = {"waits for it"}},
         {"a_lock_that_is_freed_before_it_is_taken", "fail", .says = {"freed"}},
+        {"a_lock_that_is_made_under_its_holder", "fail", .says = {"the mutex left"}},
         {"a_stale_load_that_one_order_of_prints_allows", "fail", .says = {"stale"}},
         {"a_race_that_one_order_of_prints_proves", "fail", .says = {"data"}},
         {"a_state_that_only_a_property_sees", "fail", .says = {"at most one"}},

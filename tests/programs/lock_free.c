@@ -54,6 +54,15 @@ static void take_mutex(int self)
     pthread_mutex_unlock(&mutex);
 }
 
+static pthread_mutex_t *mutex_of_main;
+
+static void take_mutex_of_main(int self)
+{
+    pthread_mutex_lock(mutex_of_main);
+    total += self + 1;
+    pthread_mutex_unlock(mutex_of_main);
+}
+
 static atomic_bool is_locked;
 
 static void test_and_set(int self)
@@ -188,6 +197,7 @@ static const struct workload {
         {"readers", read_or_write, false},
         {"relaxed_readers", read_or_write_relaxed, false},
         {"mutex", take_mutex, true},
+        {"mutex_on_a_stack", take_mutex_of_main, true},
         {"test_and_set", test_and_set, true},
         {"test_and_test_and_set", test_and_test_and_set, true},
         {"compare_and_set", compare_and_set, true},
@@ -214,6 +224,8 @@ int main(int count, char **arguments)
     thread_count = count > 2 ? atoi(arguments[2]) : 2;
     rounds = count > 3 ? atoi(arguments[3]) : 1;
     pthread_t threads[THREADS_MAX];
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    mutex_of_main = &mutex;
     for (intptr_t at = 0; at < thread_count; at++) {
         pthread_create(&threads[at], NULL, work, (void *)at);
     }

@@ -72,6 +72,22 @@ BT_TEST(a_lock_that_is_freed_before_it_is_taken)
     pthread_join(threads[0], NULL);
 }
 
+static void *initialise_if_first(void *unused)
+{
+    if (atomic_exchange(&first, 1) == 0) {
+        pthread_mutex_init(&left, NULL);
+    }
+    lock_briefly(&left);
+    return unused;
+}
+
+BT_TEST(a_lock_that_is_made_under_its_holder)
+{
+    start(initialise_if_first, NULL);
+    start(initialise_if_first, NULL);
+    join_all();
+}
+
 static void *publish_and_print(void *unused)
 {
     data = 1;
