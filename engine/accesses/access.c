@@ -9,7 +9,6 @@
 #include "engine/accesses/shared_sites.h"
 #include "engine/accesses/sight_calls.h"
 #include "engine/accesses/witness.h"
-#include "engine/core/act_places.h"
 #include "engine/core/acts.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
@@ -297,19 +296,9 @@ void access_forget(const void *address, size_t size)
     }
 }
 
-static bool find_block(uintptr_t address, uintptr_t *start, uintptr_t *maker)
-{
-    const struct block *block = blocks_at((const void *)address);
-    if (block != NULL) {
-        *start = block->start;
-        *maker = block->made.code;
-    }
-    return block != NULL;
-}
-
 void gate_is_instrumented(void)
 {
-    act_find_blocks_with(find_block);
+
     preempt_note_instrumented();
     sight_calls_follow_modules();
     blocks_start();

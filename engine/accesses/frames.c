@@ -7,7 +7,6 @@
 #include "engine/core/name.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
-#include "engine/core/step.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
@@ -76,8 +75,8 @@ static bool is_dead_in(bt_task *owner, uintptr_t address, uintptr_t given_by,
     return false;
 }
 
-/* Returns false if no live thread has them there. */
-static bool watch_thread_locals(uintptr_t address)
+/* Returns the live thread that has them there, or NULL. */
+static const bt_task *watch_thread_locals(uintptr_t address)
 {
     TASKS_EACH (task) {
         const struct seat *seat = task->actor.seat;
@@ -88,10 +87,10 @@ static bool watch_thread_locals(uintptr_t address)
                 frames_watch_add(task,
                                  (struct watched_frame){(uintptr_t)seat->stack_top, range.top, 0});
             }
-            return true;
+            return task;
         }
     }
-    return false;
+    return NULL;
 }
 
 /* libc keeps a stack for another thread, and until then leaves its own pointer at the top. */
@@ -125,14 +124,16 @@ bool frames_is_dead(struct operation operation, struct dead_memory *dead)
     if (stack_range_holds(stack_range_of_seat(seat_current), address) || !is_in_a_stack(address)) {
         return false;
     }
-    /* Whether or not the access is a point, its tick cannot change places with the frame's end. */
-    step_touch(operation.object, operation.size, false);
+
     const uintptr_t given_by = frames_watch_note_foreign(address);
     bt_task *owner = task_with_stack_at(operation.object);
     /* The first thread's task outlasts it. */
     const bool is_alive = owner != NULL && (owner->thread == NULL || !owner->thread->has_ended);
-    return is_alive ? is_dead_in(owner, address, given_by, dead)
-                    : !watch_thread_locals(address) && is_of_ended_thread(address, dead);
+    const bt_task *holder = is_alive ? owner : watch_thread_locals(address);
+    const bool is_dead = is_alive ? is_dead_in(owner, address, given_by, dead)
+                                  : holder == NULL && is_of_ended_thread(address, dead);
+    frames_watch_touch(holder, address);
+    return is_dead;
 }
 
 static void emit_owner(const char *text, uintptr_t code)

@@ -20,6 +20,7 @@
 #include "engine/kernel/user.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
+#include "engine/platform/region.h"
 #include "engine/protocol/gate.h"
 #include "engine/protocol/gate_memory.h"
 
@@ -70,17 +71,35 @@ static bool holds(const struct watched_frame *frame, uintptr_t address)
     return address - frame->start < frame->end - frame->start;
 }
 
-bool frames_watch_has(const bt_task *task, uintptr_t address)
+static const struct watched_frame *frame_at(const bt_task *task, uintptr_t address)
 {
     const struct watched_frames *frames = task->watched_frames;
     /* Those that are used most are innermost. */
     for (size_t left = frames == NULL ? 0 : frames->live.count;
          left > 0 && frames->live.items[left - 1].start <= address; left--) {
         if (holds(&frames->live.items[left - 1], address)) {
-            return true;
+            return &frames->live.items[left - 1];
         }
     }
-    return false;
+    return NULL;
+}
+
+bool frames_watch_has(const bt_task *task, uintptr_t address)
+{
+    return frame_at(task, address) != NULL;
+}
+
+/* A use depends on a frame's being alive, which is not the same as on its bytes. So for a search
+ * the life of a frame lies at addresses of its own, where no memory can be. */
+static void touch_life(struct watched_frame frame, bool ends)
+{
+    step_touch((const void *)(frame.start + ADDRESS_SPACE_BYTES), frame.end - frame.start, ends);
+}
+
+void frames_watch_touch(const bt_task *owner, uintptr_t address)
+{
+    const struct watched_frame *frame = owner == NULL ? NULL : frame_at(owner, address);
+    touch_life(frame != NULL ? *frame : (struct watched_frame){address, address + 1, 0}, false);
 }
 
 /* The next function to end says so, and the limit is then set for whichever task that is in. */
@@ -149,7 +168,7 @@ static void note_thread_end(const bt_task *task)
     array_push(&watch.ended, task->thread);
     if (task->watched_frames != NULL && seat_current->space == task->thread->seat.space) {
         ARRAY_EACH (frame, &task->watched_frames->live) {
-            step_touch((const void *)frame->start, frame->end - frame->start, true);
+            touch_life(*frame, true);
             access_forget((const void *)frame->start, frame->end - frame->start);
         }
     }
@@ -265,13 +284,13 @@ static void end_frame(struct watched_frames *frames, struct watched_frame frame)
     sight_catch_up();
     /* One step ends its life and the next covers it, so a search puts a use between them. That goes
      * for a use by a thread that has ended since. */
-    step_touch(start, size, true);
+    touch_life(frame, true);
     /* Where every access is a point, the ticks are to be those of the scripts that count them. */
     if (!shared_sites_are_all()) {
         frames->stands_at_return = true;
         preempt_before((struct operation){OPERATION_COMPUTE, start, size});
         frames->stands_at_return = false;
-        step_touch(start, size, true);
+        touch_life(frame, true);
     }
 }
 

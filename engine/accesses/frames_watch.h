@@ -29,6 +29,10 @@ void frames_watch_note_created(bt_task *child);
 void frames_watch_add(bt_task *task, struct watched_frame frame);
 bool frames_watch_has(const bt_task *task, uintptr_t address);
 
+/* The running step uses another's memory, and so cannot change places with the end of its life.
+ * `owner` may be NULL. */
+void frames_watch_touch(const bt_task *owner, uintptr_t address);
+
 /* Code in the last watched function to have had the address in its frame, or 0. */
 uintptr_t frames_watch_last_owner(const bt_task *task, uintptr_t address);
 /* Whether the task is stopped at the return of a frame that held it. */

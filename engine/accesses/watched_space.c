@@ -5,7 +5,6 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/core/site.h"
-#include "engine/kernel/user.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/space.h"
@@ -15,7 +14,6 @@
 
 #include <elf.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     IMPORTS_LOOKED_FOR = 1,
@@ -129,9 +127,4 @@ bool watched_space_has_code(uintptr_t code)
     const struct watched_space *watched = watched_space_peek();
     return watched != NULL && watched->offer_count > 0 &&
            memory_watch_has_code(watched->offers[0].watch, code);
-}
-
-size_t gate_measure_readable(const void *start, size_t size)
-{
-    return user_measure((long)start, size, PROT_READ);
 }

@@ -68,6 +68,16 @@ void gate_frame_ends(uintptr_t stack_pointer, uintptr_t frame_pointer);
 void gate_access_below_stack(bt_site site, enum operation_kind kind, const volatile void *address,
                              size_t size);
 
+/* When a function of libc's makes an access, as against the report of it. */
+enum access_moment {
+    ACCESS_TO_COME,
+    ACCESS_IMMINENT, /* it was reported, but then others ran; this is no point */
+    ACCESS_MADE,
+};
+/* Returns whether there was a scheduling point. */
+bool gate_libc_access(bt_site site, enum operation_kind kind, const void *address, size_t size,
+                      enum access_moment moment, bool is_below_stack);
+
 /* How many bytes from `start` on, up to `size`, can be read. */
 size_t gate_measure_readable(const void *start, size_t size);
 
@@ -75,5 +85,5 @@ size_t gate_measure_readable(const void *start, size_t size);
 #define GATE_MEMORY_CALLS(X) \
     X(gate_watch_memory) X(gate_block_reuse) X(gate_block_add) X(gate_block_size) \
     X(gate_block_resize) X(gate_block_free) X(gate_frame_ends) X(gate_access_below_stack) \
-    X(gate_measure_readable)
+    X(gate_libc_access) X(gate_measure_readable)
 /* clang-format on */

@@ -109,6 +109,25 @@ Test(memory_errors, the_reduced_search_puts_a_use_after_the_return)
                     "use after return");
 }
 
+Test(memory_errors, threads_that_share_only_a_live_frame_take_one_run)
+{
+    shell_write(
+        "slices.c",
+        "#include <pthread.h>\n"
+        "static void *fill(void *column) {\n"
+        "    for (int row = 0; row < 20; row++) ((int *)column)[row * 8] = row;\n"
+        "    return 0;\n"
+        "}\n"
+        "int main(void) {\n"
+        "    int table[20][8];\n"
+        "    pthread_t threads[4];\n"
+        "    for (int at = 0; at < 4; at++) pthread_create(&threads[at], 0, fill, &table[0][at]);\n"
+        "    for (int at = 0; at < 4; at++) pthread_join(threads[at], 0);\n"
+        "}\n");
+    expect_contains(shell_expect(0, "backtick run slices.c --mode exhaustive").out,
+                    "(1 run, complete");
+}
+
 Test(memory_errors, tasks_and_spare_threads_have_frames_too)
 {
     shell_write("task.c",
@@ -221,6 +240,16 @@ Test(memory_errors, libc_touches_exactly_the_bytes_that_it_must)
     expect_contains(run.out, "hidden_state_of_strtok");
     expect_contains(run.out, "result_of_gmtime_and_localtime");
     expect_contains(run.out, "environ");
+}
+
+Test(memory_errors, a_string_is_measured_again_after_its_point)
+{
+    const char *out = shell_expect(0, "backtick run \"$PROGRAMS/libc_accesses\" --test shared_end "
+                                      "--mode exhaustive --ignore race --json")
+                          .out;
+    for (int length = 0; length <= 2; length++) {
+        expect_contains(out, formatted("length %d", length));
+    }
 }
 
 Test(memory_errors, the_shim_has_each_function_that_is_trusted_to_report)

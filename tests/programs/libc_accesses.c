@@ -160,6 +160,24 @@ static const time_t moment = 1000000;
         (void)result;                                                                              \
     }
 
+static void *set_letter(void *place)
+{
+    *(char *)place = 'a';
+    return NULL;
+}
+
+/* The string may grow while strlen stands at its point. */
+BT_TEST(shared_end)
+{
+    pthread_t threads[2];
+    pthread_create(&threads[0], NULL, set_letter, other);
+    pthread_create(&threads[1], NULL, set_letter, other + 1);
+    const size_t length = strlen(other);
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+    bt_outcome("length %zu", length);
+}
+
 SHARED(shared_strtok, strtok((char[]){"a,b"}, ","), strtok((char[]){"c,d"}, ","))
 SHARED(shared_gmtime, gmtime(&moment), localtime(&moment)->tm_year)
 SHARED(shared_ctime, ctime(&moment), asctime(&(struct tm){.tm_mday = 1}))

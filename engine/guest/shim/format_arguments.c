@@ -29,7 +29,7 @@ static bool is_one_of(char conversion, const char *set)
 }
 
 /* Of one conversion, from just after its %. Returns what follows it, or NULL to stop. */
-static const char *print_one(struct caller caller, const char *at, va_list arguments)
+static const char *print_one(struct caller *caller, const char *at, va_list arguments)
 {
     at += strspn(at, "-+ #0'I");
     long precision = -1;
@@ -64,7 +64,7 @@ static const char *print_one(struct caller caller, const char *at, va_list argum
     return at + 1;
 }
 
-void format_arguments_print(struct caller caller, const char *format, va_list arguments)
+void format_arguments_print(struct caller *caller, const char *format, va_list arguments)
 {
     va_list rest;
     va_copy(rest, arguments);
@@ -108,7 +108,7 @@ static struct scan read_scan(const char **at, long width)
                                                : (struct scan){0, false};
 }
 
-void format_arguments_scan(struct caller caller, const char *format, va_list arguments,
+void format_arguments_scan(struct caller *caller, const char *format, va_list arguments,
                            int assigned)
 {
     va_list rest;

@@ -6,8 +6,8 @@
 
 #include <stdarg.h>
 
-void format_arguments_print(struct caller caller, const char *format, va_list arguments);
+void format_arguments_print(struct caller *caller, const char *format, va_list arguments);
 
 /* After a call that has assigned this many. */
-void format_arguments_scan(struct caller caller, const char *format, va_list arguments,
+void format_arguments_scan(struct caller *caller, const char *format, va_list arguments,
                            int assigned);

@@ -24,7 +24,7 @@
              after)                                                                                \
     VARIADIC(name, of_list, parameters, arguments)
 
-static void prints_into(struct caller caller, char *target, size_t size, int length)
+static void prints_into(struct caller *caller, char *target, size_t size, int length)
 {
     writes(caller, target, length < 0 ? 0 : MIN((size_t)length + 1, size));
 }
@@ -49,9 +49,8 @@ PRINTERS(__snprintf_chk, __vsnprintf_chk,
          (target, size, level, room, format), prints_into(caller, target, size, result))
 
 #define SCANNERS(name, of_list, parameters, arguments, before)                                     \
-    STAND_IN(int, of_list, (WITHOUT_BRACKETS parameters, va_list list),                            \
-             (WITHOUT_BRACKETS arguments, list),                                                   \
-             before; va_list targets; va_copy(targets, list),                                      \
+    STAND_IN_KEEPING(va_list targets; va_copy(targets, list), int, of_list,                        \
+             (WITHOUT_BRACKETS parameters, va_list list), (WITHOUT_BRACKETS arguments, list), before,                                      \
              format_arguments_scan(caller, format, targets, result); va_end(targets))              \
     VARIADIC(name, of_list, parameters, arguments)
 

@@ -3,7 +3,7 @@
 
 #include <wchar.h>
 
-static void copies(struct caller caller, void *target, const void *source, size_t size)
+static void copies(struct caller *caller, void *target, const void *source, size_t size)
 {
     reads(caller, source, size);
     writes(caller, target, size);
@@ -49,7 +49,7 @@ STAND_IN(void *, memchr, (const void *start, int wanted, size_t size), (start, w
 STAND_IN(void *, rawmemchr, (const void *start, int wanted), (start, wanted),
          reads(caller, start, size_through(start, rawmemchr(start, wanted), 0)), )
 
-static void searches_back(struct caller caller, const char *start, int wanted, size_t size)
+static void searches_back(struct caller *caller, const char *start, int wanted, size_t size)
 {
     const char *found = memrchr(start, wanted, size);
     const size_t spared = found == NULL ? 0 : (size_t)(found - start);
@@ -59,7 +59,7 @@ static void searches_back(struct caller caller, const char *start, int wanted, s
 STAND_IN(void *, memrchr, (const void *start, int wanted, size_t size), (start, wanted, size),
          searches_back(caller, start, wanted, size), )
 
-static void searches(struct caller caller, const char *start, size_t size, const void *wanted,
+static void searches(struct caller *caller, const char *start, size_t size, const void *wanted,
                      size_t wanted_size)
 {
     const char *found = memmem(start, size, wanted, wanted_size);
@@ -71,7 +71,7 @@ STAND_IN(void *, memmem, (const void *start, size_t size, const void *wanted, si
          (start, size, wanted, wanted_size), searches(caller, start, size, wanted, wanted_size), )
 
 /* What follows the first difference cannot matter. */
-static void compares(struct caller caller, const char *left, const char *right, size_t size)
+static void compares(struct caller *caller, const char *left, const char *right, size_t size)
 {
     size_t alike = 0;
     while (alike < size && left[alike] == right[alike]) {

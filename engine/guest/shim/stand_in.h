@@ -1,7 +1,7 @@
 /* Standing in for a function of libc in order to report the bytes that it touches, when
  * instrumented code calls it. Any other call is passed straight on.
- *
- * What a function reads, and what it is sure to write, is reported before it is called. The rest
+ * What a function reads, and what it is sure to write, is reported before it is called; and once
+ * more if other threads have run meanwhile, since they may have moved a string's end. The rest
  * comes after, once the result says how much there was. */
 #pragma once
 
@@ -15,25 +15,33 @@
 struct caller {
     bt_site site;
     const void *stack;
+    enum access_moment moment;
+    bool was_stopped;
 };
 
-#define CALLER ((struct caller){SITE_OF_CALLER, STACK_OF_CALLER})
+/* Unless it is changed, for what has been done already. */
+#define CALLER (&(struct caller){SITE_OF_CALLER, STACK_OF_CALLER, ACCESS_MADE, false})
 #define CALLER_IS_INSTRUMENTED                                                                     \
     __builtin_expect(memory_watch_has_code(&memory_watch, (uintptr_t)__builtin_return_address(0)), \
                      0)
 
-static inline void reads(struct caller caller, const void *start, size_t size)
+static inline void touches(struct caller *caller, enum operation_kind kind, const void *start,
+                           size_t size)
 {
-    if (size > 0) {
-        report_access(caller.site, OPERATION_READ, start, size, caller.stack);
+    if (size > 0 && gate_libc_access(caller->site, kind, start, size, caller->moment,
+                                     is_below_stack(caller->stack, start))) {
+        caller->was_stopped = true;
     }
 }
 
-static inline void writes(struct caller caller, const void *start, size_t size)
+static inline void reads(struct caller *caller, const void *start, size_t size)
 {
-    if (size > 0) {
-        report_access(caller.site, OPERATION_WRITE, start, size, caller.stack);
-    }
+    touches(caller, OPERATION_READ, start, size);
+}
+
+static inline void writes(struct caller *caller, const void *start, size_t size)
+{
+    touches(caller, OPERATION_WRITE, start, size);
 }
 
 /* Of a string that is read up to its end or for `most` bytes, whichever comes first. */
@@ -43,15 +51,22 @@ static inline size_t size_within(const char *string, size_t most)
     return length < most ? length + 1 : most;
 }
 
-static inline void reads_string(struct caller caller, const char *string)
+static inline void reads_string(struct caller *caller, const char *string)
 {
     reads(caller, string, strlen(string) + 1);
 }
 
 /* Of a result, which is NULL after a failure. */
-static inline void writes_string(struct caller caller, const char *string)
+static inline void writes_string(struct caller *caller, const char *string)
 {
     writes(caller, string, string == NULL ? 0 : strlen(string) + 1);
+}
+
+static inline bool must_report_again(struct caller *caller)
+{
+    const bool must = caller->moment == ACCESS_TO_COME && caller->was_stopped;
+    caller->moment = must ? ACCESS_IMMINENT : ACCESS_MADE;
+    return must;
 }
 
 #define WITHOUT_BRACKETS(...) __VA_ARGS__
@@ -81,16 +96,24 @@ _Static_assert(offsetof(struct memory_watch, range_count) == 8 &&
 /* `before` and `after` are statements, which may use `caller`, the parameters and the second of
  * them `result`. */
 #define STAND_IN(type, name, parameters, arguments, before, after)                                 \
-    __attribute__((noinline)) static type watch_##name(struct caller caller,                       \
+    STAND_IN_KEEPING(, type, name, parameters, arguments, before, after)
+
+/* The same, beginning with declarations of what `after` needs. */
+#define STAND_IN_KEEPING(kept, type, name, parameters, arguments, before, after)                   \
+    __attribute__((noinline)) static type watch_##name(struct caller *caller,                      \
                                                        WITHOUT_BRACKETS parameters);               \
     FRONT(type, name, parameters)                                                                  \
     {                                                                                              \
         return CALLER_IS_INSTRUMENTED ? watch_##name(CALLER, WITHOUT_BRACKETS arguments)           \
                                       : NEXT(name) arguments;                                      \
     }                                                                                              \
-    static type watch_##name(struct caller caller, WITHOUT_BRACKETS parameters)                    \
+    static type watch_##name(struct caller *caller, WITHOUT_BRACKETS parameters)                   \
     {                                                                                              \
-        before;                                                                                    \
+        kept;                                                                                      \
+        caller->moment = ACCESS_TO_COME;                                                           \
+        do {                                                                                       \
+            before;                                                                                \
+        } while (must_report_again(caller));                                                       \
         type result = NEXT(name) arguments;                                                        \
         after;                                                                                     \
         return result;                                                                             \

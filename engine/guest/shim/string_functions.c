@@ -14,19 +14,19 @@ STAND_IN(size_t, wcslen, (const wchar_t *string), (string),
          reads(caller, string, (wcslen(string) + 1) * sizeof *string), )
 
 /* Writes an end after at most `most` bytes. */
-static void copies(struct caller caller, char *target, const char *source, size_t most)
+static void copies(struct caller *caller, char *target, const char *source, size_t most)
 {
     reads(caller, source, size_within(source, most));
     writes(caller, target, strnlen(source, most) + 1);
 }
 
-static void appends(struct caller caller, char *target, const char *source, size_t most)
+static void appends(struct caller *caller, char *target, const char *source, size_t most)
 {
     reads(caller, target, strlen(target));
     copies(caller, target + strlen(target), source, most);
 }
 
-static void copies_and_pads(struct caller caller, char *target, const char *source, size_t size)
+static void copies_and_pads(struct caller *caller, char *target, const char *source, size_t size)
 {
     reads(caller, source, size_within(source, size));
     writes(caller, target, size);
@@ -48,7 +48,7 @@ BOUNDED(strncat, appends)
 
 #if __GLIBC_PREREQ(2, 38)
 /* These two measure the whole of the source, however little of it fits. */
-static void fits_after(struct caller caller, char *target, size_t kept, const char *source,
+static void fits_after(struct caller *caller, char *target, size_t kept, const char *source,
                        size_t size)
 {
     reads(caller, target, kept);
@@ -69,7 +69,7 @@ STAND_IN(char *, strndup, (const char *source, size_t most), (source, most),
          reads(caller, source, size_within(source, most)),
          writes_string(caller, result))
 
-static void compares(struct caller caller, const char *left, const char *right, size_t most,
+static void compares(struct caller *caller, const char *left, const char *right, size_t most,
                      bool ignores_case)
 {
     size_t alike = 0;
@@ -104,7 +104,7 @@ FIND_BYTE(index, wanted)
 FIND_BYTE(strrchr, '\0')
 FIND_BYTE(rindex, '\0')
 
-static void searches(struct caller caller, const char *string, const char *wanted,
+static void searches(struct caller *caller, const char *string, const char *wanted,
                      const char *found)
 {
     const size_t size = found == NULL ? strlen(string) + 1 : (size_t)(found - string) + strlen(wanted);
@@ -128,7 +128,7 @@ SPAN(size_t, strcspn, strcspn)
 SPAN(char *, strpbrk, strcspn)
 
 /* The delimiter that ends the token becomes its end. */
-static void splits(struct caller caller, char *string, const char *delimiters, bool skips)
+static void splits(struct caller *caller, char *string, const char *delimiters, bool skips)
 {
     if (string != NULL) {
         size_t end = skips ? strspn(string, delimiters) : 0;

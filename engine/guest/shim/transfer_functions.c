@@ -6,13 +6,13 @@
 #include <sys/uio.h>
 
 /* A datagram's size may be given although it did not fit. */
-static void receives(struct caller caller, void *bytes, size_t size, ssize_t result)
+static void receives(struct caller *caller, void *bytes, size_t size, ssize_t result)
 {
     writes(caller, bytes, result < 0 ? 0 : MIN((size_t)result, size));
 }
 
-static void moves_pieces(struct caller caller, const struct iovec *pieces, int count,
-                         ssize_t result, void (*does)(struct caller, const void *, size_t))
+static void moves_pieces(struct caller *caller, const struct iovec *pieces, int count,
+                         ssize_t result, void (*does)(struct caller *, const void *, size_t))
 {
     for (size_t at = 0, left = (size_t)MAX(result, 0); left > 0 && at < (size_t)count; at++) {
         const size_t size = MIN(left, pieces[at].iov_len);
@@ -22,12 +22,12 @@ static void moves_pieces(struct caller caller, const struct iovec *pieces, int c
 }
 
 /* The kernel answers a bad pointer with EFAULT, so it must not be the engine that trips over it. */
-static void sends(struct caller caller, const void *bytes, size_t size)
+static void sends(struct caller *caller, const void *bytes, size_t size)
 {
     reads(caller, bytes, gate_measure_readable(bytes, size));
 }
 
-static void sends_pieces(struct caller caller, const struct iovec *pieces, int count)
+static void sends_pieces(struct caller *caller, const struct iovec *pieces, int count)
 {
     const size_t size = (size_t)count * sizeof *pieces;
     if (count > 0 && count <= IOV_MAX && gate_measure_readable(pieces, size) == size) {
