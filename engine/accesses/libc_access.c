@@ -6,17 +6,22 @@
 #include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
 #include "engine/core/run.h"
+#include "engine/core/sight.h"
 #include "engine/core/step.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
+#include "engine/platform/region.h"
 #include "engine/protocol/gate_accesses.h"
 #include "engine/protocol/gate_memory.h"
 #include "engine/protocol/operation.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
-    LARGE_BYTES = 4096
+    LARGE_BYTES = 4096,
+    /* Each page is looked up, and a reservation may be of any size. */
+    MAPPING_BYTES_MAX = 1 << 30,
 };
 
 bool gate_libc_access(bt_site site, enum operation_kind kind, const void *address, size_t size,
@@ -40,6 +45,18 @@ bool gate_libc_access(bt_site site, enum operation_kind kind, const void *addres
     const uint64_t points = is_in_thread ? thread_current()->points_passed : 0;
     (is_below_stack ? gate_access_below_stack : gate_access)(site, kind, address, size);
     return is_in_thread && thread_current()->points_passed != points;
+}
+
+/* It is no race, but the accesses that nothing orders with it must become points. */
+void gate_mapping_changes(bt_site site, const void *start, size_t size)
+{
+    if (access_is_between_threads(start)) {
+        run.site = site;
+        sight_catch_up();
+        const size_t mapped = user_measure((long)start, MIN(size, MAPPING_BYTES_MAX), PROT_NONE);
+        race_note_bystander(
+            (struct operation){OPERATION_FREE, start, round_up(mapped, PAGE_BYTES)});
+    }
 }
 
 size_t gate_measure_readable(const void *start, size_t size)

@@ -178,7 +178,7 @@ void race_note_bystander(struct operation operation)
                                                             : timeline_current()->now,
                                        .writes = operation_writes(operation.kind),
                                        .is_ignored = true};
-    shadow_add(operation, &access, !is_property, note_conflict);
+    shadow_add(operation, &access, !is_property && operation.kind != OPERATION_FREE, note_conflict);
 }
 
 void gate_annotate(enum annotation annotation, const volatile void *address, size_t size)

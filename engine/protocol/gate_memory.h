@@ -78,6 +78,9 @@ enum access_moment {
 bool gate_libc_access(bt_site site, enum operation_kind kind, const void *address, size_t size,
                       enum access_moment moment, bool is_below_stack);
 
+/* Before a system call after which an access to the range may fault, or find other bytes. */
+void gate_mapping_changes(bt_site site, const void *start, size_t size);
+
 /* How many bytes from `start` on, up to `size`, can be read. */
 size_t gate_measure_readable(const void *start, size_t size);
 
@@ -85,5 +88,5 @@ size_t gate_measure_readable(const void *start, size_t size);
 #define GATE_MEMORY_CALLS(X) \
     X(gate_watch_memory) X(gate_block_reuse) X(gate_block_add) X(gate_block_size) \
     X(gate_block_resize) X(gate_block_free) X(gate_frame_ends) X(gate_access_below_stack) \
-    X(gate_libc_access) X(gate_measure_readable)
+    X(gate_libc_access) X(gate_mapping_changes) X(gate_measure_readable)
 /* clang-format on */

@@ -128,6 +128,25 @@ Test(memory_errors, threads_that_share_only_a_live_frame_take_one_run)
                     "(1 run, complete");
 }
 
+Test(memory_errors, an_access_may_come_after_its_memory_is_unmapped)
+{
+    shell_write("unmap.c",
+                "#include <pthread.h>\n"
+                "#include <stdatomic.h>\n"
+                "#include <sys/mman.h>\n"
+                "static atomic_int is_gone;\n"
+                "static void *use(void *page) { if (!is_gone) *(char *)page = 1; return 0; }\n"
+                "static void *drop(void *page) { is_gone = 1; munmap(page, 4096); return 0; }\n"
+                "int main(void) {\n"
+                "    void *page = mmap(0, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+                "    pthread_t threads[2];\n"
+                "    pthread_create(&threads[0], 0, use, page);\n"
+                "    pthread_create(&threads[1], 0, drop, page);\n"
+                "    return pthread_join(threads[0], 0) + pthread_join(threads[1], 0);\n"
+                "}\n");
+    expect_contains(shell_expect(1, "backtick run unmap.c --mode exhaustive").out, "SIGSEGV");
+}
+
 Test(memory_errors, tasks_and_spare_threads_have_frames_too)
 {
     shell_write("task.c",
