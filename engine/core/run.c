@@ -170,7 +170,7 @@ __attribute__((noinline)) static void begin_ending(bt_site site, enum verdict ve
         SYSTEM_CALL(SYS_exit_group, EXIT_FAILURE);
     }
     /* A crash may have come inside the worker's own libc. */
-    machine_set_thread_pointer(seat_current->thread_pointer);
+    machine_ensure_thread_pointer(seat_current->thread_pointer);
     run_divert_heap(true);
     if (verdict == VERDICT_FAIL && blame_for != NULL) {
         blame_for(failure);

@@ -31,7 +31,7 @@ void seat_return_to(struct seat *seat)
 void seat_reset(void)
 {
     seat_current = seat_home;
-    machine_set_thread_pointer(seat_home->thread_pointer);
+    machine_ensure_thread_pointer(seat_home->thread_pointer);
 }
 
 void seat_leave(const struct seat *seat)

@@ -47,6 +47,15 @@ void machine_set_thread_pointer(void *pointer)
                      : "memory");
 }
 
+void machine_ensure_thread_pointer(void *pointer)
+{
+    void *present = NULL;
+    __asm__ volatile("rdfsbase %0" : "=r"(present));
+    if (present != pointer) {
+        machine_set_thread_pointer(pointer);
+    }
+}
+
 void machine_clear_float_flags(void)
 {
     const unsigned flags = 0x3f;

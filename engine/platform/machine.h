@@ -15,6 +15,8 @@ void machine_start(void);
 /* The engine leaves a guest's in place. The build wraps each function of the worker's own libc that
  * may use it (configs/cmake/own_thread_pointer.cmake). NULL is the worker's own. */
 void machine_set_thread_pointer(void *pointer);
+/* The same, but quicker if it is in place already. */
+void machine_ensure_thread_pointer(void *pointer);
 
 /* Clears the sticky flags that floating-point operations raise, and keeps the modes. */
 void machine_clear_float_flags(void);

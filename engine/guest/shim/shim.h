@@ -17,6 +17,8 @@ void shim_make_spares(void);
 /* Creates a thread with no attributes, if there is a spare. `wanted_bytes` of stack may be 0. */
 bool shim_use_spare(pthread_t *handle, size_t wanted_bytes, void *(*function)(void *),
                     void *argument);
+/* Takes the place of joining a thread that has ended, if it is a spare. */
+bool shim_reap_spare(pthread_t handle);
 /* After gate_thread_join: waits for the thread if it is a spare, and gives that. Otherwise NULL. */
 const struct gate_spare *shim_join_spare(void);
 void shim_forget_keys(void);

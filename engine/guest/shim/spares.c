@@ -15,6 +15,8 @@
 
 static size_t stack_bytes; /* libc's default */
 static bool exits_through_libc;
+static struct gate_spare *spares[GATE_SPARES_MAX];
+static size_t spare_count;
 
 static void *run_spare(void *place)
 {
@@ -46,7 +48,7 @@ static bool make_spare(void)
     }
     struct gate_spare *spare = (struct gate_spare *)(void *)(guard + PAGE_SIZE + stack_bytes) - 1;
     spare->stack = guard + PAGE_SIZE;
-    gate_spare_announce(spare);
+    gate_spare_announce(spares[spare_count++] = spare);
     return create_on(spare, &spare->handle) == 0;
 }
 
@@ -56,7 +58,7 @@ void shim_make_spares(void)
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &stack_bytes);
     exits_through_libc = gate_wants_thread_exits();
-    for (int count = 0; count < GATE_SPARES_MAX && make_spare(); count++) {
+    while (spare_count < GATE_SPARES_MAX && make_spare()) {
     }
 }
 
@@ -79,6 +81,16 @@ bool shim_use_spare(pthread_t *handle, size_t wanted_bytes, void *(*function)(vo
     return has_started || create_on(spare, handle) == 0;
 }
 
+bool shim_reap_spare(pthread_t handle)
+{
+    for (size_t at = 0; at < spare_count; at++) {
+        if (spares[at]->handle == handle) {
+            return spares[at]->is_join_owed = true;
+        }
+    }
+    return false;
+}
+
 const struct gate_spare *shim_join_spare(void)
 {
     struct gate_spare *spare = gate_spare_being_joined();
@@ -86,7 +98,10 @@ const struct gate_spare *shim_join_spare(void)
         for (int id = 0; (id = *spare->id) != 0;) {
             const int error_number = errno;
             syscall(SYS_futex, spare->id, FUTEX_WAIT, id, NULL);
-            errno = error_number;
+            /* Only if it differs, which most often spares putting its page back. */
+            if (errno != error_number) {
+                errno = error_number;
+            }
         }
         spare->is_join_owed = true;
     }

@@ -15,7 +15,9 @@
 static void reap(void)
 {
     for (pthread_t handle = 0; (handle = gate_thread_to_reap()) != 0;) {
-        REAL(pthread_tryjoin_np)(handle, NULL);
+        if (!shim_reap_spare(handle)) {
+            REAL(pthread_tryjoin_np)(handle, NULL);
+        }
     }
 }
 

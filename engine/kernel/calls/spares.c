@@ -53,8 +53,8 @@ bool spares_keep(const struct clone_args *request, const struct frame *frame)
     return true;
 }
 
-/* libc would use a stack again once it is free, and so its handle, which a fault in the program may
- * need. Returns `used` if none is free. */
+/* libc would use a stack again once it is free, and so its handle, which a fault in the program's
+ * own threads may need. Returns `used` if none is free. */
 static size_t find_freed(void)
 {
     for (size_t left = used; left > 0; left--) {
@@ -73,10 +73,11 @@ struct gate_spare *gate_spare_take(bool *has_started)
         return NULL;
     }
     struct thread *parent = thread_current();
-    const size_t place = find_freed();
+    const bool has_fresh = used < kept.count && parent->blocked == kept.blocked &&
+                           parent->process->limits[RLIMIT_AS].rlim_cur == RLIM_INFINITY;
+    const size_t place = has_fresh && parent->is_hosting ? used : find_freed();
     *has_started = place == used;
-    if (*has_started && (used == kept.count || parent->blocked != kept.blocked ||
-                         parent->process->limits[RLIMIT_AS].rlim_cur != RLIM_INFINITY)) {
+    if (*has_started && !has_fresh) {
         return NULL;
     }
     const struct kept_clone *clone = &kept.clones[place];
