@@ -5,6 +5,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/site.h"
+#include "engine/core/task.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
@@ -201,15 +202,30 @@ void happens_before_fence_possibly(void)
     }
 }
 
+static void fence_unseen(struct timeline *timeline)
+{
+    join_possibly(&timeline->clock, &clocks.released);
+    timeline->clock.glimpsed = next_stamp();
+    fence_possibly(timeline);
+    join_possibly(&clocks.unseen, &clocks.fences);
+}
+
 void happens_before_fence_unseen(void)
 {
     if (is_kept()) {
-        struct timeline *timeline = timeline_current();
-        join_possibly(&timeline->clock, &clocks.released);
-        timeline->clock.glimpsed = next_stamp();
-        fence_possibly(timeline);
-        join_possibly(&clocks.unseen, &clocks.fences);
+        fence_unseen(timeline_current());
     }
+}
+
+void happens_before_fence_everyone(void)
+{
+    happens_before_fence_unseen();
+    TASKS_EACH (task) {
+        if (is_kept() && task->actor.timeline != NULL) {
+            fence_unseen(task->actor.timeline);
+        }
+    }
+    happens_before_fence_unseen();
 }
 
 const vector_clock *happens_before_fences(void)

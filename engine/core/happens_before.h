@@ -99,6 +99,9 @@ void happens_before_fence_unseen(void);
 const vector_clock *happens_before_fences(void);
 const vector_clock *happens_before_unseen(void);
 
+/* Every thread makes such a fence where it stands, as membarrier has them do. */
+void happens_before_fence_everyone(void);
+
 /* The running actor has created this one; this one has ended; the running one has waited for that.
  */
 void happens_before_fork(struct actor *child);

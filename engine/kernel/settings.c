@@ -1,6 +1,7 @@
 #include "engine/kernel/settings.h"
 
 #include "engine/base/list.h"
+#include "engine/core/happens_before.h"
 #include "engine/core/node.h"
 #include "engine/kernel/call.h"
 #include "engine/kernel/identity.h"
@@ -217,7 +218,6 @@ SYSCALL(get_robust_list, "", CALL_QUERY | CALL_STAYS)
     return 0;
 }
 
-/* One thread runs at a time, so each sees all that the others have stored. */
 SYSCALL(membarrier, "x", CALL_ON_PATH | CALL_BOOTS)
 {
     enum {
@@ -231,6 +231,10 @@ SYSCALL(membarrier, "x", CALL_ON_PATH | CALL_BOOTS)
     if ((unsigned)arguments[1] != 0 || (command & ~(unsigned)KNOWN) != 0 ||
         (command & (command - 1)) != 0) {
         return -EINVAL;
+    }
+    if ((command & (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
+                    MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)) != 0) {
+        happens_before_fence_everyone();
     }
     return command == MEMBARRIER_CMD_QUERY ? KNOWN : 0;
 }

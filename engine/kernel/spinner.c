@@ -69,12 +69,12 @@ static void after_tick(void)
     }
 }
 
-void spinner_wait(struct frame *frame, uint64_t memory)
+void spinner_wait(struct frame *frame, uint64_t memory, bool has_moved)
 {
     thread_set_site(
         (bt_site)((uintptr_t)frame->registers[REG_RIP] | SITE_ADDRESS_TAG | SITE_CALLERS_TAG));
     channel->progress.gaps |= GAP_SCHEDULES;
-    if (memory != spinners.memory) {
+    if (has_moved || memory != spinners.memory) {
         task_wake_all(&spinners.tasks);
     }
     spinners.memory = memory;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct frame;
@@ -17,7 +18,9 @@ enum {
 void spinner_start_timer(void);
 void spinner_stop_timer(void);
 
-/* `memory` is laps_hash_memory's. Ends the run as a hang if nothing else can ever happen. */
-void spinner_wait(struct frame *frame, uint64_t memory);
+/* `memory` is laps_hash_memory's, which leaves out stacks. So the other spinners also look again if
+ * this one `has_moved`: it has done more than spin since it was last woken. Ends the run as a hang
+ * if nothing else can ever happen. */
+void spinner_wait(struct frame *frame, uint64_t memory, bool has_moved);
 
 #define SPINNER_MESSAGE "%s is in a loop that never yields, and its state repeats"

@@ -53,7 +53,18 @@ static RARELY_WRITTEN struct {
     uint64_t lap_start, lap_steps;
     struct step least;
     uint64_t least_place; /* in the lap */
+    uint64_t path;        /* the sum of path_part over the steps of this stage */
+    /* Of a spinner that has just been woken: two laps, as it made them before. */
+    uint64_t old_steps, old_path;
 } probe;
+
+/* The latest tick in which a spinner that had been woken only went on spinning. */
+static uint64_t idle_tick;
+
+static uint64_t path_part(const ucontext_t *context)
+{
+    return hash_mix((uint64_t)context->uc_mcontext.gregs[REG_RIP]);
+}
 
 static void begin_probe(greg_t *registers, uint64_t steps_max, bool is_final)
 {
@@ -175,8 +186,13 @@ void overdue_note_call(ucontext_t *context)
 /* It is likely to be spinning still when it goes on, so that is looked into at once. */
 static void give_way(struct frame *frame)
 {
-    spinner_wait(frame, laps_hash_memory());
-    begin_probe(frame->registers, MAX(STEPS_AFTER_SPIN, 8 * probe.lap_steps), false);
+    /* Other threads use the probe meanwhile. */
+    const uint64_t lap_steps = probe.lap_steps;
+    const uint64_t lap_path = probe.path;
+    spinner_wait(frame, laps_hash_memory(), idle_tick != run.ticks);
+    begin_probe(frame->registers, MAX(STEPS_AFTER_SPIN, 8 * lap_steps), false);
+    probe.old_steps = 2 * lap_steps;
+    probe.old_path = 2 * lap_path;
 }
 
 /* What the engine leaves in the vector registers and below the stack pointer is no part of this. */
@@ -199,6 +215,7 @@ static void follow_lap(ucontext_t *context)
 {
     if (probe.stage == STAGE_MEASURING) {
         measure_step(context);
+        probe.path += path_part(context);
         if (probe.steps == probe.lap_steps) {
             probe.stage = STAGE_ARRIVING;
             probe.steps = 0;
@@ -217,6 +234,11 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
     const bool has_tick_ended = probe.ticks != run.ticks;
     const bool is_in_engine = system_owns((uintptr_t)context->uc_mcontext.gregs[REG_RIP]);
     probe.steps++;
+    if (probe.stage == STAGE_SEEKING && probe.steps <= probe.old_steps) {
+        probe.path += path_part(context);
+        idle_tick =
+            probe.steps == probe.old_steps && probe.path == probe.old_path ? run.ticks : idle_tick;
+    }
     if (probe.stage == STAGE_NONE || (has_tick_ended && !emit_is_muted) ||
         (is_in_engine && !probe.is_final)) {
         stop_stepping(context);
@@ -235,7 +257,7 @@ bool overdue_on_step(const siginfo_t *trap, ucontext_t *context)
                      run_actor_name());
         }
         probe.stage = STAGE_MEASURING;
-        probe.steps = 0;
+        probe.steps = probe.path = 0;
         probe.least.instruction = UINT64_MAX;
     }
     return true;

@@ -62,7 +62,7 @@ static void update(void *context)
     const size_t *leaves = test_run->meter.leaves_found;
     if (leaves != NULL && *leaves > 0) {
         text_format(&line, "finding leaves, %zu so far", *leaves);
-    } else if (test_run->result->leaves.count == 0) {
+    } else if (test_run->result->leaves.count == 0 || test_run->is_one_plain_run) {
         text_append(&line, "the plain run is under way");
     } else {
         describe_search(test_run, now, &line);

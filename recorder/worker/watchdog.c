@@ -10,6 +10,7 @@ enum {
     KERNEL_PATIENCE = 10,
     KNOWN_HANG_HASTE = 20,
     LOOKS_TO_OBEY = 2000 / WATCHDOG_PERIOD_MS,
+    MS_TO_OBEY = 4000,
 };
 
 bool watchdog_look(struct watchdog *watchdog, const struct process *process)
@@ -28,8 +29,8 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
         watchdog->run_ticks = progress.run_ticks;
         watchdog->tick_began_ns = used_ns;
         watchdog->tick_began_user_ns = process_user_time_ns(process);
-        watchdog->idle_looks = watchdog->looks_since_signal = 0;
-        watchdog->has_probed = false;
+        watchdog->idle_looks = 0;
+        watchdog->has_probed = watchdog->must_obey = false;
     }
     /* Time spent waiting for a busy machine is no fault of the program's. */
     if (used_ns == watchdog->latest_ns && process_is_runnable(process)) {
@@ -37,8 +38,10 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
     }
     watchdog->idle_looks = used_ns == watchdog->latest_ns ? watchdog->idle_looks + 1 : 0;
     watchdog->latest_ns = used_ns;
-    if (watchdog->looks_since_signal > 0) {
-        return watchdog->looks_since_signal++ < LOOKS_TO_OBEY;
+    if (watchdog->must_obey) {
+        /* By processor time, since on a busy machine a look may find that it had hardly any. */
+        return watchdog->idle_looks < LOOKS_TO_OBEY &&
+               (used_ns - watchdog->signalled_ns) / 1000000 < MS_TO_OBEY;
     }
 
     const uint64_t limit_ms = process->limits.of[LIMIT_TICK_MS];
@@ -60,7 +63,9 @@ bool watchdog_look(struct watchdog *watchdog, const struct process *process)
         process->channel->is_overdue = is_overdue;
         kill(process->id, CHANNEL_HANG_SIGNAL);
         watchdog->has_signalled = watchdog->has_probed = true;
-        watchdog->looks_since_signal = is_overdue;
+        watchdog->must_obey = is_overdue;
+        watchdog->signalled_ns = used_ns;
+        watchdog->idle_looks = is_overdue ? 0 : watchdog->idle_looks;
     }
     return true;
 }

@@ -17,9 +17,10 @@ struct watchdog {
 
     bool has_looked, has_probed;
     uint64_t leaf, runs, run_ticks, heartbeat;
-    uint64_t tick_began_ns, tick_began_user_ns, latest_ns; /* processor time */
+    uint64_t tick_began_ns, tick_began_user_ns, latest_ns, signalled_ns; /* processor time */
     /* Waits count looks and not seconds, so being suspended makes nothing overdue. */
-    uint64_t idle_looks, looks_since_signal;
+    uint64_t idle_looks;
+    bool must_obey; /* it has been told to end the run */
 };
 
 /* Call it every WATCHDOG_PERIOD_MS. It sends a stuck worker CHANNEL_HANG_SIGNAL, and returns false

@@ -177,3 +177,37 @@ Test(real_libc, asan_checks_what_the_engine_copies)
     cr_assert_str_eq(shell_expect(0, "grep -c 'crash at stale.c.*heap-use-after-free' report").out,
                      "4\n");
 }
+
+Test(real_libc, what_the_linker_takes_from_thread_sanitizer_is_there)
+{
+    shell_write(
+        "t.c", "#include <setjmp.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n"
+               "#include <unistd.h>\n#include <sanitizer/common_interface_defs.h>\n"
+               "static void leave(void) { puts(\"left\"); }\n"
+               "int main(void) {\n"
+               "    __sanitizer_set_death_callback(leave);\n"
+               "    return atexit(leave) || strncmp(crypt(\"a\", \"$1$salt\"), \"$1$salt$\", 8);\n"
+               "}\n");
+    shell_expect(0, "cc -fsanitize=thread t.c -o t");
+    expect_contains(shell_expect(0, "backtick exec --show-output ./t").out, "left\n");
+}
+
+Test(real_libc, spinners_may_take_turns_through_a_stack)
+{
+    shell_write(
+        "t.c",
+        "#include <pthread.h>\n"
+        "static void *answer(void *turn) {\n"
+        "    for (;;) { while (*(volatile int *)turn != 1) {} *(volatile int *)turn = 0; }\n"
+        "}\n"
+        "int main(void) {\n"
+        "    volatile int turn = 0;\n"
+        "    pthread_t other;\n"
+        "    pthread_create(&other, 0, answer, (void *)&turn);\n"
+        "    for (int round = 0; round < 3; round++) { turn = 1; while (turn != WANTED) {} }\n"
+        "}\n");
+    shell_expect(0, "cc -O2 -DWANTED=0 t.c -o t && backtick exec --mode plain ./t");
+    expect_contains(
+        shell_expect(1, "cc -O2 -DWANTED=2 t.c -o t && backtick exec --mode plain ./t").out,
+        "hang");
+}

@@ -1,11 +1,13 @@
 /* Data races, and code that only looks as if it had one. */
 #include <backtick.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void __tsan_acquire(void *address);
@@ -398,6 +400,31 @@ BT_TEST(sound_by_annotations, .runs = 2000)
     run_both(publish_annotated, load_annotated, NULL);
     AnnotateBenignRaceSized(__FILE__, __LINE__, &value, sizeof value, "a statistic");
     run_both(increment, increment, NULL);
+}
+
+static atomic_int other_flag;
+static int seen[2];
+
+static void *store_with_no_fence(void *unused)
+{
+    atomic_store_explicit(&flag, 1, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    seen[0] = atomic_load_explicit(&other_flag, memory_order_relaxed);
+    return unused;
+}
+
+static void *store_and_fence_all(void *unused)
+{
+    atomic_store_explicit(&other_flag, 1, memory_order_relaxed);
+    syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+    seen[1] = atomic_load_explicit(&flag, memory_order_relaxed);
+    return unused;
+}
+
+BT_TEST(sound_by_a_membarrier)
+{
+    run_both(store_with_no_fence, store_and_fence_all, NULL);
+    BT_CHECK(seen[0] + seen[1] > 0);
 }
 
 enum {
