@@ -1,13 +1,24 @@
 #include "engine/core/decide.h"
 
+#include "engine/base/duration.h"
+#include "engine/base/hash.h"
 #include "engine/base/invariant.h"
+#include "engine/base/text.h"
+#include "engine/core/job.h"
 #include "engine/core/pins.h"
+#include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
 #include "engine/core/step.h"
 #include "engine/core/trace_emit.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/limits.h"
+#include "engine/protocol/words.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static PERSISTENT void (*finish_body)(void);
 static PERSISTENT uint64_t (*strategy_pick)(const struct point *point);
@@ -22,6 +33,10 @@ static uint64_t drawn_value(const struct point *point, uint64_t option)
 
 static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
+    if ((point->flags & DECISION_OF_DELAY) != 0) {
+        duration_spell(point->least + (bt_time)drawn_value(point, option), operand);
+        return OPTION_DELAY;
+    }
     if (point->kind == DECISION_RANDOM) {
         text_append_number(operand, drawn_value(point, option));
         return OPTION_DRAW;
@@ -41,6 +56,25 @@ struct decision_option point_option(const struct point *point, uint64_t option)
     text_truncate(&operand, 0);
     const enum option_verb verb = describe(point, option, &operand);
     return (struct decision_option){verb, text_string(&operand)};
+}
+
+/* A delay is a time, or as in format 1 a draw of the nanoseconds above the least. */
+bool point_find_draw(const struct point *point, const char *wanted, uint64_t *option)
+{
+    const struct decision_option parsed = option_parse(wanted);
+    uint64_t value = strtoull(parsed.operand, NULL, 10);
+    bt_time delay = 0;
+    if ((point->flags & DECISION_OF_DELAY) != 0 && duration_parse(parsed.operand, &delay)) {
+        if (delay < point->least || (parsed.verb != OPTION_DELAY && parsed.verb != OPTION_BARE)) {
+            return false;
+        }
+        value = (uint64_t)(delay - point->least);
+    } else if (!option_is((struct decision_option){OPTION_DRAW, scratch_format("%" PRIu64, value)},
+                          wanted)) {
+        return false;
+    }
+    *option = value - point->seeded + (value < point->seeded ? point->option_count : 0);
+    return value <= point->option_count - 1;
 }
 
 void point_list_options(const struct point *point, uint64_t most, struct text *out)
@@ -170,7 +204,12 @@ static uint64_t answer(const struct point *point)
     const bool is_settled = is_given || point->is_answered;
     uint64_t pick = is_given ? pick_from_prefix(point) : point->answer;
     const bool is_pinned = point->name->is_pinned && pins_answer(point, is_settled, &pick);
-    return is_settled || is_pinned ? pick : pick_freely(point);
+    if (is_settled || is_pinned) {
+        return pick;
+    }
+    const bool overtakes =
+        (point->flags & DECISION_OF_OVERTAKING) != 0 && (job.flags & JOB_OVERTAKES_FREELY) != 0;
+    return overtakes ? 1 : pick_freely(point);
 }
 
 uint64_t decide(const struct point *point)
@@ -216,4 +255,22 @@ uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound)
                                 .occurrence = occurrence,
                                 .seeded = hash_below(bits, bound)};
     return drawn_value(&point, decide(&point));
+}
+
+bt_time decide_delay(struct name *name, uint64_t occurrence, uint64_t key, bt_time least,
+                     bt_time most)
+{
+    const uint64_t count = (uint64_t)(most - least) + 1;
+    const uint64_t drawn = hash_below(hash_at(decide_stream_seed(name->key), key), count);
+    /* Whole microseconds read better, where the range has plenty. */
+    const bool rounds = count > BT_US(100) && (job.flags & JOB_NUMBERS_DELAYS) == 0;
+    const struct point point = {.kind = DECISION_RANDOM,
+                                .flags = DECISION_OF_DELAY,
+                                .option_count = count,
+                                .name = name,
+                                .site = run.site,
+                                .occurrence = occurrence,
+                                .seeded = rounds ? drawn - drawn % BT_US(1) : drawn,
+                                .least = least};
+    return least + (bt_time)drawn_value(&point, decide(&point));
 }

@@ -28,6 +28,7 @@ struct point {
     /* Appends what is buffered, for a message. May be NULL. */
     void (*describe_buffer)(const struct point *point, struct text *out);
     const void *context;
+    bt_time least; /* with DECISION_OF_DELAY: the delay that the value 0 stands for */
 };
 
 struct run_end;
@@ -59,10 +60,15 @@ uint64_t decide(const struct point *point);
 
 /* A `random` decision: the next value, below `bound`, of the name's own stream. */
 uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound);
+/* Another: a delay from `least` to `most`. The `key` says which value of the stream it is. */
+bt_time decide_delay(struct name *name, uint64_t occurrence, uint64_t key, bt_time least,
+                     bt_time most);
 /* The seed of a stream whose values are not decisions. Notes that the run depends on its seed. */
 uint64_t decide_stream_seed(uint64_t key);
 
 /* The operand is valid until the next call. */
 struct decision_option point_option(const struct point *point, uint64_t option);
+/* The option of a `random` point that a pin's value means. Returns false if there is none. */
+bool point_find_draw(const struct point *point, const char *wanted, uint64_t *option);
 /* Appends the first few options for a message: "release [1]; release []". */
 void point_list_options(const struct point *point, uint64_t most, struct text *out);

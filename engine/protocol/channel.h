@@ -91,6 +91,8 @@ enum job_flag {
     JOB_TRIES_EVERY_ORDER = 1 << 20, /* exhaustive: no frame is reduced */
     /* Exhaustive: asks now for the branches that only later runs would, at the risk of too many. */
     JOB_LOOKS_AHEAD = 1 << 21,
+    JOB_NUMBERS_DELAYS = 1 << 24, /* a message's delay goes by its number, as in format 1 */
+    JOB_OVERTAKES_FREELY = 1 << 25, /* unless pinned, a message overtakes whenever it can */
     JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: takes only seeds whose runs have them */
 };
 

@@ -20,7 +20,8 @@
     X(HOLD, "hold") X(REVEAL, "reveal") X(KEEP, "keep") X(NEXT, "next") X(PLACE, "place") \
     X(CRASH, "crash") X(KILL, "kill") X(RESTART, "restart") X(ISOLATE, "isolate") \
     X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") X(READ, "read") X(WRITE, "write") \
-    X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") X(END, "end") X(PAD, "pad")
+    X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") X(END, "end") X(PAD, "pad") \
+    X(DELAY, "delay") X(FOLLOWS, "follows") X(OVERTAKES, "overtakes") X(INJECT, "inject")
 
 #define OPTION_CONSTANT(name, word) OPTION_##name,
 #define OPTION_WORD(name, word) word,

@@ -88,6 +88,8 @@ enum decision_flag {
     DECISION_IS_GIVEN = DECISION_IS_AXIS | DECISION_IS_IMPLIED,
     /* Of a breakpoint. It is open only to a fuzz, and to a witness that repeats a fuzz's run. */
     DECISION_IS_SAMPLED = 16,
+    DECISION_OF_OVERTAKING = 32, /* a message follows an earlier one, or overtakes it */
+    DECISION_OF_DELAY = 64,      /* a `random` decision whose values are a message's delays */
 };
 
 enum tally_kind {

@@ -27,6 +27,7 @@ enum key {
     KEY_RACES,
     KEY_STRICT,
     KEY_SAME_OUTPUT,
+    KEY_DELAYS,
     KEY_IGNORE,
     KEY_FAILS,
     KEY_STEPS,
@@ -35,7 +36,7 @@ enum key {
 };
 static const char *const keys[KEY_COUNT] = {
     "backtick", "program", "command", "test",        "seed",   "choose", "mode",  "runs", "limits",
-    "config",   "races",   "strict",  "same_output", "ignore", "fails",  "steps", "pins"};
+    "config",   "races",   "strict",  "same_output", "delays", "ignore", "fails",  "steps", "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -129,12 +130,13 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
     return read_rival(script, pin, value->text, error) || yaml_locate(tree, value, error);
 }
 
-/* A label counts its draws apart from the decisions of a point that has the same name. */
+/* A label counts its draws apart from the decisions of a point that has the same name, and a
+ * message has both a fate and a place. */
 
 static bool is_one_decision(const struct pin *left, const struct pin *right)
 {
     return left->occurrence == right->occurrence && left->part == right->part &&
-           strcmp(left->name, right->name) == 0 && pin_is_draw(left) == pin_is_draw(right);
+           strcmp(left->name, right->name) == 0 && pin_is_draw(left) == pin_is_draw(right) && pin_is_of_overtaking(left) == pin_is_of_overtaking(right);
 }
 
 /* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */
@@ -221,6 +223,16 @@ static bool read_races(struct script *script, const struct yaml_tree *tree,
     script->scenario.race_points = in_threads ? RACE_POINTS_IN_THREADS
                                    : has_them ? RACE_POINTS_EVERYWHERE
                                               : RACE_POINTS_NOWHERE;
+    return read;
+}
+
+static bool read_delays(struct script *script, const struct yaml_tree *tree,
+                        const struct yaml_node *node, struct error *error)
+{
+    size_t rule = scenario_standard_delays(script->format);
+    const bool read =
+        yaml_word(tree, node, "delays", delay_rule_words, DELAY_RULE_COUNT, &rule, error);
+    script->scenario.delays = (enum delay_rule)rule;
     return read;
 }
 
@@ -334,6 +346,7 @@ static bool read_root(struct script *script, const struct yaml_tree *tree, struc
         yaml_truth(tree, values[KEY_STRICT], "strict", &script->strict, error) &&
         yaml_truth(tree, values[KEY_SAME_OUTPUT], "same_output", &scenario->compares_output,
                    error) &&
+        read_delays(script, tree, values[KEY_DELAYS], error) &&
         read_ignored(script, tree, values[KEY_IGNORE], error) &&
         read_failure(script, tree, values[KEY_FAILS], error) &&
         steps_read(script, tree, values[KEY_STEPS], error) &&

@@ -88,6 +88,9 @@ static void write_heading(const struct script *script, struct text *out)
     }
     text_append(out, script->strict ? "strict: true\n" : "");
     text_append(out, scenario->compares_output ? "same_output: true\n" : "");
+    if (scenario->delays != scenario_standard_delays((uint64_t)format)) {
+        write_line(out, 0, "delays", delay_rule_words[scenario->delays]);
+    }
     if (scenario->ignored != NULL && scenario->ignored[0] != '\0') {
         text_append(out, "ignore: ");
         ignore_write_yaml(scenario->ignored, out);

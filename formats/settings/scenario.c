@@ -46,7 +46,7 @@ void pin_describe_value(const struct pin *pin, struct text *out)
 void pin_describe(const struct pin *pin, struct text *out)
 {
     pin_describe_subject(pin, out);
-    text_append(out, ": ");
+    text_append(out, pin_is_of_overtaking(pin) ? " " : ": ");
     pin_describe_value(pin, out);
 }
 

@@ -28,6 +28,15 @@ struct script_step {
 };
 typedef ARRAY(struct script_step) script_step_array;
 
+/* What a message's delay is drawn by (models/network/transit.h). */
+enum delay_rule {
+    DELAYS_BY_CAUSE,
+    DELAYS_BY_NUMBER,
+    DELAYS_OF_FORMAT_1, /* by number, and a message overtakes with no pin. Only in scripts. */
+    DELAY_RULE_COUNT
+};
+static const char *const delay_rule_words[DELAY_RULE_COUNT] = {"by_cause", "by_number", "format_1"};
+
 struct scenario {
     const char *test;
     uint64_t seed;
@@ -43,6 +52,7 @@ struct scenario {
     /* More that are points: lines of an occurrence, a space and an act's name. May be NULL. */
     const char *named_accesses;
     bool compares_output; /* with that of the plain run */
+    enum delay_rule delays;
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */
@@ -69,11 +79,16 @@ struct pool;
 /* The limits of a trace or a script of this format that states none. */
 struct limits scenario_standard_limits(uint64_t format);
 
+static inline enum delay_rule scenario_standard_delays(uint64_t format)
+{
+    return format == 1 ? DELAYS_OF_FORMAT_1 : DELAYS_BY_CAUSE;
+}
+
 /* "retries=1, fault=timeout" */
 void scenario_describe_leaf(const struct scenario *scenario, struct text *out);
 /* "count#2", or with a part "requests#2.3" */
 void occurrence_describe(const char *name, uint64_t occurrence, uint64_t part, struct text *out);
-/* "count#2: reveal 1", "second#1: before first#2" */
+/* "count#2: reveal 1", "second#1: before first#2", "a->b ping#2 overtakes ping#1" */
 void pin_describe(const struct pin *pin, struct text *out);
 
 /* What comes before its colon, and after. */
@@ -89,7 +104,21 @@ bool pins_have_acts(const pin_array *pins);
 /* The plain accesses that they name, as a scenario holds them. */
 const char *pins_list_accesses(const pin_array *pins, struct pool *pool);
 
+/* OPTION_BARE for an ordering. */
+static inline enum option_verb pin_verb(const struct pin *pin)
+{
+    return pin->value == NULL ? OPTION_BARE : option_parse(pin->value).verb;
+}
+
 static inline bool pin_is_draw(const struct pin *pin)
 {
-    return pin->value != NULL && option_parse(pin->value).verb == OPTION_DRAW;
+    const enum option_verb verb = pin_verb(pin);
+    return verb == OPTION_DRAW || verb == OPTION_DELAY;
+}
+
+/* Whether it says that a message overtakes, or that it does not. */
+static inline bool pin_is_of_overtaking(const struct pin *pin)
+{
+    const enum option_verb verb = pin_verb(pin);
+    return verb == OPTION_OVERTAKES || verb == OPTION_FOLLOWS;
 }

@@ -75,8 +75,32 @@ struct pin describe_as_pin(const struct trace_decision *decision)
     return pin;
 }
 
+const char *describe_overtaken(const struct trace_decision *decision)
+{
+    if (decision->kind != DECISION_SCHEDULE || !decision->is_departure) {
+        return NULL;
+    }
+    /* A message is named "from->to label", and its node is the receiver. */
+    const struct trace_actor *rival = &decision->rival;
+    const char *arrow = strstr(rival->name, "->");
+    const size_t node_size = strlen(rival->node);
+    if (arrow == NULL || strncmp(arrow + 2, rival->node, node_size) != 0 ||
+        arrow[2 + node_size] != ' ') {
+        return NULL;
+    }
+    const char *label = arrow + 2 + node_size + 1;
+    return strncmp(decision->point, rival->name, (size_t)(label - rival->name)) == 0 ? label : NULL;
+}
+
 void describe_decision(const struct trace_decision *decision, struct text *out)
 {
+    const char *overtaken = describe_overtaken(decision);
+    if (overtaken != NULL) {
+        occurrence_describe(decision->point, decision->occurrence, 0, out);
+        text_format(out, " %s ", option_words[OPTION_OVERTAKES]);
+        occurrence_describe(overtaken, decision->rival.occurrence, 0, out);
+        return;
+    }
     const struct pin pin = describe_as_pin(decision);
     pin_describe(&pin, out);
 }
@@ -162,12 +186,30 @@ void describe_tick_output(const struct trace_tick *tick, struct text *out)
     }
 }
 
+static bool is_overtaking(const struct trace_decision *decision)
+{
+    return decision->is_departure && ((decision->flags & DECISION_OF_OVERTAKING) != 0 ||
+                                      describe_overtaken(decision) != NULL);
+}
+
+/* Without the link, which the rest of a tick's line gives. */
+static void describe_overtaking(const struct trace_decision *decision, struct text *out)
+{
+    SCOPED(text_free) struct text whole = {0};
+    describe_decision(decision, &whole);
+    const char *arrow = strstr(text_string(&whole), "->");
+    const char *space = arrow == NULL ? NULL : strchr(arrow, ' ');
+    text_append(out, space == NULL ? text_string(&whole) : space + 1);
+}
+
 void describe_tick(const struct trace_tick *tick, struct text *out)
 {
     struct phrases phrases = {out, out->size, 0};
     ARRAY_EACH (decision, &tick->decisions) {
         const bool is_no_fault = decision->kind == DECISION_FAULT && !decision->is_departure;
-        if (decision->kind != DECISION_SCHEDULE && decision->kind != DECISION_RANDOM &&
+        if (is_overtaking(decision) && begin_phrase(&phrases)) {
+            describe_overtaking(decision, out);
+        } else if (decision->kind != DECISION_SCHEDULE && decision->kind != DECISION_RANDOM &&
             !is_no_fault && begin_phrase(&phrases)) {
             text_append(out, decision->value);
         }

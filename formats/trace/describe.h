@@ -16,6 +16,9 @@ struct site describe_locate_decision(struct trace *trace, uint64_t index);
  * their acts. */
 struct pin describe_as_pin(const struct trace_decision *decision);
 
+/* Two messages that are due together land in the order of the schedule. If the decision is a
+ * departure that lands one before an earlier one of its link, returns the label of that. */
+const char *describe_overtaken(const struct trace_decision *decision);
 /* "count#1: reveal 1", "second#1: before first#2", "main:a starts: before main joins main:a" */
 void describe_decision(const struct trace_decision *decision, struct text *out);
 /* For an option of the current tick's `schedule` decision that runs a thread: what that does next,

@@ -49,7 +49,7 @@ struct pin export_pin(const struct trace_decision *decision, struct pool *pool)
         pin.value = pool_string(pool, decision->value);
         pin.pick = decision->pick;
     }
-    if (involves_thread(decision)) {
+    if (involves_thread(decision) || describe_overtaken(decision) != NULL) {
         struct text words = {0};
         describe_decision(decision, &words);
         pin.comment = pool_take(pool, &words);
@@ -143,7 +143,7 @@ static void describe_pin(struct trace *trace, const struct trace_tick *tick,
         describe_site(site, out);
     }
     if (is_schedule) {
-        text_append(out, decision->pick == 0 ? ", in turn: " : ", out of turn: ");
+        text_append(out, decision->pick == 0 ? ", in turn: " : describe_overtaken(decision) != NULL ? ", overtakes: " : ", out of turn: ");
         const size_t size = out->size;
         describe_tick(tick, out);
         text_truncate(out, out->size == size ? size - strlen(": ") : out->size);
@@ -318,7 +318,7 @@ static struct scenario copy_scenario(const struct scenario *from, struct pool *p
                           .limits = from->limits,
                           .race_points = from->race_points,
                           .ignored = pool_string_or_null(pool, from->ignored),
-                          .compares_output = from->compares_output};
+                          .compares_output = from->compares_output, .delays = from->delays};
     ARRAY_EACH (choice, &from->choices) {
         const struct choice copy = {pool_string(pool, choice->axis),
                                     pool_string(pool, choice->value)};

@@ -461,6 +461,9 @@ static bool give_job(struct exchange *exchange, const struct request *request, s
     if (request->scenario->compares_output && worker->reference.is_kept) {
         channel->job.flags |= JOB_COMPARES_OUTPUT;
     }
+    const enum delay_rule delays = request->scenario->delays;
+    channel->job.flags |= delays != DELAYS_BY_CAUSE ? JOB_NUMBERS_DELAYS : 0;
+    channel->job.flags |= delays == DELAYS_OF_FORMAT_1 ? JOB_OVERTAKES_FREELY : 0;
     channel->stop = exchange->looks_since_cancel > 0;
     channel->job_end = JOB_SPENT;
     channel->output_words = 0;

@@ -18,6 +18,7 @@ struct packet {
     struct list_link link;
     /* UDP. */
     struct endpoint from, to;
+    uint64_t lineage; /* of the message that brought it, or 0 */
     /* Unix. The sender is charged for it until it has been read. */
     struct socket *sender;
     pid_t process;

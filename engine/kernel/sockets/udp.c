@@ -75,7 +75,9 @@ static void deliver(bt_node *from, bt_node *to, struct packet *packet)
 
 static void arrive(struct message *message)
 {
-    deliver(message->route->from->node, message->route->to->node, packet_copy(packet_in(message)));
+    struct packet *packet = packet_copy(packet_in(message));
+    packet->lineage = message->lineage;
+    deliver(message->route->from->node, message->route->to->node, packet);
 }
 
 static void describe(const struct message *message, struct text *out)
@@ -199,6 +201,7 @@ static long receive_udp(struct socket *socket, struct envelope *envelope)
             endpoint_spell(&packet->from, socket->family, envelope->address);
         }
         tell_destination(socket, &packet->to, envelope);
+        task_set_prompt(task_current(), packet->lineage);
         if ((envelope->flags & MSG_PEEK) == 0) {
             discard_first(socket);
         }

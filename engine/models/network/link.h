@@ -17,6 +17,12 @@ struct link {
     uint64_t own_since; /* which bt_network its own settings came after, from 1 */
     bool is_cut;
     struct list in_order; /* messages in flight that keep their order */
+    /* Of the others, copies aside, the one that is due last. */
+    struct {
+        const struct route *route;
+        uint64_t number;
+        bt_time due;
+    } hindmost;
 };
 
 struct link *link_between(bt_node *from, bt_node *to);

@@ -17,7 +17,7 @@ struct route {
     struct mailbox *mailbox;
     struct name *name; /* "n1->n2 append" */
     struct name *delay_name;
-    uint64_t sent;
+    uint64_t sent, unprompted;
     const struct carrier *carrier; /* NULL if they go to the inbox */
 };
 
@@ -30,8 +30,9 @@ struct message {
     struct route *route;
     const bt_type *type; /* or NULL */
     uint64_t sent_tick, landed_tick, receiver_changes;
+    uint64_t lineage; /* see transit.h */
     bt_time due;
-    bool is_due;
+    bool is_due, is_copy;
     size_t size;
     _Alignas(max_align_t) char data[];
 };

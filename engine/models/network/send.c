@@ -21,6 +21,7 @@
 #include "engine/models/network/host.h"
 #include "engine/models/network/inbox.h"
 #include "engine/models/network/link.h"
+#include "engine/models/network/transit.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/run_abort.h"
 #include "engine/protocol/limits.h"
@@ -222,26 +223,25 @@ static void land(struct actor *actor)
     let_next_land(order);
 }
 
-/* The draw goes by the message's number, so that a drop moves no later message's delay. */
-static bt_time decide_delay(struct name *name, uint64_t number,
-                            const struct link_settings *settings)
+/* When a message that must keep its order can land. A copy makes way by landing sooner, so that it
+ * holds nothing up. */
+static bt_time due_in_order(const struct list *order, bt_time due)
 {
-    const uint64_t spread = (uint64_t)(settings->latency_max - settings->latency_min);
-    name->draws = number - 1;
-    return settings->latency_min + (bt_time)decide_draw(name, run.site, spread + 1);
-}
-
-static bt_time latency_of(const struct route *route, struct name *name, struct name **delay_name)
-{
-    const struct link_settings *settings = link_settings(route->link);
-    if (settings->latency_max == settings->latency_min) {
-        return settings->latency_min;
+    if (order->last == NULL) {
+        return due;
     }
-    *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");
-    return decide_delay(*delay_name, route->sent, settings);
+    struct message *last = CONTAINER_OF(order->last, struct message, link);
+    if (last->is_copy && last->due > due) {
+        const struct list_link *original = last->link.previous;
+        last->due =
+            original == NULL ? due : MAX(due, CONTAINER_OF(original, struct message, link)->due);
+        clock_cancel(&last->alarm);
+        await_landing(last);
+    }
+    return MAX(due, last->due);
 }
 
-static void launch(struct message *message, struct name *name, struct list *order, bt_time delay)
+static void launch(struct message *message, struct name *name, struct list *order, bt_time due)
 {
     struct route *route = message->route;
     if (route->to->in_flight++ + route->to->inbox.count >= limits.of[LIMIT_BUFFERED_ITEMS]) {
@@ -251,12 +251,9 @@ static void launch(struct message *message, struct name *name, struct list *orde
     message->actor.occurrence = route->sent;
     message->actor.is_light = true;
     message->actor.site = run.site;
-    message->due = clock_after(delay);
+    message->due = order == NULL ? due : due_in_order(order, due);
     message->order = order;
     if (order != NULL) {
-        const struct list_link *last = order->last;
-        const bt_time ahead = last == NULL ? 0 : CONTAINER_OF(last, struct message, link)->due;
-        message->due = message->due > ahead ? message->due : ahead;
         list_append(order, &message->link);
     }
     await_landing(message);
@@ -272,6 +269,7 @@ static struct message *message_new(struct route *route, const bt_type *type, con
     message->alarm.link.place = 0;
     message->route = route;
     message->type = type;
+    message->is_copy = false;
     message->sent_tick = run_tick();
     message->receiver_changes = route->to->changes;
     message->size = size;
@@ -289,6 +287,7 @@ static void send(struct route *route, const bt_type *type, const void *data, siz
     bt_node *to = route->to->node;
     struct message *message = message_new(route, type, data, size);
     route->sent++;
+    transit_begin(message);
     run_note(route->name->key + size);
     EMIT_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(message), to->name);
     const bool is_cut = link_is_cut(route->link);
@@ -300,12 +299,12 @@ static void send(struct route *route, const bt_type *type, const void *data, siz
         return;
     }
     struct list *order = link_settings(route->link)->reorders ? NULL : &route->link->in_order;
-    launch(message, route->name, order, latency_of(route, route->name, &route->delay_name));
+    const bt_time due = transit_draw(message);
+    launch(message, route->name, order, order == NULL ? transit_take_place(message, due) : due);
     if (fate == FATE_DUPLICATE) {
         struct name *name = name_around("", route->name, " copy");
-        struct name *delay_name = NULL;
-        launch(message_new(route, type, data, size), name, order,
-               latency_of(route, name, &delay_name));
+        struct message *copy = message_new(route, type, data, size);
+        launch(copy, name, order, transit_draw_copy(copy, message, name));
     }
 }
 
@@ -331,6 +330,7 @@ void send_segment(struct route *route, const void *data, size_t size, struct lis
     struct message *packet = message_new(route, NULL, data, size);
     bt_node *to = route->to->node;
     route->sent++;
+    transit_begin(packet);
     run_note(route->name->key);
     if (wait <= 0 && route->from->node == run.node) {
         EMIT_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(packet), to->name);
@@ -339,8 +339,8 @@ void send_segment(struct route *route, const void *data, size_t size, struct lis
     }
     const bt_time least = link_settings(route->link)->latency_min;
     launch(packet, route->name, order,
-           wait == SEND_NOW ? latency_of(route, route->name, &route->delay_name)
-                            : wait + MIN(least, BT_FOREVER - wait));
+           wait == SEND_NOW ? transit_draw(packet)
+                            : clock_after(wait + MIN(least, BT_FOREVER - wait)));
     run.site = site;
 }
 

@@ -58,6 +58,9 @@ static void add_entry(struct decision_index *index, struct trace *trace,
     if (decision->pick != 0) {
         array_push(&index->pins, entry.pin);
     }
+    if (decision->is_departure && (decision->flags & DECISION_OF_OVERTAKING) != 0) {
+        index->last_overtaking = decision->index;
+    }
     array_push(&index->entries, entry);
 }
 
@@ -96,6 +99,7 @@ void decision_index_free(struct decision_index *index)
     array_free(&index->entries);
     array_free(&index->pins);
     index->is_whole = false;
+    index->last_overtaking = 0;
 }
 
 struct observation decision_index_try(const struct decision_index *index,
@@ -106,8 +110,15 @@ struct observation decision_index_try(const struct decision_index *index,
     const size_t count = index->pins.count - first;
     const pin_array later = {count == 0 ? NULL : index->pins.items + first, .count = count};
     picks[entry->index] = pick;
-    const struct observation seen =
-        experiment_try(experiment, (struct attempt){picks, entry->index + 1, .pins = &later});
+    struct attempt attempt = {picks, entry->index + 1, .pins = &later};
+    /* A fault must not seem needed only because it gave an overtaking its numbers. */
+    attempt.overtakes_freely = entry->kind == DECISION_FAULT && !pin_is_of_overtaking(&entry->pin) &&
+                               entry->index < index->last_overtaking;
+    struct observation seen = experiment_try(experiment, attempt);
+    if (attempt.overtakes_freely && seen.finding != FINDING_SAME) {
+        attempt.overtakes_freely = false;
+        seen = experiment_try(experiment, attempt);
+    }
     picks[entry->index] = entry->pick;
     return seen;
 }

@@ -31,6 +31,7 @@ struct decision_index {
     /* Every pin's, and the recent ones that had a choice, but no axis. */
     ARRAY(struct indexed_decision) entries;
     pin_array pins; /* the departures and changed draws, which repeat the run */
+    uint64_t last_overtaking; /* the index of that departure, or 0 */
     bool is_whole;  /* false if there were too many pins, or the experiment stopped */
 };
 

@@ -87,7 +87,7 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     }
     const struct request request = {
         .job = {.kind = JOB_START,
-                .flags = JOB_KEEPS_SEED,
+                .flags = JOB_KEEPS_SEED | (attempt.overtakes_freely ? JOB_OVERTAKES_FREELY : 0),
                 .strategy = attempt.fuzz_run == 0 ? STRATEGY_PLAIN : STRATEGY_FUZZ,
                 .first_run = attempt.fuzz_run,
                 .run_limit = 1,

@@ -47,6 +47,9 @@ struct attempt {
     uint64_t fuzz_run;     /* unless 0, which run of a fuzz answers in place of the plain answer */
     const struct scenario *scenario; /* in place of the original's; may be NULL */
     bool *followed;                  /* gets a value for each pin; may be NULL */
+    /* A message overtakes whenever its delay lets it. A duplicate or a loss renumbers later
+     * messages, so without one the pins of overtakings may name the wrong ones. */
+    bool overtakes_freely;
 };
 
 enum finding {

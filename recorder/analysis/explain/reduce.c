@@ -40,6 +40,7 @@ static struct observation try(struct reducer *reducer, struct attempt attempt)
     text_format(&experiment->status,
                 "Shrinking: %" PRIu64 " departures and %" PRIu64 " ticks after %" PRIu64 " runs",
                 reducer->best.departures, ticks, experiment->runs);
+    attempt.overtakes_freely = reducer->overtakes_freely;
     attempt.ticks_max = ticks * TICKS_GROWTH + TICKS_SLACK;
     return experiment_try(experiment, attempt);
 }
@@ -183,8 +184,33 @@ static void leave_out_pairs(struct reducer *reducer, pin_array *list)
     }
 }
 
+/* Leaves out other departures while messages overtake with no pins, since those go by numbers that
+ * a duplicate or a loss changes. Returns whether that gained, and so the pins must be read anew. */
+static bool leave_out_around_overtakings(struct reducer *reducer)
+{
+    const struct observation before = reducer->best;
+    pin_array whole = reducer->departures;
+    reducer->departures = (pin_array){0};
+    ARRAY_EACH (pin, &whole) {
+        if (!pin_is_of_overtaking(pin)) {
+            array_push(&reducer->departures, *pin);
+        }
+    }
+    if (reducer->departures.count < whole.count) {
+        reducer->overtakes_freely = true;
+        leave_out_stretches(reducer, &reducer->departures);
+        reducer->overtakes_freely = false;
+    }
+    array_free(&reducer->departures);
+    reducer->departures = whole;
+    return reduce_is_better(&reducer->best, &before);
+}
+
 void reduce_pins(struct reducer *reducer)
 {
+    if (leave_out_around_overtakings(reducer)) {
+        return;
+    }
     leave_out_stretches(reducer, &reducer->departures);
     leave_out_pairs(reducer, &reducer->departures);
     leave_out_stretches(reducer, &reducer->draws);
@@ -300,17 +326,13 @@ static void set_draw(struct reducer *reducer, struct pin *pin, uint64_t value)
     pin->value = pool_format(&reducer->index.pool, "%s %" PRIu64, option_words[OPTION_DRAW], value);
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 /* A changed draw is one more pin for the reader of a script. So a message's delay is changed only
  * to shorten the run, and a draw from a busy point only if it makes a difference. */
 static void lower_draw(struct reducer *reducer, const struct indexed_decision *entry, bool is_busy)
 {
-    const bool is_delay = ends_with(entry->pin.name, " delay");
-    uint64_t high = strtoull(option_parse(entry->pin.value).operand, NULL, 10);
+    /* Of a delay only the least is tried, which a pin may call `draw 0`. */
+    const bool is_delay = pin_verb(&entry->pin) == OPTION_DELAY;
+    uint64_t high = is_delay ? 1 : strtoull(option_parse(entry->pin.value).operand, NULL, 10);
     struct pin *pin = find_pin(&reducer->draws, &entry->pin);
     const bool is_new = pin == NULL;
     if (is_new) {

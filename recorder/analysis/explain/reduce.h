@@ -10,6 +10,7 @@ struct reducer {
     struct observation best;
     pick_array picks;
     pin_array departures, draws;
+    bool overtakes_freely; /* in the tries that are now being made */
     bool has_changed; /* since it was indexed */
     /* Of an earlier best. Its pool has the strings of the pins. */
     struct decision_index index;

@@ -1,0 +1,113 @@
+#include "engine/models/network/transit.h"
+
+#include "engine/base/hash.h"
+#include "engine/base/text.h"
+#include "engine/core/clock.h"
+#include "engine/core/decide.h"
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/task.h"
+#include "engine/core/trace_emit.h"
+#include "engine/models/network/link.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static bool goes_by_number(void)
+{
+    return (job.flags & JOB_NUMBERS_DELAYS) != 0;
+}
+
+void transit_begin(struct message *message)
+{
+    struct route *route = message->route;
+    const uint64_t lineage = task_respond(task_of(scheduler_current()));
+    message->lineage = lineage != 0 ? lineage : route->name->key + ++route->unprompted;
+}
+
+/* `*delay_name` keeps the point's name, which is made only if there is anything to decide. */
+static bt_time draw(const struct message *message, struct name *name, struct name **delay_name)
+{
+    const struct route *route = message->route;
+    const struct link_settings *settings = link_settings(route->link);
+    if (settings->latency_max == settings->latency_min) {
+        return clock_after(settings->latency_min);
+    }
+    *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");
+    return clock_after(decide_delay(*delay_name, route->sent,
+                                    goes_by_number() ? route->sent : message->lineage,
+                                    settings->latency_min, settings->latency_max));
+}
+
+bt_time transit_draw(struct message *message)
+{
+    return draw(message, message->route->name, &message->route->delay_name);
+}
+
+/* At the same time as `ahead`, which of the two lands first would be one more decision. */
+static bt_time just_behind(const struct link *link, bt_time ahead)
+{
+    const bt_time room = clock_after(link_settings(link)->latency_max) - ahead;
+    return ahead + MAX(0, MIN(room, BT_US(1)));
+}
+
+bt_time transit_draw_copy(struct message *copy, const struct message *original, struct name *name)
+{
+    struct name *delay_name = NULL;
+    copy->lineage = hash_at(original->lineage, 0);
+    copy->is_copy = !goes_by_number();
+    const bt_time due = draw(copy, name, &delay_name);
+    return goes_by_number() ? due : MAX(due, just_behind(copy->route->link, original->due));
+}
+
+static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
+{
+    const struct link *link = point->context;
+    text_format(operand, "%s#%" PRIu64, link->hindmost.route->mailbox->label,
+                link->hindmost.number);
+    return option == 0 ? OPTION_FOLLOWS : OPTION_OVERTAKES;
+}
+
+/* The delay is the sample already. */
+static uint64_t sample(const struct point *point, uint64_t bits)
+{
+    (void)point;
+    (void)bits;
+    return 1;
+}
+
+bt_time transit_take_place(const struct message *message, bt_time due)
+{
+    const struct route *route = message->route;
+    struct link *link = route->link;
+    if (due < link->hindmost.due) {
+        /* On a link that has been made quicker, it may have no choice. */
+        if (link->hindmost.due > clock_after(link_settings(link)->latency_max)) {
+            EMIT_NOTE("%s#%" PRIu64 " overtakes %s#%" PRIu64, route->mailbox->label, route->sent,
+                      link->hindmost.route->mailbox->label, link->hindmost.number);
+            return due;
+        }
+        if (decide(&(struct point){.kind = DECISION_FAULT,
+                                   .flags = DECISION_OF_OVERTAKING,
+                                   .option_count = 2,
+                                   .name = route->name,
+                                   .site = run.site,
+                                   .occurrence = route->sent,
+                                   .describe = describe,
+                                   .sample = sample,
+                                   .context = link}) == 1) {
+            return due;
+        }
+        due = just_behind(link, link->hindmost.due);
+    }
+    link->hindmost.route = route;
+    link->hindmost.number = route->sent;
+    link->hindmost.due = due;
+    return due;
+}
