@@ -104,6 +104,13 @@ void watch_update(void)
     }
 }
 
+void watch_catch_up(void)
+{
+    if (emit_is_on()) {
+        watch_update();
+    }
+}
+
 /* Watching a name again, as a restarted node does, replaces the variable. */
 static void add(const char *label, struct watch watch)
 {

@@ -6,6 +6,7 @@
 #include "engine/core/scratch.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/open_file.h"
+#include "engine/kernel/sockets/packet.h"
 #include "engine/kernel/sockets/ports.h"
 #include "engine/kernel/sockets/socket.h"
 #include "engine/kernel/sockets/socket_options.h"
@@ -17,6 +18,7 @@
 #include "engine/platform/arena.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* Linux's defaults: the send buffers that it starts a connection with, and how it retransmits. */
@@ -52,6 +54,9 @@ struct segment {
     struct side *from;
     enum segment_kind kind;
     size_t size;
+    /* Its bytes are in the receiver's queue already. A recording keeps the first here, to show. */
+    size_t head_size;
+    char head[PACKET_BYTES_SHOWN];
 };
 
 static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_time wait);
@@ -311,7 +316,7 @@ static void describe(const struct message *packet, struct text *out)
         [SEGMENT_REFUSAL] = "RST"};
     const struct segment *segment = segment_in(packet);
     if (segment->kind == SEGMENT_DATA) {
-        text_format(out, "%zu byte%s", segment->size, segment->size == 1 ? "" : "s");
+        packet_describe_bytes(segment->head, segment->head_size, segment->size, out);
     } else {
         text_append(out, words[segment->kind]);
     }
@@ -322,7 +327,7 @@ static const struct carrier segments = {arrive, recover, describe};
 /* `wait` is as for send_segment. */
 static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_time wait)
 {
-    const struct segment segment = {from, kind, size};
+    struct segment segment = {from, kind, .size = size};
     if (from->node == from->other->node && wait <= 0) {
         hear(&segment);
         return;
@@ -338,6 +343,12 @@ static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_
         const uint16_t port = (from->is_server ? from : from->other)->endpoint.port;
         from->route =
             send_route(from->node, from->other->node, scratch_format("tcp:%u", port), &segments);
+    }
+    if (kind == SEGMENT_DATA && emit_is_on()) {
+        const struct byte_queue *queue = &from->other->queue;
+        segment.head_size = MIN(size, sizeof segment.head);
+        memcpy(segment.head, byte_queue_front(queue) + byte_queue_size(queue) - size,
+               segment.head_size);
     }
     from->connection->holds++;
     send_segment(from->route, &segment, sizeof segment,

@@ -3,8 +3,8 @@
 #include "engine/base/list.h"
 #include "engine/base/text.h"
 #include "engine/core/scratch.h"
+#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
-#include "engine/kernel/call.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/ancillary.h"
@@ -22,7 +22,7 @@
 enum {
     PAYLOAD_MAX_V4 = 65507,
     PAYLOAD_MAX_V6 = 65527,
-    BYTES_SHOWN = 24,
+
     /* The numbers of the interfaces. */
     INTERFACE_LOOPBACK = 1,
     INTERFACE_NETWORK = 2
@@ -82,7 +82,8 @@ static void arrive(struct message *message)
 
 static void describe(const struct message *message, struct text *out)
 {
-    call_append_bytes(packet_in(message)->bytes, packet_in(message)->size, BYTES_SHOWN, out);
+    const struct packet *packet = packet_in(message);
+    packet_describe_bytes(packet->bytes, packet->size, packet->size, out);
 }
 
 static const struct carrier datagrams = {.arrive = arrive, .describe = describe};

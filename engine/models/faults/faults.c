@@ -3,17 +3,36 @@
  * does not depend on what else ran. */
 #include "engine/models/faults/faults.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/list.h"
+#include "engine/base/text.h"
+#include "engine/core/clock.h"
 #include "engine/core/decide.h"
 #include "engine/core/idle.h"
+#include "engine/core/job.h"
+#include "engine/core/name.h"
+#include "engine/core/node.h"
+#include "engine/core/run.h"
+#include "engine/core/scheduler.h"
+#include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
+#include "engine/core/watch.h"
 #include "engine/models/faults/binary_fault.h"
+#include "engine/models/network/host.h"
 #include "engine/models/network/link.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
+#include "engine/platform/run_abort.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 #include "engine/search/rare_event_faults.h"
+#include "engine/search/swarm.h"
 
 #include <sys/param.h>
 
@@ -476,6 +495,7 @@ static void after_tick(void)
         const enum fault fault = split(&option);
         if (fault != FAULT_NONE) {
             inject(fault, option);
+            watch_catch_up();
         }
     }
 }

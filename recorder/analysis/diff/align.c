@@ -50,6 +50,47 @@ void align_pair(struct sequence *a, struct sequence *b)
     }
 }
 
+/* Fills `rest` with the keys that have no partner, and `places` with where they are. */
+static void gather_unpaired(const struct sequence *whole, struct sequence *rest,
+                            number_array *places)
+{
+    rest->scan = whole->scan;
+    for (size_t place = 0; place < whole->keys.count; place++) {
+        if (whole->partners.items[place] == ALIGN_NONE) {
+            array_push(&rest->keys, whole->keys.items[place]);
+            array_push(places, place);
+        }
+    }
+}
+
+void align_pair_preferring(struct sequence *a, struct sequence *b, number_array *a_keys,
+                           number_array *b_keys)
+{
+    struct sequence first_a = {a->scan, .keys = *a_keys};
+    struct sequence first_b = {b->scan, .keys = *b_keys};
+    *a_keys = *b_keys = (number_array){0};
+    align_pair(&first_a, &first_b);
+    array_append(&a->partners, &first_a.partners);
+    array_append(&b->partners, &first_b.partners);
+    align_free(&first_a);
+    align_free(&first_b);
+
+    SCOPED(align_free) struct sequence rest_a = {0};
+    SCOPED(align_free) struct sequence rest_b = {0};
+    SCOPED(array_release) number_array a_places = {0};
+    SCOPED(array_release) number_array b_places = {0};
+    gather_unpaired(a, &rest_a, &a_places);
+    gather_unpaired(b, &rest_b, &b_places);
+    align_pair(&rest_a, &rest_b);
+    for (size_t at = 0; at < a_places.count; at++) {
+        const uint64_t partner = rest_a.partners.items[at];
+        if (partner < b_places.count) {
+            a->partners.items[a_places.items[at]] = b_places.items[partner];
+            b->partners.items[b_places.items[partner]] = a_places.items[at];
+        }
+    }
+}
+
 /* A longest increasing subsequence, by patience sorting. tops[k] is the place that ends the best
  * such run of length k + 1. */
 void align_in_order(const struct sequence *a, number_array *places)

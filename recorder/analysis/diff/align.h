@@ -20,6 +20,10 @@ struct sequence {
 
 /* Fills both `partners`. The nth use of a key in one sequence pairs with its nth in the other. */
 void align_pair(struct sequence *a, struct sequence *b);
+/* The same, but places are first paired by other keys, one for each place, which it frees. Only
+ * those that are then left over are paired by their own. */
+void align_pair_preferring(struct sequence *a, struct sequence *b, number_array *a_keys,
+                           number_array *b_keys);
 /* The first place of a key, or ALIGN_NONE. Every key must have been added by now. */
 uint64_t align_find(struct sequence *sequence, uint64_t key);
 /* Fills `places` with the most places of `a` whose partners come in the same order. */

@@ -1,4 +1,5 @@
-/* Each run is reduced to hashes in one pass. Steps and decisions are then paired by name, and the
+/* Each run is reduced to hashes in one pass. Steps and decisions are then paired by message
+ * (descent.h) or else by name, and the
  * most steps that keep their order form the spine of the rows; the other pairs have moved. The
  * ticks that both runs begin with are passed over unstored, since two runs that are worth comparing
  * often share most of their length. */
@@ -6,6 +7,7 @@
 
 #include "engine/base/hash.h"
 #include "recorder/analysis/diff/align.h"
+#include "recorder/analysis/diff/descent.h"
 
 struct hashed_step {
     uint64_t watches, events;
@@ -27,6 +29,7 @@ struct hashed_run {
     struct sequence step_keys, answer_keys;
     ARRAY(struct hashed_step) steps;
     ARRAY(struct answer) answers;
+    struct descent descent;
 };
 
 static uint64_t name_key(const char *name, uint64_t occurrence, uint64_t part)
@@ -41,6 +44,10 @@ static uint64_t answer_key(const struct trace_decision *decision)
 
 static struct answer answer_of(const struct trace_decision *decision, size_t step)
 {
+    /* The number of the message that is overtaken may differ while nothing else does. */
+    if ((decision->flags & DECISION_OF_OVERTAKING) != 0) {
+        return (struct answer){decision->pick, .step = step};
+    }
     /* A draw's options are counted from the seed's value, so its pick means nothing by itself. */
     return (struct answer){hash_string(decision->value, 0),
                            hash_bytes(decision->options, decision->options_size, 0),
@@ -54,11 +61,13 @@ static bool answers_agree(struct answer left, struct answer right)
     return left.value == right.value && (left.options != right.options || left.pick == right.pick);
 }
 
-static bool read_step(struct hashed_run *run, uint64_t number, struct error *error)
+static const struct trace_tick *read_step(struct hashed_run *run, uint64_t number,
+                                          struct error *error)
 {
     const struct trace_tick *tick = scan_read_tick(&run->scan, number);
     if (tick == NULL) {
-        return error_set(error, "%s", run->scan.error.message);
+        error_set(error, "%s", run->scan.error.message);
+        return NULL;
     }
     struct hashed_step step = {0};
     ARRAY_EACH (decision, &tick->decisions) {
@@ -84,7 +93,7 @@ static bool read_step(struct hashed_run *run, uint64_t number, struct error *err
     }
     array_push(&run->step_keys.keys, name_key(tick->actor.name, tick->actor.occurrence, 0));
     array_push(&run->steps, step);
-    return true;
+    return tick;
 }
 
 static bool only_steps_agree(const struct hashed_run *a, const struct hashed_run *b)
@@ -105,31 +114,47 @@ static uint64_t tick_count(const struct hashed_run *run)
     return trace_summary(run->scan.trace)->tick_count;
 }
 
+static void forget_steps(struct hashed_run *run)
+{
+    run->steps.count = run->step_keys.keys.count = 0;
+    run->answers.count = run->answer_keys.keys.count = 0;
+}
+
 static bool read_runs(struct hashed_run *runs, struct diff *diff, struct error *error)
 {
     struct hashed_run *a = &runs[DIFF_A];
     struct hashed_run *b = &runs[DIFF_B];
     for (; diff->common_count < tick_count(a) && diff->common_count < tick_count(b);
          diff->common_count++) {
-        if (!read_step(a, diff->common_count, error) || !read_step(b, diff->common_count, error)) {
+        if (read_step(a, diff->common_count, error) == NULL ||
+            read_step(b, diff->common_count, error) == NULL) {
             return false;
         }
         if (!only_steps_agree(a, b)) {
             break;
         }
-        for (struct hashed_run *run = runs; run < runs + DIFF_SIDES; run++) {
-            run->steps.count = run->step_keys.keys.count = 0;
-            run->answers.count = run->answer_keys.keys.count = 0;
-        }
+        forget_steps(a);
+        forget_steps(b);
     }
     for (struct hashed_run *run = runs; run < runs + DIFF_SIDES; run++) {
-        while (diff->common_count + run->steps.count < tick_count(run)) {
-            if (!read_step(run, diff->common_count + run->steps.count, error)) {
+        forget_steps(run);
+        for (uint64_t number = diff->common_count; number < tick_count(run); number++) {
+            const struct trace_tick *tick = read_step(run, number, error);
+            if (tick == NULL) {
                 return false;
             }
+            descent_add(&run->descent, tick);
         }
     }
     return true;
+}
+
+/* The place in the other run of the step with this key, which may never have run in this one. */
+static uint64_t find_in_other(struct hashed_run *run, struct hashed_run *other, uint64_t key)
+{
+    const uint64_t own = run->descent.has_messages ? align_find(&run->step_keys, key) : ALIGN_NONE;
+    return own != ALIGN_NONE ? run->step_keys.partners.items[own]
+                             : align_find(&other->step_keys, key);
 }
 
 /* Comparing picks would not do: one more ready task renumbers the options of every tick. */
@@ -139,7 +164,7 @@ static void mark_reversals(struct hashed_run *run, struct hashed_run *other)
         struct hashed_step *step = &run->steps.items[at];
         const uint64_t partner = run->step_keys.partners.items[at];
         if (step->overtaken != 0 && partner != ALIGN_NONE &&
-            align_find(&other->step_keys, step->overtaken) < partner) {
+            find_in_other(run, other, step->overtaken) < partner) {
             step->is_reversed = other->steps.items[partner].is_reversed = true;
         }
     }
@@ -229,8 +254,14 @@ static void align_runs(struct hashed_run *runs, struct diff *diff)
     struct hashed_run *a = &runs[DIFF_A];
     struct hashed_run *b = &runs[DIFF_B];
     a->step_keys.scan = a->answer_keys.scan = b->step_keys.scan = b->answer_keys.scan = &a->scan;
-    align_pair(&a->step_keys, &b->step_keys);
-    align_pair(&a->answer_keys, &b->answer_keys);
+    if (a->descent.has_messages || b->descent.has_messages) {
+        align_pair_preferring(&a->step_keys, &b->step_keys, &a->descent.ticks, &b->descent.ticks);
+        align_pair_preferring(&a->answer_keys, &b->answer_keys, &a->descent.decisions,
+                              &b->descent.decisions);
+    } else {
+        align_pair(&a->step_keys, &b->step_keys);
+        align_pair(&a->answer_keys, &b->answer_keys);
+    }
     SCOPED(array_release) number_array in_order = {0};
     align_in_order(&a->step_keys, &in_order);
     ARRAY_EACH (place, &in_order) {
@@ -325,6 +356,7 @@ bool diff_compare_scans(const struct scan *a, const struct scan *b, struct diff 
         align_free(&run->answer_keys);
         array_free(&run->steps);
         array_free(&run->answers);
+        descent_free(&run->descent);
     }
     return compared;
 }
