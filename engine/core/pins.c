@@ -1,19 +1,30 @@
 #include "engine/core/pins.h"
 
 #include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/base/text.h"
 #include "engine/core/acts.h"
 #include "engine/core/job.h"
 #include "engine/core/loaded_pin.h"
-#include "engine/core/scheduler.h"
+#include "engine/core/name.h"
+#include "engine/core/run.h"
+#include "engine/core/scratch.h"
 #include "engine/core/yield_realign.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/act.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/option.h"
+#include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
-enum {
+    >>>>>>> 1b93ee1 (Edit messages, and inject faults that a test does not offer)
+
+
+    enum {
     OPTIONS_SHOWN = 6,
 };
 
@@ -133,15 +144,16 @@ struct text *pin_prevent(struct loaded_pin *pin)
 
 static bool is_option(const struct point *point, uint64_t option, const char *wanted)
 {
-    return option_is(point_option(point, option), wanted);
+    uint64_t drawn = 0;
+    return point->kind == DECISION_RANDOM
+               ? point_find_draw(point, wanted, &drawn) && drawn == option
+               : option_is(point_option(point, option), wanted);
 }
 
 static bool find_option(const struct point *point, const struct loaded_pin *pin, uint64_t *option)
 {
     if (point->kind == DECISION_RANDOM) {
-        const uint64_t value = strtoull(option_parse(pin->value).operand, NULL, 10);
-        *option = value - point->seeded + (value < point->seeded ? point->option_count : 0);
-        return value <= point->option_count - 1 && is_option(point, *option, pin->value);
+        return point_find_draw(point, pin->value, option);
     }
     *option = pin->pick;
     if (*option < point->option_count && is_option(point, *option, pin->value)) {
@@ -157,6 +169,11 @@ static bool find_option(const struct point *point, const struct loaded_pin *pin,
 
 static void list_options(const struct point *point, struct text *out)
 {
+    if ((point->flags & DECISION_OF_DELAY) != 0) {
+        text_format(out, "its delay is now from %s to %s", scratch_time(point->least),
+                    scratch_time(point->least + (bt_time)(point->option_count - 1)));
+        return;
+    }
     if (point->kind == DECISION_RANDOM) {
         text_format(out, "it now draws a number below %" PRIu64, point->option_count);
         return;

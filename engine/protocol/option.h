@@ -21,7 +21,8 @@
     X(CRASH, "crash") X(KILL, "kill") X(RESTART, "restart") X(ISOLATE, "isolate") \
     X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") X(READ, "read") X(WRITE, "write") \
     X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") X(END, "end") X(PAD, "pad") \
-    X(DELAY, "delay") X(FOLLOWS, "follows") X(OVERTAKES, "overtakes") X(INJECT, "inject")
+    X(DELAY, "delay") X(FOLLOWS, "follows") X(OVERTAKES, "overtakes") X(INJECT, "inject") \
+    X(SKIP, "skip")
 
 #define OPTION_CONSTANT(name, word) OPTION_##name,
 #define OPTION_WORD(name, word) word,
@@ -37,6 +38,9 @@ static const char *const option_words[OPTION_VERB_COUNT] = {OPTION_VERBS(OPTION_
 
 /* The operand of `stall` begins with this if it names a node, and not an actor. */
 #define OPTION_NODE_PREFIX "node "
+
+/* An injected delay ends with this if later messages may pass it on a link that keeps order. */
+#define OPTION_OUT_OF_ORDER " out of order"
 
 struct decision_option {
     enum option_verb verb;

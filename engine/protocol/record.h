@@ -58,6 +58,7 @@ enum record_type {
     RECORD_NAMED_ACCESS, /* a plain access that is to be a point; text: the name of its act */
 
     RECORD_SHARED_SITES, /* text: as struct scenario has them */
+    RECORD_INJECTION,    /* text: a point's name, a NUL, and a fault that it is to offer as well */
     /* Both ways. With JOB_GROWS, two accesses that nothing was seen to order, of which one or both
      * were not at a shared site. In the input, the first is the one to seek a witness of. */
     RECORD_NOMINATION,
@@ -86,7 +87,8 @@ enum decision_flag {
     /* It only makes room for other decisions, whose pins imply it: never a departure, nor a pin. */
     DECISION_IS_IMPLIED = 8,
     DECISION_IS_GIVEN = DECISION_IS_AXIS | DECISION_IS_IMPLIED,
-    /* Of a breakpoint. It is open only to a fuzz, and to a witness that repeats a fuzz's run. */
+    /* Of a breakpoint or an injection. It is open only to a fuzz, and to a witness that repeats a
+     * fuzz's run. */
     DECISION_IS_SAMPLED = 16,
     DECISION_OF_OVERTAKING = 32, /* a message follows an earlier one, or overtakes it */
     DECISION_OF_DELAY = 64,      /* a `random` decision whose values are a message's delays */
@@ -247,7 +249,7 @@ struct record {
         } function;
         struct {
             uint64_t occurrence;
-        } named_access;
+        } named_access, injection;
         struct {
             uint64_t end; /* enum job_end */
             uint64_t runs, ticks, halted_runs, gaps, used_heap;
@@ -293,7 +295,7 @@ static const struct record_shape {
     [RECORD_INPUT] = {0, 0, true},        [RECORD_OUTPUT] = {0, 0, true},
     [RECORD_DFS_FLOOR] = {1, 0, false},   [RECORD_DFS_BRANCH] = {0, 0, true},
     [RECORD_DFS_REQUEST] = {0, 0, true},  [RECORD_SHARED_SITES] = {0, 0, true},
-    [RECORD_NOMINATION] = {6, 0, false},
+    [RECORD_NOMINATION] = {6, 0, false},  [RECORD_INJECTION] = {1, 0, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

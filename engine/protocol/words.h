@@ -32,6 +32,8 @@ static const char *const verdict_words[VERDICT_COUNT] = {"pass", "fail", "error"
 
 /* How the message of a run begins when a predicate halted it. */
 #define HALT_FILTERED "filtered by "
+/* And when it is an error because an injected fault makes no sense. */
+#define INJECTION_REFUSAL "cannot inject "
 
 /* What keeps a search that has run out of combinations from being complete. */
 enum gap {

@@ -10,6 +10,7 @@
 #include "engine/core/choose.h"
 #include "engine/core/decide.h"
 #include "engine/core/ignore.h"
+#include "engine/core/injection.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -17,6 +18,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/site.h"
+#include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -28,6 +30,7 @@
 #include "engine/kernel/real.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/fixture.h"
+#include "engine/models/faults/injected_faults.h"
 #include "engine/models/streams/script_steps.h"
 #include "engine/platform/region.h"
 #include "engine/platform/system.h"
@@ -82,6 +85,7 @@ static void begin_leaf(uint64_t leaf)
     choose_load_leaf();
     shared_sites_load();
     pins_load();
+    injections_load();
     script_steps_load();
 }
 
@@ -97,6 +101,7 @@ static void start_run(void)
 {
     pins_begin_run();
     script_steps_begin_run();
+    injected_faults_begin_run();
     start_body(search.test);
 }
 

@@ -35,8 +35,8 @@ enum key {
     KEY_COUNT
 };
 static const char *const keys[KEY_COUNT] = {
-    "backtick", "program", "command", "test",        "seed",   "choose", "mode",  "runs", "limits",
-    "config",   "races",   "strict",  "same_output", "delays", "ignore", "fails",  "steps", "pins"};
+    "backtick", "program", "command", "test",        "seed",   "choose", "mode",  "runs",  "limits",
+    "config",   "races",   "strict",  "same_output", "delays", "ignore", "fails", "steps", "pins"};
 
 /* A name and a value travel to the worker in one record, with a NUL between them. */
 static bool check_size(const struct yaml_tree *tree, const struct yaml_node *key,
@@ -135,8 +135,13 @@ static bool read_pin(struct script *script, const struct yaml_tree *tree,
 
 static bool is_one_decision(const struct pin *left, const struct pin *right)
 {
+    const bool injects = pin_verb(left) == OPTION_INJECT || pin_verb(right) == OPTION_INJECT;
+    if (injects && strcmp(left->value, right->value) != 0) {
+        return false;
+    }
     return left->occurrence == right->occurrence && left->part == right->part &&
-           strcmp(left->name, right->name) == 0 && pin_is_draw(left) == pin_is_draw(right) && pin_is_of_overtaking(left) == pin_is_of_overtaking(right);
+           strcmp(left->name, right->name) == 0 && pin_is_draw(left) == pin_is_draw(right) &&
+           pin_is_of_overtaking(left) == pin_is_of_overtaking(right);
 }
 
 /* Returns an earlier pin of the same decision, or NULL after adding this one to `decided`. */
@@ -324,6 +329,7 @@ void script_choose_points(struct script *script)
     /* The pins of format 1 count ticks, and every access of a thread was one. */
     script->scenario.shared_sites = script->format == 1 ? SHARED_SITES_ALL : NULL;
     script->scenario.named_accesses = pins_list_accesses(&script->pins, &script->pool);
+    script->scenario.injections = pins_add_injections(&script->pins, NULL, &script->pool);
 }
 
 static bool read_root(struct script *script, const struct yaml_tree *tree, struct error *error)

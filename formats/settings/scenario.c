@@ -90,3 +90,22 @@ const char *pins_list_accesses(const pin_array *pins, struct pool *pool)
     }
     return list.size == 0 ? NULL : pool_take(pool, &list);
 }
+
+const char *pins_add_injections(const pin_array *pins, const char *injections, struct pool *pool)
+{
+    SCOPED(text_free) struct text list = {0};
+    SCOPED(text_free) struct text entry = {0};
+    /* With a newline first, each entry that is there already has one before it. */
+    text_format(&list, "\n%s", injections == NULL ? "" : injections);
+    ARRAY_EACH (pin, pins) {
+        if (pin_verb(pin) != OPTION_INJECT || strchr(pin->name, '\n') != NULL ||
+            strchr(pin->value, '\n') != NULL) {
+            continue;
+        }
+        text_truncate(&entry, 0);
+        text_format(&entry, "\n%" PRIu64 " %s\n%s\n", pin->occurrence, pin->name,
+                    option_parse(pin->value).operand);
+        text_append(&list, strstr(list.bytes, entry.bytes) == NULL ? entry.bytes + 1 : "");
+    }
+    return list.size == 1 ? NULL : pool_string(pool, list.bytes + 1);
+}

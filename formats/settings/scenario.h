@@ -53,6 +53,9 @@ struct scenario {
     const char *named_accesses;
     bool compares_output; /* with that of the plain run */
     enum delay_rule delays;
+    /* Faults that the test does not offer. Each is two lines: an occurrence, a space and a point's
+     * name, and then the fault. May be NULL. */
+    const char *injections;
 };
 
 /* One decision or one ordering, fixed by name. RECORD_PIN gives the meaning of each field. */
@@ -103,6 +106,9 @@ bool pins_have_acts(const pin_array *pins);
 
 /* The plain accesses that they name, as a scenario holds them. */
 const char *pins_list_accesses(const pin_array *pins, struct pool *pool);
+
+/* Returns a scenario's `injections`, which may be NULL, with those that the pins ask for added. */
+const char *pins_add_injections(const pin_array *pins, const char *injections, struct pool *pool);
 
 /* OPTION_BARE for an ordering. */
 static inline enum option_verb pin_verb(const struct pin *pin)

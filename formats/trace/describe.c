@@ -210,7 +210,7 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
         if (is_overtaking(decision) && begin_phrase(&phrases)) {
             describe_overtaking(decision, out);
         } else if (decision->kind != DECISION_SCHEDULE && decision->kind != DECISION_RANDOM &&
-            !is_no_fault && begin_phrase(&phrases)) {
+                   !is_no_fault && begin_phrase(&phrases)) {
             text_append(out, decision->value);
         }
     }
@@ -240,6 +240,7 @@ void describe_scenario(const struct scenario *scenario, struct text *out)
     text_format(out, "%s  ", scenario->test);
     scenario_describe_leaf(scenario, out);
     text_format(out, "%sseed %" PRIu64, scenario->choices.count > 0 ? "  " : "", scenario->seed);
+    text_append(out, scenario->injections != NULL ? "  with injected faults" : "");
 }
 
 void describe_count(uint64_t count, const char *noun, struct text *out)

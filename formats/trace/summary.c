@@ -153,6 +153,7 @@ void summary_put_header(byte_array *out, const struct trace_header *header)
     put_optional_field(out, "named", scenario->named_accesses);
     put_optional_field(out, "same_output", scenario->compares_output ? "" : NULL);
     put_optional_field(out, "numbered_delays", scenario->delays == DELAYS_BY_CAUSE ? NULL : "");
+    put_optional_field(out, "injections", scenario->injections);
     put_script_steps(out, scenario);
     for (size_t limit = 0; limit < LIMIT_COUNT; limit++) {
         if (scenario->limits.of[limit] != 0) {
@@ -237,6 +238,8 @@ static bool take_field(struct trace_header *header, const char *key, const char 
         scenario->compares_output = true;
     } else if (strcmp(key, "numbered_delays") == 0) {
         scenario->delays = DELAYS_BY_NUMBER;
+    } else if (strcmp(key, "injections") == 0) {
+        scenario->injections = value;
     } else if (strcmp(key, "steps") == 0) {
         scenario->steps_path = value;
     } else if (strcmp(key, "cue") == 0) {
@@ -259,7 +262,8 @@ bool summary_get_header(struct input in, uint64_t format, struct trace_header *h
                               .build_id = "",
                               .scenario = {.test = "",
                                            .limits = scenario_standard_limits(format),
-                                           .steps_path = "", .delays = scenario_standard_delays(format),
+                                           .steps_path = "",
+                                           .delays = scenario_standard_delays(format),
                                            .shared_sites = format == 1 ? SHARED_SITES_ALL : NULL}};
     for (size_t count = 0; input_left(&in) > 0; count++) {
         const char *key = input_string(&in);

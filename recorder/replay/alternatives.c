@@ -107,6 +107,7 @@ bool alternatives_read(struct alternatives *alternatives, struct trace *trace, u
     const char *point = pool_take(&alternatives->pool, &name);
     alternatives->name = first->kind == DECISION_SCHEDULE ? "schedule" : point;
     alternatives->kind = first->kind;
+    alternatives->is_delay = (first->flags & DECISION_OF_DELAY) != 0;
     alternatives->decision = first->index;
     alternatives->tick = tick->number;
     alternatives->option_count = first->option_count;

@@ -27,6 +27,7 @@ struct alternatives {
     struct trace *trace;
     enum shape shape;
     enum decision_kind kind;
+    bool is_delay;    /* of a message */
     const char *name; /* count#1 */
     uint64_t decision, tick, option_count;
     ARRAY(struct alternative) rows;

@@ -2,15 +2,15 @@
 
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
+#include "formats/trace/describe.h"
 #include "recorder/program/trust.h"
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
+#include "recorder/replay/intervention.h"
 #include "recorder/replay/replay.h"
 #include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
-#include "formats/trace/describe.h"
-
 
 #include <inttypes.h>
 
@@ -33,6 +33,11 @@ struct editor {
     /* The first pins are the edit itself: that one, and one for each further value. */
     size_t own_pin_count, own_pins_followed;
     const char *axis_point; /* if the decision is an axis */
+    /* The pins after these only keep messages in their order, while others overtake freely. */
+    size_t departures_end;
+    bool overtakes_freely;
+    bool is_delay, is_of_message; /* the decision */
+    struct intervention intervention;
     struct edit_outcome outcome;
 };
 
@@ -84,7 +89,9 @@ static bool find_value(struct trace *trace, const struct trace_decision *decisio
             text_format(&shown, "%s%s", at == 0 ? "" : ", ", text_string(&option));
         }
         text_append(&shown, at == OPTIONS_SHOWN ? ", ..." : "");
-        *pick = is_wanted(decision, &option, value) || is_wanted_act(trace, decision, at, value) ? at : *pick;
+        *pick = is_wanted(decision, &option, value) || is_wanted_act(trace, decision, at, value)
+                    ? at
+                    : *pick;
     }
     const bool may_exist = *pick < decision->option_count || !lists_all ||
                            error_set(error, "decision %" PRIu64 " has no option '%s'; it has %s",
@@ -116,6 +123,9 @@ static bool read_decision(struct editor *editor, uint64_t *pick, struct error *e
             edit->decision, *pick, decision->option_count - 1);
     }
     editor->tick = decision->tick;
+    editor->is_delay = (decision->flags & DECISION_OF_DELAY) != 0;
+    editor->is_of_message =
+        decision->kind != DECISION_SCHEDULE && message_link_size(decision->point) > 0;
     if (decision->flags & DECISION_IS_AXIS) {
         editor->axis_point = pool_string(&editor->pool, decision->point);
     } else if (*pick == decision->option_count) {
@@ -147,7 +157,9 @@ static bool pin_further_values(struct editor *editor, struct error *error)
 static struct request request_of(struct editor *editor)
 {
     return (struct request){
-        .job = {.strategy = STRATEGY_PLAIN, .prefix_count = editor->picks.count},
+        .job = {.flags = editor->overtakes_freely ? JOB_OVERTAKES_FREELY : 0,
+                .strategy = STRATEGY_PLAIN,
+                .prefix_count = editor->picks.count},
         .scenario = &editor->scenario,
         .pins = &editor->pins,
         .prefix = editor->picks.items,
@@ -198,12 +210,23 @@ static bool change_axis(struct editor *editor, uint64_t pick, struct error *erro
            discover_choices(editor, &axes, error);
 }
 
+/* `means` may be NULL. */
+static void add_follows(struct editor *editor, uint64_t first, bool delays,
+                        const struct means *means)
+{
+    SCOPED(array_release) pin_array follows = {0};
+    editor->departures_end = editor->pins.count;
+    editor->overtakes_freely =
+        intervention_frees_overtaking(editor->trace, first, delays, &follows, &editor->pool);
+    ARRAY_EACH (pin, &follows) {
+        if (means == NULL || !intervention_replaces(means, pin)) {
+            array_push(&editor->pins, *pin);
+        }
+    }
+}
+
 static bool prepare(struct editor *editor, struct error *error)
 {
-    const struct scenario *recorded = &trace_header(editor->trace)->scenario;
-    editor->scenario = *recorded;
-    editor->scenario.choices = (choice_array){0};
-    array_append(&editor->scenario.choices, &recorded->choices);
     if (editor->edit->repeats && orderings_exist(editor->trace)) {
         /* Neither the ticks of threads nor shared sites mean anything in another build. */
         const bool exported =
@@ -229,6 +252,9 @@ static bool prepare(struct editor *editor, struct error *error)
     if (editor->axis_point != NULL) {
         return change_axis(editor, pick, error);
     }
+    if (editor->is_of_message) {
+        add_follows(editor, after, editor->is_delay, NULL);
+    }
     if (!editor->is_pinned) {
         array_push(&editor->picks, pick);
     }
@@ -249,7 +275,7 @@ static void name_dropped(struct edit_outcome *outcome, const struct pin *pin)
 static void count_fate(void *context, const struct record *record)
 {
     struct editor *editor = context;
-    if (record->type != RECORD_FATE || record->fate.pin >= editor->pins.count) {
+    if (record->type != RECORD_FATE || record->fate.pin >= editor->departures_end) {
         return;
     }
     if (record->fate.pin < editor->own_pin_count) {
@@ -260,6 +286,19 @@ static void count_fate(void *context, const struct record *record)
         editor->outcome.kept++;
         editor->outcome.dropped--;
     }
+}
+
+static bool check_intervention(struct editor *editor, struct trace *edited, struct error *error)
+{
+    const struct trace_summary *summary = trace_summary(edited);
+    if (summary->verdict == VERDICT_ERROR &&
+        strncmp(summary->message, INJECTION_REFUSAL, strlen(INJECTION_REFUSAL)) == 0) {
+        return error_set(error, "%s", summary->message);
+    }
+    if (editor->own_pins_followed == 0) {
+        return error_set(error, "the run has no place for '%s'", editor->outcome.means);
+    }
+    return intervention_check(&editor->intervention, edited, &editor->pool, error);
 }
 
 static bool check_new_run(struct editor *editor, struct trace *edited,
@@ -274,8 +313,20 @@ static bool check_new_run(struct editor *editor, struct trace *edited,
                              mismatch.tick, text_string(&mismatch.recorded),
                              text_string(&mismatch.repeated));
     }
-    if (!is_sound || editor->own_pins_followed == editor->own_pin_count || ending->died) {
+    if (!is_sound || ending->died) {
         return is_sound;
+    }
+    if (editor->intervention.count > 0) {
+        return check_intervention(editor, edited, error);
+    }
+    if (editor->own_pins_followed == editor->own_pin_count) {
+        return true;
+    }
+    if (editor->is_delay) {
+        return error_set(error,
+                         "'%s' is no time within the link's latency; an edit of the message itself "
+                         "can inject any delay",
+                         editor->edit->value);
     }
     if (editor->edit->further_count > 0) {
         return error_set(error, "the program does not offer that combination");
@@ -292,7 +343,8 @@ static bool record_edit(struct editor *editor, const char *path, struct error *e
     if (replay_is_same_build(editor->trace, editor->worker.program)) {
         recording.sibling = editor->trace;
     }
-    editor->outcome.dropped = editor->pins.count - editor->own_pin_count;
+    editor->departures_end = smaller(editor->departures_end, editor->pins.count);
+    editor->outcome.dropped = editor->departures_end - editor->own_pin_count;
     struct scratch_trace edited;
     struct job_ending ending;
     if (!recording_open(&recording, &editor->worker, &edited, &ending, error)) {
@@ -304,14 +356,67 @@ static bool record_edit(struct editor *editor, const char *path, struct error *e
     return saved;
 }
 
+/* The run is a prefix up to the tick of the means, and pins from there. */
+static bool prepare_means(struct editor *editor, const struct means *means, struct error *error)
+{
+    editor->picks.count = editor->pins.count = editor->own_pins_followed = 0;
+    editor->tick = means->tick;
+    editor->outcome = (struct edit_outcome){.tick = means->tick,
+                                            .is_injected = pin_verb(&means->pin) == OPTION_INJECT};
+    SCOPED(text_free) struct text words = {0};
+    pin_describe(&means->pin, &words);
+    snprintf(editor->outcome.means, sizeof editor->outcome.means, "%s", text_string(&words));
+    array_push(&editor->pins, means->pin);
+    editor->own_pin_count = 1;
+    editor->scenario.injections = pins_add_injections(
+        &editor->pins, trace_header(editor->trace)->scenario.injections, &editor->pool);
+
+    uint64_t first = 0;
+    SCOPED(array_release) pin_array later = {0};
+    if (!replay_count_decisions_before(editor->trace, means->tick, &first, error) ||
+        !replay_read_picks(editor->trace, first, &editor->picks, error) ||
+        !export_departures(editor->trace, first, &later, &editor->pool, error)) {
+        return false;
+    }
+    ARRAY_EACH (pin, &later) {
+        if (!intervention_replaces(means, pin)) {
+            array_push(&editor->pins, *pin);
+        }
+    }
+    add_follows(editor, first, editor->intervention.delays, means);
+    return true;
+}
+
+/* If none of the means works, the error is the last one's. */
+static bool intervene(struct editor *editor, const char *path, struct error *error)
+{
+    struct intervention *intervention = &editor->intervention;
+    if (!intervention_plan(intervention, editor->trace, editor->edit, &editor->pool, error)) {
+        return false;
+    }
+    for (size_t at = 0; at < intervention->count; at++) {
+        if (prepare_means(editor, &intervention->means[at], error) &&
+            record_edit(editor, path, error)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool edit_run(struct trace *trace, const struct edit *edit, const char *path,
               struct edit_outcome *outcome, struct error *error)
 {
     struct program program;
-    struct editor editor = {trace, edit, .worker = {.program = &program}};
-    const bool edited = replay_find_program(trace, edit->program, &program, error) &&
-                        trust_check(&program, error) && prepare(&editor, error) &&
-                        record_edit(&editor, path, error);
+    const struct scenario *recorded = &trace_header(trace)->scenario;
+    struct editor editor = {trace, edit, .worker = {.program = &program}, .scenario = *recorded,
+                            .departures_end = SIZE_MAX};
+    editor.scenario.choices = (choice_array){0};
+    array_append(&editor.scenario.choices, &recorded->choices);
+    const bool edited =
+        replay_find_program(trace, edit->program, &program, error) &&
+        trust_check(&program, error) &&
+        (edit_is_intervention(edit) ? intervene(&editor, path, error)
+                                    : prepare(&editor, error) && record_edit(&editor, path, error));
     *outcome = editor.outcome;
     worker_stop(&editor.worker);
     array_free(&editor.scenario.choices);

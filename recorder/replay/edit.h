@@ -10,6 +10,10 @@ struct edit {
     /* For a subset or a permutation: the values of the parts that follow the decision. */
     const char *const *further_values;
     size_t further_count;
+    /* In place of a decision: a message, whose `value` is drop, duplicate, `delay TIME` or `before
+     * MESSAGE`; or a fault to follow a tick. What the test does not offer is injected. */
+    const char *message, *fault;
+    uint64_t tick;
     /* Changes no decision, and runs from the start with the departures as pins: for a program that
      * has been rebuilt. */
     bool repeats;
@@ -19,9 +23,19 @@ struct edit {
     void *context;
 };
 
+static inline bool edit_is_intervention(const struct edit *edit)
+{
+    return edit->message != NULL || edit->fault != NULL;
+}
+
 /* What became of the departures after the edited decision. */
 struct edit_outcome {
     uint64_t kept, dropped;
+    /* For a message or a fault: the first tick that may differ, and the pin that brought it about.
+     */
+    uint64_t tick;
+    bool is_injected;
+    char means[256];
     char dropped_names[256]; /* as many as fit: "count#2: reveal 1; b#1: before a#2" */
 };
 

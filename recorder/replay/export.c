@@ -87,6 +87,10 @@ static bool is_selected(const struct selection *selection, const struct trace_de
         is_hooked(selection, decision)) {
         return false;
     }
+    /* A script has that decision only if it takes the injection. */
+    if (decision->kind == DECISION_FAULT && option_parse(decision->value).verb == OPTION_SKIP) {
+        return false;
+    }
     if (decision->kind == DECISION_SCHEDULE &&
         (selection->omits_turns ||
          (selection->omits_turns_of_threads && decision->act.name != NULL &&
@@ -143,7 +147,9 @@ static void describe_pin(struct trace *trace, const struct trace_tick *tick,
         describe_site(site, out);
     }
     if (is_schedule) {
-        text_append(out, decision->pick == 0 ? ", in turn: " : describe_overtaken(decision) != NULL ? ", overtakes: " : ", out of turn: ");
+        text_append(out, decision->pick == 0                    ? ", in turn: "
+                         : describe_overtaken(decision) != NULL ? ", overtakes: "
+                                                                : ", out of turn: ");
         const size_t size = out->size;
         describe_tick(tick, out);
         text_truncate(out, out->size == size ? size - strlen(": ") : out->size);
@@ -318,7 +324,8 @@ static struct scenario copy_scenario(const struct scenario *from, struct pool *p
                           .limits = from->limits,
                           .race_points = from->race_points,
                           .ignored = pool_string_or_null(pool, from->ignored),
-                          .compares_output = from->compares_output, .delays = from->delays};
+                          .compares_output = from->compares_output,
+                          .delays = from->delays};
     ARRAY_EACH (choice, &from->choices) {
         const struct choice copy = {pool_string(pool, choice->axis),
                                     pool_string(pool, choice->value)};

@@ -186,6 +186,18 @@ static void add_acts(struct input_writer *input, const struct program *program,
     }
 }
 
+static void add_injections(struct input_writer *input, const char *injections)
+{
+    SCOPED(text_free) struct text copy = {0};
+    text_append(&copy, injections == NULL ? "" : injections);
+    for (char *rest = copy.bytes; rest != NULL && strchr(rest, '\n') != NULL;) {
+        char *name = strsep(&rest, "\n");
+        const char *fault = strsep(&rest, "\n");
+        const struct record record = {RECORD_INJECTION, .injection = {strtoull(name, &name, 10)}};
+        add_input(input, record, (const char *[]){name + (*name == ' '), fault, NULL});
+    }
+}
+
 static bool write_input(struct worker *worker, const struct request *request, struct error *error)
 {
     const struct process *process = &worker->process;
@@ -194,6 +206,7 @@ static bool write_input(struct worker *worker, const struct request *request, st
     add_ignored(&input, worker, request->scenario->ignored);
     add_acts(&input, worker->program, request);
     add_script_steps(&input, request->scenario);
+    add_injections(&input, request->scenario->injections);
     add_choices(&input, &request->scenario->choices);
     if (request->scenario->shared_sites != NULL) {
         add_input(&input, (struct record){.type = RECORD_SHARED_SITES},

@@ -95,6 +95,8 @@ static void announce(struct debugger *debugger, bool is_repeat)
         const bool is_same = trace_is_same_build(branch->trace, branch->parent->trace);
         text_append(status, is_same ? " The program has not changed." : " This is a new build.");
     }
+    text_append(status,
+                branch->outcome.is_injected ? " Injected: the test does not offer this." : "");
     if (branch->outcome.kept + branch->outcome.dropped > 0) {
         text_format(status, " %s: %" PRIu64 " kept, %" PRIu64 " no longer possible",
                     is_repeat ? "Departures" : "Later departures", branch->outcome.kept,
@@ -119,26 +121,39 @@ static PRINTF_LIKE(3, 4) void make_branch(struct debugger *debugger, struct edit
     if (open_program(debugger, edit.program, false, &program, &error) &&
         branches_name_file(&debugger->branches, &path, &error) &&
         run_and_wait(debugger, edit, text_string(&path), &outcome, &error)) {
+        outcome.tick = edit_is_intervention(&edit) || edit.repeats ? outcome.tick : debugger->tick;
         branch = branches_add_child(&debugger->branches, debugger->branch, text_string(&path),
-                                    edit.repeats ? 0 : debugger->tick, &error);
+                                    outcome.tick, &error);
     }
     if (branch == NULL) {
         debugger_complain(debugger, &error);
         return;
     }
     if (!edit.repeats) {
-        text_format(&branch->label, "tick %" PRIu64 ", ", debugger->tick);
+        text_format(&branch->label, "%stick %" PRIu64 ", ", outcome.is_injected ? "injected: " : "",
+                    outcome.tick);
     }
     APPEND_ARGUMENTS(&branch->label, format);
     branch->outcome = outcome;
     const size_t marked = debugger->lists[VIEW_DECISIONS].cursor;
     moving_switch_branch(debugger, branch);
-    if (!edit.repeats) {
+    if (edit_is_intervention(&edit)) {
+        moving_go(debugger, outcome.tick);
+    } else if (!edit.repeats) {
         debugger->lists[VIEW_DECISIONS].cursor = marked;
     } else if (trace_summary(branch->trace)->verdict != VERDICT_PASS) {
         moving_go(debugger, trace_summary(branch->trace)->verdict_tick);
     }
     announce(debugger, edit.repeats);
+}
+
+void editing_intervene(struct debugger *debugger, const struct edit *edit)
+{
+    if (edit->message == NULL) {
+        make_branch(debugger, *edit, "%s", edit->fault);
+    } else {
+        make_branch(debugger, *edit, "%s: %s", edit->message, edit->value);
+    }
 }
 
 void editing_take_row(struct debugger *debugger, size_t row)

@@ -13,6 +13,7 @@
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
+#include "engine/models/network/host.h"
 #include "engine/protocol/option.h"
 #include "engine/protocol/words.h"
 #include "engine/search/swarm.h"
@@ -92,6 +93,11 @@ enum disk_fault disk_fault_decide(const char *call, const char *label, unsigned 
 {
     if (run.is_booting || !call_hush()) {
         return DISK_FAULT_NONE;
+    }
+    struct host *host = run.node->host;
+    if (host != NULL && host->owes_disk_error && (possible & DISK_FAULT_IO) != 0) {
+        host->owes_disk_error = false;
+        return DISK_FAULT_IO;
     }
     unsigned offered = 0;
     /* Only a task can be ended halfway. */

@@ -369,9 +369,8 @@ static bt_time decide_stall(struct name *victim)
            (bt_time)decide_draw(name_around("", victim, " stall"), faults.site, (uint64_t)most);
 }
 
-static void stall_actor(struct actor *actor)
+void faults_stall_actor(struct actor *actor, bt_time duration)
 {
-    const bt_time duration = decide_stall(actor->name);
     struct stall *stall = ARENA_NEW(struct stall);
     *stall = (struct stall){.actor = actor, .name = actor->name};
     scheduler_withdraw(actor);
@@ -409,7 +408,8 @@ static void inject(enum fault fault, uint64_t option)
         return;
     }
     if (fault == FAULT_STALL_ACTOR) {
-        stall_actor(scheduler_ready_at(option));
+        struct actor *actor = scheduler_ready_at(option);
+        faults_stall_actor(actor, decide_stall(actor->name));
         return;
     }
     struct host *host = target_of(fault, option);

@@ -28,6 +28,7 @@ struct host {
     bool is_unpowered; /* down by a crash. After a kill its kernel still answers. */
     bool is_isolated;  /* on the far side of the search's partition */
     bool is_spared;
+    bool owes_disk_error; /* by an injection: its next file call that can fail does */
     void *memory;
     size_t memory_size;
     struct alarm stall;

@@ -126,9 +126,8 @@ void link_end_partition(void)
     network.isolated.count = 0;
 }
 
-void bt_heal_at(bt_site site)
+void link_heal(void)
 {
-    RUN_ENTER(site, PHASE_ATOMIC);
     EMIT_NOTE("heal");
     ARRAY_EACH (link, &network.cut) {
         (*link)->is_cut = false;
@@ -136,4 +135,10 @@ void bt_heal_at(bt_site site)
     }
     network.cut.count = 0;
     link_end_partition();
+}
+
+void bt_heal_at(bt_site site)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    link_heal();
 }

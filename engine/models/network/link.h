@@ -40,3 +40,5 @@ void link_isolate(struct host *host);
 /* Emits the list of isolated hosts. Call it after the last link_isolate. */
 void link_show_partition(void);
 void link_end_partition(void);
+/* Ends the partition, and undoes every cut. */
+void link_heal(void);

@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/core/clock.h"
 #include "engine/core/decide.h"
+#include "engine/core/injection.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
 #include "engine/core/node.h"
@@ -21,6 +22,7 @@
 #include "engine/models/network/host.h"
 #include "engine/models/network/inbox.h"
 #include "engine/models/network/link.h"
+#include "engine/models/network/mishap.h"
 #include "engine/models/network/transit.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/run_abort.h"
@@ -291,16 +293,21 @@ static void send(struct route *route, const bt_type *type, const void *data, siz
     run_note(route->name->key + size);
     EMIT_EVENT(EVENT_SEND, to, run_tick(), "send %s to %s", message_text(message), to->name);
     const bool is_cut = link_is_cut(route->link);
-    const enum fate fate = is_cut ? FATE_DROP : decide_fate(route, link_settings(route->link));
+    const struct mishap mishap =
+        injections_exist ? mishap_decide(route, false) : (struct mishap){0};
+    const enum fate fate = is_cut || mishap.drops ? FATE_DROP
+                           : mishap.duplicates    ? FATE_DUPLICATE
+                                                  : decide_fate(route, link_settings(route->link));
     if (fate == FATE_DROP) {
         EMIT_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", route->mailbox->label,
                    to->name, is_cut ? "the link is cut" : "lost");
         message_free(message);
         return;
     }
-    struct list *order = link_settings(route->link)->reorders ? NULL : &route->link->in_order;
-    const bt_time due = transit_draw(message);
-    launch(message, route->name, order, order == NULL ? transit_take_place(message, due) : due);
+    const bool reorders = link_settings(route->link)->reorders;
+    struct list *order = reorders || mishap.leaves_order ? NULL : &route->link->in_order;
+    const bt_time due = mishap.delays ? clock_after(mishap.delay) : transit_draw(message);
+    launch(message, route->name, order, reorders ? transit_take_place(message, due) : due);
     if (fate == FATE_DUPLICATE) {
         struct name *name = name_around("", route->name, " copy");
         struct message *copy = message_new(route, type, data, size);
@@ -338,9 +345,12 @@ void send_segment(struct route *route, const void *data, size_t size, struct lis
         EMIT_NOTE("%s sends %s to %s", route->from->node->name, message_text(packet), to->name);
     }
     const bt_time least = link_settings(route->link)->latency_min;
+    const struct mishap mishap =
+        injections_exist && wait == SEND_NOW ? mishap_decide(route, true) : (struct mishap){0};
     launch(packet, route->name, order,
-           wait == SEND_NOW ? transit_draw(packet)
-                            : clock_after(wait + MIN(least, BT_FOREVER - wait)));
+           mishap.delays      ? clock_after(mishap.delay)
+           : wait == SEND_NOW ? transit_draw(packet)
+                              : clock_after(wait + MIN(least, BT_FOREVER - wait)));
     run.site = site;
 }
 

@@ -2,6 +2,7 @@
 
 #include "tui/debugger/editing.h"
 #include "tui/debugger/finding.h"
+#include "tui/debugger/intervening.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/probing.h"
 #include "tui/debugger/prompt.h"
@@ -170,7 +171,8 @@ static void act(struct debugger *debugger, enum action action, const char *argum
         argument = state_view_marked_name(debugger);
     }
     if (!moving_act(debugger, action) && !finding_act(debugger, action, argument) &&
-        !editing_act(debugger, action, argument) && !probing_act(debugger, action)) {
+        !editing_act(debugger, action, argument) && !intervening_act(debugger, action, argument) &&
+        !probing_act(debugger, action)) {
         act_on_screen(debugger, action, argument);
     }
 }

@@ -63,9 +63,14 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
     if (alternatives_are_open(alternatives)) {
         struct pen pen = list_row(list);
-        pen_format(&pen, STYLE_KEY, "another of the %" PRIu64 " options: type %s",
-                   alternatives->option_count,
-                   alternatives->kind == DECISION_BATCH ? "how many to hold back" : "its value");
+        if (alternatives->is_delay) {
+            pen_write(&pen, STYLE_KEY, "another delay: type a time");
+        } else {
+            pen_format(&pen, STYLE_KEY, "another of the %" PRIu64 " options: type %s",
+                       alternatives->option_count,
+                       alternatives->kind == DECISION_BATCH ? "how many to hold back"
+                                                            : "its value");
+        }
     }
 }
 
@@ -74,7 +79,10 @@ static void ask_for_value(struct debugger *debugger)
 {
     const struct alternatives *alternatives = &debugger->alternatives;
     const bool is_batch = alternatives->kind == DECISION_BATCH;
-    if (is_batch || alternatives->kind == DECISION_RANDOM) {
+    if (alternatives->is_delay) {
+        debugger_say(debugger, STYLE_QUIET, "such as 4.2ms; %s goes beyond the link's latency",
+                     keys_first(ACTION_MESSAGE));
+    } else if (is_batch || alternatives->kind == DECISION_RANDOM) {
         debugger_say(debugger, STYLE_QUIET, "0 to %" PRIu64, alternatives->option_count - 1);
     }
     const struct prompt prompt = {.label = is_batch ? "Items to hold back: " : "Value: "};
