@@ -21,10 +21,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-    >>>>>>> 1b93ee1 (Edit messages, and inject faults that a test does not offer)
-
-
-    enum {
+enum {
     OPTIONS_SHOWN = 6,
 };
 

@@ -104,8 +104,8 @@ Test(sockets, a_trace_shows_calls_and_segments)
     cr_assert_str_eq(landings, "10.000 ms  deliver tcp:7000 SYN from test\n"
                                "20.000 ms  deliver tcp:7000 SYN-ACK from server\n"
                                "30.000 ms  deliver tcp:7000 ACK from test\n"
-                               "30.000 ms  deliver tcp:7000 4 bytes from test\n"
-                               "40.000 ms  deliver tcp:7000 4 bytes from server\n"
+                               "30.000 ms  deliver tcp:7000 \"ping\" from test\n"
+                               "40.000 ms  deliver tcp:7000 \"ping\" from server\n"
                                "50.000 ms  drop tcp:7000 FIN from test (the link is cut)\n"
                                "250.000 ms  deliver tcp:7000 FIN from test\n"
                                "260.000 ms  deliver tcp:7000 FIN from server\n");

@@ -150,7 +150,7 @@ Test(sample, every_script_still_finds_its_failure_and_its_seed_draws_the_same)
     expect_contains(shell_expect(1, "%s/steps.yaml", run).out, "the total is 6");
     expect_contains(shell_expect(1, "%s/pins.yaml", run).out, "a ping was lost");
     const char *shown = shell_expect(0, "backtick show").out;
-    expect_contains(shown, "test->n1 ping delay#1: draw 1384501");
+    expect_contains(shown, "test->n1 ping delay#1: delay 2.384501 ms");
     expect_contains(shown, "[0] draw 5  >[1] draw 0");
     expect_contains(shown, "[0] draw 4  >[2] draw 0");
     expect_contains(shown, "derived 5165018664444574859");

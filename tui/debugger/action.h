@@ -48,7 +48,7 @@
     X(GDB, "gdb", "D", "", "open gdb at the start of this tick") \
     HEADING("Editing") \
     X(EDIT, "edit", "e", "[VALUE]", "change the marked decision") \
-    X(MESSAGE, "message", "M", "[CHANGE]", "drop, duplicate, delay or reorder it") \
+    X(MESSAGE, "message", "M", "[CHANGE]", "drop, delay or reorder its message") \
     X(INJECT, "inject", "i", "[FAULT]", "add any fault after this tick") \
     X(ACCEPT, "accept", "Enter", "", "take the marked row") \
     X(UNDO, "undo", "u", "", "to the parent branch") \

@@ -23,6 +23,7 @@ struct link {
         uint64_t number;
         bt_time due;
     } hindmost;
+    struct message *hindmost_copy; /* the same among copies in flight, or NULL */
 };
 
 struct link *link_between(bt_node *from, bt_node *to);

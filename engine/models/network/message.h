@@ -21,6 +21,9 @@ struct route {
     const struct carrier *carrier; /* NULL if they go to the inbox */
 };
 
+/* After its route's name, in the name of a duplicate. */
+#define COPY_SUFFIX " copy"
+
 struct message {
     struct actor actor; /* whose tick is its landing */
     struct alarm alarm;

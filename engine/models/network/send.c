@@ -198,6 +198,9 @@ static void land(struct actor *actor)
     struct list *order = message->order;
     bt_node *sender = message->route->from->node;
     message->route->to->in_flight--;
+    if (message->is_copy && message->route->link->hindmost_copy == message) {
+        message->route->link->hindmost_copy = NULL;
+    }
     actor->state = ACTOR_IDLE;
     run.site = actor->site;
     EMIT_UNSET(SECTION_MESSAGE, emit_name(actor->name), run.occurrence);
@@ -225,20 +228,28 @@ static void land(struct actor *actor)
     let_next_land(order);
 }
 
-/* When a message that must keep its order can land. A copy makes way by landing sooner, so that it
- * holds nothing up. */
+/* A copy makes way for a later message by landing sooner, so that it holds nothing up. */
+static void hasten(struct message *copy, bt_time due)
+{
+    if (copy != NULL && copy->due > due) {
+        copy->due = due;
+        clock_cancel(&copy->alarm);
+        await_landing(copy);
+    }
+}
+
+/* When a message that must keep its order can land. */
 static bt_time due_in_order(const struct list *order, bt_time due)
 {
     if (order->last == NULL) {
         return due;
     }
     struct message *last = CONTAINER_OF(order->last, struct message, link);
-    if (last->is_copy && last->due > due) {
+    if (last->is_copy) {
         const struct list_link *original = last->link.previous;
-        last->due =
-            original == NULL ? due : MAX(due, CONTAINER_OF(original, struct message, link)->due);
-        clock_cancel(&last->alarm);
-        await_landing(last);
+        hasten(last, original == NULL
+                         ? due
+                         : MAX(due, CONTAINER_OF(original, struct message, link)->due));
     }
     return MAX(due, last->due);
 }
@@ -284,6 +295,19 @@ static struct message *message_new(struct route *route, const bt_type *type, con
     return message;
 }
 
+static void launch_copy(const struct message *original)
+{
+    struct route *route = original->route;
+    struct name *name = name_around("", route->name, COPY_SUFFIX);
+    struct message *copy = message_new(route, original->type, original->data, original->size);
+    launch(copy, name, original->order, transit_draw_copy(copy, original, name));
+    struct message **hindmost = &route->link->hindmost_copy;
+    if (copy->is_copy && copy->order == NULL &&
+        (*hindmost == NULL || (*hindmost)->due < copy->due)) {
+        *hindmost = copy;
+    }
+}
+
 static void send(struct route *route, const bt_type *type, const void *data, size_t size)
 {
     bt_node *to = route->to->node;
@@ -306,12 +330,13 @@ static void send(struct route *route, const bt_type *type, const void *data, siz
     }
     const bool reorders = link_settings(route->link)->reorders;
     struct list *order = reorders || mishap.leaves_order ? NULL : &route->link->in_order;
-    const bt_time due = mishap.delays ? clock_after(mishap.delay) : transit_draw(message);
-    launch(message, route->name, order, reorders ? transit_take_place(message, due) : due);
+    bt_time due = mishap.delays ? clock_after(mishap.delay) : transit_draw(message);
+    if (reorders && !transit_overtakes(message, &due)) {
+        hasten(route->link->hindmost_copy, due);
+    }
+    launch(message, route->name, order, due);
     if (fate == FATE_DUPLICATE) {
-        struct name *name = name_around("", route->name, " copy");
-        struct message *copy = message_new(route, type, data, size);
-        launch(copy, name, order, transit_draw_copy(copy, message, name));
+        launch_copy(message);
     }
 }
 

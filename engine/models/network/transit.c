@@ -66,11 +66,16 @@ bt_time transit_draw_copy(struct message *copy, const struct message *original, 
     return goes_by_number() ? due : MAX(due, just_behind(copy->route->link, original->due));
 }
 
+/* The message that would be passed. */
+struct rival {
+    const char *label, *suffix;
+    uint64_t number;
+};
+
 static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    const struct link *link = point->context;
-    text_format(operand, "%s#%" PRIu64, link->hindmost.route->mailbox->label,
-                link->hindmost.number);
+    const struct rival *rival = point->context;
+    text_format(operand, "%s%s#%" PRIu64, rival->label, rival->suffix, rival->number);
     return option == 0 ? OPTION_FOLLOWS : OPTION_OVERTAKES;
 }
 
@@ -82,32 +87,44 @@ static uint64_t sample(const struct point *point, uint64_t bits)
     return 1;
 }
 
-bt_time transit_take_place(const struct message *message, bt_time due)
+static bool decide_to_pass(const struct route *route, struct rival rival)
+{
+    return decide(&(struct point){.kind = DECISION_FAULT,
+                                  .flags = DECISION_OF_OVERTAKING,
+                                  .option_count = 2,
+                                  .name = route->name,
+                                  .site = run.site,
+                                  .occurrence = route->sent,
+                                  .describe = describe,
+                                  .sample = sample,
+                                  .context = &rival}) == 1;
+}
+
+bool transit_overtakes(const struct message *message, bt_time *due)
 {
     const struct route *route = message->route;
     struct link *link = route->link;
-    if (due < link->hindmost.due) {
-        /* On a link that has been made quicker, it may have no choice. */
+    const struct message *copy = link->hindmost_copy;
+    bool passes_copy = false;
+    if (*due < link->hindmost.due) {
+        const struct rival rival = {link->hindmost.route->mailbox->label, "",
+                                    link->hindmost.number};
+        /* Behind an injected delay, or on a link that has been made quicker, it has no choice. */
         if (link->hindmost.due > clock_after(link_settings(link)->latency_max)) {
             EMIT_NOTE("%s#%" PRIu64 " overtakes %s#%" PRIu64, route->mailbox->label, route->sent,
-                      link->hindmost.route->mailbox->label, link->hindmost.number);
-            return due;
+                      rival.label, rival.number);
+            return true;
         }
-        if (decide(&(struct point){.kind = DECISION_FAULT,
-                                   .flags = DECISION_OF_OVERTAKING,
-                                   .option_count = 2,
-                                   .name = route->name,
-                                   .site = run.site,
-                                   .occurrence = route->sent,
-                                   .describe = describe,
-                                   .sample = sample,
-                                   .context = link}) == 1) {
-            return due;
+        if (decide_to_pass(route, rival)) {
+            return true;
         }
-        due = just_behind(link, link->hindmost.due);
+        *due = just_behind(link, link->hindmost.due);
+    } else if (copy != NULL && *due < copy->due) {
+        passes_copy = decide_to_pass(route, (struct rival){copy->route->mailbox->label, COPY_SUFFIX,
+                                                           copy->actor.occurrence});
     }
     link->hindmost.route = route;
     link->hindmost.number = route->sent;
-    link->hindmost.due = due;
-    return due;
+    link->hindmost.due = *due;
+    return passes_copy;
 }

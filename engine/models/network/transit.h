@@ -16,6 +16,7 @@ void transit_begin(struct message *message);
 bt_time transit_draw(struct message *message);
 /* The same for a copy named `name`, which never lands before its original. */
 bt_time transit_draw_copy(struct message *copy, const struct message *original, struct name *name);
-/* For a link that reorders. If landing at `due` would overtake an earlier message, that is a
- * decision, whose plain answer is to land just behind it. Returns when the message lands. */
-bt_time transit_take_place(const struct message *message, bt_time due);
+/* For a link that reorders. If landing at `*due` would pass an earlier message or a copy, that is a
+ * decision. Returns whether it overtakes. If not, `*due` is now behind every earlier message, and
+ * the caller must have the link's hindmost copy land by then. */
+bool transit_overtakes(const struct message *message, bt_time *due);
