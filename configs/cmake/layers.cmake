@@ -8,12 +8,13 @@ set(worker_layers ${shared}
   engine/platform engine/memory engine/core engine/search
   engine/models/network engine/models/faults engine/models/disk engine/models/streams
   engine/kernel engine/kernel/calls engine/kernel/sockets engine/code engine/accesses
-  engine/gate engine/worker)
+  engine/gate engine/inspect engine/worker)
 set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library)
 set(supervisor_layers engine/base engine/protocol
   formats/support formats/yaml formats/settings formats/trace formats/script formats/show
   formats/results
-  recorder/support recorder/lint recorder/program recorder/worker recorder/replay recorder/search
+  recorder/support recorder/lint recorder/program recorder/worker recorder/replay recorder/inspect
+  recorder/search
   recorder/analysis/scan recorder/analysis/diff recorder/analysis/explain
   recorder/suite recorder/suite/merge
   tui tui/debugger tui/debugger/views tui/debugger/loop tui/commands)

@@ -8,7 +8,6 @@
 #include "engine/code/rewrite.h"
 #include "engine/code/sections.h"
 #include "engine/code/stops.h"
-#include "engine/core/gdb.h"
 #include "engine/kernel/open_file.h"
 #include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
@@ -50,7 +49,7 @@ static void write_all(struct space *space, const struct module *module,
         }
         rewrite_begin(space, page, page + PAGE_BYTES);
         for (size_t at = first; at < end; at++) {
-            gdb_write_code((uint8_t *)addresses->items[at], ARMING_BYTE);
+            *(uint8_t *)addresses->items[at] = ARMING_BYTE;
         }
         rewrite_end(space, page, page + PAGE_BYTES);
     }
@@ -112,7 +111,7 @@ bool arming_find(const struct space *space, uintptr_t address, struct stop *stop
     struct function *function = module == NULL || !stops_may_be_in(module->elf)
                                     ? NULL
                                     : functions_at(module->elf, address - module->bias);
-    /* The byte may be a breakpoint of gdb's, on top of this one. */
+
     if (function == NULL || *(const uint8_t *)address == true_byte(module, address)) {
         return false;
     }

@@ -1,6 +1,6 @@
 /* Writes breakpoints over the stops that the placement has chosen, and takes them out again.
  *
- * A breakpoint is a hlt, which raises SIGSEGV. An int3 would stop gdb at every one. */
+ * A breakpoint is a hlt, which raises SIGSEGV. The int3 is for inspect/traps.h. */
 #pragma once
 
 #include "engine/code/instruction.h"

@@ -1,10 +1,10 @@
 #include "engine/code/rewrite.h"
 
-#include "engine/core/gdb.h"
 #include "engine/memory/area.h"
 #include "engine/memory/space.h"
 #include "engine/platform/region.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -19,7 +19,6 @@ void rewrite_begin(struct space *space, uintptr_t start, uintptr_t end)
 static void protect_again(struct space *space, uintptr_t start, uintptr_t end, int protection)
 {
     space_protect(space, page_of(start), round_up(end, PAGE_BYTES), protection);
-    gdb_note_protection();
 }
 
 void rewrite_end(struct space *space, uintptr_t start, uintptr_t end)
@@ -31,9 +30,7 @@ void rewrite_bytes(struct space *space, uintptr_t address, const void *bytes, si
 {
     const int protection = space_area_at(space, address)->protection;
     rewrite_begin(space, address, address + size);
-    for (size_t at = 0; at < size; at++) {
-        gdb_write_code((uint8_t *)address + at, ((const uint8_t *)bytes)[at]);
-    }
+    memcpy((void *)address, bytes, size);
     protect_again(space, address, address + size, protection);
 }
 

@@ -5,7 +5,6 @@
 #include "engine/base/text.h"
 #include "engine/code/rewrite.h"
 #include "engine/code/sight_survey.h"
-#include "engine/core/gdb_thunks.h"
 #include "engine/core/run.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -223,9 +222,9 @@ void sight_thunks_install(struct space *space, const struct module *module,
     INVARIANT(assembly.code.size == 2 * (size_t)GATEWAY_BYTES);
     each_code_segment(space, module, rewrite_begin);
     retarget(&assembly, &plan, module->bias, true);
-    const uintptr_t simple = here(&assembly);
+
     retarget(&assembly, &plan, module->bias, false);
-    gdb_thunks_add(simple, here(&assembly) - simple);
+
     each_code_segment(space, module, rewrite_end);
     INVARIANT(assembly.code.size <= size);
     rewrite_bytes(space, assembly.start, assembly.code.bytes, assembly.code.size);

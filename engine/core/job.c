@@ -18,7 +18,7 @@ PERSISTENT struct limits limits;
 PERSISTENT struct channel *channel;
 
 static PERSISTENT struct {
-    int socket;
+    int memory, socket;
     ARRAY(uint64_t) input;
     size_t leaf_start; /* in the input */
     size_t output_words;
@@ -30,7 +30,7 @@ static PERSISTENT struct {
 void job_connect(const char *descriptors)
 {
     char *rest = NULL;
-    const int memory = (int)strtol(descriptors, &rest, 10);
+    const int memory = port.memory = (int)strtol(descriptors, &rest, 10);
     port.socket = (int)strtol(rest + (*rest == ','), NULL, 10);
     struct stat status;
     if (fstat(memory, &status) != 0 || (size_t)status.st_size < sizeof *channel) {
@@ -46,6 +46,17 @@ void job_connect(const char *descriptors)
     limits = channel->limits;
 }
 
+struct channel *job_make_channel_private(void)
+{
+    struct channel *shared = channel;
+    channel = mmap(NULL, channel_size(&limits), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                   port.memory, 0);
+    if (channel == MAP_FAILED) {
+        system_die("cannot copy the memory shared with backtick: %m");
+    }
+    return shared;
+}
+
 static void transfer_doorbell(long call, char doorbell)
 {
     long result = -EINTR;
@@ -59,9 +70,7 @@ static void transfer_doorbell(long call, char doorbell)
 
 enum job_kind job_await(void)
 {
-    if ((channel->job.flags & JOB_IN_GDB) == 0) {
-        transfer_doorbell(SYS_read, 0);
-    }
+    transfer_doorbell(SYS_read, 0);
     channel->output_words = port.output_words = 0;
     port.string_count = port.module_count = 0;
     port.serial++;

@@ -47,3 +47,7 @@ uint64_t job_write_site(bt_site site);
 /* Returns the id of a real file as a module. It is sent once. */
 struct image;
 uint64_t job_write_module(struct image *image);
+
+/* From now on nothing that is written to `channel` is shared, not even with a fork. Returns the one
+ * that is. */
+struct channel *job_make_channel_private(void);

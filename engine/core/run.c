@@ -2,7 +2,6 @@
 
 #include "engine/base/invariant.h"
 #include "engine/core/deadlock.h"
-#include "engine/core/gdb.h"
 #include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
@@ -35,6 +34,13 @@ static PERSISTENT void **rescue; /* where to go on if an observer call would end
 static void (*blame_for)(enum failure_kind failure);
 
 static void (*review_ending)(struct run_end *ending);
+
+static PERSISTENT void (*follow_ending)(const struct run_end *ending);
+
+void run_follow_with(void (*follow)(const struct run_end *ending))
+{
+    follow_ending = follow;
+}
 
 void run_review_with(void (*review)(struct run_end *ending))
 {
@@ -246,18 +252,16 @@ static _Noreturn void finish_ending(void)
         review_ending(&ending);
     }
     const bool is_wrong = ending.verdict != VERDICT_PASS && ending.verdict != VERDICT_HALTED;
-    const bool is_in_gdb = (job.flags & JOB_IN_GDB) != 0;
+
     const bool is_at_call = ending.failure == FAILURE_CHECK || ending.failure == FAILURE_MISUSE;
-    if (is_wrong &&
-        (ending.site == SITE_NONE || is_in_gdb || (is_at_call && (job.flags & JOB_RECORDS) != 0))) {
+    if (is_wrong && (ending.site == SITE_NONE || (is_at_call && (job.flags & JOB_RECORDS) != 0))) {
         run_unwind(&ending.backtrace, RUN_FRAMES_MAX);
     }
     if ((job.flags & JOB_RECORDS) != 0) {
         drop_frames_of_libc(&ending.backtrace);
     }
-    if (is_in_gdb) {
-        gdb_end_run(is_wrong, text_string(&ending.message), ending.backtrace.frames,
-                    ending.backtrace.count);
+    if (follow_ending != NULL) {
+        follow_ending(&ending);
     }
     context_leave(worker_context);
 }

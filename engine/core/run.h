@@ -116,6 +116,8 @@ void run_blame_with(void (*blame)(enum failure_kind failure));
 
 /* `review` is called once a run has its ending, and may turn a pass into a failure. */
 void run_review_with(void (*review)(struct run_end *ending));
+/* From now on `follow` is called last of all in every run, on the stack of whatever ended it. */
+void run_follow_with(void (*follow)(const struct run_end *ending));
 
 /* An observer call looks at the run without being part of it, as printing a watch does. If the
  * function crashes or would end the run, it is abandoned, this returns false and the run goes

@@ -4,7 +4,6 @@
 #include "engine/base/invariant.h"
 #include "engine/base/list.h"
 #include "engine/core/decide.h"
-#include "engine/core/gdb.h"
 #include "engine/core/grace.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/idle.h"
@@ -206,15 +205,24 @@ void scheduler_close_tick(void)
     }
 }
 
-/* Finds the next count of ticks, `next` or more, at which a limit applies or gdb wants to look. */
+static PERSISTENT struct {
+    void (*between_ticks)(void);
+    void (*in_tick)(const struct actor *actor);
+} follower;
+
+void scheduler_follow_with(void (*between_ticks)(void), void (*in_tick)(const struct actor *actor))
+{
+    follower.between_ticks = between_ticks;
+    follower.in_tick = in_tick;
+}
+
+/* Finds the next count of ticks, `next` or more, at which a limit applies or a follower looks. */
 static void set_checkpoint(uint64_t next)
 {
     const uint64_t limit = limits.of[LIMIT_TICKS] * (run.is_in_grace ? 2 : 1);
     const uint64_t kill = job.kill_after_ticks;
     scheduler.checkpoint = kill != 0 && kill < limit ? kill : limit;
-    if ((job.flags & JOB_IN_GDB) != 0 && next <= job.gdb_tick) {
-        scheduler.checkpoint = MIN(job.gdb_tick, scheduler.checkpoint);
-    } else if ((job.flags & JOB_IN_GDB) != 0 && gdb_await_user_code()) {
+    if (follower.between_ticks != NULL) {
         scheduler.checkpoint = next;
     }
 }
@@ -247,11 +255,8 @@ static inline void end_tick(void)
     }
 }
 
-static inline struct actor *begin_tick(void)
+__attribute__((always_inline)) static inline struct actor *pick_actor(void)
 {
-    if (run.ticks == scheduler.checkpoint) {
-        reach_checkpoint();
-    }
     while (scheduler_ready_count() == 0) {
         if (running_step.follower != NULL) {
             running_step.follower->note_idle();
@@ -294,6 +299,25 @@ static inline struct actor *begin_tick(void)
         emit_begin_tick();
     }
     return actor;
+}
+
+__attribute__((noinline)) static struct actor *begin_tick_at_checkpoint(void)
+{
+    if (follower.between_ticks != NULL) {
+        follower.between_ticks();
+    }
+    reach_checkpoint();
+    struct actor *actor = pick_actor();
+    if (follower.in_tick != NULL) {
+        follower.in_tick(actor);
+    }
+    return actor;
+}
+
+static inline struct actor *begin_tick(void)
+{
+    return __builtin_expect(run.ticks == scheduler.checkpoint, 0) ? begin_tick_at_checkpoint()
+                                                                  : pick_actor();
 }
 
 /* Ends this tick, and begins the next one that needs a stack. */

@@ -122,6 +122,10 @@ struct queue *scheduler_ranking(void);
 
 /* Calls a function after every tick for the rest of the run. Adding it twice does nothing. */
 void scheduler_call_after_ticks(void (*callback)(void));
+/* From the next run on, these are called between any two ticks and before the first, and as each
+ * begins. */
+void scheduler_follow_with(void (*between_ticks)(void), void (*in_tick)(const struct actor *actor));
+
 /* Where an actor last stopped, as site_lasting gives it. */
 bt_site scheduler_site_of(const struct actor *actor);
 

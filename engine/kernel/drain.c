@@ -2,7 +2,6 @@
 
 #include "engine/base/array.h"
 #include "engine/base/memory.h"
-#include "engine/core/gdb.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/site.h"
@@ -84,7 +83,7 @@ void drain_end_run(void)
     if (barred != NULL) {
         protect_program(false);
         barred = NULL;
-        gdb_pause(false);
+        space_note_code_change(true);
     }
 }
 
@@ -109,7 +108,7 @@ static void begin(struct thread *thread, struct drain *drain, bool is_light)
     }
     library->note_stream_flags();
     if (!is_light) {
-        gdb_pause(true);
+        space_note_code_change(false);
         barred = seat_current->space;
         protect_program(true);
     }

@@ -161,7 +161,7 @@ static void append_bytes(const struct process *process, const char *start, const
                                            : space_measure(process->space, (uintptr_t)start,
                                                            (size_t)(end - start), PROT_READ);
     if (size > 0) {
-        view_show(&process->space->own);
+        space_show_view(&process->space->own);
         text_append_bytes(out, start, size);
         space_show(seat_current->space);
     }

@@ -44,6 +44,11 @@ static PERSISTENT struct {
     long creation_mask;
 } real;
 
+bool real_was_used(void)
+{
+    return real.was_used;
+}
+
 static bool is_open(long number)
 {
     return SYSTEM_CALL(SYS_fcntl, number, F_GETFD) >= 0;

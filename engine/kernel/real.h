@@ -28,3 +28,6 @@ bool real_has_descriptor(long number);
 /* Closes those, and goes back to the first working folder and umask, so that each run's bt_allow
  * meets the same process. */
 void real_end_run(void);
+
+/* In this run. */
+bool real_was_used(void);

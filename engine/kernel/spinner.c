@@ -49,8 +49,15 @@ static void set_timer(bool runs)
 
 void spinner_start_timer(void)
 {
-    /* gdb would take the steps of the proof for its own. */
-    if (!timer.runs && (job.flags & JOB_IN_GDB) == 0) {
+    if (!timer.runs) {
+        set_timer(true);
+    }
+}
+
+void spinner_renew_timer(void)
+{
+    timer.exists = false;
+    if (timer.runs) {
         set_timer(true);
     }
 }

@@ -17,6 +17,8 @@ enum {
  */
 void spinner_start_timer(void);
 void spinner_stop_timer(void);
+/* For a fork of the worker, which does not inherit it. */
+void spinner_renew_timer(void);
 
 /* `memory` is laps_hash_memory's, which leaves out stacks. So the other spinners also look again if
  * this one `has_moved`: it has done more than spin since it was last woken. Ends the run as a hang

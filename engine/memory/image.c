@@ -145,6 +145,11 @@ void image_write(const struct image *image, uint64_t offset, const void *bytes, 
     transfer(SYS_pwrite64, image, offset, bytes, size);
 }
 
+bool image_has_any_of_the_run(void)
+{
+    return to_drop.count > 0;
+}
+
 void image_drop_those_of_the_run(void)
 {
     ARRAY_EACH (image, &to_drop) {

@@ -2,6 +2,7 @@
  * a simulated one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,6 +39,7 @@ void image_clear(const struct image *image, uint64_t offset, uint64_t size);
 void image_read(const struct image *image, uint64_t offset, void *bytes, size_t size);
 void image_write(const struct image *image, uint64_t offset, const void *bytes, size_t size);
 
+bool image_has_any_of_the_run(void);
 /* Once nothing maps them any more. */
 void image_drop_those_of_the_run(void);
 

@@ -94,13 +94,61 @@ void space_release(struct space *space)
     }
 }
 
+uint64_t space_modules_loaded;
+static PERSISTENT void (*follower)(bool is_done);
+
+void space_follow_with(void (*follow)(bool is_done))
+{
+    follower = follow;
+}
+
+void space_note_code_change(bool is_done)
+{
+    if (follower != NULL) {
+        follower(is_done);
+    }
+}
+
+void space_show_view(struct view *view)
+{
+    if (follower == NULL || view->slot->resident == view) {
+        view_show(view);
+        return;
+    }
+    follower(false);
+    view_show(view);
+    follower(true);
+}
+
+static bool has_code(const area_array *areas, uintptr_t start, uintptr_t end)
+{
+    size_t at = areas_find(areas, start);
+    while (at < areas->count && areas->items[at].start < end &&
+           (areas->items[at].protection & PROT_EXEC) == 0) {
+        at++;
+    }
+    return at < areas->count && areas->items[at].start < end;
+}
+
+static void apply(struct view *view, uintptr_t start, uintptr_t end, bool is_exact)
+{
+    if (follower == NULL ||
+        !(has_code(&view->areas, start, end) || has_code(&view->slot->shown, start, end))) {
+        view_apply(view, start, end, is_exact);
+        return;
+    }
+    follower(false);
+    view_apply(view, start, end, is_exact);
+    follower(true);
+}
+
 void space_show(struct space *space)
 {
     if (space->own.slot->resident != &space->own) {
-        view_show(&space->own);
+        space_show_view(&space->own);
     }
     if (space->common.areas.count > 0 && slots.common.resident != &space->common) {
-        view_show(&space->common);
+        space_show_view(&space->common);
     }
 }
 
@@ -181,7 +229,7 @@ static void put(struct space *space, struct view *view, struct area area)
 static struct view *shown_view(struct space *space, uintptr_t address)
 {
     struct view *view = space_view(space, address);
-    view_show(view);
+    space_show_view(view);
     return view;
 }
 
@@ -196,7 +244,7 @@ void space_map(struct space *space, struct area area)
     const bool was_free = space_is_free(space, area.start, area.end);
     space->has_shared |= (area.flags & AREA_SHARED) != 0;
     put(space, view, area);
-    view_apply(view, area.start, area.end, false);
+    apply(view, area.start, area.end, false);
     if (!was_free) {
         view_discard(view, area.start, area.end);
     }
@@ -210,7 +258,7 @@ void space_unmap(struct space *space, uintptr_t start, uintptr_t end)
     struct view *view = shown_view(space, start);
     count_out(space, &view->areas, start, end);
     areas_cut(&view->areas, start, end);
-    view_apply(view, start, end, false);
+    apply(view, start, end, false);
     view_discard(view, start, end);
     if (start >= space->start + SPACE_MAPPINGS_OFFSET && start < space->next_free) {
         space->next_free = start;
@@ -235,7 +283,7 @@ static void change(struct space *space, uintptr_t start, uintptr_t end, int prot
         at = part.end;
     }
     /* The pages on either side may be the guards of a reserved area. */
-    view_apply(view, start - PAGE_BYTES, end + PAGE_BYTES, true);
+    apply(view, start - PAGE_BYTES, end + PAGE_BYTES, true);
 }
 
 void space_protect(struct space *space, uintptr_t start, uintptr_t end, int protection)
@@ -287,6 +335,7 @@ uint64_t space_key(const struct space *space, const void *address)
 void space_add_module(struct space *space, struct elf_file *elf, uintptr_t bias)
 {
     space->has_asan |= elf->role == ELF_SANITIZER && strstr(elf->image->path, "asan") != NULL;
+    space_modules_loaded++;
     array_push(&space->modules, (struct module){elf, bias, bias + elf->start, bias + elf->end});
 }
 
@@ -358,7 +407,7 @@ bool space_admit(uintptr_t address)
 void space_freeze(struct space *space)
 {
     INVARIANT(spaces.count == 1 && space->slot_number == 0);
-    view_show(&space->common);
+    space_show_view(&space->common);
     view_freeze(&space->own);
     view_freeze(&space->common);
     slots.frozen = space;

@@ -66,6 +66,12 @@ void space_release(struct space *space);
 /* Makes it the one that is really mapped. Those below need it to be, unless they take it as const.
  */
 void space_show(struct space *space);
+/* The same, of one of its views. */
+void space_show_view(struct view *view);
+/* `follow` is called before and after every change to how any code is really mapped. */
+void space_follow_with(void (*follow)(bool is_done));
+/* Does so for a caller that changes the real protection of code itself. Pairs may nest. */
+void space_note_code_change(bool is_done);
 
 /* Where there is room for this many bytes, or 0. */
 uintptr_t space_find_room(struct space *space, size_t size);
@@ -93,6 +99,8 @@ size_t space_measure(const struct space *space, uintptr_t start, size_t size, in
 /* The same for all who share the memory at an address, and for nobody else. */
 uint64_t space_key(const struct space *space, const void *address);
 
+/* How often the next has been called, in the boot and in this run. */
+extern uint64_t space_modules_loaded;
 void space_add_module(struct space *space, struct elf_file *elf, uintptr_t bias);
 /* NULL if there is none. */
 const struct module *space_module_at(const struct space *space, uintptr_t address);

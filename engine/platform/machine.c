@@ -187,15 +187,70 @@ uint64_t machine_hash_registers(const ucontext_t *context)
     return hash_bytes(floats->_xmm, sizeof floats->_xmm, hash);
 }
 
+enum {
+    TRAP_FLAG = 0x100
+};
+
+bool machine_is_stepping(const greg_t *registers)
+{
+    return (registers[REG_EFL] & TRAP_FLAG) != 0;
+}
+
 void machine_step(greg_t *registers, bool steps)
 {
-    enum {
-        TRAP_FLAG = 0x100
-    };
     registers[REG_EFL] = steps ? registers[REG_EFL] | TRAP_FLAG : registers[REG_EFL] & ~TRAP_FLAG;
 }
 
 void machine_break(void)
 {
-    __asm__ volatile("int3");
+    __asm__ volatile("int3" ::: "memory");
+}
+
+bool machine_failed_to_fetch(const siginfo_t *fault, const greg_t *registers)
+{
+    enum {
+        IS_FETCH = 16
+    };
+    return fault->si_code == SEGV_ACCERR && (registers[REG_ERR] & IS_FETCH) != 0;
+}
+
+size_t machine_repeated_bytes(uintptr_t address)
+{
+    const uint8_t *code = (const uint8_t *)address;
+    size_t size = code[0] == 0x66;
+    if (code[size] != 0xf3 && code[size] != 0xf2) {
+        return 0;
+    }
+    size++;
+    size += code[size] == 0x66;
+    size += (code[size] & 0xf0) == 0x40;
+    /* movs, cmps, stos, lods and scas, between which lies a test. */
+    return code[size] >= 0xa4 && code[size] <= 0xaf && (code[size] & 0xfe) != 0xa8 ? size + 1 : 0;
+}
+
+void machine_number_registers(const greg_t *registers, uint64_t *numbered)
+{
+    static const int order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP, REG_EFL};
+    for (size_t at = 0; at < sizeof order / sizeof *order; at++) {
+        numbered[at] = (uint64_t)registers[order[at]];
+    }
+}
+
+uint64_t machine_read_unwound(struct _Unwind_Context *frame, bool is_exact, uint64_t *numbered)
+{
+    enum {
+        STACK_POINTER = 7,
+        CODE_POINTER = 16,
+        KEPT = 1 << 3 | 1 << 6 | 0xf << 12,
+        ALL = 0xffff & ~(1 << STACK_POINTER)
+    };
+    const uint64_t known = is_exact ? ALL : KEPT;
+    for (int number = 0; number < CODE_POINTER; number++) {
+        numbered[number] = (known >> number & 1) != 0 ? _Unwind_GetGR(frame, number) : 0;
+    }
+    numbered[STACK_POINTER] = _Unwind_GetCFA(frame);
+    numbered[CODE_POINTER] = _Unwind_GetIP(frame);
+    return known | 1 << STACK_POINTER | 1 << CODE_POINTER;
 }

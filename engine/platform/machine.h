@@ -56,5 +56,16 @@ uint64_t machine_hash_registers(const ucontext_t *context);
 /* Has the registers raise SIGTRAP after each instruction, or stop doing so. */
 void machine_step(greg_t *registers, bool steps);
 
-/* Stops in the debugger. */
+bool machine_is_stepping(const greg_t *registers);
+
+/* Raises SIGTRAP. */
 void machine_break(void);
+
+bool machine_failed_to_fetch(const siginfo_t *fault, const greg_t *registers);
+/* The size of the instruction if it is a string's, with a rep prefix; otherwise 0. */
+size_t machine_repeated_bytes(uintptr_t address);
+
+/* These store the general registers as DWARF numbers them, and then the flags. The second returns a
+ * bit for each that is known: a frame that is not exact has made a call. */
+void machine_number_registers(const greg_t *registers, uint64_t *numbered);
+uint64_t machine_read_unwound(struct _Unwind_Context *frame, bool is_exact, uint64_t *numbered);

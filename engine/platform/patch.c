@@ -67,3 +67,11 @@ void patch_call(uintptr_t next, uintptr_t code_start, uintptr_t code_end)
         region_protect(page, size, PROT_READ | PROT_EXEC);
     }
 }
+
+void patch_undo_all(void (*write)(uintptr_t address, uint8_t byte))
+{
+    MAP_EACH (cell, &cells) {
+        write(cell->value.number - CALL_BYTES, 0x0f);
+        write(cell->value.number - 1, 0x05);
+    }
+}

@@ -15,3 +15,6 @@
 /* `next` is the address after the instruction. Nothing is done if the jump would land between
  * `code_start` and `code_end`, which must be all that is mapped within reach. */
 void patch_call(uintptr_t next, uintptr_t code_start, uintptr_t code_end);
+
+/* Puts the instructions back, with a function that can write to code. */
+void patch_undo_all(void (*write)(uintptr_t address, uint8_t byte));

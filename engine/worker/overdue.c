@@ -107,8 +107,7 @@ void overdue_on_signal(int number, siginfo_t *signal, void *context)
         return;
     }
     /* A thread's loops are the timer's to find, and this may have come in the middle of that. */
-    if (scheduler_current()->is_thread && run.phase == PHASE_TASK &&
-        (job.flags & JOB_IN_GDB) == 0) {
+    if (scheduler_current()->is_thread && run.phase == PHASE_TASK) {
         give_up_if_overdue("computing");
         return;
     }

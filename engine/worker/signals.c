@@ -4,7 +4,6 @@
 #include "engine/base/map.h"
 #include "engine/code/breakpoints.h"
 #include "engine/code/displaced.h"
-#include "engine/core/gdb.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
@@ -27,6 +26,7 @@
 #include "engine/platform/system.h"
 #include "engine/protocol/channel.h"
 #include "engine/protocol/gate.h"
+#include "engine/protocol/inspection.h"
 #include "engine/worker/overdue.h"
 
 #include <linux/audit.h>
@@ -62,8 +62,7 @@ static void on_call(int number, siginfo_t *call, void *context)
     }
     const uint64_t count = map_get(&traps, next).number % TRAPS_BEFORE_PATCH + 1;
     map_put(&traps, next, MAP_NUMBER(count));
-    /* gdb's breakpoints would change the bytes that a patch relies on. */
-    if (count == TRAPS_BEFORE_PATCH && (channel->job.flags & JOB_IN_GDB) == 0) {
+    if (count == TRAPS_BEFORE_PATCH && (job.flags & JOB_IS_INSPECTED) == 0) {
         patch_call(next, module->start, module->end);
     }
     frame_divert_quickly(context);
@@ -122,9 +121,8 @@ static void on_memory_fault(int number, siginfo_t *fault, void *context)
         IS_WRITE = 2
     };
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (fault->si_code == SEGV_ACCERR &&
-        (((registers[REG_ERR] & IS_WRITE) != 0 && snapshot_admit(fault->si_addr)) ||
-         gdb_admit(fault->si_addr, registers))) {
+    if (fault->si_code == SEGV_ACCERR && (registers[REG_ERR] & IS_WRITE) != 0 &&
+        snapshot_admit(fault->si_addr)) {
         return;
     }
     const enum stack_fault growth = stack_admit(fault->si_addr);

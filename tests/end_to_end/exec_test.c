@@ -231,7 +231,7 @@ Test(exec, a_difference_in_output_has_no_place_and_is_named_in_gdb_too)
                     "\n  output: the standard output differs");
     const char *gdb = "backtick replay --gdb -- -nx -batch -ex continue 2>&1";
     expect_contains(shell_expect(0, "%s", gdb).out,
-                    ": the standard output differs from the plain run's\n");
+                    ": the standard output differs from the plain run's after 0 bytes: ");
     shell_expect(0, "backtick exec --same-output --mode plain --record ./pair");
     const char *out = shell_expect(0, "%s", gdb).out;
     expect_contains(out, "The run ends at tick");
@@ -243,7 +243,7 @@ Test(exec, gdb_stops_in_a_stripped_program)
     build_pair("-s");
     shell_expect(1, "backtick exec ./pair check");
     expect_contains(shell_expect(0, "backtick replay --gdb --tick 0 -- -nx -batch 2>&1").out,
-                    "Temporary breakpoint 4, 0x");
+                    "At the start of tick 0.\n#0  0x");
 }
 
 Test(exec, a_report_has_no_frames_that_say_nothing_and_no_escaped_tabs)

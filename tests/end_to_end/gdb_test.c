@@ -30,9 +30,9 @@ Test(gdb, the_crash_stops_it_and_the_faults_of_the_engine_do_not)
 {
     shell_expect(1, CRASH);
     const char *out = in_gdb("", "-ex next -ex next -ex step -ex 'print depth' -ex continue "
-                                 "-ex 'print received' -ex run -ex 'print received'");
+                                 "-ex 'print received' -ex 'tick 4' -ex 'print received'");
     expect_contains(out, "$1 = 50\n");
-    expect_contains(out, "The run ends at tick 4: \"reader/main crashed: SIGSEGV");
+    expect_contains(out, "The run ends at tick 4: reader/main crashed: SIGSEGV");
     expect_contains(out, "*nowhere = received;\n$2 = 42\n");
     expect_contains(out, "$3 = 0\n");
     expect_lacks(out, "received signal");

@@ -1,5 +1,5 @@
 #include "recorder/replay/replay.h"
-#include "recorder/replay/gdb.h"
+#include "recorder/inspect/gdb.h"
 #include "tui/command.h"
 #include "tui/print.h"
 
@@ -74,17 +74,30 @@ static enum exit_code replay_in_gdb(struct trace *trace, const struct arguments 
     struct program program;
     struct gdb_visit visit = {trace_summary(trace)->verdict_tick, arguments->passed_on.items,
                               arguments->passed_on.count};
-    const bool ran = flag_number(arguments, "tick", &visit.tick, error) &&
-                     command_open_program(arguments, trace, &program, error) &&
-                     gdb_run(trace, &program, visit, error);
+    uint64_t port = 0;
+    const bool ran =
+        flag_number(arguments, "tick", &visit.tick, error) &&
+        flag_number(arguments, "gdb-server", &port, error) &&
+        (port <= UINT16_MAX || error_set(error, "a port is from 0 to %d", UINT16_MAX)) &&
+        command_open_program(arguments, trace, &program, error) &&
+        (flag_is_set(arguments, "gdb")
+             ? gdb_run(trace, &program, &visit, error)
+             : gdb_serve(trace, &program, visit.tick, (uint16_t)port, error));
     return ran ? EXIT_FINE : EXIT_ERROR;
 }
 
 static enum exit_code replay(const struct arguments *arguments, struct error *error)
 {
-    const bool wants_gdb = flag_is_set(arguments, "gdb");
-    if (!wants_gdb && (flag_is_set(arguments, "tick") || arguments->passed_on.count > 0)) {
-        error_set(error, "--tick, and flags after '--', go with --gdb");
+    const bool starts_gdb = flag_is_set(arguments, "gdb");
+    const bool wants_gdb = starts_gdb || flag_is_set(arguments, "gdb-server");
+    if (starts_gdb && flag_is_set(arguments, "gdb-server")) {
+        error_set(error, "give --gdb or --gdb-server, not both");
+        return EXIT_ERROR;
+    }
+    if ((!wants_gdb && flag_is_set(arguments, "tick")) ||
+        (!starts_gdb && arguments->passed_on.count > 0)) {
+        error_set(error,
+                  "--tick, and flags after '--', go with --gdb; --tick with --gdb-server too");
         return EXIT_ERROR;
     }
     SCOPED(trace_release) struct trace *trace = NULL;
@@ -97,12 +110,14 @@ static enum exit_code replay(const struct arguments *arguments, struct error *er
 
 const struct command replay_command = {
     .name = "replay",
-    .usage = "[TRACE] [--program PROGRAM] [--gdb [--tick N] [-- GDB FLAGS]]",
+    .usage = "[TRACE] [--program PROGRAM] [--gdb | --gdb-server PORT] [--tick N] [-- GDB FLAGS]",
     .summary = "Run a trace again, and check each decision and event against it.\n"
                "The exit code is that of the run's verdict, or 2 if the run comes out differently.",
     .example = "backtick replay .backtick/1/stale_read.btrace --program ./server_test",
     .flags = {PROGRAM_FLAGS,
               {"gdb", 0, NULL, "run it in gdb, stopped in your code at the start of a tick"},
+              {"gdb-server", 0, "PORT",
+               "the same for an editor's gdb, on 127.0.0.1; 0 for any port"},
               {"tick", 0, "N", "that tick; that of the verdict by default"}},
     .operands_max = 1,
     .passes_words_on = true,

@@ -1,7 +1,7 @@
 #include "tui/debugger/probing.h"
 
 #include "recorder/analysis/explain/shrink.h"
-#include "recorder/replay/gdb.h"
+#include "recorder/inspect/gdb.h"
 #include "tui/debugger/editing.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
@@ -118,9 +118,12 @@ static bool visit_gdb(struct debugger *debugger, struct error *error)
         return false;
     }
     terminal_lend();
-    const bool ran = gdb_run(debugger->branch->trace, &program,
-                             (struct gdb_visit){.tick = debugger->tick}, error);
+    struct gdb_visit visit = {.tick = debugger->tick};
+    const bool ran = gdb_run(debugger->branch->trace, &program, &visit, error);
     terminal_take_back();
+    if (visit.tick != debugger->tick) {
+        moving_jump(debugger, visit.tick);
+    }
     return ran;
 }
 

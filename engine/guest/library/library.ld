@@ -2,6 +2,6 @@
  * and __stop_ symbols. */
 SECTIONS
 {
-  /* Backtraces leave out what is in here. Whole pages, so that gdb can be led to all other code. */
+  /* Backtraces leave out what is in here. Whole pages, so that none is shared with the program. */
   backtick_code : ALIGN(4096) { *(.text .text.*) . = ALIGN(4096); }
 }

@@ -1,0 +1,41 @@
+/* What the files of the stub share. */
+#pragma once
+
+#include "engine/base/map.h"
+#include "recorder/inspect/connection.h"
+#include "recorder/inspect/inspector.h"
+
+struct stub {
+    struct inspector *inspector;
+    struct connection connection;
+    struct text reply;
+    struct error error;
+    bool has_finished;
+
+    struct map numbers;    /* of threads, from 1, by task */
+    ARRAY(uint64_t) tasks; /* by number, less 1 */
+    /* Tasks: whose registers and memory are meant; and that is to be stepped, or 0 for that one. */
+    uint64_t selected, resumed;
+
+    probe_array probes;
+    uint64_t modules_told; /* the pause's count of them, when gdb last had the list */
+    /* It answers the next resumption, which then moves nothing. */
+    struct text held_stop;
+    struct text document; /* that gdb is reading piece by piece */
+};
+
+/* Each answers a packet, given what follows its name, by filling in `reply`. It returns false to
+ * refuse it, with `error`. */
+typedef bool stub_answer(struct stub *stub, const char *operands);
+
+stub_answer stub_transfer, stub_find_thread_storage;
+stub_answer stub_tell_stop, stub_resume, stub_continue, stub_step, stub_continue_back,
+    stub_step_back;
+stub_answer stub_insert, stub_remove, stub_monitor;
+
+uint64_t stub_number_of(struct stub *stub, uint64_t task);
+/* Reads a thread's number and then `after`. The task is 0 for any or all. */
+bool stub_take_thread(struct stub *stub, const char **cursor, uint64_t *task, char after);
+/* The selected task if it is alive, and otherwise the current one. */
+const struct task_facts *stub_selected(struct stub *stub, struct task_facts *room);
+bool stub_refuse_malformed(struct stub *stub);
