@@ -1,6 +1,7 @@
 #include "engine/accesses/access.h"
 
 #include "engine/accesses/access_note.h"
+#include "engine/accesses/act_callers.h"
 #include "engine/accesses/atomic_history.h"
 #include "engine/accesses/blocks.h"
 #include "engine/accesses/memory_errors.h"
@@ -298,7 +299,7 @@ void access_forget(const void *address, size_t size)
 
 void gate_is_instrumented(void)
 {
-
+    act_callers_start();
     preempt_note_instrumented();
     sight_calls_follow_modules();
     blocks_start();

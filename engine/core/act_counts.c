@@ -16,6 +16,7 @@ struct memo {
     uint64_t ticks;
     enum act_verb verb;
     struct act_holder holder;
+    const char *caller;            /* the function, if it depends on who has called; or NULL */
     bool is_passed_over;           /* whatever it touches */
     uint64_t keys[ACT_NAME_COUNT]; /* of the names without the offset; 0 if not wanted */
 };
@@ -48,12 +49,16 @@ void act_counts_want(const struct act_parts *parts)
 
 static void fill(struct memo *memo, const struct name *thread, const void *address)
 {
-    const uint64_t functions[ACT_NAME_COUNT] = {name_key(act_function(false)), name_key("")};
+    const char *function = act_function();
+    memo->caller = act_function_is_fixed() ? NULL : function;
+    const uint64_t functions[ACT_NAME_COUNT] = {name_key(function), name_key("")};
     memo->is_passed_over = !wanted.counts_all &&
                            map_get(&wanted.functions, functions[0]).number == 0 &&
                            map_get(&wanted.functions, functions[1]).number == 0;
-    if (memo->is_passed_over) {
+    if (memo->is_passed_over && memo->caller == NULL) {
         GATE->accesses.uncounted[uncounted_place(run.site)] = run.site;
+    }
+    if (memo->is_passed_over) {
         return;
     }
     static struct text name;
@@ -86,6 +91,7 @@ struct access_counts act_counts_add(const struct name *thread, enum act_verb ver
     struct memo *memo = &accesses.memos[(uintptr_t)run.site / 4 % MEMOS];
     struct access_counts counts = {0};
     if (memo->site != run.site || memo->ticks != run.ticks || memo->verb != verb ||
+        (memo->caller != NULL && memo->caller != act_function()) ||
         (!memo->is_passed_over && !act_is_in_like_holder(address, &memo->holder))) {
         *memo = (struct memo){run.site, run.ticks, .verb = verb};
         fill(memo, thread, address);

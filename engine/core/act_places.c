@@ -12,7 +12,7 @@
 
 enum {
     /* The first few may be functions from a system's header. */
-    PROGRAM_FRAMES_MAX = 12
+    PROGRAM_FRAMES_MAX = 24
 };
 
 #define NO_FUNCTION "unnamed code"
@@ -29,6 +29,13 @@ struct function_range {
 
 static PERSISTENT ARRAY(struct function_range) ranges; /* in order, and apart */
 static bool (*find_block)(uintptr_t address, uintptr_t *start, uintptr_t *maker);
+
+static const char *(*find_caller)(const char *(*users_function_at)(uintptr_t address));
+
+void act_find_callers_with(const char *(*find)(const char *(*users_function_at)(uintptr_t address)))
+{
+    find_caller = find;
+}
 
 void act_places_load(void)
 {
@@ -92,22 +99,41 @@ static const char *name_of(struct function function)
     return function.name == NULL ? NO_FUNCTION : function.name;
 }
 
-const char *act_function(bool looks_up_callers)
+static struct function function_of_site(void)
 {
-    const struct function own =
-        site_is_address(run.site) ? function_at(site_address(run.site)) : (struct function){0};
-    if (own.is_users || !looks_up_callers) {
-        return name_of(own);
-    }
+    return site_is_address(run.site) ? function_at(site_address(run.site)) : (struct function){0};
+}
+
+bool act_function_is_fixed(void)
+{
+    return function_of_site().is_users;
+}
+
+static const char *users_function_at(uintptr_t address)
+{
+    const struct function function = function_at(address);
+    return function.is_users ? function.name : NULL;
+}
+
+static const char *unwind_to_caller(void)
+{
     struct backtrace backtrace;
     run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
-    for (size_t at = 0; at < backtrace.count; at++) {
-        const struct function caller = function_at(backtrace.frames[at]);
-        if (caller.is_users) {
-            return caller.name;
-        }
+    const char *caller = NULL;
+    for (size_t at = 0; at < backtrace.count && caller == NULL; at++) {
+        caller = users_function_at(backtrace.frames[at]);
     }
-    return name_of(own);
+    return caller;
+}
+
+const char *act_function(void)
+{
+    const struct function own = function_of_site();
+    if (own.is_users) {
+        return own.name;
+    }
+    const char *caller = find_caller != NULL ? find_caller(users_function_at) : unwind_to_caller();
+    return caller != NULL ? caller : NO_FUNCTION;
 }
 
 /* A variable's place in its frame is the compiler's choice, and a block's address the heap's. */

@@ -11,8 +11,16 @@ struct text;
 void act_places_load(void);
 
 /* The source's function at run.site, even if it was inlined. Code from libc or a system's header
- * counts as its caller, but only with `looks_up_callers`, which is slow. Lasts for the run. */
-const char *act_function(bool looks_up_callers);
+ * counts as its caller. Lasts for the run. */
+const char *act_function(void);
+
+/* Whether that is the same whoever has called. */
+bool act_function_is_fixed(void);
+
+/* `find` gives the first name that `users_function_at` has for a frame of the running task, or
+ * NULL. Without it the unwinder is used, which is far slower. */
+void act_find_callers_with(
+    const char *(*find)(const char *(*users_function_at)(uintptr_t address)));
 
 /* What holds an address: a global, a block of the heap, a stack, or other memory. */
 struct act_holder {

@@ -210,7 +210,7 @@ void acts_leave_point(void)
     struct doer *doer = acts.running;
     if (doer != NULL && doer->has_next) {
         begin_next(doer);
-        if (acts.passed_count++ < PASSED_ACTS_MAX && !run.is_in_grace) {
+        if (acts.passed_count++ < PASSED_ACTS_MAX) {
             emit_act(doer->latest.name.bytes, doer->latest.identity.of[0], ACT_ROLE_PASSED);
         }
     }
@@ -293,6 +293,9 @@ static bool may_be_named(struct access_counts counts)
 
 bool acts_note_access(struct operation operation)
 {
+    if (run.is_in_grace) {
+        return false;
+    }
     struct actor *actor = scheduler_current();
     acts.access = act_counts_add(actor->name, verb_of(operation.kind), operation.object);
     const bool is_reported = acts.access.is_news && (job.flags & JOB_REPORTS_NAMES) != 0;
@@ -302,7 +305,7 @@ bool acts_note_access(struct operation operation)
     }
     /* A running thread has no next act, so this is free. */
     struct act *act = &doer->next;
-    describe(doer, operation, act_function(false), act);
+    describe(doer, operation, act_function(), act);
     if (is_reported) {
         report(act);
     }
@@ -316,14 +319,15 @@ bool acts_note_access(struct operation operation)
 
 void acts_note_point(struct operation operation)
 {
-    struct doer *doer = doer_of(scheduler_current());
+    /* No pin holds in the grace period, and it may have hundreds of points for each tick. */
+    struct doer *doer = run.is_in_grace ? NULL : doer_of(scheduler_current());
     if (doer == NULL) {
         return;
     }
     acts.running = doer;
     finish_acquiring(doer);
     const bool is_plain = operation_is_plain(operation.kind);
-    describe(doer, operation, act_function(!is_plain), &doer->next);
+    describe(doer, operation, act_function(), &doer->next);
     if (is_plain && acts_watch_accesses) {
         for (size_t at = 0; at < ACT_NAME_COUNT; at++) {
             doer->next.identity.of[at].count = acts.access.of[at];
@@ -345,6 +349,8 @@ static void describe_resuming(struct doer *doer)
     struct act *act = &doer->next;
     if (!doer->has_begun) {
         act->verb = ACT_STARTS;
+    } else if (run.is_in_grace) {
+        act->verb = ACT_COMPUTES;
     } else if (latest->verb == ACT_WAITS || latest->verb == ACT_JOINS ||
                latest->verb == ACT_CALLS) {
         act->verb = ACT_WAKES;

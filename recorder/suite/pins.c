@@ -1,9 +1,9 @@
 #include "recorder/suite/pins.h"
 
+#include "engine/base/hash.h"
 #include "engine/protocol/act.h"
 #include "formats/support/parse.h"
 #include "recorder/suite/act_slips.h"
-#include "engine/base/hash.h"
 
 #include <stdio.h>
 
@@ -15,6 +15,8 @@ enum {
     NAME_TICKS = 3000000,
     /* Each is compared with every act that was seen. */
     SLIPS_SOUGHT = 32,
+    /* A word that is so near to one that was seen needs less of a search. */
+    SLIP_RUNS = 4096,
 };
 
 static void listen_for_names(void *context, const struct record *record)
@@ -128,6 +130,15 @@ static size_t revise_unknown(struct pin_survey *survey, const pin_array *pins)
     return unknown;
 }
 
+static uint64_t runs_to_search(const struct pin_survey *survey)
+{
+    bool has_only_slips = true;
+    ARRAY_EACH (result, &survey->pins) {
+        has_only_slips &= result->fate != PIN_UNKNOWN || result->meant != NULL;
+    }
+    return has_only_slips ? SLIP_RUNS : NAME_RUNS;
+}
+
 static bool search_for_names(struct pin_survey *survey, struct worker *worker,
                              struct request request, struct error *error)
 {
@@ -135,7 +146,8 @@ static bool search_for_names(struct pin_survey *survey, struct worker *worker,
     request.job.flags = JOB_REPORTS_NAMES | JOB_KEEPS_GOING | JOB_LOOSENS_PINS;
     request.listen = listen_for_names;
     struct job_ending ending = {0};
-    while (revise_unknown(survey, request.pins) > 0 && ending.progress.runs < NAME_RUNS &&
+    while (revise_unknown(survey, request.pins) > 0 &&
+           ending.progress.runs < runs_to_search(survey) &&
            ending.progress.ticks < request.job.tick_limit && !ending.died && !ending.hung &&
            !cancel_is_requested(request.cancel)) {
         const uint64_t before = ending.progress.runs;
@@ -181,12 +193,15 @@ static void list_names(const struct pin_survey *survey, bool of_threads, word_ar
     struct act_parts parts;
     ARRAY_EACH (tally, &survey->names.all) {
         if (act_parse(tally->label, &parts)) {
-            map_put(&threads, hash_bytes(parts.thread.text, (size_t)parts.thread.size, 0), MAP_NUMBER(1));
+            map_put(&threads, hash_bytes(parts.thread.text, (size_t)parts.thread.size, 0),
+                    MAP_NUMBER(1));
         }
     }
     ARRAY_EACH (tally, &survey->names.all) {
         const bool is_thread = map_get(&threads, hash_string(tally->label, 0)).number != 0;
-        if (of_threads && threads.count > 0 ? is_thread : !survey->has_acts || !act_parse(tally->label, &parts)) {
+        if (of_threads && threads.count > 0
+                ? is_thread
+                : !survey->has_acts || !act_parse(tally->label, &parts)) {
             array_push(names, tally->label);
         }
     }
@@ -205,7 +220,8 @@ void pin_survey_explain_unknown(const struct pin_survey *survey, const struct pi
     append_owner(pin, result->rival_is_unknown, &owner);
     struct act_parts parts;
     if (!wants_thread && act_parse(text_string(&owner), &parts) && parts.function.size > 0) {
-        error_set(explanation, "unknown name '%.200s'; an act is counted as '(2nd time)', with no '#'",
+        error_set(explanation,
+                  "unknown name '%.200s'; an act is counted as '(2nd time)', with no '#'",
                   text_string(&owner));
         return;
     }

@@ -8,6 +8,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A range before those inside it have been cut out. */
 struct nested_range {
@@ -23,6 +24,18 @@ static struct {
     struct pool pool;
     function_range_array ranges;
 } known;
+
+/* Without a template's arguments or a lambda's description, which each compiler spells in its own
+ * way. */
+static const char *keep_name(const char *name)
+{
+    const bool is_operator = strncmp(name, "operator", strlen("operator")) == 0;
+    const char *call = is_operator ? strstr(name, "()") : NULL;
+    const size_t size = call != NULL  ? (size_t)(call - name) + strlen("()")
+                        : is_operator ? strlen(name)
+                                      : strcspn(name, "<(");
+    return pool_copy(&known.pool, name, size == 0 ? strlen(name) : size);
+}
 
 /* Code that was inlined from a system's header is part of its caller. */
 static void add_function(void *context, Dwarf_Die *function)
@@ -41,7 +54,7 @@ static void add_function(void *context, Dwarf_Die *function)
     for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
         /* The linker moves what it has discarded to 0. */
         if (start != 0 && start < end) {
-            kept = kept != NULL ? kept : pool_string(&known.pool, name);
+            kept = kept != NULL ? kept : keep_name(name);
             const struct nested_range range = {{start, end, kept, is_users}, nested->count};
             array_push(nested, range);
         }

@@ -114,6 +114,32 @@ Test(acts, a_run_that_was_not_shrunk_exports_each_change_of_thread)
     }
 }
 
+Test(acts, an_endless_run_is_shrunk_though_each_try_would_reach_the_limit)
+{
+    /* The waiter counts, so no proof shows that it spins for ever. */
+    shell_write(
+        "endless.c",
+        "#include <pthread.h>\n#include <sched.h>\n"
+        "static _Atomic int flag;\n"
+        "static _Atomic unsigned char laps;\n"
+        "static void *await(void *p) { while (flag != 2) { laps++; sched_yield(); } return p; }\n"
+        "static void *add(void *p) { flag = flag + 1; return await(p); }\n"
+        "int main(void) {\n"
+        "    pthread_t threads[2];\n"
+        "    for (int at = 0; at < 2; at++) pthread_create(threads + at, 0, add, 0);\n"
+        "    for (int at = 0; at < 2; at++) pthread_join(threads[at], 0);\n"
+        "}\n");
+    json_t *test =
+        run_json(1, "--jobs 1 --mode fuzz --tactic uniform --limit ticks=20000 endless.c");
+    json_t *failure = json_item(test, "failures", 0);
+    expect_json(failure, "kind", "'hang'");
+    const char *script = shell_expect(0, "backtick script | tee s.yaml").out;
+    cr_assert(count_pins(script) <= 3, "%s", script);
+    expect_contains(script, "ticks: 20000");
+    expect_contains(script, " loads flag in add: before main:add");
+    expect_exact_hit("gcc", "endless.c");
+}
+
 Test(acts, people_can_write_pins)
 {
     static const char *const pins[] = {

@@ -1,5 +1,6 @@
 #include "recorder/analysis/explain/story.h"
 
+#include "engine/base/invariant.h"
 #include "engine/protocol/act.h"
 #include "recorder/replay/export.h"
 #include "recorder/support/amount.h"
@@ -72,6 +73,7 @@ static enum finding try(struct teller *teller, choice_of_pins *chosen, const str
     SCOPED(array_release) choice_of_pins followed = {0};
     const struct observation seen =
         run_pins(teller->experiment, &pins, teller->ticks_max, &followed);
+    INVARIANT(followed.items != NULL);
     *follows_all = extra == NULL || array_last(&followed);
     for (size_t at = 0, next = 0; at < chosen->count; at++) {
         if (chosen->items[at]) {
@@ -115,21 +117,26 @@ static bool is_about_threads(const struct pin *pin)
     return pin->rival != NULL || pin->flags != 0;
 }
 
-static bool says_little(const char *act)
+static bool says_little(const char *act, uint64_t occurrence)
 {
     struct act_parts parts;
-    return act_parse(act, &parts) && parts.verb != ACT_RETURNS &&
-           (!act_has_object(parts.verb) || parts.verb == ACT_LEAVES || parts.verb == ACT_RETRIES);
+    if (!act_parse(act, &parts) || parts.verb == ACT_RETURNS) {
+        return false;
+    }
+    /* All of a thread's variables count as one, so a rebuild soon moves a later access to them. */
+    const bool is_on_stack = strncmp(parts.object.text, ACT_STACK, strlen(ACT_STACK)) == 0;
+    return !act_has_object(parts.verb) || parts.verb == ACT_LEAVES || parts.verb == ACT_RETRIES ||
+           (is_on_stack && act_is_plain_access(parts.verb) && occurrence > 1);
 }
 
-/* Whether a thread in it only starts, goes on or yields, which tells a reader little. */
+/* Whether a thread in it only starts, goes on or the like, which tells a reader little. */
 static bool is_vague(const struct pin *pin)
 {
     if (pin->rival == NULL) {
         return pin->flags == PIN_OF_ACT && strcmp(pin->value, ACT_YIELD) == 0;
     }
-    return ((pin->flags & PIN_OF_ACT) != 0 && says_little(pin->name)) ||
-           ((pin->flags & PIN_BEFORE_ACT) != 0 && says_little(pin->rival));
+    return ((pin->flags & PIN_OF_ACT) != 0 && says_little(pin->name, pin->occurrence)) ||
+           ((pin->flags & PIN_BEFORE_ACT) != 0 && says_little(pin->rival, pin->rival_occurrence));
 }
 
 /* Delta debugging, as in reduce.c: leaves out stretches of `size` kept pins, from the end. */
