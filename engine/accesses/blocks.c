@@ -155,6 +155,7 @@ void *gate_block_reuse(bt_site site, size_t size, size_t capacity)
 
 void gate_block_add(bt_site site, void *start, size_t size, size_t capacity)
 {
+    step_note_allocation();
     if (seat_current->space->has_asan) {
         /* As much as ASan's smallest red zone allows. */
         capacity = round_up(MAX(size, 1), BLOCK_ALIGNMENT_BYTES) + BLOCK_HEADER_BYTES;

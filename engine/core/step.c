@@ -5,16 +5,20 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 
+#include "engine/core/scratch.h"
+#include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/memory/area.h"
 #include "engine/memory/space.h"
+#include "engine/protocol/gate.h"
 
 struct running_step running_step;
 bool every_task_races;
 
 static struct {
     bool is_observed;
-    bool is_open; /* a step has begun that the follower has yet to hear of */
+    bool is_open;                 /* a step has begun that the follower has yet to hear of */
+    const struct name *allocator; /* the latest */
     /* As the step began. */
     bt_time now;
     uint64_t alarms_set;
@@ -38,7 +42,8 @@ void step_touch_with(const void *address, size_t size, unsigned flags)
         flags &= ~(unsigned)TOUCH_WAITS;
     }
     running_step.footprint.is_everything |= size > UINT32_MAX || is_mapped_shared(address);
-    footprint_add(&running_step.footprint, (struct touch){(uintptr_t)address, (uint32_t)size, flags});
+    footprint_add(&running_step.footprint,
+                  (struct touch){(uintptr_t)address, (uint32_t)size, flags});
 }
 
 void step_note_taken(const void *address)
@@ -56,6 +61,18 @@ void step_resume_in_sight(bool is_in_sight)
     if (run.phase == PHASE_TASK) {
         scheduler_current()->resumes_in_sight = is_in_sight;
     }
+}
+
+void step_note_allocation(void)
+{
+    if (running_step.follower == NULL || run.phase != PHASE_TASK || GATE->heap.is_libcs) {
+        return;
+    }
+    if (steps.allocator != NULL && steps.allocator != run.actor) {
+        TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)&steps.allocator, "%s",
+                     "the order in which threads allocate (--no-reduction varies it)");
+    }
+    steps.allocator = run.actor;
 }
 
 bool step_precedes(uint64_t tick)
@@ -119,9 +136,10 @@ void step_end(void)
     }
     steps.is_open = false;
     running_step.footprint.is_everything |= run.now != steps.now ||
-                                    clock_count_alarms_set() != steps.alarms_set ||
-                                    scheduler_has_forced();
-    running_step.follower->end_step(scheduler_current(), &running_step.footprint, running_step.is_stutter);
+                                            clock_count_alarms_set() != steps.alarms_set ||
+                                            scheduler_has_forced();
+    running_step.follower->end_step(scheduler_current(), &running_step.footprint,
+                                    running_step.is_stutter);
 }
 
 void step_split(void)

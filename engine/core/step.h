@@ -71,6 +71,9 @@ static inline void step_mark_stutter(void)
     running_step.is_stutter = true;
 }
 
+/* The step has allocated a block. That is no conflict, although it moves the blocks of others. */
+void step_note_allocation(void);
+
 /* Whether a tick must come before the running thread's previous step. If not, the search also runs
  * this step before that tick. True where no search follows the steps. */
 bool step_precedes(uint64_t tick);

@@ -4,6 +4,8 @@
 # loom stops at its limit of branches on a test-and-set lock, and on a ticket lock of three threads,
 # so those are not here.
 compile "$root/tests/programs/lock_free.c" lock_free -O2
+# It would take minutes over the last workload, so there its time is only a lower bound.
+export LOOM_MAX_DURATION=60
 prove() {
     title=$1
     shift
@@ -25,5 +27,5 @@ prove 'Mutex, 4 threads x 1' mutex 4 1
 prove 'Ticket lock, 2 threads x 3' ticket 2 3
 prove 'Treiber stack, 2 threads x 2 pushes and pops' stack 2 2
 prove 'Michael-Scott queue, 2 threads x 1 enqueue and dequeue' queue 2 1
-prove 'Michael-Scott queue, 2 threads x 2' queue 2 2
+prove 'Michael-Scott queue, 2 threads x 2 (loom is stopped)' queue 2 2
 table peers 'Proofs beside loom'
