@@ -19,6 +19,7 @@ struct block {
     size_t size, capacity; /* as protocol/gate_memory.h has them */
 
     bool is_freed, is_from_boot;
+    bool has_lock; /* or a semaphore or the like, that has been used */
     struct block_event made, freed;
     struct list_link link; /* among the freed */
 };

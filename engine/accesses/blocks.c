@@ -1,5 +1,7 @@
 #include "engine/accesses/blocks.h"
 
+#include "engine/accesses/shared_sites.h"
+
 #include "engine/accesses/access.h"
 #include "engine/accesses/frames_walk.h"
 #include "engine/accesses/function_name.h"
@@ -231,7 +233,12 @@ void *gate_block_free(bt_site site, void *start)
     struct block_table *table = &watched_space_own()->blocks;
     block->freed = event_at(site_address(site));
     block_table_set_freed(table, block, true);
-    step_touch(start, MAX(block->size, 1), true);
+    /* An access that it races with makes it a point, which touches the block. Only the calls on a
+     * lock are not checked for races. To touch every block would make threads conflict that merely
+     * take turns with an address. */
+    if (block->has_lock || seat_current->space->has_asan || shared_sites_are_all()) {
+        step_touch(start, MAX(block->size, 1), true);
+    }
     access_forget(start, block->size);
     return take_overdue(table);
 }

@@ -166,7 +166,7 @@ static bool check_heap(struct operation operation)
     }
     const uintptr_t address = (uintptr_t)operation.object;
     const struct space *space = seat_current->space;
-    const struct block *block = block_table_find(&watched->blocks, address);
+    struct block *block = block_table_find(&watched->blocks, address);
     if (block == NULL &&
         !(watched->knows_whole_heap && address >= space->heap_start && address < space->heap_end)) {
         return false;
@@ -174,6 +174,8 @@ static bool check_heap(struct operation operation)
     if (block == NULL || block->is_freed || address - block->start > block->size ||
         operation.size > block->size - (address - block->start)) {
         fail_in_heap(operation, &watched->blocks);
+    } else if (operation.kind == OPERATION_LOCK || operation.kind == OPERATION_SIGNAL) {
+        block->has_lock = true;
     }
     return true;
 }

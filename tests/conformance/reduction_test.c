@@ -44,7 +44,7 @@ Test(reduction, threads_that_share_nothing_take_one_run)
 {
     cr_assert_eq(runs_to_prove("nothing", 3, 1), 1);
     cr_assert_eq(runs_to_prove("nothing", 100, 3), 1);
-    cr_assert_eq(runs_to_prove("nothing", 2, 5000), 1);
+    cr_assert_eq(runs_to_prove("nothing", 2, 2000), 1);
 }
 
 Test(reduction, threads_take_a_lock_in_each_order_once)

@@ -24,6 +24,13 @@ static void share_nothing(int self)
     pthread_mutex_lock(&own_locks[self]);
     atomic_fetch_add(&own[self], 1);
     pthread_mutex_unlock(&own_locks[self]);
+    void *volatile blocks[8];
+    for (int at = 0; at < 8; at++) {
+        blocks[at] = malloc(24);
+    }
+    for (int at = 0; at < 8; at++) {
+        free(blocks[at]);
+    }
 }
 
 static void read_or_write(int self)

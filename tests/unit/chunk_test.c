@@ -3,6 +3,7 @@
 #include "engine/base/hash.h"
 
 #include <criterion/criterion.h>
+#include <sys/param.h>
 
 typedef ARRAY(uint64_t) path_array;
 
@@ -68,4 +69,101 @@ Test(chunk, however_a_tree_is_cut_its_paths_come_once_each_and_in_order)
         array_free(&whole);
         array_free(&cut);
     }
+}
+
+enum {
+    REDUCED_DEPTH = 6,
+    REDUCED_THREADS = 4
+};
+
+/* One run of a made-up reduced search. Where it leads depends on the footprints of the earlier
+ * branches, as it does with sleep sets, and it asks two of its frames for more. */
+static uint64_t run_reduced(uint64_t seed, struct dfs_path *path, dfs_request_array *requests)
+{
+    const size_t first_new = path->frames.count - (path->frames.count > 0);
+    dfs_request_array made = {0};
+    uint64_t state = hash_mix(seed);
+    for (size_t depth = 0; depth < REDUCED_DEPTH; depth++) {
+        const bool is_plain = state % 8 == 0;
+        if (depth == path->frames.count) {
+            array_push(&path->frames, is_plain ? odometer_frame(2) : (struct dfs_frame){.end = 1});
+            if (!is_plain) {
+                array_push(&path->branches, (struct dfs_branch){.thread = 1});
+            }
+        }
+        const uint64_t pick = path->frames.items[depth].pick;
+        for (size_t at = 0; !is_plain && at <= pick; at++) {
+            const struct dfs_branch *branch = &path->branches.items[dfs_path_branches_before(path, depth) + at];
+            state = hash_at(state, at < pick ? branch->footprint.touches[0].start : branch->thread);
+        }
+        state = hash_at(state, pick);
+        if (!is_plain && depth >= first_new) {
+            array_push(&made, (struct dfs_request){depth, pick, 0, {0, true, {1, false, {{state, 1, 0}}}}});
+        }
+    }
+    for (uint64_t at = 0; at < 2; at++) {
+        const uint64_t bits = hash_at(state, at);
+        const size_t depth = REDUCED_DEPTH - 1 - MIN(bits % REDUCED_DEPTH, (bits >> 8) % REDUCED_DEPTH);
+        if (dfs_frame_is_reduced(&path->frames.items[depth])) {
+            array_push(&made, (struct dfs_request){depth, 0, dfs_thread_bit((bits >> 16) % 8),
+                                                   {.thread = 1 + (bits >> 24) % REDUCED_THREADS}});
+        }
+    }
+    ARRAY_EACH (request, &made) {
+        if (request->depth < path->floor) {
+            array_push(requests, *request);
+        } else {
+            cr_assert(dfs_path_grant(path, request));
+        }
+    }
+    array_free(&made);
+    return state;
+}
+
+/* Returns how many branches it has cut off. */
+static size_t run_reduced_in_chunks(uint64_t seed, bool cuts, path_array *paths)
+{
+    struct chunk *first = NULL;
+    chunk_insert(&first, NULL);
+    size_t cut_count = 0;
+    for (uint64_t draws = 0; first != NULL; chunk_remove(&first)) {
+        for (struct chunk *chunk = first; cuts && chunk != NULL; chunk = chunk->next) {
+            const uint64_t bits = hash_at(seed, draws++);
+            chunk->size_depth = bits % (REDUCED_DEPTH + 1);
+            cut_count += (bits >> 8) % 3 == 0 && chunk_branch_off_a_job(chunk);
+        }
+        struct dfs_path path = {.floor = first->path.floor};
+        array_append(&path.frames, &first->path.frames);
+        array_append(&path.branches, &first->path.branches);
+        const uint64_t slice = 1 + hash_at(seed, draws++) % 5;
+        bool has_more = true;
+        for (uint64_t runs = 0; has_more && runs < slice; runs++) {
+            array_push(paths, run_reduced(seed, &path, &first->requests));
+            has_more = dfs_path_advance(&path);
+        }
+        if (has_more) {
+            chunk_take_path(chunk_cut_runs(first, slice), first, &path);
+        }
+        dfs_path_free(&path);
+        cr_assert(chunk_pass_on_requests(first));
+        chunk_open_tails(&first->next);
+    }
+    return cut_count;
+}
+
+Test(chunk, however_a_reduced_tree_is_cut_it_grows_the_same_branches)
+{
+    size_t cut_count = 0;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        path_array whole = {0};
+        path_array cut = {0};
+        run_reduced_in_chunks(seed, false, &whole);
+        cut_count += run_reduced_in_chunks(seed, true, &cut);
+        cr_assert(whole.count > 0 && cut.count == whole.count &&
+                      memcmp(cut.items, whole.items, whole.count * sizeof(uint64_t)) == 0,
+                  "seed %d", (int)seed);
+        array_free(&whole);
+        array_free(&cut);
+    }
+    cr_assert_gt(cut_count, 1000);
 }
