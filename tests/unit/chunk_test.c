@@ -77,7 +77,7 @@ enum {
 };
 
 /* One run of a made-up reduced search. Where it leads depends on the footprints of the earlier
- * branches, as it does with sleep sets, and it asks two of its frames for more. */
+ * branches, as it does with sleep sets, and it asks some of its frames for more. */
 static uint64_t run_reduced(uint64_t seed, struct dfs_path *path, dfs_request_array *requests)
 {
     const size_t first_new = path->frames.count - (path->frames.count > 0);
@@ -93,19 +93,24 @@ static uint64_t run_reduced(uint64_t seed, struct dfs_path *path, dfs_request_ar
         }
         const uint64_t pick = path->frames.items[depth].pick;
         for (size_t at = 0; !is_plain && at <= pick; at++) {
-            const struct dfs_branch *branch = &path->branches.items[dfs_path_branches_before(path, depth) + at];
+            const struct dfs_branch *branch =
+                &path->branches.items[dfs_path_branches_before(path, depth) + at];
             state = hash_at(state, at < pick ? branch->footprint.touches[0].start : branch->thread);
         }
         state = hash_at(state, pick);
         if (!is_plain && depth >= first_new) {
-            array_push(&made, (struct dfs_request){depth, pick, 0, {0, true, {1, false, {{state, 1, 0}}}}});
+            array_push(&made, (struct dfs_request){
+                                  depth, pick, 0, {0, true, {1, false, {{state, 1, 0}}}}});
         }
     }
-    for (uint64_t at = 0; at < 2; at++) {
+    for (uint64_t at = 0; at < 4; at++) {
         const uint64_t bits = hash_at(state, at);
-        const size_t depth = REDUCED_DEPTH - 1 - MIN(bits % REDUCED_DEPTH, (bits >> 8) % REDUCED_DEPTH);
+        const size_t depth =
+            REDUCED_DEPTH - 1 - MIN(bits % REDUCED_DEPTH, (bits >> 8) % REDUCED_DEPTH);
         if (dfs_frame_is_reduced(&path->frames.items[depth])) {
-            array_push(&made, (struct dfs_request){depth, 0, dfs_thread_bit((bits >> 16) % 8),
+            array_push(&made, (struct dfs_request){depth,
+                                                   0,
+                                                   dfs_thread_bit((bits >> 16) % 8),
                                                    {.thread = 1 + (bits >> 24) % REDUCED_THREADS}});
         }
     }
