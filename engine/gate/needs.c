@@ -72,7 +72,8 @@ bool needs_to_create_threads(const struct space *space)
 }
 
 /* libc would wait for a spare to exit or to change its ids, or would give a new thread other
- * attributes. One of those is an executable stack, unless every file says that it needs none. */
+ * attributes. One of those is an executable stack, unless every file says that it needs none.
+ * Spares' stacks would also count towards a limit on addresses. */
 bool needs_fresh_threads(const struct space *space)
 {
     ARRAY_EACH (module, &space->modules) {
@@ -81,11 +82,11 @@ bool needs_fresh_threads(const struct space *space)
             return true;
         }
     }
-    return any_may_call(space,
-                        NAMES("pthread_exit", "thrd_exit", "pthread_cancel", "setuid", "seteuid",
-                              "setreuid", "setresuid", "setgid", "setegid", "setregid", "setresgid",
-                              "setgroups", "initgroups", "pthread_getattr_np",
-                              "pthread_setattr_default_np", "pthread_setsched", LOADERS));
+    return any_may_call(space, NAMES("pthread_exit", "thrd_exit", "pthread_cancel", "setuid",
+                                     "seteuid", "setreuid", "setresuid", "setgid", "setegid",
+                                     "setregid", "setresgid", "setgroups", "initgroups",
+                                     "pthread_getattr_np", "pthread_setattr_default_np",
+                                     "pthread_setsched", "setrlimit", "prlimit", LOADERS));
 }
 
 /* libc would run destructors, close the resolver's sockets, accept a signal for a thread that has

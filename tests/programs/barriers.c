@@ -40,7 +40,7 @@ BT_TEST(a_killed_task_has_not_arrived, .runs = 100)
 static void handle(int number)
 {
     handled = number;
-    usleep(10);
+    sleep(1);
 }
 
 BT_TEST(a_handler_does_not_arrive_again, .runs = 300)
@@ -51,7 +51,7 @@ BT_TEST(a_handler_does_not_arrive_again, .runs = 300)
     pthread_create(&threads[0], NULL, pass_in_thread, NULL);
     bt_settle();
     pthread_kill(threads[0], SIGUSR1);
-    bt_advance(BT_MS(1));
+    bt_advance(BT_SECONDS(2));
     BT_CHECK(handled == SIGUSR1);
     pthread_create(&threads[1], NULL, pass_in_thread, NULL);
     bt_settle();

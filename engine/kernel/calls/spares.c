@@ -3,7 +3,6 @@
 #include "engine/base/invariant.h"
 #include "engine/core/run.h"
 #include "engine/kernel/calls/processes.h"
-#include "engine/kernel/process.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -12,7 +11,6 @@
 #include "engine/protocol/gate.h"
 
 #include <linux/sched.h>
-#include <sys/resource.h>
 
 struct kept_clone {
     struct gate_spare *spare;
@@ -73,8 +71,7 @@ struct gate_spare *gate_spare_take(bool *has_started)
         return NULL;
     }
     struct thread *parent = thread_current();
-    const bool has_fresh = used < kept.count && parent->blocked == kept.blocked &&
-                           parent->process->limits[RLIMIT_AS].rlim_cur == RLIM_INFINITY;
+    const bool has_fresh = used < kept.count && parent->blocked == kept.blocked;
     const size_t place = has_fresh && parent->is_hosting ? used : find_freed();
     *has_started = place == used;
     if (*has_started && !has_fresh) {
