@@ -151,6 +151,11 @@ Test(manual, weak_memory)
     follow_page("weak-memory.md");
 }
 
+Test(manual, memory_errors)
+{
+    follow_page("memory-errors.md");
+}
+
 Test(manual, breakpoints)
 {
     follow_page("breakpoints.md");

@@ -133,6 +133,7 @@ static int leave_in_order(const void *left, const void *right)
 #define EXACT(name, size, call) CALL(size, call)
 #define SHORT(name, size, call) BT_TEST(short_##name) CALL((size)-1, call)
 
+/* NOLINTBEGIN(cert-err34-c): the conversions are what is tested */
 BT_TEST(exact)
 {
     ROWS(EXACT)
@@ -142,6 +143,7 @@ BT_TEST(exact)
 }
 
 ROWS(SHORT)
+/* NOLINTEND(cert-err34-c) */
 
 static const time_t moment = 1000000;
 

@@ -122,7 +122,7 @@ static void atomic(void)
 
 static void lock(void)
 {
-    pthread_mutex_t *mutex = (pthread_mutex_t *)(void *)make(sizeof *mutex);
+    pthread_mutex_t *mutex = (pthread_mutex_t *)(void *)make(sizeof(pthread_mutex_t));
     release(mutex);
     pthread_mutex_lock(mutex);
 }

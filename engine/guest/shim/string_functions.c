@@ -100,9 +100,7 @@ STAND_IN(int, strcoll, (const char *left, const char *right), (left, right),
 
 FIND_BYTE(strchr, wanted)
 FIND_BYTE(strchrnul, wanted)
-FIND_BYTE(index, wanted)
 FIND_BYTE(strrchr, '\0')
-FIND_BYTE(rindex, '\0')
 
 static void searches(struct caller *caller, const char *string, const char *wanted,
                      const char *found)
