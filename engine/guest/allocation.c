@@ -181,6 +181,7 @@ INTERPOSER void *pvalloc(size_t size)
 
 INTERPOSER int posix_memalign(void **result, size_t alignment, size_t size)
 {
+    REPORT_WRITE(result);
     if (!watches_new_blocks()) {
         return heap_posix_memalign(result, alignment, size);
     }

@@ -24,6 +24,7 @@ static const struct {
     {"copy", "heap overflow: main writes 6 bytes at byte 0 of a 5-byte block"},
     {"print", "use after free: main reads 5 bytes"},
     {"put", "use after free: main reads 5 bytes"},
+    {"closed", "use after free: main reads 1 byte"},
     {"receive", "heap overflow: main writes 6 bytes"},
     {"forked", "use after free: main reads 4 bytes at byte 4 "},
     {"own_frame", "in give_local"},

@@ -111,6 +111,9 @@ static int leave_in_order(const void *left, const void *right)
     X(clock_gettime, 16, clock_gettime(CLOCK_MONOTONIC, (struct timespec *)(void *)at)) \
     X(pipe, 8, pipe((int *)(void *)at)) \
     X(rand_r, 4, rand_r((unsigned *)(void *)at)) \
+    X(key, 4, pthread_key_create((pthread_key_t *)(void *)at, NULL)) \
+    X(handle, 8, pthread_create((pthread_t *)(void *)at, NULL, idle, NULL)) \
+    X(aligned, 8, posix_memalign((void **)(void *)at, 64, 1)) \
     X(join, 8, pthread_join(start_idler(), (void **)(void *)at)) \
     X(read, 6, read(ends[0], at, 50)) \
     X(read_fortified, 6, fortified_read(ends[0], at, 50, 50)) \

@@ -146,6 +146,14 @@ static void put(void)
     puts(name);
 }
 
+static void closed(void)
+{
+    FILE *stream = fopen("/dev/null", "w");
+    fclose(hide(stream));
+    fprintf(stream, "%d", 1);
+    hide(NULL);
+}
+
 static void receive(void)
 {
     int ends[2];
@@ -342,31 +350,19 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*function)(void);
-    } cases[] = {CASE(after_free),
-                 CASE(late_free),
-                 CASE(after_realloc),
-                 CASE(large),
-                 CASE(overflow),
-                 CASE(underflow),
-                 CASE(aligned),
-                 CASE(double_free),
-                 CASE(inner_free),
-                 CASE(atomic),
-                 CASE(lock),
-                 CASE(copy),
-                 CASE(print),
-                 CASE(put),
-                 CASE(receive),
-                 CASE(forked),
-                 CASE(own_frame),
-                 CASE(covered_frame),
-                 CASE(published_frame),
-                 CASE(ordered_frame),
-                 CASE(ordered_covered_frame),
-                 CASE(ended_stack),
-                 CASE(ended_thread_local),
-                 CASE(ended_main),
-                 CASE(late_answer),
+    } cases[] = {CASE(after_free),    CASE(late_free),
+                 CASE(after_realloc), CASE(large),
+                 CASE(overflow),      CASE(underflow),
+                 CASE(aligned),       CASE(double_free),
+                 CASE(inner_free),    CASE(atomic),
+                 CASE(lock),          CASE(copy),
+                 CASE(print),         CASE(put),
+                 CASE(closed),        CASE(receive),
+                 CASE(forked),        CASE(own_frame),
+                 CASE(covered_frame), CASE(published_frame),
+                 CASE(ordered_frame), CASE(ordered_covered_frame),
+                 CASE(ended_stack),   CASE(ended_thread_local),
+                 CASE(ended_main),    CASE(late_answer),
                  CASE(same_address)};
     for (size_t at = 0; count > 1 && at < sizeof cases / sizeof *cases; at++) {
         if (strcmp(words[1], cases[at].name) == 0) {

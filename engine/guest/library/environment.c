@@ -49,15 +49,9 @@ static void assign(char *assignment, size_t name_length)
     *entry = assignment;
 }
 
-/* The shim reports the other functions on the environment. */
-#define REPORT_CHANGE()                                                                            \
-    (memory_watch_has_code(&memory_watch, (uintptr_t)__builtin_return_address(0))                  \
-         ? gate_access(SITE_OF_CALLER, OPERATION_WRITE, (void *)&environ, sizeof environ)          \
-         : (void)0)
-
 INTERPOSER int putenv(char *assignment)
 {
-    REPORT_CHANGE();
+    REPORT_WRITE(&environ);
     const char *equals = strchr(assignment, '=');
     if (equals == NULL) {
         return unsetenv(assignment);
@@ -73,7 +67,7 @@ INTERPOSER int setenv(const char *name, const char *value, int replaces)
         errno = EINVAL;
         return -1;
     }
-    REPORT_CHANGE();
+    REPORT_WRITE(&environ);
     if (replaces == 0 && find(name, length) != NULL) {
         return 0;
     }

@@ -9,6 +9,7 @@
 #include "engine/guest/interpose.h"
 #include "engine/guest/watch.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,10 +22,6 @@ struct caller {
 
 /* Unless it is changed, for what has been done already. */
 #define CALLER (&(struct caller){SITE_OF_CALLER, STACK_OF_CALLER, ACCESS_MADE, false})
-#define CALLER_IS_INSTRUMENTED                                                                     \
-    __builtin_expect(memory_watch_has_code(&memory_watch, (uintptr_t)__builtin_return_address(0)), \
-                     0)
-
 static inline void touches(struct caller *caller, enum operation_kind kind, const void *start,
                            size_t size)
 {
@@ -60,6 +57,13 @@ static inline void reads_string(struct caller *caller, const char *string)
 static inline void writes_string(struct caller *caller, const char *string)
 {
     writes(caller, string, string == NULL ? 0 : strlen(string) + 1);
+}
+
+/* libc locks a stream itself, so a use of one conflicts only with the fclose that frees it. */
+static inline void uses_stream(struct caller *caller, const FILE *stream)
+{
+    reads(caller, stream,
+          stream != NULL && stream != stdin && stream != stdout && stream != stderr);
 }
 
 static inline bool must_report_again(struct caller *caller)

@@ -26,6 +26,7 @@ static pthread_key_t keys_end;
 #define CREATE_KEY(name)                                                                           \
     EXPORTED int name(pthread_key_t *key, void (*destructor)(void *))                              \
     {                                                                                              \
+        REPORT_WRITE(key);                                                                         \
         const int result = REAL(name)(key, destructor);                                            \
         keys_end = result == 0 && *key >= keys_end ? *key + 1 : keys_end;                          \
         return result;                                                                             \
@@ -83,6 +84,7 @@ void shim_rehearse_thread(void)
 
 #define CREATE(function, is_detached, handle, call)                                                \
     const bt_site site = SITE_OF_CALLERS;                                                          \
+    REPORT_WRITE(handle);                                                                          \
     gate_thread_create(site, (const void *)(function), argument, is_detached);                     \
     GATE->heap.is_libcs = true;                                                                    \
     reap();                                                                                        \

@@ -70,20 +70,35 @@ STAND_IN(ssize_t, sendto,
          (file, bytes, size, flags, peer, peer_size), sends(caller, bytes, size), )
 
 STAND_IN(size_t, fread, (void *items, size_t size, size_t count, FILE *stream),
-         (items, size, count, stream), , writes(caller, items, result * size))
+         (items, size, count, stream), uses_stream(caller, stream),
+         writes(caller, items, result * size))
 STAND_IN(size_t, __fread_chk, (void *items, size_t room, size_t size, size_t count, FILE *stream),
-         (items, room, size, count, stream), , writes(caller, items, result * size))
+         (items, room, size, count, stream), uses_stream(caller, stream),
+         writes(caller, items, result * size))
 STAND_IN(size_t, fwrite, (const void *items, size_t size, size_t count, FILE *stream),
-         (items, size, count, stream), sends(caller, items, count * size), )
+         (items, size, count, stream),
+         uses_stream(caller, stream); sends(caller, items, count * size), )
 
 
 
-STAND_IN(char *, fgets, (char *line, int size, FILE *stream), (line, size, stream), ,
-         writes_string(caller, result))
+STAND_IN(char *, fgets, (char *line, int size, FILE *stream), (line, size, stream),
+         uses_stream(caller, stream), writes_string(caller, result))
 STAND_IN(char *, __fgets_chk, (char *line, size_t room, int size, FILE *stream),
-         (line, room, size, stream), , writes_string(caller, result))
-STAND_IN(ssize_t, getline, (char **line, size_t *room, FILE *stream), (line, room, stream), ,
-         writes_string(caller, result < 0 ? NULL : *line))
-STAND_IN(int, fputs, (const char *text, FILE *stream), (text, stream), reads_string(caller, text), )
+         (line, room, size, stream), uses_stream(caller, stream), writes_string(caller, result))
+STAND_IN(ssize_t, getline, (char **line, size_t *room, FILE *stream), (line, room, stream),
+         uses_stream(caller, stream), writes_string(caller, result < 0 ? NULL : *line))
+STAND_IN(int, fputs, (const char *text, FILE *stream), (text, stream),
+         uses_stream(caller, stream); reads_string(caller, text), )
 STAND_IN(int, puts, (const char *text), (text), reads_string(caller, text), )
+#define ON_STREAM(type, name, parameters, arguments)                                               \
+    STAND_IN(type, name, parameters, arguments, uses_stream(caller, stream), )
+
+ON_STREAM(int, fputc, (int byte, FILE *stream), (byte, stream))
+ON_STREAM(int, putc, (int byte, FILE *stream), (byte, stream))
+ON_STREAM(int, fgetc, (FILE *stream), (stream))
+ON_STREAM(int, getc, (FILE *stream), (stream))
+ON_STREAM(int, fflush, (FILE *stream), (stream))
+ON_STREAM(int, fclose, (FILE *stream), (stream))
+ON_STREAM(int, fseek, (FILE *stream, long offset, int origin), (stream, offset, origin))
+ON_STREAM(long, ftell, (FILE *stream), (stream))
 /* clang-format on */
