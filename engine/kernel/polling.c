@@ -272,7 +272,7 @@ static void begin_round(struct thread *thread, struct polling_round *round, uint
     round->points = 0;
     round->value_count = 0;
     round->held_count = thread->held.count;
-    thread->has_skipped_accesses = false;
+
     thread->task->actor.spin.has_acted = running_step.has_acted = false;
 }
 
