@@ -84,6 +84,12 @@ static bool only_reads(const struct lock_call *call, bool is_held)
     }
 }
 
+unsigned lock_steps_flag_of_wait(void)
+{
+    const struct thread *thread = thread_current();
+    return thread->seat.is_signal_due || thread->was_cancelled ? 0 : TOUCH_WAITS;
+}
+
 static unsigned flags_of(const struct lock_call *call)
 {
     const struct lock *lock = call->lock;
@@ -92,8 +98,8 @@ static unsigned flags_of(const struct lock_call *call)
     }
     const bool is_held = is_held_against(lock, call->action);
     const bool waits = acquires(call) && call->patience == LOCK_WAITS;
-    return (only_reads(call, is_held) ? 0U : TOUCH_WRITES) | (waits ? TOUCH_WAITS : 0U) |
-           (is_held ? TOUCH_FINDS_HELD : 0U);
+    return (only_reads(call, is_held) ? 0U : TOUCH_WRITES) |
+           (waits ? lock_steps_flag_of_wait() : 0U) | (is_held ? TOUCH_FINDS_HELD : 0U);
 }
 
 /* To take a lock and let it go again shows only in the tries that fail meanwhile. */

@@ -21,3 +21,6 @@ void lock_steps_arrive(void);
 
 /* The call is about to be made. */
 void lock_steps_note(const struct lock_call *call);
+
+/* TOUCH_WAITS, unless a signal or a cancellation would not let the running thread wait. */
+unsigned lock_steps_flag_of_wait(void);

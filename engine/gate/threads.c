@@ -9,6 +9,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/gate/lock.h"
+#include "engine/gate/lock_steps.h"
 #include "engine/gate/reaper.h"
 #include "engine/kernel/polling.h"
 #include "engine/kernel/preempt.h"
@@ -124,7 +125,7 @@ bool gate_thread_join(bt_site site, unsigned long handle)
     stop_before_join(handle, waits);
     struct thread *thread = checked(handle, "joined");
     if (thread != NULL) {
-        step_touch_with(thread, 1, TOUCH_WRITES | (waits ? TOUCH_WAITS : 0));
+        step_touch_with(thread, 1, TOUCH_WRITES | (waits ? lock_steps_flag_of_wait() : 0));
         thread->is_being_joined = true;
         thread_current()->intent = (struct intent){site, .joined = thread};
     }

@@ -2,6 +2,7 @@
 #include <backtick.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +86,58 @@ BT_TEST(a_lock_that_is_made_under_its_holder)
 {
     start(initialise_if_first, NULL);
     start(initialise_if_first, NULL);
+    join_all();
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void *join_the_first(void *unused)
+{
+    pthread_join(threads[0], NULL);
+    return unused;
+}
+
+BT_TEST(a_join_that_is_cancelled_before_its_thread_ends)
+{
+    start(do_nothing, NULL);
+    start(join_the_first, NULL);
+    pthread_cancel(threads[1]);
+    void *result = NULL;
+    pthread_join(threads[1], &result);
+    BT_CHECK(result != PTHREAD_CANCELED, "cancelled");
+}
+
+static void check_flags(int number)
+{
+    (void)number;
+    BT_CHECK(atomic_load(&first) == 0, "in the section");
+}
+
+static void *interrupt_a_waiter(void *unused)
+{
+    pthread_mutex_lock(&left);
+    pthread_kill(threads[0], SIGUSR1);
+    atomic_store(&first, 1);
+    atomic_store(&first, 0);
+    pthread_mutex_unlock(&left);
+    return unused;
+}
+
+static void *lock_after_the_start(void *unused)
+{
+    lock_briefly(&right);
+    lock_briefly(&left);
+    return unused;
+}
+
+BT_TEST(a_handler_that_runs_while_its_thread_waits_for_a_lock)
+{
+    signal(SIGUSR1, check_flags);
+    start(lock_after_the_start, NULL);
+    interrupt_a_waiter(NULL);
     join_all();
 }
 
