@@ -6,7 +6,7 @@
 
 enum {
     /* Limits of ticks under which to look for a hang: this, and each so many times the last. */
-    BRIEF_LIMIT_LEAST = 1 << 11,
+    BRIEF_LIMIT_LEAST = 1 << 8,
     BRIEF_LIMIT_GROWTH = 8,
 };
 
@@ -92,7 +92,10 @@ bool shrink_hang(struct trace *trace, const struct program *program, struct effo
                 trace_summary(trace)->departure_count > shrinker.reducer.best.departures;
             shrinker_close(&shrinker);
             scratch_trace_close(&start);
-            return shrunk;
+            /* Under so low a limit, a run that is only busy may have been taken for a hang. */
+            if (shrunk || cancel_is_requested(effort.cancel)) {
+                return shrunk;
+            }
         }
     }
     return false;
