@@ -29,6 +29,10 @@ bool gate_libc_access(bt_site site, enum operation_kind kind, const void *addres
 {
     const struct operation operation = {kind, address, size};
     const bool is_in_thread = access_is_between_threads(address);
+    /* Where every access is a point, the ticks are to be those of the scripts that count them. */
+    if (is_in_thread && shared_sites_are_all()) {
+        moment = ACCESS_IMMINENT;
+    }
     if (is_in_thread && moment != ACCESS_TO_COME) {
         step_touch(address, size, operation_writes(kind));
     }

@@ -101,7 +101,12 @@ static bool search_with(struct script_run *run, enum mode mode, uint64_t flags,
     const struct job_ending *exact = &run->survey.exact;
     const struct target target = {run->scenario.choices,
                                   exact->hung ? exact->progress.run_ticks : 0};
-    struct search search = {&test_run->search, &run->scenario, pins, &target, .leaf_count = 1};
+    /* With no pins, no access need be a point for their sake. */
+    struct scenario scenario = run->scenario;
+    if (pins->count == 0 && run->script->pins.count > 0) {
+        scenario.shared_sites = scenario.named_accesses = NULL;
+    }
+    struct search search = {&test_run->search, &scenario, pins, &target, .leaf_count = 1};
     search.mode = mode;
     search.flags = flags | run->passes_races;
     search.budget = run->budget;

@@ -207,6 +207,15 @@ Test(acts, format_1_counts_every_access_and_is_refitted_by_meaning)
     expect_exact_hit("gcc", SOURCE "-- -DCHORES=50");
 }
 
+Test(acts, format_1_does_not_count_what_libc_accesses)
+{
+    shell_write("s.yaml", FORMAT_1("10"));
+    expect_exact_hit("gcc", SOURCE "-- -DCALLS_LIBC");
+
+    expect_contains(shell_expect(0, "backtick show").out,
+                    "main:work.2 starts: before main:work goes on from mutex in is_free");
+}
+
 Test(acts, format_1_says_that_its_pins_may_have_moved_and_searches)
 {
     shell_write("s.yaml", FORMAT_1("10"));

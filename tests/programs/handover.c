@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifndef CHORES
 #define CHORES 2
@@ -58,6 +59,11 @@ static void *work(void *own)
 {
 #ifdef RACY
     job->number = 1;
+#endif
+#ifdef CALLS_LIBC
+    char name[16];
+    snprintf(name, sizeof name, "%d", CHORES);
+    free(strdup(name));
 #endif
     do_chores(own);
     if (is_free()) {
