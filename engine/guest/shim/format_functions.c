@@ -51,7 +51,8 @@ PRINTERS(__snprintf_chk, __vsnprintf_chk,
 
 #define SCANNERS(name, of_list, parameters, arguments, before)                                     \
     STAND_IN_KEEPING(va_list targets; va_copy(targets, list), int, of_list,                        \
-             (WITHOUT_BRACKETS parameters, va_list list), (WITHOUT_BRACKETS arguments, list), before,                                      \
+             (WITHOUT_BRACKETS parameters, va_list list), (WITHOUT_BRACKETS arguments, list),      \
+             before,                                                                               \
              format_arguments_scan(caller, format, targets, result); va_end(targets))              \
     VARIADIC(name, of_list, parameters, arguments)
 

@@ -105,7 +105,8 @@ FIND_BYTE(strrchr, '\0')
 static void searches(struct caller *caller, const char *string, const char *wanted,
                      const char *found)
 {
-    const size_t size = found == NULL ? strlen(string) + 1 : (size_t)(found - string) + strlen(wanted);
+    const size_t size =
+        found == NULL ? strlen(string) + 1 : (size_t)(found - string) + strlen(wanted);
     reads_string(caller, wanted);
     reads(caller, string, size);
 }
@@ -169,7 +170,8 @@ FRONT(char *, strtok, (char *string, const char *delimiters))
              READS_NUMBER(string, NEXT(name), AND(base));                                          \
              writes(caller, (void *)end, end == NULL ? 0 : sizeof *end), )
 #define INTEGERS(prefix)                                                                           \
-    INTEGER(prefix##strtol) INTEGER(prefix##strtoul) INTEGER(prefix##strtoll) INTEGER(prefix##strtoull)
+    INTEGER(prefix##strtol) INTEGER(prefix##strtoul)                                               \
+    INTEGER(prefix##strtoll) INTEGER(prefix##strtoull)
 #define FRACTION(type, name)                                                                       \
     STAND_IN(type, name, (const char *string, char **end), (string, end),                          \
              READS_NUMBER(string, NEXT(name), );                                                   \

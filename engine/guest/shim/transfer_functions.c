@@ -66,7 +66,8 @@ STAND_IN(ssize_t, recvfrom,
 STAND_IN(ssize_t, send, (int file, const void *bytes, size_t size, int flags),
          (file, bytes, size, flags), sends(caller, bytes, size), )
 STAND_IN(ssize_t, sendto,
-         (int file, const void *bytes, size_t size, int flags, const void *peer, unsigned peer_size),
+         (int file, const void *bytes, size_t size, int flags, const void *peer,
+          unsigned peer_size),
          (file, bytes, size, flags, peer, peer_size), sends(caller, bytes, size), )
 
 STAND_IN(size_t, fread, (void *items, size_t size, size_t count, FILE *stream),
