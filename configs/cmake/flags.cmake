@@ -34,6 +34,9 @@ set(backtick_race_flags -Wp,-fsanitize=thread -fno-lto)
 # cannot be given gcc's flags by mistake.
 set(backtick_gcc_race_flags ${backtick_race_flags}
   -Wp,--param=tsan-instrument-func-entry-exit=1 -Wno-tsan)
+# Inlined, a function's variables would outlive its return. This spares those that need a frame.
+list(APPEND backtick_gcc_race_flags
+  -Wp,--param=large-stack-frame=0 -Wp,--param=large-stack-frame-growth=0)
 # gcc would expand these in place with no hook, where their sizes are known.
 foreach(function memcpy memmove mempcpy memset memcmp bcmp bcopy bzero strcpy stpcpy strncpy stpncpy
                  strcat strncat strcmp strncmp sprintf snprintf)

@@ -148,6 +148,19 @@ Test(memory_errors, an_access_may_come_after_its_memory_is_unmapped)
     expect_contains(shell_expect(1, "backtick run unmap.c --mode exhaustive").out, "SIGSEGV");
 }
 
+Test(memory_errors, gcc_leaves_a_function_the_frame_that_it_gives_away)
+{
+    shell_write(
+        "once.c",
+        "#include <pthread.h>\n"
+        "static pthread_t thread;\n"
+        "static void *use(void *place) { return (void *)*(long *)place; }\n"
+        "static void start(void) { long local = 1; pthread_create(&thread, 0, use, &local); }\n"
+        "int main(void) { start(); return pthread_join(thread, 0); }\n");
+    expect_contains(shell_expect(1, "CC=gcc backtick run once.c --mode plain -- -O2").out,
+                    "use after return");
+}
+
 Test(memory_errors, tasks_and_spare_threads_have_frames_too)
 {
     shell_write("task.c",
