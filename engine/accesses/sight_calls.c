@@ -8,11 +8,12 @@
  * - A thread starts in it, or goes on in it after a call into the engine. The site shows that. */
 #include "engine/accesses/sight_calls.h"
 
-#include "engine/accesses/loose_order.h"
-
 #include "engine/accesses/atomic_history.h"
+#include "engine/accesses/loose_order.h"
+#include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
+#include "engine/code/sight_flow.h"
 #include "engine/code/sight_names.h"
 #include "engine/code/sight_survey.h"
 #include "engine/code/sight_thunks.h"
@@ -21,19 +22,30 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/sight.h"
+#include "engine/core/sight_state.h"
 #include "engine/core/site.h"
 #include "engine/core/step.h"
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/devices.h"
-#include "engine/kernel/preempt.h"
+#include "engine/kernel/open_file.h"
+#include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/seat.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/channel.h"
+#include "engine/protocol/gate.h"
+#include "engine/protocol/gate_atomics.h"
 
+#include <elf.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+enum {
+    ANSWERS_KEPT = 256
+};
 
 static RARELY_WRITTEN struct map followed_modules; /* by space and address */
 static RARELY_WRITTEN bool watches_pointers;       /* in any process */
@@ -41,8 +53,23 @@ static RARELY_WRITTEN bool watches_pointers;       /* in any process */
 static bool sees(uintptr_t address)
 {
     const struct module *module = space_module_at(seat_current->space, address);
-    return module != NULL &&
-           sight_survey_sees(module->elf, sight_survey_of(module->elf), address - module->bias);
+    if (module == NULL) {
+        return false;
+    }
+    /* Each thread's start and each lock asks. Only a real file outlasts the run. */
+    static PERSISTENT struct answer {
+        const struct elf_file *elf;
+        uint64_t address;
+        bool is_seen;
+    } answers[ANSWERS_KEPT];
+    struct answer *answer = &answers[hash_below(address * HASH_GOLDEN, ANSWERS_KEPT)];
+    address -= module->bias;
+    if (answer->elf != module->elf || answer->address != address) {
+        *answer =
+            (struct answer){module->elf->image->path != NULL ? module->elf : NULL, address,
+                            sight_survey_sees(module->elf, sight_survey_of(module->elf), address)};
+    }
+    return answer->is_seen;
 }
 
 static bool is_in_wrapper(bt_site site)
