@@ -194,6 +194,7 @@ static void offer_stall(void)
     if (duration > BT_MS((bt_time)limits.of[LIMIT_STALL_MS]) - time_stalled) {
         if (!has_met_limit) {
             has_met_limit = true;
+            channel->progress.met_stall_limit = 1;
             TALLY_BY_KEY(TALLY_FIXED, (uintptr_t)&has_met_limit,
                          "stalls of at most %" PRIu64 " ms in all (--limit stall_ms=N)",
                          limits.of[LIMIT_STALL_MS]);

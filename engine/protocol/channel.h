@@ -147,8 +147,9 @@ struct progress {
     uint64_t runs, ticks, halted_runs, failed_runs;
     /* The part of `ticks` that stands for accesses which were no ticks, as a cost to the budget. */
     uint64_t unshared_ticks;
-    uint64_t gaps;      /* enum gap, of any run so far */
-    uint64_t used_heap; /* 1 if any run has */
+    uint64_t gaps;            /* enum gap, of any run so far */
+    uint64_t used_heap;       /* 1 if any run has */
+    uint64_t met_stall_limit; /* the same */
     /* As of the last finished run, whatever its verdict: 1 or 0. */
     uint64_t has_more, gave_up, grew;
     uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */

@@ -15,6 +15,7 @@ enum {
     WITNESS_PAIRS_MAX = 64,
     WITNESS_RUNS = 4,
     WITNESS_TICKS = 1000000,
+    WITNESS_STALL_MS = 24 * 60 * 60 * 1000,
     /* Shards must split the same tree, so they first all make these runs of it. */
     COMMON_RUNS = 64,
 };
@@ -78,6 +79,33 @@ static bool ignores_every_race(const char *rules)
     return false;
 }
 
+/* A sleep is no synchronisation, however long, so a witness may stall past the limit. That may also
+ * set off the test's own timeouts, so nothing but a race is then believed. */
+static bool seek_witness(const struct parallel_search *parallel, struct leaf_search *leaf_search,
+                         struct request request, struct job_ending *ending, struct error *error)
+{
+    struct worker *worker = parallel->context->searcher;
+    struct scenario scenario = *request.scenario;
+    request.scenario = &scenario;
+    if (!worker_run(worker, &request, ending, error)) {
+        return false;
+    }
+    const bool is_patient = ending->end != JOB_FAILED && ending->progress.met_stall_limit != 0 &&
+                            !rates_are_off(&request.job.rates, RATE_STALL);
+    if (is_patient) {
+        scenario.limits.of[LIMIT_STALL_MS] =
+            larger(scenario.limits.of[LIMIT_STALL_MS], WITNESS_STALL_MS);
+        if (!worker_run(worker, &request, ending, error)) {
+            return false;
+        }
+    }
+    if (ending->end == JOB_FAILED && ending->verdict == VERDICT_FAIL && !ending->died &&
+        (!is_patient || ending->failure == FAILURE_RACE)) {
+        take_witness(parallel, leaf_search, &scenario, ending);
+    }
+    return true;
+}
+
 /* These runs belong to the one that made the nominations, and are not counted. */
 static bool seek_witnesses(const struct parallel_search *parallel, struct leaf_search *leaf_search,
                            struct error *error)
@@ -110,13 +138,10 @@ static bool seek_witnesses(const struct parallel_search *parallel, struct leaf_s
         growth->nominations.items[0] = wanted;
         request.job.tick_limit = WITNESS_TICKS - ticks;
         struct job_ending ending;
-        if (!worker_run(parallel->context->searcher, &request, &ending, error)) {
+        if (!seek_witness(parallel, leaf_search, request, &ending, error)) {
             return false;
         }
         ticks += ending.hung || ending.died ? WITNESS_TICKS : ending.progress.ticks;
-        if (ending.end == JOB_FAILED && ending.verdict == VERDICT_FAIL && !ending.died) {
-            take_witness(parallel, leaf_search, &scenario, &ending);
-        }
     }
     return true;
 }

@@ -99,7 +99,7 @@ static void *store_at_once(void *unused)
 
 static void *store_after_a_sleep(void *unused)
 {
-    sleep(1);
+    sleep(600);
     store(2);
     return unused;
 }
