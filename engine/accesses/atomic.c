@@ -4,6 +4,7 @@
 #include "engine/accesses/access_note.h"
 #include "engine/accesses/atomic_choices.h"
 #include "engine/accesses/atomic_history.h"
+#include "engine/accesses/shared_sites.h"
 #include "engine/core/address.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/job.h"
@@ -196,7 +197,11 @@ void gate_atomic_fence(bt_site site, int order)
     run.site = site;
     sight_catch_up();
     if (order == __ATOMIC_SEQ_CST) {
-        preempt_before((struct operation){OPERATION_FENCE, NULL, 0});
+        /* Where every access is a point, the ticks are to be those of the scripts that count them.
+         */
+        if (!shared_sites_are_all()) {
+            preempt_before((struct operation){OPERATION_FENCE, NULL, 0});
+        }
         touch_sequence(true);
     }
     happens_before_fence(order_acquires(order), order_releases(order), order == __ATOMIC_SEQ_CST);

@@ -207,13 +207,12 @@ Test(acts, format_1_counts_every_access_and_is_refitted_by_meaning)
     expect_exact_hit("gcc", SOURCE "-- -DCHORES=50");
 }
 
-Test(acts, format_1_does_not_count_what_libc_accesses)
+/* A new kind of scheduling point must be none here, or it would move the pins of stored scripts. */
+Test(acts, format_1_has_as_many_ticks_as_in_the_released_product)
 {
-    shell_write("s.yaml", FORMAT_1("10"));
-    expect_exact_hit("gcc", SOURCE "-- -DCALLS_LIBC");
-
-    expect_contains(shell_expect(0, "backtick show").out,
-                    "main:work.2 starts: before main:work goes on from mutex in is_free");
+    shell_write("s.yaml", "backtick: 1\ntest: main\nraces: threads\npins: []\n");
+    shell_expect(0, "CC=gcc backtick run --mode plain --record --script s.yaml " SOURCE "-- -DCALLS_LIBC");
+    expect_contains(shell_expect(0, "backtick show").out, "PASS after 36 ticks");
 }
 
 Test(acts, format_1_says_that_its_pins_may_have_moved_and_searches)
