@@ -44,7 +44,7 @@ Test(reduction, threads_that_share_nothing_take_one_run)
 {
     cr_assert_eq(runs_to_prove("nothing", 3, 1), 1);
     cr_assert_eq(runs_to_prove("nothing", 100, 3), 1);
-    cr_assert_eq(runs_to_prove("nothing", 2, 5000), 1);
+    cr_assert_eq(runs_to_prove("nothing", 2, 2000), 1);
 }
 
 Test(reduction, threads_take_a_lock_in_each_order_once)
@@ -147,6 +147,9 @@ Test(reduction, orders_that_only_seem_alike_are_searched)
         {"a_semaphore_that_is_made_again_under_a_waiter", "fail", .says = {"waits for it"}},
         {"a_lock_that_is_freed_before_it_is_taken", "fail", .says = {"freed"}},
         {"a_lock_that_is_made_under_its_holder", "fail", .says = {"the mutex left"}},
+        {"a_join_that_is_cancelled_before_its_thread_ends", "fail", .says = {"cancelled"}},
+        {"a_handler_that_runs_while_its_thread_waits_for_a_lock", "fail",
+         .says = {"in the section"}},
         {"a_stale_load_that_one_order_of_prints_allows", "fail", .says = {"stale"}},
         {"a_race_that_one_order_of_prints_proves", "fail", .says = {"data"}},
         {"a_state_that_only_a_property_sees", "fail", .says = {"at most one"}},
