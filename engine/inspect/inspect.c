@@ -6,6 +6,7 @@
 #include "engine/core/scheduler.h"
 #include "engine/core/task.h"
 #include "engine/inspect/facts.h"
+#include "engine/inspect/guards.h"
 #include "engine/inspect/orders.h"
 #include "engine/inspect/probes.h"
 #include "engine/inspect/traps.h"
@@ -60,10 +61,11 @@ static uintptr_t code_of(const ucontext_t *context)
 static void pause_in_handler(struct pause pause, const ucontext_t *context)
 {
     struct inspection *inspection = follower.inspection;
-    
+
     follower.busy_depth++;
     traps_release_code();
     traps_lift();
+    guards_lower();
     pause.ticks = follower.ticks;
     pause.space = seat_current->space->serial;
     pause.modules_loaded = space_modules_loaded;
@@ -116,6 +118,7 @@ static void leave_instruction(ucontext_t *context)
 {
     const uintptr_t code = code_of(context);
     traps_release_code();
+    guards_raise();
     const bool has_breakpoint = traps_plant(code);
     const size_t repeated_bytes = machine_repeated_bytes(code);
     if (repeated_bytes > 0) {
@@ -170,6 +173,20 @@ static void note_write(ucontext_t *context)
     }
 }
 
+/* The write has yet to be made. */
+static void follow_guarded_write(ucontext_t *context)
+{
+    const uintptr_t code = code_of(context);
+    if (follower.busy_depth > 0 || follower.is_stepping) {
+        return;
+    }
+    if (system_owns(code) || (is_guests(code) && machine_repeated_bytes(code) > 0)) {
+        note_write(context);
+    } else {
+        begin_step(context);
+    }
+}
+
 static void on_trap(int number, siginfo_t *trap, void *argument)
 {
     ucontext_t *context = argument;
@@ -204,6 +221,11 @@ static void on_engines_signal(int number, siginfo_t *signal, void *argument)
 {
     ucontext_t *context = argument;
     const uintptr_t code = code_of(context);
+    const bool is_denied = number == SIGSEGV && signal->si_code == SEGV_ACCERR;
+    if (is_denied && guards_admit((uintptr_t)signal->si_addr)) {
+        follow_guarded_write(context);
+        return;
+    }
     bool is_followed = end_step(context);
     if (number == SIGSEGV && machine_failed_to_fetch(signal, context->uc_mcontext.gregs) &&
         traps_is_withheld((uintptr_t)signal->si_addr)) {
@@ -214,7 +236,13 @@ static void on_engines_signal(int number, siginfo_t *signal, void *argument)
     if (number == SIGSEGV && signal->si_code == SI_KERNEL && follower.busy_depth == 0) {
         is_followed |= traps_lift();
     }
+    if (number == SIGSYS && run.is_allowed) {
+        is_followed |= guards_lower();
+    }
     follower.handlers[number](number, signal, context);
+    if (is_denied) {
+        guards_renew();
+    }
     if (is_followed && code_of(context) == code && is_guests(code)) {
         leave_instruction(context);
     } else if (is_followed) {
@@ -225,8 +253,9 @@ static void on_engines_signal(int number, siginfo_t *signal, void *argument)
 static void on_interrupt(int number, siginfo_t *signal, void *context)
 {
     (void)number, (void)signal;
-    if (!follower.is_stepping && follower.busy_depth == 0 && follower.inspection->urgency == URGENCY_NOW &&
-        !system_owns(code_of(context)) && is_guests(code_of(context))) {
+    if (!follower.is_stepping && follower.busy_depth == 0 &&
+        follower.inspection->urgency == URGENCY_NOW && !system_owns(code_of(context)) &&
+        is_guests(code_of(context))) {
         reach_instruction(context);
     }
 }
@@ -237,6 +266,7 @@ static void pause_in_hook(const struct pause *pause)
     follower.request = pause;
     machine_break();
     traps_plant(0);
+    guards_raise();
 }
 
 static void end_tick(void)
@@ -289,6 +319,7 @@ static void note_mapping(bool is_done)
         follower.busy_depth++;
         traps_release_code();
         traps_lift();
+        guards_lower();
         return;
     }
     if (follower.busy_depth == 1) {

@@ -4,6 +4,7 @@
 #include "engine/core/run.h"
 #include "engine/core/site.h"
 #include "engine/inspect/facts.h"
+#include "engine/inspect/guards.h"
 #include "engine/inspect/traps.h"
 #include "engine/memory/area.h"
 #include "engine/memory/pages.h"
@@ -106,6 +107,7 @@ void probes_begin(struct inspection *inspection)
     probes = (__typeof__(probes)){inspection, tables, inspection->probe_count,
                                   .modules_loaded = space_modules_loaded};
     traps_clear();
+    guards_clear();
     size_t watched_bytes = 0;
     for (size_t at = 0; at < probes.count; at++) {
         const struct probe probe = inspection->probes[at];
@@ -121,8 +123,13 @@ void probes_begin(struct inspection *inspection)
         probes.follows_code |=
             probe.kind != PROBE_CHANGE && probe.kind != PROBE_TURN && probe.kind != PROBE_END;
         probes.steps_tasks |= probe.kind == PROBE_STEP;
-        probes.steps_always |= probe.kind == PROBE_USER_CODE ||
-                               (probe.kind == PROBE_WRITE && inspection->has_hardware == 0);
+        /* The engine's own memory, light tasks' stacks included, cannot be guarded. */
+        const bool lacks_hardware = probe.kind == PROBE_WRITE && inspection->has_hardware == 0;
+        if (lacks_hardware && probe.address + probe.size <= REGIONS_START) {
+            guards_add(probe.address, probe.size);
+        } else {
+            probes.steps_always |= lacks_hardware || probe.kind == PROBE_USER_CODE;
+        }
     }
     probes_note_mapping();
 }

@@ -24,6 +24,7 @@ struct breakpoint {
     uintptr_t address;
     uint8_t true_byte;
     bool is_planted;
+    bool is_checked; /* it does not lie past the end of a file */
 };
 
 struct code_range {
@@ -69,27 +70,36 @@ void traps_write(uintptr_t address, uint8_t byte)
     }
 }
 
-static bool is_shown_code(const struct space *space, const struct area *area)
+const struct area *traps_shown_area(uintptr_t address)
 {
-    const struct view *view = area == NULL ? NULL : space_view(space, area->start);
-    return view != NULL && view->slot->resident == view && (area->flags & AREA_SHARED) == 0 &&
-           area->protection == (PROT_READ | PROT_EXEC) && area->image != NULL &&
-           area->offset < area->image->size;
+    for (struct list_link *link = spaces.first; link != NULL; link = link->next) {
+        const struct view *view = space_view(CONTAINER_OF(link, struct space, link), address);
+        const struct area *area =
+            view->slot->resident == view ? areas_at(&view->areas, address) : NULL;
+        if (area != NULL) {
+            return area;
+        }
+    }
+    return NULL;
+}
+
+/* Code that a program makes or changes itself is left alone. */
+static bool is_code_of_file(const struct area *area)
+{
+    return area != NULL && (area->flags & AREA_SHARED) == 0 &&
+           area->protection == (PROT_READ | PROT_EXEC) && area->image != NULL;
 }
 
 static void plant(struct breakpoint *breakpoint)
 {
-    for (struct list_link *link = spaces.first; link != NULL && !breakpoint->is_planted;
-         link = link->next) {
-        const struct space *space = CONTAINER_OF(link, struct space, link);
-        if (is_shown_code(space, space_area_at(space, breakpoint->address))) {
-            breakpoint->true_byte = *(const uint8_t *)breakpoint->address;
-            if (breakpoint->true_byte == BREAKPOINT) {
-                return;
-            }
-            traps_write(breakpoint->address, BREAKPOINT);
-            breakpoint->is_planted = true;
-        }
+    if (!breakpoint->is_planted && is_code_of_file(traps_shown_area(breakpoint->address)) &&
+        (breakpoint->is_checked ||
+         traps_read(breakpoint->address, &breakpoint->true_byte, 1) == 1)) {
+        breakpoint->is_checked = true;
+        breakpoint->true_byte = *(const uint8_t *)breakpoint->address;
+        /* Several probes may have one address. */
+        breakpoint->is_planted = breakpoint->true_byte != BREAKPOINT;
+        traps_write(breakpoint->address, BREAKPOINT);
     }
 }
 
@@ -154,15 +164,18 @@ void traps_plant_once(uintptr_t address)
 {
     if (!traps_is_planted(address)) {
         lift(&traps.once);
-        traps.once.address = address;
+        traps.once = (struct breakpoint){.address = address};
         plant(&traps.once);
     }
 }
 
-static void withhold_view(const struct space *space, const struct view *view)
+static void withhold_view(const struct view *view)
 {
+    if (view->slot->resident != view) {
+        return;
+    }
     ARRAY_EACH (area, &view->areas) {
-        if (is_shown_code(space, area) && traps.withheld_count < RANGES_MAX) {
+        if (is_code_of_file(area) && traps.withheld_count < RANGES_MAX) {
             traps.withheld[traps.withheld_count++] = (struct code_range){area->start, area->end};
             region_protect((void *)area->start, area->end - area->start, PROT_READ);
         }
@@ -176,8 +189,8 @@ void traps_withhold_code(void)
     }
     for (struct list_link *link = spaces.first; link != NULL; link = link->next) {
         const struct space *space = CONTAINER_OF(link, struct space, link);
-        withhold_view(space, &space->own);
-        withhold_view(space, &space->common);
+        withhold_view(&space->own);
+        withhold_view(&space->common);
     }
 }
 

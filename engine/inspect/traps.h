@@ -1,12 +1,14 @@
 /* The two ways in which an inspected worker gets control back from a guest: breakpoints, and
  * withholding the right to execute, which finds a guest's next instruction however it is reached.
  *
- * Neither is known to memory/pages.h, so both must be undone before any mapping of code changes. */
+ * Neither is known to memory/pages.h, so both must be undone before any mapping changes. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+struct area;
 
 /* Comes first in each copy of the worker. */
 void traps_start(void);
@@ -15,6 +17,9 @@ void traps_start(void);
 size_t traps_read(uintptr_t address, void *bytes, size_t size);
 /* Whatever its protection. */
 void traps_write(uintptr_t address, uint8_t byte);
+
+/* The area of whichever space is really mapped there, or NULL. */
+const struct area *traps_shown_area(uintptr_t address);
 
 /* Lifts and forgets all breakpoints; and adds one, not yet planted. */
 void traps_clear(void);

@@ -83,7 +83,7 @@ void drain_end_run(void)
     if (barred != NULL) {
         protect_program(false);
         barred = NULL;
-        space_note_code_change(true);
+        space_note_change(true);
     }
 }
 
@@ -108,7 +108,7 @@ static void begin(struct thread *thread, struct drain *drain, bool is_light)
     }
     library->note_stream_flags();
     if (!is_light) {
-        space_note_code_change(false);
+        space_note_change(false);
         barred = seat_current->space;
         protect_program(true);
     }

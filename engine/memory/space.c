@@ -102,7 +102,7 @@ void space_follow_with(void (*follow)(bool is_done))
     follower = follow;
 }
 
-void space_note_code_change(bool is_done)
+void space_note_change(bool is_done)
 {
     if (follower != NULL) {
         follower(is_done);
@@ -111,35 +111,18 @@ void space_note_code_change(bool is_done)
 
 void space_show_view(struct view *view)
 {
-    if (follower == NULL || view->slot->resident == view) {
+    if (view->slot->resident != view) {
+        space_note_change(false);
         view_show(view);
-        return;
+        space_note_change(true);
     }
-    follower(false);
-    view_show(view);
-    follower(true);
-}
-
-static bool has_code(const area_array *areas, uintptr_t start, uintptr_t end)
-{
-    size_t at = areas_find(areas, start);
-    while (at < areas->count && areas->items[at].start < end &&
-           (areas->items[at].protection & PROT_EXEC) == 0) {
-        at++;
-    }
-    return at < areas->count && areas->items[at].start < end;
 }
 
 static void apply(struct view *view, uintptr_t start, uintptr_t end, bool is_exact)
 {
-    if (follower == NULL ||
-        !(has_code(&view->areas, start, end) || has_code(&view->slot->shown, start, end))) {
-        view_apply(view, start, end, is_exact);
-        return;
-    }
-    follower(false);
+    space_note_change(false);
     view_apply(view, start, end, is_exact);
-    follower(true);
+    space_note_change(true);
 }
 
 void space_show(struct space *space)

@@ -68,10 +68,10 @@ void space_release(struct space *space);
 void space_show(struct space *space);
 /* The same, of one of its views. */
 void space_show_view(struct view *view);
-/* `follow` is called before and after every change to how any code is really mapped. */
+/* `follow` is called before and after every change to how a guest's memory is really mapped. */
 void space_follow_with(void (*follow)(bool is_done));
 /* Does so for a caller that changes the real protection of code itself. Pairs may nest. */
-void space_note_code_change(bool is_done);
+void space_note_change(bool is_done);
 
 /* Where there is room for this many bytes, or 0. */
 uintptr_t space_find_room(struct space *space, size_t size);

@@ -21,16 +21,7 @@
 #include <signal.h>
 
 #define CHANNEL_VARIABLE "BACKTICK_WORKER"
-/* gdb cannot pass on every word and variable unchanged, so it gives the worker no arguments, and
- * this variable names a descriptor of a file that has them all. Each item there is one of these
- * letters, its text and a NUL. */
-#define CHANNEL_LAUNCH_VARIABLE "BACKTICK_LAUNCH"
-enum launch_item {
-    LAUNCH_WORD = 'w',
-    LAUNCH_VARIABLE = 'v',
-    LAUNCH_FOLDER = 'f',
-    LAUNCH_INPUT = 'i'
-};
+
 /* Under the folder that also holds lib/libbacktick.a. */
 #define CHANNEL_WORKER "lib/backtick/worker"
 /* A program that links libbacktick has an ELF section of this name, holding CHANNEL_VERSION in 32
@@ -82,17 +73,15 @@ enum job_flag {
     JOB_KEEPS_OUTPUT = 1 << 8,
     /* A run that would pass fails as `output` if its standard output is not the one kept. */
     JOB_COMPARES_OUTPUT = 1 << 9,
-    JOB_REPORTS_OUTPUT = 1 << 11, /* one run, whose standard output comes as RECORD_OUTPUT */
-    JOB_GROWS = 1 << 12,          /* stop after a run that finds sites which should be shared */
-    JOB_PASSES_RACES = 1 << 13,   /* do not stop for a run that fails only by a race */
-    /* gdb started the worker, with the job in place. It waits for no doorbell, and exits when
-     * done. */
-    JOB_IN_GDB = 1 << 10,
+    JOB_REPORTS_OUTPUT = 1 << 11,    /* one run, whose standard output comes as RECORD_OUTPUT */
+    JOB_GROWS = 1 << 12,             /* stop after a run that finds sites which should be shared */
+    JOB_PASSES_RACES = 1 << 13,      /* do not stop for a run that fails only by a race */
+    JOB_IS_INSPECTED = 1 << 10,      /* one run, which pauses as inspection.h describes */
     JOB_TRIES_EVERY_ORDER = 1 << 20, /* exhaustive: no frame is reduced */
     /* Exhaustive: asks now for the branches that only later runs would, at the risk of too many. */
     JOB_LOOKS_AHEAD = 1 << 21,
-    JOB_NUMBERS_DELAYS = 1 << 24, /* a message's delay goes by its number, as in format 1 */
-    JOB_OVERTAKES_FREELY = 1 << 25, /* unless pinned, a message overtakes whenever it can */
+    JOB_NUMBERS_DELAYS = 1 << 24,     /* a message's delay goes by its number, as in format 1 */
+    JOB_OVERTAKES_FREELY = 1 << 25,   /* unless pinned, a message overtakes whenever it can */
     JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: takes only seeds whose runs have them */
 };
 
@@ -131,7 +120,6 @@ struct job {
     uint64_t guide_count; /* for STRATEGY_WITNESS, in its place */
     /* Unless 0, the run ends as a `crash` once this many ticks have run: the replay of a kill. */
     uint64_t kill_after_ticks;
-    uint64_t gdb_tick; /* with JOB_IN_GDB, where to stop */
 };
 
 /* Why a job ended. One that made any runs has a RECORD_END for the last. */

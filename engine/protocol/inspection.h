@@ -15,7 +15,6 @@
 #include <stdint.h>
 
 enum {
-    JOB_IS_INSPECTED = JOB_IN_GDB,
     INSPECTION_ORDER_SIGNAL = SIGUSR1,
     /* Has a running copy look at `urgency`, if it finds the guest's code running. */
     INSPECTION_INTERRUPT_SIGNAL = SIGUSR2,

@@ -229,11 +229,6 @@ static bool plan_hardware(const probe_array *probes, struct debug_registers *reg
     return true;
 }
 
-bool copies_can_watch(const struct copies *copies, const probe_array *probes)
-{
-    return !copies->lacks_hardware && plan_hardware(probes, &(struct debug_registers){0});
-}
-
 static bool poke(pid_t id, size_t number, uint64_t value)
 {
     return ptrace(PTRACE_POKEUSER, id, offsetof(struct user, u_debugreg) + number * sizeof value,

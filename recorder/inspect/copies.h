@@ -51,6 +51,3 @@ struct listener {
  * or it is cancelled. The counts are then in `shared`. */
 bool copy_run(struct copies *copies, struct copy *copy, const probe_array *probes,
               uint64_t last_tick, struct listener listener, struct error *error);
-
-/* Whether the processor can watch all of these writes, so that the run need not be stepped. */
-bool copies_can_watch(const struct copies *copies, const probe_array *probes);

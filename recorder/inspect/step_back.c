@@ -11,6 +11,7 @@ enum {
     WINDOW_GROWTH = 8,
     /* A step takes some microseconds. After this many, a way out of the loop is looked for. */
     FIRST_STEP_BUDGET = 1024,
+    STEP_BUDGET_MAX = 1 << 18,
 };
 
 /* Of the first `count` probes of the run that has just paused, which began at `start`. */
@@ -217,6 +218,13 @@ static bool approach_goal(struct approach *approach, struct error *error)
             return false;
         }
         probes[1].goal *= has_left ? 1 : 4;
+        if (probes[1].goal > STEP_BUDGET_MAX) {
+            return error_set(
+                error,
+                "cannot step back into a loop that ran for over %d instructions; set a "
+                "breakpoint before it, and continue backwards",
+                STEP_BUDGET_MAX);
+        }
     }
 }
 

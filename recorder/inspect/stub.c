@@ -144,6 +144,9 @@ static bool read_registers(struct stub *stub, const char *operands)
                              &stub->error)) {
         return false;
     }
+    if (registers.is_in_call != 0) {
+        map_put(&stub->inside_calls, registers.general[REGISTER_CODE_POINTER], MAP_NUMBER(1));
+    }
     for (size_t at = 0; at < ARRAY_LENGTH(order); at++) {
         append_register(&stub->reply, &registers.general[order[at]], sizeof(uint64_t),
                         (registers.known >> order[at] & 1) != 0);
@@ -332,6 +335,7 @@ void stub_close(struct stub *stub)
         text_free(&stub->held_stop);
         text_free(&stub->document);
         map_free(&stub->numbers);
+        map_free(&stub->inside_calls);
         array_free(&stub->tasks);
         array_free(&stub->probes);
         memory_resize(stub, sizeof *stub, 0);

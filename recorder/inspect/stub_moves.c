@@ -118,8 +118,11 @@ static bool resume(struct stub *stub, struct resumption resumption)
     }
     SCOPED(array_release) probe_array probes = {0};
     ARRAY_EACH (probe, &stub->probes) {
-        if (!resumption.is_alone || probe->kind != PROBE_PASS) {
+        if (probe->kind != PROBE_PASS) {
             array_push(&probes, *probe);
+        } else if (!resumption.is_alone) {
+            array_push(&probes, *probe);
+            array_last(&probes).address += map_get(&stub->inside_calls, probe->address).number;
         }
     }
     if (!resumption.is_backward && resumption.stepped == 0) {

@@ -18,6 +18,9 @@ struct stub {
     uint64_t selected, resumed;
 
     probe_array probes;
+    /* The addresses inside calls at which gdb has been shown a task. It may set a breakpoint there,
+     * which must go where the call returns to. */
+    struct map inside_calls;
     uint64_t modules_told; /* the pause's count of them, when gdb last had the list */
     /* It answers the next resumption, which then moves nothing. */
     struct text held_stop;

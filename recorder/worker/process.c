@@ -66,8 +66,8 @@ static _Noreturn void become_worker(const struct launch *launch, pid_t parent, i
 }
 
 /* The seals keep the program from shrinking the memory under us. */
-struct channel *process_map_channel(int memory, const struct program *program,
-                                    const struct limits *limits)
+static struct channel *map_channel(int memory, const struct program *program,
+                                   const struct limits *limits)
 {
     if (memory < 0 || ftruncate(memory, (off_t)channel_size(limits)) != 0 ||
         fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0) {
@@ -96,7 +96,7 @@ bool process_start(struct process *process, const struct program *program,
     const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const int log = memfd_create("backtick-log", MFD_CLOEXEC);
     int sockets[2] = {-1, -1};
-    struct channel *channel = process_map_channel(memory, program, limits);
+    struct channel *channel = map_channel(memory, program, limits);
     const bool is_prepared = channel != NULL && log >= 0 &&
                              socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0;
     const pid_t id = is_prepared ? fork() : -1;

@@ -16,9 +16,7 @@ struct process {
  * when we do, and the terminal's signals do not reach it. */
 bool process_start(struct process *process, const struct program *program,
                    const struct limits *limits, struct error *error);
-/* Makes a channel of a new memfd that allows seals. NULL, with errno set, if it cannot. */
-struct channel *process_map_channel(int memory, const struct program *program,
-                                    const struct limits *limits);
+
 /* Kills it unless it has ended, and returns its wait status. */
 int process_end(struct process *process);
 void process_close(struct process *process);

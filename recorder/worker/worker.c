@@ -601,30 +601,6 @@ bool worker_run(struct worker *worker, const struct request *request, struct job
     return true;
 }
 
-int worker_leave_job(const struct program *program, const struct request *request,
-                     struct error *error)
-{
-    const struct limits *limits = &request->scenario->limits;
-    const int memory = memfd_create("backtick-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    struct process process = {.channel = process_map_channel(memory, program, limits),
-                              .limits = *limits};
-    bool is_left = false;
-    if (process.channel == NULL) {
-        error_set(error, "cannot make a channel: %s", strerror(errno));
-    } else {
-        struct worker worker = {program, .process = process};
-        is_left = write_input(&worker, request, error);
-        ignored_code_free(&worker.ignored_code);
-        process.channel->job = request->job;
-        process.channel->job.seed = request->scenario->seed;
-        munmap(process.channel, channel_size(limits));
-    }
-    if (!is_left) {
-        close(memory);
-    }
-    return is_left ? memory : -1;
-}
-
 const uint64_t *worker_picks(const struct worker *worker)
 {
     INVARIANT(worker->process.channel != NULL);

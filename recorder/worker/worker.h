@@ -124,11 +124,6 @@ struct exchange *worker_await(struct exchange *const *exchanges, size_t count);
 /* As if the request had been cancelled. */
 void worker_abandon(struct exchange *exchange);
 
-/* Puts a job in a new channel, for a worker that someone else will start. Returns the channel's
- * descriptor, or -1. */
-int worker_leave_job(const struct program *program, const struct request *request,
-                     struct error *error);
-
 /* The last run's logs. They last until the next job. */
 const uint64_t *worker_picks(const struct worker *worker);
 const uint32_t *worker_hashes(const struct worker *worker);

@@ -39,6 +39,17 @@ Test(explaining, long_work_shows_progress_and_can_be_stopped)
     shell_expect(1, "backtick replay best.btrace");
 }
 
+Test(explaining, the_debugger_returns_at_the_tick_where_gdb_stood)
+{
+    open_unshrunk("inspected --test turns", "backtick debug");
+    screen_expect("? help");
+    screen_press_for("D", "(gdb)");
+    screen_enter_for("break mark", "Breakpoint 1 at");
+    screen_enter_for("reverse-continue", "counts.early = round;\n(gdb)");
+    screen_enter("quit");
+    screen_expect("tick 8 of 23");
+}
+
 Test(explaining, a_key_lends_the_terminal_to_gdb)
 {
     open_unshrunk("shrinkable --test crash", "backtick debug");
