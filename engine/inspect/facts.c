@@ -299,15 +299,15 @@ static void unwind_suspended(struct frame_search *search)
 /* Of a task that has yet to run any guest. */
 static void give_start(const bt_task *task, struct registers *registers)
 {
-    if (task != NULL && task->thread != NULL && task->thread->start != NULL &&
-        task->function == thread_run) {
+    const bool is_users = task != NULL && facts_is_users(task->actor.role);
+    if (!is_users && task != NULL && task->function == thread_run && task->thread->start != NULL) {
         machine_number_registers(task->thread->start->frame.registers, registers->general);
         registers->known = (UINT64_C(1) << REGISTER_COUNT) - 1;
         return;
     }
-    const bool is_users = task != NULL && !system_owns((uintptr_t)task->function);
+
     registers->general[REGISTER_CODE_POINTER] =
-        is_users ? (uintptr_t)task->function : entry_of(seat_current->space);
+        is_users ? task->actor.role : entry_of(seat_current->space);
     registers->known = UINT64_C(1) << REGISTER_CODE_POINTER;
 }
 

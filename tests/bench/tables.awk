@@ -87,11 +87,20 @@ function growth(    at, seconds, before) {
     print " | " (before && seconds ? short(seconds / before) "x" : "") " |"
 }
 
-function debugger(    at, names, n) {
+function actions(list,    at, names, n) {
     heading("Action | Median | Slowest")
-    n = split("open step_back step_forward jump search_in_vain", names, " ")
+    n = split(list, names, " ")
     for (at = 1; at <= n; at++)
         print "| " names[at] " | " duration(median("trace", names[at])) " | " duration(most("trace", names[at])) " |"
+    }
+
+function gdb() {
+    actions("start value_at_a_tick reverse_step last_write reverse_continue")
+    print "\nbacktick, gdb and all the paused copies hold " short(most("trace", "weight") / 2 ^ 20) " MB."
+}
+
+function debugger() {
+    actions("open step_back step_forward jump search_in_vain")
     print "\nPeak memory " memory("trace") "; the trace is " short(most("trace", "bytes") / 2 ^ 20) " MB."
 }
 
@@ -153,6 +162,7 @@ END {
         if (table == "peers") peers()
         if (table == "growth") growth()
         if (table == "debugger") debugger()
+        if (table == "gdb") gdb()
         if (table == "jobs") jobs()
         if (table == "programs") programs()
         if (table == "races") races()
