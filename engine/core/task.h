@@ -72,22 +72,16 @@ struct bt_task {
     struct watched_frames *watched_frames; /* NULL until accesses/frames.h has one to watch */
     void *wake_data;                       /* for whoever wakes it to fill in */
     void *message;                         /* the last one that it received */
-    /* The lineage of the message that it is acting on, or 0, and how much it has sent or spawned
-     * since. See models/network/transit.h. */
-    uint64_t prompt, responses;
+    /* The lineage of the message that it is acting on, or 0 (models/network/transit.h). Each thing
+     * that it then sends or spawns moves this on. */
+    uint64_t prompt;
 };
-
-static inline void task_set_prompt(bt_task *task, uint64_t lineage)
-{
-    task->prompt = lineage;
-    task->responses = 0;
-}
 
 /* The lineage of the next thing that the task sends or spawns, or 0 if nothing prompted that. The
  * task may be NULL. */
 static inline uint64_t task_respond(bt_task *task)
 {
-    return task == NULL || task->prompt == 0 ? 0 : hash_at(task->prompt, ++task->responses);
+    return task == NULL || task->prompt == 0 ? 0 : hash_mix(task->prompt += HASH_GOLDEN);
 }
 
 /* Tasks that have not ended, oldest first, by alive_link. */

@@ -28,7 +28,7 @@ bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*fu
     RUN_NEED(function);
     run_need_home();
     bt_task *task = task_spawn(node, name, function, arg);
-    task_set_prompt(task, task_respond(task_of(scheduler_current())));
+    task->prompt = task_respond(task_of(scheduler_current()));
     /* With faults on offer a test cannot know that a node is up, so this is not an error. */
     if (node->is_down) {
         EMIT_NOTE("%s never starts: %s is down", task->actor.name->text, node->name);

@@ -217,3 +217,25 @@ Test(messages, an_edit_that_makes_no_sense_says_why_and_writes_nothing)
     }
     shell_expect(1, "test -e new.btrace");
 }
+
+Test(messages, a_datagram_shows_in_hex_and_its_duplicate_moves_no_later_reply)
+{
+    static const char later[] = "^deliver .* 0[3-8]> from echo";
+    record("datagrams");
+    const char *before = events("old.btrace", later);
+    expect_contains(before, "<ff 00 08> from echo");
+    edit(0, "--message 'test->echo udp:7000#1' --value duplicate");
+    cr_assert_str_eq(events("new.btrace", later), before);
+}
+
+Test(messages, a_segment_shows_as_text_and_can_only_be_delayed)
+{
+    record("stream");
+    expect_contains(edit(2, "--message 'test->server tcp:7000#3' --value drop").err, "TCP hides");
+    expect_contains(edit(2, "--message tcp:7000#1 --value drop").err, "could be");
+    edit(0, "--message 'test->server tcp:7000#3' --value 'delay 20ms'");
+    cr_assert_str_eq(
+        events("new.btrace", "^deliver .*GET"),
+        "22.000 ms  deliver tcp:7000 \"GET /a/path/that/goes/on/for/longer/than/is/show\""
+        "... (60 bytes) from test\n");
+}

@@ -1,6 +1,7 @@
 /* Messages whose order, delay and fate the tests look at and edit. */
 #include <backtick.h>
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -101,4 +102,60 @@ BT_TEST(stored)
     peer = bt_node_start("store", store, NULL);
     bt_offer_faults(.crashes = 1);
     send_numbers(3, BT_MS(10));
+}
+
+/* The first node to be started is 10.0.0.2. */
+static int open_socket(int type, bool serves)
+{
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons(7000),
+                                        .sin_addr = {serves ? INADDR_ANY : inet_addr("10.0.0.2")}};
+    const int descriptor = socket(AF_INET, type, 0);
+    const struct sockaddr *name = (const struct sockaddr *)&address;
+    BT_CHECK((serves ? bind(descriptor, name, sizeof address)
+                     : connect(descriptor, name, sizeof address)) == 0);
+    return descriptor;
+}
+
+static void echo_datagrams(void *unused)
+{
+    (void)unused;
+    const int server = open_socket(SOCK_DGRAM, true);
+    for (;;) {
+        char bytes[8];
+        struct sockaddr_storage from;
+        socklen_t from_size = sizeof from;
+        const ssize_t size =
+            recvfrom(server, bytes, sizeof bytes, 0, (struct sockaddr *)&from, &from_size);
+        sendto(server, bytes, (size_t)size, 0, (struct sockaddr *)&from, from_size);
+    }
+}
+
+BT_TEST(datagrams)
+{
+    bt_network(.latency_min = BT_MS(1), .latency_max = BT_MS(10));
+    bt_node_start("echo", echo_datagrams, NULL);
+    const int client = open_socket(SOCK_DGRAM, false);
+    for (unsigned char number = 1; number <= 8; number++) {
+        bt_sleep(BT_MS(30));
+        BT_CHECK(write(client, (unsigned char[]){0xff, 0, number}, 3) == 3);
+    }
+    bt_sleep(BT_MS(30));
+}
+
+static void listen_idly(void *unused)
+{
+    (void)unused;
+    BT_CHECK(listen(open_socket(SOCK_STREAM, true), 1) == 0);
+    bt_sleep(BT_SECONDS(1));
+}
+
+BT_TEST(stream)
+{
+    static const char line[] = "GET /a/path/that/goes/on/for/longer/than/is/shown HTTP/1.0\r\n";
+    bt_network(.latency_min = BT_MS(1));
+    bt_node_start("server", listen_idly, NULL);
+    const int client = open_socket(SOCK_STREAM, false);
+    BT_CHECK(write(client, line, sizeof line - 1) > 0);
+    bt_sleep(BT_MS(50));
 }

@@ -202,7 +202,7 @@ static long receive_udp(struct socket *socket, struct envelope *envelope)
             endpoint_spell(&packet->from, socket->family, envelope->address);
         }
         tell_destination(socket, &packet->to, envelope);
-        task_set_prompt(task_current(), packet->lineage);
+        task_current()->prompt = packet->lineage;
         if ((envelope->flags & MSG_PEEK) == 0) {
             discard_first(socket);
         }

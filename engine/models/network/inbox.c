@@ -142,7 +142,7 @@ bool bt_receive_label_at(bt_site site, bt_message *result, const char *label, bt
     }
     if (message == NULL) {
         if (timeout > 0) {
-            task_set_prompt(task, 0);
+            task->prompt = 0;
             EMIT_NOTE("no message came");
         }
         return false;
@@ -151,7 +151,7 @@ bool bt_receive_label_at(bt_site site, bt_message *result, const char *label, bt
         message_free(task->message);
     }
     task->message = message;
-    task_set_prompt(task, message->lineage);
+    task->prompt = message->lineage;
     bt_node *sender = message->route->from->node;
     EMIT_EVENT(EVENT_RECEIVE, sender, message->sent_tick, "receive %s from %s",
                message_text(message), sender->name);

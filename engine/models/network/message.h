@@ -36,7 +36,7 @@ struct message {
     uint64_t lineage; /* see transit.h */
     bt_time due;
     bool is_due, is_copy;
-    size_t size;
+    uint32_t size; /* as LIMIT_MESSAGE_BYTES allows; a wider one costs a larger block */
     _Alignas(max_align_t) char data[];
 };
 

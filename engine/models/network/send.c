@@ -285,7 +285,7 @@ static struct message *message_new(struct route *route, const bt_type *type, con
     message->is_copy = false;
     message->sent_tick = run_tick();
     message->receiver_changes = route->to->changes;
-    message->size = size;
+    message->size = (uint32_t)size;
     if (size > 0) {
         memcpy(message->data, data, size);
     }
