@@ -33,21 +33,25 @@ void describe_site_after(const char *before, struct site site, struct text *out)
 
 struct site describe_locate_decision(struct trace *trace, uint64_t index)
 {
-    enum {
-        TICKS_SEARCHED = 1024
-    };
     const struct trace_decision *decision = trace_read_decision(trace, index, &error_ignored);
     if (decision == NULL || decision->kind != DECISION_SCHEDULE || !decision->is_departure) {
         return decision == NULL ? (struct site){0} : decision->site;
     }
     SCOPED(text_free) struct text rival = {0};
     text_append(&rival, decision->rival.name);
-    const uint64_t end = decision->tick;
+    return describe_locate_actor(trace, text_string(&rival), decision->tick);
+}
+
+struct site describe_locate_actor(struct trace *trace, const char *actor, uint64_t end)
+{
+    enum {
+        TICKS_SEARCHED = 1024
+    };
     uint64_t latest = end;
     for (uint64_t number = end > TICKS_SEARCHED ? end - TICKS_SEARCHED : 0; number < end;
          number++) {
         const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
-        if (tick != NULL && strcmp(tick->actor.name, text_string(&rival)) == 0) {
+        if (tick != NULL && strcmp(tick->actor.name, actor) == 0) {
             latest = number;
         }
     }

@@ -95,5 +95,5 @@ Test(first_day, a_preemption_names_the_line_where_the_thread_was_left)
     expect_contains(shell_expect(1, "backtick run race.c --mode exhaustive").out,
                     formatted("look#2: before set#2  %s", place));
     expect_contains(shell_expect(0, "backtick explain").out,
-                    formatted("look#2: before set#2 (%s)", place));
+                    formatted("look runs (race.c:3) before set runs (%s)", place));
 }

@@ -106,7 +106,7 @@ Test(explain, it_tells_the_needed_departures_from_the_rest)
 
     shell_expect(1, "backtick run " SHRINKABLE " --test one_of_many --no-shrink" MANY_FAULTS);
     const char *text = shell_expect(0, "backtick explain").out;
-    expect_contains(text, ", and needs 1:\n  tick 0, write#7: fail (");
-    expect_contains(text, "change 'write#7: fail' to 'write#7: succeed'");
+    expect_contains(text, "one thing to go wrong:\n  tick 0: the 7th 'write' fails (");
+    expect_contains(text, "it passes if the 7th 'write' succeeds");
     cr_assert_str_eq(shell_expect(0, "backtick explain").out, text);
 }

@@ -11,7 +11,7 @@ Test(explaining, the_explanation_leads_to_its_ticks_and_to_the_passing_twin)
 {
     open_unshrunk("stale_read --mode exhaustive", "backtick debug; echo code $?");
     screen_expect("x explain");
-    screen_press_for("x", "It needs its one departure");
+    screen_press_for("x", "It takes one thing to go wrong");
     screen_expect("## 100% fail");
     screen_press_for("d", "first difference at tick 5");
     screen_expect("PASS after 7 ticks");

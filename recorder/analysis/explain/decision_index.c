@@ -1,5 +1,7 @@
 #include "recorder/analysis/explain/decision_index.h"
 
+#include "engine/base/hash.h"
+#include "engine/protocol/act.h"
 #include "recorder/replay/export.h"
 
 enum {
@@ -35,7 +37,7 @@ static void list_plainer(struct trace *trace, const struct trace_decision *decis
 }
 
 static void add_entry(struct decision_index *index, struct trace *trace,
-                      const struct trace_decision *decision)
+                      const struct trace_tick *tick, const struct trace_decision *decision)
 {
     const bool is_schedule = decision->kind == DECISION_SCHEDULE;
     struct indexed_decision entry = {
@@ -48,6 +50,10 @@ static void add_entry(struct decision_index *index, struct trace *trace,
         .is_departure = decision->is_departure,
         .is_among_threads =
             is_schedule && decision->act.name != NULL && decision->rival.act.name != NULL,
+        .is_input =
+            decision->kind == DECISION_CHOOSE ||
+            (decision->kind == DECISION_RANDOM && (decision->flags & DECISION_OF_DELAY) == 0),
+        .actor = hash_string(tick->actor.name, 0) | 1,
         .pin = export_pin(decision, &index->pool),
         .site = {pool_string_or_null(&index->pool, decision->site.path), decision->site.line},
         .pins_before = index->pins.count,
@@ -85,7 +91,7 @@ bool decision_index_read(struct decision_index *index, struct trace *trace,
                 summary->decision_count - decision->index <= DECISION_INDEX_RECENT;
             if ((decision->flags & DECISION_IS_GIVEN) == 0 &&
                 (decision->pick != 0 || (is_recent && decision->option_count > 1))) {
-                add_entry(index, trace, decision);
+                add_entry(index, trace, tick, decision);
             }
         }
     }
@@ -102,6 +108,26 @@ void decision_index_free(struct decision_index *index)
     index->last_overtaking = 0;
 }
 
+bool decision_follows_tick(const struct indexed_decision *entry)
+{
+    return entry->kind == DECISION_FAULT && act_prefix_size(entry->pin.name) != 0;
+}
+
+const struct indexed_decision *decision_index_next_gap(const struct decision_index *index,
+                                                       const struct indexed_decision *entry,
+                                                       int direction)
+{
+    const struct indexed_decision *end =
+        direction < 0 ? index->entries.items : &array_last(&index->entries);
+    while (entry != end) {
+        entry += direction;
+        if (decision_follows_tick(entry)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
 struct observation decision_index_try(const struct decision_index *index,
                                       struct experiment *experiment, uint64_t *picks,
                                       const struct indexed_decision *entry, uint64_t pick)
@@ -112,7 +138,8 @@ struct observation decision_index_try(const struct decision_index *index,
     picks[entry->index] = pick;
     struct attempt attempt = {picks, entry->index + 1, .pins = &later};
     /* A fault must not seem needed only because it gave an overtaking its numbers. */
-    attempt.overtakes_freely = entry->kind == DECISION_FAULT && !pin_is_of_overtaking(&entry->pin) &&
+    attempt.overtakes_freely = entry->kind == DECISION_FAULT &&
+                               !pin_is_of_overtaking(&entry->pin) &&
                                entry->index < index->last_overtaking;
     struct observation seen = experiment_try(experiment, attempt);
     if (attempt.overtakes_freely && seen.finding != FINDING_SAME) {

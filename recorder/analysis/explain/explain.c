@@ -3,6 +3,8 @@
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/plain_words.h"
+#include "recorder/analysis/explain/renumber.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,10 +69,44 @@ static void find_needs(struct explainer *explainer)
         const char *instead = seen.ending.message[0] == '\0' ? verdict_words[seen.ending.verdict]
                                                              : seen.ending.message;
         if (seen.finding != FINDING_UNKNOWN) {
-            array_push(&explanation->needs,
-                       (struct need){entry, seen.finding, pool_string(&index->pool, instead)});
+            array_push(
+                &explanation->needs,
+                (struct need){entry, seen.finding, .instead = pool_string(&index->pool, instead)});
         }
     }
+}
+
+/* With other draws the same check may fail by chance, so the message must be the same too. */
+static bool fails_alike(void *context, const pin_array *pins)
+{
+    struct explainer *explainer = context;
+    const struct observation seen =
+        experiment_try(&explainer->experiment, (struct attempt){.pins = pins});
+    return seen.finding == FINDING_SAME &&
+           strcmp(seen.ending.message, trace_summary(explainer->trace)->message) == 0;
+}
+
+static void excuse_movers_of_draws(struct explainer *explainer)
+{
+    struct explanation *explanation = explainer->explanation;
+    ARRAY_EACH (need, &explanation->needs) {
+        if (need->finding != FINDING_SAME &&
+            renumber_draws(&explanation->index, need->entry,
+                           (struct renumber_trial){fails_alike, explainer})) {
+            *need = (struct need){need->entry, FINDING_SAME, .only_moves_draws = true};
+        }
+    }
+}
+
+static bool only_moves_draws(const struct explanation *explanation,
+                             const struct indexed_decision *entry)
+{
+    ARRAY_EACH (need, &explanation->needs) {
+        if (need->entry == entry) {
+            return need->only_moves_draws;
+        }
+    }
+    return false;
 }
 
 /* The plain answer comes first, and the rest are spread over the options. */
@@ -93,12 +129,19 @@ static bool find_passing_pick(struct explainer *explainer, const struct indexed_
 static bool find_decisive(struct explainer *explainer, bool disturbs)
 {
     const struct decision_index *index = &explainer->explanation->index;
+    bool has_excused = false;
+    ARRAY_EACH (need, &explainer->explanation->needs) {
+        has_excused |= need->only_moves_draws;
+    }
     for (size_t at = index->entries.count;
          at-- > 0 && experiment_goes_on(&explainer->experiment);) {
         const struct indexed_decision *entry = &index->entries.items[at];
         const bool is_disturbance =
             entry->kind == DECISION_RANDOM || (entry->kind == DECISION_FAULT && entry->pick == 0);
-        if (is_disturbance == disturbs && find_passing_pick(explainer, entry)) {
+        /* A fault that is added may only move the draws too, and they are then the cause. */
+        const bool is_excused = only_moves_draws(explainer->explanation, entry) ||
+                                (entry->kind == DECISION_FAULT && entry->pick == 0 && has_excused);
+        if (is_disturbance == disturbs && !is_excused && find_passing_pick(explainer, entry)) {
             return true;
         }
     }
@@ -130,6 +173,8 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
             describe_decision(changed, &text);
         }
         explanation->passing_text = pool_take(&explanation->index.pool, &text);
+        plain_words_tell(twin.trace, explanation->decisive->index, &text);
+        explanation->passing_words = pool_take(&explanation->index.pool, &text);
         recorded =
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
         scratch_trace_close(&twin);
@@ -211,6 +256,7 @@ static bool answer(struct explainer *explainer, const char *twin_path, struct er
     explanation->is_cut_short = !explanation->index.is_whole;
     if (explanation->index.is_whole) {
         find_needs(explainer);
+        excuse_movers_of_draws(explainer);
         begin_question(explainer);
         if ((find_decisive(explainer, false) || find_decisive(explainer, true)) &&
             !record_twin(explainer, twin_path, error)) {
@@ -244,6 +290,15 @@ void explanation_free(struct explanation *explanation)
     array_free(&explanation->needs);
     array_free(&explanation->samples);
     *explanation = (struct explanation){0};
+}
+
+bool explanation_excuses(const struct explanation *explanation, uint64_t tick)
+{
+    bool excuses = false;
+    ARRAY_EACH (need, &explanation->needs) {
+        excuses |= need->only_moves_draws && need->entry->tick == tick;
+    }
+    return excuses;
 }
 
 const struct failure_sample *explanation_sample_at(const struct explanation *explanation,

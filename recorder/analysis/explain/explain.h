@@ -9,6 +9,9 @@ struct need {
     const struct indexed_decision *entry;
     enum finding finding;
     const char *instead; /* with FINDING_OTHER, how the run ended */
+    /* The failure came back once later draws had been moved to match. The finding is then
+     * FINDING_SAME. */
+    bool only_moves_draws;
 };
 
 /* Runs that were the same up to a tick, and went on at random from its start. */
@@ -26,6 +29,7 @@ struct explanation {
     const struct indexed_decision *decisive;
     uint64_t passing_pick;
     const char *passing_text;             /* the changed decision: "count#1: reveal 2" */
+    const char *passing_words;            /* the same, as in plain_words.h */
     ARRAY(struct failure_sample) samples; /* by tick */
     bool is_cut_short; /* the budget ran out on the needs, the decisive or the samples */
 };
@@ -37,6 +41,8 @@ bool explain_run(struct trace *trace, const struct program *program, struct canc
                  struct explanation *explanation, struct error *error);
 void explanation_free(struct explanation *explanation);
 
+/* Whether a departure in this tick was found only to move later draws. */
+bool explanation_excuses(const struct explanation *explanation, uint64_t tick);
 /* The latest sample from at or before `tick`, or NULL. */
 const struct failure_sample *explanation_sample_at(const struct explanation *explanation,
                                                    uint64_t tick);

@@ -1,7 +1,9 @@
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/chain.h"
+#include "recorder/analysis/explain/deeds.h"
 #include "recorder/analysis/explain/explain_report.h"
-#include "recorder/replay/export.h"
+#include "recorder/analysis/explain/plain_words.h"
 
 #include <inttypes.h>
 
@@ -25,15 +27,6 @@ static void finish(struct explain_printer *printer, uint64_t tick, bool is_item)
     array_push(&printer->sentences->all, (struct sentence){text, tick, is_item});
 }
 
-static void append_site(struct text *text, struct site site)
-{
-    if (site.path != NULL) {
-        text_append(text, " (");
-        describe_site(site, text);
-        text_append(text, ")");
-    }
-}
-
 static void print_failure(struct explain_printer *printer)
 {
     const struct trace_summary *summary = trace_summary(printer->trace);
@@ -41,49 +34,37 @@ static void print_failure(struct explain_printer *printer)
     text_format(&printer->text, "%s fails at tick %" PRIu64 ": %.*s",
                 trace_header(printer->trace)->scenario.test, tick,
                 (int)strcspn(summary->message, "\n"), summary->message);
-    append_site(&printer->text, summary->site);
+    deeds_append_site(summary->site, &printer->text);
     text_append(&printer->text, ".");
     finish(printer, tick, false);
 }
 
 static bool is_side(const struct indexed_decision *entry)
 {
-    return entry->kind == DECISION_FAULT && entry->pin.part != 0;
+    return entry->kind == DECISION_FAULT && pin_verb(&entry->pin) == OPTION_TAKE;
 }
 
-/* Whether the need is a node taking a side in the partition that the need before it is part of. */
-static bool joins_partition(const struct explanation *explanation, const struct need *need)
+/* The sides of a partition are told with it, once. */
+static bool is_told(const struct explanation *explanation, const struct need *need)
 {
-    return need > explanation->needs.items && need <= &array_last(&explanation->needs) &&
-           is_side(need->entry) && need[-1].entry->tick == need->entry->tick &&
-           need[-1].entry->kind == DECISION_FAULT && need->finding != FINDING_SAME &&
-           need[-1].finding != FINDING_SAME;
-}
-
-/* A partition is a decision for each node, and means little until it is seen whole. */
-static void append_partition(struct explain_printer *printer, const struct need *need)
-{
-    for (; joins_partition(printer->explanation, need + 1); need++) {
-        text_format(&printer->text, ", %s", need[1].entry->pin.value);
+    for (const struct need *earlier = need; is_side(earlier->entry) &&
+                                            earlier > explanation->needs.items &&
+                                            earlier[-1].entry->tick == need->entry->tick;) {
+        if ((--earlier)->finding != FINDING_SAME) {
+            return false;
+        }
     }
-    const struct trace_tick *tick =
-        is_side(need->entry) ? trace_read_tick(printer->trace, need->entry->tick, &error_ignored)
-                             : NULL;
-    if (tick != NULL && tick->events.count > 0) {
-        text_append(&printer->text, ", to ");
-        describe_event(&array_last(&tick->events), &printer->text);
-    }
+    return need->finding != FINDING_SAME;
 }
 
 static void print_need(struct explain_printer *printer, const struct need *need)
 {
-    text_format(&printer->text, "tick %" PRIu64 ", ", need->entry->tick);
-    export_describe(&need->entry->pin, &printer->text);
-    append_partition(printer, need);
-    append_site(&printer->text, describe_locate_decision(printer->trace, need->entry->index));
+    text_format(&printer->text, "tick %" PRIu64 ": ", need->entry->tick);
+    plain_words_tell_in_full(printer->trace, need->entry->index, &printer->text);
+    text_append(&printer->text, ".");
     if (need->finding == FINDING_OTHER) {
-        text_format(&printer->text, "; without it: %.*s", (int)strcspn(need->instead, "\n"),
-                    need->instead);
+        text_format(&printer->text, " Without that, the run ends in another way: %.*s",
+                    (int)strcspn(need->instead, "\n"), need->instead);
     }
     finish(printer, need->entry->tick, true);
 }
@@ -94,60 +75,78 @@ static void open_needs(struct explain_printer *printer, size_t needed)
     const uint64_t total = trace_summary(printer->trace)->departure_count;
     const size_t tried = printer->explanation->needs.count;
     if (total == 0) {
-        text_append(text, "It has no departure: the plain schedule leads there.");
+        text_append(text, "It takes no fault, and nothing runs out of turn.");
     } else if (tried == 0) {
-        text_format(text, "Its %" PRIu64 " departures are too many to try one by one.", total);
-    } else if (needed == total && total <= 2) {
-        text_format(text, "It needs %s from the plain schedule:",
-                    total == 1 ? "its one departure" : "both departures");
-    } else if (needed == total) {
-        text_format(text, "It needs all %zu departures from the plain schedule:", needed);
+        text_format(text,
+                    "Its %" PRIu64 " faults and changes of order are too many to try one by one.",
+                    total);
+    } else if (needed == 0) {
+        text_append(text, "It can do without any one of its faults and changes of order");
+    } else if (needed == 1) {
+        text_append(text, "It takes one thing to go wrong");
     } else {
-        text_format(text, "It has ");
-        describe_count(total, "departure", text);
-        text_append(text, " from the plain schedule");
-        if (tried < total) {
-            text_format(text, ". Of the %zu that were tried, it", tried);
-        } else {
-            text_append(text, ", and");
-        }
-        text_format(text, needed == 0 ? " can do without any one." : " needs %zu:", needed);
+        text_format(text, "It takes %zu things to go wrong", needed);
     }
+    if (tried > 0 && tried < total) {
+        text_format(text, ", among the %zu of %" PRIu64 " that were tried", tried, total);
+    }
+    text_append(text, tried == 0 ? "" : needed == 0 ? "." : ":");
     finish(printer, SENTENCE_NO_TICK, false);
 }
 
-static void print_needs(struct explain_printer *printer)
+/* Returns the tick of the first, or 0. */
+static uint64_t print_needs(struct explain_printer *printer)
 {
+    const struct explanation *explanation = printer->explanation;
     size_t needed = 0;
-    ARRAY_EACH (need, &printer->explanation->needs) {
-        needed += need->finding != FINDING_SAME;
+    uint64_t first = 0;
+    ARRAY_EACH (need, &explanation->needs) {
+        if (is_told(explanation, need) && needed++ == 0) {
+            first = need->entry->tick;
+        }
     }
     open_needs(printer, needed);
     if (needed > NEEDS_LISTED) {
         text_format(&printer->text, "%zu earlier ones, and then", needed - NEEDS_LISTED);
         finish(printer, SENTENCE_NO_TICK, true);
     }
-    ARRAY_EACH (need, &printer->explanation->needs) {
-        if (need->finding != FINDING_SAME && needed-- <= NEEDS_LISTED &&
-            !joins_partition(printer->explanation, need)) {
+    ARRAY_EACH (need, &explanation->needs) {
+        if (is_told(explanation, need) && needed-- <= NEEDS_LISTED) {
             print_need(printer, need);
         }
     }
+    return first;
+}
+
+static void print_chain(struct explain_printer *printer, uint64_t first)
+{
+    struct chain chain = {0};
+    chain_find(&chain, printer->trace, first, &printer->sentences->pool);
+    if (chain.links.count > 0) {
+        text_append(&printer->text, "These steps lead to the failure:");
+        finish(printer, SENTENCE_NO_TICK, false);
+    }
+    ARRAY_EACH (link, &chain.links) {
+        text_format(&printer->text, "tick %" PRIu64, link->tick);
+        if (link->passed_over > 0) {
+            text_format(&printer->text, ", %zu steps on", link->passed_over + 1);
+        }
+        text_format(&printer->text, ": %s.", link->text);
+        finish(printer, link->tick, true);
+    }
+    array_free(&chain.links);
 }
 
 static void print_decisive(struct explain_printer *printer)
 {
     const struct indexed_decision *entry = printer->explanation->decisive;
     if (entry == NULL) {
-        text_append(&printer->text, "No change of one decision was found that makes it pass.");
+        text_append(&printer->text, "No single change was found that makes it pass.");
         finish(printer, SENTENCE_NO_TICK, false);
         return;
     }
-    text_format(&printer->text, "The last chance to pass is at tick %" PRIu64, entry->tick);
-    append_site(&printer->text, describe_locate_decision(printer->trace, entry->index));
-    text_append(&printer->text, ": change '");
-    export_describe(&entry->pin, &printer->text);
-    text_format(&printer->text, "' to '%s'.", printer->explanation->passing_text);
+    text_format(&printer->text, "The last chance is at tick %" PRIu64 ": it passes if %s.",
+                entry->tick, printer->explanation->passing_words);
     finish(printer, entry->tick, false);
 }
 
@@ -163,21 +162,22 @@ static void print_rise(struct explain_printer *printer, const struct failure_sam
     }
     text_format(&printer->text, ", from %u%% to %u%%", sample_percent(after - 1),
                 sample_percent(after));
-    if (is_one_tick) {
+    if (is_one_tick && deeds_exist(tick)) {
+        text_format(&printer->text, ": %s ", tick->actor.name);
+        deeds_tell(tick, NULL, &printer->text);
+    } else if (is_one_tick && tick->actor.act.name != NULL) {
+        text_format(&printer->text, ": %s", tick->actor.act.name);
+    } else if (is_one_tick) {
         text_format(&printer->text, ", in %s", tick->actor.name);
-        /* Events read better than decisions, and say what most of those did. */
-        struct trace_tick events_only = *tick;
-        events_only.decisions.count = tick->events.count > 0 ? 0 : tick->decisions.count;
-        SCOPED(text_free) struct text deeds = {0};
-        describe_tick(&events_only, &deeds);
-        text_format(&printer->text, "%s%s", deeds.size == 0 ? "" : ": ", text_string(&deeds));
     }
+    text_append(&printer->text, ".");
     finish(printer, last, true);
 }
 
 static bool is_rise(const struct explanation *explanation, const struct failure_sample *sample)
 {
     return sample > explanation->samples.items &&
+           !explanation_excuses(explanation, sample->tick - 1) &&
            sample_percent(sample) >= sample_percent(sample - 1) + RISE_PERCENT_LEAST &&
            sample->failures >= sample[-1].failures + RISE_FAILURES_LEAST;
 }
@@ -194,7 +194,8 @@ static void print_samples(struct explain_printer *printer)
         rises += is_rise(explanation, sample);
     }
     text_format(&printer->text,
-                "With the same seed and random decisions, %" PRIu64 " of %" PRIu64 " runs fail.%s",
+                "With the same inputs and random timing and faults, %" PRIu64 " of %" PRIu64
+                " runs fail.%s",
                 first->failures, first->runs,
                 rises == 0 ? "" : " If they first follow this run, that share jumps after:");
     finish(printer, SENTENCE_NO_TICK, false);
@@ -210,7 +211,7 @@ void explanation_tell(const struct explanation *explanation, struct trace *trace
 {
     struct explain_printer printer = {explanation, trace, .sentences = sentences};
     print_failure(&printer);
-    print_needs(&printer);
+    print_chain(&printer, print_needs(&printer));
     print_decisive(&printer);
     print_samples(&printer);
     if (explanation->is_cut_short) {

@@ -27,9 +27,13 @@ bool reduce_is_better(const struct observation *left, const struct observation *
     if (left_faults != right_faults) {
         return left_faults < right_faults;
     }
-    return left->departures != right->departures
-               ? left->departures < right->departures
-               : left->ending.progress.run_ticks < right->ending.progress.run_ticks;
+    if (left->departures != right->departures) {
+        return left->departures < right->departures;
+    }
+    const struct progress *ours = &left->ending.progress;
+    const struct progress *theirs = &right->ending.progress;
+    return ours->run_ticks != theirs->run_ticks ? ours->run_ticks < theirs->run_ticks
+                                                : ours->run_decisions < theirs->run_decisions;
 }
 
 static struct observation try(struct reducer *reducer, struct attempt attempt)
@@ -78,6 +82,12 @@ static bool keep_pins(struct reducer *reducer, bool must_gain)
 {
     const struct observation seen = try_pins(reducer);
     return keep(reducer, &seen, must_gain);
+}
+
+bool reduce_to_pins(struct reducer *reducer, const pin_array *pins)
+{
+    const struct observation seen = try(reducer, (struct attempt){.pins = pins});
+    return keep(reducer, &seen, true);
 }
 
 void reduce_tail(struct reducer *reducer)

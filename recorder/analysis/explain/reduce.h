@@ -11,7 +11,7 @@ struct reducer {
     pick_array picks;
     pin_array departures, draws;
     bool overtakes_freely; /* in the tries that are now being made */
-    bool has_changed; /* since it was indexed */
+    bool has_changed;      /* since it was indexed */
     /* Of an earlier best. Its pool has the strings of the pins. */
     struct decision_index index;
     pin_array candidate;
@@ -36,7 +36,10 @@ void reduce_draws(struct reducer *reducer);
  * longer, but has no more departures. Returns whether the best has changed. */
 bool reduce_to_story(struct reducer *reducer, const pin_array *story);
 
-/* Whether `left` has fewer departures, or as many in fewer ticks. */
+/* Makes the run of these pins the best if it is better. The reducer's own pins stay. */
+bool reduce_to_pins(struct reducer *reducer, const pin_array *pins);
+
+/* Whether `left` has fewer departures, or else fewer ticks, or else fewer decisions. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
 /* Makes that run of a fuzz the best if it has the same failure, even with more departures. */

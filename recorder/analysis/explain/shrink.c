@@ -2,6 +2,7 @@
 
 #include "formats/support/file.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/deletion.h"
 #include "recorder/analysis/explain/reduce.h"
 #include "recorder/analysis/explain/shrinker.h"
 #include "recorder/analysis/explain/story.h"
@@ -10,9 +11,13 @@
 #include <inttypes.h>
 
 enum {
-    ROUNDS_MAX = 32,
-    /* Writing and reading a tick cost this many times as much as running it. */
-    WORK_PER_RECORDED_TICK = 10,
+    ROUNDS_MAX = 64,
+    /* Retiming gives up after one try without a gain for each so much of the effort. */
+    WORK_PER_RETIMING = 40000,
+    /* A shorter run is read at a glance as it is. */
+    RETIMING_TICKS_LEAST = 50,
+    /* With more than this, it is quicker to start from the plain run than to leave them out. */
+    MANY_DEPARTURES = 100,
     /* Marking comes last, so it has this share of the effort set aside. */
     MARKING_SHARE = 8,
     STORY_SHARE = 2,
@@ -94,29 +99,72 @@ static bool can_index(struct reducer *reducer)
     return experiment->stop == EXPERIMENT_GOING;
 }
 
-/* Draws are lowered only once nothing else helps, since that makes the run brittle. */
-static bool search(struct shrinker *shrinker, struct error *error)
+/* Each is tried only once those before it no longer help. Changing draws makes a run brittle. */
+enum pass {
+    PASS_PINS,
+    PASS_HANGERS,
+    PASS_STRETCHES,
+    PASS_DRAWS,
+    PASS_COUNT
+};
+
+static void make_pass(struct reducer *reducer, enum pass pass)
+{
+    if (pass == PASS_PINS) {
+        reduce_pins(reducer);
+        reduce_departures(reducer);
+    } else if (pass == PASS_HANGERS) {
+        delete_hangers(reducer);
+    } else if (pass == PASS_STRETCHES) {
+        delete_stretches(reducer);
+    } else {
+        reduce_draws(reducer);
+    }
+}
+
+static bool make_passes(struct shrinker *shrinker, struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    reduce_tail(reducer);
-    reduce_afresh(reducer);
-    bool lowers_draws = false;
-    for (int round = 0; round < ROUNDS_MAX && can_index(reducer); round++) {
+    enum pass pass = PASS_PINS;
+    for (int round = 0; round < ROUNDS_MAX && pass < PASS_COUNT && can_index(reducer); round++) {
         if (!index_best(shrinker, error)) {
             return false;
         }
         const struct observation before = reducer->best;
-        if (lowers_draws) {
-            reduce_draws(reducer);
-        } else {
-            reduce_pins(reducer);
-            reduce_departures(reducer);
+        make_pass(reducer, pass);
+        pass = reduce_is_better(&reducer->best, &before) ? PASS_PINS : pass + 1;
+    }
+    return true;
+}
+
+static bool search(struct shrinker *shrinker, struct error *error)
+{
+    reduce_tail(&shrinker->reducer);
+    reduce_afresh(&shrinker->reducer);
+    return make_passes(shrinker, error);
+}
+
+/* It leaves a share of the effort for clearing away the changes that made no difference. */
+static bool retime(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct experiment *experiment = &reducer->experiment;
+    const uint64_t work = experiment->effort.work;
+    uint64_t step = 0;
+    for (bool gains = true; gains;) {
+        const struct observation start = reducer->best;
+        while (gains && reducer->best.ending.progress.run_ticks >= RETIMING_TICKS_LEAST &&
+               experiment->work_done < work - work / 4 && can_index(reducer)) {
+            if (!index_best(shrinker, error)) {
+                return false;
+            }
+            delete_by_retiming(reducer, work / WORK_PER_RETIMING, &step);
+            gains = reducer->has_changed;
         }
-        const bool gained = reduce_is_better(&reducer->best, &before);
-        if (lowers_draws && !gained) {
-            break;
+        gains = reduce_is_better(&reducer->best, &start);
+        if (gains && !make_passes(shrinker, error)) {
+            return false;
         }
-        lowers_draws = !gained;
     }
     return true;
 }
@@ -224,9 +272,19 @@ static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct
             return false;
         }
         const bool was_cheap = experiment->work_done - work_before < whole.work / MARKING_SHARE;
-        if (round == STORY_ROUNDS_MAX || !marks->has_pins || !was_cheap ||
-            !reduce_to_story(&shrinker->reducer, &marks->pins)) {
+        const bool is_tangled =
+            shrinker->reducer.best.departures > marks->pins.count + FEW_DEPARTURES;
+        if (round == STORY_ROUNDS_MAX || !marks->has_pins || !(was_cheap || is_tangled)) {
             return true;
+        }
+        if (is_tangled) {
+            shrinker_renew(experiment, whole, STORY_SHARE);
+        }
+        if (!reduce_to_story(&shrinker->reducer, &marks->pins)) {
+            return true;
+        }
+        if (is_tangled && !make_passes(shrinker, error)) {
+            return false;
         }
         marks->exist = marks->has_pins = false;
         marks->needed.count = marks->pins.count = 0;
@@ -238,11 +296,15 @@ static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *ou
 {
     struct experiment *experiment = &shrinker->reducer.experiment;
     const struct effort whole = experiment->effort;
+    if (shrinker->reducer.best.departures > MANY_DEPARTURES &&
+        orderings_exist(shrinker->original)) {
+        shrink_to_one_line(shrinker);
+    }
     if (!search(shrinker, error)) {
         return false;
     }
     outcome->stop = experiment->stop;
-    if (!search_from_other_starts(shrinker, error)) {
+    if (!search_from_other_starts(shrinker, error) || !retime(shrinker, error)) {
         return false;
     }
     return mark_and_tell(shrinker, whole, error);

@@ -1,0 +1,334 @@
+#include "recorder/analysis/explain/plain_words.h"
+
+#include "engine/protocol/act.h"
+#include "engine/protocol/option.h"
+#include "formats/support/pool.h"
+#include "formats/trace/describe.h"
+#include "recorder/analysis/explain/deeds.h"
+
+#include <inttypes.h>
+
+enum {
+    MEANWHILE_TICKS = 4096
+};
+
+/* "from->to label" */
+struct route {
+    struct act_part from, to;
+    const char *label;
+};
+
+static bool route_parse(const char *name, struct route *route)
+{
+    const char *arrow = strstr(name, "->");
+    const char *space = arrow == NULL ? NULL : strchr(arrow, ' ');
+    if (space != NULL) {
+        *route = (struct route){
+            {name, (int)(arrow - name)}, {arrow + 2, (int)(space - arrow - 2)}, space + 1};
+    }
+    return space != NULL;
+}
+
+static bool part_is(struct act_part part, const char *text, size_t size)
+{
+    return (size_t)part.size == size && memcmp(part.text, text, size) == 0;
+}
+
+/* What the message holds, unless the tick sent several that it could be. */
+static void append_payload(const struct trace_tick *tick, struct route route, struct text *out)
+{
+    SCOPED(text_free) struct text start = {0};
+    text_format(&start, "send %s", route.label);
+    const size_t end_size = strlen(" to ") + (size_t)route.to.size;
+    const struct trace_event *found = NULL;
+    size_t count = 0;
+    ARRAY_EACH (event, &tick->events) {
+        if (event->kind == EVENT_SEND && event->peer != NULL &&
+            part_is(route.to, event->peer, strlen(event->peer)) &&
+            event->text_size >= start.size + end_size &&
+            memcmp(event->text, start.bytes, start.size) == 0 && event->text[start.size] == ' ') {
+            found = event;
+            count++;
+        }
+    }
+    if (count == 1 && found->text_size > start.size + end_size) {
+        text_append(out, ", holding");
+        text_append_bytes(out, found->text + start.size, found->text_size - start.size - end_size);
+        text_append(out, ",");
+    }
+}
+
+/* `tick` is that of its sending, or NULL. */
+static void append_message(struct route route, uint64_t number, const struct trace_tick *tick,
+                           struct text *out)
+{
+    text_format(out, "%s#%" PRIu64 " from %.*s to %.*s", route.label, number, route.from.size,
+                route.from.text, route.to.size, route.to.text);
+    if (tick != NULL) {
+        append_payload(tick, route, out);
+    }
+}
+
+static void append_act(const char *act, struct site site, struct text *out)
+{
+    text_append(out, act + act_prefix_size(act));
+    deeds_append_site(site, out);
+}
+
+static void append_step(const struct trace_actor *actor, struct site site, struct text *out)
+{
+    struct route route;
+    if (actor->act.name != NULL) {
+        append_act(actor->act.name, site, out);
+    } else if (route_parse(actor->name, &route)) {
+        append_message(route, actor->occurrence, NULL, out);
+        text_append(out, " arrives");
+    } else {
+        text_format(out, "%s runs", actor->name);
+        deeds_append_site(site, out);
+    }
+}
+
+static struct trace_actor keep_actor(const struct trace_actor *actor, struct pool *pool)
+{
+    return (struct trace_actor){pool_string(pool, actor->name), pool_string(pool, actor->node),
+                                actor->occurrence,
+                                .act = {pool_string_or_null(pool, actor->act.name)}};
+}
+
+static struct site locate(struct trace *trace, const char *actor, uint64_t tick, struct pool *pool)
+{
+    const struct site site = describe_locate_actor(trace, actor, tick);
+    return (struct site){pool_string_or_null(pool, site.path), site.line};
+}
+
+/* How much a tick has to do with the act of a thread that is held up. */
+static int relevance(const struct trace_tick *tick, struct act_part object)
+{
+    struct act_parts parts;
+    const bool is_on_object = tick->actor.act.name != NULL && object.size > 0 &&
+                              act_parse(tick->actor.act.name, &parts) &&
+                              part_is(parts.object, object.text, (size_t)object.size);
+    return 4 * is_on_object + 2 * deeds_change_state(tick) + deeds_exist(tick);
+}
+
+static void append_meanwhile(struct trace *trace, uint64_t first, const char *held,
+                             struct act_part object, struct pool *pool, struct text *out)
+{
+    uint64_t chosen = first;
+    int most = 1;
+    for (uint64_t number = first;
+         number < first + MEANWHILE_TICKS && number < trace_summary(trace)->tick_count; number++) {
+        const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
+        if (tick == NULL || strcmp(tick->actor.name, held) == 0) {
+            break;
+        }
+        if (relevance(tick, object) >= most) {
+            most = relevance(tick, object);
+            chosen = number;
+        }
+    }
+    const struct trace_tick *tick = trace_read_tick(trace, chosen, &error_ignored);
+    if (tick == NULL) {
+        return;
+    }
+    const struct trace_actor actor = keep_actor(&tick->actor, pool);
+    text_append(out, ". Meanwhile ");
+    if (deeds_exist(tick)) {
+        text_format(out, "%s ", actor.name);
+        deeds_tell(tick, NULL, out);
+    } else {
+        append_step(&actor, locate(trace, actor.name, chosen, pool), out);
+    }
+}
+
+static void tell_schedule(struct trace *trace, const struct trace_tick *tick,
+                          const struct trace_decision *decision, bool in_full, struct text *out)
+{
+    struct route route;
+    const char *overtaken = describe_overtaken(decision);
+    if (overtaken != NULL && route_parse(decision->point, &route)) {
+        append_message(route, decision->occurrence, NULL, out);
+        text_format(out, " overtakes %s#%" PRIu64, overtaken, decision->rival.occurrence);
+        return;
+    }
+    SCOPED(pool_free) struct pool pool = {0};
+    const uint64_t number = tick->number;
+    const struct trace_actor first = keep_actor(&tick->actor, &pool);
+    const struct trace_actor rival = keep_actor(&decision->rival, &pool);
+    const struct site rival_site = locate(trace, rival.name, number, &pool);
+    struct act_parts parts;
+    if (in_full && rival.act.name != NULL && act_parse(rival.act.name, &parts)) {
+        text_format(out, "%s is held up just before it", rival.name);
+        append_act(parts.thread.text + parts.thread.size, rival_site, out);
+        append_meanwhile(trace, number, rival.name, parts.object, &pool, out);
+        return;
+    }
+    append_step(&first, locate(trace, first.name, number, &pool), out);
+    text_append(out, " before ");
+    append_step(&rival, rival_site, out);
+}
+
+static bool tell_fate_of_message(const struct trace_tick *tick,
+                                 const struct trace_decision *decision,
+                                 struct decision_option option, struct text *out)
+{
+    static const char *const fates[OPTION_VERB_COUNT + 1] = {
+        [OPTION_DELIVER] = "arrives",         [OPTION_DROP] = "is lost",
+        [OPTION_DUPLICATE] = "arrives twice", [OPTION_OVERTAKES] = "overtakes ",
+        [OPTION_FOLLOWS] = "stays behind ",   [OPTION_DELAY] = "takes "};
+    struct route route;
+    if (fates[option.verb] == NULL || !route_parse(decision->point, &route)) {
+        return false;
+    }
+    SCOPED(text_free) struct text label = {0};
+    const bool is_draw = (decision->flags & DECISION_OF_DELAY) != 0;
+    const char *suffix = is_draw ? strrchr(route.label, ' ') : NULL;
+    text_append_bytes(&label, route.label,
+                      suffix == NULL ? strlen(route.label) : (size_t)(suffix - route.label));
+    route.label = text_string(&label);
+    append_message(route, decision->occurrence, tick, out);
+    text_format(out, " %s%s", fates[option.verb], option.operand);
+    return true;
+}
+
+/* A partition is a decision for each node, and means little until it is seen whole. */
+static void tell_partition(const struct trace_tick *tick, struct text *out)
+{
+    const char *joint = "the network cuts ";
+    ARRAY_EACH (decision, &tick->decisions) {
+        struct decision_option option =
+            option_parse(decision->value == NULL ? "" : decision->value);
+        option = option.verb == OPTION_INJECT ? option_parse(option.operand) : option;
+        if (decision->kind == DECISION_FAULT &&
+            (option.verb == OPTION_ISOLATE || option.verb == OPTION_TAKE)) {
+            text_format(out, "%s%s", joint, option.operand);
+            joint = " and ";
+        }
+    }
+    text_append(out, " off from the rest");
+}
+
+static bool tell_fault(const struct trace_tick *tick, struct decision_option option,
+                       struct text *out)
+{
+    static const char *const fates[OPTION_VERB_COUNT + 1] = {[OPTION_CRASH] = "crashes",
+                                                             [OPTION_KILL] = "is killed",
+                                                             [OPTION_RESTART] = "restarts",
+                                                             [OPTION_STALL] = "stands still"};
+    if (option.verb == OPTION_ISOLATE || option.verb == OPTION_TAKE ||
+        option.verb == OPTION_LEAVE) {
+        tell_partition(tick, out);
+    } else if (option.verb == OPTION_HEAL) {
+        text_append(out, "the network heals");
+    } else if (option.verb == OPTION_NONE || option.verb == OPTION_SKIP) {
+        text_append(out, "no fault strikes there");
+    } else if (option.verb == OPTION_STALL && option_node(option) == NULL) {
+        text_format(out, "time passes with %s held up", option.operand);
+    } else if (fates[option.verb] != NULL && option_node(option) != NULL) {
+        text_format(out, "%s %s", option_node(option), fates[option.verb]);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* "the 2nd 'write'" */
+static void append_point(const struct trace_decision *decision, struct text *out)
+{
+    text_format(out, "the %" PRIu64 "%s '%s'", decision->occurrence,
+                ordinal_suffix(decision->occurrence), decision->point);
+}
+
+static bool is_load(const char *act)
+{
+    struct act_parts parts;
+    return act_parse(act, &parts) && (parts.verb == ACT_LOADS || parts.verb == ACT_UPDATES);
+}
+
+static void tell_value(const struct trace_tick *tick, const struct trace_decision *decision,
+                       struct decision_option option, struct text *out)
+{
+    static const char *const losses[OPTION_VERB_COUNT + 1] = {[OPTION_KEEP] = "spares",
+                                                              [OPTION_LOSE] = "wipes out",
+                                                              [OPTION_TEAR] = "tears",
+                                                              [OPTION_UNDO] = "undoes"};
+    const char *actor = tick->actor.name;
+    if (decision->act.name != NULL && option.verb == OPTION_WAKE &&
+        decision->kind == DECISION_FAULT) {
+        text_format(out, "%s, and wakes with no signal", decision->act.name);
+    } else if (decision->act.name != NULL && option.verb == OPTION_FAIL) {
+        text_format(out, "%s, which fails%s%s", decision->act.name,
+                    option_has_operand(option) ? " with " : "", option.operand);
+    } else if (decision->act.name != NULL && option.verb == OPTION_READ &&
+               is_load(decision->act.name)) {
+        /* "stale 0", or "newest" */
+        const int size = (int)strcspn(option.operand, " ");
+        text_format(out, "%s, and sees the %.*s value%s", decision->act.name, size, option.operand,
+                    option.operand + size);
+    } else if (decision->act.name != NULL && option.verb != OPTION_DRAW &&
+               option.verb != OPTION_CHOOSE) {
+        text_format(out, "%s, with the outcome '%s'", decision->act.name, decision->value);
+    } else if (option.verb == OPTION_DRAW || option.verb == OPTION_CHOOSE) {
+        text_format(out, "%s gets %s for ", actor, option.operand);
+        append_point(decision, out);
+    } else if (decision->kind == DECISION_SNAPSHOT) {
+        text_format(out, "%s %s '%s' as %s", actor,
+                    option.verb == OPTION_KEEP ? "still sees" : "sees", decision->point,
+                    option.operand);
+    } else if (decision->kind == DECISION_BATCH) {
+        text_format(out, "'%s' %s %s", decision->point,
+                    option.verb == OPTION_HOLD ? "holds back" : "hands over", option.operand);
+    } else if (losses[option.verb] != NULL && strstr(decision->point, "unsynced ") != NULL) {
+        text_format(out, "a power loss %s the unsynced '%s'", losses[option.verb], option.operand);
+    } else if (option.verb == OPTION_FAIL || option.verb == OPTION_SUCCEED) {
+        append_point(decision, out);
+        text_format(out, " %ss%s%s", option_words[option.verb],
+                    option_has_operand(option) ? " with " : "", option.operand);
+    } else {
+        append_point(decision, out);
+        text_format(out, " has the outcome '%s'", decision->value);
+    }
+}
+
+static void tell(struct trace *trace, uint64_t index, bool in_full, struct text *out)
+{
+    const struct trace_decision *decision = trace_read_decision(trace, index, &error_ignored);
+    const struct trace_tick *tick =
+        decision == NULL ? NULL : trace_read_tick(trace, decision->tick, &error_ignored);
+    if (tick == NULL) {
+        return;
+    }
+    decision = &tick->decisions.items[index - tick->decisions.items[0].index];
+    if (decision->kind == DECISION_SCHEDULE) {
+        tell_schedule(trace, tick, decision, in_full, out);
+        return;
+    }
+    struct decision_option option = option_parse(decision->value);
+    const bool is_injected = option.verb == OPTION_INJECT;
+    option = is_injected ? option_parse(option.operand) : option;
+    if (tell_fate_of_message(tick, decision, option, out)) {
+        deeds_append_site(decision->site, out);
+    } else if (decision->kind != DECISION_FAULT || !tell_fault(tick, option, out)) {
+        tell_value(tick, decision, option, out);
+        deeds_append_site(decision->site, out);
+    } else if (in_full && deeds_exist(tick)) {
+        /* The decision's own line only says where faults were offered. */
+        text_format(out, ", just after %s ", tick->actor.name);
+        deeds_tell(tick, NULL, out);
+    } else if (in_full) {
+        text_append(out, ", just after ");
+        append_step(&tick->actor, (struct site){0}, out);
+    }
+    text_append(out, is_injected ? " (injected)" : "");
+}
+
+void plain_words_tell(struct trace *trace, uint64_t decision, struct text *out)
+{
+    tell(trace, decision, false, out);
+}
+
+void plain_words_tell_in_full(struct trace *trace, uint64_t decision, struct text *out)
+{
+    tell(trace, decision, true, out);
+}
