@@ -124,7 +124,7 @@ static void leave_instruction(ucontext_t *context)
     if (repeated_bytes > 0) {
         traps_plant_once(code + repeated_bytes);
     } else if (has_breakpoint || probes_need_steps(follower.turn) ||
-               probes_need_steps(running_task())) {
+               probes_need_steps(running_task()) || (site_is_ours(code) && probes_see_write())) {
         begin_step(context);
     }
 }
@@ -133,16 +133,19 @@ static void reach_instruction(ucontext_t *context)
 {
     const uintptr_t code = code_of(context);
     traps_plant(code);
+    const bool is_ours = site_is_ours(code);
     /* The processor may report a write at any point of a repeated instruction. */
     const struct moment moment = {PAUSE_AT_INSTRUCTION,
                                   follower.ticks,
                                   running_task(),
                                   code,
                                   (uintptr_t)context->uc_mcontext.gregs[REG_RSP],
-                                  .hides_writes = machine_repeated_bytes(code) > 0};
+                                  is_ours,
+                                  .hides_writes = is_ours || machine_repeated_bytes(code) > 0};
     struct pause pause;
     if (visit(&moment, follower.inspection->urgency == URGENCY_NOW, &pause)) {
         pause.task = moment.task;
+        pause.is_ours = is_ours;
         facts_read_context(context, &pause.registers);
         pause_in_handler(pause, context);
     }

@@ -219,6 +219,7 @@ static void log_event(const struct probe_state *state, const struct moment *mome
                                moment->task,
                                moment->code,
                                moment->stack_pointer,
+                               moment->is_ours,
                                is_watch(probe) ? probe->size : 0};
     if (probe->kind == PROBE_WRITE) {
         event->code = facts_is_users(moment->code) ? moment->code - 1 : facts_find_users_call();

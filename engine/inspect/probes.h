@@ -13,6 +13,7 @@ struct moment {
     uint64_t tick;  /* that it is in, or is the end of */
     uint64_t task;  /* whose instruction or tick it is; 0 for a tick that ran no guest */
     uintptr_t code, stack_pointer;
+    bool is_ours;
     bool hides_writes; /* they are left for the next moment */
 };
 

@@ -29,8 +29,10 @@ enum {
 #define INSPECTION_ADDRESS_LIMIT (((uint64_t)1 << 47) - 2 * INSPECTION_WATCHED_BYTES_MAX)
 
 enum probe_kind {
-    PROBE_PASS,      /* the instruction at `address` is next */
-    PROBE_WRITE,     /* an instruction has changed some of `size` bytes at `address` in `space` */
+    PROBE_PASS, /* the instruction at `address` is next */
+    /* An instruction has changed some of `size` bytes at `address` in `space`. A call of backtick's
+     * code in the guest, as for an atomic operation, counts as one. */
+    PROBE_WRITE,
     PROBE_CHANGE,    /* the same, of a whole tick, which costs next to nothing */
     PROBE_STEP,      /* any instruction is next */
     PROBE_USER_CODE, /* one of the user's is next, in a task or a slice */
@@ -66,6 +68,7 @@ struct sighting {
      * innermost frame of the user's code. 0 for a change. */
     uint64_t code;
     uint64_t stack_pointer;
+    uint64_t is_ours; /* the next instruction is backtick's or a sanitizer's, in the guest */
     uint64_t size;
     uint8_t bytes[]; /* the new ones, padded to whole words */
 };
@@ -107,6 +110,7 @@ struct pause {
     uint64_t is_log_full;       /* and that is the only reason */
     uint64_t shares_state;      /* with its forks, which could therefore not run */
     struct registers registers; /* at an instruction */
+    uint64_t is_ours;           /* as in a sighting */
     uint64_t is_wrong;          /* at the end */
     char message[1024];
 };

@@ -155,8 +155,8 @@ bool inspector_go_to_event(struct inspector *inspector, const struct probe *prob
 uint64_t inspector_tick(const struct inspector *inspector)
 {
     const struct pause *pause = &inspector->pause;
-    return smaller(left_of(pause->ticks, pause->place == PAUSE_BETWEEN_TICKS),
-                   inspector->copies.summary->tick_count - 1);
+    const bool is_after = pause->place == PAUSE_BETWEEN_TICKS && !inspector->is_before_tick;
+    return smaller(left_of(pause->ticks, is_after), inspector->copies.summary->tick_count - 1);
 }
 
 const struct pause *inspector_pause(const struct inspector *inspector)

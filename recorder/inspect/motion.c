@@ -145,6 +145,33 @@ static bool take_step_back(struct inspector *inspector, const probe_array *probe
     return true;
 }
 
+/* If the write is the first thing in its tick, the writer is shown in the call that it waits in. */
+static bool go_before_write(struct inspector *inspector, struct position *write,
+                            struct error *error)
+{
+    if (write->legs.count == 0) {
+        position_extend(write, write->ticks - 1, (struct probe){.kind = PROBE_TURN}, 1);
+    }
+    bool has_moved = false;
+    if (!step_back(inspector, write, 0, 0, &has_moved, error)) {
+        return false;
+    }
+    if (inspector->pause.place != PAUSE_BETWEEN_TICKS) {
+        return true;
+    }
+    const task_facts_array *tasks = inspector_tasks(inspector, error);
+    if (tasks == NULL || !travel_to(inspector, write, error)) {
+        return false;
+    }
+    inspector->is_before_tick = true;
+    ARRAY_EACH (task, tasks) {
+        if (task->task == inspector->runner.pause.task) {
+            inspector->pause.task = task->task;
+        }
+    }
+    return true;
+}
+
 static bool continue_back(struct inspector *inspector, const probe_array *given, struct halt *halt,
                           struct error *error)
 {
@@ -162,14 +189,8 @@ static bool continue_back(struct inspector *inspector, const probe_array *given,
         return travel_move(inspector, &(struct position){0, {&first, .count = 1}}, error);
     }
     *halt = (struct halt){HALT_PROBE, *found};
-    if (found->kind != PROBE_WRITE) {
-        return travel_move(inspector, &position, error);
-    }
-    if (position.legs.count == 0) {
-        position_extend(&position, position.ticks - 1, (struct probe){.kind = PROBE_TURN}, 1);
-    }
-    bool has_moved = false;
-    return step_back(inspector, &position, 0, 0, &has_moved, error);
+    return found->kind == PROBE_WRITE ? go_before_write(inspector, &position, error)
+                                      : travel_move(inspector, &position, error);
 }
 
 bool inspector_backward(struct inspector *inspector, const probe_array *probes, uint64_t stepped,

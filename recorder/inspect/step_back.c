@@ -112,7 +112,8 @@ static void extend_to_last_step(struct position *position, const struct trail *t
 
 static bool add_step(void *trail, const struct sighting *event)
 {
-    array_push(&((struct trail *)trail)->steps, (struct step){event->code, event->stack_pointer});
+    array_push(&((struct trail *)trail)->steps,
+               (struct step){event->code, event->stack_pointer, event->is_ours != 0});
     return true;
 }
 
@@ -228,12 +229,17 @@ static bool approach_goal(struct approach *approach, struct error *error)
     }
 }
 
-/* Moves to the trail's last step that is not too deep, if it has one. */
+static bool is_wanted(const struct trail *trail, struct step step, uint64_t stack_pointer)
+{
+    return step.stack_pointer >= stack_pointer && (trail->task != 0 || !step.is_ours);
+}
+
+/* Moves to the trail's last step that is wanted, if it has one. */
 static bool follow_trail(struct inspector *inspector, uint64_t stack_pointer, bool *has_moved,
                          struct error *error)
 {
     struct trail *trail = &inspector->trail;
-    while (trail->steps.count > 0 && array_last(&trail->steps).stack_pointer < stack_pointer) {
+    while (trail->steps.count > 0 && !is_wanted(trail, array_last(&trail->steps), stack_pointer)) {
         trail->steps.count--;
     }
     const size_t count = trail->steps.count;
@@ -264,9 +270,10 @@ static bool retrace_leg(struct inspector *inspector, uint64_t stack_pointer, boo
         return false;
     }
     const struct pause *start = &approach.start;
+    const struct step step = {0, start->registers.general[REGISTER_STACK_POINTER],
+                              start->is_ours != 0};
     if (!*has_moved && start->place == PAUSE_AT_INSTRUCTION &&
-        (trail->task == 0 || start->task == trail->task) &&
-        start->registers.general[REGISTER_STACK_POINTER] >= stack_pointer) {
+        (trail->task == 0 || start->task == trail->task) && is_wanted(trail, step, stack_pointer)) {
         *has_moved = travel_move(inspector, &trail->start, error);
         return *has_moved;
     }

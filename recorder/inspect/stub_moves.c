@@ -258,12 +258,12 @@ bool stub_remove(struct stub *stub, const char *operands)
 
 static void print_place(struct stub *stub)
 {
-    const enum pause_place place = (enum pause_place)inspector_pause(stub->inspector)->place;
-    if (place == PAUSE_AT_END) {
+    const struct pause *pause = inspector_pause(stub->inspector);
+    const uint64_t tick = inspector_tick(stub->inspector);
+    if (pause->place == PAUSE_AT_END) {
         print_end(stub);
     } else {
-        print(stub, "%s tick %" PRIu64 ".", place == PAUSE_AT_INSTRUCTION ? "In" : "At the end of",
-              inspector_tick(stub->inspector));
+        print(stub, "%s tick %" PRIu64 ".", tick == pause->ticks ? "In" : "At the end of", tick);
     }
 }
 

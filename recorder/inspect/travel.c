@@ -177,7 +177,7 @@ void travel_arrive(struct inspector *inspector, const struct position *position)
     }
     inspector->pause = *pause;
     inspector->runner_is_here = true;
-    inspector->is_adrift = false;
+    inspector->is_adrift = inspector->is_before_tick = false;
     inspector->trail.steps.count = 0;
     forget_moment(inspector);
 }

@@ -20,6 +20,7 @@ void position_free(struct position *position);
 
 struct step {
     uint64_t code, stack_pointer;
+    bool is_ours;
 };
 
 /* The instructions that a task ran after a position, up to the one that the inspector stands at. */
@@ -50,6 +51,8 @@ struct inspector {
     struct position position;
     /* An interrupt left it somewhere after `position`, where only the runner is. */
     bool is_adrift;
+    /* Between two ticks, it is shown as in the later one, whose task `pause` then names. */
+    bool is_before_tick;
     struct pause pause;
     struct copy runner;
     bool runner_is_here;

@@ -120,6 +120,30 @@ Test(gdb, a_large_watchpoint_sees_the_kernel_and_what_a_tick_undoes)
                     "table[200] = 1;", "Old value = \"hello", "In tick 1.");
 }
 
+Test(gdb, an_atomic_write_is_shown_in_its_own_thread_and_line)
+{
+    shell_write("t.c", "#include <assert.h>\n#include <pthread.h>\n"
+                       "_Atomic int total;\n"
+                       "void *add(void *unused) {\n"
+                       "    total += 2;\n"
+                       "    return unused;\n"
+                       "}\n"
+                       "int main(void) {\n"
+                       "    pthread_t thread;\n"
+                       "    pthread_create(&thread, 0, add, 0);\n"
+                       "    total += 1;\n"
+                       "    pthread_join(thread, 0);\n"
+                       "    assert(total == 0);\n"
+                       "}\n");
+    shell_expect(1, "backtick run t.c --jobs 1 --mode plain");
+    const char *out = in_gdb("", "-ex continue -ex 'watch *(int *)&total' -ex reverse-continue "
+                                 "-ex reverse-continue -ex continue -ex continue");
+    expect_in_order(out, "\"main:add\" hit", "Old value = 3\nNew value = 1", "total += 2;",
+                    "\"main\" hit", "total += 1;", "\"main\" hit", "New value = 1", "main () at",
+                    "\"main:add\" hit", "New value = 3", "add (unused=");
+    expect_lacks(out, "__tsan");
+}
+
 Test(gdb, a_step_back_passes_a_long_loop_at_full_speed)
 {
     shell_expect(1, INSPECTED "long_tick");
