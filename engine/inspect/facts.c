@@ -1,6 +1,5 @@
 #include "engine/inspect/facts.h"
 
-#include "engine/base/array.h"
 #include "engine/base/list.h"
 #include "engine/code/instruction.h"
 #include "engine/core/diagnose.h"
@@ -24,7 +23,6 @@
 #include "engine/platform/system.h"
 #include "engine/protocol/inspection.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -188,53 +186,6 @@ void facts_list_tasks(struct inspection *inspection, const struct pause *pause)
             add_task(inspection, (uintptr_t)task, task->actor.seat->space, task->actor.name->text,
                      state_of(task));
         }
-    }
-}
-
-static bool is_listed(const struct inspection *inspection, const struct module *module)
-{
-    const struct module_facts *listed = (const struct module_facts *)inspection->data;
-    for (size_t at = 0; at < inspection->data_size / sizeof *listed; at++) {
-        if (listed[at].start == module->start) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void add_modules(struct inspection *inspection, const struct space *space)
-{
-    uint64_t storages = 0;
-    ARRAY_EACH (module, &space->modules) {
-        const struct elf_file *elf = module->elf;
-        const bool has_storage = elf_file_segment(elf, PT_TLS) != NULL;
-        storages += has_storage;
-        struct module_facts *facts = elf->image->path == NULL || is_listed(inspection, module)
-                                         ? NULL
-                                         : add_item(inspection, sizeof *facts);
-        if (facts != NULL) {
-            const Elf64_Phdr *dynamic = elf_file_segment(elf, PT_DYNAMIC);
-            *facts = (struct module_facts){
-                .bias = module->bias,
-                .start = module->start,
-                .end = module->end,
-                .entry = module->bias + elf->header->e_entry,
-                .segments = module->start + elf->header->e_phoff,
-                .segment_count = elf->header->e_phnum,
-                .dynamic = dynamic == NULL ? 0 : module->bias + dynamic->p_vaddr,
-                .thread_storage = has_storage ? storages : 0,
-                .is_loader = elf->role == ELF_LOADER};
-            snprintf(facts->path, sizeof facts->path, "%s", elf->image->path);
-        }
-    }
-}
-
-void facts_list_modules(struct inspection *inspection)
-{
-    inspection->data_size = 0;
-    add_modules(inspection, seat_home->space);
-    for (struct list_link *link = spaces.first; link != NULL; link = link->next) {
-        add_modules(inspection, CONTAINER_OF(link, struct space, link));
     }
 }
 

@@ -1,4 +1,4 @@
-/* What a paused worker tells of its tasks, modules and memory (protocol/inspection.h). */
+/* What a paused worker tells of its tasks and memory (protocol/inspection.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,7 @@ void facts_read_context(const ucontext_t *context, struct registers *registers);
 /* Each carries out that order. `context` is that of the signal in which the worker has paused. */
 void facts_read_memory(struct inspection *inspection);
 void facts_list_tasks(struct inspection *inspection, const struct pause *pause);
-void facts_list_modules(struct inspection *inspection);
+
 void facts_give_registers(struct inspection *inspection, const struct pause *pause,
                           const ucontext_t *context);
 void facts_list_successors(struct inspection *inspection);

@@ -4,9 +4,11 @@
 #include "engine/base/text.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/inspect/facts.h"
 #include "engine/inspect/guards.h"
+#include "engine/inspect/modules.h"
 #include "engine/inspect/orders.h"
 #include "engine/inspect/probes.h"
 #include "engine/inspect/traps.h"
@@ -279,6 +281,7 @@ static void end_tick(void)
     /* It is large, and this may be a light task's stack. */
     static PERSISTENT struct pause pause;
     follower.busy_depth++;
+    modules_note();
     inspection->ticks = follower.ticks = run.ticks;
     if (!follower.has_begun ||
         visit(&moment, run.ticks == follower.last_tick || inspection->urgency != URGENCY_NONE,
@@ -319,6 +322,7 @@ static void end_run(const struct run_end *ending)
 static void note_mapping(bool is_done)
 {
     if (!is_done) {
+        modules_note();
         follower.busy_depth++;
         traps_release_code();
         traps_lift();

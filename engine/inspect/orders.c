@@ -2,6 +2,7 @@
 
 #include "engine/core/job.h"
 #include "engine/inspect/facts.h"
+#include "engine/inspect/modules.h"
 #include "engine/inspect/traps.h"
 #include "engine/kernel/spinner.h"
 #include "engine/platform/region.h"
@@ -82,7 +83,7 @@ void orders_serve(const struct pause *pause, const ucontext_t *context)
             facts_list_tasks(inspection, pause);
             break;
         case ORDER_MODULES:
-            facts_list_modules(inspection);
+            modules_list(inspection);
             break;
         case ORDER_REGISTERS:
             facts_give_registers(inspection, pause, context);

@@ -5,6 +5,7 @@
 #include "engine/core/site.h"
 #include "engine/inspect/facts.h"
 #include "engine/inspect/guards.h"
+#include "engine/inspect/modules.h"
 #include "engine/inspect/traps.h"
 #include "engine/memory/area.h"
 #include "engine/memory/pages.h"
@@ -118,7 +119,7 @@ void probes_begin(struct inspection *inspection)
             memset(tables->states[at].seen, 0, probe.size);
             watched_bytes += probe.size;
         } else if (probe.kind == PROBE_PASS) {
-            traps_add(probe.address);
+            traps_add(probe.address, probe.module);
         }
         probes.follows_code |=
             probe.kind != PROBE_CHANGE && probe.kind != PROBE_TURN && probe.kind != PROBE_END;
@@ -190,7 +191,8 @@ static bool fires(struct probe_state *state, const struct moment *moment)
     const bool is_instruction = moment->place == PAUSE_AT_INSTRUCTION;
     switch (probe->kind) {
     case PROBE_PASS:
-        return is_instruction && probe->address == moment->code && concerns(probe, moment->task);
+        return is_instruction && probe->address == moment->code && concerns(probe, moment->task) &&
+               modules_match(probe->address, probe->module);
     case PROBE_WRITE:
         return !moment->hides_writes && take_new_bytes(state);
     case PROBE_CHANGE:

@@ -3,6 +3,7 @@
 #include "engine/base/array.h"
 #include "engine/base/invariant.h"
 #include "engine/base/list.h"
+#include "engine/inspect/modules.h"
 #include "engine/memory/area.h"
 #include "engine/memory/image.h"
 #include "engine/memory/pages.h"
@@ -22,6 +23,7 @@ enum {
 
 struct breakpoint {
     uintptr_t address;
+    uint64_t module;
     uint8_t true_byte;
     bool is_planted;
     bool is_checked; /* it does not lie past the end of a file */
@@ -93,6 +95,7 @@ static bool is_code_of_file(const struct area *area)
 static void plant(struct breakpoint *breakpoint)
 {
     if (!breakpoint->is_planted && is_code_of_file(traps_shown_area(breakpoint->address)) &&
+        modules_match(breakpoint->address, breakpoint->module) &&
         (breakpoint->is_checked ||
          traps_read(breakpoint->address, &breakpoint->true_byte, 1) == 1)) {
         breakpoint->is_checked = true;
@@ -119,10 +122,10 @@ void traps_clear(void)
     traps.breakpoint_count = 0;
 }
 
-void traps_add(uintptr_t address)
+void traps_add(uintptr_t address, uint64_t module)
 {
     INVARIANT(traps.breakpoint_count < INSPECTION_PROBES_MAX);
-    traps.breakpoints[traps.breakpoint_count++] = (struct breakpoint){.address = address};
+    traps.breakpoints[traps.breakpoint_count++] = (struct breakpoint){address, .module = module};
 }
 
 bool traps_plant(uintptr_t except)

@@ -23,7 +23,7 @@ const struct area *traps_shown_area(uintptr_t address);
 
 /* Lifts and forgets all breakpoints; and adds one, not yet planted. */
 void traps_clear(void);
-void traps_add(uintptr_t address);
+void traps_add(uintptr_t address, uint64_t module); /* as in a probe */
 /* Plants those whose code is mapped, and lifts the one at `except`. Returns whether there is one.
  */
 bool traps_plant(uintptr_t except);

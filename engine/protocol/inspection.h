@@ -48,6 +48,9 @@ struct probe {
     uint64_t address, size, space;
     uint64_t goal; /* pause at this event, from 1; or 0 */
     uint64_t is_logged;
+    /* For a pass, the identity of the module that is meant, or 0 for whichever is there. In
+     * another, the address might lie inside an instruction. */
+    uint64_t module;
 };
 
 /* What a probe has seen since the order was given. */
@@ -123,6 +126,7 @@ struct task_facts {
 };
 
 struct module_facts {
+    uint64_t identity; /* of this file at this place; never 0 */
     uint64_t bias, start, end;
     uint64_t entry, segments, segment_count, dynamic; /* as loaded */
     uint64_t thread_storage; /* its number among the modules that have any, from 1; or 0 */

@@ -40,7 +40,8 @@ typedef ARRAY(struct task_facts) task_facts_array;
 typedef ARRAY(struct module_facts) module_facts_array;
 
 /* These last until it next moves, and are NULL on failure. There is always a task, and the
- * executable is the first module. The modules are those of every process. */
+ * executable is the first module. The modules are those that any process has loaded so far, less
+ * those whose addresses a later one has taken. */
 const task_facts_array *inspector_tasks(struct inspector *inspector, struct error *error);
 const module_facts_array *inspector_modules(struct inspector *inspector, struct error *error);
 /* Of the task's innermost frame that is not backtick's. */
@@ -53,8 +54,8 @@ size_t inspector_read(struct inspector *inspector, uint64_t space, uint64_t addr
 typedef ARRAY(struct probe) probe_array;
 
 /* One replay of the whole run, which calls `listen` for each event of these probes, in order, until
- * it returns false. Set only a probe's kind, address, size and space. An event and its bytes last
- * for the call, in which the inspector must not be used. It then stands where it did. */
+ * it returns false. Set only a probe's kind, address, size, space and module. An event and its
+ * bytes last for the call, in which the inspector must not be used. It then stands where it did. */
 bool inspector_scan(struct inspector *inspector, const probe_array *probes,
                     bool (*listen)(void *context, const struct sighting *event), void *context,
                     struct error *error);

@@ -337,6 +337,7 @@ void stub_close(struct stub *stub)
         map_free(&stub->numbers);
         map_free(&stub->inside_calls);
         array_free(&stub->tasks);
+        array_free(&stub->modules);
         array_free(&stub->probes);
         memory_resize(stub, sizeof *stub, 0);
     }

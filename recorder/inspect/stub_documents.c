@@ -53,6 +53,8 @@ static bool write_libraries(struct stub *stub, struct text *out)
     if (modules == NULL) {
         return false;
     }
+    stub->modules.count = 0;
+    array_append(&stub->modules, modules);
     stub->modules_told = inspector_pause(stub->inspector)->modules_loaded;
     text_format(out, "<library-list-svr4 version=\"1.0\" main-lm=\"%#" PRIx64 "\">",
                 modules->items[0].start);

@@ -97,7 +97,7 @@ static bool is_interrupted(void *stub)
 /* Returns what was polled before. */
 static struct cancel listen_for_interrupt(struct stub *stub)
 {
-    stub->connection.was_interrupted = false;
+
     return inspector_cancel_with(stub->inspector, (struct cancel){is_interrupted, stub});
 }
 
@@ -128,11 +128,14 @@ static bool resume(struct stub *stub, struct resumption resumption)
     if (!resumption.is_backward && resumption.stepped == 0) {
         array_push(&probes, (struct probe){.kind = PROBE_LOAD});
     }
-    struct halt halt;
+    /* Ctrl-C may have come between two of the many moves that gdb makes for one command. */
+    struct halt halt = {.kind = HALT_CANCELLED};
     const struct cancel before = listen_for_interrupt(stub);
-    const bool has_moved = (resumption.is_backward ? inspector_backward : inspector_forward)(
-        stub->inspector, &probes, resumption.stepped, &halt, &stub->error);
+    const bool has_moved = stub->connection.was_interrupted ||
+                           (resumption.is_backward ? inspector_backward : inspector_forward)(
+                               stub->inspector, &probes, resumption.stepped, &halt, &stub->error);
     inspector_cancel_with(stub->inspector, before);
+    stub->connection.was_interrupted &= halt.kind != HALT_CANCELLED;
     if (has_moved) {
         report_halt(stub, &halt);
     } else {
@@ -240,6 +243,12 @@ static bool change_probes(struct stub *stub, const char *operands, bool inserts)
     if (inserts) {
         struct task_facts selected;
         wanted.space = wanted.kind == PROBE_WRITE ? stub_selected(stub, &selected)->space : 0;
+        ARRAY_EACH (module, &stub->modules) {
+            if (wanted.kind == PROBE_PASS && wanted.address >= module->start &&
+                wanted.address < module->end) {
+                wanted.module = module->identity;
+            }
+        }
         array_push(&stub->probes, wanted);
     }
     text_append(&stub->reply, "OK");
@@ -275,6 +284,7 @@ static bool go_to_tick(struct stub *stub, const char *number, bool is_start)
         parse_number(number, &tick, &stub->error) &&
         (is_start ? inspector_go_into : inspector_go_after)(stub->inspector, tick, &stub->error);
     inspector_cancel_with(stub->inspector, before);
+    stub->connection.was_interrupted = false;
     if (!has_moved) {
         return false;
     }

@@ -21,7 +21,8 @@ struct stub {
     /* The addresses inside calls at which gdb has been shown a task. It may set a breakpoint there,
      * which must go where the call returns to. */
     struct map inside_calls;
-    uint64_t modules_told; /* the pause's count of them, when gdb last had the list */
+    module_facts_array modules; /* as gdb knows them */
+    uint64_t modules_told;      /* the pause's count of them, when gdb last had the list */
     /* It answers the next resumption, which then moves nothing. */
     struct text held_stop;
     struct text document; /* that gdb is reading piece by piece */

@@ -218,6 +218,26 @@ Test(gdb, each_process_has_its_own_memory)
                     "in main (count=1", "in main (count=3");
 }
 
+Test(gdb, a_process_that_has_ended_can_be_gone_back_into)
+{
+    shell_expect(1, "cp \"$PROGRAMS/../guests/inspected\" other && " GUEST "exec ./other");
+    expect_in_order(in_gdb("", "-ex 'break in_child' -ex reverse-continue -ex bt"),
+                    "\"main:other\" hit", "in main (count=1");
+}
+
+/* The shell gives the addresses of each program that ends to the next. */
+Test(gdb, a_breakpoint_stays_out_of_another_program_at_its_address)
+{
+    shell_expect(
+        1, "cp \"$PROGRAMS/../guests/inspected\" other && backtick exec --jobs 1 --mode plain "
+           "sh -c \"$PROGRAMS/../guests/greeter; exec ./other fork\"");
+    const char *out =
+        in_gdb("", "-ex 'break in_child' -ex 'break main' -ex reverse-continue "
+                   "-ex reverse-continue -ex reverse-continue -ex 'delete' -ex continue");
+    expect_in_order(out, "in_child ()", "main (count=2", "No more reverse-execution history",
+                    "assert(generation == 0) failed");
+}
+
 /* Leaves the port in $port. */
 #define SERVER                                                                                     \
     "backtick replay --gdb-server 0 --tick 8 >served & "                                           \
