@@ -7,7 +7,7 @@
 struct chunk *chunk_insert(struct chunk **link, struct leaf_search *leaf_search)
 {
     struct chunk *chunk = MEMORY_NEW(struct chunk, *link, leaf_search, .most_runs = CHUNK_UNBOUNDED,
-                                     .size_options = 1);
+                                     .granted_depth = SIZE_MAX, .size_options = 1);
     *link = chunk;
     return chunk;
 }
@@ -44,6 +44,7 @@ struct chunk *chunk_cut_runs(struct chunk *chunk, uint64_t runs)
     }
     struct chunk *rest = chunk_insert(&chunk->next, chunk->leaf_search);
     rest->first_run = chunk->first_run + runs;
+    rest->granted_depth = chunk->granted_depth;
     if (chunk->most_runs != CHUNK_UNBOUNDED) {
         rest->most_runs = chunk->most_runs - runs;
     }
@@ -165,6 +166,10 @@ struct chunk *chunk_branch_off(struct chunk *chunk, size_t depth)
 
 bool chunk_branch_off_a_job(struct chunk *chunk)
 {
+    /* It is being run again, and a new tail would get none of its requests. */
+    if (chunk->granted_depth != SIZE_MAX) {
+        return false;
+    }
     for (size_t depth = smaller(chunk->size_depth, chunk->path.frames.count);
          depth-- > chunk->path.floor;) {
         const struct dfs_frame *frame = &chunk->path.frames.items[depth];
@@ -177,9 +182,13 @@ bool chunk_branch_off_a_job(struct chunk *chunk)
     return false;
 }
 
-bool chunk_pass_on_requests(struct chunk *chunk)
+/* Those for frames from `least_depth` on. */
+static bool pass_on(struct chunk *chunk, size_t least_depth)
 {
     ARRAY_EACH (request, &chunk->requests) {
+        if (request->depth < least_depth || request->depth >= chunk->granted_depth) {
+            continue;
+        }
         struct chunk *owner = chunk->next;
         while (owner != NULL && owner->path.floor > request->depth) {
             owner = owner->next;
@@ -188,19 +197,67 @@ bool chunk_pass_on_requests(struct chunk *chunk)
             return false;
         }
     }
-    chunk->requests.count = 0;
     return true;
+}
+
+bool chunk_pass_on_requests(struct chunk *chunk)
+{
+    const bool passed = pass_on(chunk, 0);
+    chunk->requests.count = 0;
+    return passed;
+}
+
+static void open_tail(struct chunk **link)
+{
+    struct chunk *tail = *link;
+    tail->is_tail = false;
+    if (dfs_path_advance(&tail->path)) {
+        tail->size_depth = tail->path.frames.count;
+    } else {
+        chunk_remove(link);
+    }
 }
 
 void chunk_open_tails(struct chunk **link)
 {
     while (*link != NULL && (*link)->is_tail) {
-        struct chunk *tail = *link;
-        tail->is_tail = false;
-        if (dfs_path_advance(&tail->path)) {
-            tail->size_depth = tail->path.frames.count;
+        open_tail(link);
+    }
+}
+
+static bool has_made_all_requests(const struct chunk *chunk)
+{
+    return chunk->state == CHUNK_DONE && !chunk->is_truncated && !chunk->ending.channel_corrupt;
+}
+
+/* The chunks that search under a tail's frames are those just before it with a higher floor.
+ * Returns false unless they are all done. */
+static bool gather_requests(struct chunk *list, const struct chunk *tail)
+{
+    struct chunk *first = list;
+    bool are_done = true;
+    for (struct chunk *chunk = list; chunk != tail; chunk = chunk->next) {
+        const bool is_under =
+            chunk->leaf_search == tail->leaf_search && chunk->path.floor > tail->path.floor;
+        first = is_under ? first : chunk->next;
+        are_done = !is_under || (are_done && has_made_all_requests(chunk));
+    }
+    for (struct chunk *chunk = first; are_done && chunk != tail; chunk = chunk->next) {
+        chunk->is_truncated = !pass_on(chunk, tail->path.floor);
+        chunk->granted_depth = smaller(chunk->granted_depth, tail->path.floor);
+    }
+    return are_done;
+}
+
+void chunk_open_tails_after(struct chunk *list, struct chunk *done)
+{
+    for (struct chunk **link = &done->next; *link != NULL;) {
+        if ((*link)->state == CHUNK_DONE) {
+            link = &(*link)->next;
+        } else if ((*link)->is_tail && gather_requests(list, *link)) {
+            open_tail(link);
         } else {
-            chunk_remove(link);
+            return;
         }
     }
 }

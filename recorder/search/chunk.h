@@ -3,7 +3,7 @@
  *
  * What a reduced frame (protocol/dfs_path.h) has left to try is known only once the runs under it
  * have been made. So the rest of such a frame is a *tail*: a chunk that takes the requests of those
- * before it, and cannot begin until they have all been counted. */
+ * before it, and cannot begin until they are all done. */
 #pragma once
 
 #include "recorder/worker/worker.h"
@@ -26,6 +26,8 @@ struct chunk {
     uint64_t most_runs;
     struct dfs_path path;
     bool is_tail; /* its path is that of runs which earlier chunks make */
+    /* Its requests from this depth on have been granted, even if it is run again. */
+    size_t granted_depth;
     /* About one job's worth is `size_options` options of the frame at `size_depth`. */
     size_t size_depth;
     uint64_t size_options;
@@ -77,5 +79,8 @@ struct chunk *chunk_branch_off(struct chunk *chunk, size_t depth);
 bool chunk_branch_off_a_job(struct chunk *chunk);
 /* Hands its requests to the tails after it. Returns false if one makes no sense. */
 bool chunk_pass_on_requests(struct chunk *chunk);
-/* For when all before `*link` is done: a tail there gets its first run, or is removed. */
+/* For when all before `*link` has passed on its requests: a tail there gets its first run, or is
+ * removed. */
 void chunk_open_tails(struct chunk **link);
+/* The same ahead of time, for the tails that were waiting only for `done`, which is in `list`. */
+void chunk_open_tails_after(struct chunk *list, struct chunk *done);

@@ -18,6 +18,8 @@ enum {
     SLICE_GROWTH_MAX = 16,
     /* How many finished jobs for each worker may wait behind a slow first chunk. */
     JOBS_AHEAD_MAX = 4,
+    /* A reduced tree has few branches on offer, and each takes many jobs. */
+    REDUCED_JOBS_AHEAD_MAX = 128,
     BATCH_LOG_MAX = 9,
     /* No chunk of a fuzz is cut smaller than this part of a slice. */
     SLICE_PARTS_MAX = 32,
@@ -178,9 +180,11 @@ static bool is_worth_running_ahead(const struct parallel_search *parallel,
 static struct chunk *find_work(const struct parallel_search *parallel, size_t slot_count,
                                size_t skipped)
 {
+    const bool is_reduced = parallel->chunks != NULL && chunk_is_reduced(parallel->chunks);
+    const size_t most = (is_reduced ? REDUCED_JOBS_AHEAD_MAX : JOBS_AHEAD_MAX) * slot_count;
     size_t jobs_ahead = 0;
     for (struct chunk *chunk = parallel->chunks;
-         chunk != NULL && jobs_ahead < JOBS_AHEAD_MAX * slot_count; chunk = chunk->next) {
+         chunk != NULL && jobs_ahead < most; chunk = chunk->next) {
         if (chunk->state == CHUNK_WAITING && !chunk->is_tail &&
             (chunk == parallel->chunks || is_worth_running_ahead(parallel, chunk)) &&
             skipped-- == 0) {
@@ -483,6 +487,7 @@ bool worker_pool_work(struct worker_pool *pool, struct error *error)
         release_unreached(slot);
         measure_throughput(pool, slot, slot->earlier_runs + slot->ending.progress.runs);
         take_ending(parallel, slot);
+        chunk_open_tails_after(parallel->chunks, slot->chunk);
     }
     return true;
 }

@@ -125,32 +125,60 @@ static uint64_t run_reduced(uint64_t seed, struct dfs_path *path, dfs_request_ar
     return state;
 }
 
-/* Returns how many branches it has cut off. */
-static size_t run_reduced_in_chunks(uint64_t seed, bool cuts, path_array *paths)
+/* Keeps the runs in the chunk's `picks`. */
+static void run_reduced_chunk(uint64_t seed, struct chunk *list, struct chunk *chunk,
+                              uint64_t slice)
+{
+    struct dfs_path path = {.floor = chunk->path.floor};
+    array_append(&path.frames, &chunk->path.frames);
+    array_append(&path.branches, &chunk->path.branches);
+    bool has_more = true;
+    for (chunk->picks.count = 0; has_more && chunk->picks.count < MIN(slice, chunk->most_runs);) {
+        const uint64_t state = run_reduced(seed, &path, &chunk->requests);
+        array_push(&chunk->picks, state);
+        has_more = dfs_path_advance(&path);
+    }
+    struct chunk *rest = has_more ? chunk_cut_runs(chunk, chunk->picks.count) : NULL;
+    if (rest != NULL) {
+        chunk_take_path(rest, chunk, &path);
+    }
+    dfs_path_free(&path);
+    chunk->state = CHUNK_DONE;
+    chunk_open_tails_after(list, chunk);
+}
+
+/* Cuts chunks, runs them ahead and runs them again, at random. Returns how many it has cut. */
+static size_t meddle(uint64_t seed, uint64_t *draws, struct chunk *list)
+{
+    size_t cut_count = 0;
+    for (struct chunk *chunk = list; chunk != NULL; chunk = chunk->next) {
+        const uint64_t bits = hash_at(seed, ++*draws);
+        if (chunk->state == CHUNK_DONE) {
+            if (chunk == list && bits % 4 == 0) {
+                chunk_reset(chunk);
+            }
+        } else if (bits % 3 == 0 && chunk->most_runs == CHUNK_UNBOUNDED) {
+            chunk->size_depth = (bits >> 8) % (REDUCED_DEPTH + 1);
+            cut_count += chunk_branch_off_a_job(chunk);
+        } else if (bits % 3 == 1 && !chunk->is_tail) {
+            run_reduced_chunk(seed, list, chunk, 1 + (bits >> 8) % 5);
+        }
+    }
+    return cut_count;
+}
+
+static size_t run_reduced_in_chunks(uint64_t seed, bool meddles, path_array *paths)
 {
     struct chunk *first = NULL;
     chunk_insert(&first, NULL);
     size_t cut_count = 0;
     for (uint64_t draws = 0; first != NULL; chunk_remove(&first)) {
-        for (struct chunk *chunk = first; cuts && chunk != NULL; chunk = chunk->next) {
-            const uint64_t bits = hash_at(seed, draws++);
-            chunk->size_depth = bits % (REDUCED_DEPTH + 1);
-            cut_count += (bits >> 8) % 3 == 0 && chunk_branch_off_a_job(chunk);
+        cut_count += meddles ? meddle(seed, &draws, first) : 0;
+        if (first->state != CHUNK_DONE) {
+            run_reduced_chunk(seed, first, first, meddles ? 2 : UINT64_MAX);
         }
-        struct dfs_path path = {.floor = first->path.floor};
-        array_append(&path.frames, &first->path.frames);
-        array_append(&path.branches, &first->path.branches);
-        const uint64_t slice = 1 + hash_at(seed, draws++) % 5;
-        bool has_more = true;
-        for (uint64_t runs = 0; has_more && runs < slice; runs++) {
-            array_push(paths, run_reduced(seed, &path, &first->requests));
-            has_more = dfs_path_advance(&path);
-        }
-        if (has_more) {
-            chunk_take_path(chunk_cut_runs(first, slice), first, &path);
-        }
-        dfs_path_free(&path);
-        cr_assert(chunk_pass_on_requests(first));
+        array_append(paths, &first->picks);
+        cr_assert(!first->is_truncated && chunk_pass_on_requests(first));
         chunk_open_tails(&first->next);
     }
     return cut_count;
