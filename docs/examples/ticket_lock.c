@@ -1,4 +1,6 @@
-/* A ticket lock, for backtick to prove with three threads. */
+/* A ticket lock, for backtick to prove with three threads.
+ *
+ *     backtick run ticket_lock.c --mode exhaustive    passes, and is complete */
 #include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
