@@ -254,6 +254,47 @@ static void note_signal(int number)
     atomic_fetch_add(&atomics[0], number);
 }
 
+/* Those that reach beyond shared memory and locks. */
+static void perform_call(struct thread *self, const struct operation *operation)
+{
+    const int object = operation->object;
+    pthread_t child;
+    switch (operation->kind) {
+    case SLEEP:
+        usleep((useconds_t)operation->value);
+        break;
+    case PRINT:
+        puts("here");
+        break;
+    case YIELD:
+        sched_yield();
+        break;
+    case EXIT_IF_ODD:
+        if (self->latest % 2 != 0) {
+            bt_outcome("%d exits after %llx", (int)(self - threads),
+                       (unsigned long long)self->seen);
+            exit(0);
+        }
+        break;
+    case CHECK:
+        BT_CHECK(self->latest != operation->value + 1);
+        break;
+    case CREATE:
+        pthread_create(&child, NULL, add_one, &atomics[object]);
+        see(self, operation->nests ? pthread_detach(child) : pthread_join(child, NULL));
+        break;
+    case CHOOSE:
+        see(self, bt_nondet());
+        break;
+
+    case INTERRUPT:
+        kill(getpid(), SIGUSR1);
+        break;
+    default:
+        perform_on_block(self, operation);
+    }
+}
+
 static void perform_next(struct thread *self)
 {
     if (self->next >= self->count) {
@@ -261,7 +302,6 @@ static void perform_next(struct thread *self)
     }
     const struct operation *operation = &self->operations[self->next++];
     const int object = operation->object;
-    pthread_t child;
     switch (operation->kind) {
     case LOAD ... WRITE:
         perform_access(self, operation);
@@ -291,38 +331,8 @@ static void perform_next(struct thread *self)
     case SEMAPHORE_TRY:
         see(self, sem_trywait(&semaphores[object]));
         break;
-    case SLEEP:
-        usleep((useconds_t)operation->value);
-        break;
-    case PRINT:
-        puts("here");
-        break;
-    case YIELD:
-        sched_yield();
-        break;
-    case EXIT_IF_ODD:
-        if (self->latest % 2 != 0) {
-            bt_outcome("%d exits after %llx", (int)(self - threads),
-                       (unsigned long long)self->seen);
-            exit(0);
-        }
-        break;
-    case CHECK:
-        BT_CHECK(self->latest != operation->value + 1);
-        break;
-    case CREATE:
-        pthread_create(&child, NULL, add_one, &atomics[object]);
-        see(self, operation->nests ? pthread_detach(child) : pthread_join(child, NULL));
-        break;
-    case CHOOSE:
-        see(self, bt_nondet());
-        break;
-    
-    case USE_BLOCK ... FREE_BLOCK:
-        perform_on_block(self, operation);
-        break;
-    case INTERRUPT:
-        kill(getpid(), SIGUSR1);
+    case SLEEP ... INTERRUPT:
+        perform_call(self, operation);
         break;
     case ARRIVE ... ARRIVE_TOO:
         see(self, pthread_barrier_wait(&barrier));
@@ -448,9 +458,9 @@ static uint64_t join(struct thread *thread)
 
 int main(int count, char **arguments)
 {
-    const int thread_count = count > 3 ? atoi(arguments[2]) : 2;
+    const int thread_count = count > 3 ? (int)strtol(arguments[2], NULL, 10) : 2;
     generate(count > 3 ? strtoull(arguments[1], NULL, 10) : 1, thread_count,
-             count > 3 ? atoi(arguments[3]) : 1);
+             count > 3 ? (int)strtol(arguments[3], NULL, 10) : 1);
     if (count > 4) {
         print(thread_count);
     }

@@ -228,8 +228,8 @@ int main(int count, char **arguments)
         workload++;
         assert(workload < workloads + sizeof workloads / sizeof *workloads);
     }
-    thread_count = count > 2 ? atoi(arguments[2]) : 2;
-    rounds = count > 3 ? atoi(arguments[3]) : 1;
+    thread_count = count > 2 ? (int)strtol(arguments[2], NULL, 10) : 2;
+    rounds = count > 3 ? (int)strtol(arguments[3], NULL, 10) : 1;
     pthread_t threads[THREADS_MAX];
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     mutex_of_main = &mutex;

@@ -110,10 +110,10 @@ BT_TEST(a_join_that_is_cancelled_before_its_thread_ends)
     BT_CHECK(result != PTHREAD_CANCELED, "cancelled");
 }
 
-static void check_flags(int number)
+static void copy_first(int number)
 {
     (void)number;
-    BT_CHECK(atomic_load(&first) == 0, "in the section");
+    second = first;
 }
 
 static void *interrupt_a_waiter(void *unused)
@@ -135,10 +135,11 @@ static void *lock_after_the_start(void *unused)
 
 BT_TEST(a_handler_that_runs_while_its_thread_waits_for_a_lock)
 {
-    signal(SIGUSR1, check_flags);
+    signal(SIGUSR1, copy_first);
     start(lock_after_the_start, NULL);
     interrupt_a_waiter(NULL);
     join_all();
+    BT_CHECK(second == 0, "in the section");
 }
 
 static void *publish_and_print(void *unused)
