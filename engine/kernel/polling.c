@@ -27,6 +27,7 @@
 enum {
     ROUND_POINTS_MAX = 8,
     VALUES_MAX = 16,
+    TICKS_BETWEEN_LOOKS = 256,
     /* Hashing a stack costs several ticks. After this many rounds that were not idle, the pause
      * between two tries doubles each time. */
     FREE_TRIES = 6,
@@ -59,7 +60,9 @@ struct polling_round {
     bool may_be_idle;
     bool is_retry; /* of a weak exchange */
     uint64_t state;
-    uint64_t first_tick; /* the thread's occurrence, once that has begun */
+    uint64_t first_tick;   /* the thread's occurrence, once that has begun */
+    bool is_look;          /* it began with a wake for which nothing that is seen had changed */
+    uint64_t events_known; /* when it last began to wait, or to look */
     size_t held_count;
     const void *next_object; /* of the latest point, until the access has come */
     size_t value_count;
@@ -74,6 +77,7 @@ struct polling {
 };
 
 static struct list pollers;
+static uint64_t event_count; /* of ticks that may have changed something, since one first waited */
 
 static struct polling_round *round_of_current(void)
 {
@@ -192,15 +196,37 @@ void polling_note_effect(void)
     }
 }
 
+/* Whether the tick that is ending has only been part of a look that has found nothing new. */
+static bool is_fruitless_look(void)
+{
+    const bt_task *task = task_of(scheduler_current());
+    const struct polling *polling = task == NULL ? NULL : task->actor.polling;
+    const struct polling_round *round = polling == NULL ? NULL : polling->round;
+    return round != NULL && round->is_look && round->may_be_idle &&
+           (task->actor.state == ACTOR_READY || (task->is_waiting && task->wait.queue == &pollers));
+}
+
 /* Only one process's memory is shown at a time. */
 static void wake_pollers(void)
 {
+    event_count += !is_fruitless_look();
     for (struct list_link *link = pollers.first, *next = NULL; link != NULL; link = next) {
         next = link->next;
         bt_task *task = task_in_queue(link);
-        if (task->actor.seat->space != seat_current->space ||
-            has_changed(task->actor.polling->round, true)) {
+        struct polling_round *round = task->actor.polling->round;
+        if (task->actor.seat->space != seat_current->space || has_changed(round, true)) {
+            round->is_look = false;
             task_wake(task);
+        }
+    }
+    const uint64_t events_least = scheduler_ready_count() == 0 ? 1 : TICKS_BETWEEN_LOOKS;
+    LIST_EACH (link, &pollers) {
+        struct polling_round *round = task_in_queue(link)->actor.polling->round;
+        if (event_count - round->events_known >= events_least) {
+            round->is_look = true;
+            round->events_known = event_count;
+            task_wake(task_in_queue(link));
+            return;
         }
     }
 }
@@ -238,6 +264,8 @@ static void wait_for_change(struct thread *thread, struct polling_round *round, 
     if (round->points == 1 && thread->task->actor.occurrence == round->first_tick) {
         step_mark_stutter();
     }
+    /* A wait that is no look's end is itself an event, so one look always follows it. */
+    round->events_known = round->is_look ? round->events_known : event_count;
     scheduler_call_after_ticks(wake_pollers);
     round->blocker = (struct blocker){describe, list_nobody, object};
     bt_task *task = thread->task;
@@ -267,6 +295,7 @@ static void begin_round(struct thread *thread, struct polling_round *round, uint
 {
     round->may_be_idle = state != 0;
     round->is_retry = false;
+    round->is_look &= has_waited;
     round->state = state;
     round->first_tick = thread->task->actor.occurrence + !has_waited;
     round->points = 0;
@@ -318,8 +347,9 @@ static bool end_round(struct thread *thread, struct polling_round *round, const 
         begin_round(thread, round, state, false);
         return false;
     }
-    const bool is_idle =
-        round->may_be_idle && state == round->state && thread->held.count == round->held_count;
+    /* Past the tick limit, what another thread waits for may be the middle of a round. */
+    const bool is_idle = round->may_be_idle && state == round->state &&
+                         thread->held.count == round->held_count && !run.is_in_grace;
     if (is_idle) {
         round->failures = 0;
         wait_for_change(thread, round, object);
@@ -370,7 +400,7 @@ static struct polling_round *set_anchor(struct polling *polling, uint32_t key)
     struct polling_round *round = polling->round;
     round->anchor = key;
     round->state = round->failures = round->pause = 0;
-    round->may_be_idle = round->is_retry = false;
+    round->may_be_idle = round->is_retry = round->is_look = false;
     return round;
 }
 

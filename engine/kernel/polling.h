@@ -4,7 +4,10 @@
  * It is *idle* if it leaves the thread's registers and stack as they were, along with all the
  * memory that it touched, and does nothing else that another thread could notice. Further rounds
  * would be the same, and any run that has them is the same as one that has not. So unlike the
- * suspicions of core/spin.h, this leaves no gap in a search. */
+ * suspicions of core/spin.h, this leaves no gap in a search.
+ *
+ * A load in assembly has no hook, and may be what the thread really polls. So it also goes round
+ * again now and then, and whenever nothing else can run, unless nothing has happened since. */
 #pragma once
 
 #include "engine/protocol/operation.h"

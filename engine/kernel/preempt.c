@@ -35,6 +35,7 @@ enum {
     /* In the grace period only one point in this many ends a tick, so that a long computation is
      * not taken for a hang. */
     GRACE_POINTS_PER_TICK = 256,
+    GRACE_POINTS_PER_LOOK = 64,
     SHORT_SECTION_POINTS = 32,
 };
 
@@ -109,6 +110,11 @@ static bool has_used_its_slice(struct thread *thread)
  * is finished first. */
 static bool gives_way(struct thread *thread)
 {
+    /* Before a loop is called a hang, others get to see it at every place in its round. */
+    if (run.is_in_grace && thread->loop.like_rounds > 0 &&
+        hash_mix(thread->points_passed) % GRACE_POINTS_PER_LOOK == 0) {
+        return true;
+    }
     if (thread->held.count > 0 &&
         thread->points_passed - thread->section_start < SHORT_SECTION_POINTS) {
         return false;
@@ -221,6 +227,7 @@ bt_time preempt_stretch(bt_time duration)
 void preempt_note_clock_read(void)
 {
     struct spin_clock_reads *reads = &thread_current()->clock_reads;
+    polling_note_effect();
     if (spin_note_clock_read(reads)) {
         run.work += IDLE_POLL_COST;
         clock_nudge();

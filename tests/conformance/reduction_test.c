@@ -150,6 +150,7 @@ Test(reduction, orders_that_only_seem_alike_are_searched)
         {"a_join_that_is_cancelled_before_its_thread_ends", "fail", .says = {"cancelled"}},
         {"a_handler_that_runs_while_its_thread_waits_for_a_lock", "fail",
          .says = {"in the section"}},
+        {"a_spin_whose_load_has_no_hook", .verdict = "pass"},
         {"a_stale_load_that_one_order_of_prints_allows", "fail", .says = {"stale"}},
         {"a_race_that_one_order_of_prints_proves", "fail", .says = {"data"}},
         {"a_state_that_only_a_property_sees", "fail", .says = {"at most one"}},

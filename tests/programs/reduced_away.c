@@ -1,4 +1,5 @@
-/* Failures that need an order which a careless reduction would take to be no different. */
+/* Failures that need an order which a careless reduction would take to be no different, and a spin
+ * that a careless one would take to be endless. */
 #include <backtick.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -140,6 +141,23 @@ BT_TEST(a_handler_that_runs_while_its_thread_waits_for_a_lock)
     interrupt_a_waiter(NULL);
     join_all();
     BT_CHECK(second == 0, "in the section");
+}
+
+/* The hooks see only the load that never changes. */
+static void *poll_in_assembly(void *unused)
+{
+    for (int seen = 0; seen == 0 && atomic_load(&second) == 0;) {
+        __asm__ volatile("movl %1, %0" : "=r"(seen) : "m"(first));
+    }
+    return unused;
+}
+
+BT_TEST(a_spin_whose_load_has_no_hook)
+{
+    start(poll_in_assembly, NULL);
+    usleep(1);
+    first = 1;
+    join_all();
 }
 
 static void *publish_and_print(void *unused)
