@@ -6,9 +6,9 @@
 #include "recorder/search/search.h"
 #include "tui/print.h"
 
-#include <sys/param.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     /* The lines for a test and its first failure. Notes get those that the rest leaves. */

@@ -19,7 +19,7 @@ struct past_access {
     struct epoch epoch;
     uint32_t next;
     uint16_t sharers; /* in the first of a list: the granules whose past that is */
-    uint8_t bytes; /* of the granule, a bit for each */
+    uint8_t bytes;    /* of the granule, a bit for each */
     bool writes : 1, is_atomic : 1;
     bool is_ignored : 1;    /* no race is reported for it */
     bool is_in_handler : 1; /* of a signal, which nothing orders with the code that it interrupts */

@@ -18,8 +18,9 @@
 #include <string.h>
 
 enum {
-    /* The others may be spinning for the thread that is held. */
-    HELD_PICKS_MAX = 4096
+    /* The others may be spinning for the thread that is held. They get this many picks beyond twice
+     * those of the run that is repeated. */
+    SPARE_PICKS = 4096
 };
 
 static PERSISTENT struct {
@@ -89,7 +90,8 @@ static uint64_t pick(const struct point *point)
     if (attempt.held == NULL) {
         return follow_guide(point);
     }
-    if (attempt.picks_held == HELD_PICKS_MAX) {
+    const uint64_t most_picks = SPARE_PICKS + 2 * search.guide.count;
+    if (attempt.picks_held == most_picks) {
         return 0;
     }
     /* The two then go on in their old order, since it is the race that is sought and not harm. */
@@ -97,7 +99,7 @@ static uint64_t pick(const struct point *point)
         if (point->kind != DECISION_SCHEDULE) {
             return 0;
         }
-        attempt.picks_held = HELD_PICKS_MAX;
+        attempt.picks_held = most_picks;
         return attempt.held->state == ACTOR_READY ? scheduler_option_of(attempt.held) : 0;
     }
     attempt.picks_held++;

@@ -92,7 +92,7 @@ INTERPOSER void __tsan_init(void)
             MEET(kind, address, size);                                                             \
         } else if (asan_is_present()) {                                                            \
             count_and_check(SITE_OF_CALLER, kind, address, size);                                  \
-        } else if (GATE->accesses.uncounted[uncounted_place(SITE_OF_CALLER)] != SITE_OF_CALLER) { \
+        } else if (GATE->accesses.uncounted[uncounted_place(SITE_OF_CALLER)] != SITE_OF_CALLER) {  \
             gate_access_skipped(SITE_OF_CALLER, kind, address, size);                              \
         }                                                                                          \
     }

@@ -12,5 +12,6 @@ extern struct memory_watch memory_watch __attribute__((visibility("hidden")));
 /* In a function that stands in for libc's, before it writes this object of its caller's. */
 #define REPORT_WRITE(object)                                                                       \
     (CALLER_IS_INSTRUMENTED                                                                        \
-         ? (void)gate_libc_access(SITE_OF_CALLER, OPERATION_WRITE, (const void *)(object), sizeof *(object), ACCESS_TO_COME, false)  \
+         ? (void)gate_libc_access(SITE_OF_CALLER, OPERATION_WRITE, (const void *)(object),         \
+                                  sizeof *(object), ACCESS_TO_COME, false)                         \
          : (void)0)

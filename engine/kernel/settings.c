@@ -232,8 +232,9 @@ SYSCALL(membarrier, "x", CALL_ON_PATH | CALL_BOOTS)
         (command & (command - 1)) != 0) {
         return -EINVAL;
     }
-    if ((command & (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
-                    MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)) != 0) {
+    if ((command &
+         (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
+          MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)) != 0) {
         happens_before_fence_everyone();
     }
     return command == MEMBARRIER_CMD_QUERY ? KNOWN : 0;

@@ -9,8 +9,8 @@
     "bzero explicit_bzero wmemcpy wmemmove wmemset wcslen __memcpy_chk __memmove_chk "             \
     "__mempcpy_chk __memset_chk __explicit_bzero_chk strlen strnlen strcpy stpcpy strncpy "        \
     "stpncpy strcat strncat __strcpy_chk __stpcpy_chk __strncpy_chk __stpncpy_chk __strcat_chk "   \
-    "__strncat_chk strdup strndup strcmp strncmp strcasecmp strncasecmp strchr strchrnul "   \
-    "strrchr strstr strcasestr strspn strcspn strpbrk strsep strtok strtok_r strtol "       \
+    "__strncat_chk strdup strndup strcmp strncmp strcasecmp strncasecmp strchr strchrnul "         \
+    "strrchr strstr strcasestr strspn strcspn strpbrk strsep strtok strtok_r strtol "              \
     "strtoul strtoll strtoull strtod strtof atoi atol atoll atof sprintf vsprintf snprintf "       \
     "vsnprintf __sprintf_chk __vsprintf_chk __snprintf_chk __vsnprintf_chk __isoc99_sscanf "       \
     "__isoc99_vsscanf getenv rand_r "

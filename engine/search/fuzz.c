@@ -51,7 +51,6 @@ static uint64_t pick_plainly(uint64_t count)
     return 0;
 }
 
-
 /* A thread that a breakpoint has sent to the back should stay there while the others go far. */
 static void suit_breakpoints(void)
 {

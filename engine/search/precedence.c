@@ -254,8 +254,9 @@ bool precedence_add(uint32_t thread, const struct footprint *footprint, bool is_
     if (has_rival) {
         list_races(footprint, races);
     }
-    array_push(&history.steps, (struct past_step){thread, (uint32_t)history.clocks.count,
-                                                  (uint32_t)width, is_stutter, run_tick(), *footprint});
+    array_push(&history.steps,
+               (struct past_step){thread, (uint32_t)history.clocks.count, (uint32_t)width,
+                                  is_stutter, run_tick(), *footprint});
     history.clocks.count += width;
     *lane = (struct lane){.last = mark};
     history.everything_mark = footprint->is_everything ? mark : history.everything_mark;

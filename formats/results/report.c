@@ -1,6 +1,7 @@
 #include "formats/results/report.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,7 @@ void tallies_add(struct tallies *tallies, const char *label, uint64_t count, str
     const uint64_t key = hash_string(label, 0);
     const uint64_t place = map_get(&tallies->places, key).number;
     if (place != 0) {
+        INVARIANT(place <= tallies->all.count && tallies->all.items != NULL);
         tallies->all.items[place - 1].count += count;
         return;
     }

@@ -1,11 +1,11 @@
 #include "recorder/replay/compare.h"
 
-#include "recorder/support/amount.h"
 #include "formats/trace/describe.h"
+#include "recorder/support/amount.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 /* One of the two runs, at the tick being compared. */
 struct compared_run {
@@ -26,7 +26,9 @@ static size_t address_length(const char *text, const char *end)
     char block[256];
     int block_length = 0;
     snprintf(block, sizeof block, "%.*s", (int)smaller((size_t)(end - text), sizeof block), text);
-    if (sscanf(block, "byte %*[-0-9] of %*[an] %*[0-9]-byte block from %*[^ :,]%n", &block_length) == 0 && block_length > 0) {
+    if (sscanf(block, "byte %*[-0-9] of %*[an] %*[0-9]-byte block from %*[^ :,]%n",
+               &block_length) == 0 &&
+        block_length > 0) {
         return (size_t)block_length;
     }
     for (size_t at = 0; at < ARRAY_LENGTH(starts); at++) {

@@ -2,6 +2,7 @@
 
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
+#include "formats/trace/describe.h"
 #include "recorder/program/trust.h"
 #include "recorder/replay/axes.h"
 #include "recorder/replay/export.h"
@@ -9,8 +10,6 @@
 #include "recorder/support/amount.h"
 #include "recorder/worker/catalog.h"
 #include "recorder/worker/recording.h"
-#include "formats/trace/describe.h"
-
 
 #include <inttypes.h>
 
@@ -84,7 +83,9 @@ static bool find_value(struct trace *trace, const struct trace_decision *decisio
             text_format(&shown, "%s%s", at == 0 ? "" : ", ", text_string(&option));
         }
         text_append(&shown, at == OPTIONS_SHOWN ? ", ..." : "");
-        *pick = is_wanted(decision, &option, value) || is_wanted_act(trace, decision, at, value) ? at : *pick;
+        *pick = is_wanted(decision, &option, value) || is_wanted_act(trace, decision, at, value)
+                    ? at
+                    : *pick;
     }
     const bool may_exist = *pick < decision->option_count || !lists_all ||
                            error_set(error, "decision %" PRIu64 " has no option '%s'; it has %s",

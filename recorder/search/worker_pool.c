@@ -183,8 +183,8 @@ static struct chunk *find_work(const struct parallel_search *parallel, size_t sl
     const bool is_reduced = parallel->chunks != NULL && chunk_is_reduced(parallel->chunks);
     const size_t most = (is_reduced ? REDUCED_JOBS_AHEAD_MAX : JOBS_AHEAD_MAX) * slot_count;
     size_t jobs_ahead = 0;
-    for (struct chunk *chunk = parallel->chunks;
-         chunk != NULL && jobs_ahead < most; chunk = chunk->next) {
+    for (struct chunk *chunk = parallel->chunks; chunk != NULL && jobs_ahead < most;
+         chunk = chunk->next) {
         if (chunk->state == CHUNK_WAITING && !chunk->is_tail &&
             (chunk == parallel->chunks || is_worth_running_ahead(parallel, chunk)) &&
             skipped-- == 0) {

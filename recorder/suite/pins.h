@@ -17,7 +17,7 @@ struct pin_survey {
     struct pool *pool;
     ARRAY(struct pin_result) pins;
     struct tallies names;    /* that any run used */
-    bool has_acts; /* the names of acts are among them */
+    bool has_acts;           /* the names of acts are among them */
     struct job_ending exact; /* of the run that had the plain answer to all but the pins */
 };
 

@@ -211,7 +211,8 @@ Test(acts, format_1_counts_every_access_and_is_refitted_by_meaning)
 Test(acts, format_1_has_as_many_ticks_as_in_the_released_product)
 {
     shell_write("s.yaml", "backtick: 1\ntest: main\nraces: threads\npins: []\n");
-    shell_expect(0, "CC=gcc backtick run --mode plain --record --script s.yaml " SOURCE "-- -DCALLS_LIBC");
+    shell_expect(0, "CC=gcc backtick run --mode plain --record --script s.yaml " SOURCE
+                    "-- -DCALLS_LIBC");
     expect_contains(shell_expect(0, "backtick show").out, "PASS after 36 ticks");
 }
 

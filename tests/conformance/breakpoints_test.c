@@ -31,8 +31,9 @@ Test(breakpoints, an_update_with_no_lock_prefix_is_torn)
 
 Test(breakpoints, a_thread_gives_way_to_a_spinner)
 {
-    expect_contains(shell_expect(1, "backtick exec " IN_EVERY_RUN "--runs 100 " UNHOOKED "beside_spinner").out,
-                    "at stop 3 of publish_early#1: preempt");
+    expect_contains(
+        shell_expect(1, "backtick exec " IN_EVERY_RUN "--runs 100 " UNHOOKED "beside_spinner").out,
+        "at stop 3 of publish_early#1: preempt");
 }
 
 Test(breakpoints, a_copy_is_torn)

@@ -37,9 +37,11 @@ Test(fairness, no_tactic_lets_a_spinner_use_up_the_tick_limit)
 
 Test(fairness, a_search_that_passed_over_schedules_is_not_complete)
 {
-    expect_contains(shell_expect(1, BUSY_THREADS "--test 'a_few_tries*' --mode exhaustive").out, "gave up");
-    expect_contains(shell_expect(0, BUSY_THREADS "--test 'a_few_tries*' --mode exhaustive --no-reduction").out,
-                    "not complete;");
+    expect_contains(shell_expect(1, BUSY_THREADS "--test 'a_few_tries*' --mode exhaustive").out,
+                    "gave up");
+    expect_contains(
+        shell_expect(0, BUSY_THREADS "--test 'a_few_tries*' --mode exhaustive --no-reduction").out,
+        "not complete;");
     shell_write("late.c", "#include <backtick.h>\nBT_TEST(late) { for (int n = 0; n < 15; n++) "
                           "bt_yield(); BT_CHECK(bt_nondet()); }\n");
     expect_contains(shell_expect(0, "backtick run late.c --mode exhaustive --limit ticks=10").out,

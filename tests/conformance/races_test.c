@@ -10,6 +10,7 @@ Test(races, each_race_is_found_and_nothing_that_only_looks_like_one)
         {"racy_under_a_read_lock", "fail", .says = {"writes value while", "writes it"}},
         {"racy_in_one_order_of_a_lock", "fail", .says = {"writes value while"}},
         {"racy_across_a_sleep", "fail", .says = {"writes value while"}},
+        {"racy_far_apart", "fail", .says = {"writes value while"}},
         {"racy_in_the_heap", "fail", .says = {"writes byte 16 of a 32-byte block"}},
         {"racy_beside_an_atomic", "fail", .says = {"atomically reads"}},
         {"racy_behind_a_relaxed_flag", "fail", .says = {"writes value and then", "too weak"}},

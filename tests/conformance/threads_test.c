@@ -83,7 +83,8 @@ Test(threads, a_trace_names_the_variable_and_the_line)
 Test(threads, race_points_can_be_turned_off_and_on)
 {
     const char *without = "backtick run \"$SOURCE/tests/classics/lost_update.c\" --no-races";
-    expect_contains(shell_expect(0, "%s --rate breakpoint=0", without).out, "no hooks at memory accesses");
+    expect_contains(shell_expect(0, "%s --rate breakpoint=0", without).out,
+                    "no hooks at memory accesses");
     expect_contains(shell_expect(1, "%s", without).out, "at stop");
     shell_expect(1, "backtick run \"$SOURCE/tests/programs/threads.c\" --races --test "
                     "'*cooperative' -- -D_GNU_SOURCE");

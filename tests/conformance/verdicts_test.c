@@ -94,13 +94,14 @@ Test(verdicts, every_leap_of_the_clock_is_in_the_trace)
         "backtick run $PROGRAMS/%s --record >/dev/null; test $? = %d && backtick show";
     expect_contains(shell_expect(0, command, "timekeeping --test the_clock_leaps*", 0).out,
                     "wait test: spins on flag");
-    shell_write("t.c", "#include <backtick.h>\n"
-                       "static int flag;\n"
-                       "static void raise_late(void *unused) { bt_sleep(BT_SECONDS(600)); flag = 1; }\n"
-                       "BT_TEST(polls, .mode = BT_PLAIN) {\n"
-                       "    bt_spawn(\"late\", raise_late, NULL);\n"
-                       "    while (!flag) bt_yield();\n"
-                       "}\n");
+    shell_write("t.c",
+                "#include <backtick.h>\n"
+                "static int flag;\n"
+                "static void raise_late(void *unused) { bt_sleep(BT_SECONDS(600)); flag = 1; }\n"
+                "BT_TEST(polls, .mode = BT_PLAIN) {\n"
+                "    bt_spawn(\"late\", raise_late, NULL);\n"
+                "    while (!flag) bt_yield();\n"
+                "}\n");
     expect_contains(shell_expect(0, "backtick run t.c --record >/dev/null && backtick show").out,
                     "ms: only spinners can run");
     expect_contains(shell_expect(0, command, "timekeeping --test work_brings*", 0).out,

@@ -198,7 +198,6 @@ static void *add_and_await_signal(void *unused)
 {
     add_in_one_instruction(NULL);
     while (__atomic_load_n(&counter, __ATOMIC_SEQ_CST) < 2) {
-        
     }
     return unused;
 }
@@ -331,13 +330,9 @@ struct named_case {
 #name, name                                                                                \
     }
 
-static const struct named_case wrong[] = {CASE(two_steps),
-                                          CASE(one_instruction), CASE(beside_spinner),
-                                          CASE(torn_instruction),
-                                          CASE(torn_call),
-                                          CASE(two_processes),
-                                          CASE(late_library),
-                                          {0}};
+static const struct named_case wrong[] = {
+    CASE(two_steps), CASE(one_instruction), CASE(beside_spinner), CASE(torn_instruction),
+    CASE(torn_call), CASE(two_processes),   CASE(late_library),   {0}};
 static const struct named_case right[] = {
     CASE(lock_prefix), CASE(whole_copies), CASE(registers),    CASE(handler),     CASE(fault),
     CASE(forks),       CASE(cancellation), CASE(data_in_code), CASE(copied_code), {0}};

@@ -109,6 +109,21 @@ BT_TEST(racy_across_a_sleep)
     run_both(store_at_once, store_after_a_sleep, NULL);
 }
 
+static void *store_after_many_locks(void *unused)
+{
+    for (int count = 0; count < 10000; count++) {
+        pthread_mutex_lock(&first_lock);
+        pthread_mutex_unlock(&first_lock);
+    }
+    store(2);
+    return unused;
+}
+
+BT_TEST(racy_far_apart, .mode = BT_PLAIN)
+{
+    run_both(store_at_once, store_after_many_locks, NULL);
+}
+
 static void *store_through(void *place)
 {
     *(long *)place = 1;
@@ -231,6 +246,7 @@ BT_TEST(a_task_runs_between_two_writes)
 static void check_in_handler(int number)
 {
     (void)number;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a failed check ends the run */
     BT_CHECK(is_balanced(NULL), "the handler came between");
 }
 

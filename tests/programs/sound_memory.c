@@ -140,7 +140,9 @@ APART void raise_with_local(void)
 APART void with_signal_stack(void)
 {
     char stack[STACK_BYTES];
-    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+              NULL);
     raise_with_local();
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     raise_with_local();
@@ -200,7 +202,8 @@ APART void with_own_stacks(void)
     char *in_heap = malloc(STACK_BYTES);
     with_stack(in_frame);
     with_stack(in_heap);
-    with_stack(mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0));
+    with_stack(mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0));
     free(in_heap);
 }
 

@@ -25,8 +25,9 @@ int main(int argc, char **argv)
         hosts[node] = zone->create_host(std::to_string(node), 1e9)->seal();
     }
     for (int node = 0; node < 5; node++) {
-        const s4u::Link *link =
-            zone->create_link(std::to_string(node), 1e9)->set_latency(1e-3 + 2.25e-3 * node)->seal();
+        const s4u::Link *link = zone->create_link(std::to_string(node), 1e9)
+                                    ->set_latency(1e-3 + 2.25e-3 * node)
+                                    ->seal();
         zone->add_route(hosts[node]->get_netpoint(), hosts[(node + 1) % 5]->get_netpoint(), nullptr,
                         nullptr, {s4u::LinkInRoute(link)});
     }
