@@ -251,7 +251,8 @@ static void unwind_suspended(struct frame_search *search)
 static void give_start(const bt_task *task, struct registers *registers)
 {
     const bool is_users = task != NULL && facts_is_users(task->actor.role);
-    if (!is_users && task != NULL && task->function == thread_run && task->thread->start != NULL) {
+    if (!is_users && task != NULL && task->function == thread_run && task->thread != NULL &&
+        task->thread->start != NULL) {
         machine_number_registers(task->thread->start->frame.registers, registers->general);
         registers->known = (UINT64_C(1) << REGISTER_COUNT) - 1;
         return;

@@ -136,7 +136,8 @@ static bool take_step_back(struct inspector *inspector, const probe_array *probe
     size_t offset = 0;
     ARRAY_EACH (probe, probes) {
         if (probe->kind == PROBE_WRITE && probe->size > 0) {
-            if (memcmp(before.bytes + offset, after.bytes + offset, probe->size) != 0) {
+            if (memcmp(text_string(&before) + offset, text_string(&after) + offset, probe->size) !=
+                0) {
                 *halt = (struct halt){HALT_PROBE, *probe};
             }
             offset += probe->size;
