@@ -2,7 +2,8 @@ pkg_check_modules(RECORDER REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(backtick_recorder STATIC ${sources})
-target_link_libraries(backtick_recorder PUBLIC backtick_formats PRIVATE PkgConfig::RECORDER)
+target_link_libraries(backtick_recorder PUBLIC backtick_formats PRIVATE PkgConfig::RECORDER
+  ${CMAKE_DL_LIBS})
 
 # The lint rules are built in, so that the program needs no file beside it.
 set(lint_rules ${PROJECT_SOURCE_DIR}/configs/lint.yaml)

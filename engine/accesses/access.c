@@ -13,6 +13,7 @@
 #include "engine/core/acts.h"
 #include "engine/core/idle.h"
 #include "engine/core/job.h"
+#include "engine/core/log_arguments.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
@@ -176,8 +177,8 @@ static void access_in_thread(struct operation operation, bool is_pinned)
         access_watch(operation, had_company);
         return;
     }
-    if (emit_is_on() && operation.kind == OPERATION_WRITE && had_company) {
-        access_note_follow(operation);
+    if (emit_is_on()) {
+        access_note_pass(operation, had_company);
     }
     if (GATE->accesses.allowance <= 0) {
         channel->progress.heartbeat++;
@@ -224,6 +225,13 @@ void gate_access(bt_site site, enum operation_kind kind, const volatile void *ad
         return;
     }
     run.site = site;
+    /* The compiler writes its temporary variables too. */
+    if (log_arguments_are_open &&
+        log_arguments_take(kind != OPERATION_READ &&
+                           task_with_stack_at(operation.object) != task_current())) {
+        memory_errors_check(operation);
+        return;
+    }
     sight_catch_up();
     if (preempt_sees_accesses()) {
         access_in_thread(operation, acts_watch_accesses && acts_note_access(operation));

@@ -4,6 +4,8 @@
 #include "engine/base/map.h"
 #include "engine/base/text.h"
 #include "engine/core/address.h"
+#include "engine/core/function_name.h"
+#include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
 #include "engine/core/trace_emit.h"
@@ -15,19 +17,25 @@
 #include "engine/protocol/words.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
 enum {
     /* Each is compared after every tick, and a large array would bury the rest of the state. */
-    FOLLOWED_MAX = 256
+    FOLLOWED_MAX = 256,
+    /* To unwind takes microseconds, so past this many a library's access has no caller. */
+    CALLERS_MAX = 20000,
+    /* Too little code to hold both a store and the report of the next access. */
+    ADJACENT_BYTES_MAX = 16,
 };
 
 struct followed_global {
     struct operation write;
     const struct space *space;
     uint64_t value;
+    uint64_t name, place;
     bool is_due; /* it has been written, maybe with the value that it had */
 };
 
@@ -35,6 +43,20 @@ static RARELY_WRITTEN struct {
     ARRAY(struct followed_global) globals;
     struct map places; /* from 1, by space_key */
 } followed;
+
+/* A write is reported before it is made, so its event waits for the value. */
+static RARELY_WRITTEN struct {
+    struct operation operation;
+    const struct space *space;
+    bt_site site, told_site;
+    uint64_t place, old_value, cause;
+    struct text words;
+} postponed;
+
+static RARELY_WRITTEN struct {
+    struct map write_ticks; /* + 1, by the space_key of a write's first byte */
+    size_t caller_count;
+} past;
 
 __attribute__((no_sanitize("undefined"))) uint64_t access_value(struct operation operation)
 {
@@ -51,64 +73,144 @@ __attribute__((no_sanitize("undefined"))) uint64_t access_value(struct operation
     }
 }
 
-/* Its type is not known. Small numbers are likely to be integers, and large ones pointers. */
-const char *access_value_text(struct operation operation)
+/* Its type is not known here. Small numbers are likely to be integers, and large ones pointers. */
+static void append_value(struct operation operation, uint64_t place, struct text *out)
 {
     const size_t size = operation.size;
     const size_t spare_bits = size < 8 ? 64 - 8 * size : 0;
     const uint64_t bits = access_value(operation);
-    const int64_t number = (int64_t)(bits << spare_bits) >> spare_bits;
-    struct text *text = scratch_text();
+    const void *pointer = (const void *)bits;
     if (size > 8) {
-        text_format(text, "%zu bytes", size);
-    } else if (size == 8 && (symbols_is_global((const void *)bits) || bits >> 44 != 0) &&
-               bits >> 47 == 0) {
-        text_append(text, "&");
-        address_describe((const void *)bits, text);
+        text_format(out, "%zu bytes", size);
+    } else if (size == 8 && symbols_is_global(pointer)) {
+        text_append(out, "&");
+        address_mention(MENTION_NAME, place_here(pointer, PLACE_SIZE_OF_WHOLE), pointer, out);
+    } else if (size == 8 && bits >> 44 != 0 && bits >> 47 == 0) {
+        text_append(out, "&");
+        address_spell(pointer, out);
     } else {
-        text_format(text, "%" PRId64, number);
+        char number[24];
+        snprintf(number, sizeof number, "%" PRId64, (int64_t)(bits << spare_bits) >> spare_bits);
+        place_mention(MENTION_VALUE, place, number, out);
     }
+}
+
+const char *access_value_text(struct operation operation)
+{
+    struct text *text = scratch_text();
+    append_value(operation, 0, text);
     return text->bytes;
+}
+
+static bool is_readable(struct operation operation, const struct space *space)
+{
+    return space == seat_current->space &&
+           user_measure((long)operation.object, operation.size, PROT_READ) == operation.size;
 }
 
 /* The guest may have skipped the report of a write, so the values themselves are compared. */
 static void show_changes(void)
 {
+    emit_catch_up();
     ARRAY_EACH (global, &followed.globals) {
         const struct operation write = global->write;
-        if (global->space == seat_current->space &&
-            user_measure((long)write.object, write.size, PROT_READ) == write.size &&
+        if (is_readable(write, global->space) &&
             (global->is_due || access_value(write) != global->value)) {
             global->is_due = false;
             global->value = access_value(write);
-            emit_set(SECTION_WATCH, emit_label(address_text(write.object)), 0, "%s",
-                     access_value_text(write));
+            struct text *value = scratch_text();
+            append_value(write, global->place, value);
+            emit_set(SECTION_WATCH, global->name, 0, "%s", value->bytes);
         }
     }
 }
 
-void access_note_follow(struct operation operation)
+static void follow(struct operation operation)
 {
     const uint64_t key = space_key(seat_current->space, operation.object);
+    map_put(&past.write_ticks, key, MAP_NUMBER(run_tick() + 1));
+    scheduler_call_after_ticks(show_changes);
     if (map_get(&followed.places, key).number == 0 && followed.globals.count < FOLLOWED_MAX &&
         operation.size <= sizeof(uint64_t) && symbols_is_global(operation.object)) {
-        array_push(&followed.globals,
-                   (struct followed_global){operation, seat_current->space, .is_due = true});
+        const uint64_t place = place_here(operation.object, operation.size);
+        struct text *name = scratch_text();
+        address_mention(MENTION_KEY, place, operation.object, name);
+        array_push(&followed.globals, (struct followed_global){operation, seat_current->space,
+                                                               .name = emit_label(name->bytes),
+                                                               .place = place, .is_due = true});
         map_put(&followed.places, key, MAP_NUMBER(followed.globals.count));
-        scheduler_call_after_ticks(show_changes);
     }
+}
+
+void access_note_pass(struct operation operation, bool had_company)
+{
+    emit_catch_up();
+    if (operation.kind == OPERATION_WRITE && had_company) {
+        follow(operation);
+    }
+}
+
+static void emit_at(bt_site site, uint64_t cause, const struct text *words)
+{
+    const bt_site latest = run.site;
+    run.site = site;
+    emit_event(EVENT_NOTE, NULL, cause, "%s", words->bytes);
+    run.site = latest;
+}
+
+/* gcc reports the write of a struct's copy, then its read, and only then makes it. */
+static bool may_be_unmade(void)
+{
+    return site_is_address(run.site) && access_value(postponed.operation) == postponed.old_value &&
+           site_address(run.site) - site_address(postponed.site) - 1 < ADJACENT_BYTES_MAX;
+}
+
+static void finish_write(void)
+{
+    if (is_readable(postponed.operation, postponed.space) && !may_be_unmade()) {
+        text_append(&postponed.words, " -> ");
+        append_value(postponed.operation, postponed.place, &postponed.words);
+    } else {
+        text_append(&postponed.words, " -> ?");
+    }
+    emit_at(postponed.told_site, postponed.cause, &postponed.words);
 }
 
 void access_note_emit(struct operation operation)
 {
-    const char *place = address_text(operation.object);
-    if (operation.kind == OPERATION_WRITE || operation.kind == OPERATION_STORE) {
-        EMIT_NOTE("write %s", place);
-    } else {
-        EMIT_NOTE("%s %s: %s", operation.kind == OPERATION_UPDATE ? "update" : "read", place,
-                  access_value_text(operation));
+    emit_catch_up();
+    const bool writes = operation_writes(operation.kind);
+    const bool reads = !writes || operation.kind == OPERATION_UPDATE;
+    const uint64_t written =
+        reads ? map_get(&past.write_ticks, space_key(seat_current->space, operation.object)).number
+              : 0;
+    const uint64_t cause = written == 0 ? run_tick() : written - 1;
+    const bt_site site = function_is_library(run.site) && past.caller_count++ < CALLERS_MAX
+                             ? site_with_callers(run.site)
+                             : site_in_space(seat_current->space, run.site);
+    const uint64_t place = place_here(operation.object, operation.size);
+    struct text *words = &postponed.words;
+    text_truncate(words, 0);
+    text_append(words, !writes ? "read " : reads ? "update " : "write ");
+    address_mention(MENTION_NAME, place, operation.object, words);
+    const bool has_values = operation.size <= sizeof(uint64_t) && operation.kind != OPERATION_FREE;
+    if (!writes || has_values) {
+        text_append(words, writes ? " " : ": ");
+        append_value(operation, place, words);
     }
-    if (operation_writes(operation.kind)) {
-        access_note_follow(operation);
+    if (writes) {
+        follow(operation);
     }
+    if (!writes || !has_values) {
+        emit_at(site, cause, words);
+        return;
+    }
+    postponed.operation = operation;
+    postponed.space = seat_current->space;
+    postponed.site = run.site;
+    postponed.told_site = site;
+    postponed.place = place;
+    postponed.old_value = access_value(operation);
+    postponed.cause = cause;
+    emit_postpone(finish_write);
 }

@@ -14,5 +14,6 @@ const char *access_value_text(struct operation operation);
 /* Only in a recording, before the access. Its memory must be readable. */
 void access_note_emit(struct operation operation);
 
-/* Only in a recording. If the write is to a global, that is shown in the state from now on. */
-void access_note_follow(struct operation operation);
+/* The same for one that gets no event. Like any other, a write to a global puts that in the state
+ * from now on. */
+void access_note_pass(struct operation operation, bool had_company);

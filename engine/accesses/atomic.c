@@ -8,13 +8,14 @@
 #include "engine/core/address.h"
 #include "engine/core/happens_before.h"
 #include "engine/core/job.h"
-#include "engine/core/name.h"
+#include "engine/core/log_arguments.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/sight.h"
 #include "engine/core/step.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
+#include "engine/kernel/call.h"
 #include "engine/kernel/polling.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/thread.h"
@@ -24,6 +25,7 @@
 #include "engine/protocol/gate_atomics.h"
 #include "engine/protocol/operation.h"
 #include "engine/protocol/record.h"
+#include "engine/protocol/words.h"
 
 #include <string.h>
 
@@ -104,14 +106,15 @@ static void note_departure(const struct history *history, struct operation opera
     preempt_note(history, false, run.inputs);
     if (age == 0) {
         EMIT_NOTE("update %s: the weak exchange fails for no reason",
-                  address_text(operation.object));
+                  address_text_here(operation.object, operation.size));
         polling_note_failed_exchange(operation);
     } else if (emit_is_on()) {
         const struct past_store *next = history_store(history, age - 1);
         const struct operation stale = {OPERATION_LOAD, &history_store(history, age)->value,
                                         operation.size};
         emit_event(EVENT_NOTE, NULL, next->tick, "read %s: %s, although %s has overwritten that",
-                   address_text(operation.object), access_value_text(stale), next->writer->text);
+                   address_text_here(operation.object, operation.size), access_value_text(stale),
+                   next->writer->text);
     }
 }
 
@@ -174,6 +177,11 @@ bool gate_atomic(bt_site site, struct atomic_call *call)
     /* The others may end while this one is stopped, and the access is then the telling one. */
     const bool had_company = call->is_probed || run.node->task_count > 1;
     run.site = site;
+    if (log_arguments_are_open && !call->is_probed && !seat_current->space->has_asan &&
+        !access_may_survive_fault() && log_arguments_take(call->action != ATOMIC_LOAD)) {
+        call->value = fetch(call);
+        return true;
+    }
     if (!call->is_probed) {
         access_begin_atomic(operation);
         if (run.is_booting || seat_current->space->has_asan || access_may_survive_fault()) {

@@ -1,11 +1,9 @@
 #include "engine/accesses/blocks.h"
 
-#include "engine/accesses/shared_sites.h"
-
 #include "engine/accesses/access.h"
 #include "engine/accesses/frames_walk.h"
-#include "engine/accesses/function_name.h"
 #include "engine/accesses/memory_errors.h"
+#include "engine/accesses/shared_sites.h"
 #include "engine/accesses/watched_space.h"
 #include "engine/base/hash.h"
 #include "engine/base/list.h"
@@ -14,6 +12,8 @@
 #include "engine/base/text.h"
 #include "engine/core/act_places.h"
 #include "engine/core/address.h"
+#include "engine/core/clues.h"
+#include "engine/core/function_name.h"
 #include "engine/core/job.h"
 #include "engine/core/laps.h"
 #include "engine/core/run.h"
@@ -285,8 +285,16 @@ static bool find_maker(uintptr_t address, uintptr_t *start, uintptr_t *maker)
     return block != NULL;
 }
 
+static struct block_extent find_extent(uintptr_t address)
+{
+    const struct block *block = blocks_at((const void *)address);
+    return block == NULL ? (struct block_extent){0}
+                         : (struct block_extent){block->start, block->size};
+}
+
 void blocks_start(void)
 {
+    clues_find_blocks_with(find_extent);
     watched_space_note_instrumented();
     address_describe_blocks_with(describe);
     act_find_blocks_with(find_maker);

@@ -4,10 +4,12 @@
 #include "engine/accesses/blocks.h"
 #include "engine/accesses/frames.h"
 #include "engine/accesses/frames_watch.h"
-#include "engine/accesses/function_name.h"
 #include "engine/accesses/watched_space.h"
 #include "engine/base/text.h"
+#include "engine/core/clues.h"
+#include "engine/core/function_name.h"
 #include "engine/core/ignore.h"
+#include "engine/core/place.h"
 #include "engine/core/run.h"
 #include "engine/core/site.h"
 #include "engine/core/trace_emit.h"
@@ -17,6 +19,7 @@
 #include "engine/protocol/gate.h"
 #include "engine/protocol/gate_accesses.h"
 #include "engine/protocol/gate_memory.h"
+#include "engine/protocol/place.h"
 #include "engine/protocol/words.h"
 
 #include <sys/param.h>
@@ -110,6 +113,9 @@ static void fail_at_block(struct operation operation, const struct block *block)
     if (block->is_freed) {
         text_format(&message, " that %s has freed", block->freed.actor);
     }
+    const struct block_extent extent = {block->start, block->size};
+    place_mention(MENTION_ASIDE, place_beside(operation.object, operation.size, extent), "",
+                  &message);
     emit_stack();
     blocks_emit_history(block);
     fail(&message);

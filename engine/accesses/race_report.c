@@ -1,5 +1,6 @@
 #include "engine/accesses/race_report.h"
 
+#include "engine/accesses/block_table.h"
 #include "engine/accesses/blocks.h"
 #include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
@@ -230,7 +231,10 @@ static void add(struct race race, uint32_t first_slot, const void *address)
     if (emit_is_on()) {
         run_unwind(&race.sides[1].backtrace, RUN_FRAMES_MAX);
     }
-    address_describe(address, &race.variable);
+    text_append(
+        &race.variable,
+        address_text_here(address, MIN(race.sides[0].size == 0 ? SIZE_MAX : race.sides[0].size,
+                                       race.sides[1].size)));
     const struct block *block = blocks_at(address);
     if (block != NULL) {
         race.block_made = block->made;

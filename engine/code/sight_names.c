@@ -24,7 +24,7 @@ static const struct {
      "rint? lrint? nearbyint? fmod? fmin? fmax? fma? ldexp? copysign? erf? "},
     {EFFECT_REPORTED,
      "__tsan_* __sanitizer_unaligned_* Annotate* __ubsan_handle_* "
-     "bt_log_at bt_outcome_at bt_sometimes_at "
+     "bt_log_begin bt_log_at bt_outcome_at bt_sometimes_at "
      "pthread_create pthread_join pthread_detach pthread_exit pthread_once pthread_attr_* "
      "pthread_setspecific pthread_mutex* pthread_cond* pthread_rwlock* pthread_spin_* "
      "pthread_barrier* sem_init sem_destroy sem_wait sem_trywait sem_timedwait sem_clockwait "

@@ -11,6 +11,7 @@
 #include "engine/memory/symbols.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
+#include "engine/protocol/place.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -27,7 +28,7 @@ void address_describe_blocks_with(bool (*describe)(const void *address, struct t
     describe_block = describe;
 }
 
-void address_describe(const void *address, struct text *out)
+void address_spell(const void *address, struct text *out)
 {
     if (symbols_describe_global(address, out) ||
         (describe_block != NULL && describe_block(address, out))) {
@@ -56,6 +57,30 @@ void address_describe(const void *address, struct text *out)
         /* Where a mapping lies depends on the sizes of the libraries, but only by whole pages. */
         text_format(out, "memory ending 0x%03zx", (uintptr_t)address % PAGE_BYTES);
     }
+}
+
+void address_mention(enum mention_kind kind, uint64_t place, const void *address, struct text *out)
+{
+    if (place == 0) {
+        address_spell(address, out);
+        return;
+    }
+    static RARELY_WRITTEN struct text words;
+    text_truncate(&words, 0);
+    address_spell(address, &words);
+    place_mention(kind, place, words.bytes, out);
+}
+
+void address_describe(const void *address, struct text *out)
+{
+    address_mention(MENTION_NAME, place_latest(address, PLACE_SIZE_OF_LOCK), address, out);
+}
+
+const char *address_text_here(const void *address, uint64_t size)
+{
+    struct text *text = scratch_text();
+    address_mention(MENTION_NAME, place_here(address, size), address, text);
+    return text->bytes;
 }
 
 const char *address_text(const void *address)

@@ -7,6 +7,7 @@
 #include "engine/core/address.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/core/scratch.h"
 #include "engine/core/tally.h"
 #include "engine/memory/seat.h"
 #include "engine/memory/space.h"
@@ -56,8 +57,9 @@ void ignore_note_subject(const char *name)
 void ignore_note_variable(const void *address)
 {
     if (rules.count > 0 && symbols_is_global(address)) {
-        const char *place = address_text(address);
-        text_append_bytes(&subjects, place, strcspn(place, "+"));
+        struct text *place = scratch_text();
+        address_spell(address, place);
+        text_append_bytes(&subjects, place->bytes, strcspn(place->bytes, "+"));
         text_append_bytes(&subjects, "", 1);
     }
 }

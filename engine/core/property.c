@@ -8,6 +8,7 @@
 #include "engine/core/deadlock.h"
 #include "engine/core/diagnose.h"
 #include "engine/core/ignore.h"
+#include "engine/core/log_arguments.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
@@ -18,6 +19,7 @@
 #include "engine/memory/seat.h"
 #include "engine/platform/arena.h"
 #include "engine/protocol/gate.h"
+#include "engine/protocol/gate_atomics.h"
 #include "engine/protocol/record.h"
 #include "engine/protocol/words.h"
 
@@ -215,6 +217,7 @@ void gate_outcome(bt_site site, int error_number, const char *format, va_list ar
 
 void gate_log(bt_site site, int error_number, const char *format, va_list arguments)
 {
+    log_arguments_close();
     if (emit_is_on() && run.phase >= PHASE_PROPERTY) {
         run.site = site;
         emit_event_list(EVENT_LOG, NULL, run_tick(), with_error(error_number, format), arguments);

@@ -122,6 +122,14 @@ bt_site site_in_space(const struct space *space, bt_site site)
     return site_of_frames(space, &backtrace);
 }
 
+bt_site site_with_callers(bt_site site)
+{
+    struct backtrace backtrace;
+    run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
+    return backtrace.count > 0 ? site_of_frames(seat_current->space, &backtrace)
+                               : site_in_space(seat_current->space, site);
+}
+
 bt_site site_lasting(bt_site site)
 {
     struct actor *actor = scheduler_current();
@@ -129,10 +137,7 @@ bt_site site_lasting(bt_site site)
         return site_in_space(seat_current->space, site);
     }
     if (actor->callers == SITE_NONE) {
-        struct backtrace backtrace;
-        run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
-        actor->callers = backtrace.count > 0 ? site_of_frames(seat_current->space, &backtrace)
-                                             : site_in_space(seat_current->space, site);
+        actor->callers = site_with_callers(site);
     }
     return actor->callers;
 }

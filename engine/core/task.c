@@ -5,6 +5,7 @@
 #include "engine/core/happens_before.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/place.h"
 #include "engine/core/run.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
@@ -304,6 +305,10 @@ enum wake task_wait(const struct wait *wait)
     }
     if ((wait->flags & WAIT_ENDS_IF_STUCK) != 0) {
         join_idle_list(task, &waiting_for_the_end);
+    }
+    if (emit_is_on() && task->blocked_on != NULL && task->blocked_on->variable != NULL) {
+        /* So that the wait, and any deadlock, is told in this task's own words. */
+        place_here(task->blocked_on->variable, PLACE_SIZE_OF_LOCK);
     }
     EMIT_SET(SECTION_WAIT, emit_name(task->actor.name), 0, "%s", diagnose_wait(task));
     clock_set(&task->alarm, wait->deadline, time_out);

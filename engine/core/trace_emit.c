@@ -12,6 +12,23 @@ bool emit_is_muted;
 static struct text line;
 static ARRAY(uint64_t) ended_stalls;
 
+static void (*postponed)(void);
+
+void emit_catch_up(void)
+{
+    void (*finish)(void) = postponed;
+    if (finish != NULL) {
+        postponed = NULL;
+        finish();
+    }
+}
+
+void emit_postpone(void (*finish)(void))
+{
+    INVARIANT(postponed == NULL);
+    postponed = finish;
+}
+
 uint64_t emit_name(struct name *name)
 {
     if (name->string_id == 0) {
@@ -53,6 +70,7 @@ static void write_formatted(struct record *record, const char *format, va_list a
 void emit_event_list(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format,
                      va_list arguments)
 {
+    emit_catch_up();
     struct record record = {.type = RECORD_EVENT, .event = {.kind = kind}};
     record.event.site = job_write_site(run.site);
     record.event.peer = emit_node(peer);
@@ -67,6 +85,7 @@ void emit_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char 
 
 void emit_output(enum event_kind kind, const char *bytes, size_t size)
 {
+    emit_catch_up();
     for (size_t done = 0; emit_is_on() && done < size; done += RECORD_TEXT_MAX) {
         job_write(&(struct record){.type = RECORD_EVENT,
                                    .text = bytes + done,
@@ -130,6 +149,7 @@ void emit_frames(const struct space *space, const struct backtrace *backtrace)
 
 void emit_end(const struct run_end *ending)
 {
+    emit_catch_up();
     SCOPED(text_free) struct text frames = {0};
     const struct backtrace *backtrace = &ending->backtrace;
     for (size_t at = 0; at < backtrace->count; at++) {

@@ -39,6 +39,11 @@ PRINTF_LIKE(4, 5)
 void emit_event(enum event_kind kind, bt_node *peer, uint64_t cause, const char *format, ...);
 #define EMIT_EVENT(...) (emit_is_on() ? emit_event(__VA_ARGS__) : (void)0)
 #define EMIT_NOTE(...) EMIT_EVENT(EVENT_NOTE, NULL, run_tick(), __VA_ARGS__)
+/* `finish` is called once, before the next event or the end of the run. It is for an event that
+ * has happened, but cannot be told yet. */
+void emit_postpone(void (*finish)(void));
+/* Calls it now, if there is one. */
+void emit_catch_up(void);
 void emit_output(enum event_kind kind, const char *bytes, size_t size);
 
 /* Sets or removes an entry of the state. */

@@ -72,6 +72,7 @@ int gate_condition_wait(bt_site site, void *condition, int clock, const void *ti
     const struct deadline deadline =
         clocks_deadline_of(clock, then == NULL ? BT_FOREVER : MAX(0, clocks_duration_of(then)));
     enum wake wake = WAKE_SIGNALLED;
+    EMIT_NOTE("wait on %s", address_text_here(condition, PLACE_SIZE_OF_LOCK));
     /* A signal's handler may have let others run since the mutex was released. */
     if (thread->signals_seen == lock->signals && !thread->was_cancelled) {
         /* The intent names the mutex, unless a handler has had one of its own since. */
@@ -125,7 +126,8 @@ void gate_condition_signal(bt_site site, void *condition, bool wakes_all)
     happens_before_fence_possibly();
     loose_order_note_step();
     lock->signals++;
-    EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal", address_text(condition),
+    EMIT_NOTE("%s %s%s", wakes_all ? "broadcast" : "signal",
+              address_text_here(condition, PLACE_SIZE_OF_LOCK),
               lock->waiters.count == 0 ? ", for which nobody waits" : "");
     if (wakes_all) {
         task_wake_all(&lock->waiters);

@@ -161,14 +161,15 @@ static void take(struct lock *lock, bool is_shared, int holds)
     array_push(&thread->held, lock);
     if (emit_is_on() && has_company()) {
         emit_event(EVENT_NOTE, NULL, lock->freed_tick, "lock %s%s",
-                   address_text(lock->blocked_on.variable), is_shared ? " for reading" : "");
+                   address_text_here(lock->blocked_on.variable, PLACE_SIZE_OF_LOCK),
+                   is_shared ? " for reading" : "");
     }
 }
 
 static void give_up(struct lock *lock, struct thread *thread)
 {
     if (has_company()) {
-        EMIT_NOTE("unlock %s", address_text(lock->blocked_on.variable));
+        EMIT_NOTE("unlock %s", address_text_here(lock->blocked_on.variable, PLACE_SIZE_OF_LOCK));
     }
     if (lock->owner == NULL) {
         happens_before_release(&lock->readers);

@@ -340,8 +340,9 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
     BT_IF_SEVERAL(BT_CHECK_SAYING, BT_CHECK_ALONE, __VA_ARGS__)(#__VA_ARGS__, __VA_ARGS__)
 /* Must hold in at least one run, or the test is inconclusive. */
 #define BT_SOMETIMES(condition, label) BT_SOMETIMES_LISTED(condition, label)
-/* Formats nothing unless the run is being recorded. */
-#define bt_log(...) bt_log_at(BT_HERE, __VA_ARGS__)
+/* Formats nothing unless the run is being recorded. What its arguments read does not change the
+ * run. */
+#define bt_log(...) (bt_log_begin(), bt_log_at(BT_HERE, __VA_ARGS__))
 /* bt_watch(name, &variable) shows a scalar or an array of scalars in the debugger. */
 #define bt_watch(name, pointer) bt_watch_at(BT_HERE, name, BT_ADDRESS(pointer), BT_POINTEE(pointer))
 #define bt_watch_as(...) bt_watch_as_at(BT_HERE, __VA_ARGS__)
@@ -367,6 +368,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
     } while (0)
 #endif
 
+void bt_log_begin(void);
 BT_PRINTF(2, 3) void bt_log_at(bt_site site, const char *format, ...);
 void bt_watch_at(bt_site site, const char *name, const void *variable, struct bt_field shape);
 void bt_watch_as_at(bt_site site, const char *name, const void *variable, const bt_type *type);

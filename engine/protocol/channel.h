@@ -77,6 +77,7 @@ enum job_flag {
     JOB_GROWS = 1 << 12,             /* stop after a run that finds sites which should be shared */
     JOB_PASSES_RACES = 1 << 13,      /* do not stop for a run that fails only by a race */
     JOB_IS_INSPECTED = 1 << 10,      /* one run, which pauses as inspection.h describes */
+    JOB_NAMES_PLACES = 1 << 17,      /* a recording's texts have mentions (place.h) */
     JOB_TRIES_EVERY_ORDER = 1 << 20, /* exhaustive: no frame is reduced */
     /* Exhaustive: asks now for the branches that only later runs would, at the risk of too many. */
     JOB_LOOKS_AHEAD = 1 << 21,

@@ -136,6 +136,8 @@ _Noreturn void gate_exceed_heap(void);
 
 /* The calls of backtick.h that take a format. `error_number` is for its %m. */
 _Noreturn void gate_fail(bt_site site, int error_number, const char *format, va_list arguments);
+/* Before the arguments of gate_log are evaluated. */
+void gate_log_begin(void);
 void gate_log(bt_site site, int error_number, const char *format, va_list arguments);
 void gate_outcome(bt_site site, int error_number, const char *format, va_list arguments);
 
@@ -246,6 +248,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
 #define GATE_CALLS(X) \
     X(gate_shim_is_loaded) X(gate_link) X(gate_begin_main) X(gate_end_test) X(gate_end_main) \
     X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
+    X(gate_log_begin) \
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
     X(gate_condition_signal) X(gate_barrier_wait) X(gate_wants_rehearsal) \

@@ -43,6 +43,7 @@ enum record_type {
      * read, mapped or executed, in its boot too. Text: its real path. */
     RECORD_INPUT,
     RECORD_OUTPUT, /* with JOB_REPORTS_OUTPUT; text: the next bytes */
+    RECORD_PLACE,  /* with JOB_NAMES_PLACES; text: clues (place.h), the likeliest first */
 
     /* Supervisor to worker. */
     RECORD_CHOICE, /* fixes an axis; text: its name, a NUL, and an option as RECORD_AXIS gave it */
@@ -267,6 +268,7 @@ struct record {
             uint64_t rule, start, end;
         } code;
         uint64_t cause;
+        uint64_t place_size;
         struct nomination nomination;
         struct dfs_frame frame;
         uint64_t floor;
@@ -295,7 +297,8 @@ static const struct record_shape {
     [RECORD_INPUT] = {0, 0, true},        [RECORD_OUTPUT] = {0, 0, true},
     [RECORD_DFS_FLOOR] = {1, 0, false},   [RECORD_DFS_BRANCH] = {0, 0, true},
     [RECORD_DFS_REQUEST] = {0, 0, true},  [RECORD_SHARED_SITES] = {0, 0, true},
-    [RECORD_NOMINATION] = {6, 0, false},  [RECORD_INJECTION] = {1, 0, true},
+    [RECORD_PLACE] = {1, 0, true},        [RECORD_NOMINATION] = {6, 0, false},
+    [RECORD_INJECTION] = {1, 0, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

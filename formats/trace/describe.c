@@ -1,5 +1,7 @@
 #include "formats/trace/describe.h"
+
 #include "engine/protocol/act.h"
+#include "engine/protocol/place.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -206,6 +208,24 @@ static void describe_overtaking(const struct trace_decision *decision, struct te
     text_append(out, space == NULL ? text_string(&whole) : space + 1);
 }
 
+/* Whether the tick's last word on the entry is an event that gives the same value. */
+static bool is_told_by_event(const struct trace_tick *tick, const struct trace_entry *change)
+{
+    const size_t size = strlen(change->name);
+    const size_t count = tick->events.count > TICK_LINE_SIZE ? 0 : tick->events.count;
+    for (size_t at = count; change->value != NULL && at-- > 0;) {
+        const char *text = tick->events.items[at].text;
+        const char *name = note_is_access(text) ? strchr(text, ' ') + 1 : "";
+        if (strncmp(name, change->name, size) == 0 && name[size] == ' ') {
+            const char *arrow = strstr(name, " -> ");
+            const size_t length = strlen(change->value);
+            return arrow != NULL && strncmp(arrow + 4, change->value, length) == 0 &&
+                   (arrow[4 + length] == '\0' || arrow[4 + length] == ' ');
+        }
+    }
+    return false;
+}
+
 void describe_tick(const struct trace_tick *tick, struct text *out)
 {
     struct phrases phrases = {out, out->size, 0};
@@ -224,7 +244,8 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
         }
     }
     ARRAY_EACH (change, &tick->changes) {
-        if (change->section == SECTION_WATCH && begin_phrase(&phrases)) {
+        if (change->section == SECTION_WATCH && !is_told_by_event(tick, change) &&
+            begin_phrase(&phrases)) {
             describe_change(change, out);
         }
     }

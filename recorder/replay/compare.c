@@ -1,11 +1,15 @@
 #include "recorder/replay/compare.h"
 
+#include "engine/protocol/act.h"
+#include "engine/protocol/place.h"
+
 #include "formats/trace/describe.h"
 #include "recorder/support/amount.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* One of the two runs, at the tick being compared. */
 struct compared_run {
@@ -43,36 +47,64 @@ static size_t address_length(const char *text, const char *end)
     return 0;
 }
 
-/* Another build, such as one with a sanitizer, lays out its stacks and heap differently. */
+static bool is_same_build(const struct compared_run *sides)
+{
+    return same_text(trace_header(sides[0].trace)->build_id,
+                     trace_header(sides[1].trace)->build_id);
+}
+
+/* The length of the word at the start, or of all the engine's words for a place. Sets `is_place` if
+ * it is more than a plain name: "queue->head", "forks+40", "stack of main-0x44". */
+static size_t place_length(const char *text, const char *end, bool *is_place)
+{
+    const size_t address = address_length(text, end);
+    const bool is_stack =
+        (size_t)(end - text) > strlen(ACT_STACK) && memcmp(text, ACT_STACK, strlen(ACT_STACK)) == 0;
+    size_t length = address > 0 ? address : is_stack ? strlen(ACT_STACK) : 0;
+    *is_place |= length > 0 || strncmp(text, "_Z", 2) == 0;
+    for (; text + length < end && strchr(" ,;", text[length]) == NULL; length++) {
+        *is_place |= !isdigit((unsigned char)text[0]) && text[0] != '-' &&
+                     strchr("[.+>*", text[length]) != NULL;
+    }
+    return length - (length > 0 && text[length - 1] == ':');
+}
+
+/* Another build, such as one with a sanitizer, lays out its stacks and heap differently. One that
+ * is optimised has other variables to name them by. */
 static bool same_bytes(const struct compared_run *sides, const char *left, size_t left_size,
-                       const char *right, size_t right_size)
+                       const char *right, size_t right_size, bool has_names)
 {
     if (left_size == right_size && memcmp(left, right, left_size) == 0) {
         return true;
     }
-    if (same_text(trace_header(sides[0].trace)->build_id, trace_header(sides[1].trace)->build_id)) {
+    if (is_same_build(sides)) {
         return false;
     }
     const char *left_end = left + left_size;
     const char *right_end = right + right_size;
     while (left < left_end && right < right_end) {
-        const size_t left_length = address_length(left, left_end);
-        const size_t right_length = address_length(right, right_end);
-        if (left_length > 0 && right_length > 0) {
+        bool is_place = false;
+        const size_t left_length =
+            has_names ? place_length(left, left_end, &is_place) : address_length(left, left_end);
+        const size_t right_length = has_names ? place_length(right, right_end, &is_place)
+                                              : address_length(right, right_end);
+        if ((is_place || !has_names) && left_length > 0 && right_length > 0) {
             left += left_length;
             right += right_length;
         } else if (*left++ != *right++) {
             return false;
         }
     }
-    return left == left_end && right == right_end;
+    /* Either may lack the aside that ends a memory error. */
+    return (left == left_end || (right == right_end && strncmp(left, " (", 2) == 0)) &&
+           (right == right_end || strncmp(right, " (", 2) == 0);
 }
 
 static bool same_words(const struct compared_run *sides, const char *left, const char *right)
 {
     return left == NULL || right == NULL
                ? left == right
-               : same_bytes(sides, left, strlen(left), right, strlen(right));
+               : same_bytes(sides, left, strlen(left), right, strlen(right), true);
 }
 
 static bool same_decision(const struct compared_run *sides, size_t at)
@@ -85,12 +117,41 @@ static bool same_decision(const struct compared_run *sides, size_t at)
            same_text(one->value, two->value);
 }
 
+/* The last value that a note of an access gives, if that is a whole number. */
+static bool find_number(const char *note, long long *number)
+{
+    const char *arrow = strstr(note, " -> ");
+    const char *colon = strstr(note, ": ");
+    const char *value = arrow != NULL                     ? arrow + 4
+                        : colon != NULL && note[0] == 'r' ? colon + 2
+                                                          : "";
+    char *rest = NULL;
+    *number = strtoll(value, &rest, 10);
+    return rest != value && *rest != '.';
+}
+
+/* What an access is called depends on the build, and so does how its bits are shown. */
+static bool same_access(const char *left, const char *right)
+{
+    long long one = 0;
+    long long two = 0;
+    return left[0] == right[0] && (!find_number(left, &one) || !find_number(right, &two) ||
+                                   one == two || (one < 0) != (two < 0));
+}
+
 static bool same_event(const struct compared_run *sides, size_t at)
 {
     const struct trace_event *one = &sides[0].tick->events.items[at];
     const struct trace_event *two = &sides[1].tick->events.items[at];
-    return one->kind == two->kind &&
-           same_bytes(sides, one->text, one->text_size, two->text, two->text_size);
+    if (one->kind != two->kind) {
+        return false;
+    }
+    if (one->kind != EVENT_NOTE) {
+        return same_bytes(sides, one->text, one->text_size, two->text, two->text_size, false);
+    }
+    return !is_same_build(sides) && note_is_access(one->text) && note_is_access(two->text)
+               ? same_access(one->text, two->text)
+               : same_words(sides, one->text, two->text);
 }
 
 static bool same_change(const struct compared_run *sides, size_t at)
@@ -98,7 +159,7 @@ static bool same_change(const struct compared_run *sides, size_t at)
     const struct trace_entry *one = &sides[0].tick->changes.items[at];
     const struct trace_entry *two = &sides[1].tick->changes.items[at];
     return one->section == two->section && one->number == two->number &&
-           same_text(one->name, two->name) && same_words(sides, one->value, two->value);
+           same_words(sides, one->name, two->name) && same_words(sides, one->value, two->value);
 }
 
 static void tell_nothing(struct compared_run side)

@@ -6,6 +6,7 @@
 #include "formats/trace/writer.h"
 #include "recorder/program/fingerprint.h"
 #include "recorder/worker/catalog.h"
+#include "recorder/worker/places.h"
 #include "recorder/worker/symbols.h"
 
 #include <errno.h>
@@ -31,6 +32,8 @@ struct trace_sink {
     struct trace_writer *writer;
     const struct program *program;
     struct symbols symbols;
+    struct places places;
+    struct text resolved, event; /* the text of the record in hand */
     struct pool pool;
     ARRAY(struct string) strings;
     struct map sources; /* hashes of the paths that have been looked for */
@@ -181,6 +184,31 @@ static void add_with_site(struct trace_sink *sink, const struct record *record, 
     trace_writer_add(sink->writer, &changed);
 }
 
+/* An access inside a library has the user's line as its site, so its text gains the function. */
+static void add_event(struct trace_sink *sink, struct record event)
+{
+    const uint64_t site = event.event.site;
+    const char *callee =
+        site - 1 < sink->strings.count ? sink->strings.items[site - 1].place.callee : NULL;
+    if (callee != NULL && event.event.kind == EVENT_NOTE && note_is_access(event.text)) {
+        text_truncate(&sink->event, 0);
+        text_format(&sink->event, "%s in %s", event.text, callee);
+        event.text = sink->event.bytes;
+        event.text_size = sink->event.size;
+    }
+    add_with_site(sink, &event, 0);
+}
+
+/* What the program prints is its own, whatever it looks like. */
+static bool has_mentions(const struct record *record)
+{
+    const bool is_ours = record->type == RECORD_EVENT
+                             ? record->event.kind == EVENT_NOTE
+                             : record->type == RECORD_STRING || record->type == RECORD_STATE ||
+                                   record->type == RECORD_NOTE || record->type == RECORD_END;
+    return is_ours && places_are_mentioned(record->text, record->text_size);
+}
+
 static void add_fingerprint(struct trace_sink *sink, const char *path)
 {
     char real[PATH_MAX];
@@ -207,7 +235,22 @@ static void listen(void *context, const struct record *record)
 {
     struct trace_sink *sink = context;
     const struct request *request = &sink->recording->request;
+    struct record resolved;
+    if (has_mentions(record)) {
+        text_truncate(&sink->resolved, 0);
+        places_resolve(&sink->places, record->text, record->text_size, &sink->resolved);
+        resolved = *record;
+        resolved.text = text_string(&sink->resolved);
+        resolved.text_size = sink->resolved.size;
+        record = &resolved;
+    }
     switch (record->type) {
+    case RECORD_PLACE:
+        places_add(&sink->places, &sink->symbols, record);
+        break;
+    case RECORD_EVENT:
+        add_event(sink, *record);
+        break;
     case RECORD_STRING:
         add_string(sink, *record);
         break;
@@ -219,7 +262,6 @@ static void listen(void *context, const struct record *record)
         break;
     case RECORD_YIELD:
     case RECORD_STOP:
-    case RECORD_EVENT:
         add_with_site(sink, record, 0);
         break;
     case RECORD_DECISION:
@@ -274,7 +316,7 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
                               .program = program};
     add_known_fingerprints(&sink);
     request.job.kind = JOB_START;
-    request.job.flags |= JOB_RECORDS;
+    request.job.flags |= JOB_RECORDS | JOB_NAMES_PLACES;
     request.job.run_limit = 1;
     request.job.tick_limit = UINT64_MAX;
     request.listen = listen;
@@ -282,10 +324,17 @@ bool recording_write(const struct recording *recording, struct worker *worker, i
     bool written = worker_run(worker, &request, ending, error) &&
                    (!ending->cancelled || error_set(error, "the recording was interrupted"));
     if (written) {
+        /* The ending is compared with that of a run which was not recorded. */
+        text_truncate(&sink.resolved, 0);
+        places_resolve(NULL, ending->message, strlen(ending->message), &sink.resolved);
+        snprintf(ending->message, sizeof ending->message, "%s", text_string(&sink.resolved));
         add_end(&sink, ending);
     }
     struct error later;
     written = trace_writer_close(sink.writer, written ? error : &later) && written;
+    places_free(&sink.places);
+    text_free(&sink.resolved);
+    text_free(&sink.event);
     symbols_free(&sink.symbols);
     array_free(&sink.strings);
     map_free(&sink.sources);

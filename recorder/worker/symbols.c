@@ -1,5 +1,7 @@
 #include "recorder/worker/symbols.h"
 
+#include "recorder/worker/demangle.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
@@ -95,10 +97,23 @@ void symbols_free(struct symbols *symbols)
         memory_resize(*module, sizeof **module, 0);
     }
     array_free(&symbols->modules);
+    pool_free(&symbols->pool);
+}
+
+Dwfl_Module *symbols_open(struct symbols *symbols, uint64_t number)
+{
+    if (number - 1 >= symbols->modules.count) {
+        return NULL;
+    }
+    struct module *module = symbols->modules.items[number - 1];
+    if (!module->was_opened) {
+        open_module(module);
+    }
+    return module->file;
 }
 
 /* clang writes no .debug_aranges, which libdw's own look-up needs. */
-static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
+Dwarf_Die *symbols_find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
 {
     Dwarf_Die *unit = dwfl_module_nextcu(module, NULL, bias);
     while (unit != NULL && dwarf_haspc(unit, address - *bias) != 1) {
@@ -137,22 +152,29 @@ bool symbols_is_user_source(const char *path)
            fnmatch("/usr/?(bin/../)?(lib*/)include/*", path, FNM_EXTMATCH) != 0;
 }
 
+int symbols_find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
+{
+    int count = dwarf_getscopes(unit, address, scopes);
+    if (count > 0) {
+        Dwarf_Die innermost = (*scopes)[0];
+        free(*scopes);
+        *scopes = NULL;
+        count = dwarf_getscopes_die(&innermost, scopes);
+    }
+    return count;
+}
+
 /* Code inlined from our header or a system's counts as the line that called it. */
 static void find_user_place(Dwarf_Die *unit, Dwarf_Addr address, struct code_place *place)
 {
     struct site site = find_line(unit, address);
     Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes(unit, address, &scopes);
-    if (count > 0) {
-        Dwarf_Die innermost = scopes[0];
-        free(scopes);
-        scopes = NULL;
-        count = dwarf_getscopes_die(&innermost, &scopes);
-    }
+    const int count = symbols_find_scopes(unit, address, &scopes);
     for (int at = 0; at < count; at++) {
         const int tag = dwarf_tag(&scopes[at]);
         if (tag == DW_TAG_inlined_subroutine && !symbols_is_user_source(site.path)) {
             site = find_caller(unit, &scopes[at]);
+            place->callee = dwarf_diename(&scopes[at]);
         } else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) {
             place->function = dwarf_diename(&scopes[at]);
             break;
@@ -193,19 +215,18 @@ static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint6
     if (number - 1 >= symbols->modules.count) {
         return (struct frame){0};
     }
-    struct module *module = symbols->modules.items[number - 1];
-    if (!module->was_opened) {
-        open_module(module);
-    }
+    const struct module *module = symbols->modules.items[number - 1];
     struct frame frame = {module,
                           {CODE_LIBRARY, .site = {basename(text_string(&module->path)), 0}}};
-    if (module->file != NULL) {
+    if (symbols_open(symbols, number) != NULL) {
         frame.place.function = find_function(module->file, address);
         Dwarf_Addr bias = 0;
-        Dwarf_Die *unit = find_unit(module->file, address, &bias);
+        Dwarf_Die *unit = symbols_find_unit(module->file, address, &bias);
         if (unit != NULL) {
             find_user_place(unit, address - bias, &frame.place);
         }
+        frame.place.function = demangle(frame.place.function, &symbols->pool);
+        frame.place.callee = demangle(frame.place.callee, &symbols->pool);
     }
     return frame;
 }
@@ -235,6 +256,7 @@ bool symbols_locate(struct symbols *symbols, const char *site, struct code_place
     uint64_t number = 0;
     uint64_t address = 0;
     bool has_reached_executable = false;
+    const char *callee = NULL;
     while (place->owner != CODE_USER && read_frame(&rest, &number, &address)) {
         const struct frame frame = locate_frame(symbols, number, address);
         has_reached_executable |= frame.module != NULL && frame.module->is_executable;
@@ -243,6 +265,10 @@ bool symbols_locate(struct symbols *symbols, const char *site, struct code_place
         if (frame.place.owner > place->owner || is_outer_call) {
             *place = frame.place;
         }
+        if (place->owner == CODE_USER && place->callee == NULL) {
+            place->callee = callee;
+        }
+        callee = frame.place.function;
     }
     place->is_call =
         place->owner == CODE_LIBRARY && place->function != NULL && strchr(site, ' ') != NULL;

@@ -1,11 +1,16 @@
 /* From a worker's code addresses to source lines and function names. */
 #pragma once
 
+#include "formats/support/pool.h"
+
+#include <elfutils/libdwfl.h>
+
 #include "formats/trace/trace.h"
 
 /* The modules of one job. A zeroed one has none. Each file is read when it is first needed. */
 struct symbols {
     ARRAY(struct module *) modules;
+    struct pool pool;
 };
 
 enum code_owner {
@@ -20,6 +25,7 @@ struct code_place {
     enum code_owner owner;
     struct site site;     /* without a source line, the loaded file's name and line 0 */
     const char *function; /* or NULL */
+    const char *callee;   /* the library's function that this line of the user's is in, or NULL */
     bool is_call;         /* the function is a library's, and was picked from several frames */
 };
 
@@ -36,3 +42,11 @@ void symbols_find_source(struct symbols *symbols, const char *program, const cha
 
 /* False for our own header and a system's, whose code counts as the line that called it. */
 bool symbols_is_user_source(const char *path);
+
+/* The module of that number, or NULL if it cannot be read. */
+Dwfl_Module *symbols_open(struct symbols *symbols, uint64_t number);
+/* The unit that has that code, or NULL. Its addresses are less by `bias`. */
+Dwarf_Die *symbols_find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias);
+/* The scopes around that code, innermost first, through inlined calls. Returns their count. Call
+ * free on the list. */
+int symbols_find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes);

@@ -81,10 +81,11 @@ Test(memory_errors, a_report_tells_the_history_of_the_block_and_replays)
     const char *out = shell_expect(1, "backtick run " ERRORS " --arg after_free --mode plain").out;
     expect_contains(out, formatted("main made the block\n      in make  %s", PLACE("made")));
     expect_contains(out, formatted("main freed the block\n      in release  %s", PLACE("freed")));
-    expect_contains(out, formatted("has freed\n    in use  %s\n    in after_free", PLACE("used")));
+    expect_contains(
+        out, formatted("has freed (block[32])\n    in use  %s\n    in after_free", PLACE("used")));
     expect_contains(shell_expect(1, "backtick replay").out, "replays exactly");
     const char *race = shell_expect(1, "backtick run " ERRORS " --arg late_free --mode plain").out;
-    expect_contains(race, "main:use reads byte 0 of a 40-byte block from make while main frees it");
+    expect_contains(race, "main:use reads *block while main frees it");
     expect_contains(race, "main made the block");
 }
 

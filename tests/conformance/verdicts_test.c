@@ -2,7 +2,7 @@
 #include "tests/support/report.h"
 
 static const struct expected_case endings[] = {
-    {"cycle_at_the_end", "fail", 0, {"a lock cycle", "forward waits for the mutex locks+40"}, NULL},
+    {"cycle_at_the_end", "fail", 0, {"a lock cycle", "forward waits for the mutex locks[1]"}, NULL},
     {"cycle_at_a_halt", "fail", 0, {"a lock cycle"}, NULL},
     {"cycle_before_a_check", "fail", 0, {"known"}, NULL},
     {"cycle_at_the_limit", "fail", 0, {"a lock cycle"}, NULL},

@@ -25,6 +25,11 @@ void bt_fail_at(bt_site site, const char *format, ...)
     WITH_ARGUMENTS(format, gate_fail(site, errno, format, arguments));
 }
 
+void bt_log_begin(void)
+{
+    gate_log_begin();
+}
+
 void bt_log_at(bt_site site, const char *format, ...)
 {
     WITH_ARGUMENTS(format, gate_log(site, errno, format, arguments));

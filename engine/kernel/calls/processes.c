@@ -5,7 +5,9 @@
 #include "engine/base/hash.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
+#include "engine/core/function_name.h"
 #include "engine/core/name.h"
+#include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
@@ -24,7 +26,6 @@
 #include "engine/kernel/user.h"
 #include "engine/memory/area.h"
 #include "engine/memory/space.h"
-#include "engine/memory/symbols.h"
 #include "engine/models/disk/caller.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
@@ -144,8 +145,7 @@ long processes_create_thread(const struct clone_args *request, const struct fram
     }
     const void *function = parent->intent.site != SITE_NONE ? parent->intent.function : NULL;
     child->is_detached = function != NULL && parent->intent.is_detached;
-    give_task(child, parent, function == NULL ? "thread" : symbols_function(function),
-              (uintptr_t)function);
+    give_task(child, parent, function_name_for_thread(function), (uintptr_t)function);
     if (function == NULL) {
         preempt();
     }

@@ -25,26 +25,19 @@ static uint64_t waker_of(const struct trace_tick *tick, struct map *writers)
     return larger(tick->cause, left_of(changed, 1));
 }
 
-/* `writers` has, for each place and each node, the tick that last wrote it, counted from 1. */
+/* `writers` has, for each node, the tick that last changed it, counted from 1. */
 static uint64_t source_of(const struct trace_tick *tick, struct map *writers)
 {
     uint64_t waker = waker_of(tick, writers);
     uint64_t sender = tick->number;
     uint64_t writer = tick->number;
     ARRAY_EACH (event, &tick->events) {
-        const struct deed_access access = deeds_access_of(event);
-        const uint64_t key =
-            hash_bytes(access.place == NULL ? "" : access.place, access.place_size, 0);
-        const uint64_t written = access.reads ? map_get(writers, key).number : 0;
-        if (written != 0 && written - 1 < tick->number) {
-            writer = written - 1;
+        if (deeds_access_of(event).reads && event->cause < tick->number) {
+            writer = event->cause;
         } else if (event->kind == EVENT_RECEIVE) {
             sender = event->cause;
         } else if (event->cause < tick->number) {
             waker = larger(waker, event->cause);
-        }
-        if (access.writes) {
-            map_put(writers, key, MAP_NUMBER(tick->number + 1));
         }
     }
     return sender < tick->number ? sender : writer < tick->number ? writer : waker;

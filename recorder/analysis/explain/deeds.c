@@ -72,9 +72,10 @@ struct deed_access deeds_access_of(const struct trace_event *event)
     }
     struct deed_access access = {event->text + strlen(verb->noted), 0, verb->reads, verb->writes};
     const size_t most = event->text_size - strlen(verb->noted);
-    while (access.place_size < most && strchr(" :", access.place[access.place_size]) == NULL) {
+    while (access.place_size < most && access.place[access.place_size] != ' ') {
         access.place_size++;
     }
+    access.place_size -= access.place_size > 0 && access.place[access.place_size - 1] == ':';
     return access;
 }
 

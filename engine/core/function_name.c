@@ -1,4 +1,4 @@
-#include "engine/accesses/function_name.h"
+#include "engine/core/function_name.h"
 
 #include "engine/base/text.h"
 #include "engine/core/name.h"
@@ -24,6 +24,9 @@ const char *function_name_at(uintptr_t code)
     const char *symbol = symbol_at(code);
     if (symbol == NULL || !begins(symbol, "_Z")) {
         return symbol;
+    }
+    if (begins(symbol, "_Znw") || begins(symbol, "_Zna")) {
+        return "new";
     }
     const char *at = symbol + strspn(symbol, "_ZNKLRO");
     const bool is_nested = memchr(symbol, 'N', (size_t)(at - symbol)) != NULL;
@@ -52,4 +55,21 @@ bool function_is_standard(uintptr_t code)
     const char *scope = symbol + strspn(symbol, "_ZNK");
     return scope[0] == 'S' || begins(scope, "nw") || begins(scope, "na") ||
            begins(scope, "9__gnu_cxx");
+}
+
+bool function_is_library(bt_site site)
+{
+    return site_is_address(site) &&
+           (!site_is_in_program(site_address(site)) || function_is_standard(site_address(site)));
+}
+
+const char *function_name_for_thread(const void *function)
+{
+    const char *name = function == NULL ? "thread" : symbols_function(function);
+    if (!begins(name, "_Z")) {
+        return name;
+    }
+    name = function_name_at((uintptr_t)function);
+    const char *colon = strrchr(name, ':');
+    return colon == NULL ? name : colon + 1;
 }
