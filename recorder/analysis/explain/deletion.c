@@ -14,6 +14,8 @@ enum {
     TIME_SLICES = 64,
     HANGERS_AMONG = 16,
     FAULT_MOVE_MOST = 32,
+    /* Retiming goes on from a run that is longer than the best by up to this share. */
+    SLACK_SHARE = 8,
 };
 
 /* A run's decisions. One whose pick is not 0 becomes a pin. */
@@ -27,15 +29,15 @@ struct cut {
     uint64_t items;
 };
 
-static bool try_decisions(struct reducer *reducer, const decision_array *decisions)
+static pin_array pins_of(const decision_array *decisions)
 {
-    SCOPED(array_release) pin_array pins = {0};
+    pin_array pins = {0};
     ARRAY_EACH (decision, decisions) {
         if (decision->pick != 0) {
             array_push(&pins, decision->pin);
         }
     }
-    return reduce_to_pins(reducer, &pins);
+    return pins;
 }
 
 static uint64_t drawn_by(const struct indexed_decision *draw)
@@ -115,7 +117,8 @@ static bool try_cut(struct reducer *reducer, decision_array *decisions, struct c
         }
         array_push(&rest, decision);
     }
-    if (!try_decisions(reducer, &rest)) {
+    SCOPED(array_release) pin_array pins = pins_of(&rest);
+    if (!reduce_to_pins(reducer, &pins)) {
         array_free(&rest);
         return false;
     }
@@ -302,10 +305,14 @@ void delete_by_retiming(struct reducer *reducer, uint64_t tries, uint64_t *step)
     /* With few things to change, more tries would only repeat themselves. */
     tries = smaller(tries, (draws.count + faults.count) * (draws.count + FAULT_MOVE_MOST));
     SCOPED(array_release) decision_array decisions = {0};
-    for (; tries > 0 && experiment_goes_on(&reducer->experiment); tries--) {
-        SCOPED(pool_free) struct pool pool = {0};
+    SCOPED(array_release) decision_array near = {0};
+    array_append(&near, &index->entries);
+    SCOPED(pool_free) struct pool pool = {0};
+    const uint64_t slack = reducer->best.ending.progress.run_ticks / SLACK_SHARE;
+    for (; tries > 0 && !reducer->has_changed && experiment_goes_on(&reducer->experiment);
+         tries--) {
         decisions.count = 0;
-        array_append(&decisions, &index->entries);
+        array_append(&decisions, &near);
         uint64_t bits = hash_mix(++*step);
         for (uint64_t changes = 1 + bits % 3; changes > 0; changes--) {
             bits = hash_mix(bits);
@@ -317,8 +324,10 @@ void delete_by_retiming(struct reducer *reducer, uint64_t tries, uint64_t *step)
                             &decisions, &pool);
             }
         }
-        if (try_decisions(reducer, &decisions)) {
-            return;
+        SCOPED(array_release) pin_array pins = pins_of(&decisions);
+        if (reduce_comes_near(reducer, &pins, slack)) {
+            near.count = 0;
+            array_append(&near, &decisions);
         }
     }
 }

@@ -90,6 +90,14 @@ bool reduce_to_pins(struct reducer *reducer, const pin_array *pins)
     return keep(reducer, &seen, true);
 }
 
+bool reduce_comes_near(struct reducer *reducer, const pin_array *pins, uint64_t slack)
+{
+    const struct observation seen = try(reducer, (struct attempt){.pins = pins});
+    return keep(reducer, &seen, true) ||
+           (seen.finding == FINDING_SAME && seen.departures <= reducer->best.departures &&
+            seen.ending.progress.run_ticks <= reducer->best.ending.progress.run_ticks + slack);
+}
+
 void reduce_tail(struct reducer *reducer)
 {
     uint64_t low = 0;

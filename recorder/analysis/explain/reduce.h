@@ -39,6 +39,10 @@ bool reduce_to_story(struct reducer *reducer, const pin_array *story);
 /* Makes the run of these pins the best if it is better. The reducer's own pins stay. */
 bool reduce_to_pins(struct reducer *reducer, const pin_array *pins);
 
+/* The same, but says whether the run fails alike with no more departures and at most `slack` more
+ * ticks than the best had. */
+bool reduce_comes_near(struct reducer *reducer, const pin_array *pins, uint64_t slack);
+
 /* Whether `left` has fewer departures, or else fewer ticks, or else fewer decisions. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
