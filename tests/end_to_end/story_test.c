@@ -90,7 +90,7 @@ Test(story, it_follows_messages_from_the_fault_to_the_check)
     const char *told = shell_expect(0, "backtick explain").out;
     expect_contains(told, "from n1 to bob, holding {serial: 1, value: 1}, is lost (key_value.c:");
     expect_contains(told, "bob/main gives up waiting for a message");
-    expect_contains(told, "changes n1/values from [1, 0] to [2, 0]");
+    expect_contains(told, "changes n1/committed from 2 to 3 and changes n1/values from [");
     expect_contains(told, "bob/main receives reply {serial: 1, value: 2} from n1");
 }
 

@@ -1,6 +1,7 @@
 #include "recorder/analysis/explain/deletion.h"
 
 #include "engine/base/hash.h"
+#include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "recorder/analysis/explain/renumber.h"
 
@@ -190,6 +191,7 @@ static void delete_items(struct reducer *reducer, decision_array *decisions, con
         for (size_t end = count_items(decisions, leader);
              end >= size && experiment_goes_on(&reducer->experiment); end -= size) {
             const size_t begin = find_item(decisions, leader, end - size);
+            INVARIANT(decisions->items != NULL && begin < decisions->count);
             const struct cut cut = {begin, find_item(decisions, leader, end),
                                     decisions->items[begin].actor, .items = size};
             try_cut_and_count(reducer, decisions, cut);
@@ -313,6 +315,7 @@ void delete_by_retiming(struct reducer *reducer, uint64_t tries, uint64_t *step)
          tries--) {
         decisions.count = 0;
         array_append(&decisions, &near);
+        INVARIANT(decisions.items != NULL);
         uint64_t bits = hash_mix(++*step);
         for (uint64_t changes = 1 + bits % 3; changes > 0; changes--) {
             bits = hash_mix(bits);

@@ -93,7 +93,7 @@ static struct trace_actor keep_actor(const struct trace_actor *actor, struct poo
 {
     return (struct trace_actor){pool_string(pool, actor->name), pool_string(pool, actor->node),
                                 actor->occurrence,
-                                .act = {pool_string_or_null(pool, actor->act.name)}};
+                                .act = {.name = pool_string_or_null(pool, actor->act.name)}};
 }
 
 static struct site locate(struct trace *trace, const char *actor, uint64_t tick, struct pool *pool)
