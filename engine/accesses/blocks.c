@@ -125,8 +125,10 @@ static void begin_life(struct block *block, bt_site site, size_t size)
  * allocates must also come back to the same state, or it could not be shown to spin. */
 static bool reuses_at_once(void)
 {
-    return run.seed >> 63 != 0 || laps_are_watched || run.is_in_grace ||
-           (run.phase == PHASE_TASK && spin_is_polling(scheduler_current()));
+    /* For the rest of the run, since a spinner that has waited must go round alike once more. */
+    static bool has_polled;
+    has_polled |= run.phase == PHASE_TASK && spin_is_polling(scheduler_current());
+    return run.seed >> 63 != 0 || laps_are_watched || run.is_in_grace || has_polled;
 }
 
 void *gate_block_reuse(bt_site site, size_t size, size_t capacity)

@@ -136,7 +136,8 @@ static void note_conflict(const struct past_access *earlier, const struct past_a
                                           earlier->epoch.slot,
                                           earlier->epoch.stamp,
                                           earlier->writes,
-                                          space_key(seat_current->space, address)};
+                                          space_key(seat_current->space, address),
+                                          run.ticks};
     const bool is_new = nomination.sites[0] != 0 || nomination.sites[1] != 0;
     const bool is_weakly_ordered = !earlier->is_ignored && !later->is_ignored &&
                                    timeline_current()->weak_read_stamp >= earlier->epoch.stamp;

@@ -18,8 +18,8 @@
 #include <string.h>
 
 enum {
-    /* The others may be spinning for the thread that is held. They get this many picks beyond twice
-     * those of the run that is repeated. */
+    /* The others may be spinning for the thread that is held. They get this many picks beyond two
+     * for each tick that it took to come to the later access. */
     SPARE_PICKS = 4096
 };
 
@@ -90,7 +90,7 @@ static uint64_t pick(const struct point *point)
     if (attempt.held == NULL) {
         return follow_guide(point);
     }
-    const uint64_t most_picks = SPARE_PICKS + 2 * search.guide.count;
+    const uint64_t most_picks = SPARE_PICKS + 2 * search.wanted.ticks;
     if (attempt.picks_held == most_picks) {
         return 0;
     }

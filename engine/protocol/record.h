@@ -142,6 +142,7 @@ struct nomination {
     uint64_t sites[2]; /* that are to become shared, or 0 */
     /* The earlier access: its thread and time (core/happens_before.h), and what it did where. */
     uint64_t slot, stamp, writes, granule;
+    uint64_t ticks; /* that the run had begun by the later one */
 };
 
 struct record {
@@ -291,7 +292,7 @@ static const struct record_shape {
     [RECORD_INPUT] = {0, 0, true},        [RECORD_OUTPUT] = {0, 0, true},
     [RECORD_DFS_FLOOR] = {1, 0, false},   [RECORD_DFS_BRANCH] = {0, 0, true},
     [RECORD_DFS_REQUEST] = {0, 0, true},  [RECORD_SHARED_SITES] = {0, 0, true},
-    [RECORD_NOMINATION] = {6, 0, false},
+    [RECORD_NOMINATION] = {7, 0, false},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

@@ -179,7 +179,7 @@ static int use_the_heap(void)
     return size;
 }
 
-static int use_local_array(int count)
+__attribute__((always_inline)) static inline int use_local_array(int count)
 {
     int numbers[40] = {0};
     for (int at = 0; at < count; at++) {
