@@ -182,16 +182,6 @@ static bool begin_phrase(struct phrases *phrases)
     return true;
 }
 
-void describe_tick_output(const struct trace_tick *tick, struct text *out)
-{
-    struct phrases phrases = {out, out->size, 0};
-    ARRAY_EACH (event, &tick->events) {
-        if (is_output(event) && begin_phrase(&phrases)) {
-            describe_event(event, out);
-        }
-    }
-}
-
 static bool is_overtaking(const struct trace_decision *decision)
 {
     return decision->is_departure && ((decision->flags & DECISION_OF_OVERTAKING) != 0 ||
@@ -226,6 +216,17 @@ static bool is_told_by_event(const struct trace_tick *tick, const struct trace_e
     return false;
 }
 
+/* A library reads the insides of one object many times in a call: "read jobs: 0 in push_back". */
+static bool repeats_library_read(const struct trace_tick *tick, const struct trace_event *event)
+{
+    const char *colon = event->kind == EVENT_NOTE && event > tick->events.items &&
+                                strncmp(event->text, "read ", strlen("read ")) == 0
+                            ? strstr(event->text, ": ")
+                            : NULL;
+    return colon != NULL && strstr(colon, " in ") != NULL &&
+           strncmp(event[-1].text, event->text, (size_t)(colon + 1 - event->text)) == 0;
+}
+
 void describe_tick(const struct trace_tick *tick, struct text *out)
 {
     struct phrases phrases = {out, out->size, 0};
@@ -239,7 +240,7 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
         }
     }
     ARRAY_EACH (event, &tick->events) {
-        if (begin_phrase(&phrases)) {
+        if (!repeats_library_read(tick, event) && begin_phrase(&phrases)) {
             describe_event(event, out);
         }
     }

@@ -41,8 +41,7 @@ void describe_count(uint64_t count, const char *noun, struct text *out);
 /* What a tick did, on one line: "release [7], reveal 1, count 1 -> 2". Faults that did not
  * happen are left out. */
 void describe_tick(const struct trace_tick *tick, struct text *out);
-/* Only its logs and output, as far as such a line goes. Nothing if it has none. */
-void describe_tick_output(const struct trace_tick *tick, struct text *out);
+
 /* "PASS after 10 ticks", "FAIL at tick 9: read 1 after ack 2" */
 void describe_verdict(const struct trace_summary *summary, struct text *out);
 

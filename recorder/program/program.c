@@ -2,6 +2,7 @@
 
 #include "formats/support/interrupt.h"
 #include "recorder/program/builds.h"
+#include "recorder/program/recipe.h"
 #include "recorder/program/store.h"
 
 #include <errno.h>
@@ -115,7 +116,11 @@ bool program_build(struct program *program, struct compilation compilation, cons
         }
         interrupt_pop_partial();
     }
-    return built && program_open(program, text_string(&path), invocation, error);
+    if (!built || !program_open(program, text_string(&path), invocation, error)) {
+        return false;
+    }
+    recipe_keep(program->path, &compilation, folder);
+    return true;
 }
 
 bool program_check_unchanged(const struct program *program, struct error *error)

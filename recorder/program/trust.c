@@ -26,18 +26,18 @@ static void entry_free(struct entry *entry)
 }
 
 /* A relative folder would depend on where the command is run, and so counts as none. */
-static void name_entry(struct entry *entry, const char *list, const char *key)
+void trust_name_file(const char *list, const char *key, struct text *path)
 {
     const char *state = getenv("XDG_STATE_HOME");
     const char *home = getenv("HOME");
     if (state != NULL && state[0] == '/') {
-        text_append(&entry->path, state);
+        text_append(path, state);
     } else if (home != NULL && home[0] == '/') {
-        text_format(&entry->path, "%s/.local/state", home);
+        text_format(path, "%s/.local/state", home);
     } else {
         return;
     }
-    text_format(&entry->path, "/backtick/%s/%016" PRIx64, list, hash_string(key, 0));
+    text_format(path, "/backtick/%s/%016" PRIx64, list, hash_string(key, 0));
 }
 
 static struct entry entry_of_file(const struct program *program)
@@ -47,7 +47,7 @@ static struct entry entry_of_file(const struct program *program)
     text_format(&entry.contents, "%ju %jd %jd.%09ld %s\n", (uintmax_t)status->st_ino,
                 (intmax_t)status->st_size, (intmax_t)status->st_ctim.tv_sec,
                 status->st_ctim.tv_nsec, program->path);
-    name_entry(&entry, "programs", program->path);
+    trust_name_file("programs", program->path, &entry.path);
     return entry;
 }
 
@@ -55,7 +55,7 @@ static struct entry entry_of_invocation(const char *path, const struct invocatio
 {
     struct entry entry = {0};
     invocation_describe_fully(invocation, path, &entry.contents);
-    name_entry(&entry, "commands", text_string(&entry.contents));
+    trust_name_file("commands", text_string(&entry.contents), &entry.path);
     return entry;
 }
 

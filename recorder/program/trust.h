@@ -19,3 +19,7 @@ bool trust_check_file(const struct program *program, struct error *error);
 /* The same for the rest, as it would be with the program at `path`. */
 bool trust_check_invocation(const char *path, const struct invocation *invocation,
                             struct error *error);
+
+/* Appends the path of the file that the list keeps for a key, or nothing if the user has no state
+ * folder. */
+void trust_name_file(const char *list, const char *key, struct text *path);

@@ -111,3 +111,41 @@ BT_TEST(logged)
     pthread_join(thread, NULL);
     BT_CHECK(total == 40, "lost %d", 40 - total);
 }
+
+static int relay, unread;
+static pthread_mutex_t relay_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *hand_on(void *unused)
+{
+    pthread_mutex_lock(&relay_lock);
+    relay = 7;
+    pthread_mutex_unlock(&relay_lock);
+    return unused;
+}
+
+static void *keep_to_itself(void *unused)
+{
+    unread = 1;
+    return unused;
+}
+
+static void *pick_up(void *seen)
+{
+    *(int *)seen = relay;
+    return NULL;
+}
+
+/* Nothing but the memory leads from hand_on to pick_up. */
+BT_TEST(relayed)
+{
+    int seen = 0;
+    void *(*functions[])(void *) = {hand_on, keep_to_itself, pick_up};
+    pthread_t threads[3];
+    for (int at = 0; at < 3; at++) {
+        pthread_create(&threads[at], NULL, functions[at], &seen);
+    }
+    for (int at = 0; at < 3; at++) {
+        pthread_join(threads[at], NULL);
+    }
+    BT_CHECK(seen == 0 || unread == 0, "it was seen");
+}

@@ -1,6 +1,7 @@
 #include "recorder/analysis/scan/scan.h"
 
 #include "engine/base/hash.h"
+#include "recorder/analysis/scan/fold.h"
 #include "tests/support/cluster_story.h"
 #include "tests/support/shell.h"
 
@@ -51,6 +52,33 @@ Test(scan, terms_narrow_and_values_widen)
     expect_selected(&scan, "got   ping node:n2", "3 9");
     expect_selected(&scan, "acked 1 -> 3", "9");
     expect_selected(&scan, "Timed", "");
+    trace_close(scan.trace);
+}
+
+Test(scan, words_come_in_any_order_and_may_be_negated_or_compared)
+{
+    struct scan scan = open_story(3, 1);
+    expect_selected(&scan, "acked got", "3 9");
+    expect_selected(&scan, "\"acked got\"", "");
+    expect_selected(&scan, "got ping 2", "9");
+    expect_selected(&scan, "kind:log -ping", "6");
+    expect_selected(&scan, "node:n3 !kind:log,crash", "5");
+    expect_selected(&scan, "kind:log -\"ping 0\"", "6 9");
+    expect_selected(&scan, "acked>1", "9");
+    expect_selected(&scan, "acked <= 1", "0 3");
+    expect_selected(&scan, "acked != 1", "0 9");
+    expect_selected(&scan, "kind:send ping>=1", "4 7");
+    expect_selected(&scan, "kind:log -acked=3", "3 6");
+    expect_selected(&scan, "timed = out", "6");
+    trace_close(scan.trace);
+}
+
+Test(scan, a_delivery_folds_into_its_receipt_and_a_loss_does_not)
+{
+    struct scan scan = open_story(3, 1);
+    struct tick_set ends = {0};
+    cr_assert(fold_find_ends(&scan, &ends));
+    expect_members(&scan, &ends, "0 1 3 4 5 6 7 9 10 11");
     trace_close(scan.trace);
 }
 

@@ -35,6 +35,7 @@
     X(FILTER, "filter", "f", "QUERY", "list only the ticks that match") \
     X(HISTORY, "history", "H", "", "list only what led to this tick") \
     X(OUTPUT, "output", "o", "", "list only logs and output") \
+    X(FOLD, "fold", "F", "", "fold the list, or stop; Enter opens a row") \
     HEADING("Seeing") \
     X(NEXT_PANE, "next-pane", "Tab", "", "give the keys to the next pane") \
     X(PREVIOUS_PANE, "previous-pane", "S-Tab", "", "give the keys to the previous pane") \
@@ -53,7 +54,7 @@
     X(ACCEPT, "accept", "Enter", "", "take the marked row") \
     X(UNDO, "undo", "u", "", "to the parent branch") \
     X(REDO, "redo", "U C-r", "", "to the branch that undo left") \
-    X(RERUN, "rerun", "r", "[PROGRAM]", "run this branch on the rebuilt program") \
+    X(RERUN, "rerun", "r", "[PROGRAM]", "rebuild if need be, and run this branch") \
     X(SAVE_SCRIPT, "save-script", "s", "FILE", "save this branch as a script") \
     X(SAVE_TRACE, "save-trace", "S", "FILE", "save this branch as a trace") \
     HEADING("Always") \

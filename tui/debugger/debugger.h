@@ -69,6 +69,8 @@ struct debugger {
     ARRAY(uint64_t) window; /* the ticks in sight */
     struct tick_set filter;
     struct text filter_label;
+    struct query filter_query; /* zeroed unless the filter came from one */
+    struct tick_set fold_ends; /* while the list is folded; the filter then has the rows */
     struct query search;
     struct text search_label;
 

@@ -5,6 +5,7 @@
 #include "formats/support/parse.h"
 #include "recorder/program/builds.h"
 #include "recorder/program/program.h"
+#include "recorder/program/recipe.h"
 #include "recorder/program/trust.h"
 #include "recorder/replay/replay.h"
 #include "tui/debugger/moving.h"
@@ -233,6 +234,27 @@ static void visit(struct debugger *debugger, struct branch *branch, const char *
                  text_string(&branch->label));
 }
 
+/* Changes `path` to the new build, which may be started in whatever way the old one could. */
+static bool rebuild(struct debugger *debugger, struct text *path, struct error *error)
+{
+    struct program program;
+    if (!open_program(debugger, text_string(path), false, &program, error)) {
+        return false;
+    }
+    debugger_say(debugger, STYLE_WARNING, "The source has changed; building.");
+    screen_update(debugger);
+    if (!recipe_follow(program.path, error)) {
+        return false;
+    }
+    text_truncate(path, 0);
+    builds_find_latest(program.path, path);
+    if (replay_find_program(debugger->branch->trace, text_string(path), &program, error) &&
+        trust_check_file(&program, error)) {
+        trust_grant(&program);
+    }
+    return true;
+}
+
 static void rerun_branch(struct debugger *debugger, const char *typed)
 {
     SCOPED(text_free) struct text latest = {0};
@@ -240,6 +262,10 @@ static void rerun_branch(struct debugger *debugger, const char *typed)
     struct error error;
     builds_find_latest(debugger_program(debugger), &latest);
     const bool was_typed = typed[0] != '\0';
+    if (!was_typed && recipe_is_due(text_string(&latest)) && !rebuild(debugger, &latest, &error)) {
+        debugger_complain(debugger, &error);
+        return;
+    }
     if (open_program(debugger, was_typed ? typed : text_string(&latest), was_typed, &program,
                      &error)) {
         make_branch(debugger, (struct edit){.repeats = true, .program = program.path}, "run again");

@@ -1,6 +1,7 @@
 #include "tui/debugger/finding.h"
 
 #include "formats/support/parse.h"
+#include "recorder/analysis/scan/fold.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/prompt.h"
 #include "tui/debugger/screen.h"
@@ -50,11 +51,13 @@ static bool find(struct debugger *debugger, struct scan *scan, struct query *que
                  bool forward, bool wraps, uint64_t *found)
 {
     const uint64_t count = debugger_tick_count(debugger);
+    const struct tick_set all = {0};
+    const struct tick_set *among = debugger->fold_ends.count > 0 ? &all : &debugger->filter;
     const uint64_t split = forward && from < count ? from + 1 : from;
     for (int lap = 0; lap <= (int)wraps; lap++) {
         const bool is_later = forward == (lap == 0);
-        if (!scan_find(scan, query, &debugger->filter, is_later ? split : 0,
-                       is_later ? count : split, forward, found)) {
+        if (!scan_find(scan, query, among, is_later ? split : 0, is_later ? count : split, forward,
+                       found)) {
             return false;
         }
         if (*found != NO_TICK) {
@@ -76,7 +79,9 @@ static bool jump_to_match(struct debugger *debugger, struct query *query, bool f
     if (found == NO_TICK) {
         const char *side = forward ? "later " : "earlier ";
         debugger_say(debugger, STYLE_WARNING, "No %s%s%s%s.", wraps ? "" : side, what, name,
-                     debugger->filter_label.size > 0 ? " among the listed ticks" : "");
+                     debugger->filter_label.size > 0 && debugger->fold_ends.count == 0
+                         ? " among the listed ticks"
+                         : "");
         return false;
     }
     if (forward ? found <= debugger->tick : found >= debugger->tick) {
@@ -237,13 +242,16 @@ static void filter_by(struct debugger *debugger, const char *text)
         debugger_say(debugger, STYLE_WARNING, "No match for %s.", text);
     } else {
         set_filter(debugger, &set, text);
+        debugger->filter_query = query;
+        return;
     }
     query_free(&query);
 }
 
 static void filter(struct debugger *debugger, const char *argument)
 {
-    debugger_say(debugger, STYLE_QUIET, "text  node:NAME  task:NAME  kind:KIND  watch:NAME");
+    debugger_say(debugger, STYLE_QUIET,
+                 "word  -word  x>3  node:NAME  task:NAME  kind:KIND  watch:NAME");
     const char *text = prompt_ask(debugger, (struct prompt){.label = "Filter: "}, argument);
     if (text != NULL) {
         filter_by(debugger, text);
@@ -261,6 +269,53 @@ static void filter_history(struct debugger *debugger)
     } else {
         debugger_complain(debugger, &scan.error);
     }
+}
+
+static void toggle_folding(struct debugger *debugger)
+{
+    if (debugger->fold_ends.count > 0) {
+        debugger_drop_filter(debugger);
+        return;
+    }
+    struct scan scan = finding_start_scan(debugger);
+    struct tick_set ends = {0};
+    if (!fold_find_ends(&scan, &ends)) {
+        tick_set_free(&ends);
+        debugger_complain(debugger, &scan.error);
+        return;
+    }
+    debugger_close(debugger);
+    debugger_drop_filter(debugger);
+    debugger->fold_ends = ends;
+    debugger->filter.count = ends.count;
+    ARRAY_EACH (word, &ends.words) {
+        array_push(&debugger->filter.words, *word);
+    }
+    text_append(&debugger->filter_label, "folded");
+    if (!tick_set_has(&ends, debugger->tick)) {
+        moving_step(debugger, 1);
+    }
+    screen_suggest(debugger, "Folded", ACTION_ACCEPT, "opens a row, or closes it");
+    debugger->status_style = STYLE_QUIET;
+}
+
+/* Opens or closes the fold that has the current tick. Returns false if the list is not folded. */
+static bool toggle_fold(struct debugger *debugger)
+{
+    const struct tick_set *ends = &debugger->fold_ends;
+    if (ends->count == 0) {
+        return false;
+    }
+    const uint64_t count = debugger_tick_count(debugger);
+    /* NO_TICK and 0 are neighbours. */
+    const uint64_t first = tick_set_step(ends, count, debugger->tick, false) + 1;
+    const uint64_t last = tick_set_step(ends, count, first - 1, true);
+    const bool opens = !tick_set_has(&debugger->filter, first);
+    for (uint64_t tick = first; tick < last; tick++) {
+        tick_set_put(&debugger->filter, tick, opens);
+    }
+    moving_go(debugger, opens ? debugger->tick : last);
+    return true;
 }
 
 static bool find_place(struct debugger *debugger, const char *text, uint64_t *tick,
@@ -337,8 +392,13 @@ bool finding_act(struct debugger *debugger, enum action action, const char *argu
         filter_history(debugger);
         break;
     case ACTION_OUTPUT:
-        filter_by(debugger, OUTPUT_QUERY);
+        filter_by(debugger, "kind:log,stdout,stderr");
         break;
+    case ACTION_FOLD:
+        toggle_folding(debugger);
+        break;
+    case ACTION_ACCEPT:
+        return toggle_fold(debugger);
     default:
         return false;
     }

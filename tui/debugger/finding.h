@@ -3,8 +3,6 @@
 
 #include "tui/debugger/debugger.h"
 
-#define OUTPUT_QUERY "kind:log,stdout,stderr"
-
 /* Returns whether the action is one of these. */
 bool finding_act(struct debugger *debugger, enum action action, const char *argument);
 

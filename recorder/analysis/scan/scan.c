@@ -38,18 +38,19 @@ void tick_set_free(struct tick_set *set)
     set->count = 0;
 }
 
-static void start_set(struct tick_set *set, const struct trace *trace)
+void tick_set_start(struct tick_set *set, uint64_t tick_count)
 {
-    const size_t count = trace_summary(trace)->tick_count / 64 + 1;
-    for (size_t at = 0; at < count; at++) {
+    for (size_t at = 0; at <= tick_count / 64; at++) {
         array_push(&set->words, 0);
     }
 }
 
-static void add_member(struct tick_set *set, uint64_t tick)
+void tick_set_put(struct tick_set *set, uint64_t tick, bool is_member)
 {
-    set->count += !tick_set_has(set, tick);
-    set->words.items[tick / 64] |= UINT64_C(1) << tick % 64;
+    if (tick_set_has(set, tick) != is_member) {
+        set->count += is_member ? 1 : UINT64_MAX;
+        set->words.items[tick / 64] ^= UINT64_C(1) << tick % 64;
+    }
 }
 
 bool scan_goes_on(struct scan *scan, uint64_t step)
@@ -132,7 +133,7 @@ bool scan_find_time(struct scan *scan, int64_t time_ns, uint64_t *found)
 
 bool scan_select(struct scan *scan, struct query *query, struct tick_set *set)
 {
-    start_set(set, scan->trace);
+    tick_set_start(set, trace_summary(scan->trace)->tick_count);
     const uint64_t count = trace_summary(scan->trace)->tick_count;
     for (uint64_t number = 0; number < count; number++) {
         const struct trace_tick *tick = scan_read_tick(scan, number);
@@ -140,7 +141,7 @@ bool scan_select(struct scan *scan, struct query *query, struct tick_set *set)
             return false;
         }
         if (query_matches(query, tick)) {
-            add_member(set, number);
+            tick_set_put(set, number, true);
         }
     }
     return true;
@@ -175,8 +176,8 @@ static bool read_edges(struct scan *scan, uint64_t begin, uint64_t end, edge_arr
 
 bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
 {
-    start_set(set, scan->trace);
-    add_member(set, last);
+    tick_set_start(set, trace_summary(scan->trace)->tick_count);
+    tick_set_put(set, last, true);
     SCOPED(map_free) struct map owners = {0};
     SCOPED(array_release) edge_array edges = {0};
     bool read = true;
@@ -186,8 +187,8 @@ bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set)
         for (size_t at = edges.count; read && at > 0; at--) {
             const struct edge edge = edges.items[at - 1];
             if (tick_set_has(set, edge.tick) || map_get(&owners, edge.owner).number != 0) {
-                add_member(set, edge.tick);
-                add_member(set, edge.cause);
+                tick_set_put(set, edge.tick, true);
+                tick_set_put(set, edge.cause, true);
                 map_put(&owners, edge.owner, MAP_NUMBER(1));
             }
         }

@@ -12,6 +12,10 @@ struct tick_set {
     uint64_t count;
 };
 
+/* Makes a zeroed set an empty one, for a run of that many ticks. */
+void tick_set_start(struct tick_set *set, uint64_t tick_count);
+/* Only for a set that has been started. */
+void tick_set_put(struct tick_set *set, uint64_t tick, bool is_member);
 bool tick_set_has(const struct tick_set *set, uint64_t tick);
 /* The nearest member after or before `tick` and below `tick_count`, or NO_TICK. */
 uint64_t tick_set_step(const struct tick_set *set, uint64_t tick_count, uint64_t tick,
@@ -46,7 +50,7 @@ bool scan_find_time(struct scan *scan, int64_t time_ns, uint64_t *found);
 
 /* These fill an empty set. Call tick_set_free whatever the result. */
 bool scan_select(struct scan *scan, struct query *query, struct tick_set *set);
-/* Tick `last` and all that led to it: whatever woke one of these ticks or sent it a message, and
- * the earlier ticks of its node. On the node `test`, which would take in everything, only those of
- * its task. */
+/* Tick `last` and all that led to it: whatever woke one of these ticks, sent it a message or wrote
+ * what it read, and the earlier ticks of its node. On the node `test`, which would take in
+ * everything, only those of its task. */
 bool scan_history(struct scan *scan, uint64_t last, struct tick_set *set);

@@ -1,4 +1,5 @@
 /* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
+#include "engine/protocol/place.h"
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
 #include "tui/debugger/views/views.h"
@@ -16,6 +17,32 @@ void source_view_offer(struct debugger *debugger, enum view_id giver, struct sit
     debugger->site_moved = true;
 }
 
+/* What a tick did says more than where it then stopped, and what it changed more than what it
+ * saw. */
+static int rank_of(const struct trace_event *event)
+{
+    if (event->site.line == 0) {
+        return 0;
+    }
+    if (event->kind == EVENT_NOTE && note_is_access(event->text)) {
+        return event->text[0] == 'r' ? 2 : 4;
+    }
+    return event->kind == EVENT_SEND ? 3 : 1;
+}
+
+static struct site most_telling_site(const struct trace_tick *tick)
+{
+    struct site site = tick->site;
+    int best = 0;
+    ARRAY_EACH (event, &tick->events) {
+        if (rank_of(event) > best || site.path == NULL) {
+            best = rank_of(event);
+            site = event->site;
+        }
+    }
+    return site;
+}
+
 static struct site site_of_tick(struct debugger *debugger)
 {
     const struct trace_decision *decision = debugger_decision(debugger);
@@ -24,15 +51,11 @@ static struct site site_of_tick(struct debugger *debugger)
     if (tick == NULL) {
         return trace_summary(debugger->branch->trace)->site;
     }
-    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS ||
-                                  tick->site.path == NULL ||
-                                  (decision != NULL && decision->is_departure &&
-                                   debugger->tick + 1 < debugger_tick_count(debugger));
-    struct site site = prefers_decision && marked.path != NULL ? marked : tick->site;
-    ARRAY_EACH (event, &tick->events) {
-        site = site.path == NULL ? event->site : site;
-    }
-    return site;
+    const bool is_last = debugger->tick + 1 == debugger_tick_count(debugger);
+    const struct site own = is_last && tick->site.line != 0 ? tick->site : most_telling_site(tick);
+    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS || own.line == 0 ||
+                                  (decision != NULL && decision->is_departure && !is_last);
+    return prefers_decision && marked.path != NULL ? marked : own;
 }
 
 static void draw_line(struct pen *pen, enum style style, const char *line, size_t size)

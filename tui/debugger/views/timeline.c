@@ -1,6 +1,7 @@
 #include "tui/debugger/views/timeline.h"
 
 #include "formats/trace/describe.h"
+#include "recorder/analysis/scan/fold.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
@@ -9,7 +10,9 @@
 
 enum {
     /* Ticks kept in sight on either side of the current one. */
-    MARGIN = 2
+    MARGIN = 2,
+    /* Of a fold, which may have millions. */
+    FOLDED_TICKS_READ = 64,
 };
 
 const struct hint timeline_hints[] = {
@@ -27,6 +30,7 @@ const struct hint timeline_hints[] = {
     {ACTION_HISTORY, ACTION_NONE, "what led here"},
     {ACTION_PREVIOUS_CHANGE, ACTION_NONE, "last change"},
     {ACTION_FILTER, ACTION_NONE, "filter"},
+    {ACTION_FOLD, ACTION_NONE, "fold"},
     {ACTION_DIFF, ACTION_NONE, "diff"},
     {ACTION_RERUN, ACTION_NONE, "re-run"},
     {ACTION_BRANCHES, ACTION_NONE, "branches"},
@@ -127,7 +131,8 @@ void timeline_start_row(struct debugger *debugger, const struct timeline *timeli
     SCOPED(text_free) struct text time = {0};
     text_append_time(&time, tick->time_ns);
     pen_format(pen, STYLE_QUIET, "%*s  ", timeline->time_width, text_string(&time));
-    pen->highlight = text_string(&debugger->search.phrase);
+    pen->highlight = debugger->search.highlight != NULL ? debugger->search.highlight
+                                                        : debugger->filter_query.highlight;
 }
 
 void timeline_describe(const struct trace *trace, const struct trace_tick *tick, enum style style,
@@ -148,15 +153,37 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
     }
 }
 
-void timeline_end_row(const struct debugger *debugger, const struct trace_tick *tick,
-                      struct pen *pen)
+static void describe_fold(struct debugger *debugger, uint64_t first, uint64_t last, struct pen *pen)
 {
-    SCOPED(text_free) struct text output = {0};
-    if (strcmp(text_string(&debugger->filter_label), OUTPUT_QUERY) == 0) {
-        describe_tick_output(tick, &output);
+    pen_format(pen, STYLE_KEY, "+%" PRIu64 " ", last - first);
+    SCOPED(text_free) struct text text = {0};
+    for (uint64_t number = first; number <= last; number++) {
+        /* Only the end of an idle stretch has anything to say. */
+        if (number == first + FOLDED_TICKS_READ) {
+            number = last;
+        }
+        const struct trace_tick *tick = debugger_read(debugger, debugger->branch->trace, number);
+        if (tick != NULL && !fold_is_mute(tick)) {
+            text_append(&text, text.size == 0                                       ? ""
+                               : number == last && last - first > FOLDED_TICKS_READ ? ", ..., "
+                                                                                    : ", ");
+            describe_tick(tick, &text);
+        }
     }
-    if (output.size > 0) {
-        pen_write_text(pen, STYLE_PLAIN, &output);
+    pen_write(pen, text.size == 0 ? STYLE_QUIET : STYLE_PLAIN,
+              text.size == 0 ? "nothing to show" : text_string(&text));
+}
+
+void timeline_end_row(struct debugger *debugger, const struct trace_tick *tick, struct pen *pen)
+{
+    const uint64_t first =
+        debugger->fold_ends.count > 0 ? neighbour(debugger, tick->number, false) + 1 : tick->number;
+    SCOPED(text_free) struct text match = {0};
+    query_describe_match(&debugger->filter_query, tick, &match);
+    if (first < tick->number) {
+        describe_fold(debugger, first, tick->number, pen);
+    } else if (match.size > 0) {
+        pen_write_text(pen, STYLE_PLAIN, &match);
     } else {
         timeline_describe(debugger->branch->trace, tick, STYLE_PLAIN, pen);
     }

@@ -17,9 +17,9 @@ void timeline_start_row(struct debugger *debugger, const struct timeline *timeli
 /* Writes what the tick did. A landmark keeps its own style. */
 void timeline_describe(const struct trace *trace, const struct trace_tick *tick, enum style style,
                        struct pen *pen);
-/* The same for a row of the list. While that lists only output, so does the row. */
-void timeline_end_row(const struct debugger *debugger, const struct trace_tick *tick,
-                      struct pen *pen);
+/* The same for a row of the list. A filtered one has what matched, and a folded one all of its
+ * ticks, which moves the trace's current tick. */
+void timeline_end_row(struct debugger *debugger, const struct trace_tick *tick, struct pen *pen);
 void timeline_click(struct debugger *debugger, int row);
 
 extern const struct hint timeline_hints[];
