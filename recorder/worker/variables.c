@@ -20,7 +20,11 @@ typedef ARRAY(struct variable) variable_array;
 static void add(variable_array *list, Dwarf_Die *die, enum base base, uint64_t start)
 {
     struct variable variable = {.name = dwarf_diename(die), .base = (int)base, .start = start};
-    if (variable.name != NULL && base != BASE_UNKNOWN && expression_type_of(die, &variable.type)) {
+    if (variable.name == NULL || base == BASE_UNKNOWN || !expression_type_of(die, &variable.type)) {
+        return;
+    }
+    /* A thread's argument leads nowhere, and would hide the typed pointer in the same register. */
+    if (base != BASE_REGISTER || dwarf_hasattr(&variable.type, DW_AT_type)) {
         variable.size = expression_size_of(&variable.type);
         array_push(list, variable);
     }

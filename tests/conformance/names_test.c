@@ -23,6 +23,12 @@ Test(names, a_trace_names_fields_and_elements_and_gives_the_values_written)
     expect_contains(shell("backtick replay").out, "replays exactly");
 }
 
+Test(names, an_optimised_build_names_what_its_registers_point_at)
+{
+    shell_expect(1, "backtick run " TEST_PROGRAMS "names.c --jobs 1 --test every_kind -- -O2");
+    expect_contains(shell_expect(0, "backtick show").out, "write account->balance 0 -> 5\n");
+}
+
 Test(names, reports_of_races_and_memory_errors_have_the_same_names)
 {
     expect_contains(shell_expect(1, NAMES "--test freed").out, "has freed (parcel->weight)");
