@@ -5,7 +5,7 @@
 #include "engine/core/scratch.h"
 #include "engine/memory/symbols.h"
 
-#include <ctype.h>
+#include "engine/protocol/mangled.h"
 #include <string.h>
 
 static bool begins(const char *text, const char *start)
@@ -18,32 +18,18 @@ static const char *symbol_at(uintptr_t code)
     return symbols_is_global((const void *)code) ? symbols_function((const void *)code) : NULL;
 }
 
-/* A mangled name begins with a few letters, and then has each scope after its length. */
 const char *function_name_at(uintptr_t code)
 {
     const char *symbol = symbol_at(code);
-    if (symbol == NULL || !begins(symbol, "_Z")) {
+    if (symbol == NULL || !mangled_is(symbol)) {
         return symbol;
     }
     if (begins(symbol, "_Znw") || begins(symbol, "_Zna")) {
         return "new";
     }
-    const char *at = symbol + strspn(symbol, "_ZNKLRO");
-    const bool is_nested = memchr(symbol, 'N', (size_t)(at - symbol)) != NULL;
     struct text *name = scratch_text();
-    while (isdigit((unsigned char)*at) && (is_nested || name->size == 0)) {
-        size_t length = 0;
-        for (; isdigit((unsigned char)*at); at++) {
-            length = 10 * length + (size_t)(*at - '0');
-        }
-        length = strnlen(at, length);
-        if (!begins(at, "_GLOBAL__N")) {
-            text_append(name, name->size == 0 ? "" : "::");
-            text_append_bytes(name, at, length);
-        }
-        at += length + (at[length] == 'L');
-    }
-    return name->size == 0 ? symbol : name->bytes;
+    mangled_append_name(symbol, true, name);
+    return name->bytes;
 }
 
 bool function_is_standard(uintptr_t code)
@@ -66,10 +52,10 @@ bool function_is_library(bt_site site)
 const char *function_name_for_thread(const void *function)
 {
     const char *name = function == NULL ? "thread" : symbols_function(function);
-    if (!begins(name, "_Z")) {
+    if (!mangled_is(name)) {
         return name;
     }
-    name = function_name_at((uintptr_t)function);
-    const char *colon = strrchr(name, ':');
-    return colon == NULL ? name : colon + 1;
+    struct text *unscoped = scratch_text();
+    mangled_append_name(name, false, unscoped);
+    return unscoped->bytes;
 }

@@ -3,6 +3,7 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/protocol/act.h"
+#include "engine/protocol/mangled.h"
 #include "engine/protocol/record.h"
 #include "formats/script/occurrence.h"
 #include "formats/script/steps.h"
@@ -324,8 +325,31 @@ static bool read_target(struct script *script, const struct yaml_tree *tree,
                      basename(script->program));
 }
 
+/* Format 1 calls a C++ thread by its function's symbol, as in "main:_ZL3incPv.2". */
+static const char *rename_threads(const char *text, struct pool *pool)
+{
+    if (text == NULL || strstr(text, ":_Z") == NULL) {
+        return text;
+    }
+    struct text renamed = {0};
+    for (const char *colon = NULL; (colon = strstr(text, ":_Z")) != NULL;) {
+        const size_t size = strcspn(colon + 1, ":. #");
+        text_append_bytes(&renamed, text, (size_t)(colon + 1 - text));
+        mangled_append_name(pool_copy(pool, colon + 1, size), false, &renamed);
+        text = colon + 1 + size;
+    }
+    text_append(&renamed, text);
+    return pool_take(pool, &renamed);
+}
+
 void script_choose_points(struct script *script)
 {
+    for (size_t at = 0; script->format == 1 && at < script->pins.count; at++) {
+        struct pin *pin = &script->pins.items[at];
+        pin->name = rename_threads(pin->name, &script->pool);
+        pin->rival = rename_threads(pin->rival, &script->pool);
+        pin->value = rename_threads(pin->value, &script->pool);
+    }
     /* The pins of format 1 count ticks, and every access of a thread was one. */
     script->scenario.shared_sites = script->format == 1 ? SHARED_SITES_ALL : NULL;
     script->scenario.named_accesses = pins_list_accesses(&script->pins, &script->pool);

@@ -243,3 +243,23 @@ Test(acts, a_race_on_the_way_does_not_take_the_place_of_a_check)
     expect_contains(report, "race at handover.c");
     expect_contains(report, "a different failure");
 }
+
+Test(acts, format_1_may_name_a_thread_by_its_mangled_function)
+{
+    shell_write("inc.cpp", "#include <assert.h>\n#include <pthread.h>\n"
+                           "static int n;\n"
+                           "static void *inc(void *) { n++; return 0; }\n"
+                           "int main() {\n"
+                           "    pthread_t t;\n"
+                           "    pthread_create(&t, 0, inc, 0);\n"
+                           "    inc(0);\n"
+                           "    pthread_join(t, 0);\n"
+                           "    assert(n == 2);\n"
+                           "}\n");
+    shell_write("old.yaml", "backtick: 1\ntest: main\nseed: 1\nraces: threads\npins:\n"
+                            "  - main:_ZL3incPv#1: before main#4\n"
+                            "  - main:_ZL3incPv#2: before main#4\n");
+    const char *out = shell_expect(1, "backtick run inc.cpp --script old.yaml --strict").out;
+    expect_contains(out, "(1 run;");
+    expect_contains(out, "assert(n == 2) failed");
+}
