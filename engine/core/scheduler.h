@@ -71,11 +71,23 @@ struct actor {
     struct timeline *timeline; /* NULL unless happens_before.h has needed it */
 };
 
+/* For one that is zeroed already. */
+static inline void actor_fill(struct actor *actor, struct name *name, bt_node *node,
+                              void (*start)(struct actor *))
+{
+    actor->name = name;
+    actor->occurrence = 1;
+    actor->node = node;
+    actor->seat = seat_home;
+    actor->start = start;
+}
+
 static inline struct actor actor_new(struct name *name, bt_node *node,
                                      void (*start)(struct actor *))
 {
-    return (struct actor){
-        .name = name, .occurrence = 1, .node = node, .seat = seat_home, .start = start};
+    struct actor actor = {0};
+    actor_fill(&actor, name, node, start);
+    return actor;
 }
 
 /* Makes an actor the current one for the boot, which has no ticks. */

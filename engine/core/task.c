@@ -125,7 +125,7 @@ bt_task *task_new(struct name *name, bt_node *node, void (*function)(void *), vo
     }
     bt_task *task = spare == NULL ? ARENA_NEW(bt_task) : memset(spare, 0, sizeof *spare);
     spare = NULL;
-    task->actor = actor_new(name, node, start_task);
+    actor_fill(&task->actor, name, node, start_task);
     task->actor.role = (uintptr_t)function;
     task->function = function;
     if (happens_before_is_on && body != NULL) {

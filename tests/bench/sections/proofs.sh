@@ -5,7 +5,7 @@
 # so those are not here.
 compile "$root/tests/programs/lock_free.c" lock_free -O2
 # It would take minutes over the last workload, so there its time is only a lower bound.
-export LOOM_MAX_DURATION=60
+export LOOM_MAX_DURATION=25
 prove() {
     title=$1
     shift
