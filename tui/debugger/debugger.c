@@ -66,7 +66,7 @@ void debugger_drop_filter(struct debugger *debugger)
     tick_set_free(&debugger->filter);
     text_free(&debugger->filter_label);
     query_free(&debugger->filter_query);
-    debugger->filter_query = (struct query){0};
+
     tick_set_free(&debugger->fold_ends);
 }
 

@@ -359,4 +359,5 @@ void query_free(struct query *query)
     array_free(&query->terms);
     text_free(&query->scratch);
     pool_free(&query->pool);
+    *query = (struct query){0};
 }
