@@ -12,7 +12,7 @@
 /* Each is defined in commands/NAME.c. Help lists them in this order. */
 /* clang-format off */
 #define COMMANDS(X)                                                                                \
-    X(run) X(exec) X(plan) X(list) X(build) X(debug) X(show) X(replay) X(explain) X(shrink)        \
+    X(run) X(exec) X(plan) X(list) X(build) X(debug) X(show) X(print) X(replay) X(explain) X(shrink)        \
     X(edit) X(script) X(diff) X(report) X(lint)
 /* clang-format on */
 

@@ -170,8 +170,11 @@ static bool read_memory(struct stub *stub, const char *operands)
     }
     uint8_t bytes[CONNECTION_PACKET_BYTES_MAX / 2];
     struct task_facts room;
-    const size_t count = inspector_read(stub->inspector, stub_selected(stub, &room)->space, address,
-                                        bytes, smaller(size, sizeof bytes));
+    const uint64_t space = stub_selected(stub, &room)->space;
+    size = smaller(size, sizeof bytes);
+    const size_t count = stub->reader != NULL
+                             ? stub->reader(stub->reader_context, space, address, bytes, size)
+                             : inspector_read(stub->inspector, space, address, bytes, size);
     hex_append(&stub->reply, bytes, count);
     return count > 0 || error_set(&stub->error, "there is no memory at %#" PRIx64, address);
 }
@@ -315,6 +318,12 @@ struct stub *stub_open_port(struct inspector *inspector, uint16_t port, struct e
 {
     struct stub *stub = new_stub(inspector);
     return keep_if(connection_listen_on_port(&stub->connection, port, error), stub);
+}
+
+void stub_read_through(struct stub *stub, stub_reader *reader, void *context)
+{
+    stub->reader = reader;
+    stub->reader_context = context;
 }
 
 const char *stub_address(const struct stub *stub)

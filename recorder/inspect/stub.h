@@ -20,6 +20,11 @@ struct stub *stub_open_port(struct inspector *inspector, uint16_t port, struct e
 /* What follows `target remote`. It needs no quoting. */
 const char *stub_address(const struct stub *stub);
 
+/* Has gdb's reads of memory answered by a function that is like inspector_read. */
+typedef size_t stub_reader(void *context, uint64_t space, uint64_t address, void *bytes,
+                           size_t size);
+void stub_read_through(struct stub *stub, stub_reader *reader, void *context);
+
 /* To poll for input. It changes when gdb connects. */
 int stub_descriptor(const struct stub *stub);
 /* Waits for input, and answers all that has come. Returns false once gdb has gone. */

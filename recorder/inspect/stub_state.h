@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "recorder/inspect/connection.h"
 #include "recorder/inspect/inspector.h"
+#include "recorder/inspect/stub.h"
 
 struct stub {
     struct inspector *inspector;
@@ -11,6 +12,8 @@ struct stub {
     struct text reply;
     struct error error;
     bool has_finished;
+    stub_reader *reader; /* or NULL */
+    void *reader_context;
 
     struct map numbers;    /* of threads, from 1, by task */
     ARRAY(uint64_t) tasks; /* by number, less 1 */
