@@ -191,6 +191,8 @@ void gate_annotate(enum annotation annotation, const volatile void *address, siz
     switch (annotation) {
     case ANNOTATION_ACQUIRE:
         happens_before_acquire_at((const void *)address);
+        /* ThreadSanitizer knows no fences, so code puts this in place of one after an atomic. */
+        happens_before_fence(true, false, false);
         break;
     case ANNOTATION_RELEASE:
         happens_before_release_at((const void *)address);

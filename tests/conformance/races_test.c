@@ -26,6 +26,7 @@ Test(races, each_race_is_found_and_nothing_that_only_looks_like_one)
         {"sound_under_a_lock_of_a_library", .verdict = "pass"},
         {"sound_across_barriers", .verdict = "pass"},
         {"sound_on_a_stack_that_is_used_again", .verdict = "pass"},
+        {"sound_by_an_annotation_in_place_of_a_fence", .verdict = "pass"},
         {"sound_by_annotations", .verdict = "pass"},
         {"sound_by_a_membarrier", .verdict = "pass"},
         {"sound_in_a_matrix_product", .verdict = "pass"},

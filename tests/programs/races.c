@@ -411,6 +411,21 @@ static void *load_annotated(void *unused)
     return unused;
 }
 
+static void *drop_reference(void *unused)
+{
+    BT_CHECK(value == 0);
+    if (atomic_fetch_add_explicit(&flag, 1, memory_order_release) == 1) {
+        __tsan_acquire(&flag);
+        store(1);
+    }
+    return unused;
+}
+
+BT_TEST(sound_by_an_annotation_in_place_of_a_fence)
+{
+    run_both(drop_reference, drop_reference, NULL);
+}
+
 BT_TEST(sound_by_annotations, .runs = 2000)
 {
     run_both(publish_annotated, load_annotated, NULL);
