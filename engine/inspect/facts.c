@@ -9,6 +9,7 @@
 #include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/inspect/traps.h"
+#include "engine/kernel/process.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
@@ -153,13 +154,19 @@ static void *add_item(struct inspection *inspection, size_t size)
 }
 
 static void add_task(struct inspection *inspection, uint64_t task, const struct space *space,
-                     const char *name, const char *state)
+                     const struct thread *thread, const char *name, const char *state)
 {
     struct task_facts *facts = add_item(inspection, sizeof *facts);
     if (facts != NULL) {
         facts->task = task;
         facts->space = space->serial;
         snprintf(facts->name, sizeof facts->name, "%s", name);
+        /* A node's own process is only a part of the first. */
+        const struct process *process = thread == NULL || thread->process->is_under_test
+                                            ? thread_of_main->process
+                                            : thread->process;
+        snprintf(facts->process, sizeof facts->process, "%s, process %d",
+                 basename(process->executable), process->id);
         snprintf(facts->state, sizeof facts->state, "%s", state);
     }
 }
@@ -178,13 +185,13 @@ void facts_list_tasks(struct inspection *inspection, const struct pause *pause)
     inspection->data_size = 0;
     if (pause->task == INSPECTION_CALLBACK && index++ >= inspection->address) {
         const bool is_slice = run.phase >= PHASE_ATOMIC && run.actor != NULL;
-        add_task(inspection, INSPECTION_CALLBACK, seat_home->space,
+        add_task(inspection, INSPECTION_CALLBACK, seat_home->space, NULL,
                  is_slice ? run.actor->text : "callback", "running");
     }
     TASKS_EACH (task) {
         if (index++ >= inspection->address) {
-            add_task(inspection, (uintptr_t)task, task->actor.seat->space, task->actor.name->text,
-                     state_of(task));
+            add_task(inspection, (uintptr_t)task, task->actor.seat->space, task->thread,
+                     task->actor.name->text, state_of(task));
         }
     }
 }

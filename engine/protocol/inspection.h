@@ -122,7 +122,8 @@ struct task_facts {
     uint64_t task; /* the same at every moment; a later task may have it again */
     uint64_t space;
     char name[120];
-    char state[200]; /* "running", "ready", or what it waits for */
+    char process[80]; /* its program and its id */
+    char state[200];  /* "running", "ready", or what it waits for */
 };
 
 struct module_facts {

@@ -44,6 +44,7 @@ struct trace {
     uint64_t unread_fingerprints; /* the offset of their frame, or 0 */
     struct frame fingerprint_frame;
     fingerprint_array fingerprints;
+    ARRAY(struct added_watch) added;
 
     struct frame frame;
     const struct index_entry *loaded; /* the frame in the decoder, or NULL */
@@ -145,16 +146,29 @@ static bool read_structure(struct trace *trace, struct error *error)
     return check_frames(&trace->frames, error);
 }
 
-bool trace_open(struct trace **trace, const char *path, struct error *error)
+/* `file` leads to what the reader is to know as `path`. */
+static bool open_file(struct trace **trace, const char *file, const char *path, struct error *error)
 {
     *trace = memset(memory_resize(NULL, 0, sizeof **trace), 0, sizeof **trace);
     text_append(&(*trace)->path, path);
-    if (container_open(&(*trace)->container, path, error) && read_structure(*trace, error)) {
+    if (container_open(&(*trace)->container, file, error) && read_structure(*trace, error)) {
         return true;
     }
     trace_close(*trace);
     *trace = NULL;
     return error_prefix(error, "%s", path);
+}
+
+bool trace_open(struct trace **trace, const char *path, struct error *error)
+{
+    return open_file(trace, path, path, error);
+}
+
+bool trace_open_again(struct trace **trace, const struct trace *other, struct error *error)
+{
+    SCOPED(text_free) struct text file = {0};
+    text_format(&file, "/proc/self/fd/%d", other->container.descriptor);
+    return open_file(trace, text_string(&file), trace_path(other), error);
 }
 
 static void free_recent(struct trace *trace, size_t items_kept)
@@ -182,6 +196,10 @@ void trace_close(struct trace *trace)
         array_free(&source->frame.bytes);
     }
     array_free(&trace->sources);
+    ARRAY_EACH (watch, &trace->added) {
+        added_watch_free(watch);
+    }
+    array_free(&trace->added);
     array_free(&trace->fingerprints);
     array_free(&trace->fingerprint_frame.bytes);
     array_free(&trace->frames);
@@ -313,6 +331,18 @@ static bool load_frame(struct trace *trace, const struct index_entry *entry, str
            refuse_frame(trace, entry, error);
 }
 
+static void note_added_watches(const struct trace *trace, struct trace_tick *tick)
+{
+    ARRAY_EACH (watch, &trace->added) {
+        const char *was = added_watch_before(watch, tick->number);
+        const char *value = added_watch_before(watch, tick->number + 1);
+        if (value != was) {
+            array_push(&tick->changes,
+                       (struct trace_entry){SECTION_WATCH, watch->name, 0, value, was});
+        }
+    }
+}
+
 /* Makes tick `number`, of the loaded frame, the decoder's latest. */
 static bool decode_until(struct trace *trace, uint64_t number)
 {
@@ -329,6 +359,7 @@ static bool decode_until(struct trace *trace, uint64_t number)
         if (tick->number + 1 == trace->summary.tick_count && trace->summary.site.path != NULL) {
             tick->site = trace->summary.site;
         }
+        note_added_watches(trace, tick);
     }
     return true;
 }
@@ -408,12 +439,40 @@ void trace_state(struct trace *trace, trace_entry_array *entries)
     if (trace->current == NULL) {
         return;
     }
+    ARRAY_EACH (watch, &trace->added) {
+        const char *value = added_watch_before(watch, trace->current->number + 1);
+        if (value != NULL) {
+            array_push(entries, (struct trace_entry){SECTION_WATCH, watch->name, .value = value});
+        }
+    }
     const struct decoder *decoder = decoder_at_current(trace);
     for (const struct state_entry *entry = state_next(&decoder->state, NULL); entry != NULL;
          entry = state_next(&decoder->state, entry)) {
         array_push(entries, (struct trace_entry){entry->section, decoder_name(decoder, entry->name),
                                                  entry->number, entry->value, NULL});
     }
+}
+
+bool trace_remove_watch(struct trace *trace, const char *name)
+{
+    trace->loaded = NULL;
+    trace->current = NULL;
+    const size_t count = trace->added.count;
+    trace->added.count = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (strcmp(trace->added.items[at].name, name) == 0) {
+            added_watch_free(&trace->added.items[at]);
+        } else {
+            trace->added.items[trace->added.count++] = trace->added.items[at];
+        }
+    }
+    return trace->added.count < count;
+}
+
+void trace_add_watch(struct trace *trace, struct added_watch watch)
+{
+    trace_remove_watch(trace, watch.name);
+    array_push(&trace->added, watch);
 }
 
 struct trace_actor trace_ready_actor(struct trace *trace, uint64_t option)

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "formats/support/error.h"
+#include "formats/trace/added_watch.h"
 #include "formats/trace/parts.h"
 
 struct trace;
 
 bool trace_open(struct trace **trace, const char *path, struct error *error);
+/* Another reader of the same file, even if a later run has since taken its name. */
+bool trace_open_again(struct trace **trace, const struct trace *other, struct error *error);
 /* Accepts NULL. */
 void trace_close(struct trace *trace);
 
@@ -37,6 +40,13 @@ void trace_state(struct trace *trace, trace_entry_array *entries);
  * list it. The option taken is always listed, and so is every option of a `schedule` decision. */
 bool trace_option(struct trace *trace, const struct trace_decision *decision, uint64_t option,
                   struct text *out);
+
+/* From now on this reader gives the watch among the changes and the state, as if the run had had
+ * it. It takes over the watch, which replaces any added one of its name. The file stays as it is.
+ */
+void trace_add_watch(struct trace *trace, struct added_watch watch);
+/* Returns whether one of this name had been added. Both leave no tick current. */
+bool trace_remove_watch(struct trace *trace, const char *name);
 
 /* The actor that is option `option` of the current tick's `schedule` decision. */
 struct trace_actor trace_ready_actor(struct trace *trace, uint64_t option);

@@ -191,6 +191,7 @@ const task_facts_array *inspector_tasks(struct inspector *inspector, struct erro
         for (size_t at = 0; at < batch; at++) {
             array_push(tasks, ((const struct task_facts *)shared->data)[at]);
             END_TEXT(array_last(tasks).name);
+            END_TEXT(array_last(tasks).process);
             END_TEXT(array_last(tasks).state);
         }
     }

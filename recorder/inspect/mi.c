@@ -30,7 +30,11 @@ struct mi {
 
 /* All are in force before gdb reads the program. */
 static const char *const settings[] = {
+    /* The system's printers show C++ containers by their items, and give them size() and []. */
     "auto-load off",
+    "auto-load safe-path $datadir/auto-load",
+    "auto-load scripts-directory $datadir/auto-load",
+    "auto-load python-scripts on",
     "may-call-functions off",
     "may-write-memory off",
     "may-write-registers off",

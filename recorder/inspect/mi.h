@@ -1,5 +1,6 @@
 /* A gdb of our own, connected to a stub and driven through its machine interface. It reads no init
- * file, loads no script, asks no server for symbols, calls no function and writes nothing. */
+ * file, loads no script but the system's, asks no server for symbols, calls no function and writes
+ * nothing. */
 #pragma once
 
 #include "recorder/inspect/stub.h"

@@ -220,7 +220,7 @@ struct probe query_pass_probe(struct query_session *session, uint64_t task, uint
     return probe;
 }
 
-static bool is_users_file(const char *path)
+bool query_is_users_file(const char *path)
 {
     return path[0] != '\0' && symbols_is_user_source(path) &&
            fnmatch("?(*/)engine/@(guest|base|protocol|include)/*", path, FNM_EXTMATCH) != 0;
@@ -243,7 +243,8 @@ bool query_stack(struct query_session *session, uint64_t task, stack_frame_array
                                   (uint32_t)mi_number(frame, "line")};
         array_push(frames, (struct stack_frame){level, mi_number(frame, "addr"),
                                                 pool_string(pool, mi_string(frame, "func")), site,
-                                                is_users_file(file)});
+                                                query_is_users_file(file),
+                                                pool_string(pool, mi_string(frame, "fullname"))});
     }
     return results != NULL;
 }
@@ -259,14 +260,16 @@ const struct stack_frame *query_users_frame(const stack_frame_array *frames)
 }
 
 /* gdb's settings forbid calling the program's functions and writing to it, but not gdb's own
- * functions, of which one runs a shell. They and its variables all begin with a dollar sign. */
+ * functions, of which one runs a shell. They and its variables all begin with a dollar sign. Only
+ * the variables of query_anchor are let through. */
 bool query_check_expression(const char *expression, struct error *error)
 {
     for (const char *at = expression; *at != '\0'; at++) {
         if ((unsigned char)*at < ' ' && *at != '\t') {
             return error_set(error, "an expression is one line of text");
         }
-        if (*at == '$' && (at == expression || at[-1] != '\'' || at[1] != '\'')) {
+        if (*at == '$' && strncmp(at, QUERY_ANCHOR, strlen(QUERY_ANCHOR)) != 0 &&
+            (at == expression || at[-1] != '\'' || at[1] != '\'')) {
             return error_set(error, "an expression cannot use gdb's own names, which have a $");
         }
     }
@@ -279,7 +282,13 @@ static const char *evaluate(struct query_session *session, const char *expressio
 {
     json_auto_t *results = mi_ask(session->mi, "-data-evaluate-expression", expression, error);
     if (results != NULL) {
-        return pool_string(pool, mi_string(results, "value"));
+        /* Of a C++ reference gdb gives only the address. */
+        const char *value = mi_string(results, "value");
+        const char *referent =
+            value[0] != '@'
+                ? NULL
+                : evaluate(session, pool_format(pool, "*&(%s)", expression), pool, &error_ignored);
+        return referent != NULL ? referent : pool_string(pool, value);
     }
     if (strstr(error->message, "may-call-functions") != NULL) {
         error_set(error, "an expression cannot call a function");
@@ -323,6 +332,20 @@ bool query_number(struct query_session *session, struct scope scope, uint64_t *n
                             ? evaluate(session, text_string(&expression), &pool, &error_ignored)
                             : NULL;
     return value != NULL && parse_number(value, number, &error_ignored);
+}
+
+/* gdb spells an address of code as `0x401146 <main+16>`. */
+uint64_t query_entry(struct query_session *session, struct scope scope)
+{
+    if (!query_select(session, scope, &error_ignored)) {
+        return 0;
+    }
+    json_auto_t *results = mi_ask(session->mi, "-data-evaluate-expression", "$pc", &error_ignored);
+    const char *value = mi_string(results, "value");
+    const char *offset = strrchr(value, '+');
+    return strchr(value, '<') == NULL ? 0
+                                      : mi_number(results, "value") -
+                                            (offset == NULL ? 0 : strtoull(offset + 1, NULL, 10));
 }
 
 bool query_locate(struct query_session *session, struct scope scope, const char *expression,

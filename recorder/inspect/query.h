@@ -30,6 +30,7 @@ struct stack_frame {
     const char *function;
     struct site site; /* with no path if no line is known */
     bool is_users;
+    const char *full_path; /* by which to open the site's file, or "" */
 };
 typedef ARRAY(struct stack_frame) stack_frame_array;
 

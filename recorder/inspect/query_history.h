@@ -32,3 +32,6 @@ bool query_changes(struct query_session *session, struct scope scope, const char
  * only, unless that is NULL. Both leave the session where it was. */
 bool query_passes(struct query_session *session, const char *line, const char *expression,
                   const char *task_name, struct history *history, struct error *error);
+/* Goes to one of those passes. */
+bool query_go_to_pass(struct query_session *session, const struct reading *pass,
+                      struct error *error);

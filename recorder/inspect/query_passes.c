@@ -121,3 +121,16 @@ bool query_passes(struct query_session *session, const char *line, const char *e
     array_free(&search.probes);
     return is_sound;
 }
+
+bool query_go_to_pass(struct query_session *session, const struct reading *pass,
+                      struct error *error)
+{
+    /* Only from then on is the module that holds the line sure to be known. */
+    if (!query_go_after(session, pass->tick, error)) {
+        return false;
+    }
+    const struct probe probe = query_pass_probe(session, 0, pass->code);
+    return inspector_go_to_event(session->inspector, &probe,
+                                 &(struct sighting){.tick = pass->tick, .number = pass->number},
+                                 error);
+}

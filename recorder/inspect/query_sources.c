@@ -36,20 +36,6 @@ static uint64_t find_nearest_stack(struct query_session *session, uint64_t space
     return nearest;
 }
 
-/* gdb spells an address of code as `0x401146 <main+16>`. Returns 0 if it names no function. */
-static uint64_t find_entry(struct query_session *session, struct scope scope)
-{
-    if (!query_select(session, scope, &error_ignored)) {
-        return 0;
-    }
-    json_auto_t *results = mi_ask(session->mi, "-data-evaluate-expression", "$pc", &error_ignored);
-    const char *value = mi_string(results, "value");
-    const char *offset = strrchr(value, '+');
-    return strchr(value, '<') == NULL ? 0
-                                      : mi_number(results, "value") -
-                                            (offset == NULL ? 0 : strtoull(offset + 1, NULL, 10));
-}
-
 static struct activation find_activation(struct query_session *session, uint64_t space,
                                          uint64_t address)
 {
@@ -67,7 +53,7 @@ static struct activation find_activation(struct query_session *session, uint64_t
         }
         /* An inlined call shares its caller's stack pointer. */
         if (level > 0 && top > bottom && top > address) {
-            return (struct activation){task, find_entry(session, (struct scope){task, level - 1}),
+            return (struct activation){task, query_entry(session, (struct scope){task, level - 1}),
                                        frames.items[level].code, top};
         }
         bottom = top;

@@ -6,6 +6,9 @@
 #include "recorder/inspect/query.h"
 #include "recorder/inspect/travel.h"
 
+/* What the names of our variables in gdb begin with. */
+#define QUERY_ANCHOR "$anchor"
+
 struct extent {
     uint64_t address, size;
 };
@@ -39,6 +42,8 @@ bool query_check_expression(const char *expression, struct error *error);
 PRINTF_LIKE(4, 5)
 bool query_number(struct query_session *session, struct scope scope, uint64_t *number,
                   const char *format, ...);
+/* The first instruction of the scope's function, or 0 if that is not known. */
+uint64_t query_entry(struct query_session *session, struct scope scope);
 /* Whether the expression names an object in memory. */
 bool query_locate(struct query_session *session, struct scope scope, const char *expression,
                   struct extent *extent);
@@ -46,6 +51,7 @@ bool query_locate(struct query_session *session, struct scope scope, const char 
 const char *query_suppose(struct query_session *session, struct scope scope, const char *expression,
                           const extent_array *extents, const char *bytes, struct pool *pool,
                           struct error *error);
+bool query_is_users_file(const char *path);
 uint64_t query_space(struct query_session *session, uint64_t task);
 /* For the passes of an instruction by one task, or by any if that is 0. */
 struct probe query_pass_probe(struct query_session *session, uint64_t task, uint64_t code);

@@ -21,7 +21,7 @@
     X(PREVIOUS_DEPARTURE, "previous-departure", "[", "", "to the previous departure") \
     X(NEXT_KIND, "next-kind", "}", "[KIND]", "to the next decision of this kind") \
     X(PREVIOUS_KIND, "previous-kind", "{", "[KIND]", "to the previous decision of this kind") \
-    X(NEXT_CHANGE, "next-change", "W", "[NAME]", "to the marked state's next change") \
+    X(NEXT_CHANGE, "next-change", "W", "[NAME]", "to the marked value's next change") \
     X(PREVIOUS_CHANGE, "previous-change", "w", "[NAME]", "to its previous change") \
     X(CAUSE, "cause", "c", "", "to the send, or what woke this tick") \
     X(EFFECT, "effect", "C", "", "to the receipt, or what this tick woke") \
@@ -43,6 +43,18 @@
     X(LANES, "lanes", "v", "", "swim lanes, or the tick list again") \
     X(DIFF, "diff", "d", "[BRANCH]", "compare with the parent branch") \
     X(BRANCHES, "branches", "B", "", "the tree of branches") \
+    HEADING("Values (these run the program)") \
+    X(VARIABLES, "variables", "V", "", "tasks and variables, or the state again") \
+    X(PRINT, "print", "p", "EXPRESSION", "a C expression's value at this moment") \
+    X(LAST_WRITE, "last-write", "<", "EXPRESSION", "to the write that gave it its value") \
+    X(NEXT_WRITE, "next-write", ">", "EXPRESSION", "to the next write that changes it") \
+    X(WATCH, "watch", "+", "EXPRESSION", "show its changes in the whole run") \
+    X(UNWATCH, "unwatch", "-", "EXPRESSION", "stop showing them") \
+    X(LOG, "log", "L", "FILE:LINE EXPR", "list a value at each pass of a line") \
+    X(NEXT_LINE, "next-line", "J", "", "to the next source line") \
+    X(PREVIOUS_LINE, "previous-line", "K", "", "to the previous source line") \
+    X(STEP, "step", ".", "", "to the next line, into calls") \
+    X(STEP_BACK, "step-back", ",", "", "to the previous line, into calls") \
     HEADING("Explaining") \
     X(EXPLAIN, "explain", "x", "", "say what the failure depends on") \
     X(SHRINK, "shrink", "X", "", "find a simpler run that fails alike") \

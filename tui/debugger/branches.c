@@ -124,6 +124,7 @@ void branches_free(struct branches *branches)
     ARRAY_EACH (each, &branches->all) {
         struct branch *branch = *each;
         trace_close(branch->trace);
+        trace_close(branch->recorded);
         text_free(&branch->label);
         text_free(&branch->saved_as);
         explanation_free(&branch->explanation);
@@ -135,6 +136,27 @@ void branches_free(struct branches *branches)
     array_free(&branches->all);
     remove_folder(text_string(&branches->folder));
     text_free(&branches->folder);
+}
+
+struct trace *branch_recorded(const struct branch *branch)
+{
+    return branch->recorded != NULL ? branch->recorded : branch->trace;
+}
+
+bool branch_add_watch(struct branch *branch, struct added_watch watch, struct error *error)
+{
+    /* The first reader stays the plain one, since others may already hold it. */
+    if (branch->recorded == NULL) {
+        struct trace *shown = NULL;
+        if (!trace_open_again(&shown, branch->trace, error)) {
+            added_watch_free(&watch);
+            return false;
+        }
+        branch->recorded = branch->trace;
+        branch->trace = shown;
+    }
+    trace_add_watch(branch->trace, watch);
+    return true;
 }
 
 bool branch_is_unsaved(const struct branch *branch)
@@ -164,7 +186,7 @@ bool branch_save_script(struct branch *branch, const char *path, struct error *e
 {
     SCOPED(script_free) struct script script = {0};
     SCOPED(text_free) struct text text = {0};
-    const bool saved = export_script(branch->trace, false, &script, error) &&
+    const bool saved = export_script(branch_recorded(branch), false, &script, error) &&
                        script_write(&script, &text, error) &&
                        file_write(path, text_string(&text), text.size, error);
     if (saved) {

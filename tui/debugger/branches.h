@@ -7,8 +7,9 @@
 #include "recorder/replay/edit.h"
 
 struct branch {
-    size_t number; /* from 1, by age */
-    struct trace *trace;
+    size_t number;          /* from 1, by age */
+    struct trace *trace;    /* as it is shown, with any watches that were added */
+    struct trace *recorded; /* another reader, without them; NULL until there is one */
     struct branch *parent;
     int depth;
     struct text label;    /* the edit, or the file that was opened */
@@ -46,6 +47,10 @@ size_t branches_count_unsaved(const struct branches *branches);
 /* Closes the traces and removes the folder. */
 void branches_free(struct branches *branches);
 
+/* The trace for whatever runs the program, or compares runs. */
+struct trace *branch_recorded(const struct branch *branch);
+/* Takes over the watch, whatever the result. */
+bool branch_add_watch(struct branch *branch, struct added_watch watch, struct error *error);
 bool branch_is_unsaved(const struct branch *branch);
 bool branch_save_trace(struct branch *branch, const char *path, struct error *error);
 bool branch_save_script(struct branch *branch, const char *path, struct error *error);

@@ -78,6 +78,24 @@ enum view_id debugger_focus(const struct debugger *debugger)
     return debugger->pane == VIEW_TICKS && debugger->shows_lanes ? VIEW_LANES : debugger->pane;
 }
 
+bool debugger_has_pane(const struct debugger *debugger, enum view_id pane)
+{
+    return pane == VIEW_TICKS || pane == VIEW_SOURCE ||
+           debugger->shows_variables == (pane == VIEW_VARIABLES || pane == VIEW_TASKS);
+}
+
+void debugger_show_variables(struct debugger *debugger, bool shows_variables)
+{
+    debugger->shows_variables = shows_variables;
+    debugger->pane = debugger_has_pane(debugger, debugger->pane) ? debugger->pane : VIEW_TICKS;
+    if (!debugger_has_pane(debugger, debugger->site_giver)) {
+        debugger->site_giver = VIEW_TICKS;
+    }
+    if (!shows_variables) {
+        look_leave(&debugger->look);
+    }
+}
+
 void debugger_close(struct debugger *debugger)
 {
     if (debugger->overlay != VIEW_COUNT && debugger->views[debugger->overlay]->close != NULL) {

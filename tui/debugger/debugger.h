@@ -1,16 +1,18 @@
 /* The debugger's state, which every view and action shares.
  *
  * Each of these uses only those before it: this file, screen, prompt, moving, finding, editing,
- * probing, the views in views/, and the dispatcher and main loop in loop/. The lower ones reach the
- * views only through `struct view`. The whole screen is drawn afresh after each action, from the
- * few ticks that are in sight. */
+ * probing, looking, the views in views/, and the dispatcher and main loop in loop/. The lower ones
+ * reach the views only through `struct view`. The whole screen is drawn afresh after each action,
+ * from the few ticks that are in sight. */
 #pragma once
 
 #include "recorder/analysis/scan/scan.h"
 #include "recorder/replay/alternatives.h"
 #include "tui/debugger/branches.h"
 #include "tui/debugger/list.h"
+#include "tui/debugger/look.h"
 #include "tui/debugger/terminal.h"
+#include "tui/debugger/waiting.h"
 
 enum view_id {
     /* The panes of the main screen, in the order of Tab. The lanes take the place of the ticks. */
@@ -18,6 +20,9 @@ enum view_id {
     VIEW_DECISIONS,
     VIEW_STATE,
     VIEW_DETAILS,
+    /* These two take the place of those three. */
+    VIEW_VARIABLES,
+    VIEW_TASKS,
     VIEW_SOURCE,
     PANE_COUNT,
     VIEW_LANES = PANE_COUNT,
@@ -25,6 +30,7 @@ enum view_id {
     VIEW_EDITOR,
     VIEW_BRANCHES,
     VIEW_EXPLANATION,
+    VIEW_LOG,
     VIEW_DIFF,
     VIEW_HELP,
     VIEW_COUNT
@@ -77,9 +83,12 @@ struct debugger {
     struct row_list lists[VIEW_COUNT];
     enum view_id pane;    /* the one that has the keys when nothing is open over it */
     enum view_id overlay; /* VIEW_COUNT for none; the help opens over even this */
-    bool shows_help, shows_lanes, is_zoomed;
+    bool shows_help, shows_lanes, shows_variables, is_zoomed;
     struct area strip;
     struct text marked_state;
+    uint64_t marked_variable; /* a row's key */
+    struct look look;         /* of the current branch */
+    struct waiting waiting;   /* for whatever that is doing */
 
     /* The view whose marked row gives the source pane its line. */
     enum view_id site_giver;
@@ -104,6 +113,8 @@ void debugger_drop_filter(struct debugger *debugger);
 
 /* The view that has the keys, not counting the help. */
 enum view_id debugger_focus(const struct debugger *debugger);
+bool debugger_has_pane(const struct debugger *debugger, enum view_id pane);
+void debugger_show_variables(struct debugger *debugger, bool shows_variables);
 void debugger_open(struct debugger *debugger, enum view_id overlay);
 void debugger_close(struct debugger *debugger);
 /* Does background work until there is input, or KEY_NOTHING because the screen is out of date. */

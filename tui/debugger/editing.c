@@ -71,7 +71,7 @@ static bool run_and_wait(struct debugger *debugger, struct edit edit, const char
 {
     rerun_cancel(&debugger->alternatives.rerun);
     struct rerun rerun = {0};
-    if (!rerun_start(&rerun, debugger->branch->trace, &edit, path, error)) {
+    if (!rerun_start(&rerun, branch_recorded(debugger->branch), &edit, path, error)) {
         return false;
     }
     while (!rerun_has_ended(&rerun)) {
@@ -202,7 +202,7 @@ static void open_editor(struct debugger *debugger, const char *value)
     debugger_open(debugger, VIEW_EDITOR);
     struct alternatives *alternatives = &debugger->alternatives;
     struct error error;
-    if (!alternatives_read(alternatives, debugger->branch->trace, index, &error)) {
+    if (!alternatives_read(alternatives, branch_recorded(debugger->branch), index, &error)) {
         debugger_close(debugger);
         debugger_complain(debugger, &error);
         return;

@@ -11,6 +11,7 @@ void moving_go(struct debugger *debugger, uint64_t tick)
     }
     const uint64_t count = debugger_tick_count(debugger);
     debugger->tick = tick < count ? tick : count - (count > 0);
+    look_leave(&debugger->look);
     debugger->lists[VIEW_DETAILS].cursor = debugger->lists[VIEW_DECISIONS].cursor = 0;
     if (debugger->pane != debugger->site_giver) {
         debugger->site_giver = VIEW_TICKS;
@@ -59,6 +60,9 @@ void moving_switch_branch(struct debugger *debugger, struct branch *branch)
 {
     debugger_close(debugger);
     debugger_drop_filter(debugger);
+    if (branch != debugger->branch) {
+        look_close(&debugger->look);
+    }
     debugger->branch = branch;
     for (struct branch *child = branch; child->parent != NULL; child = child->parent) {
         child->parent->redo = child;

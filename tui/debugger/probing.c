@@ -8,28 +8,11 @@
 
 #include <inttypes.h>
 
-enum {
-    /* The keyboard is polled only this often: that takes several system calls, and a run can take
-     * microseconds. */
-    LOOK_MS = 20
-};
-
 struct probe_wait {
+    struct waiting waiting; /* first, so that one context serves both callbacks */
     struct debugger *debugger;
     const char *escape; /* what Esc does */
-    int64_t next_look_ms;
-    bool is_cancelled;
 };
-
-static bool is_cancelled(void *context)
-{
-    struct probe_wait *wait = context;
-    if (!wait->is_cancelled && terminal_clock_ms() >= wait->next_look_ms) {
-        wait->next_look_ms = terminal_clock_ms() + LOOK_MS;
-        wait->is_cancelled = terminal_wants_cancel(0, -1);
-    }
-    return wait->is_cancelled;
-}
 
 static void show(void *context, const char *line)
 {
@@ -59,13 +42,14 @@ static bool explain(struct debugger *debugger, struct error *error)
 {
     struct branch *branch = debugger->branch;
     if (branch->sentences.all.count == 0) {
-        struct probe_wait wait = {debugger, .escape = "cancels"};
+        struct probe_wait wait = {.debugger = debugger, .escape = "cancels"};
         struct program program;
         SCOPED(text_free) struct text path = {0};
         struct explanation explanation = {0};
         bool explained = editing_prepare_run(debugger, &program, &path, error) &&
-                         (explain_run(branch->trace, &program, (struct cancel){is_cancelled, &wait},
-                                      show, text_string(&path), &explanation, error) ||
+                         (explain_run(branch_recorded(branch), &program,
+                                      (struct cancel){waiting_is_cancelled, &wait}, show,
+                                      text_string(&path), &explanation, error) ||
                           error_prefix(error, "Not explained"));
         branch->explanation = explanation;
         explained = explained && add_twin(debugger, text_string(&path), error);
@@ -73,7 +57,7 @@ static bool explain(struct debugger *debugger, struct error *error)
             explanation_free(&branch->explanation);
             return false;
         }
-        explanation_tell(&branch->explanation, branch->trace, &branch->sentences);
+        explanation_tell(&branch->explanation, branch_recorded(branch), &branch->sentences);
     }
     text_truncate(&debugger->status, 0);
     debugger_open(debugger, VIEW_EXPLANATION);
@@ -83,15 +67,15 @@ static bool explain(struct debugger *debugger, struct error *error)
 static bool shrink(struct debugger *debugger, struct error *error)
 {
     struct branch *parent = debugger->branch;
-    struct probe_wait wait = {debugger, .escape = "keeps the best so far"};
-    const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, {is_cancelled, &wait}, show};
+    struct probe_wait wait = {.debugger = debugger, .escape = "keeps the best so far"};
+    const struct effort effort = {SHRINK_WORK, SHRINK_SECONDS, {waiting_is_cancelled, &wait}, show};
     struct program program;
     SCOPED(text_free) struct text path = {0};
     struct shrink_outcome outcome;
-    bool shrunk =
-        editing_prepare_run(debugger, &program, &path, error) &&
-        (shrink_run(parent->trace, &program, effort, text_string(&path), &outcome, error) ||
-         error_prefix(error, "Not shrunk"));
+    bool shrunk = editing_prepare_run(debugger, &program, &path, error) &&
+                  (shrink_run(branch_recorded(parent), &program, effort, text_string(&path),
+                              &outcome, error) ||
+                   error_prefix(error, "Not shrunk"));
     if (shrunk && outcome.is_simpler) {
         struct branch *branch =
             branches_add_child(&debugger->branches, parent, text_string(&path), 0, error);
@@ -119,7 +103,7 @@ static bool visit_gdb(struct debugger *debugger, struct error *error)
     }
     terminal_lend();
     struct gdb_visit visit = {.tick = debugger->tick};
-    const bool ran = gdb_run(debugger->branch->trace, &program, &visit, error);
+    const bool ran = gdb_run(branch_recorded(debugger->branch), &program, &visit, error);
     terminal_take_back();
     if (visit.tick != debugger->tick) {
         moving_jump(debugger, visit.tick);

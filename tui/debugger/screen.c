@@ -217,10 +217,21 @@ static void draw_panes(struct debugger *debugger, struct area area)
         const struct view_stack reading = {
             {{VIEW_DETAILS, 3}, {VIEW_DECISIONS, 2}, {VIEW_STATE, 5}}};
         const struct view_stack editing = {{{VIEW_EDITOR, 5}, {VIEW_STATE, 5}}};
-        const struct view_stack right = is_editing ? editing : reading;
+        const struct view_stack looking = {.parts = {{VIEW_VARIABLES, 3}, {VIEW_TASKS, 2}}};
+        const struct view_stack right = is_editing                  ? editing
+                                        : debugger->shows_variables ? looking
+                                                                    : reading;
         const int width = area.width * 2 / 5;
         draw_columns(debugger, area, width < SIDE_COLUMNS_MAX ? width : SIDE_COLUMNS_MAX, left,
                      right);
+        return;
+    }
+    if (debugger->shows_variables && !is_editing) {
+        draw_view(debugger, timeline, area_cut_top(&area, area.height * 3 / 10));
+        draw_view(debugger, VIEW_SOURCE, area_cut_top(&area, area.height * 3 / 7));
+        draw_columns(debugger, area, area.width * 11 / 20,
+                     (struct view_stack){.parts = {{VIEW_TASKS, 1}}},
+                     (struct view_stack){.parts = {{VIEW_VARIABLES, 1}}});
         return;
     }
     draw_view(debugger, timeline, area_cut_top(&area, area.height * 9 / 20));

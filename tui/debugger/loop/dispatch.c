@@ -3,6 +3,7 @@
 #include "tui/debugger/editing.h"
 #include "tui/debugger/finding.h"
 #include "tui/debugger/intervening.h"
+#include "tui/debugger/looking.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/probing.h"
 #include "tui/debugger/prompt.h"
@@ -21,9 +22,20 @@ static void focus_pane(struct debugger *debugger, enum view_id pane)
 {
     debugger_close(debugger);
     debugger->pane = pane == VIEW_LANES ? VIEW_TICKS : pane;
-    if (pane != VIEW_SOURCE && pane != VIEW_STATE) {
-        debugger->site_giver = debugger->pane;
+    if (pane == VIEW_STATE) {
+        debugger->look.subject.is_marked = false;
+    } else if (pane != VIEW_SOURCE) {
+        debugger->site_giver = pane == VIEW_VARIABLES ? VIEW_TASKS : debugger->pane;
     }
+}
+
+static void focus_neighbour(struct debugger *debugger, bool is_next)
+{
+    enum view_id pane = debugger->pane;
+    do {
+        pane = (pane + (is_next ? 1 : PANE_COUNT - 1)) % PANE_COUNT;
+    } while (!debugger_has_pane(debugger, pane));
+    focus_pane(debugger, pane);
 }
 
 static void move_within(struct debugger *debugger, enum view_id view, int64_t distance)
@@ -111,8 +123,7 @@ static void act_on_screen(struct debugger *debugger, enum action action, const c
     switch (action) {
     case ACTION_NEXT_PANE:
     case ACTION_PREVIOUS_PANE:
-        focus_pane(debugger, (debugger->pane + (action == ACTION_NEXT_PANE ? 1 : PANE_COUNT - 1)) %
-                                 PANE_COUNT);
+        focus_neighbour(debugger, action == ACTION_NEXT_PANE);
         break;
     case ACTION_ZOOM:
         debugger->is_zoomed = !debugger->is_zoomed;
@@ -168,11 +179,16 @@ static void act(struct debugger *debugger, enum action action, const char *argum
     }
     debugger->shows_help = action == ACTION_HELP;
     if (argument[0] == '\0' && (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)) {
-        argument = state_view_marked_name(debugger);
+        const struct subject *subject = &debugger->look.subject;
+        argument =
+            subject->is_marked ? text_string(&subject->label) : state_view_marked_name(debugger);
+        if (subject->is_marked || argument[0] == '\0') {
+            action = action == ACTION_NEXT_CHANGE ? ACTION_NEXT_WRITE : ACTION_LAST_WRITE;
+        }
     }
     if (!moving_act(debugger, action) && !finding_act(debugger, action, argument) &&
         !editing_act(debugger, action, argument) && !intervening_act(debugger, action, argument) &&
-        !probing_act(debugger, action)) {
+        !probing_act(debugger, action) && !looking_act(debugger, action, argument)) {
         act_on_screen(debugger, action, argument);
     }
 }

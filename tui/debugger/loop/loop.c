@@ -1,6 +1,7 @@
 #include "tui/debugger/loop/loop.h"
 
 #include "tui/debugger/finding.h"
+#include "tui/debugger/looking.h"
 #include "tui/debugger/loop/dispatch.h"
 #include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
@@ -10,11 +11,14 @@ static const struct view *const views[VIEW_COUNT] = {[VIEW_TICKS] = &ticks_view,
                                                      [VIEW_DECISIONS] = &decisions_view,
                                                      [VIEW_STATE] = &state_view,
                                                      [VIEW_DETAILS] = &details_view,
+                                                     [VIEW_VARIABLES] = &variables_view,
+                                                     [VIEW_TASKS] = &tasks_view,
                                                      [VIEW_SOURCE] = &source_view,
                                                      [VIEW_LANES] = &lanes_view,
                                                      [VIEW_EDITOR] = &editor_view,
                                                      [VIEW_BRANCHES] = &branches_view,
                                                      [VIEW_EXPLANATION] = &explanation_view,
+                                                     [VIEW_LOG] = &log_view,
                                                      [VIEW_DIFF] = &diff_view,
                                                      [VIEW_HELP] = &help_view};
 
@@ -22,6 +26,7 @@ static void release(struct debugger *debugger)
 {
     debugger_close(debugger);
     finding_drop_queries(debugger);
+    look_close(&debugger->look);
     branches_free(&debugger->branches);
     array_free(&debugger->jumps);
     array_free(&debugger->window);
@@ -48,7 +53,11 @@ bool loop_run(struct trace *trace, struct trace *other, const char *program, str
         }
         while (!debugger.is_done) {
             screen_update(&debugger);
-            dispatch_input(&debugger, debugger_wait(&debugger));
+            /* While keys run through the ticks, the program need not stop at each. */
+            const bool may_lag = debugger.pane == VIEW_TICKS && terminal_has_input();
+            if (may_lag || !looking_catch_up(&debugger)) {
+                dispatch_input(&debugger, debugger_wait(&debugger));
+            }
         }
         terminal_close();
     }

@@ -77,7 +77,7 @@ void diff_view_compare(struct debugger *debugger, struct branch *other)
     struct scan scans[DIFF_SIDES];
     for (enum diff_side side = DIFF_A; side < DIFF_SIDES; side++) {
         comparison->branches[side] = side == comparison->side ? debugger->branch : other;
-        comparison->traces[side] = comparison->branches[side]->trace;
+        comparison->traces[side] = branch_recorded(comparison->branches[side]);
         scans[side] = finding_start_scan(debugger);
         scans[side].trace = comparison->traces[side];
         scans[side].survey = NULL;

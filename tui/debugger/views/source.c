@@ -1,4 +1,5 @@
-/* The source as it was recorded, at the line of the tick, decision, event or frame last marked. */
+/* The source as it was recorded, at the line of the tick, decision, event or frame last marked.
+ * A frame of the paused program may be in a file that only the disk has. */
 #include "engine/protocol/place.h"
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
@@ -67,8 +68,11 @@ static void draw_line(struct pen *pen, enum style style, const char *line, size_
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
+    const bool follows_frame = debugger->site_giver == VIEW_TASKS || debugger->look.is_within_tick;
+    const struct stack_frame *frame = follows_frame ? look_frame(&debugger->look) : NULL;
     if (debugger->site_giver != VIEW_DETAILS) {
-        source_view_offer(debugger, debugger->site_giver, site_of_tick(debugger));
+        source_view_offer(debugger, debugger->site_giver,
+                          frame != NULL ? frame->site : site_of_tick(debugger));
     }
     const struct site site = {text_string(&debugger->site_path), debugger->site_line};
     if (debugger->site_path.size == 0) {
@@ -79,6 +83,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     describe_site(site, title);
     size_t size = 0;
     const char *line = trace_source(debugger->branch->trace, site.path, &size);
+    line = line == NULL && frame != NULL ? look_source(&debugger->look, &size) : line;
     if (line == NULL) {
         list_say(list, STYLE_QUIET,
                  site.line == 0 ? "No line is known in %s." : "The trace does not hold %s.",

@@ -141,9 +141,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     }
     if (entries.count == 0) {
         struct pen pen = pen_at(list->area, 0);
-        const bool is_exec = trace_header(debugger->branch->trace)->invocation.is_exec;
-        pen_write(&pen, STYLE_QUIET,
-                  is_exec ? "  nothing waits" : "  nothing; bt_watch adds a value");
+        pen_write(&pen, STYLE_QUIET, "  nothing waits; :watch adds a value");
     }
 }
 

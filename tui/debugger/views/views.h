@@ -4,7 +4,8 @@
 #include "tui/debugger/debugger.h"
 
 extern const struct view ticks_view, decisions_view, state_view, details_view, source_view,
-    lanes_view, editor_view, branches_view, explanation_view, diff_view, help_view;
+    variables_view, tasks_view, lanes_view, log_view, editor_view, branches_view, explanation_view,
+    diff_view, help_view;
 
 /* Opens the diff of the current branch and the one that `number` spells, or if that is "" its
  * counterpart, at their first difference. */
