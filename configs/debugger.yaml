@@ -7,8 +7,6 @@ keys:
   C-p: up
   C-v: page-down
   C-g: cancel
-  "<": start
-  ">": end
 
 # For a light background, where yellow and cyan are hard to read.
 colours:

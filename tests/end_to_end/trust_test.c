@@ -77,7 +77,8 @@ Test(trust, a_terminal_is_asked_once)
 
 Test(trust, the_debugger_asks_before_each_kind_of_re_run)
 {
-    static const char *const keys[] = {"r", "x", "X", "D", "g e"};
+    static const char *const keys[] = {"r", "x",         "X",         "D",  "V",
+                                       "J", "p a Enter", "+ a Enter", "g e"};
     receive_report();
     screen_start(160, 24, "backtick debug");
     screen_expect("FAIL at tick");

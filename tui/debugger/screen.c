@@ -268,6 +268,26 @@ static void draw_hints(struct pen pen, const struct hint *hints)
     }
 }
 
+static const struct hint *hints_of(const struct debugger *debugger, enum view_id focus)
+{
+    static const struct hint beside_variables[] = {
+        {ACTION_DOWN, ACTION_UP, "tick"},
+        {ACTION_NEXT_LINE, ACTION_PREVIOUS_LINE, "line"},
+        {ACTION_NEXT_PANE, ACTION_NONE, "variables, tasks"},
+        {ACTION_PRINT, ACTION_NONE, "print"},
+        {ACTION_VARIABLES, ACTION_NONE, "state"},
+        {ACTION_LAST_WRITE, ACTION_NONE, "last write"},
+        {ACTION_STEP, ACTION_STEP_BACK, "into calls"},
+        {ACTION_WATCH, ACTION_NONE, "watch"},
+        {ACTION_LOG, ACTION_NONE, "log"},
+        {ACTION_CLOSE, ACTION_NONE, "quit"},
+        {0},
+    };
+    const bool is_timeline = focus == VIEW_TICKS || focus == VIEW_LANES;
+    return is_timeline && debugger->shows_variables ? beside_variables
+                                                    : debugger->views[focus]->hints;
+}
+
 /* A long message grows upwards over the panes. */
 static void draw_status(struct debugger *debugger)
 {
@@ -316,7 +336,7 @@ void screen_draw(struct debugger *debugger)
     if (debugger->status.size > 0) {
         draw_status(debugger);
     } else {
-        draw_hints(screen_bottom_line(), debugger->views[focus]->hints);
+        draw_hints(screen_bottom_line(), hints_of(debugger, focus));
     }
 }
 
