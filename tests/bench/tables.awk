@@ -99,6 +99,12 @@ function gdb() {
     print "\nbacktick, gdb and all the paused copies hold " short(most("trace", "weight") / 2 ^ 20) " MB."
 }
 
+function values() {
+    actions("first_variables variables_at_a_tick print four_lines_back last_write watch_of_2_changes " \
+        "watch_of_every_tick log_of_2_passes")
+    print "\nA replay takes " duration(median("replay", "seconds")) ". The debugger itself holds " memory("trace") "."
+}
+
 function debugger() {
     actions("open step_back step_forward jump search_in_vain")
     print "\nPeak memory " memory("trace") "; the trace is " short(most("trace", "bytes") / 2 ^ 20) " MB."
@@ -163,6 +169,7 @@ END {
         if (table == "growth") growth()
         if (table == "debugger") debugger()
         if (table == "gdb") gdb()
+        if (table == "values") values()
         if (table == "jobs") jobs()
         if (table == "programs") programs()
         if (table == "races") races()

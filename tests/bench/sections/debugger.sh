@@ -67,3 +67,31 @@ for _ in $(seq "$rounds"); do
     note gdb trace weight "$(cat weight)"
 done
 table gdb 'gdb'
+
+# The same run in the debugger. With the keys in the pane of variables, each move waits for its values.
+questions() {
+    echo 'open|| of 999983'
+    printf 'first_variables|V\t\f|globals of\n'
+    for tick in $(seq 20 | awk '{ print $1 * 381966 % 999000 + 100 }'); do
+        printf 'variables_at_a_tick|t%s\r\f|variables after tick %s\n' "$tick" "$tick"
+        printf 'print|pcounts.passes\r\f|counts.passes = %s\n' "$tick"
+    done
+    printf -- '-|t900000\rK\f|variables in tick 900000\n'
+    for tick in 899998 899996 899994 899992 899990; do
+        printf 'four_lines_back|KKKK\f|variables in tick %s\n' "$tick"
+    done
+    printf 'last_write|<counts.early\r\f|is about to change\n'
+    printf 'watch_of_2_changes|:watch counts.early\r\f|Watching counts.early\n'
+    printf 'watch_of_every_tick|:watch counts.passes\r\f|Watching counts.passes\n'
+    printf 'log_of_2_passes|:log inspected.c:14 round\r\f|go there\n'
+    echo 'quit|Q|'
+}
+
+for _ in $(seq "$rounds"); do
+    questions >keys
+    typing=-t
+    measure values trace 0 env TERM=screen backtick debug inspected.out/1/million.btrace <keys
+    typing=''
+    measure values replay 1 backtick replay inspected.out/1/million.btrace
+done
+table values 'Values in the debugger'
