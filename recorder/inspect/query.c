@@ -387,8 +387,7 @@ bool query_first_scope(struct query_session *session, const char *task_name, str
     return true;
 }
 
-/* Any other failure would be the same in the next frame, or is the answer. */
-static bool lacks_name(const struct error *error)
+bool query_lacks_name(const struct error *error)
 {
     return strncmp(error->message, "No symbol ", strlen("No symbol ")) == 0;
 }
@@ -401,7 +400,7 @@ static bool find_in_task(struct query_session *session, const char *expression, 
     query_stack(session, task, &frames, &pool, &error_ignored);
     ARRAY_EACH (frame, &frames) {
         const struct scope tried = {task, frame->level};
-        if (frame->is_users && lacks_name(error) &&
+        if (frame->is_users && query_lacks_name(error) &&
             query_value(session, tried, expression, &pool, error) != NULL) {
             *scope = tried;
             return true;
@@ -416,12 +415,12 @@ bool query_find_scope(struct query_session *session, const char *expression, boo
     SCOPED(pool_free) struct pool pool = {0};
     const uint64_t first = scope->task;
     if (query_value(session, *scope, expression, &pool, error) != NULL ||
-        (lacks_name(error) && find_in_task(session, expression, first, scope, error))) {
+        (query_lacks_name(error) && find_in_task(session, expression, first, scope, error))) {
         return true;
     }
     const task_facts_array *tasks =
         tries_others ? inspector_tasks(session->inspector, &error_ignored) : NULL;
-    for (size_t at = 0; tasks != NULL && at < tasks->count && lacks_name(error); at++) {
+    for (size_t at = 0; tasks != NULL && at < tasks->count && query_lacks_name(error); at++) {
         if (tasks->items[at].task != first &&
             find_in_task(session, expression, tasks->items[at].task, scope, error)) {
             return true;

@@ -51,6 +51,9 @@ bool query_locate(struct query_session *session, struct scope scope, const char 
 const char *query_suppose(struct query_session *session, struct scope scope, const char *expression,
                           const extent_array *extents, const char *bytes, struct pool *pool,
                           struct error *error);
+/* Of a failed evaluation. Any other failure would be the same in the next frame, or is the answer.
+ */
+bool query_lacks_name(const struct error *error);
 bool query_is_users_file(const char *path);
 uint64_t query_space(struct query_session *session, uint64_t task);
 /* For the passes of an instruction by one task, or by any if that is 0. */

@@ -1,6 +1,7 @@
 #include "recorder/inspect/task_list.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Compares indexes of the tasks. */
 static int compare_tasks(const void *left, const void *right, void *tasks)
@@ -40,6 +41,8 @@ void task_list_read(struct task_list *list, struct query_session *session, size_
     stack_frame_array *frames = &task->frames;
     query_stack(session, task->facts.task, frames, &list->pool, &error_ignored);
     if (query_users_frame(frames) == NULL) {
+        /* That is where the engine has the stacks of its own tasks seem to end. */
+        frames->count -= frames->count > 0 && strcmp(array_last(frames).function, "_start") == 0;
         return;
     }
     size_t kept = 0;

@@ -100,7 +100,10 @@ bool variable_tree_list(struct variable_tree *tree, struct query_session *sessio
         !query_locals(session, scope, &locals, &tree->pool, error)) {
         return false;
     }
-    if (asked != NULL) {
+    tree->has_asked = asked != NULL &&
+                      (query_value(session, scope, asked->expression, &tree->pool, error) != NULL ||
+                       !query_lacks_name(error));
+    if (tree->has_asked) {
         const char *label = pool_string(&tree->pool, asked->label);
         add_value(tree, session,
                   (struct named_value){label, label,

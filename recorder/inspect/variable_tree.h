@@ -25,6 +25,7 @@ struct variable_row {
 /* A zeroed one is empty. */
 struct variable_tree {
     ARRAY(struct variable_row) rows;
+    bool has_asked; /* as its first row */
     struct scope scope;
     struct pool pool;
     struct map toggled; /* by key, the rows that were opened or closed */
@@ -34,8 +35,8 @@ struct variable_tree {
     uint64_t modules_loaded; /* when those were listed */
 };
 
-/* Replaces the rows: `asked` unless that is NULL, the scope's locals, and each file's globals. Only
- * the file `open_path` starts open. */
+/* Replaces the rows: `asked` unless that is NULL or has a name that the scope lacks, the scope's
+ * locals, and each file's globals. Only the file `open_path` starts open. */
 bool variable_tree_list(struct variable_tree *tree, struct query_session *session,
                         struct scope scope, const struct named_value *asked, const char *open_path,
                         struct error *error);

@@ -182,8 +182,8 @@ static bool go_to_write(struct debugger *debugger, const char *label, const char
 
 void looking_follow(struct debugger *debugger, const struct variable_row *row, bool is_forward)
 {
-    const struct subject *subject = &debugger->look.subject;
-    const bool is_subject = subject->label.size > 0 && row == debugger->look.variables.rows.items;
+    const struct variable_tree *tree = &debugger->look.variables;
+    const bool is_subject = tree->has_asked && row == tree->rows.items;
     struct error error;
     if (row->kind != ROW_VALUE) {
         debugger_say(debugger, STYLE_WARNING, "This row is no variable.");

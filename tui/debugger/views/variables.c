@@ -47,12 +47,13 @@ static void draw_row(const struct variable_row *row, bool is_current, struct pen
     if (row->value == NULL || row->kind != ROW_VALUE) {
         return;
     }
-    /* A long value gives way to the word that says it has changed. */
+    /* A long value gives way to the word that says it has changed, and an address to its target. */
     const char *change = !has_changed ? "" : row->is_new ? "  new" : "  changed";
     const bool fits = string_width(row->value) +
                           string_width(has_changed && !row->is_new ? row->was : "") +
                           string_width(change) + 2 <=
                       pen_room(&pen);
+    const char *target = strncmp(row->value, "0x", 2) == 0 ? strstr(row->value, " -> ") : NULL;
     if (!fits) {
         pen_right(&pen, STYLE_CHANGED, "%s", change);
     }
@@ -60,7 +61,7 @@ static void draw_row(const struct variable_row *row, bool is_current, struct pen
                has_changed  ? STYLE_CHANGED
                : is_current ? STYLE_PLAIN
                             : STYLE_QUIET,
-               "  %s", row->value);
+               "  %s", fits || target == NULL ? row->value : target + 1);
     if (fits && has_changed) {
         pen_format(&pen, STYLE_QUIET, row->is_new ? "  new" : "  was %s", row->was);
     }
