@@ -16,6 +16,7 @@ Test(looking, the_tree_follows_pointers_and_marks_what_the_tick_changed)
     screen_press_for("V", "variables after tick 3: deposit");
     screen_expect("test waits for first to end");
     screen_expect("> deposit ledger.c:29");
+    screen_expect("> 29 bt_yield();");
     screen_expect("round 2 was 1");
     screen_expect("deposits 1 was 0");
     screen_press_for("Tab j j j Enter", "balance 11 was 0");

@@ -10,7 +10,8 @@ Test(tutorial, its_keys_lead_to_the_passing_run)
     screen_expect("tick 8 of 8");
     screen_press_for("v", "lanes");
     screen_press_for("V", "variables after tick 8");
-    screen_enter_for("pbalance", "balance = 100");
+    screen_press_for("k k", "> 13 while (bt_receive");
+    screen_enter_for("Gpbalance", "balance = 100");
     screen_press_for("w",
                      "bank/main in serve at bank.c:15 is about to change balance from 50 to 100");
     screen_press_for("K", "> 14 const struct deposit");

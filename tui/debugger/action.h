@@ -45,7 +45,7 @@
     X(BRANCHES, "branches", "B", "", "the tree of branches") \
     HEADING("Values (these run the program)") \
     X(VARIABLES, "variables", "V", "", "tasks and variables, or the state again") \
-    X(PRINT, "print", "p", "EXPRESSION", "a C expression's value at this moment") \
+    X(PRINT, "print", "p", "EXPRESSION", "a C expression's value now; no calls") \
     X(LAST_WRITE, "last-write", "<", "EXPRESSION", "to the write that gave it its value") \
     X(NEXT_WRITE, "next-write", ">", "EXPRESSION", "to the next write that changes it") \
     X(WATCH, "watch", "+", "EXPRESSION", "show its changes in the whole run") \

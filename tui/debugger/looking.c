@@ -38,7 +38,6 @@ static bool follow_program(struct debugger *debugger, bool is_jump, struct error
     (is_jump ? moving_jump : moving_go)(debugger,
                                         inspector_tick(query_inspector(debugger->look.session)));
     debugger_show_variables(debugger, true);
-    debugger->site_giver = VIEW_TASKS;
     return look_arrive(&debugger->look, error);
 }
 

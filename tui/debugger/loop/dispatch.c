@@ -21,11 +21,12 @@ static void act(struct debugger *debugger, enum action action, const char *argum
 static void focus_pane(struct debugger *debugger, enum view_id pane)
 {
     debugger_close(debugger);
+    debugger->site_moved |= debugger->pane == VIEW_SOURCE && pane != VIEW_SOURCE;
     debugger->pane = pane == VIEW_LANES ? VIEW_TICKS : pane;
     if (pane == VIEW_STATE) {
         debugger->look.subject.is_marked = false;
     } else if (pane != VIEW_SOURCE) {
-        debugger->site_giver = pane == VIEW_VARIABLES ? VIEW_TASKS : debugger->pane;
+        debugger->site_giver = debugger->pane;
     }
 }
 

@@ -54,8 +54,11 @@ static struct site site_of_tick(struct debugger *debugger)
     }
     const bool is_last = debugger->tick + 1 == debugger_tick_count(debugger);
     const struct site own = is_last && tick->site.line != 0 ? tick->site : most_telling_site(tick);
-    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS || own.line == 0 ||
-                                  (decision != NULL && decision->is_departure && !is_last);
+    /* A fault that follows a tick has only the line that offered all such faults. */
+    const bool is_telling = decision != NULL && decision->is_departure &&
+                            strncmp(decision->point, "after ", strlen("after ")) != 0;
+    const bool prefers_decision =
+        debugger->site_giver == VIEW_DECISIONS || own.line == 0 || (is_telling && !is_last);
     return prefers_decision && marked.path != NULL ? marked : own;
 }
 
@@ -68,8 +71,8 @@ static void draw_line(struct pen *pen, enum style style, const char *line, size_
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
-    const bool follows_frame = debugger->site_giver == VIEW_TASKS || debugger->look.is_within_tick;
-    const struct stack_frame *frame = follows_frame ? look_frame(&debugger->look) : NULL;
+    const struct stack_frame *frame =
+        debugger->shows_variables ? look_frame(&debugger->look) : NULL;
     if (debugger->site_giver != VIEW_DETAILS) {
         source_view_offer(debugger, debugger->site_giver,
                           frame != NULL ? frame->site : site_of_tick(debugger));

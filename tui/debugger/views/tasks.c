@@ -94,7 +94,6 @@ static void select_row(struct debugger *debugger, const place_array *places, siz
     if (debugger->look.is_current && row < places->count) {
         debugger->waiting = waiting_with_notice();
         look_select(&debugger->look, places->items[row].task, places->items[row].frame);
-        debugger->site_giver = VIEW_TASKS;
     }
 }
 
