@@ -1,6 +1,7 @@
 #include "recorder/worker/variables.h"
 
 #include "engine/base/hash.h"
+#include "recorder/worker/debug_functions.h"
 #include "recorder/worker/expression.h"
 
 #include <dwarf.h>
@@ -55,27 +56,27 @@ static int compare_starts(const void *left, const void *right)
     return (one > two) - (one < two);
 }
 
+struct global_walk {
+    variable_array *list;
+    Dwarf_Addr bias;
+};
+
+static bool add_if_global(void *context, Dwarf_Die *entry)
+{
+    const struct global_walk *walk = context;
+    const int tag = dwarf_tag(entry);
+    if (tag == DW_TAG_variable) {
+        add_global(walk->list, entry, walk->bias);
+    }
+    return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+}
+
 static void list_globals(Dwfl_Module *module, variable_array *list)
 {
-    SCOPED(array_release) ARRAY(Dwarf_Die) pending = {0};
-    Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = dwfl_module_nextcu(module, NULL, &bias); unit != NULL;
-         unit = dwfl_module_nextcu(module, unit, &bias)) {
-        array_push(&pending, *unit);
-    }
-    while (pending.count > 0) {
-        Dwarf_Die parent = pending.items[--pending.count];
-        Dwarf_Die child;
-        for (int status = dwarf_child(&parent, &child); status == 0;
-             status = dwarf_siblingof(&child, &child)) {
-            const int tag = dwarf_tag(&child);
-            if (tag == DW_TAG_variable) {
-                add_global(list, &child, bias);
-            } else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
-                       tag == DW_TAG_lexical_block) {
-                array_push(&pending, child);
-            }
-        }
+    struct global_walk walk = {.list = list};
+    for (Dwarf_Die *unit = dwfl_module_nextcu(module, NULL, &walk.bias); unit != NULL;
+         unit = dwfl_module_nextcu(module, unit, &walk.bias)) {
+        debug_entries_walk(unit, add_if_global, &walk);
     }
     if (list->count > 0) {
         qsort(list->items, list->count, sizeof *list->items, compare_starts);
