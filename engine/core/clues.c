@@ -85,12 +85,14 @@ static void try_pointer(struct search *search, const struct place_clue *way, uin
 
 static void try_holder(struct search *search, const struct place_clue *way, uintptr_t holder)
 {
+    /* A lambda holds the address of each local that it captures by reference. */
+    const uintptr_t target = search->block.start != 0 ? search->block.start : search->address;
     const size_t size = holder % sizeof holder == 0 ? MIN(measure(holder), HOLDER_BYTES_MAX) : 0;
     for (size_t offset = 0; offset + sizeof holder <= size; offset += sizeof holder) {
-        if (*(const uintptr_t *)(holder + offset) == search->block.start) {
+        if (*(const uintptr_t *)(holder + offset) == target) {
             struct place_clue clue = *way;
             clue.offsets[clue.depth++] = offset;
-            try_pointer(search, &clue, search->block.start);
+            try_pointer(search, &clue, target);
         }
     }
 }
@@ -126,9 +128,7 @@ static void search_frame(struct search *search)
         return;
     }
     try_words(search, try_pointer);
-    if (search->block.start != 0) {
-        try_words(search, try_holder);
-    }
+    try_words(search, try_holder);
 }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)

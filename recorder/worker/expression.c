@@ -102,7 +102,11 @@ static bool enter_member(struct expression *expression, uint64_t size)
         return false;
     }
 
-    if (best_name != NULL && !is_private(best_name)) {
+    if (best_name != NULL && strcmp(text_string(&expression->text), EXPRESSION_CLOSURE) == 0) {
+        text_truncate(&expression->text, 0);
+        text_append(&expression->text, best_name + (strncmp(best_name, "__", 2) == 0 ? 2 : 0));
+        expression->is_pointee = false;
+    } else if (best_name != NULL && !is_private(best_name)) {
         add_member(expression, best_name);
     } else if (best_name != NULL && !expression->is_hidden && strcmp(best_name, "_M_elems") != 0) {
         expression->is_hidden = true;

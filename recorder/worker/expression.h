@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* What gcc calls a lambda's `this`. Each capture is a member, with "__" before its name. */
+#define EXPRESSION_CLOSURE "__closure"
+
 /* It names an object, of which the wanted bytes begin at `offset`. */
 struct expression {
     struct text text;

@@ -1,5 +1,6 @@
 #include "recorder/worker/symbols.h"
 
+#include "recorder/worker/debug_functions.h"
 #include "recorder/worker/demangle.h"
 
 #include <dwarf.h>
@@ -152,16 +153,37 @@ bool symbols_is_user_source(const char *path)
            fnmatch("/usr/?(bin/../)?(lib*/)include/*", path, FNM_EXTMATCH) != 0;
 }
 
+struct scope_search {
+    Dwarf_Addr address;
+    Dwarf_Die innermost;
+    bool is_found;
+};
+
+/* Most of a C++ unit is the standard library's, whose lambdas have nothing to name. */
+static bool try_scope(void *context, Dwarf_Die *entry)
+{
+    struct scope_search *search = context;
+    if (dwarf_haspc(entry, search->address) == 1) {
+        search->innermost = *entry;
+        search->is_found = true;
+        return true;
+    }
+    const char *name = dwarf_tag(entry) == DW_TAG_namespace ? dwarf_diename(entry) : NULL;
+    return !search->is_found && (name == NULL || strcmp(name, "std") != 0);
+}
+
 int symbols_find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
 {
-    int count = dwarf_getscopes(unit, address, scopes);
-    if (count > 0) {
+    if (dwarf_getscopes(unit, address, scopes) > 0) {
         Dwarf_Die innermost = (*scopes)[0];
         free(*scopes);
         *scopes = NULL;
-        count = dwarf_getscopes_die(&innermost, scopes);
+        return dwarf_getscopes_die(&innermost, scopes);
     }
-    return count;
+    /* gcc describes a lambda inside the function that holds it, where libdw does not look. */
+    struct scope_search search = {.address = address};
+    debug_entries_walk(unit, try_scope, &search);
+    return search.is_found ? dwarf_getscopes_die(&search.innermost, scopes) : 0;
 }
 
 /* Code inlined from our header or a system's counts as the line that called it. */

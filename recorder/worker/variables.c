@@ -153,7 +153,7 @@ static void list_locals(Dwfl_Module *module, uint64_t address, variable_array *l
             const int tag = dwarf_tag(&child);
             const char *name = dwarf_diename(&child);
             if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) && name != NULL &&
-                (name[0] != '_' || name[1] != '_')) {
+                (name[0] != '_' || name[1] != '_' || strcmp(name, EXPRESSION_CLOSURE) == 0)) {
                 add_local(list, &child, code, frame_base_of(&scopes[function], code));
             }
         }
