@@ -83,9 +83,11 @@ void access_watch(struct operation operation, bool had_company)
         return;
     }
     preempt_note(operation.object, reads, reads ? access_value(operation) : 0);
-    if (emit_is_on() && (had_company || run.node->task_count > 1) && !run.is_in_grace &&
-        user_measure(address, operation.size, PROT_READ) == operation.size &&
-        !is_own_variable(operation)) {
+    if (access_note_follows_all()) {
+        access_note_follow(operation, true);
+    } else if (emit_is_on() && (had_company || run.node->task_count > 1) && !run.is_in_grace &&
+               user_measure(address, operation.size, PROT_READ) == operation.size &&
+               !is_own_variable(operation)) {
         access_note_emit(operation);
     }
 }
@@ -177,7 +179,9 @@ static void access_in_thread(struct operation operation, bool is_pinned)
         access_watch(operation, had_company);
         return;
     }
-    if (emit_is_on()) {
+    if (access_note_follows_all()) {
+        access_note_follow(operation, true);
+    } else if (emit_is_on()) {
         access_note_pass(operation, had_company);
     }
     if (GATE->accesses.allowance <= 0) {
@@ -192,8 +196,11 @@ static void access_in_thread(struct operation operation, bool is_pinned)
 static void access_in_task(struct operation operation)
 {
     memory_errors_check(operation);
+    const bool is_followed = access_note_follows_all() && access_note_follow(operation, false);
     if (!run.has_threads && !every_task_races) {
-        shadow_summarise(operation);
+        if (!is_followed) {
+            shadow_summarise(operation);
+        }
     } else if (!shadow_has_seen(operation)) {
         race_note_bystander(operation);
     }

@@ -1,6 +1,7 @@
 #include "engine/accesses/access_note.h"
 
 #include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/text.h"
 #include "engine/core/address.h"
@@ -8,9 +9,11 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
+#include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/space.h"
+#include "engine/memory/stack.h"
 #include "engine/memory/symbols.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/region.h"
@@ -29,6 +32,11 @@ enum {
     CALLERS_MAX = 20000,
     /* Too little code to hold both a store and the report of the next access. */
     ADJACENT_BYTES_MAX = 16,
+    /* Of a struct that is written whole, the members this far in are known to have been. */
+    WIDE_WRITE_BYTES_MAX = 256,
+    /* With JOB_FOLLOWS_MEMORY, in one run. Either takes about a second. */
+    FOLLOWED_ACCESSES_MAX = 1 << 23,
+    FOLLOWED_NOTES_MAX = 1 << 19,
 };
 
 struct followed_global {
@@ -55,7 +63,8 @@ static RARELY_WRITTEN struct {
 
 static RARELY_WRITTEN struct {
     struct map write_ticks; /* + 1, by the space_key of a write's first byte */
-    size_t caller_count;
+    struct map read_ticks;  /* + 1, by that of a read and its site; with JOB_FOLLOWS_MEMORY */
+    size_t caller_count, access_count, note_count;
 } past;
 
 __attribute__((no_sanitize("undefined"))) uint64_t access_value(struct operation operation)
@@ -128,10 +137,15 @@ static void show_changes(void)
 static void follow(struct operation operation)
 {
     const uint64_t key = space_key(seat_current->space, operation.object);
-    map_put(&past.write_ticks, key, MAP_NUMBER(run_tick() + 1));
+    for (size_t at = 0; at < MIN(operation.size, WIDE_WRITE_BYTES_MAX); at += sizeof(int)) {
+        map_put(&past.write_ticks,
+                space_key(seat_current->space, (const char *)operation.object + at),
+                MAP_NUMBER(run_tick() + 1));
+    }
     scheduler_call_after_ticks(show_changes);
-    if (map_get(&followed.places, key).number == 0 && followed.globals.count < FOLLOWED_MAX &&
-        operation.size <= sizeof(uint64_t) && symbols_is_global(operation.object)) {
+    if (!access_note_follows_all() && map_get(&followed.places, key).number == 0 &&
+        followed.globals.count < FOLLOWED_MAX && operation.size <= sizeof(uint64_t) &&
+        symbols_is_global(operation.object)) {
         const uint64_t place = place_here(operation.object, operation.size);
         struct text *name = scratch_text();
         address_mention(MENTION_KEY, place, operation.object, name);
@@ -182,8 +196,9 @@ void access_note_emit(struct operation operation)
     const bool writes = operation_writes(operation.kind);
     const bool reads = !writes || operation.kind == OPERATION_UPDATE;
     const uint64_t written =
-        reads ? map_get(&past.write_ticks, space_key(seat_current->space, operation.object)).number
-              : 0;
+        reads || access_note_follows_all()
+            ? map_get(&past.write_ticks, space_key(seat_current->space, operation.object)).number
+            : 0;
     const uint64_t cause = written == 0 ? run_tick() : written - 1;
     const bt_site site = function_is_library(run.site) && past.caller_count++ < CALLERS_MAX
                              ? site_with_callers(run.site)
@@ -213,4 +228,43 @@ void access_note_emit(struct operation operation)
     postponed.old_value = access_value(operation);
     postponed.cause = cause;
     emit_postpone(finish_write);
+}
+
+/* A timer's callback has a stack, but is no task. */
+static bool is_on_own_stack(const void *address)
+{
+    const bt_task *owner = task_with_stack_at(address);
+    return owner == task_current() && (owner != NULL || stack_holding(address) != NULL);
+}
+
+static bool is_first_read(uint64_t key)
+{
+    const uint64_t site_key = hash_at(key, (uintptr_t)run.site);
+    const bool is_first = map_get(&past.read_ticks, site_key).number != run_tick() + 1;
+    map_put(&past.read_ticks, site_key, MAP_NUMBER(run_tick() + 1));
+    return is_first;
+}
+
+bool access_note_follow(struct operation operation, bool is_threads)
+{
+    emit_catch_up();
+    if (++past.access_count > FOLLOWED_ACCESSES_MAX || past.note_count > FOLLOWED_NOTES_MAX) {
+        return false;
+    }
+    const uint64_t key = space_key(seat_current->space, operation.object);
+    const uint64_t written = map_get(&past.write_ticks, key).number;
+    const bool is_own = is_on_own_stack(operation.object);
+    const bool writes = operation_writes(operation.kind);
+    if (writes && is_own && operation_is_plain(operation.kind)) {
+        map_remove(&past.write_ticks, key);
+        return true;
+    }
+    /* A thread may be wrong to find that nobody has written yet. */
+    const bool is_news = (written != 0 && written <= run_tick()) || (is_threads && !is_own);
+    if ((writes || (is_news && is_first_read(key))) &&
+        is_readable(operation, seat_current->space)) {
+        past.note_count++;
+        access_note_emit(operation);
+    }
+    return true;
 }

@@ -84,6 +84,9 @@ enum job_flag {
     JOB_NUMBERS_DELAYS = 1 << 24,     /* a message's delay goes by its number, as in format 1 */
     JOB_OVERTAKES_FREELY = 1 << 25,   /* unless pinned, a message overtakes whenever it can */
     JOB_PLACES_BREAKPOINTS = 1 << 16, /* fuzz: takes only seeds whose runs have them */
+    /* A recording also has the accesses of tasks, and a write has the one before it as its cause.
+     */
+    JOB_FOLLOWS_MEMORY = 1 << 26,
 };
 
 /* A chance that is not set is drawn anew for each run. */

@@ -302,7 +302,7 @@ static bool add_instruments(struct command_line *line, enum races races, const c
                    ask_compiler(line, (const char *[]){"-E", "-dD", "-w", NULL}, &source, error);
     const bool is_clang = strstr(text_string(&source), "#define __clang__ ") != NULL;
     if (is_done && races != RACES_NOWHERE &&
-        (races == RACES_EVERYWHERE || creates_threads(source.bytes))) {
+        (races != RACES_IN_THREADS || creates_threads(source.bytes))) {
         if (!is_clang && strstr(source.bytes, "#define __SANITIZE_ADDRESS__ ") != NULL) {
             keep_asan_runtime_alone(line);
         }

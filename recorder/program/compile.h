@@ -7,7 +7,8 @@
 enum races {
     RACES_IN_THREADS, /* for pthreads, if the sources create any */
     RACES_EVERYWHERE,
-    RACES_NOWHERE
+    RACES_NOWHERE,
+    RACES_REPORTED /* as in threads, but the calls are compiled in even if there are none */
 };
 
 struct compilation {

@@ -31,6 +31,10 @@ enum {
     COMPLAINT_BYTES_READ = 64 << 10,
 };
 
+/* The lists that they are in. */
+#define OF_RUN "recipes"
+#define OF_BUILD "builds"
+
 struct recipe {
     struct text contents;
     word_array words;
@@ -50,12 +54,13 @@ static void add_word(struct text *contents, const char *word)
     text_append_bytes(contents, "", 1);
 }
 
-void recipe_keep(const char *program, const struct compilation *compilation, const char *folder)
+static void keep(const char *list, const char *program, const struct compilation *compilation,
+                 const char *folder)
 {
     SCOPED(text_free) struct text path = {0};
     SCOPED(text_free) struct text contents = {0};
     char working[PATH_MAX];
-    trust_name_file("recipes", program, &path);
+    trust_name_file(list, program, &path);
     if (path.size == 0 || getcwd(working, sizeof working) == NULL) {
         return;
     }
@@ -74,11 +79,21 @@ void recipe_keep(const char *program, const struct compilation *compilation, con
     file_replace(path.bytes, contents.bytes, contents.size, &error_ignored);
 }
 
-static bool read_recipe(const char *program, struct recipe *recipe)
+void recipe_keep(const char *program, const struct compilation *compilation, const char *folder)
+{
+    keep(OF_RUN, program, compilation, folder);
+}
+
+void recipe_keep_for_copies(const char *program, const struct compilation *compilation)
+{
+    keep(OF_BUILD, program, compilation, NULL);
+}
+
+static bool read_recipe(const char *list, const char *program, struct recipe *recipe)
 {
     SCOPED(text_free) struct text path = {0};
     struct stat status;
-    trust_name_file("recipes", program, &path);
+    trust_name_file(list, program, &path);
     if (stat(text_string(&path), &status) != 0 ||
         !file_read(path.bytes, RECIPE_BYTES_MAX, &recipe->contents, &error_ignored)) {
         return false;
@@ -132,18 +147,25 @@ static bool has_newer_header(const struct recipe *recipe)
     return found;
 }
 
-bool recipe_is_due(const char *program)
+static bool has_newer_source(const struct recipe *recipe)
 {
-    SCOPED(recipe_free) struct recipe recipe = {0};
-    if (!read_recipe(program, &recipe)) {
-        return false;
-    }
-    for (size_t at = 0; at < recipe.source_count; at++) {
-        if (is_newer(&recipe, recipe.words.items[WORD_SOURCES + at])) {
+    for (size_t at = 0; at < recipe->source_count; at++) {
+        if (is_newer(recipe, recipe->words.items[WORD_SOURCES + at])) {
             return true;
         }
     }
-    return has_newer_header(&recipe);
+    return has_newer_header(recipe);
+}
+
+bool recipe_is_due(const char *program)
+{
+    SCOPED(recipe_free) struct recipe recipe = {0};
+    return read_recipe(OF_RUN, program, &recipe) && has_newer_source(&recipe);
+}
+
+static enum races races_of(const struct recipe *recipe)
+{
+    return (enum races)strtol(recipe->words.items[WORD_RACES], NULL, 10);
 }
 
 static bool restore_variable(const char *name, const char *value)
@@ -151,14 +173,17 @@ static bool restore_variable(const char *name, const char *value)
     return (value[0] == '\0' ? unsetenv(name) : setenv(name, value, 1)) == 0;
 }
 
-/* In a process of its own, since it changes the folder and the environment. */
-static _Noreturn void build_in_child(const struct recipe *recipe, int complaints)
+/* In a process of its own, since it changes the folder and the environment. `copy` may be NULL. */
+static _Noreturn void build_in_child(const struct recipe *recipe, const char *copy, int complaints)
 {
     const char *const *words = recipe->words.items;
-    const struct compilation compilation = {
-        words + WORD_SOURCES, recipe->source_count, words + WORD_SOURCES + recipe->source_count,
-        recipe->words.count - WORD_SOURCES - recipe->source_count,
-        .races = (enum races)strtol(words[WORD_RACES], NULL, 10)};
+    const struct compilation compilation = {words + WORD_SOURCES,
+                                            recipe->source_count,
+                                            words + WORD_SOURCES + recipe->source_count,
+                                            recipe->words.count - WORD_SOURCES -
+                                                recipe->source_count,
+                                            copy,
+                                            copy != NULL ? RACES_REPORTED : races_of(recipe)};
     const char *folder = words[WORD_OUTPUT_FOLDER][0] == '\0' ? NULL : words[WORD_OUTPUT_FOLDER];
     dup2(complaints, STDERR_FILENO);
     struct program program;
@@ -167,11 +192,13 @@ static _Noreturn void build_in_child(const struct recipe *recipe, int complaints
         ((chdir(words[WORD_WORKING_FOLDER]) == 0 && restore_variable("CC", words[WORD_CC]) &&
           restore_variable("CXX", words[WORD_CXX])) ||
          error_set(&error, "%s: %s", words[WORD_WORKING_FOLDER], strerror(errno))) &&
-        program_build(&program, compilation, folder, (struct invocation){0}, &error);
-    if (is_built) {
-        trust_grant_file(&program);
-    } else {
+        (copy != NULL
+             ? compile_program(&compilation, &error)
+             : program_build(&program, compilation, folder, (struct invocation){0}, &error));
+    if (!is_built) {
         dprintf(complaints, "error: %s\n", error.message);
+    } else if (copy == NULL) {
+        trust_grant_file(&program);
     }
     _exit(!is_built);
 }
@@ -190,16 +217,12 @@ static bool complain(int complaints, struct error *error)
     return error_set(error, "Not built: %.*s", (int)strcspn(line, "\n"), line);
 }
 
-bool recipe_follow(const char *program, struct error *error)
+static bool build(const struct recipe *recipe, const char *copy, struct error *error)
 {
-    SCOPED(recipe_free) struct recipe recipe = {0};
-    if (!read_recipe(program, &recipe)) {
-        return error_set(error, "it is not known how %s was built", program);
-    }
     const int complaints = memfd_create("backtick-complaints", MFD_CLOEXEC);
     const pid_t child = complaints < 0 ? -1 : fork();
     if (child == 0) {
-        build_in_child(&recipe, complaints);
+        build_in_child(recipe, copy, complaints);
     }
     int status = 0;
     const bool is_built = child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0
@@ -209,4 +232,27 @@ bool recipe_follow(const char *program, struct error *error)
         close(complaints);
     }
     return is_built;
+}
+
+bool recipe_follow(const char *program, struct error *error)
+{
+    SCOPED(recipe_free) struct recipe recipe = {0};
+    return read_recipe(OF_RUN, program, &recipe)
+               ? build(&recipe, NULL, error)
+               : error_set(error, "it is not known how %s was built", program);
+}
+
+static bool copy_from(const char *list, const char *program, const char *output)
+{
+    SCOPED(recipe_free) struct recipe recipe = {0};
+    /* Another tool may write over the user's own program. A build of `run` has a path to itself. */
+    const bool may_be_replaced = strcmp(list, OF_BUILD) == 0;
+    return read_recipe(list, program, &recipe) && races_of(&recipe) == RACES_IN_THREADS &&
+           !(may_be_replaced && is_newer(&recipe, program)) && !has_newer_source(&recipe) &&
+           build(&recipe, output, &error_ignored);
+}
+
+bool recipe_copy_with_accesses(const char *program, const char *output)
+{
+    return copy_from(OF_RUN, program, output) || copy_from(OF_BUILD, program, output);
 }

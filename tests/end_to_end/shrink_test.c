@@ -87,7 +87,7 @@ Test(shrink, only_a_failure_that_the_program_still_has_can_be_studied)
 
 Test(explain, the_manual_shows_what_it_says_of_the_example)
 {
-    shell_expect(1, "backtick run \"$PROGRAMS/stale_read\"");
+    shell_expect(1, "backtick run " EXAMPLES "stale_read.c");
     expect_contains(shell_read(SOURCE_FOLDER "/docs/explaining.md"),
                     shell_expect(0, "backtick explain").out);
 }
@@ -106,7 +106,8 @@ Test(explain, it_tells_the_needed_departures_from_the_rest)
 
     shell_expect(1, "backtick run " SHRINKABLE " --test one_of_many --no-shrink" MANY_FAULTS);
     const char *text = shell_expect(0, "backtick explain").out;
-    expect_contains(text, "one thing to go wrong:\n  tick 0: the 7th 'write' fails (");
-    expect_contains(text, "it passes if the 7th 'write' succeeds");
+    expect_contains(
+        text, "one thing to go wrong:\n  tick 0: the fault 'write' strikes at its 7th chance (");
+    expect_contains(text, "it passes unless the fault 'write' strikes at its 7th chance");
     cr_assert_str_eq(shell_expect(0, "backtick explain").out, text);
 }

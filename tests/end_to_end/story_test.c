@@ -102,7 +102,8 @@ Test(story, it_follows_writes_and_names_both_sides_of_an_order)
     shell_expect(1, "backtick run --jobs 1 \"$SOURCE/tests/classics/lost_wake_up.c\"");
     expect_contains(
         shell_expect(0, "backtick explain").out,
-        "is held up just before it waits on changed in wait_for_it (lost_wake_up.c:12). "
-        "Meanwhile main:announce signals changed, for which nobody waits "
+        "reads is_ready as 0 (lost_wake_up.c:11), and is held up just before it waits on changed "
+        "in wait_for_it (lost_wake_up.c:12). Meanwhile main:announce changes is_ready from 0 to 1 "
+        "(lost_wake_up.c:20), and then main:announce signals changed, for which nobody waits "
         "(lost_wake_up.c:25).");
 }

@@ -1,3 +1,4 @@
+#include "recorder/program/recipe.h"
 #include "recorder/program/trust.h"
 #include "tui/compiling.h"
 
@@ -20,9 +21,11 @@ static enum exit_code build(const struct arguments *arguments, struct error *err
     if (!compile_program(&compilation, error)) {
         return EXIT_ERROR;
     }
-    if (was_trusted &&
-        program_open(&program, compilation.output, (struct invocation){0}, &error_ignored)) {
-        trust_grant_file(&program);
+    if (program_open(&program, compilation.output, (struct invocation){0}, &error_ignored)) {
+        recipe_keep_for_copies(program.path, &compilation);
+        if (was_trusted) {
+            trust_grant_file(&program);
+        }
     }
     return EXIT_FINE;
 }

@@ -1,6 +1,6 @@
-/* The messages and writes that led to a failure. From the verdict backwards, each tick leads to the
- * one that sent what it received, or else wrote what it last read, or else woke it or last
- * changed its node. */
+/* The few steps that tell how a failure came about. It starts from what the check read, or from
+ * what deadlocked threads wait for, and from where each needed fault first shows. From there it
+ * follows writes, messages and wake-ups backwards, the nearest first. */
 #pragma once
 
 #include "formats/support/pool.h"
@@ -8,9 +8,7 @@
 
 struct chain_link {
     uint64_t tick;
-    const char *text;   /* "b receives ping from a (echo.c:12)" */
-    size_t passed_over; /* how many links before it are left out */
-    bool changes_state;
+    const char *text; /* "b receives ping from a (echo.c:12)" */
 };
 
 /* A zeroed one is empty. */
@@ -18,5 +16,9 @@ struct chain {
     ARRAY(struct chain_link) links; /* in the order of the run */
 };
 
-/* Finds a few links from tick `first` on, with strings from `pool`. Moves the current tick. */
-void chain_find(struct chain *chain, struct trace *trace, uint64_t first, struct pool *pool);
+typedef ARRAY(uint64_t) decision_array;
+
+/* `needed` has the departures that the failure needs, in order. The strings come from `pool`. It
+ * moves the current tick. */
+void chain_find(struct chain *chain, struct trace *trace, const decision_array *needed,
+                struct pool *pool);

@@ -4,23 +4,31 @@
 
 #include "formats/trace/trace.h"
 
-/* A note of a read or a write. The place points into the event, and need not end in a NUL. */
-struct deed_access {
-    const char *place;
-    size_t place_size;
-    bool reads, writes;
+enum {
+    DEEDS_MARKED_MAX = 4
 };
 
-/* Neither reads nor writes if the event is no access. */
-struct deed_access deeds_access_of(const struct trace_event *event);
+/* Which of a tick's deeds are told. The weightiest are, in their own order. */
+struct deeds_focus {
+    size_t most;
+    /* Events that come first. A marked send is told without what it holds, which the receipt will
+     * tell, and hides the tick's other sends. */
+    size_t marked[DEEDS_MARKED_MAX];
+    size_t marked_count;
+    bool hides_accesses; /* that are not marked */
+};
 
-/* Whether the tick did more than to lock, to sleep or to carry a message. */
-bool deeds_exist(const struct trace_tick *tick);
-/* Whether it also logged something, or changed a variable. */
+/* Does nothing if it is marked already, or too many are. */
+void deeds_mark(struct deeds_focus *focus, const struct trace_tick *tick,
+                const struct trace_event *event);
+
+/* Whether the tick logged something, or changed a watched value. */
 bool deeds_change_state(const struct trace_tick *tick);
-/* Appends nothing unless they exist. If `peer` is not NULL, sends to other nodes are left out, and
- * so is what the messages hold, which the peer's receipt will tell. */
-void deeds_tell(const struct trace_tick *tick, const char *peer, struct text *out);
+/* Appends the actor and its deeds. Returns false, and appends nothing, if the tick did no more than
+ * to lock, to sleep or to carry a message. */
+bool deeds_tell(const struct trace_tick *tick, const struct deeds_focus *focus, struct text *out);
+/* One event, with its line and without the actor. */
+void deeds_tell_event(const struct trace_event *event, struct text *out);
 
 /* " (echo.c:12)", or nothing. */
 void deeds_append_site(struct site site, struct text *out);

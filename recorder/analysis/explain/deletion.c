@@ -254,7 +254,7 @@ static bool accepts(void *reducer, const pin_array *pins)
 void delete_hangers(struct reducer *reducer)
 {
     const struct decision_index *index = &reducer->index;
-    const struct renumber_trial trial = {accepts, reducer};
+    const struct renumber_trial trial = {accepts, .context = reducer};
     ARRAY_EACH (entry, &index->entries) {
         if (entry->is_departure && reducer->best.departures <= HANGERS_AMONG &&
             (renumber_faults(index, entry, trial) || renumber_draws(index, entry, trial))) {

@@ -3,6 +3,7 @@
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/full_trace.h"
 #include "recorder/analysis/explain/plain_words.h"
 #include "recorder/analysis/explain/renumber.h"
 
@@ -76,6 +77,50 @@ static void find_needs(struct explainer *explainer)
     }
 }
 
+static bool record_last_run(struct explainer *explainer, struct scratch_trace *scratch,
+                            struct error *error)
+{
+    const struct experiment *experiment = &explainer->experiment;
+    struct finished_run run = experiment->original;
+    run.picks = worker_picks(&experiment->worker);
+    run.ending = (struct job_ending){.progress = experiment->worker.process.channel->progress};
+    struct recording recording = run_repeat(&run);
+    recording.request.cancel = experiment->effort.cancel;
+    if (replay_is_same_build(explainer->trace, experiment->worker.program)) {
+        recording.sibling = explainer->trace;
+    }
+    struct worker recorder = {.program = experiment->worker.program};
+    struct job_ending ending;
+    const bool recorded = recording_open(&recording, &recorder, scratch, &ending, error);
+    worker_stop(&recorder);
+    return recorded;
+}
+
+static int64_t count_draws(struct trace *trace, const char *point)
+{
+    int64_t count = 0;
+    for (uint64_t index = 0; index < trace_summary(trace)->decision_count; index++) {
+        const struct trace_decision *decision = trace_read_decision(trace, index, &error_ignored);
+        count += decision != NULL && decision->kind == DECISION_RANDOM &&
+                 strcmp(describe_as_pin(decision).name, point) == 0;
+    }
+    return count;
+}
+
+/* Moving the draws of a point that the departure leaves alone makes another run, which may fail by
+ * chance. */
+static bool has_moved_draws(void *context, const char *point, int distance)
+{
+    struct explainer *explainer = context;
+    struct scratch_trace moved;
+    if (!record_last_run(explainer, &moved, &error_ignored)) {
+        return false;
+    }
+    const int64_t gain = count_draws(moved.trace, point) - count_draws(explainer->trace, point);
+    scratch_trace_close(&moved);
+    return gain == distance;
+}
+
 /* With other draws the same check may fail by chance, so the message must be the same too. */
 static bool fails_alike(void *context, const pin_array *pins)
 {
@@ -92,7 +137,7 @@ static void excuse_movers_of_draws(struct explainer *explainer)
     ARRAY_EACH (need, &explanation->needs) {
         if (need->finding != FINDING_SAME &&
             renumber_draws(&explanation->index, need->entry,
-                           (struct renumber_trial){fails_alike, explainer})) {
+                           (struct renumber_trial){fails_alike, explainer, has_moved_draws})) {
             *need = (struct need){need->entry, FINDING_SAME, .only_moves_draws = true};
         }
     }
@@ -136,8 +181,10 @@ static bool find_decisive(struct explainer *explainer, bool disturbs)
     for (size_t at = index->entries.count;
          at-- > 0 && experiment_goes_on(&explainer->experiment);) {
         const struct indexed_decision *entry = &index->entries.items[at];
-        const bool is_disturbance =
-            entry->kind == DECISION_RANDOM || (entry->kind == DECISION_FAULT && entry->pick == 0);
+        /* To leave out a restart is to keep a node down, which is one more fault. */
+        const bool is_disturbance = entry->kind == DECISION_RANDOM ||
+                                    (entry->kind == DECISION_FAULT &&
+                                     (entry->pick == 0 || pin_verb(&entry->pin) == OPTION_RESTART));
         /* A fault that is added may only move the draws too, and they are then the cause. */
         const bool is_excused = only_moves_draws(explainer->explanation, entry) ||
                                 (entry->kind == DECISION_FAULT && entry->pick == 0 && has_excused);
@@ -151,20 +198,9 @@ static bool find_decisive(struct explainer *explainer, bool disturbs)
 /* The twin is the passing run that differs in the decisive decision. It must be the last run. */
 static bool record_twin(struct explainer *explainer, const char *path, struct error *error)
 {
-    struct experiment *experiment = &explainer->experiment;
     struct explanation *explanation = explainer->explanation;
-    struct finished_run run = experiment->original;
-    run.picks = worker_picks(&experiment->worker);
-    run.ending = (struct job_ending){.progress = experiment->worker.process.channel->progress};
-    struct recording recording = run_repeat(&run);
-    recording.request.cancel = experiment->effort.cancel;
-    if (replay_is_same_build(explainer->trace, experiment->worker.program)) {
-        recording.sibling = explainer->trace;
-    }
-    struct worker recorder = {.program = experiment->worker.program};
     struct scratch_trace twin;
-    struct job_ending ending;
-    bool recorded = recording_open(&recording, &recorder, &twin, &ending, error);
+    bool recorded = record_last_run(explainer, &twin, error);
     if (recorded) {
         const struct trace_decision *changed =
             trace_read_decision(twin.trace, explanation->decisive->index, error);
@@ -179,7 +215,6 @@ static bool record_twin(struct explainer *explainer, const char *path, struct er
             changed != NULL && (path == NULL || file_copy(trace_path(twin.trace), path, error));
         scratch_trace_close(&twin);
     }
-    worker_stop(&recorder);
     return recorded;
 }
 
@@ -245,6 +280,26 @@ static bool find_samples(struct explainer *explainer, struct error *error)
     return sampled;
 }
 
+static void find_chain(struct explainer *explainer)
+{
+    struct explanation *explanation = explainer->explanation;
+    SCOPED(array_release) decision_array needed = {0};
+    ARRAY_EACH (need, &explanation->needs) {
+        if (need->finding != FINDING_SAME) {
+            array_push(&needed, need->entry->index);
+        }
+    }
+    struct scratch_trace full;
+    const bool has_full = full_trace_open(&full, &explainer->experiment, explainer->trace);
+    chain_find(&explanation->chain, has_full ? full.trace : explainer->trace, &needed,
+               &explanation->index.pool);
+    explanation->lacks_accesses =
+        !has_full && trace_header(explainer->trace)->scenario.race_points == RACE_POINTS_NOWHERE;
+    if (has_full) {
+        scratch_trace_close(&full);
+    }
+}
+
 /* Asks the three questions. */
 static bool answer(struct explainer *explainer, const char *twin_path, struct error *error)
 {
@@ -263,6 +318,7 @@ static bool answer(struct explainer *explainer, const char *twin_path, struct er
             return false;
         }
     }
+    find_chain(explainer);
     begin_question(explainer);
     const bool sampled = find_samples(explainer, error);
     begin_question(explainer);
@@ -288,6 +344,7 @@ void explanation_free(struct explanation *explanation)
 {
     decision_index_free(&explanation->index);
     array_free(&explanation->needs);
+    array_free(&explanation->chain.links);
     array_free(&explanation->samples);
     *explanation = (struct explanation){0};
 }

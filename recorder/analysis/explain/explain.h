@@ -2,6 +2,7 @@
  * the program. */
 #pragma once
 
+#include "recorder/analysis/explain/chain.h"
 #include "recorder/analysis/explain/decision_index.h"
 
 /* What became of the run without one departure. */
@@ -24,6 +25,8 @@ struct failure_sample {
 struct explanation {
     struct decision_index index;
     ARRAY(struct need) needs; /* of the latest departures, in the order of the run */
+    struct chain chain;
+    bool lacks_accesses; /* the chain had none to follow */
     /* The last decision whose change makes the run pass, or NULL. Adding a fault or changing a draw
      * counts only if nothing else does, since that hides a failure more often than it explains. */
     const struct indexed_decision *decisive;

@@ -1,6 +1,5 @@
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
-#include "recorder/analysis/explain/chain.h"
 #include "recorder/analysis/explain/deeds.h"
 #include "recorder/analysis/explain/explain_report.h"
 #include "recorder/analysis/explain/plain_words.h"
@@ -12,6 +11,7 @@ enum {
     /* A smaller step in the share of failing runs may be chance. */
     RISE_PERCENT_LEAST = 20,
     RISE_FAILURES_LEAST = 4,
+    RISE_DEEDS_TOLD = 2,
 };
 
 struct explain_printer {
@@ -94,16 +94,12 @@ static void open_needs(struct explain_printer *printer, size_t needed)
     finish(printer, SENTENCE_NO_TICK, false);
 }
 
-/* Returns the tick of the first, or 0. */
-static uint64_t print_needs(struct explain_printer *printer)
+static void print_needs(struct explain_printer *printer)
 {
     const struct explanation *explanation = printer->explanation;
     size_t needed = 0;
-    uint64_t first = 0;
     ARRAY_EACH (need, &explanation->needs) {
-        if (is_told(explanation, need) && needed++ == 0) {
-            first = need->entry->tick;
-        }
+        needed += is_told(explanation, need);
     }
     open_needs(printer, needed);
     if (needed > NEEDS_LISTED) {
@@ -115,26 +111,23 @@ static uint64_t print_needs(struct explain_printer *printer)
             print_need(printer, need);
         }
     }
-    return first;
 }
 
-static void print_chain(struct explain_printer *printer, uint64_t first)
+static void print_chain(struct explain_printer *printer)
 {
-    struct chain chain = {0};
-    chain_find(&chain, printer->trace, first, &printer->sentences->pool);
-    if (chain.links.count > 0) {
-        text_append(&printer->text, "These steps lead to the failure:");
+    const struct chain *chain = &printer->explanation->chain;
+    if (chain->links.count > 0) {
+        text_append(
+            &printer->text,
+            printer->explanation->lacks_accesses
+                ? "These steps lead to the failure, as far as can be told without seeing memory:"
+                : "These steps lead to the failure:");
         finish(printer, SENTENCE_NO_TICK, false);
     }
-    ARRAY_EACH (link, &chain.links) {
-        text_format(&printer->text, "tick %" PRIu64, link->tick);
-        if (link->passed_over > 0) {
-            text_format(&printer->text, ", %zu steps on", link->passed_over + 1);
-        }
-        text_format(&printer->text, ": %s.", link->text);
+    ARRAY_EACH (link, &chain->links) {
+        text_format(&printer->text, "tick %" PRIu64 ": %s.", link->tick, link->text);
         finish(printer, link->tick, true);
     }
-    array_free(&chain.links);
 }
 
 static void print_decisive(struct explain_printer *printer)
@@ -145,16 +138,34 @@ static void print_decisive(struct explain_printer *printer)
         finish(printer, SENTENCE_NO_TICK, false);
         return;
     }
-    text_format(&printer->text, "The last chance is at tick %" PRIu64 ": it passes if %s.",
-                entry->tick, printer->explanation->passing_words);
+    text_format(&printer->text, "The last chance is at tick %" PRIu64 ": it passes ", entry->tick);
+    if (entry->kind == DECISION_FAULT && printer->explanation->passing_pick == 0) {
+        text_append(&printer->text, "unless ");
+        plain_words_tell(printer->trace, entry->index, &printer->text);
+    } else {
+        text_format(&printer->text, "if %s", printer->explanation->passing_words);
+    }
+    text_append(&printer->text, ".");
     finish(printer, entry->tick, false);
+}
+
+/* A fault that the failure needs matters more than what else its tick does. */
+static void tell_turning_point(struct explain_printer *printer, uint64_t tick)
+{
+    ARRAY_EACH (need, &printer->explanation->needs) {
+        if (need->entry->tick == tick && need->entry->kind != DECISION_SCHEDULE &&
+            need->finding != FINDING_SAME) {
+            plain_words_tell(printer->trace, need->entry->index, &printer->text);
+            return;
+        }
+    }
+    plain_words_tell_tick(printer->trace, tick, RISE_DEEDS_TOLD, &printer->text);
 }
 
 static void print_rise(struct explain_printer *printer, const struct failure_sample *after)
 {
     const uint64_t last = after->tick - 1;
-    const struct trace_tick *tick = trace_read_tick(printer->trace, last, &error_ignored);
-    const bool is_one_tick = after[-1].tick == last && tick != NULL;
+    const bool is_one_tick = after[-1].tick == last;
     if (is_one_tick) {
         text_format(&printer->text, "tick %" PRIu64, last);
     } else {
@@ -162,13 +173,9 @@ static void print_rise(struct explain_printer *printer, const struct failure_sam
     }
     text_format(&printer->text, ", from %u%% to %u%%", sample_percent(after - 1),
                 sample_percent(after));
-    if (is_one_tick && deeds_exist(tick)) {
-        text_format(&printer->text, ": %s ", tick->actor.name);
-        deeds_tell(tick, NULL, &printer->text);
-    } else if (is_one_tick && tick->actor.act.name != NULL) {
-        text_format(&printer->text, ": %s", tick->actor.act.name);
-    } else if (is_one_tick) {
-        text_format(&printer->text, ", in %s", tick->actor.name);
+    if (is_one_tick) {
+        text_append(&printer->text, ": ");
+        tell_turning_point(printer, last);
     }
     text_append(&printer->text, ".");
     finish(printer, last, true);
@@ -194,7 +201,7 @@ static void print_samples(struct explain_printer *printer)
         rises += is_rise(explanation, sample);
     }
     text_format(&printer->text,
-                "With the same inputs and random timing and faults, %" PRIu64 " of %" PRIu64
+                "With the same inputs and delays, and any order and faults, %" PRIu64 " of %" PRIu64
                 " runs fail.%s",
                 first->failures, first->runs,
                 rises == 0 ? "" : " If they first follow this run, that share jumps after:");
@@ -211,7 +218,8 @@ void explanation_tell(const struct explanation *explanation, struct trace *trace
 {
     struct explain_printer printer = {explanation, trace, .sentences = sentences};
     print_failure(&printer);
-    print_chain(&printer, print_needs(&printer));
+    print_needs(&printer);
+    print_chain(&printer);
     print_decisive(&printer);
     print_samples(&printer);
     if (explanation->is_cut_short) {

@@ -5,34 +5,11 @@
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/deeds.h"
+#include "recorder/analysis/explain/noted_access.h"
+#include "recorder/analysis/explain/route.h"
+#include "recorder/analysis/explain/thread_words.h"
 
 #include <inttypes.h>
-
-enum {
-    MEANWHILE_TICKS = 4096
-};
-
-/* "from->to label" */
-struct route {
-    struct act_part from, to;
-    const char *label;
-};
-
-static bool route_parse(const char *name, struct route *route)
-{
-    const char *arrow = strstr(name, "->");
-    const char *space = arrow == NULL ? NULL : strchr(arrow, ' ');
-    if (space != NULL) {
-        *route = (struct route){
-            {name, (int)(arrow - name)}, {arrow + 2, (int)(space - arrow - 2)}, space + 1};
-    }
-    return space != NULL;
-}
-
-static bool part_is(struct act_part part, const char *text, size_t size)
-{
-    return (size_t)part.size == size && memcmp(part.text, text, size) == 0;
-}
 
 /* What the message holds, unless the tick sent several that it could be. */
 static void append_payload(const struct trace_tick *tick, struct route route, struct text *out)
@@ -44,7 +21,7 @@ static void append_payload(const struct trace_tick *tick, struct route route, st
     size_t count = 0;
     ARRAY_EACH (event, &tick->events) {
         if (event->kind == EVENT_SEND && event->peer != NULL &&
-            part_is(route.to, event->peer, strlen(event->peer)) &&
+            noted_parts_are_equal(route.to, noted_part_of(event->peer)) &&
             event->text_size >= start.size + end_size &&
             memcmp(event->text, start.bytes, start.size) == 0 && event->text[start.size] == ' ') {
             found = event;
@@ -69,23 +46,19 @@ static void append_message(struct route route, uint64_t number, const struct tra
     }
 }
 
-static void append_act(const char *act, struct site site, struct text *out)
-{
-    text_append(out, act + act_prefix_size(act));
-    deeds_append_site(site, out);
-}
-
-static void append_step(const struct trace_actor *actor, struct site site, struct text *out)
+/* The actor's next step from tick `first` on. Its strings must outlast the current tick. */
+static void append_step(struct trace *trace, const struct trace_actor *actor, uint64_t first,
+                        struct text *out)
 {
     struct route route;
     if (actor->act.name != NULL) {
-        append_act(actor->act.name, site, out);
+        thread_words_tell_act(trace, actor, first, out);
     } else if (route_parse(actor->name, &route)) {
         append_message(route, actor->occurrence, NULL, out);
         text_append(out, " arrives");
     } else {
         text_format(out, "%s runs", actor->name);
-        deeds_append_site(site, out);
+        deeds_append_site(describe_locate_actor(trace, actor->name, first), out);
     }
 }
 
@@ -96,49 +69,13 @@ static struct trace_actor keep_actor(const struct trace_actor *actor, struct poo
                                 .act = {.name = pool_string_or_null(pool, actor->act.name)}};
 }
 
-static struct site locate(struct trace *trace, const char *actor, uint64_t tick, struct pool *pool)
+void plain_words_tell_tick(struct trace *trace, uint64_t number, size_t most, struct text *out)
 {
-    const struct site site = describe_locate_actor(trace, actor, tick);
-    return (struct site){pool_string_or_null(pool, site.path), site.line};
-}
-
-/* How much a tick has to do with the act of a thread that is held up. */
-static int relevance(const struct trace_tick *tick, struct act_part object)
-{
-    struct act_parts parts;
-    const bool is_on_object = tick->actor.act.name != NULL && object.size > 0 &&
-                              act_parse(tick->actor.act.name, &parts) &&
-                              part_is(parts.object, object.text, (size_t)object.size);
-    return 4 * is_on_object + 2 * deeds_change_state(tick) + deeds_exist(tick);
-}
-
-static void append_meanwhile(struct trace *trace, uint64_t first, const char *held,
-                             struct act_part object, struct pool *pool, struct text *out)
-{
-    uint64_t chosen = first;
-    int most = 1;
-    for (uint64_t number = first;
-         number < first + MEANWHILE_TICKS && number < trace_summary(trace)->tick_count; number++) {
-        const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
-        if (tick == NULL || strcmp(tick->actor.name, held) == 0) {
-            break;
-        }
-        if (relevance(tick, object) >= most) {
-            most = relevance(tick, object);
-            chosen = number;
-        }
-    }
-    const struct trace_tick *tick = trace_read_tick(trace, chosen, &error_ignored);
-    if (tick == NULL) {
-        return;
-    }
-    const struct trace_actor actor = keep_actor(&tick->actor, pool);
-    text_append(out, ". Meanwhile ");
-    if (deeds_exist(tick)) {
-        text_format(out, "%s ", actor.name);
-        deeds_tell(tick, NULL, out);
-    } else {
-        append_step(&actor, locate(trace, actor.name, chosen, pool), out);
+    const struct trace_tick *tick = trace_read_tick(trace, number, &error_ignored);
+    if (tick != NULL && !deeds_tell(tick, &(struct deeds_focus){.most = most}, out)) {
+        SCOPED(pool_free) struct pool pool = {0};
+        const struct trace_actor actor = keep_actor(&tick->actor, &pool);
+        append_step(trace, &actor, number, out);
     }
 }
 
@@ -156,17 +93,15 @@ static void tell_schedule(struct trace *trace, const struct trace_tick *tick,
     const uint64_t number = tick->number;
     const struct trace_actor first = keep_actor(&tick->actor, &pool);
     const struct trace_actor rival = keep_actor(&decision->rival, &pool);
-    const struct site rival_site = locate(trace, rival.name, number, &pool);
-    struct act_parts parts;
-    if (in_full && rival.act.name != NULL && act_parse(rival.act.name, &parts)) {
-        text_format(out, "%s is held up just before it", rival.name);
-        append_act(parts.thread.text + parts.thread.size, rival_site, out);
-        append_meanwhile(trace, number, rival.name, parts.object, &pool, out);
+    if (in_full && rival.act.name != NULL) {
+        if (!thread_words_tell_hold_up(trace, &rival, number, out)) {
+            append_step(trace, &first, number, out);
+        }
         return;
     }
-    append_step(&first, locate(trace, first.name, number, &pool), out);
+    append_step(trace, &first, number, out);
     text_append(out, " before ");
-    append_step(&rival, rival_site, out);
+    append_step(trace, &rival, number, out);
 }
 
 static bool tell_fate_of_message(const struct trace_tick *tick,
@@ -254,21 +189,32 @@ static void tell_value(const struct trace_tick *tick, const struct trace_decisio
                                                               [OPTION_TEAR] = "tears",
                                                               [OPTION_UNDO] = "undoes"};
     const char *actor = tick->actor.name;
+    SCOPED(text_free) struct text words = {0};
+    if (decision->act.name != NULL) {
+        thread_words_name_act(decision->act.name, tick, &words);
+    }
+    const char *act = text_string(&words);
     if (decision->act.name != NULL && option.verb == OPTION_WAKE &&
         decision->kind == DECISION_FAULT) {
-        text_format(out, "%s, and wakes with no signal", decision->act.name);
+        text_format(out, "%s, and wakes with no signal", act);
+    } else if (decision->act.name != NULL && option.verb == OPTION_WAKE) {
+        text_format(out, "%s, which wakes %s", act, option.operand);
     } else if (decision->act.name != NULL && option.verb == OPTION_FAIL) {
-        text_format(out, "%s, which fails%s%s", decision->act.name,
-                    option_has_operand(option) ? " with " : "", option.operand);
+        text_format(out, "%s, which fails%s%s", act, option_has_operand(option) ? " with " : "",
+                    option.operand);
     } else if (decision->act.name != NULL && option.verb == OPTION_READ &&
                is_load(decision->act.name)) {
         /* "stale 0", or "newest" */
         const int size = (int)strcspn(option.operand, " ");
-        text_format(out, "%s, and sees the %.*s value%s", decision->act.name, size, option.operand,
+        text_format(out, "%s, and sees the %.*s value%s", act, size, option.operand,
                     option.operand + size);
+    } else if (decision->kind == DECISION_FAULT && option.verb == OPTION_READ) {
+        text_format(out, "%s reads %s of the bytes that are there", actor, option.operand);
+    } else if (decision->kind == DECISION_FAULT && option.verb == OPTION_WRITE) {
+        text_format(out, "%s gets %s of its bytes written", actor, option.operand);
     } else if (decision->act.name != NULL && option.verb != OPTION_DRAW &&
                option.verb != OPTION_CHOOSE) {
-        text_format(out, "%s, with the outcome '%s'", decision->act.name, decision->value);
+        text_format(out, "%s, with the outcome '%s'", act, decision->value);
     } else if (option.verb == OPTION_DRAW || option.verb == OPTION_CHOOSE) {
         text_format(out, "%s gets %s for ", actor, option.operand);
         append_point(decision, out);
@@ -281,6 +227,9 @@ static void tell_value(const struct trace_tick *tick, const struct trace_decisio
                     option.verb == OPTION_HOLD ? "holds back" : "hands over", option.operand);
     } else if (losses[option.verb] != NULL && strstr(decision->point, "unsynced ") != NULL) {
         text_format(out, "a power loss %s the unsynced '%s'", losses[option.verb], option.operand);
+    } else if (option.verb == OPTION_FAIL && !option_has_operand(option)) {
+        text_format(out, "the fault '%s' strikes at its %" PRIu64 "%s chance", decision->point,
+                    decision->occurrence, ordinal_suffix(decision->occurrence));
     } else if (option.verb == OPTION_FAIL || option.verb == OPTION_SUCCEED) {
         append_point(decision, out);
         text_format(out, " %ss%s%s", option_words[option.verb],
@@ -312,13 +261,10 @@ static void tell(struct trace *trace, uint64_t index, bool in_full, struct text 
     } else if (decision->kind != DECISION_FAULT || !tell_fault(tick, option, out)) {
         tell_value(tick, decision, option, out);
         deeds_append_site(decision->site, out);
-    } else if (in_full && deeds_exist(tick)) {
+    } else if (in_full && option.verb != OPTION_RESTART) {
         /* The decision's own line only says where faults were offered. */
-        text_format(out, ", just after %s ", tick->actor.name);
-        deeds_tell(tick, NULL, out);
-    } else if (in_full) {
         text_append(out, ", just after ");
-        append_step(&tick->actor, (struct site){0}, out);
+        plain_words_tell_tick(trace, tick->number, 1, out);
     }
     text_append(out, is_injected ? " (injected)" : "");
 }

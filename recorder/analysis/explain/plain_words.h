@@ -9,3 +9,5 @@ void plain_words_tell(struct trace *trace, uint64_t decision, struct text *out);
 /* If the decision holds a thread up, this one goes on to what the others do meanwhile. A fault that
  * follows a tick gets what that tick did. */
 void plain_words_tell_in_full(struct trace *trace, uint64_t decision, struct text *out);
+/* The same for a tick: at most that many of its deeds, or else what kind of step it is. */
+void plain_words_tell_tick(struct trace *trace, uint64_t number, size_t most, struct text *out);

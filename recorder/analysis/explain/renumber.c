@@ -28,7 +28,8 @@ static bool try_draws(const struct decision_index *index, const struct indexed_d
             array_last(&pins).occurrence += moves ? (uint64_t)distance : 0;
         }
     }
-    return trial.accepts(trial.context, &pins);
+    return trial.accepts(trial.context, &pins) &&
+           (trial.confirms == NULL || trial.confirms(trial.context, first->pin.name, distance));
 }
 
 bool renumber_draws(const struct decision_index *index, const struct indexed_decision *left_out,

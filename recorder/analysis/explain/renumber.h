@@ -8,6 +8,8 @@
 struct renumber_trial {
     bool (*accepts)(void *context, const pin_array *pins);
     void *context;
+    /* May be NULL. It has the last word on a candidate of renumber_draws that was accepted. */
+    bool (*confirms)(void *context, const char *point, int distance);
 };
 
 /* For a departure that may only add or remove a draw. The later values of one of the program's
