@@ -5,10 +5,10 @@
 #include "engine/base/map.h"
 #include "engine/base/text.h"
 #include "engine/core/address.h"
-#include "engine/core/function_name.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
+#include "engine/core/site.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/user.h"
@@ -28,8 +28,6 @@
 enum {
     /* Each is compared after every tick, and a large array would bury the rest of the state. */
     FOLLOWED_MAX = 256,
-    /* To unwind takes microseconds, so past this many a library's access has no caller. */
-    CALLERS_MAX = 20000,
     /* Too little code to hold both a store and the report of the next access. */
     ADJACENT_BYTES_MAX = 16,
     /* Of a struct that is written whole, the members this far in are known to have been. */
@@ -64,7 +62,7 @@ static RARELY_WRITTEN struct {
 static RARELY_WRITTEN struct {
     struct map write_ticks; /* + 1, by the space_key of a write's first byte */
     struct map read_ticks;  /* + 1, by that of a read and its site; with JOB_FOLLOWS_MEMORY */
-    size_t caller_count, access_count, note_count;
+    size_t access_count, note_count;
 } past;
 
 __attribute__((no_sanitize("undefined"))) uint64_t access_value(struct operation operation)
@@ -200,9 +198,7 @@ void access_note_emit(struct operation operation)
             ? map_get(&past.write_ticks, space_key(seat_current->space, operation.object)).number
             : 0;
     const uint64_t cause = written == 0 ? run_tick() : written - 1;
-    const bt_site site = function_is_library(run.site) && past.caller_count++ < CALLERS_MAX
-                             ? site_with_callers(run.site)
-                             : site_in_space(seat_current->space, run.site);
+    const bt_site site = site_reaching_user(run.site);
     const uint64_t place = place_here(operation.object, operation.size);
     struct text *words = &postponed.words;
     text_truncate(words, 0);

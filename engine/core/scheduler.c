@@ -438,7 +438,7 @@ void scheduler_yield(bool front)
     note_stop(self);
     join_ready_set(self, front);
     if (emit_is_on()) {
-        job_write_pair(RECORD_YIELD, job_write_site(run.site), front);
+        job_write_pair(RECORD_YIELD, job_write_site(site_reaching_user(run.site)), front);
     }
     if (spin_note_yield(self)) {
         idle_note_suspect();

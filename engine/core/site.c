@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
+#include "engine/core/function_name.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
@@ -12,6 +13,7 @@
 #include "engine/memory/image.h"
 #include "engine/memory/space.h"
 #include "engine/platform/frame.h"
+#include "engine/platform/region.h"
 #include "engine/platform/system.h"
 
 #include <inttypes.h>
@@ -23,7 +25,9 @@
 
 enum {
     /* The first few may be functions from a system's header. */
-    PROGRAM_FRAMES_MAX = 6
+    PROGRAM_FRAMES_MAX = 12,
+    /* To unwind takes microseconds, so past this many in a run a library's site has no callers. */
+    LIBRARY_SITES_MAX = 40000,
 };
 
 struct frames {
@@ -122,7 +126,7 @@ bt_site site_in_space(const struct space *space, bt_site site)
     return site_of_frames(space, &backtrace);
 }
 
-bt_site site_with_callers(bt_site site)
+static bt_site site_with_callers(bt_site site)
 {
     struct backtrace backtrace;
     run_unwind(&backtrace, PROGRAM_FRAMES_MAX);
@@ -140,4 +144,15 @@ bt_site site_lasting(bt_site site)
         actor->callers = site_with_callers(site);
     }
     return actor->callers;
+}
+
+bt_site site_reaching_user(bt_site site)
+{
+    static RARELY_WRITTEN size_t count;
+    if (((uintptr_t)site & (SITE_CALLERS_TAG | FRAMES_TAG)) != 0 || count == LIBRARY_SITES_MAX ||
+        !function_is_library(site)) {
+        return site_lasting(site);
+    }
+    count++;
+    return site_with_callers(site);
 }

@@ -33,8 +33,9 @@ bool site_is_in_program(uintptr_t address);
 /* The same place, in a form that means it whichever process is running. In a recording, the site of
  * the call being served gains its callers, if it asks for them. */
 bt_site site_lasting(bt_site site);
-/* Of the call being served, with its callers up to the user's own. For a recording. */
-bt_site site_with_callers(bt_site site);
+/* The same for the site of the call being served, which also gains its callers if it is in a
+ * library or a system's header. For a recording. */
+bt_site site_reaching_user(bt_site site);
 /* As site_lasting, of an address in any space, and with no callers. */
 bt_site site_in_space(const struct space *space, bt_site site);
 

@@ -64,6 +64,8 @@ Test(chain, a_lost_wake_up_in_cxx_is_told_in_the_words_of_the_source)
     expect_contains(told, "main broadcasts has_job, for which nobody waits (pool.cpp:");
     expect_lacks(told, "stack of");
     expect_lacks(told, "block from");
+    /* At -O0 a thread stops at an atomic inside a function of the header. */
+    shell_expect(1, "backtick show | grep '^tick.* main#' | grep -v 'until pool.cpp:'");
     /* A lambda has captured it. */
     expect_contains(shell_expect(0, "backtick show").out, "update done 0 -> 1");
 }
