@@ -5,6 +5,7 @@ static int64_t primary_value, backup_value, total;
 
 static void run_backup(void *unused)
 {
+    (void)unused;
     for (bt_message m; bt_receive(&m, BT_FOREVER);) {
         backup_value = *(const int64_t *)m.data;
         total += backup_value;
@@ -12,6 +13,7 @@ static void run_backup(void *unused)
 }
 static void run_primary(void *unused)
 {
+    (void)unused;
     for (bt_message m; bt_receive(&m, BT_FOREVER);) {
         primary_value = *(const int64_t *)m.data;
         bt_send_value(backup, "copy", &bt_i64, &primary_value);

@@ -24,9 +24,11 @@ static void take(struct shelf *s)
 static void *buyer(void *arg)
 {
     struct shelf *shelf = arg;
-    for (int i = 0; i < 2; i++)
-        if (in_stock(shelf))
+    for (int i = 0; i < 2; i++) {
+        if (in_stock(shelf)) {
             take(shelf);
+        }
+    }
     return 0;
 }
 int main(void)
@@ -34,9 +36,11 @@ int main(void)
     struct shelf *shelf = calloc(1, sizeof *shelf);
     shelf->stock = 3;
     pthread_t t[2];
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
         pthread_create(&t[i], 0, buyer, shelf);
-    for (int i = 0; i < 2; i++)
+    }
+    for (int i = 0; i < 2; i++) {
         pthread_join(t[i], 0);
+    }
     assert(shelf->stock >= 0);
 }

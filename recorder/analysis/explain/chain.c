@@ -131,8 +131,8 @@ static void follow_access(struct leads *leads, const struct trace_tick *tick,
                                            .value = access.value});
             return;
         }
-        for (const struct trace_event *earlier = event; earlier-- > tick->events.items;) {
-            const struct noted_access write = noted_access_of(earlier);
+        for (const struct trace_event *earlier = event; earlier > tick->events.items;) {
+            const struct noted_access write = noted_access_of(--earlier);
             if (write.writes && noted_places_may_be_same(write.place, access.place)) {
                 leads_add_event(leads, LEAD_EVENT, tick, earlier, distance);
                 break;
