@@ -2,7 +2,8 @@
 # program, the pkg-config files and the CMake package find each other by relative paths.
 install(TARGETS backtick_program DESTINATION bin)
 install(FILES ${PROJECT_BINARY_DIR}/lib/libbacktick.a DESTINATION lib)
-install(PROGRAMS ${PROJECT_BINARY_DIR}/lib/backtick/worker DESTINATION lib/backtick)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/lib/backtick/worker ${PROJECT_BINARY_DIR}/lib/backtick/cluster
+  DESTINATION lib/backtick)
 install(FILES ${PROJECT_BINARY_DIR}/lib/backtick/libtsan.so.2 DESTINATION lib/backtick)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/engine/include/ DESTINATION include)
 

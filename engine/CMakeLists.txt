@@ -1,5 +1,6 @@
-# Three things are built here: the worker, which is the engine as a program of its own; the shim,
-# which the worker has every guest load; and libbacktick, which a test program links.
+# Four things are built here: the worker, which is the engine as a program of its own; the shim,
+# which the worker has every guest load; libbacktick, which a test program links; and the one test
+# program that runs every cluster's file.
 find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
 set(folder ${PROJECT_BINARY_DIR}/lib)
 file(MAKE_DIRECTORY ${folder}/backtick)
@@ -62,7 +63,7 @@ add_custom_command(OUTPUT ${folder}/backtick/worker
   DEPENDS backtick_objects $<TARGET_OBJECTS:backtick_objects> worker/worker.ld ${wrapping}
   COMMAND_EXPAND_LISTS VERBATIM)
 
-foreach(part IN ITEMS "" shim library)
+foreach(part IN ITEMS "" shim library cluster)
   file(GLOB sources CONFIGURE_DEPENDS guest/${part}/*.c)
   add_objects(backtick_guest${part} ${sources})
   target_compile_options(backtick_guest${part} PRIVATE -fPIC)
@@ -88,8 +89,15 @@ add_custom_command(OUTPUT ${folder}/libbacktick.a
           $<TARGET_OBJECTS:backtick_guestlibrary> guest/library/library.ld
   COMMAND_EXPAND_LISTS VERBATIM)
 
+# It has no debug information, since none of its lines is the user's.
+add_custom_command(OUTPUT ${folder}/backtick/cluster
+  COMMAND ${CMAKE_C_COMPILER} $<TARGET_OBJECTS:backtick_guestcluster> ${backtick_link_flags}
+          -Wl,--strip-debug ${folder}/libbacktick.a ${backtick_libraries} -o ${folder}/backtick/cluster
+  DEPENDS backtick_guestcluster $<TARGET_OBJECTS:backtick_guestcluster> ${folder}/libbacktick.a
+  COMMAND_EXPAND_LISTS VERBATIM)
+
 add_custom_target(backtick_library ALL
-  DEPENDS ${folder}/libbacktick.a ${folder}/backtick/worker ${folder}/backtick/libtsan.so.2)
+  DEPENDS ${folder}/backtick/cluster ${folder}/libbacktick.a ${folder}/backtick/worker ${folder}/backtick/libtsan.so.2)
 
 foreach(header backtick.h backtick_clang.h backtick_detail.h)
   configure_file(include/${header} ${PROJECT_BINARY_DIR}/include/${header} COPYONLY)

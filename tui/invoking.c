@@ -1,7 +1,9 @@
 #include "tui/invoking.h"
 
 #include "engine/protocol/channel.h"
+#include "formats/cluster/cluster.h"
 #include "formats/support/file.h"
+#include "tui/compiling.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -82,4 +84,35 @@ bool invoking_read(const struct arguments *arguments, const word_array *words,
     }
     invocation->folder = pool_string(pool, folder);
     return input == NULL || read_input(input, invocation, pool, error);
+}
+
+bool invoking_read_cluster(const struct arguments *arguments, const char *path,
+                           struct invocation *invocation, struct pool *pool, struct error *error)
+{
+    SCOPED(yaml_tree_free) struct yaml_tree tree = {0};
+    if (!yaml_tree_read(&tree, path, error)) {
+        return false;
+    }
+    if (!cluster_is_in(&tree)) {
+        return true;
+    }
+    if (invocation->arguments.count > 0 || invocation->input != NULL ||
+        compiling_has_flags(arguments)) {
+        return error_set(error,
+                         "%s is a cluster, so there is no use for --arg, --stdin or compiler flags",
+                         path);
+    }
+    /* A link to the file has the folder that it lies in, as a script for sh would. */
+    const char *name = basename(path);
+    char folder[PATH_MAX];
+    if (realpath(pool_format(pool, "%.*s.", (int)(name - path), path), folder) == NULL) {
+        return error_set(error, "%s: %s", path, strerror(errno));
+    }
+    invocation_free(invocation);
+    *invocation = (struct invocation){
+        .is_exec = true, .is_cluster = true, .name = path, .folder = pool_string(pool, folder)};
+    return read_environment(arguments, invocation, pool, error) &&
+           cluster_read(&tree,
+                        pool_format(pool, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name),
+                        &invocation->arguments, pool, error);
 }

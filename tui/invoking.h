@@ -19,3 +19,7 @@
  * are the arguments' or the pool's. Call invocation_free whatever the result. */
 bool invoking_read(const struct arguments *arguments, const word_array *words,
                    struct invocation *invocation, struct pool *pool, struct error *error);
+/* If the YAML file is a cluster's, replaces what invoking_read has given by the start of its
+ * driver. */
+bool invoking_read_cluster(const struct arguments *arguments, const char *path,
+                           struct invocation *invocation, struct pool *pool, struct error *error);

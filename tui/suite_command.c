@@ -70,7 +70,8 @@ static bool check_operands(const word_array *operands, struct error *error)
     ARRAY_EACH (operand, operands) {
         if (is_named_like("*.y?(a)ml", *operand)) {
             return error_set(error,
-                             "%s is not a program; give a script with --script, or a "
+                             "%s is neither a program nor, by itself, a cluster; give a script "
+                             "with --script, or a "
                              "profile with --config",
                              *operand);
         }
@@ -80,6 +81,15 @@ static bool check_operands(const word_array *operands, struct error *error)
         }
     }
     return true;
+}
+
+static bool read_any_cluster(const struct arguments *arguments, struct invocation *invocation,
+                             struct pool *pool, struct error *error)
+{
+    const word_array *operands = &arguments->operands;
+    return invocation->is_exec || operands->count != 1 ||
+           !is_named_like("*.y?(a)ml", operands->items[0]) ||
+           invoking_read_cluster(arguments, operands->items[0], invocation, pool, error);
 }
 
 /* A lone script's `races` key decides the build, unless a flag does. A script that cannot be read
@@ -106,6 +116,9 @@ bool suite_command_find_program(const struct arguments *arguments,
                                 struct program *program, struct error *error)
 {
     const word_array *operands = &arguments->operands;
+    if (invocation.is_cluster) {
+        return program_open_driver(program, invocation, error);
+    }
     if (invocation.is_exec) {
         return program_find(program, invocation, error);
     }
@@ -137,8 +150,9 @@ static void describe_repeat(struct suite_command *command, const struct argument
     const struct invocation *invocation = &command->invocation;
     struct text start = {0};
     struct text end = {0};
-    text_format(&start, "backtick %s", invocation->is_exec ? "exec" : "run ");
+    text_format(&start, "backtick %s", invocation_command(invocation));
     if (!invocation->is_exec) {
+        text_append(&start, " ");
         const bool is_simple = arguments->operands.count == 1 && !compiling_has_flags(arguments);
         escape_for_shell(&start, is_simple ? arguments->operands.items[0] : command->program.path);
     }
@@ -179,6 +193,7 @@ bool suite_command_prepare(struct suite_command *command, const struct arguments
         !read_config(flag_text(arguments, "config"), &options->config, error) ||
         !invoking_read(arguments, arguments->command->takes_command ? &arguments->operands : NULL,
                        &command->invocation, &command->pool, error) ||
+        !read_any_cluster(arguments, &command->invocation, &command->pool, error) ||
         !suite_command_find_program(arguments, options, command->invocation, &command->program,
                                     error)) {
         release(command);

@@ -9,9 +9,9 @@ set(worker_layers ${shared}
   engine/models/network engine/models/faults engine/models/disk engine/models/streams
   engine/kernel engine/kernel/calls engine/kernel/sockets engine/code engine/accesses
   engine/gate engine/inspect engine/worker)
-set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library)
-set(supervisor_layers engine/base engine/protocol
-  formats/support formats/yaml formats/settings formats/trace formats/script formats/show
+set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library engine/guest/cluster)
+set(supervisor_layers ${shared}
+  formats/support formats/yaml formats/settings formats/cluster formats/trace formats/script formats/show
   formats/results
   recorder/support recorder/lint recorder/program recorder/worker recorder/replay recorder/inspect
   recorder/search

@@ -32,8 +32,9 @@ static void report_timer(const struct name *name)
 void left_over_report(void)
 {
     TASKS_EACH (task) {
-        /* The body has no family. Nor has a timer's callback, which is reported as its timer. */
-        if (task->family == NULL) {
+        /* The body has no family. Nor has a timer's callback, which is reported as its timer. A
+         * server is meant to run on. */
+        if (task->family == NULL || task->actor.node->server != NULL) {
             continue;
         }
         const char *fate = fate_of(task);
@@ -47,7 +48,7 @@ void left_over_report(void)
     /* Slices, order points and messages. */
     for (size_t option = 0; option < scheduler_ready_count(); option++) {
         const struct actor *actor = scheduler_ready_at(option);
-        if (task_of(actor) == NULL) {
+        if (task_of(actor) == NULL && actor->node->server == NULL) {
             TALLY_BY_KEY(TALLY_LEFT_OVER, ~actor->name->key, "%s was ready to run",
                          actor->name->text);
         }

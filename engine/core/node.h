@@ -38,6 +38,7 @@ struct bt_node {
     ARRAY(struct actor *) held; /* ready but for the stall */
     uint64_t entropy_draws;
     struct process *process; /* NULL until it is needed, and again after a crash */
+    struct server *server;   /* NULL unless it runs an executable */
     struct disk *disk;       /* NULL until it is needed */
     struct host *host;       /* the network's part; NULL until it is needed */
 };

@@ -278,6 +278,33 @@ void bt_node_crash_at(bt_site site, bt_node *node);
 #define bt_node_restart(...) bt_node_restart_at(BT_HERE, __VA_ARGS__)
 void bt_node_restart_at(bt_site site, bt_node *node);
 
+/* A node may run an executable at each boot. It lives while any of its processes does, and the run
+ * fails if it ends of its own accord. Lists end at a NULL. */
+typedef struct {
+    const char *run;                /* a line for sh; or else: */
+    const char *const *argv;        /* whose first word is looked for in PATH */
+    const char *const *environment; /* NAME=VALUE, beside a fixed few */
+    const char *const
+        *files; /* in pairs: a name on its disk, and the file or folder to copy there */
+    /* It is ready once all of these that are given hold; or if none is, once it only waits. */
+    int ready_port;           /* it listens there */
+    const char *ready_output; /* it has printed this */
+    bool says_ready;          /* it has written `ready` to /dev/backtick */
+    bt_time ready_within;     /* how long bt_node_await gives it; 0 for a minute */
+    bool is_client;           /* it is to exit with 0, and is spared as by bt_node_spare */
+} bt_exec_settings;
+
+#define bt_node_exec(name, ...)                                                                    \
+    bt_node_exec_with(BT_HERE, name, BT_SETTINGS(bt_exec_settings, __VA_ARGS__))
+bt_node *bt_node_exec_at(bt_site site, const char *name, const bt_exec_settings *settings);
+static inline bt_node *bt_node_exec_with(bt_site site, const char *name, bt_exec_settings settings)
+{
+    return bt_node_exec_at(site, name, &settings);
+}
+/* Waits until such a node is ready, or until a client has ended. */
+#define bt_node_await(...) bt_node_await_at(BT_HERE, __VA_ARGS__)
+void bt_node_await_at(bt_site site, bt_node *node);
+
 /* The network. A node has one inbox, which its tasks share. */
 typedef struct {
     bt_node *from;
@@ -332,6 +359,9 @@ typedef struct {
 
 #define bt_offer_faults(...) bt_offer_faults_at(BT_HERE, BT_SETTINGS(bt_fault_offer, __VA_ARGS__))
 void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
+/* Ends the offer now, and heals and restarts all that the search has broken. */
+#define bt_end_faults() bt_end_faults_at(BT_HERE)
+void bt_end_faults_at(bt_site site);
 
 /* Annotations, which may stay in production code. */
 #ifndef BACKTICK_OFF

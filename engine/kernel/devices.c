@@ -5,6 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/core/job.h"
 #include "engine/core/run.h"
+#include "engine/kernel/control_device.h"
 #include "engine/kernel/entropy.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/output.h"
@@ -114,6 +115,9 @@ struct open_file *device_open(dev_t number, int flags)
                                          [DEVICE_FULL] = "/dev/full",
                                          [DEVICE_RANDOM] = "/dev/random",
                                          [DEVICE_URANDOM] = "/dev/urandom"};
+    if (number == makedev(DEVICE_MAJOR, DEVICE_CONTROL)) {
+        return control_device_open(flags);
+    }
     if (major(number) != DEVICE_MAJOR || minor(number) >= ARRAY_LENGTH(labels) ||
         labels[minor(number)] == NULL) {
         return NULL;

@@ -14,6 +14,7 @@ enum {
     DEVICE_FULL = 7,
     DEVICE_RANDOM = 8,
     DEVICE_URANDOM = 9,
+    DEVICE_CONTROL = 200, /* /dev/backtick; Linux has none of this number */
 };
 
 /* Neither has a hold yet. The first gives NULL if there is no such device. */

@@ -34,6 +34,7 @@ static const struct made_entry dev_entries[] = {
     DEVICE("urandom", DEVICE_URANDOM),
     DEVICE("random", DEVICE_RANDOM),
     DEVICE("full", DEVICE_FULL),
+    DEVICE("backtick", DEVICE_CONTROL),
     /* No process has a terminal, so opening it gives ENXIO. */
     {"tty", MADE_DEVICE, .major = TERMINAL_MAJOR},
     {"fd", MADE_LINK, .text = "/proc/self/fd"},

@@ -7,6 +7,7 @@
 #include "engine/core/scratch.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/server.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
 #include "engine/protocol/channel.h"
@@ -47,6 +48,9 @@ void output_write(int descriptor, const char *bytes, size_t size)
     /* What bt_allow prints may well differ from run to run. */
     if (run.phase != PHASE_OBSERVER && !run.is_allowed) {
         run_note(hash_bytes(bytes, size, 0));
+        if (run.node->server != NULL) {
+            server_note_output(run.node->server, bytes, size);
+        }
         if (descriptor == STDERR_FILENO) {
             note_complaint(bytes, size);
         } else if ((job.flags & (JOB_KEEPS_OUTPUT | JOB_COMPARES_OUTPUT | JOB_REPORTS_OUTPUT)) !=

@@ -19,6 +19,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/polling.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/spinner.h"
 #include "engine/kernel/thread.h"
 #include "engine/models/faults/binary_fault.h"
@@ -193,7 +194,8 @@ static const struct binary_fault stall = {OPTION_NONE,
 static void offer_stall(void)
 {
     static bool has_met_limit;
-    if (!clock_has_alarms() || !scheduler_has_only_threads() || task_is_settling()) {
+    if (server_exists || !clock_has_alarms() || !scheduler_has_only_threads() ||
+        task_is_settling()) {
         return;
     }
     const bt_time duration = clock_next_deadline() - run.now;

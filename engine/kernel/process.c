@@ -6,6 +6,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/task.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -170,6 +171,9 @@ void process_end(struct process *process, int status)
     if (process->is_under_test) {
         judge_exit(status);
     }
+    if (process->node->server != NULL) {
+        server_note_exit(process->node->server, process, status);
+    }
     const bool is_own = process == process_current();
     end_threads(process);
     space_release(process->space);
@@ -190,10 +194,8 @@ static struct process *add(bt_node *node, pid_t id)
     return process;
 }
 
-struct process *process_new_first(void)
+static void set_standard_limits(struct process *process)
 {
-    struct process *process = node_of_test->process = add(node_of_test, NODE_PROCESS_ID);
-    process->is_under_test = true;
     for (size_t at = 0; at < ARRAY_LENGTH(process->limits); at++) {
         process->limits[at] = (struct rlimit){RLIM_INFINITY, RLIM_INFINITY};
     }
@@ -201,7 +203,22 @@ struct process *process_new_first(void)
     process->limits[RLIMIT_NOFILE] = (struct rlimit){DESCRIPTORS_USUAL, DESCRIPTORS_MAX};
     process->limits[RLIMIT_SIGPENDING] = (struct rlimit){SIGNAL_QUEUED_MAX, SIGNAL_QUEUED_MAX};
     process->limits[RLIMIT_STACK].rlim_cur = limits.of[LIMIT_STACK_BYTES];
+}
+
+struct process *process_new_first(void)
+{
+    struct process *process = node_of_test->process = add(node_of_test, NODE_PROCESS_ID);
+    process->is_under_test = true;
+    set_standard_limits(process);
     process->descriptors.pool = channel->is_exec != 0 ? NULL : ARENA_NEW(struct descriptor_pool);
+    return process;
+}
+
+struct process *process_new_on(bt_node *node)
+{
+    struct process *process = add(node, process_next_id());
+    set_standard_limits(process);
+    process->forked_at = run.now;
     return process;
 }
 

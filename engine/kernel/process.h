@@ -87,6 +87,8 @@ struct thread *process_thread_of(const struct process *process, pid_t id);
 pid_t process_next_id(void);
 
 struct process *process_new_first(void);
+/* One with no parent, no thread and no program yet. */
+struct process *process_new_on(bt_node *node);
 /* A node's, which is made when it is first needed. */
 struct process *process_of(bt_node *node);
 /* It has no thread yet, and takes over a hold of the space. */

@@ -1,14 +1,11 @@
 #include "formats/settings/invocation.h"
 
+#include "engine/protocol/environment.h"
 #include "formats/support/escape.h"
 #include "formats/support/file.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* The home folder does not exist, so that no run depends on the user's own settings. */
-static const char *const fixed_variables[] = {"HOME=/nonexistent", "LC_ALL=C", "LOGNAME=user",
-                                              "TMPDIR=/tmp",       "TZ=UTC0",  "USER=user"};
 
 void environment_set(word_array *environment, const char *variable)
 {
@@ -101,8 +98,10 @@ void invocation_describe(const struct invocation *invocation, const char *path, 
             text_append(out, " ");
         }
     }
-    escape_for_shell(out, basename(path));
-    append_words(out, " ", &invocation->arguments);
+    escape_for_shell(out, basename(invocation->is_cluster ? invocation->name : path));
+    if (!invocation->is_cluster) {
+        append_words(out, " ", &invocation->arguments);
+    }
     if (invocation->input != NULL) {
         append_word(out, " < ", invocation->input);
     }
@@ -148,10 +147,17 @@ void invocation_describe_flags(const struct invocation *invocation, struct text 
 
 void invocation_describe_operands(const struct invocation *invocation, struct text *out)
 {
-    if (invocation->is_exec) {
+    if (invocation->is_cluster) {
+        append_word(out, invocation->name[0] == '-' ? " ./" : " ", invocation->name);
+    } else if (invocation->is_exec) {
         append_word(out, invocation->name[0] == '-' ? " -- " : " ", invocation->name);
         append_words(out, " ", &invocation->arguments);
     }
+}
+
+const char *invocation_command(const struct invocation *invocation)
+{
+    return invocation->is_exec && !invocation->is_cluster ? "exec" : "run";
 }
 
 void invocation_free(struct invocation *invocation)

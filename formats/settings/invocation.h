@@ -11,6 +11,8 @@ typedef ARRAY(const char *) word_array;
 /* Owns no strings, and a copy borrows the arrays too. A zeroed one is that of a bare `run`. */
 struct invocation {
     bool is_exec;
+    /* It is the driver of a cluster, which runs as under `exec`. Its name is that of the file. */
+    bool is_cluster;
     const char *name;     /* argv[0] under `exec`, or NULL */
     word_array arguments; /* after it */
     /* NAME=VALUE. Under `exec` it is all there is; under `run` it adds to the supervisor's own. */
@@ -39,8 +41,11 @@ void invocation_describe_fully(const struct invocation *invocation, const char *
                                struct text *out);
 /* The flags of `run` or `exec` that give it, each after a space. */
 void invocation_describe_flags(const struct invocation *invocation, struct text *out);
-/* Under `exec`, the words that follow the flags, each after a space. */
+/* Under `exec` and for a cluster, the words that follow the flags, each after a space. */
 void invocation_describe_operands(const struct invocation *invocation, struct text *out);
+
+/* The command of backtick that gives it: "run" or "exec". */
+const char *invocation_command(const struct invocation *invocation);
 
 /* For the one that owns the arrays. */
 void invocation_free(struct invocation *invocation);

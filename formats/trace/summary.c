@@ -74,7 +74,7 @@ static void put_optional_field(byte_array *out, const char *key, const char *val
 
 static void put_invocation(byte_array *out, const struct invocation *invocation)
 {
-    put_optional_field(out, "exec", invocation->name);
+    put_optional_field(out, invocation->is_cluster ? "cluster" : "exec", invocation->name);
     ARRAY_EACH (argument, &invocation->arguments) {
         put_field(out, "argument", "", *argument);
     }
@@ -89,8 +89,9 @@ static void put_invocation(byte_array *out, const struct invocation *invocation)
 static bool take_invocation_field(struct invocation *invocation, const char *key, const char *value,
                                   struct error *error)
 {
-    if (strcmp(key, "exec") == 0) {
+    if (strcmp(key, "exec") == 0 || strcmp(key, "cluster") == 0) {
         invocation->is_exec = true;
+        invocation->is_cluster = strcmp(key, "cluster") == 0;
         invocation->name = value;
     } else if (strcmp(key, "argument") == 0) {
         array_push(&invocation->arguments, value);

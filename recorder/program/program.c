@@ -1,7 +1,9 @@
 #include "recorder/program/program.h"
 
+#include "engine/protocol/cluster.h"
 #include "formats/support/interrupt.h"
 #include "recorder/program/builds.h"
+#include "recorder/program/installation.h"
 #include "recorder/program/recipe.h"
 #include "recorder/program/store.h"
 
@@ -89,6 +91,17 @@ bool program_find(struct program *program, struct invocation invocation, struct 
                : error_set(error, "%s: not found in PATH", name);
 }
 
+bool program_open_driver(struct program *program, struct invocation invocation, struct error *error)
+{
+    struct installation installation;
+    if (!installation_find(&installation, CLUSTER_DRIVER, error)) {
+        return false;
+    }
+    SCOPED(text_free) struct text path = {0};
+    text_format(&path, "%s/" CLUSTER_DRIVER, installation.prefix);
+    return program_open(program, text_string(&path), invocation, error);
+}
+
 bool program_check_input(const char *path, struct error *error)
 {
     struct stat status;
@@ -154,5 +167,5 @@ const char *program_describe_command(const struct program *program, struct pool 
 
 const char *program_name(const struct program *program)
 {
-    return basename(program->path);
+    return basename(program->invocation.is_cluster ? program->invocation.name : program->path);
 }

@@ -24,6 +24,9 @@ bool program_open(struct program *program, const char *path, struct invocation i
                   struct error *error);
 /* The same for the invocation's own name, which is looked for in PATH as a shell would. */
 bool program_find(struct program *program, struct invocation invocation, struct error *error);
+/* The same for a cluster, whose program is always this backtick's own. */
+bool program_open_driver(struct program *program, struct invocation invocation,
+                         struct error *error);
 /* Whether a file will do as a program's standard input. */
 bool program_check_input(const char *path, struct error *error);
 

@@ -365,7 +365,9 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
 {
     const struct trace_header *header = trace_header(trace);
     *script = (struct script){.strict = full};
-    script->program = pool_string(&script->pool, basename(header->program));
+    script->program =
+        pool_string(&script->pool, basename(header->invocation.is_cluster ? header->invocation.name
+                                                                          : header->program));
     if (!invocation_is_bare(&header->invocation)) {
         struct text command = {0};
         describe_command(header, &command);

@@ -17,6 +17,9 @@ bool replay_find_program(struct trace *trace, const char *path, struct program *
     if (invocation.folder != NULL && access(invocation.folder, X_OK) != 0) {
         invocation.folder = NULL;
     }
+    if (invocation.is_cluster) {
+        return program_open_driver(program, invocation, error);
+    }
     if (!program_open(program, path == NULL ? header->program : path, invocation, error)) {
         return path == NULL &&
                error_prefix(error, "cannot run the trace's program (name another with --program)");

@@ -2,8 +2,9 @@
 
 const struct command run_command = {
     .name = "run",
-    .usage = "PROGRAM | FILE.c... [FLAGS] [-- COMPILER FLAGS]",
-    .summary = "Search a program's tests for a failing run, and save its trace.",
+    .usage = "PROGRAM | FILE.c... | CLUSTER.yaml [FLAGS] [-- COMPILER FLAGS]",
+    .summary =
+        "Search a program's tests, or a cluster of servers, for a failing run, and save its trace.",
     .example = "backtick run server_test.c --test 'stale_*'",
     .flags = {SEARCH_FLAGS, ARGUMENT_FLAG, COMPILING_FLAGS},
     COMPILING_OPERANDS,

@@ -234,6 +234,12 @@ static unsigned fit_of(const struct socket *socket, const struct endpoint *from,
     return 1U + (socket->family == AF_INET) + 2U * !endpoint_is_any(&socket->local) + 4U * has_peer;
 }
 
+bool ports_has_receiver(bt_node *node, const struct protocol *protocol, uint16_t number)
+{
+    const struct port *port = map_get(&ports, key_of(node, protocol, number)).pointer;
+    return port != NULL && port->receivers.first != NULL;
+}
+
 struct socket *ports_find(bt_node *node, const struct protocol *protocol,
                           const struct endpoint *from, const struct endpoint *to)
 {

@@ -31,6 +31,9 @@ void ports_release(struct socket *socket, bool lingers);
 struct socket *ports_find(bt_node *node, const struct protocol *protocol,
                           const struct endpoint *from, const struct endpoint *to);
 
+/* Whether anything on the node listens on the port, at any address. */
+bool ports_has_receiver(bt_node *node, const struct protocol *protocol, uint16_t number);
+
 struct path_taken {
     struct endpoint from, to;
     bt_node *node; /* that `to` is on */

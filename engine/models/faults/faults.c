@@ -426,9 +426,8 @@ static void inject(enum fault fault, uint64_t option)
     }
 }
 
-static void heal_all(struct actor *actor)
+static void heal_all(void)
 {
-    actor->state = ACTOR_IDLE;
     run.site = faults.site;
     EMIT_NOTE("heal all that the search broke");
     while (host_count(HOST_CRASHED) > 0) {
@@ -437,10 +436,21 @@ static void heal_all(struct actor *actor)
     link_end_partition();
 }
 
+static void run_healer(struct actor *actor)
+{
+    actor->state = ACTOR_IDLE;
+    heal_all();
+}
+
+static bool is_anything_broken(void)
+{
+    return host_count(HOST_CRASHED) > 0 || link_has_partition();
+}
+
 /* Returns whether there is anything to heal. */
 static bool call_healer(void)
 {
-    const bool is_needed = host_count(HOST_CRASHED) > 0 || link_has_partition();
+    const bool is_needed = is_anything_broken();
     if (is_needed && faults.healer.state == ACTOR_IDLE) {
         scheduler_force(&faults.healer, run_tick());
     }
@@ -517,7 +527,7 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
         }
     }
     if (faults.site == SITE_NONE) {
-        faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, heal_all);
+        faults.healer = actor_new(name_claim(name_get("faults")), node_of_test, run_healer);
         faults.healer.is_light = true;
         scheduler_call_after_ticks(after_tick);
         step_note_observer();
@@ -530,4 +540,15 @@ void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
     plan_sampling();
     clock_cancel(&faults.deadline);
     clock_set(&faults.deadline, offer.until == 0 ? BT_FOREVER : offer.until, close_offer);
+}
+
+void bt_end_faults_at(bt_site site)
+{
+    RUN_ENTER(site, PHASE_ATOMIC);
+    clock_cancel(&faults.deadline);
+    faults.is_open = false;
+    faults.left = (bt_fault_offer){0};
+    if (is_anything_broken()) {
+        heal_all();
+    }
 }

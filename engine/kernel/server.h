@@ -1,0 +1,38 @@
+/* A node that runs an executable (bt_node_exec). It lives while any of its processes does. */
+#pragma once
+
+#include "engine/base/list.h"
+#include "engine/base/text.h"
+#include "engine/core/node.h"
+
+struct process;
+
+struct server {
+    bt_node *node;
+    bt_site site;
+    bt_exec_settings settings; /* the engine's own copy, with `argv` and `environment` complete */
+    uint64_t boots;
+    bool has_files;
+
+    /* Of the current boot. */
+    struct node_resource boot;
+    struct process *first;
+    int first_status;
+    bool has_printed, has_said_ready; /* what its settings ask for */
+    bool is_ready, has_ended;
+    struct text output; /* the end of it */
+
+    struct list waiters; /* for it to be ready or to end */
+};
+
+/* Whether the run has any. Threads then stall only by the faults that the test offers. */
+extern bool server_exists;
+
+void server_note_output(struct server *server, const char *bytes, size_t size);
+/* Comes before one of its processes ends, unless the node is being killed. It may end the run. */
+void server_note_exit(struct server *server, struct process *process, int status);
+
+/* Ends the run over what the node has done or failed to do, with the end of its output. That is an
+ * `error` if it has never been ready, since no fault is then to blame. */
+_Noreturn void server_fail(const struct server *server, enum failure_kind failure,
+                           const char *deed);
