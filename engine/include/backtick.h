@@ -291,7 +291,8 @@ typedef struct {
     const char *ready_output; /* it has printed this */
     bool says_ready;          /* it has written `ready` to /dev/backtick */
     bt_time ready_within;     /* how long bt_node_await gives it; 0 for a minute */
-    bool is_client;           /* it is to exit with 0, and is spared as by bt_node_spare */
+    bool is_preempted; /* at each lock and call, as under `exec`; otherwise only where it waits */
+    bool is_client;    /* it is to exit with 0, and is spared as by bt_node_spare */
 } bt_exec_settings;
 
 #define bt_node_exec(name, ...)                                                                    \

@@ -147,8 +147,9 @@ static void stop(struct operation operation, bool must_give_way)
         /* Others have had their turn. */
     } else if (must_give_way || gives_way(thread)) {
         task_yield(false);
-    } else if (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms())) {
-        /* Nodes are separate machines, so there is nobody to switch to. */
+    } else if (server_runs_to_waits(run.node) ||
+               (run.node->task_count == 1 && !(races_with_timer && clock_has_alarms()))) {
+        /* Nodes are separate machines, so a lone task has nobody to switch to. */
         spin_note_yield(actor);
         step_split();
     } else if (!run.is_in_grace || passed % GRACE_POINTS_PER_TICK == 0) {

@@ -28,6 +28,13 @@ struct server {
 /* Whether the run has any. Threads then stall only by the faults that the test offers. */
 extern bool server_exists;
 
+/* Whether the node's threads run on until they wait, or have used up a slice of time. Its locks and
+ * calls then make no ticks, of which a server has hundreds for each request. */
+static inline bool server_runs_to_waits(const bt_node *node)
+{
+    return node->server != NULL && !node->server->settings.is_preempted;
+}
+
 void server_note_output(struct server *server, const char *bytes, size_t size);
 /* Comes before one of its processes ends, unless the node is being killed. It may end the run. */
 void server_note_exit(struct server *server, struct process *process, int status);

@@ -35,6 +35,7 @@ static const char *const role_words[ROLE_COUNT] = {"node", "setup", "workload", 
     X(WORD, "word")               /* the next of a command that needs no shell */ \
     X(VARIABLE, "variable") \
     X(FILE, "file")               /* a name on its disk, and then the file to put there */ \
+    X(PREEMPT, "preempt") \
     X(PORT, "port") \
     X(OUTPUT, "output") \
     X(SAYS_READY, "says_ready") \

@@ -206,15 +206,18 @@ static bool read_member(struct reader *reader, enum role role, const struct yaml
         COUNT,
         ENV,
         FILES,
+        PREEMPT,
         READY,
         KEY_COUNT
     };
-    static const char *const keys[KEY_COUNT] = {"run", "count", "env", "files", "ready"};
+    static const char *const keys[KEY_COUNT] = {"run", "count", "env", "files", "preempt", "ready"};
     const struct yaml_node *values[KEY_COUNT] = {0};
     uint64_t count = 1;
+    bool is_preempted = false;
     /* A client is never waited for to be ready. */
     if (!yaml_fields(reader->tree, member, key->text, keys, role == ROLE_NODE ? KEY_COUNT : READY,
                      values, reader->error) ||
+        !yaml_truth(reader->tree, values[PREEMPT], "preempt", &is_preempted, reader->error) ||
         !yaml_number(reader->tree, values[COUNT], "count", 1, CLUSTER_MEMBERS_MAX, &count,
                      reader->error)) {
         return false;
@@ -231,6 +234,9 @@ static bool read_member(struct reader *reader, enum role role, const struct yaml
             (values[RUN] != NULL ? values[RUN] : key)->line);
         add(reader, cluster_key_words[CLUSTER_VARIABLE], "NODE=%s", name);
         add(reader, cluster_key_words[CLUSTER_VARIABLE], "NODE_INDEX=%" PRIu64, index);
+        if (is_preempted) {
+            add(reader, cluster_key_words[CLUSTER_PREEMPT], "1");
+        }
         if (!read_command(reader, key, values[RUN]) || !read_environment(reader, values[ENV]) ||
             !read_files(reader, values[FILES]) || !read_ready(reader, values[READY])) {
             return false;

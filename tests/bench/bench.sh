@@ -12,7 +12,7 @@ sections=${2:-peers proofs programs races calls commands debugger jobs soak sear
 glob=${3:-*}
 rounds=${ROUNDS:-3}
 one_core="taskset -c $(taskset -cp $$ | sed 's/.*[^0-9]//')"
-PATH=$1:$kept:$PATH
+PATH=$1:$kept:$root/build/servers/bin:$PATH
 code=0
 
 say() {

@@ -52,7 +52,8 @@ void shell_enter(void)
               chdir("work") == 0);
     atexit(leave);
     struct text path = {0};
-    text_format(&path, "%s:%s", BUILD_FOLDER, getenv("PATH"));
+    text_format(&path, "%s:%s:%s", BUILD_FOLDER, SOURCE_FOLDER "/build/servers/bin",
+                getenv("PATH"));
     setenv("PATH", text_string(&path), 1);
     text_free(&path);
     setenv("HOME", root, 1);

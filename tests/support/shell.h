@@ -1,6 +1,7 @@
 /* Runs the product as a user does. Criterion gives each test a process, and the first call here
- * moves it into an empty folder that is removed when the test ends. Commands find `backtick` on the
- * PATH, the checkout in $SOURCE and the built tests/programs in $PROGRAMS. */
+ * moves it into an empty folder that is removed when the test ends. Commands find `backtick` and
+ * the servers of `./dev servers` on the PATH, the checkout in $SOURCE and the built tests/programs
+ * in $PROGRAMS. */
 #pragma once
 
 #include "engine/base/text.h"

@@ -85,6 +85,9 @@ static void take(enum cluster_key key, const char *value, struct member *member)
     case CLUSTER_FILE:
         add_string(&member->files, value);
         break;
+    case CLUSTER_PREEMPT:
+        member->settings.is_preempted = number != 0;
+        break;
     case CLUSTER_PORT:
         member->settings.ready_port = (int)number;
         break;
