@@ -1,5 +1,6 @@
 /* bt_node_exec and bt_node_await: starts an executable at each boot of a node, and tells when it is
  * ready. */
+#include "engine/core/decide.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
@@ -28,6 +29,7 @@
 
 #define STANDARD_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define STANDARD_WITHIN BT_SECONDS(60)
+#define STAGGER_MAX BT_US(100)
 
 enum {
     OUTPUT_BYTES_MAX = 1024 /* of the text that a node is ready after */
@@ -220,6 +222,14 @@ static void forget_boot(struct node_resource *resource)
     server->has_printed = server->has_said_ready = server->is_ready = server->has_ended = false;
 }
 
+/* Replicas that started in the same nanosecond would seed their generators alike from the clock,
+ * and then draw the same election timeouts for ever. */
+static void stagger(const struct server *server)
+{
+    const uint64_t bits = hash_at(decide_stream_seed(run.node->key), server->boots);
+    bt_sleep_at(server->site, 1 + (bt_time)hash_below(bits, STAGGER_MAX));
+}
+
 /* The first task of the node, which becomes the first thread of its first process. */
 static void boot(void *argument)
 {
@@ -227,10 +237,14 @@ static void boot(void *argument)
     run.site = server->site;
     server->boots++;
     text_truncate(&server->output, 0);
+    stagger(server);
     node_add_resource(run.node, &server->boot, forget_boot);
     struct process *process = server->first = process_new_on(run.node);
     struct thread *thread = thread_new(process, process->id);
     thread->has_seat = true;
+    /* A runtime that is told of several processors spins, for a thread that cannot run meanwhile.
+     */
+    thread->settings.barred_processors = server_runs_to_waits(run.node) ? ~1U : 0;
     thread_attach(thread, task_current());
     preempt_expect_signals();
     run.has_threads = true;
