@@ -24,6 +24,7 @@
 #include "engine/kernel/delivery.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/coverage.h"
@@ -86,7 +87,8 @@ static void arm_newcomers(void)
 {
     const bt_task *task = task_of(scheduler_current());
     struct thread *thread = task == NULL ? NULL : task->thread;
-    if (thread == NULL || thread->has_ended || !task->actor.is_thread) {
+    if (thread == NULL || thread->has_ended || !task->actor.is_thread ||
+        server_runs_to_waits(task->actor.node)) {
         return;
     }
     struct space *space = thread->process->space;
@@ -102,7 +104,7 @@ static void arm_newcomers(void)
 
 static void on_clone(void)
 {
-    if (!is_decided) {
+    if (!is_decided && !server_runs_to_waits(run.node)) {
         is_decided = true;
         if (placement_decide(seat_current->space)) {
             breakpoints.is_on = true;

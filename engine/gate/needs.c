@@ -13,30 +13,15 @@
 /* Code that is not loaded yet could do anything. */
 #define LOADERS "dlopen", "dlmopen"
 
-static bool mentions(const struct elf_file *elf, const char *const *names, bool counts_definitions)
-{
-    const struct elf_symbols *symbols = &elf->dynamic_symbols;
-    for (const Elf64_Sym *symbol = symbols->first; symbol < symbols->end; symbol++) {
-        const char *name = elf_symbol_name(symbols, symbol);
-        for (size_t at = 0;
-             (counts_definitions || symbol->st_shndx == SHN_UNDEF) && names[at] != NULL; at++) {
-            if (strncmp(name, names[at], strlen(names[at])) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 static bool imports(const struct elf_file *elf, const char *const *names)
 {
-    return mentions(elf, names, false);
+    return elf_file_mentions(elf, names, false);
 }
 
 /* A file that defines one of libc's names may look up libc's own function. */
 static bool may_call(const struct elf_file *elf, const char *const *names)
 {
-    return mentions(elf, names, true);
+    return elf_file_mentions(elf, names, true);
 }
 
 bool needs_hosts(const struct space *space)

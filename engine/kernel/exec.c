@@ -10,6 +10,7 @@
 #include "engine/kernel/disk_file.h"
 #include "engine/kernel/futex.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/area.h"
@@ -55,19 +56,29 @@ enum {
     RANDOM_BYTES = 16,
 };
 
-static PERSISTENT struct fixture *shim, *preload_list;
+static PERSISTENT struct fixture *shim, *preload_list, *empty_list;
 
 void exec_start(const char *shim_path)
 {
     shim = fixture_apart(shim_path);
     preload_list = fixture_of_text(SHIM_PATH "\n");
+    empty_list = fixture_of_text("");
+}
+
+/* Where locks are no points, libc's own serve as well, and for a fraction of the cost. */
+static bool needs_shim(void)
+{
+    static const char *const hooks[] = {"__tsan_", NULL};
+    return !server_runs_to_waits(run.node) ||
+           elf_file_mentions(seat_current->space->modules.items[0].elf, hooks, false);
 }
 
 struct inode *exec_loader_file(const char *path)
 {
-    struct fixture *fixture = strcmp(path, "/etc/ld.so.preload") == 0 ? preload_list
-                              : strcmp(path, SHIM_PATH) == 0          ? shim
-                                                                      : NULL;
+    struct fixture *fixture = strcmp(path, "/etc/ld.so.preload") == 0
+                                  ? (needs_shim() ? preload_list : empty_list)
+                              : strcmp(path, SHIM_PATH) == 0 ? shim
+                                                             : NULL;
     struct inode *inode = fixture == NULL ? NULL : inode_of_fixture(disk_current(), fixture);
     if (inode != NULL) {
         inode->links = 1;

@@ -19,7 +19,8 @@ struct command {
     string_array words, environment;
 };
 
-/* Comes before the boot. Every dynamic executable is made to load the shim first. */
+/* Comes before the boot. A dynamic executable is made to load the shim first, unless it is a
+ * server's that has no use for it. */
 void exec_start(const char *shim_path);
 
 /* The file that the dynamic loader alone finds at this path, or NULL if that is as for anyone. */

@@ -4,6 +4,7 @@
 #include "engine/base/map.h"
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -55,3 +56,8 @@ const Elf64_Shdr *elf_file_section_at(const struct elf_file *elf, uint64_t addre
 const Elf64_Sym *elf_file_symbol_at(struct elf_file *elf, uint64_t address);
 
 const char *elf_symbol_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol);
+
+/* Whether it imports, or perhaps defines, a symbol that begins with one of these names. The list
+ * ends at a NULL. */
+bool elf_file_mentions(const struct elf_file *elf, const char *const *names,
+                       bool counts_definitions);

@@ -28,6 +28,7 @@
 #include "engine/gate/registry.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/real.h"
+#include "engine/kernel/server.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/fixture.h"
 #include "engine/models/faults/injected_faults.h"
@@ -55,7 +56,7 @@ static PERSISTENT struct {
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
     bool declares_tests, is_own_main, asan_is_partial;
-    bool has_more, gave_up, grew, moved_clock, had_tasks, had_threads;
+    bool has_more, gave_up, grew, moved_clock, had_tasks, had_threads, had_servers;
 } search;
 
 static const struct strategy_ops plain_strategy = {0};
@@ -227,8 +228,9 @@ static const struct run_end *run_once(const struct job *job_before)
     run.phase = PHASE_OUTSIDE;
     progress->used_heap = search.totals.used_heap |= GATE->heap.used > 0;
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
-    search.had_tasks |= run.has_spawned;
-    search.had_threads |= run.has_threads;
+    search.had_tasks |= run.has_spawned && !server_exists;
+    search.had_threads |= run.has_threads && !server_exists;
+    search.had_servers |= server_exists;
     tally_end_run(ending->verdict == VERDICT_HALTED);
     const uint64_t unshared_ticks = run.unshared_accesses / UNSHARED_ACCESSES_PER_TICK;
     progress->unshared_ticks = search.totals.unshared_ticks += unshared_ticks;
@@ -294,6 +296,9 @@ static void report_what_was_fixed(void)
     if (search.moved_clock) {
         tally_add(TALLY_FIXED, "no stalls offered");
     }
+    if (search.had_servers) {
+        tally_add(TALLY_CAVEAT, "servers' threads switch only where they wait, unless preempted");
+    }
     if (search.had_tasks && !every_task_races) {
         tally_add(TALLY_FIXED, "memory accesses not explored (build with --races)");
     }
@@ -310,7 +315,7 @@ static void report_what_was_fixed(void)
     if (search.asan_is_partial) {
         tally_add(TALLY_FIXED, "no ASan red zones around variables (use clang, or --no-races)");
     }
-    search.moved_clock = search.had_tasks = search.had_threads = false;
+    search.moved_clock = search.had_tasks = search.had_threads = search.had_servers = false;
     tally_end_run(false);
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/worker/symbols.h"
 
+#include "engine/base/map.h"
 #include "recorder/worker/debug_functions.h"
 #include "recorder/worker/demangle.h"
 
@@ -17,6 +18,7 @@ struct module {
     Dwfl *session;     /* one each, since the addresses of modules overlap */
     Dwfl_Module *file; /* NULL if it cannot be read */
     bool is_executable;
+    struct map places; /* by address. libdw goes through all the symbols to find each. */
 };
 
 struct frame {
@@ -81,6 +83,7 @@ static void open_module(struct module *module)
 static void close_module(struct module *module)
 {
     dwfl_end(module->session);
+    map_free(&module->places);
     text_free(&module->path);
 }
 
@@ -237,7 +240,11 @@ static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint6
     if (number - 1 >= symbols->modules.count) {
         return (struct frame){0};
     }
-    const struct module *module = symbols->modules.items[number - 1];
+    struct module *module = symbols->modules.items[number - 1];
+    const struct code_place *known = map_get(&module->places, address).pointer;
+    if (known != NULL) {
+        return (struct frame){module, *known};
+    }
     struct frame frame = {module,
                           {CODE_LIBRARY, .site = {basename(text_string(&module->path)), 0}}};
     if (symbols_open(symbols, number) != NULL) {
@@ -250,6 +257,8 @@ static struct frame locate_frame(struct symbols *symbols, uint64_t number, uint6
         frame.place.function = demangle(frame.place.function, &symbols->pool);
         frame.place.callee = demangle(frame.place.callee, &symbols->pool);
     }
+    map_put(&module->places, address,
+            MAP_POINTER(pool_copy(&symbols->pool, &frame.place, sizeof frame.place)));
     return frame;
 }
 
