@@ -1,6 +1,8 @@
 /* Opening an inspector, going to a tick, and asking what is there. motion.c has the other moves. */
 #include "recorder/inspect/inspector.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
 #include "engine/base/memory.h"
 #include "formats/support/escape.h"
 #include "formats/trace/trace.h"
@@ -9,6 +11,7 @@
 #include "recorder/support/amount.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool check_tick(const struct trace_summary *summary, uint64_t tick, struct error *error)
@@ -46,6 +49,7 @@ struct inspector *inspector_open(struct trace *trace, const struct program *prog
     }
     struct inspector *inspector = memory_resize(NULL, 0, sizeof *inspector);
     memset(inspector, 0, sizeof *inspector);
+    inspector->trace = trace;
     struct copy first;
     if (!copies_start(&inspector->copies, trace, program, &first, error)) {
         inspector_close(inspector);
@@ -172,6 +176,31 @@ static bool ensure_viewer(struct inspector *inspector, struct error *error)
             copy_fork(&inspector->copies, &inspector->runner, &inspector->viewer, error));
 }
 
+/* The trace has the names of the variables that tasks wait on, which the program does not know.
+ * Within a tick, only those that ran before it have begun to wait. */
+static void name_waits(struct inspector *inspector)
+{
+    const struct pause *pause = &inspector->pause;
+    const uint64_t ticks =
+        pause->place == PAUSE_AT_END ? inspector->copies.summary->tick_count : pause->ticks;
+    SCOPED(map_free) struct map waiting = {0};
+    ARRAY_EACH (task, &inspector->tasks) {
+        if (strncmp(task->state, "waits", strlen("waits")) == 0) {
+            map_put(&waiting, hash_string(task->name, 0), MAP_POINTER(task));
+        }
+    }
+    SCOPED(array_release) trace_entry_array entries = {0};
+    if (waiting.count > 0 && trace_read_tick(inspector->trace, ticks - 1, &error_ignored) != NULL) {
+        trace_state(inspector->trace, &entries);
+    }
+    ARRAY_EACH (entry, &entries) {
+        struct task_facts *task = map_get(&waiting, hash_string(entry->name, 0)).pointer;
+        if (entry->section == SECTION_WAIT && task != NULL) {
+            snprintf(task->state, sizeof task->state, "%s", entry->value);
+        }
+    }
+}
+
 #define END_TEXT(field) ((field)[sizeof(field) - 1] = '\0')
 
 const task_facts_array *inspector_tasks(struct inspector *inspector, struct error *error)
@@ -179,7 +208,10 @@ const task_facts_array *inspector_tasks(struct inspector *inspector, struct erro
     task_facts_array *tasks = &inspector->tasks;
     struct inspection *shared = inspector->copies.shared;
     const size_t batch_max = INSPECTION_DATA_BYTES / sizeof *tasks->items;
-    for (size_t batch = tasks->count == 0 ? batch_max : 0; batch == batch_max;) {
+    if (tasks->count > 0) {
+        return tasks;
+    }
+    for (size_t batch = batch_max; batch == batch_max;) {
         const bool has_viewer = ensure_viewer(inspector, error);
         shared->address = tasks->count;
         if (!has_viewer ||
@@ -195,6 +227,7 @@ const task_facts_array *inspector_tasks(struct inspector *inspector, struct erro
             END_TEXT(array_last(tasks).state);
         }
     }
+    name_waits(inspector);
     return tasks->count > 0 || error_set(error, "the program lists no task") ? tasks : NULL;
 }
 

@@ -41,7 +41,7 @@ typedef ARRAY(struct module_facts) module_facts_array;
 
 /* These last until it next moves, and are NULL on failure. There is always a task, and the
  * executable is the first module. The modules are those that any process has loaded so far, less
- * those whose addresses a later one has taken. */
+ * those whose addresses a later one has taken. Listing the tasks moves the trace's current tick. */
 const task_facts_array *inspector_tasks(struct inspector *inspector, struct error *error);
 const module_facts_array *inspector_modules(struct inspector *inspector, struct error *error);
 /* Of the task's innermost frame that is not backtick's. */

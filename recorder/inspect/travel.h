@@ -43,6 +43,7 @@ struct cached_page {
 };
 
 struct inspector {
+    struct trace *trace;
     struct copies copies;
     ARRAY(struct copy) checkpoints; /* the first is the worker itself */
     struct copy recent[RECENT_CHECKPOINT_COUNT];

@@ -129,6 +129,7 @@ Test(looking, a_cpp_pool_shows_its_containers_and_the_write_that_lacks_the_lock)
     screen_start(140, 44, "backtick debug");
     screen_expect("? help");
     screen_press_for("V", "ThreadPool::work thread_pool.cpp:34");
+    screen_expect("waits for the condition changed\n");
     screen_enter_for("pjobs", "jobs = std::deque with 0 elements");
     screen_enter_for("pworkers.size()", "workers.size() = 2");
     screen_enter_for("<stopping",

@@ -50,4 +50,5 @@ Test(messages_screen, a_fault_is_injected_where_none_is_offered)
     screen_press_for("i", "Inject:");
     screen_enter_for("crash sink", "Branch 2: pass. Injected");
     screen_expect("inject crash sink");
+    screen_expect("seed 1 with injected faults");
 }

@@ -44,6 +44,7 @@ static void draw_heading(struct debugger *debugger, struct area area)
     SCOPED(text_free) struct text text = {0};
     scenario_describe_leaf(scenario, &text);
     text_format(&text, "%sseed %" PRIu64 "  ", text.size == 0 ? "" : "  ", scenario->seed);
+    text_append(&text, scenario->injections != NULL ? "with injected faults  " : "");
     describe_count(summary->departure_count, "departure", &text);
     if (!invocation_is_bare(&trace_header(branch->trace)->invocation)) {
         text_append(&text, "  ");

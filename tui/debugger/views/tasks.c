@@ -20,26 +20,12 @@ static bool starts_process(const struct task_list *list, size_t at)
                    : tasks[at].facts.space != tasks[at - 1].facts.space;
 }
 
-/* The trace has the names of the variables that a task waits on, which the program does not know.
- */
-static const char *state_of(const struct task_facts *task, const trace_entry_array *entries)
-{
-    const bool waits = strncmp(task->state, "waits", strlen("waits")) == 0;
-    ARRAY_EACH (entry, entries) {
-        if (waits && entry->section == SECTION_WAIT && strcmp(entry->name, task->name) == 0) {
-            return entry->value;
-        }
-    }
-    return task->state;
-}
-
-static void draw_task(const struct task_facts *task, const trace_entry_array *entries,
-                      struct pen pen)
+static void draw_task(const struct task_facts *task, struct pen pen)
 {
     SCOPED(text_free) struct text name = {0};
     task_name_shorten(&name, task->name, pen_room(&pen) / 2);
     pen_write_text(&pen, STYLE_NAME, &name);
-    pen_format(&pen, STYLE_PLAIN, "  %s", state_of(task, entries));
+    pen_format(&pen, STYLE_PLAIN, "  %s", task->state);
 }
 
 static void draw_frame(const struct stack_frame *frame, struct pen pen)
@@ -53,8 +39,7 @@ static void draw_frame(const struct stack_frame *frame, struct pen pen)
 }
 
 /* Adds the rows to the list, and a place for each. */
-static void add_rows(const struct task_list *tasks, const trace_entry_array *entries,
-                     struct row_list *list, place_array *places)
+static void add_rows(const struct task_list *tasks, struct row_list *list, place_array *places)
 {
     for (size_t at = 0; at < tasks->tasks.count; at++) {
         const struct listed_task *task = &tasks->tasks.items[at];
@@ -65,7 +50,7 @@ static void add_rows(const struct task_list *tasks, const trace_entry_array *ent
         }
         const struct pen pen = list_row(list);
         if (pen_room(&pen) > 0) {
-            draw_task(&task->facts, entries, pen);
+            draw_task(&task->facts, pen);
         }
         array_push(places, (struct place){at, SIZE_MAX, task->frames.count == 0});
         for (size_t level = 0; level < task->frames.count; level++) {
@@ -78,7 +63,7 @@ static void add_rows(const struct task_list *tasks, const trace_entry_array *ent
 /* Returns the row that is selected. */
 static size_t find_places(const struct look *look, place_array *places)
 {
-    add_rows(&look->tasks, NULL, &(struct row_list){0}, places);
+    add_rows(&look->tasks, &(struct row_list){0}, places);
     for (size_t row = 0; row < places->count; row++) {
         const struct place *place = &places->items[row];
         if (place->is_frame && place->task == look->task &&
@@ -131,14 +116,7 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         list->top = head;
     }
     places.count = 0;
-    SCOPED(array_release) trace_entry_array entries = {0};
-    /* Within a tick, only the tasks that ran before it have begun to wait. */
-    const struct look *look = &debugger->look;
-    if (debugger_read(debugger, debugger->branch->trace, look->tick - look->is_within_tick) !=
-        NULL) {
-        trace_state(debugger->branch->trace, &entries);
-    }
-    add_rows(&look->tasks, &entries, list, &places);
+    add_rows(&debugger->look.tasks, list, &places);
 }
 
 static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "frame"},
