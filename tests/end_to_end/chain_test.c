@@ -110,7 +110,7 @@ Test(chain, a_stale_answer_leads_to_the_write_that_it_missed)
 Test(chain, each_bug_of_libraft_leads_to_the_acknowledgement_that_was_miscounted,
      .disabled = !HAS_RAFT)
 {
-    shell_expect(0, "backtick build " RAFT "*.c -o raft -- -lraft");
+    shell_expect(0, "backtick build " RAFT "*.c -o raft -- -lraft -DUNTIL_LOST");
     static const char *const scripts[] = {"old_term", "stale_tail", "late_write"};
     for (size_t at = 0; at < 3; at++) {
         shell_write("told", explained(formatted("raft --script " RAFT "%s.yaml --mode plain",

@@ -25,8 +25,13 @@ Test(libraft, an_entry_of_an_old_term_is_committed_and_lost)
 
 Test(libraft, a_stale_tail_counts_as_a_copy)
 {
-    expect_bug("stale_tail.yaml", "STALE_TAIL",
-               "n1 leads term 8 without entry 2, which n3 applied when only 1 of 3 disks had it");
+    expect_bug("stale_tail.yaml", "STALE_TAIL", "n3 applied entry 2 when only 1 of 3 disks had it");
+    shell_expect(0, BUILD "0 -DUNTIL_LOST");
+    expect_contains(
+        shell_expect(1,
+                     "backtick run raft --script " FOLDER "stale_tail.yaml --mode plain --strict")
+            .out,
+        "n1 leads term 8 without entry 2, which n3 applied when only 1 of 3 disks had it");
 }
 
 Test(libraft, a_late_write_counts_as_a_copy)

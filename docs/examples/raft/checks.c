@@ -94,6 +94,9 @@ void check_applied(const struct server *server, unsigned command)
                                   count_copies(index, command)};
         bt_log("first to apply entry %llu, of term %u; copies on disk: %u", index,
                commit->entry.term, commit->copies);
+#ifndef UNTIL_LOST
+        check_commits_had_majorities();
+#endif
     }
     BT_CHECK(command == commit->entry.command,
              "as entry %llu, %s applies command %u but %s applied %u", index,

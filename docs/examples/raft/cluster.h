@@ -68,7 +68,8 @@ void io_finish_turn(struct server *server);
 void check_role(const struct server *server);
 void check_log_matching(const struct machine *machine);
 void check_applied(const struct server *server, unsigned command);
-/* Left until the end of a run, so that a run which goes on to lose the entry says so instead. */
+/* Made at each commit, so that a failing run ends at its cause. With -DUNTIL_LOST it is left until
+ * the end, and a run that goes on to lose the entry says so instead. */
 void check_commits_had_majorities(void);
 /* The entry at that index of the log in libraft's memory, or zeros if it has none. */
 struct entry entry_in_memory(const struct server *server, raft_index index);

@@ -1,4 +1,4 @@
-# As recorded: FAIL at tick 632: n2 applied entry 10 when only 1 of 3 disks had it (checks.c:106)
+# As recorded: FAIL at tick 467: n2 applied entry 10 when only 1 of 3 disks had it (checks.c:109)
 backtick: 1
 program: raft
 test: libraft

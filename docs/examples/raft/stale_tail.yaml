@@ -1,4 +1,5 @@
-# As recorded: FAIL at tick 192: n1 leads term 8 without entry 2, which n3 applied when only 1 of 3 disks had it (checks.c:31)
+# As recorded: FAIL at tick 108: n3 applied entry 2 when only 1 of 3 disks had it (checks.c:109)
+# The later pins are for a build with -DUNTIL_LOST, in which n1 goes on to lead term 8 without it.
 backtick: 1
 program: raft
 test: libraft
