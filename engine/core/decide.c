@@ -225,8 +225,9 @@ uint64_t decide(const struct point *point)
     if (point->kind != DECISION_SCHEDULE) {
         run_note(point->name->key + pick + (point->option_count << 32));
         running_step.has_acted |= pick != 0;
-        if (pick != 0 && (point->flags & DECISION_IS_IMPLIED) != 0) {
-            channel->progress.run_implied++;
+        if (pick != 0 &&
+            (point->kind == DECISION_RANDOM || (point->flags & DECISION_IS_IMPLIED) != 0)) {
+            channel->progress.run_exempt++;
         } else if (pick != 0 && point->rate_of != NULL) {
             channel->progress.run_faults |= rate_bit(point->rate_of(point, pick));
         }

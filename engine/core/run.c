@@ -76,7 +76,7 @@ void run_end_boot(void)
 const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void))
 {
     run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
-    channel->progress.run_implied = 0;
+    channel->progress.run_exempt = 0;
     execute(start);
     return &ending;
 }

@@ -29,7 +29,7 @@
 #define CHANNEL_SECTION ".backtick"
 
 enum {
-    CHANNEL_VERSION = 6,
+    CHANNEL_VERSION = 7,
     CHANNEL_OUTPUT_WORDS = 1 << 18,
     CHANNEL_INPUT_WORDS = 1 << 27,
     /* Ends the current run as a `hang`, with a backtrace, if its tick is in an endless loop. If
@@ -151,7 +151,7 @@ struct progress {
     uint64_t run_seed;
     uint64_t run_ticks;     /* begun; each has an entry in channel_hashes(), final once it ends */
     uint64_t run_decisions; /* each has an entry in channel_picks() */
-    uint64_t run_implied;   /* how many of its picks other than 0 are DECISION_IS_IMPLIED */
+    uint64_t run_exempt;    /* its picks other than 0 that are draws, or DECISION_IS_IMPLIED */
     uint64_t heartbeat;     /* changes while a thread makes accesses that are no ticks */
     uint64_t run_faults;    /* those injected, by rate_bit */
     uint64_t run_status;    /* that the program exited with; 0 unless it did */

@@ -1,4 +1,4 @@
-#include "tests/support/shell.h"
+#include "tests/support/shrinking.h"
 
 #define FOLDER "\"$SOURCE\"/docs/examples/raft/"
 #define BUILD "backtick build " FOLDER "*.c -o raft -- -lraft -DWORK_AROUND="
@@ -45,6 +45,23 @@ Test(libraft, the_search_finds_figure_8)
     shell_expect(0, BUILD "ALL-OLD_TERM");
     expect_contains(shell_expect(1, "backtick run raft --leaf servers=3 --no-shrink").out,
                     "applied in term");
+}
+
+static void expect_shrinking(const char *bug, int seed)
+{
+    shell_expect(0, BUILD "ALL-%s", bug);
+    expect_halved(
+        shell_expect(1, "backtick run raft --leaf servers=3 --jobs 1 --seed %d", seed).out);
+}
+
+Test(libraft, figure_8_shrinks_to_half_its_ticks)
+{
+    expect_shrinking("OLD_TERM", 7);
+}
+
+Test(libraft, a_stale_tail_shrinks_to_half_its_ticks)
+{
+    expect_shrinking("STALE_TAIL", 1);
 }
 
 Test(libraft, the_search_passes_with_every_workaround)

@@ -1,5 +1,6 @@
 /* Shrinking and explaining, through the commands. */
 #include "tests/support/report.h"
+#include "tests/support/shrinking.h"
 
 #define SHRINKABLE "\"$PROGRAMS/shrinkable\""
 /* So that the first failure has needless faults in it, whatever rate the seed would draw. */
@@ -66,6 +67,24 @@ Test(shrink, every_seed_shrinks_to_a_run_that_replays_and_needs_all_it_has)
     shell_expect(0, "backtick script -o s.yaml");
     shell_expect(1, "backtick run ./store --script s.yaml");
     shell_expect(0, "backtick run \"$PROGRAMS/key_value\" --script s.yaml --runs 50");
+}
+
+Test(shrink, a_run_of_timers_and_messages_loses_half_its_ticks)
+{
+    shell_expect(0, "backtick build \"$SOURCE/docs/examples/key_value.c\" -o store -- "
+                    "-DBUG_LOCAL_READS");
+    for (int seed = 11; seed <= 12; seed++) {
+        expect_halved(shell_expect(1, "backtick run ./store --jobs 1 --seed %d", seed).out);
+    }
+}
+
+Test(shrink, a_long_run_of_threads_that_needs_three_holds_keeps_few_departures)
+{
+    const struct shrinking shrinking = shrinking_read(
+        shell_expect(1, "backtick run \"$PROGRAMS/lost_updates\" --jobs 1 --seed 5").out);
+    cr_assert_gt(shrinking.departures_before, 10000);
+    cr_assert_leq(shrinking.departures, 10);
+    shell_expect(1, "backtick replay");
 }
 
 Test(shrink, a_script_pins_only_the_plain_decisions_that_matter)

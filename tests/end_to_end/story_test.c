@@ -42,6 +42,12 @@ Test(deletion, a_departure_that_only_gives_a_fault_its_number_goes)
     expect_contains(shrunk(), "2 departures and 1 tick to 1 and 1");
 }
 
+Test(deletion, a_departure_stays_if_the_run_would_be_far_longer_without_it)
+{
+    record("shortcut", "  - cache#1: fail\n  - write#1: fail\n");
+    expect_contains(shrunk(), "found nothing simpler than 2 departures and 1 tick");
+}
+
 Test(deletion, a_long_run_of_threads_comes_down_to_one_departure)
 {
     shell_write("long.c",
@@ -85,8 +91,12 @@ Test(story, a_fault_that_only_moves_draws_is_not_blamed)
 
 Test(story, it_follows_messages_from_the_fault_to_the_check)
 {
-    shell_expect(1, "backtick run --jobs 1 --seed 1 \"$SOURCE/docs/examples/key_value.c\" -- "
-                    "-DBUG_REPEATS_WRITES");
+    shell_write("s.yaml", "backtick: 2\ntest: key_value\nseed: 1\npins:\n"
+                          "  - n1/timeout#1: draw 1\n"
+                          "  - n1->bob reply#1: drop\n"
+                          "  - ann/key#1: draw 0\n");
+    shell_expect(1, "backtick run --script s.yaml --mode plain "
+                    "\"$SOURCE/docs/examples/key_value.c\" -- -DBUG_REPEATS_WRITES");
     const char *told = shell_expect(0, "backtick explain").out;
     expect_contains(told, "from n1 to bob, holding {serial: 1, value: 1}, is lost (key_value.c:");
     expect_contains(told, "bob/main gives up waiting for a message");

@@ -54,3 +54,12 @@ BT_TEST(mover, .mode = BT_FUZZ)
     }
     BT_CHECK(bt_random("wait", 1000) != 777, "an unlucky wait");
 }
+
+/* The write fails with or without the cache, but only a cold cache spares it the long wait. */
+BT_TEST(shortcut, .mode = BT_FUZZ)
+{
+    for (int waits = bt_fault("cache") ? 0 : 1000; waits > 0; waits--) {
+        bt_sleep(BT_MS(1));
+    }
+    BT_CHECK(!bt_fault("write"), "the write failed");
+}

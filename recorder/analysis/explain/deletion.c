@@ -14,9 +14,6 @@ enum {
     /* Time is cut no finer than this share of the run. */
     TIME_SLICES = 64,
     HANGERS_AMONG = 16,
-    FAULT_MOVE_MOST = 32,
-    /* Retiming goes on from a run that is longer than the best by up to this share. */
-    SLACK_SHARE = 8,
 };
 
 /* A run's decisions. One whose pick is not 0 becomes a pin. */
@@ -259,78 +256,6 @@ void delete_hangers(struct reducer *reducer)
         if (entry->is_departure && reducer->best.departures <= HANGERS_AMONG &&
             (renumber_faults(index, entry, trial) || renumber_draws(index, entry, trial))) {
             return;
-        }
-    }
-}
-
-static void move_fault(const struct decision_index *index, size_t at, uint64_t bits,
-                       decision_array *decisions)
-{
-    const struct indexed_decision *gap = &index->entries.items[at];
-    const int direction = bits % 4 == 0 ? 1 : -1;
-    for (uint64_t steps = 1 + hash_below(bits, FAULT_MOVE_MOST); steps > 0; steps--) {
-        const struct indexed_decision *next = decision_index_next_gap(index, gap, direction);
-        gap = next != NULL ? next : gap;
-    }
-    decisions->items[at].pin.name = gap->pin.name;
-    decisions->items[at].pin.occurrence = gap->pin.occurrence;
-}
-
-/* An extreme makes a timer fire at once, or as seldom as it can. */
-static void change_draw(size_t at, uint64_t bits, decision_array *decisions, struct pool *pool)
-{
-    const char *name = decisions->items[at].pin.name;
-    const uint64_t count = decisions->items[at].option_count;
-    const uint64_t values[] = {0, count - 1, hash_below(bits, count), hash_below(bits, count)};
-    const bool changes_the_rest = bits / 4 % 4 == 0;
-    for (size_t end = changes_the_rest ? decisions->count : at + 1; at < end; at++) {
-        struct indexed_decision *draw = &decisions->items[at];
-        if (strcmp(draw->pin.name, name) == 0) {
-            set_draw(draw, smaller(values[bits % 4], draw->option_count - 1), pool);
-        }
-    }
-}
-
-void delete_by_retiming(struct reducer *reducer, uint64_t tries, uint64_t *step)
-{
-    const struct decision_index *index = &reducer->index;
-    SCOPED(array_release) ARRAY(size_t) draws = {0};
-    SCOPED(array_release) ARRAY(size_t) faults = {0};
-    for (size_t at = 0; at < index->entries.count; at++) {
-        const struct indexed_decision *entry = &index->entries.items[at];
-        if (entry->is_input && entry->kind == DECISION_RANDOM) {
-            array_push(&draws, at);
-        } else if (entry->is_departure && decision_follows_tick(entry)) {
-            array_push(&faults, at);
-        }
-    }
-    /* With few things to change, more tries would only repeat themselves. */
-    tries = smaller(tries, (draws.count + faults.count) * (draws.count + FAULT_MOVE_MOST));
-    SCOPED(array_release) decision_array decisions = {0};
-    SCOPED(array_release) decision_array near = {0};
-    array_append(&near, &index->entries);
-    SCOPED(pool_free) struct pool pool = {0};
-    const uint64_t slack = reducer->best.ending.progress.run_ticks / SLACK_SHARE;
-    for (; tries > 0 && !reducer->has_changed && experiment_goes_on(&reducer->experiment);
-         tries--) {
-        decisions.count = 0;
-        array_append(&decisions, &near);
-        INVARIANT(decisions.items != NULL);
-        uint64_t bits = hash_mix(++*step);
-        for (uint64_t changes = 1 + bits % 3; changes > 0; changes--) {
-            bits = hash_mix(bits);
-            if (faults.count > 0 && (draws.count == 0 || bits % 3 == 0)) {
-                move_fault(index, faults.items[hash_below(bits, faults.count)], hash_at(bits, 1),
-                           &decisions);
-            } else if (draws.count > 0) {
-                change_draw(draws.items[hash_below(bits, draws.count)], hash_at(bits, 1),
-                            &decisions, &pool);
-            }
-        }
-        SCOPED(array_release) pin_array pins = pins_of(&decisions);
-        if (reduce_comes_near(reducer, &pins, slack)) {
-            near.count = 0;
-            array_append(&near, &decisions);
         }
     }
 }

@@ -9,8 +9,3 @@
 void delete_stretches(struct reducer *reducer);
 /* Stops at the first departure that is needed only for what it makes later things be called. */
 void delete_hangers(struct reducer *reducer);
-/* Where timers and messages interact, no stretch can be cut out cleanly. This changes draws and
- * moves faults in a fixed pseudo-random order, keeps changes that
- * cost few ticks, and stops at the first better run. `*step` counts
- * the tries of all calls. */
-void delete_by_retiming(struct reducer *reducer, uint64_t tries, uint64_t *step);

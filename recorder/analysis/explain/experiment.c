@@ -6,33 +6,34 @@ enum {
     /* What handing a job over and loading a pin take, as a number of ticks that take as long. */
     WORK_PER_JOB = 200,
     WORK_PER_PIN = 4,
+    WORK_PER_HEARD_TICK = 6, /* in place of 1, for a run that emits its records */
     WORK_PER_PROCESS = 20000,
     WORK_PER_HANG = 10000000, /* waiting for the watchdog */
     SHOWS_PER_SECOND = 10,
 };
 
 struct listener {
-    const pin_array *pins;
-    bool *followed;
+    const struct attempt *attempt;
     struct pool *pool;
     ARRAY(const char *) strings;
     const char *site;
-    uint64_t draws_followed;
 };
 
 static void listen(void *context, const struct record *record)
 {
     struct listener *listener = context;
+    const struct attempt *attempt = listener->attempt;
     if (record->type == RECORD_STRING) {
         array_push(&listener->strings, pool_string(listener->pool, record->text));
     } else if (record->type == RECORD_END && record->end.site - 1 < listener->strings.count) {
         listener->site = listener->strings.items[record->end.site - 1];
+    } else if (record->type == RECORD_DECISION && attempt->hear_decision != NULL &&
+               record->decision.point - 1 < listener->strings.count) {
+        attempt->hear_decision(attempt->context,
+                               listener->strings.items[record->decision.point - 1], record);
     } else if (record->type == RECORD_FATE && record->fate.fate == PIN_FOLLOWED &&
-               listener->pins != NULL && record->fate.pin < listener->pins->count) {
-        listener->draws_followed += pin_is_draw(&listener->pins->items[record->fate.pin]);
-        if (listener->followed != NULL) {
-            listener->followed[record->fate.pin] = true;
-        }
+               attempt->followed != NULL && record->fate.pin < attempt->pins->count) {
+        attempt->followed[record->fate.pin] = true;
     }
 }
 
@@ -80,14 +81,15 @@ static bool give(struct experiment *experiment, struct request request, struct j
 static struct observation observe(struct experiment *experiment, struct attempt attempt,
                                   struct failure_key *key, struct pool *pool)
 {
-    struct listener listener = {attempt.pins, attempt.followed, .pool = pool};
-
+    struct listener listener = {&attempt, .pool = pool};
+    const bool is_heard = attempt.hear_decision != NULL;
     for (size_t at = 0; attempt.followed != NULL && at < attempt.pins->count; at++) {
         attempt.followed[at] = false;
     }
     const struct request request = {
         .job = {.kind = JOB_START,
-                .flags = JOB_KEEPS_SEED | (attempt.overtakes_freely ? JOB_OVERTAKES_FREELY : 0),
+                .flags = JOB_KEEPS_SEED | (is_heard ? JOB_RECORDS : 0) |
+                         (attempt.overtakes_freely ? JOB_OVERTAKES_FREELY : 0),
                 .strategy = attempt.fuzz_run == 0 ? STRATEGY_PLAIN : STRATEGY_FUZZ,
                 .first_run = attempt.fuzz_run,
                 .run_limit = 1,
@@ -107,14 +109,14 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     }
     const struct progress *progress = &seen.ending.progress;
     experiment->runs++;
-    experiment->work_done += progress->run_ticks + progress->unshared_ticks +
-                             progress->run_decisions / 2 +
+    experiment->work_done += progress->run_ticks * (is_heard ? WORK_PER_HEARD_TICK : 1) +
+                             progress->unshared_ticks + progress->run_decisions / 2 +
                              (attempt.pins == NULL ? 0 : attempt.pins->count * WORK_PER_PIN);
     const uint64_t *picks = worker_picks(&experiment->worker);
     for (uint64_t at = 0; at < progress->run_decisions; at++) {
         seen.departures += picks[at] != 0;
     }
-    seen.departures = left_of(seen.departures, listener.draws_followed + progress->run_implied);
+    seen.departures = left_of(seen.departures, progress->run_exempt);
     /* A lost process has no site, so only its message tells one death from another. */
     *key = (struct failure_key){seen.ending.verdict, .kind = seen.ending.failure};
     if (seen.ending.died) {
@@ -191,6 +193,7 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
     }
     /* Repeating the original costs no work, so that even a very long run gets one attempt. */
     experiment->work_done = 0;
+    experiment->original.ending.progress.run_exempt = seen.ending.progress.run_exempt;
     experiment->original.ending.hung = seen.ending.hung;
     experiment->original.ending.unoffered_faults = seen.ending.unoffered_faults;
     experiment->original.ending.progress.run_faults = seen.ending.progress.run_faults;

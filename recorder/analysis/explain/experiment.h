@@ -50,6 +50,9 @@ struct attempt {
     /* A message overtakes whenever its delay lets it. A duplicate or a loss renumbers later
      * messages, so without one the pins of overtakings may name the wrong ones. */
     bool overtakes_freely;
+    /* Gets each RECORD_DECISION with its point's name, which makes the run dearer. May be NULL. */
+    void (*hear_decision)(void *context, const char *point, const struct record *record);
+    void *context;
 };
 
 enum finding {

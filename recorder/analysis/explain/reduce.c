@@ -20,12 +20,15 @@ enum {
     AFRESH_HALVINGS = 6,
 };
 
+static int count_unoffered(const struct observation *seen)
+{
+    return __builtin_popcountll(seen->ending.unoffered_faults);
+}
+
 bool reduce_is_better(const struct observation *left, const struct observation *right)
 {
-    const int left_faults = __builtin_popcountll(left->ending.unoffered_faults);
-    const int right_faults = __builtin_popcountll(right->ending.unoffered_faults);
-    if (left_faults != right_faults) {
-        return left_faults < right_faults;
+    if (count_unoffered(left) != count_unoffered(right)) {
+        return count_unoffered(left) < count_unoffered(right);
     }
     if (left->departures != right->departures) {
         return left->departures < right->departures;
@@ -36,7 +39,7 @@ bool reduce_is_better(const struct observation *left, const struct observation *
                                                 : ours->run_decisions < theirs->run_decisions;
 }
 
-static struct observation try(struct reducer *reducer, struct attempt attempt)
+struct observation reduce_try(struct reducer *reducer, struct attempt attempt)
 {
     struct experiment *experiment = &reducer->experiment;
     const uint64_t ticks = reducer->best.ending.progress.run_ticks;
@@ -45,7 +48,9 @@ static struct observation try(struct reducer *reducer, struct attempt attempt)
                 "Shrinking: %" PRIu64 " departures and %" PRIu64 " ticks after %" PRIu64 " runs",
                 reducer->best.departures, ticks, experiment->runs);
     attempt.overtakes_freely = reducer->overtakes_freely;
-    attempt.ticks_max = ticks * TICKS_GROWTH + TICKS_SLACK;
+    const uint64_t most =
+        reducer->ticks_most != 0 ? reducer->ticks_most + 1 : ticks * TICKS_GROWTH + TICKS_SLACK;
+    attempt.ticks_max = attempt.ticks_max != 0 ? smaller(attempt.ticks_max, most) : most;
     return experiment_try(experiment, attempt);
 }
 
@@ -54,20 +59,20 @@ static struct observation try_pins(struct reducer *reducer)
     reducer->candidate.count = 0;
     array_append(&reducer->candidate, &reducer->departures);
     array_append(&reducer->candidate, &reducer->draws);
-    return try(reducer, (struct attempt){.pins = &reducer->candidate});
+    return reduce_try(reducer, (struct attempt){.pins = &reducer->candidate});
 }
 
-/* Makes the run that was just seen the best, if it is good enough. */
-static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
+bool reduce_is_fit(const struct reducer *reducer, const struct observation *seen)
 {
-    /* No new kind of fault may come in: the search that found the original may have had it off. */
+    /* The search that found the original may have had the other kinds off. */
     const uint64_t new_faults =
         seen->ending.progress.run_faults & ~reducer->experiment.original.ending.progress.run_faults;
-    if (seen->finding != FINDING_SAME || new_faults != 0 ||
-        reduce_is_better(&reducer->best, seen) ||
-        (must_gain && !reduce_is_better(seen, &reducer->best))) {
-        return false;
-    }
+    return seen->finding == FINDING_SAME && new_faults == 0 &&
+           count_unoffered(seen) <= count_unoffered(&reducer->best);
+}
+
+void reduce_take(struct reducer *reducer, const struct observation *seen)
+{
     const size_t count = seen->ending.progress.run_decisions;
     array_reserve(&reducer->picks, count + 1);
     memcpy(reducer->picks.items, worker_picks(&reducer->experiment.worker),
@@ -75,6 +80,16 @@ static bool keep(struct reducer *reducer, const struct observation *seen, bool m
     reducer->picks.count = count;
     reducer->best = *seen;
     reducer->has_changed = true;
+}
+
+/* Makes the run that was just seen the best, if it is good enough. */
+static bool keep(struct reducer *reducer, const struct observation *seen, bool must_gain)
+{
+    if (!reduce_is_fit(reducer, seen) || reduce_is_better(&reducer->best, seen) ||
+        (must_gain && !reduce_is_better(seen, &reducer->best))) {
+        return false;
+    }
+    reduce_take(reducer, seen);
     return true;
 }
 
@@ -86,16 +101,8 @@ static bool keep_pins(struct reducer *reducer, bool must_gain)
 
 bool reduce_to_pins(struct reducer *reducer, const pin_array *pins)
 {
-    const struct observation seen = try(reducer, (struct attempt){.pins = pins});
+    const struct observation seen = reduce_try(reducer, (struct attempt){.pins = pins});
     return keep(reducer, &seen, true);
-}
-
-bool reduce_comes_near(struct reducer *reducer, const pin_array *pins, uint64_t slack)
-{
-    const struct observation seen = try(reducer, (struct attempt){.pins = pins});
-    return keep(reducer, &seen, true) ||
-           (seen.finding == FINDING_SAME && seen.departures <= reducer->best.departures &&
-            seen.ending.progress.run_ticks <= reducer->best.ending.progress.run_ticks + slack);
 }
 
 void reduce_tail(struct reducer *reducer)
@@ -105,7 +112,7 @@ void reduce_tail(struct reducer *reducer)
     for (uint64_t count = 0; low < high && experiment_goes_on(&reducer->experiment);
          count = (low + high) / 2) {
         const struct observation seen =
-            try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
+            reduce_try(reducer, (struct attempt){reducer->picks.items, .prefix_count = count});
         if (keep(reducer, &seen, true)) {
             high = smaller(count, reducer->picks.count);
         } else {
@@ -134,19 +141,20 @@ void reduce_afresh(struct reducer *reducer)
          run++) {
         const uint64_t count = most - (most >> run % AFRESH_HALVINGS);
         const struct observation seen =
-            try(reducer, (struct attempt){plain, count, .fuzz_run = run});
+            reduce_try(reducer, (struct attempt){plain, count, .fuzz_run = run});
         keep(reducer, &seen, true);
     }
     free(plain);
 }
 
-bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run)
+bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run, uint64_t ticks_max)
 {
-    const struct observation seen = try(reducer, (struct attempt){.fuzz_run = fuzz_run});
-    const uint64_t departures = reducer->best.departures;
-    reducer->best.departures = UINT64_MAX;
-    const bool is_kept = keep(reducer, &seen, true);
-    reducer->best.departures = is_kept ? seen.departures : departures;
+    const struct observation seen =
+        reduce_try(reducer, (struct attempt){.ticks_max = ticks_max, .fuzz_run = fuzz_run});
+    const bool is_kept = reduce_is_fit(reducer, &seen);
+    if (is_kept) {
+        reduce_take(reducer, &seen);
+    }
     return is_kept;
 }
 

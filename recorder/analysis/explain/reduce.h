@@ -10,6 +10,7 @@ struct reducer {
     struct observation best;
     pick_array picks;
     pin_array departures, draws;
+    uint64_t ticks_most;   /* unless 0, no longer run is taken */
     bool overtakes_freely; /* in the tries that are now being made */
     bool has_changed;      /* since it was indexed */
     /* Of an earlier best. Its pool has the strings of the pins. */
@@ -39,14 +40,19 @@ bool reduce_to_story(struct reducer *reducer, const pin_array *story);
 /* Makes the run of these pins the best if it is better. The reducer's own pins stay. */
 bool reduce_to_pins(struct reducer *reducer, const pin_array *pins);
 
-/* The same, but says whether the run fails alike with no more departures and at most `slack` more
- * ticks than the best had. */
-bool reduce_comes_near(struct reducer *reducer, const pin_array *pins, uint64_t slack);
+/* As experiment_try, but it shows progress, and abandons a run that is too long to be taken. */
+struct observation reduce_try(struct reducer *reducer, struct attempt attempt);
+/* Whether the run fails in the same way, with no new kind of fault and no more that were not
+ * offered. */
+bool reduce_is_fit(const struct reducer *reducer, const struct observation *seen);
+/* Makes the run that was just seen the best, whether or not it is better. */
+void reduce_take(struct reducer *reducer, const struct observation *seen);
 
 /* Whether `left` has fewer departures, or else fewer ticks, or else fewer decisions. */
 bool reduce_is_better(const struct observation *left, const struct observation *right);
 
-/* Makes that run of a fuzz the best if it has the same failure, even with more departures. */
-bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run);
+/* Makes that run of a fuzz the best if it has the same failure, even with more departures.
+ * `ticks_max` is as in struct attempt. */
+bool reduce_start_over(struct reducer *reducer, uint64_t fuzz_run, uint64_t ticks_max);
 
 bool picks_are_same(const pick_array *left, const pick_array *right);

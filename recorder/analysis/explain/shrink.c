@@ -4,6 +4,7 @@
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/deletion.h"
 #include "recorder/analysis/explain/reduce.h"
+#include "recorder/analysis/explain/retime.h"
 #include "recorder/analysis/explain/shrinker.h"
 #include "recorder/analysis/explain/story.h"
 #include "recorder/replay/orderings.h"
@@ -12,10 +13,6 @@
 
 enum {
     ROUNDS_MAX = 64,
-    /* Retiming gives up after one try without a gain for each so much of the effort. */
-    WORK_PER_RETIMING = 40000,
-    /* A shorter run is read at a glance as it is. */
-    RETIMING_TICKS_LEAST = 50,
     /* With more than this, it is quicker to start from the plain run than to leave them out. */
     MANY_DEPARTURES = 100,
     /* Marking comes last, so it has this share of the effort set aside. */
@@ -29,6 +26,17 @@ enum {
     FEW_DEPARTURES = 3,
     OTHER_STARTS_MAX = 3,
     OTHER_START_TRIES = 500,
+    /* A run may grow by this share and these ticks, to be rid of a departure. */
+    GROWTH_SHARE = 4,
+    GROWTH_TICKS = 50,
+    /* Retiming comes early if the effort would pay for this many runs. */
+    RETIMING_RUNS_PLENTY = 4000,
+    /* It gives up after this many rounds without a gain, and one more for each so much effort. */
+    IDLE_ROUNDS_LEAST = 2,
+    WORK_PER_IDLE_ROUND = 50000000,
+    SHORTER_START_SHARE = 16,
+    /* Set aside for clearing away the changes that made no difference. */
+    TIDYING_SHARE = 8,
 };
 
 /* Without the message, since a simpler run may put other values in it. */
@@ -122,11 +130,13 @@ static void make_pass(struct reducer *reducer, enum pass pass)
     }
 }
 
-static bool make_passes(struct shrinker *shrinker, struct error *error)
+/* Begins with `first`, and makes none from `end` on. */
+static bool make_passes(struct shrinker *shrinker, enum pass first, enum pass end,
+                        struct error *error)
 {
     struct reducer *reducer = &shrinker->reducer;
-    enum pass pass = PASS_PINS;
-    for (int round = 0; round < ROUNDS_MAX && pass < PASS_COUNT && can_index(reducer); round++) {
+    enum pass pass = first;
+    for (int round = 0; round < ROUNDS_MAX && pass < end && can_index(reducer); round++) {
         if (!index_best(shrinker, error)) {
             return false;
         }
@@ -137,36 +147,41 @@ static bool make_passes(struct shrinker *shrinker, struct error *error)
     return true;
 }
 
-static bool search(struct shrinker *shrinker, struct error *error)
+static bool search(struct shrinker *shrinker, enum pass end, struct error *error)
 {
     reduce_tail(&shrinker->reducer);
     reduce_afresh(&shrinker->reducer);
-    return make_passes(shrinker, error);
+    return make_passes(shrinker, PASS_PINS, end, error);
 }
 
-/* It leaves a share of the effort for clearing away the changes that made no difference. */
-static bool retime(struct shrinker *shrinker, struct error *error)
+/* The best run, as it was before a step that may turn out not to pay. */
+struct fallback {
+    struct observation best;
+    pick_array picks;
+};
+
+static struct fallback fallback_take(const struct reducer *reducer)
 {
-    struct reducer *reducer = &shrinker->reducer;
-    struct experiment *experiment = &reducer->experiment;
-    const uint64_t work = experiment->effort.work;
-    uint64_t step = 0;
-    for (bool gains = true; gains;) {
-        const struct observation start = reducer->best;
-        while (gains && reducer->best.ending.progress.run_ticks >= RETIMING_TICKS_LEAST &&
-               experiment->work_done < work - work / 4 && can_index(reducer)) {
-            if (!index_best(shrinker, error)) {
-                return false;
-            }
-            delete_by_retiming(reducer, work / WORK_PER_RETIMING, &step);
-            gains = reducer->has_changed;
-        }
-        gains = reduce_is_better(&reducer->best, &start);
-        if (gains && !make_passes(shrinker, error)) {
-            return false;
-        }
+    struct fallback fallback = {.best = reducer->best};
+    array_append(&fallback.picks, &reducer->picks);
+    return fallback;
+}
+
+/* Returns whether the step has paid, and if not, undoes it. Frees the fallback. */
+static bool fallback_settle(struct fallback fallback, struct reducer *reducer,
+                            bool (*is_better)(const struct observation *,
+                                              const struct observation *))
+{
+    const bool has_paid = is_better(&reducer->best, &fallback.best);
+    if (has_paid || picks_are_same(&reducer->picks, &fallback.picks)) {
+        array_free(&fallback.picks);
+    } else {
+        array_free(&reducer->picks);
+        reducer->picks = fallback.picks;
+        reducer->best = fallback.best;
+        reducer->has_changed = true;
     }
-    return true;
+    return has_paid;
 }
 
 /* Shrinks other runs that fail in the same way, and keeps the best of all. */
@@ -180,22 +195,71 @@ static bool search_from_other_starts(struct shrinker *shrinker, struct error *er
          reducer->best.departures > FEW_DEPARTURES &&
          experiment->work_done < experiment->effort.work / 2 && experiment_goes_on(experiment);
          run++) {
-        const struct observation before = reducer->best;
-        pick_array picks = reducer->picks;
-        reducer->picks = (pick_array){0};
-        const bool has_started = reduce_start_over(reducer, run);
+        const struct fallback fallback = fallback_take(reducer);
+        const bool has_started = reduce_start_over(reducer, run, 0);
         starts += has_started;
-        searched = !has_started || search(shrinker, error);
-        if (reduce_is_better(&reducer->best, &before)) {
-            array_free(&picks);
-        } else {
-            array_free(&reducer->picks);
-            reducer->picks = picks;
-            reducer->best = before;
-            reducer->has_changed = reducer->has_changed || has_started;
-        }
+        searched = !has_started || search(shrinker, PASS_COUNT, error);
+        fallback_settle(fallback, reducer, reduce_is_better);
     }
     return searched;
+}
+
+/* A run may owe its length to something that no small change removes, such as a deadline of the
+ * test's. Another that fails in the same way may not. */
+static bool seek_shorter_start(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct experiment *experiment = &reducer->experiment;
+    const uint64_t work_end = experiment->work_done + experiment->effort.work / SHORTER_START_SHARE;
+    bool searched = true;
+    for (uint64_t run = 1; searched && run <= OTHER_START_TRIES * OTHER_STARTS_MAX &&
+                           experiment->work_done < work_end && experiment_goes_on(experiment);
+         run++) {
+        const struct fallback fallback = fallback_take(reducer);
+        const uint64_t ticks = reducer->best.ending.progress.run_ticks;
+        searched = !reduce_start_over(reducer, run, ticks - ticks / GROWTH_SHARE) ||
+                   search(shrinker, PASS_HANGERS, error);
+        fallback_settle(fallback, reducer, retime_is_better);
+    }
+    return searched;
+}
+
+/* A round is judged only once its needless departures are out, since a fault that merely silences a
+ * node also saves ticks. */
+static bool retime_in_rounds(struct shrinker *shrinker, struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    const uint64_t patience =
+        IDLE_ROUNDS_LEAST + reducer->experiment.effort.work / WORK_PER_IDLE_ROUND;
+    bool made = true;
+    for (uint64_t round = 1, idle = 0;
+         made && idle < patience && retime_applies(reducer) && can_index(reducer); round++) {
+        if (!index_best(shrinker, error)) {
+            return false;
+        }
+        const struct fallback fallback = fallback_take(reducer);
+        retime(reducer, round);
+        made = !reducer->has_changed || make_passes(shrinker, PASS_PINS, PASS_HANGERS, error);
+        idle = fallback_settle(fallback, reducer, retime_is_better) ? 0 : idle + 1;
+    }
+    return made;
+}
+
+static bool shorten(struct shrinker *shrinker, struct shrink_outcome *outcome, struct error *error)
+{
+    struct experiment *experiment = &shrinker->reducer.experiment;
+    const struct effort whole = experiment->effort;
+    const double deadline = experiment->deadline;
+    experiment->effort.work -= whole.work / TIDYING_SHARE;
+    experiment->deadline -= whole.seconds / TIDYING_SHARE;
+    const bool shortened = seek_shorter_start(shrinker, error) && retime_in_rounds(shrinker, error);
+    outcome->stop = experiment->stop;
+    experiment->effort = whole;
+    experiment->deadline = deadline;
+    if (experiment->stop != EXPERIMENT_CANCELLED) {
+        experiment->stop = EXPERIMENT_GOING;
+    }
+    return shortened && make_passes(shrinker, PASS_PINS, PASS_COUNT, error);
 }
 
 /* Marks the plain decisions that the failure depends on, for a script to pin. The absence of a
@@ -253,11 +317,11 @@ static bool find_story(struct shrinker *shrinker, struct error *error)
 }
 
 /* A story may lead to a better run, which then needs marks and a story of its own. */
-static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct error *error)
+static bool mark_and_tell(struct shrinker *shrinker, bool has_threads, struct effort whole,
+                          struct error *error)
 {
     struct experiment *experiment = &shrinker->reducer.experiment;
     struct trace_marks *marks = &shrinker->marks;
-    const bool has_threads = orderings_exist(shrinker->original);
     for (int round = 1;; round++) {
         shrinker_renew(experiment, whole, MARKING_SHARE);
         if (!mark(shrinker, error)) {
@@ -283,7 +347,7 @@ static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct
         if (!reduce_to_story(&shrinker->reducer, &marks->pins)) {
             return true;
         }
-        if (is_tangled && !make_passes(shrinker, error)) {
+        if (is_tangled && !make_passes(shrinker, PASS_PINS, PASS_COUNT, error)) {
             return false;
         }
         marks->exist = marks->has_pins = false;
@@ -291,23 +355,46 @@ static bool mark_and_tell(struct shrinker *shrinker, struct effort whole, struct
     }
 }
 
-static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
-                            struct error *error)
+static bool search_and_shorten(struct shrinker *shrinker, struct shrink_outcome *outcome,
+                               struct error *error)
 {
-    struct experiment *experiment = &shrinker->reducer.experiment;
-    const struct effort whole = experiment->effort;
-    if (shrinker->reducer.best.departures > MANY_DEPARTURES &&
-        orderings_exist(shrinker->original)) {
-        shrink_to_one_line(shrinker);
+    struct reducer *reducer = &shrinker->reducer;
+    struct experiment *experiment = &reducer->experiment;
+    if (!search(shrinker, PASS_DRAWS, error)) {
+        return false;
     }
-    if (!search(shrinker, error)) {
+    /* Retiming would only undo what lowering draws and other starts had spent its effort on. */
+    const bool retimes_early =
+        retime_applies(reducer) &&
+        reducer->best.ending.progress.run_ticks <= experiment->effort.work / RETIMING_RUNS_PLENTY;
+    if (!retimes_early && !make_passes(shrinker, PASS_DRAWS, PASS_COUNT, error)) {
         return false;
     }
     outcome->stop = experiment->stop;
-    if (!search_from_other_starts(shrinker, error) || !retime(shrinker, error)) {
+    if (!retimes_early && !search_from_other_starts(shrinker, error)) {
         return false;
     }
-    return mark_and_tell(shrinker, whole, error);
+    return experiment->stop != EXPERIMENT_GOING || !retime_applies(reducer) ||
+           shorten(shrinker, outcome, error);
+}
+
+static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
+                            struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    const struct effort whole = reducer->experiment.effort;
+    const bool has_threads = orderings_exist(shrinker->original);
+    const bool has_many = reducer->best.departures > MANY_DEPARTURES;
+    if (has_threads && has_many) {
+        shrink_to_holds(shrinker);
+    }
+    /* Otherwise the departures are what makes the run hard to read, and are worth any length. */
+    if (!has_threads && !has_many) {
+        const uint64_t ticks = reducer->best.ending.progress.run_ticks;
+        reducer->ticks_most = ticks + ticks / GROWTH_SHARE + GROWTH_TICKS;
+    }
+    return search_and_shorten(shrinker, outcome, error) &&
+           mark_and_tell(shrinker, has_threads, whole, error);
 }
 
 static bool save(struct shrinker *shrinker, const char *path, struct shrink_outcome *outcome,
@@ -338,6 +425,8 @@ static void start_from_original(struct reducer *reducer)
         array_push(&reducer->picks, *pick);
         reducer->best.departures += *pick != 0;
     }
+    reducer->best.departures =
+        left_of(reducer->best.departures, reducer->best.ending.progress.run_exempt);
 }
 
 bool shrinker_run(struct shrinker *shrinker, struct trace *trace, const struct program *program,

@@ -28,8 +28,9 @@ void shrinker_close(struct shrinker *shrinker);
 void shrinker_renew(struct experiment *experiment, struct effort whole, uint64_t share);
 
 /* In a long run most departures only steer a thread to the line where it must be held up, and none
- * can go alone. This starts from the plain run instead, and holds up one thread at one line. */
-void shrink_to_one_line(struct shrinker *shrinker);
+ * can go alone. This starts from the plain run instead, and holds up one thread at one line, or
+ * failing that, threads at many. */
+void shrink_to_holds(struct shrinker *shrinker);
 
 /* A hang that ends at the limit of ticks makes every try as long as a run can be. So the start of
  * the run is shrunk under a far lower limit, and only the result is run in full. Returns false if
