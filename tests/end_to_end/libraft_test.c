@@ -1,4 +1,4 @@
-#include "tests/support/shell.h"
+#include "tests/support/shrinking.h"
 
 #define FOLDER "\"$SOURCE\"/docs/examples/raft/"
 #define BUILD "backtick build " FOLDER "*.c -o raft -- -lraft -DWORK_AROUND="
@@ -25,8 +25,13 @@ Test(libraft, an_entry_of_an_old_term_is_committed_and_lost)
 
 Test(libraft, a_stale_tail_counts_as_a_copy)
 {
-    expect_bug("stale_tail.yaml", "STALE_TAIL",
-               "n1 leads term 8 without entry 2, which n3 applied when only 1 of 3 disks had it");
+    expect_bug("stale_tail.yaml", "STALE_TAIL", "n3 applied entry 2 when only 1 of 3 disks had it");
+    shell_expect(0, BUILD "0 -DUNTIL_LOST");
+    expect_contains(
+        shell_expect(1,
+                     "backtick run raft --script " FOLDER "stale_tail.yaml --mode plain --strict")
+            .out,
+        "n1 leads term 8 without entry 2, which n3 applied when only 1 of 3 disks had it");
 }
 
 Test(libraft, a_late_write_counts_as_a_copy)
@@ -40,6 +45,23 @@ Test(libraft, the_search_finds_figure_8)
     shell_expect(0, BUILD "ALL-OLD_TERM");
     expect_contains(shell_expect(1, "backtick run raft --leaf servers=3 --no-shrink").out,
                     "applied in term");
+}
+
+static void expect_shrinking(const char *bug, int seed)
+{
+    shell_expect(0, BUILD "ALL-%s", bug);
+    expect_halved(
+        shell_expect(1, "backtick run raft --leaf servers=3 --jobs 1 --seed %d", seed).out);
+}
+
+Test(libraft, figure_8_shrinks_to_half_its_ticks)
+{
+    expect_shrinking("OLD_TERM", 7);
+}
+
+Test(libraft, a_stale_tail_shrinks_to_half_its_ticks)
+{
+    expect_shrinking("STALE_TAIL", 1);
 }
 
 Test(libraft, the_search_passes_with_every_workaround)
