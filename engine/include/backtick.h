@@ -347,6 +347,14 @@ void bt_partition_at(bt_site site, bt_node *one, bt_node *other);
 #define bt_heal() bt_heal_at(BT_HERE)
 void bt_heal_at(bt_site site);
 
+/* What every node's disk promises across a power loss. Call it before starting any. */
+typedef enum {
+    BT_DISK_POSIX, /* the least that POSIX does; the default */
+    BT_DISK_EXT4
+} bt_disk_kind;
+#define bt_disk(kind) bt_disk_at(BT_HERE, kind)
+void bt_disk_at(bt_site site, bt_disk_kind kind);
+
 /* Faults that the search may inject after any tick. The node "test" never crashes. */
 typedef struct {
     int crashes;

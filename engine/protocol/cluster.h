@@ -28,6 +28,7 @@ static const char *const role_words[ROLE_COUNT] = {"node", "setup", "workload", 
     X(SOURCE, "source")           /* the file's absolute path; it comes first */ \
     X(LATENCY_MIN, "latency_min") \
     X(LATENCY_MAX, "latency_max") \
+    X(DISK, "disk")               /* a bt_disk_kind */ \
     X(FAULTS_LINE, "faults_line") \
     /* Of members. */ \
     X(LINE, "line") \

@@ -279,7 +279,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(bt_spawn_on_at) X(bt_stamp_at) X(bt_stream_new_at) X(bt_timer_cancel_at) \
     X(bt_use_batch_at) X(bt_use_ordering_at) X(bt_use_snapshot_at) X(bt_watch_as_at) \
     X(bt_watch_at) X(bt_watch_with_at) X(bt_yield_at) \
-    X(bt_node_exec_at) X(bt_node_await_at) X(bt_end_faults_at)
+    X(bt_node_exec_at) X(bt_node_await_at) X(bt_end_faults_at) X(bt_disk_at)
 /* clang-format on */
 
 /* Defines one of backtick.h's scalar types. */

@@ -309,6 +309,17 @@ static bool read_network(struct reader *reader, const struct yaml_node *network)
                                       "latency must go from the least to the most, as in 1ms..5ms");
 }
 
+static bool read_disk(struct reader *reader, const struct yaml_node *disk)
+{
+    static const char *const words[] = {[BT_DISK_POSIX] = "posix", [BT_DISK_EXT4] = "ext4"};
+    size_t kind = BT_DISK_EXT4;
+    if (!yaml_word(reader->tree, disk, "disk", words, ARRAY_LENGTH(words), &kind, reader->error)) {
+        return false;
+    }
+    add(reader, cluster_key_words[CLUSTER_DISK], "%zu", kind);
+    return true;
+}
+
 static bool read_faults(struct reader *reader, const struct yaml_node *faults)
 {
     const char *keys[FAULT_KEY_COUNT];
@@ -361,11 +372,12 @@ bool cluster_read(const struct yaml_tree *tree, const char *source, word_array *
         WORKLOAD,
         CHECK,
         NETWORK,
+        DISK,
         FAULTS,
         KEY_COUNT
     };
     static const char *const keys[KEY_COUNT] = {"cluster", "nodes",   "setup", "workload",
-                                                "check",   "network", "faults"};
+                                                "check",   "network", "disk",  "faults"};
     const struct yaml_node *values[KEY_COUNT] = {0};
     struct reader reader = {tree, arguments, pool, .error = error};
     add(&reader, cluster_key_words[CLUSTER_SOURCE], "%s", source);
@@ -375,7 +387,7 @@ bool cluster_read(const struct yaml_tree *tree, const char *source, word_array *
         (version == NULL || read_version(&reader, version)) &&
         yaml_fields(tree, &tree->root, "a cluster", keys, KEY_COUNT, values, error) &&
         read_version(&reader, version) && read_network(&reader, values[NETWORK]) &&
-        read_faults(&reader, values[FAULTS]) &&
+        read_disk(&reader, values[DISK]) && read_faults(&reader, values[FAULTS]) &&
         read_members(&reader, ROLE_NODE, keys[NODES], values[NODES]) &&
         read_lone_member(&reader, ROLE_SETUP, values[SETUP]) &&
         read_members(&reader, ROLE_WORKLOAD, keys[WORKLOAD], values[WORKLOAD]) &&

@@ -30,6 +30,7 @@ static struct {
     struct member *members;
     size_t member_count;
     bt_link_settings network;
+    bt_disk_kind disk;
     bt_fault_offer faults;
     bt_site faults_site; /* NULL if there are none */
 } cluster = {.faults.until = STANDARD_UNTIL};
@@ -66,6 +67,9 @@ static void take(enum cluster_key key, const char *value, struct member *member)
         break;
     case CLUSTER_LATENCY_MAX:
         cluster.network.latency_max = number;
+        break;
+    case CLUSTER_DISK:
+        cluster.disk = (bt_disk_kind)number;
         break;
     case CLUSTER_FAULTS_LINE:
         cluster.faults_site = site_at(value);
@@ -174,6 +178,7 @@ static void run_cluster(void)
 {
     bt_node *nodes[cluster.member_count];
     bt_network_at(cluster.members[0].site, cluster.network);
+    bt_disk_at(cluster.members[0].site, cluster.disk);
     start_all(ROLE_NODE, nodes);
     await_all(ROLE_NODE, nodes);
     start_all(ROLE_SETUP, nodes);

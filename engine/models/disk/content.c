@@ -58,6 +58,17 @@ void content_copy_to(const struct content *content, uint64_t start, uint64_t end
     }
 }
 
+bool content_is_allocated(const struct content *content, uint64_t offset, uint64_t size)
+{
+    bool is_allocated = offset + size <= content->size;
+    for (uint64_t index = offset / PAGE_BYTES; is_allocated && index * PAGE_BYTES < offset + size;
+         index++) {
+        is_allocated = index * PAGE_BYTES < content->base_size ||
+                       map_get(&content->pages, index).pointer != NULL;
+    }
+    return is_allocated;
+}
+
 void content_write(struct content *content, uint64_t offset, const void *bytes, size_t size)
 {
     for (size_t done = 0, step = 0; done < size; done += step) {

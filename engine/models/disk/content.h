@@ -3,6 +3,7 @@
 
 #include "engine/base/map.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,9 @@ void content_read(const struct content *content, uint64_t offset, void *bytes, s
 struct image;
 void content_copy_to(const struct content *content, uint64_t start, uint64_t end,
                      const struct image *image);
+
+/* Whether the range lies within the size and touches no hole. */
+bool content_is_allocated(const struct content *content, uint64_t offset, uint64_t size);
 
 /* Grows it if need be. */
 void content_write(struct content *content, uint64_t offset, const void *bytes, size_t size);

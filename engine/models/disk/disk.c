@@ -37,7 +37,7 @@ static void lose_power(bt_node *node)
     node->disk->power_losses++;
     /* Names come first, so that nothing is asked about the bytes of a file that is gone. */
     window_close_all(node->disk);
-    links_lose_power(node->disk);
+    (node->disk->journal.is_on ? journal_lose_power : links_lose_power)(node->disk);
     power_loss_harm_files(node->disk);
     empty_shared_memory(node->disk);
 }
@@ -55,6 +55,7 @@ static struct disk *new_disk(bt_node *node)
 {
     struct disk *disk = ARENA_NEW(struct disk);
     disk->node = node;
+    journal_start(disk);
     disk->root = inode_of_fixture(disk, fixture_root());
     disk->root->links = 1;
     mount_made_up(disk);

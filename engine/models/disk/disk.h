@@ -2,7 +2,7 @@
  *
  * Every call changes this one tree at once. What is not yet synced is also logged, with enough to
  * take it back: bytes in writes.h and names in links.h. A sync forgets part of a log, and a power
- * loss decides the fate of the rest. */
+ * loss decides the fate of the rest. On ext4, journal.h narrows what that can be. */
 #pragma once
 
 #include "engine/base/array.h"
@@ -12,6 +12,7 @@
 #include "engine/core/node.h"
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/fixture.h"
+#include "engine/models/disk/journal.h"
 #include "engine/models/disk/links.h"
 #include "engine/models/disk/locks.h"
 #include "engine/models/disk/writes.h"
@@ -62,6 +63,7 @@ struct inode {
     struct map entries;
     uint64_t mark; /* for links.c */
     ARRAY(struct write) unsynced;
+    struct journal_needs needs;
     bool has_stranded_writes;
     bool is_dirty; /* a sync would have something to write back */
     struct sync_errors failed_syncs;
@@ -78,6 +80,7 @@ struct disk {
     uint64_t inodes_numbered, directory_moves, power_losses;
     struct list dirty; /* the inodes that have unsynced writes */
     ARRAY(struct link_change) unsynced;
+    struct journal journal;
     struct sync_errors failed_syncs; /* of any of its files */
     ARRAY(struct inode *) windows;   /* the inodes that have one */
     dev_t device;                    /* a new one at each boot */

@@ -10,6 +10,7 @@
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/disk_fault.h"
 #include "engine/models/disk/fixture.h"
+#include "engine/models/disk/journal.h"
 #include "engine/models/disk/links.h"
 #include "engine/models/disk/locks.h"
 #include "engine/models/disk/window.h"
@@ -43,6 +44,7 @@ struct file *file_new(struct inode *inode, int flags)
 void file_close(struct file *file)
 {
     locks_release(file->inode, file);
+    journal_note_close(file->inode);
     inode_release(file->inode);
     array_free(&file->listing);
     arena_release(file, sizeof *file);
@@ -155,6 +157,7 @@ static long write_at(struct file *file, const struct iovec *pieces, uint64_t sta
         return (long)size;
     }
     writes_sync_last(inode);
+    journal_sync(inode, (file->flags & O_SYNC) != O_SYNC);
     const long error = hear_of_errors(&inode->failed_syncs, &file->inode_errors_known);
     return error < 0 ? error : (long)size;
 }
@@ -202,10 +205,13 @@ static long sync_inode(struct inode *inode, const char *call, uint64_t *errors_k
     const long error = disk_fault_error(fault);
     if (error < 0) {
         writes_fail_sync(inode, error);
-    } else if (S_ISDIR(inode->mode)) {
-        links_sync(inode->disk, inode);
     } else {
-        writes_sync(inode);
+        if (S_ISDIR(inode->mode)) {
+            links_sync(inode->disk, inode);
+        } else {
+            writes_sync(inode);
+        }
+        journal_sync(inode, strcmp(call, "fsync") != 0);
     }
     const long news = hear_of_errors(&inode->failed_syncs, errors_known);
     return disk_finish(error < 0 ? error : news, "%s %s", call, label);
@@ -238,6 +244,7 @@ long file_sync_disk(struct file *file)
     }
     links_sync(disk, NULL);
     writes_sync_all(disk);
+    journal_sync_all(disk);
     return disk_finish(
         file == NULL ? 0 : hear_of_errors(&disk->failed_syncs, &file->disk_errors_known), "sync /");
 }

@@ -86,7 +86,11 @@ long links_change(struct link_change change)
     } else {
         change.name = disk_fault_loss_name(disk, label);
         change.site = disk_site();
+        change.stamp = journal_stamp(change.subject, change.from == NULL);
         array_push(&disk->unsynced, change);
+        if (change.replaced != NULL) {
+            journal_note_replacement(change.subject);
+        }
     }
     return 0;
 }
@@ -94,6 +98,19 @@ long links_change(struct link_change change)
 static bool is_in(const struct dir_entry *entry, const struct inode *directory)
 {
     return entry != NULL && entry->directory == directory;
+}
+
+static void forget_marked(struct disk *disk)
+{
+    size_t count = 0;
+    ARRAY_EACH (change, &disk->unsynced) {
+        if (change->is_marked) {
+            release(change);
+        } else {
+            disk->unsynced.items[count++] = *change;
+        }
+    }
+    disk->unsynced.count = count;
 }
 
 void links_sync(struct disk *disk, const struct inode *directory)
@@ -110,18 +127,18 @@ void links_sync(struct disk *disk, const struct inode *directory)
             needs_directories |= builds_on_directories(change);
         }
     }
-    size_t count = 0;
-    ARRAY_EACH (change, &disk->unsynced) {
-        if (change->is_marked) {
-            release(change);
-        } else {
-            disk->unsynced.items[count++] = *change;
-        }
-    }
-    disk->unsynced.count = count;
+    forget_marked(disk);
 }
 
-static void describe_change(const struct link_change *change, struct text *out)
+void links_sync_through(struct disk *disk, uint64_t order)
+{
+    ARRAY_EACH (change, &disk->unsynced) {
+        change->is_marked = change->stamp.order <= order;
+    }
+    forget_marked(disk);
+}
+
+void links_describe(const struct link_change *change, struct text *out)
 {
     text_format(out, "%s %s", change->call,
                 change->from != NULL ? change->from_label : change->to_label);
@@ -132,7 +149,7 @@ static void describe_change(const struct link_change *change, struct text *out)
 
 static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
-    describe_change(point->context, operand);
+    links_describe(point->context, operand);
     return option == 0 ? OPTION_KEEP : OPTION_UNDO;
 }
 
@@ -157,8 +174,21 @@ static bool decide_to_undo(const struct link_change *change)
 static void emit_forced_undoing(const struct link_change *change)
 {
     struct text *text = scratch_text();
-    describe_change(change, text);
+    links_describe(change, text);
     EMIT_NOTE("undo %s, which built on an undone change", text->bytes);
+}
+
+/* The others become durable. */
+static void undo_marked(struct disk *disk)
+{
+    while (disk->unsynced.count > 0) {
+        const struct link_change *change = &disk->unsynced.items[--disk->unsynced.count];
+        if (change->is_marked) {
+            set_and_touch(change->to, change->replaced);
+            set_and_touch(change->from, change->subject);
+        }
+        release(change);
+    }
 }
 
 void links_lose_power(struct disk *disk)
@@ -178,12 +208,13 @@ void links_lose_power(struct disk *disk)
             lacks_directory |= is_of_directory(change);
         }
     }
-    while (disk->unsynced.count > 0) {
-        const struct link_change *change = &disk->unsynced.items[--disk->unsynced.count];
-        if (change->is_marked) {
-            set_and_touch(change->to, change->replaced);
-            set_and_touch(change->from, change->subject);
-        }
-        release(change);
+    undo_marked(disk);
+}
+
+void links_undo_all(struct disk *disk)
+{
+    ARRAY_EACH (change, &disk->unsynced) {
+        change->is_marked = true;
     }
+    undo_marked(disk);
 }

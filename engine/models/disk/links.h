@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/models/disk/disk.h"
+#include "engine/models/disk/journal.h"
 
 struct link_change {
     const char *call;
@@ -15,6 +16,7 @@ struct link_change {
     const char *from_label, *to_label;
     struct name *name;
     bt_site site;
+    struct stamp stamp;
     bool is_marked;
 };
 
@@ -23,3 +25,8 @@ long links_change(struct link_change change);
 /* NULL syncs every directory. */
 void links_sync(struct disk *disk, const struct inode *directory);
 void links_lose_power(struct disk *disk);
+
+/* For journal.h, which keeps them in order. */
+void links_sync_through(struct disk *disk, uint64_t order);
+void links_undo_all(struct disk *disk);
+void links_describe(const struct link_change *change, struct text *out);

@@ -32,13 +32,15 @@ struct recovery {
     /* Places in the log, from 1. */
     size_t last_synced;
     struct map last_synced_of_sector;
-    struct map stale; /* the sectors that have missed a write */
+    struct map stale;           /* the sectors that have missed a write */
+    uint64_t least_undone_size; /* on ext4, of the resizings so far */
 
     /* Of the write that is being decided. */
     const struct write *write;
     ARRAY(uint64_t) open; /* its sectors that may or may not have arrived */
     size_t next;          /* the first of those after the latest tear */
     bool keeps_next;
+    uint64_t growth_start; /* on ext4, of the bytes that arrive only along with the file's size */
 };
 
 static uint64_t end_of(const struct write *write)
@@ -91,7 +93,7 @@ static enum option_verb describe_fate(const struct point *point, uint64_t option
     const struct recovery *recovery = point->context;
     const struct write *write = recovery->write;
     if (write->is_resize) {
-        text_format(operand, "truncate %s to %" PRIu64, write->label, write->offset);
+        writes_describe_resize(write, operand);
         return option == FATE_KEPT ? OPTION_KEEP : OPTION_UNDO;
     }
     const uint64_t fate = recovery->open.count == 0 ? FATE_LOST : MIN(option, FATE_TORN);
@@ -207,12 +209,13 @@ static void decide_sectors(struct recovery *recovery)
     }
 }
 
-static void redo_unsynced_write(struct recovery *recovery, size_t place)
+/* Decides the write's sectors before `end`, which may arrive in any combination. */
+static void redo_sectors(struct recovery *recovery, size_t place, uint64_t end)
 {
     const struct write *write = recovery->write;
     bool has_stale = false;
     recovery->open.count = 0;
-    for (uint64_t sector = first_sector(write); sector < end_sector(write); sector++) {
+    for (uint64_t sector = first_sector(write); sector < end; sector++) {
         if (map_get(&recovery->last_synced_of_sector, sector).number > place) {
             continue;
         }
@@ -233,6 +236,12 @@ static void redo_unsynced_write(struct recovery *recovery, size_t place)
         /* There is no choice, but the trace shows the loss and a pin on it is followed. */
         ask_fate(recovery, 1);
     }
+}
+
+static void redo_unsynced_write(struct recovery *recovery, size_t place)
+{
+    const struct write *write = recovery->write;
+    redo_sectors(recovery, place, end_sector(write));
 
     /* A file's new size may reach the disk before the bytes that it covers. */
     const struct point point = {
@@ -243,12 +252,84 @@ static void redo_unsynced_write(struct recovery *recovery, size_t place)
     }
 }
 
+/* Where the file ends. After the first two options there is one for each page that it grew into. */
+static uint64_t end_of_growth(const struct recovery *recovery, uint64_t option)
+{
+    return option == FATE_KEPT ? end_of(recovery->write)
+           : option == FATE_LOST
+               ? recovery->growth_start
+               : (recovery->growth_start / PAGE_BYTES + 1 + option - FATE_TORN) * PAGE_BYTES;
+}
+
+static enum option_verb describe_growth(const struct point *point, uint64_t option,
+                                        struct text *operand)
+{
+    const struct recovery *recovery = point->context;
+    text_format(operand, "write %s %" PRIu64 "..%" PRIu64, recovery->write->label,
+                recovery->growth_start, end_of(recovery->write));
+    if (option >= FATE_TORN) {
+        text_format(operand, ", keeping %" PRIu64 "..%" PRIu64, recovery->growth_start,
+                    end_of_growth(recovery, option));
+        return OPTION_TEAR;
+    }
+    return option == FATE_LOST || point->option_count == 1 ? OPTION_LOSE : OPTION_KEEP;
+}
+
+/* The new size is a change in the journal, so it needs all that came before it there. */
+static bool may_grow(const struct recovery *recovery)
+{
+    const struct write *write = recovery->write;
+    bool may = write->stamp.order < recovery->inode->disk->journal.first_undone &&
+               recovery->inode->content.size == write->size_before;
+    for (uint64_t sector = recovery->growth_start / SECTOR_BYTES; may && sector < end_sector(write);
+         sector++) {
+        may = map_get(&recovery->stale, sector).number == 0;
+    }
+    return may;
+}
+
+/* What lies within the file as the disk has it is written in place. Of the rest, a prefix stays. */
+static void redo_write_on_ext4(struct recovery *recovery, size_t place)
+{
+    const struct write *write = recovery->write;
+    const uint64_t size =
+        MIN(MIN(write->size_before, recovery->inode->content.size), recovery->least_undone_size);
+    if (end_of(write) <= size) {
+        redo_sectors(recovery, place, end_sector(write));
+        return;
+    }
+    const uint64_t start = recovery->growth_start = MAX(write->offset, size - size % SECTOR_BYTES);
+    redo_sectors(recovery, place, start / SECTOR_BYTES);
+    const uint64_t boundaries = (end_of(write) - 1) / PAGE_BYTES - start / PAGE_BYTES;
+    const struct point point = {.option_count = may_grow(recovery) ? FATE_TORN + boundaries : 1,
+                                .part = start == write->offset ? 0 : PART_OF_SIZE,
+                                .describe = describe_growth,
+                                .sample = sample_fate};
+    const uint64_t fate = ask(recovery, point);
+    const uint64_t end = point.option_count == 1 ? start : end_of_growth(recovery, fate);
+    for (uint64_t sector = start / SECTOR_BYTES; sector < end_sector(write); sector++) {
+        if (end > start && sector * SECTOR_BYTES < end) {
+            keep_sector(recovery, sector);
+        } else {
+            map_put(&recovery->stale, sector, MAP_NUMBER(1));
+        }
+    }
+}
+
 static void redo(struct recovery *recovery, size_t place)
 {
     struct content *content = &recovery->inode->content;
     const struct write *write = recovery->write = &recovery->inode->unsynced.items[place - 1];
+    /* Before a synced change the size is settled, and then ext4 promises no more than POSIX. */
+    const bool is_ordered = recovery->inode->disk->journal.is_on && place > recovery->last_synced;
+    if (is_ordered && write->is_resize) {
+        recovery->least_undone_size = MIN(recovery->least_undone_size, write->offset);
+        return;
+    }
     write->name->decisions += write->state != WRITE_SYNCED;
-    if (write->is_resize) {
+    if (is_ordered) {
+        redo_write_on_ext4(recovery, place);
+    } else if (write->is_resize) {
         if (place <= recovery->last_synced || ask_fate(recovery, FATE_TORN) == FATE_KEPT) {
             content_resize(content, write->offset, NULL);
         }
@@ -273,7 +354,7 @@ static void note_synced(struct recovery *recovery, const struct write *write, si
 
 static void harm_file(struct inode *inode)
 {
-    struct recovery recovery = {.inode = inode};
+    struct recovery recovery = {.inode = inode, .least_undone_size = UINT64_MAX};
     const size_t count = inode->unsynced.count;
     for (size_t place = 1; place <= count; place++) {
         if (inode->unsynced.items[place - 1].state == WRITE_SYNCED) {

@@ -3,10 +3,11 @@
 #include "engine/models/disk/disk_fault.h"
 #include "engine/platform/arena.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 /* NULL on the node that never crashes. */
-static struct write *log_write(struct inode *inode, uint64_t offset, uint64_t size)
+static struct write *log_write(struct inode *inode, bool is_resize, uint64_t offset, uint64_t size)
 {
     struct disk *disk = inode->disk;
     inode_touch(inode);
@@ -22,9 +23,14 @@ static struct write *log_write(struct inode *inode, uint64_t offset, uint64_t si
     struct name *name = !is_first && array_last(&inode->unsynced).label == label
                             ? array_last(&inode->unsynced).name
                             : disk_fault_loss_name(disk, label);
+    const bool allocates = !is_resize && !content_is_allocated(&inode->content, offset, size);
+    const struct stamp stamp = journal_stamp(inode, is_resize || allocates);
     array_push(&inode->unsynced, (struct write){.name = name,
                                                 .label = label,
                                                 .site = disk_site(),
+                                                .is_resize = is_resize,
+                                                .allocates = allocates,
+                                                .stamp = stamp,
                                                 .offset = offset,
                                                 .size = size,
                                                 .size_before = inode->content.size});
@@ -33,7 +39,7 @@ static struct write *log_write(struct inode *inode, uint64_t offset, uint64_t si
 
 void writes_put(struct inode *inode, uint64_t offset, const void *bytes, size_t size)
 {
-    struct write *write = log_write(inode, offset, size);
+    struct write *write = log_write(inode, false, offset, size);
     if (write != NULL && offset < write->size_before) {
         write->byte_count = MIN(size, write->size_before - offset);
         write->bytes = arena_allocate_raw(write->byte_count);
@@ -44,11 +50,14 @@ void writes_put(struct inode *inode, uint64_t offset, const void *bytes, size_t 
 
 void writes_resize(struct inode *inode, uint64_t size)
 {
-    struct write *write = log_write(inode, size, 0);
-    if (write != NULL) {
-        write->is_resize = true;
-    }
+    struct write *write = log_write(inode, true, size, 0);
+    inode->needs.was_emptied |= size == 0;
     content_resize(&inode->content, size, write == NULL ? NULL : &write->cut);
+}
+
+void writes_describe_resize(const struct write *write, struct text *out)
+{
+    text_format(out, "truncate %s to %" PRIu64, write->label, write->offset);
 }
 
 void writes_forget(struct inode *inode)

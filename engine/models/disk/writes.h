@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/models/disk/disk.h"
+#include "engine/models/disk/journal.h"
 
 enum write_state {
     WRITE_PENDING,
@@ -16,6 +17,9 @@ struct write {
     bt_site site;
     enum write_state state;
     bool is_resize; /* to `offset` */
+    bool allocates; /* it grows the file or fills a hole */
+    struct stamp stamp;
+    uint64_t due; /* unless 0, the journal is not committed to this order without it */
     uint64_t offset, size, size_before;
     /* What it overwrote. A power loss replaces that by the whole sectors that it left behind. */
     char *bytes;
@@ -25,6 +29,7 @@ struct write {
 
 void writes_put(struct inode *inode, uint64_t offset, const void *bytes, size_t size);
 void writes_resize(struct inode *inode, uint64_t size);
+void writes_describe_resize(const struct write *write, struct text *out);
 
 void writes_sync(struct inode *inode);
 /* For O_SYNC, which covers the last write's own sectors and the file's size, and no other bytes. */
