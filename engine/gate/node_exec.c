@@ -1,5 +1,6 @@
 /* bt_node_exec and bt_node_await: starts an executable at each boot of a node, and tells when it is
  * ready. */
+#include "engine/base/invariant.h"
 #include "engine/core/decide.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/scratch.h"
@@ -141,6 +142,7 @@ static void place_files(const struct server *server)
     }
     for (size_t at = 0; at < sources.count; at++) {
         const char *path = server->settings.files[2 * at];
+        INVARIANT(path != NULL);
         struct dir_entry *entry = path[0] == '\0' ? NULL : make_entry(path);
         if (entry == NULL) {
             run_error("%s cannot have a file at '%s'", server->node->name, path);
@@ -153,6 +155,7 @@ static void place_files(const struct server *server)
 /* As a shell would. */
 static void find_program(struct command *command)
 {
+    INVARIANT(command->words.count > 0);
     const char *name = command->path = command->words.items[0];
     const char *folders = NULL;
     ARRAY_EACH (variable, &command->environment) {
