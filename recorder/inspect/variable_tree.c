@@ -130,7 +130,7 @@ typedef ARRAY(struct comparison) comparison_array;
 static size_t match_frame(const stack_frame_array *now, size_t level,
                           const stack_frame_array *before)
 {
-    if (level >= now->count || now->count - level > before->count) {
+    if (before->count == 0 || level >= now->count || now->count - level > before->count) {
         return SIZE_MAX;
     }
     const size_t match = before->count - (now->count - level);
