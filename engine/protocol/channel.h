@@ -141,6 +141,7 @@ struct progress {
     uint64_t runs, ticks, halted_runs, failed_runs;
     /* The part of `ticks` that stands for accesses which were no ticks, as a cost to the budget. */
     uint64_t unshared_ticks;
+    uint64_t digest;          /* a sum of their hashes, so their order does not count */
     uint64_t gaps;            /* enum gap, of any run so far */
     uint64_t used_heap;       /* 1 if any run has */
     uint64_t met_stall_limit; /* the same */

@@ -254,7 +254,7 @@ struct record {
         } named_access, injection;
         struct {
             uint64_t end; /* enum job_end */
-            uint64_t runs, ticks, halted_runs, gaps, used_heap;
+            uint64_t runs, ticks, halted_runs, gaps, used_heap, digest;
         } leaf;
         struct {
             uint64_t verb, count;
@@ -291,7 +291,7 @@ static const struct record_shape {
     [RECORD_TALLY] = {2, 0, true},        [RECORD_FATE] = {4, 0, true},
     [RECORD_CHOICE] = {0, 0, true},       [RECORD_PIN] = {5, 0, true},
     [RECORD_ACT] = {5, 2, false},         [RECORD_FUNCTION] = {3, 0, true},
-    [RECORD_NAMED_ACCESS] = {1, 0, true}, [RECORD_LEAF] = {6, 0, false},
+    [RECORD_NAMED_ACCESS] = {1, 0, true}, [RECORD_LEAF] = {7, 0, false},
     [RECORD_SCRIPT_STEP] = {3, 0, true},  [RECORD_CAUSE] = {1, 0, false},
     [RECORD_DFS_FRAME] = {3, 0, false},   [RECORD_IGNORE] = {1, 0, true},
     [RECORD_CODE] = {3, 0, false},        [RECORD_MODULE] = {0, 0, true},

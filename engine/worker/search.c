@@ -238,6 +238,7 @@ static const struct run_end *run_once(const struct job *job_before)
     progress->grew = search.grew = shared_sites_grew();
     progress->halted_runs = search.totals.halted_runs += ending->verdict == VERDICT_HALTED;
     progress->failed_runs = search.totals.failed_runs += ending->verdict == VERDICT_FAIL;
+    progress->digest = search.totals.digest += hash_mix(run.hash);
     progress->runs = ++search.totals.runs;
     search.job_runs++;
     progress->gave_up = search.gave_up =
@@ -361,8 +362,9 @@ enum job_end search_start(void)
     while (end != JOB_FAILED && !search.grew && !must_pause() && job_next_leaf()) {
         const struct progress *totals = &search.totals;
         job_write(&(struct record){
-            RECORD_LEAF, .leaf = {end, totals->runs, totals->ticks - totals->unshared_ticks,
-                                  totals->halted_runs, channel->progress.gaps, totals->used_heap}});
+            RECORD_LEAF,
+            .leaf = {end, totals->runs, totals->ticks - totals->unshared_ticks, totals->halted_runs,
+                     channel->progress.gaps, totals->used_heap, totals->digest}});
         begin_leaf(totals->leaf + 1);
         end = search_continue();
     }

@@ -242,7 +242,9 @@ static bool read_test(struct bundle_reader *reader, const json_t *object)
     struct test_result *test = &array_last(&reader->report->tests);
     test->seconds = json_number_value(json_object_get(object, "seconds"));
     read_tallies(reader, object, test);
-    bool read = read_verdict(reader, object, &test->verdict) &&
+    const char *digest = get_text(reader, object, "digest");
+    bool read = (digest == NULL || parse_number(digest, &test->digest, reader->error)) &&
+                read_verdict(reader, object, &test->verdict) &&
                 require(reader, object, "leaves", JSON_ARRAY) &&
                 require(reader, object, "failures", JSON_ARRAY);
     if (test_is_skipped(test) && !json_is_true(json_object_get(object, "skipped"))) {

@@ -106,6 +106,7 @@ struct test_result {
     bool was_stopped_by_time;
     uint64_t runs_to_repeat; /* if the default time limit stopped it; otherwise 0 */
     uint64_t runs, ticks, halted_runs, failed_runs;
+    uint64_t digest;      /* as in struct progress */
     uint64_t nearby_runs; /* of a script, after its exact schedule */
     double seconds;
     struct tallies tallies[TALLY_KIND_COUNT];

@@ -127,6 +127,7 @@ static json_t *test_json(const struct writer *writer, const struct test_result *
                   seed_json(test->seed), "runs", count_json(test->runs), "failed_runs",
                   count_json(test->failed_runs), "halted_runs", count_json(test->halted_runs),
                   "ticks", count_json(test->ticks), "seconds", test->seconds);
+    json_object_set_new(object, "digest", seed_json(test->digest));
     json_object_set_new(object, "stopped_by",
                         escaped_json(test->was_stopped_by_time ? "time" : NULL));
     if (test_is_skipped(test)) {

@@ -65,6 +65,7 @@ static void add_to_result(struct chunk_merger *merger, const struct chunk *chunk
     result->ticks += made->ticks - made->unshared_ticks;
     result->halted_runs += made->halted_runs;
     result->failed_runs += made->failed_runs;
+    result->digest += made->digest;
     result->gaps |= made->gaps;
     result->fuzzed |= merger->parallel->mode == MODE_FUZZ;
     leaf->runs += made->runs;

@@ -386,7 +386,8 @@ static struct chunk *split_off_fatal_run(struct chunk *chunk, struct job_ending 
     if (last != NULL) {
         chunk_reset(chunk);
         ending->progress.runs = ending->progress.failed_runs = 1;
-        ending->progress.halted_runs = ending->progress.unshared_ticks = 0;
+        ending->progress.halted_runs = ending->progress.unshared_ticks = ending->progress.digest =
+            0;
         ending->progress.ticks = ending->progress.run_ticks;
         chunk = last;
     }

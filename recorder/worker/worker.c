@@ -97,7 +97,8 @@ static bool take_leaf(struct exchange *exchange, const struct record *record)
                                         .ticks = record->leaf.ticks,
                                         .halted_runs = record->leaf.halted_runs,
                                         .gaps = record->leaf.gaps & GAPS_ALL,
-                                        .used_heap = record->leaf.used_heap};
+                                        .used_heap = record->leaf.used_heap,
+                                        .digest = record->leaf.digest};
     ending.hung = false;
     exchange->leaves_left_behind++;
     exchange->has_end = false;

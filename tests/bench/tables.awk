@@ -99,6 +99,20 @@ function gdb() {
     print "\nbacktick, gdb and all the paused copies hold " short(most("trace", "weight") / 2 ^ 20) " MB."
 }
 
+function pace(    each) {
+    heading("Work | Runs | Each | Runs a second | Spread | Memory")
+    each = median("pace", "runs") ? median("pace", "seconds") / median("pace", "runs") : 0
+    print "| " row " | " runs("pace") " | " duration(each) " | " (each ? short(1 / each) " | " spread("pace", "seconds") : "| ") \
+        " | " memory("pace") " |"
+}
+
+function steady() {
+    heading("Example | Runs | Failed | Runs a second | Repeats | Memory after a tenth | After all")
+    printf "| %s | %s | %d | %s | %s | %s | %s |\n", row, runs("all"), median("all", "failed"),
+        median("all", "seconds") ? short(median("all", "runs") / median("all", "seconds")) : "failed",
+        median("all", "repeats") ? "yes" : "NO", memory("few"), memory("all")
+}
+
 function values() {
     actions("first_variables variables_at_a_tick print four_lines_back last_write watch_of_2_changes " \
         "watch_of_every_tick log_of_2_passes")
@@ -170,6 +184,8 @@ END {
         if (table == "debugger") debugger()
         if (table == "gdb") gdb()
         if (table == "values") values()
+        if (table == "pace") pace()
+        if (table == "steady") steady()
         if (table == "jobs") jobs()
         if (table == "programs") programs()
         if (table == "races") races()

@@ -52,7 +52,7 @@ Test(servers, a_power_loss_is_found_shrunk_and_kept_as_a_script)
     expect_contains(report, "crash counter");
     shell_expect(
         1, "mkdir elsewhere && cd elsewhere && backtick replay ../.backtick/1/cluster.btrace");
-    
+
     expect_contains(shell_expect(0, "backtick script -o lost.yaml").err,
                     "backtick run --script lost.yaml cluster.yaml");
     expect_contains(shell_expect(1, RUN "--script lost.yaml").out, "the script's exact schedule");
@@ -246,4 +246,20 @@ Test(servers, only_a_preempted_node_switches_threads_between_its_waits)
     shell_expect(0, RUN "--runs 50");
     write_cluster(IDLE "workload: {w: {run: [./race], preempt: true}}\n");
     shell_expect(1, RUN "--runs 50");
+}
+
+static const char *digest_of(const char *flags)
+{
+    const json_t *report =
+        shell_json(shell_expect(0, "backtick run cluster.yaml --json %s", flags).out);
+    return json_string_value(
+        json_object_get(json_array_get(json_object_get(report, "tests"), 0), "digest"));
+}
+
+Test(servers, every_run_repeats_whichever_runs_came_before_it_in_its_worker)
+{
+    write_counting("kills: 2, partitions: 1");
+    const char *digest = digest_of("--runs 40 --jobs 1");
+    cr_assert_str_eq(digest_of("--runs 40 --jobs 3"), digest);
+    cr_assert_str_neq(digest_of("--runs 39 --jobs 1"), digest);
 }

@@ -58,6 +58,7 @@ static void merge_test(struct test_result *into, struct test_result *from, struc
     into->ticks += from->ticks;
     into->failed_runs += from->failed_runs;
     into->halted_runs += from->halted_runs;
+    into->digest += from->digest;
     into->seconds += from->seconds;
     merge_leaves(into, from);
 }
