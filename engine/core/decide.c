@@ -258,6 +258,22 @@ uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound)
     return drawn_value(&point, decide(&point));
 }
 
+bt_time decide_duration(struct name *name, bt_site site, bt_time most)
+{
+    const uint64_t occurrence = ++name->draws;
+    const uint64_t bits = hash_at(decide_stream_seed(name->key), occurrence);
+    const uint64_t halvings = bits % 2 == 0 ? 0 : hash_below(hash_at(bits, 1), 8);
+    const uint64_t drawn = hash_below(hash_at(bits, 2), ((uint64_t)most >> halvings) + 1);
+    const struct point point = {.kind = DECISION_RANDOM,
+                                .flags = DECISION_OF_DELAY,
+                                .option_count = (uint64_t)most + 1,
+                                .name = name,
+                                .site = site,
+                                .occurrence = occurrence,
+                                .seeded = drawn > BT_MS(10) ? drawn - drawn % BT_MS(1) : drawn};
+    return (bt_time)drawn_value(&point, decide(&point));
+}
+
 bt_time decide_delay(struct name *name, uint64_t occurrence, uint64_t key, bt_time least,
                      bt_time most)
 {

@@ -63,6 +63,9 @@ uint64_t decide_draw(struct name *name, bt_site site, uint64_t bound);
 /* Another: a delay from `least` to `most`. The `key` says which value of the stream it is. */
 bt_time decide_delay(struct name *name, uint64_t occurrence, uint64_t key, bt_time least,
                      bt_time most);
+/* Another: a time up to `most`. Half are drawn evenly, and the rest from one of eight scales, each
+ * half the last, since a timeout that it may have to pass or to stay under can be of any size. */
+bt_time decide_duration(struct name *name, bt_site site, bt_time most);
 /* The seed of a stream whose values are not decisions. Notes that the run depends on its seed. */
 uint64_t decide_stream_seed(uint64_t key);
 

@@ -264,7 +264,7 @@ bt_task *bt_spawn_on_at(bt_site site, bt_node *node, const char *name, void (*ru
 void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset);
 #define bt_node_stall(...) bt_node_stall_at(BT_HERE, __VA_ARGS__)
 void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration);
-/* Offered faults never crash this node, nor stall it as a whole. They may still cut it off. */
+/* Offered faults never crash, pause or skew this node. They may still cut it off or slow it. */
 #define bt_node_spare(...) bt_node_spare_at(BT_HERE, __VA_ARGS__)
 void bt_node_spare_at(bt_site site, bt_node *node);
 /* Ends the node's tasks, timers and slices, frees their locks and empties its inbox. What it has
@@ -364,10 +364,21 @@ typedef struct {
     bt_time stall_max; /* how long a task, slice or node that is ready may be kept waiting */
     bt_time until;     /* when the clock reads this, all is healed and restarted; 0 for never */
     int kills;         /* crashes of the process alone, which lose nothing that it has written */
+    int one_way_partitions;
+    int pauses;        /* of a whole node */
+    int skews;         /* jumps of a node's wall clock, forward or back */
+    int slow_links;    /* times that all the links of a node become slow */
+    bt_time pause_max; /* 0 for 5 s */
+    bt_time skew_max;  /* 0 for 10 s */
+    bt_time slow_max;  /* what is added to each delay; 0 for 1 s */
 } bt_fault_offer;
 
 #define bt_offer_faults(...) bt_offer_faults_at(BT_HERE, BT_SETTINGS(bt_fault_offer, __VA_ARGS__))
-void bt_offer_faults_at(bt_site site, bt_fault_offer offer);
+void bt_offer_faults_from(bt_site site, const bt_fault_offer *offer);
+static inline void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
+{
+    bt_offer_faults_from(site, &offer);
+}
 /* Ends the offer now, and heals and restarts all that the search has broken. */
 #define bt_end_faults() bt_end_faults_at(BT_HERE)
 void bt_end_faults_at(bt_site site);

@@ -195,7 +195,7 @@ static const struct binary_fault stall = {OPTION_NONE,
 static void offer_stall(void)
 {
     static bool has_met_limit;
-    if (server_exists || !clock_has_alarms() || !scheduler_has_only_threads() ||
+    if (run.has_servers || !clock_has_alarms() || !scheduler_has_only_threads() ||
         task_is_settling()) {
         return;
     }

@@ -4,6 +4,7 @@
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/process.h"
+#include "engine/models/network/host.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -14,8 +15,6 @@ enum {
     OUTPUT_LINES_SHOWN = 12,
     LINE_BYTES_SHOWN = 300,
 };
-
-bool server_exists;
 
 void server_note_output(struct server *server, const char *bytes, size_t size)
 {
@@ -110,5 +109,6 @@ void server_note_exit(struct server *server, struct process *process, int status
             describe_status(server, server->first_status != 0 ? server->first_status : status));
     }
     server->has_ended = true;
+    host_retire(server->node->host);
     task_wake_all(&server->waiters);
 }

@@ -25,9 +25,6 @@ struct server {
     struct list waiters; /* for it to be ready or to end */
 };
 
-/* Whether the run has any. Threads then stall only by the faults that the test offers. */
-extern bool server_exists;
-
 /* Whether the node's threads run on until they wait, or have used up a slice of time. Its locks and
  * calls then make no ticks, of which a server has hundreds for each request. */
 static inline bool server_runs_to_waits(const bt_node *node)

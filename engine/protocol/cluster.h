@@ -69,6 +69,13 @@ static const struct fault_key {
     FAULT_COUNT_KEY("down_max", down_max),
     FAULT_COUNT_KEY("partitions", partitions),
     FAULT_COUNT_KEY("disk_errors", disk_errors),
+    FAULT_COUNT_KEY("one_way_partitions", one_way_partitions),
+    FAULT_COUNT_KEY("pauses", pauses),
+    FAULT_TIME_KEY("pause_max", pause_max),
+    FAULT_COUNT_KEY("skews", skews),
+    FAULT_TIME_KEY("skew_max", skew_max),
+    FAULT_COUNT_KEY("slow_links", slow_links),
+    FAULT_TIME_KEY("slow_max", slow_max),
     FAULT_TIME_KEY("until", until),
 };
 

@@ -272,7 +272,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(bt_link_at) X(bt_list_label) X(bt_network_at) X(bt_node_crash_at) X(bt_node_is_up) \
     X(bt_node_kill_at) X(bt_node_memory_at) X(bt_node_name) X(bt_node_restart_at) \
     X(bt_node_self_at) X(bt_node_skew_at) X(bt_node_spare_at) X(bt_node_stall_at) \
-    X(bt_node_start_at) X(bt_nondet_at) X(bt_now_at) X(bt_offer_faults_at) X(bt_partition_at) \
+    X(bt_node_start_at) X(bt_nondet_at) X(bt_now_at) X(bt_offer_faults_from) X(bt_partition_at) \
     X(bt_pause_until_at) X(bt_pause_while_at) X(bt_push_at) X(bt_random_at) \
     X(bt_receive_label_at) X(bt_script_at) X(bt_send_at) X(bt_send_value_at) X(bt_settle_at) \
     X(bt_sleep_at) X(bt_slice_new_at) X(bt_snapshot_value_at) X(bt_sometimes_at) X(bt_spawn_at) \

@@ -22,7 +22,8 @@
     X(STALL, "stall") X(LEAVE, "leave") X(TAKE, "take") X(READ, "read") X(WRITE, "write") \
     X(LOSE, "lose") X(TEAR, "tear") X(UNDO, "undo") X(END, "end") X(PAD, "pad") \
     X(DELAY, "delay") X(FOLLOWS, "follows") X(OVERTAKES, "overtakes") X(INJECT, "inject") \
-    X(SKIP, "skip")
+    X(SKIP, "skip") X(PAUSE, "pause") X(MUTE, "mute") X(DEAFEN, "deafen") X(SLOW, "slow") \
+    X(SKEW, "skew")
 
 #define OPTION_CONSTANT(name, word) OPTION_##name,
 #define OPTION_WORD(name, word) word,
@@ -38,6 +39,9 @@ static const char *const option_words[OPTION_VERB_COUNT] = {OPTION_VERBS(OPTION_
 
 /* The operand of `stall` begins with this if it names a node, and not an actor. */
 #define OPTION_NODE_PREFIX "node "
+/* That of `skew` is one of these and a node. */
+#define OPTION_FORWARD_PREFIX "forward "
+#define OPTION_BACK_PREFIX "back "
 
 /* An injected delay ends with this if later messages may pass it on a link that keeps order. */
 #define OPTION_OUT_OF_ORDER " out of order"
@@ -82,14 +86,32 @@ static inline bool option_is(struct decision_option option, const char *wanted)
            (option_has_operand(option) && strcmp(wanted, option.operand) == 0);
 }
 
+/* What follows `prefix` in the operand, or NULL if it does not begin so. */
+static inline const char *option_after(struct decision_option option, const char *prefix)
+{
+    return strncmp(option.operand, prefix, strlen(prefix)) == 0 ? option.operand + strlen(prefix)
+                                                                : NULL;
+}
+
+/* Whether the option begins a partition. */
+static inline bool option_partitions(struct decision_option option)
+{
+    return option.verb == OPTION_ISOLATE || option.verb == OPTION_MUTE ||
+           option.verb == OPTION_DEAFEN;
+}
+
 /* The name of the node that the option acts on, or NULL. */
 static inline const char *option_node(struct decision_option option)
 {
-    const size_t prefix = strlen(OPTION_NODE_PREFIX);
-    if (option.verb == OPTION_STALL && strncmp(option.operand, OPTION_NODE_PREFIX, prefix) == 0) {
-        return option.operand + prefix;
+    if (option.verb == OPTION_STALL) {
+        return option_after(option, OPTION_NODE_PREFIX);
+    }
+    if (option.verb == OPTION_SKEW) {
+        const char *node = option_after(option, OPTION_FORWARD_PREFIX);
+        return node != NULL ? node : option_after(option, OPTION_BACK_PREFIX);
     }
     const bool acts_on_node = option.verb == OPTION_CRASH || option.verb == OPTION_KILL ||
-                              option.verb == OPTION_RESTART || option.verb == OPTION_ISOLATE;
+                              option.verb == OPTION_RESTART || option.verb == OPTION_PAUSE ||
+                              option.verb == OPTION_SLOW || option_partitions(option);
     return acts_on_node && *option.operand != '\0' ? option.operand : NULL;
 }

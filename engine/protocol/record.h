@@ -92,7 +92,7 @@ enum decision_flag {
      * fuzz's run. */
     DECISION_IS_SAMPLED = 16,
     DECISION_OF_OVERTAKING = 32, /* a message follows an earlier one, or overtakes it */
-    DECISION_OF_DELAY = 64,      /* a `random` decision whose values are a message's delays */
+    DECISION_OF_DELAY = 64,      /* a `random` decision whose values are lengths of time */
 };
 
 enum tally_kind {

@@ -100,11 +100,16 @@ enum rate {
     RATE_BREAKPOINT,
     RATE_STALE_LOAD,
     RATE_WEAK_EXCHANGE,
+    RATE_PAUSE,
+    RATE_ONE_WAY_PARTITION,
+    RATE_SKEW,
+    RATE_SLOW_LINK,
     RATE_COUNT
 };
 static const char *const rate_words[RATE_COUNT] = {
-    "fault",      "crash",    "restart",    "partition",  "heal",       "stall",        "kill",
-    "disk_error", "spurious", "short_read", "breakpoint", "stale_load", "weak_exchange"};
+    "fault",         "crash",      "restart",           "partition",  "heal",       "stall",
+    "kill",          "disk_error", "spurious",          "short_read", "breakpoint", "stale_load",
+    "weak_exchange", "pause",      "one_way_partition", "skew",       "slow_link"};
 
 /* A set of faults has this bit for each. */
 static inline uint64_t rate_bit(enum rate rate)

@@ -28,7 +28,6 @@
 #include "engine/gate/registry.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/real.h"
-#include "engine/kernel/server.h"
 #include "engine/memory/coverage.h"
 #include "engine/models/disk/fixture.h"
 #include "engine/models/faults/injected_faults.h"
@@ -228,9 +227,9 @@ static const struct run_end *run_once(const struct job *job_before)
     run.phase = PHASE_OUTSIDE;
     progress->used_heap = search.totals.used_heap |= GATE->heap.used > 0;
     search.moved_clock |= run.now > 0 && !run.offers_stalls;
-    search.had_tasks |= run.has_spawned && !server_exists;
-    search.had_threads |= run.has_threads && !server_exists;
-    search.had_servers |= server_exists;
+    search.had_tasks |= run.has_spawned && !run.has_servers;
+    search.had_threads |= run.has_threads && !run.has_servers;
+    search.had_servers |= run.has_servers;
     tally_end_run(ending->verdict == VERDICT_HALTED);
     const uint64_t unshared_ticks = run.unshared_accesses / UNSHARED_ACCESSES_PER_TICK;
     progress->unshared_ticks = search.totals.unshared_ticks += unshared_ticks;

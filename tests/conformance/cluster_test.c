@@ -6,11 +6,13 @@
 /* The last trace's events and the changes to its nodes, as "TIME ms  ACTOR  TEXT". */
 static const char *events(void)
 {
-    return shell_expect(0, "backtick show | awk -F '  +' '"
-                           "/^tick/ { time = $2; sub(/\\.000/, \"\", time); actor = $3; "
-                           "sub(/#.*/, \"\", actor) } "
-                           "$2 ~ /^(send|drop|receive|log|crash|restart|cut|heal|stall|node)/ "
-                           "{ print time \"  \" actor \"  \" $2 }'")
+    return shell_expect(0,
+                        "backtick show | awk -F '  +' '"
+                        "/^tick/ { time = $2; sub(/\\.000/, \"\", time); actor = $3; "
+                        "sub(/#.*/, \"\", actor) } "
+                        "$2 ~ /^(send|drop|receive|log|crash|restart|cut|heal|stall|pause|slow|the "
+                        "wall|node)/ "
+                        "{ print time \"  \" actor \"  \" $2 }'")
         .out;
 }
 
@@ -121,6 +123,55 @@ Test(cluster, a_script_can_repair_faults_and_set_their_details)
     expect_contains(shown, "1 ms  n3->n3 append  cut n3, n2 off from the rest\n");
     expect_contains(shown, "11 ms  n3->n2 append  node partition: healthy\n");
     expect_contains(shown, "11 ms  n3->n3 append  stall n3 for 14.000 ms\n");
+}
+
+static const char *events_when_ailing(const char *pins)
+{
+    shell_write("s.yaml", formatted("backtick: 1\ntest: ailing\npins:\n%s", pins));
+    shell_expect(0, CLUSTER "--script s.yaml --strict --record");
+    return events();
+}
+
+Test(cluster, a_one_way_partition_loses_what_goes_one_way)
+{
+    const char *muted = events_when_ailing("  - after n1->n2 append#1: mute n3\n");
+    expect_contains(muted, "10 ms  n3/main  drop append to n1 (the link is cut)\n");
+    expect_lacks(muted, "drop append to n3");
+    expect_contains(muted, "25 ms  faults  node partition: healthy\n");
+    const char *deaf = events_when_ailing("  - after n1->n2 append#1: deafen n3\n");
+    expect_contains(deaf, "10 ms  n1/main  drop append to n3 (the link is cut)\n");
+    expect_lacks(deaf, "drop append to n1");
+}
+
+Test(cluster, a_script_can_set_the_size_of_a_pause_a_skew_and_a_slowness)
+{
+    const char *shown = events_when_ailing("  - after n1->n2 append#1: pause n2\n"
+                                           "  - n2 pause#1: delay 4 s\n"
+                                           "  - after n1->n3 append#1: skew back n1\n"
+                                           "  - n1 skew#1: delay 2 s\n"
+                                           "  - after n3->n3 append#1: slow n3\n"
+                                           "  - n3 slowness#1: delay 3 ms\n");
+    expect_contains(shown, "node n2: paused until 4001.000 ms\n");
+    expect_contains(shown, "node n1 clock: 2000.000 ms behind\n");
+    expect_contains(shown, "14 ms  n1/main  receive append");
+    expect_contains(shown, "25 ms  faults  node n2: healthy\n");
+    expect_contains(shown, "25 ms  faults  node n1 clock: healthy\n");
+    expect_contains(shown, "25 ms  faults  node n3 links: healthy\n");
+}
+
+Test(cluster, each_ailment_is_found_and_explained_and_its_rate_turns_it_off)
+{
+    static const char *const cases[][2] = {{"one_way_partition", "the network loses all that "},
+                                           {"pause", "a pauses for "},
+                                           {"skew", "the clock of a jumps "},
+                                           {"slow_link", "the links of a slow down by "}};
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        shell_expect(1, CLUSTER "--test impatient --leaf kind=%zu --mode fuzz", at);
+        expect_contains(shell_expect(0, "backtick explain").out, cases[at][1]);
+        shell_expect(0, "backtick script >s.yaml");
+        shell_expect(1, CLUSTER "--script s.yaml --strict");
+        shell_expect(0, CLUSTER "--test impatient --leaf kind=%zu --rate %s=0", at, cases[at][0]);
+    }
 }
 
 Test(cluster, a_script_can_set_the_fate_and_delay_of_a_message)

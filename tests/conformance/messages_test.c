@@ -168,6 +168,11 @@ Test(messages, any_fault_follows_any_tick)
         {"kill sink", "kill sink"},
         {"restart sink", "spawn sink/main.2"},
         {"isolate sink", "drop seq to sink (the link is cut)"},
+        {"deafen sink", "drop seq to sink (the link is cut)"},
+        {"mute test", "drop seq to sink (the link is cut)"},
+        {"pause sink for 15ms", "16.000 ms  receive seq 2"},
+        {"slow sink by 1ms", "slow the links of sink by 1.000 ms"},
+        {"skew back sink by 2s", "the wall clock of sink jumps to 2000.000 ms behind"},
         {"stall sink for 15ms", "16.000 ms  receive seq 2"},
     };
     record("steady");
@@ -209,6 +214,9 @@ Test(messages, an_edit_that_makes_no_sense_says_why_and_writes_nothing)
         {"--tick 1 --inject 'crash nobody'", "no node 'nobody'"},
         {"--tick 1 --inject 'crash test'", "runs the body"},
         {"--tick 1 --inject 'stall echo'", "needs a time"},
+        {"--tick 1 --inject 'skew back echo'", "as in 'skew back n1 by 5 ms'"},
+        {"--tick 1 --inject 'slow echo by 999999999s'", "a year at most"},
+        {"--tick 1 --inject 'pause test for 1s'", "runs the body"},
         {"--tick 1 --inject flood", "the faults are crash NODE"},
     };
     record("echo");

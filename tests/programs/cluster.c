@@ -408,6 +408,95 @@ BT_TEST(offered, .setup = start_trio, .mode = BT_PLAIN)
     bt_advance(BT_MS(30));
 }
 
+static const bt_fault_offer ailments = {
+    .one_way_partitions = 2, .pauses = 2, .skews = 2, .slow_links = 2, .slow_max = BT_MS(20)};
+
+BT_TEST(ailing, .setup = start_trio, .mode = BT_PLAIN)
+{
+    bt_fault_offer offer = ailments;
+    offer.until = BT_MS(25);
+    bt_offer_faults_at(BT_HERE, offer);
+    bt_advance(BT_MS(40));
+}
+
+static bt_time wall_clock_lead(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return BT_SECONDS(now.tv_sec - 1735689600) + now.tv_nsec - bt_now();
+}
+
+static void tell_lead(void *unused)
+{
+    (void)unused;
+    for (bt_message message; bt_receive(&message, BT_FOREVER);) {
+        send_number(message.from, "lead", wall_clock_lead());
+    }
+}
+
+/* Returns how far the clock of `a` is ahead, or BT_FOREVER if it does not answer in good time. */
+static bt_time ask_lead(void)
+{
+    bt_message message;
+    while (bt_receive(&message, 0)) {
+    }
+    send_number(a, "ask", 0);
+    return bt_receive(&message, BT_US(2001)) ? *(const int64_t *)message.data : BT_FOREVER;
+}
+
+static void ail_and_recover(bt_time until)
+{
+    a = bt_node_start("a", tell_lead, NULL);
+    bt_network(.latency_min = BT_MS(1));
+    bt_node_skew(a, BT_MS(7));
+    bt_fault_offer offer = ailments;
+    offer.until = until;
+    bt_offer_faults_at(BT_HERE, offer);
+    while (bt_now() < BT_MS(20)) {
+        const bt_time lead = ask_lead();
+        BT_SOMETIMES(lead == BT_FOREVER, "no answer");
+        BT_SOMETIMES(lead > BT_SECONDS(1) && lead <= BT_SECONDS(11), "a clock far ahead");
+        BT_SOMETIMES(lead < -BT_SECONDS(1), "a clock far behind");
+    }
+    if (until == 0) {
+        bt_end_faults();
+    }
+    bt_sleep(BT_MS(100)); /* for what was sent over a slow link */
+    BT_CHECK(ask_lead() == BT_MS(7));
+}
+
+BT_TEST(passes_every_ailment_ending_with_the_offer, .mode = BT_FUZZ)
+{
+    ail_and_recover(BT_MS(20));
+}
+
+BT_TEST(passes_every_ailment_ending_on_request, .mode = BT_FUZZ)
+{
+    ail_and_recover(0);
+}
+
+BT_TEST(passes_a_stall_by_the_test_outlasting_a_pause, .mode = BT_FUZZ)
+{
+    a = bt_node_start("a", tell_lead, NULL);
+    bt_node_stall(a, BT_MS(50));
+    bt_offer_faults(.pauses = 1, .until = BT_MS(10));
+    while (bt_now() < BT_MS(45)) {
+        BT_CHECK(ask_lead() == BT_FOREVER);
+    }
+    bt_sleep(BT_MS(10));
+    BT_CHECK(ask_lead() == 0);
+}
+
+BT_TEST(impatient)
+{
+    a = bt_node_start("a", tell_lead, NULL);
+    bt_network(.latency_min = BT_MS(1));
+    const int64_t kind = bt_choose("kind", 0, 1, 2, 3);
+    bt_offer_faults(.one_way_partitions = kind == 0, .pauses = kind == 1, .skews = kind == 2,
+                    .slow_links = kind == 3);
+    BT_CHECK(ask_lead() == 0);
+}
+
 BT_TEST(passes_faults_late_in_a_long_run, .setup = start_trio)
 {
     bt_offer_faults(.crashes = 1, .until = BT_SECONDS(2));

@@ -64,9 +64,10 @@ static void change_message(struct debugger *debugger, const char *argument, stru
 
 static void inject_fault(struct debugger *debugger, const char *argument, struct pool *pool)
 {
-    const char *fault =
-        ask(debugger, "Inject: ", "crash|kill|restart|isolate|fail disk N, stall N for 5ms, heal",
-            argument, pool);
+    const char *fault = ask(
+        debugger,
+        "Inject: ", "crash|kill|restart|isolate|mute N, pause N for 5s, slow N by 1s, heal, ...",
+        argument, pool);
     if (fault != NULL) {
         editing_intervene(debugger, &(struct edit){.fault = fault, .tick = debugger->tick});
     }

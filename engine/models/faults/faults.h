@@ -10,6 +10,10 @@ enum offer {
     OFFER_PARTITIONS,
     OFFER_DISK_ERRORS,
     OFFER_STALLS,
+    OFFER_PAUSES,
+    OFFER_ONE_WAY_PARTITIONS,
+    OFFER_SKEWS,
+    OFFER_SLOW_LINKS,
     OFFER_COUNT
 };
 
@@ -24,8 +28,3 @@ void faults_end(bt_node *node, enum offer how);
 void faults_fail_disk(void);
 /* Whether a sampling search is holding its faults back for later in the run. */
 bool faults_are_warming_up(void);
-
-struct actor;
-
-/* Keeps an actor that is ready from running for that long. */
-void faults_stall_actor(struct actor *actor, bt_time duration);

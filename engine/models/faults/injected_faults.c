@@ -11,7 +11,7 @@
 #include "engine/core/site.h"
 #include "engine/core/step.h"
 #include "engine/core/watch.h"
-#include "engine/models/faults/faults.h"
+#include "engine/models/faults/harm.h"
 #include "engine/models/network/host.h"
 #include "engine/models/network/link.h"
 #include "engine/protocol/option.h"
@@ -20,8 +20,9 @@
 #include <string.h>
 
 #define FAULT_FORMS                                                                                \
-    "crash NODE, kill NODE, restart NODE, isolate NODE[, NODE], heal, stall NODE for TIME, "       \
-    "stall TASK for TIME and fail disk NODE"
+    "crash NODE, kill NODE, restart NODE, isolate|mute|deafen NODE[, NODE], slow NODE by TIME, "   \
+    "heal, pause NODE for TIME, stall NODE|TASK for TIME, skew forward|back NODE by TIME and "     \
+    "fail disk NODE"
 
 static _Noreturn void refuse(const char *fault, const char *reason)
 {
@@ -73,33 +74,58 @@ static void end_or_restart(const char *fault, struct decision_option option)
     }
 }
 
-static void isolate(const char *fault, const char *names)
+static void isolate(const char *fault, const char *names, enum isolation isolation)
 {
     link_end_partition();
     do {
         const size_t size = strcspn(names, ",");
         struct host *host = need_host(fault, names, size);
-        if (!host->is_isolated) {
-            link_isolate(host);
+        if (host->isolation == ISOLATION_NONE) {
+            link_isolate(host, isolation);
         }
         names += size + strspn(names + size, ", ");
     } while (*names != '\0');
     link_show_partition();
 }
 
+/* Reads "NAME for TIME", or with another `joint`. Gives the size of the name too. */
+static bt_time need_time(const char *fault, const char *text, const char *joint, size_t *size)
+{
+    const char *end = strstr(text, joint);
+    bt_time time = 0;
+    if (end == NULL || !duration_parse(after_words(end, joint), &time) || time == 0) {
+        refuse(fault, scratch_format("it needs a time, as in '%.*sn1%s5 ms'", (int)(text - fault),
+                                     fault, joint));
+    }
+    *size = (size_t)(end - text);
+    return time;
+}
+
+/* A pause, a skew or a slowness. */
+static void afflict(const char *fault, const char *text, const char *joint,
+                    void (*apply)(struct host *, bt_time), int sign)
+{
+    size_t size = 0;
+    const bt_time time = need_time(fault, text, joint, &size);
+    if (time > FAULT_SIZE_MAX) {
+        refuse(fault, "its time can be a year at most");
+    }
+    struct host *host = need_host(fault, text, size);
+    if (host->node == node_of_test) {
+        refuse(fault, "the node 'test' runs the body");
+    }
+    apply(host, sign * time);
+}
+
 static void stall(const char *fault, const char *operand)
 {
     const char *node = after_words(operand, OPTION_NODE_PREFIX);
     const char *name = node != NULL ? node : operand;
-    const char *end = strstr(name, " for ");
-    bt_time duration = 0;
-    if (end == NULL || !duration_parse(after_words(end, " for "), &duration) || duration == 0) {
-        refuse(fault, "a stall needs a time, as in 'stall n1 for 5 ms'");
-    }
-    const size_t size = (size_t)(end - name);
+    size_t size = 0;
+    const bt_time duration = need_time(fault, name, " for ", &size);
     for (size_t at = 0; node == NULL && at < scheduler_ready_count(); at++) {
         if (is_named(scheduler_ready_at(at)->name->text, name, size)) {
-            faults_stall_actor(scheduler_ready_at(at), duration);
+            harm_stall_actor(scheduler_ready_at(at), duration);
             return;
         }
     }
@@ -119,10 +145,20 @@ static void inject(const char *fault)
         option.verb == OPTION_RESTART) {
         end_or_restart(fault, option);
     } else if (option.verb == OPTION_ISOLATE) {
-        isolate(fault, option.operand);
+        isolate(fault, option.operand, ISOLATION_BOTH_WAYS);
+    } else if (option.verb == OPTION_MUTE || option.verb == OPTION_DEAFEN) {
+        isolate(fault, option.operand,
+                option.verb == OPTION_MUTE ? ISOLATION_MUTE : ISOLATION_DEAF);
+    } else if (option.verb == OPTION_PAUSE && *option.operand != '\0') {
+        afflict(fault, option.operand, " for ", host_pause, 1);
+    } else if (option.verb == OPTION_SLOW && *option.operand != '\0') {
+        afflict(fault, option.operand, " by ", link_slow, 1);
+    } else if (option.verb == OPTION_SKEW && option_node(option) != NULL) {
+        afflict(fault, option_node(option), " by ", harm_skew,
+                after_words(option.operand, OPTION_BACK_PREFIX) != NULL ? -1 : 1);
     } else if (option.verb == OPTION_HEAL && !option_has_operand(option)) {
         link_heal();
-    } else if (option.verb == OPTION_STALL) {
+    } else if (option.verb == OPTION_STALL && *option.operand != '\0') {
         stall(fault, option.operand);
     } else if (disk != NULL) {
         need_host(fault, disk, strlen(disk))->owes_disk_error = true;

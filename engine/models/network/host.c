@@ -7,7 +7,9 @@
 #include "engine/models/network/inbox.h"
 #include "engine/platform/arena.h"
 
-host_array hosts;
+#include <sys/param.h>
+
+host_array hosts, hosts_in_use;
 static struct ready by_state[HOST_STATE_COUNT];
 static struct map by_name;
 
@@ -42,8 +44,8 @@ static void show(const struct host *host)
         EMIT_SET(SECTION_NODE, emit_name(host->name), 0, "down since %s",
                  scratch_time(host->changed_at));
     } else if (host->node->is_stalled) {
-        EMIT_SET(SECTION_NODE, emit_name(host->name), 0, "stalled until %s",
-                 scratch_time(host->stalled_until));
+        EMIT_SET(SECTION_NODE, emit_name(host->name), 0, "%s until %s",
+                 host->is_paused ? "paused" : "stalled", scratch_time(host->stalled_until));
     } else {
         EMIT_UNSET(SECTION_NODE, emit_name(host->name), 0);
     }
@@ -70,7 +72,7 @@ static void set_state(struct host *host, enum host_state state, const char *verb
 
 static void release_held(bt_node *node, uint64_t cause)
 {
-    node->is_stalled = false;
+    node->is_stalled = node->host->is_paused = false;
     ARRAY_EACH (actor, &node->held) {
         if ((*actor)->state == ACTOR_HELD) {
             scheduler_ready(*actor, cause);
@@ -86,7 +88,7 @@ static void end_stall(struct alarm *alarm)
     release_held(host->node, alarm->cause);
 }
 
-void host_stall(struct host *host, bt_time duration)
+static void hold(struct host *host, bt_time duration, bool is_pause)
 {
     bt_node *node = host->node;
     if (duration <= 0 || node->is_down ||
@@ -95,7 +97,8 @@ void host_stall(struct host *host, bt_time duration)
     }
     node->is_stalled = true;
     host->stalled_until = clock_after(duration);
-    EMIT_NOTE("stall %s for %s", node->name, scratch_time(duration));
+    host->is_paused = is_pause;
+    EMIT_NOTE("%s %s for %s", is_pause ? "pause" : "stall", node->name, scratch_time(duration));
     show(host);
     for (struct actor *actor = scheduler_ready_count() == 0 ? NULL : scheduler_ready_at(0),
                       *next = NULL;
@@ -110,6 +113,52 @@ void host_stall(struct host *host, bt_time duration)
     clock_set(&host->stall, host->stalled_until, end_stall);
 }
 
+void host_stall(struct host *host, bt_time duration)
+{
+    if (!host->node->is_down) {
+        host->unhealed_until = MAX(host->unhealed_until, clock_after(duration));
+    }
+    hold(host, duration, false);
+}
+
+void host_pause(struct host *host, bt_time duration)
+{
+    hold(host, duration, true);
+}
+
+void host_resume(struct host *host)
+{
+    clock_cancel(&host->stall);
+    if (host->unhealed_until > run.now) {
+        host->is_paused = false;
+        host->stalled_until = host->unhealed_until;
+        clock_set(&host->stall, host->stalled_until, end_stall);
+    } else {
+        release_held(host->node, run_tick());
+    }
+    show(host);
+}
+
+static void put_in_use(struct host *host)
+{
+    host->is_retired = false;
+    host->index = hosts_in_use.count;
+    array_push(&hosts_in_use, host);
+}
+
+void host_retire(struct host *host)
+{
+    if (host->is_retired) {
+        return;
+    }
+    host->is_retired = true;
+    hosts_in_use.count--;
+    for (size_t at = host->index; at < hosts_in_use.count; at++) {
+        hosts_in_use.items[at] = hosts_in_use.items[at + 1];
+        hosts_in_use.items[at]->index = at;
+    }
+}
+
 static void end_process(struct host *host)
 {
     bt_node *node = host->node;
@@ -119,6 +168,7 @@ static void end_process(struct host *host)
         resource->evict(resource);
     }
     inbox_empty(host);
+    host->unhealed_until = 0;
     if (host->memory != NULL) {
         memset(host->memory, 0, host->memory_size);
     }
@@ -156,6 +206,9 @@ void host_restart(struct host *host)
 {
     (host->node->is_down ? host_kill : host_crash)(host, HOST_DOWN);
     host->is_unpowered = false;
+    if (host->is_retired) {
+        put_in_use(host);
+    }
     set_state(host, host->is_spared ? HOST_SPARED : HOST_UP, "restart");
     boot(host);
 }
@@ -182,7 +235,7 @@ bt_node *bt_node_start_at(bt_site site, const char *name, void (*boot_function)(
     host->boot = boot_function;
     host->argument = arg;
     host->site = site;
-    host->index = hosts.count;
+    put_in_use(host);
     map_put(&by_name, key, MAP_POINTER(host));
     array_push(&hosts, host);
     ready_add(&by_state[HOST_UP], &host->link, false);
@@ -213,7 +266,7 @@ void bt_node_skew_at(bt_site site, bt_node *node, bt_time offset)
     RUN_ENTER(site, PHASE_ATOMIC);
     RUN_NEED(node);
     EMIT_NOTE("skew the wall clock of %s by %s", node->name, scratch_time(offset));
-    task_step_wall_clock(node, offset);
+    task_step_wall_clock(node, offset + host_of(node)->fault_skew);
 }
 
 void bt_node_stall_at(bt_site site, bt_node *node, bt_time duration)

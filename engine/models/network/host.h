@@ -13,10 +13,18 @@ enum host_state {
     HOST_STATE_COUNT
 };
 
+/* Which of its links to the rest the search's partition cuts, for a host on the far side. */
+enum isolation {
+    ISOLATION_NONE = 0,
+    ISOLATION_MUTE = 1, /* those from it */
+    ISOLATION_DEAF = 2, /* those to it */
+    ISOLATION_BOTH_WAYS = ISOLATION_MUTE | ISOLATION_DEAF
+};
+
 struct host {
     struct ready_link link; /* among the hosts in its state */
     enum host_state state;
-    size_t index; /* in `hosts` */
+    size_t index; /* in `hosts_in_use` */
     bt_node *node;
     struct name *name;
     void (*boot)(void *);
@@ -26,13 +34,18 @@ struct host {
     bt_time changed_at;
     uint64_t power_losses;
     bool is_unpowered; /* down by a crash. After a kill its kernel still answers. */
-    bool is_isolated;  /* on the far side of the search's partition */
+    enum isolation isolation;
+    bt_time slowness;   /* what a fault adds to the latency of its links */
+    bt_time fault_skew; /* the part of its node's skew that a fault has added */
+    bool is_paused;     /* stalled by a fault that healing ends */
+    bool is_retired, has_links;
     bool is_spared;
     bool owes_disk_error; /* by an injection: its next file call that can fail does */
     void *memory;
     size_t memory_size;
     struct alarm stall;
     bt_time stalled_until;
+    bt_time unhealed_until; /* the same, leaving out pauses */
     /* The inbox, and the tasks that wait for any label. */
     struct list inbox, receivers;
     size_t in_flight; /* messages on their way here */
@@ -41,6 +54,8 @@ struct host {
 /* Every node but "test", in the order of their starting. */
 typedef ARRAY(struct host *) host_array;
 extern host_array hosts;
+/* The same, less those that have retired. */
+extern host_array hosts_in_use;
 
 struct host *host_of(bt_node *node);
 /* The hosts in one state, as options. "test" is in none. */
@@ -56,3 +71,9 @@ void host_crash(struct host *host, enum host_state state);
 void host_restart(struct host *host);
 /* Takes time in proportion to the number of actors that are ready. */
 void host_stall(struct host *host, bt_time duration);
+/* The same, and sets is_paused while it lasts. */
+void host_pause(struct host *host, bt_time duration);
+/* Ends its pause early. */
+void host_resume(struct host *host);
+/* It has done its work, so until it restarts no fault on its links could matter. */
+void host_retire(struct host *host);

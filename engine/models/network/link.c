@@ -11,7 +11,7 @@ static struct {
     struct link_settings common;
     uint64_t times_set;
     ARRAY(struct link *) cut;
-    host_array isolated;
+    host_array isolated, slowed;
 } network;
 
 struct link *link_between(bt_node *from, bt_node *to)
@@ -22,6 +22,7 @@ struct link *link_between(bt_node *from, bt_node *to)
         link = ARENA_NEW(struct link);
         link->from = host_of(from);
         link->to = host_of(to);
+        link->from->has_links = link->to->has_links = true;
         link->name = name_join(key, from->name, "->", to->name);
         map_put(&network.links, key, MAP_POINTER(link));
     }
@@ -90,14 +91,9 @@ void bt_partition_at(bt_site site, bt_node *one, bt_node *other)
     bt_cut_at(site, other, one);
 }
 
-bool link_has_partition(void)
+void link_isolate(struct host *host, enum isolation isolation)
 {
-    return network.isolated.count > 0;
-}
-
-void link_isolate(struct host *host)
-{
-    host->is_isolated = true;
+    host->isolation = isolation;
     array_push(&network.isolated, host);
 }
 
@@ -109,21 +105,61 @@ void link_show_partition(void)
         ARRAY_EACH (each, &network.isolated) {
             text_format(names, "%s%s", names->size == 0 ? "" : ", ", (*each)->node->name);
         }
-        emit_set(SECTION_NODE, emit_name(name), 0, "%s cut off from the rest", names->bytes);
-        EMIT_NOTE("cut %s off from the rest", names->bytes);
+        const enum isolation isolation = network.isolated.items[0]->isolation;
+        const char *way = isolation == ISOLATION_MUTE   ? ", outwards only"
+                          : isolation == ISOLATION_DEAF ? ", inwards only"
+                                                        : "";
+        emit_set(SECTION_NODE, emit_name(name), 0, "%s cut off from the rest%s", names->bytes, way);
+        EMIT_NOTE("cut %s off from the rest%s", names->bytes, way);
     }
 }
 
 void link_end_partition(void)
 {
-    if (link_has_partition()) {
+    if (network.isolated.count > 0) {
         EMIT_NOTE("the partition ends");
         EMIT_UNSET(SECTION_NODE, emit_name(name_get("partition")), 0);
     }
     ARRAY_EACH (host, &network.isolated) {
-        (*host)->is_isolated = false;
+        (*host)->isolation = ISOLATION_NONE;
     }
     network.isolated.count = 0;
+}
+
+static struct name *name_of_links(const struct host *host)
+{
+    return name_around("", host->name, " links");
+}
+
+void link_slow(struct host *host, bt_time slowness)
+{
+    struct name *name = name_of_links(host);
+    bool is_listed = false;
+    ARRAY_EACH (each, &network.slowed) {
+        is_listed = is_listed || *each == host;
+    }
+    if (!is_listed) {
+        array_push(&network.slowed, host);
+    }
+    host->slowness = slowness;
+    EMIT_NOTE("slow the links of %s by %s", host->node->name, scratch_time(slowness));
+    EMIT_SET(SECTION_NODE, emit_name(name), 0, "slower by %s", scratch_time(slowness));
+}
+
+bool link_has_faults(void)
+{
+    return network.isolated.count + network.slowed.count > 0;
+}
+
+void link_end_faults(void)
+{
+    link_end_partition();
+    ARRAY_EACH (host, &network.slowed) {
+        (*host)->slowness = 0;
+        EMIT_NOTE("the links of %s are quick again", (*host)->node->name);
+        EMIT_UNSET(SECTION_NODE, emit_name(name_of_links(*host)), 0);
+    }
+    network.slowed.count = 0;
 }
 
 void link_heal(void)
@@ -134,7 +170,7 @@ void link_heal(void)
         EMIT_UNSET(SECTION_NODE, emit_name((*link)->name), 0);
     }
     network.cut.count = 0;
-    link_end_partition();
+    link_end_faults();
 }
 
 void bt_heal_at(bt_site site)

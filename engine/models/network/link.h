@@ -32,14 +32,29 @@ const struct link_settings *link_settings(const struct link *link);
 /* By the program, or by the search's partition. */
 static inline bool link_is_cut(const struct link *link)
 {
-    return link->is_cut || link->from->is_isolated != link->to->is_isolated;
+    const enum isolation from = link->from->isolation;
+    const enum isolation to = link->to->isolation;
+    return link->is_cut ||
+           (to == ISOLATION_NONE ? (from & ISOLATION_MUTE) != 0
+                                 : from == ISOLATION_NONE && (to & ISOLATION_DEAF) != 0);
+}
+
+/* What faults add to the delay of a message that is sent now. */
+static inline bt_time link_slowness(const struct link *link)
+{
+    return link->from == link->to ? 0 : link->from->slowness + link->to->slowness;
 }
 
 /* The search's partition, between the isolated hosts and the rest. */
-bool link_has_partition(void);
-void link_isolate(struct host *host);
+void link_isolate(struct host *host, enum isolation isolation);
 /* Emits the list of isolated hosts. Call it after the last link_isolate. */
 void link_show_partition(void);
 void link_end_partition(void);
-/* Ends the partition, and undoes every cut. */
+/* Makes every link from or to the host that much slower than its settings say. */
+void link_slow(struct host *host, bt_time slowness);
+
+/* Both are about the partition and slowness. */
+bool link_has_faults(void);
+void link_end_faults(void);
+/* Undoes every cut as well. */
 void link_heal(void);

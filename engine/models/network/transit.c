@@ -31,18 +31,24 @@ void transit_begin(struct message *message)
     message->lineage = lineage != 0 ? lineage : route->name->key + ++route->unprompted;
 }
 
+/* When a message that is sent now lands, if its link's settings give it that delay. */
+static bt_time due_after(const struct link *link, bt_time delay)
+{
+    return clock_after(delay + MIN(link_slowness(link), BT_FOREVER - delay));
+}
+
 /* `*delay_name` keeps the point's name, which is made only if there is anything to decide. */
 static bt_time draw(const struct message *message, struct name *name, struct name **delay_name)
 {
     const struct route *route = message->route;
     const struct link_settings *settings = link_settings(route->link);
     if (settings->latency_max == settings->latency_min) {
-        return clock_after(settings->latency_min);
+        return due_after(route->link, settings->latency_min);
     }
     *delay_name = *delay_name != NULL ? *delay_name : name_around("", name, " delay");
-    return clock_after(decide_delay(*delay_name, route->sent,
-                                    goes_by_number() ? route->sent : message->lineage,
-                                    settings->latency_min, settings->latency_max));
+    return due_after(route->link, decide_delay(*delay_name, route->sent,
+                                               goes_by_number() ? route->sent : message->lineage,
+                                               settings->latency_min, settings->latency_max));
 }
 
 bt_time transit_draw(struct message *message)
@@ -53,7 +59,7 @@ bt_time transit_draw(struct message *message)
 /* At the same time as `ahead`, which of the two lands first would be one more decision. */
 static bt_time just_behind(const struct link *link, bt_time ahead)
 {
-    const bt_time room = clock_after(link_settings(link)->latency_max) - ahead;
+    const bt_time room = due_after(link, link_settings(link)->latency_max) - ahead;
     return ahead + MAX(0, MIN(room, BT_US(1)));
 }
 
@@ -110,7 +116,7 @@ bool transit_overtakes(const struct message *message, bt_time *due)
         const struct rival rival = {link->hindmost.route->mailbox->label, "",
                                     link->hindmost.number};
         /* Behind an injected delay, or on a link that has been made quicker, it has no choice. */
-        if (link->hindmost.due > clock_after(link_settings(link)->latency_max)) {
+        if (link->hindmost.due > due_after(link, link_settings(link)->latency_max)) {
             EMIT_NOTE("%s#%" PRIu64 " overtakes %s#%" PRIu64, route->mailbox->label, route->sent,
                       rival.label, rival.number);
             return true;

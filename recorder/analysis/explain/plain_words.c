@@ -130,30 +130,68 @@ static bool tell_fate_of_message(const struct trace_tick *tick,
 /* A partition is a decision for each node, and means little until it is seen whole. */
 static void tell_partition(const struct trace_tick *tick, struct text *out)
 {
-    const char *joint = "the network cuts ";
+    const char *end = NULL;
     ARRAY_EACH (decision, &tick->decisions) {
         struct decision_option option =
             option_parse(decision->value == NULL ? "" : decision->value);
         option = option.verb == OPTION_INJECT ? option_parse(option.operand) : option;
-        if (decision->kind == DECISION_FAULT &&
-            (option.verb == OPTION_ISOLATE || option.verb == OPTION_TAKE)) {
-            text_format(out, "%s%s", joint, option.operand);
-            joint = " and ";
+        if (decision->kind != DECISION_FAULT ||
+            (!option_partitions(option) && option.verb != OPTION_TAKE)) {
+            continue;
         }
+        const char *joint = " and ";
+        if (end == NULL) {
+            joint = option.verb == OPTION_MUTE     ? "the network loses all that goes from "
+                    : option.verb == OPTION_DEAFEN ? "the network loses all that comes to "
+                                                   : "the network cuts ";
+            end = option.verb == OPTION_MUTE     ? " to the rest"
+                  : option.verb == OPTION_DEAFEN ? " from the rest"
+                                                 : " off from the rest";
+        }
+        text_format(out, "%s%s", joint, option.operand);
     }
-    text_append(out, " off from the rest");
+    text_append(out, end == NULL ? "" : end);
 }
 
-static bool tell_fault(const struct trace_tick *tick, struct decision_option option,
-                       struct text *out)
+/* A pause, a skew or a slowness. An injection gives its size after the node's name, and otherwise
+ * that is the next decision. */
+static void tell_sized_fault(const struct trace_tick *tick, const struct trace_decision *decision,
+                             struct decision_option option, struct text *out)
+{
+    const char *node = option_node(option);
+    const char *joint = option.verb == OPTION_PAUSE ? " for " : " by ";
+    const bool is_injected = option_parse(decision->value).verb == OPTION_INJECT;
+    const char *given = is_injected ? strstr(node, joint) : NULL;
+    const int size = (int)(given == NULL ? strlen(node) : (size_t)(given - node));
+    if (option.verb == OPTION_PAUSE) {
+        text_format(out, "%.*s pauses", size, node);
+    } else if (option.verb == OPTION_SLOW) {
+        text_format(out, "the links of %.*s slow down", size, node);
+    } else {
+        text_format(out, "the clock of %.*s jumps %s", size, node,
+                    option_after(option, OPTION_BACK_PREFIX) != NULL ? "back" : "forward");
+    }
+    if (given != NULL) {
+        text_append(out, given);
+    } else if (decision != &array_last(&tick->decisions) && decision[1].value != NULL &&
+               (decision[1].flags & DECISION_OF_DELAY) != 0) {
+        text_format(out, "%s%s", joint, option_parse(decision[1].value).operand);
+    }
+}
+
+static bool tell_fault(const struct trace_tick *tick, const struct trace_decision *decision,
+                       struct decision_option option, struct text *out)
 {
     static const char *const fates[OPTION_VERB_COUNT + 1] = {[OPTION_CRASH] = "crashes",
                                                              [OPTION_KILL] = "is killed",
                                                              [OPTION_RESTART] = "restarts",
                                                              [OPTION_STALL] = "stands still"};
-    if (option.verb == OPTION_ISOLATE || option.verb == OPTION_TAKE ||
-        option.verb == OPTION_LEAVE) {
+    if (option_partitions(option) || option.verb == OPTION_TAKE || option.verb == OPTION_LEAVE) {
         tell_partition(tick, out);
+    } else if ((option.verb == OPTION_PAUSE || option.verb == OPTION_SLOW ||
+                option.verb == OPTION_SKEW) &&
+               option_node(option) != NULL) {
+        tell_sized_fault(tick, decision, option, out);
     } else if (option.verb == OPTION_HEAL) {
         text_append(out, "the network heals");
     } else if (option.verb == OPTION_NONE || option.verb == OPTION_SKIP) {
@@ -215,6 +253,9 @@ static void tell_value(const struct trace_tick *tick, const struct trace_decisio
     } else if (decision->act.name != NULL && option.verb != OPTION_DRAW &&
                option.verb != OPTION_CHOOSE) {
         text_format(out, "%s, with the outcome '%s'", act, decision->value);
+    } else if (option.verb == OPTION_DELAY) {
+        append_point(decision, out);
+        text_format(out, " is one of %s", option.operand);
     } else if (option.verb == OPTION_DRAW || option.verb == OPTION_CHOOSE) {
         text_format(out, "%s gets %s for ", actor, option.operand);
         append_point(decision, out);
@@ -258,7 +299,7 @@ static void tell(struct trace *trace, uint64_t index, bool in_full, struct text 
     option = is_injected ? option_parse(option.operand) : option;
     if (tell_fate_of_message(tick, decision, option, out)) {
         deeds_append_site(decision->site, out);
-    } else if (decision->kind != DECISION_FAULT || !tell_fault(tick, option, out)) {
+    } else if (decision->kind != DECISION_FAULT || !tell_fault(tick, decision, option, out)) {
         tell_value(tick, decision, option, out);
         deeds_append_site(decision->site, out);
     } else if (in_full && option.verb != OPTION_RESTART) {
