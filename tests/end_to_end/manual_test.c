@@ -1,4 +1,4 @@
-/* The manual's samples are run from its pages. A block marked `c FILE` is saved as that file, one
+/* The manual's samples are run from its pages. A block marked `LANGUAGE FILE` is saved as that file, one
  * marked `diff FILE` changes it, and each command of a `console` block must print what follows it.
  * There, `...` stands for any text, and times are not compared. */
 #include "tests/support/shell.h"
@@ -106,10 +106,12 @@ static void follow_page(const char *name)
         if (starts_with(fence, "```console\n")) {
             run_console(text_string(&block));
             consoles++;
-        } else if (starts_with(fence, "```c ") && sscanf(fence, "%*s %63s", path) == 1) {
-            shell_write(path, text_string(&block));
-        } else if (starts_with(fence, "```diff ") && sscanf(fence, "%*s %63s", path) == 1) {
+        } else if (sscanf(fence, "%*[`a-z]%*1[ ]%63s", path) != 1) {
+            /* It is only for reading. */
+        } else if (starts_with(fence, "```diff ")) {
             apply_diff(path, text_string(&block));
+        } else {
+            shell_write(path, text_string(&block));
         }
         text_free(&block);
     }
@@ -124,6 +126,11 @@ Test(manual, the_tutorial_goes_from_a_test_to_a_fix)
 Test(manual, existing_projects)
 {
     follow_page("existing-projects.md");
+}
+
+Test(manual, servers)
+{
+    follow_page("servers.md");
 }
 
 Test(manual, running)
