@@ -5,6 +5,7 @@
 #include "engine/core/ignore.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/node.h"
 #include "engine/core/scratch.h"
 #include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
@@ -253,7 +254,9 @@ static _Noreturn void finish_ending(void)
     }
     const bool is_wrong = ending.verdict != VERDICT_PASS && ending.verdict != VERDICT_HALTED;
 
-    const bool is_at_call = ending.failure == FAILURE_CHECK || ending.failure == FAILURE_MISUSE;
+    /* The stack of a client that exits says nothing of why. */
+    const bool is_at_call = (ending.failure == FAILURE_CHECK && run.node->server == NULL) ||
+                            ending.failure == FAILURE_MISUSE;
     if (is_wrong && (ending.site == SITE_NONE || (is_at_call && (job.flags & JOB_RECORDS) != 0))) {
         run_unwind(&ending.backtrace, RUN_FRAMES_MAX);
     }

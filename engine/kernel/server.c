@@ -91,22 +91,32 @@ static const char *describe_status(const struct server *server, int status)
     return is_own ? scratch_format("%s (%s)", ending, cause) : ending;
 }
 
+static _Noreturn void fail_by_status(const struct server *server, const struct process *process,
+                                     int status)
+{
+    if (emit_is_on() && WIFSIGNALED(status) && process == process_current()) {
+        struct backtrace backtrace;
+        run_unwind(&backtrace, RUN_FRAMES_MAX);
+        emit_frames(process->space, &backtrace);
+    }
+    server_fail(server,
+                WIFEXITED(status) && server->settings.is_client ? FAILURE_CHECK : FAILURE_CRASH,
+                describe_status(server, status));
+}
+
 void server_note_exit(struct server *server, struct process *process, int status)
 {
     if (process == server->first) {
         server->first_status = status;
         if (status != 0 && server->settings.is_client) {
-            server_fail(server, WIFEXITED(status) ? FAILURE_CHECK : FAILURE_CRASH,
-                        describe_status(server, status));
+            fail_by_status(server, process, status);
         }
     }
     if (has_other_process(process)) {
         return;
     }
     if (!server->settings.is_client) {
-        server_fail(
-            server, FAILURE_CRASH,
-            describe_status(server, server->first_status != 0 ? server->first_status : status));
+        fail_by_status(server, process, server->first_status != 0 ? server->first_status : status);
     }
     server->has_ended = true;
     host_retire(server->node->host);

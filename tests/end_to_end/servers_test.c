@@ -137,6 +137,13 @@ Test(servers, a_node_lives_while_any_of_its_processes_does)
         run_plainly(
             1, "nodes: {frail: {run: 'sleep 1; kill -SEGV $$'}}\nworkload: {w: {run: sleep 2}}\n"),
         "frail died of SIGSEGV");
+    shell_write(
+        "wild.c",
+        "#include <unistd.h>\nint main(void) {\n sleep(1);\n return *(volatile int *)0;\n}\n");
+    shell_expect(0, "cc -g wild.c -o wild");
+    expect_contains(
+        run_plainly(1, "nodes: {wild: {run: [./wild]}}\nworkload: {w: {run: sleep 2}}\n"),
+        "in main  wild.c:4");
     expect_contains(run_plainly(1, IDLE "workload: {w: {run: 'true'}}\ncheck: {run: exit 3}\n"),
                     "check at cluster.yaml:4: check exited with status 3");
 }
