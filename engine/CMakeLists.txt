@@ -2,6 +2,7 @@
 # which the worker has every guest load; libbacktick, which a test program links; and the one test
 # program that runs every cluster's file.
 find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
+find_library(STATIC_JANSSON libjansson.a REQUIRED)
 set(folder ${PROJECT_BINARY_DIR}/lib)
 file(MAKE_DIRECTORY ${folder}/backtick)
 
@@ -59,7 +60,7 @@ add_custom_command(OUTPUT ${folder}/backtick/worker
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJECT=engine.o -P ${wrapping}
   COMMAND ${CMAKE_OBJCOPY} --redefine-syms=wrappers.names engine.o
   COMMAND ${CMAKE_C_COMPILER} -static-pie -Wl,--wrap=_Unwind_Find_FDE,-z,noexecstack engine.o wrappers.s
-          -o ${folder}/backtick/worker
+          ${STATIC_JANSSON} -o ${folder}/backtick/worker
   DEPENDS backtick_objects $<TARGET_OBJECTS:backtick_objects> worker/worker.ld ${wrapping}
   COMMAND_EXPAND_LISTS VERBATIM)
 

@@ -13,7 +13,7 @@
 /* clang-format off */
 #define COMMANDS(X)                                                                                \
     X(run) X(exec) X(plan) X(list) X(build) X(debug) X(show) X(print) X(replay) X(explain) X(shrink)        \
-    X(edit) X(script) X(diff) X(report) X(lint)
+    X(edit) X(script) X(diff) X(report) X(history) X(lint)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct command name##_command;

@@ -4,14 +4,15 @@ cmake_minimum_required(VERSION 3.21)
 
 # Each folder may include from itself and from those before it in its list.
 set(shared engine/base engine/include engine/protocol)
-set(worker_layers ${shared}
+set(worker_layers ${shared} engine/history
   engine/platform engine/memory engine/core engine/search
   engine/models/network engine/models/faults engine/models/disk engine/models/streams
   engine/kernel engine/kernel/calls engine/kernel/sockets engine/code engine/accesses
   engine/gate engine/inspect engine/worker)
 set(guest_layers ${shared} engine/guest engine/guest/shim engine/guest/library engine/guest/cluster)
-set(supervisor_layers ${shared}
-  formats/support formats/yaml formats/settings formats/cluster formats/trace formats/script formats/show
+set(supervisor_layers ${shared} engine/history
+  formats/support formats/yaml formats/settings formats/cluster formats/history
+  formats/trace formats/script formats/show
   formats/results
   recorder/support recorder/lint recorder/program recorder/worker recorder/replay recorder/inspect
   recorder/search

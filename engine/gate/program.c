@@ -11,6 +11,7 @@
 #include "engine/core/node.h"
 #include "engine/core/property.h"
 #include "engine/core/run.h"
+#include "engine/core/run_history.h"
 #include "engine/core/scratch.h"
 #include "engine/core/site.h"
 #include "engine/core/task.h"
@@ -218,6 +219,7 @@ static _Noreturn void finish_test(void)
     hook_check_none_forgotten();
     decide_finish_body();
     output_compare(test_site);
+    run_history_check();
     left_over_report();
     run_pass(test_site);
 }
@@ -309,6 +311,7 @@ static void judge_exit(int wait_status)
     property_finish_at_once();
     deadlock_check_cycles(site);
     output_compare(site);
+    run_history_check();
     left_over_report();
     run_pass(site);
 }

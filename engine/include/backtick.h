@@ -383,6 +383,50 @@ static inline void bt_offer_faults_at(bt_site site, bt_fault_offer offer)
 #define bt_end_faults() bt_end_faults_at(BT_HERE)
 void bt_end_faults_at(bt_site site);
 
+/* Histories. A run that would pass fails unless the operations that it has recorded are
+ * linearizable. The model is "register", "kv", "set" or "queue". */
+#define bt_history(...) bt_history_at(BT_HERE, __VA_ARGS__)
+void bt_history_at(bt_site site, const char *model);
+
+/* All but `f` are JSON. */
+typedef struct {
+    const char *f;
+    const char *key; /* NULL if it has none */
+    const char *value;
+    const char *result; /* NULL if the outcome is unknown */
+} bt_operation;
+
+/* Or one written in C. Each key has its own state, and states are compared as bytes. */
+typedef struct {
+    size_t state_size;
+    const void *initial; /* NULL for zeros */
+    /* Returns whether the operation could have this result in this state, and applies it. */
+    bool (*step)(void *state, const bt_operation *operation);
+} bt_model;
+
+#define bt_history_with(...) bt_history_with_model(BT_HERE, BT_SETTINGS(bt_model, __VA_ARGS__))
+void bt_history_with_at(bt_site site, const bt_model *model);
+static inline void bt_history_with_model(bt_site site, bt_model model)
+{
+    bt_history_with_at(site, &model);
+}
+
+typedef struct {
+    uint32_t id;
+} bt_call;
+
+/* Yields, and begins an operation. The format gives its value as JSON. It and `key` may be NULL. */
+#define bt_invoke(...) bt_invoke_at(BT_HERE, __VA_ARGS__)
+BT_PRINTF(4, 5)
+bt_call bt_invoke_at(bt_site site, const char *f, const char *key, const char *format, ...);
+/* It happened, with this result or NULL; it did not; or it may have, or may yet. */
+#define bt_ok(...) bt_ok_at(BT_HERE, __VA_ARGS__)
+BT_PRINTF(3, 4) void bt_ok_at(bt_site site, bt_call call, const char *format, ...);
+#define bt_failed(...) bt_failed_at(BT_HERE, __VA_ARGS__)
+void bt_failed_at(bt_site site, bt_call call);
+#define bt_unknown(...) bt_unknown_at(BT_HERE, __VA_ARGS__)
+void bt_unknown_at(bt_site site, bt_call call);
+
 /* Annotations, which may stay in production code. */
 #ifndef BACKTICK_OFF
 /* BT_CHECK(condition) or BT_CHECK(condition, format, ...) fails the run, as assert() does. */

@@ -1,5 +1,6 @@
 #include "engine/kernel/control_device.h"
 
+#include "engine/core/run_history.h"
 #include "engine/core/scratch.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/call.h"
@@ -7,6 +8,7 @@
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/server.h"
 #include "engine/kernel/user.h"
+#include "engine/models/network/host.h"
 #include "engine/platform/arena.h"
 
 #include <string.h>
@@ -117,6 +119,11 @@ static void obey(struct text *line)
     }
     run_note(hash_bytes(line->bytes, line->size, 0));
     char *rest = line->bytes + strspn(line->bytes, blanks);
+    if (*rest == '{') {
+        run_history_record_line(rest, line->size - (size_t)(rest - line->bytes),
+                                run.node->host == NULL ? 0 : run.node->host->changes);
+        return;
+    }
     const char *word = take_word(&rest);
     for (size_t at = 0; at < ARRAY_LENGTH(commands); at++) {
         if (strcmp(word, commands[at].word) == 0) {
@@ -124,7 +131,7 @@ static void obey(struct text *line)
             return;
         }
     }
-    refuse("lines that begin with ready, check, sometimes, watch or log", word);
+    refuse("lines that begin with ready, check, sometimes, watch, log or {", word);
 }
 
 static long write_lines(struct open_file *file, struct transfer *transfer)

@@ -30,6 +30,8 @@ static const char *const role_words[ROLE_COUNT] = {"node", "setup", "workload", 
     X(LATENCY_MAX, "latency_max") \
     X(DISK, "disk")               /* a bt_disk_kind */ \
     X(FAULTS_LINE, "faults_line") \
+    X(HISTORY, "history")         /* its model */ \
+    X(HISTORY_LINE, "history_line") \
     /* Of members. */ \
     X(LINE, "line") \
     X(RUN, "run")                 /* a line for sh */ \

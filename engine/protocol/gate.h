@@ -140,6 +140,10 @@ _Noreturn void gate_fail(bt_site site, int error_number, const char *format, va_
 void gate_log_begin(void);
 void gate_log(bt_site site, int error_number, const char *format, va_list arguments);
 void gate_outcome(bt_site site, int error_number, const char *format, va_list arguments);
+/* The number is a bt_call's. */
+uint32_t gate_invoke(bt_site site, const char *f, const char *key, const char *format,
+                     va_list arguments);
+void gate_ok(bt_site site, uint32_t id, const char *format, va_list arguments);
 
 /* These two go around libc's own function. The first returns false where locks do nothing. For a
  * mutex it calls `read`, once other threads have had their turn. `result` is 0 or an errno, or a
@@ -248,7 +252,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
 #define GATE_CALLS(X) \
     X(gate_shim_is_loaded) X(gate_link) X(gate_begin_main) X(gate_end_test) X(gate_end_main) \
     X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
-    X(gate_log_begin) \
+    X(gate_log_begin) X(gate_invoke) X(gate_ok) \
     X(gate_outcome) X(gate_lock_begin) X(gate_lock_end) X(gate_lock_wait) \
     X(gate_condition_release) X(gate_condition_wait) X(gate_condition_retake) \
     X(gate_condition_signal) X(gate_barrier_wait) X(gate_wants_rehearsal) \
@@ -279,6 +283,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
     X(bt_spawn_on_at) X(bt_stamp_at) X(bt_stream_new_at) X(bt_timer_cancel_at) \
     X(bt_use_batch_at) X(bt_use_ordering_at) X(bt_use_snapshot_at) X(bt_watch_as_at) \
     X(bt_watch_at) X(bt_watch_with_at) X(bt_yield_at) \
+    X(bt_history_at) X(bt_history_with_at) X(bt_failed_at) X(bt_unknown_at) \
     X(bt_node_exec_at) X(bt_node_await_at) X(bt_end_faults_at) X(bt_disk_at)
 /* clang-format on */
 

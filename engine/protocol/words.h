@@ -54,11 +54,12 @@ enum failure_kind {
     FAILURE_OUTPUT, /* differs from the plain run's */
     FAILURE_RACE,
     FAILURE_MEMORY,
+    FAILURE_HISTORY, /* is not linearizable */
     FAILURE_KIND_COUNT
 };
 static const char *const failure_kind_words[FAILURE_KIND_COUNT] = {
-    "none",       "check",  "crash",  "deadlock", "hang",  "always",
-    "eventually", "misuse", "output", "race",     "memory"};
+    "none",       "check",  "crash",  "deadlock", "hang",   "always",
+    "eventually", "misuse", "output", "race",     "memory", "history"};
 
 /* In the order of BT_AUTO and its siblings. */
 enum mode {

@@ -1,6 +1,7 @@
 #include "formats/cluster/cluster.h"
 
 #include "engine/base/duration.h"
+#include "engine/history/history.h"
 #include "engine/protocol/cluster.h"
 #include "formats/yaml/value.h"
 
@@ -343,6 +344,21 @@ static bool read_faults(struct reader *reader, const struct yaml_node *faults)
     return true;
 }
 
+static bool read_history(struct reader *reader, const struct yaml_node *history)
+{
+    size_t model = 0;
+    if (history == NULL) {
+        return true;
+    }
+    if (!yaml_word(reader->tree, history, "history", history_model_words,
+                   ARRAY_LENGTH(history_model_words), &model, reader->error)) {
+        return false;
+    }
+    add(reader, cluster_key_words[CLUSTER_HISTORY], "%s", history_model_words[model]);
+    add(reader, cluster_key_words[CLUSTER_HISTORY_LINE], "%" PRIu32, history->line);
+    return true;
+}
+
 bool cluster_is_in(const struct yaml_tree *tree)
 {
     return yaml_find(&tree->root, "cluster") != NULL || yaml_find(&tree->root, "nodes") != NULL;
@@ -374,10 +390,11 @@ bool cluster_read(const struct yaml_tree *tree, const char *source, word_array *
         NETWORK,
         DISK,
         FAULTS,
+        HISTORY,
         KEY_COUNT
     };
-    static const char *const keys[KEY_COUNT] = {"cluster", "nodes",   "setup", "workload",
-                                                "check",   "network", "disk",  "faults"};
+    static const char *const keys[KEY_COUNT] = {"cluster", "nodes", "setup",  "workload", "check",
+                                                "network", "disk",  "faults", "history"};
     const struct yaml_node *values[KEY_COUNT] = {0};
     struct reader reader = {tree, arguments, pool, .error = error};
     add(&reader, cluster_key_words[CLUSTER_SOURCE], "%s", source);
@@ -388,6 +405,7 @@ bool cluster_read(const struct yaml_tree *tree, const char *source, word_array *
         yaml_fields(tree, &tree->root, "a cluster", keys, KEY_COUNT, values, error) &&
         read_version(&reader, version) && read_network(&reader, values[NETWORK]) &&
         read_disk(&reader, values[DISK]) && read_faults(&reader, values[FAULTS]) &&
+        read_history(&reader, values[HISTORY]) &&
         read_members(&reader, ROLE_NODE, keys[NODES], values[NODES]) &&
         read_lone_member(&reader, ROLE_SETUP, values[SETUP]) &&
         read_members(&reader, ROLE_WORKLOAD, keys[WORKLOAD], values[WORKLOAD]) &&

@@ -31,6 +31,8 @@ static struct {
     size_t member_count;
     bt_link_settings network;
     bt_disk_kind disk;
+    const char *history; /* its model, or NULL */
+    bt_site history_site;
     bt_fault_offer faults;
     bt_site faults_site; /* NULL if there are none */
 } cluster = {.faults.until = STANDARD_UNTIL};
@@ -73,6 +75,12 @@ static void take(enum cluster_key key, const char *value, struct member *member)
         break;
     case CLUSTER_FAULTS_LINE:
         cluster.faults_site = site_at(value);
+        break;
+    case CLUSTER_HISTORY:
+        cluster.history = value;
+        break;
+    case CLUSTER_HISTORY_LINE:
+        cluster.history_site = site_at(value);
         break;
     case CLUSTER_LINE:
         member->site = site_at(value);
@@ -180,6 +188,9 @@ static void run_cluster(void)
     memset(nodes, 0, sizeof nodes);
     bt_network_at(cluster.members[0].site, cluster.network);
     bt_disk_at(cluster.members[0].site, cluster.disk);
+    if (cluster.history != NULL) {
+        bt_history_at(cluster.history_site, cluster.history);
+    }
     start_all(ROLE_NODE, nodes);
     await_all(ROLE_NODE, nodes);
     start_all(ROLE_SETUP, nodes);

@@ -43,3 +43,15 @@ void bt_outcome_at(bt_site site, const char *format, ...)
     }
     WITH_ARGUMENTS(format, gate_outcome(site, errno, format, arguments));
 }
+
+bt_call bt_invoke_at(bt_site site, const char *f, const char *key, const char *format, ...)
+{
+    bt_call call;
+    WITH_ARGUMENTS(format, call.id = gate_invoke(site, f, key, format, arguments));
+    return call;
+}
+
+void bt_ok_at(bt_site site, bt_call call, const char *format, ...)
+{
+    WITH_ARGUMENTS(format, gate_ok(site, call.id, format, arguments));
+}
