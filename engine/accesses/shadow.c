@@ -35,7 +35,7 @@ static struct {
     uint64_t cached_space;
 } shadow;
 
-static void empty_cache(void)
+void shadow_empty_cache(void)
 {
     ARRAY_EACH (place, &pool.cached) {
         GATE->accesses.cache[*place].tag = 0;
@@ -47,7 +47,34 @@ void shadow_reset(void)
 {
     pool.first_stamp = ++pool.last_stamp;
     pool.accesses.count = 0;
-    empty_cache();
+    shadow_empty_cache();
+}
+
+void shadow_save(struct saved_shadow *saved)
+{
+    saved->first_stamp = pool.first_stamp;
+    saved->last_stamp = pool.last_stamp;
+    saved->accesses.count = saved->pages.count = 0;
+    array_append(&saved->accesses, &pool.accesses);
+    for (size_t at = 0; at < shadow.pages.count; at++) {
+        array_push(&saved->pages, *pool.pages.items[at]);
+    }
+}
+
+void shadow_restore(const struct saved_shadow *saved)
+{
+    shadow_reset();
+    pool.last_stamp += saved->last_stamp - saved->first_stamp;
+    array_append(&pool.accesses, &saved->accesses);
+    const uint64_t shift = (pool.first_stamp - saved->first_stamp) << SUMMARY_STAMP_SHIFT;
+    for (size_t at = 0; at < saved->pages.count; at++) {
+        struct shadow_page *page = pool.pages.items[at];
+        *page = saved->pages.items[at];
+        /* Those from earlier runs are still earlier. */
+        for (size_t granule = 0; granule < SHADOW_PAGE_GRANULES; granule++) {
+            page->summaries[granule] += shift;
+        }
+    }
 }
 
 static void check_cache(void)
@@ -57,7 +84,7 @@ static void check_cache(void)
     const uint64_t key = space->serial + (space->has_shared ? run.ticks << 32 : 0);
     if (key != shadow.cached_space) {
         shadow.cached_space = key;
-        empty_cache();
+        shadow_empty_cache();
     }
 }
 

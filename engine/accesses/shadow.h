@@ -30,6 +30,17 @@ typedef void shadow_conflict(const struct past_access *earlier, const struct pas
 
 /* Comes before each run. */
 void shadow_reset(void);
+void shadow_empty_cache(void);
+
+/* The shadow lasts from run to run, so a snapshot has it apart. It must be persistent. */
+struct saved_shadow {
+    ARRAY(struct shadow_page) pages;
+    ARRAY(struct past_access) accesses;
+    uint64_t first_stamp, last_stamp;
+};
+void shadow_save(struct saved_shadow *saved);
+/* Takes the place of shadow_reset. */
+void shadow_restore(const struct saved_shadow *saved);
 
 /* Whether the guest could have skipped this access. */
 bool shadow_has_seen(struct operation operation);

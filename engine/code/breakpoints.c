@@ -102,9 +102,22 @@ static void arm_newcomers(void)
     }
 }
 
+static void on_clone(void);
+
+/* Otherwise the plain answer of a prologue would stand for the whole run. */
+static void decide_after_prologue(void)
+{
+    if (!is_decided && !run.is_in_prologue) {
+        on_clone();
+    }
+}
+
 static void on_clone(void)
 {
-    if (!is_decided && !server_runs_to_waits(run.node)) {
+    const bool is_due = !is_decided && !server_runs_to_waits(run.node);
+    if (is_due && run.is_in_prologue) {
+        scheduler_call_after_ticks(decide_after_prologue);
+    } else if (is_due) {
         is_decided = true;
         if (placement_decide(seat_current->space)) {
             breakpoints.is_on = true;

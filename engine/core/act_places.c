@@ -1,6 +1,9 @@
 #include "engine/core/act_places.h"
 
+#include "engine/base/hash.h"
+#include "engine/base/map.h"
 #include "engine/core/job.h"
+#include "engine/platform/arena.h"
 #include "engine/core/task.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -37,6 +40,19 @@ void act_find_callers_with(const char *(*find)(const char *(*users_function_at)(
     find_caller = find;
 }
 
+/* An act in a snapshot may outlast the job that named its function. */
+static const char *lasting_name(const struct record *record)
+{
+    static PERSISTENT struct map names;
+    const uint64_t key = hash_bytes(record->text, record->text_size, 0);
+    char *name = map_get(&names, key).pointer;
+    if (name == NULL) {
+        name = arena_allocate_persistent(record->text_size + 1);
+        map_put(&names, key, MAP_POINTER(memcpy(name, record->text, record->text_size)));
+    }
+    return name;
+}
+
 void act_places_load(void)
 {
     ranges.count = 0;
@@ -44,7 +60,7 @@ void act_places_load(void)
     for (size_t at = 0; job_read(&at, RECORD_FUNCTION, &record);) {
         array_push(&ranges, (struct function_range){record.function.start,
                                                     record.function.end,
-                                                    {record.text, record.function.is_users != 0}});
+                                                    {lasting_name(&record), record.function.is_users != 0}});
     }
 }
 

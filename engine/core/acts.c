@@ -77,6 +77,11 @@ void acts_want(const char *name)
     }
 }
 
+uint64_t acts_describe_job(void)
+{
+    return acts_are_followed ? job_hash_input(RECORD_FUNCTION, search.wants_short_names) | 1 : 0;
+}
+
 void acts_load(void (*on_progress)(const struct act_identity *act, bool is_done))
 {
     map_free(&search.points);

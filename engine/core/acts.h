@@ -67,3 +67,6 @@ struct actor *acts_find_thread(uint64_t key);
 
 /* Set by the kernel: with --races, tasks from bt_spawn are preempted as threads are. */
 void acts_include_tasks(void);
+
+/* Equal for two jobs that name and count the acts of points alike; 0 if acts are not followed. */
+uint64_t acts_describe_job(void);

@@ -188,7 +188,19 @@ static uint64_t pick_freely(const struct point *point)
     const bool is_open = point->option_count > 1 && point->kind != DECISION_RANDOM &&
                          ((point->flags & DECISION_IS_SAMPLED) == 0 ||
                           job.strategy == STRATEGY_FUZZ || job.strategy == STRATEGY_WITNESS);
-    return is_open && !run.is_in_grace ? open_pick(point) : 0;
+    const bool is_plain = run.is_in_grace || (run.is_in_prologue && job.strategy == STRATEGY_FUZZ);
+    return is_open && !is_plain ? open_pick(point) : 0;
+}
+
+static bool overtakes_freely(const struct point *point)
+{
+    return (point->flags & DECISION_OF_OVERTAKING) != 0 && (job.flags & JOB_OVERTAKES_FREELY) != 0;
+}
+
+__attribute__((cold)) static void note_in_prologue(const struct point *point, uint64_t pick)
+{
+    run.prologue_departed |= pick != (point->is_answered ? point->answer : overtakes_freely(point));
+    run.prologue_could_overtake |= (point->flags & DECISION_OF_OVERTAKING) != 0;
 }
 
 static uint64_t answer(const struct point *point)
@@ -207,9 +219,7 @@ static uint64_t answer(const struct point *point)
     if (is_settled || is_pinned) {
         return pick;
     }
-    const bool overtakes =
-        (point->flags & DECISION_OF_OVERTAKING) != 0 && (job.flags & JOB_OVERTAKES_FREELY) != 0;
-    return overtakes ? 1 : pick_freely(point);
+    return overtakes_freely(point) ? 1 : pick_freely(point);
 }
 
 uint64_t decide(const struct point *point)
@@ -219,6 +229,9 @@ uint64_t decide(const struct point *point)
     }
     const uint64_t pick = answer(point);
     INVARIANT(pick < point->option_count);
+    if (run.is_in_prologue) {
+        note_in_prologue(point, pick);
+    }
     channel_picks(channel)[run.decisions] = pick;
     channel->progress.run_decisions = ++run.decisions;
     /* A `schedule` decision is already in the record and the hash of the tick that it begins. */

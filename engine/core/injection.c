@@ -5,6 +5,7 @@
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
 #include "engine/core/name.h"
+#include "engine/core/passed.h"
 #include "engine/core/site.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/option.h"
@@ -33,6 +34,16 @@ void injections_load(void)
     injections_exist = injections.count > 0;
 }
 
+bool injections_were_passed(void)
+{
+    ARRAY_EACH (injection, &injections) {
+        if (passed_has(injection->key, injection->occurrence)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum option_verb describe(const struct point *point, uint64_t option, struct text *operand)
 {
     text_append(operand, point->context);
@@ -48,6 +59,9 @@ static uint64_t sample(const struct point *point, uint64_t bits)
 
 const char *injection_next(struct name *name, uint64_t occurrence, size_t *position)
 {
+    if (passed_is_noted) {
+        passed_note(name->key, occurrence);
+    }
     while (*position < injections.count) {
         const struct injection *injection = &injections.items[(*position)++];
         if (injection->key == name->key && injection->occurrence == occurrence &&

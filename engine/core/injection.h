@@ -16,3 +16,6 @@ extern bool injections_exist;
 /* Decides on the point's faults from `*position` on, which starts at 0. Returns the next that is to
  * happen, or NULL. */
 const char *injection_next(struct name *name, uint64_t occurrence, size_t *position);
+
+/* Whether any is at an occurrence of passed.h. */
+bool injections_were_passed(void);

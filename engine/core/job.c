@@ -1,6 +1,7 @@
 #include "engine/core/job.h"
 
 #include "engine/base/array.h"
+#include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/memory/image.h"
 #include "engine/platform/region.h"
@@ -117,6 +118,18 @@ bool job_read(size_t *position, enum record_type type, struct record *record)
         }
     }
     return false;
+}
+
+uint64_t job_hash_input(enum record_type type, uint64_t hash)
+{
+    struct record record;
+    for (size_t start = 0, end = 0; read_any(&end, &record); start = end) {
+        if (record.type == type) {
+            hash = hash_bytes(port.input.items + port.leaf_start + start,
+                              (end - start) * sizeof(uint64_t), hash);
+        }
+    }
+    return hash;
 }
 
 uint64_t job_input_serial(void)

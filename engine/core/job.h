@@ -30,6 +30,9 @@ _Noreturn void job_die_overwritten(void);
  * Texts last as long as the search does. */
 bool job_read(size_t *position, enum record_type type, struct record *record);
 
+/* Adds all of those to a hash. It is left as it is if there are none. */
+uint64_t job_hash_input(enum record_type type, uint64_t hash);
+
 /* Makes job_read give the next leaf's input, and `job` its limits. Returns false if there is
  * none. */
 bool job_next_leaf(void);

@@ -33,6 +33,17 @@ struct name *name_get(const char *text)
     return name;
 }
 
+void name_match_pins(void)
+{
+    MAP_EACH (entry, &names) {
+        struct name *name = entry->value.pointer;
+        /* Only if it differs, which most often spares putting its page back. */
+        if (name->is_pinned != pins_note_name(name->key)) {
+            name->is_pinned = !name->is_pinned;
+        }
+    }
+}
+
 struct name *name_join(uint64_t shortcut, const char *first, const char *second, const char *third)
 {
     struct name *name = map_get(&names, shortcut).pointer;

@@ -28,3 +28,6 @@ struct name *name_around(const char *before, const struct name *name, const char
 
 /* A name that no other actor has: this one, or failing that "worker.2" and so on. */
 struct name *name_claim(struct name *name);
+
+/* Tells the job's pins of the names that were made before it began. */
+void name_match_pins(void);

@@ -2,6 +2,7 @@
 #include "engine/core/diagnose.h"
 #include "engine/core/job.h"
 #include "engine/core/loaded_pin.h"
+#include "engine/core/passed.h"
 #include "engine/core/pins.h"
 #include "engine/core/scheduler.h"
 #include "engine/core/spin.h"
@@ -27,7 +28,7 @@ enum {
 };
 
 static PERSISTENT struct {
-    bool exist, order_ticks, order_acts;
+    bool order_ticks, order_acts;
 } pins;
 
 static uint64_t orderings_followed;
@@ -39,7 +40,6 @@ static struct {
 
 void pin_orderings_load(const struct loaded_pin *all, size_t count)
 {
-    pins.exist = count > 0;
     pins.order_ticks = (job.flags & JOB_REALIGNS_YIELDS) != 0;
     pins.order_acts = false;
     for (size_t at = 0; at < count; at++) {
@@ -56,6 +56,11 @@ static uint64_t occurrence_of(const struct actor *actor)
 bool pins_order_ticks(void)
 {
     return pins.order_ticks;
+}
+
+bool pins_lengthen_slices(void)
+{
+    return pins.order_acts && job.strategy == STRATEGY_PLAIN;
 }
 
 /* All that an actor's next tick is known by: its count, and for a thread its act. */
@@ -170,9 +175,8 @@ uint64_t pins_redirect(uint64_t pick)
     if (acts_are_followed) {
         acts_catch_up();
     }
-    const bool is_exact = pins.order_acts && job.strategy == STRATEGY_PLAIN;
     const struct actor *wanted =
-        is_exact && runs_on() ? scheduler_current() : scheduler_ready_at(pick);
+        pins_lengthen_slices() && runs_on() ? scheduler_current() : scheduler_ready_at(pick);
     const struct actor *actor = realign_next();
     actor = actor != NULL ? actor : runs_in_place_of(wanted);
     for (const struct actor *other = scheduler_ready_at(0); actor == NULL && other != NULL;
@@ -198,7 +202,7 @@ void pins_note_ready(struct actor *actor)
     if (acts_are_followed) {
         acts_note_ready(actor);
     }
-    if (!pins.exist) {
+    if (!pins_exist() && !passed_is_noted) {
         return;
     }
     const struct tick_names names = names_of(actor);
@@ -246,7 +250,7 @@ static void note_progress(const struct occurrence *names, size_t name_count, boo
 
 void pin_orderings_note_act(const struct act_identity *act, bool is_done)
 {
-    if (pins.exist) {
+    if (pins_exist() || passed_is_noted) {
         note_arrival(act->of, ACT_NAME_COUNT);
         note_progress(act->of, ACT_NAME_COUNT, is_done);
     }
@@ -257,7 +261,7 @@ void pins_note_tick(const struct actor *actor)
     if (acts_are_followed) {
         acts_note_tick(actor);
     }
-    if (pins.order_ticks) {
+    if (pins.order_ticks || passed_is_noted) {
         note_progress(names_of(actor).of, 1, true);
     }
 }

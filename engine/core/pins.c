@@ -8,6 +8,7 @@
 #include "engine/core/job.h"
 #include "engine/core/loaded_pin.h"
 #include "engine/core/name.h"
+#include "engine/core/passed.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/core/yield_realign.h"
@@ -43,6 +44,9 @@ static uint64_t chain_key(enum pin_role role, uint64_t key, uint64_t occurrence,
 struct loaded_pin *pin_chain_of(enum pin_role role, uint64_t key, uint64_t occurrence,
                                 uint64_t part)
 {
+    if (passed_is_noted) {
+        passed_note(key, occurrence);
+    }
     return map_get(&pins.chains, chain_key(role, key, occurrence, part)).pointer;
 }
 
@@ -108,15 +112,15 @@ void pins_load(void)
     pin_orderings_load(pins.all.items, pins.all.count);
 }
 
-void pins_begin_run(void)
+void pins_begin_run(uint64_t search_seed)
 {
     /* A loosened run leaves out one, two, four or eight pins on average, and at most half. */
     const uint64_t count = pins.all.count;
-    const uint64_t wanted = UINT64_C(1) << (run.search_seed & 3);
+    const uint64_t wanted = UINT64_C(1) << (search_seed & 3);
     const uint64_t left_out = (job.flags & JOB_LOOSENS_PINS) != 0 ? wanted : 0;
     const uint64_t among = count > 2 * wanted ? count : 2 * wanted;
     for (uint64_t at = 0; at < count; at++) {
-        const bool is_left_out = hash_below(hash_at(~run.search_seed, at), among) < left_out;
+        const bool is_left_out = hash_below(hash_at(~search_seed, at), among) < left_out;
         pins.all.items[at].progress =
             (struct pin_progress){.state = is_left_out ? STATE_LEFT_OUT : STATE_OPEN};
     }
@@ -129,7 +133,23 @@ bool pins_note_name(uint64_t key)
     if (state == NAME_UNSEEN) {
         map_put(names, key, MAP_NUMBER(NAME_SEEN));
     }
-    return state != 0 || acts_are_followed;
+    return state != 0 || acts_are_followed || passed_is_noted;
+}
+
+bool pins_were_passed(void)
+{
+    ARRAY_EACH (pin, &pins.all) {
+        if (passed_has(pin->key, pin->occurrence) ||
+            (pin->rival_occurrence != 0 && passed_has(pin->rival_key, pin->rival_occurrence))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pins_exist(void)
+{
+    return pins.all.count > 0;
 }
 
 struct text *pin_prevent(struct loaded_pin *pin)

@@ -9,7 +9,7 @@ struct actor;
 
 /* Reads the pins of a new search. */
 void pins_load(void);
-void pins_begin_run(void);
+void pins_begin_run(uint64_t search_seed);
 /* Writes a RECORD_FATE for each pin: whether the last run followed it. */
 void pins_report(void);
 
@@ -21,7 +21,13 @@ bool pins_note_name(uint64_t key);
  * pick is settled already, a pin can only agree with it or be prevented. */
 bool pins_answer(const struct point *point, bool is_settled, uint64_t *pick);
 
+bool pins_exist(void);
+/* Whether any names an occurrence of passed.h. */
+bool pins_were_passed(void);
+
 bool pins_order_ticks(void);
+/* Whether their mere presence changes how long threads run. */
+bool pins_lengthen_slices(void);
 /* The option of a `schedule` decision to take in place of `pick`. */
 uint64_t pins_redirect(uint64_t pick);
 /* For an actor with a pinned name. */

@@ -32,6 +32,7 @@ struct run run;
 static PERSISTENT struct run_end ending;
 static PERSISTENT void *worker_context;
 static PERSISTENT void **rescue; /* where to go on if an observer call would end the run */
+static void *paused_context;
 static void (*blame_for)(enum failure_kind failure);
 
 static void (*review_ending)(struct run_end *ending);
@@ -79,7 +80,22 @@ const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*st
     run = (struct run){.seed = seed, .search_seed = search_seed, .phase = PHASE_TASK};
     channel->progress.run_exempt = 0;
     execute(start);
-    return &ending;
+    return paused_context == NULL ? &ending : NULL;
+}
+
+void run_pause(void)
+{
+    const enum phase phase = run.phase;
+    run.phase = PHASE_OUTSIDE;
+    context_switch(&paused_context, worker_context);
+    paused_context = NULL;
+    run.phase = phase;
+}
+
+const struct run_end *run_resume(void)
+{
+    context_switch(&worker_context, paused_context);
+    return paused_context == NULL ? &ending : NULL;
 }
 
 bool run_observer_call(void (*function)(void *), void *argument)

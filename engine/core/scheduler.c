@@ -394,6 +394,11 @@ bt_site scheduler_site_of(const struct actor *actor)
                : site_in_space(actor->seat->space, actor->site);
 }
 
+void scheduler_resume(void)
+{
+    set_checkpoint(run.ticks);
+}
+
 void scheduler_prepare(void)
 {
     ready_clear(&scheduler.ready);

@@ -143,3 +143,6 @@ bt_site scheduler_site_of(const struct actor *actor);
 
 /* Stores the current tick's hash, for a run that ends in it. */
 void scheduler_close_tick(void);
+
+/* For a run that starts from a snapshot of another job's. */
+void scheduler_resume(void);

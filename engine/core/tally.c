@@ -16,6 +16,12 @@ struct tally_count {
     size_t earlier_in_run; /* a place in `all`, from 1 */
 };
 
+struct journal_entry {
+    enum tally_kind kind;
+    bool is_counted; /* or only mentioned */
+    struct text label;
+};
+
 static PERSISTENT struct {
     ARRAY(struct tally_count) all;
     struct map places;    /* from 1, by the hash of the label */
@@ -23,6 +29,23 @@ static PERSISTENT struct {
     struct text labels;
     size_t latest_in_run;
 } tallies;
+
+static struct {
+    bool is_on;
+    struct map known; /* by place, and whether it was counted */
+    ARRAY(struct journal_entry) entries;
+} journal;
+
+__attribute__((cold)) static void add_to_journal(size_t place, bool is_counted)
+{
+    const struct tally_count *tally = &tallies.all.items[place - 1];
+    if (map_get(&journal.known, 2 * place + is_counted).number == 0) {
+        map_put(&journal.known, 2 * place + is_counted, MAP_NUMBER(1));
+        array_push(&journal.entries, (struct journal_entry){tally->kind, .is_counted = is_counted});
+        text_append_bytes(&array_last(&journal.entries).label,
+                          tallies.labels.bytes + tally->label_offset, tally->label_size);
+    }
+}
 
 static size_t place_of(enum tally_kind kind, const char *label)
 {
@@ -45,6 +68,9 @@ static void count_run(size_t place)
 {
     struct tally_count *tally = &tallies.all.items[place - 1];
     if (!tally->is_in_run) {
+        if (journal.is_on) {
+            add_to_journal(place, true);
+        }
         tally->is_in_run = true;
         tally->earlier_in_run = tallies.latest_in_run;
         tallies.latest_in_run = place;
@@ -74,7 +100,22 @@ void tally_add_new(enum tally_kind kind, uint64_t key, const char *label)
 
 void tally_mention(enum tally_kind kind, const char *label)
 {
-    place_of(kind, label);
+    const size_t place = place_of(kind, label);
+    if (journal.is_on) {
+        add_to_journal(place, false);
+    }
+}
+
+void tally_keep_journal(bool is_on)
+{
+    journal.is_on = is_on;
+}
+
+void tally_repeat_journal(void)
+{
+    ARRAY_EACH (entry, &journal.entries) {
+        (entry->is_counted ? tally_add : tally_mention)(entry->kind, text_string(&entry->label));
+    }
 }
 
 void tally_end_run(bool is_halted)

@@ -26,3 +26,8 @@ void tally_end_run(bool is_halted);
 void tally_report(void);
 /* Only forgets them. */
 void tally_forget(void);
+
+/* Tallies are no part of a snapshot. So the run that is to take one keeps a journal of them, which
+ * is, and those that start from it repeat that. */
+void tally_keep_journal(bool is_on);
+void tally_repeat_journal(void);

@@ -192,6 +192,25 @@ static void set_up(const struct bt_declaration *test)
     }
 }
 
+void (*gate_next_boot(void))(void)
+{
+    static size_t place;
+    /* A child of fork has returned from its copy of one. */
+    if (!is_at_home()) {
+        process_end(process_current(), 0);
+    }
+    if (!run.is_in_prologue) {
+        return NULL;
+    }
+    while (place < wanted->option_count) {
+        if (wanted->options[place++].boot != NULL) {
+            return wanted->options[place - 1].boot;
+        }
+    }
+    run_pause();
+    return NULL;
+}
+
 void (*gate_begin_main(const void *main))(void)
 {
     if (!is_at_home()) {
@@ -276,7 +295,11 @@ void program_run(void *test)
     wanted = test;
     /* A light body leaves the main thread's stack alone, which spares putting it back. */
     if (program.is_constructed && !program.has_hosts && has_own_body()) {
-        gate_begin_main(NULL)();
+        void (*const body)(void) = gate_begin_main(NULL);
+        for (void (*boot)(void); run.is_in_prologue && (boot = gate_next_boot()) != NULL;) {
+            boot();
+        }
+        body();
         gate_end_test();
     }
     thread_run(thread_current());

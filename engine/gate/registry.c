@@ -18,6 +18,8 @@ static PERSISTENT declaration_array declared[BT_DECLARES_FILTER + 1];
 static PERSISTENT ARRAY(const char *) listed_labels;
 
 static PERSISTENT bool is_closed;
+/* By the test's place. Between runs, a declaration may be as it was before its constructor. */
+static PERSISTENT ARRAY(bool) has_prologue;
 
 void registry_close(bool has_main)
 {
@@ -26,7 +28,19 @@ void registry_close(bool has_main)
     if (has_main && declared[BT_DECLARES_TEST].count == 0) {
         array_push(&declared[BT_DECLARES_TEST], &own_main);
     }
+    has_prologue.count = 0;
+    ARRAY_EACH (test, &declared[BT_DECLARES_TEST]) {
+        array_push(&has_prologue, false);
+        for (size_t at = 0; at < (*test)->option_count; at++) {
+            array_last(&has_prologue) |= (*test)->options[at].boot != NULL;
+        }
+    }
     is_closed = true;
+}
+
+bool registry_has_prologue(uint64_t index)
+{
+    return index < has_prologue.count && has_prologue.items[index];
 }
 
 void bt_declare(const struct bt_declaration *declaration)

@@ -21,3 +21,6 @@ const struct bt_declaration *registry_test(uint64_t index);
  * 0. */
 const struct bt_declaration *registry_next(const struct bt_declaration *test,
                                            enum bt_declares declares, size_t *position);
+
+/* Whether a test has a `.boot`, which worker/prologue.h describes. */
+bool registry_has_prologue(uint64_t index);

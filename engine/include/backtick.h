@@ -21,7 +21,9 @@ extern "C" {
  *   .runs    the budget of each leaf
  *   .setup   void (*)(void), run before the body
  *   .assume  bool (*)(const bt_choices *), which filters the test's leaves
- * A .setup or an .assume may be given several times, and all of them apply, in order. */
+ *   .boot    void (*)(void), run after .setup. Up to its end a fuzz takes plain answers, and draws
+ *            from the seed's low 16 bits, so that many runs can start from one snapshot.
+ * A .setup, a .boot or an .assume may be given several times, and all of them apply, in order. */
 enum bt_mode {
     BT_AUTO,
     BT_PLAIN,

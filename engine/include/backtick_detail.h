@@ -131,6 +131,7 @@ struct bt_option {
     uint64_t runs;
     void (*setup)(void);
     bool (*assume)(const bt_choices *);
+    void (*boot)(void);
 };
 
 /* Something at file scope. A constructor hands it to the library. */

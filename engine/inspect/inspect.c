@@ -71,7 +71,7 @@ static void pause_in_handler(struct pause pause, const ucontext_t *context)
     pause.ticks = follower.ticks;
     pause.space = seat_current->space->serial;
     pause.modules_loaded = space_modules_loaded;
-    pause.shares_state = image_has_any_of_the_run() || real_was_used();
+    pause.shares_state = image_count_of_run() > 0 || real_was_used();
     orders_serve(&pause, context);
     inspection->data_size = 0;
     if (inspection->order == ORDER_RUN) {

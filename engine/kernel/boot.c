@@ -70,7 +70,8 @@ void boot_run(char *const *words, char *const *environment)
     run_boot(start);
     run.is_booting = false;
     run.phase = PHASE_OUTSIDE;
-    snapshot_take(seat_home->space);
+    snapshot_take();
+    arena_end_run();
 }
 
 void boot_end(const struct frame *frame)

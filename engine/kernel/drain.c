@@ -259,3 +259,8 @@ void drain_thread(struct thread *thread)
         thread_call_as(thread, drain_killed);
     }
 }
+
+bool drain_is_under_way(void)
+{
+    return barred != NULL;
+}

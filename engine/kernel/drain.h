@@ -5,6 +5,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 
 struct call;
 struct frame;
@@ -28,3 +29,6 @@ _Noreturn void drain_end(struct thread *thread);
 
 /* In case the run has ended in the middle of one. */
 void drain_end_run(void);
+
+/* Whether the program's code is not executable for now. */
+bool drain_is_under_way(void);

@@ -47,8 +47,18 @@ static void set_timer(bool runs)
     timer.runs = runs;
 }
 
+static bool is_timer_wanted;
+
+void spinner_resume_timer(void)
+{
+    if (is_timer_wanted) {
+        spinner_start_timer();
+    }
+}
+
 void spinner_start_timer(void)
 {
+    is_timer_wanted = true;
     if (!timer.runs) {
         set_timer(true);
     }

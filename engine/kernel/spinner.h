@@ -16,6 +16,8 @@ enum {
 /* While the timer runs, that signal comes every few milliseconds. Each may be called at any time.
  */
 void spinner_start_timer(void);
+/* Starts it if the run that took this one's snapshot had. */
+void spinner_resume_timer(void);
 void spinner_stop_timer(void);
 /* For a fork of the worker, which does not inherit it. */
 void spinner_renew_timer(void);

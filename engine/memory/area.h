@@ -17,6 +17,7 @@ enum area_flag {
     AREA_COUNTED = 8, /* towards LIMIT_HEAP_BYTES, while it is accessible */
     AREA_STACK = 16,
     AREA_READ_ONLY = 32, /* and mprotect cannot change that */
+    AREA_ADOPTED = 64,   /* the engine's own, which is never unmapped */
 };
 
 struct area {

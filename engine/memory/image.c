@@ -15,7 +15,20 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-static PERSISTENT ARRAY(struct image) to_drop;
+/* The object itself may be gone by the time that it is dropped. */
+struct to_drop {
+    struct image *image;
+    int descriptor;
+    const char *bytes;
+    uint64_t size;
+};
+
+static PERSISTENT ARRAY(struct to_drop) to_drop;
+
+static struct to_drop describe(struct image *image)
+{
+    return (struct to_drop){image, image->descriptor, image->bytes, image->size};
+}
 
 static int keep_descriptor(long descriptor)
 {
@@ -79,7 +92,7 @@ struct image *image_new(uint64_t size)
 {
     struct image *image = ARENA_NEW(struct image);
     image->descriptor = new_memory();
-    array_push(&to_drop, *image);
+    array_push(&to_drop, describe(image));
     image_resize(image, size);
     return image;
 }
@@ -90,7 +103,7 @@ void image_seal(struct image *image)
     if (map_whole(image) < 0) {
         run_exceed(LIMIT_HEAP_BYTES);
     }
-    array_last(&to_drop) = *image;
+    array_last(&to_drop) = describe(image);
 }
 
 struct image *image_borrow(int descriptor)
@@ -103,21 +116,23 @@ struct image *image_borrow(int descriptor)
     image->descriptor = keep_descriptor(SYSTEM_CALL(SYS_dup, descriptor));
     image->size = (uint64_t)status.st_size;
     const long result = map_whole(image);
-    array_push(&to_drop, *image);
+    array_push(&to_drop, describe(image));
     return result < 0 ? NULL : image;
 }
 
 void image_resize(struct image *image, uint64_t size)
 {
     image->size = size;
+    image->may_have_changed = true;
     if (SYSTEM_CALL(SYS_ftruncate, image->descriptor, (long)size) < 0) {
         run_error("the worker cannot make %" PRIu64 " bytes of shared memory; is `ulimit -f` set?",
                   size);
     }
 }
 
-void image_clear(const struct image *image, uint64_t offset, uint64_t size)
+void image_clear(struct image *image, uint64_t offset, uint64_t size)
 {
+    image->may_have_changed = true;
     SYSTEM_CALL(SYS_fallocate, image->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                 (long)offset, (long)size);
 }
@@ -140,23 +155,29 @@ void image_read(const struct image *image, uint64_t offset, void *bytes, size_t 
     transfer(SYS_pread64, image, offset, bytes, size);
 }
 
-void image_write(const struct image *image, uint64_t offset, const void *bytes, size_t size)
+void image_write(struct image *image, uint64_t offset, const void *bytes, size_t size)
 {
+    image->may_have_changed = true;
     transfer(SYS_pwrite64, image, offset, bytes, size);
 }
 
-bool image_has_any_of_the_run(void)
+struct image *image_of_run(size_t place)
 {
-    return to_drop.count > 0;
+    return to_drop.items[place].image;
 }
 
-void image_drop_those_of_the_run(void)
+size_t image_count_of_run(void)
 {
-    ARRAY_EACH (image, &to_drop) {
+    return to_drop.count;
+}
+
+void image_drop_after(size_t count)
+{
+    while (to_drop.count > count) {
+        const struct to_drop *image = &to_drop.items[--to_drop.count];
         if (image->bytes != NULL) {
             SYSTEM_CALL(SYS_munmap, (long)image->bytes, (long)MAX(image->size, 1));
         }
         SYSTEM_CALL(SYS_close, image->descriptor);
     }
-    to_drop.count = 0;
 }

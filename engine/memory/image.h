@@ -15,6 +15,7 @@ struct image {
     void *owner;                    /* the simulated file that it stands for, or NULL */
     struct elf_file *elf;           /* once it has been looked at as one */
     uint64_t module_job, module_id; /* the last job that was told of it, and as what */
+    bool may_have_changed;          /* since the latest snapshot, if it is shared */
 };
 
 /* Lasts for good, as `path` must. Returns a negative errno if it cannot be read. */
@@ -34,14 +35,16 @@ struct image *image_borrow(int descriptor);
 
 void image_resize(struct image *image, uint64_t size);
 /* Of a shared one: makes a range zero, and gives its memory back. */
-void image_clear(const struct image *image, uint64_t offset, uint64_t size);
+void image_clear(struct image *image, uint64_t offset, uint64_t size);
 /* Neither may be given a guest's memory, which the kernel would find protected. */
 void image_read(const struct image *image, uint64_t offset, void *bytes, size_t size);
-void image_write(const struct image *image, uint64_t offset, const void *bytes, size_t size);
+void image_write(struct image *image, uint64_t offset, const void *bytes, size_t size);
 
-bool image_has_any_of_the_run(void);
-/* Once nothing maps them any more. */
-void image_drop_those_of_the_run(void);
+/* Those that this run and its snapshot have made. */
+struct image *image_of_run(size_t place);
+size_t image_count_of_run(void);
+/* Drops all but the first few of those, once nothing maps them any more. */
+void image_drop_after(size_t count);
 
 /* The worker's own descriptors lie from here up, clear of those that bt_allow opens. */
 enum {

@@ -17,7 +17,6 @@ enum {
     /* Past this many hot pages, a fault admits a cluster, to spare the kernel's count of mappings.
      */
     MANY_HOT_PAGES = 4096,
-    CACHE_LINE_BYTES = 64,
     CLUSTER_BYTES = 64 << 10,
     WIDE_CLUSTER_BYTES = 64 << 20,
 };
@@ -25,25 +24,12 @@ enum {
 static const _Alignas(64) char zeroes[PAGE_BYTES];
 static PERSISTENT ARRAY(struct page *) spare_pages;
 
-static struct page_copy *hold(struct page_copy *copy)
+/* For a page whose copy is about to change. */
+static void note_straying(struct slot *slot, const struct page *page)
 {
-    if (copy != NULL && copy->holds > 0) {
-        copy->holds++;
-    }
-    return copy;
-}
-
-/* It is copied in every run, which is quicker from the start of a cache line. */
-struct page_copy *page_new_frozen_copy(void)
-{
-    const void *room = arena_allocate_persistent(sizeof(struct page_copy) + CACHE_LINE_BYTES);
-    return (struct page_copy *)round_up((uintptr_t)room, CACHE_LINE_BYTES);
-}
-
-void page_release_copy(struct page_copy *copy)
-{
-    if (copy != NULL && copy->holds > 0 && --copy->holds == 0) {
-        arena_release(copy, sizeof *copy);
+    slot->is_disturbed = true;
+    if (slot->lists_strays) {
+        map_put(&slot->strays, (uintptr_t)page->start, MAP_NUMBER(1));
     }
 }
 
@@ -139,11 +125,11 @@ void page_set_copy(struct view *view, uintptr_t address, struct page_copy *copy)
 {
     struct page_copy *old = map_get(&view->copies, address).pointer;
     if (copy != NULL) {
-        map_put(&view->copies, address, MAP_POINTER(hold(copy)));
+        map_put(&view->copies, address, MAP_POINTER(page_copy_hold(copy)));
     } else {
         map_remove(&view->copies, address);
     }
-    page_release_copy(old);
+    page_copy_release(old);
 }
 
 bool page_capture(struct slot *slot, struct page *page)
@@ -151,13 +137,12 @@ bool page_capture(struct slot *slot, struct page *page)
     if (slot->resident == NULL || page_is_unchanged(page)) {
         return false;
     }
-    slot->is_disturbed = true;
     /* Two holds are the page's and the resident view's. */
-    if (slot->is_freezing || page->copy == NULL || page->copy->holds != 2) {
-        page_release_copy(page->copy);
-        page->copy =
-            slot->is_freezing ? page_new_frozen_copy() : arena_allocate_raw(sizeof *page->copy);
-        page->copy->holds = !slot->is_freezing;
+    if (page->copy == NULL || page->copy->holds != 2) {
+        struct page_copy *copy = page_copy_new();
+        note_straying(slot, page);
+        page_copy_release(page->copy);
+        page->copy = copy;
         page_set_copy(slot->resident, (uintptr_t)page->start, page->copy);
     }
     page->source = memcpy(page->copy->bytes, page->start, PAGE_BYTES);
@@ -188,9 +173,11 @@ void page_load(struct slot *slot, uintptr_t address, struct page_copy *copy)
 {
     const struct area *area = areas_at(&slot->shown, address);
     struct page *page = page_at(slot, area, address);
-    slot->is_disturbed |= page->copy != copy;
-    hold(copy);
-    page_release_copy(page->copy);
+    if (page->copy != copy) {
+        note_straying(slot, page);
+    }
+    page_copy_hold(copy);
+    page_copy_release(page->copy);
     page->copy = copy;
     page->source = copy != NULL ? copy->bytes : page_backing(area, address);
     page->idle_captures = 0;
@@ -212,7 +199,10 @@ void page_forget_range(struct slot *slot, uintptr_t start, uintptr_t end)
     const address_array *addresses = page_list_range(&slot->pages, start, end);
     ARRAY_EACH (address, addresses) {
         struct page *page = map_get(&slot->pages, *address).pointer;
-        page_release_copy(page->copy);
+        if (page->copy != NULL) {
+            note_straying(slot, page);
+        }
+        page_copy_release(page->copy);
         page->copy = NULL;
         page_mark_cold(slot, page);
     }

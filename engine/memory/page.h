@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/array.h"
+#include "engine/memory/page_copy.h"
 #include "engine/platform/region.h"
 
 #include <stdbool.h>
@@ -13,12 +14,6 @@ struct map;
 struct slot;
 struct view;
 
-/* Views share one until a page differs. The slot's page holds it too. */
-struct page_copy {
-    char bytes[PAGE_BYTES];
-    size_t holds; /* 0 if it is frozen */
-};
-
 struct page {
     char *start;
     const char *source;     /* what it holds unless it is hot: its copy's bytes, or its area's */
@@ -28,11 +23,6 @@ struct page {
 };
 
 typedef ARRAY(uintptr_t) address_array;
-
-void page_release_copy(struct page_copy *copy);
-
-/* It lasts for good. */
-struct page_copy *page_new_frozen_copy(void);
 
 /* NULL past the end of a file. */
 const char *page_backing(const struct area *area, uintptr_t address);

@@ -20,6 +20,9 @@ enum {
     /* A few that look idle are most likely those of a lock, which each run takes and frees. */
     FEW_PAGES = 8,
     RESETS_BETWEEN_REVIEWS_OF_FEW = 4096,
+    /* One run that wrote this many more pages than most do should not slow all that follow. */
+    MANY_PAGES = 4096,
+    RESETS_BETWEEN_REVIEWS_OF_MANY = 4,
     IDLE_CAPTURES_MAX = 64,
 };
 
@@ -64,7 +67,9 @@ static void change_part(struct slot *slot, const struct area *had, const struct 
     slot->is_disturbed |= (had != NULL && !is_reserved(had)) || !is_reserved(wanted);
     if (wanted == NULL) {
         page_forget_range(slot, start, end);
-        page_need_mappings(SYSTEM_CALL(SYS_munmap, (long)start, (long)(end - start)) == 0);
+        page_need_mappings((had->flags & AREA_ADOPTED) != 0
+                               ? region_protect((void *)start, end - start, had->protection)
+                               : SYSTEM_CALL(SYS_munmap, (long)start, (long)(end - start)) == 0);
         areas_cut(&slot->shown, start, end);
         return;
     }
@@ -123,7 +128,7 @@ void view_capture(struct view *view)
     for (size_t left = slot->hot.count; left > 0; left--) {
         struct page *page = slot->hot.items[left - 1];
         page->idle_captures = page_capture(slot, page) ? 0 : page->idle_captures + 1;
-        if (page->idle_captures > IDLE_CAPTURES_MAX || slot->is_freezing) {
+        if (page->idle_captures > IDLE_CAPTURES_MAX) {
             page_cool(slot, page);
         }
     }
@@ -236,7 +241,7 @@ void view_free(struct view *view)
         view->slot->is_disturbed = true;
     }
     MAP_EACH (entry, &view->copies) {
-        page_release_copy(entry->value.pointer);
+        page_copy_release(entry->value.pointer);
     }
     map_free(&view->copies);
     array_free(&view->areas);
@@ -282,33 +287,62 @@ uint64_t view_hash(const struct view *view, void (*mask)(uintptr_t start, char *
     return hash;
 }
 
+/* An area at a time, since there may be a great many. */
+static void cool_all(struct slot *slot)
+{
+    ARRAY_EACH (area, &slot->shown) {
+        if (page_cold_protection(area) != area->protection) {
+            page_need_mappings(region_protect((void *)area->start, area->end - area->start,
+                                              page_cold_protection(area)));
+        }
+    }
+    while (slot->hot.count > 0) {
+        page_mark_cold(slot, array_last(&slot->hot));
+    }
+    slot->hot_after_review = slot->resets = 0;
+}
+
 void view_freeze(struct view *view)
 {
     struct slot *slot = view->slot;
-    /* Copies that the boot has made so far lie in its arena, and are made again. */
-    slot->is_freezing = true;
-    view_capture(view);
-    MAP_EACH (entry, &view->copies) {
-        struct page *page = map_get(&slot->pages, entry->key).pointer;
-        if (page->copy->holds != 0) {
-            struct page_copy *old = page->copy;
-            page->copy = page_new_frozen_copy();
-            page->source = memcpy(page->copy->bytes, old->bytes, PAGE_BYTES);
-            ((struct map_entry *)entry)->value.pointer = page->copy;
+    if (slot->resident == view) {
+        /* Only a recording has a log, and that takes no snapshot. */
+        INVARIANT(!slot->is_logged);
+        slot->lists_strays = false;
+        ARRAY_EACH (page, &slot->hot) {
+            page_capture(slot, *page);
         }
+        cool_all(slot);
+        map_free(&slot->strays);
+        slot->lists_strays = true;
+        slot->is_disturbed = false;
     }
-    slot->is_freezing = slot->is_disturbed = false;
+    MAP_EACH (entry, &view->copies) {
+        ((struct page_copy *)entry->value.pointer)->holds = 0;
+    }
 }
 
 void view_adopt(struct view *view, uintptr_t start, uintptr_t end)
 {
-    const struct area area = {start, end, .protection = PROT_READ | PROT_WRITE};
     view->slot->resident = view;
-    areas_put(&view->areas, area);
-    areas_put(&view->slot->shown, area);
-    for (uintptr_t address = start; address < end; address += PAGE_BYTES) {
-        page_mark_hot(view->slot, page_at(view->slot, &area, address));
+    for (uintptr_t next = end; start < end; start = next, next = end) {
+        if (look(&view->areas, start, &next) != NULL) {
+            continue;
+        }
+        const struct area area = {start, next, PROT_READ | PROT_WRITE, .flags = AREA_ADOPTED};
+        areas_put(&view->areas, area);
+        areas_put(&view->slot->shown, area);
+        for (uintptr_t address = start; address < next; address += PAGE_BYTES) {
+            page_mark_hot(view->slot, page_at(view->slot, &area, address));
+        }
     }
+}
+
+void slot_leave_snapshot(struct slot *slot)
+{
+    map_free(&slot->strays);
+    slot->lists_strays = false;
+    slot->is_disturbed = true;
 }
 
 static void review(struct slot *slot)
@@ -321,30 +355,62 @@ static void review(struct slot *slot)
     slot->hot_after_review = slot->hot.count;
 }
 
-void slot_reset(struct slot *slot, struct view *frozen)
+static bool is_review_due(struct slot *slot)
 {
     const bool has_grown = slot->hot.count > slot->hot_after_review + FEW_PAGES ||
                            slot->resets < RESETS_BETWEEN_REVIEWS;
     slot->resets++;
-    if (!slot->is_disturbed && (has_grown ? slot->resets % RESETS_BETWEEN_REVIEWS
-                                          : slot->resets % RESETS_BETWEEN_REVIEWS_OF_FEW) == 0) {
+    return slot->hot.count > MANY_PAGES ? slot->resets % RESETS_BETWEEN_REVIEWS_OF_MANY == 0
+           : has_grown                  ? slot->resets % RESETS_BETWEEN_REVIEWS == 0
+                                        : slot->resets % RESETS_BETWEEN_REVIEWS_OF_FEW == 0;
+}
+
+/* As switch_to, without a look at the pages that have kept their copies. */
+static void bring_back_strays(struct slot *slot, struct view *frozen)
+{
+    apply(slot, &frozen->areas, 0, ADDRESS_SPACE_BYTES, false);
+    slot->lists_strays = false;
+    MAP_EACH (entry, &slot->strays) {
+        const struct page *page = map_get(&slot->pages, entry->key).pointer;
+        struct page_copy *copy = map_get(&frozen->copies, entry->key).pointer;
+        if (copy != (page == NULL ? NULL : page->copy)) {
+            page_load(slot, entry->key, copy);
+        }
+    }
+    slot->resident = frozen;
+}
+
+__attribute__((noinline)) static void reset_disturbed(struct slot *slot, struct view *frozen)
+{
+    /* What is about to be unmapped need not be put back. */
+    static const area_array none;
+    slot->resident = NULL;
+    slot->is_logged = false;
+    slot->log.count = 0;
+    ARRAY_EACH (page, &slot->hot) {
+        const uintptr_t address = (uintptr_t)(*page)->start;
+        if (areas_at(frozen != NULL ? &frozen->areas : &none, address) != NULL ||
+            is_reserved(areas_at(&slot->shown, address))) {
+            page_put_back(*page);
+        }
+    }
+    if (slot->lists_strays) {
+        bring_back_strays(slot, frozen);
+    } else {
+        switch_to(slot, frozen);
+    }
+    map_free(&slot->strays);
+    slot->lists_strays = frozen != NULL;
+    slot->is_disturbed = false;
+}
+
+void slot_reset(struct slot *slot, struct view *frozen)
+{
+    if (is_review_due(slot) && frozen != NULL) {
         review(slot);
     }
     if (slot->is_disturbed) {
-        /* What is about to be unmapped need not be put back. */
-        static const area_array none;
-        slot->resident = NULL;
-        slot->is_logged = false;
-        slot->log.count = 0;
-        ARRAY_EACH (page, &slot->hot) {
-            const uintptr_t address = (uintptr_t)(*page)->start;
-            if (areas_at(frozen != NULL ? &frozen->areas : &none, address) != NULL ||
-                is_reserved(areas_at(&slot->shown, address))) {
-                page_put_back(*page);
-            }
-        }
-        switch_to(slot, frozen);
-        slot->is_disturbed = false;
+        reset_disturbed(slot, frozen);
     } else {
         put_back_hot(slot);
     }

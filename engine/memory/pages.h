@@ -25,7 +25,9 @@ struct slot {
     ARRAY(struct page *) hot;
     /* Its mappings, or its pages' copies, may no longer be those of the snapshot. */
     bool is_disturbed;
-    bool is_freezing;
+    /* If so, `strays` has the address of each page whose copy may not be the snapshot's. */
+    bool lists_strays;
+    struct map strays;
     unsigned resets;
     size_t hot_after_review;
     uintptr_t streak_start, streak_end; /* the pages that the last fault admitted */
@@ -69,11 +71,15 @@ void view_free(struct view *view);
  * on their bytes. `mask`, unless NULL, may blank some of a page's bytes first. */
 uint64_t view_hash(const struct view *view, void (*mask)(uintptr_t start, char *bytes));
 
-/* Makes the view the snapshot: its copies last for good, and no page is hot. */
+/* Makes its copies those of a snapshot, resident or not. If it is resident, no page stays hot. */
 void view_freeze(struct view *view);
 
-/* Adds memory that is already mapped and writable to a view that is about to be frozen. */
+/* Adds memory that is already mapped and writable to a view that is about to be frozen. It stays
+ * mapped when a view that lacks it is shown. What the view has already is left as it is. */
 void view_adopt(struct view *view, uintptr_t start, uintptr_t end);
+
+/* The next reset will be to another snapshot than the last. */
+void slot_leave_snapshot(struct slot *slot);
 
 /* Between runs: forgets all that the last one did, and shows a frozen view, or given NULL nothing.
  * The view's own memory must have been put back first. */

@@ -27,8 +27,16 @@ static PERSISTENT struct {
     struct slot common;
     struct slot *all[SPACE_SLOT_COUNT];
     size_t used; /* by this run or the last; no later one has anything mapped */
-    struct space *frozen;
+    bool has_snapshot;
 } slots;
+
+/* The resident views of the snapshot that this run began from. */
+static RARELY_WRITTEN struct {
+    struct view *own[SPACE_SLOT_COUNT], *common;
+    size_t slots_used;
+} frozen;
+
+static RARELY_WRITTEN bool is_set_aside[SPACE_SLOT_COUNT];
 
 struct list spaces;
 static RARELY_WRITTEN unsigned slot_users[SPACE_SLOT_COUNT];
@@ -44,12 +52,29 @@ static struct space *add_space(struct space model)
     return space;
 }
 
+/* SPACE_SLOT_COUNT if there is none. */
+static size_t find_free_slot(void)
+{
+    size_t found = SPACE_SLOT_COUNT;
+    for (size_t number = 0; number < SPACE_SLOT_COUNT; number++) {
+        if (slot_users[number] == 0 && !is_set_aside[number]) {
+            return number;
+        }
+        found = slot_users[number] == 0 ? number : found;
+    }
+    return found;
+}
+
+void space_set_slots_aside(void)
+{
+    for (size_t number = 0; number < SPACE_SLOT_COUNT; number++) {
+        is_set_aside[number] = slot_users[number] > 0;
+    }
+}
+
 struct space *space_new(void)
 {
-    size_t number = 0;
-    while (number < SPACE_SLOT_COUNT && slot_users[number] > 0) {
-        number++;
-    }
+    const size_t number = find_free_slot();
     if (number == SPACE_SLOT_COUNT) {
         return NULL;
     }
@@ -216,16 +241,24 @@ static struct view *shown_view(struct space *space, uintptr_t address)
     return view;
 }
 
+static void note_writer(const struct area *area)
+{
+    if ((area->flags & (AREA_SHARED | AREA_READ_ONLY)) == AREA_SHARED) {
+        area->image->may_have_changed = true;
+    }
+}
+
 void space_map(struct space *space, struct area area)
 {
     struct view *view = shown_view(space, area.start);
     /* The limit is on what a run maps. A vast area at a fixed address is a sanitizer's shadow. */
-    if (slots.frozen == NULL ||
+    if (!slots.has_snapshot ||
         (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
         area.flags &= ~(unsigned)AREA_COUNTED;
     }
     const bool was_free = space_is_free(space, area.start, area.end);
     space->has_shared |= (area.flags & AREA_SHARED) != 0;
+    note_writer(&area);
     put(space, view, area);
     apply(view, area.start, area.end, false);
     if (!was_free) {
@@ -387,13 +420,43 @@ bool space_admit(uintptr_t address)
     return slot != NULL && slot_admit(slot, address);
 }
 
-void space_freeze(struct space *space)
+static void freeze(struct view *view)
 {
-    INVARIANT(spaces.count == 1 && space->slot_number == 0);
-    space_show_view(&space->common);
-    view_freeze(&space->own);
-    view_freeze(&space->common);
-    slots.frozen = space;
+    if (view->slot->resident == NULL) {
+        view_show(view);
+    }
+    ARRAY_EACH (area, &view->areas) {
+        note_writer(area);
+    }
+    view_freeze(view);
+}
+
+void space_freeze_all(void)
+{
+    LIST_EACH (link, &spaces) {
+        struct space *space = CONTAINER_OF(link, struct space, link);
+        freeze(&space->own);
+        freeze(&space->common);
+    }
+    frozen.common = slots.common.resident;
+    for (size_t number = 0; number < slots.used; number++) {
+        frozen.own[number] = slot_users[number] > 0 ? slots.all[number]->resident : NULL;
+        if (frozen.own[number] != NULL) {
+            frozen.slots_used = number + 1;
+        } else {
+            slot_leave_snapshot(slots.all[number]);
+            slot_reset(slots.all[number], NULL);
+        }
+    }
+    slots.has_snapshot = true;
+}
+
+void space_leave_snapshot(void)
+{
+    slot_leave_snapshot(&slots.common);
+    for (size_t number = 0; number < slots.used; number++) {
+        slot_leave_snapshot(slots.all[number]);
+    }
 }
 
 void space_trim(void)
@@ -403,9 +466,9 @@ void space_trim(void)
 
 void space_reset_all(void)
 {
-    slot_reset(slots.all[0], &slots.frozen->own);
-    slot_reset(&slots.common, &slots.frozen->common);
-    for (; slots.used > 1; slots.used--) {
-        slot_reset(slots.all[slots.used - 1], NULL);
+    slot_reset(&slots.common, frozen.common);
+    for (size_t number = 0; number < slots.used; number++) {
+        slot_reset(slots.all[number], frozen.own[number]);
     }
+    slots.used = frozen.slots_used;
 }

@@ -115,10 +115,16 @@ void space_return_to_mark(struct space *space);
 /* For the fault handler: if this was the first write to a page, lets it go ahead. */
 bool space_admit(uintptr_t address);
 
-/* Makes the only space the snapshot; and takes every slot back to it, once the engine's own memory
- * has been put back. */
-void space_freeze(struct space *space);
+/* Makes the spaces part of a snapshot; and takes every slot back to the latest, once the engine's
+ * own memory has been put back. */
+void space_freeze_all(void);
 void space_reset_all(void);
+/* The next reset will be to another snapshot than the last. */
+void space_leave_snapshot(void);
+
+/* Keeps later programs out of the slots that are now in use, while there are others. A process that
+ * ends then leaves its memory in place, and a reset to this moment has little to put back. */
+void space_set_slots_aside(void);
 
 /* Its path on the real system, or NULL if a run wrote it. */
 const char *space_real_executable(const struct space *space);

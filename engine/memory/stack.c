@@ -51,10 +51,40 @@ static void reach(struct stack *stack, char *lowest)
     stack->reached = lowest;
 }
 
-void stack_reset(void)
+void stack_save(struct saved_stacks *saved)
+{
+    saved->all.count = saved->bytes.count = 0;
+    saved->free = stacks.free;
+    for (const struct stack *stack = stacks.all; stack < stacks.all + stacks.used; stack++) {
+        const size_t size = (size_t)(stack->top - stack->reached);
+        array_push(&saved->all, *stack);
+        array_reserve(&saved->bytes, saved->bytes.count + size);
+        memcpy(saved->bytes.items + saved->bytes.count, stack->reached, size);
+        saved->bytes.count += size;
+    }
+}
+
+static void put_back(const struct saved_stacks *saved)
+{
+    const char *bytes = saved->bytes.items;
+    struct stack *stack = stacks.all;
+    ARRAY_EACH (before, &saved->all) {
+        const size_t size = (size_t)(before->top - before->reached);
+        INVARIANT(stack->reached <= before->reached);
+        memset(stack->reached, 0, (size_t)(before->reached - stack->reached));
+        memcpy(before->reached, bytes, size);
+        bytes += size;
+        stack->next_free = before->next_free;
+        stack++->generation = before->generation;
+    }
+}
+
+void stack_reset(const struct saved_stacks *saved)
 {
     const bool shrinks = ++stacks.runs % RUNS_BETWEEN_SHRINKS == 0;
-    for (struct stack *stack = stacks.all; stack < stacks.all + stacks.used; stack++) {
+    put_back(saved);
+    for (struct stack *stack = stacks.all + saved->all.count; stack < stacks.all + stacks.used;
+         stack++) {
         memset(stack->reached, 0, (size_t)(stack->top - stack->reached));
         char *last_page = end_of(stack) - PAGE_BYTES;
         if (shrinks && stack->reached < last_page) {
@@ -62,8 +92,8 @@ void stack_reset(void)
             stack->reached = last_page;
         }
     }
-    stacks.used = 0;
-    stacks.free = NULL;
+    stacks.used = saved->all.count;
+    stacks.free = saved->free;
 }
 
 void stack_trim(void)

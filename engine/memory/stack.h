@@ -2,6 +2,8 @@
  * addresses, guarded, and all zero when a run begins. */
 #pragma once
 
+#include "engine/base/array.h"
+
 #include <stddef.h>
 
 struct stack {
@@ -13,10 +15,20 @@ struct stack {
 };
 
 void stack_start(size_t stack_bytes, size_t count_max);
-/* Wipes the stacks that the last run used, and frees them all. */
-void stack_reset(void);
 
-/* After a reset: gives the kernel back the mappings of all but a few. */
+/* The stacks of a snapshot. It must be persistent. A zeroed one has none. */
+struct saved_stacks {
+    ARRAY(struct stack) all;
+    ARRAY(char) bytes; /* of each in turn, from `reached` to `top` */
+    struct stack *free;
+};
+
+/* No code may be running on any. */
+void stack_save(struct saved_stacks *saved);
+/* Puts those back, and wipes and frees the others that the last run used. */
+void stack_reset(const struct saved_stacks *saved);
+
+/* After a reset that left none in use: gives the kernel back the mappings of all but a few. */
 void stack_trim(void);
 
 struct stack *stack_acquire(void);

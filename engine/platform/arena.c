@@ -2,7 +2,6 @@
 
 #include "engine/base/invariant.h"
 #include "engine/base/memory.h"
-#include "engine/base/size_class.h"
 #include "engine/include/backtick.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
@@ -11,12 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-struct arena {
-    char *next, *end;
-    size_t classes_used; /* free lists from here on are empty */
-    void *free[SIZE_CLASS_COUNT];
-};
 
 static PERSISTENT struct arena objects, containers, persistent;
 static PERSISTENT bool is_in_run;
@@ -46,11 +39,29 @@ void arena_begin_boot(void)
     is_in_run = true;
 }
 
-void arena_end_boot(void (*keep)(char *start, char *end))
+static char *start_of(const struct arena *arena)
 {
-    is_in_run = false;
-    keep(region_start(REGION_OBJECTS), (char *)round_up((uintptr_t)objects.next, PAGE_BYTES));
-    keep(region_start(REGION_CONTAINERS), (char *)round_up((uintptr_t)containers.next, PAGE_BYTES));
+    return arena->next - (uintptr_t)arena->next % REGION_BYTES +
+           ((uintptr_t)arena->next % REGION_BYTES < BOOT_BYTES ? 0 : BOOT_BYTES);
+}
+
+size_t arena_limit(void)
+{
+    return (size_t)(objects.end - start_of(&objects));
+}
+
+void arena_mark(struct arena_mark *mark, void (*keep)(char *start, char *end))
+{
+    *mark = (struct arena_mark){objects, containers};
+    keep(start_of(&objects), (char *)round_up((uintptr_t)objects.next, PAGE_BYTES));
+    keep(start_of(&containers), (char *)round_up((uintptr_t)containers.next, PAGE_BYTES));
+}
+
+void arena_return_to(const struct arena_mark *mark)
+{
+    objects = mark->objects;
+    containers = mark->containers;
+    is_in_run = true;
 }
 
 void arena_reset(size_t limit)

@@ -2,22 +2,40 @@
  *
  * An *object* is something that the program may hold a pointer to. Recording never allocates one,
  * so that its addresses are the same as in the search. A *container* is a block from memory_resize,
- * and may be allocated freely. Both vanish when the next run begins, except for those of the boot,
- * which are put back, and a container that was first allocated outside a run or for a persistent
+ * and may be allocated freely. Both vanish when the next run begins, except for those of a
+ * snapshot, which are put back, and a container that was first allocated outside a run or for a persistent
  * owner (base/memory.h). */
 #pragma once
+
+#include "engine/base/size_class.h"
 
 #include <stddef.h>
 
 void arena_start(void);
 
-/* The boot counts as a run. Its end calls `keep` for the pages that it has used. */
+/* The boot counts as a run. */
 void arena_begin_boot(void);
-void arena_end_boot(void (*keep)(char *start, char *end));
 
 /* Forgets the last run's memory, and gives the next run this many bytes of objects. */
 void arena_reset(size_t limit);
 void arena_end_run(void);
+size_t arena_limit(void);
+
+struct arena {
+    char *next, *end;
+    size_t classes_used; /* free lists from here on are empty */
+    void *free[SIZE_CLASS_COUNT];
+};
+
+/* How far a run had come. */
+struct arena_mark {
+    struct arena objects, containers;
+};
+
+/* Calls `keep` for the pages that the boot, or else the run, has used so far. */
+void arena_mark(struct arena_mark *mark, void (*keep)(char *start, char *end));
+/* Takes the place of arena_reset, once those pages have been put back. */
+void arena_return_to(const struct arena_mark *mark);
 
 /* Zeroed memory that is never freed. It counts as a persistent owner. */
 void *arena_allocate_persistent(size_t size);

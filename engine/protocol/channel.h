@@ -87,6 +87,7 @@ enum job_flag {
     /* A recording also has the accesses of tasks, and a write has the one before it as its cause.
      */
     JOB_FOLLOWS_MEMORY = 1 << 26,
+    JOB_BOOTS_ANEW = 1 << 30, /* no run starts from a snapshot after the test's `.boot` */
 };
 
 /* A chance that is not set is drawn anew for each run. */
@@ -107,7 +108,7 @@ struct job {
     uint64_t tactic; /* of a fuzz */
     struct rates rates;
     uint64_t test;
-    /* Fuzz run 0 has this seed, and run i has hash_at(seed, i). */
+    /* Fuzz run 0 has this seed, and run i has hash_at(seed, i), but see worker/prologue.h. */
     uint64_t seed;
     /* The index to begin at, and how many to pass over after each run. */
     uint64_t first_run, skipped_runs;
@@ -155,6 +156,7 @@ struct progress {
     uint64_t run_exempt;    /* its picks other than 0 that are draws, or DECISION_IS_IMPLIED */
     uint64_t heartbeat;     /* changes while a thread makes accesses that are no ticks */
     uint64_t run_faults;    /* those injected, by rate_bit */
+    uint64_t run_resumed;   /* 1 if it started from a snapshot after the test's `.boot` */
     uint64_t run_status;    /* that the program exited with; 0 unless it did */
 };
 

@@ -124,6 +124,8 @@ void gate_shim_is_loaded(const struct shim_services *services);
 void gate_link(const struct linkage *linkage);
 /* Comes after the constructors. Returns the body of the test to run, or NULL for main. */
 void (*gate_begin_main(const void *main))(void);
+/* Before a body: each of the test's `.boot`s in turn, for the guest to call, and then NULL. */
+void (*gate_next_boot(void))(void);
 _Noreturn void gate_end_test(void);
 /* Comes before pthread_exit. */
 void gate_thread_exits(void);
@@ -250,6 +252,7 @@ void gate_ubsan_report(const char *kind, const char *message, const char *file, 
 
 /* clang-format off */
 #define GATE_CALLS(X) \
+    X(gate_next_boot) \
     X(gate_shim_is_loaded) X(gate_link) X(gate_begin_main) X(gate_end_test) X(gate_end_main) \
     X(gate_assertion_fails) X(gate_crash) X(gate_exceed_heap) X(gate_fail) X(gate_log) \
     X(gate_log_begin) X(gate_invoke) X(gate_ok) \

@@ -1,7 +1,9 @@
 #include "engine/worker/sandbox.h"
 
 #include "engine/accesses/race_report.h"
+#include "engine/accesses/shadow.h"
 #include "engine/core/job.h"
+#include "engine/core/run.h"
 #include "engine/gate/lock.h"
 #include "engine/gate/program.h"
 #include "engine/gate/table.h"
@@ -12,6 +14,7 @@
 #include "engine/kernel/output.h"
 #include "engine/kernel/real.h"
 #include "engine/kernel/sockets/resolver_files.h"
+#include "engine/kernel/spinner.h"
 #include "engine/memory/coverage.h"
 #include "engine/memory/seat.h"
 #include "engine/memory/snapshot.h"
@@ -26,7 +29,18 @@
 #include "engine/worker/overdue.h"
 #include "engine/worker/signals.h"
 
+#include <string.h>
+
 static PERSISTENT const struct space *first_space;
+
+/* What a snapshot of memory leaves out. */
+static PERSISTENT struct {
+    bool exists;
+    struct seat *seat;
+    struct frame_caller caller;
+    char gate[offsetof(struct gate, accesses)];
+    struct saved_shadow shadow;
+} saved;
 
 void sandbox_start(char *const *words, char *const *environment)
 {
@@ -54,20 +68,21 @@ void sandbox_start(char *const *words, char *const *environment)
 void sandbox_enter(uint64_t seed)
 {
     static PERSISTENT uint64_t last_test;
-    snapshot_restore();
-    stack_reset();
+    saved.exists = false;
+    snapshot_drop_after(1);
+    snapshot_restore(limits.of[LIMIT_HEAP_BYTES]);
     /* The kernel's count of mappings is scarce, and another test may spend it in another way. */
     if (job.test != last_test) {
         last_test = job.test;
         stack_trim();
         space_trim();
     }
-    arena_reset(limits.of[LIMIT_HEAP_BYTES]);
     seat_reset();
 
     if (coverage_is_on()) {
         coverage_put_back();
     }
+    shadow_reset();
     GATE->stack = NULL;
     GATE->sight = (struct gate_sight){0};
     GATE->accesses.allowance = 0;
@@ -76,6 +91,54 @@ void sandbox_enter(uint64_t seed)
     GATE->heap.seed = seed;
     GATE->heap.used = 0;
     GATE->heap.is_diverted = GATE->heap.is_libcs = false;
+    machine_clear_float_flags();
+}
+
+void sandbox_pause(void)
+{
+    access_allowance_withdraw();
+    shadow_empty_cache();
+    space_set_slots_aside();
+}
+
+bool sandbox_may_save(void)
+{
+    return !real_was_used() && !drain_is_under_way() && seat_current->space == first_space;
+}
+
+void sandbox_save(void)
+{
+    saved.exists = true;
+    saved.seat = seat_current;
+    saved.caller = frame_caller;
+    memcpy(saved.gate, GATE, sizeof saved.gate);
+    shadow_save(&saved.shadow);
+    snapshot_take();
+}
+
+bool sandbox_has_saved(void)
+{
+    return saved.exists;
+}
+
+void sandbox_restore(void)
+{
+    snapshot_restore(limits.of[LIMIT_HEAP_BYTES]);
+    seat_current = saved.seat;
+    machine_ensure_thread_pointer(seat_current->thread_pointer);
+    if (coverage_is_on()) {
+        coverage_put_back();
+    }
+    frame_caller = saved.caller;
+    memcpy(GATE, saved.gate, sizeof saved.gate);
+    GATE->accesses.allowance = 0;
+    shadow_restore(&saved.shadow);
+    spinner_resume_timer();
+}
+
+void sandbox_resume(uint64_t seed)
+{
+    GATE->heap.seed = seed;
     machine_clear_float_flags();
 }
 

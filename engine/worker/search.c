@@ -1,6 +1,5 @@
 #include "engine/worker/search.h"
 
-#include "engine/accesses/shadow.h"
 #include "engine/accesses/shared_sites.h"
 #include "engine/accesses/witness.h"
 #include "engine/base/hash.h"
@@ -38,6 +37,7 @@
 #include "engine/protocol/record.h"
 #include "engine/protocol/words.h"
 #include "engine/search/strategies.h"
+#include "engine/worker/prologue.h"
 #include "engine/worker/sandbox.h"
 
 #include <stdio.h>
@@ -54,7 +54,7 @@ static PERSISTENT struct {
     struct progress totals;
     uint64_t job_runs; /* over all its leaves */
     struct map causes; /* of the failures so far */
-    bool declares_tests, is_own_main, asan_is_partial;
+    bool has_prologue, declares_tests, is_own_main, asan_is_partial;
     bool has_more, gave_up, grew, moved_clock, had_tasks, had_threads, had_servers;
 } search;
 
@@ -87,6 +87,10 @@ static void begin_leaf(uint64_t leaf)
     pins_load();
     injections_load();
     script_steps_load();
+    search.has_prologue = registry_has_prologue(job.test);
+    if (search.has_prologue) {
+        prologue_load(leaf == 0);
+    }
 }
 
 static _Noreturn void start_body(const struct bt_declaration *test)
@@ -99,7 +103,6 @@ static _Noreturn void start_body(const struct bt_declaration *test)
 
 static void start_run(void)
 {
-    pins_begin_run();
     script_steps_begin_run();
     injected_faults_begin_run();
     start_body(search.test);
@@ -123,7 +126,6 @@ static void run_constructors(void)
     job = (struct job){.kind = JOB_LIST};
     decide_with(&plain_strategy);
     sandbox_enter(0);
-    shadow_reset();
     const struct run_end *ending = run_execute(0, 0, start_listing);
     sandbox_leave();
     run.phase = PHASE_OUTSIDE;
@@ -177,9 +179,14 @@ static const struct run_end *execute_sealed(const struct job *job_before, uint64
 {
     const struct progress totals_before = search.totals;
     const struct strategy_ops *strategy_before = search.strategy;
-    sandbox_enter(seed);
-    shadow_reset();
-    const struct run_end *ending = run_execute(seed, search_seed, start_run);
+    pins_begin_run(search_seed);
+    const struct run_end *ending = NULL;
+    if (search.has_prologue) {
+        ending = prologue_execute(seed, search_seed, start_run);
+    } else {
+        sandbox_enter(seed);
+        ending = run_execute(seed, search_seed, start_run);
+    }
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): it is the bytes that count */
     if (memcmp(job_before, &job, sizeof job) != 0 || strategy_before != search.strategy ||
         memcmp(&totals_before, &search.totals, sizeof totals_before) != 0) {
@@ -203,19 +210,28 @@ static bool looks_too_large(void)
            estimate * ticks_per_run > (double)job.affordable_ticks;
 }
 
+static uint64_t seed_of_run(uint64_t index)
+{
+    const bool is_fuzz = job.strategy == STRATEGY_FUZZ;
+    for (uint64_t bits = is_fuzz && index > 0 ? hash_at(job.seed, index) : job.seed;;
+         bits = hash_at(bits, index)) {
+        const uint64_t seed = is_fuzz && search.has_prologue ? prologue_share(bits, index) : bits;
+        /* So the run's seed is enough to repeat it, with no flag. */
+        if ((job.flags & JOB_PLACES_BREAKPOINTS) == 0 || placement_favours(hash_mix(seed))) {
+            return seed;
+        }
+    }
+}
+
 static const struct run_end *run_once(const struct job *job_before)
 {
     const uint64_t index = job.first_run + search.totals.runs * (job.skipped_runs + 1);
-    const bool is_later_fuzz = job.strategy == STRATEGY_FUZZ && index > 0;
-    uint64_t search_seed = is_later_fuzz ? hash_at(job.seed, index) : job.seed;
-    /* So the run's seed is enough to repeat it, with no flag. */
-    while ((job.flags & JOB_PLACES_BREAKPOINTS) != 0 && !placement_favours(hash_mix(search_seed))) {
-        search_seed = hash_at(search_seed, index);
-    }
+    const uint64_t search_seed = seed_of_run(index);
     const uint64_t seed = (job.flags & JOB_KEEPS_SEED) != 0 ? job.seed : search_seed;
     struct progress *progress = &channel->progress;
     progress->run_seed = seed;
     progress->run_ticks = progress->run_decisions = progress->run_faults = progress->run_status = 0;
+    progress->run_resumed = 0;
     if (search.strategy->begin_run != NULL) {
         search.strategy->begin_run(index);
     }

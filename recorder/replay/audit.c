@@ -21,6 +21,7 @@ struct recording run_repeat(const struct finished_run *run)
      * deterministic refused, so the repeat must refuse it too. */
     const struct job job = {
         .kind = JOB_START,
+        .flags = JOB_BOOTS_ANEW,
         .strategy = ending->verdict == VERDICT_ERROR ? STRATEGY_DETERMINISTIC : STRATEGY_PLAIN,
         .test = run->test,
         .run_limit = 1,

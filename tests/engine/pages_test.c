@@ -59,8 +59,8 @@ static void freeze(void)
         frozen.protections[page] = WRITABLE;
         *page_at(page) = frozen.bytes[page] = (char)(page % 3);
     }
-    view_freeze(&frozen.view);
     arena_reset(REGION_BYTES / 2);
+    view_freeze(&frozen.view);
 }
 
 TestSuite(pages, .init = freeze);
@@ -212,7 +212,7 @@ Test(stack, grows_to_its_limit_and_is_zero_in_the_next_run)
     cr_assert_eq(stack_admit(stack->top - SIZE - 1), STACK_OVERFLOWED);
     cr_assert_neq(stack_acquire(), stack);
     expect_abort(stack_acquire(), "tasks");
-    stack_reset();
+    stack_reset(&(struct saved_stacks){0});
     cr_assert_eq(stack_acquire(), stack);
     cr_assert_eq(*deep, 0);
     stack_release(stack);

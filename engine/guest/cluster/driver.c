@@ -28,6 +28,7 @@ struct member {
 static struct {
     const char *source;
     struct member *members;
+    bt_node **nodes; /* of each member, once it has been started */
     size_t member_count;
     bt_link_settings network;
     bt_disk_kind disk;
@@ -182,10 +183,9 @@ static void await_all(enum role role, bt_node *const *nodes)
     }
 }
 
-static void run_cluster(void)
+static void boot_cluster(void)
 {
-    bt_node *nodes[cluster.member_count];
-    memset(nodes, 0, sizeof nodes);
+    bt_node **nodes = cluster.nodes;
     bt_network_at(cluster.members[0].site, cluster.network);
     bt_disk_at(cluster.members[0].site, cluster.disk);
     if (cluster.history != NULL) {
@@ -195,7 +195,11 @@ static void run_cluster(void)
     await_all(ROLE_NODE, nodes);
     start_all(ROLE_SETUP, nodes);
     await_all(ROLE_SETUP, nodes);
+}
 
+static void run_cluster(void)
+{
+    bt_node **nodes = cluster.nodes;
     start_all(ROLE_WORKLOAD, nodes);
     if (cluster.faults_site != NULL) {
         bt_fault_offer offer = cluster.faults;
@@ -222,6 +226,7 @@ static const char *test_name(void)
 __attribute__((constructor)) static void declare(int count, char **arguments)
 {
     cluster.members = calloc((size_t)count, sizeof *cluster.members);
+    cluster.nodes = calloc((size_t)count, sizeof(bt_node *));
     for (int at = 1; at < count; at++) {
         if (!read_argument(arguments[at]) || cluster.source == NULL) {
             fprintf(stderr, "this backtick does not know the cluster's setting %s\n",
@@ -234,7 +239,7 @@ __attribute__((constructor)) static void declare(int count, char **arguments)
         exit(EXIT_FAILURE);
     }
     /* No cluster is small enough for an exhaustive search. */
-    static const struct bt_option option = {.mode = BT_FUZZ};
+    static const struct bt_option option = {.mode = BT_FUZZ, .boot = boot_cluster};
     static struct bt_declaration test = {BT_DECLARES_TEST, .unit = "", .body = run_cluster,
                                          .options = &option, .option_count = 1};
     test.name = test_name();

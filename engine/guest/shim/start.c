@@ -34,6 +34,9 @@ static int begin_main(int count, char **words, char **environment)
     shim_end_boot(true);
     void (*const body)(void) = gate_begin_main((const void *)own_main);
     if (body != NULL) {
+        for (void (*boot)(void); (boot = gate_next_boot()) != NULL;) {
+            boot();
+        }
         body();
         gate_end_test();
     }

@@ -32,7 +32,7 @@ void content_read(const struct content *content, uint64_t offset, void *bytes, s
 }
 
 static void copy_page_to(const char *page, uint64_t index, uint64_t start, uint64_t end,
-                         const struct image *image)
+                         struct image *image)
 {
     const uint64_t from = MAX(start, index * PAGE_BYTES);
     const uint64_t to = MIN(end, (index + 1) * PAGE_BYTES);
@@ -42,7 +42,7 @@ static void copy_page_to(const char *page, uint64_t index, uint64_t start, uint6
 }
 
 void content_copy_to(const struct content *content, uint64_t start, uint64_t end,
-                     const struct image *image)
+                     struct image *image)
 {
     if (start < MIN(end, content->base_size)) {
         image_write(image, start, content->base + start, MIN(end, content->base_size) - start);

@@ -21,7 +21,7 @@ void content_read(const struct content *content, uint64_t offset, void *bytes, s
  */
 struct image;
 void content_copy_to(const struct content *content, uint64_t start, uint64_t end,
-                     const struct image *image);
+                     struct image *image);
 
 /* Whether the range lies within the size and touches no hole. */
 bool content_is_allocated(const struct content *content, uint64_t offset, uint64_t size);
