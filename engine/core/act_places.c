@@ -3,11 +3,11 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/core/job.h"
-#include "engine/platform/arena.h"
 #include "engine/core/task.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
 #include "engine/memory/symbols.h"
+#include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/act.h"
 
@@ -58,9 +58,10 @@ void act_places_load(void)
     ranges.count = 0;
     struct record record;
     for (size_t at = 0; job_read(&at, RECORD_FUNCTION, &record);) {
-        array_push(&ranges, (struct function_range){record.function.start,
-                                                    record.function.end,
-                                                    {lasting_name(&record), record.function.is_users != 0}});
+        array_push(&ranges,
+                   (struct function_range){record.function.start,
+                                           record.function.end,
+                                           {lasting_name(&record), record.function.is_users != 0}});
     }
 }
 

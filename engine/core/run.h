@@ -41,7 +41,8 @@ struct run {
     /* Before the snapshot. The phase is then PHASE_OUTSIDE, except in a system call. */
     bool is_booting;
     bool is_in_prologue; /* up to the end of the test's `.boot`: see worker/prologue.h */
-    /* In it, a pick was not what a job with no prefix and no pins takes; and one was of overtaking. */
+    /* In it, a pick was not what a job with no prefix and no pins takes; and one was of overtaking.
+     */
     bool prologue_departed, prologue_could_overtake;
     bool is_allowed;  /* to reach the real system, by bt_allow */
     bool is_in_grace; /* past the tick limit: plain answers and no faults */
@@ -96,8 +97,8 @@ _Noreturn void run_end_boot(void);
  * sets PHASE_OUTSIDE. */
 const struct run_end *run_execute(uint64_t seed, uint64_t search_seed, void (*start)(void));
 
-/* Makes run_execute or run_resume return NULL, with nothing running on the run's stacks; and goes on
- * from there, or from a snapshot that was taken there. */
+/* Makes run_execute or run_resume return NULL, with nothing running on the run's stacks; and goes
+ * on from there, or from a snapshot that was taken there. */
 void run_pause(void);
 const struct run_end *run_resume(void);
 

@@ -30,7 +30,6 @@
 
 #define STANDARD_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define STANDARD_WITHIN BT_SECONDS(60)
-#define STAGGER_MAX BT_US(100)
 
 enum {
     OUTPUT_BYTES_MAX = 1024 /* of the text that a node is ready after */
@@ -82,6 +81,9 @@ static bt_exec_settings complete(const char *name, bt_exec_settings settings)
     copy_strings(settings.files, &files);
     if (words.count == 0 || (settings.run != NULL && settings.argv != NULL)) {
         run_error("bt_node_exec needs either .run or .argv");
+    }
+    if (settings.is_preloaded && !(settings.is_client && run.is_in_prologue)) {
+        run_error(".is_preloaded is for a client that the test's .boot starts");
     }
     if (files.count % 2 != 0) {
         run_error(".files takes pairs: a name on the node's disk, and the file to put there");
@@ -187,6 +189,11 @@ static bool is_blocked(const bt_node *node)
     return true;
 }
 
+static bool has_been_preloaded(const struct server *server)
+{
+    return server_is_held(server) && server->first != NULL && is_blocked(server->node);
+}
+
 /* What it has yet to do, or NULL if it is ready. */
 static const char *find_lack(const struct server *server)
 {
@@ -213,6 +220,8 @@ static void notice_readiness(void)
         server->is_ready = true;
         EMIT_NOTE("%s is ready", run.node->name);
         task_wake_all(&server->waiters);
+    } else if (has_been_preloaded(server)) {
+        task_wake_all(&server->waiters);
     }
 }
 
@@ -225,14 +234,6 @@ static void forget_boot(struct node_resource *resource)
     server->has_printed = server->has_said_ready = server->is_ready = server->has_ended = false;
 }
 
-/* Replicas that started in the same nanosecond would seed their generators alike from the clock,
- * and then draw the same election timeouts for ever. */
-static void stagger(const struct server *server)
-{
-    const uint64_t bits = hash_at(decide_stream_seed(run.node->key), server->boots);
-    bt_sleep_at(server->site, 1 + (bt_time)hash_below(bits, STAGGER_MAX));
-}
-
 /* The first task of the node, which becomes the first thread of its first process. */
 static void boot(void *argument)
 {
@@ -240,7 +241,7 @@ static void boot(void *argument)
     run.site = server->site;
     server->boots++;
     text_truncate(&server->output, 0);
-    stagger(server);
+    server_stagger(server);
     node_add_resource(run.node, &server->boot, forget_boot);
     struct process *process = server->first = process_new_on(run.node);
     struct thread *thread = thread_new(process, process->id);
@@ -310,7 +311,7 @@ void bt_node_await_at(bt_site site, bt_node *node)
     if (server == NULL) {
         run_error("bt_node_await is for a node of bt_node_exec, and %s is not one", node->name);
     }
-    while (server->settings.is_client && !server->has_ended) {
+    while (server->settings.is_client && !server->has_ended && !has_been_preloaded(server)) {
         task_wait(
             &(struct wait){"waits for ", node->name, " to end", &server->waiters, BT_FOREVER, 0});
     }

@@ -26,6 +26,7 @@
 #include "engine/kernel/output.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/signal.h"
 #include "engine/kernel/thread.h"
 #include "engine/memory/area.h"
@@ -208,6 +209,7 @@ void (*gate_next_boot(void))(void)
         }
     }
     run_pause();
+    server_release_held();
     return NULL;
 }
 

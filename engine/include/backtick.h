@@ -295,6 +295,10 @@ typedef struct {
     bt_time ready_within;     /* how long bt_node_await gives it; 0 for a minute */
     bool is_preempted; /* at each lock and call, as under `exec`; otherwise only where it waits */
     bool is_client;    /* it is to exit with 0, and is spared as by bt_node_spare */
+    /* For a client that a `.boot` starts: until that ends, it waits at any new socket, draw, read
+     * of the date or line to /dev/backtick. bt_node_await in the `.boot` returns once it only
+     * waits. */
+    bool is_preloaded;
 } bt_exec_settings;
 
 #define bt_node_exec(name, ...)                                                                    \

@@ -11,6 +11,7 @@
 #include "engine/kernel/call.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/thread.h"
 #include "engine/kernel/user.h"
 #include "engine/protocol/record.h"
@@ -192,6 +193,10 @@ static bt_time read_clock(clockid_t clock)
 {
     bt_time time = 0;
     if (!call_current()->is_hidden) {
+        /* Programs seed their generators from it. */
+        if (clock == CLOCK_REALTIME) {
+            server_wait_if_held();
+        }
         clocks_let_time_pass();
     }
     if (!clocks_read(clock, &time)) {

@@ -138,6 +138,7 @@ static long write_lines(struct open_file *file, struct transfer *transfer)
 {
     struct text *line = &CONTAINER_OF(file, struct control_device, open)->line;
     call_end_boot();
+    server_wait_if_held();
     while (transfer->done < transfer->size) {
         const struct iovec part = transfer_next(transfer, SIZE_MAX);
         for (const char *at = part.iov_base, *end = at + part.iov_len; at < end;) {

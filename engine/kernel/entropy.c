@@ -5,6 +5,7 @@
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/kernel/call.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/user.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/space.h"
@@ -19,6 +20,7 @@ void entropy_fill(void *bytes, size_t size)
 {
     static uint64_t observer_draws;
     call_end_boot();
+    server_wait_if_held();
     const bool is_observer_call = run.phase == PHASE_OBSERVER;
     const uint64_t seed = is_observer_call ? 0 : decide_stream_seed(hash_mix(run.node->key));
     uint64_t *draws = is_observer_call ? &observer_draws : &run.node->entropy_draws;

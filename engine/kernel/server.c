@@ -1,5 +1,7 @@
 #include "engine/kernel/server.h"
 
+#include "engine/base/hash.h"
+#include "engine/core/decide.h"
 #include "engine/core/scratch.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -10,11 +12,38 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#define STAGGER_MAX BT_US(100)
+
 enum {
     OUTPUT_BYTES_KEPT = 2048,
     OUTPUT_LINES_SHOWN = 12,
     LINE_BYTES_SHOWN = 300,
 };
+
+static struct list held;
+
+/* Replicas that started in the same nanosecond would seed their generators alike from the clock,
+ * and then draw the same election timeouts for ever. */
+void server_stagger(const struct server *server)
+{
+    const uint64_t bits = hash_at(decide_stream_seed(run.node->key), server->boots);
+    bt_sleep_at(server->site, 1 + (bt_time)hash_below(bits, STAGGER_MAX));
+}
+
+void server_wait_if_held(void)
+{
+    if (server_is_held(run.node->server) && run.phase == PHASE_TASK) {
+        const bt_site site = run.site;
+        task_wait(&(struct wait){"waits for ", "the boot", " to end", &held, BT_FOREVER, 0});
+        server_stagger(run.node->server);
+        run.site = site;
+    }
+}
+
+void server_release_held(void)
+{
+    task_wake_all(&held);
+}
 
 void server_note_output(struct server *server, const char *bytes, size_t size)
 {

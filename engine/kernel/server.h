@@ -4,6 +4,7 @@
 #include "engine/base/list.h"
 #include "engine/base/text.h"
 #include "engine/core/node.h"
+#include "engine/core/run.h"
 
 struct process;
 
@@ -31,6 +32,19 @@ static inline bool server_runs_to_waits(const bt_node *node)
 {
     return node->server != NULL && !node->server->settings.is_preempted;
 }
+
+static inline bool server_is_held(const struct server *server)
+{
+    return server != NULL && server->settings.is_preloaded && run.is_in_prologue;
+}
+
+/* Sleeps for a moment that the seed draws. */
+void server_stagger(const struct server *server);
+
+/* Before a call does what a held one may not. Loading a program costs more than most of its runs,
+ * and this keeps all of that, and no more, before the snapshot. */
+void server_wait_if_held(void);
+void server_release_held(void);
 
 void server_note_output(struct server *server, const char *bytes, size_t size);
 /* Comes before one of its processes ends, unless the node is being killed. It may end the run. */

@@ -3,8 +3,8 @@
  * An *object* is something that the program may hold a pointer to. Recording never allocates one,
  * so that its addresses are the same as in the search. A *container* is a block from memory_resize,
  * and may be allocated freely. Both vanish when the next run begins, except for those of a
- * snapshot, which are put back, and a container that was first allocated outside a run or for a persistent
- * owner (base/memory.h). */
+ * snapshot, which are put back, and a container that was first allocated outside a run or for a
+ * persistent owner (base/memory.h). */
 #pragma once
 
 #include "engine/base/size_class.h"

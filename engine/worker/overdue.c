@@ -9,6 +9,7 @@
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/preempt.h"
 #include "engine/kernel/spinner.h"
+#include "engine/memory/elf_file.h"
 #include "engine/platform/frame.h"
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
@@ -117,6 +118,13 @@ void overdue_on_signal(int number, siginfo_t *signal, void *context)
     begin_probe(((ucontext_t *)context)->uc_mcontext.gregs, STEPS_MAX, true);
 }
 
+/* The loader's ticks are long, and it waits for nobody. */
+static bool is_loading(uintptr_t address)
+{
+    const struct module *module = space_module_at(seat_current->space, address);
+    return module != NULL && module->elf->role == ELF_LOADER;
+}
+
 void overdue_on_timer(int number, siginfo_t *signal, void *context)
 {
     (void)number, (void)signal;
@@ -136,7 +144,8 @@ void overdue_on_timer(int number, siginfo_t *signal, void *context)
         rest += PERIODS_OF_REST_PER_PERIOD_STEPPED;
     } else if (rest > 0) {
         rest--;
-    } else if (!system_owns((uintptr_t)registers[REG_RIP]) && may_give_way()) {
+    } else if (!system_owns((uintptr_t)registers[REG_RIP]) && may_give_way() &&
+               !is_loading((uintptr_t)registers[REG_RIP])) {
         periods++;
         /* Short loops are looked for often, and longer ones ever more seldom. */
         begin_probe(registers, MIN(STEPS_MAX, STEPS_PER_PERIOD * (periods & -periods)), false);

@@ -17,7 +17,7 @@ enum {
 };
 
 static struct program program;
-static struct worker resuming = {&program}, booting = {&program};
+static struct worker resuming = {.program = &program}, booting = {.program = &program};
 static struct scenario scenario;
 
 static void open_program(void)
@@ -157,8 +157,8 @@ Test(snapshots, only_a_fuzz_leaves_the_boot_plain)
 
 static json_t *draws_with(int jobs)
 {
-    const struct result run = shell(
-        "backtick run " BOOTED " --test draws --mode fuzz --runs 512 --json --jobs %d", jobs);
+    const struct result run =
+        shell("backtick run " BOOTED " --test draws --mode fuzz --runs 512 --json --jobs %d", jobs);
     return json_object_get(json_array_get(tests_of_run(run), 0), "outcomes");
 }
 

@@ -159,16 +159,32 @@ static bool read_argument(const char *argument)
     return false;
 }
 
+static bt_node *start(const struct member *member, bool is_preloaded)
+{
+    bt_exec_settings settings = member->settings;
+    settings.argv = member->words.items;
+    settings.environment = member->variables.items;
+    settings.files = member->files.items;
+    settings.is_preloaded = is_preloaded;
+    return bt_node_exec_at(member->site, member->name, &settings);
+}
+
 static void start_all(enum role role, bt_node **nodes)
 {
     for (size_t at = 0; at < cluster.member_count; at++) {
+        if (cluster.members[at].role == role) {
+            nodes[at] = start(&cluster.members[at], false);
+        }
+    }
+}
+
+/* The boot's schedule is plain, so those whose threads are to be searched start after it. */
+static void start_workloads(bool is_in_boot)
+{
+    for (size_t at = 0; at < cluster.member_count; at++) {
         const struct member *member = &cluster.members[at];
-        if (member->role == role) {
-            bt_exec_settings settings = member->settings;
-            settings.argv = member->words.items;
-            settings.environment = member->variables.items;
-            settings.files = member->files.items;
-            nodes[at] = bt_node_exec_at(member->site, member->name, &settings);
+        if (member->role == ROLE_WORKLOAD && member->settings.is_preempted != is_in_boot) {
+            cluster.nodes[at] = start(member, is_in_boot);
         }
     }
 }
@@ -195,12 +211,18 @@ static void boot_cluster(void)
     await_all(ROLE_NODE, nodes);
     start_all(ROLE_SETUP, nodes);
     await_all(ROLE_SETUP, nodes);
+    start_workloads(true);
+    for (size_t at = 0; at < cluster.member_count; at++) {
+        if (cluster.members[at].role == ROLE_WORKLOAD && nodes[at] != NULL) {
+            bt_node_await_at(cluster.members[at].site, nodes[at]);
+        }
+    }
 }
 
 static void run_cluster(void)
 {
     bt_node **nodes = cluster.nodes;
-    start_all(ROLE_WORKLOAD, nodes);
+    start_workloads(false);
     if (cluster.faults_site != NULL) {
         bt_fault_offer offer = cluster.faults;
         offer.until += bt_now_at(cluster.faults_site);

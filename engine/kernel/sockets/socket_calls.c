@@ -8,6 +8,7 @@
 #include "engine/kernel/descriptors.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/process.h"
+#include "engine/kernel/server.h"
 #include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/socket.h"
 #include "engine/kernel/sockets/tcp.h"
@@ -72,6 +73,7 @@ static int add_descriptor(struct socket *socket, long flags)
 
 SYSCALL(socket, "dxd", CALL_ON_PATH)
 {
+    server_wait_if_held();
     const struct protocol *protocol = need_protocol(arguments);
     descriptors_need_room(1);
     struct socket *socket = make(protocol, arguments);
