@@ -66,7 +66,7 @@ set(heap ${PROJECT_SOURCE_DIR}/engine/guest/library/heap.c)
 file(GLOB sources CONFIGURE_DEPENDS engine/*.c ${PROJECT_SOURCE_DIR}/engine/base/*.c
   ${PROJECT_SOURCE_DIR}/engine/platform/*.c ${PROJECT_SOURCE_DIR}/engine/memory/*.c)
 list(FILTER sources EXCLUDE REGEX "(snapshot|unwind_tables).c")
-foreach(name functions instruction sections zydis)
+foreach(name functions instruction zydis)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/engine/code/${name}.c)
 endforeach()
 set_source_files_properties(${PROJECT_SOURCE_DIR}/engine/code/zydis.c

@@ -6,7 +6,7 @@
 #include "engine/code/functions.h"
 #include "engine/code/placement.h"
 #include "engine/code/rewrite.h"
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/code/stops.h"
 #include "engine/kernel/open_file.h"
 #include "engine/memory/area.h"

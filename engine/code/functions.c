@@ -3,7 +3,7 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/kernel/call.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"

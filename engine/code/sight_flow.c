@@ -1,7 +1,7 @@
 #include "engine/code/sight_flow.h"
 
 #include "engine/base/map.h"
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/platform/region.h"
 

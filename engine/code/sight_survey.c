@@ -2,7 +2,7 @@
 
 #include "engine/base/memory.h"
 #include "engine/code/functions.h"
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/core/job.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"

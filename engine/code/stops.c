@@ -6,7 +6,7 @@
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
 #include "engine/code/instruction.h"
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/platform/region.h"

@@ -1,6 +1,6 @@
 #include "engine/code/zydis.h"
 
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/platform/region.h"

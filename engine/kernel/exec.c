@@ -17,6 +17,7 @@
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/seat.h"
+#include "engine/memory/sections.h"
 #include "engine/memory/space.h"
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/disk.h"
@@ -27,6 +28,7 @@
 #include "engine/platform/machine.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
+#include "engine/platform/vdso.h"
 #include "engine/protocol/channel.h"
 #include "engine/protocol/gate.h"
 #include "engine/protocol/limits.h"
@@ -222,10 +224,32 @@ static uintptr_t find_segments(const struct module *module)
     return 0;
 }
 
+static bool is_go(const struct elf_file *elf)
+{
+    SECTIONS_EACH(section, elf)
+    {
+        if (section_is_named(elf, section, ".go.buildinfo") ||
+            section_is_named(elf, section, ".gopclntab")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uintptr_t map_vdso(struct space *space)
+{
+    const uintptr_t start = space_find_room(space, PAGE_BYTES);
+    space_map(space, (struct area){start, start + PAGE_BYTES, .protection = PROT_READ | PROT_WRITE});
+    vdso_write((void *)start);
+    space_protect(space, start, start + PAGE_BYTES, PROT_READ | PROT_EXEC);
+    return start;
+}
+
 /* `extra` holds the random bytes, the platform and the path. */
-static void write_auxiliary_vector(const struct space *space, uint64_t *vector, const char *extra)
+static void write_auxiliary_vector(struct space *space, uint64_t *vector, const char *extra)
 {
     const struct module *program = &space->modules.items[0];
+    const uintptr_t vdso = is_go(program->elf) ? map_vdso(space) : 0;
     const uint64_t words[EXEC_AUXILIARY_WORDS] = {
         AT_PHDR, find_segments(program), AT_PHENT, sizeof(Elf64_Phdr), AT_PHNUM,
         program->elf->header->e_phnum, AT_ENTRY, program->bias + program->elf->header->e_entry,
@@ -237,7 +261,7 @@ static void write_auxiliary_vector(const struct space *space, uint64_t *vector, 
         AT_HWCAP, getauxval(AT_HWCAP), AT_MINSIGSTKSZ, frame_handler_bytes(), AT_RANDOM,
         (uintptr_t)extra, AT_PLATFORM, (uintptr_t)extra + RANDOM_BYTES, AT_EXECFN,
         (uintptr_t)extra + RANDOM_BYTES + sizeof MACHINE_NAME, GATE_AUXILIARY_TYPE,
-        CHANNEL_VERSION};
+        CHANNEL_VERSION, vdso != 0 ? AT_SYSINFO_EHDR : AT_NULL, vdso};
     memcpy(vector, words, sizeof words);
 }
 

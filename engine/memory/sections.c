@@ -1,4 +1,4 @@
-#include "engine/code/sections.h"
+#include "engine/memory/sections.h"
 
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
