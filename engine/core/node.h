@@ -5,14 +5,13 @@
 #include "engine/base/list.h"
 #include "engine/core/run.h"
 #include "engine/include/backtick.h"
+#include "engine/protocol/environment.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Every node begins as one process of one user, on a machine whose wall clock starts at this time:
- * 2025-01-01 00:00:00 UTC. */
-#define NODE_EPOCH_SECONDS INT64_C(1735689600)
+/* Every node begins as one process of one user. */
 enum {
     NODE_PROCESS_ID = 4242,
     NODE_USER_ID = 1000, /* and group */
@@ -30,6 +29,7 @@ struct bt_node {
     uint64_t key;
     uint64_t string_id; /* 0 until a recording has sent the name */
     bool is_down, is_stalled;
+    bool is_opaque; /* its threads' acts name no function: its code is not the user's to read */
     bt_time skew;
     struct list resources;
     /* Called after a crash has evicted them, but not after a kill. May be NULL. */

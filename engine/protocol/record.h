@@ -26,6 +26,7 @@ enum record_type {
     RECORD_EVENT,    /* text: what happened */
     RECORD_STATE,    /* an entry of the state changes; text: its new value */
     RECORD_ACT,      /* names an act (act.h) */
+    RECORD_PACKET,   /* one lands, or is lost; text: two addresses and the payload (packet.h) */
     RECORD_NOTE,     /* one line of detail on how the run ended; text: the line */
     RECORD_END,      /* text: the message */
 
@@ -204,6 +205,12 @@ struct record {
             uint64_t occurrence, part;
             uint64_t role;
         } act;
+        struct {
+            uint64_t from, to; /* strings: nodes */
+            uint64_t kind, is_lost;
+            uint64_t from_port, to_port;
+            uint64_t sequence, acknowledged; /* TCP's */
+        } packet;
         /* Frames are a backtrace, innermost first; the supervisor supplies function names as their
          * text. Other notes are phrases: "first waits for second to end, since 0.000 ms". */
         struct {
@@ -299,7 +306,7 @@ static const struct record_shape {
     [RECORD_DFS_FLOOR] = {1, 0, false},   [RECORD_DFS_BRANCH] = {0, 0, true},
     [RECORD_DFS_REQUEST] = {0, 0, true},  [RECORD_SHARED_SITES] = {0, 0, true},
     [RECORD_PLACE] = {1, 0, true},        [RECORD_NOMINATION] = {7, 0, false},
-    [RECORD_INJECTION] = {1, 0, true},
+    [RECORD_INJECTION] = {1, 0, true},    [RECORD_PACKET] = {8, 2, true},
 };
 
 /* In the channel a record is 64-bit words: type and text size, the fields, then text and a NUL. */

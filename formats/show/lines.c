@@ -14,13 +14,18 @@ static void write_block(struct lines *lines)
     text_truncate(&lines->block, 0);
 }
 
-static void begin_next_line(struct lines *lines)
+void lines_put_bytes(struct lines *lines, const void *bytes, size_t size)
 {
-    text_append_bytes(&lines->block, "\n", 1);
-    text_truncate(&lines->line, 0);
+    text_append_bytes(&lines->block, bytes, size);
     if (lines->block.size >= BLOCK_SIZE) {
         write_block(lines);
     }
+}
+
+static void begin_next_line(struct lines *lines)
+{
+    lines_put_bytes(lines, "\n", 1);
+    text_truncate(&lines->line, 0);
 }
 
 void lines_end(struct lines *lines)

@@ -19,6 +19,8 @@ struct lines {
 void lines_end(struct lines *lines);
 /* Ends a line that is already safe to show. */
 void lines_end_unescaped(struct lines *lines);
+/* Adds bytes that are no line. */
+void lines_put_bytes(struct lines *lines, const void *bytes, size_t size);
 /* Appends spaces until the line has `size` bytes. */
 void lines_pad(struct lines *lines, size_t size);
 /* Writes what is left, and frees the buffers. */

@@ -7,7 +7,7 @@
 /* Returns false at a damaged frame, having written what came before it. It stops early if the
  * stream fails, which is the caller's to notice. */
 typedef bool show_format(struct trace *trace, struct lines *out, struct error *error);
-show_format show_text, show_jsonl, show_perfetto, show_mermaid;
+show_format show_text, show_jsonl, show_perfetto, show_mermaid, show_pcap;
 
 /* Visits every tick in order, until `out` fails. */
 typedef void show_visitor(struct trace *trace, const struct trace_tick *tick, void *context);

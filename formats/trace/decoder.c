@@ -266,6 +266,23 @@ static void add_event(const struct decoder *decoder, const struct record *record
     array_push(&tick->events, event);
 }
 
+static void add_packet(const struct decoder *decoder, const struct record *record,
+                       struct trace_tick *tick)
+{
+    const struct trace_packet packet = {.kind = (enum packet_kind)record->packet.kind,
+                                        .is_lost = record->packet.is_lost != 0,
+                                        .from = {decoder_name(decoder, record->packet.from),
+                                                 record->text, (uint16_t)record->packet.from_port},
+                                        .to = {decoder_name(decoder, record->packet.to),
+                                               record->text + PACKET_HOST_BYTES,
+                                               (uint16_t)record->packet.to_port},
+                                        .sequence = (uint32_t)record->packet.sequence,
+                                        .acknowledged = (uint32_t)record->packet.acknowledged,
+                                        .payload = record->text + PACKET_HOSTS_BYTES,
+                                        .payload_size = record->text_size - PACKET_HOSTS_BYTES};
+    array_push(&tick->packets, packet);
+}
+
 static void add_change(struct decoder *decoder, const struct record *record,
                        struct trace_tick *tick)
 {
@@ -282,7 +299,7 @@ static void add_change(struct decoder *decoder, const struct record *record,
 
 static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick *tick)
 {
-    if (code == RECORD_STRING || code > RECORD_ACT) {
+    if (code == RECORD_STRING || code > RECORD_PACKET) {
         return false;
     }
     struct record record = {.type = (enum record_type)code};
@@ -311,6 +328,9 @@ static bool read_record(struct decoder *decoder, uint8_t code, struct trace_tick
     case RECORD_ACT:
         add_act(decoder, &record, tick);
         break;
+    case RECORD_PACKET:
+        add_packet(decoder, &record, tick);
+        break;
     default:
         break;
     }
@@ -324,6 +344,8 @@ bool decoder_next(struct decoder *decoder, struct trace_tick *tick)
     tick->next_act.name = NULL;
     tick->site = (struct site){NULL, 0};
     tick->decisions.count = tick->events.count = tick->changes.count = tick->passed.count = 0;
+    tick->packets.count = 0;
+    tick->is_of_cluster = decoder->is_of_cluster;
     bool has_begun = false;
     for (struct input *codes = &decoder->columns[COLUMN_CODES]; codes->at < codes->end;
          codes->at++) {

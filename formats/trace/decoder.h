@@ -23,6 +23,7 @@ struct decoder {
     ARRAY(struct record) postponed;
     struct member *actor;
     struct trace_act next_decision; /* its name as an act */
+    bool is_of_cluster;             /* its owner sets this */
 };
 
 /* Each returns false if the frame makes no sense. Its content must outlast the ticks. */

@@ -33,7 +33,7 @@ struct encoder {
 void encoder_open(struct encoder *encoder);
 void encoder_free(struct encoder *encoder);
 
-/* Takes the types up to RECORD_ACT. Returns false if the record makes no sense. */
+/* Takes the types up to RECORD_PACKET. Returns false if the record makes no sense. */
 bool encoder_add(struct encoder *encoder, const struct record *record);
 /* The site that string `id` spells, which lasts as long as the encoder. False for an unknown id. */
 bool encoder_site(struct encoder *encoder, uint64_t id, struct site *site);

@@ -123,6 +123,9 @@ static inline bool totals_add(struct totals *totals, const struct record *record
         return record->state.section < SECTION_COUNT;
     case RECORD_ACT:
         return record->act.role < ACT_ROLE_COUNT;
+    case RECORD_PACKET:
+        return record->packet.kind < PACKET_KIND_COUNT && record->text_size >= PACKET_HOSTS_BYTES &&
+               record->text_size <= PACKET_HOSTS_BYTES + PACKET_DATAGRAM_BYTES_MAX;
     default:
         return true;
     }

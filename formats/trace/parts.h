@@ -1,6 +1,7 @@
 /* What a trace holds, as its readers see it. */
 #pragma once
 
+#include "engine/protocol/packet.h"
 #include "engine/protocol/record.h"
 #include "formats/settings/invocation.h"
 #include "formats/settings/scenario.h"
@@ -119,6 +120,22 @@ struct trace_passed_act {
     struct site site;
 };
 
+struct trace_endpoint {
+    const char *node;
+    const char *host; /* PACKET_HOST_BYTES */
+    uint16_t port;
+};
+
+/* TCP or UDP between two nodes, as it reaches its receiver or fails to. */
+struct trace_packet {
+    enum packet_kind kind;
+    bool is_lost;
+    struct trace_endpoint from, to;
+    uint32_t sequence, acknowledged;
+    const char *payload;
+    size_t payload_size;
+};
+
 struct trace_tick {
     uint64_t number;
     int64_t time_ns;
@@ -129,5 +146,7 @@ struct trace_tick {
     ARRAY(struct trace_event) events;
     trace_entry_array changes;
     ARRAY(struct trace_passed_act) passed; /* the first few */
-    struct trace_act next_act;             /* that a thread stands before, if it yielded */
+    ARRAY(struct trace_packet) packets;
+    bool is_of_cluster;        /* so its reader may know no C */
+    struct trace_act next_act; /* that a thread stands before, if it yielded */
 };

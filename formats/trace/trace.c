@@ -138,6 +138,7 @@ static bool read_structure(struct trace *trace, struct error *error)
                             error)) {
         return false;
     }
+    trace->decoder.is_of_cluster = trace->header.invocation.is_cluster;
     if (!use_index(trace)) {
         scan_frames(trace);
     }
@@ -175,12 +176,13 @@ static void free_recent(struct trace *trace, size_t items_kept)
 {
     for (struct trace_tick *tick = trace->recent; tick < trace->recent + RECENT_COUNT; tick++) {
         if (tick->decisions.capacity + tick->events.capacity + tick->changes.capacity +
-                tick->passed.capacity >
+                tick->passed.capacity + tick->packets.capacity >
             items_kept) {
             array_free(&tick->decisions);
             array_free(&tick->events);
             array_free(&tick->changes);
             array_free(&tick->passed);
+            array_free(&tick->packets);
         }
     }
 }

@@ -126,7 +126,8 @@ static void keep_output(char *output, const char *bytes, size_t size)
 static bool add_event(struct trace_writer *writer, const struct record *record)
 {
     struct encoder *encoder = &writer->encoder;
-    if (record->event.kind == EVENT_STDOUT || record->event.kind == EVENT_STDERR) {
+    const bool is_packet = record->type == RECORD_PACKET;
+    if (!is_packet && (record->event.kind == EVENT_STDOUT || record->event.kind == EVENT_STDERR)) {
         keep_output(writer->output, record->text, record->text_size);
     }
     if (encoder_body_size(encoder) > EVENT_BYTES_MAX ||
@@ -134,8 +135,8 @@ static bool add_event(struct trace_writer *writer, const struct record *record)
         writer->events_left_out++;
         return true;
     }
-    return encoder_add(encoder, record) &&
-           (encoder->totals.ticks > 0 || keep_note(writer, &writer->early_events, record));
+    return encoder_add(encoder, record) && (encoder->totals.ticks > 0 || is_packet ||
+                                            keep_note(writer, &writer->early_events, record));
 }
 
 static bool add_end(struct trace_writer *writer, const struct record *record)
@@ -175,6 +176,7 @@ static bool add(struct trace_writer *writer, const struct record *record)
     case RECORD_YIELD:
         return encoder_add(encoder, record) || refuse(writer, record);
     case RECORD_EVENT:
+    case RECORD_PACKET:
         return add_event(writer, record) || refuse(writer, record);
     case RECORD_NOTE:
         return keep_note(writer, &writer->notes, record) || refuse(writer, record);

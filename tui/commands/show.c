@@ -3,7 +3,7 @@
 #include "tui/command.h"
 
 /* Each is a show_NAME in formats/show/. The first is the default. */
-#define FORMATS(X) X(text) X(jsonl) X(perfetto) X(mermaid)
+#define FORMATS(X) X(text) X(jsonl) X(perfetto) X(mermaid) X(pcap)
 
 #define ADDRESS(name) &show_##name,
 #define NAME(name) #name,
@@ -31,7 +31,7 @@ const struct command show_command = {
                "Without TRACE, it is the last one saved here.",
     .example = "backtick show --format jsonl | grep '\"departure\":true'",
     .flags = {{"format", 0, "FORMAT",
-               "text (the default), jsonl, perfetto (a timeline) or mermaid (a diagram)"}},
+               "text (the default), jsonl, perfetto (a timeline), mermaid (a diagram) or pcap"}},
     .operands_max = 1,
     .run = show,
 };

@@ -1,12 +1,14 @@
 #include "engine/kernel/sockets/connection.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/text.h"
 #include "engine/core/node.h"
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/core/trace_emit.h"
 #include "engine/kernel/open_file.h"
-#include "engine/kernel/sockets/packet.h"
+#include "engine/kernel/sockets/capture.h"
+#include "engine/kernel/sockets/payload.h"
 #include "engine/kernel/sockets/ports.h"
 #include "engine/kernel/sockets/socket.h"
 #include "engine/kernel/sockets/socket_options.h"
@@ -18,7 +20,6 @@
 #include "engine/platform/arena.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 
 /* Linux's defaults: the send buffers that it starts a connection with, and how it retransmits. */
@@ -53,10 +54,8 @@ enum segment_kind {
 struct segment {
     struct side *from;
     enum segment_kind kind;
-    size_t size;
-    /* Its bytes are in the receiver's queue already. A recording keeps the first here, to show. */
-    size_t head_size;
-    char head[PACKET_BYTES_SHOWN];
+    size_t size; /* of its bytes, which are in the receiver's queue already */
+    uint32_t number, acknowledged;
 };
 
 static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_time wait);
@@ -255,6 +254,11 @@ static void hear(const struct segment *segment)
     if (segment->from->has_given_up) {
         return;
     }
+    if (kind != SEGMENT_PROBE) {
+        side->expected_number =
+            segment->number + (uint32_t)segment->size +
+            (kind == SEGMENT_SYN || kind == SEGMENT_SYN_ACK || kind == SEGMENT_FIN);
+    }
     if (kind == SEGMENT_SYN) {
         hear_syn(side);
         return;
@@ -281,6 +285,35 @@ static void hear(const struct segment *segment)
 static struct segment *segment_in(const struct message *packet)
 {
     return (struct segment *)(uintptr_t)packet->data;
+}
+
+/* They end where those of the later segments begin. */
+static const char *bytes_of(const struct segment *segment)
+{
+    const struct side *from = segment->from;
+    const struct byte_queue *queue = &from->other->queue;
+    const uint32_t from_end = from->next_number - from->has_sent_end - segment->number;
+    INVARIANT(segment->size <= from_end && from_end <= byte_queue_size(queue));
+    return byte_queue_front(queue) + byte_queue_size(queue) - from_end;
+}
+
+static void capture(const struct message *packet, bool is_lost)
+{
+    static const enum packet_kind kinds[] = {
+        [SEGMENT_SYN] = PACKET_SYN,     [SEGMENT_SYN_ACK] = PACKET_SYN_ACK,
+        [SEGMENT_ACK] = PACKET_ACK,     [SEGMENT_DATA] = PACKET_DATA,
+        [SEGMENT_FIN] = PACKET_FIN,     [SEGMENT_PROBE] = PACKET_PROBE,
+        [SEGMENT_RESET] = PACKET_RESET, [SEGMENT_REFUSAL] = PACKET_RESET};
+    const struct segment *segment = segment_in(packet);
+    const struct side *from = segment->from;
+    /* What waited behind a segment that was given up on never left its sender. */
+    if (!from->has_given_up || kinds[segment->kind] == PACKET_RESET) {
+        capture_packet(
+            packet->route,
+            (struct captured){kinds[segment->kind], &from->endpoint, &from->other->endpoint,
+                              segment->kind == SEGMENT_DATA ? bytes_of(segment) : NULL,
+                              segment->size, segment->number, segment->acknowledged, is_lost});
+    }
 }
 
 static void arrive(struct message *packet)
@@ -316,18 +349,27 @@ static void describe(const struct message *packet, struct text *out)
         [SEGMENT_REFUSAL] = "RST"};
     const struct segment *segment = segment_in(packet);
     if (segment->kind == SEGMENT_DATA) {
-        packet_describe_bytes(segment->head, segment->head_size, segment->size, out);
+        payload_describe(bytes_of(segment), segment->size, out);
     } else {
         text_append(out, words[segment->kind]);
     }
 }
 
-static const struct carrier segments = {arrive, recover, describe};
+static const struct carrier segments = {arrive, recover, describe, capture};
+
+static struct segment number_segment(struct side *from, enum segment_kind kind, size_t size)
+{
+    const uint32_t number = kind == SEGMENT_SYN || kind == SEGMENT_SYN_ACK ? from->first_number
+                            : kind == SEGMENT_PROBE                        ? from->next_number - 1
+                                                                           : from->next_number;
+    from->next_number += (uint32_t)size + (kind == SEGMENT_FIN);
+    return (struct segment){from, kind, size, number, from->expected_number};
+}
 
 /* `wait` is as for send_segment. */
 static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_time wait)
 {
-    struct segment segment = {from, kind, .size = size};
+    struct segment segment = number_segment(from, kind, size);
     if (from->node == from->other->node && wait <= 0) {
         hear(&segment);
         return;
@@ -343,12 +385,6 @@ static void transmit(struct side *from, enum segment_kind kind, size_t size, bt_
         const uint16_t port = (from->is_server ? from : from->other)->endpoint.port;
         from->route =
             send_route(from->node, from->other->node, scratch_format("tcp:%u", port), &segments);
-    }
-    if (kind == SEGMENT_DATA && emit_is_on()) {
-        const struct byte_queue *queue = &from->other->queue;
-        segment.head_size = MIN(size, sizeof segment.head);
-        memcpy(segment.head, byte_queue_front(queue) + byte_queue_size(queue) - size,
-               segment.head_size);
     }
     from->connection->holds++;
     send_segment(from->route, &segment, sizeof segment,
@@ -369,6 +405,12 @@ void connection_open(struct socket *socket, const struct path_taken *path)
     *server = (struct side){connection,         client,
                             .node = path->node, .endpoint = path->to,
                             .is_server = true,  .stuck_since = BT_FOREVER};
+    /* A new first number is how a dissector tells a port's next connection from its last. */
+    static uint64_t sides_made;
+    for (struct side *side = client; side <= server; side++) {
+        side->first_number = (uint32_t)hash_mix(++sides_made);
+        side->next_number = side->first_number + 1;
+    }
     socket->state = SOCKET_CONNECTING;
     attach(client, socket);
     transmit(client, SEGMENT_SYN, 0, SEND_NOW);

@@ -47,6 +47,10 @@ struct side {
     bool is_over;      /* by a reset or a timeout */
     bool has_given_up; /* on a segment, so that those behind it count for nothing */
     bool is_probing;
+
+    /* TCP's sequence numbers, which only a capture shows: its SYN's, the next that it will send,
+     * and the next that it expects. */
+    uint32_t first_number, next_number, expected_number;
 };
 
 /* Begins the handshake, which on one node may have ended when this returns. */

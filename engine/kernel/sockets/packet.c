@@ -1,8 +1,6 @@
 #include "engine/kernel/sockets/packet.h"
 
 #include "engine/base/memory.h"
-#include "engine/base/text.h"
-#include "engine/kernel/call.h"
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/sockets/socket.h"
 #include "engine/kernel/user.h"
@@ -91,25 +89,4 @@ long packet_read(const struct packet *packet, struct envelope *envelope)
     transfer_put(envelope->transfer, packet->bytes, size);
     envelope->result_flags |= size < packet->size ? MSG_TRUNC : 0;
     return (long)((envelope->flags & MSG_TRUNC) != 0 ? packet->size : size);
-}
-
-void packet_describe_bytes(const char *head, size_t head_size, size_t size, struct text *out)
-{
-    size_t shown = MIN(head_size, PACKET_BYTES_SHOWN);
-    size_t unprintable = 0;
-    for (size_t at = 0; at < shown; at++) {
-        unprintable += (head[at] < ' ' || head[at] > '~') && (head[at] < '\t' || head[at] > '\r');
-    }
-    if (3 * unprintable <= shown) {
-        call_append_bytes(head, size, shown, out);
-    } else {
-        shown = MIN(shown, PACKET_BYTES_SHOWN / 2);
-        for (size_t at = 0; at < shown; at++) {
-            text_format(out, "%s%02x", at == 0 ? "<" : " ", (unsigned char)head[at]);
-        }
-        text_append(out, size > shown ? ">..." : ">");
-    }
-    if (size > shown) {
-        text_format(out, " (%zu bytes)", size);
-    }
 }

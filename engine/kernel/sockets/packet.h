@@ -27,14 +27,6 @@ struct packet {
     char bytes[];
 };
 
-enum {
-    PACKET_BYTES_SHOWN = 48
-};
-
-/* Appends `size` bytes on the wire, of which `head` has the first `head_size`: as quoted text, or
- * in hex if they are mostly not text. */
-void packet_describe_bytes(const char *head, size_t head_size, size_t size, struct text *out);
-
 /* Of the transfer's next bytes. */
 struct packet *packet_new(struct transfer *transfer, size_t size);
 /* It must carry no files. */

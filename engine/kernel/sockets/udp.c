@@ -8,8 +8,10 @@
 #include "engine/kernel/open_file.h"
 #include "engine/kernel/socket_address.h"
 #include "engine/kernel/sockets/ancillary.h"
+#include "engine/kernel/sockets/capture.h"
 #include "engine/kernel/sockets/endpoint.h"
 #include "engine/kernel/sockets/packet.h"
+#include "engine/kernel/sockets/payload.h"
 #include "engine/kernel/sockets/ports.h"
 #include "engine/kernel/sockets/socket_options.h"
 #include "engine/models/disk/caller.h"
@@ -53,7 +55,14 @@ static void describe_refusal(const struct message *message, struct text *out)
     text_format(out, "port %u is unreachable", packet_in(message)->to.port);
 }
 
-static const struct carrier refusals = {.arrive = arrive_refusal, .describe = describe_refusal};
+static void capture_refusal(const struct message *message, bool is_lost)
+{
+    const struct packet *refused = packet_in(message);
+    capture_packet(message->route, (struct captured){PACKET_UNREACHABLE, &refused->to,
+                                                     &refused->from, .is_lost = is_lost});
+}
+
+static const struct carrier refusals = {arrive_refusal, NULL, describe_refusal, capture_refusal};
 
 /* Takes over the packet. */
 static void deliver(bt_node *from, bt_node *to, struct packet *packet)
@@ -83,10 +92,18 @@ static void arrive(struct message *message)
 static void describe(const struct message *message, struct text *out)
 {
     const struct packet *packet = packet_in(message);
-    packet_describe_bytes(packet->bytes, packet->size, packet->size, out);
+    payload_describe(packet->bytes, packet->size, out);
 }
 
-static const struct carrier datagrams = {.arrive = arrive, .describe = describe};
+static void capture(const struct message *message, bool is_lost)
+{
+    const struct packet *packet = packet_in(message);
+    capture_packet(message->route,
+                   (struct captured){PACKET_DATAGRAM, &packet->from, &packet->to, packet->bytes,
+                                     packet->size, .is_lost = is_lost});
+}
+
+static const struct carrier datagrams = {arrive, NULL, describe, capture};
 
 /* An IPv6 socket takes IPv4 addresses too. */
 static long route(const struct socket *socket, const struct socket_address *address,

@@ -165,10 +165,19 @@ static void let_next_land(const struct list *order)
     }
 }
 
+static void capture(const struct message *message, bool is_lost)
+{
+    const struct route *route = message->route;
+    if (emit_is_on() && route->carrier != NULL && route->from != route->to) {
+        route->carrier->capture(message, is_lost);
+    }
+}
+
 /* The protocol may free the packet's order, so that is dealt with first. */
 static void land_packet(struct message *packet, bool is_dropped)
 {
     struct route *route = packet->route;
+    capture(packet, is_dropped);
     if (!is_dropped) {
         let_next_land(packet->order);
         route->carrier->arrive(packet);
@@ -325,6 +334,7 @@ static void send(struct route *route, const bt_type *type, const void *data, siz
     if (fate == FATE_DROP) {
         EMIT_EVENT(EVENT_DROP, to, run_tick(), "drop %s to %s (%s)", route->mailbox->label,
                    to->name, is_cut ? "the link is cut" : "lost");
+        capture(message, true);
         message_free(message);
         return;
     }

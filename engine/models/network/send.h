@@ -18,6 +18,8 @@ struct carrier {
      * NULL for datagrams. */
     bt_time (*recover)(struct message *packet);
     void (*describe)(const struct message *packet, struct text *out);
+    /* Only in a recording, as the packet lands or is lost. */
+    void (*capture)(const struct message *packet, bool is_lost);
 };
 
 struct route *send_route(bt_node *from, bt_node *to, const char *label,
