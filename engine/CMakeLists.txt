@@ -90,9 +90,12 @@ add_custom_command(OUTPUT ${folder}/libbacktick.a
           $<TARGET_OBJECTS:backtick_guestlibrary> guest/library/library.ld
   COMMAND_EXPAND_LISTS VERBATIM)
 
-# It has no debug information, since none of its lines is the user's.
+# It has no debug information, since none of its lines is the user's. It leaves the fixed
+# addresses to the servers, with which it would have to take turns there.
+set(cluster_link_flags ${backtick_link_flags})
+list(TRANSFORM cluster_link_flags REPLACE "^-no-pie$" "-pie")
 add_custom_command(OUTPUT ${folder}/backtick/cluster
-  COMMAND ${CMAKE_C_COMPILER} $<TARGET_OBJECTS:backtick_guestcluster> ${backtick_link_flags}
+  COMMAND ${CMAKE_C_COMPILER} $<TARGET_OBJECTS:backtick_guestcluster> ${cluster_link_flags}
           -Wl,--strip-debug ${folder}/libbacktick.a ${backtick_libraries} -o ${folder}/backtick/cluster
   DEPENDS backtick_guestcluster $<TARGET_OBJECTS:backtick_guestcluster> ${folder}/libbacktick.a
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -6,11 +6,11 @@
 #include "engine/code/functions.h"
 #include "engine/code/placement.h"
 #include "engine/code/rewrite.h"
-#include "engine/memory/sections.h"
 #include "engine/code/stops.h"
 #include "engine/kernel/open_file.h"
 #include "engine/memory/area.h"
 #include "engine/memory/elf_file.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 
 #include <string.h>

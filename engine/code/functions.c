@@ -3,10 +3,10 @@
 #include "engine/base/hash.h"
 #include "engine/base/map.h"
 #include "engine/base/memory.h"
-#include "engine/memory/sections.h"
 #include "engine/kernel/call.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "engine/code/sight_flow.h"
 
 #include "engine/base/map.h"
-#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "engine/base/memory.h"
 #include "engine/code/functions.h"
-#include "engine/memory/sections.h"
 #include "engine/core/job.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 
 #include <string.h>

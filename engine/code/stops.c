@@ -6,9 +6,9 @@
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
 #include "engine/code/instruction.h"
-#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "engine/code/zydis.h"
 
-#include "engine/memory/sections.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/sections.h"
 #include "engine/platform/region.h"
 #include "engine/platform/run_abort.h"
 #include "engine/platform/system.h"

@@ -5,6 +5,7 @@
 #include "engine/core/act_places.h"
 #include "engine/core/decide.h"
 #include "engine/core/job.h"
+#include "engine/core/node.h"
 #include "engine/core/tally.h"
 #include "engine/core/task.h"
 #include "engine/core/trace_emit.h"
@@ -332,7 +333,7 @@ void acts_note_point(struct operation operation)
     acts.running = doer;
     finish_acquiring(doer);
     const bool is_plain = operation_is_plain(operation.kind);
-    describe(doer, operation, act_function(), &doer->next);
+    describe(doer, operation, run.node->is_opaque ? NULL : act_function(), &doer->next);
     if (is_plain && acts_watch_accesses) {
         for (size_t at = 0; at < ACT_NAME_COUNT; at++) {
             doer->next.identity.of[at].count = acts.access.of[at];

@@ -295,6 +295,7 @@ bt_node *bt_node_exec_at(bt_site site, const char *name, const bt_exec_settings 
     server->site = site;
     server->node = bt_node_start_at(site, name, boot, server);
     server->node->server = server;
+    server->node->is_opaque = server_runs_to_waits(server->node);
     run.has_servers = true;
     if (settings->is_client) {
         bt_node_spare_at(site, server->node);

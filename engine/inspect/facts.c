@@ -165,8 +165,11 @@ static void add_task(struct inspection *inspection, uint64_t task, const struct 
         const struct process *process = thread == NULL || thread->process->is_under_test
                                             ? thread_of_main->process
                                             : thread->process;
-        snprintf(facts->process, sizeof facts->process, "%s, process %d",
-                 basename(process->executable), process->id);
+        /* A server is known by the name that it was started by, which may be a link's. */
+        const bool is_served = process->node->server != NULL && process->leader != NULL;
+        snprintf(facts->process, sizeof facts->process, "%s%s%s, process %d",
+                 is_served ? process->leader->title : basename(process->executable),
+                 is_served ? " on " : "", is_served ? process->node->name : "", process->id);
         snprintf(facts->state, sizeof facts->state, "%s", state);
     }
 }

@@ -226,8 +226,7 @@ static uintptr_t find_segments(const struct module *module)
 
 static bool is_go(const struct elf_file *elf)
 {
-    SECTIONS_EACH(section, elf)
-    {
+    SECTIONS_EACH (section, elf) {
         if (section_is_named(elf, section, ".go.buildinfo") ||
             section_is_named(elf, section, ".gopclntab")) {
             return true;
@@ -239,7 +238,8 @@ static bool is_go(const struct elf_file *elf)
 static uintptr_t map_vdso(struct space *space)
 {
     const uintptr_t start = space_find_room(space, PAGE_BYTES);
-    space_map(space, (struct area){start, start + PAGE_BYTES, .protection = PROT_READ | PROT_WRITE});
+    space_map(space,
+              (struct area){start, start + PAGE_BYTES, .protection = PROT_READ | PROT_WRITE});
     vdso_write((void *)start);
     space_protect(space, start, start + PAGE_BYTES, PROT_READ | PROT_EXEC);
     return start;
@@ -260,8 +260,8 @@ static void write_auxiliary_vector(struct space *space, uint64_t *vector, const 
            it. */
         AT_HWCAP, getauxval(AT_HWCAP), AT_MINSIGSTKSZ, frame_handler_bytes(), AT_RANDOM,
         (uintptr_t)extra, AT_PLATFORM, (uintptr_t)extra + RANDOM_BYTES, AT_EXECFN,
-        (uintptr_t)extra + RANDOM_BYTES + sizeof MACHINE_NAME, GATE_AUXILIARY_TYPE,
-        CHANNEL_VERSION, vdso != 0 ? AT_SYSINFO_EHDR : AT_NULL, vdso};
+        (uintptr_t)extra + RANDOM_BYTES + sizeof MACHINE_NAME, GATE_AUXILIARY_TYPE, CHANNEL_VERSION,
+        vdso != 0 ? AT_SYSINFO_EHDR : AT_NULL, vdso};
     memcpy(vector, words, sizeof words);
 }
 

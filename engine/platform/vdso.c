@@ -47,16 +47,16 @@ _Static_assert(sizeof(struct vdso) <= PAGE_BYTES, "it fits");
 static void add_function(struct vdso *vdso, uint32_t place, const char *name, uint32_t number)
 {
     memcpy(vdso->names[place], name, strlen(name) + 1);
-    vdso->functions[place] = (struct function){
-        0xb8,
-        number,
-        {0x48, 0x8d, 0x0d},
-        offsetof(struct function, leave) - offsetof(struct function, load_entry),
-        {0x49, 0xbb},
-        (uintptr_t)frame_enter_quickly,
-        {0x41, 0xff, 0xe3},
-        {0x0f, 0x05},
-        0xc3};
+    vdso->functions[place] =
+        (struct function){0xb8,
+                          number,
+                          {0x48, 0x8d, 0x0d},
+                          offsetof(struct function, leave) - offsetof(struct function, load_entry),
+                          {0x49, 0xbb},
+                          (uintptr_t)frame_enter_quickly,
+                          {0x41, 0xff, 0xe3},
+                          {0x0f, 0x05},
+                          0xc3};
     vdso->symbols[place] =
         (Elf64_Sym){.st_name = place * NAME_BYTES,
                     .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),

@@ -5,6 +5,7 @@
 #include "engine/base/map.h"
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
+#include "formats/trace/routine.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -164,7 +165,7 @@ static void add_event(struct builder *builder, const struct trace_event *event, 
     } else if (kind == EVENT_CRASH || kind == EVENT_RESTART) {
         describe_event(event, &builder->phrase);
         add_row(builder, DIAGRAM_FAULT, event->peer, event->peer);
-    } else if (kind != EVENT_RECEIVE) {
+    } else if (kind != EVENT_RECEIVE && !event_is_routine(builder->tick, event)) {
         /* A node's lane does not tell its tasks and timers apart. */
         const char *task = strchr(builder->tick->actor.name, '/');
         if (builder->by_node && task != NULL && strcmp(task, "/main") != 0) {

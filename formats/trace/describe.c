@@ -1,10 +1,13 @@
 #include "formats/trace/describe.h"
 
 #include "engine/protocol/act.h"
+#include "engine/protocol/cluster.h"
 #include "engine/protocol/place.h"
+#include "formats/trace/routine.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* A tick's one line stops at this size, which is wider than any screen. A tick can hold millions of
  * records, and the debugger builds the line for every row. */
@@ -60,6 +63,33 @@ struct site describe_locate_actor(struct trace *trace, const char *actor, uint64
     const struct trace_tick *tick =
         latest == end ? NULL : trace_read_tick(trace, latest, &error_ignored);
     return tick == NULL ? (struct site){0} : tick->site;
+}
+
+/* The value, if the argument has this key; otherwise NULL. */
+static const char *value_of(const char *argument, const char *key)
+{
+    const size_t size = strlen(key);
+    return strncmp(argument, key, size) == 0 && argument[size] == '=' ? argument + size + 1 : NULL;
+}
+
+struct site describe_locate_member(const struct trace_header *header, const char *node)
+{
+    const char *path = NULL;
+    bool is_found = false;
+    for (size_t at = 0; header->invocation.is_cluster && at < header->invocation.arguments.count;
+         at++) {
+        const char *argument = header->invocation.arguments.items[at];
+        const char *line = value_of(argument, cluster_key_words[CLUSTER_LINE]);
+        if (is_found && line != NULL) {
+            return (struct site){path, (uint32_t)strtoul(line, NULL, 10)};
+        }
+        path = path != NULL ? path : value_of(argument, cluster_key_words[CLUSTER_SOURCE]);
+        for (enum role role = 0; role < ROLE_COUNT; role++) {
+            const char *name = value_of(argument, role_words[role]);
+            is_found |= name != NULL && strcmp(name, node) == 0;
+        }
+    }
+    return (struct site){0};
 }
 
 struct pin describe_as_pin(const struct trace_decision *decision)
@@ -227,11 +257,37 @@ static bool repeats_library_read(const struct trace_tick *tick, const struct tra
            strncmp(event[-1].text, event->text, (size_t)(colon + 1 - event->text)) == 0;
 }
 
+/* A cluster's line is mostly its packets and its logs, so those are brief: "to b: `SET n 1`". */
+static void describe_briefly(const struct trace_event *event, struct text *out)
+{
+    const bool is_sent = event->kind == EVENT_SEND;
+    const char *label = strchr(event->text, ' ');
+    const char *payload = label == NULL ? NULL : strchr(label + 1, ' ');
+    const size_t tail =
+        event->peer == NULL ? 0 : strlen(is_sent ? " to " : " from ") + strlen(event->peer);
+    if (event->kind == EVENT_STDOUT || event->kind == EVENT_STDERR) {
+        const size_t size = event->text_size;
+        text_append(out, "\"");
+        text_append_bytes(out, event->text, size - (size > 1 && event->text[size - 1] == '\n'));
+        text_append(out, "\"");
+    } else if ((is_sent || event->kind == EVENT_DELIVER) && tail > 0 && payload != NULL &&
+               strlen(payload) > tail) {
+        text_format(out, "%s %s:%.*s", is_sent ? "to" : "from", event->peer,
+                    (int)(strlen(payload) - tail), payload);
+    } else if (event->kind == EVENT_NOTE && strncmp(event->text, "exec /", strlen("exec /")) == 0) {
+        const char *name = memrchr(label + 1, '/', strcspn(label + 1, " "));
+        text_format(out, "exec %s", name + 1);
+    } else {
+        describe_event(event, out);
+    }
+}
+
 void describe_tick(const struct trace_tick *tick, struct text *out)
 {
     struct phrases phrases = {out, out->size, 0};
     ARRAY_EACH (decision, &tick->decisions) {
-        const bool is_no_fault = decision->kind == DECISION_FAULT && !decision->is_departure;
+        const bool is_no_fault =
+            (decision->kind == DECISION_FAULT || tick->is_of_cluster) && !decision->is_departure;
         if (is_overtaking(decision) && begin_phrase(&phrases)) {
             describe_overtaking(decision, out);
         } else if (decision->kind != DECISION_SCHEDULE && decision->kind != DECISION_RANDOM &&
@@ -240,8 +296,9 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
         }
     }
     ARRAY_EACH (event, &tick->events) {
-        if (!repeats_library_read(tick, event) && begin_phrase(&phrases)) {
-            describe_event(event, out);
+        if (!repeats_library_read(tick, event) && !event_is_routine(tick, event) &&
+            begin_phrase(&phrases)) {
+            (tick->is_of_cluster ? describe_briefly : describe_event)(event, out);
         }
     }
     ARRAY_EACH (change, &tick->changes) {
@@ -252,7 +309,7 @@ void describe_tick(const struct trace_tick *tick, struct text *out)
     }
     /* Draws come last, since every send draws a delay and a narrow screen cuts the line. */
     ARRAY_EACH (decision, &tick->decisions) {
-        if (decision->kind == DECISION_RANDOM && begin_phrase(&phrases)) {
+        if (decision->kind == DECISION_RANDOM && !tick->is_of_cluster && begin_phrase(&phrases)) {
             text_append(out, decision->value);
         }
     }

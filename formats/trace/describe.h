@@ -14,6 +14,8 @@ void describe_site_after(const char *before, struct site site, struct text *out)
 struct site describe_locate_decision(struct trace *trace, uint64_t index);
 /* Where an actor last stopped before tick `end`, on the same terms. */
 struct site describe_locate_actor(struct trace *trace, const char *actor, uint64_t end);
+/* The line of a cluster's file that a node comes from, or no site. */
+struct site describe_locate_member(const struct trace_header *header, const char *node);
 /* The pin that repeats a decision, with the decision's own strings. It names a thread's steps by
  * their acts. */
 struct pin describe_as_pin(const struct trace_decision *decision);

@@ -31,6 +31,19 @@ bool task_list_fill(struct task_list *list, struct query_session *session, struc
     return true;
 }
 
+/* The frames of a stripped file all read the same, so one stands for a stretch of them. */
+static void drop_repeated_unknowns(stack_frame_array *frames)
+{
+    size_t kept = 0;
+    ARRAY_EACH (frame, frames) {
+        if (kept == 0 || strcmp(frame->function, "??") != 0 ||
+            strcmp(frames->items[kept - 1].function, "??") != 0) {
+            frames->items[kept++] = *frame;
+        }
+    }
+    frames->count = kept;
+}
+
 void task_list_read(struct task_list *list, struct query_session *session, size_t index)
 {
     struct listed_task *task = &list->tasks.items[index];
@@ -43,6 +56,7 @@ void task_list_read(struct task_list *list, struct query_session *session, size_
     if (query_users_frame(frames) == NULL) {
         /* That is where the engine has the stacks of its own tasks seem to end. */
         frames->count -= frames->count > 0 && strcmp(array_last(frames).function, "_start") == 0;
+        drop_repeated_unknowns(frames);
         return;
     }
     size_t kept = 0;

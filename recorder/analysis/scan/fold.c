@@ -1,13 +1,14 @@
 #include "recorder/analysis/scan/fold.h"
 
 #include "engine/base/hash.h"
+#include "formats/trace/routine.h"
 
 #include <string.h>
 
 /* What is remembered of the tick before. */
 struct outline {
     uint64_t thread; /* the hash of its name, or 0 if the actor is no thread */
-    bool is_landmark, is_mute, delivers;
+    bool is_landmark, is_mute, delivers, has_fault;
 };
 
 static bool is_mute_event(const struct trace_event *event)
@@ -22,7 +23,8 @@ bool fold_is_mute(const struct trace_tick *tick)
 {
     bool is_mute = true;
     ARRAY_EACH (event, &tick->events) {
-        is_mute = is_mute && is_mute_event(event);
+        is_mute =
+            is_mute && (tick->is_of_cluster ? event_is_routine(tick, event) : is_mute_event(event));
     }
     ARRAY_EACH (change, &tick->changes) {
         is_mute = is_mute && change->section != SECTION_WATCH;
@@ -39,15 +41,22 @@ static struct outline outline_of(const struct trace *trace, const struct trace_t
 {
     struct outline outline = {
         tick->actor.act.name == NULL ? 0 : hash_string(tick->actor.name, 0) | 1,
-        survey_landmark(trace, tick) != LANDMARK_NONE, fold_is_mute(tick), false};
+        survey_landmark(trace, tick) != LANDMARK_NONE, fold_is_mute(tick), false, false};
     ARRAY_EACH (event, &tick->events) {
         outline.delivers |= event->kind == EVENT_DELIVER;
+    }
+    ARRAY_EACH (decision, &tick->decisions) {
+        outline.has_fault |= decision->kind == DECISION_FAULT && decision->is_departure;
     }
     return outline;
 }
 
 static bool joins(struct outline before, struct outline next, const struct trace_tick *tick)
 {
+    /* Most of a server's ticks are its threads' small talk, in any order. */
+    if (tick->is_of_cluster) {
+        return before.is_mute && !before.has_fault;
+    }
     if (before.is_landmark || next.is_landmark) {
         return false;
     }

@@ -41,6 +41,7 @@ bool loop_run(struct trace *trace, struct trace *other, const char *program, str
 {
     struct debugger debugger = {.views = views, .program = program, .overlay = VIEW_COUNT};
     debugger.branch = branches_add_root(&debugger.branches, trace);
+    debugger.shows_lanes = trace_header(trace)->invocation.is_cluster;
     if (other != NULL) {
         branches_add_root(&debugger.branches, other);
     }

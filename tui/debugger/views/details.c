@@ -1,6 +1,7 @@
 /* All that the current tick did, unabridged; in the last tick, first how the run ended. */
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
+#include "formats/trace/routine.h"
 #include "tui/debugger/screen.h"
 #include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
@@ -49,21 +50,32 @@ static bool has_several_lines(const struct trace_event *event)
            memchr(event->text, '\n', event->text_size - 1) != NULL;
 }
 
-/* The margin keeps what a program printed from passing for an event. */
+/* The margin keeps what a program printed or sent from passing for an event. */
 static void add_lines(struct debugger *debugger, struct row_list *list,
                       const struct trace_event *event, struct text *text)
 {
-    text_append(text, event_kind_words[event->kind]);
-    add_item(debugger, list, STYLE_PLAIN, text, event->site);
     const char *end = event->text + event->text_size;
     for (const char *line = event->text;
          line < end && list->count <= list->cursor + ROWS_AHEAD_MAX;) {
         const char *stop = memchr(line, '\n', (size_t)(end - line));
         const size_t size = (size_t)((stop == NULL ? end : stop) - line);
         text_format(text, "%s ", glyph(GLYPH_DOWN));
-        escape_expand_tabs(text, line, size);
+        const bool has_return = event->kind == EVENT_DELIVER && size > 0 && line[size - 1] == '\r';
+        escape_expand_tabs(text, line, size - has_return);
         add_item(debugger, list, STYLE_PLAIN, text, event->site);
         line += size + (stop != NULL);
+    }
+}
+
+/* In full, if it is text. The event has only its beginning. */
+static void add_payload(struct debugger *debugger, struct row_list *list,
+                        const struct trace_packet *packet, struct text *text)
+{
+    if (packet->payload_size > 0 && memchr(packet->payload, '\0', packet->payload_size) == NULL) {
+        add_lines(debugger, list,
+                  &(struct trace_event){EVENT_DELIVER, .text = packet->payload,
+                                        .text_size = packet->payload_size},
+                  text);
     }
 }
 
@@ -110,6 +122,8 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
             break;
         }
         if (has_several_lines(event)) {
+            text_append(&text, event_kind_words[event->kind]);
+            add_item(debugger, list, STYLE_PLAIN, &text, event->site);
             add_lines(debugger, list, event, &text);
             continue;
         }
@@ -117,8 +131,13 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         if (event->cause != tick->number) {
             text_format(&text, " (from tick %" PRIu64 ")", event->cause);
         }
-        add_item(debugger, list, event->peer == NULL ? STYLE_PLAIN : STYLE_MESSAGE, &text,
-                 event->site);
+        const enum style style = event->peer != NULL             ? STYLE_MESSAGE
+                                 : event_is_routine(tick, event) ? STYLE_QUIET
+                                                                 : STYLE_PLAIN;
+        add_item(debugger, list, style, &text, event->site);
+    }
+    ARRAY_EACH (packet, &tick->packets) {
+        add_payload(debugger, list, packet, &text);
     }
     add_changes(debugger, list, tick, &text);
     if (tick->cause != tick->number) {

@@ -131,11 +131,19 @@ static void draw_lanes(struct debugger *debugger, const struct swim_lanes *lanes
         }
     }
     put(row, own * lanes->width, STYLE_NAME, runs ? "o" : "");
-    ARRAY_EACH (event, &tick->events) {
-        if (lanes->by_node && event->peer != NULL) {
+    /* A packet's arrow is drawn last, or the answer that it brings about would hide its head. */
+    for (size_t left = tick->events.count; lanes->by_node && left > 0; left--) {
+        const struct trace_event *event =
+            &tick->events.items[tick->packets.count > 0 ? left - 1 : tick->events.count - left];
+        if (event->peer != NULL) {
             draw_event(lanes, row, own, event);
         }
     }
+}
+
+static bool is_of_cluster(const struct debugger *debugger)
+{
+    return trace_header(debugger->branch->trace)->invocation.is_cluster;
 }
 
 /* A lane is too narrow for a task's whole descent, and a task's own part may well be that of its
@@ -148,7 +156,18 @@ static int count_head_rows(const struct debugger *debugger)
     ARRAY_EACH (name, &survey->tasks) {
         is_deep = is_deep || strchr(*name, ':') != strrchr(*name, ':');
     }
-    return is_deep && has_room && survey->nodes.count <= 1 ? 2 : 1;
+    return has_room && (survey->nodes.count > 1 ? is_of_cluster(debugger) : is_deep) ? 2 : 1;
+}
+
+/* A cluster's lanes are narrow, so their names take turns on two rows. */
+static void draw_alternating_heads(const struct swim_lanes *lanes, struct area area, int start)
+{
+    for (int lane = 0; lane < lanes->count; lane++) {
+        struct pen pen = pen_at(area, lane % 2);
+        pen.column += start + lane * lanes->width;
+        task_name_write(&pen, STYLE_NAME, 2 * lanes->width - 1,
+                        lanes->names->items[lanes->first + lane]);
+    }
 }
 
 static void draw_heads(const struct swim_lanes *lanes, struct area area, int start, int rows)
@@ -175,12 +194,19 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
     const struct timeline timeline =
         timeline_scroll(debugger, list->area.height - head_rows, title);
     const int start = timeline.number_width + timeline.time_width + ROW_START_PADDING;
-    const struct swim_lanes lanes = fit_lanes(debugger, (list->area.width - start) * 3 / 5);
+    /* A cluster's rows are log lines and requests, which need the room. */
+    const bool is_cluster = is_of_cluster(debugger);
+    const struct swim_lanes lanes =
+        fit_lanes(debugger, (list->area.width - start) * (is_cluster ? 2 : 3) / 5);
     if ((size_t)lanes.count < lanes.names->count) {
         text_format(title, ", %d-%d of %zu", lanes.first + 1, lanes.first + lanes.count,
                     lanes.names->count);
     }
-    draw_heads(&lanes, list->area, start, head_rows);
+    if (lanes.by_node && head_rows == 2) {
+        draw_alternating_heads(&lanes, list->area, start);
+    } else {
+        draw_heads(&lanes, list->area, start, head_rows);
+    }
     for (size_t row = 0; row < debugger->window.count; row++) {
         const struct trace_tick *tick =
             debugger_read(debugger, debugger->branch->trace, debugger->window.items[row]);

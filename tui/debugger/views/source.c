@@ -57,9 +57,27 @@ static struct site site_of_tick(struct debugger *debugger)
     /* A fault that follows a tick has only the line that offered all such faults. */
     const bool is_telling = decision != NULL && decision->is_departure &&
                             strncmp(decision->point, "after ", strlen("after ")) != 0;
-    const bool prefers_decision =
-        debugger->site_giver == VIEW_DECISIONS || own.line == 0 || (is_telling && !is_last);
+    const bool prefers_decision = debugger->site_giver == VIEW_DECISIONS ||
+                                  (own.line == 0 && !tick->is_of_cluster) ||
+                                  (is_telling && !is_last);
     return prefers_decision && marked.path != NULL ? marked : own;
+}
+
+/* A server seldom comes with its source. Its node's line in the cluster's file stands for that. */
+static struct site site_to_show(struct debugger *debugger, bool is_of_frame)
+{
+    const struct site offered = {text_string(&debugger->site_path), debugger->site_line};
+    const struct trace_tick *tick = debugger_tick(debugger);
+    size_t size = 0;
+    if (tick == NULL || !tick->is_of_cluster ||
+        trace_source(debugger->branch->trace, offered.path, &size) != NULL ||
+        (is_of_frame && look_source(&debugger->look, &size) != NULL)) {
+        return offered;
+    }
+    const struct site member =
+        describe_locate_member(trace_header(debugger->branch->trace), tick->actor.node);
+    debugger->site_moved |= debugger->pane != VIEW_SOURCE;
+    return member.path != NULL ? member : offered;
 }
 
 static void draw_line(struct pen *pen, enum style style, const char *line, size_t size)
@@ -77,8 +95,8 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         source_view_offer(debugger, debugger->site_giver,
                           frame != NULL ? frame->site : site_of_tick(debugger));
     }
-    const struct site site = {text_string(&debugger->site_path), debugger->site_line};
-    if (debugger->site_path.size == 0) {
+    const struct site site = site_to_show(debugger, frame != NULL);
+    if (site.path[0] == '\0') {
         text_append(title, "source");
         list_say(list, STYLE_QUIET, "No line is known.");
         return;

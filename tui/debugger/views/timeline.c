@@ -148,6 +148,10 @@ void timeline_describe(const struct trace *trace, const struct trace_tick *tick,
     }
     if (text.size > 0) {
         pen_write_text(pen, landmark == LANDMARK_NONE ? style : landmark_style(landmark), &text);
+    } else if (tick->is_of_cluster) {
+        /* Where it stopped is inside some library. */
+        const char *task = strrchr(tick->actor.name, '/');
+        pen_format(pen, STYLE_QUIET, "%s runs", task == NULL ? tick->actor.name : task + 1);
     } else {
         text_append(&text, "runs");
         describe_site_after(" to ", tick->site, &text);
