@@ -86,6 +86,7 @@ struct history {
     ARRAY(struct history_op) ops; /* in the order in which they began */
     ARRAY(history_text) members;
     uint32_t event_count;
+    bool has_appends; /* on any key */
     struct text bytes;
     ARRAY(uint32_t) text_ends;
     struct map texts;  /* by hash */

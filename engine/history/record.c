@@ -117,6 +117,7 @@ static bool take_argument(const struct event *event, struct history_op *op)
     case FUNCTION_WRITE:
         return note_shapes(event, op->key, shape_of(value));
     case FUNCTION_APPEND:
+        history->has_appends = true;
         return note_shapes(event, op->key,
                            SHAPE_APPENDED | (json_is_string(value) ? 0 : SHAPE_LIST));
     case FUNCTION_ENQUEUE:

@@ -68,6 +68,11 @@ static struct content content_of(const struct register_machine *self, history_te
 {
     const struct history *history = self->machine.puzzle->history;
     const char *bytes = history_string(history, text);
+    /* A client that appends takes a key that is not there for an empty one. */
+    if (history->has_appends && !is_item && (strcmp(bytes, "\"\"") == 0 || strcmp(bytes, "[]") == 0)) {
+        text = TEXT_NULL;
+        bytes = history_string(history, text);
+    }
     const uint32_t size = (uint32_t)history_size(history, text);
     if (!self->has_appends || (is_item && self->is_list)) {
         return (struct content){bytes, size, true};

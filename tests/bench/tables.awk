@@ -150,6 +150,19 @@ function races() {
         duration(median("plain", "seconds")), short(median("real", "seconds") / median("plain", "seconds"))
 }
 
+function both(key,    ours, theirs) {
+    ours = median("backtick", key)
+    theirs = median("porcupine", key)
+    return duration(ours) " | " duration(theirs) " | " (ours ? short(theirs / ours) "x" : "")
+}
+
+function histories() {
+    heading("Histories | Same verdict | Not linearizable | backtick's checks | Porcupine's | Sooner by | " \
+        "backtick's commands | Porcupine's | Sooner by")
+    printf "| %s | %d of %d | %d | %s | %s |\n", row, most("backtick", "agreed"), most("backtick", "histories"),
+        most("backtick", "failed"), both("check_seconds"), both("seconds")
+}
+
 function tactics(    at, titles, cells, tactic, best) {
     best = MISSED
     for (at = 1; at <= width[row]; at++) {
@@ -189,6 +202,7 @@ END {
         if (table == "jobs") jobs()
         if (table == "programs") programs()
         if (table == "races") races()
+        if (table == "histories") histories()
         if (table == "soak") soak()
         if (table == "tactics") tactics()
         if (table == "ports") ports()

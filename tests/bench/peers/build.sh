@@ -25,6 +25,10 @@ build_peer() {
     simgrid)
         c++ -O2 -std=c++17 simgrid.cpp -lsimgrid -o "$kept/simgrid" && pkg-config --modversion simgrid
         ;;
+    porcupine)
+        cd porcupine && go build -buildvcs=false -o "$kept/porcupine" . &&
+            go list -m -f '{{.Version}}' github.com/anishathalye/porcupine
+        ;;
     hydro) $hydro ordered_batch 1 >&2 && locked_version hydro_lang hydro/Cargo.lock ;;
     *)
         [ "$1" != madsim ] || export RUSTFLAGS='--cfg madsim'
