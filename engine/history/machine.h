@@ -6,6 +6,7 @@
 #include "engine/history/history.h"
 #include "engine/history/ring.h"
 
+#define TIME_ALWAYS 0 /* before the first */
 #define TIME_NEVER UINT32_MAX
 
 /* An operation, and what is demanded of it. */
@@ -20,6 +21,7 @@ struct entry {
 struct puzzle {
     const struct history *history;
     ARRAY(struct entry) entries; /* in the order in which they began */
+    bool is_lenient;             /* an endless entry may take effect any number of times */
     /* Work and memory are counted and not measured, so that a verdict repeats. */
     uint64_t steps, steps_max;
     size_t bytes, bytes_max;
@@ -47,8 +49,9 @@ struct machine {
 
 struct machine_ops {
     /* Is given a move for each entry that may come next: the due one first, and the endless ones
-     * last. Drops those that need not be tried, and puts the likeliest first. Returns true if it
-     * has left one that is as good as anything else, the omission of the due entry included. */
+     * last. Drops those that need not be tried, and puts the likeliest first. Returns true if the
+     * omission of the due entry need not be tried either. It may also replace the state by one that
+     * has the same future. */
     bool (*narrow)(struct machine *machine, struct juncture juncture, move_array *moves);
     /* Returns false, with nothing changed, if the model does not allow the move. */
     bool (*apply)(struct machine *machine, struct move move);
@@ -56,7 +59,8 @@ struct machine_ops {
     void (*free)(struct machine *machine);
 };
 
-/* Each may leave entries out, and may let an optional one be endless. */
+/* Each may leave entries out. To a queue, every optional enqueue is endless. A set takes no notice
+ * of a member that some entry may change from TIME_ALWAYS on. */
 struct machine *register_machine_new(struct puzzle *puzzle);
 struct machine *set_machine_new(struct puzzle *puzzle);
 struct machine *queue_machine_new(struct puzzle *puzzle);

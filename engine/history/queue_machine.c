@@ -58,22 +58,50 @@ static bool is_certain_enqueue(const struct entry *entry)
     return entry->op->function == FUNCTION_ENQUEUE && !entry->is_optional;
 }
 
-/* Offers the dequeue each enqueue of a ring that began before `limit`. */
-static void offer(struct queue_machine *self, uint32_t dequeue, const ring_array *ring,
-                  uint32_t head, uint32_t limit)
+static bool can_spare(const struct queue_machine *self, uint32_t enqueue)
 {
-    RING_EACH (enqueue, ring, head) {
-        self->machine.puzzle->steps++;
+    const struct item *item = item_at(self, enqueue);
+    return item->spare > 0 ||
+           (self->machine.puzzle->is_lenient && item->certain_enqueues < item->enqueues);
+}
+
+/* To a dequeue whose result is unknown: each enqueue that is in the way and began before `limit`.
+ */
+static void offer_any(struct queue_machine *self, uint32_t dequeue, uint32_t limit)
+{
+    RING_EACH (enqueue, &self->by_start, self->head) {
         if (entry_at(self, enqueue)->began > limit) {
             break;
         }
-        if (!entry_at(self, dequeue)->is_optional || item_at(self, enqueue)->spare > 0) {
+        self->machine.puzzle->steps++;
+        if (can_spare(self, enqueue)) {
             array_push(&self->offered, (struct move){dequeue, enqueue});
         }
-        /* The later ones are no better. */
-        if (entry_at(self, enqueue)->is_optional) {
+    }
+}
+
+/* Of the enqueues of its value, the one that ends first is the most in the way of others. One that
+ * is optional is in nobody's. */
+static void offer_best(struct queue_machine *self, uint32_t dequeue, uint32_t limit)
+{
+    const bool is_optional = entry_at(self, dequeue)->is_optional;
+    const uint32_t first_optional = self->by_item.items[head_of(self, dequeue, true)].next;
+    uint32_t best = self->head;
+    RING_EACH (enqueue, &self->by_item, head_of(self, dequeue, false)) {
+        if (entry_at(self, enqueue)->began > limit) {
             break;
         }
+        self->machine.puzzle->steps++;
+        if (best == self->head || entry_at(self, enqueue)->ended < entry_at(self, best)->ended) {
+            best = enqueue;
+        }
+    }
+    if (best == self->head && !is_optional && first_optional < self->head &&
+        entry_at(self, first_optional)->began < limit) {
+        best = first_optional;
+    }
+    if (best != self->head && (!is_optional || can_spare(self, best))) {
+        array_push(&self->offered, (struct move){dequeue, best});
     }
 }
 
@@ -100,12 +128,9 @@ static bool narrow(struct machine *machine, struct juncture juncture, move_array
             }
             awaits_emptiness = true;
         } else if (entry->op->observed == TEXT_ABSENT) {
-            offer(self, move->entry, &self->by_start, self->head, limit);
+            offer_any(self, move->entry, limit);
         } else {
-            offer(self, move->entry, &self->by_item, head_of(self, move->entry, false), limit);
-            if (!entry->is_optional) {
-                offer(self, move->entry, &self->by_item, head_of(self, move->entry, true), limit);
-            }
+            offer_best(self, move->entry, limit);
         }
     }
     /* A pair with no rival only clears the way, unless it takes until the queue cannot be empty. */
@@ -126,7 +151,8 @@ static bool narrow(struct machine *machine, struct juncture juncture, move_array
 static void relink(struct queue_machine *self, struct move move,
                    void (*change)(ring_array *ring, uint32_t node), int32_t spared)
 {
-    if (finds_nothing(entry_at(self, move.entry))) {
+    if (finds_nothing(entry_at(self, move.entry)) ||
+        (self->machine.puzzle->is_lenient && entry_at(self, move.choice)->is_optional)) {
         return;
     }
     change(&self->by_item, move.choice);

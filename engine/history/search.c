@@ -12,6 +12,7 @@
 #include "engine/base/invariant.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define NONE UINT32_MAX
 /* As a move's choice: an optional entry reaches its end without taking effect. */
@@ -184,6 +185,9 @@ static void take(struct search *search, uint32_t entry)
         toggle_moved(search, entry);
         return;
     }
+    if (search->puzzle->is_lenient) {
+        return;
+    }
     struct kinship *kinship = &search->kinships.items[entry];
     kinship->is_used = true;
     search->kinships.items[kinship->first].unused = kinship->next;
@@ -200,6 +204,9 @@ static void give_back(struct search *search, uint32_t entry)
         ring_restore(&search->by_start, entry);
         ring_restore(&search->by_end, entry);
         toggle_moved(search, entry);
+        return;
+    }
+    if (search->puzzle->is_lenient) {
         return;
     }
     struct kinship *kinship = &search->kinships.items[entry];
@@ -249,8 +256,8 @@ static struct level retreat(struct search *search)
     give_back(search, level.move.entry);
     if (level.move.choice != CHOICE_OMIT) {
         search->machine->ops->undo(search->machine, level.move, level.state_before);
-        search->machine->state = level.state_before;
     }
+    search->machine->state = level.state_before;
     return level;
 }
 
@@ -306,7 +313,7 @@ static enum verdict explore(struct search *search)
     return VERDICT_PASS;
 }
 
-enum verdict search_order(struct puzzle *puzzle)
+static enum verdict search_until(struct puzzle *puzzle, uint64_t steps_max, bool is_lenient)
 {
     static struct machine *(*const makers[])(struct puzzle *) = {
         [MODEL_REGISTER] = register_machine_new,
@@ -315,6 +322,8 @@ enum verdict search_order(struct puzzle *puzzle)
         [MODEL_QUEUE] = queue_machine_new,
         [MODEL_CUSTOM] = custom_machine_new};
     INVARIANT(puzzle->entries.count <= HISTORY_OPS_MAX);
+    puzzle->steps_max = steps_max;
+    puzzle->is_lenient = is_lenient;
     puzzle->bytes = 0;
     puzzle->steps += puzzle->entries.count;
     struct search search = {puzzle, makers[puzzle->history->model](puzzle),
@@ -332,4 +341,23 @@ enum verdict search_order(struct puzzle *puzzle)
     array_free(&search.path);
     array_free(&search.moves);
     return verdict;
+}
+
+/* To find that there is no order means trying every way of using the endless entries up, all the
+ * way back to the start. Most violations remain if they never are, and then there is only one way.
+ */
+enum verdict search_order(struct puzzle *puzzle)
+{
+    const uint64_t steps_max = puzzle->steps_max;
+    const uint64_t room = steps_max - MIN(steps_max, puzzle->steps);
+    bool has_endless = false;
+    ARRAY_EACH (entry, &puzzle->entries) {
+        has_endless = has_endless || entry->ended == TIME_NEVER;
+    }
+    /* A counter, say, would have no end of states. */
+    if (has_endless && puzzle->history->model != MODEL_CUSTOM &&
+        search_until(puzzle, puzzle->steps + room / 2, true) == VERDICT_FAIL) {
+        return VERDICT_FAIL;
+    }
+    return search_until(puzzle, steps_max, false);
 }

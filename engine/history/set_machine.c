@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define NO_MEMBER UINT32_MAX
+/* In place of 1 more than a member. */
+#define IGNORED UINT64_MAX
 
 enum {
     WORD_BITS = 64,
@@ -149,7 +151,9 @@ static void fill_read(struct set_machine *self, struct map *numbers, size_t entr
             map_get(numbers, puzzle->history->members.items[op->first_member + at]).number;
         /* The first member stands for all that nothing adds. */
         const uint64_t member = number - (number > 0);
-        words[member / WORD_BITS] |= UINT64_C(1) << member % WORD_BITS;
+        if (number != IGNORED) {
+            words[member / WORD_BITS] |= UINT64_C(1) << member % WORD_BITS;
+        }
     }
     self->machine.puzzle->steps += op->member_count + self->word_count / WORDS_PER_STEP;
 }
@@ -162,9 +166,12 @@ struct machine *set_machine_new(struct puzzle *puzzle)
     uint32_t set_count = 1;
     member_of(self, &numbers, TEXT_ABSENT);
     ARRAY_EACH (entry, &puzzle->entries) {
+        if (entry->began == TIME_ALWAYS) {
+            map_put(&numbers, entry->op->value, MAP_NUMBER(IGNORED));
+        }
         const bool reads = entry->op->function == FUNCTION_READ;
-        entry->is_left_out = reads && entry->is_optional;
-        entry->ended = entry->is_optional ? TIME_NEVER : entry->ended;
+        entry->is_left_out =
+            reads ? entry->is_optional : map_get(&numbers, entry->op->value).number == IGNORED;
         const uint32_t place = entry->is_left_out ? 0
                                : reads            ? set_count++
                                                   : member_of(self, &numbers, entry->op->value);

@@ -1,5 +1,5 @@
-/* The checker beside an oracle that tries every order of a small history. In the oracle a state, and
- * any value, is a string of letters. */
+/* The checker beside an oracle that tries every order of a small history. In the oracle a state,
+ * and any value, is a string of letters. */
 #include "engine/history/check.h"
 
 #include "engine/base/hash.h"
@@ -240,7 +240,8 @@ static void expect_same_as_oracle(struct subject subject)
     for (uint64_t seed = 0; seed < SEED_COUNT; seed++) {
         struct made made = {&subject, .seed = seed};
         make_history(&made);
-        SCOPED(history_release) struct history history = history_of(subject.model, made.lines.bytes);
+        SCOPED(history_release)
+        struct history history = history_of(subject.model, made.lines.bytes);
         SCOPED(history_finding_free)
         struct history_finding finding = history_check(&history, HISTORY_STEPS_STANDARD);
         unsigned cut = 0;
