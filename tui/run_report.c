@@ -136,6 +136,10 @@ static size_t room_for_details(const struct test_result *test, const struct fail
                         failure->last_departures.count +
                         (failure->repeats_by_seed || repeats_by_search(test, failure)) +
                         (failure->shrinking != NULL) + (test->remark != NULL);
+    /* A part of a timeline would show no contradiction. */
+    if (failure->kind == FAILURE_HISTORY) {
+        return failure->notes.count;
+    }
     return used < REPORT_LINES ? REPORT_LINES - used : 0;
 }
 

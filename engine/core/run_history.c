@@ -5,6 +5,7 @@
 #include "engine/core/run.h"
 #include "engine/core/scratch.h"
 #include "engine/core/step.h"
+#include "engine/core/tally.h"
 #include "engine/core/trace_emit.h"
 #include "engine/history/describe.h"
 #include "engine/history/record.h"
@@ -49,9 +50,7 @@ static void begin_history(enum history_model model)
     json_set_alloc_funcs(allocate_for_jansson, free_for_jansson);
     /* It would otherwise read /dev/urandom. */
     json_object_seed(1);
-    /* A check is bounded by its steps. The limit on a tick's time would not repeat. */
-    recorded.history =
-        MEMORY_NEW(struct history, model, "tick", .heartbeat = &channel->progress.heartbeat);
+    recorded.history = MEMORY_NEW(struct history, model, .unit = "tick");
     recorded.site = run.site;
 }
 
@@ -219,9 +218,15 @@ void run_history_check(void)
     if (history == NULL) {
         return;
     }
+    /* It passes, but is probably not what the test meant. */
+    if (history->ops.count == 0) {
+        tally_add(TALLY_OUTCOME, "the history is empty");
+    }
     if (history->model == MODEL_CUSTOM) {
         seat_go_home();
     }
+    /* A check is bounded by its steps. The limit on a tick's time would not repeat. */
+    recorded.history->heartbeat = &channel->progress.heartbeat;
     struct history_finding finding = history_check(history, HISTORY_STEPS_STANDARD);
     if (finding.verdict == VERDICT_PASS) {
         return;

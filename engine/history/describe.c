@@ -180,6 +180,8 @@ void history_describe_row(const struct history *history, const struct history_fi
     describe_outcome(history, &rows, op, out);
     if (!has_end(op)) {
         text_format(out, ", from %s %" PRIu64, history->unit, op->began_at);
+    } else if (op->began_at == op->ended_at) {
+        text_format(out, ", %s %" PRIu64, history->unit, op->began_at);
     } else {
         text_format(out, ", %ss %" PRIu64 " to %" PRIu64, history->unit, op->began_at,
                     op->ended_at);

@@ -16,7 +16,8 @@ void history_describe_finding(const struct history *history, const struct histor
 
 /* The operations of the cut that its timeline has room for: the last of them. */
 history_op_array history_rows(const struct history_finding *finding);
-/* One row of that timeline, with time running to the right:
+/* One row of that timeline, with time running to the right. Traces keep these, and
+ * formats/trace/history_row.h reads them.
  *
  *     [=]....  alice  write "x" 1, ticks 10 to 20
  *     ....[=?  bob    write "x" 2, outcome unknown, from tick 31 */

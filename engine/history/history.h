@@ -77,7 +77,7 @@ struct history_op {
     bt_site site;
 };
 
-/* Zeroed but for its first four members, it is empty. */
+/* A zeroed one is empty, and needs only its model and its unit. */
 struct history {
     enum history_model model;
     const char *unit; /* "line" or "tick" */

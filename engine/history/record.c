@@ -244,26 +244,29 @@ static bool end(const struct event *event, struct history_op *op)
 }
 
 /* A process does one thing at a time, which is how an event finds its operation. */
-static bool begin_or_end(const struct event *event, const struct history_op **op)
+static bool end_open(const struct event *event, const struct history_op **op)
 {
     struct history *history = event->history;
     const size_t number = map_get(&history->open, event->process).number;
-    struct history_op *open = number == 0 ? NULL : &history->ops.items[number - 1];
-    if (event->type != HISTORY_INVOKE) {
-        map_remove(&history->open, event->process);
-        *op = open;
-        if (open != NULL) {
-            return end(event, open);
-        }
+    if (number == 0) {
         refuse_text(event, "process ", event->process);
         return refuse(event, " has no invoke for this %s to end", history_type_words[event->type]);
     }
-    if (open != NULL && event->source->life <= open->life) {
+    map_remove(&history->open, event->process);
+    *op = &history->ops.items[number - 1];
+    return end(event, &history->ops.items[number - 1]);
+}
+
+static bool begin_open(const struct event *event, const struct history_op **op)
+{
+    struct history *history = event->history;
+    const size_t number = map_get(&history->open, event->process).number;
+    if (number != 0 && event->source->life <= history->ops.items[number - 1].life) {
         refuse_text(event, "process ", event->process);
         return refuse(event,
                       " has not ended its invoke at %s %" PRIu64
                       "; end that with ok, fail or info, or give each client its own \"process\"",
-                      history->unit, open->began_at);
+                      history->unit, history->ops.items[number - 1].began_at);
     }
     if (!begin(event)) {
         return false;
@@ -312,7 +315,8 @@ static bool record_object(struct event *event, const json_t *object, const struc
     event->name = history_intern_word(history, member_of(object, "f"));
     event->key = history_intern_value(history, member_of(object, "key"));
     event->value = json_object_get(object, "value");
-    return read_type(event, member_of(object, "type")) && begin_or_end(event, op);
+    return read_type(event, member_of(object, "type")) &&
+           (event->type == HISTORY_INVOKE ? begin_open : end_open)(event, op);
 }
 
 bool history_record_line(struct history *history, const struct history_source *source,

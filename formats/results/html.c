@@ -3,6 +3,7 @@
 #include "formats/show/diagram.h"
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
+#include "formats/trace/history_row.h"
 
 #include <inttypes.h>
 
@@ -61,13 +62,35 @@ static void put_notes(struct html_page *page, const struct trace_summary *summar
     }
 }
 
+/* The operations that cannot be ordered, as bars. */
+static void put_timeline(struct html_page *page, const struct trace_summary *summary)
+{
+    text_append(page->out, "<div class='timeline'>");
+    for (size_t at = 0; at < summary->notes.count && at < NOTES_MAX; at++) {
+        const struct trace_note *note = &summary->notes.items[at];
+        struct history_row row;
+        const bool is_row = history_row_parse(note->text, &row);
+        text_append(page->out, "<div class='track'>");
+        if (is_row) {
+            text_format(page->out, "<i class='is-%s' style='left:%zu%%;right:%zu%%'></i>",
+                        row.outcome, 100 * row.first / (row.columns - 1),
+                        100 - 100 * row.last / (row.columns - 1));
+        }
+        text_append(&page->words, is_row ? row.label : note->text);
+        describe_site_after("  ", note->site, &page->words);
+        put_words(page, "</div><code>", "</code>\n");
+    }
+    text_append(page->out, "</div>\n");
+}
+
 static void put_trace(struct html_page *page, const char *path)
 {
     SCOPED(trace_release) struct trace *trace = NULL;
     SCOPED(diagram_free) struct diagram diagram = {0};
     struct error error;
     if (trace_open(&trace, path, &error) && diagram_build(&diagram, trace, &error)) {
-        put_notes(page, trace_summary(trace));
+        const struct trace_summary *summary = trace_summary(trace);
+        (summary->failure == FAILURE_HISTORY ? put_timeline : put_notes)(page, summary);
         put(page, "<p class='dim'>", diagram.window,
             ". A * marks a departure from the plain schedule.</p><div class='wide'>");
         diagram_write_svg(&diagram, page->out);

@@ -1,6 +1,6 @@
-/* The manual's samples are run from its pages. A block marked `LANGUAGE FILE` is saved as that file, one
- * marked `diff FILE` changes it, and each command of a `console` block must print what follows it.
- * There, `...` stands for any text, and times are not compared. */
+/* The manual's samples are run from its pages. A block marked `LANGUAGE FILE` is saved as that
+ * file, one marked `diff FILE` changes it, and each command of a `console` block must print what
+ * follows it. There, `...` stands for any text, and times are not compared. */
 #include "tests/support/shell.h"
 
 #include <regex.h>
@@ -181,6 +181,11 @@ Test(manual, processes)
 Test(manual, files)
 {
     follow_page("files.md");
+}
+
+Test(manual, histories)
+{
+    follow_page("histories.md");
 }
 
 Test(manual, determinism)

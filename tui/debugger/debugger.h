@@ -73,6 +73,8 @@ struct debugger {
     uint64_t tick;
     ARRAY(uint64_t) jumps;  /* the tick that each jump left */
     ARRAY(uint64_t) window; /* the ticks in sight */
+    /* Where the marked row of a history's timeline leads, or UINT64_MAX. */
+    uint64_t marked_operation_tick;
     struct tick_set filter;
     struct text filter_label;
     struct query filter_query; /* zeroed unless the filter came from one */

@@ -1,7 +1,9 @@
 /* All that the current tick did, unabridged; in the last tick, first how the run ended. */
 #include "formats/support/escape.h"
 #include "formats/trace/describe.h"
+#include "formats/trace/history_row.h"
 #include "formats/trace/routine.h"
+#include "tui/debugger/moving.h"
 #include "tui/debugger/screen.h"
 #include "tui/debugger/task_name.h"
 #include "tui/debugger/views/views.h"
@@ -25,12 +27,34 @@ static void add_item(struct debugger *debugger, struct row_list *list, enum styl
     text_truncate(text, 0);
 }
 
+/* The operations of a history that cannot be ordered. Those in progress at this tick stand out. */
+static void add_timeline(struct debugger *debugger, struct row_list *list, struct text *text)
+{
+    const uint64_t tick = debugger->tick;
+    ARRAY_EACH (note, &trace_summary(debugger->branch->trace)->notes) {
+        struct history_row row = {0};
+        const bool is_row = history_row_parse(note->text, &row);
+        const bool is_open = is_row && row.began_at <= tick && tick <= row.ended_at;
+        const size_t first = list->count;
+        text_append(text, note->text);
+        add_item(debugger, list, is_open ? STYLE_CHANGED : STYLE_PLAIN, text, note->site);
+        if (is_row && list->cursor >= first && list->cursor < list->count) {
+            debugger->marked_operation_tick =
+                tick == row.began_at && row.ended_at != UINT64_MAX ? row.ended_at : row.began_at;
+        }
+    }
+}
+
 static void add_ending(struct debugger *debugger, struct row_list *list, struct text *text)
 {
     const struct trace_summary *summary = trace_summary(debugger->branch->trace);
     if (summary->verdict != VERDICT_PASS) {
         text_append(text, summary->message);
         add_item(debugger, list, style_of_verdict(summary->verdict), text, summary->site);
+    }
+    if (summary->failure == FAILURE_HISTORY) {
+        add_timeline(debugger, list, text);
+        return;
     }
     size_t frames = 0;
     ARRAY_EACH (note, &summary->notes) {
@@ -102,8 +126,11 @@ static void name_tick(const struct trace_tick *tick, int room, struct text *titl
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
     SCOPED(text_free) struct text text = {0};
-    if (debugger->tick + 1 >= debugger_tick_count(debugger) ||
-        debugger->tick == trace_summary(debugger->branch->trace)->verdict_tick) {
+    const struct trace_summary *summary = trace_summary(debugger->branch->trace);
+    const bool is_at_end = debugger->tick + 1 >= debugger_tick_count(debugger) ||
+                           debugger->tick == summary->verdict_tick;
+    debugger->marked_operation_tick = UINT64_MAX;
+    if (is_at_end) {
         add_ending(debugger, list, &text);
     }
     const struct trace_tick *tick = debugger_tick(debugger);
@@ -144,10 +171,23 @@ static void draw(struct debugger *debugger, struct row_list *list, struct text *
         text_format(&text, "ready since tick %" PRIu64, tick->cause);
         add_item(debugger, list, STYLE_QUIET, &text, tick->site);
     }
+    if (!is_at_end && summary->failure == FAILURE_HISTORY) {
+        add_timeline(debugger, list, &text);
+    }
     name_tick(tick, screen_title_room(list), title);
+}
+
+static bool act(struct debugger *debugger, struct row_list *list, enum action action)
+{
+    (void)list;
+    const bool jumps = action == ACTION_ACCEPT && debugger->marked_operation_tick != UINT64_MAX;
+    if (jumps) {
+        moving_jump(debugger, debugger->marked_operation_tick);
+    }
+    return jumps;
 }
 
 static const struct hint hints[] = {{ACTION_DOWN, ACTION_UP, "event or frame, with its source"},
                                     PANE_HINTS};
 
-const struct view details_view = {.draw = draw, .has_cursor = true, .hints = hints};
+const struct view details_view = {.draw = draw, .act = act, .has_cursor = true, .hints = hints};
