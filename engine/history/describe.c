@@ -45,8 +45,12 @@ void history_describe_op(const struct history *history, const struct history_op 
 
 history_op_array history_rows(const struct history_finding *finding)
 {
-    const size_t count = MIN(finding->cut.count, HISTORY_ROWS_MAX);
-    return (history_op_array){finding->cut.items + finding->cut.count - count, count, 0};
+    history_op_array rows = finding->cut;
+    if (rows.count > HISTORY_ROWS_MAX) {
+        rows.items += rows.count - HISTORY_ROWS_MAX;
+        rows.count = HISTORY_ROWS_MAX;
+    }
+    return rows;
 }
 
 static bool has_member(const struct history *history, const struct history_op *read,

@@ -14,7 +14,7 @@ void history_describe_op(const struct history *history, const struct history_op 
 void history_describe_finding(const struct history *history, const struct history_finding *finding,
                               struct text *out);
 
-/* The operations of the cut that its timeline has room for: the last of them. */
+/* The operations of the cut that its timeline has room for: the last of them. They are borrowed. */
 history_op_array history_rows(const struct history_finding *finding);
 /* One row of that timeline, with time running to the right. Traces keep these, and
  * formats/trace/history_row.h reads them.

@@ -58,7 +58,7 @@ static bool find_function(const struct event *event, enum history_function *func
     }
     for (size_t at = 0; at < ARRAY_LENGTH(functions); at++) {
         if ((functions[at].models >> model & 1) != 0 &&
-            strcmp(functions[at].word, history_string(event->history, event->name)) == 0) {
+            strcasecmp(functions[at].word, history_string(event->history, event->name)) == 0) {
             *function = functions[at].function;
             return true;
         }
@@ -287,7 +287,8 @@ static bool read_type(struct event *event, json_t *type)
 {
     const history_text word = history_intern_word(event->history, type);
     for (event->type = 0; event->type < HISTORY_TYPE_COUNT; event->type++) {
-        if (strcmp(history_type_words[event->type], history_string(event->history, word)) == 0) {
+        if (strcasecmp(history_type_words[event->type], history_string(event->history, word)) ==
+            0) {
             return true;
         }
     }

@@ -7,7 +7,9 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
+#define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* PowerShell saves a program's output so. */
@@ -38,29 +40,97 @@ static bool convert_from_utf16(struct text *contents, const char *path, struct e
     return is_whole || error_set(error, "%s: it begins as UTF-16, but is not", path);
 }
 
-static const char *advice_on(const char *line)
+static const char *advice_on(const char *event)
 {
-    return strncmp(line, "{:", 2) == 0 || strncmp(line, "[{:", 3) == 0
+    return strncmp(event, "{:", 2) == 0
                ? "; this looks like EDN, which must first be converted to JSON"
-           : line[0] == '[' ? "; `jq -c '.[]'` turns a list into lines"
-           : line[0] == '{' && strspn(line + 1, "\r\n") > 0
-               ? "; an event takes one line, as `jq -c .` prints it"
                : "";
 }
 
-static bool read_line(struct history *history, const char *line, size_t size, uint64_t number,
-                      struct error *error)
+struct reader {
+    struct history *history;
+    const char *at, *end;
+    uint64_t line;
+    struct error *error;
+};
+
+/* A line ends in LF, CRLF or CR. */
+static void advance(struct reader *reader, size_t size)
 {
-    if (size > HISTORY_LINE_BYTES_MAX) {
-        return error_set(error, "a line may have at most %d bytes%s", HISTORY_LINE_BYTES_MAX,
-                         advice_on(line));
+    for (const char *end = reader->at + size; reader->at < end; reader->at++) {
+        reader->line += reader->at[0] == '\n' || (reader->at[0] == '\r' && reader->at[1] != '\n');
     }
+}
+
+/* Returns whether anything is left. Files are joined with cat, so a mark may come on any line. */
+static bool skip_blanks(struct reader *reader)
+{
+    advance(reader, strspn(reader->at, BLANKS));
+    if (strncmp(reader->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
+        reader->at += strlen(BYTE_ORDER_MARK);
+        advance(reader, strspn(reader->at, BLANKS));
+    }
+    return reader->at < reader->end;
+}
+
+static bool take(struct reader *reader, char sign)
+{
+    const bool is_next = skip_blanks(reader) && *reader->at == sign;
+    reader->at += is_next;
+    return is_next;
+}
+
+static bool read_event(struct reader *reader, size_t size)
+{
     SCOPED(text_free) struct text problem = {0};
     const struct history_op *op = NULL;
-    return size == 0 ||
-           history_record_line(history, &(struct history_source){.at = number}, line, size, &op,
-                               &problem) ||
-           error_set(error, "%s%s", problem.bytes, advice_on(line));
+    if (size > HISTORY_LINE_BYTES_MAX) {
+        return error_set(reader->error, "a line may have at most %d bytes", HISTORY_LINE_BYTES_MAX);
+    }
+    return history_record_line(reader->history, &(struct history_source){.at = reader->line},
+                               reader->at, size, &op, &problem) ||
+           error_set(reader->error, "%s%s", problem.bytes,
+                     size == 1 ? "; an event takes one line, as `jq -c .` prints it"
+                               : advice_on(reader->at));
+}
+
+static bool read_lines(struct reader *reader)
+{
+    while (skip_blanks(reader)) {
+        const size_t size = strcspn(reader->at, "\r\n");
+        if (reader->at + size < reader->end && reader->at[size] == '\0') {
+            return error_set(reader->error, "a NUL byte; is this text?");
+        }
+        if (!read_event(reader, size)) {
+            return false;
+        }
+        reader->at += size;
+    }
+    return true;
+}
+
+/* The items of one JSON list, after its bracket. jansson says where each ends. */
+static bool read_list(struct reader *reader)
+{
+    for (bool is_first = true; !take(reader, ']'); is_first = false) {
+        if (!is_first && !take(reader, ',')) {
+            return error_set(reader->error, "a comma or the end of the list is missing");
+        }
+        skip_blanks(reader);
+        json_error_t place;
+        json_auto_t *item =
+            json_loadb(reader->at, MIN((size_t)(reader->end - reader->at), HISTORY_LINE_BYTES_MAX),
+                       JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &place);
+        if (item == NULL) {
+            reader->line += (uint64_t)MAX(place.line - 1, 0);
+            return error_set(reader->error, "bad JSON: %s%s", place.text, advice_on(reader->at));
+        }
+        if (!read_event(reader, (size_t)place.position)) {
+            return false;
+        }
+        advance(reader, (size_t)place.position);
+    }
+    return !skip_blanks(reader) || error_set(reader->error, "something follows the list");
 }
 
 bool history_read_file(struct history *history, enum history_model model, const char *path,
@@ -72,23 +142,10 @@ bool history_read_file(struct history *history, enum history_model model, const 
         !convert_from_utf16(&contents, path, error)) {
         return false;
     }
-    const char *line = text_string(&contents);
-    const char *const end = line + contents.size;
-    for (uint64_t number = 1; line < end; number++) {
-        /* On any line, since files are joined with cat. */
-        line += strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0
-                    ? strlen(BYTE_ORDER_MARK)
-                    : 0;
-        const size_t size = strcspn(line, "\r\n");
-        if (line + size < end && line[size] == '\0') {
-            return error_set(error, "%s:%" PRIu64 ": a NUL byte; is this text?", path, number);
-        }
-        if (strspn(line, " \t") < size && !read_line(history, line, size, number, error)) {
-            return error_prefix(error, "%s:%" PRIu64, path, number);
-        }
-        line += size + (strncmp(line + size, "\r\n", 2) == 0 ? 2 : line + size < end);
-    }
-    return true;
+    const char *start = text_string(&contents);
+    struct reader reader = {history, start, start + contents.size, 1, error};
+    return (take(&reader, '[') ? read_list(&reader) : read_lines(&reader)) ||
+           error_prefix(error, "%s:%" PRIu64, path, reader.line);
 }
 
 /* A null if it is absent. */

@@ -1,4 +1,4 @@
-/* A history as a file of JSON lines, and what was found in it as JSON. */
+/* A history as a file of JSON lines or of one JSON list, and what was found in it as JSON. */
 #pragma once
 
 #include "engine/history/check.h"

@@ -111,6 +111,8 @@ Test(histories, a_file_may_be_saved_in_many_ways)
         "sed '1s/^/\\xef\\xbb\\xbf/'",
         "iconv -t UTF-16",
         "head -c -1",
+        "sed '1s/^/[/; $!s/$/,/; $s/$/]/; s/, /,\\n/g'",
+        "sed 's/\"ok/\"OK/'",
         "sed 's/^/\\t /; s/$/  \\n/'",
         "sed 's/^{/{\"time\": 1.5e9, \"error\": [{\"type\": 3}], /'",
         "sed 's/\"type\": \"/&:/; s/\"f\": \"/&:/'",
@@ -132,7 +134,9 @@ Test(histories, a_mistake_gets_its_line)
     static const char *const cases[][3] = {
         {"kv", "\r\n\r\n{\"process\": 1,\r\n", ":3: bad JSON at column 14"},
         {"kv", "{:process 1, :type :ok}\n", "this looks like EDN"},
-        {"kv", "[{\"process\": 1}]\n", "`jq -c '.[]'` turns a list into lines"},
+        {"kv", "[\n{\"process\":\n 1,,}]\n", ":3: bad JSON"},
+        {"set", "[\n" EVENT(1, invoke, read, ""), ":3: a comma or the end of the list is missing"},
+        {"kv", "{\n  \"process\": 1\n}\n", "as `jq -c .` prints it"},
         {"kv", "{\"type\": \"ok\"}\n", ":1: \"process\" must be a number or a string"},
         {"kv", EVENT(1, okay, read, ""),
          ":1: \"type\" must be invoke, ok, fail or info, and not okay"},
@@ -158,9 +162,9 @@ Test(histories, a_mistake_gets_its_line)
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
         expect_contains(check(2, cases[at][0], cases[at][1]).err, cases[at][2]);
     }
-    expect_contains(
-        shell_expect(2, "printf '\\n%%1048577s\\n' x | backtick history /dev/stdin --model kv").err,
-        ":2: a line may have at most 1048576 bytes");
+    expect_contains(shell_expect(2, "XX | backtick history /dev/stdin --model kv").err,
+                    ":2: a line may have at most 1048576 bytes");
+    expect_contains(check(0, "kv", "").err, "h.jsonl has no operations");
     expect_contains(shell_expect(2, "backtick history h.jsonl").err, "needs --model");
     expect_contains(shell_expect(2, "backtick history h.jsonl --model qeue").err, "queue");
 }

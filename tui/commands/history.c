@@ -63,6 +63,9 @@ static enum exit_code check(const struct arguments *arguments, struct error *err
         !history_read_file(&history, (enum history_model)model, path, error)) {
         return EXIT_ERROR;
     }
+    if (history.ops.count == 0) {
+        print_line(stderr, "backtick: warning: %s has no operations", path);
+    }
     const clock_t began = clock();
     SCOPED(history_finding_free) struct history_finding finding = history_check(&history, steps);
     if (flag_is_set(arguments, "json")) {
