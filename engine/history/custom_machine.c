@@ -80,7 +80,7 @@ struct machine *custom_machine_new(struct puzzle *puzzle)
     static const struct machine_ops ops = {narrow, apply, undo, free_machine};
     const bt_model *model = &puzzle->history->custom;
     struct custom_machine *self =
-        MEMORY_NEW(struct custom_machine, .machine = {&ops, puzzle, 0},
+        MEMORY_NEW(struct custom_machine, .machine = {&ops, .puzzle = puzzle},
                    .stride = howmany(model->state_size, sizeof(max_align_t)));
     array_reserve(&self->states, self->stride);
     self->states.count = self->stride;

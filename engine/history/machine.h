@@ -45,6 +45,8 @@ struct machine {
     const struct machine_ops *ops;
     struct puzzle *puzzle;
     uint64_t state; /* or a hash of it. The search itself puts this back. */
+    /* An endless entry can always wait until one that observes the state may move. */
+    bool defers_endless;
 };
 
 struct machine_ops {

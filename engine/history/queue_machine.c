@@ -215,8 +215,9 @@ static void count_items(struct queue_machine *self)
 struct machine *queue_machine_new(struct puzzle *puzzle)
 {
     static const struct machine_ops ops = {narrow, apply, undo, free_machine};
-    struct queue_machine *self = MEMORY_NEW(struct queue_machine, .machine = {&ops, puzzle, 0},
-                                            .head = (uint32_t)puzzle->entries.count);
+    struct queue_machine *self =
+        MEMORY_NEW(struct queue_machine, .machine = {&ops, .puzzle = puzzle},
+                   .head = (uint32_t)puzzle->entries.count);
     count_items(self);
     puzzle_order_by_end(puzzle, is_certain_enqueue, &self->by_end);
     ring_begin(&self->by_start, self->head + 1);

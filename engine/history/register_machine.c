@@ -375,12 +375,13 @@ struct machine *register_machine_new(struct puzzle *puzzle)
 {
     static const struct machine_ops ops = {narrow, apply, undo, free_machine};
     struct register_machine *self =
-        MEMORY_NEW(struct register_machine, .machine = {&ops, puzzle, 0});
+        MEMORY_NEW(struct register_machine, .machine = {&ops, .puzzle = puzzle});
     const uint64_t shapes =
         puzzle->entries.count == 0
             ? 0
             : map_get(&puzzle->history->shapes, puzzle->entries.items[0].op->key).number;
     self->has_appends = (shapes & SHAPE_APPENDED) != 0;
+    self->machine.defers_endless = !self->has_appends;
     self->is_list = (shapes & SHAPE_LIST) != 0;
     list_observed(self);
     ARRAY_EACH (entry, &puzzle->entries) {

@@ -131,6 +131,29 @@ static void prepare(struct search *search)
     array_push(&search->usages, (struct usage){NONE, NONE, true});
 }
 
+static void list_endless_moves(struct search *search, uint32_t due)
+{
+    const struct entry *entries = search->puzzle->entries.items;
+    move_array *moves = &search->moves;
+    bool can_wait = search->machine->defers_endless;
+    ARRAY_EACH (move, moves) {
+        can_wait = can_wait && entries[move->entry].op->observed == TEXT_ABSENT;
+    }
+    if (can_wait) {
+        return;
+    }
+    RING_EACH (first, &search->families, search->head) {
+        const uint32_t entry = search->kinships.items[first].unused;
+        if (entries[first].began > entries[due].ended) {
+            break;
+        }
+        search->puzzle->steps++;
+        if (entries[entry].began < entries[due].ended) {
+            array_push(moves, (struct move){entry, 0});
+        }
+    }
+}
+
 static void list_moves(struct search *search)
 {
     const struct entry *entries = search->puzzle->entries.items;
@@ -146,16 +169,7 @@ static void list_moves(struct search *search)
             array_push(moves, (struct move){entry, 0});
         }
     }
-    RING_EACH (first, &search->families, search->head) {
-        const uint32_t entry = search->kinships.items[first].unused;
-        if (entries[first].began > entries[due].ended) {
-            break;
-        }
-        search->puzzle->steps++;
-        if (entries[entry].began < entries[due].ended) {
-            array_push(moves, (struct move){entry, 0});
-        }
-    }
+    list_endless_moves(search, due);
     search->puzzle->steps += moves->count;
     const struct juncture juncture = {
         due, search->path.count > 0 && is_endless(search, array_last(&search->path).move.entry)};

@@ -161,7 +161,8 @@ static void fill_read(struct set_machine *self, struct map *numbers, size_t entr
 struct machine *set_machine_new(struct puzzle *puzzle)
 {
     static const struct machine_ops ops = {narrow, apply, undo, free_machine};
-    struct set_machine *self = MEMORY_NEW(struct set_machine, .machine = {&ops, puzzle, 0});
+    struct set_machine *self =
+        MEMORY_NEW(struct set_machine, .machine = {&ops, puzzle, .defers_endless = true});
     SCOPED(map_free) struct map numbers = {0};
     uint32_t set_count = 1;
     member_of(self, &numbers, TEXT_ABSENT);

@@ -162,8 +162,10 @@ Test(histories, a_mistake_gets_its_line)
     for (size_t at = 0; at < ARRAY_LENGTH(cases); at++) {
         expect_contains(check(2, cases[at][0], cases[at][1]).err, cases[at][2]);
     }
-    expect_contains(shell_expect(2, "XX | backtick history /dev/stdin --model kv").err,
-                    ":2: a line may have at most 1048576 bytes");
+    expect_contains(
+        shell_expect(2, "printf '\\n{%%1048576s\\n' x | backtick history /dev/stdin --model kv")
+            .err,
+        ":2: a line may have at most 1048576 bytes");
     expect_contains(check(0, "kv", "").err, "h.jsonl has no operations");
     expect_contains(shell_expect(2, "backtick history h.jsonl").err, "needs --model");
     expect_contains(shell_expect(2, "backtick history h.jsonl --model qeue").err, "queue");
