@@ -228,6 +228,9 @@ void call_serve(struct frame *frame)
     struct call call = {frame, frame->registers[REG_RAX], .outer = thread->call,
                         .is_hidden = caller == ELF_LOADER || caller == ELF_SANITIZER};
     frame_read_arguments(frame, call.arguments);
+    if (caller != ELF_LOADER && space_is_loading(seat_current->space)) {
+        space_end_loading(seat_current->space);
+    }
     thread->call = &call;
     run.site = thread->intent.site;
     if (run.site == SITE_NONE) {

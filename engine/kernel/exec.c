@@ -1,5 +1,6 @@
 #include "engine/kernel/exec.h"
 
+#include "engine/base/hash.h"
 #include "engine/base/list.h"
 #include "engine/base/memory.h"
 #include "engine/base/text.h"
@@ -370,7 +371,7 @@ long exec_replace(struct command *command, struct frame *frame)
     if (result < 0 || strings.size > ARGUMENT_BYTES_MAX) {
         return result < 0 ? result : -E2BIG;
     }
-    struct space *space = space_new();
+    struct space *space = space_new(hash_at(program->header->e_entry, program->end));
     if (space == NULL) {
         run_error("%s would be one program too many: a run has room for %d at once", command->path,
                   SPACE_SLOT_COUNT);
@@ -394,6 +395,9 @@ long exec_replace(struct command *command, struct frame *frame)
                 loader->header->e_entry;
     }
     build_stack(thread, command, &strings);
+    if (loader == NULL) {
+        space_end_loading(space);
+    }
     frame_clear(frame, entry, (uintptr_t)thread->seat.stack_top);
     return 0;
 }

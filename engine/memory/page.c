@@ -222,6 +222,14 @@ static bool admit_range(struct slot *slot, const struct area *area, uintptr_t st
     return true;
 }
 
+/* Such pages are most often unmapped without ever being compared or put back, so only their faults
+ * cost anything. */
+static bool is_passing(const struct slot *slot, const struct area *area)
+{
+    return !slot->lists_strays && !slot->is_lenient && !slot->has_relatives &&
+           (area->flags & AREA_STACK) == 0;
+}
+
 bool slot_admit(struct slot *slot, uintptr_t address)
 {
     address = page_of(address);
@@ -245,7 +253,7 @@ bool slot_admit(struct slot *slot, uintptr_t address)
             end = start + ahead;
         } else if (end == slot->streak_start) {
             start = end - MIN(ahead, end);
-        } else if (slot->hot.count > MANY_HOT_PAGES) {
+        } else if (slot->hot.count > MANY_HOT_PAGES || is_passing(slot, area)) {
             start &= ~(uintptr_t)(CLUSTER_BYTES - 1);
             end = start + CLUSTER_BYTES;
         }

@@ -24,6 +24,7 @@ enum {
     MANY_PAGES = 4096,
     RESETS_BETWEEN_REVIEWS_OF_MANY = 4,
     IDLE_CAPTURES_MAX = 64,
+    SHELVED_PAGES_MAX = 256, /* that have been written, in one area of zeroes */
 };
 
 static void change_protection(struct slot *slot, const struct area *part)
@@ -95,6 +96,13 @@ static const struct area *look(const area_array *areas, uintptr_t address, uintp
     return area->start <= address ? area : NULL;
 }
 
+/* Either may be NULL. */
+static bool will_do(const struct area *had, const struct area *wanted)
+{
+    return wanted == NULL || (had != NULL && area_has_same_backing(had, wanted) &&
+                              (wanted->protection & ~had->protection) == 0);
+}
+
 static void apply(struct slot *slot, const area_array *areas, uintptr_t start, uintptr_t end,
                   bool is_exact)
 {
@@ -108,7 +116,8 @@ static void apply(struct slot *slot, const area_array *areas, uintptr_t start, u
                                  : had->protection == wanted->protection &&
                                        had->flags == wanted->flags &&
                                        area_has_same_backing(had, wanted);
-        if (!is_same && !(is_unused && is_reserved(had))) {
+        if (!is_same && !(is_unused && is_reserved(had)) &&
+            !(slot->is_lenient && will_do(had, wanted))) {
             change_part(slot, had, wanted, start, next);
         }
     }
@@ -120,10 +129,29 @@ void view_apply(struct view *view, uintptr_t start, uintptr_t end, bool is_exact
     apply(view->slot, &view->areas, start, end, is_exact);
 }
 
+void view_move_in(struct view *view)
+{
+    INVARIANT(view->slot->resident == NULL && !view->slot->lists_strays);
+    view->slot->resident = view;
+    view->slot->is_lenient = view->slot->is_disturbed = true;
+    view->slot->has_relatives = false;
+}
+
+void view_settle(struct view *view)
+{
+    INVARIANT(view->slot->resident == view);
+    if (view->slot->is_lenient) {
+        view->slot->is_lenient = false;
+        apply(view->slot, &view->areas, 0, ADDRESS_SPACE_BYTES, false);
+        view->slot->loaded.count = 0;
+        array_append(&view->slot->loaded, &view->areas);
+    }
+}
+
 void view_capture(struct view *view)
 {
     struct slot *slot = view->slot;
-    INVARIANT(slot->resident == view);
+    view_settle(view);
     /* From the end, since a page that cools gives its place to the last. */
     for (size_t left = slot->hot.count; left > 0; left--) {
         struct page *page = slot->hot.items[left - 1];
@@ -153,6 +181,7 @@ static void switch_to(struct slot *slot, struct view *view)
     static const struct view empty;
     const struct view *wanted = view != NULL ? view : &empty;
     slot->resident = NULL;
+    slot->is_lenient = false;
     apply(slot, &wanted->areas, 0, ADDRESS_SPACE_BYTES, false);
     const address_array *known = page_list_range(&slot->pages, 0, ADDRESS_SPACE_BYTES);
     ARRAY_EACH (address, known) {
@@ -227,6 +256,7 @@ void view_clone(struct view *view, struct view *copy)
         view_capture(view);
     }
     copy->slot = view->slot;
+    view->slot->has_relatives = true;
     array_append(&copy->areas, &view->areas);
     MAP_EACH (entry, &view->copies) {
         page_set_copy(copy, entry->key, entry->value.pointer);
@@ -308,6 +338,7 @@ void view_freeze(struct view *view)
     if (slot->resident == view) {
         /* Only a recording has a log, and that takes no snapshot. */
         INVARIANT(!slot->is_logged);
+        view_settle(view);
         slot->lists_strays = false;
         ARRAY_EACH (page, &slot->hot) {
             page_capture(slot, *page);
@@ -385,7 +416,7 @@ __attribute__((noinline)) static void reset_disturbed(struct slot *slot, struct 
     /* What is about to be unmapped need not be put back. */
     static const area_array none;
     slot->resident = NULL;
-    slot->is_logged = false;
+    slot->is_logged = slot->is_lenient = false;
     slot->log.count = 0;
     ARRAY_EACH (page, &slot->hot) {
         const uintptr_t address = (uintptr_t)(*page)->start;
@@ -414,6 +445,66 @@ void slot_reset(struct slot *slot, struct view *frozen)
     } else {
         put_back_hot(slot);
     }
+}
+
+static bool has_page(const struct slot *slot, uintptr_t address)
+{
+    return map_get(&slot->pages, address).pointer != NULL;
+}
+
+/* The loader has written to the last pages of this, and then made them read-only. */
+static void reopen(struct slot *slot, struct area area)
+{
+    uintptr_t start = area.end;
+    while (start > area.start && has_page(slot, start - PAGE_BYTES)) {
+        start -= PAGE_BYTES;
+    }
+    if (start == area.end) {
+        return;
+    }
+    area = area_clip(&area, start, area.end);
+    area.protection |= PROT_WRITE;
+    page_need_mappings(region_protect((void *)area.start, area.end - area.start, area.protection));
+    areas_put(&slot->shown, area);
+    for (uintptr_t address = area.start; address < area.end; address += PAGE_BYTES) {
+        page_mark_hot(slot, page_at(slot, &area, address));
+    }
+}
+
+static void shelve_area(struct slot *slot, struct area area)
+{
+    const bool lasts = area.image == NULL || region_holds(REGION_PERSISTENT, area.image);
+    uintptr_t next = area.end;
+    for (uintptr_t start = area.start; start < area.end; start = next, next = area.end) {
+        const struct area *loaded = look(&slot->loaded, start, &next);
+        const struct area part = area_clip(&area, start, next);
+        if (!lasts || loaded == NULL ||
+            (part.image == NULL &&
+             page_list_range(&slot->pages, start, next)->count > SHELVED_PAGES_MAX)) {
+            change_part(slot, &part, NULL, start, next);
+        } else if (part.protection == PROT_READ && (loaded->protection & PROT_WRITE) != 0) {
+            reopen(slot, part);
+        }
+    }
+}
+
+void slot_shelve(struct slot *slot)
+{
+    INVARIANT(!slot->lists_strays);
+    slot->resident = NULL;
+    slot->is_logged = slot->is_lenient = false;
+    slot->log.count = 0;
+    /* By address, since an area that changes may join its neighbours. */
+    for (uintptr_t next = 0; areas_find(&slot->shown, next) < slot->shown.count;) {
+        const struct area area = slot->shown.items[areas_find(&slot->shown, next)];
+        next = area.end;
+        shelve_area(slot, area);
+    }
+    const address_array *known = page_list_range(&slot->pages, 0, ADDRESS_SPACE_BYTES);
+    ARRAY_EACH (address, known) {
+        page_load(slot, *address, NULL);
+    }
+    slot->is_disturbed = false;
 }
 
 void slot_trim(struct slot *slot)

@@ -28,6 +28,9 @@ struct slot {
     /* If so, `strays` has the address of each page whose copy may not be the snapshot's. */
     bool lists_strays;
     struct map strays;
+    bool has_relatives; /* a view has been cloned since one moved in */
+    bool is_lenient;    /* see view_move_in */
+    area_array loaded;  /* what the last view to settle had then; its images may be gone */
     unsigned resets;
     size_t hot_after_review;
     uintptr_t streak_start, streak_end; /* the pages that the last fault admitted */
@@ -84,6 +87,15 @@ void slot_leave_snapshot(struct slot *slot);
 /* Between runs: forgets all that the last one did, and shows a frozen view, or given NULL nothing.
  * The view's own memory must have been put back first. */
 void slot_reset(struct slot *slot, struct view *frozen);
+
+/* For a slot whose last view has gone, or is about to be freed. It keeps the mappings and the hot
+ * pages that the same program would have again, holding what their areas map. */
+void slot_shelve(struct slot *slot);
+
+/* Makes an empty view resident in a shelved or empty slot. Until the view settles, the slot may map
+ * and permit more than the view has, so only code that can be trusted not to stray may run. */
+void view_move_in(struct view *view);
+void view_settle(struct view *view);
 
 /* For the fault handler: if this was the first write to a page, lets it go ahead. */
 bool slot_admit(struct slot *slot, uintptr_t address);

@@ -23,17 +23,23 @@
 _Static_assert(SLOTS_START + FIRST_SLOT_BYTES + (SPACE_SLOT_COUNT - 1) * SLOT_BYTES == SLOTS_END,
                "they fit");
 
+enum {
+    /* A shelved slot that no program has wanted for this many runs is emptied. */
+    IDLE_RESETS_MAX = 64
+};
+
 static PERSISTENT struct {
     struct slot common;
     struct slot *all[SPACE_SLOT_COUNT];
-    size_t used; /* by this run or the last; no later one has anything mapped */
+    ARRAY(size_t) active; /* the numbers of those that may have anything mapped */
+    bool is_active[SPACE_SLOT_COUNT];
+    unsigned idle_resets[SPACE_SLOT_COUNT];
     bool has_snapshot;
 } slots;
 
 /* The resident views of the snapshot that this run began from. */
 static RARELY_WRITTEN struct {
     struct view *own[SPACE_SLOT_COUNT], *common;
-    size_t slots_used;
 } frozen;
 
 static RARELY_WRITTEN bool is_set_aside[SPACE_SLOT_COUNT];
@@ -53,10 +59,14 @@ static struct space *add_space(struct space model)
 }
 
 /* SPACE_SLOT_COUNT if there is none. */
-static size_t find_free_slot(void)
+static size_t find_free_slot(uint64_t key)
 {
-    size_t found = SPACE_SLOT_COUNT;
-    for (size_t number = 0; number < SPACE_SLOT_COUNT; number++) {
+    if (spaces_made == 0) {
+        return 0;
+    }
+    size_t found = slot_users[0] == 0 ? 0 : SPACE_SLOT_COUNT;
+    for (size_t step = 0; step < SPACE_SLOT_COUNT - 1; step++) {
+        const size_t number = 1 + (key % (SPACE_SLOT_COUNT - 1) + step) % (SPACE_SLOT_COUNT - 1);
         if (slot_users[number] == 0 && !is_set_aside[number]) {
             return number;
         }
@@ -72,28 +82,36 @@ void space_set_slots_aside(void)
     }
 }
 
-struct space *space_new(void)
+struct space *space_new(uint64_t key)
 {
-    const size_t number = find_free_slot();
+    const size_t number = find_free_slot(key);
     if (number == SPACE_SLOT_COUNT) {
         return NULL;
     }
     if (slots.all[number] == NULL) {
         slots.all[number] = arena_allocate_persistent(sizeof(struct slot));
     }
-    slots.used = MAX(slots.used, number + 1);
+    if (!slots.is_active[number]) {
+        slots.is_active[number] = true;
+        array_push(&slots.active, number);
+    }
+    slots.idle_resets[number] = 0;
     const uintptr_t end = SLOTS_START + FIRST_SLOT_BYTES + number * SLOT_BYTES;
     const uintptr_t start = number == 0 ? SLOTS_START : end - SLOT_BYTES;
-    return add_space((struct space){.own.slot = slots.all[number],
-                                    .common.slot = &slots.common,
-                                    .slot_number = number,
-                                    .start = start,
-                                    .end = end,
-                                    .next_free = start + SPACE_MAPPINGS_OFFSET,
-                                    .break_start = start + SPACE_BREAK_OFFSET,
-                                    .break_end = start + SPACE_BREAK_OFFSET,
-                                    .heap_start = start + SPACE_BREAK_OFFSET,
-                                    .heap_end = start + SPACE_STACK_OFFSET});
+    struct space *space = add_space((struct space){.own.slot = slots.all[number],
+                                                   .common.slot = &slots.common,
+                                                   .slot_number = number,
+                                                   .start = start,
+                                                   .end = end,
+                                                   .next_free = start + SPACE_MAPPINGS_OFFSET,
+                                                   .break_start = start + SPACE_BREAK_OFFSET,
+                                                   .break_end = start + SPACE_BREAK_OFFSET,
+                                                   .heap_start = start + SPACE_BREAK_OFFSET,
+                                                   .heap_end = start + SPACE_STACK_OFFSET});
+    if (frozen.own[number] == NULL) {
+        view_move_in(&space->own);
+    }
+    return space;
 }
 
 struct space *space_fork(struct space *space)
@@ -111,6 +129,11 @@ struct space *space_fork(struct space *space)
 void space_release(struct space *space)
 {
     if (--space->holds == 0) {
+        if (slot_users[space->slot_number] == 1 && frozen.own[space->slot_number] == NULL) {
+            space_note_change(false);
+            slot_shelve(space->own.slot);
+            space_note_change(true);
+        }
         view_free(&space->own);
         view_free(&space->common);
         array_free(&space->modules);
@@ -148,6 +171,15 @@ static void apply(struct view *view, uintptr_t start, uintptr_t end, bool is_exa
     space_note_change(false);
     view_apply(view, start, end, is_exact);
     space_note_change(true);
+}
+
+void space_end_loading(struct space *space)
+{
+    if (space_is_loading(space)) {
+        space_note_change(false);
+        view_settle(&space->own);
+        space_note_change(true);
+    }
 }
 
 void space_show(struct space *space)
@@ -248,7 +280,7 @@ static void note_writer(const struct area *area)
     }
 }
 
-void space_map(struct space *space, struct area area)
+static void map(struct space *space, struct area area, uintptr_t needed_end)
 {
     struct view *view = shown_view(space, area.start);
     /* The limit is on what a run maps. A vast area at a fixed address is a sanitizer's shadow. */
@@ -260,10 +292,21 @@ void space_map(struct space *space, struct area area)
     space->has_shared |= (area.flags & AREA_SHARED) != 0;
     note_writer(&area);
     put(space, view, area);
-    apply(view, area.start, area.end, false);
+    apply(view, area.start, needed_end, false);
     if (!was_free) {
         view_discard(view, area.start, area.end);
     }
+}
+
+void space_map(struct space *space, struct area area)
+{
+    map(space, area, area.end);
+}
+
+void space_map_library(struct space *space, struct area area, size_t first_bytes)
+{
+    const bool defers = space_is_loading(space) && space_view(space, area.start) == &space->own;
+    map(space, area, defers ? MIN(area.end, area.start + first_bytes) : area.end);
 }
 
 void space_unmap(struct space *space, uintptr_t start, uintptr_t end)
@@ -304,6 +347,10 @@ static void change(struct space *space, uintptr_t start, uintptr_t end, int prot
 
 void space_protect(struct space *space, uintptr_t start, uintptr_t end, int protection)
 {
+    /* The loader maps every library before it relocates any. */
+    if (protection != PROT_NONE) {
+        space_end_loading(space);
+    }
     change(space, start, end, protection, 0);
 }
 
@@ -439,13 +486,12 @@ void space_freeze_all(void)
         freeze(&space->common);
     }
     frozen.common = slots.common.resident;
-    for (size_t number = 0; number < slots.used; number++) {
-        frozen.own[number] = slot_users[number] > 0 ? slots.all[number]->resident : NULL;
-        if (frozen.own[number] != NULL) {
-            frozen.slots_used = number + 1;
-        } else {
-            slot_leave_snapshot(slots.all[number]);
-            slot_reset(slots.all[number], NULL);
+    ARRAY_EACH (number, &slots.active) {
+        struct slot *slot = slots.all[*number];
+        frozen.own[*number] = slot_users[*number] > 0 ? slot->resident : NULL;
+        if (frozen.own[*number] == NULL && (slot->is_disturbed || slot->lists_strays)) {
+            slot_leave_snapshot(slot);
+            slot_shelve(slot);
         }
     }
     slots.has_snapshot = true;
@@ -454,21 +500,41 @@ void space_freeze_all(void)
 void space_leave_snapshot(void)
 {
     slot_leave_snapshot(&slots.common);
-    for (size_t number = 0; number < slots.used; number++) {
-        slot_leave_snapshot(slots.all[number]);
+    ARRAY_EACH (number, &slots.active) {
+        slot_leave_snapshot(slots.all[*number]);
     }
+}
+
+static void empty_slot(size_t place)
+{
+    const size_t number = slots.active.items[place];
+    slot_leave_snapshot(slots.all[number]);
+    slot_reset(slots.all[number], NULL);
+    slots.is_active[number] = false;
+    slots.active.items[place] = slots.active.items[--slots.active.count];
 }
 
 void space_trim(void)
 {
     slot_trim(slots.all[0]);
+    for (size_t left = slots.active.count; left > 0; left--) {
+        if (frozen.own[slots.active.items[left - 1]] == NULL) {
+            empty_slot(left - 1);
+        }
+    }
 }
 
 void space_reset_all(void)
 {
     slot_reset(&slots.common, frozen.common);
-    for (size_t number = 0; number < slots.used; number++) {
-        slot_reset(slots.all[number], frozen.own[number]);
+    for (size_t left = slots.active.count; left > 0; left--) {
+        const size_t number = slots.active.items[left - 1];
+        if (frozen.own[number] != NULL) {
+            slot_reset(slots.all[number], frozen.own[number]);
+        } else if (++slots.idle_resets[number] > IDLE_RESETS_MAX) {
+            empty_slot(left - 1);
+        } else if (slots.all[number]->is_disturbed) {
+            slot_shelve(slots.all[number]);
+        }
     }
-    slots.used = frozen.slots_used;
 }

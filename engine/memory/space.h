@@ -58,8 +58,9 @@ enum {
 /* Those that are alive, by `link`. */
 extern struct list spaces;
 
-/* Each has one hold. The first returns NULL if every slot is in use. */
-struct space *space_new(void);
+/* Each has one hold. The first returns NULL if every slot is in use. Spaces with the same key get
+ * the same slot if they can, where the last one has left most of what they will map. */
+struct space *space_new(uint64_t key);
 struct space *space_fork(struct space *space);
 void space_release(struct space *space);
 
@@ -73,6 +74,14 @@ void space_follow_with(void (*follow)(bool is_done));
 /* Does so for a caller that changes the real protection of code itself. Pairs may nest. */
 void space_note_change(bool is_done);
 
+/* A new space is *loading* until this, or until the loader first makes something read-only. Till
+ * then more may be mapped, and with more access, than it has asked for. */
+void space_end_loading(struct space *space);
+static inline bool space_is_loading(const struct space *space)
+{
+    return space->own.slot != NULL && space->own.slot->is_lenient;
+}
+
 /* Where there is room for this many bytes, or 0. */
 uintptr_t space_find_room(struct space *space, size_t size);
 /* The same, below 2 GiB. */
@@ -84,6 +93,8 @@ bool space_is_free(const struct space *space, uintptr_t start, uintptr_t end);
 
 /* Each range must be one that it may map. */
 void space_map(struct space *space, struct area area);
+/* For the loader, which maps a library whole and then maps over all but its first few bytes. */
+void space_map_library(struct space *space, struct area area, size_t first_bytes);
 void space_unmap(struct space *space, uintptr_t start, uintptr_t end);
 /* These need the range to be mapped. */
 void space_protect(struct space *space, uintptr_t start, uintptr_t end, int protection);
@@ -129,5 +140,6 @@ void space_set_slots_aside(void);
 /* Its path on the real system, or NULL if a run wrote it. */
 const char *space_real_executable(const struct space *space);
 
-/* After a reset: gives the kernel back the mappings that were kept for the next run's threads. */
+/* After a reset: gives the kernel back the mappings that were kept for the next run's threads and
+ * programs. */
 void space_trim(void);

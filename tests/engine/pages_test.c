@@ -165,7 +165,7 @@ static void make_space(void)
     static struct seat seat;
     catch_faults();
     arena_reset(REGION_BYTES / 2);
-    seat.space = space_new();
+    seat.space = space_new(0);
     seat_current = &seat;
     start = space_find_room(seat.space, SIZE);
     space_map(seat.space, (struct area){start, start + SIZE, .protection = WRITABLE});

@@ -176,7 +176,13 @@ long mappings_add(struct area area, size_t size, long address, long flags)
         call_end_boot();
         area.image = image_new(size);
     }
-    space_map(seat_current->space, area);
+    if (library != NULL && (flags & FIXED_FLAGS) == 0) {
+        const Elf64_Phdr *first = elf_file_segment(library, PT_LOAD);
+        space_map_library(seat_current->space, area,
+                          round_up(first->p_vaddr + first->p_memsz, PAGE_BYTES) - library->start);
+    } else {
+        space_map(seat_current->space, area);
+    }
     if (library != NULL && space_module_at(seat_current->space, area.start) == NULL) {
         space_add_module(seat_current->space, library, area.start - library->start);
     }
