@@ -58,11 +58,6 @@ bool pins_order_ticks(void)
     return pins.order_ticks;
 }
 
-bool pins_lengthen_slices(void)
-{
-    return pins.order_acts && job.strategy == STRATEGY_PLAIN;
-}
-
 /* All that an actor's next tick is known by: its count, and for a thread its act. */
 struct tick_names {
     size_t count;
@@ -175,8 +170,10 @@ uint64_t pins_redirect(uint64_t pick)
     if (acts_are_followed) {
         acts_catch_up();
     }
+    /* A prologue stays as it is, unless a pin names something in it. */
+    const bool is_exact = pins.order_acts && job.strategy == STRATEGY_PLAIN && !run.is_in_prologue;
     const struct actor *wanted =
-        pins_lengthen_slices() && runs_on() ? scheduler_current() : scheduler_ready_at(pick);
+        is_exact && runs_on() ? scheduler_current() : scheduler_ready_at(pick);
     const struct actor *actor = realign_next();
     actor = actor != NULL ? actor : runs_in_place_of(wanted);
     for (const struct actor *other = scheduler_ready_at(0); actor == NULL && other != NULL;

@@ -26,8 +26,6 @@ bool pins_exist(void);
 bool pins_were_passed(void);
 
 bool pins_order_ticks(void);
-/* Whether their mere presence changes how long threads run. */
-bool pins_lengthen_slices(void);
 /* The option of a `schedule` decision to take in place of `pick`. */
 uint64_t pins_redirect(uint64_t pick);
 /* For an actor with a pinned name. */

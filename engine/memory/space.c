@@ -42,6 +42,7 @@ static RARELY_WRITTEN struct {
     struct view *own[SPACE_SLOT_COUNT], *common;
 } frozen;
 
+static PERSISTENT void (*follower)(bool is_done);
 static RARELY_WRITTEN bool is_set_aside[SPACE_SLOT_COUNT];
 
 struct list spaces;
@@ -61,12 +62,11 @@ static struct space *add_space(struct space model)
 /* SPACE_SLOT_COUNT if there is none. */
 static size_t find_free_slot(uint64_t key)
 {
-    if (spaces_made == 0) {
-        return 0;
-    }
-    size_t found = slot_users[0] == 0 ? 0 : SPACE_SLOT_COUNT;
-    for (size_t step = 0; step < SPACE_SLOT_COUNT - 1; step++) {
-        const size_t number = 1 + (key % (SPACE_SLOT_COUNT - 1) + step) % (SPACE_SLOT_COUNT - 1);
+    /* The first slot is set aside whenever any is. */
+    const size_t first = is_set_aside[0] ? key % SPACE_SLOT_COUNT : 0;
+    size_t found = SPACE_SLOT_COUNT;
+    for (size_t step = 0; step < SPACE_SLOT_COUNT; step++) {
+        const size_t number = (first + step) % SPACE_SLOT_COUNT;
         if (slot_users[number] == 0 && !is_set_aside[number]) {
             return number;
         }
@@ -78,7 +78,7 @@ static size_t find_free_slot(uint64_t key)
 void space_set_slots_aside(void)
 {
     for (size_t number = 0; number < SPACE_SLOT_COUNT; number++) {
-        is_set_aside[number] = slot_users[number] > 0;
+        is_set_aside[number] = number == 0 || slot_users[number] > 0;
     }
 }
 
@@ -108,7 +108,8 @@ struct space *space_new(uint64_t key)
                                                    .break_end = start + SPACE_BREAK_OFFSET,
                                                    .heap_start = start + SPACE_BREAK_OFFSET,
                                                    .heap_end = start + SPACE_STACK_OFFSET});
-    if (frozen.own[number] == NULL) {
+    /* A follower writes to what the space has mapped, so that must be what is there. */
+    if (frozen.own[number] == NULL && follower == NULL) {
         view_move_in(&space->own);
     }
     return space;
@@ -143,7 +144,6 @@ void space_release(struct space *space)
 }
 
 uint64_t space_modules_loaded;
-static PERSISTENT void (*follower)(bool is_done);
 
 void space_follow_with(void (*follow)(bool is_done))
 {

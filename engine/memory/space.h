@@ -58,8 +58,9 @@ enum {
 /* Those that are alive, by `link`. */
 extern struct list spaces;
 
-/* Each has one hold. The first returns NULL if every slot is in use. Spaces with the same key get
- * the same slot if they can, where the last one has left most of what they will map. */
+/* Each has one hold. The first returns NULL if every slot is in use. Once slots have been set
+ * aside, spaces with the same key get the same one if they can, where the last has left most of
+ * what they will map. */
 struct space *space_new(uint64_t key);
 struct space *space_fork(struct space *space);
 void space_release(struct space *space);

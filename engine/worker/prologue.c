@@ -60,10 +60,8 @@ void prologue_load(bool is_first_leaf)
     /* Only the strategies that leave a prologue plain. */
     leaf.may_share = (job.strategy == STRATEGY_PLAIN || job.strategy == STRATEGY_FUZZ) &&
                      (job.flags & FLAGS_OF_WHOLE_RUNS) == 0 && !acts_watch_accesses &&
-                     job_hash_input(RECORD_SCRIPT_STEP, 0) == 0 &&
-                     !(pins_lengthen_slices() && job.prefix_count > 0);
-    const uint64_t words[] = {job.test, job.flags & ~(uint64_t)FLAGS_WITH_NO_SAY, injections_exist,
-                              pins_lengthen_slices()};
+                     job_hash_input(RECORD_SCRIPT_STEP, 0) == 0;
+    const uint64_t words[] = {job.test, job.flags & ~(uint64_t)FLAGS_WITH_NO_SAY, injections_exist};
     uint64_t hash = hash_bytes(words, sizeof words, leaf.rules_hash);
     for (enum rate rate = 0; rate < RATE_COUNT; rate++) {
         hash = hash_bytes(&job.rates.of[rate], job.rates.is_set[rate] ? sizeof(double) : 0, hash);

@@ -183,6 +183,32 @@ Test(space, a_mark_undoes_only_what_came_after_it)
     cr_assert_eq(*page_at(PAGE_COUNT - 1), 0);
 }
 
+static void load_program(uint64_t key, size_t mapped_pages)
+{
+    seat_current->space = space_new(key);
+    start = space_find_room(seat_current->space, SIZE);
+    space_map(seat_current->space,
+              (struct area){start, start + mapped_pages * PAGE_BYTES, .protection = WRITABLE});
+}
+
+Test(space, a_program_finds_nothing_of_the_last_one_in_its_slot)
+{
+    load_program(5, PAGE_COUNT);
+    const uintptr_t first_start = start;
+    *page_at(0) = *page_at(1) = *page_at(PAGE_COUNT - 1) = 1;
+    space_protect(seat_current->space, start, start + PAGE_BYTES, PROT_READ);
+    space_release(seat_current->space);
+
+    load_program(5, 2);
+    cr_assert_eq(start, first_start);
+    cr_assert(*page_at(0) == 0 && *page_at(1) == 0);
+    unsigned char is_present = 0;
+    void *last = (void *)page_at(PAGE_COUNT - 1);
+    cr_assert_eq(mincore(last, PAGE_BYTES, &is_present), 0, "the slot was not shelved");
+    space_end_loading(seat_current->space);
+    cr_assert_eq(mincore(last, PAGE_BYTES, &is_present), -1);
+}
+
 static void note_page(void *visited, size_t offset, size_t size)
 {
     *(uint64_t *)visited |= size == 0 ? 0 : UINT64_C(1) << offset / PAGE_BYTES;
