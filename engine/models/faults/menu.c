@@ -68,7 +68,7 @@ bool menu_find_host(enum fault fault, const struct host *host, uint64_t *target)
         (targets == TARGETS_IN_USE ? host->is_retired : host->state != state_of_targets(fault))) {
         return false;
     }
-    *target = targets == TARGETS_IN_USE ? host->index : host_option(host);
+    *target = targets == TARGETS_IN_USE ? host->place_in_use : host_option(host);
     return true;
 }
 

@@ -142,7 +142,7 @@ void host_resume(struct host *host)
 static void put_in_use(struct host *host)
 {
     host->is_retired = false;
-    host->index = hosts_in_use.count;
+    host->place_in_use = hosts_in_use.count;
     array_push(&hosts_in_use, host);
 }
 
@@ -153,9 +153,9 @@ void host_retire(struct host *host)
     }
     host->is_retired = true;
     hosts_in_use.count--;
-    for (size_t at = host->index; at < hosts_in_use.count; at++) {
+    for (size_t at = host->place_in_use; at < hosts_in_use.count; at++) {
         hosts_in_use.items[at] = hosts_in_use.items[at + 1];
-        hosts_in_use.items[at]->index = at;
+        hosts_in_use.items[at]->place_in_use = at;
     }
 }
 
@@ -235,6 +235,7 @@ bt_node *bt_node_start_at(bt_site site, const char *name, void (*boot_function)(
     host->boot = boot_function;
     host->argument = arg;
     host->site = site;
+    host->index = hosts.count;
     put_in_use(host);
     map_put(&by_name, key, MAP_POINTER(host));
     array_push(&hosts, host);

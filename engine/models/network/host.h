@@ -24,7 +24,8 @@ enum isolation {
 struct host {
     struct ready_link link; /* among the hosts in its state */
     enum host_state state;
-    size_t index; /* in `hosts_in_use` */
+    size_t index;        /* in `hosts`; its address follows from this */
+    size_t place_in_use; /* in `hosts_in_use` */
     bt_node *node;
     struct name *name;
     void (*boot)(void *);
