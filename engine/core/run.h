@@ -47,7 +47,7 @@ struct run {
     bool is_allowed;  /* to reach the real system, by bt_allow */
     bool is_in_grace; /* past the tick limit: plain answers and no faults */
     /* Whether any node runs an executable. Threads then stall only by faults that are offered. */
-    bool has_servers;
+    bool has_servers, has_preempted_servers;
     bool offers_stalls, has_spawned, has_threads; /* for the report of what was held fixed */
     /* Well past the tick limit, time has passed faster than the program's work accounts for. */
     bool was_hurried;

@@ -218,7 +218,7 @@ static void notice_readiness(void)
     if (server != NULL && !server->is_ready && !server->settings.is_client && !run.node->is_down &&
         server->first != NULL && find_lack(server) == NULL) {
         server->is_ready = true;
-        EMIT_NOTE("%s is ready", run.node->name);
+        EMIT_NOTE("%s" NOTE_IS_READY, run.node->name);
         task_wake_all(&server->waiters);
     } else if (has_been_preloaded(server)) {
         task_wake_all(&server->waiters);
@@ -297,6 +297,7 @@ bt_node *bt_node_exec_at(bt_site site, const char *name, const bt_exec_settings 
     server->node->server = server;
     server->node->is_opaque = server_runs_to_waits(server->node);
     run.has_servers = true;
+    run.has_preempted_servers |= settings->is_preempted;
     if (settings->is_client) {
         bt_node_spare_at(site, server->node);
     }

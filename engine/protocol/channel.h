@@ -147,7 +147,7 @@ struct progress {
     uint64_t used_heap;       /* 1 if any run has */
     uint64_t met_stall_limit; /* the same */
     /* As of the last finished run, whatever its verdict: 1 or 0. */
-    uint64_t has_more, gave_up, grew;
+    uint64_t has_more, gave_up, grew, had_servers;
     uint64_t cause; /* with JOB_KEEPS_GOING, of the last failure; the same in every worker */
     /* Of the current or last run. */
     uint64_t run_seed;

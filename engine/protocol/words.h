@@ -35,6 +35,10 @@ static const char *const verdict_words[VERDICT_COUNT] = {"pass", "fail", "error"
 /* And when it is an error because an injected fault makes no sense. */
 #define INJECTION_REFUSAL "cannot inject "
 
+/* Notes that `explain` looks for. The first follows a node's name. */
+#define NOTE_IS_READY " is ready"
+#define NOTE_HEAL_ALL "heal all that the search broke"
+
 /* What keeps a search that has run out of combinations from being complete. */
 enum gap {
     GAP_SEED = 1,      /* a run drew from its seed */

@@ -8,11 +8,18 @@ static struct {
     /* One in this many batches, snapshots and orders is picked at random, and the rest are
      * plain. */
     uint64_t rarity;
+    bool is_calm; /* it leaves alone what no test has offered */
 } fuzz;
 
 static uint64_t pick_uniformly(uint64_t count)
 {
     return hash_below(tactic_bits(), count);
+}
+
+static uint64_t pick_plainly(uint64_t count)
+{
+    (void)count;
+    return 0;
 }
 
 static void choose_tactic(void)
@@ -24,7 +31,13 @@ static void choose_tactic(void)
     const enum tactic drawn = portfolio[hash_below(tactic_bits(), ARRAY_LENGTH(portfolio))];
     const enum tactic tactic = job.tactic == TACTIC_PORTFOLIO ? drawn : (enum tactic)job.tactic;
     fuzz.rarity = tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES ? tactic_scale(1, 6) : 1;
-    if (tactic == TACTIC_PCT || (tactic == TACTIC_CLASSES && tactic_bits() % 2 == 0)) {
+    /* Among servers the delays of messages already vary the order, and a failure is far easier to
+     * shrink from a run without hundreds of other departures. */
+    fuzz.is_calm = run.has_servers && !run.has_preempted_servers &&
+                   job.tactic == TACTIC_PORTFOLIO && tactic_bits() % 3 != 0;
+    if (fuzz.is_calm) {
+        fuzz.pick_actor = pick_plainly;
+    } else if (tactic == TACTIC_PCT || (tactic == TACTIC_CLASSES && tactic_bits() % 2 == 0)) {
         fuzz.pick_actor = pct_begin(tactic == TACTIC_CLASSES);
     } else if (tactic == TACTIC_SPARSE || tactic == TACTIC_CLASSES) {
         fuzz.pick_actor = sparse_begin(tactic == TACTIC_CLASSES);
@@ -45,18 +58,18 @@ __attribute__((noinline)) static uint64_t pick_at(const struct point *point)
     return stays_plain ? 0 : hash_below(bits, point->option_count);
 }
 
-static uint64_t pick_plainly(uint64_t count)
-{
-    (void)count;
-    return 0;
-}
-
 /* A thread that a breakpoint has sent to the back should stay there while the others go far. */
 static void suit_breakpoints(void)
 {
     if (job.tactic == TACTIC_PORTFOLIO && tactic_bits() % 4 != 0) {
         fuzz.pick_actor = pick_plainly;
     }
+}
+
+static bool is_noise(const struct point *point, uint64_t option)
+{
+    const enum rate rate = point->rate_of == NULL ? RATE_COUNT : point->rate_of(point, option);
+    return (rate == RATE_SHORT_READ || rate == RATE_SPURIOUS) && !job.rates.is_set[rate];
 }
 
 static uint64_t pick(const struct point *point)
@@ -71,7 +84,7 @@ static uint64_t pick(const struct point *point)
     if (option != 0 && (point->flags & DECISION_IS_IMPLIED) != 0) {
         suit_breakpoints();
     }
-    return option;
+    return option != 0 && fuzz.is_calm && is_noise(point, option) ? 0 : option;
 }
 
 static bool end_run(const struct run_end *result)

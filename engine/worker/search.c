@@ -246,6 +246,7 @@ static const struct run_end *run_once(const struct job *job_before)
     search.had_tasks |= run.has_spawned && !run.has_servers;
     search.had_threads |= run.has_threads && !run.has_servers;
     search.had_servers |= run.has_servers;
+    progress->had_servers = run.has_servers;
     tally_end_run(ending->verdict == VERDICT_HALTED);
     const uint64_t unshared_ticks = run.unshared_accesses / UNSHARED_ACCESSES_PER_TICK;
     progress->unshared_ticks = search.totals.unshared_ticks += unshared_ticks;

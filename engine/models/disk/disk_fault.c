@@ -13,6 +13,7 @@
 #include "engine/core/task.h"
 #include "engine/models/disk/caller.h"
 #include "engine/models/faults/faults.h"
+#include "engine/models/faults/sampling.h"
 #include "engine/models/network/host.h"
 #include "engine/protocol/option.h"
 #include "engine/protocol/words.h"
@@ -70,7 +71,7 @@ static double chance_of(const struct point *point, uint64_t option)
                                                .quiet_percent = 12, .quiet_divisor = 256};
     const enum rate rate = rate_of_option(point, option);
     if (!job.rates.is_set[rate]) {
-        return faults_are_warming_up() ? 0 : swarm_draw(&per_call, disk_fault_at(point, option));
+        return sampling_holds_back(rate) ? 0 : swarm_draw(&per_call, disk_fault_at(point, option));
     }
     /* The errors that this call can have share one rate. */
     const unsigned errors = *(const unsigned *)point->context & ~(unsigned)DISK_FAULT_FATAL;

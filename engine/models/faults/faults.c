@@ -92,11 +92,6 @@ void faults_fail_disk(void)
     faults.left[OFFER_DISK_ERRORS]--;
 }
 
-bool faults_are_warming_up(void)
-{
-    return sampling_is_warming_up();
-}
-
 static bt_time decide_stall(struct name *victim)
 {
     const bt_time time_left = faults.offer.until - run.now;
@@ -222,15 +217,18 @@ static void close_offer(struct alarm *alarm)
 static void fill_menu(struct menu *menu)
 {
     unsigned kinds = 1U << FAULT_RESTART | (link_has_faults() ? 1U << FAULT_HEAL : 0);
+    unsigned last_ones = 0;
     unsigned unproven = 0; /* offers that have not been possible yet */
     for (enum offer offer = 0; offer < OFFER_COUNT; offer++) {
         const bool ends = offer == OFFER_CRASHES || offer == OFFER_KILLS;
         if (faults.left[offer] > 0 && (!ends || may_end_any(offer))) {
             kinds |= offers[offer].kinds;
+            last_ones |= faults.left[offer] == 1 ? offers[offer].kinds : 0;
             unproven |= faults.was_possible[offer] ? 0 : 1U << offer;
         }
     }
     menu_fill(menu, kinds & ~(scheduler_has_forced() ? 1U << FAULT_STALL_ACTOR : 0));
+    menu->last_ones = last_ones;
     for (; unproven != 0; unproven &= unproven - 1) {
         const enum offer offer = (enum offer)__builtin_ctz(unproven);
         for (unsigned rest = offers[offer].kinds; rest != 0; rest &= rest - 1) {

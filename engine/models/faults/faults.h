@@ -26,5 +26,3 @@ bool faults_may_fail_disk(void);
  * see task_leave_if_ended. */
 void faults_end(bt_node *node, enum offer how);
 void faults_fail_disk(void);
-/* Whether a sampling search is holding its faults back for later in the run. */
-bool faults_are_warming_up(void);

@@ -109,7 +109,7 @@ bool harm_is_left(void)
 
 void harm_heal_all(void)
 {
-    EMIT_NOTE("heal all that the search broke");
+    EMIT_NOTE(NOTE_HEAL_ALL);
     ARRAY_EACH (host, &hosts) {
         if ((*host)->fault_skew != 0) {
             harm_skew(*host, 0);

@@ -41,6 +41,7 @@ extern const struct fault_kind {
 struct menu {
     uint64_t counts[FAULT_COUNT]; /* of each kind's options */
     uint64_t total;
+    unsigned last_ones; /* a bit for each kind of which the offer has only one left */
 };
 
 /* `kinds` has a bit for each kind that is allowed now. */

@@ -4,6 +4,7 @@
 #include "engine/core/job.h"
 #include "engine/core/run.h"
 #include "engine/core/scheduler.h"
+#include "engine/models/faults/timetable.h"
 #include "engine/platform/region.h"
 #include "engine/search/rare_event_faults.h"
 #include "engine/search/swarm.h"
@@ -13,12 +14,17 @@
 static RARELY_WRITTEN struct {
     uint64_t rates[FAULT_COUNT], total_rate; /* a tick, out of 2^64 */
     bt_time warm_up_until;
-    bool aims_at_rare_events;
+    bool aims_at_rare_events, has_timetable;
 } sampling;
 
-bool sampling_is_warming_up(void)
+static bool is_warming_up(void)
 {
     return run.now < sampling.warm_up_until;
+}
+
+bool sampling_holds_back(enum rate rate)
+{
+    return sampling.has_timetable ? timetable_holds_back(rate != RATE_DISK_ERROR) : is_warming_up();
 }
 
 static double draw_chance(enum fault fault)
@@ -76,18 +82,33 @@ static bool choose_rates(unsigned kinds)
     return is_any_set;
 }
 
+/* Those whose rate is set keep it, and so do stalls, which no count limits. */
+static unsigned kinds_to_time(unsigned kinds)
+{
+    for (enum fault fault = FAULT_CRASH; fault < FAULT_COUNT; fault++) {
+        const enum rate rate = fault_kinds[fault].rate;
+        kinds &= job.rates.is_set[rate] || rate == RATE_STALL ? ~(1U << fault) : ~0U;
+    }
+    return kinds;
+}
+
 /* High rates spend the offer at once. So when it has a deadline, half the runs begin with a warm-up
  * that has no faults, and half aim their faults at rare events. */
 void sampling_begin(unsigned kinds, bt_time until)
 {
-    const bool has_set_rates = choose_rates(kinds);
     const bt_time window = until - run.now;
+    sampling.has_timetable = run.has_servers && swarm_bits("timetable or rates", 0) % 8 != 0;
+    const unsigned timed = sampling.has_timetable ? kinds_to_time(kinds) : 0;
+    if (sampling.has_timetable) {
+        timetable_begin(timed, window);
+    }
+    const bool has_set_rates = choose_rates(kinds & ~timed);
     const uint64_t warm_up = swarm_bits("warm-up", 0);
     sampling.warm_up_until = window > 0 && warm_up % 2 == 0
                                  ? run.now + (bt_time)hash_below(warm_up, (uint64_t)window)
                                  : 0;
-    sampling.aims_at_rare_events =
-        !has_set_rates && window > 0 && swarm_bits("aim at rare events", 0) % 2 == 0;
+    sampling.aims_at_rare_events = !has_set_rates && !sampling.has_timetable && window > 0 &&
+                                   swarm_bits("aim at rare events", 0) % 2 == 0;
     if (sampling.aims_at_rare_events) {
         rare_event_begin(window);
     }
@@ -142,15 +163,16 @@ uint64_t sampling_pick_fault(const struct point *point, uint64_t bits)
     if (sampling.aims_at_rare_events) {
         return pick_at_rare_event(point, bits);
     }
-    if (bits >= sampling.total_rate) {
-        return 0;
+    const uint64_t timed = sampling.has_timetable ? timetable_pick(point) : 0;
+    if (timed != 0 || bits >= sampling.total_rate) {
+        return timed;
     }
     const uint64_t more_bits = hash_mix(bits);
     enum fault fault = FAULT_NONE;
     for (; bits >= sampling.rates[fault]; fault++) {
         bits -= sampling.rates[fault];
     }
-    if (sampling_is_warming_up() && !job.rates.is_set[fault_kinds[fault].rate]) {
+    if (is_warming_up() && !job.rates.is_set[fault_kinds[fault].rate]) {
         return 0;
     }
     /* Stalling a node visits all that is ready, so the more that is, the rarer it must be. */
@@ -162,10 +184,15 @@ uint64_t sampling_pick_fault(const struct point *point, uint64_t bits)
 }
 
 /* Small minorities are the likelier, as they are in practice. A partition that is aimed at a rare
- * event mostly cuts off one node. */
+ * event mostly cuts off one node. Among servers, what a minority still tells its clients is the
+ * point, so those are on either side alike. */
 uint64_t sampling_pick_side(const struct point *point, uint64_t bits)
 {
     const uint64_t shape = swarm_bits("partition shape", point->occurrence);
-    const bool is_alone = sampling.aims_at_rare_events && shape % 4 != 0;
+    if (sampling.has_timetable && ((const struct host *)point->context)->is_spared) {
+        return bits % 2;
+    }
+    const bool is_alone =
+        sampling.has_timetable ? shape % 2 != 0 : sampling.aims_at_rare_events && shape % 4 != 0;
     return !is_alone && hash_below(bits, 2 + hash_below(shape, hosts_in_use.count)) == 0;
 }

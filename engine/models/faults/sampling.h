@@ -10,5 +10,5 @@ void sampling_begin(unsigned kinds, bt_time until);
 uint64_t sampling_pick_fault(const struct point *point, uint64_t bits);
 /* For the point that asks whether a host, its context, joins the far side of a partition. */
 uint64_t sampling_pick_side(const struct point *point, uint64_t bits);
-/* Whether faults are being held back for later in the run. */
-bool sampling_is_warming_up(void);
+/* Whether faults of that rate in file calls are being held back for later in the run. */
+bool sampling_holds_back(enum rate rate);
