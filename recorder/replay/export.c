@@ -25,6 +25,7 @@ struct selection {
     const struct trace_marks *marks; /* may be NULL */
     bool everything;
     bool for_reading;
+    bool counts_turns; /* of threads. Only with every turn pinned would their acts be as exact. */
     bool omits_turns, omits_turns_of_threads; /* `schedule` decisions, which orderings stand for */
     struct map hooked;                        /* by steps, which repeat its decisions themselves */
 };
@@ -199,7 +200,9 @@ static bool collect(struct trace *trace, const struct selection *selection, pin_
         }
         ARRAY_EACH (decision, &tick->decisions) {
             if (is_selected(selection, decision)) {
-                const struct pin pin = selection->for_reading
+                const bool is_counted =
+                    selection->counts_turns && decision->kind == DECISION_SCHEDULE;
+                const struct pin pin = selection->for_reading && !is_counted
                                            ? pin_for_reading(trace, tick, decision, pool)
                                            : export_pin(decision, pool);
                 array_push(pins, pin);
@@ -292,6 +295,14 @@ bool export_by_acts(struct trace *trace, enum ordering_kind kind, const struct t
     return collect_with_orderings(trace, kind, &selection, pins, pool, error);
 }
 
+bool export_for_servers(struct trace *trace, pin_array *pins, struct pool *pool,
+                        struct error *error)
+{
+    SCOPED(selection_free) struct selection selection = select_for_script(trace, NULL, false);
+    selection.counts_turns = true;
+    return collect(trace, &selection, pins, pool, error);
+}
+
 bool export_script_pins(struct trace *trace, bool full, pin_array *pins, struct pool *pool,
                         struct error *error)
 {
@@ -301,6 +312,9 @@ bool export_script_pins(struct trace *trace, bool full, pin_array *pins, struct 
             array_push(pins, pin_copy(pin, pool));
         }
         return true;
+    }
+    if (trace_header(trace)->invocation.is_cluster && !full) {
+        return export_for_servers(trace, pins, pool, error);
     }
     SCOPED(selection_free) struct selection selection = select_for_script(trace, marks, full);
     if (orderings_exist(trace)) {
@@ -377,7 +391,8 @@ bool export_script(struct trace *trace, bool full, struct script *script, struct
     script->made_for = copy_failure(trace_summary(trace), &script->pool);
     script->scenario = copy_scenario(&header->scenario, &script->pool);
     const bool exported = export_script_pins(trace, full, &script->pins, &script->pool, error);
-    if (!full && !header->marks.has_pins && pins_have_acts(&script->pins)) {
+    if (!full && !header->marks.has_pins && !header->invocation.is_cluster &&
+        pins_have_acts(&script->pins)) {
         script->comment =
             pool_format(&script->pool,
                         "%s. Every change of thread is pinned, and no run has checked that; "

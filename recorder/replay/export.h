@@ -28,3 +28,8 @@ bool export_script_pins(struct trace *trace, bool full, pin_array *pins, struct 
 
 /* The script that `backtick script` writes. Call script_free whatever the result. */
 bool export_script(struct trace *trace, bool full, struct script *script, struct error *error);
+
+/* A script's pins for a run of servers: only its departures and changed draws. Their threads take
+ * thousands of turns, and no rebuild is to be outlasted. */
+bool export_for_servers(struct trace *trace, pin_array *pins, struct pool *pool,
+                        struct error *error);

@@ -2,12 +2,28 @@
 
 #include "engine/base/hash.h"
 #include "engine/protocol/act.h"
+#include "recorder/analysis/explain/noted_servers.h"
 #include "recorder/replay/export.h"
 
 enum {
     TICKS_BETWEEN_LOOKS = 4096,
     RIVALS_SEARCHED = 64,
 };
+
+static bool is_landmark(const struct map *servers, const struct trace_tick *tick,
+                        const struct trace_decision *decision)
+{
+    if (decision->kind != DECISION_FAULT || act_prefix_size(decision->point) == 0) {
+        return false;
+    }
+    ARRAY_EACH (event, &tick->events) {
+        if (event->kind == EVENT_DELIVER && event->peer != NULL) {
+            return noted_servers_have(servers, event->peer) !=
+                   noted_servers_have(servers, tick->actor.node);
+        }
+    }
+    return false;
+}
 
 static uint64_t find_rival(struct trace *trace, const struct trace_decision *decision)
 {
@@ -78,6 +94,7 @@ bool decision_index_read(struct decision_index *index, struct trace *trace,
     if (summary->departure_count > DECISION_INDEX_PINS_MAX) {
         return true;
     }
+    SCOPED(map_free) struct map servers = {0};
     for (uint64_t number = 0; number < summary->tick_count; number++) {
         if (number % TICKS_BETWEEN_LOOKS == 0 && !experiment_goes_on(experiment)) {
             return true;
@@ -86,12 +103,17 @@ bool decision_index_read(struct decision_index *index, struct trace *trace,
         if (tick == NULL) {
             return false;
         }
+        if (experiment->has_servers) {
+            noted_servers_read(&servers, tick);
+        }
         ARRAY_EACH (decision, &tick->decisions) {
             const bool is_recent =
                 summary->decision_count - decision->index <= DECISION_INDEX_RECENT;
+            const bool marks = experiment->has_servers && is_landmark(&servers, tick, decision);
             if ((decision->flags & DECISION_IS_GIVEN) == 0 &&
-                (decision->pick != 0 || (is_recent && decision->option_count > 1))) {
+                (decision->pick != 0 || marks || (is_recent && decision->option_count > 1))) {
                 add_entry(index, trace, tick, decision);
+                array_last(&index->entries).is_landmark = marks;
             }
         }
     }

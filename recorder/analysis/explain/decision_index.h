@@ -18,7 +18,10 @@ struct indexed_decision {
     bool is_departure;
     bool is_among_threads; /* a `schedule` decision between two of them */
     bool is_input;         /* a draw or a choice, but not a message's delay */
-    uint64_t actor;        /* a key for whose tick it was */
+    /* A gap after a message between a client and a server. Its name says more than the count of a
+     * heartbeat, and outlasts more changes. */
+    bool is_landmark;
+    uint64_t actor; /* a key for whose tick it was */
     struct pin pin;
     struct site site;
     size_t pins_before;
@@ -30,7 +33,7 @@ struct indexed_decision {
 /* A zeroed one is empty. */
 struct decision_index {
     struct pool pool;
-    /* Every pin's, and the recent ones that had a choice, but no axis. */
+    /* Every pin's and landmark's, and the recent ones that had a choice, but no axis. */
     ARRAY(struct indexed_decision) entries;
     pin_array pins;           /* the departures and changed draws, which repeat the run */
     uint64_t last_overtaking; /* the index of that departure, or 0 */

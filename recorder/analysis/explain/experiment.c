@@ -7,6 +7,9 @@ enum {
     WORK_PER_JOB = 200,
     WORK_PER_PIN = 4,
     WORK_PER_HEARD_TICK = 6, /* in place of 1, for a run that emits its records */
+    /* A server's tick has many system calls, and its run starts and resets processes. */
+    WORK_PER_SERVER_TICK = 30,
+    WORK_PER_SERVER_RUN = 30000,
     WORK_PER_PROCESS = 20000,
     WORK_PER_HANG = 10000000, /* waiting for the watchdog */
     SHOWS_PER_SECOND = 10,
@@ -77,6 +80,11 @@ static bool give(struct experiment *experiment, struct request request, struct j
     return ran;
 }
 
+static uint64_t work_of_servers(const struct experiment *experiment, uint64_t runs, uint64_t ticks)
+{
+    return experiment->has_servers ? runs * WORK_PER_SERVER_RUN + ticks * WORK_PER_SERVER_TICK : 0;
+}
+
 /* If the run is made, sets `key` to how it ended, with strings from `pool`. */
 static struct observation observe(struct experiment *experiment, struct attempt attempt,
                                   struct failure_key *key, struct pool *pool)
@@ -109,6 +117,7 @@ static struct observation observe(struct experiment *experiment, struct attempt 
     }
     const struct progress *progress = &seen.ending.progress;
     experiment->runs++;
+    experiment->work_done += work_of_servers(experiment, 1, progress->run_ticks);
     experiment->work_done += progress->run_ticks * (is_heard ? WORK_PER_HEARD_TICK : 1) +
                              progress->unshared_ticks + progress->run_decisions / 2 +
                              (attempt.pins == NULL ? 0 : attempt.pins->count * WORK_PER_PIN);
@@ -159,7 +168,7 @@ uint64_t experiment_sample(struct experiment *experiment, uint64_t decisions, ui
         request.job.kind = JOB_CONTINUE;
     }
     experiment->runs += done.runs;
-    experiment->work_done += done.ticks;
+    experiment->work_done += done.ticks + work_of_servers(experiment, done.runs, done.ticks);
     *failures = done.failed_runs;
     return done.runs;
 }
@@ -193,6 +202,7 @@ bool experiment_open(struct experiment *experiment, struct trace *trace,
     }
     /* Repeating the original costs no work, so that even a very long run gets one attempt. */
     experiment->work_done = 0;
+    experiment->has_servers = seen.ending.progress.had_servers != 0;
     experiment->original.ending.progress.run_exempt = seen.ending.progress.run_exempt;
     experiment->original.ending.hung = seen.ending.hung;
     experiment->original.ending.unoffered_faults = seen.ending.unoffered_faults;

@@ -34,6 +34,7 @@ struct experiment {
     struct failure_key failure;   /* the original's, with its site as the worker spells it */
     struct pool pool;             /* for that */
     struct text status;           /* what `effort.show` gets */
+    bool has_servers;             /* the original runs executables as nodes */
     uint64_t work_done, runs;
     double deadline, next_show;
     enum experiment_stop stop;

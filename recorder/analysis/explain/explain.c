@@ -3,6 +3,7 @@
 #include "formats/support/file.h"
 #include "formats/support/pool.h"
 #include "formats/trace/describe.h"
+#include "recorder/analysis/explain/client_chain.h"
 #include "recorder/analysis/explain/full_trace.h"
 #include "recorder/analysis/explain/plain_words.h"
 #include "recorder/analysis/explain/renumber.h"
@@ -188,7 +189,10 @@ static bool find_decisive(struct explainer *explainer, bool disturbs)
         /* A fault that is added may only move the draws too, and they are then the cause. */
         const bool is_excused = only_moves_draws(explainer->explanation, entry) ||
                                 (entry->kind == DECISION_FAULT && entry->pick == 0 && has_excused);
-        if (is_disturbance == disturbs && !is_excused && find_passing_pick(explainer, entry)) {
+        /* Among servers any other change moves all that follows, and passes only by luck. */
+        const bool is_luck = explainer->experiment.has_servers && !entry->is_departure;
+        if (is_disturbance == disturbs && !is_excused && !is_luck &&
+            find_passing_pick(explainer, entry)) {
             return true;
         }
     }
@@ -289,6 +293,10 @@ static void find_chain(struct explainer *explainer)
             array_push(&needed, need->entry->index);
         }
     }
+    if (explainer->experiment.has_servers) {
+        client_chain_find(&explanation->chain, explainer->trace, &needed, &explanation->index.pool);
+        return;
+    }
     struct scratch_trace full;
     const bool has_full = full_trace_open(&full, &explainer->experiment, explainer->trace);
     chain_find(&explanation->chain, has_full ? full.trace : explainer->trace, &needed,
@@ -320,7 +328,8 @@ static bool answer(struct explainer *explainer, const char *twin_path, struct er
     }
     find_chain(explainer);
     begin_question(explainer);
-    const bool sampled = find_samples(explainer, error);
+    /* Servers are too slow for the thousands of runs that these take. */
+    const bool sampled = explainer->experiment.has_servers || find_samples(explainer, error);
     begin_question(explainer);
     return sampled;
 }

@@ -4,9 +4,11 @@
 #include "formats/trace/describe.h"
 #include "recorder/analysis/explain/deletion.h"
 #include "recorder/analysis/explain/reduce.h"
+#include "recorder/analysis/explain/reduce_faults.h"
 #include "recorder/analysis/explain/retime.h"
 #include "recorder/analysis/explain/shrinker.h"
 #include "recorder/analysis/explain/story.h"
+#include "recorder/replay/export.h"
 #include "recorder/replay/orderings.h"
 
 #include <inttypes.h>
@@ -378,6 +380,51 @@ static bool search_and_shorten(struct shrinker *shrinker, struct shrink_outcome 
            shorten(shrinker, outcome, error);
 }
 
+/* Makes the best run's departures its story. */
+static bool pin_departures(struct shrinker *shrinker, struct error *error)
+{
+    struct scratch_trace scratch;
+    if (!record_best(shrinker, &scratch, error)) {
+        return false;
+    }
+    struct trace_marks *marks = &shrinker->marks;
+    marks->exist = marks->has_pins =
+        export_for_servers(scratch.trace, &marks->pins, &shrinker->pool, error);
+    scratch_trace_close(&scratch);
+    return marks->has_pins;
+}
+
+static void reduce_faults(struct reducer *reducer)
+{
+    reduce_to_faults(reducer);
+    reduce_pins(reducer);
+    reduce_partitions(reducer);
+    reduce_to_landmarks(reducer);
+}
+
+/* Nearly any change to a run of servers moves all that follows, so neither retiming nor marking
+ * would find anything but luck. */
+static bool search_among_servers(struct shrinker *shrinker, struct shrink_outcome *outcome,
+                                 struct error *error)
+{
+    struct reducer *reducer = &shrinker->reducer;
+    struct experiment *experiment = &reducer->experiment;
+    if (!index_best(shrinker, error)) {
+        return false;
+    }
+    reduce_faults(reducer);
+    if (reducer->best.departures > FEW_DEPARTURES) {
+        reduce_afresh(reducer);
+        if (!make_passes(shrinker, PASS_PINS, PASS_DRAWS, error) ||
+            (can_index(reducer) && !index_best(shrinker, error))) {
+            return false;
+        }
+        reduce_faults(reducer);
+    }
+    outcome->stop = experiment->stop;
+    return experiment->stop == EXPERIMENT_CANCELLED || pin_departures(shrinker, error);
+}
+
 static bool search_and_mark(struct shrinker *shrinker, struct shrink_outcome *outcome,
                             struct error *error)
 {
@@ -438,7 +485,8 @@ bool shrinker_run(struct shrinker *shrinker, struct trace *trace, const struct p
         return false;
     }
     start_from_original(&shrinker->reducer);
-    return search_and_mark(shrinker, outcome, error);
+    return (shrinker->reducer.experiment.has_servers ? search_among_servers
+                                                     : search_and_mark)(shrinker, outcome, error);
 }
 
 void shrinker_close(struct shrinker *shrinker)
