@@ -1,5 +1,6 @@
 #include "recorder/analysis/explain/reduce_faults.h"
 
+#include "engine/base/invariant.h"
 #include "engine/protocol/act.h"
 
 enum {
@@ -130,6 +131,7 @@ static void move_to_landmark(struct reducer *reducer, size_t at,
         }
         pin_array moved = {0};
         array_append(&moved, &reducer->departures);
+        INVARIANT(at < moved.count);
         moved.items[at].name = entry->pin.name;
         moved.items[at].occurrence = entry->pin.occurrence;
         moved.items[at].flags = entry->pin.flags;
