@@ -19,6 +19,7 @@
 #include "engine/memory/image.h"
 #include "engine/memory/seat.h"
 #include "engine/memory/sections.h"
+#include "engine/memory/slots.h"
 #include "engine/memory/space.h"
 #include "engine/models/disk/content.h"
 #include "engine/models/disk/disk.h"
@@ -374,7 +375,7 @@ long exec_replace(struct command *command, struct frame *frame)
     struct space *space = space_new(hash_at(program->header->e_entry, program->end));
     if (space == NULL) {
         run_error("%s would be one program too many: a run has room for %d at once", command->path,
-                  SPACE_SLOT_COUNT);
+                  SLOT_COUNT);
     }
     leave_old_program(thread, command);
     if (process->space != NULL) {

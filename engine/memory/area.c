@@ -46,6 +46,17 @@ const struct area *areas_at(const area_array *areas, uintptr_t address)
                                                                         : NULL;
 }
 
+const struct area *areas_look(const area_array *areas, uintptr_t address, uintptr_t *end)
+{
+    const size_t place = areas_find(areas, address);
+    if (place == areas->count) {
+        return NULL;
+    }
+    const struct area *area = &areas->items[place];
+    *end = MIN(*end, area->start <= address ? area->end : area->start);
+    return area->start <= address ? area : NULL;
+}
+
 bool areas_are_free(const area_array *areas, uintptr_t start, uintptr_t end)
 {
     const size_t place = areas_find(areas, start);

@@ -30,11 +30,19 @@ struct area {
 
 typedef ARRAY(struct area) area_array;
 
+static inline bool area_is_reserved(const struct area *area)
+{
+    return area != NULL && (area->flags & AREA_RESERVED) != 0;
+}
+
 /* The place of the first area that ends after the address, or the count. */
 size_t areas_find(const area_array *areas, uintptr_t address);
 
 /* NULL if there is none. Valid until the list next changes. */
 const struct area *areas_at(const area_array *areas, uintptr_t address);
+
+/* The same, and brings `end` down to where the answer next changes. */
+const struct area *areas_look(const area_array *areas, uintptr_t address, uintptr_t *end);
 
 bool areas_are_free(const area_array *areas, uintptr_t start, uintptr_t end);
 

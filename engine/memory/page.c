@@ -1,5 +1,6 @@
 #include "engine/memory/page.h"
 
+#include "engine/base/invariant.h"
 #include "engine/base/map.h"
 #include "engine/memory/area.h"
 #include "engine/memory/image.h"
@@ -140,6 +141,7 @@ bool page_capture(struct slot *slot, struct page *page)
     /* Two holds are the page's and the resident view's. */
     if (page->copy == NULL || page->copy->holds != 2) {
         struct page_copy *copy = page_copy_new();
+        INVARIANT(copy != NULL);
         note_straying(slot, page);
         page_copy_release(page->copy);
         page->copy = copy;

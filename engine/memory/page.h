@@ -1,4 +1,4 @@
-/* One page of a slot: its copy, and whether it is hot. Only pages.c needs these. */
+/* One page of a slot: its copy, and whether it is hot. Only pages.c and shown.c need these. */
 #pragma once
 
 #include "engine/base/array.h"

@@ -2,17 +2,12 @@
 
 #include "engine/base/hash.h"
 #include "engine/base/invariant.h"
-#include "engine/memory/image.h"
 #include "engine/memory/page.h"
+#include "engine/memory/shown.h"
 #include "engine/platform/region.h"
-#include "engine/platform/run_abort.h"
-#include "engine/platform/system.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
-#include <sys/syscall.h>
 
 enum {
     /* Protecting a page and faulting on it again costs about as much as copying it 100 times. */
@@ -27,106 +22,10 @@ enum {
     SHELVED_PAGES_MAX = 256, /* that have been written, in one area of zeroes */
 };
 
-static void change_protection(struct slot *slot, const struct area *part)
-{
-    const address_array *addresses = page_list_range(&slot->pages, part->start, part->end);
-    ARRAY_EACH (address, addresses) {
-        struct page *page = map_get(&slot->pages, *address).pointer;
-        if (page->hot_place != 0) {
-            page_capture(slot, page);
-            page_mark_cold(slot, page);
-        }
-    }
-    page_need_mappings(
-        region_protect((void *)part->start, part->end - part->start, page_cold_protection(part)));
-}
-
-static void map_area(const struct area *part)
-{
-    const int flags = MAP_FIXED | MAP_NORESERVE | (part->image == NULL ? MAP_ANONYMOUS : 0) |
-                      ((part->flags & AREA_SHARED) != 0 ? MAP_SHARED : MAP_PRIVATE);
-    const long result = SYSTEM_CALL(
-        SYS_mmap, (long)part->start, (long)(part->end - part->start), page_cold_protection(part),
-        flags, part->image == NULL ? -1 : image_descriptor(part->image), (long)part->offset);
-    page_need_mappings(result != -ENOMEM);
-    if (result < 0) {
-        run_error("the worker cannot map %s: %s",
-                  part->image != NULL && part->image->path != NULL ? part->image->path : "memory",
-                  strerrordesc_np((int)-result));
-    }
-}
-
-static bool is_reserved(const struct area *area)
-{
-    return area != NULL && (area->flags & AREA_RESERVED) != 0;
-}
-
-/* Either may be NULL, and otherwise covers the range. */
-static void change_part(struct slot *slot, const struct area *had, const struct area *wanted,
-                        uintptr_t start, uintptr_t end)
-{
-    slot->is_disturbed |= (had != NULL && !is_reserved(had)) || !is_reserved(wanted);
-    if (wanted == NULL) {
-        page_forget_range(slot, start, end);
-        page_need_mappings((had->flags & AREA_ADOPTED) != 0
-                               ? region_protect((void *)start, end - start, had->protection)
-                               : SYSTEM_CALL(SYS_munmap, (long)start, (long)(end - start)) == 0);
-        areas_cut(&slot->shown, start, end);
-        return;
-    }
-    const struct area part = area_clip(wanted, start, end);
-    if (had == NULL || !area_has_same_backing(had, wanted)) {
-        page_forget_range(slot, start, end);
-        map_area(&part);
-    } else if (had->protection != wanted->protection) {
-        change_protection(slot, &part);
-    }
-    areas_put(&slot->shown, part);
-}
-
-/* The area at an address, or NULL. Brings `end` down to where that next changes. */
-static const struct area *look(const area_array *areas, uintptr_t address, uintptr_t *end)
-{
-    const size_t place = areas_find(areas, address);
-    if (place == areas->count) {
-        return NULL;
-    }
-    const struct area *area = &areas->items[place];
-    *end = MIN(*end, area->start <= address ? area->end : area->start);
-    return area->start <= address ? area : NULL;
-}
-
-/* Either may be NULL. */
-static bool will_do(const struct area *had, const struct area *wanted)
-{
-    return wanted == NULL || (had != NULL && area_has_same_backing(had, wanted) &&
-                              (wanted->protection & ~had->protection) == 0);
-}
-
-static void apply(struct slot *slot, const area_array *areas, uintptr_t start, uintptr_t end,
-                  bool is_exact)
-{
-    for (uintptr_t next = end; start < end; start = next, next = end) {
-        const struct area *wanted = look(areas, start, &next);
-        const struct area *had = look(&slot->shown, start, &next);
-        const bool is_unused =
-            wanted == NULL || (!is_exact && is_reserved(wanted) && wanted->protection == PROT_NONE);
-        const bool is_same = had == NULL || wanted == NULL
-                                 ? had == wanted
-                                 : had->protection == wanted->protection &&
-                                       had->flags == wanted->flags &&
-                                       area_has_same_backing(had, wanted);
-        if (!is_same && !(is_unused && is_reserved(had)) &&
-            !(slot->is_lenient && will_do(had, wanted))) {
-            change_part(slot, had, wanted, start, next);
-        }
-    }
-}
-
 void view_apply(struct view *view, uintptr_t start, uintptr_t end, bool is_exact)
 {
     INVARIANT(view->slot->resident == view);
-    apply(view->slot, &view->areas, start, end, is_exact);
+    shown_apply(view->slot, &view->areas, start, end, is_exact);
 }
 
 void view_move_in(struct view *view)
@@ -142,7 +41,7 @@ void view_settle(struct view *view)
     INVARIANT(view->slot->resident == view);
     if (view->slot->is_lenient) {
         view->slot->is_lenient = false;
-        apply(view->slot, &view->areas, 0, ADDRESS_SPACE_BYTES, false);
+        shown_apply(view->slot, &view->areas, 0, ADDRESS_SPACE_BYTES, false);
         view->slot->loaded.count = 0;
         array_append(&view->slot->loaded, &view->areas);
     }
@@ -182,7 +81,7 @@ static void switch_to(struct slot *slot, struct view *view)
     const struct view *wanted = view != NULL ? view : &empty;
     slot->resident = NULL;
     slot->is_lenient = false;
-    apply(slot, &wanted->areas, 0, ADDRESS_SPACE_BYTES, false);
+    shown_apply(slot, &wanted->areas, 0, ADDRESS_SPACE_BYTES, false);
     const address_array *known = page_list_range(&slot->pages, 0, ADDRESS_SPACE_BYTES);
     ARRAY_EACH (address, known) {
         const struct page *page = map_get(&slot->pages, *address).pointer;
@@ -357,7 +256,7 @@ void view_adopt(struct view *view, uintptr_t start, uintptr_t end)
 {
     view->slot->resident = view;
     for (uintptr_t next = end; start < end; start = next, next = end) {
-        if (look(&view->areas, start, &next) != NULL) {
+        if (areas_look(&view->areas, start, &next) != NULL) {
             continue;
         }
         const struct area area = {start, next, PROT_READ | PROT_WRITE, .flags = AREA_ADOPTED};
@@ -399,7 +298,7 @@ static bool is_review_due(struct slot *slot)
 /* As switch_to, without a look at the pages that have kept their copies. */
 static void bring_back_strays(struct slot *slot, struct view *frozen)
 {
-    apply(slot, &frozen->areas, 0, ADDRESS_SPACE_BYTES, false);
+    shown_apply(slot, &frozen->areas, 0, ADDRESS_SPACE_BYTES, false);
     slot->lists_strays = false;
     MAP_EACH (entry, &slot->strays) {
         const struct page *page = map_get(&slot->pages, entry->key).pointer;
@@ -421,7 +320,7 @@ __attribute__((noinline)) static void reset_disturbed(struct slot *slot, struct 
     ARRAY_EACH (page, &slot->hot) {
         const uintptr_t address = (uintptr_t)(*page)->start;
         if (areas_at(frozen != NULL ? &frozen->areas : &none, address) != NULL ||
-            is_reserved(areas_at(&slot->shown, address))) {
+            area_is_reserved(areas_at(&slot->shown, address))) {
             page_put_back(*page);
         }
     }
@@ -476,12 +375,12 @@ static void shelve_area(struct slot *slot, struct area area)
     const bool lasts = area.image == NULL || region_holds(REGION_PERSISTENT, area.image);
     uintptr_t next = area.end;
     for (uintptr_t start = area.start; start < area.end; start = next, next = area.end) {
-        const struct area *loaded = look(&slot->loaded, start, &next);
+        const struct area *loaded = areas_look(&slot->loaded, start, &next);
         const struct area part = area_clip(&area, start, next);
         if (!lasts || loaded == NULL ||
             (part.image == NULL &&
              page_list_range(&slot->pages, start, next)->count > SHELVED_PAGES_MAX)) {
-            change_part(slot, &part, NULL, start, next);
+            shown_change(slot, &part, NULL, start, next);
         } else if (part.protection == PROT_READ && (loaded->protection & PROT_WRITE) != 0) {
             reopen(slot, part);
         }
@@ -511,8 +410,9 @@ void slot_trim(struct slot *slot)
 {
     for (size_t left = slot->shown.count; left > 0; left--) {
         const struct area area = slot->shown.items[left - 1];
-        if (is_reserved(&area) && areas_are_free(&slot->resident->areas, area.start, area.end)) {
-            change_part(slot, &area, NULL, area.start, area.end);
+        if (area_is_reserved(&area) &&
+            areas_are_free(&slot->resident->areas, area.start, area.end)) {
+            shown_change(slot, &area, NULL, area.start, area.end);
         }
     }
 }

@@ -5,6 +5,7 @@
 #include "engine/memory/page_copy.h"
 #include "engine/memory/pages.h"
 #include "engine/memory/saved_images.h"
+#include "engine/memory/slots.h"
 #include "engine/memory/space.h"
 #include "engine/memory/stack.h"
 #include "engine/platform/arena.h"
@@ -77,7 +78,7 @@ void snapshot_drop_after(size_t count)
         map_free(&snapshots.top->engine.copies);
         array_free(&snapshots.top->engine.areas);
         slot_leave_snapshot(&engine_slot);
-        space_leave_snapshot();
+        slots_leave_snapshot();
         snapshots.has_dropped = true;
     }
 }
@@ -91,7 +92,7 @@ void snapshot_restore(size_t object_bytes)
     snapshots.has_dropped = false;
     memcpy(state_start, snapshot->state, (size_t)(state_end - state_start));
     slot_reset(&engine_slot, &snapshot->engine);
-    space_reset_all();
+    slots_reset();
     page_copy_begin_run();
     image_drop_after(snapshot->images.count);
     stack_reset(&snapshot->stacks);

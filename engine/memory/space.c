@@ -4,6 +4,7 @@
 #include "engine/base/invariant.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
+#include "engine/memory/slots.h"
 #include "engine/platform/arena.h"
 #include "engine/platform/region.h"
 #include "engine/protocol/gate.h"
@@ -12,41 +13,12 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-/* The first slot is the largest, since the program under test may ask for a vast heap. They begin
- * above AddressSanitizer's shadow, and end where Criterion begins to pick addresses at random. */
-#define SLOTS_START ((uintptr_t)0x102000000000)
-#define FIRST_SLOT_BYTES ((uintptr_t)1 << 41)
-#define SLOT_BYTES ((uintptr_t)1 << 36)
 #define SHADOW_BYTES_LEAST ((uintptr_t)1 << 27)
-#define SLOTS_END ((uintptr_t)0x200000000000)
-
-_Static_assert(SLOTS_START + FIRST_SLOT_BYTES + (SPACE_SLOT_COUNT - 1) * SLOT_BYTES == SLOTS_END,
-               "they fit");
-
-enum {
-    /* A shelved slot that no program has wanted for this many runs is emptied. */
-    IDLE_RESETS_MAX = 64
-};
-
-static PERSISTENT struct {
-    struct slot common;
-    struct slot *all[SPACE_SLOT_COUNT];
-    ARRAY(size_t) active; /* the numbers of those that may have anything mapped */
-    bool is_active[SPACE_SLOT_COUNT];
-    unsigned idle_resets[SPACE_SLOT_COUNT];
-    bool has_snapshot;
-} slots;
-
-/* The resident views of the snapshot that this run began from. */
-static RARELY_WRITTEN struct {
-    struct view *own[SPACE_SLOT_COUNT], *common;
-} frozen;
 
 static PERSISTENT void (*follower)(bool is_done);
-static RARELY_WRITTEN bool is_set_aside[SPACE_SLOT_COUNT];
+static PERSISTENT bool has_snapshot;
 
 struct list spaces;
-static RARELY_WRITTEN unsigned slot_users[SPACE_SLOT_COUNT];
 static RARELY_WRITTEN uint64_t spaces_made;
 
 static struct space *add_space(struct space model)
@@ -54,52 +26,21 @@ static struct space *add_space(struct space model)
     struct space *space = arena_copy(&model, sizeof model);
     space->holds = 1;
     space->serial = ++spaces_made;
-    slot_users[space->slot_number]++;
+    slots_hold(space->slot_number);
     list_append(&spaces, &space->link);
     return space;
 }
 
-/* SPACE_SLOT_COUNT if there is none. */
-static size_t find_free_slot(uint64_t key)
-{
-    /* The first slot is set aside whenever any is. */
-    const size_t first = is_set_aside[0] ? key % SPACE_SLOT_COUNT : 0;
-    size_t found = SPACE_SLOT_COUNT;
-    for (size_t step = 0; step < SPACE_SLOT_COUNT; step++) {
-        const size_t number = (first + step) % SPACE_SLOT_COUNT;
-        if (slot_users[number] == 0 && !is_set_aside[number]) {
-            return number;
-        }
-        found = slot_users[number] == 0 ? number : found;
-    }
-    return found;
-}
-
-void space_set_slots_aside(void)
-{
-    for (size_t number = 0; number < SPACE_SLOT_COUNT; number++) {
-        is_set_aside[number] = number == 0 || slot_users[number] > 0;
-    }
-}
-
 struct space *space_new(uint64_t key)
 {
-    const size_t number = find_free_slot(key);
-    if (number == SPACE_SLOT_COUNT) {
+    const size_t number = slots_find_free(key);
+    if (number == SLOT_COUNT) {
         return NULL;
     }
-    if (slots.all[number] == NULL) {
-        slots.all[number] = arena_allocate_persistent(sizeof(struct slot));
-    }
-    if (!slots.is_active[number]) {
-        slots.is_active[number] = true;
-        array_push(&slots.active, number);
-    }
-    slots.idle_resets[number] = 0;
-    const uintptr_t end = SLOTS_START + FIRST_SLOT_BYTES + number * SLOT_BYTES;
-    const uintptr_t start = number == 0 ? SLOTS_START : end - SLOT_BYTES;
-    struct space *space = add_space((struct space){.own.slot = slots.all[number],
-                                                   .common.slot = &slots.common,
+    const uintptr_t start = slots_start_of(number);
+    const uintptr_t end = slots_start_of(number + 1);
+    struct space *space = add_space((struct space){.own.slot = slots_open(number),
+                                                   .common.slot = &slots_common,
                                                    .slot_number = number,
                                                    .start = start,
                                                    .end = end,
@@ -109,7 +50,7 @@ struct space *space_new(uint64_t key)
                                                    .heap_start = start + SPACE_BREAK_OFFSET,
                                                    .heap_end = start + SPACE_STACK_OFFSET});
     /* A follower writes to what the space has mapped, so that must be what is there. */
-    if (frozen.own[number] == NULL && follower == NULL) {
+    if (!slots_is_in_snapshot(number) && follower == NULL) {
         view_move_in(&space->own);
     }
     return space;
@@ -130,7 +71,7 @@ struct space *space_fork(struct space *space)
 void space_release(struct space *space)
 {
     if (--space->holds == 0) {
-        if (slot_users[space->slot_number] == 1 && frozen.own[space->slot_number] == NULL) {
+        if (slots_release(space->slot_number) && !slots_is_in_snapshot(space->slot_number)) {
             space_note_change(false);
             slot_shelve(space->own.slot);
             space_note_change(true);
@@ -138,7 +79,6 @@ void space_release(struct space *space)
         view_free(&space->own);
         view_free(&space->common);
         array_free(&space->modules);
-        slot_users[space->slot_number]--;
         list_remove(&spaces, &space->link);
     }
 }
@@ -187,7 +127,7 @@ void space_show(struct space *space)
     if (space->own.slot->resident != &space->own) {
         space_show_view(&space->own);
     }
-    if (space->common.areas.count > 0 && slots.common.resident != &space->common) {
+    if (space->common.areas.count > 0 && slots_common.resident != &space->common) {
         space_show_view(&space->common);
     }
 }
@@ -284,8 +224,7 @@ static void map(struct space *space, struct area area, uintptr_t needed_end)
 {
     struct view *view = shown_view(space, area.start);
     /* The limit is on what a run maps. A vast area at a fixed address is a sanitizer's shadow. */
-    if (!slots.has_snapshot ||
-        (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
+    if (!has_snapshot || (view == &space->common && area.end - area.start > SHADOW_BYTES_LEAST)) {
         area.flags &= ~(unsigned)AREA_COUNTED;
     }
     const bool was_free = space_is_free(space, area.start, area.end);
@@ -458,12 +397,7 @@ void space_return_to_mark(struct space *space)
 
 bool space_admit(uintptr_t address)
 {
-    if (address < SLOTS_START || address >= SLOTS_END) {
-        return slot_admit(&slots.common, address);
-    }
-    const uintptr_t offset = address - SLOTS_START;
-    struct slot *slot =
-        slots.all[offset < FIRST_SLOT_BYTES ? 0 : 1 + (offset - FIRST_SLOT_BYTES) / SLOT_BYTES];
+    struct slot *slot = slots_at(address);
     return slot != NULL && slot_admit(slot, address);
 }
 
@@ -485,56 +419,6 @@ void space_freeze_all(void)
         freeze(&space->own);
         freeze(&space->common);
     }
-    frozen.common = slots.common.resident;
-    ARRAY_EACH (number, &slots.active) {
-        struct slot *slot = slots.all[*number];
-        frozen.own[*number] = slot_users[*number] > 0 ? slot->resident : NULL;
-        if (frozen.own[*number] == NULL && (slot->is_disturbed || slot->lists_strays)) {
-            slot_leave_snapshot(slot);
-            slot_shelve(slot);
-        }
-    }
-    slots.has_snapshot = true;
-}
-
-void space_leave_snapshot(void)
-{
-    slot_leave_snapshot(&slots.common);
-    ARRAY_EACH (number, &slots.active) {
-        slot_leave_snapshot(slots.all[*number]);
-    }
-}
-
-static void empty_slot(size_t place)
-{
-    const size_t number = slots.active.items[place];
-    slot_leave_snapshot(slots.all[number]);
-    slot_reset(slots.all[number], NULL);
-    slots.is_active[number] = false;
-    slots.active.items[place] = slots.active.items[--slots.active.count];
-}
-
-void space_trim(void)
-{
-    slot_trim(slots.all[0]);
-    for (size_t left = slots.active.count; left > 0; left--) {
-        if (frozen.own[slots.active.items[left - 1]] == NULL) {
-            empty_slot(left - 1);
-        }
-    }
-}
-
-void space_reset_all(void)
-{
-    slot_reset(&slots.common, frozen.common);
-    for (size_t left = slots.active.count; left > 0; left--) {
-        const size_t number = slots.active.items[left - 1];
-        if (frozen.own[number] != NULL) {
-            slot_reset(slots.all[number], frozen.own[number]);
-        } else if (++slots.idle_resets[number] > IDLE_RESETS_MAX) {
-            empty_slot(left - 1);
-        } else if (slots.all[number]->is_disturbed) {
-            slot_shelve(slots.all[number]);
-        }
-    }
+    slots_freeze();
+    has_snapshot = true;
 }

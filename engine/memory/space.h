@@ -51,16 +51,11 @@ struct space {
 #define SPACE_STACK_OFFSET ((uintptr_t)16 << 30) /* its bottom, and the most that brk reaches */
 #define SPACE_MAPPINGS_OFFSET ((uintptr_t)18 << 30)
 
-enum {
-    SPACE_SLOT_COUNT = 223
-};
-
 /* Those that are alive, by `link`. */
 extern struct list spaces;
 
-/* Each has one hold. The first returns NULL if every slot is in use. Once slots have been set
- * aside, spaces with the same key get the same one if they can, where the last has left most of
- * what they will map. */
+/* Each has one hold. The first returns NULL if every slot is in use. The key is for
+ * slots_find_free. */
 struct space *space_new(uint64_t key);
 struct space *space_fork(struct space *space);
 void space_release(struct space *space);
@@ -127,20 +122,8 @@ void space_return_to_mark(struct space *space);
 /* For the fault handler: if this was the first write to a page, lets it go ahead. */
 bool space_admit(uintptr_t address);
 
-/* Makes the spaces part of a snapshot; and takes every slot back to the latest, once the engine's
- * own memory has been put back. */
+/* Makes the spaces part of a snapshot, which slots_reset goes back to. */
 void space_freeze_all(void);
-void space_reset_all(void);
-/* The next reset will be to another snapshot than the last. */
-void space_leave_snapshot(void);
-
-/* Keeps later programs out of the slots that are now in use, while there are others. A process that
- * ends then leaves its memory in place, and a reset to this moment has little to put back. */
-void space_set_slots_aside(void);
 
 /* Its path on the real system, or NULL if a run wrote it. */
 const char *space_real_executable(const struct space *space);
-
-/* After a reset: gives the kernel back the mappings that were kept for the next run's threads and
- * programs. */
-void space_trim(void);

@@ -17,6 +17,7 @@
 #include "engine/kernel/spinner.h"
 #include "engine/memory/coverage.h"
 #include "engine/memory/seat.h"
+#include "engine/memory/slots.h"
 #include "engine/memory/snapshot.h"
 #include "engine/memory/space.h"
 #include "engine/memory/stack.h"
@@ -75,7 +76,7 @@ void sandbox_enter(uint64_t seed)
     if (job.test != last_test) {
         last_test = job.test;
         stack_trim();
-        space_trim();
+        slots_trim();
     }
     seat_reset();
 
@@ -98,7 +99,7 @@ void sandbox_pause(void)
 {
     access_allowance_withdraw();
     shadow_empty_cache();
-    space_set_slots_aside();
+    slots_set_aside();
 }
 
 bool sandbox_may_save(void)
