@@ -70,7 +70,7 @@ void boot_run(char *const *words, char *const *environment)
     run_boot(start);
     run.is_booting = false;
     run.phase = PHASE_OUTSIDE;
-    snapshot_take();
+    snapshot_take(&channel->progress.heartbeat);
     arena_end_run();
 }
 

@@ -12,7 +12,7 @@ static PERSISTENT struct page_copy *all;
 static struct {
     size_t frozen, used;
     struct page_copy *free;
-    bool is_freezing;
+    volatile uint64_t *heartbeat; /* NULL unless a snapshot is being taken */
 } pool;
 
 struct page_copy *page_copy_new(void)
@@ -20,12 +20,15 @@ struct page_copy *page_copy_new(void)
     struct page_copy *copy = pool.free;
     if (copy != NULL) {
         pool.free = copy->next_free;
-    } else if ((!pool.is_freezing && (pool.used - pool.frozen) * PAGE_BYTES >= arena_limit()) ||
+    } else if ((pool.heartbeat == NULL && (pool.used - pool.frozen) * PAGE_BYTES >= arena_limit()) ||
                pool.used == POOL_BYTES / sizeof *all) {
         run_exceed(LIMIT_HEAP_BYTES);
     } else {
         all = all != NULL ? all : region_map_anywhere(POOL_BYTES);
         copy = &all[pool.used++];
+    }
+    if (pool.heartbeat != NULL) {
+        ++*pool.heartbeat;
     }
     copy->holds = 1;
     return copy;
@@ -47,14 +50,14 @@ void page_copy_release(struct page_copy *copy)
     }
 }
 
-void page_copy_begin_snapshot(void)
+void page_copy_begin_snapshot(volatile uint64_t *heartbeat)
 {
-    pool.is_freezing = true;
+    pool.heartbeat = heartbeat;
 }
 
 void page_copy_begin_run(void)
 {
-    pool.is_freezing = false;
+    pool.heartbeat = NULL;
     pool.frozen = pool.used;
     pool.free = NULL;
 }

@@ -19,7 +19,8 @@ struct page_copy *page_copy_new(void);
 struct page_copy *page_copy_hold(struct page_copy *copy);
 void page_copy_release(struct page_copy *copy);
 
-/* A run's limit on memory leaves out the copies that its snapshot needs. */
-void page_copy_begin_snapshot(void);
+/* A run's limit on memory leaves out the copies that its snapshot needs. Each of those changes
+ * `heartbeat`, since gigabytes of them take longer than a tick may. */
+void page_copy_begin_snapshot(volatile uint64_t *heartbeat);
 /* Once a snapshot has been taken or restored, and only frozen copies are held. */
 void page_copy_begin_run(void);

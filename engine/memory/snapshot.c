@@ -59,11 +59,11 @@ static void save_engine(struct snapshot *snapshot)
     memcpy(snapshot->state, state_start, size);
 }
 
-void snapshot_take(void)
+void snapshot_take(volatile uint64_t *heartbeat)
 {
     snapshots.top = snapshots.top == NULL ? snapshots.all : snapshots.top + 1;
     INVARIANT(snapshots.top < snapshots.all + SNAPSHOT_DEPTH_MAX && !snapshots.has_dropped);
-    page_copy_begin_snapshot();
+    page_copy_begin_snapshot(heartbeat);
     saved_images_take(&snapshots.top->images);
     space_freeze_all();
     stack_save(&snapshots.top->stacks);

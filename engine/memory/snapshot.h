@@ -5,14 +5,15 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     SNAPSHOT_DEPTH_MAX = 8
 };
 
 /* The fault handler must be in place, and no code may be running on a stack of stack.h. A run may
- * go on from here as if it had been restored. */
-void snapshot_take(void);
+ * go on from here as if it had been restored. `heartbeat` keeps changing meanwhile. */
+void snapshot_take(volatile uint64_t *heartbeat);
 
 /* After the first snapshot a run has this many bytes of objects; after others, what it had left. */
 void snapshot_restore(size_t object_bytes);

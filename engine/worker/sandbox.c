@@ -114,7 +114,7 @@ void sandbox_save(void)
     saved.caller = frame_caller;
     memcpy(saved.gate, GATE, sizeof saved.gate);
     shadow_save(&saved.shadow);
-    snapshot_take();
+    snapshot_take(&channel->progress.heartbeat);
 }
 
 bool sandbox_has_saved(void)
