@@ -20,7 +20,8 @@ struct page_copy *page_copy_new(void)
     struct page_copy *copy = pool.free;
     if (copy != NULL) {
         pool.free = copy->next_free;
-    } else if ((pool.heartbeat == NULL && (pool.used - pool.frozen) * PAGE_BYTES >= arena_limit()) ||
+    } else if ((pool.heartbeat == NULL &&
+                (pool.used - pool.frozen) * PAGE_BYTES >= arena_limit()) ||
                pool.used == POOL_BYTES / sizeof *all) {
         run_exceed(LIMIT_HEAP_BYTES);
     } else {

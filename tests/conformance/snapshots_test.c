@@ -146,6 +146,38 @@ Test(snapshots, pins_use_it_unless_one_applies_in_the_boot)
     }
 }
 
+Test(snapshots, an_injection_uses_it_unless_it_is_offered_in_the_boot)
+{
+    const struct request request = {.job.test = NODES};
+    scenario.injections = "2 after test\nheal\n";
+    const uint64_t decisions = expect_alike(request).run_decisions;
+    cr_assert_eq(expect_alike(request).run_resumed, 1);
+    scenario.injections = "1 after test\nheal\n";
+    const struct progress progress = expect_alike(request);
+    cr_assert(progress.run_resumed == 0 && progress.run_decisions == decisions);
+}
+
+Test(snapshots, a_workload_that_loads_in_the_boot_still_draws_anew_in_each_run)
+{
+    shell_write("draw.sh", "low=false high=false\n"
+                           "[ $(od -An -N1 -tu1 /dev/urandom) -lt 128 ] && low=true || high=true\n"
+                           "echo \"sometimes $low low\" >/dev/backtick\n"
+                           "echo \"sometimes $high high\" >/dev/backtick\n");
+    shell_write("cluster.yaml", "cluster: 1\nnodes: {idle: {run: sleep 1000}}\n"
+                                "workload: {client: {run: sh draw.sh}}\n");
+    json_t *test =
+        json_array_get(tests_of_run(shell("backtick run cluster.yaml --runs 20 --json")), 0);
+    json_t *counts = json_object_get(test, "sometimes");
+    cr_assert_gt(json_integer_value(json_object_get(counts, "low")), 0);
+    cr_assert_gt(json_integer_value(json_object_get(counts, "high")), 0);
+}
+
+Test(snapshots, only_a_boot_can_preload_a_client)
+{
+    const struct expected_case refused = {"late", "error", .says = {"the test's .boot starts"}};
+    expect_run("backtick run " BOOTED " --test late --json", &refused, 1);
+}
+
 Test(snapshots, only_a_fuzz_leaves_the_boot_plain)
 {
     const struct expected_case fuzzed = {"choices", "pass", .outcomes = "0 then 0; 0 then 1; "};
@@ -165,6 +197,6 @@ static json_t *draws_with(int jobs)
 Test(snapshots, a_search_has_several_boots_whatever_its_jobs)
 {
     json_t *outcomes = draws_with(1);
-    cr_assert_eq(json_object_size(outcomes) + json_array_size(outcomes), 6);
+    cr_assert_eq(json_object_size(outcomes), 6);
     cr_assert(json_equal(outcomes, draws_with(3)));
 }

@@ -228,3 +228,8 @@ BT_TEST(race, .boot = start_writer)
         crew.unguarded = 2;
     }
 }
+
+BT_TEST(late)
+{
+    bt_node_exec("client", .run = "true", .is_client = true, .is_preloaded = true);
+}
