@@ -229,6 +229,12 @@ Test(manual, the_readme_lists_every_page_and_shows_a_real_example)
         shell_expect(0, "sed -n '/^#include/,$p' $SOURCE/docs/examples/last_ticket.c").out);
 }
 
+Test(manual, the_readme_shows_the_real_failover)
+{
+    expect_contains(shell_read(SOURCE_FOLDER "/README.md"),
+                    shell_read(EXAMPLES "servers/redis_failover/failover.yaml"));
+}
+
 Test(manual, every_link_leads_to_a_file_and_a_heading)
 {
     const struct result broken = shell_expect(

@@ -30,7 +30,7 @@ natively() {
 }
 
 pace 'Primary, replica and 100 commands' 3000 "$own/replicated.yaml"
-pace 'The sentinel failover' 200 "$examples/redis_failover/cluster.yaml"
+pace 'The sentinel failover' 200 "$examples/redis_failover/failover.yaml"
 pace 'An idle Redis for 10,000 s' 10 "$own/idle.yaml"
 pace '50,000 SETs' 20 "$own/sets.yaml"
 ! is_wanted '50,000 SETs' || natively '50,000 SETs on Linux'
