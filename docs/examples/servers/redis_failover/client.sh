@@ -11,7 +11,8 @@ ask() {
     echo "$*" >&3 || return
     local line left=1
     while ((left--)); do
-        IFS=$'\r' read -r line <&3 || return
+        # A server that has lost power never closes the connection.
+        IFS=$'\r' read -r -t 30 line <&3 || return
         case $line in
         -*) return 1 ;;
         ?-1) ;;

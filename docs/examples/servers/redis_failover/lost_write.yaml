@@ -1,4 +1,4 @@
-# As recorded: FAIL at tick 7761: check exited with status 1: 1 to 5 were acknowledged, and the primary has only {1 2 3} (failover.yaml:9)
+# As recorded: FAIL at tick 7765: check exited with status 1: 1 to 5 were acknowledged, and the primary has only {1 2 3} (failover.yaml:9)
 backtick: 2
 program: failover.yaml
 command: failover.yaml
@@ -11,4 +11,4 @@ fails:
   at: failover.yaml:9
   message: "check exited with status 1: 1 to 5 were acknowledged, and the primary has only {1 2 3}"
 pins:
-  - after primary->writer tcp:6379#4: isolate primary  # tick 2581, failover.yaml:10: instead of none
+  - after primary->writer tcp:6379#4: isolate primary  # tick 2582, failover.yaml:10: instead of none
