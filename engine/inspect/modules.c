@@ -3,6 +3,8 @@
 #include "engine/base/array.h"
 #include "engine/base/hash.h"
 #include "engine/base/list.h"
+#include "engine/core/run.h"
+#include "engine/inspect/facts.h"
 #include "engine/memory/elf_file.h"
 #include "engine/memory/image.h"
 #include "engine/memory/pages.h"
@@ -31,7 +33,7 @@ static uint64_t identity_of(const struct module *module)
     return path == NULL ? 0 : hash_string(path, module->start) | 1;
 }
 
-static void add(const struct module *module, uint64_t thread_storage)
+static void add(const struct module *module, uint64_t thread_storage, bool is_executable)
 {
     const uint64_t identity = identity_of(module);
     size_t kept = 0;
@@ -54,16 +56,19 @@ static void add(const struct module *module, uint64_t thread_storage)
     const struct elf_file *elf = module->elf;
     const Elf64_Phdr *dynamic = elf_file_segment(elf, PT_DYNAMIC);
     struct module_facts *facts = &modules.items[modules.count++];
-    *facts = (struct module_facts){.identity = identity,
-                                   .bias = module->bias,
-                                   .start = module->start,
-                                   .end = module->end,
-                                   .entry = module->bias + elf->header->e_entry,
-                                   .segments = module->start + elf->header->e_phoff,
-                                   .segment_count = elf->header->e_phnum,
-                                   .dynamic = dynamic == NULL ? 0 : module->bias + dynamic->p_vaddr,
-                                   .thread_storage = thread_storage,
-                                   .is_loader = elf->role == ELF_LOADER};
+    *facts =
+        (struct module_facts){.identity = identity,
+                              .bias = module->bias,
+                              .start = module->start,
+                              .end = module->end,
+                              .entry = module->bias + elf->header->e_entry,
+                              .segments = module->start + elf->header->e_phoff,
+                              .segment_count = elf->header->e_phnum,
+                              .dynamic = dynamic == NULL ? 0 : module->bias + dynamic->p_vaddr,
+                              .thread_storage = thread_storage,
+                              .is_loader = elf->role == ELF_LOADER,
+                              .is_rival = is_executable && run.has_servers && modules.count > 1 &&
+                                          elf->symbols.first != elf->dynamic_symbols.first};
     memcpy(facts->path, elf->image->path, MIN(strlen(elf->image->path), sizeof facts->path - 1));
 }
 
@@ -74,7 +79,7 @@ static void add_all(const struct space *space)
         const bool has_storage = elf_file_segment(module->elf, PT_TLS) != NULL;
         storages += has_storage;
         if (module->elf->image->path != NULL) {
-            add(module, has_storage ? storages : 0);
+            add(module, has_storage ? storages : 0, module == space->modules.items);
         }
     }
 }
@@ -97,8 +102,22 @@ void modules_note(void)
 void modules_list(struct inspection *inspection)
 {
     modules_note();
+    const struct space *space = run.has_servers ? facts_find_space(inspection->space) : NULL;
+    if (space != NULL) {
+        /* Executables at fixed addresses have pushed each other out. */
+        add_all(space);
+    }
+    struct module_facts *listed = (struct module_facts *)(void *)inspection->data;
     inspection->data_size = modules.count * sizeof *modules.items;
-    memcpy(inspection->data, modules.items, inspection->data_size);
+    memcpy(listed, modules.items, inspection->data_size);
+    /* gdb takes a global's address from the first module that has its name. */
+    for (size_t at = 1; space != NULL && space->modules.count > 0 && at < modules.count; at++) {
+        if (listed[at].identity == identity_of(space->modules.items)) {
+            memmove(listed + 2, listed + 1, (at - 1) * sizeof *listed);
+            listed[1] = modules.items[at];
+            listed[1].is_rival = false;
+        }
+    }
 }
 
 bool modules_match(uintptr_t address, uint64_t identity)

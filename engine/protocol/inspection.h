@@ -132,6 +132,9 @@ struct module_facts {
     uint64_t entry, segments, segment_count, dynamic; /* as loaded */
     uint64_t thread_storage; /* its number among the modules that have any, from 1; or 0 */
     uint64_t is_loader;
+    /* It is another server's executable than that of the space asked about, and has symbols, which
+     * gdb may take for that one's. */
+    uint64_t is_rival;
     char path[1024];
 };
 
@@ -141,8 +144,8 @@ enum order_kind {
     ORDER_FORK,   /* the new copy answers, with its `process` */
     ORDER_READ,   /* `size` bytes at `address` in `space` */
     /* A copy that has had one of these, or has read another space than its own, may not run. */
-    ORDER_TASKS, /* from the index `address` on, as many as fit */
-    ORDER_MODULES,
+    ORDER_TASKS,     /* from the index `address` on, as many as fit */
+    ORDER_MODULES,   /* as `space` sees them */
     ORDER_REGISTERS, /* of `task` */
     /* Given addresses of instructions in `data`, those that can come next. */
     ORDER_SUCCESSORS,

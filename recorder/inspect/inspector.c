@@ -231,6 +231,12 @@ const task_facts_array *inspector_tasks(struct inspector *inspector, struct erro
     return tasks->count > 0 || error_set(error, "the program lists no task") ? tasks : NULL;
 }
 
+void inspector_focus(struct inspector *inspector, uint64_t space)
+{
+    inspector->modules.count = space == inspector->focus ? inspector->modules.count : 0;
+    inspector->focus = space;
+}
+
 const module_facts_array *inspector_modules(struct inspector *inspector, struct error *error)
 {
     module_facts_array *modules = &inspector->modules;
@@ -238,8 +244,9 @@ const module_facts_array *inspector_modules(struct inspector *inspector, struct 
     if (modules->count > 0) {
         return modules;
     }
-    if (!ensure_viewer(inspector, error) ||
-        !copy_order(&inspector->copies, &inspector->viewer, ORDER_MODULES, error)) {
+    const bool has_viewer = ensure_viewer(inspector, error);
+    inspector->copies.shared->space = inspector->focus;
+    if (!has_viewer || !copy_order(&inspector->copies, &inspector->viewer, ORDER_MODULES, error)) {
         return NULL;
     }
     const size_t count = smaller(shared->data_size, INSPECTION_DATA_BYTES) / sizeof *modules->items;

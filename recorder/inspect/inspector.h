@@ -44,6 +44,8 @@ typedef ARRAY(struct module_facts) module_facts_array;
  * those whose addresses a later one has taken. Listing the tasks moves the trace's current tick. */
 const task_facts_array *inspector_tasks(struct inspector *inspector, struct error *error);
 const module_facts_array *inspector_modules(struct inspector *inspector, struct error *error);
+/* Among servers, the modules are listed as this space has them, with its executable second. */
+void inspector_focus(struct inspector *inspector, uint64_t space);
 /* Of the task's innermost frame that is not backtick's. */
 bool inspector_registers(struct inspector *inspector, uint64_t task, struct registers *registers,
                          struct error *error);

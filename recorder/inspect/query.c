@@ -117,29 +117,32 @@ static bool start_gdb(struct query_session *session, struct error *error)
         return false;
     }
     stub_read_through(session->stub, read_for_gdb, session);
-    session->modules_loaded = inspector_pause(session->inspector)->modules_loaded;
+    session->stub->hides_rivals = true;
     session->mi = mi_open(session->stub, session->program->path, &session->cancel, error);
     return session->mi != NULL;
 }
 
-static bool catch_up(struct query_session *session, struct error *error)
+static bool catch_up(struct query_session *session, uint64_t task, struct error *error)
 {
     const bool was_stale = session->is_stale;
+    const bool has_turned = was_stale || task != session->selected.task;
     session->is_stale = false;
+    if (has_turned) {
+        inspector_focus(session->inspector, query_space(session, task));
+    }
     if (session->mi == NULL || mi_is_lost(session->mi)) {
         return start_gdb(session, error);
     }
-    if (!was_stale) {
+    if (!has_turned) {
         return true;
     }
     session->selected.level = SIZE_MAX;
-    const uint64_t modules_loaded = inspector_pause(session->inspector)->modules_loaded;
-    const bool has_same_modules = modules_loaded == session->modules_loaded;
-    session->modules_loaded = modules_loaded;
     static const char console[] = "-interpreter-exec console";
-    return mi_tell(session->mi, console, "maintenance flush register-cache", error) &&
-           mi_tell(session->mi, console, "maintenance flush dcache", error) &&
-           (has_same_modules || mi_tell(session->mi, console, "sharedlibrary", error));
+    return (!was_stale ||
+            (mi_tell(session->mi, console, "maintenance flush register-cache", error) &&
+             mi_tell(session->mi, console, "maintenance flush dcache", error))) &&
+           (stub_knows_libraries(session->stub) ||
+            mi_tell(session->mi, console, "sharedlibrary", error));
 }
 
 /* Listing the threads reads a frame of each, so it is done only for a task that gdb has not met. */
@@ -171,7 +174,7 @@ static bool select_thread(struct query_session *session, uint64_t task, struct e
 
 bool query_select(struct query_session *session, struct scope scope, struct error *error)
 {
-    if (!catch_up(session, error)) {
+    if (!catch_up(session, scope.task, error)) {
         return false;
     }
     if (scope.task != session->selected.task) {

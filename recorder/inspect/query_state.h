@@ -24,7 +24,6 @@ struct query_session {
 
     /* What gdb believes. */
     bool is_stale;
-    uint64_t modules_loaded;
     struct map threads; /* its number for each task */
     struct scope selected;
 

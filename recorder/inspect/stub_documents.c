@@ -46,9 +46,33 @@ static bool write_auxiliary_vector(struct stub *stub, struct text *out)
     return true;
 }
 
+static bool is_told(const struct stub *stub, const struct module_facts *module)
+{
+    return !stub->hides_rivals || module->is_rival == 0;
+}
+
+static uint64_t sum_up(const struct stub *stub, const module_facts_array *modules)
+{
+    uint64_t sum = 0;
+    ARRAY_EACH (module, modules) {
+        sum += is_told(stub, module) ? module->identity : 0;
+    }
+    return sum;
+}
+
+bool stub_knows_libraries(struct stub *stub)
+{
+    const module_facts_array *modules = inspector_modules(stub->inspector, &error_ignored);
+    return modules == NULL || sum_up(stub, modules) == sum_up(stub, &stub->modules);
+}
+
 /* A module's start stands for its link map. Other processes' executables are libraries here. */
 static bool write_libraries(struct stub *stub, struct text *out)
 {
+    struct task_facts room;
+    if (!stub->hides_rivals) {
+        inspector_focus(stub->inspector, stub_selected(stub, &room)->space);
+    }
     const module_facts_array *modules = inspector_modules(stub->inspector, &stub->error);
     if (modules == NULL) {
         return false;
@@ -60,6 +84,9 @@ static bool write_libraries(struct stub *stub, struct text *out)
                 modules->items[0].start);
     for (size_t at = 1; at < modules->count; at++) {
         const struct module_facts *module = &modules->items[at];
+        if (!is_told(stub, module)) {
+            continue;
+        }
         text_append(out, "<library name=\"");
         escape_for_markup(out, module->path);
         text_format(out,

@@ -26,6 +26,9 @@ struct stub {
     struct map inside_calls;
     module_facts_array modules; /* as gdb knows them */
     uint64_t modules_told;      /* the pause's count of them, when gdb last had the list */
+    /* Its owner sets the inspector's focus, and gdb hears of no rival of that space's executable.
+     * Otherwise the focus is on the selected task. */
+    bool hides_rivals;
     /* It answers the next resumption, which then moves nothing. */
     struct text held_stop;
     struct text document; /* that gdb is reading piece by piece */
@@ -45,4 +48,6 @@ uint64_t stub_number_of(struct stub *stub, uint64_t task);
 bool stub_take_thread(struct stub *stub, const char **cursor, uint64_t *task, char after);
 /* The selected task if it is alive, and otherwise the current one. */
 const struct task_facts *stub_selected(struct stub *stub, struct task_facts *room);
+/* Whether the libraries that gdb would now be told of are those that it knows. */
+bool stub_knows_libraries(struct stub *stub);
 bool stub_refuse_malformed(struct stub *stub);

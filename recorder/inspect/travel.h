@@ -63,6 +63,7 @@ struct inspector {
     struct copy viewer; /* a fork of the runner, for the orders after which a copy may not run */
     task_facts_array tasks;
     module_facts_array modules;
+    uint64_t focus; /* the space that those are listed for */
     struct cached_page pages[CACHED_PAGE_COUNT];
 };
 

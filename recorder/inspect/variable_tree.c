@@ -77,13 +77,15 @@ static bool list_globals(struct variable_tree *tree, struct query_session *sessi
                          struct error *error)
 {
     const uint64_t modules_loaded = inspector_pause(session->inspector)->modules_loaded;
-    if (modules_loaded == tree->modules_loaded) {
+    const uint64_t space = query_space(session, tree->scope.task);
+    if (modules_loaded == tree->modules_loaded && space == tree->space) {
         return true;
     }
     tree->globals.count = 0;
     pool_free(&tree->globals_pool);
     const bool is_listed =
         query_globals(session, tree->scope, &tree->globals, &tree->globals_pool, error);
+    tree->space = space;
     tree->modules_loaded = is_listed ? modules_loaded : 0;
     return is_listed;
 }

@@ -32,7 +32,7 @@ struct variable_tree {
 
     named_value_array globals;
     struct pool globals_pool;
-    uint64_t modules_loaded; /* when those were listed */
+    uint64_t modules_loaded, space; /* when those were listed, and for which */
 };
 
 /* Replaces the rows: `asked` unless that is NULL or has a name that the scope lacks, the scope's

@@ -47,3 +47,29 @@ Test(servers_screen, each_copy_of_a_server_has_its_own_variables)
     screen_enter_for("up", "in serve () at ");
     screen_enter_for("print count", "$1 = 3");
 }
+
+Test(servers_screen, print_reads_the_globals_of_the_process_that_is_asked_about)
+{
+    shell_enter();
+    shell_write("steps.c", "#include <stdlib.h>\n"
+                           "#include <unistd.h>\n"
+                           "int padding[BASE], total;\n"
+                           "int main(void) {\n"
+                           "    total = BASE + atoi(getenv(\"NODE_INDEX\"));\n"
+                           "    pause();\n"
+                           "}\n");
+    shell_write("cluster.yaml", "cluster: 1\n"
+                                "nodes:\n"
+                                "  moved: {count: 2, run: [./moved]}\n"
+                                "  fixed: {count: 2, run: [./fixed]}\n"
+                                "  other: {count: 2, run: [./other]}\n"
+                                "workload: {client: {run: ['true']}}\n");
+    shell_expect(0,
+                 "cc -g -DBASE=10 steps.c -o moved && cc -g -DBASE=20 -no-pie steps.c -o fixed && "
+                 "cc -g -DBASE=30 -no-pie steps.c -o other && "
+                 "backtick run cluster.yaml --jobs 1 --mode plain --record");
+    cr_assert_str_eq(shell_expect(0, "for node in moved1 moved2 fixed2 other1; do "
+                                     "backtick print total --task $node/main; done")
+                         .out,
+                     "11\n12\n22\n31\n");
+}

@@ -1,29 +1,28 @@
-# A reader and a writer for each etcd member, on one key. They tell backtick what they do and see.
+# Reads and writes one key at random members, without waiting for replies, and tells backtick what
+# it asks and hears.
 #
 # Usage: perl client.pl SECONDS [serializable]
 #
-# It speaks just enough gRPC. etcd's HTTP gateway would be simpler, but that passes each request on
-# through a second connection, so a read could never overtake the messages of a member's peers.
+# It speaks just enough gRPC, which spares each request a trip through etcd's HTTP gateway.
 use strict;
 use Fcntl qw(F_SETFL O_NONBLOCK);
 use Socket qw(AF_INET SOCK_STREAM inet_aton pack_sockaddr_in);
 use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
 my ($seconds, $is_serializable) = @ARGV;
-my $timeout = 0.4;
-my %longest_rest = (read => 0.03, write => 0.2);
+my @members = qw(etcd1 etcd2 etcd3);
+my ($longest_rest, $share_of_writes) = (0.1, 0.3);
 my ($DATA, $HEADERS, $RESET, $SETTINGS, $PING, $WINDOW_UPDATE) = (0, 1, 3, 4, 6, 8);
 my ($ENDS_STREAM, $IS_ACK, $ENDS_HEADERS) = (1, 1, 4);
-my (%connections, @callers, $processes, $writes);
-my $now = clock_gettime(CLOCK_MONOTONIC);
+my (%connections, @idle_processes, $processes, $writes);
 
 open my $history, '>', '/dev/backtick' or die "/dev/backtick: $!";
 $SIG{PIPE} = 'IGNORE';
 
 sub record {
-    my ($caller, $type) = @_;
-    syswrite $history, qq({"process": $caller->{process}, "type": "$type", "f": "$caller->{f}", )
-        . qq("key": "x", "value": $caller->{value}}\n);
+    my ($operation, $type) = @_;
+    syswrite $history, qq({"process": $operation->{process}, "type": "$type", )
+        . qq("f": "$operation->{f}", "key": "x", "value": $operation->{value}}\n);
 }
 
 sub frame {
@@ -31,7 +30,7 @@ sub frame {
     return pack 'N C N a*', length($body) << 8 | $kind, $flags, $stream, $body;
 }
 
-# The bytes of a field of a protobuf message. Those that matter here are all under 128 bytes.
+# A field of a protobuf message. Those that matter here are all under 128 bytes.
 sub field {
     my ($message, $wanted) = @_;
     while ($message ne '') {
@@ -47,62 +46,59 @@ sub open_connection {
     socket my $socket, AF_INET, SOCK_STREAM, 0 or die "socket: $!";
     fcntl $socket, F_SETFL, O_NONBLOCK;
     connect $socket, pack_sockaddr_in(2379, inet_aton($member));
-    return {socket => $socket, stream => -1, input => '',
-            output => "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" . frame($SETTINGS, 0, 0, '')
-                . frame($WINDOW_UPDATE, 0, 0, pack 'N', 1 << 30)};
+    my $greeting = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" . frame($SETTINGS, 0, 0, '')
+        . frame($WINDOW_UPDATE, 0, 0, pack 'N', 1 << 30);
+    return {socket => $socket, stream => -1, pending => {}, input => '', output => $greeting};
 }
 
 sub invoke {
-    my ($caller) = @_;
-    my $connection = $connections{$caller->{member}} //= open_connection($caller->{member});
-    my $is_read = $caller->{f} eq 'read';
-    $caller->{value} = $is_read ? 'null' : ++$writes;
-    $caller->{stream} = $connection->{stream} += 2;
-    $caller->{due} = $now + $timeout;
-    my $headers = pack '(x C/a C/a)*', ':method', 'POST', ':scheme', 'http',
-        ':path', '/etcdserverpb.KV/' . ($is_read ? 'Range' : 'Put'), 'content-type', 'application/grpc';
-    my $request = "\x0a\x01x" . (!$is_read ? pack 'C C/a', 0x12, $writes : $is_serializable ? "\x38\x01" : '');
-    $connection->{output} .= frame($HEADERS, $ENDS_HEADERS, $caller->{stream}, $headers)
-        . frame($DATA, $ENDS_STREAM, $caller->{stream}, pack 'x N/a', $request);
-    record($caller, 'invoke');
-}
-
-# Without a reply the operation may yet take effect, so its process can begin no other.
-sub complete {
-    my ($caller, $reply) = @_;
-    $caller->{value} = field(field($reply, 2), 5) || 'null' if defined $reply && $caller->{f} eq 'read';
-    record($caller, defined $reply ? 'ok' : 'info');
-    $caller->{process} = ++$processes unless defined $reply;
-    $caller->{stream} = 0;
-    $caller->{due} = $now + rand $longest_rest{$caller->{f}};
-}
-
-sub callers_of {
     my ($member) = @_;
-    return grep { $_->{stream} && $_->{member} eq $member } @callers;
+    my $connection = $connections{$member} //= open_connection($member);
+    my $operation = {process => pop @idle_processes // ++$processes, f => 'read', value => 'null'};
+    my ($method, $request) = ('Range', "\x0a\x01x" . ($is_serializable ? "\x38\x01" : ''));
+    if (rand() < $share_of_writes) {
+        @$operation{qw(f value)} = ('write', ++$writes);
+        ($method, $request) = ('Put', "\x0a\x01x\x12" . pack 'C/a', $writes);
+    }
+    my $stream = $connection->{stream} += 2;
+    my $headers = pack '(x C/a C/a)*', ':method', 'POST', ':scheme', 'http',
+        ':path', "/etcdserverpb.KV/$method", 'content-type', 'application/grpc';
+    $connection->{output} .= frame($HEADERS, $ENDS_HEADERS, $stream, $headers)
+        . frame($DATA, $ENDS_STREAM, $stream, pack 'x N/a', $request);
+    record($connection->{pending}{$stream} = $operation, 'invoke');
+}
+
+sub succeed {
+    my ($operation, $reply) = @_;
+    $operation->{value} = field(field($reply, 2), 5) || 'null' if $operation->{f} eq 'read';
+    record($operation, 'ok');
+    push @idle_processes, $operation->{process};
+}
+
+# After an error or a timeout the operation may yet take effect, so its process begins no other.
+sub give_up {
+    record($_, 'info') for sort { $a->{process} <=> $b->{process} } @_;
 }
 
 sub take_frames {
-    my ($member, $connection) = @_;
+    my ($connection) = @_;
     while (length $connection->{input} >= 9) {
         my ($head, $flags, $stream) = unpack 'N C N', $connection->{input};
         my ($size, $kind) = (9 + ($head >> 8), $head & 255);
         last if length $connection->{input} < $size;
         my $body = substr substr($connection->{input}, 0, $size, ''), 9;
-        my ($caller) = grep { $_->{stream} == $stream } callers_of($member);
         if (($kind == $SETTINGS || $kind == $PING) && !($flags & $IS_ACK)) {
             $connection->{output} .= frame($kind, $IS_ACK, 0, $kind == $PING ? $body : '');
-        } elsif ($caller && $kind == $DATA) {
-            complete($caller, substr $body, 5);
-        } elsif ($caller && ($kind == $RESET || $kind == $HEADERS && $flags & $ENDS_STREAM)) {
-            complete($caller, undef);
+        } elsif ($kind == $DATA || $kind == $RESET || $kind == $HEADERS && $flags & $ENDS_STREAM) {
+            my $operation = delete $connection->{pending}{$stream} or next;
+            $kind == $DATA ? succeed($operation, substr $body, 5) : give_up($operation);
         }
     }
 }
 
 # Returns whether the connection is still good.
 sub exchange {
-    my ($member, $connection, $readable, $writable) = @_;
+    my ($connection, $readable, $writable) = @_;
     my $socket = $connection->{socket};
     if (vec $writable, fileno $socket, 1) {
         my $sent = syswrite $socket, $connection->{output} or return 0;
@@ -110,29 +106,27 @@ sub exchange {
     }
     if (vec $readable, fileno $socket, 1) {
         sysread $socket, $connection->{input}, 65536, length $connection->{input} or return 0;
-        take_frames($member, $connection);
+        take_frames($connection);
     }
     return 1;
 }
 
-for my $member (qw(etcd1 etcd2 etcd3)) {
-    push @callers, {member => $member, f => $_, process => ++$processes, due => $now} for qw(read write);
-}
-for (my $end = $now + $seconds; $now < $end;) {
-    my ($readable, $writable, $next) = ('', '', $end);
-    for my $caller (@callers) {
-        $caller->{stream} ? complete($caller, undef) : invoke($caller) if $caller->{due} <= $now;
-        $next = $caller->{due} if $caller->{due} < $next;
+my $due = clock_gettime(CLOCK_MONOTONIC);
+my $end = $due + $seconds;
+while ((my $now = clock_gettime(CLOCK_MONOTONIC)) < $end) {
+    if ($due <= $now) {
+        invoke($members[rand @members]);
+        $due = $now + rand $longest_rest;
     }
+    my ($readable, $writable) = ('', '');
     for my $connection (values %connections) {
         vec($readable, fileno $connection->{socket}, 1) = 1;
         vec($writable, fileno $connection->{socket}, 1) = $connection->{output} ne '';
     }
-    select $readable, $writable, undef, $next - $now + 1e-6;
-    $now = clock_gettime(CLOCK_MONOTONIC);
+    select $readable, $writable, undef, $due - $now + 1e-6;
     for my $member (sort keys %connections) {
-        next if exchange($member, $connections{$member}, $readable, $writable);
-        complete($_, undef) for callers_of($member);
-        delete $connections{$member};
+        next if exchange($connections{$member}, $readable, $writable);
+        give_up(values %{delete($connections{$member})->{pending}});
     }
 }
+give_up(map { values %{$_->{pending}} } values %connections);

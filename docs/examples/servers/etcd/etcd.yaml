@@ -7,6 +7,6 @@ nodes:
     ready: {output: ready to serve client requests}
 workload:
   client: {run: [perl, client.pl, "6"]}
-network: {latency: 1ms..5ms}
+network: {latency: 5ms..15ms}
 faults: {kills: 1, crashes: 1, partitions: 1, one_way_partitions: 1, pauses: 1, skews: 1, slow_links: 1}
 history: kv

@@ -6,7 +6,7 @@ nodes:
     run: [sh, member.sh]
     ready: {output: ready to serve client requests}
 workload:
-  client: {run: [perl, client.pl, "20"]}
-network: {latency: 1ms..5ms}
-faults: {pauses: 20}
+  client: {run: [perl, client.pl, "7"]}
+network: {latency: 150ms..200ms}
+faults: {pauses: 1}
 history: kv
