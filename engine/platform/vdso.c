@@ -94,7 +94,7 @@ void vdso_write(void *page)
                     {DT_VERSYM, {offsetof(struct vdso, versions)}},
                     {DT_VERDEF, {offsetof(struct vdso, version)}},
                     {DT_VERDEFNUM, {1}}},
-        .hash = {1, SYMBOL_COUNT},
+        .hash = {.bucket_count = 1, .symbol_count = SYMBOL_COUNT},
         .version = {VER_DEF_CURRENT, 0, VERSION_INDEX, 1, VERSION_HASH, sizeof(Elf64_Verdef), 0},
         .version_name = {SYMBOL_COUNT * NAME_BYTES, 0},
         .names = {[SYMBOL_COUNT] = "LINUX_2.6"}};

@@ -275,7 +275,8 @@ static void describe_briefly(const struct trace_event *event, struct text *out)
         text_format(out, "%s %s:%.*s", is_sent ? "to" : "from", event->peer,
                     (int)(strlen(payload) - tail), payload);
     } else if (event->kind == EVENT_NOTE && strncmp(event->text, "exec /", strlen("exec /")) == 0) {
-        const char *name = memrchr(label + 1, '/', strcspn(label + 1, " "));
+        const char *path = event->text + strlen("exec ");
+        const char *name = memrchr(path, '/', strcspn(path, " "));
         text_format(out, "exec %s", name + 1);
     } else {
         describe_event(event, out);

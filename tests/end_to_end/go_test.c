@@ -24,7 +24,7 @@ Test(go, replicas_start_apart_and_see_one_processor_unless_they_are_preempted)
 
 Test(go, three_etcd_members_elect_a_leader_and_the_run_replays)
 {
-    shell_expect(0, "cp " EXAMPLES "servers/etcd/*.[ps][lh] . && "
+    shell_expect(0, "cp " EXAMPLES "servers/etcd/* . && "
                     "sed 's/client.pl, \"[0-9]*\"/client.pl, \"0.3\"/' " EXAMPLES
                     "servers/etcd/etcd.yaml >etcd.yaml");
     shell_expect(0, "backtick run etcd.yaml --jobs 1 --mode plain --record");

@@ -3,6 +3,9 @@
 #
 # Usage: perl client.pl SECONDS [serializable]
 #
+# If the cluster stalls within those seconds, it stays until every member answers again. So the runs
+# in which little happens are short.
+#
 # It speaks just enough gRPC, which spares each request a trip through etcd's HTTP gateway.
 use strict;
 use Fcntl qw(F_SETFL O_NONBLOCK);
@@ -11,10 +14,10 @@ use Time::HiRes qw(clock_gettime CLOCK_MONOTONIC);
 
 my ($seconds, $is_serializable) = @ARGV;
 my @members = qw(etcd1 etcd2 etcd3);
-my ($longest_rest, $share_of_writes) = (0.1, 0.3);
+my ($longest_rest, $share_of_writes, $patience) = (0.07, 0.2, 0.6);
 my ($DATA, $HEADERS, $RESET, $SETTINGS, $PING, $WINDOW_UPDATE) = (0, 1, 3, 4, 6, 8);
 my ($ENDS_STREAM, $IS_ACK, $ENDS_HEADERS) = (1, 1, 4);
-my (%connections, @idle_processes, $processes, $writes);
+my (%connections, %answered_at, $has_stalled, @idle_processes, $processes, $writes);
 
 open my $history, '>', '/dev/backtick' or die "/dev/backtick: $!";
 $SIG{PIPE} = 'IGNORE';
@@ -54,7 +57,8 @@ sub open_connection {
 sub invoke {
     my ($member) = @_;
     my $connection = $connections{$member} //= open_connection($member);
-    my $operation = {process => pop @idle_processes // ++$processes, f => 'read', value => 'null'};
+    my $process = pop @idle_processes // ++$processes;
+    my $operation = {member => $member, process => $process, f => 'read', value => 'null'};
     my ($method, $request) = ('Range', "\x0a\x01x" . ($is_serializable ? "\x38\x01" : ''));
     if (rand() < $share_of_writes) {
         @$operation{qw(f value)} = ('write', ++$writes);
@@ -72,6 +76,7 @@ sub succeed {
     my ($operation, $reply) = @_;
     $operation->{value} = field(field($reply, 2), 5) || 'null' if $operation->{f} eq 'read';
     record($operation, 'ok');
+    $answered_at{$operation->{member}} = clock_gettime(CLOCK_MONOTONIC);
     push @idle_processes, $operation->{process};
 }
 
@@ -113,7 +118,11 @@ sub exchange {
 
 my $due = clock_gettime(CLOCK_MONOTONIC);
 my $end = $due + $seconds;
+$answered_at{$_} = $due for @members;
 while ((my $now = clock_gettime(CLOCK_MONOTONIC)) < $end) {
+    my $silent = grep { $_ < $now - $patience } values %answered_at;
+    $has_stalled ||= $silent == @members;
+    $end = $now + 2 * $longest_rest if $has_stalled && $silent && $end < $now + 2 * $longest_rest;
     if ($due <= $now) {
         invoke($members[rand @members]);
         $due = $now + rand $longest_rest;
