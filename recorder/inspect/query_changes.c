@@ -2,7 +2,7 @@
  * would be with those bytes. If that has it read other memory, the replay is made again. */
 #include "engine/base/hash.h"
 #include "formats/trace/trace.h"
-#include "recorder/inspect/query_history.h"
+#include "recorder/inspect/query_series.h"
 #include "recorder/inspect/query_sources.h"
 
 #include <fnmatch.h>
@@ -29,7 +29,7 @@ struct change_search {
     struct query_session *session;
     struct scope scope;
     const char *expression;
-    struct history *history;
+    struct series *series;
     bool is_by_tick;
     struct sources sources;
     enum spelling spelling;
@@ -58,11 +58,11 @@ static void search_free(struct change_search *search)
     array_free(&search->reads);
 }
 
-void history_free(struct history *history)
+void series_free(struct series *series)
 {
-    array_free(&history->readings);
-    pool_free(&history->pool);
-    history->first_value = NULL;
+    array_free(&series->readings);
+    pool_free(&series->pool);
+    series->first_value = NULL;
 }
 
 static bool is_among(const char *type, const char *types)
@@ -103,7 +103,7 @@ static enum spelling find_spelling(struct change_search *search)
 /* Of the bytes as they stand. */
 static const char *spell(struct change_search *search)
 {
-    struct pool *pool = &search->history->pool;
+    struct pool *pool = &search->series->pool;
     if (search->spelling != SPELLING_BY_GDB) {
         const unsigned unused_bits = 64 - 8 * (unsigned)search->bytes.size;
         uint64_t word = 0;
@@ -234,55 +234,55 @@ static bool replay(struct change_search *search, struct error *error)
 /* A disabled breakpoint is how the machine interface gives the line of an address. */
 static struct site find_site(struct change_search *search, uint64_t code)
 {
-    struct history *history = search->history;
+    struct series *series = search->series;
     if (code == 0) {
         return (struct site){0};
     }
     if (map_get(&search->sites, code).number != 0) {
-        return history->readings.items[map_get(&search->sites, code).number - 1].site;
+        return series->readings.items[map_get(&search->sites, code).number - 1].site;
     }
-    map_put(&search->sites, code, MAP_NUMBER(history->readings.count + 1));
+    map_put(&search->sites, code, MAP_NUMBER(series->readings.count + 1));
     char command[64];
     snprintf(command, sizeof command, "-break-insert -d *%#" PRIx64, code);
     json_auto_t *results = mi_ask(search->session->mi, command, NULL, &error_ignored);
     mi_tell(search->session->mi, "-break-delete", NULL, &error_ignored);
     const json_t *place = json_object_get(results, "bkpt");
     const char *file = mi_string(place, "file");
-    return (struct site){file[0] == '\0' ? NULL : pool_string(&history->pool, file),
+    return (struct site){file[0] == '\0' ? NULL : pool_string(&series->pool, file),
                          (uint32_t)mi_number(place, "line")};
 }
 
 static bool add_reading(struct change_search *search, const struct write *write, const char *value,
                         struct error *error)
 {
-    struct history *history = search->history;
+    struct series *series = search->series;
     struct reading reading = {write->tick, .value = value};
     if (!search->is_by_tick) {
         const struct trace_tick *tick = trace_read_tick(search->session->trace, write->tick, error);
         if (tick == NULL) {
             return false;
         }
-        reading.task = pool_string(&history->pool, tick->actor.name);
+        reading.task = pool_string(&series->pool, tick->actor.name);
         reading.site = find_site(search, write->code);
     }
-    array_push(&history->readings, reading);
+    array_push(&series->readings, reading);
     return true;
 }
 
 static bool read_values(struct change_search *search, struct error *error)
 {
-    struct history *history = search->history;
-    history_free(history);
+    struct series *series = search->series;
+    series_free(series);
     map_free(&search->values);
     map_free(&search->sites);
     search->reads.count = 0;
     /* What gdb reads to know the frame must not be taken for a source. */
-    if (query_value(search->session, search->scope, search->expression, &history->pool, error) ==
+    if (query_value(search->session, search->scope, search->expression, &series->pool, error) ==
         NULL) {
         return false;
     }
     const bool is_local = search->sources.activation.entry != 0;
-    const char *last = history->first_value = is_local ? NULL : spell(search);
+    const char *last = series->first_value = is_local ? NULL : spell(search);
     ARRAY_EACH (write, &search->writes) {
         if (mi_is_lost(search->session->mi)) {
             break;
@@ -304,13 +304,13 @@ static bool read_values(struct change_search *search, struct error *error)
 }
 
 bool query_changes(struct query_session *session, struct scope scope, const char *expression,
-                   bool is_by_tick, struct history *history, struct error *error)
+                   bool is_by_tick, struct series *series, struct error *error)
 {
     SCOPED(search_free)
     struct change_search search = {.session = session,
                                    scope,
                                    expression,
-                                   history,
+                                   series,
                                    is_by_tick,
                                    .tick = inspector_tick(session->inspector),
                                    .is_between_ticks = inspector_pause(session->inspector)->place !=

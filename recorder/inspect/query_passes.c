@@ -1,7 +1,7 @@
 /* Runs from each pass of a line to the next, and has gdb evaluate an expression there. */
 #include "formats/support/parse.h"
 #include "formats/trace/trace.h"
-#include "recorder/inspect/query_history.h"
+#include "recorder/inspect/query_series.h"
 #include "recorder/inspect/query_state.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 struct pass_search {
     struct query_session *session;
     const char *expression, *task_name;
-    struct history *history;
+    struct series *series;
     struct site site;
     probe_array probes;
     uint64_t tick;
@@ -21,7 +21,7 @@ static void add_place(struct pass_search *search, const json_t *place)
 {
     if (mi_number(place, "addr") != 0 && search->probes.count < INSPECTION_PROBES_MAX / 2) {
         array_push(&search->probes, query_pass_probe(search->session, 0, mi_number(place, "addr")));
-        search->site = (struct site){pool_string(&search->history->pool, mi_string(place, "file")),
+        search->site = (struct site){pool_string(&search->series->pool, mi_string(place, "file")),
                                      (uint32_t)mi_number(place, "line")};
     }
 }
@@ -68,7 +68,7 @@ static bool is_fault_of_moment(const struct error *error)
 static bool read_pass(struct pass_search *search, uint64_t code, struct error *error)
 {
     struct query_session *session = search->session;
-    struct pool *pool = &search->history->pool;
+    struct pool *pool = &search->series->pool;
     if (inspector_tick(session->inspector) != search->tick) {
         search->tick = inspector_tick(session->inspector);
         map_free(&search->counts);
@@ -94,14 +94,14 @@ static bool read_pass(struct pass_search *search, uint64_t code, struct error *e
     if (pass.value == NULL) {
         pass.value = pool_format(pool, "<%s>", error->message);
     }
-    array_push(&search->history->readings, pass);
+    array_push(&search->series->readings, pass);
     return true;
 }
 
 bool query_passes(struct query_session *session, const char *line, const char *expression,
-                  const char *task_name, struct history *history, struct error *error)
+                  const char *task_name, struct series *series, struct error *error)
 {
-    struct pass_search search = {.session = session, expression, task_name, history};
+    struct pass_search search = {.session = session, expression, task_name, series};
     SCOPED(excursion_end)
     __attribute__((unused)) struct excursion excursion = excursion_begin(session);
     /* By the end, every library has been loaded. */

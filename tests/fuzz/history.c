@@ -38,7 +38,7 @@ static bool count_operations(void *state, const bt_operation *operation)
 {
     unsigned char *count = state;
     const bool is_right = operation->result == NULL || operation->result[0] % 4 == *count;
-    *count = (*count + 1) % 4;
+    *count = (unsigned char)((*count + 1) % 4);
     return is_right && strlen(operation->f) + strlen(operation->value) > 0;
 }
 

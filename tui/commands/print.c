@@ -1,17 +1,17 @@
 #include "tui/print.h"
 #include "formats/show/json.h"
 #include "formats/trace/describe.h"
-#include "recorder/inspect/query_history.h"
+#include "recorder/inspect/query_series.h"
 #include "tui/command.h"
 
 #include <inttypes.h>
 
-static void write_readings(const char *name, const struct history *history)
+static void write_readings(const char *name, const struct series *series)
 {
     printf("{\"%s\":[", name);
-    ARRAY_EACH (reading, &history->readings) {
+    ARRAY_EACH (reading, &series->readings) {
         SCOPED(text_free) struct text line = {0};
-        put_number(&line, reading == history->readings.items ? "{\"tick\":" : ",\n{\"tick\":",
+        put_number(&line, reading == series->readings.items ? "{\"tick\":" : ",\n{\"tick\":",
                    reading->tick);
         put_string(&line, KEY("task"), reading->task);
         if (reading->site.path == NULL) {
@@ -24,14 +24,14 @@ static void write_readings(const char *name, const struct history *history)
     puts("]}");
 }
 
-static void print_readings(const struct history *history)
+static void print_readings(const struct series *series)
 {
     size_t task_width = 0;
-    ARRAY_EACH (reading, &history->readings) {
+    ARRAY_EACH (reading, &series->readings) {
         task_width = strlen(reading->task) > task_width ? strlen(reading->task) : task_width;
     }
-    const int tick_width = snprintf(NULL, 0, "%" PRIu64, array_last(&history->readings).tick);
-    ARRAY_EACH (reading, &history->readings) {
+    const int tick_width = snprintf(NULL, 0, "%" PRIu64, array_last(&series->readings).tick);
+    ARRAY_EACH (reading, &series->readings) {
         SCOPED(text_free) struct text site = {0};
         describe_site(reading->site, &site);
         print_line(stdout, "tick %*" PRIu64 "  %-*s  %s  %s", tick_width, reading->tick,
@@ -70,15 +70,15 @@ static bool answer(struct query_session *session, const struct arguments *argume
     if (line == NULL && !flag_is_set(arguments, "changes")) {
         return print_value(session, scope, expression, is_json, error);
     }
-    SCOPED(history_free) struct history history = {0};
-    if (!(line != NULL ? query_passes(session, line, expression, task, &history, error)
-                       : query_changes(session, scope, expression, false, &history, error))) {
+    SCOPED(series_free) struct series series = {0};
+    if (!(line != NULL ? query_passes(session, line, expression, task, &series, error)
+                       : query_changes(session, scope, expression, false, &series, error))) {
         return false;
     }
     if (is_json) {
-        write_readings(line != NULL ? "passes" : "changes", &history);
-    } else if (history.readings.count > 0) {
-        print_readings(&history);
+        write_readings(line != NULL ? "passes" : "changes", &series);
+    } else if (series.readings.count > 0) {
+        print_readings(&series);
     } else {
         print_line(stderr, "%s",
                    line != NULL ? "The line is never passed." : "No write changes it.");

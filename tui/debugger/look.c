@@ -118,7 +118,7 @@ void look_close(struct look *look)
     query_close(look->session);
     task_list_free(&look->tasks);
     variable_tree_free(&look->variables);
-    history_free(&look->log);
+    series_free(&look->log);
     struct text *const texts[] = {&look->problem,   &look->subject.label, &look->subject.anchored,
                                   &look->log_label, &look->source_path,   &look->source};
     for (size_t at = 0; at < ARRAY_LENGTH(texts); at++) {

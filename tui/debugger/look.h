@@ -2,7 +2,7 @@
  * that frame's variables. */
 #pragma once
 
-#include "recorder/inspect/query_history.h"
+#include "recorder/inspect/query_series.h"
 #include "recorder/inspect/task_list.h"
 #include "recorder/inspect/variable_tree.h"
 #include "recorder/program/program.h"
@@ -32,7 +32,7 @@ struct look {
     bool has_variables; /* of that frame */
     struct subject subject;
 
-    struct history log;
+    struct series log;
     struct text log_label;
     struct text source_path, source; /* a file that the trace does not hold */
 };

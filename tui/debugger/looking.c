@@ -229,19 +229,19 @@ static bool step(struct debugger *debugger, struct line_step step, struct error 
 static bool watch(struct debugger *debugger, const char *expression, struct error *error)
 {
     struct look *look = &debugger->look;
-    SCOPED(history_free) struct history history = {0};
+    SCOPED(series_free) struct series series = {0};
     if (!select_for(debugger, expression, error) ||
-        !query_changes(look->session, look_scope(look), expression, true, &history, error)) {
+        !query_changes(look->session, look_scope(look), expression, true, &series, error)) {
         return false;
     }
-    struct added_watch added = {pool_string(&history.pool, expression),
-                                .first_value = history.first_value};
-    array_reserve(&added.values, history.readings.count);
-    ARRAY_EACH (reading, &history.readings) {
+    struct added_watch added = {pool_string(&series.pool, expression),
+                                .first_value = series.first_value};
+    array_reserve(&added.values, series.readings.count);
+    ARRAY_EACH (reading, &series.readings) {
         array_push(&added.values, (struct added_value){reading->tick, reading->value});
     }
-    added.pool = history.pool;
-    history.pool = (struct pool){0};
+    added.pool = series.pool;
+    series.pool = (struct pool){0};
     if (!branch_add_watch(debugger->branch, added, error)) {
         return false;
     }
@@ -249,7 +249,7 @@ static bool watch(struct debugger *debugger, const char *expression, struct erro
     text_truncate(&debugger->marked_state, 0);
     text_append(&debugger->marked_state, expression);
     debugger_say(debugger, STYLE_PLAIN, "Watching %s: it changes in ", expression);
-    describe_count(history.readings.count, "tick", &debugger->status);
+    describe_count(series.readings.count, "tick", &debugger->status);
     text_format(&debugger->status, "; %s and %s go to them.", keys_first(ACTION_PREVIOUS_CHANGE),
                 keys_first(ACTION_NEXT_CHANGE));
     return true;
@@ -263,7 +263,7 @@ static bool unwatch(struct debugger *debugger, const char *expression, struct er
 
 static void open_log(struct debugger *debugger)
 {
-    const struct history *log = &debugger->look.log;
+    const struct series *log = &debugger->look.log;
     debugger_open(debugger, VIEW_LOG);
     size_t *cursor = &debugger->lists[VIEW_LOG].cursor;
     while (*cursor + 1 < log->readings.count &&
@@ -282,7 +282,7 @@ static bool list_passes(struct debugger *debugger, const char *request, struct e
         return error_set(error, "A log takes a line and an expression: bank.c:17 account->balance");
     }
     if (look->session == NULL || strcmp(request, text_string(&look->log_label)) != 0) {
-        history_free(&look->log);
+        series_free(&look->log);
         text_truncate(&look->log_label, 0);
         if (!reach_moment(debugger, error) ||
             !query_passes(look->session, pool_copy(&pool, request, place_size), expression, NULL,

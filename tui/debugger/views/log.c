@@ -7,7 +7,7 @@
 
 static void draw(struct debugger *debugger, struct row_list *list, struct text *title)
 {
-    const struct history *log = &debugger->look.log;
+    const struct series *log = &debugger->look.log;
     text_format(title, "log %s", text_string(&debugger->look.log_label));
     const size_t end = list->top + (size_t)list->area.height;
     int name_width = 0;
