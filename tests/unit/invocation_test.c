@@ -9,7 +9,8 @@
 
 static struct invocation sorting(void)
 {
-    struct invocation invocation = {true, "./sort", .folder = "/work", .input = "in put"};
+    struct invocation invocation = {
+        .is_exec = true, .name = "./sort", .folder = "/work", .input = "in put"};
     array_push(&invocation.arguments, "-k");
     array_push(&invocation.arguments, "");
     array_push(&invocation.arguments, "it's\nme");
