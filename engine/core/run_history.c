@@ -218,10 +218,13 @@ void run_history_check(void)
     if (history == NULL) {
         return;
     }
-    /* It passes, but is probably not what the test meant. */
-    if (history->ops.count == 0) {
-        tally_add(TALLY_OUTCOME, "the history is empty");
+    /* Any history is linearizable if nothing in it succeeds, as when no client finds its server. */
+    static const char succeeds[] = "an operation of the history succeeds";
+    bool has_success = false;
+    ARRAY_EACH (op, &history->ops) {
+        has_success = has_success || op->outcome == HISTORY_OK;
     }
+    (has_success ? tally_add : tally_mention)(TALLY_SOMETIMES, succeeds);
     if (history->model == MODEL_CUSTOM) {
         seat_go_home();
     }

@@ -70,7 +70,7 @@ static void say_ready(char *rest)
 static void check(char *rest)
 {
     if (!take_truth(&rest)) {
-        run_fail(run.node->server != NULL ? run.node->server->site : SITE_NONE, FAILURE_CHECK, "%s",
+        run_fail(run.node->server != NULL ? run.site : SITE_NONE, FAILURE_CHECK, "%s",
                  *rest == '\0' ? "a check is false" : rest);
     }
 }
@@ -138,6 +138,8 @@ static long write_lines(struct open_file *file, struct transfer *transfer)
 {
     struct text *line = &CONTAINER_OF(file, struct control_device, open)->line;
     call_end_boot();
+    /* A line of the cluster's file says more than libc's write does. */
+    run.site = run.node->server != NULL ? run.node->server->site : run.site;
     server_wait_if_held();
     while (transfer->done < transfer->size) {
         const struct iovec part = transfer_next(transfer, SIZE_MAX);

@@ -122,6 +122,10 @@ static bool read_ready(struct reader *reader, const struct yaml_node *ready)
     static const char *const keys[] = {"port", "output", "says", "within"};
     const struct yaml_node *values[ARRAY_LENGTH(keys)] = {0};
     bool says = false;
+    if (ready != NULL && ready->kind == YAML_SCALAR) {
+        return yaml_fail(reader->tree, ready, reader->error,
+                         "ready must say what to wait for, as in {port: 8000} or {output: TEXT}");
+    }
     if (!yaml_fields(reader->tree, ready, "ready", keys, ARRAY_LENGTH(keys), values,
                      reader->error) ||
         !add_number(reader, cluster_key_words[CLUSTER_PORT], values[0], 1, UINT16_MAX) ||

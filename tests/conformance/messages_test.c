@@ -242,8 +242,7 @@ Test(messages, a_segment_shows_as_text_and_can_only_be_delayed)
     expect_contains(edit(2, "--message 'test->server tcp:7000#3' --value drop").err, "TCP hides");
     expect_contains(edit(2, "--message tcp:7000#1 --value drop").err, "could be");
     edit(0, "--message 'test->server tcp:7000#3' --value 'delay 20ms'");
-    cr_assert_str_eq(
-        events("new.btrace", "^deliver .*GET"),
-        "22.000 ms  deliver tcp:7000 \"GET /a/path/that/goes/on/for/longer/than/is/show\""
-        "... (60 bytes) from test\n");
+    cr_assert_str_eq(events("new.btrace", "^deliver .*GET"),
+                     "22.000 ms  deliver tcp:7000 `GET "
+                     "/a/path/that/goes/on/for/longer/than/is/shown HTTP/1.0` from test\n");
 }

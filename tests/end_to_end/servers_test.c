@@ -190,6 +190,7 @@ Test(servers, a_mistake_in_the_file_gets_its_line_and_the_nearest_word)
         {IDLE "workload: {IDLE: {run: x}}\n", "the name 'IDLE' is taken"},
         {"nodes: {a/b: {run: x}}\n", "'a/b' cannot name a host"},
         {"nodes: {a: {run: []}}\n", "'run' must give a line for sh, or a list of words"},
+        {"nodes: {a: {run: x, ready: 80}}\n", "as in {port: 8000}"},
         {"nodes: {a: {run: x, count: 200}, b: {run: x}}\n", "at most 200 nodes"},
         {"nodes: {a: {run: x, ready: {port: 70000}}}\n", "65535"},
     };

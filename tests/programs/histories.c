@@ -83,6 +83,13 @@ BT_TEST(nothing_recorded)
     bt_history("set");
 }
 
+BT_TEST(nothing_succeeds)
+{
+    bt_history("register");
+    bt_unknown(bt_invoke("write", NULL, "%d", 1));
+    bt_failed(bt_invoke("read", NULL, "null"));
+}
+
 static bool step_counter(void *state, const bt_operation *operation)
 {
     long *count = state;

@@ -150,14 +150,20 @@ void deeds_append_site(struct site site, struct text *out)
 
 static void tell_output(const struct trace_event *event, struct text *out)
 {
-    const char *end = memchr(event->text, '\n', event->text_size);
-    size_t size = end == NULL ? event->text_size : (size_t)(end - event->text);
+    /* Of lines that a buffer has held back, the last is the nearest to this moment. */
+    const char *end = event->text + event->text_size;
+    while (end > event->text && end[-1] == '\n') {
+        end--;
+    }
+    const char *newline = memrchr(event->text, '\n', (size_t)(end - event->text));
+    const char *line = newline == NULL ? event->text : newline + 1;
+    size_t size = (size_t)(end - line);
     const bool is_cut = size > LOG_BYTES_TOLD;
-    while (is_cut && size > 0 && (size > LOG_BYTES_TOLD || (event->text[size] & 0xc0) == 0x80)) {
+    while (is_cut && size > 0 && (size > LOG_BYTES_TOLD || (line[size] & 0xc0) == 0x80)) {
         size--;
     }
     text_append(out, event->kind == EVENT_LOG ? "logs \"" : "prints \"");
-    text_append_bytes(out, event->text, size);
+    text_append_bytes(out, line, size);
     text_append(out, is_cut ? "...\"" : "\"");
 }
 
