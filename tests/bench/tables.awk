@@ -101,15 +101,15 @@ function gdb() {
 
 function pace(    each) {
     heading("Work | Runs | Each | Runs a second | Spread | Memory")
-    each = median("pace", "runs") ? median("pace", "seconds") / median("pace", "runs") : 0
-    print "| " row " | " runs("pace") " | " duration(each) " | " (each ? short(1 / each) " | " spread("pace", "seconds") : "| ") \
+    each = median("pace", "total_runs") ? median("pace", "seconds") / median("pace", "total_runs") : 0
+    print "| " row " | " median("pace", "total_runs") " | " duration(each) " | " (each ? short(1 / each) " | " spread("pace", "seconds") : "| ") \
         " | " memory("pace") " |"
 }
 
 function steady() {
     heading("Example | Runs | Failed | Runs a second | Repeats | Memory after a tenth | After all")
-    printf "| %s | %s | %d | %s | %s | %s | %s |\n", row, runs("all"), median("all", "failed"),
-        median("all", "seconds") ? short(median("all", "runs") / median("all", "seconds")) : "failed",
+    printf "| %s | %s | %d | %s | %s | %s | %s |\n", row, median("all", "total_runs"), median("all", "total_failed_runs"),
+        median("all", "seconds") ? short(median("all", "total_runs") / median("all", "seconds")) : "failed",
         median("all", "repeats") ? "yes" : "NO", memory("few"), memory("all")
 }
 
@@ -134,7 +134,7 @@ function jobs(    one, all) {
     heading("Search | Runs | --jobs 1 | Every core | Speed-up")
     one = median("one", "seconds")
     all = median("all", "seconds")
-    printf "| %s | %s | %s | %s | %.2fx |\n", row, runs("all"), duration(one), duration(all), all ? one / all : 0
+    printf "| %s | %s | %s | %s | %.2fx |\n", row, median("all", "total_runs"), duration(one), duration(all), all ? one / all : 0
 }
 
 function programs(    each) {

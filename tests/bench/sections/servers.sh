@@ -3,12 +3,18 @@ own=$bench/servers
 examples=$root/docs/examples/servers
 searching='--keep-going --no-shrink --json'
 
+# note_total TITLE COLUMN KEY samples a total of the last search, which went on past any failure.
+note_total() {
+    note "$1" "$2" "total_$3" "$(sed -n "s/^ *\"$3\": \([0-9]*\),$/\1/p" output | head -n 1)"
+}
+
 # pace TITLE RUNS CLUSTER
 # shellcheck disable=SC2086 # $searching is a list of words
 pace() {
     is_wanted "$1" || return 0
     for _ in $(seq "$rounds"); do
         measure "$1" pace '0 1' backtick run "$3" --jobs 1 --runs "$2" $searching
+        note_total "$1" pace runs
     done
 }
 
@@ -23,7 +29,7 @@ natively() {
     done
     for _ in $(seq "$rounds"); do
         measure "$1" pace 0 redis-benchmark -h 127.0.0.1 -p "$port" -t set -n 50000 -q
-        note "$1" pace runs 1
+        note "$1" pace total_runs 1
     done
     kill "$server"
     wait "$server"
@@ -46,14 +52,15 @@ steady() {
     measure "$1" few '0 1 3' backtick run "$3" --jobs 1 --runs $(($2 / 10)) $searching
     measure "$1" all '0 1' backtick run "$3" --jobs 1 --runs "$2" $searching
     grep '"digest"' output >digest
-    sed -n "s/^ *\"failed_runs\": \([0-9]*\),/$1|all|failed|\1/p" output >>samples
+    note_total "$1" all runs
+    note_total "$1" all failed_runs
     measure "$1" again '0 1' backtick run "$3" --jobs "$(nproc)" --runs "$2" $searching
-    if grep '"digest"' output | cmp -s - digest; then note "$1" all repeats 1; else code=1; fi
+    if [ -s digest ] && grep '"digest"' output | cmp -s - digest; then note "$1" all repeats 1; else code=1; fi
 }
 
 for cluster in $(cd "$examples" && grep -l '^cluster:' ./*/*.yaml); do
     case $cluster in ./redis*) runs=10000 ;; *) runs=1000 ;; esac
     title=$(echo "${cluster#./}" | sed 's/\.yaml$//; s|/| |')
-    steady "$title" $((runs / ${FEWER:-1})) "$examples/$cluster"
+    steady "$title" "$runs" "$examples/$cluster"
 done
 table steady 'The examples of servers'
