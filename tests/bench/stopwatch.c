@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    SECONDS_MAX = 600,
+    SECONDS_MAX = 1800,
     TYPING_SECONDS_MAX = 120,
     TEXT_MAX = 256
 };

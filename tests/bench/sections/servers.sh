@@ -51,7 +51,7 @@ steady() {
     pinned=''
     measure "$1" few '0 1 3' backtick run "$3" --jobs 1 --runs $(($2 / 10)) $searching
     measure "$1" all '0 1' backtick run "$3" --jobs 1 --runs "$2" $searching
-    grep '"digest"' output >digest
+    grep '"digest"' output >digest || :
     note_total "$1" all runs
     note_total "$1" all failed_runs
     measure "$1" again '0 1' backtick run "$3" --jobs "$(nproc)" --runs "$2" $searching
